@@ -1,0 +1,66 @@
+//! Replacing a file so that a crash leaves the old bytes or the new, never a mixture.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crate::{WorkspaceError, platform};
+
+/// The name is fixed so that recovery can clear what a killed process left behind.
+pub(crate) fn temporary(path: &Path) -> PathBuf {
+    let name = crate::fingerprint(path.as_os_str().as_encoded_bytes());
+    path.with_file_name(format!(".kinglet-{}.tmp", &name[..12]))
+}
+
+/// Keeps the mode and owner of the file that it replaces, and creates missing folders.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), WorkspaceError> {
+    let temporary = temporary(path);
+    let write = || -> io::Result<()> {
+        let folder = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder)?;
+        let _ = fs::remove_file(&temporary);
+        let mut file = File::create_new(&temporary)?;
+        if let Ok(original) = path.metadata() {
+            platform::copy_owner(&original, &file);
+            file.set_permissions(original.permissions())?;
+        }
+        file.write_all(bytes)?;
+        file.sync_all()?;
+        drop(file);
+        fs::rename(&temporary, path)?;
+        sync_folder(folder);
+        Ok(())
+    };
+    write().map_err(|error| {
+        let _ = fs::remove_file(&temporary);
+        WorkspaceError::io(path)(error)
+    })
+}
+
+/// Makes a rename survive a power cut, where the system offers that.
+pub(crate) fn sync_folder(folder: &Path) {
+    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+}
+
+/// Sets a source file's content, or removes it.
+pub(crate) fn set_source(path: &Path, bytes: Option<&[u8]>) -> Result<(), WorkspaceError> {
+    match bytes {
+        Some(bytes) => replace(path, bytes)?,
+        None => fs::remove_file(path).map_err(WorkspaceError::io(path))?,
+    }
+    forget_bytecode(path);
+    Ok(())
+}
+
+/// Python trusts bytecode whose source has the same size and the same second as before, which
+/// two quick edits can have.
+pub(crate) fn forget_bytecode(source: &Path) {
+    let Some(module) = source.file_name().and_then(|name| name.to_str()?.strip_suffix("py")) else {
+        return;
+    };
+    for entry in fs::read_dir(source.with_file_name("__pycache__")).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(module) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}

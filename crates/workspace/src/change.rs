@@ -1,0 +1,42 @@
+use similar::TextDiff;
+use std::time::Duration;
+
+use crate::ProjectPath;
+
+/// `None` is a file that does not exist.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FileChange {
+    pub path: ProjectPath,
+    pub before: Option<Vec<u8>>,
+    pub after: Option<Vec<u8>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ChangeSet(pub Vec<FileChange>);
+
+impl ChangeSet {
+    pub fn paths(&self) -> impl Iterator<Item = &ProjectPath> {
+        self.0.iter().map(|change| &change.path)
+    }
+
+    /// A unified diff of the exact bytes, which `git apply` accepts.
+    pub fn patch(&self) -> Vec<u8> {
+        let mut patch = Vec::new();
+        for FileChange { path, before, after } in &self.0 {
+            // A tab tells `patch` where a name with spaces ends.
+            let end = if path.as_str().contains(' ') { "\t" } else { "" };
+            let name = |side: &str, bytes: &Option<_>| match bytes {
+                Some(_) => format!("{side}/{path}{end}"),
+                None => "/dev/null".to_owned(),
+            };
+            patch.extend(format!("--- {}\n+++ {}\n", name("a", before), name("b", after)).bytes());
+            let (before, after) = (before.as_deref().unwrap_or_default(), after.as_deref().unwrap_or_default());
+            let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(before, after);
+            for hunk in diff.unified_diff().iter_hunks() {
+                // Writing to memory cannot fail.
+                let _ = hunk.to_writer(&mut patch);
+            }
+        }
+        patch
+    }
+}

@@ -1,0 +1,91 @@
+//! The one gate for authority. A permit can be made nowhere else.
+//!
+//! Each method takes `ask`, which it calls only when the user has not already granted the action.
+
+use crate::ChangeSet;
+use crate::platform::Sandbox;
+
+const PROTECTED_FOLDERS: [&str; 3] = [".git", ".kinglet", ".1bcoder"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    User,
+    Model,
+}
+
+/// What the user has granted in advance.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Gate {
+    pub edits: bool,
+    pub network: bool,
+    pub unconfined: bool,
+}
+
+pub struct WritePermit {
+    pub(crate) changes: ChangeSet,
+}
+
+pub struct InPlacePermit(());
+
+#[derive(Debug, Clone)]
+pub struct RunPermit {
+    pub(crate) sandbox: Option<Sandbox>,
+    pub(crate) network: bool,
+}
+
+impl RunPermit {
+    pub fn has_network(&self) -> bool {
+        self.network
+    }
+
+    /// Whether a database on this machine is out of the programs' reach.
+    pub fn hides_local_services(&self) -> bool {
+        !self.network && self.sandbox.as_ref().is_some_and(Sandbox::hides_local_services)
+    }
+}
+
+impl Gate {
+    pub fn write(&self, origin: Origin, changes: ChangeSet, ask: impl FnOnce() -> bool) -> Option<WritePermit> {
+        let mut parts = changes.paths().flat_map(|path| path.as_str().split('/'));
+        let protected = parts.any(|part| PROTECTED_FOLDERS.contains(&part.to_lowercase().as_str()));
+        drop(parts);
+        let granted = origin == Origin::User || (self.edits && !protected);
+        (granted || ask()).then_some(WritePermit { changes })
+    }
+
+    pub fn try_in_place(&self, ask: impl FnOnce() -> bool) -> Option<InPlacePermit> {
+        (self.edits || ask()).then_some(InPlacePermit(()))
+    }
+
+    /// Runs in `sandbox`; asks only if there is none.
+    pub fn run(&self, sandbox: Option<Sandbox>, ask: impl FnOnce() -> bool) -> Option<RunPermit> {
+        match sandbox.filter(|_| !self.unconfined) {
+            sandbox @ Some(_) => Some(RunPermit { sandbox, network: self.network }),
+            None => (self.unconfined || ask()).then_some(RunPermit { sandbox: None, network: true }),
+        }
+    }
+
+    pub fn with_network(&self, permit: &RunPermit, ask: impl FnOnce() -> bool) -> Option<RunPermit> {
+        (self.network || ask()).then(|| RunPermit { network: true, ..permit.clone() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{FileChange, ProjectPath};
+
+    #[test]
+    fn approving_edits_approves_nothing_else() {
+        let gate = Gate { edits: true, ..Gate::default() };
+        let write = |path: &str| {
+            let path = ProjectPath::new(path).unwrap();
+            let changes = ChangeSet(vec![FileChange { path, before: None, after: Some(Vec::new()) }]);
+            gate.write(Origin::Model, changes, || false).is_some()
+        };
+        assert_eq!(["a.py", ".git/hooks/x", "a/.Kinglet/config.toml"].map(write), [true, false, false]);
+        assert!(gate.run(None, || false).is_none());
+        let permit = gate.run(None, || true).unwrap();
+        assert!(gate.with_network(&permit, || false).is_none());
+    }
+}

@@ -1,0 +1,198 @@
+//! The record of every change, from which it can be rolled back or undone.
+//!
+//! Invariant: a step's old and new bytes are on disk in `pending/` before any of the user's files
+//! is touched. Renaming that folder to its number commits the step, so a `pending/` found later
+//! is an interrupted one. Rolling back never overwrites bytes that Kinglet did not write.
+
+use serde::{Deserialize, Serialize};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use crate::{ChangeSet, FileChange, ProjectPath, Workspace, WorkspaceError, atomic, places};
+
+const FORMAT_VERSION: u32 = 1;
+const STEPS_KEPT: usize = 200;
+
+/// `step.json`. The bytes of file number N are beside it, in `N.before` and `N.after`.
+#[derive(Serialize, Deserialize)]
+struct Step {
+    version: u32,
+    label: String,
+    undoes: Option<u64>,
+    files: Vec<StepFile>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StepFile {
+    path: ProjectPath,
+    existed: bool,
+    exists: bool,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Recovery {
+    pub restored: Vec<ProjectPath>,
+    /// Files edited since the interruption, left as they are, and where their old bytes were put.
+    pub kept: Vec<(ProjectPath, PathBuf)>,
+}
+
+pub struct Undo {
+    pub(crate) step: u64,
+    pub label: String,
+    pub changes: ChangeSet,
+    /// Files that were edited after the step; undoing it would lose those edits.
+    pub edited_since: Vec<ProjectPath>,
+}
+
+pub(crate) struct Journal<'a> {
+    workspace: &'a Workspace,
+    folder: PathBuf,
+    pub recovery: Recovery,
+    _lock: File,
+}
+
+fn folder(workspace: &Workspace) -> PathBuf {
+    workspace.places.project_data(workspace.root()).join("journal")
+}
+
+impl<'a> Journal<'a> {
+    pub fn is_interrupted(workspace: &Workspace) -> bool {
+        folder(workspace).join("pending").exists()
+    }
+
+    pub fn open(workspace: &'a Workspace) -> Result<Self, WorkspaceError> {
+        let folder = folder(workspace);
+        let _lock = places::lock(&folder)?;
+        let mut journal = Self { workspace, folder, recovery: Recovery::default(), _lock };
+        journal.recovery = journal.roll_back()?;
+        Ok(journal)
+    }
+
+    pub fn record(&self, changes: &ChangeSet, label: &str, undoes: Option<u64>) -> Result<(), WorkspaceError> {
+        let result = self.begin(changes, label, undoes).and_then(|()| self.commit());
+        if result.is_err() {
+            self.roll_back()?;
+        }
+        result
+    }
+
+    /// Writes `changes` to the user's files, to be committed or rolled back.
+    pub fn begin(&self, changes: &ChangeSet, label: &str, undoes: Option<u64>) -> Result<(), WorkspaceError> {
+        let pending = self.folder.join("pending");
+        let mut files = Vec::new();
+        for (index, FileChange { path, before, after }) in changes.0.iter().enumerate() {
+            if self.workspace.read(path)? != *before {
+                return Err(WorkspaceError::Stale(path.clone()));
+            }
+            if self.workspace.resolve(path)?.metadata().is_ok_and(|file| file.permissions().readonly()) {
+                return Err(WorkspaceError::ReadOnly(path.clone()));
+            }
+            for (side, bytes) in [("before", before), ("after", after)] {
+                if let Some(bytes) = bytes {
+                    atomic::replace(&pending.join(format!("{index}.{side}")), bytes)?;
+                }
+            }
+            files.push(StepFile { path: path.clone(), existed: before.is_some(), exists: after.is_some() });
+        }
+        let step = Step { version: FORMAT_VERSION, label: label.to_owned(), undoes, files };
+        let json = serde_json::to_vec_pretty(&step).map_err(|error| unreadable(&pending, error))?;
+        atomic::replace(&pending.join("step.json"), &json)?;
+        atomic::sync_folder(&self.folder);
+        changes
+            .0
+            .iter()
+            .filter(|change| change.before != change.after)
+            .try_for_each(|change| atomic::set_source(&self.workspace.resolve(&change.path)?, change.after.as_deref()))
+    }
+
+    fn commit(&self) -> Result<(), WorkspaceError> {
+        let steps = self.steps();
+        let committed = self.step_folder(steps.first().map_or(1, |latest| latest + 1));
+        fs::rename(self.folder.join("pending"), &committed).map_err(WorkspaceError::io(&committed))?;
+        atomic::sync_folder(&self.folder);
+        for &old in steps.iter().skip(STEPS_KEPT - 1) {
+            let _ = fs::remove_dir_all(self.step_folder(old));
+        }
+        Ok(())
+    }
+
+    pub fn roll_back(&self) -> Result<Recovery, WorkspaceError> {
+        let pending = self.folder.join("pending");
+        let mut recovery = Recovery::default();
+        if pending.join("step.json").exists() {
+            for FileChange { path, before, after } in read_step(&pending)?.1.0 {
+                let file = self.workspace.resolve(&path)?;
+                let _ = fs::remove_file(atomic::temporary(&file));
+                let current = self.workspace.read(&path)?;
+                if current == before {
+                    continue;
+                } else if current == after {
+                    atomic::set_source(&file, before.as_deref())?;
+                    recovery.restored.push(path);
+                } else if let Some(before) = before {
+                    let copy = self.folder.join("kept").join(&crate::fingerprint(&before)[..12]).join(path.file_name());
+                    atomic::replace(&copy, &before)?;
+                    recovery.kept.push((path, copy));
+                }
+            }
+            // First, so that a crash while clearing up leaves no step with missing bytes.
+            fs::remove_file(pending.join("step.json")).map_err(WorkspaceError::io(&pending))?;
+        }
+        if pending.exists() {
+            fs::remove_dir_all(&pending).map_err(WorkspaceError::io(&pending))?;
+        }
+        Ok(recovery)
+    }
+
+    pub fn next_undo(&self) -> Result<Option<Undo>, WorkspaceError> {
+        let mut undone = Vec::new();
+        for number in self.steps() {
+            let (step, done) = read_step(&self.step_folder(number))?;
+            undone.extend(step.undoes);
+            if step.undoes.is_some() || undone.contains(&number) {
+                continue;
+            }
+            let (mut changes, mut edited_since) = (Vec::new(), Vec::new());
+            for FileChange { path, before, after } in done.0 {
+                let current = self.workspace.read(&path)?;
+                if current != before {
+                    edited_since.extend((current != after).then(|| path.clone()));
+                    changes.push(FileChange { path, before: current, after: before });
+                }
+            }
+            return Ok(Some(Undo { step: number, label: step.label, changes: ChangeSet(changes), edited_since }));
+        }
+        Ok(None)
+    }
+
+    /// Latest first.
+    fn steps(&self) -> Vec<u64> {
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let mut steps: Vec<u64> = entries.filter_map(|e| e.file_name().to_str()?.parse().ok()).collect();
+        steps.sort_by(|a, b| b.cmp(a));
+        steps
+    }
+
+    fn step_folder(&self, number: u64) -> PathBuf {
+        self.folder.join(format!("{number:06}"))
+    }
+}
+
+fn read_step(folder: &Path) -> Result<(Step, ChangeSet), WorkspaceError> {
+    let read = |name: &str| fs::read(folder.join(name)).map_err(|error| unreadable(folder, error));
+    let step: Step = serde_json::from_slice(&read("step.json")?).map_err(|error| unreadable(folder, error))?;
+    if step.version != FORMAT_VERSION {
+        return Err(unreadable(folder, format!("its format is version {}", step.version)));
+    }
+    let changes = step.files.iter().enumerate().map(|(index, file)| {
+        let before = file.existed.then(|| read(&format!("{index}.before"))).transpose()?;
+        let after = file.exists.then(|| read(&format!("{index}.after"))).transpose()?;
+        Ok(FileChange { path: file.path.clone(), before, after })
+    });
+    let changes = ChangeSet(changes.collect::<Result<_, WorkspaceError>>()?);
+    Ok((step, changes))
+}
+
+fn unreadable(path: &Path, cause: impl ToString) -> WorkspaceError {
+    WorkspaceError::Journal { path: path.to_owned(), cause: cause.to_string() }
+}

@@ -1,0 +1,63 @@
+//! Everything that differs between operating systems.
+
+#[cfg(target_os = "linux")]
+mod linux;
+mod memory;
+mod processes;
+mod quoting;
+#[cfg(any(target_os = "macos", test))]
+mod seatbelt;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+#[cfg(target_os = "linux")]
+pub use linux::Sandbox;
+#[cfg(target_os = "macos")]
+pub use seatbelt::Sandbox;
+#[cfg(unix)]
+use unix as os;
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+pub use unsandboxed::Sandbox;
+#[cfg(windows)]
+use windows as os;
+
+pub use memory::free_memory;
+pub use os::detach;
+pub(crate) use os::{ProcessGroup, VENV_PYTHON, copy_owner, create_private_folder, exit_code, link, shell_command};
+pub(crate) use processes::{kill_descendants, tree_memory};
+pub use quoting::quote;
+
+use std::path::PathBuf;
+
+/// What a sandboxed program may do besides reading. All paths exist and are canonical.
+#[derive(Debug, Clone)]
+#[cfg_attr(not(any(target_os = "linux", target_os = "macos")), allow(unused))]
+pub(crate) struct Policy {
+    pub writable: Vec<PathBuf>,
+    /// Not even readable.
+    pub hidden: Vec<PathBuf>,
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+mod unsandboxed {
+    use std::process::Command;
+
+    #[derive(Debug, Clone)]
+    pub enum Sandbox {}
+
+    impl Sandbox {
+        pub fn available() -> impl Iterator<Item = Self> {
+            std::iter::empty()
+        }
+
+        pub fn hides_local_services(&self) -> bool {
+            match *self {}
+        }
+
+        pub(crate) fn shell_command(&self, _: &str, _: &super::Policy, _: bool) -> std::io::Result<Command> {
+            match *self {}
+        }
+    }
+}

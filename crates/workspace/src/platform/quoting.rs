@@ -1,0 +1,50 @@
+//! Makes any text one word of a command line.
+
+use std::borrow::Cow;
+
+pub fn quote(word: &str) -> String {
+    if cfg!(windows) { for_cmd(word) } else { for_sh(word) }
+}
+
+fn for_sh(word: &str) -> String {
+    // No argument can hold a NUL, which is all that `try_quote` refuses.
+    shlex::try_quote(&word.replace('\0', "")).map(Cow::into_owned).unwrap_or_default()
+}
+
+/// `cmd` expands `%name%` even inside quotes, so each `%` is followed by an empty expansion that
+/// breaks the name. A quote is doubled, which keeps both `cmd` and the program inside the word.
+fn for_cmd(word: &str) -> String {
+    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || r"-_.:/\".contains(c)) {
+        return word.to_owned();
+    }
+    let mut quoted = String::from('"');
+    let mut backslashes = 0;
+    for character in word.chars().filter(|c| !c.is_control()) {
+        match character {
+            '"' => quoted += &format!("{}\"\"", "\\".repeat(backslashes)),
+            '%' => quoted += "%%cd:~,%",
+            other => quoted.push(other),
+        }
+        backslashes = if character == '\\' { backslashes + 1 } else { 0 };
+    }
+    quoted + &"\\".repeat(backslashes) + "\""
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_stays_text_for_cmd() {
+        for (word, quoted) in [
+            (r"tests\a.py::test_b", r"tests\a.py::test_b"),
+            ("a & del b", r#""a & del b""#),
+            (r#"say \"hi""#, r#""say \\""hi""""#),
+            (r"C:\My Files\", r#""C:\My Files\\""#),
+            ("%PATH%", r#""%%cd:~,%PATH%%cd:~,%""#),
+            ("", r#""""#),
+        ] {
+            assert_eq!(for_cmd(word), quoted);
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! The macOS sandbox, through `sandbox-exec`.
+
+use super::Policy;
+
+#[cfg(target_os = "macos")]
+const PROGRAM: &str = "/usr/bin/sandbox-exec";
+
+#[cfg(target_os = "macos")]
+#[derive(Debug, Clone)]
+pub struct Sandbox(());
+
+#[cfg(target_os = "macos")]
+impl Sandbox {
+    /// Empty inside another sandbox, since they do not nest.
+    pub fn available() -> impl Iterator<Item = Self> {
+        let trial =
+            std::process::Command::new(PROGRAM).args(["-p", "(version 1)(allow default)", "/usr/bin/true"]).output();
+        trial.is_ok_and(|trial| trial.status.success()).then_some(Self(())).into_iter()
+    }
+
+    /// Loopback is the machine's own.
+    pub fn hides_local_services(&self) -> bool {
+        false
+    }
+
+    pub(crate) fn shell_command(
+        &self,
+        line: &str,
+        policy: &Policy,
+        network: bool,
+    ) -> std::io::Result<std::process::Command> {
+        let mut command = std::process::Command::new(PROGRAM);
+        command.args(arguments(policy, network)).args(["/bin/sh", "-c", line]);
+        Ok(command)
+    }
+}
+
+/// Paths go in as parameters, so that no name can add a rule. The last matching rule wins.
+fn arguments(policy: &Policy, network: bool) -> Vec<String> {
+    let mut profile = "(version 1)(allow default)(deny file-write*)".to_owned();
+    profile += r#"(allow file-write* (regex #"^/dev/(null|zero|dtracehelper|ptmx|fd/[0-9]+)$"))"#;
+    if !network {
+        profile += r#"(deny network*)(allow network-bind network-inbound (local ip "localhost:*"))"#;
+        profile += r#"(allow network-outbound (remote ip "localhost:*"))"#;
+    }
+    let writable = policy.writable.iter().map(|path| ("allow file-write* network*", path));
+    let hidden = policy.hidden.iter().map(|path| ("deny file-read* file-write*", path));
+    let mut arguments = Vec::new();
+    for (index, (rule, path)) in writable.chain(hidden).enumerate() {
+        profile += &format!(r#"({rule} (subpath (param "P{index}")))"#);
+        arguments.extend(["-D".to_owned(), format!("P{index}={}", path.display())]);
+    }
+    arguments.extend(["-p".to_owned(), profile]);
+    arguments
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_cannot_add_a_rule() {
+        let policy = Policy { writable: vec![r#"/a"))(allow network*"#.into()], hidden: vec!["/key".into()] };
+        let arguments = arguments(&policy, false);
+        assert_eq!(arguments[..5], ["-D", r#"P0=/a"))(allow network*"#, "-D", "P1=/key", "-p"]);
+        assert!(arguments[5].contains("(deny network*)") && !arguments[5].contains("/a\""));
+        assert!(arguments[5].ends_with(r#"(deny file-read* file-write* (subpath (param "P1")))"#));
+    }
+}

@@ -1,0 +1,76 @@
+#![allow(unsafe_code, reason = "the standard library has no killpg or getrlimit")]
+
+use std::fs::{DirBuilder, File, Metadata};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+pub const VENV_PYTHON: &str = "bin/python";
+
+pub fn shell_command(line: &str) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", line]);
+    command
+}
+
+/// Keeps the terminal's Ctrl+C, and a signal to Kinglet's group, from reaching the child.
+pub fn detach(command: &mut Command) {
+    command.process_group(0);
+}
+
+pub fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default())
+}
+
+pub fn link(destination: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(destination, link)
+}
+
+pub fn create_private_folder(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+pub fn copy_owner(from: &Metadata, to: &File) {
+    // Only root may give a file away; anyone else's stays their own.
+    let _ = std::os::unix::fs::fchown(to, Some(from.uid()), Some(from.gid()));
+}
+
+pub fn address_space_limit() -> Option<u64> {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: `limit` is a valid place for the result.
+    let known = unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) } == 0;
+    (known && limit.rlim_cur != libc::RLIM_INFINITY).then_some(limit.rlim_cur as _)
+}
+
+/// A process group led by a guard, which kills the group when its pipe from Kinglet closes. That
+/// happens however Kinglet dies, `kill -9` included.
+pub struct ProcessGroup {
+    guard: Child,
+}
+
+impl ProcessGroup {
+    pub fn spawn(mut command: Command) -> io::Result<(Self, Child)> {
+        let mut guard = shell_command("trap '' HUP INT TERM; read -r _; kill -s KILL 0");
+        guard.env_clear().process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let group = Self { guard: guard.spawn()? };
+        let child = command.process_group(group.guard.id() as i32).spawn()?;
+        // When memory runs out between two checks, Linux should kill this rather than the user's work.
+        let _ = std::fs::write(format!("/proc/{}/oom_score_adj", child.id()), "1000");
+        Ok((group, child))
+    }
+
+    pub fn kill(&mut self) {
+        // SAFETY: no memory is involved, and the guard is not reaped before `drop`, so the
+        // group's number cannot have been reused.
+        unsafe { libc::killpg(self.guard.id() as i32, libc::SIGKILL) };
+    }
+}
+
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        self.kill();
+        let _ = self.guard.wait();
+    }
+}

@@ -1,0 +1,178 @@
+//! Chooses test and check commands from the manifest nearest a file.
+
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::{ProjectPath, Workspace, platform};
+
+/// Stands for the project's Python in a command, until the tester has found out which that is.
+pub(super) const PYTHON: &str = "{python}";
+pub(super) const PYTEST: &str = "{python} -m pytest -q";
+const PYTHON_MANIFESTS: [&str; 6] = ["pytest.ini", "tox.ini", "setup.cfg", "pyproject.toml", "setup.py", "manage.py"];
+const OTHER_MANIFESTS: [&str; 7] =
+    ["package.json", "Cargo.toml", "go.mod", "Makefile", "pom.xml", "build.gradle", "build.gradle.kts"];
+
+/// A folder's commands, as settings give them.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Commands {
+    pub test: Option<String>,
+    pub checks: Option<Vec<String>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Suite {
+    /// Where the commands run.
+    pub folder: ProjectPath,
+    pub test: String,
+    /// The package script that `test` runs, when running it directly is the same.
+    pub script: Option<String>,
+    pub checks: Vec<String>,
+}
+
+pub fn has_manifest(folder: &Path) -> bool {
+    PYTHON_MANIFESTS.iter().chain(&OTHER_MANIFESTS).any(|name| folder.join(name).is_file())
+}
+
+impl Suite {
+    /// The suite for `start`, a file or folder. The nearest folder with a manifest or a `test`
+    /// setting decides; among several manifests there, the one for the file's language.
+    pub fn find(
+        workspace: &Workspace,
+        start: &ProjectPath,
+        settings: &BTreeMap<ProjectPath, Commands>,
+    ) -> Option<Self> {
+        let folders = || start.ancestors().map(|path| Folder { workspace, path }).filter(|f| f.has(""));
+        let nearest = folders().find_map(|folder| {
+            let set = settings.get(&folder.path).and_then(|commands| commands.test.clone());
+            set.or_else(|| folder.test_command(&start.extension())).map(|test| (folder, test))
+        });
+        let loose_python = || {
+            let folder = folders().filter(|folder| folder.has_python_tests(""));
+            let folder = folder.min_by_key(|folder| folder.path.is_test())?;
+            Some((folder, PYTEST.to_owned()))
+        };
+        let (folder, test) = nearest.or_else(loose_python)?;
+        let checks = start.ancestors().find_map(|path| settings.get(&path)?.checks.clone());
+        Some(Self::with_command(workspace, folder.path, test, checks))
+    }
+
+    pub fn with_command(workspace: &Workspace, folder: ProjectPath, test: String, checks: Option<Vec<String>>) -> Self {
+        let folder = Folder { workspace, path: folder };
+        let runs_script = test == format!("{} test", folder.package_manager());
+        let script = folder.script("test").filter(|_| runs_script && folder.script("pretest").is_none());
+        Self { checks: checks.unwrap_or_else(|| folder.check_commands()), folder: folder.path, test, script }
+    }
+}
+
+struct Folder<'a> {
+    workspace: &'a Workspace,
+    path: ProjectPath,
+}
+
+impl Folder<'_> {
+    fn has(&self, name: &str) -> bool {
+        self.path.under(self.workspace.root()).join(name).exists()
+    }
+
+    fn has_any(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.has(name))
+    }
+
+    /// In this folder or one above it, where a monorepo keeps its lock files.
+    fn inherits(&self, name: &str) -> bool {
+        self.path.ancestors().any(|path| Folder { path, ..*self }.has(name))
+    }
+
+    fn text(&self, name: &str) -> String {
+        let bytes = self.path.join(name).and_then(|path| self.workspace.read(&path).ok()?);
+        bytes.and_then(crate::Text::new).map_or(String::new(), |text| text.view().to_owned())
+    }
+
+    fn script(&self, name: &str) -> Option<String> {
+        let manifest: serde_json::Value = serde_json::from_str(&self.text("package.json")).ok()?;
+        let script = manifest["scripts"][name].as_str();
+        script.filter(|script| !script.contains("no test specified")).map(str::to_owned)
+    }
+
+    fn package_manager(&self) -> &'static str {
+        let locks =
+            [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn"), ("bun.lockb", "bun run"), ("bun.lock", "bun run")];
+        locks.into_iter().find(|(lock, _)| self.inherits(lock)).map_or("npm", |(_, manager)| manager)
+    }
+
+    fn has_python_tests(&self, subfolder: &str) -> bool {
+        let walker = ignore::WalkBuilder::new(self.path.under(self.workspace.root()).join(subfolder))
+            .max_depth(Some(if subfolder.is_empty() { 1 } else { 4 }))
+            .build();
+        let mut names = walker.flatten().filter_map(|entry| ProjectPath::new(entry.file_name()));
+        names.any(|name| name.extension() == "py" && name.is_test())
+    }
+
+    fn python_command(&self) -> Option<String> {
+        let configures_pytest = self.has_any(&["pytest.ini", "conftest.py"])
+            || ["pyproject.toml", "setup.cfg", "tox.ini"].iter().any(|name| self.text(name).contains("pytest"));
+        if self.has("manage.py") && !configures_pytest {
+            return Some(format!("{PYTHON} manage.py test --noinput"));
+        }
+        let is_python =
+            self.has_any(&PYTHON_MANIFESTS) || self.has_python_tests("tests") || self.has_python_tests("test");
+        is_python.then(|| PYTEST.to_owned())
+    }
+
+    fn test_command(&self, extension: &str) -> Option<String> {
+        let when = |found: bool, command: &str| found.then(|| command.to_owned());
+        let wrapper = if cfg!(windows) { "gradlew" } else { "./gradlew" };
+        let gradle = format!("{} test", if self.has("gradlew") { wrapper } else { "gradle" });
+        let choices = [
+            ("js jsx mjs cjs ts tsx mts cts", self.script("test").map(|_| format!("{} test", self.package_manager()))),
+            ("rs", when(self.has("Cargo.toml"), "cargo test --no-fail-fast")),
+            ("go", when(self.has("go.mod"), "go test ./...")),
+            ("py", self.python_command()),
+            ("c h cc cpp hpp", when(self.text("Makefile").lines().any(|line| line.starts_with("test:")), "make test")),
+            ("java", when(self.has("pom.xml"), "mvn -q test")),
+            ("java kt", when(self.has_any(&["build.gradle", "build.gradle.kts"]), &gradle)),
+        ];
+        let found = choices.into_iter().filter_map(|(extensions, command)| Some((extensions, command?)));
+        found.min_by_key(|(extensions, _)| !extensions.split(' ').any(|e| e == extension)).map(|(_, command)| command)
+    }
+
+    fn check_commands(&self) -> Vec<String> {
+        let pyproject = self.text("pyproject.toml");
+        let checks = [
+            (self.script("lint").is_some(), format!("{} run lint", self.package_manager().trim_end_matches(" run"))),
+            (self.has("package.json") && self.has("tsconfig.json"), "npx --no-install tsc --noEmit".to_owned()),
+            (self.has("Cargo.toml"), "cargo clippy -q".to_owned()),
+            (self.has("go.mod"), "go vet ./...".to_owned()),
+            (
+                pyproject.contains("[tool.ruff") || self.has_any(&["ruff.toml", ".ruff.toml"]),
+                format!("{PYTHON} -m ruff check ."),
+            ),
+            (
+                pyproject.contains("[tool.mypy") || self.has_any(&["mypy.ini", ".mypy.ini"]),
+                format!("{PYTHON} -m mypy ."),
+            ),
+            (self.has(".flake8"), format!("{PYTHON} -m flake8")),
+        ];
+        checks.into_iter().filter_map(|(applies, command)| applies.then_some(command)).collect()
+    }
+}
+
+/// The command that starts the Python of the project in `folder`, when run there. Poetry and uv
+/// know an environment by the project's path, so they would not find it from a copy.
+pub(super) fn python_launcher(workspace: &Workspace, folder: &ProjectPath) -> String {
+    let places =
+        folder.ancestors().flat_map(|folder| [".venv", "venv"].map(|name| folder.under(workspace.root()).join(name)));
+    let activated = ["VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"].into_iter().filter_map(std::env::var_os).map(Into::into);
+    let environment =
+        places.chain(activated).map(|place| place.join(platform::VENV_PYTHON)).find(|python| python.exists());
+    let folder = Folder { workspace, path: folder.clone() };
+    match environment {
+        Some(python) => platform::quote(&python.to_string_lossy()),
+        None if folder.inherits("poetry.lock") && which::which("poetry").is_ok() => "poetry run python".to_owned(),
+        None if folder.inherits("uv.lock") && which::which("uv").is_ok() => "uv run --no-sync python".to_owned(),
+        None if !cfg!(windows) && which::which("python3").is_ok() => "python3".to_owned(),
+        None => "python".to_owned(),
+    }
+}

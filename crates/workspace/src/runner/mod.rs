@@ -1,0 +1,13 @@
+//! Finding a project's tests, running them, and reading the result.
+
+mod detect;
+mod narrow;
+mod parse;
+mod report;
+mod tester;
+mod warm;
+
+pub(crate) use detect::has_manifest;
+pub use detect::{Commands, Suite};
+pub use report::{Failure, Frame, Obstacle, Report, TestId};
+pub use tester::{Run, TestLimits, Tester};

@@ -1,0 +1,71 @@
+use super::{Parsed, count, sections};
+
+/// A file that fails outside any test is reported as a test of its own name.
+fn node_id(file: Option<&str>, name: &str) -> String {
+    match file {
+        Some(file) if name.ends_with(file) => file.to_owned(),
+        Some(file) => format!("{file}::{name}"),
+        None => name.to_owned(),
+    }
+}
+
+pub fn node_tap(output: &str) -> Option<Parsed> {
+    let passed = pattern!(r"(?m)^# pass +(\d+)$");
+    passed.find(output)?;
+    let results =
+        sections(output, pattern!(r"(?m)^ *(not )?ok \d+ (?:- )?(.*)$"), pattern!(r"(?m)^ *(?:\.\.\.$|# |1\.\.)"));
+    let failures = results.into_iter().filter_map(|(result, detail)| {
+        let is_own_failure = !detail.contains("'subtestsFailed'") && !result[2].contains(" # TODO");
+        result.get(1).filter(|_| is_own_failure)?;
+        let location = pattern!(r"(?m)^ *location: '(.+):\d+:\d+'$").captures(detail);
+        let id = node_id(location.as_ref().map(|location| &location[1]), &result[2].replace("\\#", "#"));
+        // What a file printed as it died comes before its result, as comments.
+        let before = output[..result.get_match().start()].lines().rev().take_while(|line| line.starts_with('#'));
+        let mut printed: Vec<_> = before.map(|line| line.trim_start_matches("# ")).collect();
+        printed.reverse();
+        Some((id, format!("{}{detail}", printed.join("\n"))))
+    });
+    Some(Parsed { passed: Some(count(output, passed)), failures: failures.collect() })
+}
+
+pub fn node_spec(output: &str) -> Option<Parsed> {
+    let passed = pattern!(r"(?m)^ℹ pass (\d+)$");
+    passed.find(output)?;
+    let (run, listed) = output.split_once("✖ failing tests:").unwrap_or_default();
+    let heading = pattern!(r"(?m)^test at (.+):\d+:\d+\n✖ (.+?)(?: \([\d.]+ms\))?$");
+    let failures = sections(listed, heading, pattern!(r"(?m)^npm ")).into_iter().map(|(heading, detail)| {
+        let id = node_id(Some(&heading[1]), &heading[2]);
+        let printed = if id == heading[1] { run } else { "" };
+        (id, format!("{printed}{detail}"))
+    });
+    Some(Parsed { passed: Some(count(output, passed)), failures: failures.collect() })
+}
+
+pub fn jest(output: &str) -> Option<Parsed> {
+    let summary = pattern!(r"(?m)^Tests: +.*\d+ total$").find(output)?;
+    let heading = pattern!(r"(?m)^ ?FAIL +(?:\S+ +)??(\S+\.[cm]?[jt]sx?)(?: \(.*\))?$");
+    let mut failures = Vec::new();
+    for (file, body) in sections(output, heading, pattern!(r"(?m)^(?: ?PASS |Test Suites: )")) {
+        for (test, detail) in sections(body, pattern!(r"(?m)^  ● (.+)$"), pattern!(r"(?m)^Summary of all")) {
+            match &test[1] {
+                "Console" => {}
+                "Test suite failed to run" => failures.push((file[1].to_owned(), detail.to_owned())),
+                name => failures.push((format!("{}::{}", &file[1], name.replace(" › ", "::")), detail.to_owned())),
+            }
+        }
+    }
+    Some(Parsed { passed: Some(count(summary.as_str(), pattern!(r"(\d+) passed"))), failures })
+}
+
+pub fn vitest(output: &str) -> Option<Parsed> {
+    let summary = pattern!(r"(?m)^ +Tests  (?:\d+ \w+.*|no tests)$").find(output)?;
+    let heading = pattern!(r"(?m)^ FAIL  (?:\|\S+\| )?(.+?)(?: \[ .* \])?$");
+    let mut failures = Vec::new();
+    // Tests that fail alike are listed together, above one error.
+    let mut error = "";
+    for (test, detail) in sections(output, heading, pattern!(r"(?m)^⎯")).into_iter().rev() {
+        error = if detail.trim().is_empty() { error } else { detail };
+        failures.insert(0, (test[1].replace(" > ", "::"), error.to_owned()));
+    }
+    Some(Parsed { passed: Some(count(summary.as_str(), pattern!(r"(\d+) passed"))), failures })
+}

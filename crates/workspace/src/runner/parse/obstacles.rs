@@ -1,0 +1,26 @@
+//! Tells a test that cannot start from one that found a fault.
+
+use crate::Ending;
+use crate::runner::{Obstacle, TestId};
+
+pub fn find(id: &TestId, detail: &str, ending: Ending) -> Option<Obstacle> {
+    let line = |pattern: &regex::Regex| {
+        let line = detail.lines().find(|line| pattern.is_match(line))?;
+        Some(line.trim_start_matches("E ").trim().chars().take(300).collect::<String>())
+    };
+    let unreachable = pattern!(
+        r"(?i)connection refused|ECONNREFUSED|network is unreachable|ENETUNREACH|EAI_AGAIN|failure in name resolution|could not resolve host|couldn't resolve host|could not connect to server|connection to server .* failed|can't connect to .*server"
+    );
+    let missing = pattern!(
+        r"ModuleNotFoundError: |: No module named |Cannot find (?:module|package) |fixture '.*' not found|No space left on device"
+    );
+    let unbuildable = pattern!(
+        r"^error(?:\[E\d+\])?: (?:[^t]|t[^e])|^\S+:\d+(?::\d+)?: (?:fatal )?error: |^\S+\.go:\d+:\d+: |COMPILATION ERROR|error TS\d+|^\W*(?:E +)?(?:SyntaxError|IndentationError|TabError|ImportError): |: (?:command )?not found$|is not recognized as an|No rule to make target|^ERROR: |: error: unrecognized arguments"
+    );
+    let is_test = id.name().is_some() && !detail.contains("Failed to import test module");
+    let cannot_execute = matches!(ending, Ending::Exited(126 | 127 | 9009)).then(|| line(pattern!(r"\S")));
+    line(unreachable).map(Obstacle::Network).or_else(|| {
+        let unloadable = || line(unbuildable).filter(|line| !line.contains("JSON")).or(cannot_execute.flatten());
+        line(missing).or_else(|| if is_test { None } else { unloadable() }).map(Obstacle::Setup)
+    })
+}

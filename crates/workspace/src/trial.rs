@@ -1,0 +1,160 @@
+//! The tree in which changes are tried: a scratch copy, or the project itself under the journal.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use tokio_util::sync::CancellationToken as Cancel;
+
+use crate::journal::Journal;
+use crate::platform::Policy;
+use crate::{ChangeSet, InPlacePermit, RunPermit, Shell, Workspace, WorkspaceError, atomic, places, scratch};
+
+const BUILD_CACHE_KEPT: Duration = Duration::from_secs(14 * 24 * 60 * 60);
+/// Build caches in the home folder that their tools cannot run without writing to.
+const SHARED_CACHES: [&str; 4] = [".m2/repository", ".gradle", ".cache/go-build", "Library/Caches/go-build"];
+
+pub struct TrialTree<'a> {
+    pub(crate) workspace: &'a Workspace,
+    root: PathBuf,
+    /// Holds the copy and the temporary folder, which go, and build output, which stays.
+    cache: PathBuf,
+    journal: Option<Journal<'a>>,
+    applied: ChangeSet,
+    _lock: File,
+}
+
+impl<'a> TrialTree<'a> {
+    pub fn copy(workspace: &'a Workspace, cancel: &Cancel) -> Result<Self, WorkspaceError> {
+        let mut tree = Self::prepare(workspace)?;
+        tree.root = tree.cache.join("copy").join(workspace.root().file_name().unwrap_or_default());
+        scratch::copy(workspace, &tree.root, cancel)?;
+        Ok(tree)
+    }
+
+    pub fn in_place(workspace: &'a Workspace, _: InPlacePermit) -> Result<Self, WorkspaceError> {
+        let mut tree = Self::prepare(workspace)?;
+        tree.journal = Some(Journal::open(workspace)?);
+        Ok(tree)
+    }
+
+    fn prepare(workspace: &'a Workspace) -> Result<Self, WorkspaceError> {
+        let cache = workspace.places.project_cache(workspace.root());
+        let _lock = places::lock(&cache)?;
+        let cache = dunce::canonicalize(&cache).map_err(WorkspaceError::io(&cache))?;
+        clear(&cache);
+        sweep_other_projects(&cache);
+        for folder in ["tmp", "build"].map(|name| cache.join(name)) {
+            fs::create_dir_all(&folder).map_err(WorkspaceError::io(&folder))?;
+        }
+        let root = workspace.root().to_owned();
+        Ok(Self { workspace, root, cache, journal: None, applied: ChangeSet::default(), _lock })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn is_copy(&self) -> bool {
+        self.journal.is_none()
+    }
+
+    /// Makes the tree the project with `changes` and no others.
+    pub fn set(&mut self, changes: &ChangeSet) -> Result<(), WorkspaceError> {
+        if *changes == self.applied {
+            return Ok(());
+        }
+        let previous = std::mem::replace(&mut self.applied, changes.clone());
+        if let Some(journal) = &self.journal {
+            if let Some((path, _)) = journal.roll_back()?.kept.pop() {
+                return Err(WorkspaceError::Stale(path));
+            }
+            return journal.begin(changes, "trial", None);
+        }
+        let reverted = previous.0.iter().filter(|old| changes.paths().all(|path| *path != old.path));
+        let reverted = reverted.map(|change| (&change.path, &change.before));
+        for (path, bytes) in reverted.chain(changes.0.iter().map(|change| (&change.path, &change.after))) {
+            let file = path.under(&self.root);
+            // A candidate may have put a link here, to make Kinglet write through it.
+            if file.parent().is_none_or(|parent| dunce::canonicalize(parent).ok().as_deref() != Some(parent)) {
+                return Err(WorkspaceError::Outside(path.clone()));
+            }
+            let mode = path.under(self.workspace.root()).metadata().map(|file| file.permissions());
+            let _ = fs::remove_file(&file);
+            if let Some(bytes) = bytes {
+                fs::write(&file, bytes).map_err(WorkspaceError::io(&file))?;
+                let _ = mode.and_then(|mode| fs::set_permissions(&file, mode));
+            }
+            atomic::forget_bytecode(&file);
+        }
+        Ok(())
+    }
+
+    /// A shell in `folder` whose programs write only to this tree, temporary folders and build caches.
+    pub fn shell(&self, folder: &crate::ProjectPath, permit: RunPermit) -> Shell {
+        let places = &self.workspace.places;
+        let (temporary, build) = (self.cache.join("tmp"), self.cache.join("build"));
+        let existing = |paths: Vec<PathBuf>| paths.into_iter().flat_map(dunce::canonicalize).collect::<Vec<_>>();
+        let hidden = existing([places.secrets.clone(), vec![places.config.clone()]].concat());
+        let guarded = [hidden.clone(), existing(vec![self.workspace.root().to_owned(), places.data.clone()])].concat();
+        let mut shared = existing(["/tmp", "/var/tmp", "/dev/shm"].map(PathBuf::from).to_vec());
+        shared.extend(existing(SHARED_CACHES.map(|cache| places.home.join(cache)).to_vec()));
+        // A project that lives in /tmp must not become writable with it.
+        shared.retain(|folder| !guarded.iter().any(|path| path.starts_with(folder)));
+
+        let directory = folder.under(&self.root);
+        let mut environment: Vec<(&str, OsString)> = vec![
+            ("npm_config_cache", build.join("npm").into()),
+            ("npm_config_update_notifier", "false".into()),
+            ("UV_CACHE_DIR", build.join("uv").into()),
+            ("CARGO_TARGET_DIR", build.join("cargo").into()),
+            ("CARGO_BUILD_BUILD_DIR", build.join("cargo").into()),
+            ("PYTHONPATH", self.python_path(&directory)),
+            ("PYTHONPYCACHEPREFIX", "".into()),
+        ];
+        environment.extend(["TMPDIR", "TMP", "TEMP"].map(|name| (name, temporary.clone().into())));
+        let go_cache = shared.iter().find(|folder| folder.ends_with("go-build")).cloned();
+        environment.push(("GOCACHE", go_cache.unwrap_or_else(|| build.join("go")).into()));
+        let writable = [vec![self.root.clone(), temporary, build], shared].concat();
+        Shell { directory, environment, policy: Policy { writable, hidden }, permit }
+    }
+
+    /// An editable install points at the project. The same folders of the copy go before it.
+    fn python_path(&self, directory: &Path) -> OsString {
+        let inherited = std::env::var_os("PYTHONPATH").unwrap_or_default();
+        let inherited = std::env::split_paths(&inherited).filter(|path| !path.as_os_str().is_empty());
+        let moved = inherited.map(|path| self.workspace.relative(&path).map_or(path, |p| p.under(&self.root)));
+        let source = directory.join("src");
+        let own = [directory.to_owned()].into_iter().chain((!source.join("__init__.py").exists()).then_some(source));
+        std::env::join_paths(moved.chain(own.filter(|folder| folder.is_dir()))).unwrap_or_default()
+    }
+}
+
+impl Drop for TrialTree<'_> {
+    fn drop(&mut self) {
+        if let Some(journal) = &self.journal {
+            // What fails here stays pending, and is reported when the next start rolls it back.
+            let _ = journal.roll_back();
+        }
+        clear(&self.cache);
+    }
+}
+
+fn clear(cache: &Path) {
+    for name in ["copy", "tmp"] {
+        let _ = fs::remove_dir_all(cache.join(name));
+    }
+}
+
+/// Removes copies left by a killed Kinglet, and the build output of projects long unused.
+fn sweep_other_projects(own: &Path) {
+    for other in own.parent().into_iter().flat_map(fs::read_dir).flatten().flatten() {
+        let Ok(lock) = File::open(other.path().join("lock")) else { continue };
+        let unused = lock.metadata().and_then(|lock| lock.modified()).ok().and_then(|at| at.elapsed().ok());
+        if unused.is_some_and(|unused| unused > BUILD_CACHE_KEPT) && lock.try_lock().is_ok() {
+            let _ = fs::remove_dir_all(other.path());
+        } else if other.path().join("copy").exists() && lock.try_lock().is_ok() {
+            clear(&other.path());
+        }
+    }
+}
