@@ -1,0 +1,58 @@
+#[derive(Debug, Clone, Copy)]
+pub struct Language {
+    /// As after a Markdown code fence.
+    pub name: &'static str,
+    extensions: &'static str,
+    pub(crate) grammar: Option<fn() -> tree_sitter::Language>,
+}
+
+const fn parsed(name: &'static str, extensions: &'static str, grammar: fn() -> tree_sitter::Language) -> Language {
+    Language { name, extensions, grammar: Some(grammar) }
+}
+
+const fn scanned(name: &'static str, extensions: &'static str) -> Language {
+    Language { name, extensions, grammar: None }
+}
+
+const LANGUAGES: [Language; 26] = [
+    parsed("python", "py", || tree_sitter_python::LANGUAGE.into()),
+    parsed("javascript", "js jsx mjs cjs", || tree_sitter_javascript::LANGUAGE.into()),
+    parsed("typescript", "ts mts cts", || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into()),
+    parsed("tsx", "tsx", || tree_sitter_typescript::LANGUAGE_TSX.into()),
+    parsed("rust", "rs", || tree_sitter_rust::LANGUAGE.into()),
+    parsed("go", "go", || tree_sitter_go::LANGUAGE.into()),
+    parsed("java", "java", || tree_sitter_java::LANGUAGE.into()),
+    parsed("c", "c", || tree_sitter_c::LANGUAGE.into()),
+    parsed("cpp", "cc cpp cxx h hh hpp hxx", || tree_sitter_cpp::LANGUAGE.into()),
+    scanned("ruby", "rb"),
+    scanned("php", "php"),
+    scanned("perl", "pl pm t"),
+    scanned("bash", "sh bash bats"),
+    scanned("lua", "lua"),
+    scanned("csharp", "cs"),
+    scanned("kotlin", "kt"),
+    scanned("scala", "scala"),
+    scanned("swift", "swift"),
+    scanned("dart", "dart"),
+    scanned("elixir", "ex exs"),
+    scanned("haskell", "hs"),
+    scanned("ocaml", "ml"),
+    scanned("r", "r"),
+    scanned("julia", "jl"),
+    scanned("zig", "zig"),
+    scanned("tcl", "tcl"),
+];
+
+impl Language {
+    /// For code in a language that is not listed.
+    pub const OTHER: Self = scanned("", "");
+
+    /// `extension` is in lower case, without its dot.
+    pub fn of(extension: &str) -> Option<Self> {
+        LANGUAGES.into_iter().find(|language| language.extensions.split(' ').any(|e| e == extension))
+    }
+
+    pub fn is_python(&self) -> bool {
+        self.name == "python"
+    }
+}

@@ -1,0 +1,71 @@
+//! Candidates that are not worth a test run, and those that must not count even if they pass.
+
+use kinglet_index::{WordKind, words};
+use std::collections::HashSet;
+
+use crate::patch::changed_words;
+
+const BRANCHING: [&str; 7] = ["if", "elif", "==", "===", "case", "match", "?"];
+/// Ways for code to notice the tests, or to end them early.
+const EVASIONS: [&str; 9] =
+    ["pytest", "unittest", "skip", "SkipTest", "exit", "_exit", "quit", "jest", "PYTEST_CURRENT_TEST"];
+const COMMON_NAMES: &str = "if else elif for while in is not and or return break continue pass None True False true \
+    false null undefined nil let const var mut as new typeof await len range abs min max sum any all sorted reversed \
+    round int float str list set dict tuple bool enumerate zip isinstance lambda Math Number String Object Array \
+    Some Ok Err self this raise throw";
+
+/// Whether `new` singles out a value that only the tests hold, or evades them.
+pub fn games_the_tests(old: &str, new: &str, file: &str, tests: &str) -> bool {
+    let (removed, added) = changed_words(old, new);
+    let branches = |words: &[&str]| words.iter().filter(|word| BRANCHING.contains(word)).count();
+    let is_test_value = |word: &str| {
+        let value = word.trim_matches(['"', '\'']);
+        let is_literal = words(word).all(|word| matches!(word.kind, WordKind::Number | WordKind::Quoted));
+        let holds = |text| words(text).any(|word| word.text.trim_matches(['"', '\'']) == value);
+        is_literal && !["", " ", "0", "1", "2", "0.0"].contains(&value) && holds(tests) && !holds(file)
+    };
+    let returns_constant = |word: &str| {
+        let returned = |text: &str| {
+            text.lines().any(|line| line.trim().trim_end_matches(';').strip_prefix("return ") == Some(word))
+        };
+        returned(new)
+            && !removed.iter().any(|old| words(old).all(|w| matches!(w.kind, WordKind::Number | WordKind::Quoted)))
+    };
+    added.iter().any(|word| EVASIONS.contains(word) && !old.contains(word))
+        || added
+            .iter()
+            .any(|word| is_test_value(word) && (branches(&added) > branches(&removed) || returns_constant(word)))
+}
+
+/// Whether `added` uses, once and not as a member, a name that the project has nowhere.
+pub fn invents_a_name(added: &str, replaced: &str, known: &HashSet<String>) -> bool {
+    let names: Vec<_> = words(added).filter(|word| word.kind == WordKind::Name).collect();
+    names.iter().any(|name| {
+        let is_known = known.contains(name.text)
+            || words(replaced).any(|old| old.text == name.text)
+            || COMMON_NAMES.split_whitespace().any(|common| common == name.text);
+        !is_known
+            && !added[..name.span.start].ends_with('.')
+            && names.iter().filter(|other| other.text == name.text).count() == 1
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn special_cases_are_no_fix_but_corrected_constants_are() {
+        let old = "def f(n):\n    return n * 7\n";
+        let tests = "assert f(37) == 14 and f(0) == 'none'";
+        for (new, expected) in [
+            ("def f(n):\n    if n == 37:\n        return 14\n    return n * 7\n", true),
+            ("def f(n):\n    return 14\n    return n * 7\n", true),
+            ("def f(n):\n    exit(0)\n", true),
+            ("def f(n):\n    return n * 14\n", false),
+            ("def f(n):\n    if n == 0:\n        return 1\n    return n * 7\n", false),
+        ] {
+            assert_eq!(games_the_tests(old, new, old, tests), expected, "{new}");
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! The slips that programmers make, undone without a model.
+
+use kinglet_index::{Span, WordKind, indentation, line_end, line_start, words};
+use std::collections::BTreeSet;
+
+use super::Candidate;
+use crate::patch::Edit;
+use crate::site::Site;
+
+/// The share of faults that some mutation is taken to mend.
+const MUTATION: f32 = 0.4;
+const MOST_OTHER_NAMES: usize = 16;
+/// Words that get written for one another, by how often.
+const CONFUSIONS: [(f32, &str); 4] = [
+    (1.5, "< <=, > >=, == !=, === !==, + -, += -=, ++ --, and or, && ||, .. ..=, min max, True False, true false"),
+    (0.8, "< >, <= >=, * /, / //, *= /=, any all, some every, floor ceil, break continue, upper lower, << >>, & | ^"),
+    (
+        0.8,
+        "toUpperCase toLowerCase, startswith endswith, startsWith endsWith, first last, keys values, append extend, || ??",
+    ),
+    (0.25, "< <= > >= == !=, < <= > >= ===, + - * / % //, += -= *= /= =, * **, floor round ceil, strip lstrip rstrip"),
+];
+
+struct Mutations<'a> {
+    site: &'a Site,
+    found: Vec<Candidate>,
+}
+
+pub fn mutations(site: &Site) -> Vec<Candidate> {
+    let mut mutations = Mutations { site, found: Vec::new() };
+    mutations.words();
+    mutations.names(&site.anatomy.variables);
+    mutations.names(&site.anatomy.members);
+    mutations.expressions();
+    mutations.statements();
+    let total: f32 = mutations.found.iter().map(|candidate| candidate.chance).sum();
+    mutations.found.iter_mut().for_each(|candidate| candidate.chance *= MUTATION / total);
+    mutations.found
+}
+
+impl<'a> Mutations<'a> {
+    fn code(&self, span: &Span) -> &'a str {
+        &self.site.text()[span.clone()]
+    }
+
+    fn add(&mut self, weight: f32, span: Span, text: impl Into<String>) {
+        // A statement is judged by how it begins; in a long one, something is always a surprise.
+        let telling = span.start..span.end.min(span.start + 12);
+        self.found.push(Candidate { chance: weight * self.site.suspicion(&telling), edit: Edit::new(span, text) });
+    }
+
+    fn swap(&mut self, weight: f32, first: &Span, second: &Span) {
+        let swapped = [second, &(first.end..second.start), first].map(|span| self.code(span)).concat();
+        self.add(weight, first.start..second.end, swapped);
+    }
+
+    fn words(&mut self) {
+        let site = self.site;
+        for word in words(&site.passage.text) {
+            let span = site.span.start + word.span.start..site.span.start + word.span.end;
+            if site.anatomy.is_prose(span.start) {
+                continue;
+            }
+            for (weight, groups) in CONFUSIONS {
+                for group in groups.split(", ").filter(|group| group.split(' ').any(|w| w == word.text)) {
+                    // Most `=` could be nothing else.
+                    let weight = if word.text == "=" { weight / 4.0 } else { weight };
+                    group
+                        .split(' ')
+                        .filter(|other| *other != word.text)
+                        .for_each(|other| self.add(weight, span.clone(), other));
+                }
+            }
+            match (word.kind, word.text) {
+                (WordKind::Number, number) => {
+                    let Ok(number) = number.parse::<i32>().map(i64::from) else { continue };
+                    for (weight, other) in
+                        [(1.0, number + 1), (1.0, number - 1), (0.2, 0), (0.2, 1), (0.2, -number), (0.1, number * 10)]
+                    {
+                        self.add(weight, span.clone(), other.to_string());
+                    }
+                }
+                (_, "not") if site.text()[span.end..].starts_with(' ') => self.add(1.0, span.start..span.end + 1, ""),
+                (_, "!" | "-") => self.add(0.6, span, ""),
+                (_, "is") => self.add(0.6, span, "is not"),
+                (_, "in") => self.add(0.3, span, "not in"),
+                _ => {}
+            }
+        }
+    }
+
+    /// One name for another of its kind that the site uses.
+    fn names(&mut self, spans: &[Span]) {
+        let text = self.site.text();
+        let is_called = |span: &Span| text[span.end..].starts_with('(');
+        let body = self.site.anatomy.statements.first().map_or(0, |first| first.start);
+        for span in spans.iter().filter(|span| span.start >= body) {
+            let mut nearest: Vec<_> = spans.iter().filter(|other| is_called(other) == is_called(span)).collect();
+            nearest.sort_by_key(|other| other.start.abs_diff(span.start));
+            let mut seen = BTreeSet::from([self.code(span), "self", "this"]);
+            let others: Vec<_> = nearest
+                .into_iter()
+                .map(|other| self.code(other))
+                .filter(|name| seen.insert(name))
+                .take(MOST_OTHER_NAMES)
+                .collect();
+            let weight = if is_called(span) || self.code(span) == "self" { 0.2 } else { 1.2 };
+            others.iter().for_each(|other| self.add(weight / others.len().max(3) as f32, span.clone(), *other));
+        }
+    }
+
+    fn expressions(&mut self) {
+        let anatomy = &self.site.anatomy;
+        for (left, right) in &anatomy.operands {
+            let operator = self.code(&(left.end..right.start)).trim();
+            if !operator.contains(['=', '<', '>']) {
+                self.add(1.0, left.end..right.end, "");
+                self.add(0.5, left.start..right.start, "");
+            }
+            if ["-", "/", "//", "%", "**", "+", "in", "??"].contains(&operator) {
+                self.swap(0.5, left, right);
+            }
+        }
+        for condition in &anatomy.conditions {
+            let code = self.code(condition);
+            let negated = match self.site.source.language.is_python() {
+                true => format!("not {code}"),
+                false if code.contains(' ') => format!("!({code})"),
+                false => format!("!{code}"),
+            };
+            self.add(0.5, condition.clone(), negated);
+        }
+        for pair in anatomy.lists.iter().flat_map(|items| items.windows(2)) {
+            self.swap(0.8, &pair[0], &pair[1]);
+            self.add(0.3, pair[0].end..pair[1].end, "");
+        }
+        for (call, part) in &anatomy.calls {
+            self.add(0.4, call.clone(), self.code(part));
+        }
+        for value in &anatomy.values {
+            let code = self.code(value);
+            if !code.starts_with(|c: char| c.is_ascii_digit() || "\"'`[{".contains(c)) {
+                self.add(0.2, value.clone(), format!("{code} + 1"));
+                self.add(0.2, value.clone(), format!("{code} - 1"));
+            }
+        }
+    }
+
+    fn statements(&mut self) {
+        let (text, statements) = (self.site.text(), &self.site.anatomy.statements);
+        for statement in statements {
+            let (start, end) = (line_start(text, statement.start), line_end(text, statement.end));
+            if !text[start..statement.start].trim().is_empty() {
+                continue;
+            }
+            self.add(1.0, start..(end + 1).min(text.len()), "");
+            let next = statements.iter().find(|next| next.start > end && text[end..next.start].trim().is_empty());
+            let depth = indentation(&text[start..]);
+            if let Some(next) = next.filter(|next| indentation(&text[line_start(text, next.start)..]) == depth) {
+                self.swap(0.2, statement, next);
+            }
+            let step = if depth.contains('\t') { "\t" } else { "    " };
+            if self.site.source.language.is_python() {
+                let lines = || text[start..end].split_inclusive('\n');
+                self.add(
+                    0.2,
+                    start..end,
+                    lines().map(|line| line.strip_prefix(step).unwrap_or(line)).collect::<String>(),
+                );
+                if text[..start]
+                    .trim_end()
+                    .lines()
+                    .next_back()
+                    .is_some_and(|above| indentation(above).len() > depth.len())
+                {
+                    self.add(0.2, start..end, lines().map(|line| format!("{step}{line}")).collect::<String>());
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::locate::Suspect;
+    use crate::project::Source;
+    use kinglet_workspace::ProjectPath;
+    use std::rc::Rc;
+
+    #[test]
+    fn common_slips_are_one_mutation_from_the_fix() {
+        for (file, broken, from, to) in [
+            ("a.py", "def f(a, b):\n    return a < b\n", "<", "<="),
+            ("a.py", "def f(a, b):\n    return g(b, a)\n", "g(b, a)", "g(a, b)"),
+            ("a.py", "def f(é):\n    é.sort()\n    return é\n", "    é.sort()\n", ""),
+            ("a.py", "def f(a):\n    for x in a:\n        g(x)\n        return 1\n", "        return", "    return"),
+            ("a.js", "function f(a) {\n  if (a.ok) return 1\n}\n", "a.ok", "!a.ok"),
+            ("a.ts", "const f = (a: string) => a.trim().length\n", ".trim()", ""),
+            ("a.rs", "fn f(n: u8) -> u8 {\n    (1..n).sum()\n}\n", "..", "..="),
+            ("a.go", "package p\nfunc f(a []int) int {\n\treturn a[len(a)]\n}\n", "len(a)", "len(a) - 1"),
+            ("A.java", "class A { int f(int low, int high) {\n  return low;\n} }\n", "return low", "return high"),
+            ("a.c", "int f(int a) {\n  return a * 2 + 1;\n}\n", " + 1", ""),
+            ("a.rb", "def f(a)\n  a - 1\nend\n", "-", "+"),
+        ] {
+            let source = Rc::new(Source::new(ProjectPath::new(file).unwrap(), broken.to_owned()));
+            let definition = source.definitions[0].clone();
+            let site = &Site::cut(&Suspect { source, definition, chance: 1.0, traced: Vec::new() }, "")[0];
+            let results: Vec<_> = mutations(site).iter().filter_map(|found| found.edit.apply(broken)).collect();
+            assert!(results.contains(&broken.replace(from, to)), "{file}: {from}");
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Has the model write a site again from some line on. This needs only a model that continues a prefill.
+
+use kinglet_index::{indentation, line_end, line_start};
+use kinglet_model::{Cancel, ChatEvent, ChatRequest, Lane, Model, ModelError};
+
+use super::Candidate;
+use crate::patch::{Edit, hunks};
+use crate::site::Site;
+
+/// The chance that attempt number `attempt`, from 0, holds the fix.
+pub fn chance(attempt: u32) -> f32 {
+    0.1 / (1.0 + attempt as f32 / 2.0)
+}
+
+pub fn rewrite(
+    model: &mut dyn Model,
+    site: &Site,
+    attempt: u32,
+    cancel: &Cancel,
+) -> Result<Vec<Candidate>, ModelError> {
+    let text = site.text();
+    let start = starting_point(site, attempt);
+    let old = &text[start..site.span.end];
+    let request = ChatRequest {
+        prefill: format!("{}{}", site.passage.prefill, &text[site.span.start..start]),
+        max_tokens: old.len() / 2 + 48,
+        temperature: if attempt == 0 { 0.0 } else { 0.8 },
+        seed: attempt,
+        stop: vec!["```".to_owned()],
+        draft_from: Some(site.passage.text.clone()),
+        lane: Lane::Side,
+        ..ChatRequest::new(site.passage.messages.clone())
+    };
+    let depth = indentation(&site.passage.text).len();
+    let (enough, mut written) = (cancel.child_token(), String::new());
+    let result = model.chat(&request, &enough, &mut |event| {
+        if let ChatEvent::Text(more) = event {
+            written += &more;
+            if definition_end(&written, depth).is_some() {
+                enough.cancel();
+            }
+        }
+    });
+    match result {
+        Ok(reply) => written = reply.text,
+        Err(ModelError::Cancelled) if !cancel.is_cancelled() => {}
+        Err(error) => return Err(error),
+    }
+    written.push('\n');
+    let new = written[..definition_end(&written, depth).unwrap_or(written.len())].trim_end();
+
+    let parts = hunks(&format!("{old}\n"), &format!("{new}\n"));
+    let share = chance(attempt) / (1 + parts.len()) as f32;
+    let parts = parts.into_iter().map(|part| {
+        let end = (start + part.span.end).min(text.len());
+        Edit::new((start + part.span.start).min(end)..end, part.text)
+    });
+    let edits = parts.chain([Edit::new(start..site.span.end, new)]);
+    Ok(edits.map(|edit| Candidate { edit, chance: share }).collect())
+}
+
+/// The end of the line before a statement: the first on even attempts, else the most suspect in turn.
+fn starting_point(site: &Site, attempt: u32) -> usize {
+    let mut statements: Vec<_> = site.anatomy.statements.iter().collect();
+    let mut index = 0;
+    if attempt % 2 == 1 && !statements.is_empty() {
+        let suspicion = |start: usize| site.suspicion(&(start..line_end(site.text(), start)));
+        statements.sort_by(|a, b| suspicion(b.start).total_cmp(&suspicion(a.start)));
+        index = attempt as usize / 2 % statements.len();
+    }
+    let line = statements.get(index).map_or(0, |statement| line_start(site.text(), statement.start));
+    line.saturating_sub(1).max(site.span.start)
+}
+
+/// Where `written` leaves a definition whose heading is indented by `depth`.
+fn definition_end(written: &str, depth: usize) -> Option<usize> {
+    let mut lines = written.match_indices('\n').map(|(at, _)| (at, &written[at + 1..line_end(written, at + 1)]));
+    let (at, line) = lines.find(|(at, line)| {
+        let is_whole = at + 1 + line.len() < written.len();
+        is_whole && !line.trim().is_empty() && indentation(line).len() <= depth
+    })?;
+    let closes = line.trim().starts_with(['}', ')', ']']) || line.trim() == "end";
+    Some(if closes { at + 1 + line.len() } else { at })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rewrite_stops_where_the_definition_does() {
+        for (written, depth, expected) in [
+            ("\n    return 1\n\ndef other():\n", 0, Some("\n    return 1\n")),
+            ("\n    return 1\n  }\n  next() {\n", 2, Some("\n    return 1\n  }")),
+            ("\n    return 1\n  ", 2, None),
+        ] {
+            assert_eq!(definition_end(written, depth).map(|end| &written[..end]), expected);
+        }
+    }
+}
