@@ -144,7 +144,8 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
         let site = &self.leads[lead].site;
         let loaded = self.judge.loads(self.project, &site.source.path, &deadline.cancel)?;
         if loaded {
-            let progress = Progress::Searching { suspect: site.name.clone(), tried: self.tried(), left: deadline.left() };
+            let progress =
+                Progress::Searching { suspect: site.name.clone(), tried: self.tried(), left: deadline.left() };
             (self.on_progress)(progress);
         }
         Ok(loaded)

@@ -1,0 +1,42 @@
+TOOLS := $(CURDIR)/target/test-tools
+KINGLET := $(CURDIR)/target/release/kinglet
+DEMO := $(CURDIR)/target/demo
+PYTHON_SOURCES := crates/workspace/src/runner/warm_pytest.py examples/lending
+export PATH := $(PATH):$(HOME)/.cargo/bin
+
+.PHONY: build install demo test lint bench
+.NOTPARALLEL:
+
+# `env` looks a command up in the PATH set above, which older versions of make do not.
+build:
+	scripts/install-tools build
+	env cargo build --release --locked $(if $(FEATURES),--features $(FEATURES))
+
+PREFIX ?= $(HOME)/.local
+install: build
+	mkdir -p "$(PREFIX)/bin"
+	install "$(KINGLET)" "$(PREFIX)/bin/kinglet"
+
+demo: build
+	"$(KINGLET)" models pull
+	rm -rf "$(DEMO)"
+	cp -R examples/lending "$(DEMO)"
+	"$(KINGLET)" fix --yes --workspace "$(DEMO)"
+
+test: lint
+	env cargo test --workspace --locked
+
+lint:
+	scripts/install-tools test
+	env cargo fmt --all --check
+	env cargo clippy --workspace --all-targets --locked -- -D warnings
+	env cargo clippy --no-default-features --locked -- -D warnings
+	"$(TOOLS)/venv/bin/ruff" check --no-cache $(PYTHON_SOURCES)
+	"$(TOOLS)/venv/bin/mypy" --strict --cache-dir "$(TOOLS)/mypy" $(PYTHON_SOURCES)
+	shellcheck scripts/install-tools .ci/run
+
+# MODEL is any name that --model takes. OLLAMA names the same model on a local Ollama, to compare.
+MODEL ?= smollm2-1.7b
+bench: build
+	"$(KINGLET)" models pull "$(MODEL)"
+	env cargo bench --locked --bench engine $(if $(FEATURES),--features $(FEATURES)) -- "$(MODEL)" $(OLLAMA)

@@ -1,0 +1,74 @@
+//! Shows a patch with what was checked about it, and applies it if the user agrees.
+
+use kinglet_solve::Proposal;
+use kinglet_workspace::platform::quote;
+use kinglet_workspace::runner::Tester;
+use kinglet_workspace::{Gate, Origin, WorkspaceError};
+
+use crate::session::Session;
+use crate::stop::Stop;
+use crate::wording::{count, list, tail};
+use crate::{Answer, Event};
+
+pub fn offer(session: &Session, mut tester: Tester, proposal: Proposal, tried: usize) -> Result<String, Stop> {
+    let user = session.user;
+    user.show(Event::Diff(proposal.changes.patch()));
+    user.note(test_result(&proposal, &tester.command(), tried));
+    if proposal.rivals > 0 {
+        user.note("Other patches pass too. This is the smallest and likeliest, so read it with care.");
+    }
+    if tester.has_checks() {
+        user.waiting("Running the project's checks");
+    }
+    for (check, outcome) in tester.newly_failing_checks(&proposal.changes, user.cancel)? {
+        user.warn(format!("`{check}` fails with this change, and passed before:"));
+        user.show(Event::Excerpt(tail(&outcome.output)));
+    }
+    // Takes back the last trial, if it was made in place.
+    drop(tester);
+
+    let Proposal { changes, fixed, unfixed, .. } = proposal;
+    let (files, is_whole) = (list(changes.paths()), unfixed.is_empty());
+    // Half a fix may be an accident, so `--yes` does not cover it.
+    let gate = Gate { edits: session.gate.edits && is_whole, ..session.gate };
+    let mut answer = Answer::Yes;
+    let permit = gate.write(Origin::Model, changes, || {
+        answer = user.confirm(if is_whole { "Apply this change?" } else { "Apply this partial fix?" }, is_whole);
+        answer == Answer::Yes
+    });
+    if user.cancel.is_cancelled() {
+        return Err(WorkspaceError::Cancelled.into());
+    }
+    let Some(permit) = permit else {
+        return Err(match answer {
+            Answer::Nobody if is_whole => {
+                Stop::needed_approval("not applied; add --yes, or give the diff to `git apply`")
+            }
+            Answer::Nobody => {
+                let tests: Vec<_> = fixed.iter().take(3).map(|test| quote(&test.0)).collect();
+                let tests = tests.join(" ");
+                Stop::not_achieved(format!("a partial fix, so not applied; to settle for it: kinglet fix {tests}"))
+            }
+            _ => Stop::not_achieved("not applied; your files are as they were"),
+        });
+    };
+    session.workspace.apply(permit, "fix")?;
+    match is_whole {
+        true => Ok(format!("Fixed {files}. `kinglet undo` takes it back.")),
+        false => Err(Stop::not_achieved(format!("applied a partial fix to {files}; `kinglet undo` takes it back"))),
+    }
+}
+
+fn test_result(proposal: &Proposal, command: &str, tried: usize) -> String {
+    let Proposal { fixed, unfixed, old_failures, passed, .. } = proposal;
+    let mut facts = Vec::new();
+    match &fixed[..] {
+        [only] if only.is_whole_command() => facts.push("passes".to_owned()),
+        _ => facts.push(format!("{} fixed", count(fixed.len(), "test"))),
+    }
+    facts.extend(passed.map(|passed| format!("{passed} passed in all")));
+    facts.extend((!unfixed.is_empty()).then(|| format!("still failing: {}", list(unfixed))));
+    facts.extend((*old_failures > 0).then(|| format!("{} as before", count(*old_failures, "other failure"))));
+    let kind = if unfixed.is_empty() { "With this change" } else { "With this partial fix" };
+    format!("{kind}, `{command}`: {}; nothing newly fails ({} tried).", facts.join("; "), count(tried, "candidate"))
+}

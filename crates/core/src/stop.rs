@@ -1,0 +1,53 @@
+use kinglet_model::ModelError;
+use kinglet_solve::RepairError;
+use kinglet_workspace::WorkspaceError;
+
+use crate::Status;
+
+/// Why a command ended short of its goal: the cause and the remedy.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Stop {
+    pub status: Status,
+    pub message: String,
+}
+
+impl Stop {
+    pub fn not_achieved(message: impl ToString) -> Self {
+        Self { status: Status::NotAchieved, message: message.to_string() }
+    }
+
+    pub fn bad_usage(message: impl ToString) -> Self {
+        Self { status: Status::BadUsage, message: message.to_string() }
+    }
+
+    pub fn needed_approval(message: impl ToString) -> Self {
+        Self { status: Status::NeededApproval, message: message.to_string() }
+    }
+}
+
+impl From<WorkspaceError> for Stop {
+    fn from(error: WorkspaceError) -> Self {
+        match error {
+            WorkspaceError::NoSuchFolder(_) | WorkspaceError::NotAProject(_) => Self::bad_usage(error),
+            _ => Self::not_achieved(error),
+        }
+    }
+}
+
+impl From<ModelError> for Stop {
+    fn from(error: ModelError) -> Self {
+        match error {
+            ModelError::Unknown { .. } => Self::bad_usage(error),
+            _ => Self::not_achieved(error),
+        }
+    }
+}
+
+impl From<RepairError> for Stop {
+    fn from(error: RepairError) -> Self {
+        match error {
+            RepairError::Workspace(error) => error.into(),
+            _ => Self::not_achieved(error),
+        }
+    }
+}

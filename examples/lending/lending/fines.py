@@ -1,0 +1,22 @@
+"""What late books cost."""
+
+from datetime import date
+
+from lending.loans import Ledger, Loan
+
+CENTS_PER_DAY = 20
+MOST_CENTS = 500
+
+
+def fine(loan: Loan, today: date) -> int:
+    """The fine for one loan, in cents."""
+    days_late = max(0, (today - loan.due).days)
+    return min(days_late * CENTS_PER_DAY, MOST_CENTS)
+
+
+def fines_by_member(ledger: Ledger, today: date) -> dict[str, int]:
+    """The total that each member owes, over all their overdue loans."""
+    totals: dict[str, int] = {}
+    for loan in ledger.overdue(today):
+        totals[loan.member] = totals.get(loan.title, 0) + fine(loan, today)
+    return totals
