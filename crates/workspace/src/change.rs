@@ -30,11 +30,18 @@ impl ChangeSet {
                 None => "/dev/null".to_owned(),
             };
             patch.extend(format!("--- {}\n+++ {}\n", name("a", before), name("b", after)).bytes());
-            let (before, after) = (before.as_deref().unwrap_or_default(), after.as_deref().unwrap_or_default());
-            let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(before, after);
+            // To git, only `\n` ends a line.
+            let [before, after] = [before, after]
+                .map(|bytes| Vec::from_iter(bytes.iter().flat_map(|it| it.split_inclusive(|&byte| byte == b'\n'))));
+            let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(&before, &after);
             for hunk in diff.unified_diff().iter_hunks() {
-                // Writing to memory cannot fail.
-                let _ = hunk.to_writer(&mut patch);
+                patch.extend(format!("{}\n", hunk.header()).bytes());
+                for line in hunk.iter_changes() {
+                    patch.extend(line.tag().to_string().bytes().chain(line.value().iter().copied()));
+                    if !line.value().ends_with(b"\n") {
+                        patch.extend(b"\n\\ No newline at end of file\n");
+                    }
+                }
             }
         }
         patch

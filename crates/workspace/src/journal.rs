@@ -123,7 +123,7 @@ impl<'a> Journal<'a> {
             for FileChange { path, before, after } in read_step(&pending)?.1.0 {
                 let file = self.workspace.resolve(&path)?;
                 let _ = fs::remove_file(atomic::temporary(&file));
-                let current = self.workspace.read(&path)?;
+                let current = if file.is_dir() { None } else { self.workspace.read(&path)? };
                 if current == before {
                     continue;
                 } else if current == after {

@@ -48,7 +48,7 @@ impl Sandbox {
     pub fn hides_local_services(&self) -> bool {
         // SAFETY: with this flag the call only returns the kernel's version of Landlock.
         let abi = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, 1u32) };
-        *self == Self::Bubblewrap || abi >= SOCKET_FILE_ABI as _
+        *self != Self::Bubblewrap && abi >= SOCKET_FILE_ABI as _
     }
 
     pub(crate) fn shell_command(&self, line: &str, policy: &Policy, network: bool) -> io::Result<Command> {
@@ -154,7 +154,7 @@ fn bubblewrap(line: &str, policy: &Policy, network: bool) -> Command {
     let mut command = Command::new("bwrap");
     command.args(["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-pid", "--cap-drop", "ALL"]);
     if !network {
-        // Services keep their socket files in /run.
+        // Most services keep their socket files in /run.
         command.args(["--unshare-net", "--tmpfs", "/run"]);
     }
     for path in &policy.writable {

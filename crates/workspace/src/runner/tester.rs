@@ -15,6 +15,7 @@ const LONGEST_RUN: Duration = Duration::from_secs(60 * 60);
 const LEAST_MEMORY: u64 = 256 << 20;
 /// Undoes project options that hide failures or stop at the first. A command line still wins.
 const PYTEST_OPTIONS: &str = "-rfE --verbosity=0 --tb=short --color=no --maxfail=0 --continue-on-collection-errors";
+const PYTEST_CACHE_ELSEWHERE: &str = "-o cache_dir=$TMPDIR/pytest-cache";
 const PYTHON_PROBE: &str =
     "import sys, importlib.util as u; print('python', u.find_spec('pytest') is not None, sys.executable)";
 
@@ -61,9 +62,10 @@ impl<'a> Tester<'a> {
         let tools = suite.folder.ancestors().map(|folder| folder.under(tree.root()).join("node_modules/.bin"));
         let tools: Vec<_> =
             tools.filter(|folder| folder.exists()).chain(std::env::split_paths(&inherited("PATH"))).collect();
+        let cache = if tree.is_copy() { "" } else { PYTEST_CACHE_ELSEWHERE };
         shell.environment.extend([
             ("PATH", std::env::join_paths(tools).unwrap_or_else(|_| inherited("PATH"))),
-            ("PYTEST_ADDOPTS", format!("{} {PYTEST_OPTIONS}", inherited("PYTEST_ADDOPTS").display()).into()),
+            ("PYTEST_ADDOPTS", format!("{} {PYTEST_OPTIONS} {cache}", inherited("PYTEST_ADDOPTS").display()).into()),
             ("PYTHONDONTWRITEBYTECODE", if tree.is_copy() { "" } else { "1" }.into()),
             ("PYTHONUNBUFFERED", "1".into()),
             // Keeps jest and vitest from watching, and from writing snapshots.

@@ -23,7 +23,9 @@ pub fn node_tap(output: &str) -> Option<Parsed> {
         let before = output[..result.get_match().start()].lines().rev().take_while(|line| line.starts_with('#'));
         let mut printed: Vec<_> = before.map(|line| line.trim_start_matches("# ")).collect();
         printed.reverse();
-        Some((id, format!("{}{detail}", printed.join("\n"))))
+        // The test's own place is the outermost frame, and is printed first.
+        let place = location.map_or("", |location| location.get_match().as_str());
+        Some((id, format!("{}{}{place}", printed.join("\n"), detail.replacen(place, "", 1))))
     });
     Some(Parsed { passed: Some(count(output, passed)), failures: failures.collect() })
 }
@@ -43,7 +45,7 @@ pub fn node_spec(output: &str) -> Option<Parsed> {
 
 pub fn jest(output: &str) -> Option<Parsed> {
     let summary = pattern!(r"(?m)^Tests: +.*\d+ total$").find(output)?;
-    let heading = pattern!(r"(?m)^ ?FAIL +(?:\S+ +)??(\S+\.[cm]?[jt]sx?)(?: \(.*\))?$");
+    let heading = pattern!(r"(?m)^ ?FAIL +(?:\S+ +)??(?:\./)?(\S+\.[cm]?[jt]sx?)(?: \(.*\))?$");
     let mut failures = Vec::new();
     for (file, body) in sections(output, heading, pattern!(r"(?m)^(?: ?PASS |Test Suites: )")) {
         for (test, detail) in sections(body, pattern!(r"(?m)^  ● (.+)$"), pattern!(r"(?m)^Summary of all")) {

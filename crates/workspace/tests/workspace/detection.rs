@@ -1,0 +1,47 @@
+use kinglet_workspace::runner::{Commands, Suite};
+use std::collections::BTreeMap;
+
+use crate::support::*;
+
+const SCRIPTED: (&str, &str) = ("package.json", r#"{"scripts": {"test": "jest"}}"#);
+const PYTEST: &str = "{python} -m pytest -q";
+
+#[test]
+fn the_nearest_manifest_chooses_the_command() {
+    type Case<'a> = (&'a [(&'a str, &'a str)], &'a str, Option<(&'a str, &'a str)>);
+    let cases: &[Case] = &[
+        (&[SCRIPTED], "", Some(("", "npm test"))),
+        (&[("package.json", "\u{FEFF}{\"scripts\":\r\n{\"test\": \"x\"}}")], "", Some(("", "npm test"))),
+        (&[("package.json", r#"{"scripts": {"test": "echo no test specified"}}"#)], "", None),
+        (&[("package.json", "{")], "", None),
+        (&[("pnpm-lock.yaml", ""), ("web/package.json", SCRIPTED.1)], "web/a.ts", Some(("web", "pnpm test"))),
+        (&[SCRIPTED, ("pyproject.toml", "")], "a.py", Some(("", PYTEST))),
+        (&[SCRIPTED, ("api/go.mod", "")], "api/x/a.go", Some(("api", "go test ./..."))),
+        (&[("Cargo.toml", "")], "", Some(("", "cargo test --no-fail-fast"))),
+        (&[("manage.py", "")], "", Some(("", "{python} manage.py test --noinput"))),
+        (&[("manage.py", ""), ("pytest.ini", "")], "", Some(("", PYTEST))),
+        (&[("test_a.py", "")], "", Some(("", PYTEST))),
+        (&[("tests/test_a.py", "")], "tests/test_a.py", Some(("", PYTEST))),
+        (&[("Makefile", "all:\r\ntest: all\r\n")], "", Some(("", "make test"))),
+        (&[("pom.xml", "")], "", Some(("", "mvn -q test"))),
+        (&[("build.gradle.kts", ""), ("gradlew", "")], "", Some(("", "./gradlew test"))),
+        (&[("notes.txt", "")], "", None),
+    ];
+    for &(files, start, expected) in cases {
+        let suite = Suite::find(&Project::new(files).workspace, &path(start), &BTreeMap::new());
+        assert_eq!(suite.as_ref().map(|suite| (suite.folder.as_str(), suite.test.as_str())), expected, "{files:?}");
+    }
+}
+
+#[test]
+fn settings_override_a_folders_commands() {
+    let project = Project::new(&[("Cargo.toml", ""), ("tools/a.py", "")]);
+    let commands = Commands { test: Some("./check".into()), checks: Some(vec!["./lint".into()]) };
+    let settings = BTreeMap::from([(path("tools"), commands)]);
+    let find = |start| {
+        let Suite { folder, test, checks, .. } = Suite::find(&project.workspace, &path(start), &settings).unwrap();
+        format!("{folder}: {test}, {checks:?}")
+    };
+    assert_eq!(find("tools/a.py"), r#"tools: ./check, ["./lint"]"#);
+    assert_eq!(find("src/lib.rs"), r#".: cargo test --no-fail-fast, ["cargo clippy -q"]"#);
+}

@@ -1,0 +1,116 @@
+use kinglet_workspace::{Gate, Origin, Recovery, TrialTree, WorkspaceError};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::process::Command;
+
+use crate::support::*;
+
+fn undo(project: &Project) -> bool {
+    let Some(undo) = project.workspace.next_undo().unwrap() else { return false };
+    let permit = Gate::default().write(Origin::User, undo.changes.clone(), || false).unwrap();
+    project.workspace.undo(&undo, permit).unwrap();
+    true
+}
+
+/// Leaves the journal as a kill would, with `changes` written and not committed.
+fn interrupt(project: &Project, changes: &[(&str, Option<&str>)]) {
+    let mut tree = TrialTree::in_place(&project.workspace, Gate::default().try_in_place(|| true).unwrap()).unwrap();
+    tree.set(&project.changes(changes)).unwrap();
+    let journal = project.workspace.places.project_data(project.workspace.root()).join("journal");
+    let saved = project.outside.path().join("pending");
+    fs::rename(journal.join("pending"), &saved).unwrap();
+    drop(tree);
+    fs::rename(saved, journal.join("pending")).unwrap();
+}
+
+#[test]
+fn undo_walks_back_through_edits_new_files_and_removals() {
+    let project = Project::new(&[("a", "1"), ("b", "old")]);
+    let state = || ["a", "b", "new/c"].map(|name| project.read(name).unwrap_or("-".into())).join(" ");
+    project.apply(project.changes(&[("a", Some("2")), ("new/c", Some("c"))])).unwrap();
+    project.apply(project.changes(&[("a", Some("3")), ("b", None)])).unwrap();
+    assert_eq!(state(), "3 - c");
+    assert_eq!((undo(&project), state()), (true, "2 old c".into()));
+    assert_eq!((undo(&project), state()), (true, "1 old -".into()));
+    assert!(!undo(&project));
+}
+
+#[test]
+fn a_write_keeps_the_mode_and_goes_through_a_link() {
+    let project = Project::new(&[("run.sh", "1")]);
+    fs::set_permissions(project.file("run.sh"), Permissions::from_mode(0o751)).unwrap();
+    symlink("run.sh", project.file("link")).unwrap();
+    project.apply(project.changes(&[("link", Some("2"))])).unwrap();
+    assert_eq!(project.read("run.sh").unwrap(), "2");
+    assert_eq!(project.file("run.sh").metadata().unwrap().permissions().mode() & 0o777, 0o751);
+    assert!(project.file("link").is_symlink());
+}
+
+#[test]
+fn a_set_with_one_bad_file_writes_none() {
+    let project = Project::new(&[("a", "1"), ("edited", "1"), ("locked", "1")]);
+    fs::set_permissions(project.file("locked"), Permissions::from_mode(0o444)).unwrap();
+    symlink(project.outside.path(), project.file("out")).unwrap();
+    for (name, expected) in [("edited", "changed while"), ("locked", "read-only"), ("out/x", "leads out")] {
+        let changes = project.changes(&[("a", Some("2")), (name, Some("2"))]);
+        project.write("edited", "by the user");
+        let error = project.apply(changes).unwrap_err().to_string();
+        assert!(error.contains(expected), "{error}");
+        assert_eq!(project.read("a").unwrap(), "1");
+    }
+    assert!(!undo(&project) && !project.outside.path().join("x").exists());
+}
+
+#[test]
+fn a_write_that_fails_half_way_is_rolled_back() {
+    let project = Project::new(&[("a", "1")]);
+    // By its turn, the second new file's place is taken by the first one's folder.
+    let error = project.apply(project.changes(&[("a", Some("2")), ("b/c", Some("2")), ("b", Some("2"))])).unwrap_err();
+    assert!(matches!(error, WorkspaceError::Io { .. }), "{error}");
+    assert_eq!((project.read("a").unwrap(), project.read("b/c")), ("1".into(), None));
+    assert_eq!(project.workspace.recover().unwrap(), Recovery::default());
+}
+
+#[test]
+fn the_next_start_rolls_back_an_interrupted_set_but_never_the_users_edits() {
+    let project = Project::new(&[("a", "1"), ("b", "1")]);
+    interrupt(&project, &[("a", Some("2")), ("b", Some("2")), ("c", Some("2"))]);
+    project.write("b", "by the user");
+    let Recovery { restored, kept } = project.workspace.recover().unwrap();
+    assert_eq!(restored, [path("a"), path("c")]);
+    assert_eq!(["a", "b", "c"].map(|name| project.read(name)), [Some("1".into()), Some("by the user".into()), None]);
+    assert_eq!((&kept[0].0, fs::read_to_string(&kept[0].1).unwrap().as_str()), (&path("b"), "1"));
+    assert_eq!(project.workspace.recover().unwrap(), Recovery::default());
+}
+
+#[test]
+fn a_damaged_record_is_reported_and_changes_nothing() {
+    let project = Project::new(&[("a", "1")]);
+    project.apply(project.changes(&[("a", Some("2"))])).unwrap();
+    let step = project.workspace.places.project_data(project.workspace.root()).join("journal/000001/step.json");
+    for text in ["{", r#"{"version": 2, "label": "", "undoes": null, "files": []}"#] {
+        fs::write(&step, text).unwrap();
+        assert!(matches!(project.workspace.next_undo(), Err(WorkspaceError::Journal { .. })), "{text}");
+    }
+    assert_eq!(project.read("a").unwrap(), "2");
+}
+
+#[test]
+fn git_applies_the_patch_to_the_same_bytes() {
+    let project =
+        Project::new(&[("my file", "\u{FEFF}a\r\nb\r\n"), ("end", "a\nb"), ("gone", "x\n"), ("cr", "a\rb\n")]);
+    let wanted = [
+        ("my file", Some("\u{FEFF}a\r\nc\r\n")),
+        ("end", Some("a\nc")),
+        ("gone", None),
+        ("cr", Some("a\rc\n")),
+        ("new", Some("é\n")),
+    ];
+    let patch = project.outside.path().join("patch");
+    fs::write(&patch, project.changes(&wanted).patch()).unwrap();
+    let git = Command::new("git").arg("apply").arg(patch).current_dir(project.workspace.root()).output().unwrap();
+    assert!(git.status.success(), "{git:?}");
+    for (name, text) in wanted {
+        assert_eq!(project.read(name).as_deref(), text, "{name}");
+    }
+}

@@ -1,0 +1,11 @@
+//! The workspace against real files, processes, sandboxes and test frameworks.
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, reason = "a helper that cannot do its job should fail its test")]
+
+mod detection;
+mod journal;
+mod runners;
+mod sandbox;
+mod shell;
+mod support;
+mod trial;

@@ -1,0 +1,168 @@
+//! Each framework really runs, in the sandbox. In every project `half` crashes on line 2 or 4.
+
+use kinglet_workspace::ChangeSet;
+use kinglet_workspace::runner::{Obstacle, Report, Run, Suite, TestId, TestLimits, Tester};
+use std::collections::BTreeMap;
+use std::os::unix::fs::symlink;
+
+use crate::support::*;
+
+const PYTHON: (&str, &str) = ("calc.py", "def half(n):\n    return n // ZERO\nZERO = 0\nTWO = 2\n");
+const COMMON_JS: (&str, &str) = ("calc.js", "exports.half = (n) => {\n  return n / ZERO\n}\nconst TWO = 2\n");
+
+fn with_tools(files: &[(&str, &str)]) -> Project {
+    let project = Project::new(files);
+    for (tool_folder, name) in [("venv", ".venv"), ("node_modules", "node_modules")] {
+        symlink(tool(tool_folder), project.file(name)).unwrap();
+    }
+    project
+}
+
+fn tester<'a>(project: &'a Project, command: Option<&str>) -> Tester<'a> {
+    let workspace = &project.workspace;
+    let suite = match command {
+        Some(command) => Suite::with_command(workspace, path(""), command.to_owned(), None),
+        None => Suite::find(workspace, &path(""), &BTreeMap::new()).unwrap(),
+    };
+    let limits = TestLimits { silence: ROOMY.silence, memory_bytes: None };
+    Tester::new(project.copy(), suite, permit(), limits, &Cancel::new()).unwrap()
+}
+
+fn whole_run(project: &Project, command: Option<&str>) -> Report {
+    tester(project, command).run(&ChangeSet::default(), Run::default(), &Cancel::new()).unwrap()
+}
+
+/// The first file holds the fault, which `TWO` for `ZERO` mends. One other test passes.
+fn check(files: &[(&str, &str)], command: Option<&str>, id: &str, frame: &str, passed: Option<usize>) {
+    let project = with_tools(files);
+    let mut tester = tester(&project, command);
+    let (unchanged, cancel, tests) = (ChangeSet::default(), Cancel::new(), [TestId(id.to_owned())]);
+    let report = tester.run(&unchanged, Run::default(), &cancel).unwrap();
+    let output = &report.outcome.output;
+    assert_eq!((report.failing(), report.passed), (tests.to_vec(), passed), "{output}");
+    let failure = &report.failures[0];
+    let innermost = failure.frames.first().map(|frame| format!("{}:{}", frame.path, frame.line));
+    assert_eq!((innermost.as_deref(), &failure.obstacle), (Some(frame), &None), "{output}");
+
+    let mended = project.changes(&[(files[0].0, Some(&files[0].1.replacen("/ ZERO", "/ TWO", 1)))]);
+    for (changes, passes) in [(&unchanged, false), (&mended, true), (&unchanged, false)] {
+        let report = tester.run(changes, Run { tests: &tests, time: None, quick: true }, &cancel).unwrap();
+        let output = &report.outcome.output;
+        assert_eq!((report.narrowed, report.passes(&tests[0])), (true, passes), "{output}");
+        assert_eq!(report.failing(), if passes { Vec::new() } else { tests.to_vec() }, "{output}");
+    }
+}
+
+#[test]
+fn pytest() {
+    let tests = "import pytest, calc\ndef test_ok(): pass\nclass TestCalc:\n  \
+        @pytest.mark.parametrize('n', [4], ids=['a - b'])\n  def test_half(self, n): assert calc.half(n) == 2\n";
+    let hiding_options = ("pytest.ini", "[pytest]\naddopts = -x -qq --tb=no -rN --color=yes\n");
+    let id = "tests/test_calc.py::TestCalc::test_half[a - b]";
+    check(&[PYTHON, ("tests/test_calc.py", tests), hiding_options], None, id, "calc.py:2", Some(1));
+}
+
+#[test]
+fn unittest() {
+    let tests = "import unittest, calc\nclass T(unittest.TestCase):\n  def test_ok(self): pass\n  \
+        def test_half(self):\n    'Halves.'\n    self.assertEqual(calc.half(4), 2)\n";
+    check(
+        &[PYTHON, ("test_calc.py", tests)],
+        Some("python3 -m unittest"),
+        "test_calc.T.test_half",
+        "calc.py:2",
+        Some(1),
+    );
+}
+
+#[test]
+fn node() {
+    let tests = "const { describe, it } = require('node:test')\nconst assert = require('assert')\n\
+        describe('calc', () => {\n  it('works', () => {})\n  \
+        it('halves #1', () => assert.equal(require('../calc').half(4), 2))\n})\n";
+    for script in ["node --test", "node --test --test-reporter=spec"] {
+        let manifest = format!(r#"{{"scripts": {{"test": "{script}"}}}}"#);
+        let files = [COMMON_JS, ("test/calc.test.js", tests), ("package.json", &manifest)];
+        check(&files, None, "test/calc.test.js::halves #1", "calc.js:2", Some(1));
+    }
+}
+
+#[test]
+fn jest_and_vitest() {
+    let tests = "const { half } = require('./calc.js')\ndescribe('calc', () => {\n  it('works', () => console.log(1))\n  \
+        it('halves (twice)', () => expect(half(4)).toBe(2))\n})\n";
+    for script in ["jest", "vitest --globals"] {
+        let manifest = format!(r#"{{"scripts": {{"test": "{script}"}}}}"#);
+        let files = [COMMON_JS, ("calc.test.js", tests), ("package.json", &manifest)];
+        check(&files, None, "calc.test.js::calc::halves (twice)", "calc.js:2", Some(1));
+    }
+}
+
+#[test]
+fn cargo() {
+    let code = "pub fn half(n: u8) -> u8 {\n    n / ZERO\n}\npub static ZERO: u8 = 0;\npub static TWO: u8 = 2;\n\
+        #[cfg(test)]\nmod tests {\n#[test] fn works() {}\n#[test] fn halves() { assert_eq!(super::half(4), 2) }\n}\n";
+    let code = format!("#![allow(unconditional_panic)] {code}");
+    let manifest = ("Cargo.toml", "[package]\nname = 'calc'\nedition = '2021'\n");
+    check(&[("src/lib.rs", &code), manifest], None, "tests::halves", "src/lib.rs:2", Some(1));
+}
+
+#[test]
+fn go() {
+    let code = "package calc\nvar ZERO, TWO = 0, 2\nfunc Half(n int) int {\n\treturn n / ZERO\n}\n";
+    let tests = "package calc\nimport \"testing\"\nfunc TestWorks(t *testing.T) {}\n\
+        func TestHalf(t *testing.T) { if Half(4) != 2 { t.Fail() } }\n";
+    let files = [("calc/calc.go", code), ("calc/calc_test.go", tests), ("go.mod", "module example\ngo 1.16\n")];
+    check(&files, None, "TestHalf", "calc/calc.go:4", None);
+}
+
+#[test]
+fn a_python_without_pytest_runs_tests_written_for_unittest() {
+    let tests = "import unittest\nclass T(unittest.TestCase):\n  def test_a(self): self.fail()\n";
+    let project = Project::new(&[("tests/test_a.py", tests)]);
+    let venv =
+        std::process::Command::new("python3").args(["-m", "venv", "--without-pip"]).arg(project.file(".venv")).status();
+    assert!(venv.unwrap().success());
+    assert_eq!(whole_run(&project, None).failing(), [TestId("test_a.T.test_a".into())]);
+}
+
+#[test]
+fn tests_that_cannot_start_are_told_from_tests_that_fail() {
+    let node = ("package.json", r#"{"scripts": {"test": "node --test"}}"#);
+    let jest = ("package.json", r#"{"scripts": {"test": "jest"}}"#);
+    let crate_manifest = ("Cargo.toml", "[package]\nname = 'a'\nedition = '2021'\n");
+    type Case<'a> = (&'a [(&'a str, &'a str)], Option<&'a str>, &'a str);
+    let cases: &[Case] = &[
+        (&[("test_a.py", "import absent")], None, "No module named 'absent'"),
+        (&[("test_a.py", "def test_a(absent): pass")], None, "fixture 'absent' not found"),
+        (&[("test_a.py", "def test_a(:")], None, "SyntaxError"),
+        (&[("test_a.py", ""), ("conftest.py", "import absent")], None, "No module named 'absent'"),
+        (&[("test_a.py", "import absent")], Some("python3 -m unittest"), "No module named 'absent'"),
+        (&[node, ("a.test.js", "require('absent')")], None, "Cannot find module 'absent'"),
+        (&[jest, ("a.test.js", "require('absent')")], None, "Cannot find module 'absent'"),
+        (&[crate_manifest, ("src/lib.rs", "use absent::x;")], None, "unresolved import"),
+        (&[("go.mod", "module a\ngo 1.16\n"), ("a_test.go", "package a\nvar x = absent\n")], None, "undefined: absent"),
+        (&[], Some("absent --all"), "not found"),
+    ];
+    for &(files, command, cause) in cases {
+        let report = whole_run(&with_tools(files), command);
+        let obstacle = report.failures.first().and_then(|failure| failure.obstacle.as_ref());
+        let is_named = matches!(obstacle, Some(Obstacle::Setup(line)) if line.contains(cause));
+        assert!(is_named && !report.found_no_tests(), "{files:?}: {obstacle:?}\n{}", report.outcome.output);
+    }
+}
+
+#[test]
+fn a_suite_without_tests_is_not_green() {
+    for manifest in [
+        ("pyproject.toml", ""),
+        ("package.json", r#"{"scripts": {"test": "node --test"}}"#),
+        ("package.json", r#"{"scripts": {"test": "jest"}}"#),
+        ("package.json", r#"{"scripts": {"test": "vitest"}}"#),
+        ("Cargo.toml", "[package]\nname = 'a'\nedition = '2021'\n"),
+        ("go.mod", "module a\ngo 1.16\n"),
+    ] {
+        let report = whole_run(&with_tools(&[manifest, ("src/lib.rs", ""), ("a.go", "package a\n")]), None);
+        assert!(report.found_no_tests(), "{manifest:?}: {}", report.outcome.output);
+    }
+}

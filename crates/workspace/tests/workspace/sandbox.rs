@@ -1,0 +1,94 @@
+//! Each rule is checked in every sandbox that starts on this machine.
+
+use kinglet_workspace::platform::{Sandbox, quote};
+use kinglet_workspace::{Ending, Gate, Shell, write_own_file};
+use std::net::TcpListener;
+use std::os::unix::net::UnixListener;
+use std::path::Path;
+
+use crate::support::*;
+
+fn in_each_sandbox(project: &Project, gate: Gate, check: impl Fn(&Shell, Sandbox)) {
+    let sandboxes: Vec<_> = Sandbox::available().collect();
+    assert!(!sandboxes.is_empty(), "no sandbox starts on this machine");
+    for sandbox in sandboxes {
+        let tree = project.copy();
+        check(&tree.shell(&path(""), gate.run(Some(sandbox), || false).unwrap()), sandbox);
+    }
+}
+
+fn succeeds(shell: &Shell, line: &str) -> bool {
+    run(shell, line).ending == Ending::Exited(0)
+}
+
+fn quoted(path: &Path) -> String {
+    quote(path.to_str().unwrap())
+}
+
+fn python(code: &str) -> String {
+    format!("python3 -c {}", quote(&format!("import socket\n{code}")))
+}
+
+#[test]
+fn programs_write_only_to_the_copy_and_temporary_folders() {
+    let project = Project::new(&[("a", "mine"), (".venv/pyvenv.cfg", "mine"), (".git/HEAD", "mine")]);
+    let (original, beside) = (quoted(&project.file("a")), project.outside.path().join("beside"));
+    in_each_sandbox(&project, Gate::default(), |shell, sandbox| {
+        for (line, allowed) in [
+            ("echo x > a && mkdir d && mv a d && rm -r d".to_owned(), true),
+            ("echo x > \"$TMPDIR/t\" && echo x > /dev/null".to_owned(), true),
+            (format!("grep mine {original} .venv/pyvenv.cfg"), true),
+            (format!("echo x > {original}"), false),
+            (format!("rm {original}"), false),
+            (format!("ln {original} hard && echo x > hard"), false),
+            (format!("echo x > {}", quoted(&beside)), false),
+            ("echo x > .venv/pyvenv.cfg".to_owned(), false),
+            ("echo x > .git/HEAD".to_owned(), false),
+        ] {
+            assert_eq!(succeeds(shell, &line), allowed, "{sandbox:?}: {line}");
+        }
+    });
+    assert_eq!(["a", ".venv/pyvenv.cfg", ".git/HEAD"].map(|name| project.read(name).unwrap()), ["mine"; 3]);
+}
+
+#[test]
+fn kinglets_settings_and_keys_cannot_be_read() {
+    let mut project = Project::new(&[]);
+    let (settings, token) = (project.workspace.places.config.join("config.toml"), project.outside.path().join("token"));
+    project.workspace.places.secrets.push(token.clone());
+    [&settings, &token].iter().for_each(|file| write_own_file(file, b"private").unwrap());
+    in_each_sandbox(&project, Gate::default(), |shell, sandbox| {
+        let output = run(shell, &format!("cat {} {}; echo ran", quoted(&settings), quoted(&token))).output;
+        assert!(output.ends_with("ran\n") && !output.contains("private"), "{sandbox:?}: {output}");
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn local_services_are_out_of_reach_until_the_network_is_allowed() {
+    let project = Project::new(&[]);
+    let service = TcpListener::bind("127.0.0.1:0").unwrap();
+    let connect = python(&format!("socket.create_connection(('127.0.0.1', {}))", service.local_addr().unwrap().port()));
+    let own_server = python("s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())");
+    in_each_sandbox(&project, Gate::default(), |shell, sandbox| {
+        assert!(!succeeds(shell, &connect), "{sandbox:?}");
+        assert_eq!(succeeds(shell, &own_server), sandbox != Sandbox::LandlockWithoutSockets, "{sandbox:?}");
+    });
+    in_each_sandbox(&project, Gate { network: true, ..Gate::default() }, |shell, sandbox| {
+        assert!(succeeds(shell, &connect), "{sandbox:?}");
+    });
+}
+
+#[test]
+fn a_sandbox_that_claims_to_hide_local_services_hides_their_socket_files() {
+    let project = Project::new(&[]);
+    let socket = project.outside.path().join("database.sock");
+    let _service = UnixListener::bind(&socket).unwrap();
+    let connect = python(&format!("socket.socket(socket.AF_UNIX).connect({:?})", socket.to_str().unwrap()));
+    in_each_sandbox(&project, Gate::default(), |shell, sandbox| {
+        assert!(!(sandbox.hides_local_services() && succeeds(shell, &connect)), "{sandbox:?}");
+    });
+    in_each_sandbox(&project, Gate { network: true, ..Gate::default() }, |shell, sandbox| {
+        assert!(succeeds(shell, &connect), "{sandbox:?}");
+    });
+}
