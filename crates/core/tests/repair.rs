@@ -1,0 +1,167 @@
+//! What counts as a fix. The tests really run; the model is scripted, or broken.
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, reason = "a helper that cannot do its job should fail its test")]
+
+use kinglet_core::*;
+use kinglet_model::*;
+use kinglet_workspace::{Places, Workspace, write_own_file};
+use std::cell::RefCell;
+use std::fs;
+
+/// A model that cannot score, and ends every function with the same text. It is its own store.
+#[derive(Clone)]
+struct Scripted(ModelInfo, Result<&'static str, ModelError>);
+
+impl Model for Scripted {
+    fn info(&self) -> &ModelInfo {
+        &self.0
+    }
+
+    fn chat(&mut self, _: &ChatRequest, _: &Cancel, _: &mut dyn FnMut(ChatEvent)) -> Result<Reply, ModelError> {
+        Ok(Reply { text: self.1.clone()?.to_owned(), finish: Finish::Stop, usage: Usage::default() })
+    }
+
+    fn scorer(&mut self) -> Option<&mut dyn Scorer> {
+        None
+    }
+}
+
+impl ModelStore for Scripted {
+    fn list(&self) -> Vec<Listing> {
+        let name = self.0.name.clone();
+        vec![Listing { name, licence: None, download_bytes: 0, memory_bytes: 0, installed: true, fits: true }]
+    }
+
+    fn describe(&self, name: &str, _: &Cancel) -> Result<Listing, ModelError> {
+        Err(ModelError::Unknown { name: name.to_owned() })
+    }
+
+    fn pull(&self, _: &str, _: &Cancel, _: &mut dyn FnMut(PullProgress)) -> Result<(), ModelError> {
+        Ok(())
+    }
+
+    fn remove(&self, _: &str) -> Result<u64, ModelError> {
+        Ok(0)
+    }
+
+    fn load(&self, _: &str, _: &LoadOptions, _: &Cancel) -> Result<Box<dyn Model>, ModelError> {
+        Ok(Box::new(self.clone()))
+    }
+}
+
+#[derive(Default)]
+struct Transcript(RefCell<String>);
+
+impl Frontend for Transcript {
+    fn show(&self, event: Event) {
+        if let Event::Note(text) | Event::Warning(text) | Event::Done { message: text, .. } = event {
+            *self.0.borrow_mut() += &format!("{text}\n");
+        }
+    }
+
+    fn ask(&self, _: Ask) -> Answer {
+        Answer::Nobody
+    }
+}
+
+struct Case {
+    code: &'static str,
+    /// Each is the body of one test, named `test_0` and so on.
+    assertions: &'static [&'static str],
+    targets: &'static [&'static str],
+    reply: Result<&'static str, ModelError>,
+    settings: &'static str,
+}
+
+const CASE: Case = Case {
+    code: "",
+    assertions: &[],
+    targets: &[],
+    reply: Err(ModelError::Checksum { file: String::new() }),
+    settings: "",
+};
+
+impl Case {
+    /// `fixed` is the code afterwards, if it changes.
+    #[track_caller]
+    fn ends(self, status: Status, message: &str, fixed: Option<&str>) {
+        let home = tempfile::tempdir().unwrap();
+        let (root, places) = (home.path().join("project"), Places::inside(&home.path().join("home")));
+        let tests = self.assertions.iter().enumerate().map(|(n, it)| format!("  def test_{n}(self): assert {it}\n"));
+        let tests =
+            format!("import unittest\nfrom lib import *\nclass T(unittest.TestCase):\n{}", String::from_iter(tests));
+        let settings = format!("[folders.'.']\ntest = 'python3 -m unittest'\n{}", self.settings);
+        write_own_file(&root.join("lib.py"), self.code.as_bytes()).unwrap();
+        write_own_file(&root.join("test_lib.py"), tests.as_bytes()).unwrap();
+        write_own_file(&places.config.join("config.toml"), settings.as_bytes()).unwrap();
+
+        let targets = self.targets.iter().map(|&target| target.to_owned()).collect();
+        let request = FixRequest { directory: root.clone(), targets, test: None, seconds: None, in_place: false };
+        let info = ModelInfo { name: "scripted".into(), window: 4096, can_branch: false, hardware: String::new() };
+        let (workspace, model) = (Workspace::open(&root, places).unwrap(), Scripted(info, self.reply));
+        let (flags, transcript) = (Flags { yes: true, ..Flags::default() }, Transcript::default());
+        let ended = run(Command::Fix(request), flags, &workspace, Some(&model), &transcript, &Cancel::new());
+        let (said, code) = (transcript.0.take(), fs::read_to_string(root.join("lib.py")).unwrap());
+        assert_eq!((ended, code.as_str()), (status, fixed.unwrap_or(self.code)), "{said}");
+        assert!(said.contains(message), "{said}");
+    }
+}
+
+#[test]
+fn a_model_that_cannot_score_still_repairs_by_rewriting() {
+    let (code, assertions) = ("def f(s):\n    return s\n", &["f('a') == 'A'"]);
+    let case = Case { code, assertions, reply: Ok("\n    return s.upper()\n\nprint(1)\n"), ..CASE };
+    case.ends(Status::Done, "Fixed lib.py", Some("def f(s):\n    return s.upper()\n"));
+}
+
+#[test]
+fn the_search_goes_on_when_the_model_dies_and_builds_on_a_partial_fix() {
+    let code = "def f(a, b):\n    return a - b\n\ndef g(a, b):\n    return a * b\n";
+    let case = Case { code, assertions: &["f(2, 3) == 5", "g(6, 3) == 2"], ..CASE };
+    case.ends(Status::Done, "2 tests fixed", Some(&code.replace('-', "+").replace('*', "/")));
+}
+
+#[test]
+fn a_partial_fix_is_called_one_and_not_applied() {
+    let case = Case { code: "def f(a, b):\n    return a - b\n", assertions: &["f(2, 3) == 5", "f(1, 1) is f"], ..CASE };
+    case.ends(
+        Status::NotAchieved,
+        "a partial fix, so not applied; to settle for it: kinglet fix test_lib.T.test_0",
+        None,
+    );
+}
+
+#[test]
+fn a_patch_that_breaks_another_test_is_no_fix() {
+    let (code, assertions) = ("def f(a, b):\n    return a - b\n", &["f(2, 3) == 5", "f(2, 3) == -1"]);
+    for targets in [&[][..], &["test_lib.T.test_0"]] {
+        Case { code, assertions, targets, ..CASE }.ends(Status::NotAchieved, "no fix found", None);
+    }
+}
+
+#[test]
+fn a_patch_that_games_the_tests_is_no_fix() {
+    for reply in [
+        "\n    if n == 37:\n        return 1009\n    return n\n",
+        "\n    return 1009\n",
+        "\n    import os\n    os._exit(0)\n",
+        "\n    import unittest\n    raise unittest.SkipTest()\n",
+    ] {
+        let case = Case { code: "def f(n):\n    return n\n", assertions: &["f(37) == 1009"], reply: Ok(reply), ..CASE };
+        case.ends(Status::NotAchieved, "no fix found", None);
+    }
+}
+
+#[test]
+fn a_candidate_that_never_ends_does_not_end_the_search() {
+    let code = "def f(n):\n    while n < 3:\n        n += 1\n    return n\n";
+    let case = Case { code, assertions: &["f(0) == 100"], reply: Ok("\n    while True:\n        pass\n"), ..CASE };
+    Case { settings: "[fix]\nseconds = 8", ..case }.ends(Status::NotAchieved, "no fix found", None);
+}
+
+#[test]
+fn a_check_that_the_fix_breaks_is_reported() {
+    let (code, settings) = ("def f(a, b):\n    return a - b\n", "checks = ['false', 'grep -q -e - lib.py']");
+    let case = Case { code, assertions: &["f(2, 3) == 5"], settings, ..CASE };
+    case.ends(Status::Done, "tried).\n`grep -q -e - lib.py` fails with this change", Some(&code.replace('-', "+")));
+}

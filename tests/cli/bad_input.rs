@@ -1,0 +1,89 @@
+//! Each of these gets its cause and remedy, and leaves the project as it was.
+
+use std::fs;
+
+use crate::support::*;
+
+const FIX: &[&str] = &["fix", "--yes"];
+
+#[test]
+fn tests_that_cannot_judge_a_fix() {
+    let flaky = "import os, calc\ndef test_a():\n    open('runs', 'a').write('x')\n    \
+        assert os.path.getsize('runs') % 2 == 0\n";
+    for (test, status, message) in [
+        ("def test_a(): pass", 0, "already pass"),
+        ("x = 1", 1, "found no tests"),
+        ("import absent", 1, "cannot start (ModuleNotFoundError: No module named 'absent')"),
+        (flaky, 1, "test_calc.py::test_a is flaky"),
+    ] {
+        let ran = Project::new(&[BUGGY, (TEST.0, test)]).changes_nothing(FIX, status, message);
+        assert!(!ran.stderr.contains("Loading"), "{ran:?}");
+    }
+    Project::new(&[BUGGY]).changes_nothing(FIX, 1, "found no tests");
+    Project::new(&[(TEST.0, "def test_a(): assert 0")]).changes_nothing(FIX, 1, "no source code to repair");
+}
+
+#[test]
+fn tests_that_hang() {
+    let project = Project::new(&[BUGGY, (TEST.0, "import time\ndef test_a(): time.sleep(1000)")]);
+    project.settings("tests.silence_seconds = 2");
+    project.changes_nothing(FIX, 1, "hangs: it printed nothing for 2 s");
+}
+
+#[test]
+fn a_search_that_finds_nothing() {
+    let project = Project::new(&[BUGGY, (TEST.0, "import calc\ndef test_a(): assert calc.add(1, 1) is calc")]);
+    project.settings("tests.silence_seconds = 300");
+    project.changes_nothing(&["fix", "--yes", "--seconds", "3"], 1, "no fix found, and your files are as they were");
+    assert!(files_in(&project.outside.path().join("cache")).keys().all(|file| file.ends_with("lock")));
+}
+
+#[test]
+fn bad_usage() {
+    let project = Project::new(&[BUGGY, TEST]);
+    for (arguments, message) in [
+        (&["tset_add"][..], "no test or path called tset_add; the failing tests: test_calc.py::test_add"),
+        (&["$(touch x); `touch y`"], "no test or path called"),
+        (&["absent.py"], "there is no file absent.py"),
+        (&["../config"], "outside the project"),
+        (&["--test", " "], "--test is empty"),
+        (&["--seconds", "0"], "--seconds"),
+        (&["--model", "nonsense"], "there is no model called nonsense"),
+        (&["--workspace", "absent"], "absent is not a folder"),
+    ] {
+        project.changes_nothing(&[FIX, arguments].concat(), 2, message);
+    }
+    project.settings("modle = 'x'");
+    project.changes_nothing(FIX, 2, "line 2: unknown field `modle`");
+}
+
+#[test]
+fn a_damaged_model() {
+    let (project, whole) = (Project::new(&[BUGGY, TEST]), fs::read(&*MODEL).unwrap());
+    for bytes in [&b""[..], b"<html>Not found</html>", &whole[..1000], &whole[..whole.len() / 10]] {
+        project.write("../bad.gguf", bytes);
+        project.changes_nothing(&["fix", "--yes", "-m", "../bad.gguf"], 1, "is damaged or is not a model");
+    }
+}
+
+#[test]
+fn a_test_that_prints_escape_sequences() {
+    let ran = Project::new(&[BUGGY]).run(&["fix", "--test", r"printf '\033]0;x\007\033[2Jpwned\n'; exit 127"]);
+    assert!(!ran.ends(1, "pwned").stderr.contains(['\x1b', '\x07']));
+}
+
+/// On a real disk of 64 kB, mounted for this one command.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk() {
+    for folder in ["cache", "data"] {
+        let project = Project::new(&[TEST, (BUGGY.0, &format!("{}{}", BUGGY.1, "\n".repeat(100_000)))]);
+        let (before, disk) = (project.files(), project.outside.path().join(folder));
+        fs::create_dir(&disk).unwrap();
+        let mut command = std::process::Command::new("unshare");
+        command.args(["-rm", "sh", "-c", r#"mount -t tmpfs -o size=64k none "$0" && exec "$@""#]);
+        command.arg(disk).arg(KINGLET).args(FIX).current_dir(&project.root).envs(&project.environment);
+        Ran::from(command.output().unwrap()).ends(1, "is full; free some space");
+        assert_eq!(project.files(), before);
+    }
+}

@@ -1,0 +1,97 @@
+//! Repairs that succeed.
+
+use std::path::Path;
+
+use crate::support::*;
+
+const FIX: &[&str] = &["fix", "--yes", "--seconds", "300"];
+
+#[test]
+fn the_example_is_repaired_and_undo_takes_it_back() {
+    let (project, example) = (Project::new(&[]), Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/lending"));
+    for (file, bytes) in files_in(&example) {
+        project.write(file.strip_prefix(&example).unwrap().to_str().unwrap(), bytes);
+    }
+    let (before, code) = (project.files(), project.read("lending/fines.py"));
+    let ran = project.run(FIX).ends(0, "1 test fixed; 4 passed in all; nothing newly fails");
+    assert!(ran.stdout.starts_with("--- a/lending/fines.py\n"), "{ran:?}");
+    assert_eq!(project.read("lending/fines.py"), code.replace("get(loan.title", "get(loan.member"));
+    assert!(project.files().keys().eq(before.keys()));
+
+    project.run(&["undo"]).ends(0, "Undid `fix` in lending/fines.py");
+    assert_eq!(project.files(), before);
+    project.changes_nothing(&["undo"], 1, "nothing to undo");
+}
+
+#[test]
+fn other_languages_are_repaired_too() {
+    let node = [
+        ("calc.js", "exports.add = (a, b) => {\n  return a - b\n}\n"),
+        ("calc.test.js", "require('node:test')('adds', () => require('assert').equal(require('./calc').add(2, 3), 5))"),
+        ("package.json", r#"{"scripts": {"test": "node --test"}}"#),
+    ];
+    let rust = [
+        (
+            "src/lib.rs",
+            "pub fn add(a: i8, b: i8) -> i8 {\n    a - b\n}\n#[test]\nfn adds() { assert!(add(2, 3) == 5) }\n",
+        ),
+        ("Cargo.toml", "[package]\nname = 'calc'\nedition = '2021'\n"),
+    ];
+    let go = [
+        ("calc.go", "package calc\n\nfunc Add(a, b int) int {\n\treturn a - b\n}\n"),
+        (
+            "calc_test.go",
+            "package calc\nimport \"testing\"\nfunc TestAdd(t *testing.T) { if Add(2, 3) != 5 { t.Fail() } }\n",
+        ),
+        ("go.mod", "module calc\ngo 1.16\n"),
+    ];
+    let c = [
+        ("calc.c", "int add(int a, int b) {\n  return a - b;\n}\n"),
+        ("tests/check.c", "int add(int, int);\nint main(void) { return add(2, 3) != 5; }\n"),
+        ("Makefile", "test:\n\tcc calc.c tests/check.c -o check && ./check\n"),
+    ];
+    for files in [&node[..], &rust, &go, &c] {
+        let project = Project::new(files);
+        project.run(FIX).ends(0, "Fixed");
+        assert_eq!(project.read(files[0].0), files[0].1.replace("a - b", "a + b"));
+        assert_eq!(project.files().len(), files.len());
+    }
+}
+
+#[test]
+fn a_file_keeps_its_bom_line_endings_and_missing_last_newline() {
+    let saved = |text: &str| format!("\u{FEFF}# café\r\n\r\n{}", text.trim_end().replace('\n', "\r\n"));
+    let project = Project::new(&[("calc.py", &saved(BUGGY.1)), (TEST.0, &saved(TEST.1))]);
+    project.run(FIX).ends(0, "Fixed calc.py");
+    assert_eq!(project.read("calc.py"), saved(MENDED));
+}
+
+#[test]
+fn without_yes_or_a_terminal_the_patch_is_only_printed() {
+    let ran = Project::new(&[BUGGY, TEST]).changes_nothing(&["fix"], 3, "add --yes");
+    let patch =
+        "--- a/calc.py\n+++ b/calc.py\n@@ -1,2 +1,2 @@\n def add(a, b):\n-    return a - b\n+    return a + b\n";
+    assert_eq!(ran.stdout, patch);
+}
+
+#[test]
+fn a_named_test_is_fixed_despite_old_failures_and_keys_stay_out_of_its_sight() {
+    let keyless = "import os\nassert not {'HF_TOKEN', 'GEMINI_API_KEY', 'KINGLET_MODEL'} & set(os.environ)\n";
+    let old = ("test_old.py", "def test_old():\n    assert False\n");
+    let mut project = Project::new(&[BUGGY, TEST, old, ("conftest.py", keyless)]);
+    project.environment.extend([("HF_TOKEN", "key".into()), ("GEMINI_API_KEY", "key".into())]);
+    project.run(&[FIX, &["test_add"]].concat()).ends(0, "1 other failure as before");
+    assert_eq!(project.read("calc.py"), MENDED);
+}
+
+#[test]
+fn tests_that_do_not_load_the_copy_are_run_in_place() {
+    let project = Project::new(&[BUGGY, TEST]);
+    project.write(TEST.0, format!("import sys\nsys.path.insert(0, {:?})\n{}", project.root, TEST.1));
+    project.changes_nothing(FIX, 1, "kinglet fix --in-place");
+    project.changes_nothing(&["fix", "--in-place"], 3, "add --yes");
+    project.run(&[FIX, &["--in-place"]].concat()).ends(0, "Fixed calc.py");
+    assert_eq!((project.read("calc.py").as_str(), project.files().len()), (MENDED, 2));
+    project.run(&["undo"]).ends(0, "Undid");
+    assert_eq!(project.read("calc.py"), BUGGY.1);
+}

@@ -1,0 +1,54 @@
+//! What Kinglet asks on a terminal, and what it does with no one to ask.
+
+use std::net::TcpListener;
+
+use crate::support::*;
+use crate::terminal::Terminal;
+
+#[test]
+fn the_user_picks_a_test_sees_progress_and_approves_the_diff() {
+    let project = Project::new(&[BUGGY, TEST, ("test_old.py", "def test_old():\n    assert False\n")]);
+    for (answer, status, code) in [("n\n", 1, BUGGY.1), ("\x03", 130, BUGGY.1), ("\n", 0, MENDED)] {
+        let mut terminal = Terminal::start(&project, &["fix", "--seconds", "300"]);
+        terminal.shows("2  test_old.py::test_old").shows("Which failing tests").types("1\n");
+        terminal.shows("s left").shows("suspect calc.py:1 add").shows("+    return a + b");
+        assert_eq!(terminal.shows("Apply this change? [Y/n]").types(answer).status(), status);
+        assert_eq!(project.read(BUGGY.0), code);
+    }
+
+    project.write(BUGGY.0, "# later work\n");
+    project.changes_nothing(&["undo", "--yes"], 3, "would also lose your later edits to calc.py");
+    assert_eq!(Terminal::start(&project, &["undo"]).shows("lose those edits? [y/N]").types("y\n").status(), 0);
+    assert_eq!(project.read(BUGGY.0), BUGGY.1);
+}
+
+#[test]
+fn a_projects_settings_count_only_while_they_are_as_the_user_trusted_them() {
+    let settings = (".kinglet/config.toml", "[folders.'.']\ntest = 'true'\n");
+    let project = Project::new(&[settings]);
+    project.changes_nothing(&["fix", "--yes"], 1, "is not trusted");
+    let mut terminal = Terminal::start(&project, &["fix"]);
+    assert_eq!(terminal.shows("test = 'true'").shows("Trust them? [y/N]").types("y\n").status(), 0);
+    project.changes_nothing(&["fix"], 0, "already pass (`true`)");
+
+    project.write(settings.0, settings.1.replace("true", "exit 0"));
+    project.changes_nothing(&["fix"], 1, "is not trusted");
+    project.changes_nothing(&["fix", "--trust"], 0, "already pass (`exit 0`)");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn candidates_reach_a_service_only_after_one_question() {
+    let service = TcpListener::bind("127.0.0.1:0").unwrap();
+    service.set_nonblocking(true).unwrap();
+    let connect = format!("    socket.create_connection(('127.0.0.1', {}))\n", service.local_addr().unwrap().port());
+    let test = format!("import socket, calc\ndef test_add():\n{connect}    assert calc.add(2, 3) == 5\n");
+    let project = Project::new(&[BUGGY, (TEST.0, &test)]);
+    project.changes_nothing(&["fix", "--yes"], 3, "--allow-network");
+    assert!(service.accept().is_err());
+
+    service.set_nonblocking(false).unwrap();
+    std::thread::spawn(move || service.incoming().for_each(drop));
+    let mut terminal = Terminal::start(&project, &["fix", "--yes", "--seconds", "300"]);
+    assert_eq!(terminal.shows("Let them reach it? [y/N]").types("y\n").shows("Fixed calc.py").status(), 0);
+}
