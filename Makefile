@@ -18,10 +18,10 @@ install: build
 	install "$(KINGLET)" "$(PREFIX)/bin/kinglet"
 
 demo: build
-	"$(KINGLET)" models pull
+	"$(KINGLET)" models pull --host local
 	rm -rf "$(DEMO)"
 	cp -R examples/lending "$(DEMO)"
-	"$(KINGLET)" fix --yes --workspace "$(DEMO)"
+	"$(KINGLET)" fix --host local --yes --workspace "$(DEMO)"
 
 test: lint
 	env cargo test --workspace --locked
@@ -39,4 +39,5 @@ lint:
 MODEL ?= smollm2-1.7b
 bench: build
 	"$(KINGLET)" models pull "$(MODEL)"
+	env cargo bench --locked --bench startup $(if $(FEATURES),--features $(FEATURES))
 	env cargo bench --locked --bench engine $(if $(FEATURES),--features $(FEATURES)) -- "$(MODEL)" $(OLLAMA)

@@ -1,4 +1,5 @@
-use clap::{ArgAction, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use kinglet_core::{Command, FixRequest, Flags};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -10,13 +11,37 @@ const EXIT_STATUSES: &str = "Exit status: 0 done or already green, 1 not achieve
 #[command(version, about, disable_version_flag = true, after_help = EXIT_STATUSES, max_term_width = 110)]
 pub struct Arguments {
     #[command(subcommand)]
-    action: Action,
+    action: Option<Action>,
 
-    /// Where the model runs: `local` is the embedded engine
-    #[arg(long, global = true, env = "KINGLET_HOST", hide_env_values = true, value_name = "URL", display_order = 10)]
+    /// One turn, with any piped input attached; a last `-` waits for that input
+    #[arg(short, long, num_args = 0.., value_name = "PROMPT", display_order = 1)]
+    prompt: Option<Vec<String>>,
+    /// Go on with this project's latest conversation
+    #[arg(short, long = "continue", display_order = 1)]
+    pub continues: bool,
+    /// Who steers; in this release `auto` is `chat`
+    #[arg(long, value_parser = ["auto", "chat"], ignore_case = true, display_order = 1)]
+    mode: Option<String>,
+    /// Converse in plain lines
+    #[arg(long, display_order = 1)]
+    plain: bool,
+    /// Print events as JSON lines, and ask no questions
+    #[arg(long, global = true, display_order = 2)]
+    pub json: bool,
+    /// Create the project's .kinglet folder
+    #[arg(long, display_order = 12)]
+    init: bool,
+    /// Show the settings, and where each came from
+    #[arg(long, display_order = 12)]
+    config: bool,
+    #[arg(long, hide = true)]
+    selftest: bool,
+
+    /// local, gemini, ollama://HOST, openai://HOST or a URL [env: KINGLET_HOST]
+    #[arg(long, global = true, value_name = "URL", display_order = 10)]
     host: Option<String>,
-    /// A name from `kinglet models`, a Hugging Face repository, a GGUF file or a folder
-    #[arg(short, long, global = true, env = "KINGLET_MODEL", value_name = "NAME", display_order = 10)]
+    /// A server's model, or one from `kinglet models`, a repository, a file or a folder [env: KINGLET_MODEL]
+    #[arg(short, long, global = true, value_name = "NAME", display_order = 10)]
     model: Option<String>,
     /// The project's folder [default: the repository or package that you are in]
     #[arg(short, long, global = true, value_name = "DIR", display_order = 10)]
@@ -62,6 +87,8 @@ enum Action {
     },
     /// Take back the last change that Kinglet made in this project
     Undo,
+    /// Try the model, and report on the machine
+    Doctor,
 }
 
 #[derive(Subcommand)]
@@ -77,19 +104,39 @@ enum ModelsAction {
     Rm { name: String },
 }
 
+pub enum Task {
+    Command(Command),
+    Turn { prompt: String, waits_for_input: bool },
+    Converse,
+}
+
 impl Arguments {
-    /// `directory` is what relative paths start from.
-    pub fn resolve(self, directory: PathBuf) -> (Command, Flags) {
-        let Self { action, host, model, yes, trust, allow_network, no_sandbox, .. } = self;
-        let command = match action {
+    pub fn resolve(self) -> (Task, Flags) {
+        let Self { action, prompt, init, config, selftest, host, model, yes, trust, allow_network, no_sandbox, .. } =
+            self;
+        let command = action.map(|action| match action {
             Action::Fix { targets, test, seconds, in_place } => {
-                Command::Fix(FixRequest { directory, targets, test, seconds, in_place })
+                Command::Fix(FixRequest { targets, test, seconds, in_place })
             }
             Action::Models { action: None | Some(ModelsAction::List) } => Command::ListModels,
             Action::Models { action: Some(ModelsAction::Pull { name }) } => Command::PullModel(name),
             Action::Models { action: Some(ModelsAction::Rm { name }) } => Command::RemoveModel(name),
             Action::Undo => Command::Undo,
-        };
-        (command, Flags { host, model, yes, trust, allow_network, no_sandbox })
+            Action::Doctor => Command::Doctor,
+        });
+        let flagged = [(init, Command::Init), (config, Command::ShowSettings), (selftest, Command::Doctor)];
+        let commands = flagged.into_iter().filter_map(|(is_given, command)| is_given.then_some(command)).chain(command);
+        let turn = prompt.map(|mut words| {
+            let waits_for_input = words.pop_if(|last| last == "-").is_some();
+            Task::Turn { prompt: words.join(" "), waits_for_input }
+        });
+        let mut tasks = commands.map(Task::Command).chain(turn);
+        let task = tasks.next().unwrap_or(Task::Converse);
+        if tasks.next().is_some() {
+            Self::command()
+                .error(ErrorKind::ArgumentConflict, "give only one of a command, -p, --init and --config")
+                .exit();
+        }
+        (task, Flags { host, model, yes, trust, allow_network, no_sandbox })
     }
 }

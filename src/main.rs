@@ -1,18 +1,23 @@
 //! The command line: parses arguments, and wires core to the engine and a front end.
 
 mod arguments;
+mod input;
+mod interrupt;
+mod json;
 mod print;
+mod repl;
 mod store;
 mod watchdog;
 
 use clap::Parser;
-use kinglet_core::{Command, Event, Frontend, Status};
-use kinglet_model::Cancel;
+use kinglet_core::{Chat, Command, Event, Frontend, Opening, Status, Surroundings};
 use kinglet_workspace::{Places, Workspace, WorkspaceError};
 use std::path::Path;
 use std::process::ExitCode;
 
-use arguments::Arguments;
+use arguments::{Arguments, Task};
+use interrupt::Interrupt;
+use json::JsonLines;
 use print::Printer;
 use watchdog::Watchdog;
 
@@ -24,28 +29,42 @@ fn main() -> ExitCode {
         _ => {}
     }
     let arguments = Arguments::parse();
-    let cancel = Cancel::new();
-    let interrupt = cancel.clone();
-    // Without a handler Ctrl+C kills Kinglet outright, which its files and children also survive.
-    let _ = ctrlc::set_handler(move || interrupt.cancel());
-    let printer = Printer::new(cancel.clone());
-    let status = run(arguments, &printer, &cancel).unwrap_or_else(|error| {
-        printer.show(Event::Done { status: Status::BadUsage, message: error.to_string() });
+    let frontend: Box<dyn Frontend> = if arguments.json { Box::new(JsonLines) } else { Box::new(Printer::default()) };
+    let status = run(arguments, &*frontend).unwrap_or_else(|error| {
+        frontend.show(Event::Done { status: Status::BadUsage, message: error.to_string() });
         Status::BadUsage
     });
     ExitCode::from(status as u8)
 }
 
-fn run(arguments: Arguments, printer: &Printer, cancel: &Cancel) -> Result<Status, WorkspaceError> {
+fn run(arguments: Arguments, frontend: &dyn Frontend) -> Result<Status, WorkspaceError> {
     let mut places = Places::from_environment()?;
     let store = store::open(&mut places);
-    let workspace = match &arguments.workspace {
+    let workspace = &match &arguments.workspace {
         Some(folder) => Workspace::open(folder, places)?,
         None => Workspace::enclosing(Path::new("."), places)?,
     };
-    let here = std::env::current_dir().ok().filter(|here| workspace.relative(here).is_some());
-    let (command, flags) = arguments.resolve(here.unwrap_or_else(|| workspace.root().to_owned()));
-    let edits_as_it_goes = matches!(&command, Command::Fix(request) if request.in_place);
-    let _watchdog = edits_as_it_goes.then(|| Watchdog::start(&workspace)).transpose()?;
-    Ok(kinglet_core::run(command, flags, &workspace, store.as_deref(), printer, cancel))
+    let directory = workspace.relative(Path::new(".")).unwrap_or_default().under(workspace.root());
+    let (continues, is_json) = (arguments.continues, arguments.json);
+    let (task, flags) = arguments.resolve();
+    let surroundings = Surroundings { workspace, directory, store: store.as_deref(), frontend, flags };
+    let interrupt = Interrupt::catch();
+    let cancel = interrupt.next();
+    let open = |is_one_turn| Chat::open(&surroundings, Opening { continues, is_one_turn }, &cancel);
+    let status = match task {
+        Task::Command(command) => {
+            let edits_as_it_goes = matches!(&command, Command::Fix(request) if request.in_place);
+            let _watchdog = edits_as_it_goes.then(|| Watchdog::start(workspace)).transpose()?;
+            Ok(kinglet_core::run(command, &surroundings, &cancel))
+        }
+        Task::Turn { prompt, waits_for_input } => open(true).map(|mut chat| {
+            let piped = input::piped(waits_for_input || prompt.trim().is_empty(), frontend, &cancel);
+            chat.input_with(&prompt, piped, &cancel)
+        }),
+        Task::Converse if !is_json && print::is_attended() => {
+            open(false).map(|chat| repl::on_terminal(chat, &surroundings, &interrupt))
+        }
+        Task::Converse => open(false).map(|chat| repl::on_pipe(chat, &cancel)),
+    };
+    Ok(status.unwrap_or_else(|failure| failure))
 }

@@ -4,38 +4,80 @@ mod progress;
 mod question;
 mod render;
 
+pub use render::is_active;
+
 use anstyle::{AnsiColor, Style};
 use kinglet_core::{Answer, Ask, Event, Frontend, Status};
 use kinglet_model::Cancel;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::io::{self, IsTerminal, Write};
 
 use progress::ProgressLine;
 use render::printable;
 
-pub struct Printer {
-    progress: RefCell<ProgressLine>,
-    cancel: Cancel,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stream {
+    Reply,
+    Thinking,
 }
 
-impl Printer {
-    pub fn new(cancel: Cancel) -> Self {
-        Self { progress: RefCell::default(), cancel }
-    }
+#[derive(Default)]
+pub struct Printer {
+    progress: RefCell<ProgressLine>,
+    /// The stream whose last line has not ended.
+    open_line: Cell<Option<Stream>>,
+}
+
+pub fn is_attended() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
 /// A reader that has gone away is no reason to leave work half done, so errors are dropped.
-fn say(style: Style, label: &str, text: &str) {
-    let _ = writeln!(anstream::stderr(), "{style}{label}{style:#}{}", printable(text));
+pub fn say(style: Style, text: &str) {
+    let _ = writeln!(anstream::stderr(), "{style}{}{style:#}", printable(text));
+}
+
+fn complain(colour: AnsiColor, label: &str, text: &str) {
+    let style = colour.on_default().bold();
+    let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", printable(text));
 }
 
 fn result(bytes: &[u8]) {
     let mut stdout = io::stdout();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            say(AnsiColor::Yellow.on_default(), "warning: ", &format!("cannot write to standard output ({error})"));
+            complain(AnsiColor::Yellow, "warning", &format!("cannot write to standard output ({error})"));
         }
         _ => {}
+    }
+}
+
+fn coloured(diff: &str) {
+    let _ = write!(anstream::stdout(), "{}", render::diff(diff));
+}
+
+impl Printer {
+    fn stream(&self, stream: Stream, piece: &str) {
+        if self.open_line.get() != Some(stream) {
+            self.end_line();
+        }
+        // A CRLF may be cut in two.
+        let (piece, dim) = (printable(piece.strip_suffix('\r').unwrap_or(piece)), Style::new().dimmed());
+        match stream {
+            Stream::Reply => result(piece.as_bytes()),
+            Stream::Thinking => drop(write!(anstream::stderr(), "{dim}{piece}{dim:#}")),
+        }
+        if !piece.is_empty() {
+            self.open_line.set((!piece.ends_with('\n')).then_some(stream));
+        }
+    }
+
+    fn end_line(&self) {
+        match self.open_line.take() {
+            Some(Stream::Reply) => result(b"\n"),
+            Some(Stream::Thinking) => say(Style::new(), ""),
+            None => {}
+        }
     }
 }
 
@@ -45,27 +87,34 @@ impl Frontend for Printer {
         if !matches!(event, Event::Progress(_)) {
             line.clear();
         }
+        if !matches!(event, Event::Text(_) | Event::Thinking(_)) {
+            self.end_line();
+        }
         match event {
-            Event::Progress(progress) => line.update(progress),
-            Event::Note(text) => say(Style::new(), "", &text),
-            Event::Warning(text) => say(AnsiColor::Yellow.on_default().bold(), "warning: ", &text),
-            Event::Excerpt(text) => text.lines().for_each(|line| say(Style::new().dimmed(), "  | ", line)),
-            Event::Diff(patch) if io::stdout().is_terminal() => {
-                let _ = write!(anstream::stdout(), "{}", render::diff(&patch));
+            Event::Text(text) => self.stream(Stream::Reply, &text),
+            Event::Thinking(text) => self.stream(Stream::Thinking, &text),
+            Event::Output(text) => {
+                self.stream(Stream::Reply, &text);
+                self.end_line();
             }
-            Event::Diff(patch) => result(&patch),
+            Event::Progress(progress) => line.update(progress),
+            Event::Note(text) => say(Style::new(), &text),
+            Event::Warning(text) => complain(AnsiColor::Yellow, "warning", &text),
+            Event::Excerpt(text) => text.lines().for_each(|line| say(Style::new().dimmed(), &format!("  | {line}"))),
+            Event::Diff(diff) => coloured(&diff),
+            Event::Patch(patch) if io::stdout().is_terminal() => coloured(&String::from_utf8_lossy(&patch)),
+            Event::Patch(patch) => result(&patch),
             Event::Table(rows) => result(render::table(&rows).as_bytes()),
-            Event::Done { status: Status::Done | Status::Interrupted, message } => say(Style::new(), "", &message),
-            Event::Done { message, .. } => say(AnsiColor::Red.on_default().bold(), "kinglet: ", &message),
+            Event::Replied { .. } => {}
+            Event::Done { message, .. } if message.is_empty() => {}
+            Event::Done { status: Status::Done | Status::Interrupted, message } => say(Style::new(), &message),
+            Event::Done { message, .. } => complain(AnsiColor::Red, "kinglet", &message),
         }
     }
 
-    fn ask(&self, ask: Ask) -> Answer {
+    fn ask(&self, ask: Ask, cancel: &Cancel) -> Answer {
         self.progress.borrow_mut().clear();
-        if io::stdin().is_terminal() && io::stderr().is_terminal() {
-            question::ask(&ask, &self.cancel)
-        } else {
-            Answer::Nobody
-        }
+        self.end_line();
+        if is_attended() { question::ask(&ask, cancel) } else { Answer::Nobody }
     }
 }

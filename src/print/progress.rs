@@ -3,10 +3,12 @@
 use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
 use kinglet_core::Progress;
 use std::io::{self, IsTerminal};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use super::render::printable;
 
+const LOG_AFTER: Duration = Duration::from_secs(1);
 const LOG_EVERY: Duration = Duration::from_secs(10);
 const TICK: Duration = Duration::from_millis(120);
 
@@ -15,13 +17,14 @@ pub struct ProgressLine {
     /// What is going on, which stays the same while its numbers change.
     activity: String,
     bar: Option<ProgressBar>,
-    logged: Option<Instant>,
+    log: Option<Sender<String>>,
 }
 
 impl ProgressLine {
     pub fn update(&mut self, progress: Progress) {
         let activity = match &progress {
             Progress::Waiting(label) | Progress::Bytes { label, .. } => label,
+            Progress::Reading { .. } => "Reading the prompt",
             Progress::Searching { .. } => "Searching",
         };
         let activity = printable(activity).replace('\n', " ");
@@ -39,18 +42,22 @@ impl ProgressLine {
     }
 
     fn log(&mut self, progress: Progress) {
-        if self.logged.is_some_and(|logged| logged.elapsed() < LOG_EVERY) {
-            return;
-        }
-        self.logged = Some(Instant::now());
         let detail = match progress {
             Progress::Waiting(_) => String::new(),
             Progress::Bytes { done, total, .. } => format!(": {} of {}", DecimalBytes(done), DecimalBytes(total)),
+            Progress::Reading { done, total } => format!(": {done} of {total} tokens"),
             Progress::Searching { suspect, tried, left } => {
                 format!(" {suspect}: {tried} tried, {} s left", left.as_secs_f32().round())
             }
         };
-        super::say(anstyle::Style::new(), "", &format!("{}{detail}", self.activity));
+        let line = format!("{}{detail}", self.activity);
+        // What is over quickly is not worth a line.
+        let log = self.log.get_or_insert_with(|| {
+            let (sender, lines) = mpsc::channel();
+            std::thread::spawn(move || log_now_and_then(&lines));
+            sender
+        });
+        let _ = log.send(line);
     }
 
     fn draw(&mut self, progress: Progress) {
@@ -65,10 +72,28 @@ impl ProgressLine {
                 state.set_len(total);
                 state.set_pos(done);
             }),
+            Progress::Reading { done, total } => bar.update(|state| {
+                state.set_len(total as u64);
+                state.set_pos(done as u64);
+            }),
             Progress::Searching { suspect, tried, .. } => {
                 bar.set_position(tried as u64);
                 bar.set_message(printable(&suspect).replace('\n', " "));
             }
+        }
+    }
+}
+
+fn log_now_and_then(lines: &Receiver<String>) {
+    let (mut latest, mut due) = (String::new(), Instant::now() + LOG_AFTER);
+    loop {
+        match lines.recv_timeout(due.saturating_duration_since(Instant::now())) {
+            Ok(line) => latest = line,
+            Err(RecvTimeoutError::Timeout) => {
+                super::say(anstyle::Style::new(), &latest);
+                due += LOG_EVERY;
+            }
+            Err(RecvTimeoutError::Disconnected) => return,
         }
     }
 }
@@ -78,6 +103,7 @@ fn style(progress: &Progress) -> ProgressStyle {
     match progress {
         Progress::Waiting(_) => styled("{spinner} {elapsed:>3} {wide_msg}"),
         Progress::Bytes { .. } => styled("{msg} {wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left"),
+        Progress::Reading { .. } => styled("{spinner} {elapsed:>3} {msg}: {pos} of {len} tokens"),
         Progress::Searching { left, .. } => {
             // Counts down by itself, since the model may be busy for seconds between two updates.
             let (started, left) = (Instant::now(), *left);

@@ -2,9 +2,9 @@
 
 use kinglet_core::{Answer, Ask};
 use kinglet_model::Cancel;
+use rustyline::error::ReadlineError;
+use rustyline::{Behavior, Config, DefaultEditor};
 use std::io::{self, Write};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
 
 use super::render::printable;
 
@@ -14,44 +14,47 @@ pub fn ask(ask: &Ask, cancel: &Cancel) -> Answer {
     let mut stderr = io::stderr();
     let prompt = match ask {
         Ask::Confirm { question, default } => format!("{question} [{}] ", if *default { "Y/n" } else { "y/N" }),
-        Ask::Pick { question, options } => {
+        Ask::Choose { question, options } | Ask::Pick { question, options } => {
             for (number, option) in (1..).zip(options).take(MOST_OPTIONS_SHOWN) {
                 let _ = writeln!(stderr, "{number:>4}  {}", printable(option));
             }
             if let Some(more @ 1..) = options.len().checked_sub(MOST_OPTIONS_SHOWN) {
                 let _ = writeln!(stderr, "      and {more} more");
             }
-            format!("{question} [Enter for all, or numbers such as 1 3-5] ")
+            let how = if let Ask::Pick { .. } = ask {
+                "Enter for all, or numbers such as 1 3-5"
+            } else {
+                "a number, or Enter for none"
+            };
+            format!("{question} [{how}] ")
         }
     };
+    let config = Config::builder().behavior(Behavior::PreferTerm).build();
     loop {
-        let _ = write!(stderr, "{}", printable(&prompt));
-        let Some(line) = read_line(cancel) else {
-            let _ = writeln!(stderr);
-            return Answer::No;
-        };
-        if let Some(answer) = understand(ask, &line.trim().to_lowercase()) {
-            return answer;
+        match DefaultEditor::with_config(config.clone()).and_then(|mut editor| editor.readline(&printable(&prompt))) {
+            Ok(line) => {
+                if let Some(answer) = understand(ask, &line.trim().to_lowercase()) {
+                    return answer;
+                }
+            }
+            Err(error) => {
+                if let ReadlineError::Interrupted = error {
+                    cancel.cancel();
+                }
+                return Answer::No;
+            }
         }
     }
-}
-
-/// `None` at the end of input or on Ctrl+C, which does not interrupt a read.
-fn read_line(cancel: &Cancel) -> Option<String> {
-    let (sender, line) = mpsc::channel();
-    std::thread::spawn(move || sender.send(io::stdin().lines().next()));
-    while !cancel.is_cancelled() {
-        match line.recv_timeout(Duration::from_millis(20)) {
-            Err(RecvTimeoutError::Timeout) => {}
-            read => return read.ok()??.ok(),
-        }
-    }
-    None
 }
 
 fn understand(ask: &Ask, line: &str) -> Option<Answer> {
     match (ask, line) {
-        (Ask::Confirm { default: false, .. }, "") | (_, "n" | "no" | "none" | "q") => Some(Answer::No),
+        (Ask::Confirm { default: false, .. } | Ask::Choose { .. }, "") | (_, "n" | "no" | "none" | "q") => {
+            Some(Answer::No)
+        }
+        (Ask::Choose { options, .. }, _) => {
+            Some(Answer::Picked(vec![line.parse::<usize>().ok()?.checked_sub(1).filter(|&i| i < options.len())?]))
+        }
         (_, "" | "y" | "yes") | (Ask::Pick { .. }, "a" | "all") => Some(Answer::Yes),
         (Ask::Confirm { .. }, _) => None,
         (Ask::Pick { options, .. }, _) => {

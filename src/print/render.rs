@@ -2,10 +2,13 @@
 
 use anstyle::{AnsiColor, Style};
 
-/// Control characters could move the cursor, and bidirectional ones reorder what the user
-/// approves, so both are spelled out.
+/// Control characters could move the cursor, and bidirectional ones reorder what the user approves.
+pub fn is_active(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+/// With active characters spelled out.
 pub fn printable(text: &str) -> String {
-    let is_active = |c: char| c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
     let mut shown = String::new();
     for character in text.replace("\r\n", "\n").chars() {
         match character {
@@ -17,8 +20,8 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
-pub fn diff(patch: &[u8]) -> String {
-    let text = printable(&String::from_utf8_lossy(patch));
+pub fn diff(patch: &str) -> String {
+    let text = printable(patch);
     let lines = text.lines().map(|line| {
         let style = match line.as_bytes() {
             _ if line.starts_with("--- a/") || line.starts_with("+++ b/") => Style::new().bold(),

@@ -17,7 +17,7 @@ fn tests_that_cannot_judge_a_fix() {
         (flaky, 1, "test_calc.py::test_a is flaky"),
     ] {
         let ran = Project::new(&[BUGGY, (TEST.0, test)]).changes_nothing(FIX, status, message);
-        assert!(!ran.stderr.contains("Loading"), "{ran:?}");
+        assert!(!ran.stderr.contains("Tried"), "{ran:?}");
     }
     Project::new(&[BUGGY]).changes_nothing(FIX, 1, "found no tests");
     Project::new(&[(TEST.0, "def test_a(): assert 0")]).changes_nothing(FIX, 1, "no source code to repair");
@@ -54,7 +54,7 @@ fn bad_usage() {
         project.changes_nothing(&[FIX, arguments].concat(), 2, message);
     }
     project.settings("modle = 'x'");
-    project.changes_nothing(FIX, 2, "line 2: unknown field `modle`");
+    project.changes_nothing(FIX, 2, "line 5, modle: there is no such setting; did you mean model?");
 }
 
 #[test]

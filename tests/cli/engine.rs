@@ -57,15 +57,34 @@ fn engines() -> Vec<u32> {
     children(std::process::id(), kinglet_engine::WORKER_ARGUMENT)
 }
 
-#[test]
-fn an_import_splits_text_as_the_models_own_tokenizer_does() {
-    let (_turn, file) = (alone(), in_target("test-models/tokenizer.json"));
-    let mut model = load();
+fn reference_tokenizer() -> tokenizers::Tokenizer {
+    let file = MODEL.with_file_name("tokenizer.json");
     if tokenizers::Tokenizer::from_file(&file).is_err() {
         let url = format!("{}/{SMALL_MODEL}/resolve/main/tokenizer.json", HubSettings::from_environment().endpoint);
         assert!(Command::new("curl").args(["-fsSL", &url, "-o"]).arg(&file).status().unwrap().success());
     }
-    let reference = tokenizers::Tokenizer::from_file(file).unwrap();
+    tokenizers::Tokenizer::from_file(file).unwrap()
+}
+
+#[test]
+fn the_estimate_is_near_a_real_count_in_any_script() {
+    let (_turn, reference) = (alone(), reference_tokenizer());
+    for text in [
+        include_str!("../../examples/lending/lending/loans.py"),
+        include_str!("../../src/main.rs"),
+        include_str!("../../LICENSE"),
+        "{\"id\": 48213, \"hash\": \"9f86d081884c7d659a2feaa0c55ad015\", \"at\": \"2026-03-01T10:15:00Z\"}",
+        "Эта функция возвращает сумму штрафов по всем просроченным книгам читателя. Чому тест не проходить?",
+        "这个函数返回读者所有逾期图书的罚款总额。为什么测试没有通过？この関数は何を返しますか。",
+    ] {
+        let ratio = estimate_tokens(text) as f64 / reference.encode(text, false).unwrap().len() as f64;
+        assert!((0.88..1.5).contains(&ratio), "{ratio:.2} for {text:.60}");
+    }
+}
+
+#[test]
+fn an_import_splits_text_as_the_models_own_tokenizer_does() {
+    let (_turn, mut model, reference) = (alone(), load(), reference_tokenizer());
     for text in [CODE, "x12345 = {'it\\'s': 3.14e-10}\r\n\t\tif  a<=b:   #!\n\n\n", "Привет, 世界 café 🙂 don't I'LL"]
     {
         let scored = model.scorer().unwrap().score(&passage(text), &Cancel::new()).unwrap();
@@ -183,6 +202,6 @@ fn the_build_uses_this_cpus_vector_instructions() {
     #[cfg(not(target_arch = "x86_64"))]
     let features = [("NEON", cfg!(target_arch = "aarch64"))];
     for (name, is_present) in features {
-        assert_eq!(model.info().hardware.contains(name), is_present, "{}", model.info().hardware);
+        assert_eq!(model.info().runner.contains(name), is_present, "{}", model.info().runner);
     }
 }

@@ -3,11 +3,23 @@
 #![allow(clippy::unwrap_used, reason = "a helper that cannot do its job should fail its test")]
 
 mod bad_input;
+mod commands;
+mod context;
+mod conversations;
 mod engine;
+mod faults;
 mod fix;
+mod gemini;
 mod hub;
 mod interruption;
+mod lmstudio;
+mod mock;
 mod models;
+mod privacy;
 mod questions;
+mod real_servers;
+mod repl;
+mod routing;
+mod settings;
 mod support;
 mod terminal;

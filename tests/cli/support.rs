@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
@@ -11,6 +12,7 @@ pub const SMALL_MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 /// Long enough for the slowest machine; nothing waits for it to pass.
 pub const PATIENCE: Duration = Duration::from_secs(300);
 
+pub const SETTINGS: &str = "../config/kinglet/config.toml";
 pub const BUGGY: (&str, &str) = ("calc.py", "def add(a, b):\n    return a - b\n");
 pub const MENDED: &str = "def add(a, b):\n    return a + b\n";
 pub const TEST: (&str, &str) = (
@@ -42,19 +44,21 @@ impl Project {
     pub fn new(files: &[(&str, &str)]) -> Self {
         let outside = tempfile::tempdir().unwrap();
         let at = |name| outside.path().canonicalize().unwrap().join(name);
-        let environment = BTreeMap::from([
+        let mut environment = BTreeMap::from([
             ("XDG_CONFIG_HOME", at("config")),
             ("XDG_DATA_HOME", at("data")),
             ("XDG_CACHE_HOME", at("cache")),
             ("HF_HOME", at("hub")),
             ("HF_HUB_CACHE", at("hub/hub")),
             ("HF_ENDPOINT", crate::hub::dead_address().into()),
-            ("HF_TOKEN", PathBuf::new()),
+            ("GOOGLE_GEMINI_BASE_URL", crate::hub::dead_address().into()),
+            ("OPENAI_BASE_URL", PathBuf::new()),
             ("NO_PROXY", "127.0.0.1".into()),
             ("VIRTUAL_ENV", in_target("test-tools/venv")),
             ("KINGLET_HOST", "local".into()),
             ("KINGLET_MODEL", MODEL.clone()),
         ]);
+        environment.extend(kinglet_workspace::KEY_VARIABLES.map(|name| (name, PathBuf::new())));
         let project = Self { root: at("my project"), outside, environment };
         fs::create_dir(&project.root).unwrap();
         project.settings("");
@@ -62,9 +66,38 @@ impl Project {
         project
     }
 
-    /// Tests run side by side, and inference threads that share a core crawl.
+    /// Tests run side by side, and inference threads that share a core crawl. Nor may they find this machine's servers.
     pub fn settings(&self, text: &str) {
-        self.write("../config/kinglet/config.toml", format!("engine.threads = 1\n{text}"));
+        let unused =
+            ["ollama", "lmstudio", "llama"].into_iter().filter(|name| !text.contains(&format!("servers.{name}")));
+        let unused = String::from_iter(unused.map(|name| format!("servers.{name} = ''\n")));
+        self.write(SETTINGS, format!("engine.threads = 1\n{unused}{text}"));
+    }
+
+    /// An empty `host` or `model` is left to Kinglet.
+    pub fn using(mut self, host: &str, model: &str) -> Self {
+        self.environment.extend([("KINGLET_HOST", host.into()), ("KINGLET_MODEL", model.into())]);
+        self
+    }
+
+    /// Pipes `input` in, and closes the pipe.
+    pub fn piping(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
+        let mut command = self.command(arguments);
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let (mut pipe, input) = (child.stdin.take().unwrap(), input.as_ref().to_vec());
+        std::thread::spawn(move || pipe.write_all(&input));
+        child.wait_with_output().unwrap().into()
+    }
+
+    pub fn converse(&self, lines: &str) -> Ran {
+        self.piping(&[], lines)
+    }
+
+    /// All that Kinglet has stored, other than settings.
+    pub fn stored(&self) -> String {
+        String::from_iter(
+            files_in(&self.outside.path().join("data")).values().map(|bytes| String::from_utf8_lossy(bytes)),
+        )
     }
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
@@ -134,6 +167,18 @@ impl Ran {
             self.status
         );
         self
+    }
+
+    #[track_caller]
+    pub fn prints(self, text: &str) -> Self {
+        assert!(self.stdout.contains(text), "expected {text:?} in\n{}\nafter\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// The `--json` events of one type.
+    pub fn events(&self, kind: &str) -> Vec<serde_json::Value> {
+        let events = self.stdout.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+        events.filter(|event| event["type"] == kind).collect()
     }
 }
 

@@ -50,6 +50,12 @@ impl Terminal {
         self
     }
 
+    /// At the next prompt.
+    #[track_caller]
+    pub fn enters(&mut self, line: &str) -> &mut Self {
+        self.shows("> ").types(&format!("{line}\r"))
+    }
+
     pub fn status(&mut self) -> u32 {
         self.child.wait().unwrap().exit_code()
     }

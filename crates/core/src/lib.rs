@@ -3,25 +3,36 @@
 //! Invariant: nothing here prints or reads a terminal. It sends [`Event`]s and [`Ask`]s to a
 //! [`Frontend`], which shows them and decides nothing.
 
+mod chat;
+mod commands;
+mod conversation;
+mod doctor;
 mod fix;
 mod models;
 mod protocol;
+mod providers;
 mod session;
 mod settings;
 mod stop;
 mod trust;
 mod undo;
+mod user;
 mod wording;
 
+pub use chat::{Chat, LARGEST_INPUT, Opening};
+pub use commands::complete;
 pub use fix::FixRequest;
 pub use protocol::{Answer, Ask, Event, Frontend, Progress, Status};
+pub use session::Surroundings;
 pub use settings::Flags;
 
-use kinglet_model::{Cancel, ModelStore};
-use kinglet_workspace::Workspace;
+use kinglet_model::Cancel;
 
-use session::{Session, User};
+use providers::Providers;
+use session::{Session, Strictness};
+use stop::Stop;
 
+/// What needs no conversation.
 #[derive(Debug)]
 pub enum Command {
     Fix(FixRequest),
@@ -29,33 +40,51 @@ pub enum Command {
     ListModels,
     PullModel(Option<String>),
     RemoveModel(String),
+    Doctor,
+    ShowSettings,
+    Init,
 }
 
-/// Runs `command` to its end, which is always an [`Event::Done`]. A build without the embedded
-/// engine has no `store`.
-pub fn run(
-    command: Command,
-    flags: Flags,
-    workspace: &Workspace,
-    store: Option<&dyn ModelStore>,
-    frontend: &dyn Frontend,
-    cancel: &Cancel,
-) -> Status {
-    let user = User { frontend, cancel };
-    let result = Session::start(workspace, flags, store, user).and_then(|session| match command {
-        Command::Fix(request) => fix::run(&session, &request),
+/// Runs `command` to its end, which is always an [`Event::Done`].
+pub fn run(command: Command, surroundings: &Surroundings, cancel: &Cancel) -> Status {
+    let (strictness, reads_project) = match command {
+        Command::Undo | Command::RemoveModel(_) | Command::Init => (Strictness::Warns, false),
+        Command::Doctor => (Strictness::Warns, true),
+        _ => (Strictness::Stops, true),
+    };
+    let session = match start(surroundings, strictness, reads_project, cancel) {
+        Ok(session) => session,
+        Err(status) => return status,
+    };
+    let result = match command {
+        Command::Fix(request) => fix::run(&session, &mut Providers::default(), &request),
         Command::Undo => undo::run(&session),
         Command::ListModels => models::list(&session),
         Command::PullModel(name) => models::pull(&session, name.as_deref()),
         Command::RemoveModel(name) => models::remove(&session, &name),
-    });
-    let (status, message) = match result {
-        Ok(message) => (Status::Done, message),
-        Err(_) if cancel.is_cancelled() => {
-            (Status::Interrupted, "Interrupted. Your files are as they were.".to_owned())
-        }
-        Err(stop) => (stop.status, stop.message),
+        Command::Doctor => doctor::run(&session, &mut Providers::default()),
+        Command::ShowSettings => commands::show_settings(&session, "all"),
+        Command::Init => commands::create_project_settings(&session),
     };
-    frontend.show(Event::Done { status, message });
-    status
+    session.user.done(result, "Interrupted. Your files are as they were.")
+}
+
+/// A failure has been shown.
+fn start<'a>(
+    surroundings: &Surroundings<'a>,
+    strictness: Strictness,
+    reads_project: bool,
+    cancel: &Cancel,
+) -> Result<Session<'a>, Status> {
+    let start = || {
+        let mut session = Session::start(surroundings, strictness, cancel)?;
+        if reads_project {
+            session.read_project_settings(surroundings.flags.trust)?;
+        }
+        Ok(session)
+    };
+    start().map_err(|Stop { status, message }| {
+        surroundings.frontend.show(Event::Done { status, message });
+        status
+    })
 }

@@ -1,17 +1,17 @@
-//! `kinglet models`, and getting hold of a model when a command needs one.
+//! `kinglet models`, and getting hold of a model for the embedded engine.
 
-use kinglet_model::{Listing, Model, ModelError, PullProgress, PullStage};
+use kinglet_model::{Host, Listing, ModelError, PullProgress, PullStage};
 
 use crate::session::Session;
-use crate::settings::Settings;
 use crate::stop::Stop;
 use crate::wording::size;
 use crate::{Answer, Event, Progress};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Download {
+pub enum Download {
     Approved,
     Ask,
+    Refused,
 }
 
 pub fn list(session: &Session) -> Result<String, Stop> {
@@ -25,11 +25,10 @@ pub fn list(session: &Session) -> Result<String, Stop> {
         };
         let download = if listing.download_bytes > 0 { size(listing.download_bytes) } else { String::new() };
         let licence = listing.licence.clone().unwrap_or_default();
-        vec![listing.name.clone(), download, size(listing.memory_bytes), licence, state.to_owned()]
+        [listing.name.clone(), download, size(listing.memory_bytes), licence, state.to_owned()]
     });
-    let heading = ["MODEL", "DOWNLOAD", "MEMORY", "LICENCE", "STATE"].map(str::to_owned).to_vec();
-    session.user.show(Event::Table([heading].into_iter().chain(rows).collect()));
-    Ok(match (session.settings()?.model, best_installed(&listings)) {
+    session.user.table(["MODEL", "DOWNLOAD", "MEMORY", "LICENCE", "STATE"], rows);
+    Ok(match (configured(session), best_installed(&listings)) {
         (Some(name), _) => format!("Kinglet is set to use {name}."),
         (None, Some(best)) => format!("Kinglet uses {}, the best installed; --model chooses another.", best.name),
         (None, None) => "`kinglet models pull` fetches the best that fits, or the one that you name.".to_owned(),
@@ -38,44 +37,39 @@ pub fn list(session: &Session) -> Result<String, Stop> {
 
 /// Without a name, makes sure that there is a model: the configured one, or the best that fits.
 pub fn pull(session: &Session, name: Option<&str>) -> Result<String, Stop> {
-    let name = match name {
-        Some(name) => Some(name.to_owned()),
-        None => session.settings()?.model,
-    };
-    Ok(format!("{} is installed.", obtain(session, name.as_deref(), Download::Approved)?))
+    Ok(format!("{} is installed.", obtain(session, name.or(configured(session)), Download::Approved)?))
+}
+
+/// The configured model, unless it is a server's.
+fn configured<'a>(session: &'a Session) -> Option<&'a str> {
+    session.settings.model.as_deref().filter(|_| matches!(session.settings.host, None | Some(Host::Local)))
 }
 
 pub fn remove(session: &Session, name: &str) -> Result<String, Stop> {
     Ok(format!("Removed {name}, which frees {}.", size(session.store()?.remove(name)?)))
 }
 
-pub fn load(session: &Session, settings: &Settings) -> Result<Box<dyn Model>, Stop> {
-    let name = obtain(session, settings.model.as_deref(), Download::Ask)?;
-    session.user.waiting(format!("Loading {name}"));
-    Ok(session.store()?.load(&name, &settings.load_options(), session.user.cancel)?)
-}
-
-fn best_installed(listings: &[Listing]) -> Option<&Listing> {
+pub fn best_installed(listings: &[Listing]) -> Option<&Listing> {
     listings.iter().find(|listing| listing.installed && listing.fits)
 }
 
 /// Returns the name of an installed model. When the hub refuses one from the catalogue, the next
 /// is offered; only a user who named none gets it unasked.
-fn obtain(session: &Session, name: Option<&str>, mut download: Download) -> Result<String, Stop> {
-    let (store, user) = (session.store()?, session.user);
+pub fn obtain(session: &Session, name: Option<&str>, mut download: Download) -> Result<String, Stop> {
+    let (store, user) = (session.store()?, &session.user);
     let listings = store.list();
     let smallest = || listings.iter().min_by_key(|listing| listing.memory_bytes);
     let best = best_installed(&listings).or(listings.first().filter(|first| first.fits)).or_else(smallest);
     let mut wanted = match (name, best) {
         (None, Some(best)) => best.clone(),
-        _ => store.describe(name.unwrap_or_default(), user.cancel)?,
+        _ => store.describe(name.unwrap_or_default(), &user.cancel)?,
     };
     let is_wanted = |listing: &&Listing| listing.name == wanted.name && listing.licence.is_some();
     let others: Vec<_> = listings.iter().skip_while(|listing| !is_wanted(listing)).skip(1).collect();
     let mut others = others.into_iter().filter(|listing| listing.fits && listing.licence.is_some());
     while !wanted.installed {
         approve(session, &wanted, download)?;
-        let pulled = store.pull(&wanted.name, user.cancel, &mut |PullProgress { stage, done_bytes, total_bytes }| {
+        let pulled = store.pull(&wanted.name, &user.cancel, &mut |PullProgress { stage, done_bytes, total_bytes }| {
             let verb = match stage {
                 PullStage::Downloading => "Downloading",
                 PullStage::Checking => "Checking",
@@ -105,8 +99,11 @@ fn obtain(session: &Session, name: Option<&str>, mut download: Download) -> Resu
 }
 
 fn approve(session: &Session, listing: &Listing, download: Download) -> Result<(), Stop> {
-    let (user, name, memory) = (session.user, &listing.name, size(listing.memory_bytes));
-    if listing.download_bytes == 0 {
+    let (user, name, memory) = (&session.user, &listing.name, size(listing.memory_bytes));
+    let refused = Stop::needed_approval(format!("a download needs your approval; run `kinglet models pull {name}`"));
+    if download == Download::Refused {
+        return Err(refused);
+    } else if listing.download_bytes == 0 {
         user.note(format!("{name} needs about {memory} of memory, and is converted once."));
         return Ok(());
     }
@@ -117,5 +114,5 @@ fn approve(session: &Session, listing: &Listing, download: Download) -> Result<(
     if download == Download::Approved || user.confirm("Download it?", listing.fits) == Answer::Yes {
         return Ok(());
     }
-    Err(Stop::needed_approval(format!("a download needs your approval; run `kinglet models pull {name}`")))
+    Err(refused)
 }

@@ -1,17 +1,29 @@
 //! What passes between core and a front end. Any text in it may come from a file, a program or a
 //! model, so a front end must show it as text.
 
+use kinglet_model::{Cancel, Finish, Usage};
 use std::time::Duration;
 
 pub trait Frontend {
     fn show(&self, event: Event);
 
-    /// Returns [`Answer::Nobody`] at once if there is no one to ask.
-    fn ask(&self, ask: Ask) -> Answer;
+    /// Returns [`Answer::Nobody`] at once if there is no one to ask. Fires `cancel` if the user interrupts.
+    fn ask(&self, ask: Ask, cancel: &Cancel) -> Answer;
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Event {
+    /// The next piece of a model's reply.
+    Text(String),
+    Thinking(String),
+    /// The reply is whole.
+    Replied {
+        model: String,
+        finish: Finish,
+        usage: Usage,
+    },
+    /// What a command was asked to show.
+    Output(String),
     Note(String),
     Warning(String),
     /// Part of a file, or of what a program printed.
@@ -19,9 +31,12 @@ pub enum Event {
     /// Holds until the next event.
     Progress(Progress),
     /// A unified diff of exact bytes.
-    Diff(Vec<u8>),
+    Patch(Vec<u8>),
+    /// A unified diff to read.
+    Diff(String),
     /// The first row is the heading.
     Table(Vec<Vec<String>>),
+    /// Ends each command or input. The message may be empty.
     Done {
         status: Status,
         message: String,
@@ -32,6 +47,7 @@ pub enum Event {
 pub enum Progress {
     Waiting(String),
     Bytes { label: String, done: u64, total: u64 },
+    Reading { done: usize, total: usize },
     Searching { suspect: String, tried: usize, left: Duration },
 }
 
@@ -40,6 +56,11 @@ pub enum Ask {
     Confirm {
         question: String,
         default: bool,
+    },
+    /// One of `options`, or none.
+    Choose {
+        question: String,
+        options: Vec<String>,
     },
     /// Any number of `options`, by default all.
     Pick {

@@ -1,28 +1,50 @@
 //! What every command works with: the project, the settings and the user.
 
 use kinglet_model::{Cancel, ModelStore};
-use kinglet_workspace::{Gate, Workspace};
+use kinglet_workspace::{Gate, Workspace, WorkspaceError};
+use std::path::PathBuf;
 
-use crate::settings::{Flags, Settings};
+use crate::settings::layers::{Layers, Source};
+use crate::settings::table::Key;
+use crate::settings::{Flags, Keys, PROJECT_FILE, Settings, file};
 use crate::stop::Stop;
-use crate::{Answer, Ask, Event, Frontend, Progress, trust, wording};
+use crate::user::User;
+use crate::{Frontend, trust, wording};
+
+/// What a front end hands to core.
+pub struct Surroundings<'a> {
+    pub workspace: &'a Workspace,
+    /// Where the user is, which the paths that they type start from.
+    pub directory: PathBuf,
+    /// A build without the embedded engine has none.
+    pub store: Option<&'a dyn ModelStore>,
+    pub frontend: &'a dyn Frontend,
+    pub flags: Flags,
+}
+
+/// What a damaged settings file does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Strictness {
+    Stops,
+    Warns,
+}
 
 pub struct Session<'a> {
     pub workspace: &'a Workspace,
+    pub directory: PathBuf,
     pub user: User<'a>,
     pub gate: Gate,
-    flags: Flags,
-    store: Option<&'a dyn ModelStore>,
+    pub layers: Layers,
+    pub settings: Settings,
+    pub store: Option<&'a dyn ModelStore>,
+    strictness: Strictness,
 }
 
 impl<'a> Session<'a> {
-    /// Rolls back whatever an interrupted Kinglet left half done.
-    pub fn start(
-        workspace: &'a Workspace,
-        flags: Flags,
-        store: Option<&'a dyn ModelStore>,
-        user: User<'a>,
-    ) -> Result<Self, Stop> {
+    /// Rolls back whatever an interrupted Kinglet left half done. The project's settings are not yet read.
+    pub fn start(surroundings: &Surroundings<'a>, strictness: Strictness, cancel: &Cancel) -> Result<Self, Stop> {
+        let Surroundings { workspace, store, frontend, ref flags, ref directory } = *surroundings;
+        let user = User { frontend, cancel: cancel.clone(), keys: Keys::default() };
         let recovery = workspace.recover()?;
         if !recovery.restored.is_empty() {
             user.warn(format!("an earlier run was interrupted; restored {}", wording::list(&recovery.restored)));
@@ -31,55 +53,90 @@ impl<'a> Session<'a> {
             let copy = copy.display();
             user.warn(format!("{path} was edited after an interrupted run and is left alone; its original is {copy}"));
         }
-        let sandbox = Settings::load(&workspace.places, None, &flags)?.sandbox;
-        let gate = Gate { edits: flags.yes, network: sandbox.network, unconfined: !sandbox.enabled };
-        Ok(Self { workspace, user, gate, flags, store })
+        let layers = given(flags)?;
+        let (settings, gate) = (Settings::resolve(&layers)?, Gate { edits: flags.yes, ..Gate::default() });
+        let mut session =
+            Self { workspace, directory: directory.clone(), user, gate, layers, settings, store, strictness };
+        session.read_own_settings()?;
+        Ok(session)
     }
 
-    /// With the project's own, if the user trusts them. That may be a question, so read them once.
-    pub fn settings(&self) -> Result<Settings, Stop> {
-        let project = trust::project_settings(self, self.flags.trust)?;
-        Settings::load(&self.workspace.places, project.as_deref(), &self.flags)
+    pub fn own_settings_file(&self) -> PathBuf {
+        self.workspace.places.config.join("config.toml")
+    }
+
+    /// Empty if there is no file.
+    pub fn own_settings_bytes(&self) -> Result<Vec<u8>, Stop> {
+        match std::fs::read(self.own_settings_file()) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Vec::new()),
+            read => read.map_err(|error| Stop::bad_usage(WorkspaceError::io(&self.own_settings_file())(error))),
+        }
+    }
+
+    pub fn read_own_settings(&mut self) -> Result<(), Stop> {
+        let name = self.own_settings_file().display().to_string();
+        let text = self.own_settings_bytes().and_then(|bytes| file::text_of(&name, bytes));
+        self.take_file(Source::User, &name, text.map(|text| text.view().to_owned()))
+    }
+
+    /// Asks, unless they are trusted already or `trust_now` is set.
+    pub fn read_project_settings(&mut self, trust_now: bool) -> Result<(), Stop> {
+        let text = trust::project_settings(self, trust_now);
+        self.take_file(Source::Project, PROJECT_FILE, text.map(Option::unwrap_or_default))
+    }
+
+    fn take_file(&mut self, source: Source, name: &str, text: Result<String, Stop>) -> Result<(), Stop> {
+        let parsed = match text {
+            Ok(text) => file::parse(name, &text, source == Source::User),
+            Err(stop) => file::Parsed { problems: vec![stop.message], ..file::Parsed::default() },
+        };
+        for problem in parsed.problems {
+            match self.strictness {
+                Strictness::Stops => return Err(Stop::bad_usage(problem)),
+                Strictness::Warns => self.user.warn(format!("ignoring {problem}")),
+            }
+        }
+        self.layers.set_file(source, parsed.table);
+        self.settle()
+    }
+
+    /// Sets a value until Kinglet ends.
+    pub fn set(&mut self, key: &Key, value: impl Into<toml::Value>) -> Result<(), Stop> {
+        self.layers.set(Source::Typed, key, value.into()).map_err(Stop::bad_usage)?;
+        self.settle()
+    }
+
+    /// Puts a change to the layers into force.
+    pub fn settle(&mut self) -> Result<(), Stop> {
+        self.settings = Settings::resolve(&self.layers)?;
+        self.user.keys = self.settings.keys.clone();
+        self.gate =
+            Gate { network: self.settings.sandbox.network, unconfined: !self.settings.sandbox.enabled, ..self.gate };
+        Ok(())
     }
 
     pub fn store(&self) -> Result<&'a dyn ModelStore, Stop> {
-        let missing = "this build has no embedded engine; build Kinglet with its default features";
+        let missing =
+            "this build has no embedded engine; give a server with --host, or build with the default features";
         self.store.ok_or_else(|| Stop::bad_usage(missing))
     }
 }
 
-#[derive(Clone, Copy)]
-pub struct User<'a> {
-    pub frontend: &'a dyn Frontend,
-    pub cancel: &'a Cancel,
-}
-
-impl User<'_> {
-    pub fn show(&self, event: Event) {
-        self.frontend.show(event);
+/// The layers that the environment and the flags make.
+fn given(flags: &Flags) -> Result<Layers, Stop> {
+    let text = |text: Option<String>| text.filter(|text| !text.trim().is_empty()).map(toml::Value::from);
+    let values = [
+        (Source::Environment, "KINGLET_HOST", "host", text(std::env::var("KINGLET_HOST").ok())),
+        (Source::Environment, "KINGLET_MODEL", "model", text(std::env::var("KINGLET_MODEL").ok())),
+        (Source::Flag, "--host", "host", text(flags.host.clone())),
+        (Source::Flag, "--model", "model", text(flags.model.clone())),
+        (Source::Flag, "--no-sandbox", "sandbox.enabled", flags.no_sandbox.then_some(false.into())),
+        (Source::Flag, "--allow-network", "sandbox.network", flags.allow_network.then_some(true.into())),
+    ];
+    let mut layers = Layers::default();
+    for (source, name, key, value) in values {
+        let set = value.map_or(Ok(()), |value| layers.set(source, &Key::known(key), value));
+        set.map_err(|fault| Stop::bad_usage(format!("{name} sets {fault}")))?;
     }
-
-    pub fn note(&self, text: impl ToString) {
-        self.show(Event::Note(text.to_string()));
-    }
-
-    pub fn warn(&self, text: impl ToString) {
-        self.show(Event::Warning(text.to_string()));
-    }
-
-    pub fn waiting(&self, label: impl ToString) {
-        self.show(Event::Progress(Progress::Waiting(label.to_string())));
-    }
-
-    pub fn ask(&self, ask: Ask) -> Answer {
-        if self.cancel.is_cancelled() { Answer::No } else { self.frontend.ask(ask) }
-    }
-
-    pub fn confirm(&self, question: impl ToString, default: bool) -> Answer {
-        self.ask(Ask::Confirm { question: question.to_string(), default })
-    }
-
-    pub fn agrees(&self, question: impl ToString, default: bool) -> bool {
-        self.confirm(question, default) == Answer::Yes
-    }
+    Ok(layers)
 }

@@ -23,6 +23,10 @@ impl Stop {
     pub fn needed_approval(message: impl ToString) -> Self {
         Self { status: Status::NeededApproval, message: message.to_string() }
     }
+
+    pub fn interrupted() -> Self {
+        Self { status: Status::Interrupted, message: "interrupted".to_owned() }
+    }
 }
 
 impl From<WorkspaceError> for Stop {

@@ -1,13 +1,14 @@
-//! A project's settings name commands to run, so they do nothing until the user trusts them.
+//! A project's settings name commands to run and hosts to call, so they do nothing until the user trusts them.
 //!
 //! Invariant: trust is in a file's content. Any edit to the file withdraws it.
 
-use kinglet_workspace::{ProjectPath, fingerprint, write_own_file};
+use kinglet_workspace::{ProjectPath, Text, Workspace, fingerprint, write_own_file};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use crate::session::Session;
-use crate::settings::{self, PROJECT_FILE};
+use crate::settings::{PROJECT_FILE, file};
 use crate::stop::Stop;
 use crate::{Event, wording};
 
@@ -22,34 +23,61 @@ struct Trusted {
     files: BTreeMap<String, String>,
 }
 
+fn record(workspace: &Workspace) -> PathBuf {
+    workspace.places.project_data(workspace.root()).join("trust.json")
+}
+
+/// A record that cannot be read trusts nothing, and the user is asked again.
+fn trusted(workspace: &Workspace) -> BTreeMap<String, String> {
+    let trusted =
+        std::fs::read(record(workspace)).ok().and_then(|bytes| serde_json::from_slice::<Trusted>(&bytes).ok());
+    trusted.filter(|trusted| trusted.version == FORMAT_VERSION).map_or_else(BTreeMap::new, |trusted| trusted.files)
+}
+
+pub fn is_trusted(workspace: &Workspace, text: &str) -> bool {
+    trusted(workspace).get(PROJECT_FILE) == Some(&fingerprint(text.as_bytes()))
+}
+
+/// Trusts the project's settings while they are `text`, or with `None` not at all.
+pub fn set(workspace: &Workspace, text: Option<&str>) -> Result<(), Stop> {
+    let mut files = trusted(workspace);
+    files.remove(PROJECT_FILE);
+    files.extend(text.map(|text| (PROJECT_FILE.to_owned(), fingerprint(text.as_bytes()))));
+    let json = serde_json::to_vec_pretty(&Trusted { version: FORMAT_VERSION, files }).map_err(Stop::not_achieved)?;
+    Ok(write_own_file(&record(workspace), &json)?)
+}
+
+pub fn project_path() -> ProjectPath {
+    ProjectPath::new(PROJECT_FILE).unwrap_or_default()
+}
+
+/// The project's settings, trusted or not.
+pub fn project_file(workspace: &Workspace) -> Result<Option<Text>, Stop> {
+    let Ok(file) = project_path().under(workspace.root()).metadata() else { return Ok(None) };
+    if !file.is_file() || file.len() > LARGEST_FILE {
+        let most = wording::size(LARGEST_FILE);
+        return Err(Stop::bad_usage(format!("{PROJECT_FILE} is not a file of at most {most}; correct or remove it")));
+    }
+    file::text_of(PROJECT_FILE, workspace.read(&project_path())?.unwrap_or_default()).map(Some)
+}
+
 /// The text of the project's settings, if it has any and they are trusted.
 pub fn project_settings(session: &Session, trust_now: bool) -> Result<Option<String>, Stop> {
     let Session { workspace, user, .. } = session;
-    let path = ProjectPath::new(PROJECT_FILE).unwrap_or_default();
-    let Ok(file) = path.under(workspace.root()).metadata() else { return Ok(None) };
-    if !file.is_file() || file.len() > LARGEST_FILE {
-        let most = wording::size(LARGEST_FILE);
-        return Err(Stop::bad_usage(format!("{path} is not a file of at most {most}; correct or remove it")));
-    }
-    let text = settings::text_of(PROJECT_FILE, workspace.read(&path)?.unwrap_or_default())?;
-    let record = workspace.places.project_data(workspace.root()).join("trust.json");
-    // A record that cannot be read trusts nothing, and the user is asked again.
-    let trusted = std::fs::read(&record).ok().and_then(|bytes| serde_json::from_slice::<Trusted>(&bytes).ok());
-    let mut files = trusted.filter(|trusted| trusted.version == FORMAT_VERSION).map_or_else(BTreeMap::new, |t| t.files);
-    let content = fingerprint(text.as_bytes());
-    if files.get(PROJECT_FILE) == Some(&content) {
+    let Some(text) = project_file(workspace)?.map(|text| text.view().to_owned()) else { return Ok(None) };
+    if is_trusted(workspace, &text) {
         return Ok(Some(text));
     }
     if !trust_now {
-        user.note(format!("This project has settings of its own, in {path}:"));
+        user.note(format!("This project has settings of its own, in {PROJECT_FILE}:"));
         user.show(Event::Excerpt(text.trim_end().to_owned()));
         if !user.agrees("Trust them?", false) {
-            user.warn(format!("{path} is not trusted, so it is ignored; --trust accepts it as it is now"));
+            user.warn(format!(
+                "{PROJECT_FILE} is not trusted, so it is ignored; --trust or /trust accepts it as it is now"
+            ));
             return Ok(None);
         }
     }
-    files.insert(PROJECT_FILE.to_owned(), content);
-    let json = serde_json::to_vec_pretty(&Trusted { version: FORMAT_VERSION, files }).map_err(Stop::not_achieved)?;
-    write_own_file(&record, &json)?;
+    set(workspace, Some(&text))?;
     Ok(Some(text))
 }

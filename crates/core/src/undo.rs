@@ -9,7 +9,7 @@ pub fn run(session: &Session) -> Result<String, Stop> {
     let Some(undo) = workspace.next_undo()? else {
         return Err(Stop::not_achieved(format!("there is nothing to undo in {}", workspace.root().display())));
     };
-    user.show(Event::Diff(undo.changes.patch()));
+    user.show(Event::Patch(undo.changes.patch()));
     let edited = wording::list(&undo.edited_since);
     // `--yes` does not cover this: the edits are the user's own.
     let keeps_edits = !undo.edited_since.is_empty()

@@ -1,8 +1,9 @@
-//! Numbers and lists as they stand in a message.
+//! Numbers, times and lists as they stand in a message.
 
 use std::fmt::Display;
 
 const MOST_LISTED: usize = 5;
+const LEAST_LIKENESS: f64 = 0.65;
 
 /// `noun` must take an `s` in the plural.
 pub fn count(number: usize, noun: &str) -> String {
@@ -26,4 +27,30 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
 pub fn tail(output: &str) -> String {
     let lines = output.trim_end().lines().rev().take(12).map(|line| &line[..line.floor_char_boundary(200)]);
     lines.collect::<Vec<_>>().into_iter().rev().collect::<Vec<_>>().join("\n")
+}
+
+/// In the user's time zone.
+pub fn time(at: jiff::Timestamp) -> String {
+    at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M %Z").to_string()
+}
+
+/// The start of `text`, on one line of at most `bytes`.
+pub fn opening(text: &str, bytes: usize) -> String {
+    let line = text.split_whitespace().take(bytes).collect::<Vec<_>>().join(" ");
+    if line.len() > bytes { format!("{}...", &line[..line.floor_char_boundary(bytes)]) } else { line }
+}
+
+/// What a mistyped word was meant to be: the only option that it begins, or else the most alike.
+pub fn nearest<'a>(typed: &str, options: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let (typed, options) = (typed.to_lowercase(), Vec::from_iter(options));
+    if let [only] = Vec::from_iter(options.iter().filter(|option| option.to_lowercase().starts_with(&typed)))[..] {
+        return Some(only);
+    }
+    let plausible = options.into_iter().rev().filter(|option| typed.len().abs_diff(option.len()) <= option.len() / 2);
+    let scored =
+        plausible.map(|option| (strsim::normalized_damerau_levenshtein(&typed, &option.to_lowercase()), option));
+    scored
+        .filter(|(likeness, _)| *likeness >= LEAST_LIKENESS)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, option)| option)
 }

@@ -8,7 +8,8 @@ use kinglet_workspace::{Places, Workspace, write_own_file};
 use std::cell::RefCell;
 use std::fs;
 
-/// A model that cannot score, and ends every function with the same text. It is its own store.
+/// A model that cannot score, and always says the same. If that has a code fence, it cannot prefill.
+/// It is its own store.
 #[derive(Clone)]
 struct Scripted(ModelInfo, Result<&'static str, ModelError>);
 
@@ -17,12 +18,10 @@ impl Model for Scripted {
         &self.0
     }
 
-    fn chat(&mut self, _: &ChatRequest, _: &Cancel, _: &mut dyn FnMut(ChatEvent)) -> Result<Reply, ModelError> {
-        Ok(Reply { text: self.1.clone()?.to_owned(), finish: Finish::Stop, usage: Usage::default() })
-    }
-
-    fn scorer(&mut self) -> Option<&mut dyn Scorer> {
-        None
+    fn chat(&mut self, _: &ChatRequest, _: &Cancel, show: &mut dyn FnMut(ChatEvent)) -> Result<Reply, ModelError> {
+        let text = self.1.clone()?.to_owned();
+        show(ChatEvent::Text(text.clone()));
+        Ok(Reply { text, ..Reply::default() })
     }
 }
 
@@ -33,7 +32,7 @@ impl ModelStore for Scripted {
     }
 
     fn describe(&self, name: &str, _: &Cancel) -> Result<Listing, ModelError> {
-        Err(ModelError::Unknown { name: name.to_owned() })
+        Ok(Listing { name: name.to_owned(), ..self.list().remove(0) })
     }
 
     fn pull(&self, _: &str, _: &Cancel, _: &mut dyn FnMut(PullProgress)) -> Result<(), ModelError> {
@@ -59,7 +58,7 @@ impl Frontend for Transcript {
         }
     }
 
-    fn ask(&self, _: Ask) -> Answer {
+    fn ask(&self, _: Ask, _: &Cancel) -> Answer {
         Answer::Nobody
     }
 }
@@ -96,11 +95,14 @@ impl Case {
         write_own_file(&places.config.join("config.toml"), settings.as_bytes()).unwrap();
 
         let targets = self.targets.iter().map(|&target| target.to_owned()).collect();
-        let request = FixRequest { directory: root.clone(), targets, test: None, seconds: None, in_place: false };
-        let info = ModelInfo { name: "scripted".into(), window: 4096, can_branch: false, hardware: String::new() };
-        let (workspace, model) = (Workspace::open(&root, places).unwrap(), Scripted(info, self.reply));
-        let (flags, transcript) = (Flags { yes: true, ..Flags::default() }, Transcript::default());
-        let ended = run(Command::Fix(request), flags, &workspace, Some(&model), &transcript, &Cancel::new());
+        let can_prefill = self.reply.as_ref().is_ok_and(|reply| !reply.contains("```"));
+        let info = ModelInfo { name: "scripted".into(), window: 4096, can_prefill, ..ModelInfo::default() };
+        let (workspace, model) = (&Workspace::open(&root, places).unwrap(), Scripted(info, self.reply));
+        let flags = Flags { yes: true, host: Some("local".into()), ..Flags::default() };
+        let transcript = Transcript::default();
+        let surroundings =
+            Surroundings { workspace, directory: root.clone(), store: Some(&model), frontend: &transcript, flags };
+        let ended = run(Command::Fix(FixRequest { targets, ..FixRequest::default() }), &surroundings, &Cancel::new());
         let (said, code) = (transcript.0.take(), fs::read_to_string(root.join("lib.py")).unwrap());
         assert_eq!((ended, code.as_str()), (status, fixed.unwrap_or(self.code)), "{said}");
         assert!(said.contains(message), "{said}");
@@ -110,8 +112,12 @@ impl Case {
 #[test]
 fn a_model_that_cannot_score_still_repairs_by_rewriting() {
     let (code, assertions) = ("def f(s):\n    return s\n", &["f('a') == 'A'"]);
-    let case = Case { code, assertions, reply: Ok("\n    return s.upper()\n\nprint(1)\n"), ..CASE };
-    case.ends(Status::Done, "Fixed lib.py", Some("def f(s):\n    return s.upper()\n"));
+    for reply in
+        ["\n    return s.upper()\n\nprint(1)\n", "Here:\n```py\n  def f(s):\n      return s.upper()\n```\nDone."]
+    {
+        let case = Case { code, assertions, reply: Ok(reply), ..CASE };
+        case.ends(Status::Done, "Fixed lib.py", Some("def f(s):\n    return s.upper()\n"));
+    }
 }
 
 #[test]

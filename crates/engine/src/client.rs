@@ -84,6 +84,18 @@ impl Model for Engine {
     fn scorer(&mut self) -> Option<&mut dyn Scorer> {
         Some(self)
     }
+
+    fn count(&mut self, request: &ChatRequest, cancel: &Cancel) -> Option<usize> {
+        match self.call(&Request::Count(request.clone()), cancel, &mut |_| {}) {
+            Ok(Response::Counted(tokens)) => Some(tokens),
+            _ => None,
+        }
+    }
+
+    fn unload(&mut self, _: &Cancel) -> Result<(), ModelError> {
+        self.worker = None;
+        Ok(())
+    }
 }
 
 impl Scorer for Engine {
@@ -121,6 +133,10 @@ impl Worker {
     fn start(launcher: &Launcher, load: &Load, cancel: &Cancel) -> Result<(Self, ModelInfo), ModelError> {
         let mut command = Command::new(&launcher.program);
         command.arg(crate::WORKER_ARGUMENT);
+        // Every token sweeps all the weights, so with small pages much of the time goes on finding them.
+        if std::env::var_os("GLIBC_TUNABLES").is_none() {
+            command.env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
+        }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         (launcher.detach)(&mut command);
         let mut child = command.spawn().map_err(ModelError::io(&launcher.program))?;

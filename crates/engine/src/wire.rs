@@ -21,6 +21,7 @@ pub struct Load {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     Chat(ChatRequest),
+    Count(ChatRequest),
     Score(Passage),
     Branch(Passage, Vec<Fork>),
     /// Stops the request before it. Has no response of its own.
@@ -32,6 +33,7 @@ pub enum Response {
     Event(ChatEvent),
     Loaded(ModelInfo),
     Replied(Reply),
+    Counted(usize),
     Scored(Vec<ScoredToken>),
     Branched(Vec<Option<Branch>>),
     Failed(ModelError),

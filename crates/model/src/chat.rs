@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -12,12 +13,46 @@ pub enum Role {
 pub struct Message {
     pub role: Role,
     pub content: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signed: Option<Signed>,
 }
 
 impl Message {
     pub fn new(role: Role, content: impl Into<String>) -> Self {
-        Self { role, content: content.into() }
+        Self { role, content: content.into(), signed: None }
     }
+}
+
+/// A reply exactly as its server sent it, which the same model wants back unchanged.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Signed {
+    pub model: String,
+    pub parts: Vec<Value>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tool {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema.
+    pub parameters: Value,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// As the model wrote them, which may not be JSON.
+    pub arguments: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Thinking {
+    /// As the server pleases. The embedded engine does not think unasked.
+    Unspecified,
+    Off,
+    /// In tokens, for the servers that take a number.
+    Budget(u32),
 }
 
 /// Which cache a request uses, so that side work does not evict the conversation.
@@ -39,7 +74,12 @@ pub struct ChatRequest {
     /// The reply ends before the first of these.
     pub stop: Vec<String>,
     /// A JSON Schema that the reply must follow.
-    pub schema: Option<serde_json::Value>,
+    pub schema: Option<Value>,
+    /// Only for a model whose [`crate::ModelInfo::calls_tools`] is set.
+    pub tools: Vec<Tool>,
+    pub thinking: Thinking,
+    /// The user's own, such as `top_p`, under the names that their server knows.
+    pub params: Map<String, Value>,
     /// Guess ahead from the prompt and from this text, which speeds up a reply that copies them.
     pub draft_from: Option<String>,
     pub lane: Lane,
@@ -55,6 +95,9 @@ impl ChatRequest {
             seed: 0,
             stop: Vec::new(),
             schema: None,
+            tools: Vec::new(),
+            thinking: Thinking::Unspecified,
+            params: Map::new(),
             draft_from: None,
             lane: Lane::Conversation,
         }
@@ -69,28 +112,34 @@ pub enum ChatEvent {
         total: usize,
     },
     Text(String),
+    Thinking(String),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Finish {
+    #[default]
     Stop,
     /// Cut off by `max_tokens` or by the window.
     Length,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     pub text: String,
+    pub calls: Vec<ToolCall>,
+    pub signed: Option<Signed>,
     pub finish: Finish,
     pub usage: Usage,
 }
 
+/// Zero stands for what a server does not report.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     pub prompt_tokens: usize,
     /// The part of the prompt that did not have to be read again.
     pub cached_tokens: usize,
     pub reply_tokens: usize,
+    pub thinking_tokens: usize,
     /// The part of the reply that was guessed ahead and confirmed.
     pub drafted_tokens: usize,
     pub reading_seconds: f64,

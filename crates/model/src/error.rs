@@ -2,6 +2,7 @@ use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 use std::io;
 use std::path::Path;
+use std::time::Duration;
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize)]
 pub enum ModelError {
@@ -47,6 +48,44 @@ pub enum ModelError {
     Io { path: String, cause: String },
     #[error("the engine stopped ({cause}); try again, with other programs closed or a smaller model")]
     Crashed { cause: String },
+    /// No model may be asked, for a reason that the caller has put into words.
+    #[error("{0}")]
+    Unavailable(String),
+    #[error("{host} {fault}")]
+    Server { host: String, fault: Fault },
+}
+
+/// Each reads on from the server's name.
+#[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize)]
+pub enum Fault {
+    #[error("cannot be reached ({0}); start the server, or choose another with --host or /host")]
+    Unreachable(String),
+    #[error("was silent for {0} s; if it is only slow, allow more with `/param timeout SECONDS`")]
+    Silent(u64),
+    #[error("sent something that is not a model's reply ({0}); check the address, and that its scheme fits the server")]
+    Garbled(String),
+    #[error("broke off before the end of its reply; try again")]
+    CutOff,
+    #[error("refused the key ({0}); set KINGLET_API_KEY, or `/config set keys.HOST KEY`")]
+    Unauthorised(String),
+    #[error("does not have that ({0}); check the address, and choose a model with --model or /model")]
+    NotFound(String),
+    #[error("is busy or limits requests ({message}); wait, or choose another model")]
+    Limited { message: String, until: Until },
+    #[error("failed ({0}); try again, or look in the server's log")]
+    Failed(String),
+    #[error("rejected the request ({0}); check /param, or choose another model")]
+    Rejected(String),
+}
+
+/// When a limit lifts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Until {
+    Unknown,
+    After(Duration),
+    Tomorrow,
+    /// The account has no quota for this model.
+    Never,
 }
 
 fn size(bytes: u64) -> String {

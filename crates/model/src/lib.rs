@@ -4,13 +4,23 @@
 
 mod chat;
 mod error;
+mod host;
+pub mod routing;
 mod score;
+mod secret;
+pub mod server;
 mod store;
+mod thoughts;
+mod tokens;
 
-pub use chat::{ChatEvent, ChatRequest, Finish, Lane, Message, Reply, Role, Usage};
-pub use error::ModelError;
+pub use chat::{ChatEvent, ChatRequest, Finish, Lane, Message, Reply, Role, Signed, Thinking, Tool, ToolCall, Usage};
+pub use error::{Fault, ModelError, Until};
+pub use host::{Address, Api, Host, Reach};
 pub use score::{Alternative, Branch, Fork, Passage, ScoredToken, Scorer};
+pub use secret::Secret;
 pub use store::{Listing, LoadOptions, ModelStore, PullProgress, PullStage};
+pub use thoughts::ThoughtSplitter;
+pub use tokens::{estimate_prompt, estimate_tokens};
 pub use tokio_util::sync::CancellationToken as Cancel;
 
 use serde::{Deserialize, Serialize};
@@ -27,16 +37,36 @@ pub trait Model {
     ) -> Result<Reply, ModelError>;
 
     /// `None` for a model that cannot give the probabilities of a text it is shown.
-    fn scorer(&mut self) -> Option<&mut dyn Scorer>;
+    fn scorer(&mut self) -> Option<&mut dyn Scorer> {
+        None
+    }
+
+    /// The exact length of a prompt, if the model can tell without reading it.
+    fn count(&mut self, _: &ChatRequest, _: &Cancel) -> Option<usize> {
+        None
+    }
+
+    /// Frees the model's memory until it is next needed.
+    fn unload(&mut self, _: &Cancel) -> Result<(), ModelError> {
+        Err(ModelError::unsupported("this server cannot be told to unload a model", "stop the server instead"))
+    }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ModelInfo {
     pub name: String,
     /// Tokens that a prompt and its reply may take together.
     pub window: usize,
     /// False for recurrent models, whose cache cannot be rewound.
     pub can_branch: bool,
-    /// What runs the model, such as `2 threads, AVX2 FMA`.
-    pub hardware: String,
+    pub can_prefill: bool,
+    /// Whether its server takes tools, and returns calls apart from the text.
+    pub calls_tools: bool,
+    /// Whether the server passes prompts on to a hosted service.
+    pub is_relayed: bool,
+    /// What runs the model, such as `Ollama` or `llama.cpp on 2 threads, AVX2 FMA`.
+    pub runner: String,
+    pub file_bytes: Option<u64>,
+    pub quantisation: Option<String>,
+    pub trained_window: Option<usize>,
 }

@@ -14,6 +14,15 @@ pub(crate) fn temporary(path: &Path) -> PathBuf {
 
 /// Keeps the mode and owner of the file that it replaces, and creates missing folders.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), WorkspaceError> {
+    replace_with(path, bytes, |_| Ok(()))
+}
+
+/// For a file that may hold a key: only this user can read it.
+pub fn replace_privately(path: &Path, bytes: &[u8]) -> Result<(), WorkspaceError> {
+    replace_with(path, bytes, platform::make_private)
+}
+
+fn replace_with(path: &Path, bytes: &[u8], prepare: fn(&File) -> io::Result<()>) -> Result<(), WorkspaceError> {
     let temporary = temporary(path);
     let write = || -> io::Result<()> {
         let folder = path.parent().unwrap_or(path);
@@ -24,6 +33,7 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), WorkspaceError> {
             platform::copy_owner(&original, &file);
             file.set_permissions(original.permissions())?;
         }
+        prepare(&file)?;
         file.write_all(bytes)?;
         file.sync_all()?;
         drop(file);

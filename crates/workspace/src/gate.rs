@@ -31,6 +31,7 @@ pub struct InPlacePermit(());
 pub struct RunPermit {
     pub(crate) sandbox: Option<Sandbox>,
     pub(crate) network: bool,
+    pub(crate) origin: Origin,
 }
 
 impl RunPermit {
@@ -60,9 +61,16 @@ impl Gate {
     /// Runs in `sandbox`; asks only if there is none.
     pub fn run(&self, sandbox: Option<Sandbox>, ask: impl FnOnce() -> bool) -> Option<RunPermit> {
         match sandbox.filter(|_| !self.unconfined) {
-            sandbox @ Some(_) => Some(RunPermit { sandbox, network: self.network }),
-            None => (self.unconfined || ask()).then_some(RunPermit { sandbox: None, network: true }),
+            sandbox @ Some(_) => Some(RunPermit { sandbox, network: self.network, origin: Origin::Model }),
+            None => {
+                (self.unconfined || ask()).then_some(RunPermit { sandbox: None, network: true, origin: Origin::Model })
+            }
         }
+    }
+
+    /// What the user types runs as it would in their own shell.
+    pub fn run_for_user(&self) -> RunPermit {
+        RunPermit { sandbox: None, network: true, origin: Origin::User }
     }
 
     pub fn with_network(&self, permit: &RunPermit, ask: impl FnOnce() -> bool) -> Option<RunPermit> {

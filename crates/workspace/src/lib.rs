@@ -20,7 +20,7 @@ mod text;
 mod trial;
 mod walk;
 
-pub use atomic::replace as write_own_file;
+pub use atomic::{replace as write_own_file, replace_privately as write_private_file};
 pub use change::{ChangeSet, FileChange};
 pub use error::WorkspaceError;
 pub use gate::{Gate, InPlacePermit, Origin, RunPermit, WritePermit};
@@ -28,7 +28,7 @@ pub use journal::{Recovery, Undo};
 pub use path::ProjectPath;
 pub use places::{Places, fingerprint};
 pub use services::configured_service;
-pub use shell::{Ending, Limits, Outcome, Shell};
+pub use shell::{Ending, KEY_VARIABLES, Limits, Outcome, Shell};
 pub use text::Text;
 pub use trial::TrialTree;
 
@@ -85,6 +85,11 @@ impl Workspace {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             read => read.map(Some).map_err(WorkspaceError::io(&file)),
         }
+    }
+
+    pub fn shell(&self, directory: &Path, permit: RunPermit) -> Shell {
+        let policy = platform::Policy { writable: vec![self.root.clone()], hidden: Vec::new() };
+        Shell { directory: directory.to_owned(), environment: Vec::new(), policy, permit }
     }
 
     /// Writes the whole change set or none of it, as one step of undo.

@@ -12,13 +12,16 @@ use tokio_util::sync::CancellationToken as Cancel;
 
 use crate::output::BoundedOutput;
 use crate::platform::{self, Policy, ProcessGroup};
-use crate::{RunPermit, WorkspaceError};
+use crate::{Origin, RunPermit, WorkspaceError};
 
 const POLL: Duration = Duration::from_millis(10);
 const MEMORY_POLL: Duration = Duration::from_millis(100);
 const MOST_OUTPUT: u64 = 256 << 20;
-/// The keys that Kinglet may be given, besides any variable that starts with `KINGLET_`.
-const KEY_VARIABLES: [&str; 8] = [
+/// The keys that Kinglet may be given.
+pub const KEY_VARIABLES: [&str; 11] = [
+    "KINGLET_API_KEY",
+    "GROQ_API_KEY",
+    "TOGETHER_API_KEY",
     "HF_TOKEN",
     "HUGGING_FACE_HUB_TOKEN",
     "GEMINI_API_KEY",
@@ -66,13 +69,25 @@ impl Shell {
         self.start(line, Stdio::null())?.watch(limits, cancel, |_| None)
     }
 
+    /// Runs a command that starts a server, and leaves that running. The one exception to the invariant.
+    pub fn launch(&self, line: &str, time: Duration, cancel: &Cancel) -> Result<(), WorkspaceError> {
+        let mut command = platform::shell_command(line);
+        platform::detach(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()));
+        let mut child = command.spawn().map_err(|cause| WorkspaceError::Spawn { command: line.to_owned(), cause })?;
+        let started = Instant::now();
+        while matches!(child.try_wait(), Ok(None)) && started.elapsed() < time && !cancel.is_cancelled() {
+            std::thread::sleep(POLL);
+        }
+        Ok(())
+    }
+
     pub(crate) fn start(&self, line: &str, input: Stdio) -> Result<Running, WorkspaceError> {
         let start = || -> io::Result<Running> {
             let mut command = match &self.permit.sandbox {
                 Some(sandbox) => sandbox.shell_command(line, &self.policy, self.permit.network)?,
                 None => platform::shell_command(line),
             };
-            for (name, _) in std::env::vars_os() {
+            for (name, _) in std::env::vars_os().filter(|_| self.permit.origin != Origin::User) {
                 let upper = name.to_string_lossy().to_uppercase();
                 if upper.starts_with("KINGLET_") || KEY_VARIABLES.contains(&upper.as_str()) {
                     command.env_remove(name);

@@ -65,10 +65,10 @@ pub fn diagnose(session: &Session, tester: &mut Tester, targets: &Targets) -> Re
 fn first_run(session: &Session, tester: &mut Tester, targets: &Targets) -> Result<FirstRun, Stop> {
     session.user.waiting(format!("Running `{}`", tester.command()));
     let ids: Vec<_> = targets.tests.iter().map(|test| test.id.clone()).collect();
-    let mut report = tester.run(&ChangeSet::default(), Run { tests: &ids, ..Run::default() }, session.user.cancel)?;
+    let mut report = tester.run(&ChangeSet::default(), Run { tests: &ids, ..Run::default() }, &session.user.cancel)?;
     let ran_a_test = |failure: &Failure| failure.obstacle.is_none() && !failure.id.is_whole_command();
     if report.narrowed && report.finished() && report.passed <= Some(0) && !report.failures.iter().any(ran_a_test) {
-        report = tester.run(&ChangeSet::default(), Run::default(), session.user.cancel)?;
+        report = tester.run(&ChangeSet::default(), Run::default(), &session.user.cancel)?;
     }
     if let Some(stop) = cannot_judge(&report, tester) {
         session.user.show(Event::Excerpt(tail(&report.outcome.output)));

@@ -5,23 +5,21 @@ mod offer;
 mod setup;
 mod targets;
 
-use kinglet_model::ModelError;
+use kinglet_model::{Host, Model, ModelError};
 use kinglet_solve::{Outcome, Repair};
 use std::num::NonZeroU32;
-use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::providers::{Providers, SideModel};
 use crate::session::Session;
 use crate::stop::Stop;
 use crate::wording::{count, list};
-use crate::{Event, Progress, models};
+use crate::{Event, Progress};
 use diagnosis::Diagnosis;
 use targets::Targets;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct FixRequest {
-    /// Where the user is, which `targets` are relative to.
-    pub directory: PathBuf,
     /// Tests to fix, and source files or folders to look in.
     pub targets: Vec<String>,
     pub test: Option<String>,
@@ -29,15 +27,15 @@ pub struct FixRequest {
     pub in_place: bool,
 }
 
-pub fn run(session: &Session, request: &FixRequest) -> Result<String, Stop> {
-    let (workspace, user, settings) = (session.workspace, session.user, session.settings()?);
+pub fn run(session: &Session, providers: &mut Providers, request: &FixRequest) -> Result<String, Stop> {
+    let (workspace, user, settings) = (session.workspace, &session.user, &session.settings);
     // Before a suite that may take ten minutes.
-    if let Some(name) = &settings.model
-        && let Err(unknown @ ModelError::Unknown { .. }) = session.store()?.describe(name, user.cancel)
+    if let (Some(Host::Local), Some(name)) = (&settings.host, &settings.model)
+        && let Err(unknown @ ModelError::Unknown { .. }) = session.store()?.describe(name, &user.cancel)
     {
         return Err(unknown.into());
     }
-    let targets = Targets::resolve(workspace, request, &settings)?;
+    let targets = Targets::resolve(session, request)?;
     let time = settings.search_time(request.seconds);
     let limits = settings.test_limits(time);
     let mut tester = setup::tester(session, targets.suite.clone(), limits, request.in_place)?;
@@ -47,18 +45,20 @@ pub fn run(session: &Session, request: &FixRequest) -> Result<String, Stop> {
     };
 
     user.waiting("Checking that the tests can judge a fix");
-    let repair = Repair::prepare(workspace, &mut tester, chosen, before, targets.focus, user.cancel)?;
+    let repair = Repair::prepare(workspace, &mut tester, chosen, before, targets.focus, &user.cancel)?;
     if !repair.flaky().is_empty() {
         user.warn(format!("set aside as flaky: {}", list(repair.flaky())));
     }
-    let mut model = models::load(session, &settings)?;
-    let mut outcome = repair.search(&mut *model, time, user.cancel, &mut |progress| match progress {
+    let mut model = SideModel::open(session, providers)?;
+    if model.scorer().is_none() {
+        user.note("A server cannot show where its model is surprised; with --host local, repair finds more.");
+    }
+    let mut outcome = repair.search(&mut model, time, &user.cancel, &mut |progress| match progress {
         kinglet_solve::Progress::Searching { suspect, tried, left } => {
             user.show(Event::Progress(Progress::Searching { suspect, tried, left }));
         }
         kinglet_solve::Progress::Confirming => user.waiting("Running the whole suite on a patch"),
     })?;
-    drop(model);
     if let Some(failure) = &outcome.model_failure {
         user.warn(format!("the search went on without the model: {failure}"));
     }

@@ -11,8 +11,8 @@ use crate::wording::{count, list, tail};
 use crate::{Answer, Event};
 
 pub fn offer(session: &Session, mut tester: Tester, proposal: Proposal, tried: usize) -> Result<String, Stop> {
-    let user = session.user;
-    user.show(Event::Diff(proposal.changes.patch()));
+    let user = &session.user;
+    user.show(Event::Patch(proposal.changes.patch()));
     user.note(test_result(&proposal, &tester.command(), tried));
     if proposal.rivals > 0 {
         user.note("Other patches pass too. This is the smallest and likeliest, so read it with care.");
@@ -20,7 +20,7 @@ pub fn offer(session: &Session, mut tester: Tester, proposal: Proposal, tried: u
     if tester.has_checks() {
         user.waiting("Running the project's checks");
     }
-    for (check, outcome) in tester.newly_failing_checks(&proposal.changes, user.cancel)? {
+    for (check, outcome) in tester.newly_failing_checks(&proposal.changes, &user.cancel)? {
         user.warn(format!("`{check}` fails with this change, and passed before:"));
         user.show(Event::Excerpt(tail(&outcome.output)));
     }

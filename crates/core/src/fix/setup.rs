@@ -28,9 +28,9 @@ pub fn tester<'a>(session: &Session<'a>, suite: Suite, limits: TestLimits, in_pl
         TrialTree::in_place(workspace, permit.ok_or_else(refused)?)?
     } else {
         user.waiting("Copying the project");
-        TrialTree::copy(workspace, user.cancel)?
+        TrialTree::copy(workspace, &user.cancel)?
     };
-    Ok(Tester::new(tree, suite, permit, limits, user.cancel)?)
+    Ok(Tester::new(tree, suite, permit, limits, &user.cancel)?)
 }
 
 /// `evidence` is what shows that the tests use a service.

@@ -3,8 +3,10 @@
 use kinglet_workspace::runner::{Failure, Suite, TestId};
 use kinglet_workspace::{ProjectPath, Workspace};
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use super::FixRequest;
+use crate::session::Session;
 use crate::settings::{PROJECT_FILE, Settings};
 use crate::stop::Stop;
 use crate::wording::list;
@@ -52,10 +54,11 @@ struct Target<'a> {
 }
 
 impl Targets {
-    pub fn resolve(workspace: &Workspace, request: &FixRequest, settings: &Settings) -> Result<Self, Stop> {
-        let targets = request.targets.iter().map(|word| parse(workspace, request, word));
+    pub fn resolve(session: &Session, request: &FixRequest) -> Result<Self, Stop> {
+        let Session { workspace, settings, directory, .. } = session;
+        let targets = request.targets.iter().map(|word| parse(workspace, directory, word));
         let targets = targets.collect::<Result<Vec<_>, _>>()?;
-        let here = workspace.relative(&request.directory).unwrap_or_default();
+        let here = workspace.relative(directory).unwrap_or_default();
         let suite = match &request.test {
             Some(test) if test.trim().is_empty() => return Err(Stop::bad_usage("--test is empty; give a command")),
             Some(test) => {
@@ -86,9 +89,9 @@ impl Targets {
     }
 }
 
-fn parse<'a>(workspace: &Workspace, request: &FixRequest, word: &'a str) -> Result<Target<'a>, Stop> {
+fn parse<'a>(workspace: &Workspace, directory: &Path, word: &'a str) -> Result<Target<'a>, Stop> {
     let (file, name) = word.split_once("::").map_or((word, None), |(file, name)| (file, Some(name)));
-    let full = request.directory.join(file);
+    let full = directory.join(file);
     // In `tests::adds`, the first part is a Rust module, whatever folders there are.
     if file.is_empty() || !full.exists() || (name.is_some() && full.is_dir()) {
         let is_source_file = TestId(file.rsplit('/').next().unwrap_or(file).to_owned()).file().is_some();

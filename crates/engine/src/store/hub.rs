@@ -1,5 +1,6 @@
 //! A Hugging Face client: lists a repository, and downloads a file with resume and checksum.
 
+use kinglet_model::server::{Runtime, client_builder};
 use kinglet_model::{Cancel, ModelError, PullStage};
 use reqwest::{RequestBuilder, Response, StatusCode};
 use serde::Deserialize;
@@ -11,7 +12,6 @@ use std::time::Duration;
 
 use super::source::is_plain;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(120);
 /// Attempts in a row that bring no new bytes.
 const ATTEMPTS: u32 = 3;
@@ -79,23 +79,15 @@ pub struct Repository<'a> {
     name: &'a str,
     cancel: &'a Cancel,
     client: reqwest::Client,
-    runtime: tokio::runtime::Runtime,
+    runtime: Runtime,
 }
 
 impl<'a> Repository<'a> {
     pub fn open(settings: &'a HubSettings, name: &'a str, cancel: &'a Cancel) -> Result<Self, ModelError> {
-        // Fails only when it has been done already.
-        #[allow(deprecated, reason = "the other provider, aws-lc, is a second large C build")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         // reqwest drops the token when a redirect leads to another host.
-        let client = reqwest::Client::builder()
-            .user_agent(concat!("kinglet/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(SILENCE_TIMEOUT)
-            .build()
-            .map_err(|error| unreachable(settings, &error))?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|error| unreachable(settings, &error))?;
+        let client = client_builder().read_timeout(SILENCE_TIMEOUT).build();
+        let client = client.map_err(|error| unreachable(settings, &error))?;
+        let runtime = Runtime::new().map_err(|error| unreachable(settings, &error))?;
         Ok(Self { settings, name, cancel, client, runtime })
     }
 
@@ -215,8 +207,7 @@ impl<'a> Repository<'a> {
     }
 
     fn wait<T>(&self, work: impl Future<Output = reqwest::Result<T>>) -> Result<T, ModelError> {
-        let result = self.runtime.block_on(self.cancel.run_until_cancelled(work));
-        result.ok_or(ModelError::Cancelled)?.map_err(|e| unreachable(self.settings, &e.without_url()))
+        self.runtime.wait(self.cancel, work)?.map_err(|e| unreachable(self.settings, &e.without_url()))
     }
 }
 

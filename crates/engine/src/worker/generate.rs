@@ -14,8 +14,8 @@ use super::draft;
 use super::prompt::Prompter;
 use super::stream::TextStream;
 
-const TOP_K: i32 = 40;
-const MIN_P: f32 = 0.02;
+/// How many tokens back a penalty looks.
+const PENALTY_TOKENS: i32 = 64;
 
 pub fn reply(
     cache: &mut Cache,
@@ -25,7 +25,7 @@ pub fn reply(
     on_event: &mut dyn FnMut(ChatEvent),
 ) -> Result<Reply, ModelError> {
     let mut sampler = Sampler::new(prompter, request)?;
-    let mut tokens = prompter.prompt(&request.messages, &request.prefill)?;
+    let mut tokens = prompter.request(request)?;
     let total = tokens.len();
     if total >= cache.window {
         return Err(ModelError::Overflow { tokens: total + 1, window: cache.window });
@@ -85,11 +85,12 @@ pub fn reply(
         prompt_tokens: total,
         cached_tokens,
         reply_tokens: tokens.len() - total,
+        thinking_tokens: 0,
         drafted_tokens,
         reading_seconds: reading.as_secs_f64(),
         writing_seconds: (started.elapsed() - reading).as_secs_f64(),
     };
-    Ok(Reply { text, finish, usage })
+    Ok(Reply { text, finish, usage, ..Reply::default() })
 }
 
 struct Sampler {
@@ -99,16 +100,28 @@ struct Sampler {
 
 impl Sampler {
     fn new(prompter: &Prompter, request: &ChatRequest) -> Result<Self, ModelError> {
-        let chooser = if request.temperature > 0.0 {
-            LlamaSampler::chain_simple([
-                LlamaSampler::top_k(TOP_K),
-                LlamaSampler::min_p(MIN_P, 1),
+        let param = |name: &str, default: f32| {
+            request.params.get(name).and_then(|it| it.as_f64()).map_or(default, |it| it as f32)
+        };
+        let mut steps = vec![LlamaSampler::top_k(param("top_k", 40.0) as i32)];
+        steps.push(LlamaSampler::penalties(
+            prompter.model.n_vocab(),
+            PENALTY_TOKENS,
+            param("repeat_penalty", 1.0).max(0.1),
+            param("frequency_penalty", 0.0),
+            param("presence_penalty", 0.0),
+        ));
+        if request.temperature > 0.0 {
+            steps.extend([
+                LlamaSampler::top_p(param("top_p", 1.0), 1),
+                LlamaSampler::min_p(param("min_p", 0.02), 1),
                 LlamaSampler::temp(request.temperature),
                 LlamaSampler::dist(request.seed),
-            ])
+            ]);
         } else {
-            LlamaSampler::greedy()
-        };
+            steps.push(LlamaSampler::greedy());
+        }
+        let chooser = LlamaSampler::chain_simple(steps);
         let grammar = request.schema.as_ref().map(|schema| grammar(prompter.model, schema));
         let mut sampler = Self { chooser, grammar: grammar.transpose()? };
         prompter.plain(&request.prefill).into_iter().try_for_each(|token| sampler.accept(token))?;
@@ -136,6 +149,7 @@ impl Sampler {
     }
 
     fn accept(&mut self, token: LlamaToken) -> Result<(), ModelError> {
+        self.chooser.accept(token);
         self.grammar.as_mut().map_or(Ok(()), |grammar| grammar.try_accept(token).map_err(unusable_schema))
     }
 }

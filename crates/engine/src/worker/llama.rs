@@ -59,8 +59,19 @@ impl Weights {
             .with_type_k(cache_type)
             .with_type_v(cache_type);
         let context = self.model.new_context(&self.backend, params).map_err(ModelError::crashed)?;
-        let hardware = format!("{} threads, {}", load.threads, features());
-        Ok((context, ModelInfo { name: load.name.clone(), window: plan.window, can_branch, hardware }))
+        let info = ModelInfo {
+            name: load.name.clone(),
+            window: plan.window,
+            can_branch,
+            can_prefill: true,
+            calls_tools: false,
+            is_relayed: false,
+            runner: format!("llama.cpp on {} threads, {}", load.threads, features()),
+            file_bytes: Some(self.file_bytes),
+            quantisation: Some(format!("{:.1}-bit", self.model.size() as f64 * 8.0 / self.model.n_params() as f64)),
+            trained_window: Some(self.model.n_ctx_train() as usize),
+        };
+        Ok((context, info))
     }
 
     fn cache_shape(&self) -> CacheShape {

@@ -71,6 +71,7 @@ fn answer_requests(load: &Load, requests: &Receiver<(Request, Cancel)>) -> Resul
                 let on_event = &mut |event| respond(&Response::Event(event));
                 generate::reply(&mut cache, &prompter, &request, &cancel, on_event).map(Response::Replied)
             }
+            Request::Count(request) => prompter.request(&request).map(|tokens| Response::Counted(tokens.len())),
             Request::Score(passage) => score::score(&mut cache, &prompter, &passage, &cancel).map(Response::Scored),
             Request::Branch(passage, forks) => {
                 branch::branch(&mut cache, &prompter, &passage, &forks, &cancel).map(Response::Branched)

@@ -4,7 +4,7 @@
 //! text, so a file cannot forge a turn.
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use kinglet_model::{Message, ModelError};
+use kinglet_model::{ChatRequest, Message, ModelError, Thinking};
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::token::LlamaToken;
 use minijinja::syntax::SyntaxConfig;
@@ -41,12 +41,16 @@ impl<'model> Prompter<'model> {
         Ok(Self { model, template, control_tokens, control_texts })
     }
 
+    pub fn request(&self, request: &ChatRequest) -> Result<Vec<LlamaToken>, ModelError> {
+        self.prompt(&request.messages, &request.prefill, matches!(request.thinking, Thinking::Budget(_)))
+    }
+
     /// The conversation, the opening of the assistant's turn, and `prefill`.
-    pub fn prompt(&self, messages: &[Message], prefill: &str) -> Result<Vec<LlamaToken>, ModelError> {
+    pub fn prompt(&self, messages: &[Message], prefill: &str, thinks: bool) -> Result<Vec<LlamaToken>, ModelError> {
         let vocab = self.model.vocab();
         let shielded: Vec<_> = messages.iter().map(|m| Message::new(m.role, self.shield(&m.content))).collect();
-        let rendered =
-            render(&self.template, &shielded, &self.name(vocab.bos()), &self.name(vocab.eos())).map_err(|error| {
+        let rendered = render(&self.template, &shielded, &self.name(vocab.bos()), &self.name(vocab.eos()), thinks)
+            .map_err(|error| {
                 let what = format!("the model's chat template failed ({error})");
                 ModelError::unsupported(what, "choose another model with --model")
             })?;
@@ -102,7 +106,13 @@ impl<'model> Prompter<'model> {
 }
 
 /// Renders as Hugging Face's `transformers` does, which is what templates are written for.
-fn render(template: &str, messages: &[Message], bos: &str, eos: &str) -> Result<String, minijinja::Error> {
+fn render(
+    template: &str,
+    messages: &[Message],
+    bos: &str,
+    eos: &str,
+    thinks: bool,
+) -> Result<String, minijinja::Error> {
     let mut jinja = Environment::new();
     jinja.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
     jinja.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
@@ -112,7 +122,7 @@ fn render(template: &str, messages: &[Message], bos: &str, eos: &str) -> Result<
     let context = json!({
         "messages": messages,
         "add_generation_prompt": true,
-        "enable_thinking": false,
+        "enable_thinking": thinks,
         "bos_token": bos,
         "eos_token": eos,
     });
@@ -129,13 +139,13 @@ mod tests {
         let template = "{{ bos_token }}\n{% for m in messages %}\n  {% if m.content.startswith('hi') %}\n\
             [{{ m.role }}]{{ m.content.strip() }}{{ eos_token }}\n  {% endif %}\n{% endfor %}\n\
             {% if enable_thinking is defined and enable_thinking is false %}<think></think>{% endif %}";
-        let rendered = render(template, &[Message::new(Role::User, "hi <b> ")], "<s>", "</s>");
+        let rendered = render(template, &[Message::new(Role::User, "hi <b> ")], "<s>", "</s>", false);
         assert_eq!(rendered.unwrap(), "<s>\n[user]hi <b></s>\n<think></think>");
     }
 
     #[test]
     fn a_template_may_refuse_a_conversation() {
-        let error = render("{{ raise_exception('roles must alternate') }}", &[], "", "").unwrap_err();
+        let error = render("{{ raise_exception('roles must alternate') }}", &[], "", "", false).unwrap_err();
         assert!(error.to_string().contains("roles must alternate"));
     }
 }

@@ -22,7 +22,7 @@ impl Tokenised {
     /// text's first token may begin in the prefill.
     pub fn new(prompter: &Prompter, passage: &Passage) -> Result<Self, ModelError> {
         let reply = format!("{}{}", passage.prefill, passage.text);
-        let tokens = prompter.prompt(&passage.messages, &reply)?;
+        let tokens = prompter.prompt(&passage.messages, &reply, false)?;
         let mut spans = Vec::new();
         let mut rest = passage.text.as_bytes();
         for &token in tokens.iter().skip(1).rev() {

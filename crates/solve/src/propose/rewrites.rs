@@ -1,11 +1,15 @@
-//! Has the model write a site again from some line on. This needs only a model that continues a prefill.
+//! Has the model write a site again from some line on. A model that cannot continue a prefill is
+//! shown the site and asked for all of it.
 
 use kinglet_index::{indentation, line_end, line_start};
-use kinglet_model::{Cancel, ChatEvent, ChatRequest, Lane, Model, ModelError};
+use kinglet_model::{Cancel, ChatEvent, ChatRequest, Lane, Message, Model, ModelError, Role};
 
 use super::Candidate;
 use crate::patch::{Edit, hunks};
 use crate::site::Site;
+
+/// For what a model says around the code.
+const PREAMBLE_TOKENS: usize = 200;
 
 /// The chance that attempt number `attempt`, from 0, holds the fix.
 pub fn chance(attempt: u32) -> f32 {
@@ -18,19 +22,65 @@ pub fn rewrite(
     attempt: u32,
     cancel: &Cancel,
 ) -> Result<Vec<Candidate>, ModelError> {
-    let text = site.text();
-    let start = starting_point(site, attempt);
-    let old = &text[start..site.span.end];
+    let can_prefill = model.info().can_prefill;
+    let start = if can_prefill { starting_point(site, attempt) } else { site.span.start };
+    let (text, old) = (site.text(), &site.text()[start..site.span.end]);
     let request = ChatRequest {
-        prefill: format!("{}{}", site.passage.prefill, &text[site.span.start..start]),
         max_tokens: old.len() / 2 + 48,
         temperature: if attempt == 0 { 0.0 } else { 0.8 },
         seed: attempt,
-        stop: vec!["```".to_owned()],
         draft_from: Some(site.passage.text.clone()),
         lane: Lane::Side,
         ..ChatRequest::new(site.passage.messages.clone())
     };
+    let new = if can_prefill {
+        continued(model, site, start, request, cancel)?
+    } else {
+        corrected(model, site, request, cancel)?
+    };
+
+    let parts = hunks(&format!("{old}\n"), &format!("{new}\n"));
+    let share = chance(attempt) / (1 + parts.len()) as f32;
+    let parts = parts.into_iter().map(|part| {
+        let end = (start + part.span.end).min(text.len());
+        Edit::new((start + part.span.start).min(end)..end, part.text)
+    });
+    let edits = parts.chain([Edit::new(start..site.span.end, new)]);
+    Ok(edits.map(|edit| Candidate { edit, chance: share }).collect())
+}
+
+/// The first block of code in the reply, indented as the site is.
+fn corrected(
+    model: &mut dyn Model,
+    site: &Site,
+    mut request: ChatRequest,
+    cancel: &Cancel,
+) -> Result<String, ModelError> {
+    let task = String::from_iter(request.messages.iter().map(|message| message.content.as_str()));
+    let (language, code) = (site.source.language.name, &site.passage.text);
+    let prompt = format!(include_str!("../../prompts/correct.txt"), task = task, language = language, code = code);
+    request.messages = vec![Message::new(Role::User, prompt.trim_end())];
+    request.max_tokens += PREAMBLE_TOKENS;
+    let reply = model.chat(&request, cancel, &mut |_| {})?.text;
+    let block = reply.split("```").nth(1).and_then(|block| block.split_once('\n')).map_or(&reply[..], |(_, code)| code);
+    let block = block.trim_start_matches('\n').trim_end();
+    let indented = |line: &str| match line.strip_prefix(indentation(block)).filter(|rest| !rest.is_empty()) {
+        Some(rest) => format!("{}{rest}", indentation(code)),
+        None => line.to_owned(),
+    };
+    Ok(block.lines().map(indented).collect::<Vec<_>>().join("\n"))
+}
+
+/// What the model writes from `start` to the end of the definition.
+fn continued(
+    model: &mut dyn Model,
+    site: &Site,
+    start: usize,
+    request: ChatRequest,
+    cancel: &Cancel,
+) -> Result<String, ModelError> {
+    let prefill = format!("{}{}", site.passage.prefill, &site.text()[site.span.start..start]);
+    let request = ChatRequest { prefill, stop: vec!["```".to_owned()], ..request };
     let depth = indentation(&site.passage.text).len();
     let (enough, mut written) = (cancel.child_token(), String::new());
     let result = model.chat(&request, &enough, &mut |event| {
@@ -47,16 +97,7 @@ pub fn rewrite(
         Err(error) => return Err(error),
     }
     written.push('\n');
-    let new = written[..definition_end(&written, depth).unwrap_or(written.len())].trim_end();
-
-    let parts = hunks(&format!("{old}\n"), &format!("{new}\n"));
-    let share = chance(attempt) / (1 + parts.len()) as f32;
-    let parts = parts.into_iter().map(|part| {
-        let end = (start + part.span.end).min(text.len());
-        Edit::new((start + part.span.start).min(end)..end, part.text)
-    });
-    let edits = parts.chain([Edit::new(start..site.span.end, new)]);
-    Ok(edits.map(|edit| Candidate { edit, chance: share }).collect())
+    Ok(written[..definition_end(&written, depth).unwrap_or(written.len())].trim_end().to_owned())
 }
 
 /// The end of the line before a statement: the first on even attempts, else the most suspect in turn.

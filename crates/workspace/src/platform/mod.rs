@@ -4,6 +4,7 @@
 mod linux;
 mod memory;
 mod processes;
+mod processor;
 mod quoting;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
@@ -24,9 +25,10 @@ pub use unsandboxed::Sandbox;
 use windows as os;
 
 pub use memory::free_memory;
-pub use os::detach;
-pub(crate) use os::{ProcessGroup, VENV_PYTHON, copy_owner, create_private_folder, exit_code, link, shell_command};
+pub(crate) use os::{ProcessGroup, VENV_PYTHON, copy_owner, exit_code, link, make_private, shell_command};
+pub use os::{create_private_folder, detach};
 pub(crate) use processes::{kill_descendants, tree_memory};
+pub use processor::processor;
 pub use quoting::quote;
 
 use std::path::PathBuf;

@@ -69,3 +69,8 @@ impl ProcessGroup {
         drop(self.job.take());
     }
 }
+
+/// A user's own folders are private already.
+pub fn make_private(_: &File) -> io::Result<()> {
+    Ok(())
+}

@@ -1,0 +1,232 @@
+//! Turns files and programs' output into entries that fit the window.
+//!
+//! Invariant: nothing is shortened silently. A file that does not fit is refused with a range
+//! that would; output, which cannot be asked for again, loses its middle and says so.
+
+use kinglet_model::{estimate_prompt, estimate_tokens};
+use kinglet_workspace::{Text, WorkspaceError};
+use std::io::Read;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use super::compact::weight;
+use super::{Chat, LARGEST_INPUT};
+use crate::conversation::{Entry, Kind};
+use crate::session::Session;
+use crate::stop::Stop;
+use crate::wording::{count, size};
+
+/// Left free for the question that follows an attachment.
+const QUESTION_TOKENS: usize = 120;
+/// Output is cut into pieces no longer than this, so that one long line can be shortened too.
+const LONGEST_PIECE: usize = 200;
+
+/// Counted from 1.
+pub type Lines = RangeInclusive<usize>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Numbering {
+    Plain,
+    Numbered,
+}
+
+pub fn is_key_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let ends = |endings: &str| endings.split(' ').any(|ending| name.ends_with(ending));
+    let begins = [".env", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "credentials", "secrets."]
+        .iter()
+        .any(|it| name.starts_with(it));
+    (begins || ends(".env .pem .key .p12 .pfx .netrc .npmrc .pypirc .pgpass .git-credentials .tfvars"))
+        && !ends(".example .sample .template .dist .pub .py .js .ts .rs .go .java .md")
+}
+
+/// `10`, or `10-25`.
+pub fn lines(text: &str) -> Option<Lines> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    Some(first.parse().ok()?..=last.parse().ok()?)
+}
+
+/// A path as the user typed it.
+pub fn locate(session: &Session, name: &str) -> PathBuf {
+    name.strip_prefix("~/")
+        .map_or_else(|| session.directory.join(name), |rest| session.workspace.places.home.join(rest))
+}
+
+pub fn read_text(session: &Session, name: &str) -> Result<Text, Stop> {
+    let (path, most) = (locate(session, name), session.settings.context.max_file_kb * 1000);
+    let io = |error| Stop::bad_usage(WorkspaceError::io(Path::new(name))(error));
+    if !path.metadata().map_err(io)?.is_file() {
+        return Err(Stop::bad_usage(format!("{name} is a folder or a device; name a file")));
+    }
+    let mut bytes = Vec::new();
+    std::fs::File::open(&path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes)).map_err(io)?;
+    if bytes.len() as u64 > most {
+        let remedy = "take a part of it with `/run head FILE`, or raise the setting context.max_file_kb";
+        return Err(Stop::not_achieved(format!("{name} is over {}; {remedy}", size(most))));
+    }
+    Text::new(bytes).ok_or_else(|| not_text(name))
+}
+
+fn not_text(name: &str) -> Stop {
+    Stop::not_achieved(format!(
+        "{name} is binary or UTF-16, and a model reads only text; if it is text, save it as UTF-8"
+    ))
+}
+
+pub fn piped_text(bytes: Vec<u8>) -> Result<String, Stop> {
+    if bytes.len() > LARGEST_INPUT {
+        return Err(Stop::bad_usage(format!(
+            "the piped input is over {}; shorten it with `tail`",
+            size(LARGEST_INPUT as u64)
+        )));
+    }
+    Ok(Text::new(bytes).ok_or_else(|| not_text("the piped input"))?.view().to_owned())
+}
+
+/// How many of `lines`, from the first, fit in `tokens`.
+pub fn fitting_lines<'t>(lines: impl Iterator<Item = &'t str>, tokens: usize) -> usize {
+    let totals = lines.scan(0, |total, line| {
+        *total += estimate_tokens(line);
+        Some(*total)
+    });
+    totals.take_while(|&total| total <= tokens).count()
+}
+
+/// Tokens left for attachments, once everything answered has been compacted.
+fn room(chat: &mut Chat) -> (usize, usize) {
+    let window = chat.providers.window(&chat.session);
+    let system = estimate_prompt(&chat.messages(window)[..1]);
+    ((window * 3 / 4).saturating_sub(system + weight(chat.conversation.unanswered()) + QUESTION_TOKENS), window)
+}
+
+fn entry(label: &str, text: &str, is_secret: bool) -> Entry {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    let key_files = Vec::from_iter((is_secret || text.contains("PRIVATE KEY-----")).then(|| label.to_owned()));
+    let text = format!("{label}:\n{fence}\n{}\n{fence}", text.trim_end_matches('\n'));
+    Entry { label: label.to_owned(), key_files, ..Entry::new(Kind::Attachment, text) }
+}
+
+/// All of the files, or none.
+pub fn files(chat: &mut Chat, wanted: &[(String, Option<Lines>)], numbering: Numbering) -> Result<Vec<Entry>, Stop> {
+    let texts = wanted.iter().map(|(name, _)| read_text(&chat.session, name)).collect::<Result<Vec<_>, _>>()?;
+    let ((mut room, window), mut entries) = (room(chat), Vec::new());
+    for ((name, range), text) in wanted.iter().zip(texts) {
+        let total = text.view().lines().count();
+        let (first, last) = range.as_ref().map_or((1, total), |range| (*range.start(), total.min(*range.end())));
+        if range.is_some() && !(1..=last).contains(&first) {
+            return Err(Stop::bad_usage(format!(
+                "{name} has {}; give a range within it, such as 1-{total}",
+                count(total, "line")
+            )));
+        }
+        let chosen = (1..).zip(text.view().lines()).take(last).skip(first - 1);
+        let chosen = String::from_iter(chosen.map(|(number, line): (usize, _)| match numbering {
+            Numbering::Plain => format!("{line}\n"),
+            Numbering::Numbered => format!("{number:4}: {line}\n"),
+        }));
+        let fitting = fitting_lines(chosen.split_inclusive('\n'), room);
+        if first + fitting <= last {
+            let part = if fitting > 0 {
+                format!("read a part (`/read {name} {first}-{}`), ", first + fitting - 1)
+            } else {
+                String::new()
+            };
+            return Err(Stop::not_achieved(format!(
+                "{name} has about {} tokens, and a window of {window} has room for {room}; {part}widen it with /ctx N, or /clear",
+                estimate_tokens(&chosen)
+            )));
+        }
+        let label = if range.is_some() { format!("{name}, lines {first}-{last}") } else { name.clone() };
+        let path = locate(&chat.session, name);
+        entries.push(entry(
+            &label,
+            &chosen,
+            is_key_file(&path) || path.canonicalize().is_ok_and(|real| is_key_file(&real)),
+        ));
+        room = room.saturating_sub(weight(&entries[entries.len() - 1..]));
+    }
+    Ok(entries)
+}
+
+/// The files that `message` names as `@path`, `@path#10-25` or `@"a path"`. Any other `@word` stays text.
+pub fn mentioned(chat: &mut Chat, message: &str) -> Result<Vec<Entry>, Stop> {
+    let mut wanted = Vec::new();
+    for (at, _) in
+        message.match_indices('@').filter(|(at, _)| !message[..*at].ends_with(|c: char| !c.is_whitespace() && c != '('))
+    {
+        let rest = &message[at + 1..];
+        let word = match rest.strip_prefix('"').and_then(|rest| rest.split_once('"')) {
+            Some((quoted, _)) => quoted,
+            None => rest
+                .split(char::is_whitespace)
+                .next()
+                .unwrap_or("")
+                .trim_end_matches(['.', ',', ';', ':', '!', '?', ')']),
+        };
+        let ranged = word.rsplit_once('#').and_then(|(name, range)| Some((name, Some(lines(range)?))));
+        let (name, range) = ranged.unwrap_or((word, None));
+        let mention = (name.to_owned(), range);
+        if locate(&chat.session, name).is_file() && !wanted.contains(&mention) {
+            wanted.push(mention);
+        } else if name.contains('/') && name.contains('.') && !wanted.contains(&mention) {
+            chat.session.user.warn(format!("there is no file {name}, so @{name} is sent as plain text"));
+        }
+    }
+    if wanted.is_empty() { Ok(Vec::new()) } else { files(chat, &wanted, Numbering::Plain) }
+}
+
+/// `command` is what produced `text`, or asks about it.
+pub fn output(chat: &mut Chat, label: &str, text: &str, command: &str) -> Entry {
+    let (room, window) = room(chat);
+    let room = room.min(window / 2).saturating_sub(estimate_tokens(command));
+    let pieces = Vec::from_iter(text.split_inclusive('\n').flat_map(|mut line| {
+        std::iter::from_fn(move || {
+            let piece;
+            (piece, line) = line.split_at(line.floor_char_boundary(LONGEST_PIECE));
+            Some(piece).filter(|piece| !piece.is_empty())
+        })
+    }));
+    let names = |word: &str| is_key_file(Path::new(word)) && locate(&chat.session, word).is_file();
+    let prints_environment = matches!(command.trim(), "env" | "printenv" | "set" | "export");
+    let is_secret =
+        prints_environment || command.split([' ', '<', '"', '\'', ';', '|']).any(names) || has_secret_setting(text);
+    if fitting_lines(pieces.iter().copied(), room) == pieces.len() {
+        return entry(label, text, is_secret);
+    }
+    // Programs say what went wrong at the end.
+    let head = fitting_lines(pieces.iter().copied(), room / 4);
+    let tail = pieces.len() - fitting_lines(pieces[head..].iter().rev().copied(), room * 3 / 4);
+    let omitted = size(pieces[head..tail].iter().map(|piece| piece.len() as u64).sum());
+    chat.session.user.warn(format!(
+        "that is too long for the window, so the model gets its start and end, without {omitted} between"
+    ));
+    entry(label, &format!("{}\n[{omitted} left out]\n{}", pieces[..head].concat(), pieces[tail..].concat()), is_secret)
+}
+
+/// A line such as `DB_PASSWORD=hunter2`, which tells a piped `.env` by its content.
+fn has_secret_setting(text: &str) -> bool {
+    text.lines()
+        .filter_map(|line| line.trim_start_matches(['+', '-']).trim_start_matches("export ").split_once('='))
+        .any(|(name, value)| {
+            let is_variable = name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+            is_variable
+                && !value.trim().is_empty()
+                && ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.contains(word))
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn key_files_are_known_by_name() {
+        for name in [".env", "app/.ENV.local", "prod.env", "id_rsa", "tls.KEY", ".aws/credentials", "secrets.yaml"] {
+            assert!(is_key_file(Path::new(name)), "{name}");
+        }
+        for name in [".env.example", "id_rsa.pub", "credentials.py", "environment.yml", "monkey"] {
+            assert!(!is_key_file(Path::new(name)), "{name}");
+        }
+    }
+}

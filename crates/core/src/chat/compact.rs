@@ -1,0 +1,127 @@
+//! Makes room by putting a summary in place of older entries.
+
+use kinglet_model::routing::Purpose;
+use kinglet_model::{ChatEvent, ChatRequest, estimate_tokens};
+
+use super::Chat;
+use crate::conversation::{self, Entry, Kind, ids, key_files};
+use crate::providers::Call;
+use crate::stop::Stop;
+use crate::wording::{count, opening};
+use crate::{Event, Progress};
+
+/// The shares of the window, as divisors, for the recent entries that stay and for the summary.
+const KEPT_SHARE: usize = 4;
+const SUMMARY_SHARE: usize = 12;
+/// A small CPU takes half a minute to write this much.
+const LONGEST_SUMMARY: usize = 400;
+const HEADING: &str = "Summary of the earlier conversation:";
+
+pub fn weight(entries: &[Entry]) -> usize {
+    entries.iter().map(|entry| estimate_tokens(&entry.text) + 6).sum()
+}
+
+/// Where the longest run of whole exchanges begins that ends `entries` and fits in `tokens`.
+pub fn tail_start(entries: &[Entry], tokens: usize) -> usize {
+    let (mut start, mut total) = (entries.len(), 0);
+    for index in (0..entries.len()).rev() {
+        total += weight(&entries[index..=index]);
+        if total > tokens {
+            break;
+        } else if entries[index].kind != Kind::Reply && (index == 0 || entries[index - 1].kind == Kind::Reply) {
+            start = index;
+        }
+    }
+    start
+}
+
+/// False if nothing can go. What is unanswered always stays; `is_harsh` keeps nothing else, and asks no model.
+pub fn to_fit(chat: &mut Chat, window: usize, is_harsh: bool) -> Result<bool, Stop> {
+    let entries = chat.conversation.entries();
+    let answered = entries.len() - chat.conversation.unanswered().len();
+    if answered == 0 {
+        let summaries = ids(entries.iter().filter(|entry| entry.kind == Kind::Summary && weight(entries) < window));
+        let can_go = !summaries.is_empty();
+        if can_go {
+            chat.session.user.warn("dropped the summary of earlier messages, for lack of room");
+        }
+        chat.remove(summaries);
+        return Ok(can_go);
+    } else if weight(chat.conversation.unanswered()) > window * 2 {
+        return Ok(false);
+    }
+    let kept = tail_start(entries, window / KEPT_SHARE).min(answered);
+    let old = entries[..if is_harsh || kept == 0 { answered } else { kept }].to_vec();
+    let message = replace(chat, &old, window, !is_harsh)?;
+    chat.session.user.note(message);
+    Ok(true)
+}
+
+/// Puts one summary in place of `old`, and says so.
+pub fn replace(chat: &mut Chat, old: &[Entry], window: usize, asks_model: bool) -> Result<String, Stop> {
+    let old = Vec::from_iter(old.iter().filter(|entry| entry.kind != Kind::Format).cloned());
+    let budget = (window / SUMMARY_SHARE).min(LONGEST_SUMMARY);
+    let notes = match asks_model.then(|| notes(chat, &old, window, budget)) {
+        _ if chat.session.user.cancel.is_cancelled() => return Err(Stop::interrupted()),
+        Some(Ok(notes)) => notes,
+        Some(Err(stop)) => {
+            chat.session.user.warn(format!("summarising without the model: {}", stop.message));
+            String::new()
+        }
+        None => String::new(),
+    };
+    let summary = Entry::new(Kind::Summary, format!("{HEADING}\n{}", [digest(&old, budget), notes].join("\n").trim()));
+    let (before, after) = (weight(&old), weight(std::slice::from_ref(&summary)));
+    chat.conversation.summarise(&chat.session.user, ids(&old), Entry { key_files: key_files(&old), ..summary });
+    Ok(format!(
+        "Compacted {} from about {before} tokens to {after}; /history has them in full.",
+        count(old.len(), "message")
+    ))
+}
+
+/// The request is the conversation's own start and one more message, so a local model has most of it in its cache.
+fn notes(chat: &mut Chat, old: &[Entry], window: usize, budget: usize) -> Result<String, Stop> {
+    let Chat { session, conversation, instructions, providers, .. } = chat;
+    let question = [Entry::new(Kind::Prompt, include_str!("../../prompts/summarise.txt").trim_end())];
+    let system = instructions.system(conversation.role(), window);
+    let messages = |from: usize| conversation::messages(&system, &[&old[from..], &question].concat());
+    let fits = |from: &usize, window: usize| conversation.tokens(&messages(*from)) + budget * 3 / 2 <= window;
+    let starts = Vec::from_iter(0..old.len().saturating_sub(1));
+    let build = |window| {
+        let messages = messages(starts.get(starts.partition_point(|from| !fits(from, window))).map_or(0, |from| *from));
+        let (tokens, temperature) = (conversation.tokens(&messages), session.settings.sampling.precise_temperature);
+        (ChatRequest { temperature, max_tokens: budget, ..ChatRequest::new(messages) }, tokens)
+    };
+    let call = Call { purpose: Purpose::Side, build: &build, key_files: &key_files(old), cancel: &session.user.cancel };
+    let summarising = || session.user.waiting("Summarising earlier messages");
+    summarising();
+    let sent = providers.send(session, &call, &mut |event| match event {
+        ChatEvent::Reading { done, total } => session.user.show(Event::Progress(Progress::Reading { done, total })),
+        _ => summarising(),
+    })?;
+    let notes = sent.reply.text;
+    Ok(notes[..notes.floor_char_boundary(budget * 6)].to_owned())
+}
+
+/// What needs no model, and what a small one would lose: the first and latest requests, and the files seen.
+fn digest(old: &[Entry], tokens: usize) -> String {
+    let mut lines = Vec::new();
+    for entry in old {
+        match entry.kind {
+            Kind::Summary => {
+                lines.extend(entry.text.lines().filter(|line| line.starts_with("* I ")).map(str::to_owned))
+            }
+            Kind::Prompt => lines.push(format!("* I asked: {}", opening(&entry.text, tokens.min(200)))),
+            Kind::Attachment => lines.push(format!("* I showed: {}", opening(&entry.label, 80))),
+            Kind::Reply | Kind::Format => {}
+        }
+    }
+    let mut total = lines.first().map_or(0, |first| estimate_tokens(first));
+    let fitting = lines.iter().skip(1).rev().take_while(|line| {
+        total += estimate_tokens(line);
+        total <= tokens
+    });
+    let latest = lines.len() - fitting.count();
+    lines.drain(latest.min(1)..latest);
+    lines.join("\n")
+}

@@ -1,0 +1,188 @@
+//! A conversation in progress, and what happens to each thing that the user types into it.
+
+pub mod attach;
+pub mod compact;
+mod instructions;
+mod turn;
+
+use kinglet_model::routing::Purpose;
+use kinglet_model::{Cancel, Message, ModelInfo};
+
+use crate::conversation::{self, Conversation, Entry, Kind};
+use crate::providers::Providers;
+use crate::session::{Session, Strictness};
+use crate::stop::Stop;
+use crate::wording::size;
+use crate::{Status, Surroundings, commands};
+pub use instructions::Instructions;
+
+/// Of one message, or of piped input.
+pub const LARGEST_INPUT: usize = 10_000_000;
+const INTERRUPTED: &str = "Interrupted.";
+
+#[derive(Debug, Clone, Copy)]
+pub struct Opening {
+    /// Go on with the project's latest conversation.
+    pub continues: bool,
+    /// There will be one input, so damaged settings cannot be mended on the way.
+    pub is_one_turn: bool,
+}
+
+pub struct Chat<'a> {
+    pub(crate) session: Session<'a>,
+    pub(crate) providers: Providers,
+    pub(crate) conversation: Conversation,
+    pub(crate) instructions: Instructions,
+    /// Set by `/fast` and `/smart`, for one message.
+    pub(crate) next_purpose: Option<Purpose>,
+    pub(crate) has_ended: bool,
+}
+
+impl<'a> Chat<'a> {
+    /// A failure has been shown.
+    pub fn open(surroundings: &Surroundings<'a>, opening: Opening, cancel: &Cancel) -> Result<Self, Status> {
+        let strictness = if opening.is_one_turn { Strictness::Stops } else { Strictness::Warns };
+        let session = crate::start(surroundings, strictness, true, cancel)?;
+        let (workspace, user) = (session.workspace, &session.user);
+        let mut conversation = Conversation::new(workspace);
+        if opening.continues {
+            match conversation::log::saved(workspace)
+                .first()
+                .map(|last| Conversation::resume(workspace, &last.id, user))
+            {
+                Some(Ok(resumed)) => conversation = resumed,
+                Some(Err(stop)) => user.warn(format!("starting a new conversation: {}", stop.message)),
+                None => user.note("This project has no earlier conversation, so this is a new one."),
+            }
+        }
+        let (instructions, providers) = (Instructions::read(&session), Providers::default());
+        Ok(Self { session, providers, conversation, instructions, next_purpose: None, has_ended: false })
+    }
+
+    /// A message, `/command` or `!shell command`. Ends with an [`crate::Event::Done`].
+    pub fn input(&mut self, text: &str, cancel: &Cancel) -> Status {
+        self.finish(cancel, |chat| chat.dispatch(text))
+    }
+
+    /// The same, with what was piped to Kinglet attached first.
+    pub fn input_with(&mut self, text: &str, piped: Vec<u8>, cancel: &Cancel) -> Status {
+        self.finish(cancel, |chat| {
+            let piped = attach::piped_text(piped)?;
+            if text.trim().is_empty() {
+                return chat.ask(piped.trim(), Vec::new());
+            } else if !piped.trim().is_empty() {
+                let entry = attach::output(chat, "Input", &piped, text);
+                chat.add(entry);
+            }
+            chat.dispatch(text)
+        })
+    }
+
+    /// Connects, and says to what. For a front end with someone at it.
+    pub fn greet(&mut self, cancel: &Cancel) -> Status {
+        self.finish(cancel, |chat| {
+            chat.session
+                .user
+                .note(format!("Kinglet {}. /help lists commands; Ctrl+D leaves.", env!("CARGO_PKG_VERSION")));
+            commands::recap(chat);
+            chat.connected()
+        })
+    }
+
+    fn finish(&mut self, cancel: &Cancel, work: impl FnOnce(&mut Self) -> Result<String, Stop>) -> Status {
+        self.session.user.cancel = cancel.clone();
+        let result = work(self);
+        self.providers.follow(&self.session.settings);
+        self.session.user.done(result, INTERRUPTED)
+    }
+
+    fn dispatch(&mut self, text: &str) -> Result<String, Stop> {
+        if text.len() > LARGEST_INPUT {
+            return Err(Stop::bad_usage(format!("that is over {}; send a part of it", size(LARGEST_INPUT as u64))));
+        }
+        let text = text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n");
+        match text.trim() {
+            "" => Ok(String::new()),
+            line if commands::is_command(line) => commands::run(self, line),
+            message => self.say(message),
+        }
+    }
+
+    pub(crate) fn say(&mut self, message: &str) -> Result<String, Stop> {
+        let files = attach::mentioned(self, message)?;
+        self.ask(message, files)
+    }
+
+    fn ask(&mut self, message: &str, files: Vec<Entry>) -> Result<String, Stop> {
+        if message.is_empty() {
+            return Err(Stop::bad_usage("the prompt is empty; give one after -p, or pipe it in"));
+        }
+        files.into_iter().chain([Entry::new(Kind::Prompt, message)]).for_each(|entry| self.add(entry));
+        self.reply(Purpose::of(message))
+    }
+
+    pub(crate) fn add(&mut self, entry: Entry) {
+        self.conversation.add(&self.session.user, entry);
+    }
+
+    pub(crate) fn remove(&mut self, ids: Vec<u32>) {
+        self.conversation.remove(&self.session.user, ids);
+    }
+
+    pub(crate) fn messages(&self, window: usize) -> Vec<Message> {
+        conversation::messages(&self.instructions.system(self.conversation.role(), window), self.conversation.entries())
+    }
+
+    /// The conversation's length, and the window.
+    pub(crate) fn fill(&mut self) -> (usize, usize) {
+        let window = self.providers.window(&self.session);
+        (self.conversation.tokens(&self.messages(window)), window)
+    }
+
+    /// Connects, and names the model.
+    pub(crate) fn connected(&mut self) -> Result<String, Stop> {
+        let info = self.providers.connect(&self.session)?.info().clone();
+        let place = match self.providers.routes(&self.session)? {
+            [only] => only.to_string(),
+            routes => format!("{} models, first {}", routes.len(), info.name),
+        };
+        Ok(format!("Using {place} ({}), with a window of {} tokens.", info.runner, info.window))
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.has_ended
+    }
+
+    /// For what a front end stores, such as its history of inputs.
+    pub fn without_keys(&self, text: &str) -> String {
+        self.session.user.keys.hide(text)
+    }
+
+    /// Such as `llama3.2:1b [1.3G Q4_K 128K]  │  ctx 245 / 8192 (3%)`. It asks no server.
+    pub fn status_line(&self) -> String {
+        match self.providers.current() {
+            Some((_, Some(info))) => {
+                let tokens = self.conversation.tokens(&self.messages(info.window));
+                format!(
+                    "{}  │  ctx {tokens} / {} ({}%)",
+                    described(info),
+                    info.window,
+                    tokens * 100 / info.window.max(1)
+                )
+            }
+            Some((route, None)) => format!("{} (not connected)", route.model),
+            None => "no model yet; /model or /host chooses one".to_owned(),
+        }
+    }
+}
+
+pub fn described(info: &ModelInfo) -> String {
+    let bytes = info.file_bytes.map(|bytes| match bytes {
+        1_000_000_000.. => format!("{:.1}G", bytes as f64 / 1e9),
+        _ => format!("{}M", bytes / 1_000_000),
+    });
+    let window = info.trained_window.unwrap_or(info.window);
+    let window = format!("{}K", if window.is_multiple_of(1024) { window / 1024 } else { window.div_ceil(1000) });
+    let facts = [bytes, info.quantisation.clone(), Some(window)];
+    format!("{} [{}]", info.name, Vec::from_iter(facts.into_iter().flatten()).join(" "))
+}

@@ -1,0 +1,111 @@
+//! Help, status and leaving.
+
+use super::words::{first_word, words};
+use super::{Command, Outcome, TOPICS, Takes, model, resolve, usage};
+use crate::chat::{Chat, described};
+use crate::conversation::{Entry, Kind};
+use crate::wording::count;
+
+const VERSION: &str = concat!("kinglet ", env!("CARGO_PKG_VERSION"));
+
+pub const COMMANDS: &[Command] = &[
+    Command {
+        name: "help",
+        aliases: &["h", "?"],
+        forms: &[("[COMMAND [ctx]]", "List the commands, or explain one; `ctx` also shows that to the model")],
+        takes: Takes::Command,
+        run: help,
+    },
+    Command {
+        name: "status",
+        aliases: &[],
+        forms: &[("", "Show the project, model, context, tokens and budgets")],
+        takes: Takes::Nothing,
+        run: status,
+    },
+    Command {
+        name: "version",
+        aliases: &[],
+        forms: &[("", "Show Kinglet's version")],
+        takes: Takes::Nothing,
+        run: |chat, _| {
+            chat.session.user.output(VERSION);
+            Ok(String::new())
+        },
+    },
+    Command {
+        name: "exit",
+        aliases: &["quit", "q"],
+        forms: &[("", "Leave; the conversation is saved")],
+        takes: Takes::Nothing,
+        run: |chat, _| {
+            chat.has_ended = true;
+            Ok(String::new())
+        },
+    },
+];
+
+/// A bare name, and the first sentence of its meaning.
+fn overview() -> String {
+    let topics = TOPICS.iter().map(|(topic, commands)| {
+        let lines = commands.iter().map(|command| {
+            let meaning = command.forms.first().map_or("", |(_, meaning)| meaning);
+            format!(
+                "  /{:9}{}\n",
+                command.name,
+                meaning.split("; ").flat_map(|it| it.split(". ")).next().unwrap_or(meaning)
+            )
+        });
+        format!("{topic}\n{}", String::from_iter(lines))
+    });
+    let more = "Anything else is a message. @FILE attaches a file, !COMMAND runs one, and /help COMMAND explains one.";
+    format!("{}\n{more}", String::from_iter(topics))
+}
+
+fn details(Command { name, aliases, forms, .. }: &Command) -> String {
+    let forms = forms
+        .iter()
+        .map(|(arguments, meaning)| format!("{}\n    {meaning}\n", format!("/{name} {arguments}").trim_end()));
+    let aliases = aliases.iter().map(|alias| match first_word(alias) {
+        (alias, "") => format!("/{alias}"),
+        (alias, implied) => format!("/{alias} for /{name} {implied}"),
+    });
+    let aliases = Vec::from_iter(aliases).join(", ");
+    format!("{}{}{aliases}", String::from_iter(forms), if aliases.is_empty() { "" } else { "Also: " })
+}
+
+fn help(chat: &mut Chat, arguments: &str) -> Outcome {
+    let words = words(arguments);
+    let text = match words[..] {
+        [] => overview(),
+        [name] | [name, "ctx"] => details(resolve(&chat.session, name.trim_start_matches('/'))?.0),
+        _ => return Err(usage("help")),
+    };
+    chat.session.user.output(&text);
+    if let [name, "ctx"] = words[..] {
+        chat.add(Entry { label: format!("/help {name}"), ..Entry::new(Kind::Attachment, text) });
+    }
+    Ok(String::new())
+}
+
+fn status(chat: &mut Chat, _: &str) -> Outcome {
+    let (tokens, window) = chat.fill();
+    let (model, host) = match chat.providers.current() {
+        Some((route, Some(info))) => (described(info), format!("{} ({})", route.host, info.runner)),
+        Some((route, None)) => (route.model.clone(), format!("{} (not connected)", route.host)),
+        None => (
+            "none yet".to_owned(),
+            chat.session.settings.host.as_ref().map_or("none yet".to_owned(), |it| it.to_string()),
+        ),
+    };
+    let facts = [
+        ("workspace", chat.session.workspace.root().display().to_string()),
+        ("model", model),
+        ("host", host),
+        ("mode", "chat".to_owned()),
+        ("context", format!("{tokens} / {window} tokens, {}", count(chat.conversation.entries().len(), "message"))),
+        ("conversation", chat.conversation.log.id.clone()),
+    ];
+    chat.session.user.output(String::from_iter(facts.map(|(name, fact)| format!("{name:14}{fact}\n"))));
+    Ok(model::tokens(chat))
+}

@@ -1,0 +1,177 @@
+//! A conversation on disk: one JSON record a line, only ever appended to.
+//!
+//! Records name entries by id, so a damaged line costs only itself.
+
+use jiff::{Timestamp, ZonedDateTime};
+use kinglet_workspace::platform::create_private_folder;
+use kinglet_workspace::{Workspace, WorkspaceError};
+use serde::{Deserialize, Serialize};
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+
+use super::{Entry, Kind};
+use crate::settings::random;
+use crate::stop::Stop;
+use crate::user::User;
+use crate::wording::{count, opening};
+
+const FORMAT_VERSION: u32 = 1;
+/// How far into a file to look for its first prompt.
+const TITLE_LINES: usize = 20;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Record {
+    Start { version: u32 },
+    Add(Entry),
+    Remove { ids: Vec<u32> },
+    Summarise { ids: Vec<u32>, summary: Entry },
+    Role { text: Option<String> },
+    Savepoint { from: u32 },
+}
+
+pub struct Log {
+    pub id: String,
+    path: PathBuf,
+    /// Locked while it is open. Created with the first record.
+    file: Option<File>,
+    /// Lines that could not be written yet.
+    unwritten: Vec<u8>,
+}
+
+pub struct Saved {
+    pub id: String,
+    pub changed: Timestamp,
+    path: PathBuf,
+}
+
+fn folder(workspace: &Workspace) -> PathBuf {
+    workspace.places.project_data(workspace.root()).join("conversations")
+}
+
+/// The latest first.
+pub fn saved(workspace: &Workspace) -> Vec<Saved> {
+    let files = fs::read_dir(folder(workspace)).into_iter().flatten().flatten();
+    let mut saved = Vec::from_iter(files.filter_map(|file| {
+        let id = file.file_name().to_str()?.strip_suffix(".jsonl")?.to_owned();
+        Some(Saved { id, changed: file.metadata().ok()?.modified().ok()?.try_into().ok()?, path: file.path() })
+    }));
+    saved.sort_by(|a, b| (b.changed, &b.id).cmp(&(a.changed, &a.id)));
+    saved
+}
+
+impl Saved {
+    pub fn title(&self) -> String {
+        let mut records = lines(&self.path).into_iter().flatten().take(TITLE_LINES).flatten().flatten();
+        let prompt = records.find_map(|record| match record {
+            Record::Add(Entry { kind: Kind::Prompt, text, .. }) => Some(text),
+            _ => None,
+        });
+        opening(&prompt.unwrap_or_default(), 60)
+    }
+
+    pub fn replay(&self, each: impl FnMut(Record)) -> Result<usize, Stop> {
+        replay(&self.path, each)
+    }
+}
+
+/// `None` for a damaged line.
+fn lines(path: &Path) -> io::Result<impl Iterator<Item = io::Result<Option<Record>>>> {
+    let lines = BufReader::new(File::open(path)?).split(b'\n');
+    let lines = lines.filter(|line| !line.as_ref().is_ok_and(|line| line.trim_ascii().is_empty()));
+    Ok(lines.map(|line| Ok(serde_json::from_str(String::from_utf8_lossy(&line?).trim_start_matches('\u{FEFF}')).ok())))
+}
+
+/// Returns the number of damaged lines.
+fn replay(path: &Path, mut each: impl FnMut(Record)) -> Result<usize, Stop> {
+    let mut damaged = 0;
+    for record in lines(path).map_err(WorkspaceError::io(path))? {
+        match record.map_err(WorkspaceError::io(path))? {
+            Some(Record::Start { version }) if version > FORMAT_VERSION => {
+                return Err(Stop::not_achieved(format!(
+                    "{} is from a later Kinglet; upgrade to open it",
+                    path.display()
+                )));
+            }
+            Some(record) => each(record),
+            None => damaged += 1,
+        }
+    }
+    Ok(damaged)
+}
+
+impl Log {
+    pub fn new(workspace: &Workspace) -> Self {
+        let id = format!("{}-{:04x}", ZonedDateTime::now().strftime("%Y%m%d-%H%M%S"), random() as u16);
+        Self::named(workspace, id)
+    }
+
+    fn named(workspace: &Workspace, id: String) -> Self {
+        Self { path: folder(workspace).join(format!("{id}.jsonl")), id, file: None, unwritten: Vec::new() }
+    }
+
+    /// One that another Kinglet has open goes on in a copy.
+    pub fn resume(workspace: &Workspace, id: &str, user: &User, each: impl FnMut(Record)) -> Result<Self, Stop> {
+        let mut log = Self::named(workspace, id.to_owned());
+        if let damaged @ 1.. = replay(&log.path, each)? {
+            let (lines, path) = (count(damaged, "damaged line"), log.path.display());
+            user.warn(format!("skipped {lines} of {path}; the rest of the conversation is here, and the file is kept"));
+        }
+        if log.open().is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock) {
+            let copy = Self::new(workspace);
+            fs::copy(&log.path, &copy.path).map_err(WorkspaceError::io(&copy.path))?;
+            user.note(format!("Another Kinglet has that conversation open, so this one goes on as {}.", copy.id));
+            log = copy;
+        }
+        Ok(log)
+    }
+
+    fn open(&mut self) -> io::Result<&mut File> {
+        let file = match self.file.take() {
+            Some(file) => file,
+            None => {
+                create_private_folder(self.path.parent().unwrap_or(&self.path))?;
+                let mut file = File::options().create(true).append(true).open(&self.path)?;
+                file.try_lock()?;
+                match file.metadata()?.len() {
+                    0 => file.write_all(&line(&Record::Start { version: FORMAT_VERSION }))?,
+                    // The last line may have been cut short.
+                    _ => file.write_all(b"\n")?,
+                }
+                file
+            }
+        };
+        Ok(self.file.insert(file))
+    }
+
+    /// What cannot be written is kept, and tried again with the next record.
+    pub fn append(&mut self, record: &Record, user: &User) {
+        let (was_behind, mut lines) = (!self.unwritten.is_empty(), std::mem::take(&mut self.unwritten));
+        lines.extend(line(record));
+        let written = self.open().and_then(|file| {
+            let whole = file.metadata()?.len();
+            file.write_all(&lines).inspect_err(|_| drop(file.set_len(whole)))
+        });
+        if let Err(error) = written {
+            self.unwritten = lines;
+            if !was_behind {
+                user.warn(format!(
+                    "the conversation goes on, but is not being saved: {}",
+                    WorkspaceError::io(&self.path)(error)
+                ));
+            }
+        }
+    }
+
+    /// Nothing, if some of it is not on disk.
+    pub fn replay(&self, each: impl FnMut(Record)) -> Option<usize> {
+        self.unwritten.is_empty().then(|| replay(&self.path, each).ok())?
+    }
+}
+
+fn line(record: &Record) -> Vec<u8> {
+    let mut line = serde_json::to_vec(record).unwrap_or_default();
+    line.push(b'\n');
+    line
+}

@@ -1,0 +1,126 @@
+//! The models that requests may go to: choosing them, connecting, and keeping count.
+
+mod budget;
+mod choose;
+mod consent;
+mod send;
+mod side;
+
+pub use budget::quota;
+pub use choose::{discover, offers};
+pub use send::{Call, Sent, Unsent};
+pub use side::SideModel;
+
+use kinglet_model::routing::{Ledger, Purpose, Route};
+use kinglet_model::{Cancel, Host, LoadOptions, Model, ModelError, ModelInfo, Usage, server};
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::session::Session;
+use crate::settings::{ENGINE_WINDOW, Keys, Settings};
+use crate::stop::Stop;
+
+#[derive(Default)]
+pub struct Providers {
+    /// Empty until they are needed, since choosing may ask servers and the user.
+    routes: Vec<Route>,
+    open: BTreeMap<usize, Box<dyn Model>>,
+    /// Windows that a server has said are smaller than it claimed.
+    real_windows: BTreeMap<usize, usize>,
+    /// The route that answered last.
+    last: Option<usize>,
+    chosen_by: Option<Choice>,
+    opened_with: Option<Connection>,
+    /// Stands in for the stored one while no route is metered.
+    ledger: Ledger,
+    /// The questions that the user has said yes to.
+    agreed: BTreeSet<String>,
+    /// Requests and tokens, by route.
+    pub spent: BTreeMap<String, (usize, Usage)>,
+}
+
+/// The settings that decide the routes.
+type Choice = (Option<Host>, Option<String>, Vec<Route>, bool);
+/// Those that an open model holds.
+type Connection = (Option<usize>, u64, Keys, LoadOptions);
+
+impl Providers {
+    /// Drops what changed settings have made stale.
+    pub fn follow(&mut self, settings: &Settings) {
+        let Settings { host, model, routes, routing, context, servers, keys, .. } = settings;
+        let choice = Some((host.clone(), model.clone(), routes.clone(), routing.gemini_paid));
+        let connection = Some((context.window, servers.silence_seconds, keys.clone(), settings.load_options()));
+        if (&choice, &connection) != (&self.chosen_by, &self.opened_with) {
+            self.open.clear();
+            self.real_windows.clear();
+        }
+        if choice != self.chosen_by {
+            (self.routes, self.last) = (Vec::new(), None);
+        }
+        (self.chosen_by, self.opened_with) = (choice, connection);
+    }
+
+    pub fn routes(&mut self, session: &Session) -> Result<&[Route], Stop> {
+        self.choose(session, true)
+    }
+
+    fn choose(&mut self, session: &Session, may_ask: bool) -> Result<&[Route], Stop> {
+        self.follow(&session.settings);
+        if self.routes.is_empty() {
+            self.routes = choose::routes(session, may_ask)?;
+        }
+        Ok(&self.routes)
+    }
+
+    fn current_index(&self) -> Option<usize> {
+        self.last.or(Purpose::Fast.order(&self.routes).first().copied())
+    }
+
+    /// The model that answered last or would answer next, with its facts if it is connected.
+    pub fn current(&self) -> Option<(&Route, Option<&ModelInfo>)> {
+        let index = self.current_index()?;
+        Some((&self.routes[index], self.open.get(&index).map(|model| model.info())))
+    }
+
+    pub fn connect(&mut self, session: &Session) -> Result<&mut dyn Model, Stop> {
+        self.routes(session)?;
+        Ok(self.open(session, self.current_index().unwrap_or(0), &session.user.cancel)?)
+    }
+
+    pub fn unload(&mut self, session: &Session) -> Result<(), Stop> {
+        self.connect(session)?.unload(&session.user.cancel)?;
+        self.current_index().map(|index| self.open.remove(&index));
+        Ok(())
+    }
+
+    /// The current model's window, or a cautious guess if none can be reached without a question.
+    pub fn window(&mut self, session: &Session) -> usize {
+        let index = self.choose(session, false).is_ok().then(|| self.current_index()).flatten();
+        let opened = index.filter(|&index| self.open(session, index, &session.user.cancel).is_ok());
+        let known = opened.and_then(|index| self.usable_window(session, index));
+        known.or(session.settings.context.window).unwrap_or(ENGINE_WINDOW)
+    }
+
+    fn usable_window(&self, session: &Session, index: usize) -> Option<usize> {
+        let window = self.open.get(&index)?.info().window.min(session.settings.context.compact_tokens);
+        Some(window.min(self.real_windows.get(&index).copied().unwrap_or(window)))
+    }
+
+    fn open(&mut self, session: &Session, index: usize, cancel: &Cancel) -> Result<&mut dyn Model, ModelError> {
+        let (Route { host, model: name, .. }, settings) = (&self.routes[index], &session.settings);
+        let model = match (self.open.remove(&index), host) {
+            (Some(model), _) => model,
+            (None, Host::Local) => {
+                // There is seldom memory for two.
+                self.open.retain(|&other, _| self.routes[other].host != Host::Local);
+                session.user.waiting(format!("Loading {name}"));
+                let store = session.store().map_err(|stop| ModelError::Unavailable(stop.message))?;
+                store.load(name, &settings.load_options(), cancel)?
+            }
+            (None, Host::Server(address)) => choose::starting_lm_studio(session, address, || {
+                session.user.waiting(format!("Connecting to {host}"));
+                server::open(&settings.access(address), name, settings.context.window, cancel)
+            })?,
+        };
+        Ok(&mut **self.open.entry(index).or_insert(model))
+    }
+}

@@ -1,0 +1,158 @@
+//! Every setting, declared once. Validation, defaults, `/config` and the manual's page come from here.
+
+use kinglet_model::routing::Route;
+use kinglet_workspace::ProjectPath;
+use kinglet_workspace::runner::Commands;
+use std::collections::BTreeMap;
+
+use super::kind::Kind::{self, *};
+use super::kind::shaped;
+
+pub struct Setting {
+    pub key: &'static str,
+    pub kind: Kind,
+    /// In TOML; empty for none.
+    pub default: &'static str,
+    pub help: &'static str,
+    /// Its names in 1bcoder, aicoder and verysmolcode, which `/config` and `/param` accept.
+    pub aliases: &'static [&'static str],
+    /// It grants authority, so a project's file cannot set it.
+    pub is_personal: bool,
+    /// It is checked and kept, but belongs to a feature that this release does not have.
+    pub is_idle: bool,
+}
+
+const fn setting(key: &'static str, kind: Kind, default: &'static str, help: &'static str) -> Setting {
+    Setting { key, kind, default, help, aliases: &[], is_personal: false, is_idle: false }
+}
+
+const fn idle(key: &'static str, kind: Kind, help: &'static str) -> Setting {
+    Setting { is_idle: true, ..setting(key, kind, "", help) }
+}
+
+impl Setting {
+    const fn also(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
+    }
+
+    const fn personal(self) -> Self {
+        Self { is_personal: true, ..self }
+    }
+}
+
+const SECONDS: Kind = Whole(1, 1_000_000);
+const TOKENS: Kind = Whole(1, 100_000_000);
+const COUNT: Kind = Whole(0, 1_000_000);
+const TEMPERATURE: Kind = Decimal(0.0, 2.0);
+
+#[rustfmt::skip]
+pub static SETTINGS: &[Setting] = &[
+    setting("version", Whole(1, 1), "1", "The file's format"),
+    setting("auto", Flag, "true", "Whether this file's host, model, routes, window, sampling and parameters apply at the start"),
+    setting("host", Host, "", "Where the model runs. Default: a running server, else `local`").also(&["model.base_url", "base_url"]),
+    setting("model", Text, "", "The model's name on that host").also(&["model.name"]),
+    setting("keys", Texts, "", "API keys, by `HOST` or `HOST:PORT`, or `gemini`").personal(),
+    setting("routes", Shaped(shaped::<Vec<Route>>), "", "Models to route between, when neither host nor model is set"),
+    setting("params", Map, "", "Sent with each request, such as `top_p`"),
+    setting("sampling.temperature", TEMPERATURE, "0.3", "For replies").also(&["temperature", "temp", "model.temperature"]),
+    setting("sampling.precise_temperature", TEMPERATURE, "0.1", "For summaries").also(&["temperature_precise", "model.temperature_precise"]),
+    setting("sampling.max_tokens", TOKENS, "4096", "The longest reply").also(&["max_tokens", "max_tokens_per_response", "num_predict"]),
+    setting("context.window", Whole(512, 100_000_000), "", "Tokens for a prompt and its reply. Default: 4096 on the embedded engine, else what the server has loaded, else 8192")
+        .also(&["ctx", "num_ctx", "context_length", "model.context_length", "max_conversation_tokens"]),
+    setting("context.compact_tokens", Whole(512, 100_000_000), "160000", "Compact at this size even if the window is larger").also(&["compact_threshold", "auto_compact_threshold"]),
+    setting("context.max_file_kb", Whole(1, 1_000_000), "10000", "The largest file that is read into a conversation").also(&["workspace.max_file_size_kb"]),
+    setting("think.enabled", Flag, "", "Whether a model that can think does. Default: by tier on Gemini and routes, else as the server pleases").also(&["enable_thinking", "think"]),
+    setting("think.show", Flag, "true", "Show thinking").also(&["think_show"]),
+    setting("think.exclude", Flag, "true", "Leave thinking out of later requests").also(&["think_exclude"]),
+    setting("think.budget.smart", COUNT, "2048", "Thinking tokens in the smart tier"),
+    setting("think.budget.fast", COUNT, "1024", "In the fast tier"),
+    setting("think.budget.lite", COUNT, "512", "In the lite tier"),
+    setting("routing.retries", Whole(0, 20), "", "How often a busy model is asked again. Default: 6 on Gemini, else 3"),
+    setting("routing.side_calls", COUNT, "40", "The most summaries and samples a day on a hosted or budgeted model"),
+    setting("routing.gemini_paid", Flag, "false", "Drop the free tier's budgets and warning"),
+    setting("servers.silence_seconds", SECONDS, "120", "How long a server may send nothing; before its first token, as long again for each 1,000 tokens of prompt").also(&["timeout"]),
+    setting("servers.ollama", Host, "", "Where to look for Ollama. Default: `OLLAMA_HOST`, else port 11434").personal(),
+    setting("servers.lmstudio", Host, "'openai://127.0.0.1:1234'", "Where to look for LM Studio, and to start it").personal(),
+    setting("servers.llama", Host, "'openai://127.0.0.1:8080'", "Where to look for llama-server").personal(),
+    setting("privacy.hosted_fallback", Flag, "false", "Fall back from your own model to a hosted one without asking").personal(),
+    setting("privacy.send_key_files", Flag, "false", "Send `.env` and key files to another machine without asking").personal(),
+    setting("engine.threads", Whole(1, 256), "", "Threads for inference. Default: one for each physical core"),
+    setting("engine.unload_seconds", SECONDS, "300", "Idle time before the model is unloaded"),
+    setting("fix.seconds", SECONDS, "120", "Search time"),
+    setting("tests.silence_seconds", SECONDS, "", "Silence after which tests count as hung. Default: the search time, at least 10"),
+    setting("tests.memory_mb", Whole(1, 100_000_000), "", "Memory for one run of the tests. Default: 80% of what is free"),
+    setting("folders", Shaped(shaped::<BTreeMap<ProjectPath, Commands>>), "", "A folder's `test` command and `checks`, instead of its manifest's"),
+    setting("shell.seconds", SECONDS, "120", "Time for `/run` and `!`").also(&["command_timeout"]),
+    setting("sandbox.enabled", Flag, "true", "`--no-sandbox` turns it off").also(&["safety", "safety_enabled"]).personal(),
+    setting("sandbox.network", Flag, "false", "`--allow-network` turns it on").personal(),
+
+    idle("shell.confirmation", Choice(&["ask", "smart", "allow"]), "Before a model's command").personal(),
+    idle("files.confirmation", Choice(&["ask", "auto", "allow"]), "Before a model's edit").personal(),
+    idle("files.backup", Flag, "Also write `.bak` files"),
+    idle("agent.max_turns", COUNT, "Steps in one turn").also(&["max_turns"]),
+    idle("agent.auto_apply", Flag, "Apply an agent's edits unasked").also(&["auto_apply"]).personal(),
+    idle("agent.tools", List, "The default agent's tools"),
+    idle("agent.result_limit", COUNT, "The longest result of a tool").also(&["ask_limit"]),
+    idle("agent.result_shown", COUNT, "What is kept of a longer one").also(&["ask_show"]),
+    idle("workspace.ignore_dirs", List, "Folders left out of the project map"),
+    idle("workspace.ignore_extensions", List, "Files left out of it"),
+    idle("workspace.auto_scan", Flag, "Build it at the start"),
+    idle("workspace.max_context_files", COUNT, "Files offered to the model at once"),
+    idle("search.max_results", COUNT, "Results of a web search"),
+    idle("search.timeout_seconds", SECONDS, "Time for a web request"),
+    idle("knowledge.embedding_model", Text, "For the knowledge base"),
+    idle("vision.model", Text, "For images"),
+    idle("memory.enabled", Flag, "Project memory"),
+    idle("memory.max_history", COUNT, "Its length"),
+    idle("devmode.profile", Choice(&["fast", "balanced", "thorough"]), "Developer Mode's effort"),
+    idle("devmode.judge_model", Text, "Its critic"),
+    idle("devmode.reflect", Flag, "Revise each decision"),
+    idle("devmode.best_of", Flag, "Judge several drafts"),
+    idle("devmode.consistency_check", Flag, "Compare the phases"),
+    idle("devmode.build_review", Flag, "Review each new file"),
+    idle("vars", Texts, "Variables"),
+    idle("procs", List, "Processors that run after each reply"),
+    idle("hooks", Map, "Hooks"),
+    idle("mcp.servers", Map, "MCP servers"),
+];
+
+/// A setting, and the path to it or to one of its entries.
+pub struct Key {
+    pub setting: &'static Setting,
+    pub path: Vec<String>,
+}
+
+impl Key {
+    pub fn find(name: &str) -> Option<Self> {
+        let is_it =
+            |setting: &&Setting| [setting.key].iter().chain(setting.aliases).any(|it| it.eq_ignore_ascii_case(name));
+        if let Some(setting) = SETTINGS.iter().find(is_it) {
+            return Some(Self { setting, path: setting.path() });
+        }
+        SETTINGS.iter().find_map(|setting| {
+            let entry = name.strip_prefix(setting.key)?.strip_prefix('.').filter(|entry| !entry.is_empty())?;
+            let parts = match setting.kind {
+                Texts | Map => vec![entry],
+                Shaped(_) => entry.rsplit_once('.').map_or(vec![entry], |(name, field)| vec![name, field]),
+                _ => return None,
+            };
+            let parts = parts.into_iter().map(|part| part.trim_matches(['"', '\'']).to_owned());
+            Some(Self { setting, path: setting.path().into_iter().chain(parts).collect() })
+        })
+    }
+
+    /// For a name that stands in the table above.
+    pub fn known(name: &str) -> Self {
+        Self::find(name).expect("the setting is declared")
+    }
+
+    pub fn name(&self) -> String {
+        self.path.join(".")
+    }
+}
+
+impl Setting {
+    pub fn path(&self) -> Vec<String> {
+        self.key.split('.').map(str::to_owned).collect()
+    }
+}

@@ -1,0 +1,88 @@
+//! Core's side of a front end.
+//!
+//! Invariant: no event holds a key, except in a patch, whose bytes must be exact.
+
+use kinglet_model::Cancel;
+
+use crate::settings::Keys;
+use crate::stop::Stop;
+use crate::{Answer, Ask, Event, Frontend, Progress, Status};
+
+pub struct User<'a> {
+    pub frontend: &'a dyn Frontend,
+    /// Of the work in hand.
+    pub cancel: Cancel,
+    pub keys: Keys,
+}
+
+impl User<'_> {
+    pub fn show(&self, event: Event) {
+        let hide = |text: String| self.keys.hide(text);
+        self.frontend.show(match event {
+            Event::Text(text) => Event::Text(hide(text)),
+            Event::Thinking(text) => Event::Thinking(hide(text)),
+            Event::Output(text) => Event::Output(hide(text)),
+            Event::Note(text) => Event::Note(hide(text)),
+            Event::Warning(text) => Event::Warning(hide(text)),
+            Event::Excerpt(text) => Event::Excerpt(hide(text)),
+            Event::Diff(text) => Event::Diff(hide(text)),
+            Event::Table(rows) => {
+                Event::Table(rows.into_iter().map(|row| row.into_iter().map(hide).collect()).collect())
+            }
+            Event::Done { status, message } => Event::Done { status, message: hide(message) },
+            Event::Patch(_) | Event::Progress(_) | Event::Replied { .. } => event,
+        });
+    }
+
+    /// Ends a command. `interrupted` is what to say if the user cut it short.
+    pub fn done(&self, result: Result<String, Stop>, interrupted: &str) -> Status {
+        let (status, message) = match result {
+            Ok(message) => (Status::Done, message),
+            Err(_) if self.cancel.is_cancelled() => (Status::Interrupted, interrupted.to_owned()),
+            Err(stop) => (stop.status, stop.message),
+        };
+        self.show(Event::Done { status, message });
+        status
+    }
+
+    pub fn note(&self, text: impl ToString) {
+        self.show(Event::Note(text.to_string()));
+    }
+
+    pub fn warn(&self, text: impl ToString) {
+        self.show(Event::Warning(text.to_string()));
+    }
+
+    pub fn output(&self, text: impl ToString) {
+        self.show(Event::Output(text.to_string()));
+    }
+
+    pub fn table<const N: usize>(&self, heading: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
+        self.show(Event::Table([heading.map(str::to_owned)].into_iter().chain(rows).map(Vec::from).collect()));
+    }
+
+    pub fn waiting(&self, label: impl ToString) {
+        self.show(Event::Progress(Progress::Waiting(label.to_string())));
+    }
+
+    pub fn ask(&self, ask: Ask) -> Answer {
+        if self.cancel.is_cancelled() { Answer::No } else { self.frontend.ask(ask, &self.cancel) }
+    }
+
+    pub fn confirm(&self, question: impl ToString, default: bool) -> Answer {
+        self.ask(Ask::Confirm { question: question.to_string(), default })
+    }
+
+    pub fn agrees(&self, question: impl ToString, default: bool) -> bool {
+        self.confirm(question, default) == Answer::Yes
+    }
+
+    /// The index of one of `options`, or else the answer that was given instead.
+    pub fn choose(&self, question: &str, options: Vec<String>) -> Result<usize, Answer> {
+        let count = options.len();
+        match self.ask(Ask::Choose { question: question.to_owned(), options }) {
+            Answer::Picked(picked) => picked.first().copied().filter(|&index| index < count).ok_or(Answer::No),
+            other => Err(other),
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! Counts tokens without a tokenizer.
+//!
+//! The figures fit a small English vocabulary, the worst case: it spends a token on each digit,
+//! most of one on a Cyrillic letter and about two on a Chinese character.
+
+use crate::Message;
+
+const PER_MESSAGE: usize = 6;
+/// The opening of the reply, and the system prompt that some templates add.
+const PER_PROMPT: usize = 24;
+
+pub fn estimate_tokens(text: &str) -> usize {
+    // In twelfths of a token.
+    let (mut total, mut run, mut last) = (0, 0, '\n');
+    for character in text.chars() {
+        let goes_on = last.is_ascii_alphabetic() && character.is_ascii_lowercase();
+        run = if goes_on { run + 1 } else { 0 };
+        total += match character {
+            'a'..='z' if goes_on => [0, 1, 4][usize::from(run > 4) + usize::from(run > 10)],
+            'A'..='Z' if last.is_ascii_uppercase() => 4,
+            ' ' if last == ' ' || last == '\n' => 1,
+            ' ' => 0,
+            '0'..='9' if last == ' ' => 24,
+            _ if character.is_ascii_punctuation() && last.is_ascii_punctuation() => 7,
+            _ => [12, 12, 27, 36][character.len_utf8() - 1],
+        };
+        last = character;
+    }
+    usize::div_ceil(total, 12)
+}
+
+pub fn estimate_prompt(messages: &[Message]) -> usize {
+    PER_PROMPT + messages.iter().map(|message| PER_MESSAGE + estimate_tokens(&message.content)).sum::<usize>()
+}

@@ -1,0 +1,128 @@
+//! The plain REPL: one input after another, from a line editor or from a pipe.
+
+use anstyle::Style;
+use kinglet_core::{Chat, Event, Status, Surroundings, complete};
+use kinglet_model::Cancel;
+use kinglet_workspace::platform::create_private_folder;
+use rustyline::completion::Completer;
+use rustyline::error::ReadlineError;
+use rustyline::highlight::Highlighter;
+use rustyline::hint::Hinter;
+use rustyline::history::FileHistory;
+use rustyline::validate::{ValidationContext, ValidationResult, Validator};
+use rustyline::{Behavior, Cmd, CompletionType, Config, Context, Editor, Helper, KeyEvent};
+use std::path::Path;
+
+use crate::interrupt::Interrupt;
+use crate::{input, print};
+
+const HISTORY_LENGTH: usize = 1000;
+const LONGEST_REMEMBERED: usize = 10_000;
+
+/// A backslash after a space, at the end of a line, joins the next to it. `C:\` does not.
+fn goes_on(text: &str) -> Option<&str> {
+    text.trim_end_matches(['\r', '\n'])
+        .strip_suffix('\\')
+        .filter(|rest| rest.is_empty() || rest.ends_with(char::is_whitespace))
+}
+
+fn joined(text: &str) -> String {
+    Vec::from_iter(text.lines().map(|line| goes_on(line).map_or(line, str::trim_end))).join("\n")
+}
+
+/// Ends with the status of the last input, as a shell does.
+pub fn on_pipe(mut chat: Chat, cancel: &Cancel) -> Status {
+    let (mut status, mut lines) = (Status::Done, input::lines(cancel));
+    while let Some(mut text) = lines.next() {
+        while goes_on(&text).is_some()
+            && text.len() <= kinglet_core::LARGEST_INPUT
+            && let Some(more) = lines.next()
+        {
+            text += &more;
+        }
+        if !text.trim().is_empty() {
+            let ended = chat.input(&joined(&text), cancel);
+            if chat.has_ended() {
+                break;
+            }
+            status = ended;
+        }
+    }
+    if cancel.is_cancelled() { Status::Interrupted } else { status }
+}
+
+pub fn on_terminal(mut chat: Chat, surroundings: &Surroundings, interrupt: &Interrupt) -> Status {
+    let Surroundings { workspace, directory, frontend, .. } = surroundings;
+    let failed = |error: ReadlineError| {
+        let message = format!("cannot read the terminal ({error}); pipe the input in, or use -p");
+        frontend.show(Event::Done { status: Status::NotAchieved, message });
+        Status::NotAchieved
+    };
+    let mut editor = match editor(directory) {
+        Ok(editor) => editor,
+        Err(error) => return failed(error),
+    };
+    // History is a convenience, so a file that cannot be used is no reason to speak up.
+    let history = workspace.places.data.join("history");
+    let _ = (create_private_folder(&workspace.places.data), editor.load_history(&history));
+    chat.greet(&interrupt.next());
+    let mut was_interrupted = false;
+    while !chat.has_ended() {
+        print::say(Style::new().dimmed(), &format!("\n {}", chat.status_line()));
+        match editor.readline("> ") {
+            Ok(text) => {
+                chat.input(&joined(&text), &interrupt.next());
+                // Afterwards, when a key that this input set is known as one.
+                if text.len() <= LONGEST_REMEMBERED && !text.contains(" keys") && chat.without_keys(&text) == text {
+                    let _ = editor.add_history_entry(text).and_then(|_| editor.append_history(&history));
+                }
+                was_interrupted = false;
+            }
+            Err(ReadlineError::Interrupted) if !was_interrupted => {
+                print::say(Style::new(), "Ctrl+C again, or Ctrl+D, leaves.");
+                was_interrupted = true;
+            }
+            Err(ReadlineError::Interrupted | ReadlineError::Eof) => break,
+            Err(ReadlineError::Io(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
+                print::say(Style::new(), "That was not UTF-8; set your terminal's encoding to it.");
+            }
+            Err(error) => return failed(error),
+        }
+    }
+    Status::Done
+}
+
+fn editor(directory: &Path) -> rustyline::Result<Editor<Assistance<'_>, FileHistory>> {
+    let config = Config::builder().max_history_size(HISTORY_LENGTH)?.completion_type(CompletionType::List);
+    let mut editor = Editor::with_config(config.behavior(Behavior::PreferTerm).history_ignore_space(true).build())?;
+    editor.set_helper(Some(Assistance { directory }));
+    editor.bind_sequence(KeyEvent::ctrl('N'), Cmd::Newline);
+    Ok(editor)
+}
+
+struct Assistance<'a> {
+    directory: &'a Path,
+}
+
+impl Completer for Assistance<'_> {
+    type Candidate = String;
+
+    fn complete(&self, line: &str, cursor: usize, _: &Context) -> rustyline::Result<(usize, Vec<String>)> {
+        Ok(complete(self.directory, &line[..cursor]))
+    }
+}
+
+impl Validator for Assistance<'_> {
+    fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
+        let is_open = goes_on(context.input()).is_some() && !context.input().ends_with('\n');
+        Ok(if is_open { ValidationResult::Incomplete } else { ValidationResult::Valid(None) })
+    }
+}
+
+impl Hinter for Assistance<'_> {
+    type Hint = String;
+}
+
+impl Highlighter for Assistance<'_> {}
+
+impl Helper for Assistance<'_> {}

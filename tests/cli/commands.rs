@@ -1,0 +1,64 @@
+//! The command table, and the schema of `--json`.
+
+use serde_json::json;
+
+use crate::mock::*;
+
+#[test]
+fn no_command_panics_whatever_its_arguments() {
+    let mock = Mock::counting();
+    let project = mock.project(&[("a", "text")]);
+    let help = project.converse("/help").stdout;
+    let names = Vec::from_iter(help.lines().filter_map(|line| line.strip_prefix("  /")?.split(' ').next()));
+    assert!(names.len() > 25, "{help}");
+    let arguments =
+        ["", "é", "\"", "a 99999999999999999999", "set", "set . .", "save .", "clear -1", "a 2-1", "del keys.", "\0"];
+    let script =
+        names.iter().filter(|name| **name != "exit").flat_map(|name| arguments.map(|it| format!("/{name} {it}\n")));
+    let ran = project.piping(&["--json"], String::from_iter(script));
+    assert_eq!(ran.events("done").len(), (names.len() - 1) * arguments.len(), "{}", ran.stderr);
+}
+
+#[test]
+fn a_slip_is_never_run_or_sent_unasked() {
+    let mock = Mock::counting();
+    let project = mock.project(&[]);
+    for (line, message) in [
+        ("/hlep", "did you mean /help?"),
+        ("/ctx comp", "did you mean /ctx compact?"),
+        ("/zzzz", "/help lists the commands"),
+        ("/read", "usage: /read FILE..."),
+        ("/new now", "takes no arguments"),
+    ] {
+        project.converse(line).ends(2, message);
+    }
+    project.converse("/HELP context\n/q\nhi").ends(0, "").prints("/ctx savepoint");
+    assert!(mock.chats().is_empty());
+}
+
+/// Scripts rely on these. Fields may be added, and none changed.
+#[test]
+fn json_events_keep_their_shape() {
+    let mock = Mock::openai(8192, |_, _| Response::saying("<think>Hm</think>Yes"));
+    let project = mock.project(&[("a", "1\n"), ("b", "2\n"), ("AGENTS.md", "Go")]);
+    let ran = project.piping(&["--json"], "hi\n!echo x\n/diff a b\n/agents\n/nonsense\n");
+    assert_eq!(ran.stderr, "");
+    for (kind, mut expected) in [
+        ("thinking", json!({"text": "Hm"})),
+        ("text", json!({"text": "Y"})),
+        (
+            "reply",
+            json!({"model": "one", "finish": "stop", "tokens": {"input": 0, "cached": 0, "output": kinglet_model::estimate_tokens("<think>Hm</think>Yes")}}),
+        ),
+        ("output", json!({"text": "x\n"})),
+        ("diff", json!({"text": "--- a/a\n+++ b/b\n@@ -1 +1 @@\n-1\n+2\n"})),
+        ("unanswered", json!({"question": "Show it to the model?", "options": []})),
+        ("table", json!({"rows": [["INSTRUCTIONS", "TOKENS"], ["AGENTS.md", "1"]]})),
+        ("progress", json!({"text": format!("Connecting to {}", mock.host())})),
+        ("done", json!({"status": 0, "message": ""})),
+    ] {
+        (expected["version"], expected["type"]) = (1.into(), kind.into());
+        assert_eq!(ran.events(kind)[0], expected);
+    }
+    assert_eq!((ran.status, &ran.events("done")[4]["status"]), (Some(2), &json!(2)));
+}

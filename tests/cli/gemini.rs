@@ -1,0 +1,150 @@
+//! Gemini's API, played by a server that rejects what Google's documentation says that it rejects.
+
+use serde_json::{Value, json};
+
+use crate::mock::*;
+use crate::support::*;
+
+const KEY: &str = "gemini-test-key";
+const PAGES: [&[&str]; 2] = [
+    &["gemini-2.5-flash", "gemini-3.8-flash-image", "gemini-3.1-pro-preview"],
+    &["gemini-3.8-flash", "gemini-3.5-flash-lite", "gemini-embedding-2"],
+];
+
+fn error(code: u16, message: &str, details: Value) -> Response {
+    Response::new(code, json!([{"error": {"code": code, "message": message, "details": details}}]))
+}
+
+fn broken_rule(model: &str, body: &Value) -> Option<&'static str> {
+    let (contents, config) = (body["contents"].as_array()?, body["generationConfig"].as_object()?);
+    let (is_recent, thinking) = (model.starts_with("gemini-3"), &body["generationConfig"]["thinkingConfig"]);
+    let mut parts = contents.iter().flat_map(|content| content["parts"].as_array().unwrap());
+    let rules = [
+        (contents.iter().any(|content| content["role"] != "user" && content["role"] != "model"), "unknown role"),
+        (contents.last()?["role"] != "user", "the last turn must be the user's"),
+        (parts.any(|part| part["thoughtSignature"].as_str().is_some_and(|it| it != model)), "foreign signature"),
+        (
+            is_recent && ["temperature", "topP", "topK", "candidateCount"].iter().any(|it| config.contains_key(*it)),
+            "no sampling",
+        ),
+        (!thinking[if is_recent { "thinkingBudget" } else { "thinkingLevel" }].is_null(), "wrong thinking field"),
+        (thinking["thinkingLevel"] == "MINIMAL", "no such level"),
+        (config["maxOutputTokens"].as_u64() > Some(8192), "too long"),
+        (!body["tools"][0]["functionDeclarations"][0]["parameters"].is_null(), "use parametersJsonSchema"),
+    ];
+    rules.into_iter().find(|(is_broken, _)| *is_broken).map(|(_, rule)| rule)
+}
+
+fn reply(model: &str, body: &Value) -> Response {
+    let event = |parts: Value| json!({"candidates": [{"content": {"role": "model", "parts": parts}}]});
+    let mut last = event(match body["tools"].is_array() {
+        true => {
+            json!([{"functionCall": {"name": "read_file", "args": {"path": "notes.txt"}}, "thoughtSignature": model}])
+        }
+        false => json!([{"text": model, "thoughtSignature": model}]),
+    });
+    last["candidates"][0]["finishReason"] = "STOP".into();
+    last["usageMetadata"] = json!({"promptTokenCount": 50, "candidatesTokenCount": 4, "thoughtsTokenCount": 7});
+    Response::events([event(json!([{"text": "Pondering", "thought": true}, {"text": "Hello from "}])), json!({}), last])
+}
+
+/// `refusal` gets each model that is asked, and may answer in its place.
+pub fn project(mut refusal: impl FnMut(&str) -> Option<Response> + Send + 'static) -> (Mock, Project) {
+    let mock = Mock::start(move |Request { path, headers, body }| {
+        if !headers.contains(&format!("x-goog-api-key: {KEY}")) || path.contains(KEY) {
+            return error(400, "API key not valid. Please pass a valid API key.", json!([]));
+        }
+        match path.strip_prefix("/v1beta/models/").and_then(|rest| rest.strip_suffix(":streamGenerateContent?alt=sse"))
+        {
+            Some(model) => {
+                let broken = broken_rule(model, body).map(|rule| error(400, rule, json!([])));
+                broken.or_else(|| refusal(model)).unwrap_or_else(|| reply(model, body))
+            }
+            None => {
+                let page = usize::from(path.contains("pageToken=a%2Bb"));
+                let models = PAGES[page].iter().map(|id| {
+                    let method = if id.contains("embedding") { "embedContent" } else { "generateContent" };
+                    json!({"name": format!("models/{id}"), "inputTokenLimit": 1_048_576, "outputTokenLimit": 8192,
+                        "supportedGenerationMethods": [method], "thinking": true})
+                });
+                Response::new(
+                    200,
+                    json!({"models": Vec::from_iter(models), "nextPageToken": (page == 0).then_some("a+b")}),
+                )
+            }
+        }
+    });
+    let mut project = Project::new(&[]).using("gemini", "");
+    let address = format!("http://{}", mock.address);
+    project.environment.extend([("GOOGLE_GEMINI_BASE_URL", address.into()), ("GEMINI_API_KEY", KEY.into())]);
+    (mock, project)
+}
+
+fn asked(mock: &Mock) -> Vec<String> {
+    let requests = mock.requests();
+    requests
+        .iter()
+        .filter_map(|it| Some(it.path.strip_prefix("/v1beta/models/gemini-")?.split_once(':')?.0.to_owned()))
+        .collect()
+}
+
+fn spent(quota: &str) -> Response {
+    error(429, "Quota exceeded", json!([{"violations": [{"quotaId": quota}]}, {"retryDelay": "40s"}]))
+}
+
+#[test]
+fn messages_go_to_their_tiers_with_their_thinking_and_summaries_to_the_cheapest() {
+    let (mock, project) = project(|_| None);
+    let ran =
+        project.converse("hi\nagain\nrefactor it\n/fast debug it\n/smart\nhi\n/compact\n/tokens").ends(0, "Pondering");
+    assert_eq!(
+        asked(&mock),
+        ["3.8-flash", "3.8-flash", "3.1-pro-preview", "3.8-flash", "3.1-pro-preview", "3.5-flash-lite"]
+    );
+    let chats = mock.chats();
+    let levels = chats.iter().map(|chat| chat["generationConfig"]["thinkingConfig"]["thinkingLevel"].as_str().unwrap());
+    assert!(levels.eq(["LOW", "LOW", "HIGH", "LOW", "HIGH", "LOW"]));
+    let signed = json!([{"text": "Hello from "}, {"text": "gemini-3.8-flash", "thoughtSignature": "gemini-3.8-flash"}]);
+    assert_eq!(chats[1]["contents"][1]["parts"], signed);
+    assert_eq!(ran.stderr.matches("may train on your prompts").count(), 1);
+    assert!(!ran.prints("3 of 20 a day").stdout.contains("Pondering"));
+
+    let ran = project.run(&["-m", "gemini-2.5-flash", "-p", "hi"]).ends(0, "");
+    assert!(
+        !ran.stderr.contains("may train")
+            && mock.chats()[6]["generationConfig"]["thinkingConfig"]["thinkingBudget"] == 1024
+    );
+}
+
+#[test]
+fn limits_lead_to_the_next_model_and_are_remembered_until_the_day_is_spent() {
+    let (mock, project) = project(|model| match model {
+        "gemini-3.1-pro-preview" => Some(error(429, "Quota exceeded, limit: 0", json!([]))),
+        "gemini-3.8-flash" => Some(spent("GenerateRequestsPerDayPerProjectPerModel-FreeTier")),
+        "gemini-2.5-flash" => Some(spent("GenerateRequestsPerMinutePerProjectPerModel-FreeTier")),
+        _ => None,
+    });
+    for _ in 0..2 {
+        project.run(&["-p", "/smart hi"]).ends(0, "").prints("Hello from gemini-3.5-flash-lite");
+    }
+    assert_eq!(asked(&mock), ["3.1-pro-preview", "3.8-flash", "2.5-flash", "3.5-flash-lite", "3.5-flash-lite"]);
+
+    let mut command = project.command(&["-m", "gemini-3.8-flash", "-p", "hi"]);
+    let ran = Ran::from(command.env("TZ", "PST8PDT,M3.2.0,M11.1.0").output().unwrap());
+    ran.ends(1, "spent for the day; it resets at 20").ends(1, " 00:00 P");
+    assert_eq!(asked(&mock).len(), 5);
+}
+
+#[test]
+fn a_bad_key_a_blocked_prompt_and_an_empty_stream_are_told_apart() {
+    let mut answers =
+        vec![json!({"promptFeedback": {"blockReason": "SAFETY"}}), json!({"candidates": [{"finishReason": "STOP"}]})];
+    let (mock, mut project) = project(move |_| Some(Response::events([answers.pop()?])));
+    project.run(&["-m", "gemini-3.8-flash", "-p", "hi"]).ends(1, "it stopped for SAFETY");
+    assert_eq!(asked(&mock).len(), 2);
+    project.run(&["doctor"]).ends(0, "").prints("native calls work").prints("sandbox").prints("vector instructions");
+    project.environment.insert("GEMINI_API_KEY", "wrong".into());
+    project.run(&["-p", "hi"]).ends(1, "refused the key (HTTP 400 API key not valid");
+    project.environment.insert("GEMINI_API_KEY", "".into());
+    project.run(&["-p", "hi"]).ends(2, "set GEMINI_API_KEY");
+}

@@ -1,0 +1,111 @@
+//! The same conversation on the embedded engine, on real Ollama and on real llama-server.
+
+use std::net::TcpStream;
+use std::process::{Child, Command, Stdio};
+
+use crate::hub::dead_address;
+use crate::support::*;
+
+const MODELFILE: &str = r#"PARAMETER num_thread 1
+PARAMETER stop <|im_end|>
+TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
+{{ .Content }}<|im_end|>
+{{ end }}<|im_start|>assistant
+"""
+"#;
+
+struct Server(Child);
+
+impl Server {
+    fn start(command: &mut Command, address: &str) -> Self {
+        let server = Self(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+        wait_until("the server listened", || TcpStream::connect(address).is_ok());
+        server
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        // Ollama stops its runner only if it is asked nicely.
+        signal(self.0.id(), "TERM");
+        let _ = self.0.wait();
+    }
+}
+
+fn free_address() -> String {
+    dead_address().replace("http://", "")
+}
+
+/// Returns the tokens that the second turn read, and those of the first turn's prompt.
+fn converses(project: &Project, runner: &str) -> (u64, u64) {
+    let script = "/param repeat_penalty 1\n/param temperature 0\n/param max_tokens 40\nWhat is the capital of France?\nAnd of Italy?\n/status\n";
+    let ran = project.piping(&["--json"], script).ends(0, "").prints(runner);
+    let said = String::from_iter(ran.events("text").iter().map(|event| event["text"].as_str().unwrap()));
+    assert!(said.contains("Paris") && said.contains("Rome"), "{said}");
+    let tokens = |turn: usize, kind: &str| ran.events("reply")[turn]["tokens"][kind].as_u64().unwrap();
+    assert!(tokens(1, "input") > tokens(0, "input") + 5 && tokens(0, "output") > 0, "{ran:?}");
+
+    // The estimate takes this for a token a word, and the model for several: the server has to notice.
+    let long = "qzxj ".repeat(500);
+    project.converse(&format!("/param max_tokens 5\n{long}\n")).ends(1, "taken out again");
+    project.run(&["doctor"]).prints("reply     \"").prints("tools     native calls");
+    (tokens(1, "input") - tokens(1, "cached"), tokens(0, "input"))
+}
+
+fn repairs(project: &Project) {
+    project.write(BUGGY.0, BUGGY.1);
+    project.write(TEST.0, TEST.1);
+    let ran = project.run(&["fix", "--yes", "--seconds", "300"]).ends(0, "Fixed calc.py");
+    assert!(!ran.stderr.contains("without the model"), "{ran:?}");
+}
+
+#[test]
+fn the_embedded_engine_reads_only_the_new_tokens_of_a_second_turn() {
+    let project = Project::new(&[]);
+    project.settings("context.window = 1024");
+    let (read, first) = converses(&project, "llama.cpp on 1 threads");
+    assert!(read < 20 && first > 40, "{read} after {first}");
+}
+
+#[test]
+fn ollama_is_discovered_and_used() {
+    let (project, address) = (Project::new(&[]).using("", ""), free_address());
+    let ollama = |arguments: &[&str]| {
+        let mut command = Command::new(in_target("test-tools/ollama/bin/ollama"));
+        command
+            .args(arguments)
+            .env("HOME", project.outside.path())
+            .env("OLLAMA_HOST", &address)
+            .env("OLLAMA_NO_CLOUD", "1");
+        command.env_remove("OLLAMA_MODELS").current_dir(project.outside.path());
+        command
+    };
+    let _server = Server::start(&mut ollama(&["serve"]), &address);
+    project.write("../Modelfile", format!("FROM {}\n{MODELFILE}", MODEL.display()));
+    assert!(ollama(&["create", "small"]).output().unwrap().status.success());
+    project.settings(&format!("servers.ollama = '{address}'\ncontext.window = 1024"));
+
+    converses(&project, "small:latest [");
+    let loaded = || String::from_utf8(ollama(&["ps"]).output().unwrap().stdout).unwrap();
+    assert!(loaded().contains(" 1024 "), "{}", loaded());
+    project.converse("/model unload").ends(0, "Unloaded");
+    wait_until("Ollama unloaded the model", || !loaded().contains("small"));
+    project.run(&["--host", &address, "-m", "absent", "-p", "hi"]).ends(1, "`ollama pull absent` fetches it");
+    repairs(&project);
+}
+
+#[test]
+fn llama_server_is_discovered_with_its_real_window() {
+    let (project, address) = (Project::new(&[]).using("", ""), free_address());
+    let mut command = Command::new(in_target("test-tools/llama/bin/llama-server"));
+    command
+        .args(["-c", "1024", "-t", "1", "-np", "1", "--port", address.split_once(':').unwrap().1, "-m"])
+        .arg(&*MODEL);
+    let _server = Server::start(&mut command, &address);
+    project.settings(&format!("servers.llama = 'openai://{address}'"));
+    wait_until("the model was loaded", || project.converse("/status").stdout.contains("/ 1024 tokens"));
+
+    let (read, first) = converses(&project, "(llama-server)");
+    assert!(read < first, "{read} after {first}");
+    repairs(&project);
+}
