@@ -3,9 +3,8 @@
 use kinglet_core::{Answer, Ask, Event, Frontend, Progress};
 use kinglet_model::{Cancel, Finish};
 use serde_json::{Value, json};
-use std::io::Write;
 
-use crate::print::is_active;
+use crate::print::{is_active, result};
 
 const VERSION: u32 = 1;
 
@@ -18,7 +17,7 @@ fn write(kind: &str, fields: Value) {
     }
     // JSON allows these raw, but the line may be shown on a terminal.
     let escaped = |c: char| if is_active(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
-    let _ = writeln!(std::io::stdout(), "{}", String::from_iter(object.to_string().chars().map(escaped)));
+    result(format!("{}\n", String::from_iter(object.to_string().chars().map(escaped))).as_bytes());
 }
 
 impl Frontend for JsonLines {

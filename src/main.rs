@@ -34,7 +34,7 @@ fn main() -> ExitCode {
         frontend.show(Event::Done { status: Status::BadUsage, message: error.to_string() });
         Status::BadUsage
     });
-    ExitCode::from(status as u8)
+    ExitCode::from(if status == Status::Done && print::has_lost_output() { Status::NotAchieved } else { status } as u8)
 }
 
 fn run(arguments: Arguments, frontend: &dyn Frontend) -> Result<Status, WorkspaceError> {

@@ -73,7 +73,9 @@ pub fn on_terminal(mut chat: Chat, surroundings: &Surroundings, interrupt: &Inte
             Ok(text) => {
                 chat.input(&joined(&text), &interrupt.next());
                 // Afterwards, when a key that this input set is known as one.
-                if text.len() <= LONGEST_REMEMBERED && !text.contains(" keys") && chat.without_keys(&text) == text {
+                let may_set_key =
+                    text.starts_with('/') && text.contains(" set ") && text.to_lowercase().contains("key");
+                if text.len() <= LONGEST_REMEMBERED && !may_set_key && chat.without_keys(&text) == text {
                     let _ = editor.add_history_entry(text).and_then(|_| editor.append_history(&history));
                 }
                 was_interrupted = false;

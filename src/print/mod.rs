@@ -11,6 +11,7 @@ use kinglet_core::{Answer, Ask, Event, Frontend, Status};
 use kinglet_model::Cancel;
 use std::cell::{Cell, RefCell};
 use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use progress::ProgressLine;
 use render::printable;
@@ -42,11 +43,21 @@ fn complain(colour: AnsiColor, label: &str, text: &str) {
     let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", printable(text));
 }
 
-fn result(bytes: &[u8]) {
+static HAS_LOST_OUTPUT: AtomicBool = AtomicBool::new(false);
+
+pub fn has_lost_output() -> bool {
+    HAS_LOST_OUTPUT.load(Ordering::Relaxed)
+}
+
+pub fn result(bytes: &[u8]) {
     let mut stdout = io::stdout();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            complain(AnsiColor::Yellow, "warning", &format!("cannot write to standard output ({error})"));
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe && !HAS_LOST_OUTPUT.swap(true, Ordering::Relaxed) => {
+            complain(
+                AnsiColor::Red,
+                "kinglet",
+                &format!("cannot write to standard output ({error}); send it elsewhere"),
+            );
         }
         _ => {}
     }

@@ -144,3 +144,28 @@ fn parameters_go_with_each_request_until_they_are_cleared() {
     };
     assert_eq!([sent(0), sent(1)], [json!([0.5, 3, ["END"], 9, "one"]), json!([0.3, null, null, 4096, "one"])]);
 }
+
+#[test]
+fn a_message_that_cannot_fit_costs_none_of_the_conversation() {
+    let mock = Mock::openai(1024, |_, _| Response::saying("Fine."));
+    mock.project(&[]).converse(&format!("a\n{}\nq", "word ".repeat(1000))).ends(0, "taken out again");
+    assert_eq!(mock.last_seen(), ["a", "Fine.", "q"]);
+}
+
+#[test]
+fn a_file_too_long_for_one_route_goes_to_another() {
+    let (narrow, wide) = (Mock::openai(1024, |_, _| Response::saying("Narrow.")), Mock::counting());
+    let project = narrow.project(&[("long", &"word\n".repeat(1000))]).using("", "");
+    let route = |mock: &Mock| format!("{{host = '{}', model = 'one'}}", mock.host());
+    project.settings(&format!("routes = [{}, {}]", route(&narrow), route(&wide)));
+    assert_eq!(project.converse("q @long").ends(0, "").stdout, "Reply 1.\n");
+}
+
+#[test]
+fn an_export_leaves_out_what_was_compacted_and_then_forgotten() {
+    let project = Mock::counting().project(&[]);
+    project
+        .converse("forgotten\n/compact\n/clear\n/run printf 'a\\tb'\nkept\n/compact\n/export x.md")
+        .ends(0, "Wrote 3");
+    assert!(!project.read("x.md").contains("forgotten") && project.read("x.md").contains("a\tb"));
+}

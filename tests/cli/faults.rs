@@ -142,3 +142,28 @@ fn one_turn_attaches_piped_input_and_does_not_wait_on_an_idle_pipe() {
     let _held_open = kinglet.stdin.take();
     assert!(kinglet.wait().unwrap().success());
 }
+
+#[test]
+fn a_reply_that_ends_in_an_error_or_cannot_be_written_is_no_success() {
+    let failed = serde_json::json!({"choices": [{"delta": {"content": "Ha"}, "finish_reason": "error"}]});
+    let mock = Mock::openai(8192, move |_, _| Response::new(200, format!("data: {failed}\n\ndata: [DONE]\n\n")));
+    mock.project(&[]).run(&["-p", "q"]).ends(1, "broke off");
+    if let Ok(full) = std::fs::File::options().write(true).open("/dev/full") {
+        let output = Mock::counting().project(&[]).command(&["-p", "q"]).stdout(full).output().unwrap();
+        crate::support::Ran::from(output).ends(1, "cannot write to standard output");
+    }
+}
+
+#[test]
+fn an_interrupted_retry_keeps_the_message_and_its_old_reply() {
+    let mock = Mock::openai(8192, |number, _| match number {
+        2 => Response { stalls: true, ..Response::new(200, "") },
+        _ => Response::saying("Fine."),
+    });
+    let project = mock.project(&[]);
+    let mut terminal = crate::terminal::Terminal::start(&project, &[]);
+    terminal.enters("a").shows("Fine.").enters("/retry");
+    crate::support::wait_until("it was sent again", || mock.chats().len() == 2);
+    terminal.types("\x03").shows("Interrupted").enters("q").shows("Fine.");
+    assert_eq!(mock.last_seen(), ["a", "Fine.", "q"]);
+}

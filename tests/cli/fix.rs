@@ -95,3 +95,11 @@ fn tests_that_do_not_load_the_copy_are_run_in_place() {
     project.run(&["undo"]).ends(0, "Undid");
     assert_eq!(project.read("calc.py"), BUGGY.1);
 }
+
+#[test]
+fn a_name_that_is_no_tests_is_never_reported_as_passing() {
+    let project = Project::new(&[BUGGY, TEST]);
+    for name in ["test_ad", "calc"] {
+        project.changes_nothing(&["fix", "--yes", name], 2, "there is no test or path called");
+    }
+}

@@ -50,10 +50,17 @@ fn a_key_that_is_typed_is_used_and_stays_out_of_the_history() {
 fn a_key_file_leaves_the_machine_only_if_the_user_agrees() {
     let (mock, project) = gemini::project(|_| None);
     project.write(".env", "PASSWORD=hunter2\n");
-    for script in ["/read .env\nq", "q @.env", "/run cat .env\nq"] {
+    for script in [
+        "/read .env\nq",
+        "q @.env",
+        "/run cat .env\nq",
+        "/run grep -r PASS .\nq",
+        "/read .env\n/ctx save ../c\n/new\n/ctx load ../c\nq",
+    ] {
         project.converse(script).ends(3, "may hold secrets");
     }
     project.piping(&["--yes", "-p", "q"], "PASSWORD=hunter2\n").ends(3, "may hold secrets");
+    project.piping(&["-p"], "PASSWORD=hunter2\n").ends(3, "may hold secrets");
     assert!(mock.chats().is_empty());
 
     let mut terminal = Terminal::start(&project, &[]);
@@ -105,4 +112,31 @@ fn an_ollama_cloud_model_counts_as_hosted() {
     project.run(&["-p", "q"]).ends(3, "a download needs your approval");
     project.run(&["-m", "big:cloud", "-p", "q @.env"]).ends(3, "may hold secrets");
     assert!(ollama.chats().is_empty());
+}
+
+#[test]
+fn the_key_in_the_environment_does_not_follow_a_change_of_host() {
+    let (own, other) = (Mock::counting(), Mock::counting());
+    let mut project = Project::new(&[]).using("", "one");
+    project.settings(&format!("host = '{}'", own.host()));
+    project.environment.insert("KINGLET_API_KEY", KEY.into());
+    project.converse(&format!("a\n/config set host {}\nb", other.host())).ends(0, "");
+    assert!(own.requests()[0].headers.contains(KEY));
+    assert!(other.chats().len() == 1 && other.requests().iter().all(|request| !request.headers.contains(KEY)));
+}
+
+#[test]
+fn a_key_in_a_table_that_is_rejected_is_still_hidden() {
+    let project = Mock::counting().project(&[]);
+    project.settings(&format!("[keys]\napi.example.com = '{KEY}'"));
+    project.converse("/config show global").prints("api.example.com = '[key]'");
+}
+
+#[test]
+fn a_models_name_alone_does_not_carry_the_conversation_away() {
+    let (local, (hosted, project)) = (Mock::counting(), gemini::project(|_| None));
+    let project = project.using("", "");
+    project.settings(&format!("servers.llama = '{}'", local.host()));
+    project.converse("private\n/config set model gemini-3.8-flash\nq").ends(0, "").prints("Hello from");
+    assert!(!json!(hosted.chats()).to_string().contains("private"));
 }

@@ -1,6 +1,6 @@
 //! What every command works with: the project, the settings and the user.
 
-use kinglet_model::{Cancel, ModelStore};
+use kinglet_model::{Cancel, Host, ModelStore};
 use kinglet_workspace::{Gate, Workspace, WorkspaceError};
 use std::path::PathBuf;
 
@@ -38,6 +38,8 @@ pub struct Session<'a> {
     pub settings: Settings,
     pub store: Option<&'a dyn ModelStore>,
     strictness: Strictness,
+    /// The host that the user, not a project, gave at the start.
+    own_host: Option<Host>,
 }
 
 impl<'a> Session<'a> {
@@ -54,10 +56,21 @@ impl<'a> Session<'a> {
             user.warn(format!("{path} was edited after an interrupted run and is left alone; its original is {copy}"));
         }
         let layers = given(flags)?;
-        let (settings, gate) = (Settings::resolve(&layers)?, Gate { edits: flags.yes, ..Gate::default() });
-        let mut session =
-            Self { workspace, directory: directory.clone(), user, gate, layers, settings, store, strictness };
+        let (settings, gate) = (Settings::resolve(&layers, None)?, Gate { edits: flags.yes, ..Gate::default() });
+        let mut session = Self {
+            workspace,
+            directory: directory.clone(),
+            user,
+            gate,
+            layers,
+            settings,
+            store,
+            strictness,
+            own_host: None,
+        };
         session.read_own_settings()?;
+        session.own_host = session.settings.host.clone();
+        session.settle()?;
         Ok(session)
     }
 
@@ -108,7 +121,7 @@ impl<'a> Session<'a> {
 
     /// Puts a change to the layers into force.
     pub fn settle(&mut self) -> Result<(), Stop> {
-        self.settings = Settings::resolve(&self.layers)?;
+        self.settings = Settings::resolve(&self.layers, self.own_host.as_ref())?;
         self.user.keys = self.settings.keys.clone();
         self.gate =
             Gate { network: self.settings.sandbox.network, unconfined: !self.settings.sandbox.enabled, ..self.gate };

@@ -65,7 +65,9 @@ impl User<'_> {
         self.show(Event::Progress(Progress::Waiting(label.to_string())));
     }
 
-    pub fn ask(&self, ask: Ask) -> Answer {
+    pub fn ask(&self, mut ask: Ask) -> Answer {
+        let (Ask::Confirm { question, .. } | Ask::Choose { question, .. } | Ask::Pick { question, .. }) = &mut ask;
+        *question = self.keys.hide(&*question);
         if self.cancel.is_cancelled() { Answer::No } else { self.frontend.ask(ask, &self.cancel) }
     }
 

@@ -36,6 +36,14 @@ impl BoundedOutput {
         }
         self.head.extend(self.tail);
         // The stripper drops tabs along with the other control characters.
-        strip_ansi_escapes::strip_str(String::from_utf8_lossy(&self.head).replace('\t', "    "))
+        let text = String::from_utf8_lossy(&self.head);
+        let plain = |part: &str| {
+            if part.contains(|c: char| c.is_control() && c != '\n') {
+                strip_ansi_escapes::strip_str(part)
+            } else {
+                part.to_owned()
+            }
+        };
+        Vec::from_iter(text.split('\t').map(plain)).join("\t")
     }
 }

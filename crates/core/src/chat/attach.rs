@@ -10,6 +10,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use super::compact::weight;
+use super::secrets::{self, is_key_file};
 use super::{Chat, LARGEST_INPUT};
 use crate::conversation::{Entry, Kind};
 use crate::session::Session;
@@ -28,16 +29,6 @@ pub type Lines = RangeInclusive<usize>;
 pub enum Numbering {
     Plain,
     Numbered,
-}
-
-pub fn is_key_file(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let ends = |endings: &str| endings.split(' ').any(|ending| name.ends_with(ending));
-    let begins = [".env", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "credentials", "secrets."]
-        .iter()
-        .any(|it| name.starts_with(it));
-    (begins || ends(".env .pem .key .p12 .pfx .netrc .npmrc .pypirc .pgpass .git-credentials .tfvars"))
-        && !ends(".example .sample .template .dist .pub .py .js .ts .rs .go .java .md")
 }
 
 /// `10`, or `10-25`.
@@ -93,10 +84,9 @@ pub fn fitting_lines<'t>(lines: impl Iterator<Item = &'t str>, tokens: usize) ->
 }
 
 /// Tokens left for attachments, once everything answered has been compacted.
-fn room(chat: &mut Chat) -> (usize, usize) {
-    let window = chat.providers.window(&chat.session);
+fn room(chat: &Chat, window: usize) -> usize {
     let system = estimate_prompt(&chat.messages(window)[..1]);
-    ((window * 3 / 4).saturating_sub(system + weight(chat.conversation.unanswered()) + QUESTION_TOKENS), window)
+    (window * 3 / 4).saturating_sub(system + weight(chat.conversation.unanswered()) + QUESTION_TOKENS)
 }
 
 fn entry(label: &str, text: &str, is_secret: bool) -> Entry {
@@ -110,8 +100,15 @@ fn entry(label: &str, text: &str, is_secret: bool) -> Entry {
 /// All of the files, or none.
 pub fn files(chat: &mut Chat, wanted: &[(String, Option<Lines>)], numbering: Numbering) -> Result<Vec<Entry>, Stop> {
     let texts = wanted.iter().map(|(name, _)| read_text(&chat.session, name)).collect::<Result<Vec<_>, _>>()?;
-    let ((mut room, window), mut entries) = (room(chat), Vec::new());
+    let mut window = chat.providers.window(&chat.session);
+    if texts.iter().map(|text| estimate_tokens(text.view())).sum::<usize>() > room(chat, window) {
+        window = chat.providers.widest_window(&chat.session);
+    }
+    let (mut room, mut entries) = (room(chat, window), Vec::new());
     for ((name, range), text) in wanted.iter().zip(texts) {
+        if str::from_utf8(text.bytes()).is_err() {
+            chat.session.user.warn(format!("{name} is not UTF-8, so the model sees a placeholder for some characters"));
+        }
         let total = text.view().lines().count();
         let (first, last) = range.as_ref().map_or((1, total), |range| (*range.start(), total.min(*range.end())));
         if range.is_some() && !(1..=last).contains(&first) {
@@ -178,8 +175,8 @@ pub fn mentioned(chat: &mut Chat, message: &str) -> Result<Vec<Entry>, Stop> {
 
 /// `command` is what produced `text`, or asks about it.
 pub fn output(chat: &mut Chat, label: &str, text: &str, command: &str) -> Entry {
-    let (room, window) = room(chat);
-    let room = room.min(window / 2).saturating_sub(estimate_tokens(command));
+    let window = chat.providers.window(&chat.session);
+    let room = room(chat, window).min(window / 2).saturating_sub(estimate_tokens(command));
     let pieces = Vec::from_iter(text.split_inclusive('\n').flat_map(|mut line| {
         std::iter::from_fn(move || {
             let piece;
@@ -190,7 +187,7 @@ pub fn output(chat: &mut Chat, label: &str, text: &str, command: &str) -> Entry 
     let names = |word: &str| is_key_file(Path::new(word)) && locate(&chat.session, word).is_file();
     let prints_environment = matches!(command.trim(), "env" | "printenv" | "set" | "export");
     let is_secret =
-        prints_environment || command.split([' ', '<', '"', '\'', ';', '|']).any(names) || has_secret_setting(text);
+        prints_environment || command.split([' ', '<', '"', '\'', ';', '|']).any(names) || secrets::are_in(text);
     if fitting_lines(pieces.iter().copied(), room) == pieces.len() {
         return entry(label, text, is_secret);
     }
@@ -202,31 +199,4 @@ pub fn output(chat: &mut Chat, label: &str, text: &str, command: &str) -> Entry 
         "that is too long for the window, so the model gets its start and end, without {omitted} between"
     ));
     entry(label, &format!("{}\n[{omitted} left out]\n{}", pieces[..head].concat(), pieces[tail..].concat()), is_secret)
-}
-
-/// A line such as `DB_PASSWORD=hunter2`, which tells a piped `.env` by its content.
-fn has_secret_setting(text: &str) -> bool {
-    text.lines()
-        .filter_map(|line| line.trim_start_matches(['+', '-']).trim_start_matches("export ").split_once('='))
-        .any(|(name, value)| {
-            let is_variable = name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
-            is_variable
-                && !value.trim().is_empty()
-                && ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.contains(word))
-        })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn key_files_are_known_by_name() {
-        for name in [".env", "app/.ENV.local", "prod.env", "id_rsa", "tls.KEY", ".aws/credentials", "secrets.yaml"] {
-            assert!(is_key_file(Path::new(name)), "{name}");
-        }
-        for name in [".env.example", "id_rsa.pub", "credentials.py", "environment.yml", "monkey"] {
-            assert!(!is_key_file(Path::new(name)), "{name}");
-        }
-    }
 }

@@ -1,7 +1,7 @@
 //! Makes room by putting a summary in place of older entries.
 
 use kinglet_model::routing::Purpose;
-use kinglet_model::{ChatEvent, ChatRequest, estimate_tokens};
+use kinglet_model::{ChatEvent, ChatRequest, estimate_prompt, estimate_tokens};
 
 use super::Chat;
 use crate::conversation::{self, Entry, Kind, ids, key_files};
@@ -36,10 +36,14 @@ pub fn tail_start(entries: &[Entry], tokens: usize) -> usize {
 }
 
 /// False if nothing can go. What is unanswered always stays; `is_harsh` keeps nothing else, and asks no model.
-pub fn to_fit(chat: &mut Chat, window: usize, is_harsh: bool) -> Result<bool, Stop> {
+pub fn to_fit(chat: &mut Chat, tokens: usize, window: usize, is_harsh: bool) -> Result<bool, Stop> {
     let entries = chat.conversation.entries();
     let answered = entries.len() - chat.conversation.unanswered().len();
-    if answered == 0 {
+    // Its share of the real count, since the estimate may be off by half.
+    let staying = tokens * weight(&entries[answered..]) / estimate_prompt(&chat.messages(window));
+    if staying > window * 3 / 4 {
+        return Ok(false);
+    } else if answered == 0 {
         let summaries = ids(entries.iter().filter(|entry| entry.kind == Kind::Summary && weight(entries) < window));
         let can_go = !summaries.is_empty();
         if can_go {
@@ -47,8 +51,6 @@ pub fn to_fit(chat: &mut Chat, window: usize, is_harsh: bool) -> Result<bool, St
         }
         chat.remove(summaries);
         return Ok(can_go);
-    } else if weight(chat.conversation.unanswered()) > window * 2 {
-        return Ok(false);
     }
     let kept = tail_start(entries, window / KEPT_SHARE).min(answered);
     let old = entries[..if is_harsh || kept == 0 { answered } else { kept }].to_vec();

@@ -5,7 +5,8 @@ use kinglet_workspace::{ProjectPath, Text};
 use std::cell::Cell;
 use std::path::Path;
 
-use super::attach::{fitting_lines, is_key_file};
+use super::attach::fitting_lines;
+use super::secrets::is_key_file;
 use crate::session::Session;
 use crate::user::User;
 

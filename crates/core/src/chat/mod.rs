@@ -3,6 +3,7 @@
 pub mod attach;
 pub mod compact;
 mod instructions;
+pub mod secrets;
 mod turn;
 
 use kinglet_model::routing::Purpose;
@@ -69,7 +70,8 @@ impl<'a> Chat<'a> {
         self.finish(cancel, |chat| {
             let piped = attach::piped_text(piped)?;
             if text.trim().is_empty() {
-                return chat.ask(piped.trim(), Vec::new());
+                let key_files = Vec::from_iter(secrets::are_in(&piped).then(|| "Input".to_owned()));
+                return chat.ask(Entry { key_files, ..Entry::new(Kind::Prompt, piped.trim()) }, Vec::new());
             } else if !piped.trim().is_empty() {
                 let entry = attach::output(chat, "Input", &piped, text);
                 chat.add(entry);
@@ -92,6 +94,7 @@ impl<'a> Chat<'a> {
     fn finish(&mut self, cancel: &Cancel, work: impl FnOnce(&mut Self) -> Result<String, Stop>) -> Status {
         self.session.user.cancel = cancel.clone();
         let result = work(self);
+        self.providers.forget_overflows();
         self.providers.follow(&self.session.settings);
         self.session.user.done(result, INTERRUPTED)
     }
@@ -110,15 +113,20 @@ impl<'a> Chat<'a> {
 
     pub(crate) fn say(&mut self, message: &str) -> Result<String, Stop> {
         let files = attach::mentioned(self, message)?;
-        self.ask(message, files)
+        self.ask(Entry::new(Kind::Prompt, message), files)
     }
 
-    fn ask(&mut self, message: &str, files: Vec<Entry>) -> Result<String, Stop> {
-        if message.is_empty() {
+    fn ask(&mut self, prompt: Entry, files: Vec<Entry>) -> Result<String, Stop> {
+        if prompt.text.is_empty() {
             return Err(Stop::bad_usage("the prompt is empty; give one after -p, or pipe it in"));
         }
-        files.into_iter().chain([Entry::new(Kind::Prompt, message)]).for_each(|entry| self.add(entry));
-        self.reply(Purpose::of(message))
+        let purpose = Purpose::of(&prompt.text);
+        files.into_iter().chain([prompt]).for_each(|entry| self.add(entry));
+        let result = self.reply(purpose);
+        if self.session.user.cancel.is_cancelled() {
+            self.remove(conversation::ids(self.conversation.unanswered().last().filter(|it| it.kind == Kind::Prompt)));
+        }
+        result
     }
 
     pub(crate) fn add(&mut self, entry: Entry) {

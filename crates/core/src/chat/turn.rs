@@ -22,6 +22,7 @@ impl Chat<'_> {
     /// `guess` holds unless the user has asked for a tier.
     pub(crate) fn reply(&mut self, guess: Purpose) -> Result<String, Stop> {
         let (purpose, mut compactions, mut may_be_empty) = (self.next_purpose.take().unwrap_or(guess), 0, false);
+        self.providers.forget_overflows();
         loop {
             let mut shown = Shown::default();
             match self.send(purpose, &mut shown) {
@@ -38,8 +39,11 @@ impl Chat<'_> {
                 Ok(_) => may_be_empty = true,
                 Err(Unsent::Overflow { tokens, window }) => {
                     compactions += 1;
-                    if compactions > MOST_COMPACTIONS || !compact::to_fit(self, window, compactions > 1)? {
-                        return Err(self.refuse(tokens, window));
+                    if compactions > MOST_COMPACTIONS || !compact::to_fit(self, tokens, window, compactions > 1)? {
+                        if !self.providers.try_wider() {
+                            return Err(self.refuse(tokens, window));
+                        }
+                        compactions = 0;
                     }
                 }
                 Err(Unsent::Withheld(file)) => {
@@ -53,8 +57,6 @@ impl Chat<'_> {
                 Err(Unsent::Stopped(stop)) => {
                     if !shown.text.trim().is_empty() {
                         self.add(Entry::new(Kind::Reply, shown.text));
-                    } else if self.session.user.cancel.is_cancelled() {
-                        self.remove(ids(self.conversation.unanswered().last().filter(|it| it.kind == Kind::Prompt)));
                     }
                     return Err(stop);
                 }

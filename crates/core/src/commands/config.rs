@@ -1,5 +1,6 @@
 //! Commands that show, change and store settings.
 
+use kinglet_model::Secret;
 use kinglet_workspace::write_private_file;
 use toml::Value;
 
@@ -81,9 +82,10 @@ fn config(chat: &mut Chat, arguments: &str) -> Outcome {
         ["show"] => {
             let (name, text) = (name(session, scope), text(session, scope)?);
             // Keys can be hidden only if they can be found.
-            file::syntax(&name, text.view())?;
-            session.read_own_settings()?;
-            session.user.output(text.view());
+            let table = file::syntax(&name, text.view())?;
+            let keys = table.get("keys").map_or(Vec::new(), |keys| leaves(Vec::new(), keys));
+            let keys = keys.iter().filter_map(|(_, key)| Secret::new(key.as_str()?));
+            session.user.output(keys.fold(text.view().to_owned(), |text, key| key.hide_in(text)));
             Ok(if text.view().is_empty() { format!("{name} is empty or absent.") } else { String::new() })
         }
         ["auto", state @ ("on" | "off")] => {

@@ -8,7 +8,7 @@ use super::writing::write_named;
 use super::{Command, Outcome, Takes, keyword, usage};
 use crate::chat::attach::{locate, read_text};
 use crate::chat::compact::{self, tail_start, weight};
-use crate::chat::{Chat, Instructions};
+use crate::chat::{Chat, Instructions, secrets};
 use crate::conversation::{Entry, Kind, ids, transcript};
 use crate::settings::layers::{Source, path_of};
 use crate::settings::table::Key;
@@ -126,7 +126,11 @@ fn load(chat: &mut Chat, name: &str) -> Outcome {
     let is_stored = !locate(&chat.session, name).exists() && locate(&chat.session, &stored).exists();
     let entries = transcript::from_sections(read_text(&chat.session, if is_stored { &stored } else { name })?.view());
     let message = format!("Loaded {} (about {} tokens).", count(entries.len(), "message"), weight(&entries));
-    entries.into_iter().for_each(|entry| chat.add(entry));
+    for entry in entries {
+        let source = entry.text.split([':', ',']).next().unwrap_or_default();
+        let is_secret = secrets::are_in(&entry.text) || secrets::is_key_file(source.as_ref());
+        chat.add(Entry { key_files: Vec::from_iter(is_secret.then(|| name.to_owned())), ..entry });
+    }
     Ok(message)
 }
 

@@ -173,6 +173,10 @@ fn export(chat: &mut Chat, arguments: &str) -> Outcome {
     let replayed = chat.conversation.log.replay(|record| match record {
         Record::Add(entry) => entries.push(entry),
         Record::Remove { ids } => entries.retain(|entry| !ids.contains(&entry.id)),
+        // They are forgotten when their summary is.
+        Record::Summarise { ids, summary } => {
+            entries.iter_mut().filter(|entry| ids.contains(&entry.id)).for_each(|entry| entry.id = summary.id);
+        }
         _ => {}
     });
     let held = chat.conversation.entries();

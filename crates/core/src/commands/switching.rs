@@ -29,6 +29,10 @@ pub fn hosts(chat: &Chat) -> Vec<Host> {
 /// If the settings now lead to another machine than `before`, the conversation goes along only if the user says so.
 pub fn follow(chat: &mut Chat, before: &[Host]) {
     chat.providers.follow(&chat.session.settings);
+    if chat.session.settings.host.is_none() && chat.session.settings.model.is_some() {
+        // A model's name alone can lead to a hosted service.
+        let _ = chat.providers.choose(&chat.session, false);
+    }
     let is_new = |host: &Host| host.reach() > Reach::ThisMachine && !before.contains(host);
     if let Some(host) = hosts(chat).into_iter().find(is_new) {
         carry_or_leave(chat, &host.to_string());

@@ -14,6 +14,8 @@ use crate::stop::Stop;
 use crate::user::User;
 use log::{Log, Record};
 
+const SHORT_PROMPT: usize = 500;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
@@ -153,6 +155,8 @@ impl Conversation {
     pub fn tokens(&self, messages: &[Message]) -> usize {
         let estimate = estimate_prompt(messages);
         match self.measured {
+            // What a short prompt has beyond its estimate is the template's own text, which does not grow.
+            Some((then, real)) if then < SHORT_PROMPT && real > then => estimate + real - then,
             Some((then, real)) if estimate >= then && real < then => real + estimate - then,
             Some((then, real)) => (estimate as f64 * real as f64 / then as f64).round() as usize,
             None => estimate,
@@ -163,7 +167,8 @@ impl Conversation {
 fn without_keys(user: &User, entry: Entry) -> Entry {
     let text = user.keys.hide(&entry.text);
     let signed = entry.signed.filter(|_| text == entry.text);
-    Entry { text, label: user.keys.hide(entry.label), signed, ..entry }
+    let key_files = entry.key_files.iter().map(|name| user.keys.hide(name)).collect();
+    Entry { text, label: user.keys.hide(entry.label), key_files, signed, ..entry }
 }
 
 pub fn ids<'e>(entries: impl IntoIterator<Item = &'e Entry>) -> Vec<u32> {

@@ -1,5 +1,6 @@
 //! What the words after `kinglet fix` refer to, and which suite that means.
 
+use kinglet_index::{Language, Syntax};
 use kinglet_workspace::runner::{Failure, Suite, TestId};
 use kinglet_workspace::{ProjectPath, Workspace};
 use std::collections::BTreeSet;
@@ -31,7 +32,12 @@ impl NamedTest {
     /// Cargo and Go do not name a test's file, but its traceback does.
     pub fn includes(&self, failure: &Failure) -> bool {
         let is_traced = |place| failure.frames.iter().any(|frame| frame.path.within(place).is_some());
-        self.id.could_mean(&failure.id) || (failure.id.file().is_none() && self.place.as_ref().is_some_and(is_traced))
+        let lacks_only_its_class = self.id.file().is_some()
+            && (self.id.file(), self.id.name()) == (failure.id.file(), failure.id.name())
+            && self.id.0.matches("::").count() == 1;
+        self.id.could_mean(&failure.id)
+            || lacks_only_its_class
+            || (failure.id.file().is_none() && self.place.as_ref().is_some_and(is_traced))
     }
 
     /// Tells a test that passes from a slip of the keyboard, when the runner lists neither.
@@ -41,9 +47,16 @@ impl NamedTest {
         let is_small = |path: &ProjectPath| {
             path.under(workspace.root()).metadata().is_ok_and(|file| file.len() <= LARGEST_TEST_FILE)
         };
-        let mut texts =
-            workspace.files()?.into_iter().filter(is_small).filter_map(|path| workspace.read(&path).ok()?);
-        Ok(texts.any(|bytes| String::from_utf8_lossy(&bytes).contains(name)))
+        Ok(workspace.files()?.iter().filter(|path| is_small(path)).any(|path| {
+            let text = String::from_utf8_lossy(&workspace.read(path).ok().flatten().unwrap_or_default()).into_owned();
+            let is_module = path.as_str().split(['/', '.']).any(|part| part == name);
+            let is_title = ['"', '\'', '`'].iter().any(|quote| text.contains(&format!("({quote}{name}{quote},")));
+            let language = Language::of(&path.extension()).filter(|_| is_module || text.contains(name));
+            let definitions = language.map_or(Vec::new(), |language| Syntax::parse(language, &text).definitions());
+            let mut tests = definitions.iter().filter(|found| found.is_test || path.is_test());
+            (is_title && path.is_test())
+                || tests.any(|test| is_module || test.name == name || test.owner.as_deref() == Some(name))
+        }))
     }
 }
 

@@ -26,6 +26,9 @@ pub struct Providers {
     open: BTreeMap<usize, Box<dyn Model>>,
     /// Windows that a server has said are smaller than it claimed.
     real_windows: BTreeMap<usize, usize>,
+    overflowed: Option<usize>,
+    /// Routes with no room for the message in hand, however much is compacted.
+    too_narrow: BTreeSet<usize>,
     /// The route that answered last.
     last: Option<usize>,
     chosen_by: Option<Choice>,
@@ -63,7 +66,7 @@ impl Providers {
         self.choose(session, true)
     }
 
-    fn choose(&mut self, session: &Session, may_ask: bool) -> Result<&[Route], Stop> {
+    pub fn choose(&mut self, session: &Session, may_ask: bool) -> Result<&[Route], Stop> {
         self.follow(&session.settings);
         if self.routes.is_empty() {
             self.routes = choose::routes(session, may_ask)?;
@@ -98,6 +101,17 @@ impl Providers {
         let opened = index.filter(|&index| self.open(session, index, &session.user.cancel).is_ok());
         let known = opened.and_then(|index| self.usable_window(session, index));
         known.or(session.settings.context.window).unwrap_or(ENGINE_WINDOW)
+    }
+
+    /// Of any route. The embedded engine is not loaded just to find out.
+    pub fn widest_window(&mut self, session: &Session) -> usize {
+        let current = self.window(session);
+        let others = (0..self.routes.len()).filter_map(|index| {
+            (self.routes[index].host != Host::Local)
+                .then(|| self.open(session, index, &session.user.cancel).ok())??;
+            self.usable_window(session, index)
+        });
+        others.fold(current, usize::max)
     }
 
     fn usable_window(&self, session: &Session, index: usize) -> Option<usize> {

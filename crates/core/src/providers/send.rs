@@ -73,6 +73,7 @@ impl Providers {
         let has_gemini = routes.iter().any(|route| route.host.api() == Some(Api::Gemini));
         let retries = routing.retries.unwrap_or(if has_gemini { 6 } else { 3 });
         let mut attempts = Attempts::new(&routes, call.purpose, routing.side_calls, retries);
+        self.too_narrow.iter().for_each(|&index| attempts.rule_out(index));
         let mut failed: Option<(usize, ModelError)> = None;
         loop {
             let (index, at) =
@@ -107,7 +108,10 @@ impl Providers {
             ModelError::check(call.cancel).map_err(stopped)?;
             match self.attempt(session, index, call, on_event) {
                 Ok(sent) => return Ok(sent),
-                Err(Failure::Final(unsent)) => return Err(unsent),
+                Err(Failure::Final(unsent)) => {
+                    self.overflowed = matches!(unsent, Unsent::Overflow { .. }).then_some(index);
+                    return Err(unsent);
+                }
                 Err(Failure::Declined) => attempts.rule_out(index),
                 Err(Failure::Before(error)) => {
                     ModelError::check(call.cancel).map_err(stopped)?;
@@ -121,6 +125,16 @@ impl Providers {
         }
     }
 
+    /// Passes over the route that has just overflowed, until [`Self::forget_overflows`]. False if it was the last.
+    pub fn try_wider(&mut self) -> bool {
+        self.too_narrow.extend(self.overflowed.take());
+        self.too_narrow.len() < self.routes.len()
+    }
+
+    pub fn forget_overflows(&mut self) {
+        self.too_narrow.clear();
+    }
+
     fn attempt(
         &mut self,
         session: &Session,
@@ -132,6 +146,8 @@ impl Providers {
         if !self.may_stand_in(session, index, call.purpose) {
             return Err(Failure::Declined);
         }
+        // Before counting, for which a server is sent the prompt too.
+        self.clear_key_files(session, index, call.key_files).map_err(Failure::Final)?;
         let (route, window) = (self.routes[index].clone(), self.usable_window(session, index).unwrap_or(0));
         let (mut request, mut tokens) = (call.build)(window);
         request.thinking = self.thinking(session, &route, call.purpose);
@@ -147,7 +163,6 @@ impl Providers {
         let room = model.info().window.saturating_sub(tokens + tokens / 8);
         request.max_tokens = request.max_tokens.min(room.max(window / REPLY_SHARE / 2));
 
-        self.clear_key_files(session, index, call.key_files).map_err(Failure::Final)?;
         self.warn_of_free_tier(session, &route);
         self.spend(session, &route, call.purpose);
         if call.purpose != Purpose::Side {

@@ -18,9 +18,14 @@ pub struct SideModel<'s, 'a> {
 
 impl<'s, 'a> SideModel<'s, 'a> {
     pub fn open(session: &'s Session<'a>, providers: &'s mut Providers) -> Result<Self, Stop> {
-        let index = Purpose::Side.order(providers.routes(session)?)[0];
-        let info = providers.open(session, index, &session.user.cancel)?.info().clone();
-        Ok(Self { session, providers, index, info })
+        let mut failure = Stop::not_achieved("no model may be asked");
+        for index in Purpose::Side.order(providers.routes(session)?) {
+            match providers.open(session, index, &session.user.cancel).map(|model| model.info().clone()) {
+                Ok(info) => return Ok(Self { session, providers, index, info }),
+                Err(error) => failure = error.into(),
+            }
+        }
+        Err(failure)
     }
 }
 

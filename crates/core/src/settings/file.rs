@@ -74,6 +74,7 @@ fn weed(table: &mut Table, above: &[String], is_personal: bool, faults: &mut Vec
 pub fn unknown(name: &str) -> String {
     let meant = Key::find(name).map(|key| key.setting.key).or_else(|| nearest(name, SETTINGS.iter().map(|it| it.key)));
     match meant {
+        _ if name.to_lowercase().ends_with("key") => "a key is filed under its host, as `keys.HOST`".to_owned(),
         Some(key) => format!("there is no such setting; did you mean {key}?"),
         None => "there is no such setting; `/config all` lists them".to_owned(),
     }

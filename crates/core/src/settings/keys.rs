@@ -31,9 +31,10 @@ fn filed_under(address: &Address) -> &str {
 
 impl Keys {
     /// `KINGLET_API_KEY` belongs to `own_host`: the one that the user, not a project, gave at the start.
-    pub fn gather(filed: &BTreeMap<String, String>, own_host: Option<&Host>) -> Self {
-        let filed = filed.iter().filter_map(|(host, key)| Some((host.to_lowercase(), Secret::new(key)?)));
-        let mut by_host: BTreeMap<_, _> = filed.collect();
+    /// The environment wins over a file, and what is typed over both.
+    pub fn gather(filed: &BTreeMap<String, String>, is_typed: impl Fn(&str) -> bool, own_host: Option<&Host>) -> Self {
+        let entry = |(host, key): (&String, &String)| Some((host.to_lowercase(), Secret::new(key)?));
+        let mut by_host: BTreeMap<_, _> = filed.iter().filter_map(entry).collect();
         let all = by_host.values().cloned().chain(KEY_VARIABLES.into_iter().filter_map(variable)).collect();
         let moved = std::env::var("OPENAI_BASE_URL").ok().and_then(|url| url.parse().ok());
         for (name, host) in VARIABLES.into_iter().rev() {
@@ -46,6 +47,7 @@ impl Keys {
         if let (Some(Host::Server(address)), Some(key)) = (own_host, variable("KINGLET_API_KEY")) {
             by_host.insert(filed_under(address).to_owned(), key);
         }
+        by_host.extend(filed.iter().filter(|(host, _)| is_typed(host)).filter_map(entry));
         Self { by_host, all }
     }
 

@@ -143,11 +143,11 @@ pub struct Sandbox {
 }
 
 impl Settings {
-    pub fn resolve(layers: &Layers) -> Result<Self, Stop> {
+    /// `own_host` is the one that `KINGLET_API_KEY` belongs to.
+    pub fn resolve(layers: &Layers, own_host: Option<&Host>) -> Result<Self, Stop> {
         let mut settings: Self = layers.merged(|_| true).try_into().map_err(Stop::bad_usage)?;
-        let own = layers.merged(|source| !matches!(source, Source::Project | Source::Typed));
-        let own_host = own.get("host").and_then(|host| host.as_str()?.parse().ok());
-        settings.keys = Keys::gather(&std::mem::take(&mut settings.filed_keys), own_host.as_ref());
+        let is_typed = |host: &str| layers.source(&["keys".to_owned(), host.to_owned()]) == Some(Source::Typed);
+        settings.keys = Keys::gather(&std::mem::take(&mut settings.filed_keys), is_typed, own_host);
         Ok(settings)
     }
 

@@ -193,7 +193,8 @@ impl Model for OpenAi {
         let mut indexes = Vec::new();
         gather(&self.http, ("chat/completions", &self.body(request)), request, cancel, on_event, |event, gathering| {
             read(event, gathering, &mut indexes);
-            Ok(())
+            let has_failed = event["choices"][0]["finish_reason"] == "error";
+            if has_failed { Err(self.http.fault(Fault::CutOff)) } else { Ok(()) }
         })
     }
 

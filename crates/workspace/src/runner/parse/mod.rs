@@ -49,7 +49,7 @@ fn nothing_to_run(output: &str) -> Option<Parsed> {
 
 /// `narrowed` runs are judged by their tests alone: a coverage threshold fails any of them.
 pub fn report(outcome: Outcome, narrowed: bool, locator: &Locator) -> Report {
-    let output = locator.relative_paths(&outcome.output);
+    let output = locator.relative_paths(&outcome.output.replace('\t', "    "));
     let parsed: Vec<_> = READERS.iter().filter_map(|read| read(&output)).collect();
     let passed = parsed.iter().filter_map(|parsed| parsed.passed).reduce(usize::saturating_add);
     let mut found: Vec<(TestId, String)> = Vec::new();

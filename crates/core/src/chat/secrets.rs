@@ -1,0 +1,50 @@
+//! Tells what may hold secrets, by its name or its content.
+
+use regex::Regex;
+use std::path::Path;
+use std::sync::LazyLock;
+
+/// Such as `DB_PASSWORD=hunter2`, also behind what a diff, a listing or grep puts before it.
+static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)(?:^[+\- ]?|^ *\d+\s+|: ?|export )[A-Z0-9_]*(?:KEY|TOKEN|SECRET|PASSWORD)[A-Z0-9_]*=[^\s=]|PRIVATE KEY-----")
+        .expect("the pattern is valid")
+});
+
+pub fn is_key_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let ends = |endings: &str| endings.split(' ').any(|ending| name.ends_with(ending));
+    let begins = [".env", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "credentials", "secrets."]
+        .iter()
+        .any(|it| name.starts_with(it));
+    (begins || ends(".env .pem .key .p12 .pfx .netrc .npmrc .pypirc .pgpass .git-credentials .tfvars"))
+        && !ends(".example .sample .template .dist .pub .py .js .ts .rs .go .java .md")
+}
+
+pub fn are_in(text: &str) -> bool {
+    SETTING.is_match(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn key_files_are_known_by_name() {
+        for name in [".env", "app/.ENV.local", "prod.env", "id_rsa", "tls.KEY", ".aws/credentials", "secrets.yaml"] {
+            assert!(is_key_file(Path::new(name)), "{name}");
+        }
+        for name in [".env.example", "id_rsa.pub", "credentials.py", "environment.yml", "monkey"] {
+            assert!(!is_key_file(Path::new(name)), "{name}");
+        }
+    }
+
+    #[test]
+    fn their_lines_are_known_however_a_program_prints_them() {
+        for text in ["A=1\nDB_PASSWORD=x", "./.env:3:API_KEY=x", "+export TOKEN=x", "     2\tSECRET=x"] {
+            assert!(are_in(text), "{text}");
+        }
+        for text in ["API_KEY=\n", "KEY = read()", "if KEY==1:"] {
+            assert!(!are_in(text), "{text}");
+        }
+    }
+}
