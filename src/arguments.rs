@@ -19,9 +19,15 @@ pub struct Arguments {
     /// Go on with this project's latest conversation
     #[arg(short, long = "continue", display_order = 1)]
     pub continues: bool,
-    /// Who steers; in this release `auto` is `chat`
-    #[arg(long, value_parser = ["auto", "chat"], ignore_case = true, display_order = 1)]
+    /// Who steers: you, or the model with tools
+    #[arg(long, value_parser = ["auto", "chat", "agent"], ignore_case = true, display_order = 1)]
     mode: Option<String>,
+    /// When to ask before a model's command: ask, smart or allow [default: smart]
+    #[arg(long, value_name = "MODE", display_order = 10)]
+    shell_mode: Option<String>,
+    /// Skip the syntax check, checks and tests after a model's edits
+    #[arg(long, display_order = 10)]
+    no_verify: bool,
     /// Converse in plain lines
     #[arg(long, display_order = 1)]
     plain: bool,
@@ -46,7 +52,7 @@ pub struct Arguments {
     /// The project's folder [default: the repository or package that you are in]
     #[arg(short, long, global = true, value_name = "DIR", display_order = 10)]
     pub workspace: Option<PathBuf>,
-    /// Approve edits and test runs, but not downloads
+    /// Approve edits and test runs, but not downloads or other commands
     #[arg(short, long, global = true, display_order = 10)]
     yes: bool,
     /// Trust the project's .kinglet/config.toml as it is now
@@ -112,8 +118,23 @@ pub enum Task {
 
 impl Arguments {
     pub fn resolve(self) -> (Task, Flags) {
-        let Self { action, prompt, init, config, selftest, host, model, yes, trust, allow_network, no_sandbox, .. } =
-            self;
+        let Self {
+            action,
+            prompt,
+            init,
+            config,
+            selftest,
+            host,
+            model,
+            mode,
+            shell_mode,
+            no_verify,
+            yes,
+            trust,
+            allow_network,
+            no_sandbox,
+            ..
+        } = self;
         let command = action.map(|action| match action {
             Action::Fix { targets, test, seconds, in_place } => {
                 Command::Fix(FixRequest { targets, test, seconds, in_place })
@@ -137,6 +158,6 @@ impl Arguments {
                 .error(ErrorKind::ArgumentConflict, "give only one of a command, -p, --init and --config")
                 .exit();
         }
-        (task, Flags { host, model, yes, trust, allow_network, no_sandbox })
+        (task, Flags { host, model, mode, shell_mode, no_verify, yes, trust, allow_network, no_sandbox })
     }
 }

@@ -25,6 +25,10 @@ impl Frontend for JsonLines {
         let (kind, fields) = match event {
             Event::Text(text) => ("text", json!({"text": text})),
             Event::Thinking(text) => ("thinking", json!({"text": text})),
+            Event::Tool { name, subject } => ("tool", json!({"name": name, "subject": subject})),
+            Event::ToolResult { name, is_error, text } => {
+                ("tool_result", json!({"name": name, "error": is_error, "text": text}))
+            }
             Event::Output(text) => ("output", json!({"text": text})),
             Event::Note(text) | Event::Excerpt(text) => ("note", json!({"text": text})),
             Event::Warning(text) => ("warning", json!({"text": text})),
@@ -44,7 +48,7 @@ impl Frontend for JsonLines {
 
     fn ask(&self, ask: Ask, _: &Cancel) -> Answer {
         let (question, options) = match ask {
-            Ask::Confirm { question, .. } => (question, Vec::new()),
+            Ask::Confirm { question, .. } | Ask::Approve { question } => (question, Vec::new()),
             Ask::Choose { question, options } | Ask::Pick { question, options } => (question, options),
         };
         write("unanswered", json!({"question": question, "options": options}));

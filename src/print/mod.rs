@@ -116,6 +116,14 @@ impl Frontend for Printer {
             Event::Patch(patch) if io::stdout().is_terminal() => coloured(&String::from_utf8_lossy(&patch)),
             Event::Patch(patch) => result(&patch),
             Event::Table(rows) => result(render::table(&rows).as_bytes()),
+            Event::Tool { name, subject } => {
+                say(AnsiColor::Cyan.on_default(), format!("→ {name} {subject}").trim_end())
+            }
+            Event::ToolResult { name, is_error, text } => {
+                render::gist(&name, is_error, &text)
+                    .iter()
+                    .for_each(|line| say(Style::new().dimmed(), &format!("  {line}")));
+            }
             Event::Replied { .. } => {}
             Event::Done { message, .. } if message.is_empty() => {}
             Event::Done { status: Status::Done | Status::Interrupted, message } => say(Style::new(), &message),
@@ -127,5 +135,9 @@ impl Frontend for Printer {
         self.progress.borrow_mut().clear();
         self.end_line();
         if is_attended() { question::ask(&ask, cancel) } else { Answer::Nobody }
+    }
+
+    fn typed(&self) -> Option<String> {
+        is_attended().then(kinglet_workspace::platform::typed_line)?
     }
 }

@@ -14,6 +14,7 @@ pub fn ask(ask: &Ask, cancel: &Cancel) -> Answer {
     let mut stderr = io::stderr();
     let prompt = match ask {
         Ask::Confirm { question, default } => format!("{question} [{}] ", if *default { "Y/n" } else { "y/N" }),
+        Ask::Approve { question } => format!("{question} [y/N, a for all] "),
         Ask::Choose { question, options } | Ask::Pick { question, options } => {
             for (number, option) in (1..).zip(options).take(MOST_OPTIONS_SHOWN) {
                 let _ = writeln!(stderr, "{number:>4}  {}", printable(option));
@@ -49,14 +50,14 @@ pub fn ask(ask: &Ask, cancel: &Cancel) -> Answer {
 
 fn understand(ask: &Ask, line: &str) -> Option<Answer> {
     match (ask, line) {
-        (Ask::Confirm { default: false, .. } | Ask::Choose { .. }, "") | (_, "n" | "no" | "none" | "q") => {
-            Some(Answer::No)
-        }
+        (Ask::Confirm { default: false, .. } | Ask::Approve { .. } | Ask::Choose { .. }, "")
+        | (_, "n" | "no" | "none" | "q") => Some(Answer::No),
         (Ask::Choose { options, .. }, _) => {
             Some(Answer::Picked(vec![line.parse::<usize>().ok()?.checked_sub(1).filter(|&i| i < options.len())?]))
         }
         (_, "" | "y" | "yes") | (Ask::Pick { .. }, "a" | "all") => Some(Answer::Yes),
-        (Ask::Confirm { .. }, _) => None,
+        (Ask::Approve { .. }, "a" | "all") => Some(Answer::All),
+        (Ask::Confirm { .. } | Ask::Approve { .. }, _) => None,
         (Ask::Pick { options, .. }, _) => {
             let index = |number: &str| number.parse::<usize>().ok()?.checked_sub(1).filter(|&i| i < options.len());
             let ranges = line.split([' ', ',']).filter(|word| !word.is_empty()).map(|word| {

@@ -35,6 +35,16 @@ pub fn diff(patch: &str) -> String {
     lines.collect()
 }
 
+/// The little of a tool's result that is worth a user's look.
+pub fn gist<'t>(tool: &str, is_error: bool, text: &'t str) -> Vec<&'t str> {
+    let lines = text.trim_end().lines().map(|line| &line[..line.floor_char_boundary(160)]);
+    match tool {
+        "bash" | "run_tests" | "run_checks" => Vec::from_iter(lines.rev().take(4)).into_iter().rev().collect(),
+        "todo_update" => lines.collect(),
+        _ => lines.take(usize::from(is_error || tool == "git_commit")).collect(),
+    }
+}
+
 pub fn table(rows: &[Vec<String>]) -> String {
     let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
     let lines = rows.iter().map(|row| {

@@ -57,7 +57,7 @@ fn engines() -> Vec<u32> {
     children(std::process::id(), kinglet_engine::WORKER_ARGUMENT)
 }
 
-fn reference_tokenizer() -> tokenizers::Tokenizer {
+pub fn reference_tokenizer() -> tokenizers::Tokenizer {
     let file = MODEL.with_file_name("tokenizer.json");
     if tokenizers::Tokenizer::from_file(&file).is_err() {
         let url = format!("{}/{SMALL_MODEL}/resolve/main/tokenizer.json", HubSettings::from_environment().endpoint);

@@ -15,6 +15,10 @@ fn error(code: u16, message: &str, details: Value) -> Response {
     Response::new(code, json!([{"error": {"code": code, "message": message, "details": details}}]))
 }
 
+fn named<'v>(content: &'v Value, kind: &str) -> Vec<&'v str> {
+    content["parts"].as_array().unwrap().iter().filter_map(|part| part[kind]["name"].as_str()).collect()
+}
+
 fn broken_rule(model: &str, body: &Value) -> Option<&'static str> {
     let (contents, config) = (body["contents"].as_array()?, body["generationConfig"].as_object()?);
     let (is_recent, thinking) = (model.starts_with("gemini-3"), &body["generationConfig"]["thinkingConfig"]);
@@ -22,7 +26,25 @@ fn broken_rule(model: &str, body: &Value) -> Option<&'static str> {
     let rules = [
         (contents.iter().any(|content| content["role"] != "user" && content["role"] != "model"), "unknown role"),
         (contents.last()?["role"] != "user", "the last turn must be the user's"),
-        (parts.any(|part| part["thoughtSignature"].as_str().is_some_and(|it| it != model)), "foreign signature"),
+        (
+            parts.any(|part| {
+                part["thoughtSignature"]
+                    .as_str()
+                    .is_some_and(|it| it != model && it != "skip_thought_signature_validator")
+            }),
+            "foreign signature",
+        ),
+        (
+            contents.windows(2).any(|pair| named(&pair[0], "functionCall") != named(&pair[1], "functionResponse")),
+            "a call without its response",
+        ),
+        (
+            contents
+                .iter()
+                .flat_map(|it| it["parts"].as_array().unwrap())
+                .any(|part| part["functionCall"].is_object() && part["thoughtSignature"].is_null()),
+            "an unsigned call",
+        ),
         (
             is_recent && ["temperature", "topP", "topK", "candidateCount"].iter().any(|it| config.contains_key(*it)),
             "no sampling",
@@ -37,7 +59,7 @@ fn broken_rule(model: &str, body: &Value) -> Option<&'static str> {
 
 fn reply(model: &str, body: &Value) -> Response {
     let event = |parts: Value| json!({"candidates": [{"content": {"role": "model", "parts": parts}}]});
-    let mut last = event(match body["tools"].is_array() {
+    let mut last = event(match body["tools"].is_array() && !body.to_string().contains("functionResponse") {
         true => {
             json!([{"functionCall": {"name": "read_file", "args": {"path": "notes.txt"}}, "thoughtSignature": model}])
         }
@@ -147,4 +169,13 @@ fn a_bad_key_a_blocked_prompt_and_an_empty_stream_are_told_apart() {
     project.run(&["-p", "hi"]).ends(1, "refused the key (HTTP 400 API key not valid");
     project.environment.insert("GEMINI_API_KEY", "".into());
     project.run(&["-p", "hi"]).ends(2, "set GEMINI_API_KEY");
+}
+
+#[test]
+fn calls_and_results_survive_a_change_of_model_in_mid_turn() {
+    let (mock, project) = project(|_| None);
+    project.write("notes.txt", "a note");
+    project.run(&["--mode", "agent", "-p", "/smart look"]).ends(0, "").prints("Hello from gemini-3.8-flash");
+    let response = json!({"functionResponse": {"name": "read_file", "response": {"output": "a note\n"}}});
+    assert_eq!(mock.chats()[1]["contents"][2], json!({"role": "user", "parts": [response]}));
 }

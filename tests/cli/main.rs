@@ -2,6 +2,8 @@
 #![cfg(all(unix, feature = "engine"))]
 #![allow(clippy::unwrap_used, reason = "a helper that cannot do its job should fail its test")]
 
+mod agent;
+mod agent_commands;
 mod bad_input;
 mod commands;
 mod context;
@@ -15,6 +17,7 @@ mod interruption;
 mod lmstudio;
 mod mock;
 mod models;
+mod permissions;
 mod privacy;
 mod questions;
 mod real_servers;
@@ -23,3 +26,4 @@ mod routing;
 mod settings;
 mod support;
 mod terminal;
+mod untidy;

@@ -42,6 +42,45 @@ impl Response {
     }
 }
 
+/// One native call, or with several arguments several.
+pub fn calling(name: &str, arguments: &[Value]) -> Response {
+    let calls = arguments.iter().enumerate().map(|(index, arguments)| {
+        let arguments = arguments.as_str().map_or(arguments.to_string(), str::to_owned);
+        json!({"index": index, "function": {"name": name, "arguments": arguments}})
+    });
+    Response::events([
+        json!({"choices": [{"delta": {"tool_calls": Vec::from_iter(calls)}, "finish_reason": "tool_calls"}]}),
+    ])
+}
+
+pub fn call(name: &str, arguments: Value) -> Response {
+    calling(name, &[arguments])
+}
+
+pub fn editing(path: &str, old: &str, new: &str) -> Response {
+    call("edit", json!({"path": path, "old_text": old, "new_text": new}))
+}
+
+pub fn running(command: &str) -> Response {
+    call("bash", json!({"command": command}))
+}
+
+/// What the strictest servers reject.
+fn is_sound(chat: &Value) -> bool {
+    let (mut awaited, mut last) = (Vec::new(), "");
+    chat["messages"].as_array().unwrap().iter().all(|message| {
+        let role = message["role"].as_str().unwrap();
+        let is_in_turn = match role {
+            "tool" => !awaited.is_empty() && awaited.remove(0) == &message["tool_call_id"],
+            _ => awaited.is_empty() && role != last && (last, role) != ("tool", "user"),
+        };
+        let calls = message["tool_calls"].as_array().map_or(&[][..], Vec::as_slice);
+        awaited.extend(calls.iter().map(|call| &call["id"]));
+        last = role;
+        is_in_turn && calls.iter().all(|call| call["function"]["arguments"].as_str().unwrap().parse::<Value>().is_ok())
+    }) && awaited.is_empty()
+}
+
 pub struct Mock {
     pub address: String,
     requests: Arc<Mutex<Vec<Request>>>,
@@ -90,6 +129,23 @@ impl Mock {
     /// Says `Reply 1.`, `Reply 2.` and so on.
     pub fn counting() -> Self {
         Self::openai(8192, |number, _| Response::saying(&format!("Reply {number}.")))
+    }
+
+    /// Gives `replies` in order and then `Done.`, to a project in agent mode with no critic.
+    pub fn agent(files: &[(&str, &str)], replies: impl IntoIterator<Item = Response>) -> (Self, Project) {
+        let mut replies = Vec::from_iter(replies).into_iter();
+        let mock = Self::openai(8192, move |_, chat| match is_sound(chat) {
+            true => replies.next().unwrap_or_else(|| Response::saying("Done.")),
+            false => Response::new(400, json!({"error": "an unsound history"})),
+        });
+        let project = mock.project(files);
+        project.settings("mode = 'agent'\nagent.critic = false");
+        (mock, project)
+    }
+
+    /// The last message of the last chat.
+    pub fn told(&self) -> String {
+        self.last_seen().pop().unwrap()
     }
 
     pub fn host(&self) -> String {

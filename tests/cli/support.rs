@@ -71,7 +71,8 @@ impl Project {
         let unused =
             ["ollama", "lmstudio", "llama"].into_iter().filter(|name| !text.contains(&format!("servers.{name}")));
         let unused = String::from_iter(unused.map(|name| format!("servers.{name} = ''\n")));
-        self.write(SETTINGS, format!("engine.threads = 1\n{unused}{text}"));
+        let mode = if text.contains("mode =") { "" } else { "mode = 'chat'\n" };
+        self.write(SETTINGS, format!("{mode}engine.threads = 1\n{unused}{text}"));
     }
 
     /// An empty `host` or `model` is left to Kinglet.

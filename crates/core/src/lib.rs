@@ -3,20 +3,26 @@
 //! Invariant: nothing here prints or reads a terminal. It sends [`Event`]s and [`Ask`]s to a
 //! [`Frontend`], which shows them and decides nothing.
 
+mod agent;
 mod chat;
 mod commands;
 mod conversation;
 mod doctor;
+mod editing;
 mod fix;
+mod git;
 mod models;
 mod protocol;
 mod providers;
+mod review;
 mod session;
 mod settings;
 mod stop;
+mod tools;
 mod trust;
 mod undo;
 mod user;
+mod verify;
 mod wording;
 
 pub use chat::{Chat, LARGEST_INPUT, Opening};
@@ -58,7 +64,7 @@ pub fn run(command: Command, surroundings: &Surroundings, cancel: &Cancel) -> St
     };
     let result = match command {
         Command::Fix(request) => fix::run(&session, &mut Providers::default(), &request),
-        Command::Undo => undo::run(&session),
+        Command::Undo => undo::run(&session, kinglet_workspace::Direction::Undo),
         Command::ListModels => models::list(&session),
         Command::PullModel(name) => models::pull(&session, name.as_deref()),
         Command::RemoveModel(name) => models::remove(&session, &name),

@@ -9,6 +9,11 @@ pub trait Frontend {
 
     /// Returns [`Answer::Nobody`] at once if there is no one to ask. Fires `cancel` if the user interrupts.
     fn ask(&self, ask: Ask, cancel: &Cancel) -> Answer;
+
+    /// The next line that the user has entered while a turn was running. It does not wait.
+    fn typed(&self) -> Option<String> {
+        None
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -21,6 +26,17 @@ pub enum Event {
         model: String,
         finish: Finish,
         usage: Usage,
+    },
+    /// The model is using a tool, on a path, a pattern or a command.
+    Tool {
+        name: String,
+        subject: String,
+    },
+    /// What the model is told.
+    ToolResult {
+        name: String,
+        is_error: bool,
+        text: String,
     },
     /// What a command was asked to show.
     Output(String),
@@ -57,6 +73,10 @@ pub enum Ask {
         question: String,
         default: bool,
     },
+    /// Yes, no, or [`Answer::All`].
+    Approve {
+        question: String,
+    },
     /// One of `options`, or none.
     Choose {
         question: String,
@@ -72,6 +92,8 @@ pub enum Ask {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Answer {
     Yes,
+    /// Yes, and to the like from now on.
+    All,
     No,
     Picked(Vec<usize>),
     Nobody,

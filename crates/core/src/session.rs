@@ -4,9 +4,9 @@ use kinglet_model::{Cancel, Host, ModelStore};
 use kinglet_workspace::{Gate, Workspace, WorkspaceError};
 use std::path::PathBuf;
 
-use crate::settings::layers::{Layers, Source};
+use crate::settings::layers::{Layers, Source, lookup};
 use crate::settings::table::Key;
-use crate::settings::{Flags, Keys, PROJECT_FILE, Settings, file};
+use crate::settings::{Flags, Keys, PROJECT_FILE, Permission, Settings, file};
 use crate::stop::Stop;
 use crate::user::User;
 use crate::{Frontend, trust, wording};
@@ -34,6 +34,8 @@ pub struct Session<'a> {
     pub directory: PathBuf,
     pub user: User<'a>,
     pub gate: Gate,
+    /// `--yes`
+    pub approves: bool,
     pub layers: Layers,
     pub settings: Settings,
     pub store: Option<&'a dyn ModelStore>,
@@ -56,12 +58,13 @@ impl<'a> Session<'a> {
             user.warn(format!("{path} was edited after an interrupted run and is left alone; its original is {copy}"));
         }
         let layers = given(flags)?;
-        let (settings, gate) = (Settings::resolve(&layers, None)?, Gate { edits: flags.yes, ..Gate::default() });
+        let (settings, gate) = (Settings::resolve(&layers, None)?, Gate::default());
         let mut session = Self {
             workspace,
             directory: directory.clone(),
             user,
             gate,
+            approves: flags.yes,
             layers,
             settings,
             store,
@@ -123,9 +126,19 @@ impl<'a> Session<'a> {
     pub fn settle(&mut self) -> Result<(), Stop> {
         self.settings = Settings::resolve(&self.layers, self.own_host.as_ref())?;
         self.user.keys = self.settings.keys.clone();
-        self.gate =
-            Gate { network: self.settings.sandbox.network, unconfined: !self.settings.sandbox.enabled, ..self.gate };
+        self.gate = Gate {
+            edits: self.approves || self.settings.files.confirmation != Permission::Ask,
+            network: self.settings.sandbox.network,
+            unconfined: !self.settings.sandbox.enabled,
+            ..self.gate
+        };
         Ok(())
+    }
+
+    /// A setting's value as it would be typed.
+    pub fn shown(&self, name: &str) -> String {
+        let merged = self.layers.merged(|_| true);
+        lookup(&merged, &Key::known(name).path).map_or(String::new(), |value| value.to_string().replace('"', ""))
     }
 
     pub fn store(&self) -> Result<&'a dyn ModelStore, Stop> {
@@ -138,11 +151,15 @@ impl<'a> Session<'a> {
 /// The layers that the environment and the flags make.
 fn given(flags: &Flags) -> Result<Layers, Stop> {
     let text = |text: Option<String>| text.filter(|text| !text.trim().is_empty()).map(toml::Value::from);
+    let word = |word: &Option<String>| text(word.as_deref().map(str::to_lowercase));
     let values = [
         (Source::Environment, "KINGLET_HOST", "host", text(std::env::var("KINGLET_HOST").ok())),
         (Source::Environment, "KINGLET_MODEL", "model", text(std::env::var("KINGLET_MODEL").ok())),
         (Source::Flag, "--host", "host", text(flags.host.clone())),
         (Source::Flag, "--model", "model", text(flags.model.clone())),
+        (Source::Flag, "--mode", "mode", word(&flags.mode)),
+        (Source::Flag, "--shell-mode", "shell.confirmation", word(&flags.shell_mode)),
+        (Source::Flag, "--no-verify", "agent.verify", flags.no_verify.then_some(false.into())),
         (Source::Flag, "--no-sandbox", "sandbox.enabled", flags.no_sandbox.then_some(false.into())),
         (Source::Flag, "--allow-network", "sandbox.network", flags.allow_network.then_some(true.into())),
     ];

@@ -1,29 +1,33 @@
-use kinglet_workspace::Origin;
+use kinglet_workspace::{Direction, Origin};
 
 use crate::session::Session;
 use crate::stop::Stop;
 use crate::{Event, wording};
 
-pub fn run(session: &Session) -> Result<String, Stop> {
+pub fn run(session: &Session, direction: Direction) -> Result<String, Stop> {
     let Session { workspace, user, gate, .. } = session;
-    let Some(undo) = workspace.next_undo()? else {
-        return Err(Stop::not_achieved(format!("there is nothing to undo in {}", workspace.root().display())));
+    let [verb, imperative, past, participle] = match direction {
+        Direction::Undo => ["undo", "Undo", "Undid", "undone"],
+        Direction::Redo => ["redo", "Redo", "Redid", "redone"],
     };
-    user.show(Event::Patch(undo.changes.patch()));
-    let edited = wording::list(&undo.edited_since);
+    let Some(reversal) = workspace.next_reversal(direction)? else {
+        return Err(Stop::not_achieved(format!("there is nothing to {verb} in {}", workspace.root().display())));
+    };
+    user.show(Event::Patch(reversal.changes.patch()));
+    let edited = wording::list(&reversal.edited_since);
     // `--yes` does not cover this: the edits are the user's own.
-    let keeps_edits = !undo.edited_since.is_empty()
-        && !user.agrees(format!("You have edited {edited} since. Undo anyway, and lose those edits?"), false);
-    let permit = gate.write(Origin::User, undo.changes.clone(), || false).filter(|_| !keeps_edits);
+    let keeps_edits = !reversal.edited_since.is_empty()
+        && !user.agrees(format!("You have edited {edited} since. {imperative} anyway, and lose those edits?"), false);
+    let permit = gate.write(Origin::User, reversal.changes.clone(), || false).filter(|_| !keeps_edits);
     let permit = permit.ok_or_else(|| {
         Stop::needed_approval(format!(
-            "nothing was undone, because that would also lose your later edits to {edited}; \
-             run `kinglet undo` in a terminal to confirm, or take what you need from the diff"
+            "nothing was {participle}, because that would also lose your later edits to {edited}; \
+             {verb} in a terminal to confirm, or take what you need from the diff"
         ))
     })?;
-    workspace.undo(&undo, permit)?;
-    Ok(match undo.changes.0.len() {
-        0 => format!("Undid `{}`, whose files were already as before it.", undo.label),
-        _ => format!("Undid `{}` in {}.", undo.label, wording::list(undo.changes.paths())),
+    workspace.reverse(&reversal, permit)?;
+    Ok(match reversal.changes.0.len() {
+        0 => format!("{past} `{}`, whose files were already that way.", reversal.label),
+        _ => format!("{past} `{}` in {}.", reversal.label, wording::list(reversal.changes.paths())),
     })
 }

@@ -26,6 +26,8 @@ impl User<'_> {
             Event::Warning(text) => Event::Warning(hide(text)),
             Event::Excerpt(text) => Event::Excerpt(hide(text)),
             Event::Diff(text) => Event::Diff(hide(text)),
+            Event::Tool { name, subject } => Event::Tool { name, subject: hide(subject) },
+            Event::ToolResult { name, is_error, text } => Event::ToolResult { name, is_error, text: hide(text) },
             Event::Table(rows) => {
                 Event::Table(rows.into_iter().map(|row| row.into_iter().map(hide).collect()).collect())
             }
@@ -66,7 +68,10 @@ impl User<'_> {
     }
 
     pub fn ask(&self, mut ask: Ask) -> Answer {
-        let (Ask::Confirm { question, .. } | Ask::Choose { question, .. } | Ask::Pick { question, .. }) = &mut ask;
+        let (Ask::Confirm { question, .. }
+        | Ask::Approve { question }
+        | Ask::Choose { question, .. }
+        | Ask::Pick { question, .. }) = &mut ask;
         *question = self.keys.hide(&*question);
         if self.cancel.is_cancelled() { Answer::No } else { self.frontend.ask(ask, &self.cancel) }
     }

@@ -52,6 +52,10 @@ impl Language {
         LANGUAGES.into_iter().find(|language| language.extensions.split(' ').any(|e| e == extension))
     }
 
+    pub fn has_grammar(&self) -> bool {
+        self.grammar.is_some()
+    }
+
     pub fn is_python(&self) -> bool {
         self.name == "python"
     }

@@ -7,6 +7,7 @@ mod anatomy;
 mod definitions;
 mod language;
 mod lines;
+mod shell;
 mod syntax;
 mod words;
 
@@ -14,6 +15,7 @@ pub use anatomy::Anatomy;
 pub use definitions::Definition;
 pub use language::Language;
 pub use lines::{indentation, line_end, line_number, line_offset, line_start};
+pub use shell::plain_commands;
 pub use syntax::Syntax;
 pub use words::{Word, WordKind, words};
 

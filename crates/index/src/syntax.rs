@@ -22,11 +22,18 @@ impl<'a> Syntax<'a> {
     /// Grammars lag behind languages and cannot expand macros, so valid code may have some:
     /// compare the count before and after an edit.
     pub fn errors(&self) -> usize {
-        let mut errors = 0;
+        self.error_lines().len()
+    }
+
+    /// From 1.
+    pub fn error_lines(&self) -> Vec<usize> {
+        let mut errors = Vec::new();
         self.walk(|node| {
             // The Python grammar accepts a block with nothing in it.
             let is_empty_block = self.language.is_python() && node.kind() == "block" && node.byte_range().is_empty();
-            errors += usize::from(node.is_error() || node.is_missing() || is_empty_block);
+            errors.extend(
+                (node.is_error() || node.is_missing() || is_empty_block).then(|| node.start_position().row + 1),
+            );
             node.has_error() || self.language.is_python()
         });
         errors

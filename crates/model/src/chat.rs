@@ -7,6 +7,8 @@ pub enum Role {
     System,
     User,
     Assistant,
+    /// The result of one call of the message before.
+    Tool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,11 +17,14 @@ pub struct Message {
     pub content: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signed: Option<Signed>,
+    /// The calls that an assistant made, with valid JSON for arguments, or the one that a tool answers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<ToolCall>,
 }
 
 impl Message {
     pub fn new(role: Role, content: impl Into<String>) -> Self {
-        Self { role, content: content.into(), signed: None }
+        Self { role, content: content.into(), signed: None, calls: Vec::new() }
     }
 }
 

@@ -5,6 +5,7 @@
 mod chat;
 mod error;
 mod host;
+pub mod reading;
 pub mod routing;
 mod score;
 mod secret;
@@ -20,7 +21,7 @@ pub use score::{Alternative, Branch, Fork, Passage, ScoredToken, Scorer};
 pub use secret::Secret;
 pub use store::{Listing, LoadOptions, ModelStore, PullProgress, PullStage};
 pub use thoughts::ThoughtSplitter;
-pub use tokens::{estimate_prompt, estimate_tokens};
+pub use tokens::{estimate_prompt, estimate_request, estimate_tokens};
 pub use tokio_util::sync::CancellationToken as Cancel;
 
 use serde::{Deserialize, Serialize};

@@ -3,9 +3,10 @@
 //! The figures fit a small English vocabulary, the worst case: it spends a token on each digit,
 //! most of one on a Cyrillic letter and about two on a Chinese character.
 
-use crate::Message;
+use crate::{ChatRequest, Message};
 
 const PER_MESSAGE: usize = 6;
+const PER_TOOL: usize = 12;
 /// The opening of the reply, and the system prompt that some templates add.
 const PER_PROMPT: usize = 24;
 
@@ -30,5 +31,22 @@ pub fn estimate_tokens(text: &str) -> usize {
 }
 
 pub fn estimate_prompt(messages: &[Message]) -> usize {
-    PER_PROMPT + messages.iter().map(|message| PER_MESSAGE + estimate_tokens(&message.content)).sum::<usize>()
+    let calls =
+        messages.iter().flat_map(|message| &message.calls).map(|call| PER_TOOL + estimate_tokens(&call.arguments));
+    PER_PROMPT
+        + messages.iter().map(|message| PER_MESSAGE + estimate_tokens(&message.content)).chain(calls).sum::<usize>()
+}
+
+pub fn estimate_request(request: &ChatRequest) -> usize {
+    // A run of JSON's punctuation is about one token.
+    let words = |json: String| {
+        estimate_tokens(
+            &Vec::from_iter(json.split(['"', ':', ',', '{', '}', '[', ']']).filter(|it| !it.is_empty())).join(","),
+        )
+    };
+    let tools = request
+        .tools
+        .iter()
+        .map(|tool| PER_TOOL + estimate_tokens(&tool.description) + words(tool.parameters.to_string()));
+    estimate_prompt(&request.messages) + estimate_tokens(&request.prefill) + tools.sum::<usize>()
 }

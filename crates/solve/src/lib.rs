@@ -14,6 +14,7 @@ mod propose;
 mod repair;
 mod search;
 mod site;
+pub mod verify;
 
 pub use repair::Repair;
 

@@ -1,7 +1,7 @@
 use similar::TextDiff;
 use std::time::Duration;
 
-use crate::ProjectPath;
+use crate::{ProjectPath, Text};
 
 /// `None` is a file that does not exist.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -14,9 +14,23 @@ pub struct FileChange {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ChangeSet(pub Vec<FileChange>);
 
+impl FileChange {
+    /// Its text before and after; empty where it is absent or binary.
+    pub fn views(&self) -> [String; 2] {
+        [&self.before, &self.after]
+            .map(|bytes| bytes.clone().and_then(Text::new).map_or(String::new(), |text| text.view().to_owned()))
+    }
+}
+
 impl ChangeSet {
     pub fn paths(&self) -> impl Iterator<Item = &ProjectPath> {
         self.0.iter().map(|change| &change.path)
+    }
+
+    pub fn reversed(&self) -> Self {
+        let swapped =
+            |it: &FileChange| FileChange { path: it.path.clone(), before: it.after.clone(), after: it.before.clone() };
+        Self(self.0.iter().map(swapped).collect())
     }
 
     /// A unified diff of the exact bytes, which `git apply` accepts.

@@ -5,7 +5,7 @@
 use crate::ChangeSet;
 use crate::platform::Sandbox;
 
-const PROTECTED_FOLDERS: [&str; 3] = [".git", ".kinglet", ".1bcoder"];
+pub(crate) const PROTECTED_FOLDERS: [&str; 3] = [".git", ".kinglet", ".1bcoder"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
@@ -19,6 +19,8 @@ pub struct Gate {
     pub edits: bool,
     pub network: bool,
     pub unconfined: bool,
+    /// A model may change nothing, whatever else is granted.
+    pub read_only: bool,
 }
 
 pub struct WritePermit {
@@ -32,9 +34,19 @@ pub struct RunPermit {
     pub(crate) sandbox: Option<Sandbox>,
     pub(crate) network: bool,
     pub(crate) origin: Origin,
+    /// Its sandbox keeps it from writing to the project.
+    pub(crate) read_only: bool,
 }
 
 impl RunPermit {
+    fn unconfined(origin: Origin) -> Self {
+        Self { sandbox: None, network: true, origin, read_only: false }
+    }
+
+    pub fn is_confined(&self) -> bool {
+        self.sandbox.is_some()
+    }
+
     pub fn has_network(&self) -> bool {
         self.network
     }
@@ -50,27 +62,32 @@ impl Gate {
         let mut parts = changes.paths().flat_map(|path| path.as_str().split('/'));
         let protected = parts.any(|part| PROTECTED_FOLDERS.contains(&part.to_lowercase().as_str()));
         drop(parts);
-        let granted = origin == Origin::User || (self.edits && !protected);
-        (granted || ask()).then_some(WritePermit { changes })
+        let granted = origin == Origin::User || (!self.read_only && ((self.edits && !protected) || ask()));
+        granted.then_some(WritePermit { changes })
     }
 
     pub fn try_in_place(&self, ask: impl FnOnce() -> bool) -> Option<InPlacePermit> {
-        (self.edits || ask()).then_some(InPlacePermit(()))
+        (!self.read_only && (self.edits || ask())).then_some(InPlacePermit(()))
     }
 
     /// Runs in `sandbox`; asks only if there is none.
     pub fn run(&self, sandbox: Option<Sandbox>, ask: impl FnOnce() -> bool) -> Option<RunPermit> {
         match sandbox.filter(|_| !self.unconfined) {
-            sandbox @ Some(_) => Some(RunPermit { sandbox, network: self.network, origin: Origin::Model }),
-            None => {
-                (self.unconfined || ask()).then_some(RunPermit { sandbox: None, network: true, origin: Origin::Model })
+            sandbox @ Some(_) => {
+                Some(RunPermit { sandbox, network: self.network, origin: Origin::Model, read_only: self.read_only })
             }
+            None => (self.unconfined || ask()).then_some(RunPermit::unconfined(Origin::Model)),
         }
     }
 
     /// What the user types runs as it would in their own shell.
     pub fn run_for_user(&self) -> RunPermit {
-        RunPermit { sandbox: None, network: true, origin: Origin::User }
+        RunPermit::unconfined(Origin::User)
+    }
+
+    /// For a model's command that needs the user's own rights, such as `git push`.
+    pub fn run_unconfined(&self, ask: impl FnOnce() -> bool) -> Option<RunPermit> {
+        (!self.read_only && ask()).then_some(RunPermit::unconfined(Origin::Model))
     }
 
     pub fn with_network(&self, permit: &RunPermit, ask: impl FnOnce() -> bool) -> Option<RunPermit> {

@@ -8,24 +8,27 @@ use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use crate::{ChangeSet, FileChange, ProjectPath, Workspace, WorkspaceError, atomic, places};
+use crate::{ChangeSet, Direction, FileChange, ProjectPath, Workspace, WorkspaceError, atomic, places};
 
 const FORMAT_VERSION: u32 = 1;
-const STEPS_KEPT: usize = 200;
+const STEPS_KEPT: usize = 1000;
 
 /// `step.json`. The bytes of file number N are beside it, in `N.before` and `N.after`.
 #[derive(Serialize, Deserialize)]
-struct Step {
+pub(crate) struct Step {
     version: u32,
-    label: String,
-    undoes: Option<u64>,
-    files: Vec<StepFile>,
+    pub label: String,
+    /// Steps that follow each other with the same turn are undone together.
+    pub turn: Option<u64>,
+    pub undoes: Option<u64>,
+    pub redoes: Option<u64>,
+    pub files: Vec<StepFile>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct StepFile {
-    path: ProjectPath,
-    existed: bool,
+pub(crate) struct StepFile {
+    pub path: ProjectPath,
+    pub existed: bool,
     exists: bool,
 }
 
@@ -36,16 +39,11 @@ pub struct Recovery {
     pub kept: Vec<(ProjectPath, PathBuf)>,
 }
 
-pub struct Undo {
-    pub(crate) step: u64,
-    pub label: String,
-    pub changes: ChangeSet,
-    /// Files that were edited after the step; undoing it would lose those edits.
-    pub edited_since: Vec<ProjectPath>,
-}
+/// Which way a step goes back, and over which other.
+pub(crate) type Reverses = (Direction, u64);
 
 pub(crate) struct Journal<'a> {
-    workspace: &'a Workspace,
+    pub workspace: &'a Workspace,
     folder: PathBuf,
     pub recovery: Recovery,
     _lock: File,
@@ -68,47 +66,70 @@ impl<'a> Journal<'a> {
         Ok(journal)
     }
 
-    pub fn record(&self, changes: &ChangeSet, label: &str, undoes: Option<u64>) -> Result<(), WorkspaceError> {
-        let result = self.begin(changes, label, undoes).and_then(|()| self.commit());
+    pub fn record(&self, changes: &ChangeSet, label: &str, reverses: Option<Reverses>) -> Result<(), WorkspaceError> {
+        let result = self.begin(changes, label, reverses).and_then(|()| self.commit());
         if result.is_err() {
             self.roll_back()?;
         }
         result
     }
 
+    /// For changes that a program has already made. They are never pending, so never rolled back.
+    pub fn record_done(&self, changes: &ChangeSet, label: &str) -> Result<(), WorkspaceError> {
+        let staged = self.folder.join("done");
+        let _ = fs::remove_dir_all(&staged);
+        self.store(&staged, changes, label, None)?;
+        self.commit_from(&staged)
+    }
+
     /// Writes `changes` to the user's files, to be committed or rolled back.
-    pub fn begin(&self, changes: &ChangeSet, label: &str, undoes: Option<u64>) -> Result<(), WorkspaceError> {
-        let pending = self.folder.join("pending");
-        let mut files = Vec::new();
-        for (index, FileChange { path, before, after }) in changes.0.iter().enumerate() {
+    pub fn begin(&self, changes: &ChangeSet, label: &str, reverses: Option<Reverses>) -> Result<(), WorkspaceError> {
+        for FileChange { path, before, .. } in &changes.0 {
             if self.workspace.read(path)? != *before {
                 return Err(WorkspaceError::Stale(path.clone()));
             }
             if self.workspace.resolve(path)?.metadata().is_ok_and(|file| file.permissions().readonly()) {
                 return Err(WorkspaceError::ReadOnly(path.clone()));
             }
+        }
+        self.store(&self.folder.join("pending"), changes, label, reverses)?;
+        let mut real = changes.0.iter().filter(|change| change.before != change.after);
+        real.try_for_each(|change| atomic::set_source(&self.workspace.resolve(&change.path)?, change.after.as_deref()))
+    }
+
+    fn store(
+        &self,
+        folder: &Path,
+        changes: &ChangeSet,
+        label: &str,
+        reverses: Option<Reverses>,
+    ) -> Result<(), WorkspaceError> {
+        let mut files = Vec::new();
+        for (index, FileChange { path, before, after }) in changes.0.iter().enumerate() {
             for (side, bytes) in [("before", before), ("after", after)] {
                 if let Some(bytes) = bytes {
-                    atomic::replace(&pending.join(format!("{index}.{side}")), bytes)?;
+                    atomic::replace(&folder.join(format!("{index}.{side}")), bytes)?;
                 }
             }
             files.push(StepFile { path: path.clone(), existed: before.is_some(), exists: after.is_some() });
         }
-        let step = Step { version: FORMAT_VERSION, label: label.to_owned(), undoes, files };
-        let json = serde_json::to_vec_pretty(&step).map_err(|error| unreadable(&pending, error))?;
-        atomic::replace(&pending.join("step.json"), &json)?;
+        let [undoes, redoes] = [Direction::Undo, Direction::Redo].map(|way| Some(reverses.filter(|it| it.0 == way)?.1));
+        let (turn, label) = self.workspace.turn().map_or((None, label.to_owned()), |(turn, label)| (Some(turn), label));
+        let step = Step { version: FORMAT_VERSION, label, turn, undoes, redoes, files };
+        let json = serde_json::to_vec_pretty(&step).map_err(|error| unreadable(folder, error))?;
+        atomic::replace(&folder.join("step.json"), &json)?;
         atomic::sync_folder(&self.folder);
-        changes
-            .0
-            .iter()
-            .filter(|change| change.before != change.after)
-            .try_for_each(|change| atomic::set_source(&self.workspace.resolve(&change.path)?, change.after.as_deref()))
+        Ok(())
     }
 
     fn commit(&self) -> Result<(), WorkspaceError> {
+        self.commit_from(&self.folder.join("pending"))
+    }
+
+    fn commit_from(&self, staged: &Path) -> Result<(), WorkspaceError> {
         let steps = self.steps();
         let committed = self.step_folder(steps.first().map_or(1, |latest| latest + 1));
-        fs::rename(self.folder.join("pending"), &committed).map_err(WorkspaceError::io(&committed))?;
+        fs::rename(staged, &committed).map_err(WorkspaceError::io(&committed))?;
         atomic::sync_folder(&self.folder);
         for &old in steps.iter().skip(STEPS_KEPT - 1) {
             let _ = fs::remove_dir_all(self.step_folder(old));
@@ -120,7 +141,7 @@ impl<'a> Journal<'a> {
         let pending = self.folder.join("pending");
         let mut recovery = Recovery::default();
         if pending.join("step.json").exists() {
-            for FileChange { path, before, after } in read_step(&pending)?.1.0 {
+            for FileChange { path, before, after } in read_changes(&pending)?.0 {
                 let file = self.workspace.resolve(&path)?;
                 let _ = fs::remove_file(atomic::temporary(&file));
                 let current = if file.is_dir() { None } else { self.workspace.read(&path)? };
@@ -144,29 +165,16 @@ impl<'a> Journal<'a> {
         Ok(recovery)
     }
 
-    pub fn next_undo(&self) -> Result<Option<Undo>, WorkspaceError> {
-        let mut undone = Vec::new();
-        for number in self.steps() {
-            let (step, done) = read_step(&self.step_folder(number))?;
-            undone.extend(step.undoes);
-            if step.undoes.is_some() || undone.contains(&number) {
-                continue;
-            }
-            let (mut changes, mut edited_since) = (Vec::new(), Vec::new());
-            for FileChange { path, before, after } in done.0 {
-                let current = self.workspace.read(&path)?;
-                if current != before {
-                    edited_since.extend((current != after).then(|| path.clone()));
-                    changes.push(FileChange { path, before: current, after: before });
-                }
-            }
-            return Ok(Some(Undo { step: number, label: step.label, changes: ChangeSet(changes), edited_since }));
-        }
-        Ok(None)
+    pub fn header(&self, number: u64) -> Result<Step, WorkspaceError> {
+        read_header(&self.step_folder(number))
+    }
+
+    pub fn changes(&self, number: u64) -> Result<ChangeSet, WorkspaceError> {
+        read_changes(&self.step_folder(number))
     }
 
     /// Latest first.
-    fn steps(&self) -> Vec<u64> {
+    pub fn steps(&self) -> Vec<u64> {
         let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         let mut steps: Vec<u64> = entries.filter_map(|e| e.file_name().to_str()?.parse().ok()).collect();
         steps.sort_by(|a, b| b.cmp(a));
@@ -178,19 +186,24 @@ impl<'a> Journal<'a> {
     }
 }
 
-fn read_step(folder: &Path) -> Result<(Step, ChangeSet), WorkspaceError> {
-    let read = |name: &str| fs::read(folder.join(name)).map_err(|error| unreadable(folder, error));
-    let step: Step = serde_json::from_slice(&read("step.json")?).map_err(|error| unreadable(folder, error))?;
+fn read_header(folder: &Path) -> Result<Step, WorkspaceError> {
+    let bytes = fs::read(folder.join("step.json")).map_err(|error| unreadable(folder, error))?;
+    let step: Step = serde_json::from_slice(&bytes).map_err(|error| unreadable(folder, error))?;
     if step.version != FORMAT_VERSION {
         return Err(unreadable(folder, format!("its format is version {}", step.version)));
     }
+    Ok(step)
+}
+
+fn read_changes(folder: &Path) -> Result<ChangeSet, WorkspaceError> {
+    let read = |name: &str| fs::read(folder.join(name)).map_err(|error| unreadable(folder, error));
+    let step = read_header(folder)?;
     let changes = step.files.iter().enumerate().map(|(index, file)| {
         let before = file.existed.then(|| read(&format!("{index}.before"))).transpose()?;
         let after = file.exists.then(|| read(&format!("{index}.after"))).transpose()?;
         Ok(FileChange { path: file.path.clone(), before, after })
     });
-    let changes = ChangeSet(changes.collect::<Result<_, WorkspaceError>>()?);
-    Ok((step, changes))
+    changes.collect::<Result<_, WorkspaceError>>().map(ChangeSet)
 }
 
 fn unreadable(path: &Path, cause: impl ToString) -> WorkspaceError {

@@ -5,8 +5,12 @@
 
 mod atomic;
 mod change;
+mod confinement;
+pub mod edit;
+pub mod elision;
 mod error;
 mod gate;
+mod history;
 mod journal;
 mod output;
 mod path;
@@ -16,6 +20,7 @@ pub mod runner;
 mod scratch;
 mod services;
 mod shell;
+mod snapshot;
 mod text;
 mod trial;
 mod walk;
@@ -24,27 +29,32 @@ pub use atomic::{replace as write_own_file, replace_privately as write_private_f
 pub use change::{ChangeSet, FileChange};
 pub use error::WorkspaceError;
 pub use gate::{Gate, InPlacePermit, Origin, RunPermit, WritePermit};
-pub use journal::{Recovery, Undo};
+pub use history::{Direction, Reversal};
+pub use journal::Recovery;
 pub use path::ProjectPath;
 pub use places::{Places, fingerprint};
 pub use services::configured_service;
 pub use shell::{Ending, KEY_VARIABLES, Limits, Outcome, Shell};
+pub use snapshot::{Aftermath, SNAPSHOT_LIMITS, Snapshot};
 pub use text::Text;
 pub use trial::TrialTree;
 
 use journal::Journal;
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 pub struct Workspace {
     root: PathBuf,
     pub places: Places,
+    /// The number and label that steps share while a turn lasts.
+    turn: RefCell<Option<(u64, String)>>,
 }
 
 impl Workspace {
     pub fn open(root: &Path, places: Places) -> Result<Self, WorkspaceError> {
         match dunce::canonicalize(root) {
-            Ok(root) if root.is_dir() => Ok(Self { root, places }),
+            Ok(root) if root.is_dir() => Ok(Self { root, places, turn: RefCell::default() }),
             _ => Err(WorkspaceError::NoSuchFolder(root.to_owned())),
         }
     }
@@ -87,14 +97,32 @@ impl Workspace {
         }
     }
 
+    /// In a sandbox, its programs write only to the project, temporary folders and build caches.
     pub fn shell(&self, directory: &Path, permit: RunPermit) -> Shell {
-        let policy = platform::Policy { writable: vec![self.root.clone()], hidden: Vec::new() };
-        Shell { directory: directory.to_owned(), environment: Vec::new(), policy, permit }
+        let own = Vec::from_iter((!permit.read_only).then(|| self.root.clone()));
+        let (mut policy, mut environment) = (confinement::policy(self, own), Vec::new());
+        let cache = self.places.project_cache(&self.root).join("shell");
+        if permit.sandbox.is_some() && platform::create_private_folder(&cache).is_ok() {
+            environment = confinement::environment(&policy, &cache, &cache);
+            policy.writable.extend(dunce::canonicalize(cache));
+        }
+        Shell { directory: directory.to_owned(), environment, policy, permit }
     }
 
     /// Writes the whole change set or none of it, as one step of undo.
     pub fn apply(&self, permit: WritePermit, label: &str) -> Result<(), WorkspaceError> {
         Journal::open(self)?.record(&permit.changes, label, None)
+    }
+
+    /// The same, and keeps each file's old bytes beside it as `NAME.bak`.
+    pub fn apply_with_backups(&self, mut permit: WritePermit, label: &str) -> Result<(), WorkspaceError> {
+        for FileChange { path, before, .. } in permit.changes.0.clone().into_iter().filter(|it| it.before.is_some()) {
+            let path = ProjectPath::new(format!("{path}.bak")).unwrap_or_default();
+            if permit.changes.paths().all(|taken| *taken != path) && !path.under(&self.root).is_symlink() {
+                permit.changes.0.push(FileChange { before: self.read(&path)?, after: before, path });
+            }
+        }
+        self.apply(permit, label)
     }
 
     /// Rolls back what an interrupted Kinglet left half done. Does nothing while another is writing.
@@ -109,13 +137,42 @@ impl Workspace {
         }
     }
 
-    /// How to take back the latest change that has not been taken back.
-    pub fn next_undo(&self) -> Result<Option<Undo>, WorkspaceError> {
-        Journal::open(self)?.next_undo()
+    /// Until the next call, what is written is one step of undo. `None` makes each write its own.
+    pub fn set_turn(&self, turn: Option<(u64, String)>) {
+        self.turn.replace(turn);
     }
 
-    pub fn undo(&self, undo: &Undo, permit: WritePermit) -> Result<(), WorkspaceError> {
-        Journal::open(self)?.record(&permit.changes, "undo", Some(undo.step))
+    fn turn(&self) -> Option<(u64, String)> {
+        self.turn.borrow().clone()
+    }
+
+    /// All that the current turn has changed.
+    pub fn turn_changes(&self) -> Result<ChangeSet, WorkspaceError> {
+        match self.turn().filter(|_| self.places.project_data(&self.root).join("journal").exists()) {
+            Some((turn, _)) => Journal::open(self)?.of_turn(turn),
+            None => Ok(ChangeSet::default()),
+        }
+    }
+
+    /// The files that Kinglet has created, as far back as the journal goes.
+    pub fn created(&self) -> Result<Vec<ProjectPath>, WorkspaceError> {
+        Ok(Journal::open(self)?.created())
+    }
+
+    pub fn next_reversal(&self, direction: Direction) -> Result<Option<Reversal>, WorkspaceError> {
+        Journal::open(self)?.next(direction)
+    }
+
+    pub fn reverse(&self, reversal: &Reversal, permit: WritePermit) -> Result<(), WorkspaceError> {
+        Journal::open(self)?.record(&permit.changes, &reversal.label, Some(reversal.reverses))
+    }
+
+    /// The real place of a path that a model wrote, which need not exist; `None` if that is outside the project.
+    pub fn confine(&self, written: &str) -> Option<ProjectPath> {
+        let written = Path::new(written);
+        let path = ProjectPath::new(written.strip_prefix(&self.root).unwrap_or(written))
+            .filter(|_| !written.starts_with("~"))?;
+        ProjectPath::new(self.resolve(&path).ok()?.strip_prefix(&self.root).ok()?)
     }
 
     /// Where `path` really is, which a link must not put outside the project.

@@ -7,12 +7,11 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken as Cancel;
 
 use crate::journal::Journal;
-use crate::platform::Policy;
-use crate::{ChangeSet, InPlacePermit, RunPermit, Shell, Workspace, WorkspaceError, atomic, places, scratch};
+use crate::{
+    ChangeSet, InPlacePermit, RunPermit, Shell, Workspace, WorkspaceError, atomic, confinement, places, scratch,
+};
 
 const BUILD_CACHE_KEPT: Duration = Duration::from_secs(14 * 24 * 60 * 60);
-/// Build caches in the home folder that their tools cannot run without writing to.
-const SHARED_CACHES: [&str; 4] = [".m2/repository", ".gradle", ".cache/go-build", "Library/Caches/go-build"];
 
 pub struct TrialTree<'a> {
     pub(crate) workspace: &'a Workspace,
@@ -76,9 +75,11 @@ impl<'a> TrialTree<'a> {
         for (path, bytes) in reverted.chain(changes.0.iter().map(|change| (&change.path, &change.after))) {
             let file = path.under(&self.root);
             // A candidate may have put a link here, to make Kinglet write through it.
-            if file.parent().is_none_or(|parent| dunce::canonicalize(parent).ok().as_deref() != Some(parent)) {
+            let existing = file.ancestors().skip(1).find(|folder| folder.symlink_metadata().is_ok());
+            if existing.is_none_or(|folder| dunce::canonicalize(folder).ok().as_deref() != Some(folder)) {
                 return Err(WorkspaceError::Outside(path.clone()));
             }
+            let _ = file.parent().map(fs::create_dir_all);
             let mode = path.under(self.workspace.root()).metadata().map(|file| file.permissions());
             let _ = fs::remove_file(&file);
             if let Some(bytes) = bytes {
@@ -92,31 +93,17 @@ impl<'a> TrialTree<'a> {
 
     /// A shell in `folder` whose programs write only to this tree, temporary folders and build caches.
     pub fn shell(&self, folder: &crate::ProjectPath, permit: RunPermit) -> Shell {
-        let places = &self.workspace.places;
-        let (temporary, build) = (self.cache.join("tmp"), self.cache.join("build"));
-        let existing = |paths: Vec<PathBuf>| paths.into_iter().flat_map(dunce::canonicalize).collect::<Vec<_>>();
-        let hidden = existing([places.secrets.clone(), vec![places.config.clone()]].concat());
-        let guarded = [hidden.clone(), existing(vec![self.workspace.root().to_owned(), places.data.clone()])].concat();
-        let mut shared = existing(["/tmp", "/var/tmp", "/dev/shm"].map(PathBuf::from).to_vec());
-        shared.extend(existing(SHARED_CACHES.map(|cache| places.home.join(cache)).to_vec()));
-        // A project that lives in /tmp must not become writable with it.
-        shared.retain(|folder| !guarded.iter().any(|path| path.starts_with(folder)));
-
-        let directory = folder.under(&self.root);
-        let mut environment: Vec<(&str, OsString)> = vec![
-            ("npm_config_cache", build.join("npm").into()),
-            ("npm_config_update_notifier", "false".into()),
-            ("UV_CACHE_DIR", build.join("uv").into()),
+        let (temporary, build, directory) =
+            (self.cache.join("tmp"), self.cache.join("build"), folder.under(&self.root));
+        let policy = confinement::policy(self.workspace, vec![self.root.clone(), temporary.clone(), build.clone()]);
+        let mut environment = confinement::environment(&policy, &temporary, &build);
+        environment.extend([
             ("CARGO_TARGET_DIR", build.join("cargo").into()),
             ("CARGO_BUILD_BUILD_DIR", build.join("cargo").into()),
             ("PYTHONPATH", self.python_path(&directory)),
             ("PYTHONPYCACHEPREFIX", "".into()),
-        ];
-        environment.extend(["TMPDIR", "TMP", "TEMP"].map(|name| (name, temporary.clone().into())));
-        let go_cache = shared.iter().find(|folder| folder.ends_with("go-build")).cloned();
-        environment.push(("GOCACHE", go_cache.unwrap_or_else(|| build.join("go")).into()));
-        let writable = [vec![self.root.clone(), temporary, build], shared].concat();
-        Shell { directory, environment, policy: Policy { writable, hidden }, permit }
+        ]);
+        Shell { directory, environment, policy, permit }
     }
 
     /// An editable install points at the project. The same folders of the copy go before it.

@@ -3,8 +3,8 @@
 //! Invariant: nothing is shortened silently. A file that does not fit is refused with a range
 //! that would; output, which cannot be asked for again, loses its middle and says so.
 
-use kinglet_model::{estimate_prompt, estimate_tokens};
-use kinglet_workspace::{Text, WorkspaceError};
+use kinglet_model::estimate_tokens;
+use kinglet_workspace::{Text, WorkspaceError, fingerprint};
 use std::io::Read;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
@@ -13,6 +13,7 @@ use super::compact::weight;
 use super::secrets::{self, is_key_file};
 use super::{Chat, LARGEST_INPUT};
 use crate::conversation::{Entry, Kind};
+use crate::providers::Fit;
 use crate::session::Session;
 use crate::stop::Stop;
 use crate::wording::{count, size};
@@ -44,13 +45,17 @@ pub fn locate(session: &Session, name: &str) -> PathBuf {
 }
 
 pub fn read_text(session: &Session, name: &str) -> Result<Text, Stop> {
-    let (path, most) = (locate(session, name), session.settings.context.max_file_kb * 1000);
+    read_text_at(session, &locate(session, name), name)
+}
+
+pub fn read_text_at(session: &Session, path: &Path, name: &str) -> Result<Text, Stop> {
+    let most = session.settings.context.max_file_kb * 1000;
     let io = |error| Stop::bad_usage(WorkspaceError::io(Path::new(name))(error));
     if !path.metadata().map_err(io)?.is_file() {
         return Err(Stop::bad_usage(format!("{name} is a folder or a device; name a file")));
     }
     let mut bytes = Vec::new();
-    std::fs::File::open(&path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes)).map_err(io)?;
+    std::fs::File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes)).map_err(io)?;
     if bytes.len() as u64 > most {
         let remedy = "take a part of it with `/run head FILE`, or raise the setting context.max_file_kb";
         return Err(Stop::not_achieved(format!("{name} is over {}; {remedy}", size(most))));
@@ -85,11 +90,11 @@ pub fn fitting_lines<'t>(lines: impl Iterator<Item = &'t str>, tokens: usize) ->
 
 /// Tokens left for attachments, once everything answered has been compacted.
 fn room(chat: &Chat, window: usize) -> usize {
-    let system = estimate_prompt(&chat.messages(window)[..1]);
+    let system = chat.tokens(&[], Fit { window, ..chat.providers.known_fit(&chat.session) });
     (window * 3 / 4).saturating_sub(system + weight(chat.conversation.unanswered()) + QUESTION_TOKENS)
 }
 
-fn entry(label: &str, text: &str, is_secret: bool) -> Entry {
+pub fn entry(label: &str, text: &str, is_secret: bool) -> Entry {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     let key_files = Vec::from_iter((is_secret || text.contains("PRIVATE KEY-----")).then(|| label.to_owned()));
@@ -136,6 +141,7 @@ pub fn files(chat: &mut Chat, wanted: &[(String, Option<Lines>)], numbering: Num
         }
         let label = if range.is_some() { format!("{name}, lines {first}-{last}") } else { name.clone() };
         let path = locate(&chat.session, name);
+        chat.seen.extend(chat.session.workspace.relative(&path).map(|path| (path, fingerprint(text.bytes()))));
         entries.push(entry(
             &label,
             &chosen,
@@ -177,6 +183,24 @@ pub fn mentioned(chat: &mut Chat, message: &str) -> Result<Vec<Entry>, Stop> {
 pub fn output(chat: &mut Chat, label: &str, text: &str, command: &str) -> Entry {
     let window = chat.providers.window(&chat.session);
     let room = room(chat, window).min(window / 2).saturating_sub(estimate_tokens(command));
+    let is_secret = may_print_secrets(&chat.session, command) || secrets::are_in(text);
+    let (text, omitted) = shortened(text, room);
+    if let Some(omitted) = omitted {
+        chat.session.user.warn(format!(
+            "that is too long for the window, so the model gets its start and end, without {omitted} between"
+        ));
+    }
+    entry(label, &text, is_secret)
+}
+
+pub fn may_print_secrets(session: &Session, command: &str) -> bool {
+    let names = |word: &str| is_key_file(Path::new(word)) && locate(session, word).is_file();
+    matches!(command.trim(), "env" | "printenv" | "set" | "export")
+        || command.split([' ', '<', '"', '\'', ';', '|']).any(names)
+}
+
+/// `text` in at most `tokens`, and the size of what was left out of its middle.
+pub fn shortened(text: &str, tokens: usize) -> (String, Option<String>) {
     let pieces = Vec::from_iter(text.split_inclusive('\n').flat_map(|mut line| {
         std::iter::from_fn(move || {
             let piece;
@@ -184,19 +208,12 @@ pub fn output(chat: &mut Chat, label: &str, text: &str, command: &str) -> Entry 
             Some(piece).filter(|piece| !piece.is_empty())
         })
     }));
-    let names = |word: &str| is_key_file(Path::new(word)) && locate(&chat.session, word).is_file();
-    let prints_environment = matches!(command.trim(), "env" | "printenv" | "set" | "export");
-    let is_secret =
-        prints_environment || command.split([' ', '<', '"', '\'', ';', '|']).any(names) || secrets::are_in(text);
-    if fitting_lines(pieces.iter().copied(), room) == pieces.len() {
-        return entry(label, text, is_secret);
+    if fitting_lines(pieces.iter().copied(), tokens) == pieces.len() {
+        return (text.to_owned(), None);
     }
     // Programs say what went wrong at the end.
-    let head = fitting_lines(pieces.iter().copied(), room / 4);
-    let tail = pieces.len() - fitting_lines(pieces[head..].iter().rev().copied(), room * 3 / 4);
+    let head = fitting_lines(pieces.iter().copied(), tokens / 4);
+    let tail = pieces.len() - fitting_lines(pieces[head..].iter().rev().copied(), tokens * 3 / 4);
     let omitted = size(pieces[head..tail].iter().map(|piece| piece.len() as u64).sum());
-    chat.session.user.warn(format!(
-        "that is too long for the window, so the model gets its start and end, without {omitted} between"
-    ));
-    entry(label, &format!("{}\n[{omitted} left out]\n{}", pieces[..head].concat(), pieces[tail..].concat()), is_secret)
+    (format!("{}\n[{omitted} left out]\n{}", pieces[..head].concat(), pieces[tail..].concat()), Some(omitted))
 }

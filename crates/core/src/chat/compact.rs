@@ -1,11 +1,12 @@
 //! Makes room by putting a summary in place of older entries.
 
 use kinglet_model::routing::Purpose;
-use kinglet_model::{ChatEvent, ChatRequest, estimate_prompt, estimate_tokens};
+use kinglet_model::{ChatEvent, ChatRequest, estimate_tokens};
 
 use super::Chat;
-use crate::conversation::{self, Entry, Kind, ids, key_files};
-use crate::providers::Call;
+use super::prompt::Prompter;
+use crate::conversation::{Entry, Kind, as_text, ids, key_files};
+use crate::providers::{Call, Fit};
 use crate::stop::Stop;
 use crate::wording::{count, opening};
 use crate::{Event, Progress};
@@ -18,17 +19,18 @@ const LONGEST_SUMMARY: usize = 400;
 const HEADING: &str = "Summary of the earlier conversation:";
 
 pub fn weight(entries: &[Entry]) -> usize {
-    entries.iter().map(|entry| estimate_tokens(&entry.text) + 6).sum()
+    entries.iter().map(|entry| estimate_tokens(&as_text(entry)) + 6).sum()
 }
 
 /// Where the longest run of whole exchanges begins that ends `entries` and fits in `tokens`.
 pub fn tail_start(entries: &[Entry], tokens: usize) -> usize {
     let (mut start, mut total) = (entries.len(), 0);
+    let is_answer = |index: usize| matches!(entries[index].kind, Kind::Reply | Kind::Result);
     for index in (0..entries.len()).rev() {
         total += weight(&entries[index..=index]);
         if total > tokens {
             break;
-        } else if entries[index].kind != Kind::Reply && (index == 0 || entries[index - 1].kind == Kind::Reply) {
+        } else if !is_answer(index) && (index == 0 || is_answer(index - 1)) {
             start = index;
         }
     }
@@ -40,7 +42,8 @@ pub fn to_fit(chat: &mut Chat, tokens: usize, window: usize, is_harsh: bool) -> 
     let entries = chat.conversation.entries();
     let answered = entries.len() - chat.conversation.unanswered().len();
     // Its share of the real count, since the estimate may be off by half.
-    let staying = tokens * weight(&entries[answered..]) / estimate_prompt(&chat.messages(window));
+    let staying = tokens * weight(&entries[answered..])
+        / (weight(entries) + chat.tokens(&[], chat.providers.known_fit(&chat.session))).max(1);
     if staying > window * 3 / 4 {
         return Ok(false);
     } else if answered == 0 {
@@ -53,7 +56,10 @@ pub fn to_fit(chat: &mut Chat, tokens: usize, window: usize, is_harsh: bool) -> 
         return Ok(can_go);
     }
     let kept = tail_start(entries, window / KEPT_SHARE).min(answered);
-    let old = entries[..if is_harsh || kept == 0 { answered } else { kept }].to_vec();
+    // The request that the model is still working on.
+    let request = entries.iter().rfind(|entry| entry.kind == Kind::Prompt).map(|entry| entry.id);
+    let mut old = entries[..if is_harsh || kept == 0 { answered } else { kept }].to_vec();
+    old.retain(|entry| Some(entry.id) != request);
     let message = replace(chat, &old, window, !is_harsh)?;
     chat.session.user.note(message);
     Ok(true)
@@ -63,7 +69,7 @@ pub fn to_fit(chat: &mut Chat, tokens: usize, window: usize, is_harsh: bool) -> 
 pub fn replace(chat: &mut Chat, old: &[Entry], window: usize, asks_model: bool) -> Result<String, Stop> {
     let old = Vec::from_iter(old.iter().filter(|entry| entry.kind != Kind::Format).cloned());
     let budget = (window / SUMMARY_SHARE).min(LONGEST_SUMMARY);
-    let notes = match asks_model.then(|| notes(chat, &old, window, budget)) {
+    let notes = match asks_model.then(|| notes(chat, &old, budget)) {
         _ if chat.session.user.cancel.is_cancelled() => return Err(Stop::interrupted()),
         Some(Ok(notes)) => notes,
         Some(Err(stop)) => {
@@ -82,17 +88,18 @@ pub fn replace(chat: &mut Chat, old: &[Entry], window: usize, asks_model: bool) 
 }
 
 /// The request is the conversation's own start and one more message, so a local model has most of it in its cache.
-fn notes(chat: &mut Chat, old: &[Entry], window: usize, budget: usize) -> Result<String, Stop> {
+fn notes(chat: &mut Chat, old: &[Entry], budget: usize) -> Result<String, Stop> {
     let Chat { session, conversation, instructions, providers, .. } = chat;
     let question = [Entry::new(Kind::Prompt, include_str!("../../prompts/summarise.txt").trim_end())];
-    let system = instructions.system(conversation.role(), window);
-    let messages = |from: usize| conversation::messages(&system, &[&old[from..], &question].concat());
-    let fits = |from: &usize, window: usize| conversation.tokens(&messages(*from)) + budget * 3 / 2 <= window;
+    let prompter = Prompter { session, conversation, instructions };
     let starts = Vec::from_iter(0..old.len().saturating_sub(1));
-    let build = |window| {
-        let messages = messages(starts.get(starts.partition_point(|from| !fits(from, window))).map_or(0, |from| *from));
-        let (tokens, temperature) = (conversation.tokens(&messages), session.settings.sampling.precise_temperature);
-        (ChatRequest { temperature, max_tokens: budget, ..ChatRequest::new(messages) }, tokens)
+    let build = |fit: Fit| {
+        let request =
+            |from: usize| prompter.request(&[&old[from..], &question].concat(), Fit { takes_tools: false, ..fit });
+        let first = starts.partition_point(|&from| request(from).1 + budget * 3 / 2 > fit.window);
+        let (request, tokens) = request(starts.get(first).map_or(0, |from| *from));
+        let temperature = session.settings.sampling.precise_temperature;
+        (ChatRequest { temperature, max_tokens: budget, ..ChatRequest::new(request.messages) }, tokens)
     };
     let call = Call { purpose: Purpose::Side, build: &build, key_files: &key_files(old), cancel: &session.user.cancel };
     let summarising = || session.user.waiting("Summarising earlier messages");
@@ -115,6 +122,7 @@ fn digest(old: &[Entry], tokens: usize) -> String {
             }
             Kind::Prompt => lines.push(format!("* I asked: {}", opening(&entry.text, tokens.min(200)))),
             Kind::Attachment => lines.push(format!("* I showed: {}", opening(&entry.label, 80))),
+            Kind::Result => lines.push(format!("* I gave the result of: {}", opening(&entry.label, 80))),
             Kind::Reply | Kind::Format => {}
         }
     }

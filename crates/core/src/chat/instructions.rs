@@ -1,4 +1,4 @@
-//! The system prompt: Kinglet's own line or the user's role, then the instruction files.
+//! The instruction files, which end the system prompt.
 
 use kinglet_model::estimate_tokens;
 use kinglet_workspace::{ProjectPath, Text};
@@ -60,8 +60,8 @@ impl Instructions {
     }
 
     /// The same for the same window, so that the model's cache holds.
-    pub fn system(&self, role: Option<&str>, window: usize) -> String {
-        let (first, whole) = (role.unwrap_or(include_str!("../../prompts/chat.txt").trim_end()), self.whole());
+    pub fn after(&self, first: &str, window: usize) -> String {
+        let whole = self.whole();
         let fitting = whole.split_inclusive('\n').take(fitting_lines(whole.split_inclusive('\n'), window / SHARE));
         format!("{first}{}", String::from_iter(fitting))
     }

@@ -3,18 +3,21 @@
 pub mod attach;
 pub mod compact;
 mod instructions;
+mod prompt;
 pub mod secrets;
-mod turn;
+pub mod turn;
 
 use kinglet_model::routing::Purpose;
-use kinglet_model::{Cancel, Message, ModelInfo};
+use kinglet_model::{Cancel, ModelInfo};
+use std::collections::VecDeque;
 
 use crate::conversation::{self, Conversation, Entry, Kind};
-use crate::providers::Providers;
+use crate::providers::{Fit, Providers};
 use crate::session::{Session, Strictness};
+use crate::settings::Mode;
 use crate::stop::Stop;
 use crate::wording::size;
-use crate::{Status, Surroundings, commands};
+use crate::{Status, Surroundings, agent, commands};
 pub use instructions::Instructions;
 
 /// Of one message, or of piped input.
@@ -37,6 +40,9 @@ pub struct Chat<'a> {
     /// Set by `/fast` and `/smart`, for one message.
     pub(crate) next_purpose: Option<Purpose>,
     pub(crate) has_ended: bool,
+    pub(crate) seen: crate::tools::Seen,
+    /// Commands that were typed during a turn.
+    pub(crate) queued: VecDeque<String>,
 }
 
 impl<'a> Chat<'a> {
@@ -57,12 +63,27 @@ impl<'a> Chat<'a> {
             }
         }
         let (instructions, providers) = (Instructions::read(&session), Providers::default());
-        Ok(Self { session, providers, conversation, instructions, next_purpose: None, has_ended: false })
+        Ok(Self {
+            session,
+            providers,
+            conversation,
+            instructions,
+            next_purpose: None,
+            has_ended: false,
+            seen: Default::default(),
+            queued: VecDeque::new(),
+        })
     }
 
     /// A message, `/command` or `!shell command`. Ends with an [`crate::Event::Done`].
     pub fn input(&mut self, text: &str, cancel: &Cancel) -> Status {
-        self.finish(cancel, |chat| chat.dispatch(text))
+        let mut status = self.finish(cancel, |chat| chat.dispatch(text));
+        while let Some(command) = self.queued.pop_front() {
+            if !cancel.is_cancelled() {
+                status = self.finish(cancel, |chat| chat.dispatch(&command));
+            }
+        }
+        status
     }
 
     /// The same, with what was piped to Kinglet attached first.
@@ -121,6 +142,8 @@ impl<'a> Chat<'a> {
             return Err(Stop::bad_usage("the prompt is empty; give one after -p, or pipe it in"));
         }
         let purpose = Purpose::of(&prompt.text);
+        let files =
+            if self.session.settings.mode == Mode::Chat { files } else { agent::briefing(self, &prompt.text, files) };
         files.into_iter().chain([prompt]).for_each(|entry| self.add(entry));
         let result = self.reply(purpose);
         if self.session.user.cancel.is_cancelled() {
@@ -137,14 +160,16 @@ impl<'a> Chat<'a> {
         self.conversation.remove(&self.session.user, ids);
     }
 
-    pub(crate) fn messages(&self, window: usize) -> Vec<Message> {
-        conversation::messages(&self.instructions.system(self.conversation.role(), window), self.conversation.entries())
+    /// The length of a request with `entries`.
+    pub(crate) fn tokens(&self, entries: &[Entry], fit: Fit) -> usize {
+        let Self { session, conversation, instructions, .. } = self;
+        prompt::Prompter { session, conversation, instructions }.request(entries, fit).1
     }
 
     /// The conversation's length, and the window.
     pub(crate) fn fill(&mut self) -> (usize, usize) {
-        let window = self.providers.window(&self.session);
-        (self.conversation.tokens(&self.messages(window)), window)
+        let fit = self.providers.fit(&self.session);
+        (self.tokens(self.conversation.entries(), fit), fit.window)
     }
 
     /// Connects, and names the model.
@@ -170,12 +195,13 @@ impl<'a> Chat<'a> {
     pub fn status_line(&self) -> String {
         match self.providers.current() {
             Some((_, Some(info))) => {
-                let tokens = self.conversation.tokens(&self.messages(info.window));
+                let tokens = self.tokens(self.conversation.entries(), self.providers.known_fit(&self.session));
                 format!(
-                    "{}  │  ctx {tokens} / {} ({}%)",
+                    "{}  │  ctx {tokens} / {} ({}%){}",
                     described(info),
                     info.window,
-                    tokens * 100 / info.window.max(1)
+                    tokens * 100 / info.window.max(1),
+                    if self.session.gate.read_only { "  │  planning" } else { "" }
                 )
             }
             Some((route, None)) => format!("{} (not connected)", route.model),

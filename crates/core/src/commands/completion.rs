@@ -49,7 +49,7 @@ mod tests {
         for (line, start, expected) in [
             ("/rea", 0, "/read /readln"),
             ("/ctx c", 5, "clear compact cut"),
-            ("/help mod", 6, "model"),
+            ("/help mod", 6, "mode model"),
             ("/config set fix", 12, "fix.seconds"),
             ("/read Cargo.toml sr", 17, "src/"),
             ("что в @src/li", 10, "@src/lib.rs"),

@@ -65,11 +65,11 @@ fn retry(chat: &mut Chat, _: &str) -> Outcome {
     let last = last.ok_or_else(|| Stop::not_achieved("there is no message to send again"))?;
     let (prompt, mut later) = (entries[last].clone(), entries[last + 1..].to_vec());
     let purpose = Purpose::of(&prompt.text);
-    chat.remove(ids(later.iter().filter(|entry| entry.kind == Kind::Reply)));
+    later.retain(|entry| matches!(entry.kind, Kind::Reply | Kind::Result));
+    chat.remove(ids(&later));
     let result = chat.reply(purpose);
     // An old answer is better than none.
-    later.retain(|entry| entry.kind == Kind::Reply);
-    if !chat.conversation.unanswered().is_empty() && chat.conversation.entries().contains(&prompt) {
+    if chat.conversation.unanswered().contains(&prompt) {
         later.into_iter().for_each(|reply| chat.add(reply));
     }
     result

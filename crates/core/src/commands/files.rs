@@ -1,7 +1,7 @@
 //! Commands that bring files and programs' output into the conversation.
 
-use kinglet_workspace::platform::{free_memory, quote};
-use kinglet_workspace::{ChangeSet, Ending, FileChange, Limits, ProjectPath};
+use kinglet_workspace::platform::free_memory;
+use kinglet_workspace::{ChangeSet, Direction, Ending, FileChange, Limits, ProjectPath};
 use std::time::Duration;
 
 use super::words::{take_flag, words};
@@ -10,9 +10,10 @@ use crate::chat::Chat;
 use crate::chat::attach::{self, Numbering, locate};
 use crate::chat::compact::weight;
 use crate::conversation::{Entry, Kind};
+use crate::git::Git;
 use crate::session::Session;
 use crate::stop::Stop;
-use crate::wording::{list, opening, tail};
+use crate::wording::{list, opening};
 use crate::{Event, FixRequest, fix, undo};
 
 pub const COMMANDS: &[Command] = &[
@@ -66,11 +67,27 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "undo",
         aliases: &["u"],
-        forms: &[("", "Take back Kinglet's last change to the project")],
+        forms: &[("", "Take back the last turn's changes to the project")],
         takes: Takes::Nothing,
-        run: |chat, _| undo::run(&chat.session),
+        run: |chat, _| reverse(chat, Direction::Undo),
+    },
+    Command {
+        name: "redo",
+        aliases: &[],
+        forms: &[("", "Put back what /undo took")],
+        takes: Takes::Nothing,
+        run: |chat, _| reverse(chat, Direction::Redo),
     },
 ];
+
+/// The model is told, or it would build on what is gone.
+fn reverse(chat: &mut Chat, direction: Direction) -> Outcome {
+    let message = undo::run(&chat.session, direction)?;
+    if !chat.conversation.entries().is_empty() {
+        chat.add(Entry { label: "a note".to_owned(), ..Entry::new(Kind::Attachment, format!("({message})")) });
+    }
+    Ok(message)
+}
 
 /// `typed`, or the project's file that it is a slip for.
 fn existing(session: &Session, typed: &str) -> Result<String, Stop> {
@@ -168,17 +185,12 @@ fn comparison(session: &Session, first: &str, second: &str) -> Outcome {
 }
 
 fn git_diff(session: &Session, words: &[&str]) -> Outcome {
-    if execute(session, "git rev-parse --git-dir")?.1.is_some() {
-        return Err(Stop::not_achieved(
-            "this is not a git repository, or git is not installed; /diff FILE FILE compares two files",
-        ));
-    }
-    let only_paths = words.iter().all(|word| locate(session, word).exists());
-    let head = only_paths && execute(session, "git rev-parse --verify HEAD")?.1.is_none();
-    let arguments =
-        Vec::from_iter(head.then_some("HEAD").into_iter().chain(words.iter().copied()).map(quote)).join(" ");
-    match execute(session, &format!("git --no-pager diff --no-color --no-ext-diff {arguments}"))? {
-        (output, None) => Ok(output),
-        (output, Some(failure)) => Err(Stop::not_achieved(format!("git diff failed ({failure}): {}", tail(&output)))),
-    }
+    let git = Git::for_user(session)
+        .map_err(|stop| Stop::not_achieved(format!("{}; /diff FILE FILE compares two files", stop.message)))?;
+    let paths =
+        Vec::from_iter(words.iter().map(|word| Some(session.workspace.relative(&locate(session, word))?.to_string())));
+    let head =
+        (paths.iter().all(Option::is_some) && git.run(&["rev-parse", "--verify", "HEAD"]).is_ok()).then_some("HEAD");
+    let given = paths.iter().zip(words).map(|(path, word)| path.as_deref().unwrap_or(word));
+    git.run(&Vec::from_iter(["diff", "--no-ext-diff"].into_iter().chain(head).chain(given)))
 }

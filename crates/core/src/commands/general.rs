@@ -4,6 +4,7 @@ use super::words::{first_word, words};
 use super::{Command, Outcome, TOPICS, Takes, model, resolve, usage};
 use crate::chat::{Chat, described};
 use crate::conversation::{Entry, Kind};
+use crate::settings::table::SETTINGS;
 use crate::wording::count;
 
 const VERSION: &str = concat!("kinglet ", env!("CARGO_PKG_VERSION"));
@@ -51,7 +52,7 @@ fn overview() -> String {
         let lines = commands.iter().map(|command| {
             let meaning = command.forms.first().map_or("", |(_, meaning)| meaning);
             format!(
-                "  /{:9}{}\n",
+                "  /{:12}{}\n",
                 command.name,
                 meaning.split("; ").flat_map(|it| it.split(". ")).next().unwrap_or(meaning)
             )
@@ -72,6 +73,20 @@ fn details(Command { name, aliases, forms, .. }: &Command) -> String {
     });
     let aliases = Vec::from_iter(aliases).join(", ");
     format!("{}{}{aliases}", String::from_iter(forms), if aliases.is_empty() { "" } else { "Also: " })
+}
+
+/// The commands and settings that `topic` names or describes; failing that, all the commands.
+pub fn help_on(topic: &str) -> String {
+    let topic = topic.to_lowercase();
+    let words =
+        Vec::from_iter(topic.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 2 && *word != "kinglet"));
+    let is_about = |text: &str| words.iter().any(|word| text.contains(word));
+    let commands =
+        TOPICS.iter().flat_map(|(_, commands)| *commands).filter(|command| is_about(command.name)).map(details);
+    let settings = SETTINGS.iter().filter(|setting| !setting.is_idle && is_about(setting.key));
+    let found =
+        Vec::from_iter(commands.chain(settings.map(|it| format!("Setting {} ({}): {}", it.key, it.default, it.help))));
+    if found.is_empty() { overview() } else { found.join("\n") }
 }
 
 fn help(chat: &mut Chat, arguments: &str) -> Outcome {
@@ -102,7 +117,7 @@ fn status(chat: &mut Chat, _: &str) -> Outcome {
         ("workspace", chat.session.workspace.root().display().to_string()),
         ("model", model),
         ("host", host),
-        ("mode", "chat".to_owned()),
+        ("mode", chat.session.shown("mode")),
         ("context", format!("{tokens} / {window} tokens, {}", count(chat.conversation.entries().len(), "message"))),
         ("conversation", chat.conversation.log.id.clone()),
     ];

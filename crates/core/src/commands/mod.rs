@@ -1,12 +1,14 @@
 //! The slash commands. Each is declared once, in its topic's table; dispatch, help, completion
 //! and correction all read those tables.
 
+mod agent;
 mod completion;
 mod config;
 mod context;
 mod conversations;
 mod files;
 mod general;
+mod git;
 mod model;
 mod switching;
 mod words;
@@ -15,6 +17,7 @@ mod writing;
 pub use completion::complete;
 pub use config::{create_project_settings, show_settings};
 pub use conversations::recap;
+pub use general::help_on;
 
 use crate::Answer;
 use crate::chat::Chat;
@@ -46,8 +49,10 @@ enum Takes {
     Command,
 }
 
-const TOPICS: [(&str, &[Command]); 6] = [
+const TOPICS: [(&str, &[Command]); 8] = [
+    ("The agent", agent::COMMANDS),
     ("Files and programs", files::COMMANDS),
+    ("Git", git::COMMANDS),
     ("Context", context::COMMANDS),
     ("Conversations", conversations::COMMANDS),
     ("Models", model::COMMANDS),

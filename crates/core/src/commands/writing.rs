@@ -11,9 +11,7 @@ pub fn write_named(session: &Session, name: &str, text: &str, label: &str) -> Re
     let path = locate(session, name);
     if path.exists() && !path.is_file() {
         return Err(Stop::bad_usage(format!("{name} is a folder or a device; name a file")));
-    } else if path.exists()
-        && !session.gate.edits
-        && !session.user.agrees(format!("{name} exists. Overwrite it?"), false)
+    } else if path.exists() && !session.approves && !session.user.agrees(format!("{name} exists. Overwrite it?"), false)
     {
         return Err(Stop::needed_approval(format!(
             "{name} exists and was left alone; choose another name, or pass --yes"

@@ -10,7 +10,7 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Entry, Kind};
+use super::{Entry, Kind, Todo};
 use crate::settings::random;
 use crate::stop::Stop;
 use crate::user::User;
@@ -29,6 +29,7 @@ pub enum Record {
     Summarise { ids: Vec<u32>, summary: Entry },
     Role { text: Option<String> },
     Savepoint { from: u32 },
+    Todos { todos: Vec<Todo> },
 }
 
 pub struct Log {
@@ -107,6 +108,10 @@ impl Log {
         Self::named(workspace, id)
     }
 
+    pub fn nowhere() -> Self {
+        Self { id: String::new(), path: PathBuf::new(), file: None, unwritten: Vec::new() }
+    }
+
     fn named(workspace: &Workspace, id: String) -> Self {
         Self { path: folder(workspace).join(format!("{id}.jsonl")), id, file: None, unwritten: Vec::new() }
     }
@@ -147,6 +152,9 @@ impl Log {
 
     /// What cannot be written is kept, and tried again with the next record.
     pub fn append(&mut self, record: &Record, user: &User) {
+        if self.id.is_empty() {
+            return;
+        }
         let (was_behind, mut lines) = (!self.unwritten.is_empty(), std::mem::take(&mut self.unwritten));
         lines.extend(line(record));
         let written = self.open().and_then(|file| {

@@ -4,9 +4,12 @@
 //! reuses its cache only for an unchanged prefix, and rereading a prompt on a CPU is slow.
 
 pub mod log;
+mod messages;
 pub mod transcript;
 
-use kinglet_model::{Message, Role, Signed, estimate_prompt};
+pub use messages::{as_text, messages};
+
+use kinglet_model::{Signed, ToolCall};
 use kinglet_workspace::Workspace;
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +30,8 @@ pub enum Kind {
     Summary,
     /// A rule for the shape of replies.
     Format,
+    /// What a tool, or Kinglet's own checking, answered to the reply before.
+    Result,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -35,7 +40,7 @@ pub struct Entry {
     pub id: u32,
     pub kind: Kind,
     pub text: String,
-    /// An attachment's source, or a reply's model.
+    /// An attachment's source, a reply's model, or a result's call.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub label: String,
     /// Files that may hold secrets, of which this has content.
@@ -43,6 +48,23 @@ pub struct Entry {
     pub key_files: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signed: Option<Signed>,
+    /// The calls that a reply made apart from its text, or the one, without its arguments, that a result answers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<ToolCall>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Todo {
+    pub text: String,
+    pub state: TodoState,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TodoState {
+    Open,
+    Started,
+    Done,
 }
 
 impl Entry {
@@ -54,6 +76,7 @@ impl Entry {
 pub struct Conversation {
     entries: Vec<Entry>,
     role: Option<String>,
+    todos: Vec<Todo>,
     /// Entries from this id on came after the savepoint.
     savepoint: Option<u32>,
     next_id: u32,
@@ -67,8 +90,13 @@ impl Conversation {
         Self::with(Log::new(workspace))
     }
 
+    /// One that is never saved.
+    pub fn passing() -> Self {
+        Self::with(Log::nowhere())
+    }
+
     fn with(log: Log) -> Self {
-        Self { entries: Vec::new(), role: None, savepoint: None, next_id: 0, measured: None, log }
+        Self { entries: Vec::new(), role: None, todos: Vec::new(), savepoint: None, next_id: 0, measured: None, log }
     }
 
     pub fn resume(workspace: &Workspace, id: &str, user: &User) -> Result<Self, Stop> {
@@ -114,6 +142,15 @@ impl Conversation {
         self.record(user, Record::Role { text: role.map(|text| user.keys.hide(text)) });
     }
 
+    pub fn todos(&self) -> &[Todo] {
+        &self.todos
+    }
+
+    pub fn set_todos(&mut self, user: &User, mut todos: Vec<Todo>) {
+        todos.iter_mut().for_each(|todo| todo.text = user.keys.hide(&todo.text));
+        self.record(user, Record::Todos { todos });
+    }
+
     pub fn set_savepoint(&mut self, user: &User) {
         self.record(user, Record::Savepoint { from: self.next_id });
     }
@@ -136,13 +173,13 @@ impl Conversation {
                 self.entries.insert(self.entries.partition_point(|entry| entry.id < summary.id), summary);
             }
             Record::Role { text } => self.role = text,
+            Record::Todos { todos } => self.todos = todos,
             Record::Savepoint { from } => self.savepoint = Some(from),
         }
     }
 
     /// Learns from a server's count how far off the estimate is for this model.
-    pub fn measure(&mut self, messages: &[Message], tokens: usize) {
-        let estimate = estimate_prompt(messages);
+    pub fn measure(&mut self, estimate: usize, tokens: usize) {
         // Some servers count only what was not in their cache.
         self.measured = Some((estimate, tokens)).filter(|_| tokens * 4 >= estimate);
     }
@@ -152,8 +189,7 @@ impl Conversation {
     }
 
     /// What has been measured counts as measured. What is new counts as no less than its estimate.
-    pub fn tokens(&self, messages: &[Message]) -> usize {
-        let estimate = estimate_prompt(messages);
+    pub fn tokens(&self, estimate: usize) -> usize {
         match self.measured {
             // What a short prompt has beyond its estimate is the template's own text, which does not grow.
             Some((then, real)) if then < SHORT_PROMPT && real > then => estimate + real - then,
@@ -166,9 +202,12 @@ impl Conversation {
 
 fn without_keys(user: &User, entry: Entry) -> Entry {
     let text = user.keys.hide(&entry.text);
-    let signed = entry.signed.filter(|_| text == entry.text);
+    let calls = Vec::from_iter(
+        entry.calls.iter().map(|call| ToolCall { arguments: user.keys.hide(&call.arguments), ..call.clone() }),
+    );
+    let signed = entry.signed.filter(|_| text == entry.text && calls == entry.calls);
     let key_files = entry.key_files.iter().map(|name| user.keys.hide(name)).collect();
-    Entry { text, label: user.keys.hide(entry.label), key_files, signed, ..entry }
+    Entry { text, label: user.keys.hide(entry.label), key_files, signed, calls, ..entry }
 }
 
 pub fn ids<'e>(entries: impl IntoIterator<Item = &'e Entry>) -> Vec<u32> {
@@ -178,17 +217,4 @@ pub fn ids<'e>(entries: impl IntoIterator<Item = &'e Entry>) -> Vec<u32> {
 pub fn key_files(entries: &[Entry]) -> Vec<String> {
     let files = std::collections::BTreeSet::from_iter(entries.iter().flat_map(|entry| &entry.key_files));
     files.into_iter().cloned().collect()
-}
-
-/// Many templates demand that the user speak first and that roles alternate, so neighbours are joined.
-pub fn messages(system: &str, entries: &[Entry]) -> Vec<Message> {
-    let mut messages = vec![Message::new(Role::System, system)];
-    for entry in entries.iter().skip_while(|entry| entry.kind == Kind::Reply) {
-        let role = if entry.kind == Kind::Reply { Role::Assistant } else { Role::User };
-        match messages.last_mut().filter(|last| last.role == role) {
-            Some(last) => *last = Message::new(role, format!("{}\n\n{}", last.content, entry.text)),
-            None => messages.push(Message { signed: entry.signed.clone(), ..Message::new(role, &entry.text) }),
-        }
-    }
-    messages
 }

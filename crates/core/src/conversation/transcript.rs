@@ -1,6 +1,6 @@
 //! A conversation as text: Markdown to read, and 1bcoder's `/ctx save` format to load again.
 
-use super::{Entry, Kind};
+use super::{Entry, Kind, as_text};
 
 const ROLES: [(&str, Kind); 3] = [("user", Kind::Prompt), ("assistant", Kind::Reply), ("system", Kind::Attachment)];
 
@@ -13,8 +13,9 @@ pub fn markdown(entries: &[Entry]) -> String {
             Kind::Attachment => "Attached",
             Kind::Summary => "Summary",
             Kind::Format => "Format",
+            Kind::Result => "Result",
         };
-        format!("## {heading}\n\n{}\n", entry.text.trim_end())
+        format!("## {heading}\n\n{}\n", as_text(entry).trim_end())
     });
     Vec::from_iter(sections).join("\n")
 }
@@ -28,7 +29,8 @@ fn header(line: &str) -> Option<Kind> {
 pub fn sections(entries: &[Entry]) -> String {
     let sections = entries.iter().map(|entry| {
         let role = if entry.kind == Kind::Reply { "assistant" } else { "user" };
-        let lines = entry.text.lines().map(|line| format!("{}{line}\n", if header(line).is_some() { " " } else { "" }));
+        let text = as_text(entry);
+        let lines = text.lines().map(|line| format!("{}{line}\n", if header(line).is_some() { " " } else { "" }));
         format!("=== {role} ===\n{}", String::from_iter(lines))
     });
     Vec::from_iter(sections).join("\n")

@@ -116,12 +116,12 @@ fn cannot_start(obstacle: &Obstacle, command: &str) -> Stop {
 }
 
 fn pick(session: &Session, failures: Vec<Failure>) -> Result<Vec<Failure>, Stop> {
-    if failures.len() == 1 || session.gate.edits {
+    if failures.len() == 1 || session.approves {
         return Ok(failures);
     }
     let options = failures.iter().map(|failure| failure.id.to_string()).collect();
     match session.user.ask(Ask::Pick { question: "Which failing tests should be fixed?".to_owned(), options }) {
-        Answer::Yes | Answer::Nobody => Ok(failures),
+        Answer::Yes | Answer::All | Answer::Nobody => Ok(failures),
         Answer::Picked(picked) if picked.iter().any(|&index| index < failures.len()) => {
             Ok(failures.into_iter().enumerate().filter(|(index, _)| picked.contains(index)).map(|(_, f)| f).collect())
         }

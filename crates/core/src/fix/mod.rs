@@ -2,7 +2,7 @@
 
 mod diagnosis;
 mod offer;
-mod setup;
+pub mod setup;
 mod targets;
 
 use kinglet_model::{Host, Model, ModelError};

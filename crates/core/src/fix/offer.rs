@@ -3,7 +3,7 @@
 use kinglet_solve::Proposal;
 use kinglet_workspace::platform::quote;
 use kinglet_workspace::runner::Tester;
-use kinglet_workspace::{Gate, Origin, WorkspaceError};
+use kinglet_workspace::{ChangeSet, Ending, Gate, Origin, WorkspaceError};
 
 use crate::session::Session;
 use crate::stop::Stop;
@@ -17,10 +17,11 @@ pub fn offer(session: &Session, mut tester: Tester, proposal: Proposal, tried: u
     if proposal.rivals > 0 {
         user.note("Other patches pass too. This is the smallest and likeliest, so read it with care.");
     }
-    if tester.has_checks() {
+    if !tester.checks().is_empty() {
         user.waiting("Running the project's checks");
     }
-    for (check, outcome) in tester.newly_failing_checks(&proposal.changes, &user.cancel)? {
+    let failing = tester.failing_checks(&proposal.changes, &ChangeSet::default(), &user.cancel)?;
+    for (check, outcome, _) in failing.into_iter().filter(|(.., before)| before.ending == Ending::Exited(0)) {
         user.warn(format!("`{check}` fails with this change, and passed before:"));
         user.show(Event::Excerpt(tail(&outcome.output)));
     }
@@ -52,7 +53,7 @@ pub fn offer(session: &Session, mut tester: Tester, proposal: Proposal, tried: u
             _ => Stop::not_achieved("not applied; your files are as they were"),
         });
     };
-    session.workspace.apply(permit, "fix")?;
+    crate::editing::write(session, permit, "fix")?;
     match is_whole {
         true => Ok(format!("Fixed {files}. `kinglet undo` takes it back.")),
         false => Err(Stop::not_achieved(format!("applied a partial fix to {files}; `kinglet undo` takes it back"))),

@@ -11,7 +11,7 @@ const SERVICE_RISK: &str = "Candidates are unvetted code, and may change or dele
 
 pub fn tester<'a>(session: &Session<'a>, suite: Suite, limits: TestLimits, in_place: bool) -> Result<Tester<'a>, Stop> {
     let Session { workspace, user, gate, .. } = session;
-    let unconfined = "No sandbox works on this machine, so candidate fixes would run with all your rights. Go on?";
+    let unconfined = "No sandbox works on this machine, so the model's code would run with all your rights. Go on?";
     let mut permit = gate.run(Sandbox::available().next(), || user.agrees(unconfined, false)).ok_or_else(|| {
         Stop::needed_approval(
             "no sandbox works on this machine, and candidate fixes are unvetted programs; \

@@ -19,6 +19,14 @@ use crate::session::Session;
 use crate::settings::{ENGINE_WINDOW, Keys, Settings};
 use crate::stop::Stop;
 
+/// What a request must be shaped for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Fit {
+    pub window: usize,
+    /// The server takes tools apart from the text.
+    pub takes_tools: bool,
+}
+
 #[derive(Default)]
 pub struct Providers {
     /// Empty until they are needed, since choosing may ask servers and the user.
@@ -26,6 +34,8 @@ pub struct Providers {
     open: BTreeMap<usize, Box<dyn Model>>,
     /// Windows that a server has said are smaller than it claimed.
     real_windows: BTreeMap<usize, usize>,
+    /// Routes whose native calls have not worked.
+    calls_as_text: BTreeSet<usize>,
     overflowed: Option<usize>,
     /// Routes with no room for the message in hand, however much is compacted.
     too_narrow: BTreeSet<usize>,
@@ -55,6 +65,7 @@ impl Providers {
         if (&choice, &connection) != (&self.chosen_by, &self.opened_with) {
             self.open.clear();
             self.real_windows.clear();
+            self.calls_as_text.clear();
         }
         if choice != self.chosen_by {
             (self.routes, self.last) = (Vec::new(), None);
@@ -95,12 +106,27 @@ impl Providers {
         Ok(())
     }
 
-    /// The current model's window, or a cautious guess if none can be reached without a question.
+    /// The current model's, or a cautious guess if none can be reached without a question.
+    pub fn fit(&mut self, session: &Session) -> Fit {
+        if let Some(index) = self.choose(session, false).is_ok().then(|| self.current_index()).flatten() {
+            let _ = self.open(session, index, &session.user.cancel);
+        }
+        self.known_fit(session)
+    }
+
+    /// The same, without connecting.
+    pub fn known_fit(&self, session: &Session) -> Fit {
+        self.fit_of(session, self.current_index().unwrap_or(0))
+    }
+
+    fn fit_of(&self, session: &Session, index: usize) -> Fit {
+        let calls_tools = self.open.get(&index).is_some_and(|model| model.info().calls_tools);
+        let window = self.usable_window(session, index).or(session.settings.context.window).unwrap_or(ENGINE_WINDOW);
+        Fit { window, takes_tools: calls_tools && !self.calls_as_text.contains(&index) }
+    }
+
     pub fn window(&mut self, session: &Session) -> usize {
-        let index = self.choose(session, false).is_ok().then(|| self.current_index()).flatten();
-        let opened = index.filter(|&index| self.open(session, index, &session.user.cancel).is_ok());
-        let known = opened.and_then(|index| self.usable_window(session, index));
-        known.or(session.settings.context.window).unwrap_or(ENGINE_WINDOW)
+        self.fit(session).window
     }
 
     /// Of any route. The embedded engine is not loaded just to find out.

@@ -4,10 +4,12 @@
 
 use jiff::Timestamp;
 use kinglet_model::routing::{Attempts, Next, Purpose, Route};
-use kinglet_model::{Api, Cancel, ChatEvent, ChatRequest, Fault, ModelError, Reply, Thinking, ThoughtSplitter};
+use kinglet_model::{
+    Api, Cancel, ChatEvent, ChatRequest, Fault, ModelError, Reply, Thinking, ThoughtSplitter, estimate_request,
+};
 use std::time::Duration;
 
-use super::{Providers, budget};
+use super::{Fit, Providers, budget};
 use crate::session::Session;
 use crate::stop::Stop;
 
@@ -17,8 +19,8 @@ const POLL: Duration = Duration::from_millis(20);
 
 pub struct Call<'c> {
     pub purpose: Purpose,
-    /// The request for a window of so many tokens, and an estimate of its length.
-    pub build: &'c dyn Fn(usize) -> (ChatRequest, usize),
+    /// The request for the model that is to get it, and an estimate of its length.
+    pub build: &'c dyn Fn(Fit) -> (ChatRequest, usize),
     /// Files in it that may hold secrets.
     pub key_files: &'c [String],
     pub cancel: &'c Cancel,
@@ -28,7 +30,8 @@ pub struct Sent {
     /// Its text is without any thinking.
     pub reply: Reply,
     pub route: Route,
-    pub window: usize,
+    /// The prompt's length as [`estimate_request`] has it.
+    pub estimate: usize,
 }
 
 pub enum Unsent {
@@ -149,7 +152,7 @@ impl Providers {
         // Before counting, for which a server is sent the prompt too.
         self.clear_key_files(session, index, call.key_files).map_err(Failure::Final)?;
         let (route, window) = (self.routes[index].clone(), self.usable_window(session, index).unwrap_or(0));
-        let (mut request, mut tokens) = (call.build)(window);
+        let (mut request, mut tokens) = (call.build)(self.fit_of(session, index));
         request.thinking = self.thinking(session, &route, call.purpose);
         let model = self.open(session, index, call.cancel).map_err(Failure::Before)?;
         // Far from the limit, an estimate is as good.
@@ -189,9 +192,21 @@ impl Providers {
         });
         splitter.finish().into_iter().for_each(&mut pass_on);
         match result {
+            Err(ModelError::Server { fault: Fault::Rejected(why) | Fault::Failed(why), .. })
+                if !request.tools.is_empty()
+                    && !is_shown
+                    && ["tool", "function"].iter().any(|it| why.to_lowercase().contains(it)) =>
+            {
+                self.calls_as_text.insert(index);
+                self.attempt(session, index, call, on_event)
+            }
             Ok(reply) => {
                 self.count(&route, &reply, tokens);
-                Ok(Sent { reply: Reply { text, ..reply }, route, window })
+                // A server drops a call that it cannot parse, and only the count of tokens shows it.
+                let has_vanished =
+                    !is_shown && reply.calls.is_empty() && reply.usage.reply_tokens > reply.usage.thinking_tokens + 5;
+                self.calls_as_text.extend((has_vanished && !request.tools.is_empty()).then_some(index));
+                Ok(Sent { reply: Reply { text, ..reply }, route, estimate: estimate_request(&request) })
             }
             Err(ModelError::Overflow { tokens: counted, window: real }) if !is_shown => {
                 self.real_windows.extend((1..window).contains(&real).then_some((index, real)));

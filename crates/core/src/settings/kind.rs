@@ -23,6 +23,15 @@ pub fn shaped<T: DeserializeOwned>(value: &Value) -> Result<(), String> {
     value.clone().try_into::<T>().map(drop).map_err(|error| error.message().to_owned())
 }
 
+/// For aicoder's names of the permissions.
+fn usual_word(word: &str) -> &str {
+    match word {
+        "always" => "ask",
+        "never" => "allow",
+        other => other,
+    }
+}
+
 impl Kind {
     pub fn check(self, value: &Value) -> Result<(), String> {
         let number = value.as_float().or(value.as_integer().map(|whole| whole as f64));
@@ -41,9 +50,10 @@ impl Kind {
                 number.is_some_and(|number| (least..=most).contains(&number)),
                 format!("a number from {least} to {most}"),
             ),
-            (Self::Choice(choices), _) => {
-                (value.as_str().is_some_and(|text| choices.contains(&text)), format!("one of {}", choices.join(", ")))
-            }
+            (Self::Choice(choices), _) => (
+                value.as_str().is_some_and(|text| choices.contains(&usual_word(text))),
+                format!("one of {}", choices.join(", ")),
+            ),
             (Self::List, _) => {
                 (value.as_array().is_some_and(|items| items.iter().all(Value::is_str)), "a list of texts".to_owned())
             }
@@ -63,9 +73,7 @@ impl Kind {
             (Self::Text | Self::Texts | Self::Host, _) => literal.filter(Value::is_str).unwrap_or_else(|| text.into()),
             (Self::Flag, "on" | "yes" | "enabled" | "1") | (_, "true") => true.into(),
             (Self::Flag, "off" | "no" | "disabled" | "0") | (_, "false") => false.into(),
-            (Self::Choice(_), "always") => "ask".into(),
-            (Self::Choice(_), "never") => "allow".into(),
-            (Self::Choice(_), _) => lower.into(),
+            (Self::Choice(_), word) => usual_word(word).into(),
             _ => literal.or_else(|| text.parse::<f64>().ok().map(Value::Float)).unwrap_or_else(|| text.into()),
         }
     }

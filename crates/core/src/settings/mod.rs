@@ -32,6 +32,9 @@ const LEAST_SILENCE: Duration = Duration::from_secs(10);
 pub struct Flags {
     pub host: Option<String>,
     pub model: Option<String>,
+    pub mode: Option<String>,
+    pub shell_mode: Option<String>,
+    pub no_verify: bool,
     pub yes: bool,
     pub trust: bool,
     pub allow_network: bool,
@@ -61,7 +64,10 @@ pub struct Settings {
     pub privacy: Privacy,
     engine: Engine,
     fix: Timed,
-    pub shell: Timed,
+    pub mode: Mode,
+    pub shell: Shell,
+    pub files: Files,
+    pub agent: Agent,
     #[serde(default)]
     tests: Tests,
     pub sandbox: Sandbox,
@@ -126,8 +132,48 @@ struct Engine {
 }
 
 #[derive(Debug, Deserialize)]
-pub struct Timed {
+struct Timed {
+    seconds: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Auto,
+    Chat,
+    Agent,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Permission {
+    #[serde(alias = "always")]
+    Ask,
+    /// `smart` for commands and `auto` for edits.
+    #[serde(rename = "smart", alias = "auto")]
+    Usual,
+    #[serde(alias = "never")]
+    Allow,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Shell {
     pub seconds: u64,
+    pub confirmation: Permission,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Files {
+    pub confirmation: Permission,
+    pub backup: bool,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Agent {
+    pub max_turns: usize,
+    pub verify: bool,
+    pub verify_seconds: u64,
+    pub critic: Option<bool>,
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -13,6 +13,8 @@ use crate::{
 };
 
 const MOST_PAGES: usize = 20;
+/// Stands in for the signature of a call that another model made.
+const UNSIGNED: &str = "skip_thought_signature_validator";
 /// The budget from which a model that takes levels is told to think hard.
 const HIGH_LEVEL: u32 = 2048;
 /// What a Pro model thinks at the least; it cannot be told not to.
@@ -25,6 +27,16 @@ const SAMPLING: [(&str, &str); 5] = [
     ("presence_penalty", "presencePenalty"),
     ("frequency_penalty", "frequencyPenalty"),
 ];
+
+/// It has an id only if its call, among the `asking` parts, had one.
+fn response(result: &Message, asking: &[Value]) -> Value {
+    let call = result.calls.first().cloned().unwrap_or_default();
+    let mut response = json!({"name": call.name, "response": {"output": result.content}});
+    if asking.iter().any(|part| part["functionCall"]["id"] == call.id) {
+        response["id"] = call.id.into();
+    }
+    json!({"functionResponse": response})
+}
 
 fn encoded(text: &str) -> String {
     byte_serialize(text.as_bytes()).collect()
@@ -80,7 +92,16 @@ impl Gemini {
 
     fn body(&self, request: &ChatRequest) -> Value {
         let (system, turns): (Vec<_>, Vec<_>) = request.messages.iter().partition(|it| it.role == Role::System);
-        let contents: Vec<_> = turns.into_iter().map(|message| self.content(message)).collect();
+        let mut contents: Vec<Value> = Vec::new();
+        for group in turns.chunk_by(|a, b| a.role == Role::Tool && b.role == Role::Tool) {
+            let asking = contents.last().map_or(&[][..], |content| content["parts"].items());
+            let parts = match group[0].role {
+                Role::Tool => group.iter().map(|result| response(result, asking)).collect(),
+                _ => self.parts(group[0]),
+            };
+            contents
+                .push(json!({"role": if group[0].role == Role::Assistant { "model" } else { "user" }, "parts": parts}));
+        }
         let mut body = json!({"contents": contents, "generationConfig": self.generation(request)});
         if !system.is_empty() {
             body["systemInstruction"] =
@@ -96,10 +117,15 @@ impl Gemini {
     }
 
     /// A signature is good only for the model that made it.
-    fn content(&self, message: &Message) -> Value {
-        let own = message.signed.as_ref().filter(|signed| signed.model == self.info.name);
-        let parts = own.map_or_else(|| json!([{"text": message.content}]), |signed| json!(signed.parts));
-        json!({"role": if message.role == Role::Assistant { "model" } else { "user" }, "parts": parts})
+    fn parts(&self, message: &Message) -> Vec<Value> {
+        if let Some(own) = message.signed.as_ref().filter(|signed| signed.model == self.info.name) {
+            return own.parts.clone();
+        }
+        let calls = message.calls.iter().map(|call| {
+            let arguments = call.arguments.parse().unwrap_or_else(|_| json!({}));
+            json!({"functionCall": {"name": call.name, "args": arguments}, "thoughtSignature": UNSIGNED})
+        });
+        (!message.content.is_empty()).then(|| json!({"text": message.content})).into_iter().chain(calls).collect()
     }
 
     fn generation(&self, request: &ChatRequest) -> Value {

@@ -3,10 +3,12 @@
 use serde_json::{Map, Value, json};
 
 use super::http::Http;
-use super::openai::{declarations, plain_messages};
+use super::openai::{declarations, messages};
 use super::stream::{Gathering, gather};
 use super::{DEFAULT_WINDOW, Lenient, Offer, decimal, is_for_chat};
-use crate::{Cancel, ChatEvent, ChatRequest, Fault, Finish, Model, ModelError, ModelInfo, Reply, Thinking, ToolCall};
+use crate::{
+    Cancel, ChatEvent, ChatRequest, Fault, Finish, Model, ModelError, ModelInfo, Reply, Role, Thinking, ToolCall,
+};
 
 pub fn list(http: &Http, cancel: &Cancel) -> Result<Vec<Offer>, ModelError> {
     let (tags, running) = (tags(http, cancel)?, http.get("api/ps", cancel).unwrap_or_default());
@@ -88,7 +90,11 @@ impl Ollama {
             body["keep_alive"] = keep_alive;
         }
         body["options"] = options.into();
-        body["messages"] = plain_messages(&request.messages).into();
+        body["messages"] =
+            messages(&request.messages, |arguments| arguments.parse().unwrap_or_else(|_| json!({}))).into();
+        for (index, message) in request.messages.iter().enumerate().filter(|(_, it)| it.role == Role::Tool) {
+            body["messages"][index]["tool_name"] = json!(message.calls.first().map(|call| &call.name));
+        }
         if self.can_think && request.thinking != Thinking::Unspecified {
             body["think"] = (request.thinking != Thinking::Off).into();
         }

@@ -9,7 +9,7 @@ use super::quirks::{self, Quirks, SERVERS};
 use super::stream::{Gathering, gather};
 use super::{DEFAULT_WINDOW, Lenient, Offer, decimal, is_for_chat};
 use crate::{
-    Cancel, ChatEvent, ChatRequest, Fault, Finish, Message, Model, ModelError, ModelInfo, Reply, Thinking, Tool,
+    Cancel, ChatEvent, ChatRequest, Fault, Finish, Message, Model, ModelError, ModelInfo, Reply, Role, Thinking, Tool,
     ToolCall,
 };
 
@@ -86,7 +86,7 @@ impl OpenAi {
     }
 
     fn body(&self, request: &ChatRequest) -> Value {
-        let mut messages = plain_messages(&request.messages);
+        let mut messages = messages(&request.messages, |arguments| arguments.into());
         let mut body = self.quirks.always.clone();
         if let Some(fields) = self.quirks.prefill.as_ref().filter(|_| !request.prefill.is_empty()) {
             messages.push(json!({"role": "assistant", "content": request.prefill}));
@@ -121,8 +121,15 @@ impl OpenAi {
     }
 }
 
-pub fn plain_messages(messages: &[Message]) -> Vec<Value> {
-    messages.iter().map(|message| json!({"role": message.role, "content": message.content})).collect()
+/// `encode` gives a call's arguments the form that the server wants.
+pub fn messages(messages: &[Message], encode: fn(&str) -> Value) -> Vec<Value> {
+    let call = |call: &ToolCall| json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": encode(&call.arguments)}});
+    let sent = messages.iter().map(|Message { role, content, calls, .. }| match (role, calls.first()) {
+        (_, None) => json!({"role": role, "content": content}),
+        (Role::Tool, Some(call)) => json!({"role": role, "content": content, "tool_call_id": call.id}),
+        _ => json!({"role": role, "content": content, "tool_calls": Vec::from_iter(calls.iter().map(call))}),
+    });
+    sent.collect()
 }
 
 pub fn declarations(tools: &[Tool]) -> Value {

@@ -105,7 +105,8 @@ pub fn gather(
     }
     for (index, call) in reply.calls.iter_mut().enumerate() {
         if call.id.is_empty() {
-            call.id = format!("call_{index}");
+            // Nine letters and digits, as Mistral's templates demand.
+            call.id = format!("c{:05}{index:03}", request.messages.len() % 100_000);
         }
         if matches!(call.arguments.trim(), "" | "null") {
             call.arguments = "{}".to_owned();

@@ -11,11 +11,13 @@ use landlock::{
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
+use std::ffi::{CStr, CString};
 use std::io::{self, Write};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::ptr::null;
 
 use super::Policy;
 
@@ -35,7 +37,7 @@ pub enum Sandbox {
 impl Sandbox {
     /// Those that really start here, best first.
     pub fn available() -> impl Iterator<Item = Self> {
-        let nothing = Policy { writable: Vec::new(), hidden: Vec::new() };
+        let nothing = Policy::default();
         let starts = move |sandbox: &Self| {
             let status = sandbox.shell_command("exit 0", &nothing, false).and_then(|mut command| {
                 command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status()
@@ -56,11 +58,14 @@ impl Sandbox {
             return Ok(bubblewrap(line, policy, network));
         }
         let mut ruleset = Some(ruleset(policy, network).map_err(io::Error::other)?);
-        let identity = (!network && *self == Self::Landlock).then(Identity::own);
+        let identity = (*self == Self::Landlock).then(Identity::own);
+        let read_only = policy.read_only.iter().map(|path| CString::new(path.as_os_str().as_encoded_bytes()));
+        let read_only = read_only.collect::<Result<Vec<_>, _>>()?;
         let filter = (!network && identity.is_none()).then(no_ip_sockets).transpose().map_err(io::Error::other)?;
         let confine = move || {
             if let Some(identity) = &identity {
-                enter_private_network(identity)?;
+                enter_namespaces(identity, !network, !read_only.is_empty())?;
+                read_only.iter().try_for_each(|path| mount_read_only(path))?;
             }
             if let Some(filter) = &filter {
                 seccompiler::apply_filter(filter).map_err(|_| io::ErrorKind::Unsupported)?;
@@ -120,17 +125,44 @@ impl Identity {
     }
 }
 
-fn enter_private_network(identity: &Identity) -> io::Result<()> {
-    let check = |result| if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) };
-    // SAFETY: `unshare` takes only flags. The socket is new and owned here, and `ifreq` is plain
-    // data, valid when zeroed, that outlives the call.
+fn check(result: libc::c_int) -> io::Result<libc::c_int> {
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+}
+
+fn enter_namespaces(identity: &Identity, own_network: bool, own_mounts: bool) -> io::Result<()> {
+    let flags = (i32::from(own_network) * libc::CLONE_NEWNET) | (i32::from(own_mounts) * libc::CLONE_NEWNS);
+    // SAFETY: `unshare` takes only flags, and `mount` allows these nulls when it changes propagation.
     unsafe {
-        if libc::unshare(libc::CLONE_NEWNET) != 0 {
-            check(libc::unshare(libc::CLONE_NEWUSER | libc::CLONE_NEWNET))?;
+        if libc::unshare(flags) != 0 {
+            check(libc::unshare(libc::CLONE_NEWUSER | flags))?;
             for (file, text) in &identity.0 {
                 std::fs::File::options().write(true).open(file)?.write_all(text.as_bytes())?;
             }
         }
+        if own_mounts {
+            // Or the mounts to come would show outside the sandbox too.
+            check(libc::mount(null(), c"/".as_ptr(), null(), libc::MS_REC | libc::MS_PRIVATE, null()))?;
+        }
+    }
+    if own_network { raise_loopback() } else { Ok(()) }
+}
+
+/// Landlock cannot make an exception inside a folder that it allows.
+fn mount_read_only(path: &CStr) -> io::Result<()> {
+    // The kernel's `mount_attr`: what to set, what to clear, propagation and a namespace.
+    let read_only: [u64; 4] = [1, 0, 0, 0];
+    // SAFETY: `path` is NUL-terminated, and the attributes have the size that is passed.
+    unsafe {
+        check(libc::mount(path.as_ptr(), path.as_ptr(), null(), libc::MS_BIND | libc::MS_REC, null()))?;
+        let (here, size) = (libc::AT_FDCWD, size_of_val(&read_only));
+        check(libc::syscall(libc::SYS_mount_setattr, here, path.as_ptr(), libc::AT_RECURSIVE, &read_only, size) as _)
+            .map(drop)
+    }
+}
+
+fn raise_loopback() -> io::Result<()> {
+    // SAFETY: the socket is new and owned here, and `ifreq` is plain data, valid when zeroed, that outlives the call.
+    unsafe {
         let socket = OwnedFd::from_raw_fd(check(libc::socket(libc::AF_INET, libc::SOCK_DGRAM, 0))?);
         let mut loopback: libc::ifreq = std::mem::zeroed();
         loopback.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
@@ -159,6 +191,9 @@ fn bubblewrap(line: &str, policy: &Policy, network: bool) -> Command {
     }
     for path in &policy.writable {
         command.arg("--bind").args([path, path]);
+    }
+    for path in &policy.read_only {
+        command.arg("--ro-bind").args([path, path]);
     }
     for path in &policy.hidden {
         command.args(if path.is_dir() { &["--tmpfs"][..] } else { &["--ro-bind", "/dev/null"] }).arg(path);

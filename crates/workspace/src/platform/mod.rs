@@ -26,7 +26,7 @@ use windows as os;
 
 pub use memory::free_memory;
 pub(crate) use os::{ProcessGroup, VENV_PYTHON, copy_owner, exit_code, link, make_private, shell_command};
-pub use os::{create_private_folder, detach};
+pub use os::{create_private_folder, detach, typed_line};
 pub(crate) use processes::{kill_descendants, tree_memory};
 pub use processor::processor;
 pub use quoting::quote;
@@ -34,10 +34,12 @@ pub use quoting::quote;
 use std::path::PathBuf;
 
 /// What a sandboxed program may do besides reading. All paths exist and are canonical.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 #[cfg_attr(not(any(target_os = "linux", target_os = "macos")), allow(unused))]
 pub(crate) struct Policy {
     pub writable: Vec<PathBuf>,
+    /// Exceptions inside those.
+    pub read_only: Vec<PathBuf>,
     /// Not even readable.
     pub hidden: Vec<PathBuf>,
 }

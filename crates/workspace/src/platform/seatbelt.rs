@@ -44,9 +44,10 @@ fn arguments(policy: &Policy, network: bool) -> Vec<String> {
         profile += r#"(allow network-outbound (remote ip "localhost:*"))"#;
     }
     let writable = policy.writable.iter().map(|path| ("allow file-write* network*", path));
+    let read_only = policy.read_only.iter().map(|path| ("deny file-write*", path));
     let hidden = policy.hidden.iter().map(|path| ("deny file-read* file-write*", path));
     let mut arguments = Vec::new();
-    for (index, (rule, path)) in writable.chain(hidden).enumerate() {
+    for (index, (rule, path)) in writable.chain(read_only).chain(hidden).enumerate() {
         profile += &format!(r#"({rule} (subpath (param "P{index}")))"#);
         arguments.extend(["-D".to_owned(), format!("P{index}={}", path.display())]);
     }
@@ -60,7 +61,11 @@ mod tests {
 
     #[test]
     fn a_path_cannot_add_a_rule() {
-        let policy = Policy { writable: vec![r#"/a"))(allow network*"#.into()], hidden: vec!["/key".into()] };
+        let policy = Policy {
+            writable: vec![r#"/a"))(allow network*"#.into()],
+            hidden: vec!["/key".into()],
+            ..Policy::default()
+        };
         let arguments = arguments(&policy, false);
         assert_eq!(arguments[..5], ["-D", r#"P0=/a"))(allow network*"#, "-D", "P1=/key", "-p"]);
         assert!(arguments[5].contains("(deny network*)") && !arguments[5].contains("/a\""));

@@ -1,4 +1,4 @@
-#![allow(unsafe_code, reason = "the standard library has no killpg or getrlimit")]
+#![allow(unsafe_code, reason = "the standard library has no killpg, getrlimit or poll")]
 
 use std::fs::{DirBuilder, File, Metadata};
 use std::io;
@@ -18,6 +18,16 @@ pub fn shell_command(line: &str) -> Command {
 /// Keeps the terminal's Ctrl+C, and a signal to Kinglet's group, from reaching the child.
 pub fn detach(command: &mut Command) {
     command.process_group(0);
+}
+
+/// A whole line that is waiting at the terminal. Anything less is left for the next prompt.
+pub fn typed_line() -> Option<String> {
+    let (mut input, mut line) = (libc::pollfd { fd: 0, events: libc::POLLIN, revents: 0 }, [0u8; 4096]);
+    // SAFETY: both pointers are to live buffers of the lengths that are passed.
+    let length =
+        unsafe { (libc::poll(&mut input, 1, 0) > 0).then(|| libc::read(0, line.as_mut_ptr().cast(), line.len())) };
+    let length = usize::try_from(length?).ok().filter(|&length| length > 0)?;
+    Some(String::from_utf8_lossy(&line[..length]).into_owned())
 }
 
 pub fn exit_code(status: ExitStatus) -> i32 {

@@ -74,3 +74,8 @@ impl ProcessGroup {
 pub fn make_private(_: &File) -> io::Result<()> {
     Ok(())
 }
+
+/// The console cannot be read without waiting, so what is typed waits for the next prompt.
+pub fn typed_line() -> Option<String> {
+    None
+}

@@ -127,8 +127,8 @@ impl<'a> Tester<'a> {
         self.limits
     }
 
-    pub fn has_checks(&self) -> bool {
-        !self.suite.checks.is_empty()
+    pub fn checks(&self) -> Vec<String> {
+        self.suite.checks.iter().map(|check| check.replace(PYTHON, "python")).collect()
     }
 
     pub fn permit(&self) -> &RunPermit {
@@ -166,12 +166,13 @@ impl<'a> Tester<'a> {
         Ok(parse::report(outcome, !selection.is_empty(), &self.locator))
     }
 
-    /// The checks that fail with `changes` and pass without.
-    pub fn newly_failing_checks(
+    /// Each check that fails with `changes`, with its outcomes with them and with `baseline`.
+    pub fn failing_checks(
         &mut self,
         changes: &ChangeSet,
+        baseline: &ChangeSet,
         cancel: &Cancel,
-    ) -> Result<Vec<(String, Outcome)>, WorkspaceError> {
+    ) -> Result<Vec<(String, Outcome, Outcome)>, WorkspaceError> {
         let mut failing = Vec::new();
         for check in &self.suite.checks {
             let limits = self.run_limits(None);
@@ -179,9 +180,10 @@ impl<'a> Tester<'a> {
                 self.tree.set(changes)?;
                 self.shell.run(&check.replace(PYTHON, &self.python), limits, cancel)
             };
-            let (outcome, unchanged) = (run(changes)?, ChangeSet::default());
-            if outcome.ending != Ending::Exited(0) && run(&unchanged)?.ending == Ending::Exited(0) {
-                failing.push((check.replace(PYTHON, "python"), outcome));
+            let outcome = run(changes)?;
+            if outcome.ending != Ending::Exited(0) {
+                let before = if changes == baseline { outcome.clone() } else { run(baseline)? };
+                failing.push((check.replace(PYTHON, "python"), outcome, before));
             }
         }
         Ok(failing)

@@ -1,4 +1,4 @@
-use kinglet_workspace::{Gate, Origin, Recovery, TrialTree, WorkspaceError};
+use kinglet_workspace::{Direction, Gate, Origin, Recovery, Snapshot, TrialTree, WorkspaceError};
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Command;
@@ -6,9 +6,13 @@ use std::process::Command;
 use crate::support::*;
 
 fn undo(project: &Project) -> bool {
-    let Some(undo) = project.workspace.next_undo().unwrap() else { return false };
+    reverse(project, Direction::Undo)
+}
+
+fn reverse(project: &Project, direction: Direction) -> bool {
+    let Some(undo) = project.workspace.next_reversal(direction).unwrap() else { return false };
     let permit = Gate::default().write(Origin::User, undo.changes.clone(), || false).unwrap();
-    project.workspace.undo(&undo, permit).unwrap();
+    project.workspace.reverse(&undo, permit).unwrap();
     true
 }
 
@@ -90,7 +94,10 @@ fn a_damaged_record_is_reported_and_changes_nothing() {
     let step = project.workspace.places.project_data(project.workspace.root()).join("journal/000001/step.json");
     for text in ["{", r#"{"version": 2, "label": "", "undoes": null, "files": []}"#] {
         fs::write(&step, text).unwrap();
-        assert!(matches!(project.workspace.next_undo(), Err(WorkspaceError::Journal { .. })), "{text}");
+        assert!(
+            matches!(project.workspace.next_reversal(Direction::Undo), Err(WorkspaceError::Journal { .. })),
+            "{text}"
+        );
     }
     assert_eq!(project.read("a").unwrap(), "2");
 }
@@ -113,4 +120,28 @@ fn git_applies_the_patch_to_the_same_bytes() {
     for (name, text) in wanted {
         assert_eq!(project.read(name).as_deref(), text, "{name}");
     }
+}
+
+#[test]
+fn a_turn_is_undone_and_redone_whole_with_what_its_commands_did() {
+    let project = Project::new(&[("a", "1"), ("gone", "g"), ("large", &"x".repeat(1_000_001))]);
+    let state = || ["a", "gone", "made"].map(|name| project.read(name).unwrap_or("-".into())).join(" ");
+    project.workspace.set_turn(Some((7, "a turn".into())));
+    project.apply(project.changes(&[("a", Some("2"))])).unwrap();
+    let snapshot = Snapshot::take(&project.workspace).unwrap();
+    run(&project.workspace.shell(project.workspace.root(), permit()), "printf 3 > a; mv gone made; rm large");
+    assert_eq!(snapshot.record("command").unwrap().uncovered, [path("large")]);
+    assert_eq!(project.workspace.turn_changes().unwrap().0.len(), 3);
+    project.workspace.set_turn(None);
+    project.apply(project.changes(&[("a", Some("4"))])).unwrap();
+
+    use Direction::*;
+    for (direction, expected) in
+        [(Undo, "3 - g"), (Undo, "1 g -"), (Redo, "3 - g"), (Undo, "1 g -"), (Redo, "3 - g"), (Redo, "4 - g")]
+    {
+        assert_eq!((reverse(&project, direction), state().as_str()), (true, expected));
+    }
+    assert!(!reverse(&project, Redo) && undo(&project));
+    project.apply(project.changes(&[("a", Some("5"))])).unwrap();
+    assert!(!reverse(&project, Redo));
 }

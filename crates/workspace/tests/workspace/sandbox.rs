@@ -92,3 +92,16 @@ fn a_sandbox_that_claims_to_hide_local_services_hides_their_socket_files() {
         assert!(succeeds(shell, &connect), "{sandbox:?}");
     });
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_command_in_the_project_cannot_write_to_its_git_folder() {
+    let project = Project::new(&[(".git/HEAD", "mine")]);
+    for sandbox in Sandbox::available().filter(|sandbox| *sandbox != Sandbox::LandlockWithoutSockets) {
+        let shell =
+            project.workspace.shell(project.workspace.root(), Gate::default().run(Some(sandbox), || false).unwrap());
+        let lines = ["echo x > a && cat .git/HEAD", "echo x > .git/hook", "mv .git old", "echo x > ../beside"];
+        assert_eq!(lines.map(|line| succeeds(&shell, line)), [true, false, false, false], "{sandbox:?}");
+    }
+    project.write(".git/HEAD", "still writable outside");
+}

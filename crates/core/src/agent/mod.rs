@@ -1,0 +1,228 @@
+//! Agent mode: the model steers, through tools, until it answers.
+//!
+//! Invariant: every turn ends, and says why if it ends early. All that it writes is one step of undo.
+
+mod briefing;
+mod ending;
+mod meaning;
+
+pub use briefing::briefing;
+
+use kinglet_model::routing::Purpose;
+use kinglet_workspace::fingerprint;
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+use crate::chat::attach::shortened;
+use crate::chat::turn::{Asking, Showing};
+use crate::chat::{Chat, secrets};
+use crate::conversation::{Conversation, Entry, Kind, key_files};
+use crate::settings::random;
+use crate::stop::Stop;
+use crate::tools::{self, Failure, Outcome};
+use crate::wording::opening;
+use crate::{Event, commands};
+use meaning::{Meaning, Step};
+
+/// A step's results together get this share of the window, as a divisor.
+const RESULT_SHARE: usize = 3;
+const MOST_RESULT_TOKENS: usize = 12_000;
+const MOST_REPEATS: usize = 3;
+const MOST_FAILED_STEPS: usize = 5;
+const MOST_DELEGATED_STEPS: usize = 10;
+
+pub struct Agent<'c, 'a> {
+    pub chat: &'c mut Chat<'a>,
+    /// Tokens for the result of the call in hand.
+    pub room: usize,
+    /// That result may hold secrets.
+    pub is_secret: bool,
+    /// Commands that nobody was there to approve.
+    pub unapproved: Vec<String>,
+    pub has_run_unlisted: bool,
+    pub has_used_git: bool,
+    request: String,
+    is_delegated: bool,
+    has_failed_edit: bool,
+    /// For the next reply only.
+    schema: Option<Value>,
+    /// How often each call gave each result, with the project in each state.
+    repeats: BTreeMap<String, usize>,
+    last_edit: Option<String>,
+    ending: ending::Ending,
+}
+
+pub fn turn(chat: &mut Chat, purpose: Purpose) -> Result<String, Stop> {
+    let (workspace, mut agent) = (chat.session.workspace, Agent::new(chat, false));
+    workspace.set_turn(Some((random() >> 12, opening(&agent.request, 60))));
+    let ended = agent.run(purpose, agent.chat.session.settings.agent.max_turns);
+    let result = agent.conclude(ended);
+    workspace.set_turn(None);
+    result
+}
+
+/// Runs `prompt` in a conversation of its own, and returns the answer.
+pub fn delegate(parent: &mut Agent, prompt: &str, may_write: bool) -> Outcome {
+    if parent.is_delegated {
+        return Err(Failure::Advice("a helper has no helpers; do it yourself".to_owned()));
+    }
+    let chat = &mut *parent.chat;
+    let (outer, was_read_only) =
+        (std::mem::replace(&mut chat.conversation, Conversation::passing()), chat.session.gate.read_only);
+    chat.session.gate.read_only |= !may_write;
+    chat.add(Entry::new(Kind::Prompt, prompt));
+    let mut helper = Agent::new(chat, true);
+    let ended = helper.run(Purpose::Fast, MOST_DELEGATED_STEPS);
+    parent.unapproved.append(&mut helper.unapproved);
+    chat.session.gate.read_only = was_read_only;
+    let inner = std::mem::replace(&mut chat.conversation, outer);
+    parent.is_secret |= !key_files(inner.entries()).is_empty() || !key_files(chat.conversation.entries()).is_empty();
+    ended?;
+    Ok(inner.entries().last().map_or(String::new(), |answer| answer.text.clone()))
+}
+
+impl<'c, 'a> Agent<'c, 'a> {
+    fn new(chat: &'c mut Chat<'a>, is_delegated: bool) -> Self {
+        let request = chat.conversation.entries().iter().rfind(|entry| entry.kind == Kind::Prompt);
+        Self {
+            request: request.map_or(String::new(), |request| request.text.clone()),
+            chat,
+            is_delegated,
+            room: 0,
+            is_secret: false,
+            unapproved: Vec::new(),
+            has_run_unlisted: false,
+            has_used_git: false,
+            has_failed_edit: false,
+            schema: None,
+            repeats: BTreeMap::new(),
+            last_edit: None,
+            ending: ending::Ending::default(),
+        }
+    }
+
+    fn run(&mut self, purpose: Purpose, most_steps: usize) -> Result<(), Stop> {
+        let (showing, mut failed_steps) = (if self.is_delegated { Showing::Nothing } else { Showing::Prose }, 0);
+        for step in 0..most_steps {
+            // Planning apart, only the first request is worth the smart tier's small budget.
+            let purpose = if step == 0 || self.chat.session.gate.read_only { purpose } else { Purpose::Fast };
+            let mut heard =
+                self.chat.hear(&Asking { purpose, showing, schema: self.schema.take(), may_be_empty: step > 0 })?;
+            let Meaning { steps, prose, has_examples } =
+                meaning::meaning(&self.chat.session, &mut heard, &self.request);
+            if let Some(rest) =
+                heard.reply.text.get(heard.shown..prose).filter(|rest| !rest.trim().is_empty() && !self.is_delegated)
+            {
+                self.chat.session.user.show(Event::Text(rest.to_owned()));
+            }
+            let answer = heard.reply.text.clone();
+            let has_finished = if steps.is_empty() {
+                self.chat.keep_answer(heard)?;
+                true
+            } else {
+                self.chat.keep(heard);
+                let (succeeded, has_finished) = self.take(steps)?;
+                failed_steps = if succeeded { 0 } else { failed_steps + 1 };
+                has_finished
+            };
+            if failed_steps >= MOST_FAILED_STEPS {
+                return Err(Stop::not_achieved(format!(
+                    "stopped, as the model's last {failed_steps} steps all failed; say more exactly what to change, or use a larger model"
+                )));
+            } else if !self.is_steered() && has_finished && !self.goes_on(&answer, has_examples)? {
+                return Ok(());
+            }
+        }
+        Err(Stop::not_achieved(format!(
+            "stopped at the limit of {most_steps} steps (the setting agent.max_turns); say \"go on\" for more"
+        )))
+    }
+
+    /// Adds what the user has typed meanwhile. Commands wait for the end of the turn.
+    fn is_steered(&mut self) -> bool {
+        let mut is_steered = false;
+        while let Some(line) = (!self.is_delegated).then(|| self.chat.session.user.frontend.typed()).flatten() {
+            match line.trim() {
+                "" => {}
+                command if commands::is_command(command) => self.chat.queued.push_back(command.to_owned()),
+                message => {
+                    self.chat.session.user.note("The model gets your message now.");
+                    self.chat.add(Entry::new(Kind::Prompt, message));
+                    (self.request, is_steered) = (format!("{}\n{message}", self.request), true);
+                }
+            }
+        }
+        is_steered
+    }
+
+    /// Whether any of `steps` succeeded, and whether the model has nothing left but to repeat its last edit.
+    fn take(&mut self, steps: Vec<Step>) -> Result<(bool, bool), Stop> {
+        let fit = self.chat.providers.known_fit(&self.chat.session);
+        self.room = (fit.window / RESULT_SHARE).min(MOST_RESULT_TOKENS) / steps.len();
+        let (mut succeeded, mut is_echo, mut is_stuck) = (false, true, false);
+        for Step { name, arguments, call } in steps {
+            let tool = tools::find(&name);
+            let name = tool.map_or(opening(&name, 40), |tool| tool.name.to_owned());
+            let subject =
+                tool.zip(arguments.as_ref().ok()).map_or(String::new(), |(tool, arguments)| tool.subject(arguments));
+            let (signature, is_edit) =
+                (format!("{name} {arguments:?}"), ["edit", "write", "patch"].contains(&name.as_str()));
+            let repeats_edit = self.last_edit.as_ref() == Some(&signature);
+            self.chat.session.user.show(Event::Tool { name: name.clone(), subject: subject.clone() });
+            self.is_secret = false;
+            let outcome = match (tool, arguments) {
+                _ if self.chat.session.user.cancel.is_cancelled() => Err(Failure::EndsTurn(Stop::interrupted())),
+                _ if repeats_edit => Ok("That change is made already.".to_owned()),
+                (_, Err(fault)) => {
+                    self.schema = Some(meaning::schema(&Vec::from_iter(tools::advertised(fit).map(|tool| tool.name))));
+                    Err(Failure::Advice(meaning::advice(fault).to_owned()))
+                }
+                (None, _) => Err(tools::unknown(&name, fit)),
+                (Some(tool), Ok(arguments)) => tool.call(self, &arguments),
+            };
+            (succeeded, is_echo) = (succeeded || outcome.is_ok(), is_echo && repeats_edit);
+            self.has_failed_edit |= is_edit && outcome.is_err() && !self.chat.session.gate.read_only;
+            if is_edit && outcome.is_ok() {
+                self.last_edit = Some(signature.clone());
+            }
+            let (is_error, (text, stop)) = (
+                outcome.is_err(),
+                match outcome {
+                    Ok(text) => (text, None),
+                    Err(Failure::Advice(text)) => (format!("Error: {text}"), None),
+                    Err(Failure::EndsTurn(_)) if self.chat.session.user.cancel.is_cancelled() => {
+                        ("Interrupted by the user.".to_owned(), Some(Stop::interrupted()))
+                    }
+                    Err(Failure::EndsTurn(stop)) => {
+                        ("The user did not allow this, or it could not be done.".to_owned(), Some(stop))
+                    }
+                },
+            );
+            let state = fingerprint(&self.changes()?.patch());
+            let times = *self
+                .repeats
+                .entry(fingerprint(format!("{signature}{text}{state}").as_bytes()))
+                .and_modify(|times| *times += 1)
+                .or_insert(1);
+            is_stuck |= times >= MOST_REPEATS && !repeats_edit;
+            let mut text = shortened(&text, self.room.max(60)).0;
+            if times > 1 && !repeats_edit {
+                text += "\nYou did this before, with the same result. Do something else, or answer.";
+            }
+            let label = format!("{name} {}", opening(&subject, 60)).trim_end().to_owned();
+            let key_files =
+                Vec::from_iter((self.is_secret || secrets::are_in(&text)).then(|| format!("The result of `{label}`")));
+            if stop.is_none() {
+                self.chat.session.user.show(Event::ToolResult { name, is_error, text: text.clone() });
+            }
+            self.chat.add(Entry { label, key_files, calls: Vec::from_iter(call), ..Entry::new(Kind::Result, text) });
+            stop.map_or(Ok(()), Err)?;
+        }
+        if is_stuck {
+            return Err(Stop::not_achieved(
+                "stopped, as the model keeps making the same call; say more exactly what to do, or use a larger model",
+            ));
+        }
+        Ok((succeeded, is_echo))
+    }
+}

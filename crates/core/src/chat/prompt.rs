@@ -1,0 +1,43 @@
+//! The request that the conversation makes in the mode in force.
+
+use kinglet_model::{ChatRequest, estimate_request};
+
+use super::Instructions;
+use crate::conversation::{Conversation, Entry, messages};
+use crate::providers::Fit;
+use crate::session::Session;
+use crate::settings::Mode;
+use crate::tools;
+
+pub struct Prompter<'p, 'a> {
+    pub session: &'p Session<'a>,
+    pub conversation: &'p Conversation,
+    pub instructions: &'p Instructions,
+}
+
+impl Prompter<'_, '_> {
+    /// With its length in tokens.
+    pub fn request(&self, entries: &[Entry], fit: Fit) -> (ChatRequest, usize) {
+        let is_agent = self.session.settings.mode != Mode::Chat;
+        let own =
+            if is_agent { include_str!("../../prompts/agent.txt") } else { include_str!("../../prompts/chat.txt") };
+        let mut first = self.conversation.role().unwrap_or(own.trim_end()).to_owned();
+        let is_native = is_agent && fit.takes_tools;
+        if is_agent && !is_native {
+            first +=
+                format!(include_str!("../../prompts/tools.txt"), tools = tools::signatures(tools::advertised(fit)))
+                    .trim_end();
+        }
+        let mut request =
+            self.session.settings.request(messages(&self.instructions.after(&first, fit.window), entries, is_native));
+        if is_native {
+            request.tools = tools::advertised(fit).map(tools::Tool::declaration).collect();
+        } else if is_agent {
+            // An edit repeats much of what was read.
+            request.draft_from = Some(String::new());
+            request.stop.push("\n<tool_response>".to_owned());
+        }
+        let tokens = self.conversation.tokens(estimate_request(&request));
+        (request, tokens)
+    }
+}

@@ -1,0 +1,99 @@
+//! Commands about who steers, and what the model may do.
+
+use super::words::words;
+use super::{Command, Outcome, Takes, usage};
+use crate::chat::Chat;
+use crate::conversation::{Entry, Kind};
+use crate::settings::table::Key;
+use crate::tools;
+
+pub const COMMANDS: &[Command] = &[
+    Command {
+        name: "mode",
+        aliases: &[],
+        forms: &[("[auto|chat|agent]", "Show or choose who steers")],
+        takes: Takes::Keyword(&["auto", "chat", "agent"]),
+        run: |chat, mode| {
+            if !mode.is_empty() {
+                chat.session.set(&Key::known("mode"), mode)?;
+            }
+            Ok(format!("The mode is {}.", chat.session.shown("mode")))
+        },
+    },
+    Command {
+        name: "permissions",
+        aliases: &[],
+        forms: &[
+            ("", "Show what the model may do unasked"),
+            ("shell ask|smart|allow", "Ask before each command, before those that do more than read or test, or never"),
+            ("files ask|auto|allow", "Ask before each edit, show it and apply it, or only apply it"),
+        ],
+        takes: Takes::Keyword(&["shell", "files"]),
+        run: permissions,
+    },
+    Command {
+        name: "plan",
+        aliases: &[],
+        forms: &[("", "Turn planning on or off, in which the model reads and changes nothing")],
+        takes: Takes::Nothing,
+        run: plan,
+    },
+    Command {
+        name: "todo",
+        aliases: &["t"],
+        forms: &[("[clear]", "Show the model's task list, or empty it")],
+        takes: Takes::Keyword(&["clear"]),
+        run: |chat, action| {
+            if action == "clear" {
+                chat.conversation.set_todos(&chat.session.user, Vec::new());
+            }
+            chat.session.user.output(tools::todo_list(chat.conversation.todos()));
+            Ok(String::new())
+        },
+    },
+    Command {
+        name: "tools",
+        aliases: &[],
+        forms: &[("", "List the model's tools")],
+        takes: Takes::Nothing,
+        run: |chat, _| {
+            let rows = tools::listed().map(|tool| [tool.signature(), tool.description.to_owned()]);
+            chat.session.user.table(["TOOL", "PURPOSE"], rows);
+            Ok(String::new())
+        },
+    },
+];
+
+fn permissions(chat: &mut Chat, arguments: &str) -> Outcome {
+    let session = &mut chat.session;
+    match words(arguments)[..] {
+        [] | [_] => {}
+        [what @ ("shell" | "files"), mode] => {
+            let key = Key::known(&format!("{what}.confirmation"));
+            session.set(&key, key.setting.kind.read(mode))?;
+            session.approves &= what != "files";
+            session.settle()?;
+        }
+        _ => return Err(usage("permissions")),
+    }
+    let [shell, files] = ["shell.confirmation", "files.confirmation"].map(|name| session.shown(name));
+    let approved = if session.approves { " (approved by --yes)" } else { "" };
+    session.user.output(format!(
+        "shell {shell}, files {files}{approved}{}",
+        if session.gate.read_only { ", planning" } else { "" }
+    ));
+    Ok(String::new())
+}
+
+fn plan(chat: &mut Chat, _: &str) -> Outcome {
+    chat.session.gate.read_only ^= true;
+    if chat.session.gate.read_only {
+        return Ok("Planning is on: the model reads, and changes nothing. /plan turns it off.".to_owned());
+    } else if !chat.conversation.entries().is_empty() {
+        chat.add(Entry {
+            label: "a note".to_owned(),
+            ..Entry::new(Kind::Attachment, "(Planning is over: you may change files again.)")
+        });
+    }
+    Ok("Planning is off.".to_owned())
+}
