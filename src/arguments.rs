@@ -86,6 +86,13 @@ enum Action {
         #[arg(long)]
         in_place: bool,
     },
+    /// Find code, and trace what depends on what
+    #[command(after_help = map_help())]
+    Map {
+        /// One of the actions below. Options go before it
+        #[arg(value_name = "ACTION", allow_hyphen_values = true, trailing_var_arg = true, value_parser = map_word)]
+        words: Vec<String>,
+    },
     /// List, fetch or remove models
     Models {
         #[command(subcommand)]
@@ -108,6 +115,21 @@ enum ModelsAction {
     },
     /// Delete a model or its unfinished download
     Rm { name: String },
+}
+
+fn map_help() -> String {
+    format!(
+        "Actions:\n{}",
+        String::from_iter(kinglet_core::MAP_FORMS.iter().map(|(form, meaning)| format!("  {form}\n      {meaning}\n")))
+    )
+}
+
+/// The map's own words may begin with a dash, so an option among them would be taken for one.
+fn map_word(word: &str) -> Result<String, &'static str> {
+    let is_option = Arguments::command()
+        .get_arguments()
+        .any(|it| it.is_global_set() && it.get_long().is_some_and(|long| word.strip_prefix("--") == Some(long)));
+    if is_option { Err("put options before the action") } else { Ok(word.to_owned()) }
 }
 
 pub enum Task {
@@ -142,6 +164,7 @@ impl Arguments {
             Action::Models { action: None | Some(ModelsAction::List) } => Command::ListModels,
             Action::Models { action: Some(ModelsAction::Pull { name }) } => Command::PullModel(name),
             Action::Models { action: Some(ModelsAction::Rm { name }) } => Command::RemoveModel(name),
+            Action::Map { words } => Command::Map(words),
             Action::Undo => Command::Undo,
             Action::Doctor => Command::Doctor,
         });

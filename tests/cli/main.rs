@@ -15,6 +15,7 @@ mod gemini;
 mod hub;
 mod interruption;
 mod lmstudio;
+mod map;
 mod mock;
 mod models;
 mod permissions;

@@ -11,6 +11,7 @@ mod doctor;
 mod editing;
 mod fix;
 mod git;
+mod map;
 mod models;
 mod protocol;
 mod providers;
@@ -28,6 +29,7 @@ mod wording;
 pub use chat::{Chat, LARGEST_INPUT, Opening};
 pub use commands::complete;
 pub use fix::FixRequest;
+pub use map::FORMS as MAP_FORMS;
 pub use protocol::{Answer, Ask, Event, Frontend, Progress, Status};
 pub use session::Surroundings;
 pub use settings::Flags;
@@ -42,6 +44,7 @@ use stop::Stop;
 #[derive(Debug)]
 pub enum Command {
     Fix(FixRequest),
+    Map(Vec<String>),
     Undo,
     ListModels,
     PullModel(Option<String>),
@@ -64,6 +67,9 @@ pub fn run(command: Command, surroundings: &Surroundings, cancel: &Cancel) -> St
     };
     let result = match command {
         Command::Fix(request) => fix::run(&session, &mut Providers::default(), &request),
+        Command::Map(words) => {
+            map::run(&session, &Vec::from_iter(words.iter().map(String::as_str))).map(|shown| shown.message)
+        }
         Command::Undo => undo::run(&session, kinglet_workspace::Direction::Undo),
         Command::ListModels => models::list(&session),
         Command::PullModel(name) => models::pull(&session, name.as_deref()),

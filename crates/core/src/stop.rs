@@ -47,6 +47,15 @@ impl From<ModelError> for Stop {
     }
 }
 
+impl From<kinglet_index::MapError> for Stop {
+    fn from(error: kinglet_index::MapError) -> Self {
+        match error {
+            kinglet_index::MapError::Workspace(error) => error.into(),
+            _ => Self::not_achieved(error),
+        }
+    }
+}
+
 impl From<RepairError> for Stop {
     fn from(error: RepairError) -> Self {
         match error {

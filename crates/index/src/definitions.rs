@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use tree_sitter::Node;
 
 use crate::syntax::{children, is_prose, walk};
-use crate::{Span, Syntax, WordKind, indentation, line_end, line_start, words};
+use crate::{Family, Span, Syntax, WordKind, indentation, line_end, line_start, words};
 
 const DEEPEST_NESTING: usize = 16;
 /// A longer JavaScript statement is taken for a wrapper around the real definitions.
@@ -34,8 +34,26 @@ const GROUPS: [&str; 7] = [
     "preproc_else",
 ];
 
+/// Python defines things under these too.
+const BRANCHES: [&str; 5] = ["if_statement", "try_statement", "elif_clause", "else_clause", "except_clause"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Function,
+    Type,
+    Value,
+    /// A part of a file that is not code, such as a setting or a table.
+    Entry,
+    Prose,
+    /// Code that defines no name.
+    Other,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Definition {
+    pub kind: Kind,
+    /// It holds the definitions that follow it, as a class does.
+    pub is_holder: bool,
     /// Empty for a statement that defines nothing. A JavaScript test is named by its title.
     pub name: String,
     /// The class, type or module that it is in.
@@ -48,6 +66,20 @@ pub struct Definition {
     pub mentions: Vec<Span>,
 }
 
+impl Definition {
+    pub(crate) fn of_lines(span: Span) -> Self {
+        Self {
+            kind: Kind::Other,
+            is_holder: false,
+            name: String::new(),
+            owner: None,
+            span,
+            is_test: false,
+            mentions: Vec::new(),
+        }
+    }
+}
+
 #[derive(Clone, Default)]
 struct Scope {
     owner: Option<String>,
@@ -56,7 +88,19 @@ struct Scope {
 }
 
 impl Syntax<'_> {
+    /// Without those that only hold others.
     pub fn definitions(&self) -> Vec<Definition> {
+        let (mut found, mentions) = (self.outline(), self.mentions());
+        found.retain(|definition| !definition.is_holder);
+        for Definition { span, mentions: own, .. } in &mut found {
+            let inside = &mentions[mentions.partition_point(|it| it.span.start < span.start)..];
+            *own = inside.iter().map(|it| it.span.clone()).take_while(|it| it.start < span.end).collect();
+        }
+        found
+    }
+
+    /// With holders, and without mentions.
+    pub fn outline(&self) -> Vec<Definition> {
         let Some(tree) = &self.tree else { return by_indentation(self.text) };
         let mut found = Vec::new();
         self.collect(tree.root_node(), &Scope::default(), &mut found);
@@ -78,12 +122,21 @@ impl Syntax<'_> {
             if let Some(body) = body.filter(|_| can_enter) {
                 let name = node.child_by_field_name("name").or(node.child_by_field_name("type"));
                 let owner = name.and_then(|name| words(self.source(name)).next()).map(|word| word.text.to_owned());
+                let header = Definition { is_holder: true, ..self.definition(node, inner.clone()) };
+                found.push(match node.kind() {
+                    "impl_item" => Definition { kind: Kind::Other, name: owner.clone().unwrap_or_default(), ..header },
+                    _ => Definition { kind: Kind::Type, ..header },
+                });
                 self.collect(body, &Scope { owner, ..inner }, found);
             } else if let Some(body) = self.wrapped_body(node).filter(|_| can_enter) {
                 self.collect(body, &inner, found);
-            } else if GROUPS.contains(&node.kind()) && can_enter {
+            } else if can_enter && (GROUPS.contains(&node.kind()) || self.branches_to_definitions(node, parent)) {
                 self.collect(node, &inner, found);
-            } else if !is_prose(node) && !is_import(node) && node.child_count() > 0 {
+            } else if !is_prose(node)
+                && !is_import(node)
+                && node.child_count() > 0
+                && !BRANCHES.contains(&parent.kind())
+            {
                 found.push(self.definition(node, inner));
             }
         }
@@ -108,18 +161,50 @@ impl Syntax<'_> {
         body
     }
 
+    fn branches_to_definitions(&self, node: Node, parent: Node) -> bool {
+        let defines = || BRANCHES.contains(&node.kind()) && self.source(node).contains(" def ");
+        let is_branch =
+            || BRANCHES.contains(&parent.kind()) && (node.kind() == "block" || BRANCHES.contains(&node.kind()));
+        self.language.is_python() && (defines() || is_branch())
+    }
+
     fn definition(&self, node: Node, scope: Scope) -> Definition {
-        let mut mentions = Vec::new();
-        walk(node, |inner| {
-            if inner.child_count() == 0 && inner.kind().contains("identifier") {
-                mentions.push(inner.byte_range());
-            }
-            true
-        });
         let last = node.end_byte().saturating_sub(1).max(node.start_byte());
         let span = line_start(self.text, node.start_byte())..line_end(self.text, last);
-        let name = self.name(node).unwrap_or_default().to_owned();
-        Definition { name, owner: scope.owner, span, is_test: scope.is_test, mentions }
+        let is_loop = node.kind().starts_with("for_");
+        let name = self.name(node).filter(|_| !is_loop).unwrap_or_default().to_owned();
+        let receiver =
+            node.child_by_field_name("receiver").and_then(|list| list.named_child(0)?.child_by_field_name("type"));
+        let receiver = receiver.and_then(|it| words(self.source(it)).find(|word| word.kind == WordKind::Name));
+        let owner = scope.owner.or(receiver.map(|word| word.text.to_owned()));
+        let kind = self.kind(node, &name);
+        Definition { kind, is_holder: false, name, owner, span, is_test: scope.is_test, mentions: Vec::new() }
+    }
+
+    fn kind(&self, node: Node, name: &str) -> Kind {
+        let is = |parts: &[&str]| parts.iter().any(|part| node.kind().contains(part));
+        let heading = self.source(node).lines().next().unwrap_or_default();
+        let is_title =
+            || !heading.split(['"', '\'']).next().unwrap_or_default().contains(name) && !is(&["method", "function"]);
+        match () {
+            () if name.is_empty()
+                || (self.language.family() == Family::Script && (is_title() || name == "exports")) =>
+            {
+                Kind::Other
+            }
+            () if is(&["function", "method", "constructor", "macro", "template"]) => Kind::Function,
+            () if is(&["struct", "enum", "type", "interface", "union", "class"]) => Kind::Type,
+            () if self.language.family() == Family::Script
+                && ["=>", "function"].iter().any(|it| heading.contains(it)) =>
+            {
+                Kind::Function
+            }
+            // A prototype only repeats a definition.
+            () if self.language.family() == Family::C && heading.contains('(') && !heading.contains(['=', '#']) => {
+                Kind::Other
+            }
+            () => Kind::Value,
+        }
     }
 
     /// Grammars agree that the name is found by following a few fields down from a definition.
@@ -179,15 +264,10 @@ fn by_indentation(text: &str) -> Vec<Definition> {
             _ => {
                 (open, in_paragraph) = (name.map(|_| depth), true);
                 let name = name.map_or(String::new(), |name| name.as_str().to_owned());
-                found.push(Definition { name, owner: None, span, is_test: false, mentions: Vec::new() });
+                let kind = if name.is_empty() { Kind::Other } else { Kind::Function };
+                found.push(Definition { kind, name, ..Definition::of_lines(span) });
             }
         }
-    }
-    for definition in &mut found {
-        let start = definition.span.start;
-        let code = text[definition.span.clone()].replace(['"', '\''], " ");
-        let names = words(&code).filter(|word| word.kind == WordKind::Name);
-        definition.mentions = names.map(|word| start + word.span.start..start + word.span.end).collect();
     }
     found
 }

@@ -43,6 +43,18 @@ const LANGUAGES: [Language; 26] = [
     scanned("tcl", "tcl"),
 ];
 
+/// Languages that name each other's files and definitions in the same way.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Family {
+    Python,
+    Script,
+    Rust,
+    Go,
+    Java,
+    C,
+    Other,
+}
+
 impl Language {
     /// For code in a language that is not listed.
     pub const OTHER: Self = scanned("", "");
@@ -50,6 +62,22 @@ impl Language {
     /// `extension` is in lower case, without its dot.
     pub fn of(extension: &str) -> Option<Self> {
         LANGUAGES.into_iter().find(|language| language.extensions.split(' ').any(|e| e == extension))
+    }
+
+    pub fn of_file(path: &kinglet_workspace::ProjectPath) -> Self {
+        Self::of(&path.extension()).unwrap_or(Self::OTHER)
+    }
+
+    pub fn family(&self) -> Family {
+        match self.name {
+            "python" => Family::Python,
+            "javascript" | "typescript" | "tsx" => Family::Script,
+            "rust" => Family::Rust,
+            "go" => Family::Go,
+            "java" => Family::Java,
+            "c" | "cpp" => Family::C,
+            _ => Family::Other,
+        }
     }
 
     pub fn has_grammar(&self) -> bool {

@@ -19,6 +19,12 @@ pub fn line_offset(text: &str, number: usize) -> usize {
     text.split_inclusive('\n').take(number.saturating_sub(1)).map(str::len).sum()
 }
 
+/// Those lines, from 1, without the last line break.
+pub fn line_span(text: &str, lines: &std::ops::RangeInclusive<usize>) -> crate::Span {
+    let start = line_offset(text, *lines.start());
+    start..line_end(text, line_offset(text, *lines.end()).max(start))
+}
+
 pub fn indentation(line: &str) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }

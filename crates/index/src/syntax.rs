@@ -1,7 +1,11 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
-use tree_sitter::{Node, Parser, Tree};
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use crate::{Language, Span};
+
+const PARSE_TIME: Duration = Duration::from_secs(10);
 
 pub struct Syntax<'a> {
     pub text: &'a str,
@@ -14,7 +18,13 @@ impl<'a> Syntax<'a> {
         let tree = language.grammar.and_then(|grammar| {
             let mut parser = Parser::new();
             parser.set_language(&grammar()).ok()?;
-            parser.parse(text, None)
+            // Recovering from errors can take a time that grows with the square of the text.
+            let started = Instant::now();
+            let mut goes_on = |_: &ParseState| {
+                if started.elapsed() < PARSE_TIME { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            };
+            let options = ParseOptions::new().progress_callback(&mut goes_on);
+            parser.parse_with_options(&mut |at, _| text.as_bytes().get(at..).unwrap_or_default(), None, Some(options))
         });
         Self { text, language, tree }
     }

@@ -16,6 +16,7 @@ mod search;
 mod site;
 pub mod verify;
 
+pub use locate::Leads;
 pub use repair::Repair;
 
 use kinglet_model::ModelError;

@@ -3,7 +3,7 @@
 //! Suspicion starts at the traceback and the failing test, and flows along the names that each
 //! definition uses. What passing tests use too is less suspect.
 
-use kinglet_index::{Definition, Span, WordKind, line_end, line_offset, words};
+use kinglet_index::{Definition, Hit, Span, WordKind, line_end, line_offset, words};
 use kinglet_workspace::ProjectPath;
 use kinglet_workspace::runner::{Failure, Frame};
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -45,8 +45,29 @@ struct Graph<'a> {
     named: HashMap<&'a str, Vec<usize>>,
 }
 
-/// Only code inside one of `focus` is suspected, unless that is empty.
-pub fn locate(sources: &[Rc<Source>], failures: &[Failure], focus: &[ProjectPath]) -> Located {
+/// What is known about where the fault is, besides the failures.
+#[derive(Debug, Default)]
+pub struct Leads {
+    /// Only code inside one of these is suspected, unless there are none.
+    pub focus: Vec<ProjectPath>,
+    /// What the project map finds for the failures' words.
+    pub hits: Vec<Hit>,
+}
+
+impl Leads {
+    /// From 0 to 1.
+    fn likeness(&self, source: &Source, definition: &Definition) -> f32 {
+        let mut hits = self.hits.iter().filter(|hit| !hit.region.is_test);
+        let best = hits.clone().next().map_or(1.0, |hit| hit.score);
+        let is_it = |hit: &&Hit| {
+            hit.region.path == source.path && hit.region.name == definition.name && !definition.name.is_empty()
+        };
+        hits.find(is_it).map_or(0.0, |hit| hit.score / best)
+    }
+}
+
+pub fn locate(sources: &[Rc<Source>], failures: &[Failure], leads: &Leads) -> Located {
+    let focus = &leads.focus;
     let graph = Graph::new(sources);
     let failing: Vec<_> = failures.iter().map(|failure| graph.test_of(failure)).collect();
     let reaches: Vec<_> = failures
@@ -73,7 +94,8 @@ pub fn locate(sources: &[Rc<Source>], failures: &[Failure], focus: &[ProjectPath
         let size = (words(code).take(200).count() as f32 / 200.0).sqrt();
         let in_title = name_parts(&definition.name).filter(|part| title_words.contains(part)).count();
         let reached = weights.into_iter().sum::<f32>() / reaches.len() as f32 * share;
-        let chance = (reached + UNREACHED) * size * (1 + in_title) as f32 / (1.0 + passing.get(&index).unwrap_or(&0.0));
+        let chance = (reached + UNREACHED) * size * (1.0 + in_title as f32 / 2.0 + leads.likeness(source, definition))
+            / (1.0 + passing.get(&index).unwrap_or(&0.0));
         suspects.push(Suspect { source: source.clone(), definition: definition.clone(), chance, traced: Vec::new() });
     }
     suspects.sort_by(|a, b| b.chance.total_cmp(&a.chance));
@@ -239,7 +261,7 @@ mod tests {
         let frames = frames.iter().map(|&(file, line)| Frame { path: path(file), line }).collect();
         let failure =
             Failure { id: TestId("test_shop.py::test_b".into()), detail: String::new(), frames, obstacle: None };
-        let located = locate(&sources, &[failure], &[]);
+        let located = locate(&sources, &[failure], &Leads::default());
         (located.suspects.into_iter().map(|suspect| suspect.definition.name).collect(), located.evidence)
     }
 

@@ -1,14 +1,15 @@
 //! A repair from start to end: check that the tests can judge, search, choose, confirm.
 
+use kinglet_index::{Region, line_number};
 use kinglet_model::{Cancel, Model};
 use kinglet_workspace::runner::{Failure, Report, TestId, Tester};
-use kinglet_workspace::{ProjectPath, Workspace, WorkspaceError};
+use kinglet_workspace::{Workspace, WorkspaceError};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::deadline::Deadline;
 use crate::judge::Judge;
-use crate::locate::locate;
+use crate::locate::{Leads, Suspect, locate};
 use crate::patch::Patch;
 use crate::project::Project;
 use crate::search::{Passing, Search};
@@ -20,7 +21,7 @@ const FILES_TO_PROVE: usize = 5;
 pub struct Repair<'a, 'w> {
     judge: Judge<'a, 'w>,
     project: Project,
-    focus: Vec<ProjectPath>,
+    leads: Leads,
 }
 
 impl<'a, 'w> Repair<'a, 'w> {
@@ -30,19 +31,19 @@ impl<'a, 'w> Repair<'a, 'w> {
         tester: &'a mut Tester<'w>,
         chosen: Vec<Failure>,
         before: Option<Report>,
-        focus: Vec<ProjectPath>,
+        leads: Leads,
         cancel: &Cancel,
     ) -> Result<Self, RepairError> {
         let project = Project::read(workspace, tester.folder(), &chosen)?;
         let mut judge = Judge::new(tester, chosen, before);
         judge.settle(cancel)?;
-        let suspects = locate(&project.sources(&Patch::new()), &judge.chosen, &focus).suspects;
+        let suspects = locate(&project.sources(&Patch::new()), &judge.chosen, &leads).suspects;
         let mut seen = BTreeSet::new();
         for path in
             suspects.iter().map(|suspect| &suspect.source.path).filter(|path| seen.insert(*path)).take(FILES_TO_PROVE)
         {
             if judge.loads(&project, path, cancel)? {
-                return Ok(Self { judge, project, focus });
+                return Ok(Self { judge, project, leads });
             }
         }
         Err(match judge.tester.works_on_copy() {
@@ -50,6 +51,29 @@ impl<'a, 'w> Repair<'a, 'w> {
             true => RepairError::CopyNotLoaded,
             false => RepairError::CodeNotLoaded,
         })
+    }
+
+    /// Likeliest first, each with its chance.
+    pub fn suspects(&self) -> Vec<(Region, f32)> {
+        let suspects = locate(&self.project.sources(&Patch::new()), &self.judge.chosen, &self.leads).suspects;
+        let regions = suspects.into_iter().map(|Suspect { source, definition, chance, .. }| {
+            let [first, last] =
+                [definition.span.start, definition.span.end].map(|offset| line_number(&source.text, offset));
+            let (path, owner) = (source.path.clone(), definition.owner.unwrap_or_default());
+            (
+                Region {
+                    path,
+                    kind: definition.kind,
+                    name: definition.name,
+                    owner,
+                    lines: first..=last,
+                    heading: first,
+                    is_test: false,
+                },
+                chance,
+            )
+        });
+        regions.collect()
     }
 
     /// Chosen tests that were set aside.
@@ -64,7 +88,7 @@ impl<'a, 'w> Repair<'a, 'w> {
         cancel: &Cancel,
         on_progress: &mut dyn FnMut(Progress),
     ) -> Result<Outcome, RepairError> {
-        let mut search = Search::new(&mut self.judge, &self.project, &self.focus, model, on_progress);
+        let mut search = Search::new(&mut self.judge, &self.project, &self.leads, model, on_progress);
         let proposal = loop {
             let deadline = Deadline::new(cancel, time);
             match search.run(&deadline) {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use crate::agenda::{Agenda, Next, Step, Trial};
 use crate::deadline::Deadline;
 use crate::judge::{Judge, Verdict};
-use crate::locate::locate;
+use crate::locate::{Leads, locate};
 use crate::patch::{Edit, Patch};
 use crate::project::Project;
 use crate::propose::forks::{self, RankedFork};
@@ -52,7 +52,7 @@ pub struct Search<'s, 'a, 'w> {
     pub judge: &'s mut Judge<'a, 'w>,
     pub on_progress: &'s mut dyn FnMut(Progress),
     project: &'s Project,
-    focus: &'s [ProjectPath],
+    known: &'s Leads,
     model: &'s mut dyn Model,
     model_failure: Option<ModelError>,
     leads: Vec<Lead>,
@@ -69,7 +69,7 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
     pub fn new(
         judge: &'s mut Judge<'a, 'w>,
         project: &'s Project,
-        focus: &'s [ProjectPath],
+        known: &'s Leads,
         model: &'s mut dyn Model,
         on_progress: &'s mut dyn FnMut(Progress),
     ) -> Self {
@@ -78,7 +78,7 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
             judge,
             on_progress,
             project,
-            focus,
+            known,
             model,
             model_failure: None,
             leads: Vec::new(),
@@ -95,7 +95,7 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
     fn add_leads(&mut self, base: Rc<Passing>, chance: f32) {
         let failing: Vec<_> =
             self.judge.chosen.iter().filter(|failure| !base.fixed.contains(&failure.id)).cloned().collect();
-        let located = locate(&self.project.sources(&base.patch), &failing, self.focus);
+        let located = locate(&self.project.sources(&base.patch), &failing, self.known);
         for mut site in located.suspects.iter().flat_map(|suspect| Site::cut(suspect, &located.evidence)) {
             site.chance *= chance;
             let (index, passage) = (self.leads.len(), &site.passage);

@@ -31,7 +31,7 @@ pub use error::WorkspaceError;
 pub use gate::{Gate, InPlacePermit, Origin, RunPermit, WritePermit};
 pub use history::{Direction, Reversal};
 pub use journal::Recovery;
-pub use path::ProjectPath;
+pub use path::{ProjectPath, is_key_file};
 pub use places::{Places, fingerprint};
 pub use services::configured_service;
 pub use shell::{Ending, KEY_VARIABLES, Limits, Outcome, Shell};
@@ -75,6 +75,14 @@ impl Workspace {
 
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// For what can be rebuilt. It is removed once the project has long been unused.
+    pub fn cache_folder(&self) -> Result<PathBuf, WorkspaceError> {
+        let folder = self.places.project_cache(&self.root);
+        let marked = platform::create_private_folder(&folder).and_then(|()| fs::File::create(folder.join("lock")));
+        marked.map_err(WorkspaceError::io(&folder))?;
+        Ok(folder)
     }
 
     /// An existing file or folder, if it is inside the project once links are followed.

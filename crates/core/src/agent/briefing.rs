@@ -1,5 +1,6 @@
 //! What goes before a request, to save the model its first steps.
 
+use kinglet_index::{Clues, Hit};
 use kinglet_model::estimate_tokens;
 use kinglet_workspace::{ProjectPath, fingerprint};
 
@@ -7,12 +8,16 @@ use crate::chat::compact::weight;
 use crate::chat::secrets::{self, is_key_file};
 use crate::chat::{Chat, attach};
 use crate::conversation::{Entry, Kind};
-use crate::tools;
+use crate::{map, tools};
 
 /// A CPU reads this many tokens in about ten seconds. Nothing that the user did not attach takes a first request past it.
 const FIRST_REQUEST: usize = 680;
+const OVERVIEW_TOKENS: usize = 160;
+const LABEL_TOKENS: usize = 20;
+/// Of the best region's score.
+const LEAST_SHARE: f32 = 0.5;
 
-/// `attached`, with the small files that `request` names and the tools that it calls for.
+/// `attached`, with the code that `request` names or is about, and the tools that it calls for.
 pub fn briefing(chat: &mut Chat, request: &str, mut attached: Vec<Entry>) -> Vec<Entry> {
     let fit = chat.providers.fit(&chat.session);
     let is_known = |text: &str| chat.conversation.entries().iter().any(|entry| entry.text.contains(text));
@@ -43,7 +48,43 @@ pub fn briefing(chat: &mut Chat, request: &str, mut attached: Vec<Entry>) -> Vec
             room = left;
         }
     }
-    attached
+    let located = from_map(chat, request, room, &attached);
+    [located, attached].concat()
+}
+
+/// The regions that `request` seems to be about and, at a conversation's start, an overview, in `room` tokens.
+fn from_map(chat: &Chat, request: &str, room: usize, attached: &[Entry]) -> Vec<Entry> {
+    let (session, entries) = (&chat.session, chat.conversation.entries());
+    let is_first = entries.iter().all(|entry| entry.kind != Kind::Prompt);
+    map::if_possible(session, |map| {
+        let hits =
+            map.locate(Clues { text: request, ..Clues::default() }, session.settings.workspace.max_context_files)?;
+        let (mut found, mut room) = (Vec::new(), room);
+        for Hit { region, .. } in hits.iter().filter(|hit| hit.score >= hits[0].score * LEAST_SHARE) {
+            let code = map::code_of(session, region);
+            let entry = attach::entry(
+                &format!("{}, lines {}-{}", region.path, region.lines.start(), region.lines.end()),
+                &code,
+                false,
+            );
+            let is_new = entries.iter().chain(attached).all(|known| !known.text.contains(&code));
+            if let Some(left) =
+                room.checked_sub(weight(std::slice::from_ref(&entry))).filter(|_| is_new && !secrets::are_in(&code))
+            {
+                found.insert(0, entry);
+                room = left;
+            }
+        }
+        let overview = if is_first {
+            map.overview(room.min(OVERVIEW_TOKENS).saturating_sub(LABEL_TOKENS))?
+        } else {
+            String::new()
+        };
+        if overview.lines().count() > 1 {
+            found.insert(0, attach::entry("The project", &overview, false));
+        }
+        Ok(found)
+    })
 }
 
 fn named_files(chat: &Chat, request: &str) -> Vec<ProjectPath> {

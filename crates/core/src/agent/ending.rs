@@ -145,6 +145,7 @@ impl Agent<'_, '_> {
         } else if !unapproved.is_empty() {
             user.warn(needs_approval);
         }
+        crate::map::dangling(&self.chat.session, &changes).into_iter().for_each(|sentence| user.warn(sentence));
         let verdict = self.verdict(&changes)?;
         let limits = if self.has_run_unlisted { format!(", in {SNAPSHOT_LIMITS}") } else { String::new() };
         let summary = format!("Changed {files}; /undo takes that back{limits}.{}", verify::summary(&verdict));

@@ -1,7 +1,8 @@
 //! Tells what may hold secrets, by its name or its content.
 
+pub use kinglet_workspace::is_key_file;
+
 use regex::Regex;
-use std::path::Path;
 use std::sync::LazyLock;
 
 /// Such as `DB_PASSWORD=hunter2`, also behind what a diff, a listing or grep puts before it.
@@ -10,16 +11,6 @@ static SETTING: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-pub fn is_key_file(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let ends = |endings: &str| endings.split(' ').any(|ending| name.ends_with(ending));
-    let begins = [".env", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "credentials", "secrets."]
-        .iter()
-        .any(|it| name.starts_with(it));
-    (begins || ends(".env .pem .key .p12 .pfx .netrc .npmrc .pypirc .pgpass .git-credentials .tfvars"))
-        && !ends(".example .sample .template .dist .pub .py .js .ts .rs .go .java .md")
-}
-
 pub fn are_in(text: &str) -> bool {
     SETTING.is_match(text)
 }
@@ -27,6 +18,7 @@ pub fn are_in(text: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::path::Path;
 
     #[test]
     fn key_files_are_known_by_name() {

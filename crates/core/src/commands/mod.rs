@@ -10,8 +10,9 @@ mod files;
 mod general;
 mod git;
 mod model;
+mod navigation;
 mod switching;
-mod words;
+pub mod words;
 mod writing;
 
 pub use completion::complete;
@@ -49,9 +50,10 @@ enum Takes {
     Command,
 }
 
-const TOPICS: [(&str, &[Command]); 8] = [
+const TOPICS: [(&str, &[Command]); 9] = [
     ("The agent", agent::COMMANDS),
     ("Files and programs", files::COMMANDS),
+    ("Finding code", navigation::COMMANDS),
     ("Git", git::COMMANDS),
     ("Context", context::COMMANDS),
     ("Conversations", conversations::COMMANDS),

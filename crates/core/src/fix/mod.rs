@@ -5,18 +5,23 @@ mod offer;
 pub mod setup;
 mod targets;
 
+use kinglet_index::{Clues, Region};
 use kinglet_model::{Host, Model, ModelError};
-use kinglet_solve::{Outcome, Repair};
+use kinglet_solve::{Leads, Outcome, Repair};
+use kinglet_workspace::ProjectPath;
+use kinglet_workspace::runner::{Failure, Report, Tester};
 use std::num::NonZeroU32;
 use std::time::Duration;
 
 use crate::providers::{Providers, SideModel};
 use crate::session::Session;
 use crate::stop::Stop;
-use crate::wording::{count, list};
-use crate::{Event, Progress};
+use crate::wording::{count, list, tail};
+use crate::{Event, Progress, map};
 use diagnosis::Diagnosis;
 use targets::Targets;
+
+const MOST_HITS: usize = 40;
 
 #[derive(Debug, Clone, Default)]
 pub struct FixRequest {
@@ -28,7 +33,7 @@ pub struct FixRequest {
 }
 
 pub fn run(session: &Session, providers: &mut Providers, request: &FixRequest) -> Result<String, Stop> {
-    let (workspace, user, settings) = (session.workspace, &session.user, &session.settings);
+    let (user, settings) = (&session.user, &session.settings);
     // Before a suite that may take ten minutes.
     if let (Some(Host::Local), Some(name)) = (&settings.host, &settings.model)
         && let Err(unknown @ ModelError::Unknown { .. }) = session.store()?.describe(name, &user.cancel)
@@ -44,8 +49,7 @@ pub fn run(session: &Session, providers: &mut Providers, request: &FixRequest) -
         Diagnosis::Failing { chosen, whole_suite } => (chosen, whole_suite),
     };
 
-    user.waiting("Checking that the tests can judge a fix");
-    let repair = Repair::prepare(workspace, &mut tester, chosen, before, targets.focus, &user.cancel)?;
+    let repair = prepare(session, &mut tester, chosen, before, targets.focus)?;
     if !repair.flaky().is_empty() {
         user.warn(format!("set aside as flaky: {}", list(repair.flaky())));
     }
@@ -66,6 +70,36 @@ pub fn run(session: &Session, providers: &mut Providers, request: &FixRequest) -
         Some(proposal) => offer::offer(session, tester, proposal, outcome.tried),
         None => Err(nothing_found(&outcome, time)),
     }
+}
+
+/// Each with its chance of holding the fault; none if the tests pass.
+pub fn suspects(session: &Session, request: &FixRequest) -> Result<Vec<(Region, f32)>, Stop> {
+    let targets = Targets::resolve(session, request)?;
+    let limits = session.settings.test_limits(session.settings.search_time(None));
+    let mut tester = setup::tester(session, targets.suite.clone(), limits, false)?;
+    Ok(match diagnosis::diagnose(session, &mut tester, &targets)? {
+        Diagnosis::Green(_) => Vec::new(),
+        Diagnosis::Failing { chosen, whole_suite } => {
+            prepare(session, &mut tester, chosen, whole_suite, targets.focus)?.suspects()
+        }
+    })
+}
+
+fn prepare<'t, 'w>(
+    session: &Session,
+    tester: &'t mut Tester<'w>,
+    chosen: Vec<Failure>,
+    before: Option<Report>,
+    focus: Vec<ProjectPath>,
+) -> Result<Repair<'t, 'w>, Stop> {
+    let said = chosen
+        .iter()
+        .take(3)
+        .map(|failure| format!("{} {}\n", failure.id.name().unwrap_or_default(), tail(&failure.detail)));
+    let text = &String::from_iter(said);
+    let hits = map::if_possible(session, |map| map.locate(Clues { text, ..Clues::default() }, MOST_HITS));
+    session.user.waiting("Checking that the tests can judge a fix");
+    Ok(Repair::prepare(session.workspace, tester, chosen, before, Leads { focus, hits }, &session.user.cancel)?)
 }
 
 fn nothing_found(outcome: &Outcome, time: Duration) -> Stop {

@@ -68,6 +68,7 @@ pub struct Settings {
     pub shell: Shell,
     pub files: Files,
     pub agent: Agent,
+    pub workspace: Mapping,
     #[serde(default)]
     tests: Tests,
     pub sandbox: Sandbox,
@@ -174,6 +175,14 @@ pub struct Agent {
     pub verify: bool,
     pub verify_seconds: u64,
     pub critic: Option<bool>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Mapping {
+    pub ignore_dirs: Vec<String>,
+    pub ignore_extensions: Vec<String>,
+    pub auto_scan: bool,
+    pub max_context_files: usize,
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -116,7 +116,10 @@ fn apply(agent: &mut Agent, drafts: Vec<Draft>) -> Outcome {
     );
     let broken = changes.0.iter().filter_map(syntax_error).filter(|_| agent.chat.session.settings.agent.verify);
     let broken = String::from_iter(broken.map(|it| format!("\n{} now has a {}\nCorrect that.", it.subject, it.detail)));
-    Ok(format!("Changed {}.{broken}", list(changes.paths())))
+    let dangling = String::from_iter(
+        crate::map::dangling(&agent.chat.session, &changes).iter().map(|it| format!("\n{it}. Correct that.")),
+    );
+    Ok(format!("Changed {}.{broken}{dangling}", list(changes.paths())))
 }
 
 fn edit(agent: &mut Agent, arguments: &Arguments) -> Outcome {

@@ -50,6 +50,14 @@ pub const TOOLS: &[Tool] = &[
         offered: Offered::Always,
         run: find,
     },
+    Tool {
+        name: "find_symbol",
+        aliases: "find_definition",
+        parameters: "name",
+        description: "Show a definition and its uses",
+        offered: Offered::Always,
+        run: |agent, arguments| Ok(crate::map::symbol(&agent.chat.session, &arguments.required("name")?)?),
+    },
 ];
 
 fn clipped(line: &str, bytes: usize) -> String {

@@ -9,5 +9,6 @@ mod warm;
 
 pub(crate) use detect::has_manifest;
 pub use detect::{Commands, Suite};
+pub use parse::Locator;
 pub use report::{Failure, Frame, Obstacle, Report, TestId};
 pub use tester::{Run, TestLimits, Tester};
