@@ -22,7 +22,8 @@ fn main() -> Result<()> {
     let names: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
     let launcher = Launcher { program: env!("CARGO_BIN_EXE_kinglet").into(), free_memory, detach };
     let store = LocalStore { hub: HubSettings::from_environment(), launcher };
-    let options = LoadOptions { window: 4096, threads: None, unload_after: Duration::from_secs(600) };
+    let options =
+        LoadOptions { window: 4096, threads: None, unload_after: Duration::from_secs(600), prompt_cache: None };
     let started = Instant::now();
     let mut model = store.load(names.first().ok_or("give a model's name")?, &options, &Cancel::new())?;
     println!("{} on {}, loaded in {:.1?}", model.info().name, model.info().runner, started.elapsed());

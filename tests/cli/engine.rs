@@ -20,7 +20,7 @@ fn alone() -> MutexGuard<'static, ()> {
 
 fn load_with(free_memory: fn() -> u64, unload_after: Duration) -> Result<Box<dyn Model>, ModelError> {
     let launcher = Launcher { program: KINGLET.into(), free_memory, detach: |_| {} };
-    let options = LoadOptions { window: 1024, threads: Some(1), unload_after };
+    let options = LoadOptions { window: 1024, threads: Some(1), unload_after, prompt_cache: None };
     LocalStore { hub: HubSettings::from_environment(), launcher }.load(
         MODEL.to_str().unwrap(),
         &options,

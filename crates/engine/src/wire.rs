@@ -2,7 +2,9 @@
 //!
 //! The parent sends a [`Load`], then [`Request`]s. Each gets exactly one closing [`Response`].
 
-use kinglet_model::{Branch, ChatEvent, ChatRequest, Fork, ModelError, ModelInfo, Passage, Reply, ScoredToken};
+use kinglet_model::{
+    Branch, ChatEvent, ChatRequest, Fork, Message, ModelError, ModelInfo, Passage, Reply, Sample, Sampling, ScoredToken,
+};
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -16,12 +18,15 @@ pub struct Load {
     pub threads: usize,
     pub free_memory: u64,
     pub unload_after: Duration,
+    pub prompt_cache: Option<PathBuf>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     Chat(ChatRequest),
     Count(ChatRequest),
+    Likelihood(Vec<Message>, String),
+    Sample(Sampling),
     Score(Passage),
     Branch(Passage, Vec<Fork>),
     /// Stops the request before it. Has no response of its own.
@@ -34,6 +39,8 @@ pub enum Response {
     Loaded(ModelInfo),
     Replied(Reply),
     Counted(usize),
+    Likelihood(f32),
+    Sampled(Vec<Sample>),
     Scored(Vec<ScoredToken>),
     Branched(Vec<Option<Branch>>),
     Failed(ModelError),

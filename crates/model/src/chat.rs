@@ -20,11 +20,14 @@ pub struct Message {
     /// The calls that an assistant made, with valid JSON for arguments, or the one that a tool answers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<ToolCall>,
+    /// The prompt up to here is the same in every run, so reading it once may do.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_fixed: bool,
 }
 
 impl Message {
     pub fn new(role: Role, content: impl Into<String>) -> Self {
-        Self { role, content: content.into(), signed: None, calls: Vec::new() }
+        Self { role, content: content.into(), signed: None, calls: Vec::new(), is_fixed: false }
     }
 }
 
@@ -72,6 +75,8 @@ pub struct ChatRequest {
     pub messages: Vec<Message>,
     /// The start of the reply, which the model continues. It is not repeated in the result.
     pub prefill: String,
+    /// What follows the reply in its file. A model that can fill in the middle then gets this and the prefill, without the messages.
+    pub suffix: Option<String>,
     pub max_tokens: usize,
     /// Zero always takes the likeliest token.
     pub temperature: f32,
@@ -95,6 +100,7 @@ impl ChatRequest {
         Self {
             messages,
             prefill: String::new(),
+            suffix: None,
             max_tokens: 512,
             temperature: 0.0,
             seed: 0,

@@ -17,7 +17,7 @@ mod tokens;
 pub use chat::{ChatEvent, ChatRequest, Finish, Lane, Message, Reply, Role, Signed, Thinking, Tool, ToolCall, Usage};
 pub use error::{Fault, ModelError, Until};
 pub use host::{Address, Api, Host, Reach};
-pub use score::{Alternative, Branch, Fork, Passage, ScoredToken, Scorer};
+pub use score::{Alternative, Branch, Fork, Passage, Sample, Sampling, ScoredToken, Scorer, block_end};
 pub use secret::Secret;
 pub use store::{Listing, LoadOptions, ModelStore, PullProgress, PullStage};
 pub use thoughts::ThoughtSplitter;

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
-use crate::{Cancel, Message, ModelError};
+use crate::{Cancel, ChatRequest, Message, ModelError};
 
 /// A text presented as if the model were writing it: its reply to `messages` is `prefill`, then `text`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,7 +46,43 @@ pub struct Branch {
     pub logprob: f32,
 }
 
+/// Many replies to one request, each a block of code.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Sampling {
+    pub request: ChatRequest,
+    pub count: usize,
+    /// A reply ends with the definition whose heading is indented by this much.
+    pub depth: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Sample {
+    pub text: String,
+    /// The mean, for each token.
+    pub logprob: f32,
+}
+
+/// Where `written`, which begins inside a definition whose heading is indented by `depth`, leaves it.
+pub fn block_end(written: &str, depth: usize) -> Option<usize> {
+    written.match_indices('\n').find_map(|(at, _)| {
+        let rest = &written[at + 1..];
+        let line = rest.split('\n').next().unwrap_or(rest);
+        let (code, is_whole) = (line.trim_start(), line.len() < rest.len());
+        match code.starts_with(['}', ')', ']']) || "end".starts_with(code.trim_end()) {
+            _ if code.is_empty() || line.len() - code.len() > depth || code.starts_with('{') => None,
+            true => (is_whole && !code.trim_end().ends_with([':', '{'])).then_some(at + 1 + line.len()),
+            false => Some(at),
+        }
+    })
+}
+
 pub trait Scorer {
+    /// The log-probability that the last of `messages` goes on with `ending`.
+    fn likelihood(&mut self, messages: &[Message], ending: &str, cancel: &Cancel) -> Result<f32, ModelError>;
+
+    /// Those that end in time, written side by side. With a seed of 0, the first has the likeliest token at every step.
+    fn sample(&mut self, sampling: &Sampling, cancel: &Cancel) -> Result<Vec<Sample>, ModelError>;
+
     /// The model's distribution at each token of the passage's text.
     fn score(&mut self, passage: &Passage, cancel: &Cancel) -> Result<Vec<ScoredToken>, ModelError>;
 

@@ -38,6 +38,8 @@ pub struct LoadOptions {
     /// `None` takes one for each physical core.
     pub threads: Option<usize>,
     pub unload_after: Duration,
+    /// Where fixed prompts are kept once read.
+    pub prompt_cache: Option<std::path::PathBuf>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

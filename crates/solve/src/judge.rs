@@ -4,7 +4,7 @@
 //! which runs the user's own command on the whole suite, lets a change be called a fix.
 
 use kinglet_model::Cancel;
-use kinglet_workspace::runner::{Failure, Report, Run, TestId, Tester};
+use kinglet_workspace::runner::{Coverage, Failure, Report, Run, TestId, Tester};
 use kinglet_workspace::{ChangeSet, Ending, ProjectPath};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -21,6 +21,7 @@ const REPEAT_TIME: Duration = Duration::from_millis(1500);
 const MOST_REPEATS: usize = 5;
 /// A suite this short is run on every candidate that gets past the chosen tests.
 const SHORT_SUITE: Duration = Duration::from_secs(5);
+const COVERAGE_TIME: Duration = Duration::from_secs(4);
 const SLOW_PROBE: Duration = Duration::from_millis(700);
 const TIME_SLACK: Duration = Duration::from_millis(400);
 
@@ -102,6 +103,16 @@ impl<'a, 'w> Judge<'a, 'w> {
             Some(test) if self.chosen.is_empty() => Err(RepairError::Flaky(test.clone())),
             _ => Ok(()),
         }
+    }
+
+    /// Against the whole suite if that is short, else against the failing tests' own files.
+    pub fn coverage(&mut self, cancel: &Cancel) -> Result<Coverage, RepairError> {
+        let failing = Vec::from_iter(self.chosen_ids().into_iter().take(MOST_NAMED_TESTS));
+        let is_short = self.before.as_ref().is_some_and(|before| before.outcome.elapsed < COVERAGE_TIME / 2);
+        let files = BTreeSet::from_iter(
+            failing.iter().filter_map(|test| Some(TestId(test.file()?.to_owned()))).filter(|_| !is_short),
+        );
+        Ok(self.tester.coverage(&failing, &Vec::from_iter(files), COVERAGE_TIME, cancel)?)
     }
 
     fn probe(&self, fixed: &[TestId]) -> Vec<TestId> {

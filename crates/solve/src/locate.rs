@@ -1,11 +1,11 @@
 //! Ranks the definitions that a failure may come from.
 //!
 //! Suspicion starts at the traceback and the failing test, and flows along the names that each
-//! definition uses. What passing tests use too is less suspect.
+//! definition uses. What passing tests use too is less suspect. Where coverage was measured, it says what ran.
 
-use kinglet_index::{Definition, Hit, Span, WordKind, line_end, line_offset, words};
+use kinglet_index::{Definition, Hit, Kind, Language, Span, WordKind, line_end, line_number, line_offset, words};
 use kinglet_workspace::ProjectPath;
-use kinglet_workspace::runner::{Failure, Frame};
+use kinglet_workspace::runner::{Coverage, Failure, Frame};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
@@ -19,6 +19,10 @@ const FLOW: f32 = 0.6;
 const FAINTEST: f32 = 0.01;
 /// Code that nothing leads to may still be reached by dispatch.
 const UNREACHED: f32 = 0.0005;
+/// Stands in for the flow to code that the failing tests run.
+const RUN_UNREACHED: f32 = 0.5;
+/// Code may run in another process, or as its module loads.
+const NOT_RUN: f32 = 0.02;
 const EVIDENCE_BYTES: usize = 500;
 
 pub struct Suspect {
@@ -28,6 +32,8 @@ pub struct Suspect {
     pub chance: f32,
     /// Where tracebacks pass through it.
     pub traced: Vec<usize>,
+    /// The start of each line that the failing tests run, with how peculiar it is to them.
+    pub covered: Vec<(usize, f32)>,
 }
 
 pub struct Located {
@@ -52,9 +58,24 @@ pub struct Leads {
     pub focus: Vec<ProjectPath>,
     /// What the project map finds for the failures' words.
     pub hits: Vec<Hit>,
+    pub coverage: Coverage,
 }
 
 impl Leads {
+    /// How peculiar to the failing tests each line of a function is, by its start; `None` if that was not measured.
+    fn covered(&self, source: &Source, definition: &Definition) -> Option<Vec<(usize, f32)>> {
+        let family = self.coverage.0.keys().map(|path| Language::of_file(path).family()).next()?;
+        if definition.kind != Kind::Function || source.language.family() != family {
+            return None;
+        }
+        let Some(lines) = self.coverage.0.get(&source.path) else { return Some(Vec::new()) };
+        let (code, first) = (&source.text[definition.span.clone()], line_number(&source.text, definition.span.start));
+        let starts = [0].into_iter().chain(code.match_indices('\n').map(|(at, _)| at + 1)).zip(first..);
+        // A heading runs when the function is defined.
+        let body = starts.skip(usize::from(code.contains('\n')));
+        Some(body.filter_map(|(start, line)| Some((definition.span.start + start, *lines.get(&line)?))).collect())
+    }
+
     /// From 0 to 1.
     fn likeness(&self, source: &Source, definition: &Definition) -> f32 {
         let mut hits = self.hits.iter().filter(|hit| !hit.region.is_test);
@@ -94,9 +115,25 @@ pub fn locate(sources: &[Rc<Source>], failures: &[Failure], leads: &Leads) -> Lo
         let size = (words(code).take(200).count() as f32 / 200.0).sqrt();
         let in_title = name_parts(&definition.name).filter(|part| title_words.contains(part)).count();
         let reached = weights.into_iter().sum::<f32>() / reaches.len() as f32 * share;
-        let chance = (reached + UNREACHED) * size * (1.0 + in_title as f32 / 2.0 + leads.likeness(source, definition))
-            / (1.0 + passing.get(&index).unwrap_or(&0.0));
-        suspects.push(Suspect { source: source.clone(), definition: definition.clone(), chance, traced: Vec::new() });
+        let (covered, by_names) =
+            (leads.covered(source, definition), reached / (1.0 + passing.get(&index).unwrap_or(&0.0)));
+        let involved = match &covered {
+            Some(lines) if !lines.is_empty() => {
+                let peculiar = lines.iter().map(|line| line.1).fold(0.0, f32::max);
+                (reached + RUN_UNREACHED) * peculiar * peculiar
+            }
+            Some(_) => by_names * NOT_RUN + UNREACHED,
+            None if leads.coverage.0.is_empty() => by_names + UNREACHED,
+            None => by_names / 2.0 + UNREACHED,
+        };
+        let chance = involved * size * (1.0 + in_title as f32 / 2.0 + leads.likeness(source, definition));
+        suspects.push(Suspect {
+            source: source.clone(),
+            definition: definition.clone(),
+            chance,
+            traced: Vec::new(),
+            covered: covered.unwrap_or_default(),
+        });
     }
     suspects.sort_by(|a, b| b.chance.total_cmp(&a.chance));
     suspects.truncate(MOST_SUSPECTS);

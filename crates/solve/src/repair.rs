@@ -31,12 +31,13 @@ impl<'a, 'w> Repair<'a, 'w> {
         tester: &'a mut Tester<'w>,
         chosen: Vec<Failure>,
         before: Option<Report>,
-        leads: Leads,
+        mut leads: Leads,
         cancel: &Cancel,
     ) -> Result<Self, RepairError> {
         let project = Project::read(workspace, tester.folder(), &chosen)?;
         let mut judge = Judge::new(tester, chosen, before);
         judge.settle(cancel)?;
+        leads.coverage = judge.coverage(cancel)?;
         let suspects = locate(&project.sources(&Patch::new()), &judge.chosen, &leads).suspects;
         let mut seen = BTreeSet::new();
         for path in

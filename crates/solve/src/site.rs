@@ -23,6 +23,7 @@ pub struct Site {
     /// Empty until the model has read the site. Spans are of the source's text.
     pub scores: Vec<ScoredToken>,
     traced: Vec<usize>,
+    covered: Vec<(usize, f32)>,
 }
 
 impl Site {
@@ -51,6 +52,7 @@ impl Site {
             span: span.clone(),
             scores: Vec::new(),
             traced: suspect.traced.clone(),
+            covered: suspect.covered.clone(),
         });
         sites.collect()
     }
@@ -75,12 +77,14 @@ impl Site {
     }
 
     /// How much likelier than elsewhere a fault is at `span`: where the model was surprised, and
-    /// on the lines of a traceback.
+    /// on the lines of a traceback or that the failing tests run.
     pub fn suspicion(&self, span: &Span) -> f32 {
         let tokens = self.scores.iter().filter(|token| token.span.start < span.end && span.start < token.span.end);
         let surprise = tokens.map(|token| -token.logprob).fold(0.0, f32::max).min(MOST_SURPRISE);
-        let is_traced = self.traced.contains(&line_start(self.text(), span.start));
-        (surprise / 3.0).exp() * if is_traced { 2.0 } else { 1.0 }
+        let line = line_start(self.text(), span.start);
+        let peculiar = self.covered.iter().find(|(start, _)| *start == line).map_or(0.0, |line| line.1);
+        let run = if self.covered.is_empty() { 1.0 } else { 0.3 + peculiar };
+        (surprise / 3.0).exp() * run * if self.traced.contains(&line) { 2.0 } else { 1.0 }
     }
 }
 

@@ -54,6 +54,10 @@ impl<'a> TrialTree<'a> {
         &self.root
     }
 
+    pub(crate) fn temporary(&self) -> PathBuf {
+        self.cache.join("tmp")
+    }
+
     pub fn is_copy(&self) -> bool {
         self.journal.is_none()
     }
@@ -93,8 +97,7 @@ impl<'a> TrialTree<'a> {
 
     /// A shell in `folder` whose programs write only to this tree, temporary folders and build caches.
     pub fn shell(&self, folder: &crate::ProjectPath, permit: RunPermit) -> Shell {
-        let (temporary, build, directory) =
-            (self.cache.join("tmp"), self.cache.join("build"), folder.under(&self.root));
+        let (temporary, build, directory) = (self.temporary(), self.cache.join("build"), folder.under(&self.root));
         let policy = confinement::policy(self.workspace, vec![self.root.clone(), temporary.clone(), build.clone()]);
         let mut environment = confinement::environment(&policy, &temporary, &build);
         environment.extend([

@@ -99,7 +99,14 @@ fn prepare<'t, 'w>(
     let text = &String::from_iter(said);
     let hits = map::if_possible(session, |map| map.locate(Clues { text, ..Clues::default() }, MOST_HITS));
     session.user.waiting("Checking that the tests can judge a fix");
-    Ok(Repair::prepare(session.workspace, tester, chosen, before, Leads { focus, hits }, &session.user.cancel)?)
+    Ok(Repair::prepare(
+        session.workspace,
+        tester,
+        chosen,
+        before,
+        Leads { focus, hits, ..Leads::default() },
+        &session.user.cancel,
+    )?)
 }
 
 fn nothing_found(outcome: &Outcome, time: Duration) -> Stop {

@@ -154,7 +154,8 @@ impl Providers {
                 self.open.retain(|&other, _| self.routes[other].host != Host::Local);
                 session.user.waiting(format!("Loading {name}"));
                 let store = session.store().map_err(|stop| ModelError::Unavailable(stop.message))?;
-                store.load(name, &settings.load_options(), cancel)?
+                let prompt_cache = Some(session.workspace.places.cache.join("prompts"));
+                store.load(name, &LoadOptions { prompt_cache, ..settings.load_options() }, cancel)?
             }
             (None, Host::Server(address)) => choose::starting_lm_studio(session, address, || {
                 session.user.waiting(format!("Connecting to {host}"));

@@ -251,6 +251,7 @@ impl Settings {
             window: self.context.window.unwrap_or(ENGINE_WINDOW),
             threads: self.engine.threads,
             unload_after: Duration::from_secs(self.engine.unload_seconds),
+            prompt_cache: None,
         }
     }
 

@@ -280,6 +280,7 @@ impl ModelStore for LocalStore {
             threads: options.threads.unwrap_or(cores),
             free_memory: (self.launcher.free_memory)(),
             unload_after: options.unload_after,
+            prompt_cache: options.prompt_cache.clone(),
         };
         Ok(Box::new(Engine::start(self.launcher.clone(), load, cancel)?))
     }

@@ -7,6 +7,7 @@ use kinglet_model::{Cancel, Lane, ModelError, ModelInfo};
 use llama_cpp_2::context::LlamaContext;
 use llama_cpp_2::llama_batch::LlamaBatch;
 use llama_cpp_2::token::LlamaToken;
+use std::path::Path;
 
 /// A batch cannot be interrupted, so this also bounds the work wasted by a cancellation.
 pub const BATCH_TOKENS: usize = 64;
@@ -59,6 +60,30 @@ impl<'model> Cache<'model> {
         &self.lanes[lane.0].tokens
     }
 
+    pub fn holds(&self, tokens: &[LlamaToken]) -> bool {
+        self.lanes.iter().any(|lane| lane.tokens.starts_with(tokens))
+    }
+
+    pub fn save(&self, lane: Sequence, file: &Path) -> bool {
+        self.context.state_seq_save_file(file, lane.0 as i32, self.tokens(lane)).is_ok()
+    }
+
+    /// False, with the lane empty, if `file` is not the cache of `tokens`.
+    pub fn load(&mut self, lane: Sequence, file: &Path, tokens: &[LlamaToken]) -> Result<bool, ModelError> {
+        self.rewind(lane, 0);
+        self.make_room(lane, tokens.len())?;
+        let is_loaded = self
+            .context
+            .state_seq_load_file(file, lane.0 as i32, tokens.len())
+            .is_ok_and(|(loaded, _)| loaded == tokens);
+        if is_loaded {
+            self.lanes[lane.0].tokens = tokens.to_vec()
+        } else {
+            self.forget(lane, 0)
+        }
+        Ok(is_loaded)
+    }
+
     /// Picks a sequence for `tokens`, holding as much of their first `reusable` as any lane has.
     pub fn open(&mut self, lane: Lane, tokens: &[LlamaToken], reusable: usize) -> Sequence {
         let side = || (1..LANES).map(Sequence);
@@ -104,6 +129,11 @@ impl<'model> Cache<'model> {
         let _ = self.context.kv_cache_seq_cp(from.0 as i32, to.0 as i32, None, Some(length as u32));
     }
 
+    /// At most this many are in use.
+    fn cells(&self) -> usize {
+        self.lanes.iter().map(|held| held.tokens.len()).sum()
+    }
+
     /// Evicts other lanes, the conversation last, until `extra` more tokens fit.
     pub fn make_room(&mut self, lane: Sequence, extra: usize) -> Result<(), ModelError> {
         let tokens = self.tokens(lane).len() + extra;
@@ -113,8 +143,7 @@ impl<'model> Cache<'model> {
         let mut others: Vec<_> = (0..LANES).map(Sequence).filter(|&s| s != lane).collect();
         others.sort_by_key(|&s| (s == CONVERSATION, self.lanes[s.0].last_used));
         for other in others {
-            let held: usize = self.lanes.iter().map(|held| held.tokens.len()).sum();
-            if held + extra > self.window {
+            if self.cells() + extra > self.window {
                 self.rewind(other, 0);
             }
         }

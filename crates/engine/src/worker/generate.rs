@@ -93,13 +93,13 @@ pub fn reply(
     Ok(Reply { text, finish, usage, ..Reply::default() })
 }
 
-struct Sampler {
+pub struct Sampler {
     chooser: LlamaSampler,
     grammar: Option<LlamaSampler>,
 }
 
 impl Sampler {
-    fn new(prompter: &Prompter, request: &ChatRequest) -> Result<Self, ModelError> {
+    pub fn new(prompter: &Prompter, request: &ChatRequest) -> Result<Self, ModelError> {
         let param = |name: &str, default: f32| {
             request.params.get(name).and_then(|it| it.as_f64()).map_or(default, |it| it as f32)
         };
@@ -130,7 +130,7 @@ impl Sampler {
 
     /// Running a grammar over the whole vocabulary is slow, so that is done only when the
     /// model's own choice breaks it.
-    fn sample(&mut self, logits: &[f32]) -> Result<LlamaToken, ModelError> {
+    pub fn sample(&mut self, logits: &[f32]) -> Result<LlamaToken, ModelError> {
         let candidate = |index: usize| LlamaTokenData::new(LlamaToken(index as i32), logits[index], 0.0);
         let all = || LlamaTokenDataArray::from_iter((0..logits.len()).map(candidate), false);
         let mut choose = |candidates: LlamaTokenDataArray| {

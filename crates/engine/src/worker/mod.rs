@@ -3,13 +3,15 @@
 mod branch;
 mod cache;
 mod draft;
+mod fixed;
 mod generate;
 mod llama;
 mod prompt;
+mod sample;
 mod score;
 mod stream;
 
-use kinglet_model::{Cancel, ModelError};
+use kinglet_model::{Cancel, ModelError, Sampling};
 use std::io::{self, BufRead};
 use std::process::ExitCode;
 use std::sync::mpsc::{self, Receiver};
@@ -63,10 +65,25 @@ fn answer_requests(load: &Load, requests: &Receiver<(Request, Cancel)>) -> Resul
     let (context, info) = weights.context(load)?;
     let prompter = Prompter::new(&weights.model)?;
     let mut cache = Cache::new(context, &info);
+    let shelf = fixed::Shelf::new(load, &info);
     respond(&Response::Loaded(info));
 
     while let Ok((request, cancel)) = requests.recv_timeout(load.unload_after) {
+        let messages = match &request {
+            Request::Chat(chat) | Request::Sample(Sampling { request: chat, .. }) => &chat.messages[..],
+            Request::Score(passage) | Request::Branch(passage, _) => &passage.messages,
+            Request::Likelihood(messages, _) => messages,
+            Request::Count(_) | Request::Cancel => &[],
+        };
+        // What goes wrong here goes wrong again in the request, which reports it.
+        let _ = shelf.bring(&mut cache, &prompter, messages, &cancel);
         let response = match request {
+            Request::Likelihood(messages, ending) => {
+                score::likelihood(&mut cache, &prompter, &messages, &ending, &cancel).map(Response::Likelihood)
+            }
+            Request::Sample(sampling) => {
+                sample::sample(&mut cache, &prompter, &sampling, &cancel).map(Response::Sampled)
+            }
             Request::Chat(request) => {
                 let on_event = &mut |event| respond(&Response::Event(event));
                 generate::reply(&mut cache, &prompter, &request, &cancel, on_event).map(Response::Replied)

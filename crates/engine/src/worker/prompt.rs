@@ -14,6 +14,8 @@ use serde_json::json;
 
 /// A Unicode noncharacter, put inside a control token's text to carry it through the template.
 const SHIELD: char = '\u{FDD0}';
+/// Another, which marks a place in what the template makes.
+const END: char = '\u{FDD1}';
 /// For base models, which have no template of their own.
 const PLAIN_TEMPLATE: &str =
     "{% for message in messages %}{{ message.role }}: {{ message.content }}\n\n{% endfor %}assistant: ";
@@ -42,22 +44,49 @@ impl<'model> Prompter<'model> {
     }
 
     pub fn request(&self, request: &ChatRequest) -> Result<Vec<LlamaToken>, ModelError> {
+        let vocab = self.model.vocab();
+        let marks = [vocab.fim_pre(), vocab.fim_suf(), vocab.fim_mid()];
+        if let Some(suffix) = request.suffix.as_ref().filter(|_| marks.iter().all(|mark| mark.0 >= 0)) {
+            // The prefill's first line opens a fence, for a model that answers in prose.
+            let prefix = request
+                .prefill
+                .strip_prefix("```")
+                .and_then(|rest| rest.split_once('\n'))
+                .map_or(&request.prefill[..], |it| it.1);
+            let start = Vec::from_iter(vocab.should_add_bos().then(|| vocab.bos()));
+            return Ok([start, vec![marks[0]], self.plain(prefix), vec![marks[1]], self.plain(suffix), vec![marks[2]]]
+                .concat());
+        }
         self.prompt(&request.messages, &request.prefill, matches!(request.thinking, Thinking::Budget(_)))
     }
 
     /// The conversation, the opening of the assistant's turn, and `prefill`.
     pub fn prompt(&self, messages: &[Message], prefill: &str, thinks: bool) -> Result<Vec<LlamaToken>, ModelError> {
+        self.tokens(&self.rendered(messages, thinks)?, prefill)
+    }
+
+    /// The conversation up to the last character of its last message.
+    pub fn unfinished(&self, messages: &[Message]) -> Result<Vec<LlamaToken>, ModelError> {
+        let mut messages = messages.to_vec();
+        messages.last_mut().into_iter().for_each(|last| last.content.push(END));
+        let rendered = self.rendered(&messages, false)?;
+        self.tokens(rendered.rsplit_once(END).map_or(&rendered[..], |(start, _)| start), "")
+    }
+
+    fn rendered(&self, messages: &[Message], thinks: bool) -> Result<String, ModelError> {
         let vocab = self.model.vocab();
         let shielded: Vec<_> = messages.iter().map(|m| Message::new(m.role, self.shield(&m.content))).collect();
-        let rendered = render(&self.template, &shielded, &self.name(vocab.bos()), &self.name(vocab.eos()), thinks)
-            .map_err(|error| {
-                let what = format!("the model's chat template failed ({error})");
-                ModelError::unsupported(what, "choose another model with --model")
-            })?;
+        render(&self.template, &shielded, &self.name(vocab.bos()), &self.name(vocab.eos()), thinks).map_err(|error| {
+            let what = format!("the model's chat template failed ({error})");
+            ModelError::unsupported(what, "choose another model with --model")
+        })
+    }
 
+    fn tokens(&self, rendered: &str, prefill: &str) -> Result<Vec<LlamaToken>, ModelError> {
+        let vocab = self.model.vocab();
         let mut tokens = Vec::new();
         let mut rest = 0;
-        for found in self.control_texts.find_iter(&rendered) {
+        for found in self.control_texts.find_iter(rendered) {
             tokens.extend(self.plain(&rendered[rest..found.start()].replace(SHIELD, "")));
             tokens.push(self.control_tokens[found.pattern().as_usize()]);
             rest = found.end();

@@ -2,7 +2,7 @@
 //! shown the site and asked for all of it.
 
 use kinglet_index::{indentation, line_end, line_start};
-use kinglet_model::{Cancel, ChatEvent, ChatRequest, Lane, Message, Model, ModelError, Role};
+use kinglet_model::{Cancel, ChatEvent, ChatRequest, Lane, Message, Model, ModelError, Role, block_end};
 
 use super::Candidate;
 use crate::patch::{Edit, hunks};
@@ -86,7 +86,7 @@ fn continued(
     let result = model.chat(&request, &enough, &mut |event| {
         if let ChatEvent::Text(more) = event {
             written += &more;
-            if definition_end(&written, depth).is_some() {
+            if block_end(&written, depth).is_some() {
                 enough.cancel();
             }
         }
@@ -97,7 +97,7 @@ fn continued(
         Err(error) => return Err(error),
     }
     written.push('\n');
-    Ok(written[..definition_end(&written, depth).unwrap_or(written.len())].trim_end().to_owned())
+    Ok(written[..block_end(&written, depth).unwrap_or(written.len())].trim_end().to_owned())
 }
 
 /// The end of the line before a statement: the first on even attempts, else the most suspect in turn.
@@ -113,17 +113,6 @@ fn starting_point(site: &Site, attempt: u32) -> usize {
     line.saturating_sub(1).max(site.span.start)
 }
 
-/// Where `written` leaves a definition whose heading is indented by `depth`.
-fn definition_end(written: &str, depth: usize) -> Option<usize> {
-    let mut lines = written.match_indices('\n').map(|(at, _)| (at, &written[at + 1..line_end(written, at + 1)]));
-    let (at, line) = lines.find(|(at, line)| {
-        let is_whole = at + 1 + line.len() < written.len();
-        is_whole && !line.trim().is_empty() && indentation(line).len() <= depth
-    })?;
-    let closes = line.trim().starts_with(['}', ')', ']']) || line.trim() == "end";
-    Some(if closes { at + 1 + line.len() } else { at })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -135,7 +124,7 @@ mod tests {
             ("\n    return 1\n  }\n  next() {\n", 2, Some("\n    return 1\n  }")),
             ("\n    return 1\n  ", 2, None),
         ] {
-            assert_eq!(definition_end(written, depth).map(|end| &written[..end]), expected);
+            assert_eq!(block_end(written, depth).map(|end| &written[..end]), expected);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Finding a project's tests, running them, and reading the result.
 
+mod coverage;
 mod detect;
 mod narrow;
 mod parse;
@@ -7,6 +8,7 @@ mod report;
 mod tester;
 mod warm;
 
+pub use coverage::Coverage;
 pub(crate) use detect::has_manifest;
 pub use detect::{Commands, Suite};
 pub use parse::Locator;

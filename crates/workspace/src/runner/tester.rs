@@ -3,10 +3,11 @@
 use std::time::Duration;
 use tokio_util::sync::CancellationToken as Cancel;
 
+use super::coverage::{self, Coverage};
 use super::detect::{self, PYTEST, PYTHON};
 use super::narrow::{self, Framework};
 use super::parse::{self, Locator};
-use super::warm::WarmPytest;
+use super::warm::{COVERAGE_OPTION, WarmPytest};
 use super::{Report, Suite, TestId};
 use crate::platform::{self, quote};
 use crate::{ChangeSet, Ending, Limits, Outcome, ProjectPath, RunPermit, Shell, TrialTree, WorkspaceError};
@@ -154,16 +155,61 @@ impl<'a> Tester<'a> {
         let framework = Framework::of(direct).filter(|_| self.narrows);
         let selection = framework.map_or(Vec::new(), |framework| framework.arguments(run.tests));
         let outcome = if quick && cfg!(unix) && self.suite.test == PYTEST {
-            let options = ["-q", "--tb=no", "--assert=plain"].map(str::to_owned);
-            let server = self.warm.take().map_or_else(|| WarmPytest::start(&self.shell, &self.python), Ok)?;
-            let outcome;
-            (outcome, self.warm) = server.run(&[&options[..], &selection].concat(), limits, cancel)?;
-            outcome
+            self.run_warm(&selection, limits, cancel)?
         } else {
             let line = if quick || !selection.is_empty() { direct } else { &self.suite.test };
             self.shell.run(&narrow::with_arguments(&line.replace(PYTHON, &self.python), &selection), limits, cancel)?
         };
         Ok(parse::report(outcome, !selection.is_empty(), &self.locator))
+    }
+
+    /// Of the unchanged project, from `failing` and the tests `among` which they stand, or all if none are given.
+    /// Empty where the runner cannot tell cheaply.
+    pub fn coverage(
+        &mut self,
+        failing: &[TestId],
+        among: &[TestId],
+        time: Duration,
+        cancel: &Cancel,
+    ) -> Result<Coverage, WorkspaceError> {
+        self.tree.set(&ChangeSet::default())?;
+        let (limits, reports) = (self.run_limits(Some(time)), self.tree.temporary().join("coverage"));
+        let direct = self.suite.script.clone().unwrap_or_else(|| self.suite.test.clone());
+        if cfg!(unix) && self.suite.test == PYTEST {
+            for tests in [failing, among] {
+                let arguments =
+                    [vec![format!("{COVERAGE_OPTION}{}", reports.display())], Framework::Pytest.arguments(tests)]
+                        .concat();
+                self.run_warm(&arguments, limits, cancel)?;
+            }
+            let report = reports.is_file().then(|| std::fs::read_to_string(&reports).ok()).flatten();
+            return Ok(Coverage::of_pytest(&report.unwrap_or_default(), &self.suite.folder, failing));
+        } else if Framework::of(&direct) != Some(Framework::Node) || direct.contains("tsx") {
+            return Ok(Coverage::default());
+        }
+        // A test inside a group runs only if the pattern matches the group too.
+        let names = failing.iter().flat_map(|test| test.0.split("::").skip(1)).map(regex::escape);
+        let pattern =
+            format!("--test --test-name-pattern {}", quote(&format!("^({})$", Vec::from_iter(names).join("|"))));
+        let mut counts = |line: String, tests: &[TestId], name: &str| {
+            self.shell.environment.push(("NODE_V8_COVERAGE", reports.join(name).into()));
+            let outcome =
+                self.shell.run(&narrow::with_arguments(&line, &Framework::Node.arguments(tests)), limits, cancel);
+            self.shell.environment.pop();
+            outcome.map(|_| coverage::v8_counts(&reports.join(name), self.tree.root()))
+        };
+        Ok(Coverage::of_runs(
+            counts(direct.replacen("--test", &pattern, 1), failing, "failing")?,
+            &counts(direct, among, "all")?,
+        ))
+    }
+
+    fn run_warm(&mut self, arguments: &[String], limits: Limits, cancel: &Cancel) -> Result<Outcome, WorkspaceError> {
+        let options = ["-q", "--tb=no", "--assert=plain"].map(str::to_owned);
+        let server = self.warm.take().map_or_else(|| WarmPytest::start(&self.shell, &self.python), Ok)?;
+        let outcome;
+        (outcome, self.warm) = server.run(&[&options[..], arguments].concat(), limits, cancel)?;
+        Ok(outcome)
     }
 
     /// Each check that fails with `changes`, with its outcomes with them and with `baseline`.

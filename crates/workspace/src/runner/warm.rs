@@ -12,6 +12,8 @@ use crate::{Ending, Limits, Outcome, Shell, WorkspaceError};
 const SERVER: &str = include_str!("warm_pytest.py");
 const MARKER: &str = "\nkinglet-run-ended ";
 
+pub const COVERAGE_OPTION: &str = "--kinglet-coverage=";
+
 pub struct WarmPytest(Running);
 
 impl WarmPytest {
