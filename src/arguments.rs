@@ -19,8 +19,8 @@ pub struct Arguments {
     /// Go on with this project's latest conversation
     #[arg(short, long = "continue", display_order = 1)]
     pub continues: bool,
-    /// Who steers: you, or the model with tools
-    #[arg(long, value_parser = ["auto", "chat", "agent"], ignore_case = true, display_order = 1)]
+    /// Who steers: you, Kinglet, or the model with tools
+    #[arg(long, value_parser = ["auto", "chat", "guided", "agent"], ignore_case = true, display_order = 1)]
     mode: Option<String>,
     /// When to ask before a model's command: ask, smart or allow [default: smart]
     #[arg(long, value_name = "MODE", display_order = 10)]

@@ -48,7 +48,9 @@ impl Frontend for JsonLines {
 
     fn ask(&self, ask: Ask, _: &Cancel) -> Answer {
         let (question, options) = match ask {
-            Ask::Confirm { question, .. } | Ask::Approve { question } => (question, Vec::new()),
+            Ask::Confirm { question, .. } | Ask::Line { question, .. } | Ask::Approve { question } => {
+                (question, Vec::new())
+            }
             Ask::Choose { question, options } | Ask::Pick { question, options } => (question, options),
         };
         write("unanswered", json!({"question": question, "options": options}));

@@ -14,6 +14,7 @@ pub fn ask(ask: &Ask, cancel: &Cancel) -> Answer {
     let mut stderr = io::stderr();
     let prompt = match ask {
         Ask::Confirm { question, default } => format!("{question} [{}] ", if *default { "Y/n" } else { "y/N" }),
+        Ask::Line { question, .. } => format!("{question} "),
         Ask::Approve { question } => format!("{question} [y/N, a for all] "),
         Ask::Choose { question, options } | Ask::Pick { question, options } => {
             for (number, option) in (1..).zip(options).take(MOST_OPTIONS_SHOWN) {
@@ -31,8 +32,12 @@ pub fn ask(ask: &Ask, cancel: &Cancel) -> Answer {
         }
     };
     let config = Config::builder().behavior(Behavior::PreferTerm).build();
+    let initial = if let Ask::Line { initial, .. } = ask { printable(initial) } else { Default::default() };
     loop {
-        match DefaultEditor::with_config(config.clone()).and_then(|mut editor| editor.readline(&printable(&prompt))) {
+        match DefaultEditor::with_config(config.clone())
+            .and_then(|mut editor| editor.readline_with_initial(&printable(&prompt), (&initial, "")))
+        {
+            Ok(line) if matches!(ask, Ask::Line { .. }) => return Answer::Typed(line),
             Ok(line) => {
                 if let Some(answer) = understand(ask, &line.trim().to_lowercase()) {
                     return answer;
@@ -57,7 +62,7 @@ fn understand(ask: &Ask, line: &str) -> Option<Answer> {
         }
         (_, "" | "y" | "yes") | (Ask::Pick { .. }, "a" | "all") => Some(Answer::Yes),
         (Ask::Approve { .. }, "a" | "all") => Some(Answer::All),
-        (Ask::Confirm { .. } | Ask::Approve { .. }, _) => None,
+        (Ask::Confirm { .. } | Ask::Approve { .. } | Ask::Line { .. }, _) => None,
         (Ask::Pick { options, .. }, _) => {
             let index = |number: &str| number.parse::<usize>().ok()?.checked_sub(1).filter(|&i| i < options.len());
             let ranges = line.split([' ', ',']).filter(|word| !word.is_empty()).map(|word| {

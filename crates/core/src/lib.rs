@@ -11,6 +11,7 @@ mod doctor;
 mod editing;
 mod fix;
 mod git;
+mod guided;
 mod map;
 mod models;
 mod protocol;

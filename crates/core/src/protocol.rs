@@ -77,6 +77,11 @@ pub enum Ask {
     Approve {
         question: String,
     },
+    /// A line of text, which begins as `initial`.
+    Line {
+        question: String,
+        initial: String,
+    },
     /// One of `options`, or none.
     Choose {
         question: String,
@@ -96,6 +101,7 @@ pub enum Answer {
     All,
     No,
     Picked(Vec<usize>),
+    Typed(String),
     Nobody,
 }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use crate::settings::layers::{Layers, Source, lookup};
 use crate::settings::table::Key;
-use crate::settings::{Flags, Keys, PROJECT_FILE, Permission, Settings, file};
+use crate::settings::{Flags, Keys, Mode, PROJECT_FILE, Permission, Settings, file};
 use crate::stop::Stop;
 use crate::user::User;
 use crate::{Frontend, trust, wording};
@@ -39,6 +39,8 @@ pub struct Session<'a> {
     pub layers: Layers,
     pub settings: Settings,
     pub store: Option<&'a dyn ModelStore>,
+    /// What `auto` means for the model in use.
+    pub auto_mode: Mode,
     strictness: Strictness,
     /// The host that the user, not a project, gave at the start.
     own_host: Option<Host>,
@@ -70,11 +72,17 @@ impl<'a> Session<'a> {
             store,
             strictness,
             own_host: None,
+            auto_mode: Mode::Agent,
         };
         session.read_own_settings()?;
         session.own_host = session.settings.host.clone();
         session.settle()?;
         Ok(session)
+    }
+
+    /// Never `Auto`.
+    pub fn mode(&self) -> Mode {
+        if self.settings.mode == Mode::Auto { self.auto_mode } else { self.settings.mode }
     }
 
     pub fn own_settings_file(&self) -> PathBuf {

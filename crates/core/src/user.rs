@@ -69,6 +69,7 @@ impl User<'_> {
 
     pub fn ask(&self, mut ask: Ask) -> Answer {
         let (Ask::Confirm { question, .. }
+        | Ask::Line { question, .. }
         | Ask::Approve { question }
         | Ask::Choose { question, .. }
         | Ask::Pick { question, .. }) = &mut ask;

@@ -1,8 +1,8 @@
 //! Verifies a change with each suite that it touches, and puts the verdict into words.
 
-use kinglet_solve::verify::{Comparison, Verdict, affected_tests};
+use kinglet_solve::verify::{Comparison, Verdict, affected_tests, is_prose};
+use kinglet_workspace::ChangeSet;
 use kinglet_workspace::runner::Suite;
-use kinglet_workspace::{ChangeSet, ProjectPath};
 use std::time::Duration;
 
 use crate::fix::setup;
@@ -10,7 +10,6 @@ use crate::session::Session;
 use crate::stop::Stop;
 use crate::wording::list;
 
-const PROSE: [&str; 5] = ["md", "rst", "adoc", "bak", "log"];
 const MOST_REPORTED: usize = 3;
 
 /// For `changes` that are already on disk.
@@ -25,8 +24,7 @@ fn compare(session: &Session, changes: &ChangeSet, before: &ChangeSet, after: &C
         return Ok(verdict);
     }
     verdict.add_syntax(changes);
-    let is_code = |path: &ProjectPath| !PROSE.contains(&path.extension().as_str());
-    let code = ChangeSet(changes.0.iter().filter(|change| is_code(&change.path)).cloned().collect());
+    let code = ChangeSet(changes.0.iter().filter(|change| !is_prose(&change.path)).cloned().collect());
     if code.0.is_empty() || !verdict.regressions.is_empty() {
         return Ok(verdict);
     }

@@ -20,6 +20,7 @@ mod words;
 
 pub use anatomy::Anatomy;
 pub use definitions::{Definition, Kind};
+pub use formats::nicknames;
 pub use imports::Import;
 pub use language::{Family, Language};
 pub use lines::{indentation, line_end, line_number, line_offset, line_span, line_start};

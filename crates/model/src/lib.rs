@@ -71,3 +71,39 @@ pub struct ModelInfo {
     pub quantisation: Option<String>,
     pub trained_window: Option<usize>,
 }
+
+impl ModelInfo {
+    /// Under about 4 billion parameters, by the size in its name or else that of its file.
+    pub fn is_small(&self) -> bool {
+        const SMALL_BILLIONS: f32 = 3.9;
+        const SMALL_BYTES: u64 = 2_300_000_000;
+        let name = self.name.to_lowercase();
+        let billions = name.split(['-', ':', '_', '/', ' ']).find_map(|word| match word.strip_suffix('m') {
+            Some(millions) => millions.parse::<f32>().ok().filter(|&it| it >= 100.0).map(|it| it / 1000.0),
+            None => word.strip_suffix('b')?.parse().ok(),
+        });
+        billions.map_or(self.file_bytes.is_some_and(|bytes| bytes < SMALL_BYTES), |billions| billions < SMALL_BILLIONS)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn size_is_read_from_the_name_before_the_file() {
+        for (name, file_bytes, expected) in [
+            ("smollm2:1.7B", Some(3_400_000_000), true),
+            ("SmolLM2-135M-Instruct", None, true),
+            ("Qwen3-30B-A3B", None, false),
+            ("Qwen2.5-Instruct-1M", None, false),
+            ("model.gguf", Some(900_000_000), true),
+        ] {
+            assert_eq!(
+                ModelInfo { name: name.into(), file_bytes, ..ModelInfo::default() }.is_small(),
+                expected,
+                "{name}"
+            );
+        }
+    }
+}

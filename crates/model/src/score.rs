@@ -51,8 +51,8 @@ pub struct Branch {
 pub struct Sampling {
     pub request: ChatRequest,
     pub count: usize,
-    /// A reply ends with the definition whose heading is indented by this much.
-    pub depth: usize,
+    /// If given, a reply ends with the definition whose heading is indented by this much.
+    pub depth: Option<usize>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -89,4 +89,20 @@ pub trait Scorer {
     /// One branch for each fork, in order; `None` where the line did not end in time.
     fn branch(&mut self, passage: &Passage, forks: &[Fork], cancel: &Cancel)
     -> Result<Vec<Option<Branch>>, ModelError>;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_ends_where_the_definition_does() {
+        for (written, depth, expected) in [
+            ("\n    return 1\n\ndef other():\n", 0, Some("\n    return 1\n")),
+            ("\n    return 1\n  }\n  next() {\n", 2, Some("\n    return 1\n  }")),
+            ("\n    return 1\n  ", 2, None),
+        ] {
+            assert_eq!(block_end(written, depth).map(|end| &written[..end]), expected);
+        }
+    }
 }

@@ -1,11 +1,13 @@
-//! Repair by fork search: locate suspects, propose small edits, and let the tests decide.
+//! Repair and guided mode: locate the place, propose small edits, and let the tests decide.
 //!
 //! Nothing here asks the user or changes their files. A search returns a proposal, or what it tried.
 
 mod agenda;
 mod deadline;
 mod guard;
+pub mod guided;
 mod judge;
+mod listing;
 mod locate;
 mod merit;
 mod patch;

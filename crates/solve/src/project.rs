@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use crate::patch::Patch;
 
-const LARGEST_SOURCE: u64 = 1 << 20;
+pub const LARGEST_SOURCE: u64 = 1 << 20;
 /// A file with a longer line is minified or generated.
 const LONGEST_LINE: usize = 5000;
 const MOST_SOURCE_BYTES: u64 = 64 << 20;

@@ -57,6 +57,22 @@ impl Site {
         sites.collect()
     }
 
+    /// For a place that is known, with the model's own `passage`.
+    pub fn given(source: Rc<Source>, span: Span, passage: Passage) -> Self {
+        let (name, anatomy) = (source.path.to_string(), Anatomy::default());
+        Self {
+            source,
+            span,
+            name,
+            chance: 1.0,
+            anatomy,
+            passage,
+            scores: Vec::new(),
+            traced: Vec::new(),
+            covered: Vec::new(),
+        }
+    }
+
     pub fn text(&self) -> &str {
         &self.source.text
     }

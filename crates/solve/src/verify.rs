@@ -8,6 +8,7 @@ use kinglet_workspace::runner::{Report, Run, TestId, Tester};
 use kinglet_workspace::{ChangeSet, FileChange, ProjectPath, Workspace, WorkspaceError};
 use std::collections::BTreeSet;
 use std::time::Duration;
+use yaml_rust2::YamlLoader;
 
 use crate::locate::last_lines;
 
@@ -38,10 +39,18 @@ fn error_lines(path: &ProjectPath, text: &str) -> Option<Vec<usize>> {
             let start = text.parse::<toml::Table>().err().map(|error| error.span().map_or(0, |span| span.start));
             Some(Vec::from_iter(start.map(|start| kinglet_index::line_number(text, start.min(text.len())))))
         }
+        "yaml" | "yml" => {
+            Some(Vec::from_iter(YamlLoader::load_from_str(text).err().map(|error| error.marker().line())))
+        }
         extension => Language::of(extension)
             .filter(Language::has_grammar)
             .map(|language| Syntax::parse(language, text).error_lines()),
     }
+}
+
+/// No check or test is run for such a file.
+pub fn is_prose(path: &ProjectPath) -> bool {
+    ["md", "rst", "adoc", "bak", "log"].contains(&path.extension().as_str())
 }
 
 pub fn syntax_error(change: &FileChange) -> Option<Regression> {

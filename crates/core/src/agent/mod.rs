@@ -8,20 +8,21 @@ mod meaning;
 
 pub use briefing::briefing;
 
+use kinglet_model::ModelInfo;
 use kinglet_model::routing::Purpose;
-use kinglet_workspace::fingerprint;
+use kinglet_workspace::{ChangeSet, fingerprint};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
 use crate::chat::attach::shortened;
 use crate::chat::turn::{Asking, Showing};
 use crate::chat::{Chat, secrets};
-use crate::conversation::{Conversation, Entry, Kind, key_files};
-use crate::settings::random;
+use crate::conversation::{Conversation, Entry, Kind, ids, key_files};
+use crate::settings::{Mode, random};
 use crate::stop::Stop;
 use crate::tools::{self, Failure, Outcome};
 use crate::wording::opening;
-use crate::{Event, commands};
+use crate::{Event, commands, guided};
 use meaning::{Meaning, Step};
 
 /// A step's results together get this share of the window, as a divisor.
@@ -29,6 +30,9 @@ const RESULT_SHARE: usize = 3;
 const MOST_RESULT_TOKENS: usize = 12_000;
 const MOST_REPEATS: usize = 3;
 const MOST_FAILED_STEPS: usize = 5;
+const MOST_UNUSABLE_STEPS: usize = 2;
+/// A small model seldom says that it has finished; it goes on looking around.
+const MOST_IDLE_STEPS: usize = 2;
 const MOST_DELEGATED_STEPS: usize = 10;
 
 pub struct Agent<'c, 'a> {
@@ -44,6 +48,10 @@ pub struct Agent<'c, 'a> {
     request: String,
     is_delegated: bool,
     has_failed_edit: bool,
+    /// Steps in a row with no call that could be read.
+    unusable_steps: usize,
+    /// Steps since the last one that changed a file.
+    idle_steps: usize,
     /// For the next reply only.
     schema: Option<Value>,
     /// How often each call gave each result, with the project in each state.
@@ -57,7 +65,16 @@ pub fn turn(chat: &mut Chat, purpose: Purpose) -> Result<String, Stop> {
     workspace.set_turn(Some((random() >> 12, opening(&agent.request, 60))));
     let ended = agent.run(purpose, agent.chat.session.settings.agent.max_turns);
     let result = agent.conclude(ended);
+    let is_hopeless = agent.is_hopeless()?;
     workspace.set_turn(None);
+    if is_hopeless && !chat.session.user.cancel.is_cancelled() {
+        chat.session.user.note("The model's calls cannot be read, so Kinglet steers from here on (guided mode).");
+        chat.unusable_models.extend(chat.providers.current().map(|(route, _)| route.model.clone()));
+        chat.session.auto_mode = Mode::Guided;
+        let failed = chat.conversation.entries().iter().rev().take_while(|entry| entry.kind != Kind::Prompt);
+        chat.remove(ids(failed));
+        return guided::turn(chat, purpose);
+    }
     result
 }
 
@@ -94,6 +111,8 @@ impl<'c, 'a> Agent<'c, 'a> {
             has_run_unlisted: false,
             has_used_git: false,
             has_failed_edit: false,
+            unusable_steps: 0,
+            idle_steps: 0,
             schema: None,
             repeats: BTreeMap::new(),
             last_edit: None,
@@ -121,11 +140,16 @@ impl<'c, 'a> Agent<'c, 'a> {
                 true
             } else {
                 self.chat.keep(heard);
+                let is_usable = steps.iter().any(|step| step.arguments.is_ok() && tools::find(&step.name).is_some());
+                self.unusable_steps = if is_usable { 0 } else { self.unusable_steps + 1 };
+                let before = self.changes()?;
                 let (succeeded, has_finished) = self.take(steps)?;
                 failed_steps = if succeeded { 0 } else { failed_steps + 1 };
-                has_finished
+                has_finished || self.is_wandering(&before)?
             };
-            if failed_steps >= MOST_FAILED_STEPS {
+            if self.is_hopeless()? {
+                return Ok(());
+            } else if failed_steps >= MOST_FAILED_STEPS {
                 return Err(Stop::not_achieved(format!(
                     "stopped, as the model's last {failed_steps} steps all failed; say more exactly what to change, or use a larger model"
                 )));
@@ -136,6 +160,19 @@ impl<'c, 'a> Agent<'c, 'a> {
         Err(Stop::not_achieved(format!(
             "stopped at the limit of {most_steps} steps (the setting agent.max_turns); say \"go on\" for more"
         )))
+    }
+
+    /// Whether `auto` should give the turn to guided mode.
+    fn is_hopeless(&self) -> Result<bool, Stop> {
+        let may_drop = self.chat.session.settings.mode == Mode::Auto && !self.is_delegated;
+        Ok(may_drop && self.unusable_steps >= MOST_UNUSABLE_STEPS && self.changes()?.0.is_empty())
+    }
+
+    /// `before` is what the turn had changed before its last step.
+    fn is_wandering(&mut self, before: &ChangeSet) -> Result<bool, Stop> {
+        self.idle_steps = if before.0.is_empty() || self.changes()? != *before { 0 } else { self.idle_steps + 1 };
+        let is_small = self.chat.providers.current().and_then(|(_, info)| info).is_some_and(ModelInfo::is_small);
+        Ok(is_small && self.idle_steps >= MOST_IDLE_STEPS)
     }
 
     /// Adds what the user has typed meanwhile. Commands wait for the end of the turn.

@@ -17,7 +17,7 @@ use crate::session::{Session, Strictness};
 use crate::settings::Mode;
 use crate::stop::Stop;
 use crate::wording::size;
-use crate::{Status, Surroundings, agent, commands};
+use crate::{Status, Surroundings, agent, commands, guided};
 pub use instructions::Instructions;
 
 /// Of one message, or of piped input.
@@ -41,6 +41,8 @@ pub struct Chat<'a> {
     pub(crate) next_purpose: Option<Purpose>,
     pub(crate) has_ended: bool,
     pub(crate) seen: crate::tools::Seen,
+    /// Models whose calls could not be read, which `auto` guides from then on.
+    pub(crate) unusable_models: Vec<String>,
     /// Commands that were typed during a turn.
     pub(crate) queued: VecDeque<String>,
 }
@@ -71,6 +73,7 @@ impl<'a> Chat<'a> {
             next_purpose: None,
             has_ended: false,
             seen: Default::default(),
+            unusable_models: Vec::new(),
             queued: VecDeque::new(),
         })
     }
@@ -142,8 +145,8 @@ impl<'a> Chat<'a> {
             return Err(Stop::bad_usage("the prompt is empty; give one after -p, or pipe it in"));
         }
         let purpose = Purpose::of(&prompt.text);
-        let files =
-            if self.session.settings.mode == Mode::Chat { files } else { agent::briefing(self, &prompt.text, files) };
+        guided::choose_mode(self)?;
+        let files = if self.session.mode() == Mode::Agent { agent::briefing(self, &prompt.text, files) } else { files };
         files.into_iter().chain([prompt]).for_each(|entry| self.add(entry));
         let result = self.reply(purpose);
         if self.session.user.cancel.is_cancelled() {
@@ -175,6 +178,7 @@ impl<'a> Chat<'a> {
     /// Connects, and names the model.
     pub(crate) fn connected(&mut self) -> Result<String, Stop> {
         let info = self.providers.connect(&self.session)?.info().clone();
+        guided::choose_mode(self)?;
         let place = match self.providers.routes(&self.session)? {
             [only] => only.to_string(),
             routes => format!("{} models, first {}", routes.len(), info.name),

@@ -18,7 +18,7 @@ pub struct Prompter<'p, 'a> {
 impl Prompter<'_, '_> {
     /// With its length in tokens.
     pub fn request(&self, entries: &[Entry], fit: Fit) -> (ChatRequest, usize) {
-        let is_agent = self.session.settings.mode != Mode::Chat;
+        let is_agent = self.session.mode() == Mode::Agent;
         let own =
             if is_agent { include_str!("../../prompts/agent.txt") } else { include_str!("../../prompts/chat.txt") };
         let mut first = self.conversation.role().unwrap_or(own.trim_end()).to_owned();

@@ -11,7 +11,7 @@ use crate::conversation::{Entry, Kind, ids, key_files};
 use crate::providers::{Call, Fit, Sent, Unsent};
 use crate::settings::Mode;
 use crate::stop::Stop;
-use crate::{Event, Progress, agent};
+use crate::{Event, Progress, agent, guided};
 
 const MOST_COMPACTIONS: usize = 3;
 const LOOP_CHECK_BYTES: usize = 200;
@@ -49,9 +49,15 @@ impl Chat<'_> {
     pub(crate) fn reply(&mut self, guess: Purpose) -> Result<String, Stop> {
         let purpose =
             self.next_purpose.take().unwrap_or(if self.session.gate.read_only { Purpose::Smart } else { guess });
-        if self.session.settings.mode != Mode::Chat {
-            return agent::turn(self, purpose);
+        guided::choose_mode(self)?;
+        match self.session.mode() {
+            Mode::Agent => agent::turn(self, purpose),
+            Mode::Guided => guided::turn(self, purpose),
+            Mode::Chat | Mode::Auto => self.answer_plainly(purpose),
         }
+    }
+
+    pub(crate) fn answer_plainly(&mut self, purpose: Purpose) -> Result<String, Stop> {
         let heard = self.hear(&Asking { purpose, showing: Showing::Everything, schema: None, may_be_empty: false })?;
         self.keep_answer(heard).map(|()| String::new())
     }

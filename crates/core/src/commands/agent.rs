@@ -11,8 +11,8 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "mode",
         aliases: &[],
-        forms: &[("[auto|chat|agent]", "Show or choose who steers")],
-        takes: Takes::Keyword(&["auto", "chat", "agent"]),
+        forms: &[("[auto|chat|guided|agent]", "Show or choose who steers")],
+        takes: Takes::Keyword(&["auto", "chat", "guided", "agent"]),
         run: |chat, mode| {
             if !mode.is_empty() {
                 chat.session.set(&Key::known("mode"), mode)?;

@@ -50,13 +50,6 @@ pub const COMMANDS: &[Command] = &[
         takes: Takes::Paths,
         run: export,
     },
-    Command {
-        name: "save",
-        aliases: &[],
-        forms: &[("", "The same, under a name of Kinglet's choosing")],
-        takes: Takes::Nothing,
-        run: export,
-    },
 ];
 
 fn retry(chat: &mut Chat, _: &str) -> Outcome {
@@ -162,7 +155,7 @@ pub fn recap(chat: &Chat) {
 }
 
 /// With what was compacted in full, and without what was forgotten.
-fn export(chat: &mut Chat, arguments: &str) -> Outcome {
+pub fn export(chat: &mut Chat, arguments: &str) -> Outcome {
     let own_name = format!("kinglet-{}.md", chat.conversation.log.id);
     let name = match words(arguments)[..] {
         [] => &own_name,

@@ -6,11 +6,13 @@ mod completion;
 mod config;
 mod context;
 mod conversations;
+mod editing;
 mod files;
 mod general;
 mod git;
 mod model;
 mod navigation;
+mod saving;
 mod switching;
 pub mod words;
 mod writing;
@@ -50,9 +52,11 @@ enum Takes {
     Command,
 }
 
-const TOPICS: [(&str, &[Command]); 9] = [
+const TOPICS: [(&str, &[Command]); 11] = [
     ("The agent", agent::COMMANDS),
     ("Files and programs", files::COMMANDS),
+    ("Editing by hand", editing::COMMANDS),
+    ("Saving", saving::COMMANDS),
     ("Finding code", navigation::COMMANDS),
     ("Git", git::COMMANDS),
     ("Context", context::COMMANDS),

@@ -19,6 +19,12 @@ pub fn words(mut text: &str) -> Vec<&str> {
     words
 }
 
+/// The first word, which may be quoted, and the rest as it was typed.
+pub fn split_path(text: &str) -> (&str, &str) {
+    let quoted = ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.split_once(quote));
+    quoted.or(text.split_once(' ')).unwrap_or((text, ""))
+}
+
 /// Whether `flag` was among `words`, which it no longer is.
 pub fn take_flag(words: &mut Vec<&str>, flag: &str) -> bool {
     let before = words.len();

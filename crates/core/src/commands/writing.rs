@@ -2,7 +2,9 @@
 
 use kinglet_workspace::{ChangeSet, FileChange, Origin, ProjectPath, write_own_file};
 
+use crate::chat::Chat;
 use crate::chat::attach::locate;
+use crate::conversation::Kind;
 use crate::session::Session;
 use crate::stop::Stop;
 
@@ -29,4 +31,19 @@ pub fn write_in_project(session: &Session, path: ProjectPath, bytes: Vec<u8>, la
     let permit =
         session.gate.write(Origin::User, changes, || false).ok_or_else(|| Stop::needed_approval("not written"))?;
     Ok(session.workspace.apply(permit, label)?)
+}
+
+/// The file need not exist.
+pub fn in_project(session: &Session, name: &str) -> Result<ProjectPath, Stop> {
+    let full = locate(session, name);
+    let path = session.workspace.relative(&full).or_else(|| session.workspace.confine(full.to_str()?));
+    let path = path.filter(|_| !full.is_dir());
+    path.ok_or_else(|| Stop::bad_usage(format!("{name} is not a file in the project; name one, or use --workspace")))
+}
+
+/// Without its thinking.
+pub fn last_reply<'c>(chat: &'c Chat) -> Result<&'c str, Stop> {
+    let reply = chat.conversation.entries().iter().rfind(|entry| entry.kind == Kind::Reply);
+    let text = &reply.ok_or_else(|| Stop::not_achieved("there is no reply yet; send a message first"))?.text;
+    Ok(text.strip_prefix("<think>").and_then(|rest| rest.split_once("</think>\n\n")).map_or(text, |(_, text)| text))
 }

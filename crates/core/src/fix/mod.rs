@@ -6,6 +6,7 @@ pub mod setup;
 mod targets;
 
 use kinglet_index::{Clues, Region};
+use kinglet_model::routing::Purpose;
 use kinglet_model::{Host, Model, ModelError};
 use kinglet_solve::{Leads, Outcome, Repair};
 use kinglet_workspace::ProjectPath;
@@ -53,7 +54,7 @@ pub fn run(session: &Session, providers: &mut Providers, request: &FixRequest) -
     if !repair.flaky().is_empty() {
         user.warn(format!("set aside as flaky: {}", list(repair.flaky())));
     }
-    let mut model = SideModel::open(session, providers)?;
+    let mut model = SideModel::open(session, providers, Purpose::Side)?;
     if model.scorer().is_none() {
         user.note("A server cannot show where its model is surprised; with --host local, repair finds more.");
     }

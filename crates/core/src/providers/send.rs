@@ -5,7 +5,7 @@
 use jiff::Timestamp;
 use kinglet_model::routing::{Attempts, Next, Purpose, Route};
 use kinglet_model::{
-    Api, Cancel, ChatEvent, ChatRequest, Fault, ModelError, Reply, Thinking, ThoughtSplitter, estimate_request,
+    Api, Cancel, ChatEvent, ChatRequest, Fault, Lane, ModelError, Reply, Thinking, ThoughtSplitter, estimate_request,
 };
 use std::time::Duration;
 
@@ -153,7 +153,8 @@ impl Providers {
         self.clear_key_files(session, index, call.key_files).map_err(Failure::Final)?;
         let (route, window) = (self.routes[index].clone(), self.usable_window(session, index).unwrap_or(0));
         let (mut request, mut tokens) = (call.build)(self.fit_of(session, index));
-        request.thinking = self.thinking(session, &route, call.purpose);
+        let is_blank = request.lane == Lane::Side && call.purpose != Purpose::Side;
+        request.thinking = self.thinking(session, &route, if is_blank { Purpose::Side } else { call.purpose });
         let model = self.open(session, index, call.cancel).map_err(Failure::Before)?;
         // Far from the limit, an estimate is as good.
         if tokens > window / 3 {
@@ -169,8 +170,10 @@ impl Providers {
         self.warn_of_free_tier(session, &route);
         self.spend(session, &route, call.purpose);
         if call.purpose != Purpose::Side {
-            session.user.waiting(format!("Waiting for {}", route.model));
             self.last = Some(index);
+        }
+        if call.purpose != Purpose::Side && !is_blank {
+            session.user.waiting(format!("Waiting for {}", route.model));
         }
         let model = self.open(session, index, call.cancel).map_err(Failure::Before)?;
         let (mut text, mut is_shown, mut splitter) = (String::new(), false, ThoughtSplitter::default());

@@ -1,4 +1,4 @@
-//! The routes as one model, for side work such as repair's samples.
+//! The routes as one model, for the small requests of repair and guided mode.
 
 use kinglet_model::routing::Purpose;
 use kinglet_model::{
@@ -12,16 +12,17 @@ use crate::stop::Stop;
 pub struct SideModel<'s, 'a> {
     session: &'s Session<'a>,
     providers: &'s mut Providers,
+    purpose: Purpose,
     index: usize,
     info: ModelInfo,
 }
 
 impl<'s, 'a> SideModel<'s, 'a> {
-    pub fn open(session: &'s Session<'a>, providers: &'s mut Providers) -> Result<Self, Stop> {
+    pub fn open(session: &'s Session<'a>, providers: &'s mut Providers, purpose: Purpose) -> Result<Self, Stop> {
         let mut failure = Stop::not_achieved("no model may be asked");
-        for index in Purpose::Side.order(providers.routes(session)?) {
+        for index in purpose.order(providers.routes(session)?) {
             match providers.open(session, index, &session.user.cancel).map(|model| model.info().clone()) {
-                Ok(info) => return Ok(Self { session, providers, index, info }),
+                Ok(info) => return Ok(Self { session, providers, purpose, index, info }),
                 Err(error) => failure = error.into(),
             }
         }
@@ -41,7 +42,7 @@ impl Model for SideModel<'_, '_> {
         on_event: &mut dyn FnMut(ChatEvent),
     ) -> Result<Reply, ModelError> {
         let tokens = estimate_prompt(&request.messages) + estimate_tokens(&request.prefill);
-        let call = Call { purpose: Purpose::Side, build: &|_| (request.clone(), tokens), key_files: &[], cancel };
+        let call = Call { purpose: self.purpose, build: &|_| (request.clone(), tokens), key_files: &[], cancel };
         match self.providers.send(self.session, &call, on_event) {
             Ok(sent) => Ok(sent.reply),
             Err(_) if cancel.is_cancelled() => Err(ModelError::Cancelled),

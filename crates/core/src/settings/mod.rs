@@ -64,6 +64,7 @@ pub struct Settings {
     pub privacy: Privacy,
     engine: Engine,
     fix: Timed,
+    pub guided: Timed,
     pub mode: Mode,
     pub shell: Shell,
     pub files: Files,
@@ -133,8 +134,8 @@ struct Engine {
 }
 
 #[derive(Debug, Deserialize)]
-struct Timed {
-    seconds: u64,
+pub struct Timed {
+    pub seconds: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -142,6 +143,7 @@ struct Timed {
 pub enum Mode {
     Auto,
     Chat,
+    Guided,
     Agent,
 }
 

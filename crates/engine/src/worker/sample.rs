@@ -75,7 +75,7 @@ fn grow(
                 .iter()
                 .filter_map(|stop| text.find(stop))
                 .chain(prompter.ends_reply(token).then_some(text.len()));
-            if let Some(end) = stops.chain(block_end(&text, *depth)).min() {
+            if let Some(end) = stops.chain(depth.and_then(|depth| block_end(&text, depth))).min() {
                 finished.push((
                     reply.index,
                     Sample { text: text[..end].trim_end().to_owned(), logprob: reply.logprob / length as f32 },

@@ -59,6 +59,16 @@ pub fn value(text: &str) -> Option<Value> {
     literal::value(text).ok().map(|(value, _)| value)
 }
 
+/// The body of each fence that is closed.
+pub fn code_blocks(mut text: &str) -> Vec<&str> {
+    let mut blocks = Vec::new();
+    while let Some((body, rest)) = text.find("```").and_then(|start| edits::fenced(&text[start..])) {
+        blocks.push(body);
+        text = rest;
+    }
+    blocks
+}
+
 /// The edits in a text that is known to be nothing else.
 pub fn text_edits(text: &str) -> Result<Vec<TextEdit>, Unreadable> {
     let mut scan = Scan::new(text, &|_| false);

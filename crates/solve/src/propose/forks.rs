@@ -81,6 +81,10 @@ fn changes_depth(site: &Site, written: &str, other: &str) -> bool {
 }
 
 impl RankedFork {
+    pub fn new(fork: Fork, span: Span, text: String, share: f32) -> Self {
+        Self { fork, span, text, share }
+    }
+
     /// The edits that need no more of the model.
     pub fn swaps(&self, site: &Site) -> Vec<Candidate> {
         let (text, Span { start, end }) = (site.text(), self.span.clone());

@@ -205,7 +205,9 @@ mod tests {
         ] {
             let source = Rc::new(Source::new(ProjectPath::new(file).unwrap(), broken.to_owned()));
             let definition = source.definitions[0].clone();
-            let site = &Site::cut(&Suspect { source, definition, chance: 1.0, traced: Vec::new(), covered: Vec::new() }, "")[0];
+            let site =
+                &Site::cut(&Suspect { source, definition, chance: 1.0, traced: Vec::new(), covered: Vec::new() }, "")
+                    [0];
             let results: Vec<_> = mutations(site).iter().filter_map(|found| found.edit.apply(broken)).collect();
             assert!(results.contains(&broken.replace(from, to)), "{file}: {from}");
         }

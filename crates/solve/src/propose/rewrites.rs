@@ -5,6 +5,7 @@ use kinglet_index::{indentation, line_end, line_start};
 use kinglet_model::{Cancel, ChatEvent, ChatRequest, Lane, Message, Model, ModelError, Role, block_end};
 
 use super::Candidate;
+use crate::listing::{code_in, indented};
 use crate::patch::{Edit, hunks};
 use crate::site::Site;
 
@@ -62,13 +63,7 @@ fn corrected(
     request.messages = vec![Message::new(Role::User, prompt.trim_end())];
     request.max_tokens += PREAMBLE_TOKENS;
     let reply = model.chat(&request, cancel, &mut |_| {})?.text;
-    let block = reply.split("```").nth(1).and_then(|block| block.split_once('\n')).map_or(&reply[..], |(_, code)| code);
-    let block = block.trim_start_matches('\n').trim_end();
-    let indented = |line: &str| match line.strip_prefix(indentation(block)).filter(|rest| !rest.is_empty()) {
-        Some(rest) => format!("{}{rest}", indentation(code)),
-        None => line.to_owned(),
-    };
-    Ok(block.lines().map(indented).collect::<Vec<_>>().join("\n"))
+    Ok(indented(code_in(&reply), indentation(code)))
 }
 
 /// What the model writes from `start` to the end of the definition.
@@ -111,20 +106,4 @@ fn starting_point(site: &Site, attempt: u32) -> usize {
     }
     let line = statements.get(index).map_or(0, |statement| line_start(site.text(), statement.start));
     line.saturating_sub(1).max(site.span.start)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_rewrite_stops_where_the_definition_does() {
-        for (written, depth, expected) in [
-            ("\n    return 1\n\ndef other():\n", 0, Some("\n    return 1\n")),
-            ("\n    return 1\n  }\n  next() {\n", 2, Some("\n    return 1\n  }")),
-            ("\n    return 1\n  ", 2, None),
-        ] {
-            assert_eq!(block_end(written, depth).map(|end| &written[..end]), expected);
-        }
-    }
 }

@@ -1,0 +1,204 @@
+//! A turn in guided mode: `solve` finds the answer or the change, and this asks, shows and applies.
+
+use kinglet_model::routing::Purpose;
+use kinglet_model::{Finish, Host, Model, Usage};
+use kinglet_solve::guided::{Earlier, Guide, GuideError, Intent, Means, Offer, Place, Request, Step, Trials};
+use kinglet_workspace::runner::{Suite, Tester};
+use kinglet_workspace::{ChangeSet, ProjectPath};
+use similar::{ChangeTag, TextDiff};
+use std::time::Duration;
+
+use crate::chat::{Chat, secrets};
+use crate::conversation::{Entry, Kind};
+use crate::fix::{self, FixRequest, setup};
+use crate::providers::SideModel;
+use crate::session::Session;
+use crate::settings::Mode;
+use crate::stop::Stop;
+use crate::wording::{list, opening};
+use crate::{Answer, Event, editing, map, verify};
+
+const MOST_REMEMBERED_LINES: usize = 6;
+
+enum Finding {
+    Talk,
+    Repair,
+    Answer(String),
+    Offer(Offer),
+}
+
+/// Whether the project's checks and tests judge a change, besides its syntax.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Testing {
+    On,
+    Off,
+}
+
+/// Settles what `auto` means for the model in use.
+pub fn choose_mode(chat: &mut Chat) -> Result<(), Stop> {
+    if chat.session.settings.mode == Mode::Auto {
+        chat.providers.routes(&chat.session)?;
+        chat.providers.fit(&chat.session);
+        let needs_guide = chat.providers.current().is_some_and(|(route, info)| {
+            let lacks_tools = |info: &kinglet_model::ModelInfo| !info.calls_tools && route.host != Host::Local;
+            chat.unusable_models.contains(&route.model) || info.is_some_and(|info| info.is_small() || lacks_tools(info))
+        });
+        chat.session.auto_mode = if needs_guide { Mode::Guided } else { Mode::Agent };
+    }
+    Ok(())
+}
+
+pub fn turn(chat: &mut Chat, purpose: Purpose) -> Result<String, Stop> {
+    let entries = chat.conversation.entries();
+    let last = entries.iter().rposition(|entry| entry.kind == Kind::Prompt).unwrap_or(0);
+    let (before, prompt) = (&entries[..last], entries.get(last).map_or(String::new(), |it| it.text.clone()));
+    let attached =
+        Vec::from_iter(before.iter().rev().take_while(|it| it.kind == Kind::Attachment && it.label != "a note"));
+    let is_output =
+        |entry: &&&Entry| entry.key_files.is_empty() && (entry.label == "Input" || entry.label.starts_with("Output"));
+    let outputs = String::from_iter(attached.iter().filter(is_output).map(|entry| format!("\n{}", entry.text)));
+    let (has_attachments, has_history) = (!attached.is_empty(), before.iter().any(|it| it.kind == Kind::Reply));
+    let request = Request::new(&format!("{prompt}{outputs}"), earlier(before));
+    if entries.get(last).is_some_and(|prompt| !prompt.key_files.is_empty()) || chat.session.workspace.files().is_err() {
+        return chat.answer_plainly(purpose);
+    }
+
+    let finding = with_guide(chat, purpose, request, Testing::On, |guide, session| {
+        let intent = guide.intent()?;
+        let mut places = match &intent {
+            Intent::Talk => return Ok(Finding::Talk),
+            Intent::Question if has_attachments => return Ok(Finding::Talk),
+            Intent::Repair => return Ok(Finding::Repair),
+            Intent::Uses(name) => return guide.uses(name).map(Finding::Answer),
+            Intent::NewFile(_) | Intent::Delete(_) => Vec::new(),
+            _ => guide.places()?,
+        };
+        if intent == Intent::Question {
+            return if places.is_empty() && has_history {
+                Ok(Finding::Talk)
+            } else {
+                guide.answer(&places).map(Finding::Answer)
+            };
+        } else if intent.needs_one_place() {
+            places = picked(session, places)?;
+        }
+        guide.work(&intent, &places).map(Finding::Offer)
+    });
+    let (result, said) = match finding {
+        Ok(Finding::Talk) => return chat.answer_plainly(purpose),
+        Ok(Finding::Answer(answer)) => {
+            chat.session.user.show(Event::Text(answer.clone()));
+            let model = chat.providers.current().map_or(String::new(), |(route, _)| route.model.clone());
+            chat.session.user.show(Event::Replied { model, finish: Finish::Stop, usage: Usage::default() });
+            (Ok(String::new()), answer)
+        }
+        Ok(Finding::Repair) => {
+            let result = fix::run(&chat.session, &mut chat.providers, &FixRequest::default());
+            (result.clone(), result.unwrap_or_else(|stop| stop.message))
+        }
+        Ok(Finding::Offer(offer)) => {
+            let places = changed_lines(&offer.changes);
+            let result = apply(&mut chat.session, offer, &opening(&prompt, 60));
+            (result.clone(), format!("{}{places}", result.unwrap_or_else(|stop| stop.message)))
+        }
+        Err(stop) => (Err(stop.clone()), stop.message),
+    };
+    if !chat.session.user.cancel.is_cancelled() {
+        chat.add(Entry::new(Kind::Reply, said));
+    }
+    result
+}
+
+pub fn with_guide<T>(
+    chat: &mut Chat,
+    purpose: Purpose,
+    request: Request,
+    testing: Testing,
+    work: impl FnOnce(&mut Guide, &Session) -> Result<T, GuideError>,
+) -> Result<T, Stop> {
+    let (session, settings) = (&chat.session, &chat.session.settings);
+    let mut model = SideModel::open(session, &mut chat.providers, purpose)?;
+    let (map, testers) = (map::open(session)?, |path: &ProjectPath| tester(session, path, testing));
+    let on_step = |step| match step {
+        Step::Doing(what) => session.user.waiting(what),
+        Step::Decided(what) => session.user.note(format!("{what}.")),
+    };
+    let means = Means {
+        map: &map,
+        model: &mut model as &mut dyn Model,
+        trials: Trials::new(session.workspace, &testers, Duration::from_secs(settings.agent.verify_seconds)),
+        is_secret: secrets::are_in,
+        time: Duration::from_secs(settings.guided.seconds),
+        cancel: &session.user.cancel,
+        on_step: &on_step,
+    };
+    work(&mut Guide::new(session.workspace, means, request), session).map_err(|error| match error {
+        GuideError::Workspace(error) => error.into(),
+        GuideError::Model(error) => error.into(),
+        GuideError::Map(error) => {
+            kinglet_index::Map::discard(session.workspace);
+            error.into()
+        }
+        GuideError::Nothing(why) => Stop::not_achieved(why),
+    })
+}
+
+fn tester<'a>(session: &Session<'a>, path: &ProjectPath, testing: Testing) -> Result<Tester<'a>, String> {
+    let settings = &session.settings;
+    if testing == Testing::Off || !settings.agent.verify {
+        return Err(format!(
+            "checks and tests{}",
+            if testing == Testing::On { ", since verification is off" } else { "" }
+        ));
+    }
+    let suite =
+        Suite::find(session.workspace, path, &settings.folders).ok_or("behaviour, since no tests were found")?;
+    let limits = settings.test_limits(Duration::from_secs(settings.agent.verify_seconds));
+    setup::tester(session, suite, limits, false).map_err(|stop| format!("checks and tests ({})", stop.message))
+}
+
+/// With nobody to ask, the candidates decide.
+fn picked(session: &Session, mut places: Vec<Place>) -> Result<Vec<Place>, GuideError> {
+    let mut options = Vec::from_iter(Place::rivals(&places).iter().map(|place| place.region.to_string()));
+    let rivals = options.len();
+    options.push("Not sure; try them".to_owned());
+    match (rivals > 0).then(|| session.user.choose("Which place do you mean?", options)) {
+        Some(Ok(index)) if index < rivals => Ok(vec![places.swap_remove(index).chosen()]),
+        Some(Err(Answer::No)) => Err(GuideError::Nothing("no place was picked, so nothing was changed".to_owned())),
+        _ => Ok(places),
+    }
+}
+
+pub fn apply(session: &mut Session, Offer { changes, verdict, caveats }: Offer, label: &str) -> Result<String, Stop> {
+    let files = list(changes.paths());
+    caveats.iter().for_each(|caveat| session.user.warn(caveat));
+    if !verdict.regressions.is_empty() {
+        let tests = list(verdict.regressions.iter().map(|it| &it.subject));
+        session.user.warn(format!("these expect the old value, and fail until you update them: {tests}"));
+    }
+    session.user.note(verify::summary(&verdict).trim_start());
+    editing::offer(session, changes, label)?;
+    Ok(format!("Changed {files}; /undo takes that back."))
+}
+
+/// In the form of an answer's references, so that the next request can follow on from either.
+fn changed_lines(changes: &ChangeSet) -> String {
+    let lines = changes.0.iter().flat_map(|change| {
+        let [before, after] = change.views();
+        let diff = TextDiff::from_lines(&before, &after);
+        let added =
+            diff.iter_all_changes().filter(|line| line.tag() == ChangeTag::Insert && !line.value().trim().is_empty());
+        Vec::from_iter(added.filter_map(|line| Some(format!("\n  {}:{}", change.path, line.new_index()? + 1))))
+    });
+    lines.take(MOST_REMEMBERED_LINES).collect()
+}
+
+fn earlier(entries: &[Entry]) -> Option<Earlier> {
+    let reply = entries.iter().rposition(|entry| entry.kind == Kind::Reply)?;
+    let prompt = entries[..reply].iter().rfind(|entry| entry.kind == Kind::Prompt)?;
+    let lines = entries[reply].text.lines().filter_map(|line| {
+        let (path, rest) = line.strip_prefix("  ")?.split_once(':')?;
+        Some((ProjectPath::new(path)?, rest.split(' ').next()?.parse().ok()?))
+    });
+    Some(Earlier { text: opening(&prompt.text, 200), lines: lines.collect() })
+}

@@ -1,0 +1,89 @@
+//! Writes a file that does not exist yet.
+
+use kinglet_index::{Kind, Language, Syntax};
+use kinglet_workspace::ProjectPath;
+
+use super::asking::{Blank, by_agreement};
+use super::places::language_name;
+use super::{Guide, Guided, Offer};
+use crate::patch::Patch;
+
+const FILE_TOKENS: usize = 320;
+const SAMPLES: usize = 6;
+const MOST_ROUNDS: u32 = 5;
+const MOST_LISTED: usize = 12;
+
+impl Guide<'_, '_> {
+    pub(super) fn new_file(&mut self, path: &ProjectPath) -> Guided<Offer> {
+        self.decided(format!("Writing {path}"));
+        let (language, name) = (Language::of_file(path), language_name(path));
+        let beside = self.means.map.files().iter().filter(|file| !file.as_str().contains('/')).take(MOST_LISTED);
+        let beside = Vec::from_iter(beside.map(ProjectPath::as_str)).join(", ");
+        let project = if language.has_grammar() || beside.is_empty() {
+            String::new()
+        } else {
+            format!("The project has {beside}.\n")
+        };
+        let blank = Blank {
+            task: format!(
+                include_str!("../../prompts/new_file.txt"),
+                project = project,
+                request = self.request.brief,
+                path = path
+            ),
+            language: &name,
+            context: String::new(),
+            opening: String::new(),
+            below: None,
+            is_definition: false,
+            max_tokens: FILE_TOKENS,
+        };
+        let offer = self.rounds(MOST_ROUNDS, |guide, round| {
+            guide.doing("Writing candidates");
+            let mut samples = guide.fill(&blank, SAMPLES, round)?;
+            samples.iter_mut().for_each(|sample| sample.text = guide.without_examples(language, &sample.text));
+            eprintln!("DBG {samples:#?}");
+            for code in by_agreement(samples, |code| guide.request.fit(Language::OTHER, "", code) / 2.0) {
+                let Some(text) = guide.sound(path, format!("{code}\n"))?.filter(|text| !text.trim().is_empty()) else {
+                    continue;
+                };
+                let patch = guide.declared(Patch::from([(path.clone(), text)]), path)?;
+                if let Some(offer) = guide.verified(&patch)? {
+                    return Ok(Some(offer));
+                }
+            }
+            Ok(None)
+        })?;
+        offer.map_or_else(|| self.gave_up(path), Ok)
+    }
+
+    /// Models like to show a function in use, which would run whenever its module is loaded.
+    fn without_examples(&self, language: Language, code: &str) -> String {
+        let outline = Syntax::parse(language, code).outline();
+        let last = outline
+            .iter()
+            .rfind(|it| matches!(it.kind, Kind::Function | Kind::Type) || code[it.span.clone()].contains("export"));
+        let is_library = outline.iter().any(|it| self.request.names().contains(&it.name.as_str()));
+        last.filter(|_| is_library && language.has_grammar())
+            .map_or(code, |last| &code[..last.span.end])
+            .trim()
+            .to_owned()
+    }
+
+    /// Rust compiles no file that its parent does not declare.
+    fn declared(&self, mut patch: Patch, path: &ProjectPath) -> Guided<Patch> {
+        let Some(module) = path.file_name().strip_suffix(".rs").filter(|_| !path.is_test()) else { return Ok(patch) };
+        let folder = path.ancestors().nth(1).unwrap_or_default();
+        for parent in ["mod.rs", "lib.rs", "main.rs"].into_iter().filter_map(|name| folder.join(name)) {
+            let text = &self.files.source(&parent)?.text;
+            if let Some(last) =
+                text.lines().rfind(|line| line.ends_with(';') && line.trim_start_matches("pub ").starts_with("mod "))
+            {
+                let keyword = if last.starts_with("pub") { "pub mod" } else { "mod" };
+                patch.insert(parent, text.replacen(last, &format!("{last}\n{keyword} {module};"), 1));
+                break;
+            }
+        }
+        Ok(patch)
+    }
+}

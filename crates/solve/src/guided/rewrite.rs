@@ -1,0 +1,197 @@
+//! Candidates for a change to one place: the model's own rewrite cut down to its parts, departures
+//! from the old code where the model is least sure of it, and the request's values put in by the program.
+
+use kinglet_index::{WordKind, indentation, line_end, line_start, words};
+use kinglet_model::{ChatRequest, Finish, Fork, Passage};
+
+use super::asking::{after_examples, side_request};
+use super::places::{Place, shared_terms};
+use super::request::numbers_in;
+use super::{Guide, Guided};
+use crate::listing::{FENCE, code_in, indented};
+use crate::patch::{Edit, changed_words, hunks};
+use crate::propose::forks::RankedFork;
+use crate::site::Site;
+
+const FORKS_AT_ONCE: usize = 12;
+const MOST_PARTS: usize = 6;
+const MOST_VALUES: usize = 12;
+/// How much likelier a token is taken to be if the request has it.
+const ASKED_FOR: f32 = 4.0;
+
+/// In nats.
+const REWRITTEN: f32 = 0.0;
+const PART_OF_REWRITE: f32 = -0.7;
+const SAMPLED: f32 = -1.5;
+const SUBSTITUTED: f32 = -2.0;
+
+/// A new text for a place, and how far the model believes in it.
+#[derive(Debug, Clone)]
+pub struct Draft {
+    pub code: String,
+    pub prior: f32,
+}
+
+/// The work on one place, which each round takes further.
+pub struct Rewriting {
+    pub place: Place,
+    site: Site,
+    /// Those not yet branched, best last.
+    forks: Vec<RankedFork>,
+    rounds: u32,
+}
+
+impl Guide<'_, '_> {
+    pub(super) fn rewriting(&self, place: &Place) -> Rewriting {
+        let (language, earlier) = (place.language(), self.request.earlier.as_ref());
+        let earlier = earlier.map_or(String::new(), |earlier| format!("Done already: {}\n", earlier.text));
+        let asked = format!("{FENCE}{language}\n{}\n{FENCE}\n{earlier}Change: {}", place.code(), self.request.brief);
+        let messages = after_examples(include_str!("../../prompts/edit.txt"), asked);
+        let passage = Passage { messages, prefill: format!("{FENCE}{language}\n"), text: place.code().to_owned() };
+        let site = Site::given(place.source.clone(), place.span.clone(), passage);
+        Rewriting { place: place.clone(), site, forks: Vec::new(), rounds: 0 }
+    }
+
+    pub(super) fn drafts(&mut self, work: &mut Rewriting) -> Guided<Vec<Draft>> {
+        let (round, cancel, can_branch) = (work.rounds, self.means.cancel, self.means.model.info().can_branch);
+        work.rounds += 1;
+        self.doing(format!("Rewriting {}", work.place.region));
+        let mut drafts = if round == 0 { self.substitutions(work.place.code()) } else { Vec::new() };
+        if let Some(scorer) = self.means.model.scorer().filter(|_| round == 0 && can_branch) {
+            work.site.set_scores(scorer.score(&work.site.passage, cancel)?);
+            work.forks = self.departures(&work.site);
+        }
+        let batch = work.forks.split_off(work.forks.len().saturating_sub(FORKS_AT_ONCE));
+        if let Some(scorer) = self.means.model.scorer().filter(|_| !batch.is_empty()) {
+            let branches =
+                scorer.branch(&work.site.passage, &Vec::from_iter(batch.iter().map(|it| it.fork)), cancel)?;
+            for (fork, branch) in batch.iter().zip(branches) {
+                for found in branch.iter().flat_map(|branch| fork.edits(branch, &work.site)) {
+                    drafts.push(Draft { code: work.site.edited(&found.edit), prior: found.chance.ln() + 1.0 });
+                }
+            }
+        }
+        if let Some(code) = self.rewritten(&work.site, round)? {
+            eprintln!("DBG rewrite {:?}", hunks(work.place.code(), &code));
+            let parts = self.parts(work.place.code(), &code).into_iter();
+            drafts
+                .extend(parts.map(|part| Draft { prior: part.prior + if round == 0 { 0.0 } else { SAMPLED }, ..part }));
+        }
+        Ok(drafts)
+    }
+
+    /// Best last.
+    fn departures(&self, site: &Site) -> Vec<RankedFork> {
+        let (text, mut forks) = (site.text(), Vec::new());
+        for (position, token) in site.scores.iter().enumerate().skip(1) {
+            let Some(written) = text.get(token.span.clone()) else { continue };
+            let at = token.span.start + written.len() - written.trim_start_matches(' ').len();
+            let enter_block = text[line_start(text, at)..at].trim().is_empty();
+            for other in
+                token.alternatives.iter().filter(|it| it.text.trim() != written.trim() && !it.text.contains('`'))
+            {
+                let word = other.text.trim();
+                let is_asked_for =
+                    word.contains(char::is_alphanumeric) && self.request.marks().iter().any(|it| it.starts_with(word));
+                let share = other.logprob.exp() * if is_asked_for { ASKED_FOR } else { 1.0 };
+                let fork = Fork { position, token: other.token, enter_block };
+                forks.push(RankedFork::new(fork, token.span.clone(), other.text.clone(), share));
+            }
+        }
+        forks.sort_by(|a, b| a.share.total_cmp(&b.share));
+        forks
+    }
+
+    /// All of the place again; `None` if the model ran on.
+    fn rewritten(&mut self, site: &Site, round: u32) -> Guided<Option<String>> {
+        let (old, can_prefill) = (&site.passage.text, self.means.model.info().can_prefill);
+        let departs = |token: &&kinglet_model::ScoredToken| {
+            token.alternatives.first().is_some_and(|it| it.logprob > token.logprob)
+        };
+        // Up to here the likeliest reply is known to be a copy.
+        let copied = match site.scores.iter().find(departs) {
+            _ if round > 0 || site.scores.is_empty() => 0,
+            Some(token) => line_start(old, token.span.start - site.span.start).saturating_sub(1),
+            None => old.len(),
+        };
+        let mut request = ChatRequest {
+            temperature: if round == 0 { 0.0 } else { 0.8 },
+            seed: round,
+            draft_from: Some(old.clone()),
+            ..side_request(
+                site.passage.messages.clone(),
+                (old.len() - copied) / 2 + if can_prefill { 120 } else { 400 },
+            )
+        };
+        if can_prefill {
+            (request.prefill, request.stop) =
+                (format!("{}{}", site.passage.prefill, &old[..copied]), vec![format!("\n{FENCE}")]);
+        }
+        let reply = self.means.model.chat(&request, self.means.cancel, &mut |_| {})?;
+        let code =
+            if can_prefill { format!("{}{}", &old[..copied], reply.text) } else { code_in(&reply.text).to_owned() };
+        if reply.finish == Finish::Length || kinglet_workspace::elision::placeholder(old, &code).is_some() {
+            return Ok(self.means.trials.reject("ran on or left code out"));
+        }
+        Ok(Some(indented(code.trim_start_matches('\n').trim_end(), indentation(old))))
+    }
+
+    /// The hunks of a rewrite that bear on the request, together and alone, and all that lose nothing.
+    fn parts(&self, old: &str, new: &str) -> Vec<Draft> {
+        let old = format!("{old}\n");
+        let all =
+            Vec::from_iter(hunks(&old, &format!("{new}\n")).into_iter().filter_map(|hunk| keeping_remarks(&old, hunk)));
+        let bears = |hunk: &&Edit| {
+            let (removed, added) = changed_words(&old[hunk.span.clone()], &hunk.text);
+            let words = [removed, added].concat().join(" ");
+            !shared_terms(&self.request.terms, &words).is_empty()
+                || self.request.marks().iter().any(|it| words.contains(it))
+        };
+        let draft = |hunks: Vec<&Edit>, prior: f32| {
+            let code = hunks.iter().rev().try_fold(old.clone(), |code, hunk| hunk.apply(&code))?;
+            Some(Draft { code: code.trim_end_matches('\n').to_owned(), prior })
+        };
+        let wholes = [
+            draft(all.iter().filter(|hunk| !hunk.text.trim().is_empty() || bears(hunk)).collect(), REWRITTEN),
+            draft(all.iter().filter(bears).collect(), REWRITTEN),
+        ];
+        let alone = all.iter().take(MOST_PARTS).map(|hunk| draft(vec![hunk], PART_OF_REWRITE));
+        // The model may have written over a line that it should have kept.
+        let inserted =
+            all.iter().take(MOST_PARTS).filter(|hunk| !hunk.span.is_empty()).map(|hunk| {
+                draft(vec![&Edit::new(hunk.span.start..hunk.span.start, &hunk.text)], PART_OF_REWRITE * 2.0)
+            });
+        wholes.into_iter().chain(alone).chain(inserted).flatten().collect()
+    }
+
+    /// Each number or text that the request gives, in place of each in the code.
+    fn substitutions(&self, code: &str) -> Vec<Draft> {
+        let texts =
+            words(code).filter(|word| word.kind == WordKind::Quoted).map(|word| word.span.start + 1..word.span.end - 1);
+        let quoted = self.request.quoted();
+        let texts = texts.flat_map(|span| quoted.iter().map(move |text| Edit::new(span.clone(), *text)));
+        let numbers = self.request.numbers();
+        let numbers =
+            numbers_in(code).flat_map(|span| numbers.iter().map(move |number| Edit::new(span.clone(), *number)));
+        let mut edits = Vec::from_iter(numbers.chain(texts));
+        let line = |edit: &Edit| &code[line_start(code, edit.span.start)..line_end(code, edit.span.start)];
+        edits.sort_by_cached_key(|edit| std::cmp::Reverse(shared_terms(&self.request.terms, line(edit)).len()));
+        edits
+            .iter()
+            .take(MOST_VALUES)
+            .filter_map(|edit| Some(Draft { code: edit.apply(code)?, prior: SUBSTITUTED }))
+            .collect()
+    }
+}
+
+/// Small models drop comments and blank lines as they copy. `None` if the hunk does no more than that.
+fn keeping_remarks(old: &str, mut hunk: Edit) -> Option<Edit> {
+    let is_remark = |line: &str| {
+        line.trim().is_empty() || ["# ", "//", "\"\"\""].iter().any(|it| line.trim_start().starts_with(it))
+    };
+    if !hunk.text.lines().any(|line| is_remark(line) && !line.trim().is_empty()) {
+        let lines = old[hunk.span.clone()].split_inclusive('\n');
+        hunk.span.start += lines.take_while(|line| is_remark(line)).map(str::len).sum::<usize>();
+    }
+    (!old[hunk.span.clone()].split_whitespace().eq(hunk.text.split_whitespace())).then_some(hunk)
+}

@@ -1,0 +1,97 @@
+//! Writes the body of a function that has only a signature and a description.
+
+use kinglet_index::{Kind, Span, indentation, line_end, line_offset};
+use std::collections::HashSet;
+
+use super::asking::{Blank, by_agreement};
+use super::places::Place;
+use super::{Guide, Guided, Offer};
+use crate::locate::last_lines;
+use crate::patch::{Edit, Patch};
+
+const PLACEHOLDERS: [&str; 6] = ["notimplemented", "not implemented", "todo!(", "unimplemented", "todo\"", "todo'"];
+const CONTEXT_BYTES: usize = 1200;
+const BODY_TOKENS: usize = 260;
+const SAMPLES: usize = 12;
+const MOST_ROUNDS: u32 = 30;
+
+impl Place {
+    /// From the end of the signature and docstring, to the end of the place.
+    fn missing_body(&self) -> Option<Span> {
+        let text = &self.source.text;
+        let heading = line_offset(text, self.region.heading);
+        let anatomy = kinglet_index::Syntax::parse(self.source.language, text).anatomy(&(heading..self.span.end));
+        let is_placeholder = |code: &str| {
+            ["pass", "..."].contains(&code) || PLACEHOLDERS.iter().any(|it| code.to_lowercase().contains(it))
+        };
+        let start = match &anatomy.statements[..] {
+            _ if self.region.kind != Kind::Function || !self.source.language.has_grammar() => return None,
+            [only] if is_placeholder(&text[only.clone()]) && !text[only.clone()].contains('\n') => only.start,
+            [] if self.source.language.is_python() => self.span.end,
+            [] => self.span.start + self.code().strip_suffix('}')?.len(),
+            _ => return None,
+        };
+        Some(text[..start].trim_end().len()..self.span.end)
+    }
+
+    pub(super) fn is_stub(&self) -> bool {
+        self.is_named && self.missing_body().is_some()
+    }
+}
+
+impl Guide<'_, '_> {
+    pub(super) fn fill_stub(&mut self, place: &Place) -> Guided<Offer> {
+        let (text, path) = (&place.source.text, &place.region.path);
+        let (body, heading) =
+            (place.missing_body().unwrap_or(place.span.clone()), line_offset(text, place.region.heading));
+        self.decided(format!("Writing the body of {}", place.region));
+        let blank = Blank {
+            task: self.request.brief.clone(),
+            language: place.source.language.name,
+            context: last_lines(&text[..heading], CONTEXT_BYTES).to_owned(),
+            opening: text[heading.min(body.start)..body.start].to_owned(),
+            below: Some(&text[body.end..line_end(text, (body.end + CONTEXT_BYTES).min(text.len()))]),
+            is_definition: true,
+            max_tokens: BODY_TOKENS,
+        };
+        let mut seen = HashSet::new();
+        let offer = self.rounds(MOST_ROUNDS, |guide, round| {
+            guide.doing(format!("Writing candidates ({} so far)", seen.len()));
+            for code in by_agreement(guide.fill(&blank, SAMPLES, round)?, |_| 0.0) {
+                let is_empty = code.len() <= blank.opening.len()
+                    || PLACEHOLDERS
+                        .iter()
+                        .any(|it| code[code.floor_char_boundary(blank.opening.len())..].to_lowercase().contains(it));
+                if is_empty || indentation(&code) != indentation(&blank.opening) || !seen.insert(code.clone()) {
+                    continue;
+                }
+                let filled = Edit::new(heading..body.end, code).apply(text).unwrap_or_default();
+                let Some(filled) = guide.sound(path, filled)? else { continue };
+                if let Some(offer) = guide.passing(place, &Patch::from([(path.clone(), filled)]))? {
+                    return Ok(Some(offer));
+                }
+            }
+            Ok(None)
+        })?;
+        offer.map_or_else(|| self.gave_up(&place.region), Ok)
+    }
+
+    /// The tests that failed in the stub must pass.
+    fn passing(&mut self, stub: &Place, patch: &Patch) -> Guided<Option<Offer>> {
+        if let Some(screening) = self.screened(patch)? {
+            let is_its = |failure: &&kinglet_workspace::runner::Failure| {
+                failure
+                    .frames
+                    .iter()
+                    .any(|frame| frame.path == stub.region.path && stub.region.lines.contains(&frame.line))
+                    || failure.detail.contains(&stub.region.name)
+            };
+            let unmet =
+                screening.before.failures.iter().filter(is_its).find(|failure| !screening.after.passes(&failure.id));
+            if let Some(why) = screening.broken().or(unmet.map(|failure| format!("failed {}", failure.id))) {
+                return Ok(self.means.trials.reject(why));
+            }
+        }
+        self.confirmed(patch, |_| false)
+    }
+}

@@ -1,0 +1,20 @@
+//! Code as a model's reply gives it.
+
+use kinglet_index::indentation;
+
+pub const FENCE: &str = "```";
+
+/// The first block of code in a reply, or all of a reply that has none.
+pub fn code_in(reply: &str) -> &str {
+    let block = reply.split_once(FENCE).and_then(|(_, rest)| rest.split_once('\n')).map_or(reply, |(_, code)| code);
+    block.split("\n```").next().unwrap_or(block).trim_start_matches('\n').trim_end()
+}
+
+/// `code`, moved sideways so that its first line is indented by `indent`.
+pub fn indented(code: &str, indent: &str) -> String {
+    let moved = |line: &str| match line.strip_prefix(indentation(code)).filter(|rest| !rest.is_empty()) {
+        Some(rest) => format!("{indent}{rest}"),
+        None => line.to_owned(),
+    };
+    Vec::from_iter(code.lines().map(moved)).join("\n")
+}
