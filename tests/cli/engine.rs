@@ -129,6 +129,40 @@ fn the_model_is_surprised_by_a_bug_and_a_branch_from_there_mends_it() {
 }
 
 #[test]
+fn samples_differ_end_with_their_definition_and_begin_with_the_likeliest() {
+    let (_turn, mut model) = (alone(), load());
+    let prefill = "```python\ndef double(x):".to_owned();
+    let request = ChatRequest { prefill, max_tokens: 80, ..asking("Write a function that doubles a number.") };
+    let likeliest = chat(&mut *model, &request).text;
+    let sampling = Sampling { request: ChatRequest { temperature: 1.0, ..request }, count: 8, depth: Some(0) };
+    let samples = model.scorer().unwrap().sample(&sampling, &Cancel::new()).unwrap();
+    assert!(likeliest.starts_with(&samples[0].text) && samples.iter().any(|it| it.text != samples[0].text));
+    assert!(samples.iter().flat_map(|it| it.text.lines().skip(1)).all(|line| line.is_empty() || line.starts_with(' ')));
+}
+
+#[test]
+fn a_fixed_prompt_comes_back_from_disk_and_a_damaged_one_is_read_again() {
+    let (_turn, folder) = (alone(), tempfile::tempdir().unwrap());
+    let launcher = Launcher { program: KINGLET.into(), free_memory: || 4 << 30, detach: |_| {} };
+    let store = LocalStore { hub: HubSettings::from_environment(), launcher };
+    let prompt_cache = Some(folder.path().to_owned());
+    let options = LoadOptions { window: 1024, threads: Some(1), unload_after: PATIENCE, prompt_cache };
+    let fixed = Message { is_fixed: true, ..Message::new(Role::System, "The password is marmalade.") };
+    let messages = [fixed, Message::new(Role::User, "As I said, the password is")];
+    let is_known = || {
+        let mut model = store.load(MODEL.to_str().unwrap(), &options, &Cancel::new()).unwrap();
+        let mut odds = |ending| model.scorer().unwrap().likelihood(&messages, ending, &Cancel::new()).unwrap();
+        odds(" marmalade") > odds(" porridge") + 5.0
+    };
+    assert!(is_known());
+    let (file, bytes) = files_in(folder.path()).pop_first().unwrap();
+    assert!(is_known());
+    std::fs::write(&file, &bytes[..bytes.len() / 2]).unwrap();
+    assert!(is_known());
+    assert_eq!(std::fs::read(file).unwrap().len(), bytes.len());
+}
+
+#[test]
 fn a_schema_binds_the_reply() {
     let (_turn, mut model) = (alone(), load());
     let properties = json!({"colour": {"enum": ["teal", "mauve"]}, "sure": {"type": "boolean"}});
