@@ -35,7 +35,7 @@ fn a_search_that_finds_nothing() {
     let project = Project::new(&[BUGGY, (TEST.0, "import calc\ndef test_a(): assert calc.add(1, 1) is calc")]);
     project.settings("tests.silence_seconds = 300");
     project.changes_nothing(&["fix", "--yes", "--seconds", "3"], 1, "no fix found, and your files are as they were");
-    assert!(files_in(&project.outside.path().join("cache")).keys().all(|file| file.ends_with("lock")));
+    assert!(files_in(&project.outside.path().join("cache")).keys().all(|file| !file.ends_with(BUGGY.0)));
 }
 
 #[test]

@@ -148,11 +148,11 @@ fn a_fixed_prompt_comes_back_from_disk_and_a_damaged_one_is_read_again() {
     let prompt_cache = Some(folder.path().to_owned());
     let options = LoadOptions { window: 1024, threads: Some(1), unload_after: PATIENCE, prompt_cache };
     let fixed = Message { is_fixed: true, ..Message::new(Role::System, "The password is marmalade.") };
-    let messages = [fixed, Message::new(Role::User, "As I said, the password is")];
+    let request = ChatRequest { prefill: "The password is".into(), ..asking("What is the password?") };
+    let request = ChatRequest { messages: [vec![fixed], request.messages].concat(), ..request };
     let is_known = || {
         let mut model = store.load(MODEL.to_str().unwrap(), &options, &Cancel::new()).unwrap();
-        let mut odds = |ending| model.scorer().unwrap().likelihood(&messages, ending, &Cancel::new()).unwrap();
-        odds(" marmalade") > odds(" porridge") + 5.0
+        chat(&mut *model, &request).text.contains("marmalade")
     };
     assert!(is_known());
     let (file, bytes) = files_in(folder.path()).pop_first().unwrap();

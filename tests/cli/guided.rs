@@ -19,7 +19,8 @@ const TESTS: (&str, &str) = (
 
 /// Gives `labels` in turn when asked what a request is, and otherwise `replies` in turn. The last of each repeats.
 fn scripted(files: &[(&str, &str)], labels: &[&str], replies: &[&str]) -> (Mock, Project) {
-    let [mut labels, mut replies] = [labels, replies].map(|texts| Vec::from_iter(texts.iter().map(|it| it.to_string())));
+    let [mut labels, mut replies] =
+        [labels, replies].map(|texts| Vec::from_iter(texts.iter().map(|it| it.to_string())));
     let mock = Mock::openai(8192, move |_, chat| {
         let messages = contents(chat);
         let script = match &messages[0] {
@@ -47,7 +48,10 @@ fn a_change_is_tested_gets_its_import_and_keeps_the_comment_that_the_model_dropp
     let project = library("change", &[&block("def due_day(start):\n    return math.ceil(start) + LOAN_DAYS")]);
     project.changes_nothing(&["-p", "due_day should round the start up with ceil"], 3, "").prints("+import math");
     project.run(&["-y", "-p", "due_day should round the start up with ceil"]).ends(0, "(2 passed)");
-    assert_eq!(project.read("loans.py"), format!("import math\n\n{}", LOANS.1.replace("n start +", "n math.ceil(start) +")));
+    assert_eq!(
+        project.read("loans.py"),
+        format!("import math\n\n\n{}", LOANS.1.replace("n start +", "n math.ceil(start) +"))
+    );
 }
 
 #[test]
@@ -86,9 +90,17 @@ fn configuration_keeps_its_layout_and_stays_valid() {
 
 #[test]
 fn an_answer_cites_only_lines_that_exist_and_talk_touches_nothing() {
-    let ran = library("question", &["It is 25 a day, see loans.py:999."]).changes_nothing(&["-p", "how high is the late fee?"], 0, "");
+    let ran = library("question", &["It is 25 a day, see loans.py:999."]).changes_nothing(
+        &["-p", "how high is the late fee?"],
+        0,
+        "",
+    );
     assert!(!ran.stdout.contains("999") && ran.stdout.contains("loans.py:10"), "{}", ran.stdout);
-    library("question", &["Made up."]).changes_nothing(&["-p", "where are zebras painted?"], 1, "nothing in the project");
+    library("question", &["Made up."]).changes_nothing(
+        &["-p", "where are zebras painted?"],
+        1,
+        "nothing in the project",
+    );
     let ran = library("uses late_fee", &[""]).changes_nothing(&["-p", "¿quién llama a late_fee?"], 0, "");
     ran.prints("desk.py:5 receipt").prints("test_fee (a test)");
     library("talk", &["Hello!"]).changes_nothing(&["-y", "-p", "hi there"], 0, "").prints("Hello!");
@@ -103,7 +115,11 @@ fn a_rename_is_exact_and_spares_namesakes() {
         assert_eq!(project.read(name), text.replace("late_fee", "fine"));
     }
     assert_eq!((project.read(other.0).as_str(), mock.chats().len()), (other.1, 1));
-    library("rename late_fee due_day", &[""]).changes_nothing(&["-y", "-p", "rename late_fee to due_day"], 1, "already uses");
+    library("rename late_fee due_day", &[""]).changes_nothing(
+        &["-y", "-p", "rename late_fee to due_day"],
+        1,
+        "already uses",
+    );
 }
 
 #[test]
@@ -112,7 +128,10 @@ fn a_definition_is_removed_only_if_nothing_uses_it() {
     project.changes_nothing(&["-y", "-p", "remove late_fee"], 1, "still used in desk.py");
     let (_, project) = scripted(&[LOANS], &["delete due_day"], &[""]);
     project.run(&["-y", "-p", "remove due_day"]).ends(0, "");
-    assert_eq!(project.read("loans.py"), "LOAN_DAYS = 21  # three weeks\n\n\ndef late_fee(days):\n    return days * 25\n");
+    assert_eq!(
+        project.read("loans.py"),
+        "LOAN_DAYS = 21  # three weeks\n\n\ndef late_fee(days):\n    return days * 25\n"
+    );
 }
 
 #[test]
@@ -155,7 +174,7 @@ fn places_that_are_alike_are_put_to_the_user() {
     let files = [("mail.py", "retry_limit = 3\n"), ("sms.py", "retry_limit = 3\n")];
     let (_, project) = scripted(&files, &["change"], &[&block("retry_limit = 5")]);
     let mut terminal = Terminal::start(&project, &["-p", "raise the retry limit to 5"]);
-    terminal.shows("Which place").shows("sms.py").types("2\r").shows("+retry_limit = 5").shows("?").types("y\r");
+    terminal.shows("sms.py").shows("Which place").types("2\r").shows("+retry_limit = 5").shows("?").types("y\r");
     assert_eq!(terminal.status(), 0);
     assert_eq!(files.map(|(name, _)| project.read(name)), ["retry_limit = 3\n", "retry_limit = 5\n"]);
 }

@@ -6,6 +6,7 @@ use kinglet_solve::guided::{Earlier, Guide, GuideError, Intent, Means, Offer, Pl
 use kinglet_workspace::runner::{Suite, Tester};
 use kinglet_workspace::{ChangeSet, ProjectPath};
 use similar::{ChangeTag, TextDiff};
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 use crate::chat::{Chat, secrets};
@@ -71,7 +72,7 @@ pub fn turn(chat: &mut Chat, purpose: Purpose) -> Result<String, Stop> {
             Intent::Repair => return Ok(Finding::Repair),
             Intent::Uses(name) => return guide.uses(name).map(Finding::Answer),
             Intent::NewFile(_) | Intent::Delete(_) => Vec::new(),
-            _ => guide.places()?,
+            _ => guide.places(&intent)?,
         };
         if intent == Intent::Question {
             return if places.is_empty() && has_history {
@@ -93,7 +94,8 @@ pub fn turn(chat: &mut Chat, purpose: Purpose) -> Result<String, Stop> {
             (Ok(String::new()), answer)
         }
         Ok(Finding::Repair) => {
-            let result = fix::run(&chat.session, &mut chat.providers, &FixRequest::default());
+            let seconds = u32::try_from(chat.session.settings.guided.seconds).ok().and_then(NonZeroU32::new);
+            let result = fix::run(&chat.session, &mut chat.providers, &FixRequest { seconds, ..FixRequest::default() });
             (result.clone(), result.unwrap_or_else(|stop| stop.message))
         }
         Ok(Finding::Offer(offer)) => {

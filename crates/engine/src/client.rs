@@ -2,8 +2,8 @@
 //! when the last one was unloaded or died.
 
 use kinglet_model::{
-    Branch, Cancel, ChatEvent, ChatRequest, Fork, Message, Model, ModelError, ModelInfo, Passage, Reply, Sample,
-    Sampling, ScoredToken, Scorer,
+    Branch, Cancel, ChatEvent, ChatRequest, Fork, Model, ModelError, ModelInfo, Passage, Reply, Sample, Sampling,
+    ScoredToken, Scorer,
 };
 use std::io::{BufRead, BufReader};
 use std::process::{Child, ChildStderr, ChildStdin, Command, Stdio};
@@ -100,13 +100,6 @@ impl Model for Engine {
 }
 
 impl Scorer for Engine {
-    fn likelihood(&mut self, messages: &[Message], ending: &str, cancel: &Cancel) -> Result<f32, ModelError> {
-        match self.call(&Request::Likelihood(messages.to_vec(), ending.to_owned()), cancel, &mut |_| {})? {
-            Response::Likelihood(logprob) => Ok(logprob),
-            _ => Err(out_of_turn()),
-        }
-    }
-
     fn sample(&mut self, sampling: &Sampling, cancel: &Cancel) -> Result<Vec<Sample>, ModelError> {
         match self.call(&Request::Sample(sampling.clone()), cancel, &mut |_| {})? {
             Response::Sampled(samples) => Ok(samples),

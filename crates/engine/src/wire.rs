@@ -3,7 +3,7 @@
 //! The parent sends a [`Load`], then [`Request`]s. Each gets exactly one closing [`Response`].
 
 use kinglet_model::{
-    Branch, ChatEvent, ChatRequest, Fork, Message, ModelError, ModelInfo, Passage, Reply, Sample, Sampling, ScoredToken,
+    Branch, ChatEvent, ChatRequest, Fork, ModelError, ModelInfo, Passage, Reply, Sample, Sampling, ScoredToken,
 };
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
@@ -25,7 +25,6 @@ pub struct Load {
 pub enum Request {
     Chat(ChatRequest),
     Count(ChatRequest),
-    Likelihood(Vec<Message>, String),
     Sample(Sampling),
     Score(Passage),
     Branch(Passage, Vec<Fork>),
@@ -39,7 +38,6 @@ pub enum Response {
     Loaded(ModelInfo),
     Replied(Reply),
     Counted(usize),
-    Likelihood(f32),
     Sampled(Vec<Sample>),
     Scored(Vec<ScoredToken>),
     Branched(Vec<Option<Branch>>),

@@ -296,7 +296,7 @@ mod tests {
                 "use a::b;\nconst N: u8 = 1;\nimpl<T> Tr for A<T> { fn b() {} }\n#[cfg(test)]\nmod tests { fn c() {} }\n#[test]\nfn d() {}\nfn e() {}",
                 "N A.b tests.c! d! e",
             ),
-            ("go", "package p\nconst N = 1\nfunc (s *S) A() {}\nfunc b() {}\n", "N A b"),
+            ("go", "package p\nconst N = 1\nfunc (s *S) A() {}\nfunc b() {}\n", "N S.A b"),
             ("java", "package p;\nclass A { int n = 1; A() {} int b() { return n; } }", "A.n A.A A.b"),
             ("c", "#include <a.h>\n#define N 3\nstatic char *a(int x) { return 0; }\n", "N a"),
             (

@@ -77,9 +77,6 @@ pub fn block_end(written: &str, depth: usize) -> Option<usize> {
 }
 
 pub trait Scorer {
-    /// The log-probability that the last of `messages` goes on with `ending`.
-    fn likelihood(&mut self, messages: &[Message], ending: &str, cancel: &Cancel) -> Result<f32, ModelError>;
-
     /// Those that end in time, written side by side. With a seed of 0, the first has the likeliest token at every step.
     fn sample(&mut self, sampling: &Sampling, cancel: &Cancel) -> Result<Vec<Sample>, ModelError>;
 

@@ -5,7 +5,7 @@
 //! is an interrupted one. Rolling back never overwrites bytes that Kinglet did not write.
 
 use serde::{Deserialize, Serialize};
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::{ChangeSet, Direction, FileChange, ProjectPath, Workspace, WorkspaceError, atomic, places};
@@ -46,7 +46,7 @@ pub(crate) struct Journal<'a> {
     pub workspace: &'a Workspace,
     folder: PathBuf,
     pub recovery: Recovery,
-    _lock: File,
+    _lock: places::Lock,
 }
 
 fn folder(workspace: &Workspace) -> PathBuf {

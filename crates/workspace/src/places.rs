@@ -59,14 +59,23 @@ fn project_key(root: &Path) -> String {
 }
 
 /// Creates a folder that only this user can open, and keeps other Kinglets out of it until the
-/// returned file is dropped.
-pub(crate) fn lock(folder: &Path) -> Result<File, WorkspaceError> {
+/// result is dropped.
+pub(crate) fn lock(folder: &Path) -> Result<Lock, WorkspaceError> {
     let io = WorkspaceError::io(folder);
     platform::create_private_folder(folder).map_err(&io)?;
     let lock = File::create(folder.join("lock")).map_err(&io)?;
     match lock.try_lock() {
-        Ok(()) => Ok(lock),
+        Ok(()) => Ok(Lock(lock)),
         Err(fs::TryLockError::WouldBlock) => Err(WorkspaceError::Busy),
         Err(fs::TryLockError::Error(error)) => Err(io(error)),
+    }
+}
+
+pub(crate) struct Lock(File);
+
+impl Drop for Lock {
+    /// Closing is not enough: a child that another thread is starting has the file open too.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
     }
 }

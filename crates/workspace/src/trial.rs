@@ -20,7 +20,7 @@ pub struct TrialTree<'a> {
     cache: PathBuf,
     journal: Option<Journal<'a>>,
     applied: ChangeSet,
-    _lock: File,
+    _lock: places::Lock,
 }
 
 impl<'a> TrialTree<'a> {

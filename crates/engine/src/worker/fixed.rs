@@ -41,17 +41,20 @@ impl Shelf {
         }
         let mut hasher = self.hasher.clone();
         tokens.iter().for_each(|token| token.0.hash(&mut hasher));
-        let (file, lane) =
-            (folder.join(format!("{:016x}", hasher.finish())), cache.open(Lane::Side, &tokens, tokens.len()));
-        if file.is_file() && cache.load(lane, &file, &tokens)? {
+        let (key, lane) = (hasher.finish(), cache.open(Lane::Side, &tokens, tokens.len()));
+        // llama.cpp aborts on a file that is cut short, so the name gives the length.
+        let place = |file: &fs::Metadata| folder.join(format!("{key:016x}-{}", file.len()));
+        if let Some((_, file)) = files_in(folder).find(|(file, path)| *path == place(file))
+            && cache.load(lane, &file, &tokens)?
+        {
             let _ = fs::File::open(&file).and_then(|file| file.set_modified(std::time::SystemTime::now()));
             return Ok(());
         }
         cache.read(lane, &tokens, usize::MAX, cancel, |_, _| {})?;
-        let unfinished = file.with_extension(std::process::id().to_string());
+        let unfinished = folder.join(std::process::id().to_string());
         if fs::create_dir_all(folder).is_err()
             || !cache.save(lane, &unfinished)
-            || fs::rename(&unfinished, &file).is_err()
+            || unfinished.metadata().and_then(|file| fs::rename(&unfinished, place(&file))).is_err()
         {
             let _ = fs::remove_file(unfinished);
         }
@@ -60,14 +63,12 @@ impl Shelf {
     }
 }
 
+fn files_in(folder: &Path) -> impl Iterator<Item = (fs::Metadata, PathBuf)> {
+    folder.read_dir().into_iter().flatten().flatten().filter_map(|entry| Some((entry.metadata().ok()?, entry.path())))
+}
+
 fn drop_oldest(folder: &Path) {
-    let files = folder
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| Some((entry.metadata().ok()?, entry.path())));
-    let (mut files, mut total) = (Vec::from_iter(files), 0);
+    let (mut files, mut total) = (Vec::from_iter(files_in(folder)), 0);
     files.sort_by_key(|(file, _)| std::cmp::Reverse(file.modified().ok()));
     for (file, path) in files {
         total += file.len();

@@ -72,15 +72,11 @@ fn answer_requests(load: &Load, requests: &Receiver<(Request, Cancel)>) -> Resul
         let messages = match &request {
             Request::Chat(chat) | Request::Sample(Sampling { request: chat, .. }) => &chat.messages[..],
             Request::Score(passage) | Request::Branch(passage, _) => &passage.messages,
-            Request::Likelihood(messages, _) => messages,
             Request::Count(_) | Request::Cancel => &[],
         };
         // What goes wrong here goes wrong again in the request, which reports it.
         let _ = shelf.bring(&mut cache, &prompter, messages, &cancel);
         let response = match request {
-            Request::Likelihood(messages, ending) => {
-                score::likelihood(&mut cache, &prompter, &messages, &ending, &cancel).map(Response::Likelihood)
-            }
             Request::Sample(sampling) => {
                 sample::sample(&mut cache, &prompter, &sampling, &cancel).map(Response::Sampled)
             }

@@ -1,6 +1,6 @@
 //! The model's distribution at each token of a text, from one pass over it.
 
-use kinglet_model::{Alternative, Cancel, Lane, Message, ModelError, Passage, ScoredToken};
+use kinglet_model::{Alternative, Cancel, Lane, ModelError, Passage, ScoredToken};
 use llama_cpp_2::token::LlamaToken;
 use std::ops::Range;
 
@@ -80,26 +80,6 @@ pub fn score(
         }
     })?;
     Ok(scored)
-}
-
-pub fn likelihood(
-    cache: &mut Cache,
-    prompter: &Prompter,
-    messages: &[Message],
-    ending: &str,
-    cancel: &Cancel,
-) -> Result<f32, ModelError> {
-    let mut longer = messages.to_vec();
-    longer.last_mut().into_iter().for_each(|last| last.content += ending);
-    let (known, tokens) = (prompter.unfinished(messages)?, prompter.unfinished(&longer)?);
-    let first = known.iter().zip(&tokens).take_while(|(a, b)| a == b).count().saturating_sub(1);
-    let (lane, mut total) = (cache.open(Lane::Side, &tokens, first), 0.0);
-    cache.read(lane, &tokens, first, cancel, |cache, batch| {
-        for position in batch.start.max(first)..batch.end.min(tokens.len() - 1) {
-            total += Distribution::new(cache.logits(position - batch.start)).logprob(tokens[position + 1]);
-        }
-    })?;
-    Ok(total)
 }
 
 pub struct Distribution<'a> {

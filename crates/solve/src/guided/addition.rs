@@ -38,9 +38,9 @@ impl Guide<'_, '_> {
         let offer = self.rounds(MOST_ROUNDS, |guide, round| {
             guide.doing("Writing candidates");
             let samples = guide.fill(&blank, SAMPLES, round)?;
-            eprintln!("DBG {}{samples:#?}", blank.context);
+            eprintln!("DBG {:?}", Vec::from_iter(samples.iter().map(|it| format!("{:.2} {}", it.logprob, it.text))));
             let mut verified = 0;
-            for code in by_agreement(samples, |code| guide.request.fit(peer.source.language, "", code) / 2.0) {
+            for code in by_agreement(samples, |code| guide.request.coverage(code)) {
                 let added =
                     Edit::new(peer.span.end..peer.span.end, format!("{gap}{code}")).apply(text).unwrap_or_default();
                 let defined = new_names(peer, &added);

@@ -43,7 +43,17 @@ impl Guide<'_, '_> {
                 place.code()
             )
         });
-        let question = format!("{}Question: {}", String::from_iter(listings), self.request.brief);
+        let users = self.means.map.links_to(&places[0].region)?.into_iter().map(|link| link.from);
+        let mut users =
+            Vec::from_iter(users.filter(|it| it.kind == Kind::Function && !it.is_test).map(|it| it.full_name()));
+        users.dedup();
+        let users = match &users[..users.len().min(MOST_REFERENCES * 2)] {
+            users @ [_, ..] if places[0].is_named => {
+                format!("{} is used by {}.\n\n", places[0].region.name, users.join(", "))
+            }
+            _ => String::new(),
+        };
+        let question = format!("{}{users}Question: {}", String::from_iter(listings), self.request.brief);
         self.doing("Answering");
         let request = side_request(after_examples(include_str!("../../prompts/answer.txt"), question), ANSWER_TOKENS);
         let reply = self.means.model.chat(&request, self.means.cancel, &mut |_| {})?.text;

@@ -3,6 +3,7 @@
 use kinglet_index::indentation;
 use kinglet_model::{ChatRequest, Finish, Lane, Message, Role, Sample, Sampling, block_end};
 
+use super::fit::without_remarks;
 use super::{Guide, Guided};
 use crate::listing::{FENCE, code_in, indented};
 
@@ -99,7 +100,7 @@ fn from_opening(code: &str, blank: &Blank) -> Option<String> {
 /// Likeliest first, where being written more than once counts too.
 pub fn by_agreement(samples: Vec<Sample>, bonus: impl Fn(&str) -> f32) -> Vec<String> {
     const SURENESS: f32 = 4.0;
-    let bare = |text: &str| String::from_iter(text.split_whitespace());
+    let bare = |text: &str| String::from_iter(without_remarks(text).split_whitespace());
     let mut ranked: Vec<(f32, String)> = Vec::new();
     for Sample { text, logprob } in samples {
         match ranked.iter_mut().find(|(_, known)| bare(known) == bare(&text)) {

@@ -1,6 +1,6 @@
 //! A change to existing code: gathers candidates for the likeliest places, ranks them, and verifies the best.
 
-use kinglet_index::{WordKind, indentation, words};
+use kinglet_index::{Kind, Syntax, WordKind, indentation, words};
 use std::collections::HashSet;
 
 use super::places::Place;
@@ -9,21 +9,19 @@ use super::rewrite::{Draft, Rewriting};
 use super::{Guide, Guided, Offer};
 use crate::patch::{Edit, Patch, changed_words, hunks};
 
-const MOST_ROUNDS: u32 = 5;
 const MOST_PLACES: usize = 3;
 /// Of the best place's weight.
-const RIVAL_WEIGHT: f32 = 0.7;
-const LEAST_WEIGHT: f32 = 0.4;
-/// How many of a place's candidates the model judges.
-const SHORTLIST: usize = 5;
+const LEAST_WEIGHT: f32 = 0.5;
 const MOST_VERIFIED: usize = 3;
 /// In nats.
-const PRIOR: f32 = 0.5;
 const PLACE: f32 = 4.0;
-/// By how much a candidate must make the request likelier than no change does.
-const LEAST_GAIN: f32 = 1.0;
 /// A candidate that is this much worse than one that failed the tests does something else.
-const FALLBACK: f32 = 6.0;
+const FALLBACK: f32 = 2.5;
+/// No change is better than one with less merit than this.
+const LEAST_MERIT: f32 = -2.0;
+/// Which place gets another round, and the merit that then ends the search.
+const SCHEDULE: [(usize, f32); 9] =
+    [(0, 1.0), (0, 0.3), (1, 0.0), (1, 0.0), (2, -0.5), (2, -1.0), (0, -1.0), (0, LEAST_MERIT), (1, LEAST_MERIT)];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Extent {
@@ -43,87 +41,105 @@ pub struct Ranked {
 
 impl Guide<'_, '_> {
     pub fn change(&mut self, places: &[Place], extent: Extent) -> Guided<Offer> {
-        let is_eligible =
-            |place: &&Place| place.weight >= LEAST_WEIGHT && place.region.is_test == places[0].region.is_test;
+        let is_eligible = |place: &&Place| {
+            let first = &places[0];
+            place.weight >= LEAST_WEIGHT
+                && place.region.is_test == first.region.is_test
+                && (place.is_named || !first.is_named)
+        };
         let mut works =
             Vec::from_iter(places.iter().filter(is_eligible).take(MOST_PLACES).map(|place| self.rewriting(place)));
-        let (mut seen, mut best_merit) = (HashSet::new(), f32::MIN);
-        let offer = self.rounds(MOST_ROUNDS, |guide, round| {
-            let is_due = |work: &&mut Rewriting| {
-                round > 0 || (work.place.weight >= RIVAL_WEIGHT && (work.place.is_named || !places[0].is_named))
-            };
+        let (mut dropped, mut failed) = (HashSet::new(), f32::MIN);
+        let mut try_best = |guide: &mut Self, works: &[Rewriting], bar: f32| {
             let mut ranked = Vec::new();
-            for work in works.iter_mut().filter(is_due).take(if round == 0 { 2 } else { MOST_PLACES }) {
-                if round == 0 {
-                    guide.decided(format!("Looking at {}", work.place.region));
-                }
-                ranked.extend(guide.ranked(work, extent, &mut seen)?);
+            for work in works {
+                ranked.extend(guide.ranked(work, extent, &mut dropped)?);
             }
             ranked.sort_by(|a, b| b.merit.total_cmp(&a.merit));
             for candidate in ranked.iter().take(MOST_VERIFIED) {
-                best_merit = best_merit.max(candidate.merit);
-                if candidate.merit >= best_merit - FALLBACK
-                    && let Some(offer) = guide.tried(candidate, places, extent)?
-                {
-                    return Ok(Some(offer));
+                if candidate.merit >= bar.max(failed - FALLBACK) {
+                    if let Some(offer) = guide.tried(candidate, places, extent)? {
+                        return Ok(Some(offer));
+                    }
+                    failed = failed.max(candidate.merit);
+                    dropped.insert(candidate.code.clone());
                 }
             }
             Ok(None)
+        };
+        let mut offer = self.rounds(SCHEDULE.len() as u32, |guide, round| {
+            let (index, bar) = SCHEDULE[round as usize];
+            if let Some(work) = works.get_mut(index) {
+                if work.rounds == 0 {
+                    guide.decided(format!("Looking at {}", work.place.region));
+                }
+                guide.draft_more(work)?;
+            }
+            try_best(guide, &works, bar)
         })?;
+        if offer.is_none() {
+            // Where the user gave the lines, the model's best guess is what was asked for.
+            offer = try_best(self, &works, if extent == Extent::OneLine { f32::MIN } else { LEAST_MERIT })?;
+        }
         offer.map_or_else(
             || self.gave_up(Vec::from_iter(works.iter().map(|it| it.place.region.to_string())).join(" or ")),
             Ok,
         )
     }
 
-    /// One more round of candidates for a place, best first. `seen` holds those of earlier rounds.
+    /// A place's best candidates, best first. `dropped` holds those that are known to be no good.
     pub(super) fn ranked(
         &mut self,
-        work: &mut Rewriting,
+        work: &Rewriting,
         extent: Extent,
-        seen: &mut HashSet<String>,
+        dropped: &mut HashSet<String>,
     ) -> Guided<Vec<Ranked>> {
-        let (drafts, place) = (self.drafts(work)?, &work.place);
-        let (old, mut merged) = (place.code(), Vec::<Draft>::new());
-        for Draft { code, prior } in drafts {
-            let code = if extent == Extent::OneLine { one_line(old, &code) } else { Some(with_commas(place, code)) };
+        let (place, old, mut merged) = (&work.place, work.place.code(), Vec::<Draft>::new());
+        for &Draft { ref code, prior } in &work.drafts {
+            let code =
+                if extent == Extent::OneLine { one_line(old, code) } else { Some(with_commas(place, code.clone())) };
             let Some(code) = code.filter(|code| !code.split_whitespace().eq(old.split_whitespace())) else { continue };
             match merged.iter_mut().find(|known| known.code == code) {
                 Some(known) => known.prior = (known.prior.exp() + prior.exp()).ln(),
                 None => merged.push(Draft { code, prior }),
             }
         }
-        let rough = |draft: &Draft| self.request.fit(place.source.language, old, &draft.code) + draft.prior * PRIOR;
-        let mut drafts = Vec::from_iter(merged.into_iter().map(|draft| (rough(&draft), draft.code, draft.prior)));
+        let merit = |draft: &Draft| draft.prior + self.request.fit(place, &draft.code) + place.weight.ln() * PLACE;
+        let mut drafts = Vec::from_iter(merged.into_iter().map(|draft| (merit(&draft), draft.code)));
         drafts.sort_by(|a, b| b.0.total_cmp(&a.0));
 
-        self.doing("Ranking the candidates");
-        let (unchanged, mut ranked, mut judged) = (self.likelihood(place, old)?, Vec::new(), 0);
-        for (rough, code, prior) in drafts {
-            let text = Edit::new(place.span.clone(), &code).apply(&place.source.text).unwrap_or_default();
-            if judged == SHORTLIST || !seen.insert(text.clone()) {
-                continue;
-            } else if is_pointless(old, &code) {
-                self.means.trials.reject::<()>("repeated a line or could never run");
+        let definitions = |text: &str| {
+            let outline = Syntax::parse(place.source.language, text).outline();
+            outline.iter().filter(|it| matches!(it.kind, Kind::Function | Kind::Type)).count()
+        };
+        let mut ranked = Vec::new();
+        for (merit, code) in drafts {
+            if ranked.len() == MOST_VERIFIED || dropped.contains(&code) {
                 continue;
             }
-            let Some(text) = self.sound(&place.region.path, text)? else { continue };
-            judged += 1;
-            let likelihood = self.likelihood(place, &code)?;
-            let merit = rough + likelihood.unwrap_or(0.0) + place.weight.ln() * PLACE;
-            eprintln!(
-                "DBG {merit:.1} rough {rough:.1} prior {prior:.1} gain {:.1} {:?}",
-                likelihood.unwrap_or(0.0) - unchanged.unwrap_or(0.0),
-                hunks(old, &code).iter().map(|h| (&old[h.span.clone()], h.text.clone())).collect::<Vec<_>>()
-            );
-            match likelihood.zip(unchanged) {
-                Some((with, without)) if with - without < LEAST_GAIN && extent == Extent::Any => {
-                    self.means.trials.reject::<()>("did not bear on the request");
+            let text = Edit::new(place.span.clone(), &code).apply(&place.source.text).unwrap_or_default();
+            let sound = match () {
+                () if is_pointless(old, &code) => self.means.trials.reject("repeated a line or could never run"),
+                () if merit < LEAST_MERIT && extent == Extent::Any => {
+                    self.means.trials.reject("did not bear on the request")
                 }
-                _ => ranked.push(Ranked { place: place.clone(), code, text, merit }),
+                () if definitions(&text) > definitions(&place.source.text) => {
+                    self.means.trials.reject("wrote new code beside the old")
+                }
+                () => self.sound(&place.region.path, text)?,
+            };
+            if merit > -3.5 {
+                eprintln!(
+                    "DBG {merit:.1} {} {:?}",
+                    sound.is_some(),
+                    hunks(old, &code).iter().map(|h| (old[h.span.clone()].trim(), h.text.trim())).collect::<Vec<_>>()
+                );
+            }
+            match sound {
+                Some(text) => ranked.push(Ranked { place: place.clone(), code, text, merit }),
+                None => drop(dropped.insert(code)),
             }
         }
-        ranked.sort_by(|a, b| b.merit.total_cmp(&a.merit));
         Ok(ranked)
     }
 

@@ -1,22 +1,35 @@
-//! How well an edit fits the request: by its words, and by how likely the model finds the request once it has seen the edit.
+//! How well an edit fits the request, going by the words that it adds and removes.
 
-use kinglet_index::{Language, Syntax};
-use kinglet_model::{Message, Role};
-use similar::TextDiff;
+use kinglet_index::name_parts;
 
 use super::places::{Place, shared_terms};
 use super::request::{Request, word_starts};
-use super::{Guide, Guided};
 use crate::patch::changed_words;
 
 /// In nats.
-const MARK: f32 = 2.0;
-const TERM: f32 = 0.6;
-const REMOVED_WORD: f32 = 0.35;
-const ADDED_WORD: f32 = 0.08;
-const ONLY_REMARKS: f32 = 3.0;
-const MOST_TERMS: usize = 4;
-const LONGEST_DESCRIBED: usize = 240;
+const MARK: f32 = 1.5;
+const MISSING_MARK: f32 = 2.5;
+const TERM: f32 = 0.4;
+const REMOVED_WORD: f32 = 0.15;
+const ADDED_WORD: f32 = 0.02;
+const ONLY_REMARKS: f32 = 8.0;
+const ECHO: f32 = 1.5;
+const MOST_TERMS: usize = 3;
+const ECHOED_WORDS: usize = 6;
+
+pub fn is_remark(line: &str) -> bool {
+    ["# ", "//", "/*", "* ", "\"\"\""].iter().any(|mark| line.trim_start().starts_with(mark))
+}
+
+pub fn without_remarks(code: &str) -> String {
+    let mut is_in_docstring = false;
+    let is_code = |line: &&str| {
+        let was_inside = is_in_docstring;
+        is_in_docstring ^= line.matches("\"\"\"").count() == 1;
+        !was_inside && !is_remark(line)
+    };
+    Vec::from_iter(code.lines().filter(is_code)).join("\n")
+}
 
 impl Request {
     /// How many of the request's marks `new` has more of than `old`.
@@ -24,37 +37,33 @@ impl Request {
         self.marks().iter().filter(|mark| word_starts(new, mark).count() > word_starts(old, mark).count()).count()
     }
 
-    pub(super) fn fit(&self, language: Language, old: &str, new: &str) -> f32 {
-        let (removed, added) = changed_words(old, new);
-        let terms = |words: &[&str]| shared_terms(&self.terms, &words.join(" ")).len().min(MOST_TERMS) as f32;
-        let is_remark = language.has_grammar()
-            && Syntax::parse(language, old).fingerprint() == Syntax::parse(language, new).fingerprint();
-        self.marks_gained(old, new) as f32 * MARK + terms(&added) * TERM
+    /// For new code: how much of the request it has, in nats.
+    pub(super) fn coverage(&self, code: &str) -> f32 {
+        let code = without_remarks(code);
+        (self.marks_gained("", &code) as f32 * MARK + shared_terms(&self.terms, &code).len() as f32 * TERM) / 2.0
+    }
+
+    fn is_about_remarks(&self) -> bool {
+        self.terms.iter().any(|term| ["docs", "docum", "jsdoc", "comment"].iter().any(|it| term.starts_with(it)))
+    }
+
+    /// A small model likes to say that it made a change, in a comment, instead of making it.
+    pub(super) fn fit(&self, place: &Place, new: &str) -> f32 {
+        let keeps_remarks = self.is_about_remarks() || place.region.kind == kinglet_index::Kind::Prose;
+        let [old, new] = [place.code(), new].map(|it| if keeps_remarks { it.to_owned() } else { without_remarks(it) });
+        let (removed, added) = changed_words(&old, &new);
+        let (known, words) = (format!("{}\n{old}\n{new}", place.region), added.join(" "));
+        let is_missing = |mark: &&str| word_starts(&known, mark).next().is_none();
+        let flags_and_routes = self.marks().into_iter().filter(|mark| mark.starts_with(['-', '/']) && mark.len() > 2);
+        let (said, written) = (name_parts(&self.brief), name_parts(&words));
+        let is_echo = said.windows(ECHOED_WORDS).any(|run| written.windows(ECHOED_WORDS).any(|it| it == run));
+        self.marks_gained(&old, &new) as f32 * MARK
+            + shared_terms(&self.terms, &words).len().min(MOST_TERMS) as f32 * TERM
+            - flags_and_routes.filter(|_| !place.is_named).chain(self.names()).filter(is_missing).count() as f32
+                * MISSING_MARK
             - removed.len() as f32 * REMOVED_WORD
             - added.len() as f32 * ADDED_WORD
-            - if is_remark { ONLY_REMARKS } else { 0.0 }
-    }
-}
-
-impl Guide<'_, '_> {
-    /// The log-probability of the request, given that `place` became `code`. `None` if the model cannot tell.
-    pub(super) fn likelihood(&mut self, place: &Place, code: &str) -> Guided<Option<f32>> {
-        let (old, new) = (format!("{}\n", place.code()), format!("{code}\n"));
-        let diff = TextDiff::from_lines(&old, &new);
-        let mut patch = String::new();
-        for change in diff.grouped_ops(1).iter().flatten().flat_map(|op| diff.iter_changes(op)) {
-            patch += &format!("{}{}", change.tag(), change.value());
-        }
-        let title = format!("{}, in {}", place.region.path, place.region.full_name());
-        let examples = Message {
-            is_fixed: true,
-            ..Message::new(Role::System, include_str!("../../prompts/describe.txt").trim_end())
-        };
-        let messages =
-            [examples, Message::new(Role::User, format!("{}\n{patch}Request:", title.trim_end_matches(", in ")))];
-        let brief = self.request.brief.lines().next().unwrap_or_default();
-        let ending = format!(" {}", &brief[..brief.floor_char_boundary(LONGEST_DESCRIBED)]);
-        let Some(scorer) = self.means.model.scorer() else { return Ok(None) };
-        Ok(Some(scorer.likelihood(&messages, &ending, self.means.cancel)?))
+            - f32::from(is_echo) * ECHO
+            - f32::from(removed.is_empty() && added.is_empty()) * ONLY_REMARKS
     }
 }

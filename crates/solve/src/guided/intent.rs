@@ -88,6 +88,9 @@ impl Guide<'_, '_> {
             ("function", _) => Intent::Definition(new_name),
             ("add" | "file", _) if unknown.iter().any(is_called) => Intent::Definition(new_name),
             ("add" | "file", _) => Intent::Addition,
+            _ if !asks && self.request.marks().iter().any(|mark| mark.starts_with("--")) && label != "change" => {
+                Intent::Addition
+            }
             ("change" | "rename" | "delete" | "constant" | "repair", _) => Intent::Change,
             _ if asks => Intent::Question,
             _ => Intent::Change,

@@ -11,6 +11,7 @@ mod exact;
 mod files;
 mod fit;
 mod imports;
+mod insertion;
 mod intent;
 mod names;
 mod new_file;

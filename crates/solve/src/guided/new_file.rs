@@ -1,6 +1,6 @@
 //! Writes a file that does not exist yet.
 
-use kinglet_index::{Kind, Language, Syntax};
+use kinglet_index::{Family, Kind, Language, Syntax};
 use kinglet_workspace::ProjectPath;
 
 use super::asking::{Blank, by_agreement};
@@ -42,8 +42,19 @@ impl Guide<'_, '_> {
             guide.doing("Writing candidates");
             let mut samples = guide.fill(&blank, SAMPLES, round)?;
             samples.iter_mut().for_each(|sample| sample.text = guide.without_examples(language, &sample.text));
-            eprintln!("DBG {samples:#?}");
-            for code in by_agreement(samples, |code| guide.request.fit(Language::OTHER, "", code) / 2.0) {
+            eprintln!(
+                "DBG {:?}",
+                Vec::from_iter(samples.iter().map(|it| format!(
+                    "{:.2} {}",
+                    it.logprob,
+                    super::fit::without_remarks(&it.text)
+                )))
+            );
+            for code in by_agreement(samples, |code| guide.request.coverage(code)) {
+                if guide.lacks_what_is_named(language, &code) {
+                    guide.means.trials.reject::<()>("did not define what was asked for");
+                    continue;
+                }
                 let Some(text) = guide.sound(path, format!("{code}\n"))?.filter(|text| !text.trim().is_empty()) else {
                     continue;
                 };
@@ -55,6 +66,13 @@ impl Guide<'_, '_> {
             Ok(None)
         })?;
         offer.map_or_else(|| self.gave_up(path), Ok)
+    }
+
+    /// Whether the request gives a function's name, and `code` has it only inside something that was not asked for.
+    fn lacks_what_is_named(&self, language: Language, code: &str) -> bool {
+        let (outline, names) = (Syntax::parse(language, code).outline(), self.request.names());
+        let is_buried = |owner: &String| !self.request.has_word(owner) && language.family() != Family::Java;
+        outline.iter().any(|it| names.contains(&it.name.as_str()) && it.owner.as_ref().is_some_and(is_buried))
     }
 
     /// Models like to show a function in use, which would run whenever its module is loaded.

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use super::asking::after_examples;
-use super::{Guide, Guided};
+use super::{Guide, Guided, Intent};
 use crate::project::Source;
 
 const MOST_PLACES: usize = 8;
@@ -14,6 +14,7 @@ const MOST_PLACES: usize = 8;
 const CONVINCING_TERMS: usize = 2;
 /// Of the best place's weight.
 const RIVAL_WEIGHT: f32 = 0.9;
+const AMONG_PEERS: f32 = 4.0;
 const STEM: usize = 5;
 
 #[derive(Clone)]
@@ -74,10 +75,23 @@ pub fn shared_terms<'t>(terms: &'t [String], text: &str) -> Vec<&'t String> {
     terms.iter().filter(|term| stems.contains(&stem(term))).collect()
 }
 
+fn best_first(mut places: Vec<Place>) -> Vec<Place> {
+    places.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    let best = places.first().map_or(1.0, |best| best.weight);
+    places.into_iter().take(MOST_PLACES).map(|place| Place { weight: place.weight / best, ..place }).collect()
+}
+
+/// A request's opening verb says what to do, not where, though the code may have a function of that name.
+fn without_order(text: &str) -> &str {
+    let verbs = ["add", "change", "create", "delete", "fix", "let", "remove", "set", "update", "use", "write"];
+    text.split_once(' ').filter(|(first, _)| verbs.contains(&first.to_lowercase().as_str())).map_or(text, |it| it.1)
+}
+
 impl Guide<'_, '_> {
     /// Best first.
-    pub fn places(&mut self) -> Guided<Vec<Place>> {
-        let mut places = self.located("")?;
+    pub fn places(&mut self, intent: &Intent) -> Guided<Vec<Place>> {
+        let is_addition = matches!(intent, Intent::Addition | Intent::Definition(None));
+        let mut places = self.located("", is_addition)?;
         if !self.is_convincing(&places) {
             let followed = self.earlier_places()?;
             if !followed.is_empty() {
@@ -88,7 +102,7 @@ impl Guide<'_, '_> {
             let asked = after_examples(include_str!("../../prompts/english.txt"), &brief);
             let english = self.short_reply(asked, 16 + brief.len().min(300) / 2)?;
             self.request.terms = search_terms(&format!("{brief} {english}"));
-            places = self.located(&english)?;
+            places = self.located(&english, is_addition)?;
         }
         self.request.earlier = None;
         eprintln!("DBG places {:?}", Vec::from_iter(places.iter().map(|it| format!("{} {:.2}", it.region, it.weight))));
@@ -112,9 +126,7 @@ impl Guide<'_, '_> {
             places.push(Place { weight: found(place.code()) + 2.0 * found(&place.region.name), ..place });
         }
         places.retain(|place| place.weight > 0.0);
-        places.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-        let best = places.first().map_or(1.0, |best| best.weight);
-        Ok(places.into_iter().map(|place| Place { weight: place.weight / best, ..place }).collect())
+        Ok(best_first(places))
     }
 
     pub(super) fn place(&self, region: Region) -> Guided<Place> {
@@ -122,16 +134,23 @@ impl Guide<'_, '_> {
         Ok(Place { span: line_span(&source.text, &region.lines), region, source, weight: 1.0, is_named: true })
     }
 
-    fn located(&self, english: &str) -> Guided<Vec<Place>> {
-        let text = format!("{}\n{english}", self.request.text);
+    fn located(&self, english: &str, is_addition: bool) -> Guided<Vec<Place>> {
+        let text = format!("{}\n{}", without_order(&self.request.text), without_order(english));
         let (hits, mut places) =
-            (self.means.map.locate(Clues { text: &text, ..Clues::default() }, MOST_PLACES)?, Vec::new());
-        let best = hits.first().map_or(1.0, |hit| hit.score);
+            (self.means.map.locate(Clues { text: &text, ..Clues::default() }, MOST_PLACES * 2)?, Vec::new());
+        // A flag or a route belongs with the others, in whatever words it is asked for.
+        let kinds = Vec::from_iter(
+            ["--", "/"].into_iter().filter(|kind| self.request.marks().iter().any(|it| it.starts_with(kind))),
+        );
+        let has_peers = |code: &str| {
+            kinds.iter().any(|kind| ['"', '\''].iter().any(|quote| code.contains(&format!("{quote}{kind}"))))
+        };
         for Hit { region, score, is_named } in hits.into_iter().filter(|hit| !is_key_file(hit.region.path.as_path())) {
-            let place = Place { weight: score / best, is_named, ..self.place(region)? };
-            places.extend((!(self.means.is_secret)(place.code())).then_some(place));
+            let place = self.place(region)?;
+            let weight = score * if is_addition && has_peers(place.code()) { AMONG_PEERS } else { 1.0 };
+            places.extend((!(self.means.is_secret)(place.code())).then_some(Place { weight, is_named, ..place }));
         }
-        Ok(places)
+        Ok(best_first(places))
     }
 
     fn is_convincing(&self, places: &[Place]) -> bool {

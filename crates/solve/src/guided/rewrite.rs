@@ -5,6 +5,7 @@ use kinglet_index::{WordKind, indentation, line_end, line_start, words};
 use kinglet_model::{ChatRequest, Finish, Fork, Passage};
 
 use super::asking::{after_examples, side_request};
+use super::fit::is_remark;
 use super::places::{Place, shared_terms};
 use super::request::numbers_in;
 use super::{Guide, Guided};
@@ -23,7 +24,8 @@ const ASKED_FOR: f32 = 4.0;
 const REWRITTEN: f32 = 0.0;
 const PART_OF_REWRITE: f32 = -0.7;
 const SAMPLED: f32 = -1.5;
-const SUBSTITUTED: f32 = -2.0;
+const SUBSTITUTED: f32 = -1.5;
+const SUBSTITUTED_BLINDLY: f32 = -5.0;
 
 /// A new text for a place, and how far the model believes in it.
 #[derive(Debug, Clone)]
@@ -38,7 +40,9 @@ pub struct Rewriting {
     site: Site,
     /// Those not yet branched, best last.
     forks: Vec<RankedFork>,
-    rounds: u32,
+    pub rounds: u32,
+    /// Of all rounds so far.
+    pub drafts: Vec<Draft>,
 }
 
 impl Guide<'_, '_> {
@@ -49,35 +53,42 @@ impl Guide<'_, '_> {
         let messages = after_examples(include_str!("../../prompts/edit.txt"), asked);
         let passage = Passage { messages, prefill: format!("{FENCE}{language}\n"), text: place.code().to_owned() };
         let site = Site::given(place.source.clone(), place.span.clone(), passage);
-        Rewriting { place: place.clone(), site, forks: Vec::new(), rounds: 0 }
+        Rewriting { place: place.clone(), site, forks: Vec::new(), rounds: 0, drafts: Vec::new() }
     }
 
-    pub(super) fn drafts(&mut self, work: &mut Rewriting) -> Guided<Vec<Draft>> {
+    /// The first round is quick, and enough for most changes.
+    pub(super) fn draft_more(&mut self, work: &mut Rewriting) -> Guided<()> {
         let (round, cancel, can_branch) = (work.rounds, self.means.cancel, self.means.model.info().can_branch);
         work.rounds += 1;
         self.doing(format!("Rewriting {}", work.place.region));
-        let mut drafts = if round == 0 { self.substitutions(work.place.code()) } else { Vec::new() };
-        if let Some(scorer) = self.means.model.scorer().filter(|_| round == 0 && can_branch) {
-            work.site.set_scores(scorer.score(&work.site.passage, cancel)?);
-            work.forks = self.departures(&work.site);
-        }
-        let batch = work.forks.split_off(work.forks.len().saturating_sub(FORKS_AT_ONCE));
-        if let Some(scorer) = self.means.model.scorer().filter(|_| !batch.is_empty()) {
-            let branches =
-                scorer.branch(&work.site.passage, &Vec::from_iter(batch.iter().map(|it| it.fork)), cancel)?;
-            for (fork, branch) in batch.iter().zip(branches) {
-                for found in branch.iter().flat_map(|branch| fork.edits(branch, &work.site)) {
-                    drafts.push(Draft { code: work.site.edited(&found.edit), prior: found.chance.ln() + 1.0 });
+        if round == 0 {
+            work.drafts = self.substitutions(work.place.code());
+            if let Some(scorer) = self.means.model.scorer().filter(|_| can_branch) {
+                work.site.set_scores(scorer.score(&work.site.passage, cancel)?);
+                work.forks = self.departures(&work.site);
+            }
+        } else if can_branch && round % 2 == 1 {
+            let batch = work.forks.split_off(work.forks.len().saturating_sub(FORKS_AT_ONCE));
+            if let Some(scorer) = self.means.model.scorer().filter(|_| !batch.is_empty()) {
+                let forks = Vec::from_iter(batch.iter().map(|it| it.fork));
+                for (fork, branch) in batch.iter().zip(scorer.branch(&work.site.passage, &forks, cancel)?) {
+                    for found in branch.iter().flat_map(|branch| fork.edits(branch, &work.site)) {
+                        work.drafts.push(Draft { code: work.site.edited(&found.edit), prior: found.chance.ln() + 1.0 });
+                    }
                 }
             }
+            work.drafts.extend(self.insertions(&work.place, round - 1)?);
+            return Ok(());
         }
         if let Some(code) = self.rewritten(&work.site, round)? {
-            eprintln!("DBG rewrite {:?}", hunks(work.place.code(), &code));
-            let parts = self.parts(work.place.code(), &code).into_iter();
-            drafts
-                .extend(parts.map(|part| Draft { prior: part.prior + if round == 0 { 0.0 } else { SAMPLED }, ..part }));
+            eprintln!(
+                "DBG rewrite {:?}",
+                Vec::from_iter(hunks(work.place.code(), &code).into_iter().map(|it| it.text))
+            );
+            let (parts, doubt) = (self.parts(work.place.code(), &code), if round == 0 { 0.0 } else { SAMPLED });
+            work.drafts.extend(parts.into_iter().map(|part| Draft { prior: part.prior + doubt, ..part }));
         }
-        Ok(drafts)
+        Ok(())
     }
 
     /// Best last.
@@ -156,12 +167,21 @@ impl Guide<'_, '_> {
             draft(all.iter().filter(bears).collect(), REWRITTEN),
         ];
         let alone = all.iter().take(MOST_PARTS).map(|hunk| draft(vec![hunk], PART_OF_REWRITE));
-        // The model may have written over a line that it should have kept.
+        // The model may have written over a check or an item that it should have kept.
+        let is_one_more =
+            |hunk: &&Edit| hunk.text.trim_start().starts_with("if ") || hunk.text.trim_end().ends_with(',');
         let inserted =
-            all.iter().take(MOST_PARTS).filter(|hunk| !hunk.span.is_empty()).map(|hunk| {
-                draft(vec![&Edit::new(hunk.span.start..hunk.span.start, &hunk.text)], PART_OF_REWRITE * 2.0)
+            all.iter().take(MOST_PARTS).filter(|hunk| !hunk.span.is_empty()).filter(is_one_more).map(|hunk| {
+                draft(vec![&Edit::new(hunk.span.start..hunk.span.start, &hunk.text)], PART_OF_REWRITE * 3.0)
             });
-        wholes.into_iter().chain(alone).chain(inserted).flatten().collect()
+        // Or it has written the right line in the wrong place.
+        let moved =
+            all.iter().take(MOST_PARTS).flat_map(|hunk| hunk.text.lines()).filter_map(|line| over_its_like(&old, line));
+        let moved = moved.filter(|edit| bears(&edit)).map(|edit| draft(vec![&edit], PART_OF_REWRITE));
+        let mut drafts = Vec::from_iter(wholes.into_iter().chain(alone).chain(inserted).chain(moved).flatten());
+        let mut seen = std::collections::HashSet::new();
+        drafts.retain(|draft| seen.insert(draft.code.clone()));
+        drafts
     }
 
     /// Each number or text that the request gives, in place of each in the code.
@@ -173,25 +193,39 @@ impl Guide<'_, '_> {
         let numbers = self.request.numbers();
         let numbers =
             numbers_in(code).flat_map(|span| numbers.iter().map(move |number| Edit::new(span.clone(), *number)));
-        let mut edits = Vec::from_iter(numbers.chain(texts));
         let line = |edit: &Edit| &code[line_start(code, edit.span.start)..line_end(code, edit.span.start)];
-        edits.sort_by_cached_key(|edit| std::cmp::Reverse(shared_terms(&self.request.terms, line(edit)).len()));
+        let worded = Vec::from_iter(self.request.terms.iter().filter(|it| !it.starts_with(char::is_numeric)).cloned());
+        let reasons = |edit: &Edit| {
+            let is_quoted_back = code.get(edit.span.clone()).is_some_and(|old| self.request.has_word(old));
+            shared_terms(&worded, line(edit)).len() + usize::from(is_quoted_back)
+        };
+        let mut edits = Vec::from_iter(numbers.chain(texts).filter(|edit| !is_remark(line(edit))));
+        edits.sort_by_cached_key(|edit| std::cmp::Reverse(reasons(edit)));
+        let most = edits.first().map_or(0, reasons).max(1);
+        let prior = |edit: &Edit| {
+            if reasons(edit) == most && self.request.marks().len() <= 3 { SUBSTITUTED } else { SUBSTITUTED_BLINDLY }
+        };
         edits
             .iter()
             .take(MOST_VALUES)
-            .filter_map(|edit| Some(Draft { code: edit.apply(code)?, prior: SUBSTITUTED }))
+            .filter_map(|edit| Some(Draft { code: edit.apply(code)?, prior: prior(edit) }))
             .collect()
     }
 }
 
+/// `line` in place of the line of `old` that is nearly the same.
+fn over_its_like(old: &str, line: &str) -> Option<Edit> {
+    let (lines, line) = (Vec::from_iter(old.lines().map(str::trim)), line.trim());
+    let like = *similar::get_close_matches(line, &lines, 1, 0.75).first().filter(|like| **like != line)?;
+    old.find(like).map(|start| Edit::new(start..start + like.len(), line))
+}
+
 /// Small models drop comments and blank lines as they copy. `None` if the hunk does no more than that.
 fn keeping_remarks(old: &str, mut hunk: Edit) -> Option<Edit> {
-    let is_remark = |line: &str| {
-        line.trim().is_empty() || ["# ", "//", "\"\"\""].iter().any(|it| line.trim_start().starts_with(it))
-    };
-    if !hunk.text.lines().any(|line| is_remark(line) && !line.trim().is_empty()) {
+    if !hunk.text.lines().any(is_remark) {
         let lines = old[hunk.span.clone()].split_inclusive('\n');
-        hunk.span.start += lines.take_while(|line| is_remark(line)).map(str::len).sum::<usize>();
+        hunk.span.start +=
+            lines.take_while(|line| is_remark(line) || line.trim().is_empty()).map(str::len).sum::<usize>();
     }
     (!old[hunk.span.clone()].split_whitespace().eq(hunk.text.split_whitespace())).then_some(hunk)
 }

@@ -32,8 +32,9 @@ impl Guide<'_, '_> {
                     .and_then(|at| Edit::new(at..at + old.len(), new).apply(place.code())),
                 _ => {
                     self.decided(format!("Looking at {}", place.region));
-                    let mut work = self.rewriting(place);
-                    self.ranked(&mut work, Extent::Any, &mut HashSet::new())?.into_iter().next().map(|best| best.code)
+                    let mut work = self.rewriting(&place.clone().chosen());
+                    self.draft_more(&mut work)?;
+                    self.ranked(&work, Extent::Any, &mut HashSet::new())?.into_iter().next().map(|best| best.code)
                 }
             };
             let path = &place.region.path;
