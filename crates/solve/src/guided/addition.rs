@@ -44,7 +44,9 @@ impl Guide<'_, '_> {
                 let added =
                     Edit::new(peer.span.end..peer.span.end, format!("{gap}{code}")).apply(text).unwrap_or_default();
                 let defined = new_names(peer, &added);
-                let is_right = !defined.is_empty() && name.is_none_or(|name| defined == [name]);
+                let is_about_it = defined.iter().any(|it| !shared_terms(&guide.request.terms, it).is_empty())
+                    || guide.request.marks_gained("", &code) > 0.0;
+                let is_right = !defined.is_empty() && name.map_or(is_about_it, |name| defined == [name]);
                 if !is_right || verified == MOST_VERIFIED || !seen.insert(code) {
                     continue;
                 }
@@ -81,7 +83,7 @@ impl Guide<'_, '_> {
             for region in self.means.map.regions_in(&path)?.into_iter().filter(|it| is_peer(it) && it.owner == owner) {
                 let place = self.place(region)?;
                 let shared = |text: &str| shared_terms(&self.request.terms, text).len() as f32;
-                let marks = self.request.marks_gained("", place.code()) as f32;
+                let marks = self.request.marks_gained("", place.code());
                 let is_like = name.is_some() || place.is_route() == places[0].is_route();
                 let weight = (marks * 2.0 + shared(&place.region.name) + shared(place.code()))
                     / (place.code().len() as f32 + 200.0).sqrt();

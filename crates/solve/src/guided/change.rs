@@ -14,14 +14,14 @@ const MOST_PLACES: usize = 3;
 const LEAST_WEIGHT: f32 = 0.5;
 const MOST_VERIFIED: usize = 3;
 /// In nats.
-const PLACE: f32 = 4.0;
+const PLACE: f32 = 3.0;
 /// A candidate that is this much worse than one that failed the tests does something else.
-const FALLBACK: f32 = 2.5;
+const FALLBACK: f32 = 1.5;
 /// No change is better than one with less merit than this.
-const LEAST_MERIT: f32 = -2.0;
+const LEAST_MERIT: f32 = -0.8;
 /// Which place gets another round, and the merit that then ends the search.
-const SCHEDULE: [(usize, f32); 9] =
-    [(0, 1.0), (0, 0.3), (1, 0.0), (1, 0.0), (2, -0.5), (2, -1.0), (0, -1.0), (0, LEAST_MERIT), (1, LEAST_MERIT)];
+const SCHEDULE: [(usize, f32); 7] =
+    [(0, 0.5), (0, 0.2), (1, 0.0), (1, -0.4), (2, -0.4), (0, LEAST_MERIT), (0, LEAST_MERIT)];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Extent {
@@ -109,9 +109,12 @@ impl Guide<'_, '_> {
         drafts.sort_by(|a, b| b.0.total_cmp(&a.0));
 
         let definitions = |text: &str| {
-            let outline = Syntax::parse(place.source.language, text).outline();
-            outline.iter().filter(|it| matches!(it.kind, Kind::Function | Kind::Type)).count()
+            let outline = Syntax::parse(place.source.language, text).outline().into_iter();
+            Vec::from_iter(outline.filter(|it| matches!(it.kind, Kind::Function | Kind::Type)).map(|it| it.name))
         };
+        let defined = definitions(&place.source.text);
+        // Where the user gave the lines, anything in them may change.
+        let may_define = place.region.name.is_empty() || !place.source.language.has_grammar();
         let mut ranked = Vec::new();
         for (merit, code) in drafts {
             if ranked.len() == MOST_VERIFIED || dropped.contains(&code) {
@@ -123,12 +126,12 @@ impl Guide<'_, '_> {
                 () if merit < LEAST_MERIT && extent == Extent::Any => {
                     self.means.trials.reject("did not bear on the request")
                 }
-                () if definitions(&text) > definitions(&place.source.text) => {
-                    self.means.trials.reject("wrote new code beside the old")
+                () if !may_define && definitions(&text) != defined => {
+                    self.means.trials.reject("added or renamed a definition")
                 }
                 () => self.sound(&place.region.path, text)?,
             };
-            if merit > -3.5 {
+            if merit > -1.8 {
                 eprintln!(
                     "DBG {merit:.1} {} {:?}",
                     sound.is_some(),

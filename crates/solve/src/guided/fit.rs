@@ -9,8 +9,9 @@ use crate::patch::changed_words;
 /// In nats.
 const MARK: f32 = 1.5;
 const MISSING_MARK: f32 = 2.5;
-const TERM: f32 = 0.4;
+const TERM: f32 = 0.5;
 const REMOVED_WORD: f32 = 0.15;
+const REMOVED_FOR_ADDITION: f32 = 0.8;
 const ADDED_WORD: f32 = 0.02;
 const ONLY_REMARKS: f32 = 8.0;
 const ECHO: f32 = 1.5;
@@ -32,15 +33,17 @@ pub fn without_remarks(code: &str) -> String {
 }
 
 impl Request {
-    /// How many of the request's marks `new` has more of than `old`.
-    pub(super) fn marks_gained(&self, old: &str, new: &str) -> usize {
-        self.marks().iter().filter(|mark| word_starts(new, mark).count() > word_starts(old, mark).count()).count()
+    /// How many of the request's marks `new` has more of than `old`. A 0 or a 1 may be there by chance.
+    pub(super) fn marks_gained(&self, old: &str, new: &str) -> f32 {
+        let gained =
+            self.marks().into_iter().filter(|mark| word_starts(new, mark).count() > word_starts(old, mark).count());
+        gained.map(|mark| if ["0", "1"].contains(&mark) { 0.4 } else { 1.0 }).sum()
     }
 
     /// For new code: how much of the request it has, in nats.
     pub(super) fn coverage(&self, code: &str) -> f32 {
         let code = without_remarks(code);
-        (self.marks_gained("", &code) as f32 * MARK + shared_terms(&self.terms, &code).len() as f32 * TERM) / 2.0
+        (self.marks_gained("", &code) * MARK + shared_terms(&self.terms, &code).len() as f32 * TERM) / 2.0
     }
 
     fn is_about_remarks(&self) -> bool {
@@ -52,16 +55,14 @@ impl Request {
         let keeps_remarks = self.is_about_remarks() || place.region.kind == kinglet_index::Kind::Prose;
         let [old, new] = [place.code(), new].map(|it| if keeps_remarks { it.to_owned() } else { without_remarks(it) });
         let (removed, added) = changed_words(&old, &new);
-        let (known, words) = (format!("{}\n{old}\n{new}", place.region), added.join(" "));
-        let is_missing = |mark: &&str| word_starts(&known, mark).next().is_none();
-        let flags_and_routes = self.marks().into_iter().filter(|mark| mark.starts_with(['-', '/']) && mark.len() > 2);
+        let (words, is_missing) = (added.join(" "), |mark: &&&str| !new.contains(**mark));
+        let fresh = Vec::from_iter(shared_terms(&self.terms, &words).into_iter().cloned());
+        let fresh = fresh.len() - shared_terms(&fresh, &old).len();
         let (said, written) = (name_parts(&self.brief), name_parts(&words));
         let is_echo = said.windows(ECHOED_WORDS).any(|run| written.windows(ECHOED_WORDS).any(|it| it == run));
-        self.marks_gained(&old, &new) as f32 * MARK
-            + shared_terms(&self.terms, &words).len().min(MOST_TERMS) as f32 * TERM
-            - flags_and_routes.filter(|_| !place.is_named).chain(self.names()).filter(is_missing).count() as f32
-                * MISSING_MARK
-            - removed.len() as f32 * REMOVED_WORD
+        self.marks_gained(&old, &new) * MARK + fresh.min(MOST_TERMS) as f32 * TERM
+            - self.new_flags_and_routes().iter().filter(is_missing).count() as f32 * MISSING_MARK
+            - removed.len() as f32 * if self.is_addition { REMOVED_FOR_ADDITION } else { REMOVED_WORD }
             - added.len() as f32 * ADDED_WORD
             - f32::from(is_echo) * ECHO
             - f32::from(removed.is_empty() && added.is_empty()) * ONLY_REMARKS

@@ -1,12 +1,16 @@
 //! Decides what a request asks for. The model gives its opinion, and what the request names in the project corrects it.
 
 use kinglet_index::{Kind, Language, Region};
+use kinglet_model::Passage;
 use kinglet_workspace::ProjectPath;
 
 use super::asking::after_examples;
 use super::request::is_name;
 use super::{Guide, Guided};
 
+const LABELS: &str = "question uses talk change add function file test rename delete constant repair";
+/// In nats.
+const HUNCH: f32 = 1.5;
 const LABEL_TOKENS: usize = 24;
 const DATA_EXTENSIONS: &str = "json yaml yml toml ini cfg md txt rst html css sql xml csv example conf";
 
@@ -47,17 +51,27 @@ impl Guide<'_, '_> {
     pub fn intent(&mut self) -> Guided<Intent> {
         self.doing("Reading the request");
         let brief = self.request.brief.clone();
-        let reply = self.short_reply(after_examples(include_str!("../../prompts/intent.txt"), &brief), LABEL_TOKENS)?;
+        let (map, question_end) =
+            (self.means.map, ["? ", "?\n", "？"].iter().filter_map(|it| format!("{brief} ").find(it)).min());
+        let (asks, mut known, mut unknown) = (question_end.is_some(), Vec::new(), Vec::new());
+        let names = Vec::from_iter(self.request.names().into_iter().map(str::to_owned));
+        for name in &names {
+            if self.exact_symbols(name)?.is_empty() { &mut unknown } else { &mut known }.push(name.as_str());
+        }
+        // What follows a question says how to answer it, and reads like an order.
+        let asked = question_end.map_or(brief.clone(), |end| format!("{}?", &brief[..end]));
+        let hunch = if asks {
+            "question"
+        } else if (known.len(), unknown.len()) == (1, 1) {
+            "rename"
+        } else {
+            "change"
+        };
+        let reply = self.labelled(&asked, hunch)?;
         let words = Vec::from_iter(reply.split(|c: char| c != '_' && !c.is_alphanumeric()).filter(|it| !it.is_empty()));
         let label = words.first().map_or(String::new(), |label| label.to_lowercase());
         let given = Vec::from_iter(words.iter().skip(1).copied().filter(|word| self.request.has_word(word)));
         eprintln!("DBG intent {reply:?}");
-
-        let (map, asks) = (self.means.map, brief.trim_end().ends_with(['?', '？']));
-        let (mut known, mut unknown) = (Vec::new(), Vec::new());
-        for name in self.request.names() {
-            if self.exact_symbols(name)?.is_empty() { &mut unknown } else { &mut known }.push(name);
-        }
         let symbol = given.iter().chain(&known).find_map(|name| self.exact_symbols(name).ok()?.into_iter().next());
         let is_called =
             |name: &&str| self.request.tokens().any(|(token, is_called)| is_called && token.ends_with(name));
@@ -86,15 +100,31 @@ impl Guide<'_, '_> {
             ("repair", None) if !is_traced => Intent::Repair,
             ("constant", _) if let Some(intent) = self.constant(&unknown) => intent,
             ("function", _) => Intent::Definition(new_name),
-            ("add" | "file", _) if unknown.iter().any(is_called) => Intent::Definition(new_name),
+            ("add" | "file" | "rename", _) if unknown.iter().any(is_called) => Intent::Definition(new_name),
             ("add" | "file", _) => Intent::Addition,
             _ if !asks && self.request.marks().iter().any(|mark| mark.starts_with("--")) && label != "change" => {
                 Intent::Addition
             }
-            ("change" | "rename" | "delete" | "constant" | "repair", _) => Intent::Change,
+            ("change" | "delete" | "repair", _) => Intent::Change,
             _ if asks => Intent::Question,
             _ => Intent::Change,
         })
+    }
+
+    /// The model's label, and the names after it. Where it can say how sure it is, a made-up label gives way to a
+    /// real one, and a close call to `hunch`, which comes from the request's form.
+    fn labelled(&mut self, text: &str, hunch: &str) -> Guided<String> {
+        let messages = after_examples(include_str!("../../prompts/intent.txt"), text);
+        let reply = self.short_reply(messages.clone(), LABEL_TOKENS)?.replacen("method", "function", 1);
+        let is_label = |word: &str| LABELS.split(' ').any(|label| label == word);
+        let is_settled =
+            reply.split(' ').next().is_some_and(|label| is_label(label) && (label, hunch) != ("change", "rename"));
+        let Some(scorer) = self.means.model.scorer().filter(|_| !is_settled) else { return Ok(reply) };
+        let scores =
+            scorer.score(&Passage { messages, prefill: String::new(), text: "?".to_owned() }, self.means.cancel)?;
+        let labels = scores.into_iter().take(1).flat_map(|token| token.alternatives).filter(|it| is_label(&it.text));
+        let odds = labels.map(|it| (it.logprob + f32::from(it.text == hunch) * HUNCH, it.text));
+        Ok(odds.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(reply, |(_, label)| label))
     }
 
     /// Those in code, in this letter case.

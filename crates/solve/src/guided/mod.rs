@@ -23,6 +23,7 @@ mod rewrite;
 mod spread;
 mod stub;
 mod trials;
+mod values;
 
 pub use change::Extent;
 pub use intent::Intent;

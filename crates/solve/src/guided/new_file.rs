@@ -33,7 +33,9 @@ impl Guide<'_, '_> {
             ),
             language: &name,
             context: String::new(),
-            opening: String::new(),
+            // With a comment to open it, an ignore file gets written as such files are, and not as the request's list.
+            opening: if path.file_name().starts_with('.') && path.file_name().ends_with("ignore") { "#" } else { "" }
+                .to_owned(),
             below: None,
             is_definition: false,
             max_tokens: FILE_TOKENS,

@@ -14,7 +14,10 @@ const MOST_PLACES: usize = 8;
 const CONVINCING_TERMS: usize = 2;
 /// Of the best place's weight.
 const RIVAL_WEIGHT: f32 = 0.9;
+/// Of a place's score.
 const AMONG_PEERS: f32 = 4.0;
+const HAS_SETTING: f32 = 2.0;
+const RAISED: f32 = 0.25;
 const STEM: usize = 5;
 
 #[derive(Clone)]
@@ -90,8 +93,8 @@ fn without_order(text: &str) -> &str {
 impl Guide<'_, '_> {
     /// Best first.
     pub fn places(&mut self, intent: &Intent) -> Guided<Vec<Place>> {
-        let is_addition = matches!(intent, Intent::Addition | Intent::Definition(None));
-        let mut places = self.located("", is_addition)?;
+        self.request.is_addition = matches!(intent, Intent::Addition | Intent::Definition(None));
+        let mut places = self.located("")?;
         if !self.is_convincing(&places) {
             let followed = self.earlier_places()?;
             if !followed.is_empty() {
@@ -102,7 +105,7 @@ impl Guide<'_, '_> {
             let asked = after_examples(include_str!("../../prompts/english.txt"), &brief);
             let english = self.short_reply(asked, 16 + brief.len().min(300) / 2)?;
             self.request.terms = search_terms(&format!("{brief} {english}"));
-            places = self.located(&english, is_addition)?;
+            places = self.located(&english)?;
         }
         self.request.earlier = None;
         eprintln!("DBG places {:?}", Vec::from_iter(places.iter().map(|it| format!("{} {:.2}", it.region, it.weight))));
@@ -134,20 +137,38 @@ impl Guide<'_, '_> {
         Ok(Place { span: line_span(&source.text, &region.lines), region, source, weight: 1.0, is_named: true })
     }
 
-    fn located(&self, english: &str, is_addition: bool) -> Guided<Vec<Place>> {
+    fn located(&self, english: &str) -> Guided<Vec<Place>> {
         let text = format!("{}\n{}", without_order(&self.request.text), without_order(english));
-        let (hits, mut places) =
-            (self.means.map.locate(Clues { text: &text, ..Clues::default() }, MOST_PLACES * 2)?, Vec::new());
-        // A flag or a route belongs with the others, in whatever words it is asked for.
-        let kinds = Vec::from_iter(
-            ["--", "/"].into_iter().filter(|kind| self.request.marks().iter().any(|it| it.starts_with(kind))),
-        );
-        let has_peers = |code: &str| {
-            kinds.iter().any(|kind| ['"', '\''].iter().any(|quote| code.contains(&format!("{quote}{kind}"))))
+        // A flag, a route or a variable of the environment belongs with the others, in whatever words it is asked for.
+        let variable = self.request.names().into_iter().find(|name| *name == name.to_uppercase());
+        let (prefix, suggestions) = match (self.request.new_flags_and_routes().first(), variable) {
+            (Some(mark), _) if mark.starts_with('-') => ("--", "argument option flag parser"),
+            (Some(_), _) => ("/", "route router path method"),
+            (_, Some(name)) if self.exact_symbols(name)?.is_empty() => {
+                (name.split_inclusive('_').next().unwrap_or(name), "env")
+            }
+            _ => ("", ""),
         };
+        let (hits, mut places) =
+            (self.means.map.locate(Clues { text: &text, suggestions }, MOST_PLACES * 3)?, Vec::new());
         for Hit { region, score, is_named } in hits.into_iter().filter(|hit| !is_key_file(hit.region.path.as_path())) {
             let place = self.place(region)?;
-            let weight = score * if is_addition && has_peers(place.code()) { AMONG_PEERS } else { 1.0 };
+            let has = |quote: &char| place.code().contains(&format!("{quote}{prefix}"));
+            let has_peers =
+                !prefix.is_empty() && place.is_code() && !place.region.is_test && ['"', '\''].iter().any(has);
+            // An error is named in order to be raised.
+            let Region { name, kind, .. } = &place.region;
+            let is_error = *kind == Kind::Type && ["Error", "Exception"].iter().any(|it| name.ends_with(it));
+            let is_raised = is_error && (place.code().contains("class ") || text.contains(&format!("{name}::")));
+            let weight = match () {
+                () if has_peers => score * AMONG_PEERS,
+                () if is_raised => score * RAISED,
+                () if !self.request.is_addition && !self.request.substitutions(place.code()).is_empty() => {
+                    score * HAS_SETTING
+                }
+                () => score,
+            };
+            let is_named = is_named && !is_raised;
             places.extend((!(self.means.is_secret)(place.code())).then_some(Place { weight, is_named, ..place }));
         }
         Ok(best_first(places))

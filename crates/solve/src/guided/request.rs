@@ -35,6 +35,7 @@ pub struct Request {
     pub(super) brief: String,
     pub(super) terms: Vec<String>,
     pub(super) earlier: Option<Earlier>,
+    pub(super) is_addition: bool,
 }
 
 impl Request {
@@ -42,7 +43,7 @@ impl Request {
         let brief = FRAME.replace_all(text, "");
         let brief = Vec::from_iter(brief.lines().filter(|line| !line.trim().is_empty())).join("\n");
         let brief = brief[..brief.floor_char_boundary(LONGEST_BRIEF)].to_owned();
-        Self { text: text.to_owned(), terms: search_terms(&brief), brief, earlier }
+        Self { text: text.to_owned(), terms: search_terms(&brief), brief, earlier, is_addition: false }
     }
 
     /// Each with whether a bracket follows it.
@@ -82,6 +83,11 @@ impl Request {
         marks.sort();
         marks.dedup();
         marks
+    }
+
+    pub(super) fn new_flags_and_routes(&self) -> Vec<&str> {
+        let is_one = |mark: &&str| self.is_addition && mark.starts_with(['-', '/']) && !mark.contains([' ', '.']);
+        self.marks().into_iter().filter(is_one).take(1).collect()
     }
 
     pub(super) fn has_word(&self, word: &str) -> bool {

@@ -1,13 +1,12 @@
 //! Candidates for a change to one place: the model's own rewrite cut down to its parts, departures
 //! from the old code where the model is least sure of it, and the request's values put in by the program.
 
-use kinglet_index::{WordKind, indentation, line_end, line_start, words};
+use kinglet_index::{indentation, line_start};
 use kinglet_model::{ChatRequest, Finish, Fork, Passage};
 
 use super::asking::{after_examples, side_request};
 use super::fit::is_remark;
 use super::places::{Place, shared_terms};
-use super::request::numbers_in;
 use super::{Guide, Guided};
 use crate::listing::{FENCE, code_in, indented};
 use crate::patch::{Edit, changed_words, hunks};
@@ -16,16 +15,16 @@ use crate::site::Site;
 
 const FORKS_AT_ONCE: usize = 12;
 const MOST_PARTS: usize = 6;
-const MOST_VALUES: usize = 12;
 /// How much likelier a token is taken to be if the request has it.
 const ASKED_FOR: f32 = 4.0;
 
 /// In nats.
-const REWRITTEN: f32 = 0.0;
-const PART_OF_REWRITE: f32 = -0.7;
-const SAMPLED: f32 = -1.5;
-const SUBSTITUTED: f32 = -1.5;
-const SUBSTITUTED_BLINDLY: f32 = -5.0;
+const REWRITTEN: f32 = 1.2;
+const PART_OF_REWRITE: f32 = 0.0;
+const INSERTED: f32 = -1.0;
+const FORKED: f32 = 0.0;
+/// What a small model does not write at once, it seldom gets right by chance.
+const SAMPLED: f32 = -2.5;
 
 /// A new text for a place, and how far the model believes in it.
 #[derive(Debug, Clone)]
@@ -62,7 +61,7 @@ impl Guide<'_, '_> {
         work.rounds += 1;
         self.doing(format!("Rewriting {}", work.place.region));
         if round == 0 {
-            work.drafts = self.substitutions(work.place.code());
+            work.drafts = self.request.substitutions(work.place.code());
             if let Some(scorer) = self.means.model.scorer().filter(|_| can_branch) {
                 work.site.set_scores(scorer.score(&work.site.passage, cancel)?);
                 work.forks = self.departures(&work.site);
@@ -73,7 +72,8 @@ impl Guide<'_, '_> {
                 let forks = Vec::from_iter(batch.iter().map(|it| it.fork));
                 for (fork, branch) in batch.iter().zip(scorer.branch(&work.site.passage, &forks, cancel)?) {
                     for found in branch.iter().flat_map(|branch| fork.edits(branch, &work.site)) {
-                        work.drafts.push(Draft { code: work.site.edited(&found.edit), prior: found.chance.ln() + 1.0 });
+                        work.drafts
+                            .push(Draft { code: work.site.edited(&found.edit), prior: found.chance.ln() + FORKED });
                     }
                 }
             }
@@ -85,7 +85,10 @@ impl Guide<'_, '_> {
                 "DBG rewrite {:?}",
                 Vec::from_iter(hunks(work.place.code(), &code).into_iter().map(|it| it.text))
             );
-            let (parts, doubt) = (self.parts(work.place.code(), &code), if round == 0 { 0.0 } else { SAMPLED });
+            let (parts, doubt) = (
+                self.parts(work.place.code(), &code),
+                if round > 0 && self.means.model.info().is_small() { SAMPLED } else { 0.0 },
+            );
             work.drafts.extend(parts.into_iter().map(|part| Draft { prior: part.prior + doubt, ..part }));
         }
         Ok(())
@@ -144,11 +147,17 @@ impl Guide<'_, '_> {
         if reply.finish == Finish::Length || kinglet_workspace::elision::placeholder(old, &code).is_some() {
             return Ok(self.means.trials.reject("ran on or left code out"));
         }
-        Ok(Some(indented(code.trim_start_matches('\n').trim_end(), indentation(old))))
+        Ok(Some(code.trim_end().to_owned()))
     }
 
     /// The hunks of a rewrite that bear on the request, together and alone, and all that lose nothing.
     fn parts(&self, old: &str, new: &str) -> Vec<Draft> {
+        // What the code needs is imported later, at the top of its file.
+        let is_import =
+            |line: &&str| line.is_empty() || ["import ", "from ", "use "].iter().any(|it| line.starts_with(it));
+        let imports = new.lines().take_while(is_import).count()
+            * usize::from(!old.lines().any(|line| !line.is_empty() && is_import(&line)));
+        let new = indented(&Vec::from_iter(new.lines().skip(imports)).join("\n"), indentation(old));
         let old = format!("{old}\n");
         let all =
             Vec::from_iter(hunks(&old, &format!("{new}\n")).into_iter().filter_map(|hunk| keeping_remarks(&old, hunk)));
@@ -170,10 +179,12 @@ impl Guide<'_, '_> {
         // The model may have written over a check or an item that it should have kept.
         let is_one_more =
             |hunk: &&Edit| hunk.text.trim_start().starts_with("if ") || hunk.text.trim_end().ends_with(',');
-        let inserted =
-            all.iter().take(MOST_PARTS).filter(|hunk| !hunk.span.is_empty()).filter(is_one_more).map(|hunk| {
-                draft(vec![&Edit::new(hunk.span.start..hunk.span.start, &hunk.text)], PART_OF_REWRITE * 3.0)
-            });
+        let inserted = all
+            .iter()
+            .take(MOST_PARTS)
+            .filter(|hunk| !hunk.span.is_empty())
+            .filter(is_one_more)
+            .map(|hunk| draft(vec![&Edit::new(hunk.span.start..hunk.span.start, &hunk.text)], INSERTED));
         // Or it has written the right line in the wrong place.
         let moved =
             all.iter().take(MOST_PARTS).flat_map(|hunk| hunk.text.lines()).filter_map(|line| over_its_like(&old, line));
@@ -182,34 +193,6 @@ impl Guide<'_, '_> {
         let mut seen = std::collections::HashSet::new();
         drafts.retain(|draft| seen.insert(draft.code.clone()));
         drafts
-    }
-
-    /// Each number or text that the request gives, in place of each in the code.
-    fn substitutions(&self, code: &str) -> Vec<Draft> {
-        let texts =
-            words(code).filter(|word| word.kind == WordKind::Quoted).map(|word| word.span.start + 1..word.span.end - 1);
-        let quoted = self.request.quoted();
-        let texts = texts.flat_map(|span| quoted.iter().map(move |text| Edit::new(span.clone(), *text)));
-        let numbers = self.request.numbers();
-        let numbers =
-            numbers_in(code).flat_map(|span| numbers.iter().map(move |number| Edit::new(span.clone(), *number)));
-        let line = |edit: &Edit| &code[line_start(code, edit.span.start)..line_end(code, edit.span.start)];
-        let worded = Vec::from_iter(self.request.terms.iter().filter(|it| !it.starts_with(char::is_numeric)).cloned());
-        let reasons = |edit: &Edit| {
-            let is_quoted_back = code.get(edit.span.clone()).is_some_and(|old| self.request.has_word(old));
-            shared_terms(&worded, line(edit)).len() + usize::from(is_quoted_back)
-        };
-        let mut edits = Vec::from_iter(numbers.chain(texts).filter(|edit| !is_remark(line(edit))));
-        edits.sort_by_cached_key(|edit| std::cmp::Reverse(reasons(edit)));
-        let most = edits.first().map_or(0, reasons).max(1);
-        let prior = |edit: &Edit| {
-            if reasons(edit) == most && self.request.marks().len() <= 3 { SUBSTITUTED } else { SUBSTITUTED_BLINDLY }
-        };
-        edits
-            .iter()
-            .take(MOST_VALUES)
-            .filter_map(|edit| Some(Draft { code: edit.apply(code)?, prior: prior(edit) }))
-            .collect()
     }
 }
 

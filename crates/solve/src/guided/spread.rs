@@ -1,6 +1,7 @@
 //! Carries a change on to the other places that the request asks for.
 
 use kinglet_index::nicknames;
+use kinglet_workspace::ProjectPath;
 use std::collections::HashSet;
 
 use super::change::{Extent, Ranked};
@@ -10,6 +11,8 @@ use super::{Guide, Guided};
 use crate::patch::{Edit, Patch};
 
 const MOST_OTHERS: usize = 6;
+/// A shorter one turns up everywhere.
+const PECULIAR_VALUE: usize = 4;
 
 fn title(place: &Place) -> String {
     format!(
@@ -45,6 +48,13 @@ impl Guide<'_, '_> {
                 Some(text) => drop(patch.insert(path.clone(), text)),
                 None => caveats.push(format!("{} may need the change too", place.region)),
             }
+        }
+        if let Some([old, _]) = value.filter(|[old, _]| old.len() >= PECULIAR_VALUE) {
+            let holders = self.files.mentioning(self.means.map.files(), &old);
+            let left = Vec::from_iter(
+                holders.iter().filter(|path| !patch.contains_key(path)).map(ProjectPath::as_str).take(MOST_OTHERS),
+            );
+            caveats.extend((!left.is_empty()).then(|| format!("{old} is still in {}", left.join(", "))));
         }
         Ok(caveats)
     }
