@@ -74,6 +74,9 @@ impl Guide<'_, '_> {
                     guide.decided(format!("Looking at {}", work.place.region));
                 }
                 guide.draft_more(work)?;
+                if let Some(new) = guide.new_name(work).filter(|_| extent == Extent::Any) {
+                    return guide.rename(&work.place.region.name, &new, places).map(Some);
+                }
             }
             try_best(guide, &works, bar)
         })?;

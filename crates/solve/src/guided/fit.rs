@@ -1,6 +1,6 @@
 //! How well an edit fits the request, going by the words that it adds and removes.
 
-use kinglet_index::name_parts;
+use kinglet_index::{Kind, name_parts};
 
 use super::places::{Place, shared_terms};
 use super::request::{Request, word_starts};
@@ -14,6 +14,8 @@ const REMOVED_WORD: f32 = 0.15;
 const REMOVED_FOR_ADDITION: f32 = 0.8;
 const ADDED_WORD: f32 = 0.02;
 const ONLY_REMARKS: f32 = 8.0;
+/// For a new setting beside the one that was meant, which nothing would read.
+const SECOND_SETTING: f32 = 5.0;
 const ECHO: f32 = 1.5;
 const MOST_TERMS: usize = 3;
 const ECHOED_WORDS: usize = 6;
@@ -33,11 +35,13 @@ pub fn without_remarks(code: &str) -> String {
 }
 
 impl Request {
-    /// How many of the request's marks `new` has more of than `old`. A 0 or a 1 may be there by chance.
+    /// How many of the request's marks `new` has more of than `old`. A 0 or a 1 may be there by chance,
+    /// and a quotation may be only an example.
     pub(super) fn marks_gained(&self, old: &str, new: &str) -> f32 {
         let gained =
             self.marks().into_iter().filter(|mark| word_starts(new, mark).count() > word_starts(old, mark).count());
-        gained.map(|mark| if ["0", "1"].contains(&mark) { 0.4 } else { 1.0 }).sum()
+        let is_weak = |mark: &str| ["0", "1"].contains(&mark) || (!self.is_addition && self.quoted().contains(&mark));
+        gained.map(|mark| if is_weak(mark) { 0.4 } else { 1.0 }).sum()
     }
 
     /// For new code: how much of the request it has, in nats.
@@ -52,7 +56,7 @@ impl Request {
 
     /// A small model likes to say that it made a change, in a comment, instead of making it.
     pub(super) fn fit(&self, place: &Place, new: &str) -> f32 {
-        let keeps_remarks = self.is_about_remarks() || place.region.kind == kinglet_index::Kind::Prose;
+        let keeps_remarks = self.is_about_remarks() || place.region.kind == Kind::Prose;
         let [old, new] = [place.code(), new].map(|it| if keeps_remarks { it.to_owned() } else { without_remarks(it) });
         let (removed, added) = changed_words(&old, &new);
         let (words, is_missing) = (added.join(" "), |mark: &&&str| !new.contains(**mark));
@@ -64,6 +68,8 @@ impl Request {
             - self.new_flags_and_routes().iter().filter(is_missing).count() as f32 * MISSING_MARK
             - removed.len() as f32 * if self.is_addition { REMOVED_FOR_ADDITION } else { REMOVED_WORD }
             - added.len() as f32 * ADDED_WORD
+            - f32::from(removed.is_empty() && place.region.kind != Kind::Function && self.resets_a_number_in(&old))
+                * SECOND_SETTING
             - f32::from(is_echo) * ECHO
             - f32::from(removed.is_empty() && added.is_empty()) * ONLY_REMARKS
     }

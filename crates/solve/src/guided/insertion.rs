@@ -19,7 +19,7 @@ const STATEMENT_TOKENS: usize = 56;
 const TEMPERATURE: f32 = 0.6;
 /// In nats.
 const CHECK_OR_PEER: f32 = -1.0;
-const OTHER: f32 = -3.0;
+const OTHER: f32 = -1.8;
 const SURENESS: f32 = 2.0;
 
 /// The outermost statements of a function, as whole lines of its `code`.

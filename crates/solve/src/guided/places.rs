@@ -163,9 +163,7 @@ impl Guide<'_, '_> {
             let weight = match () {
                 () if has_peers => score * AMONG_PEERS,
                 () if is_raised => score * RAISED,
-                () if !self.request.is_addition && !self.request.substitutions(place.code()).is_empty() => {
-                    score * HAS_SETTING
-                }
+                () if self.request.resets_a_number_in(place.code()) => score * HAS_SETTING,
                 () => score,
             };
             let is_named = is_named && !is_raised;

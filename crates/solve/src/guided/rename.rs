@@ -5,9 +5,13 @@ use kinglet_workspace::ProjectPath;
 
 use super::places::Place;
 use super::request::word_starts;
+use super::rewrite::{Draft, Rewriting};
 use super::{Guide, Guided, Offer, nothing};
 use crate::patch::Patch;
 use crate::project::Source;
+
+/// In nats.
+const LEAST_PRIOR: f32 = -2.5;
 
 /// What is being renamed.
 enum Subject {
@@ -55,6 +59,15 @@ impl Guide<'_, '_> {
                 self.means.trials.rejections()
             )),
         }
+    }
+
+    /// The name that the request gives a place, if the model takes it for a rename once it sees the code.
+    pub(super) fn new_name(&self, work: &Rewriting) -> Option<String> {
+        let (old, code, names) = (work.place.region.name.as_str(), work.place.code(), self.request.names());
+        let [first, second] = names[..] else { return None };
+        let new = if first == old { second } else { (second == old).then_some(first)? };
+        let is_it = |draft: &Draft| draft.prior > LEAST_PRIOR && draft.code == code.replacen(old, new, 1);
+        work.drafts.iter().any(is_it).then(|| new.to_owned())
     }
 
     fn subject(&self, name: &str, places: &[Place]) -> Guided<Subject> {

@@ -25,6 +25,10 @@ impl Request {
         before.and_then(|before| SETTING.captures(before)).map_or(0, |name| shared_terms(&self.terms, &name[1]).len())
     }
 
+    pub(super) fn resets_a_number_in(&self, code: &str) -> bool {
+        !self.is_addition && !self.numbers().is_empty() && numbers_in(code).any(|span| self.describes(code, &span) > 0)
+    }
+
     pub(super) fn substitutions(&self, code: &str) -> Vec<Draft> {
         let texts =
             words(code).filter(|word| word.kind == WordKind::Quoted).map(|it| it.span.start + 1..it.span.end - 1);
