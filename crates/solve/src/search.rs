@@ -89,15 +89,6 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
             partial_fixes: Vec::new(),
         };
         search.add_leads(Rc::default(), 1.0);
-        eprintln!(
-            "DBG {} {:?}",
-            search.trial_seconds,
-            Vec::from_iter(search.leads.iter().take(14).map(|it| format!(
-                "{} {:.2}",
-                it.site.name.rsplit(' ').next().unwrap_or(""),
-                it.site.chance
-            )))
-        );
         search
     }
 

@@ -38,7 +38,6 @@ impl Guide<'_, '_> {
         let offer = self.rounds(MOST_ROUNDS, |guide, round| {
             guide.doing("Writing candidates");
             let samples = guide.fill(&blank, SAMPLES, round)?;
-            eprintln!("DBG {:?}", Vec::from_iter(samples.iter().map(|it| format!("{:.2} {}", it.logprob, it.text))));
             let mut verified = 0;
             for code in by_agreement(samples, |code| guide.request.coverage(code)) {
                 let added =

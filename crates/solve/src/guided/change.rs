@@ -134,13 +134,6 @@ impl Guide<'_, '_> {
                 }
                 () => self.sound(&place.region.path, text)?,
             };
-            if merit > -1.8 {
-                eprintln!(
-                    "DBG {merit:.1} {} {:?}",
-                    sound.is_some(),
-                    hunks(old, &code).iter().map(|h| (old[h.span.clone()].trim(), h.text.trim())).collect::<Vec<_>>()
-                );
-            }
             match sound {
                 Some(text) => ranked.push(Ranked { place: place.clone(), code, text, merit }),
                 None => drop(dropped.insert(code)),

@@ -71,7 +71,6 @@ impl Guide<'_, '_> {
         let words = Vec::from_iter(reply.split(|c: char| c != '_' && !c.is_alphanumeric()).filter(|it| !it.is_empty()));
         let label = words.first().map_or(String::new(), |label| label.to_lowercase());
         let given = Vec::from_iter(words.iter().skip(1).copied().filter(|word| self.request.has_word(word)));
-        eprintln!("DBG intent {reply:?}");
         let symbol = given.iter().chain(&known).find_map(|name| self.exact_symbols(name).ok()?.into_iter().next());
         let is_called =
             |name: &&str| self.request.tokens().any(|(token, is_called)| is_called && token.ends_with(name));

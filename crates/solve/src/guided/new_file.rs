@@ -44,14 +44,6 @@ impl Guide<'_, '_> {
             guide.doing("Writing candidates");
             let mut samples = guide.fill(&blank, SAMPLES, round)?;
             samples.iter_mut().for_each(|sample| sample.text = guide.without_examples(language, &sample.text));
-            eprintln!(
-                "DBG {:?}",
-                Vec::from_iter(samples.iter().map(|it| format!(
-                    "{:.2} {}",
-                    it.logprob,
-                    super::fit::without_remarks(&it.text)
-                )))
-            );
             for code in by_agreement(samples, |code| guide.request.coverage(code)) {
                 if guide.lacks_what_is_named(language, &code) {
                     guide.means.trials.reject::<()>("did not define what was asked for");

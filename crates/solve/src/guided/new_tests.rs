@@ -74,7 +74,6 @@ impl Guide<'_, '_> {
             guide.doing("Writing candidates");
             let (mut kept, mut passing) = (Vec::new(), None);
             for test in by_agreement(guide.fill(&blank, SAMPLES, round)?, |_| 0.0) {
-                eprintln!("DBG {test}");
                 for test in shortenings(&test) {
                     let checks = word_starts(&test, name).next().is_some() && is_assertion(&test);
                     let body = test.split_once('\n').map_or(String::new(), |(_, body)| body.to_owned());

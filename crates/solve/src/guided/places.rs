@@ -108,7 +108,6 @@ impl Guide<'_, '_> {
             places = self.located(&english)?;
         }
         self.request.earlier = None;
-        eprintln!("DBG places {:?}", Vec::from_iter(places.iter().map(|it| format!("{} {:.2}", it.region, it.weight))));
         Ok(places)
     }
 

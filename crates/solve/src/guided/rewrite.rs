@@ -81,10 +81,6 @@ impl Guide<'_, '_> {
             return Ok(());
         }
         if let Some(code) = self.rewritten(&work.site, round)? {
-            eprintln!(
-                "DBG rewrite {:?}",
-                Vec::from_iter(hunks(work.place.code(), &code).into_iter().map(|it| it.text))
-            );
             let (parts, doubt) = (
                 self.parts(work.place.code(), &code),
                 if round > 0 && self.means.model.info().is_small() { SAMPLED } else { 0.0 },
