@@ -150,15 +150,17 @@ fn a_fixed_prompt_comes_back_from_disk_and_a_damaged_one_is_read_again() {
     let fixed = Message { is_fixed: true, ..Message::new(Role::System, "The password is marmalade.") };
     let request = ChatRequest { prefill: "The password is".into(), ..asking("What is the password?") };
     let request = ChatRequest { messages: [vec![fixed], request.messages].concat(), ..request };
-    let is_known = || {
+    let reply = || {
         let mut model = store.load(MODEL.to_str().unwrap(), &options, &Cancel::new()).unwrap();
-        chat(&mut *model, &request).text.contains("marmalade")
+        chat(&mut *model, &request).text
     };
-    assert!(is_known());
+    let first = reply();
     let (file, bytes) = files_in(folder.path()).pop_first().unwrap();
-    assert!(is_known());
+    let inode = || std::os::unix::fs::MetadataExt::ino(&std::fs::metadata(&file).unwrap());
+    let written = inode();
+    assert_eq!((reply(), inode()), (first.clone(), written), "it is loaded, not written again");
     std::fs::write(&file, &bytes[..bytes.len() / 2]).unwrap();
-    assert!(is_known());
+    assert_eq!(reply(), first);
     assert_eq!(std::fs::read(file).unwrap().len(), bytes.len());
 }
 

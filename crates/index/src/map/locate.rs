@@ -109,21 +109,11 @@ impl Map {
         let (about_tests, about_docs) =
             (is_about(&["test", "spec"]), is_about(&["readme", "docs", "documentation", "changelog"]));
         let weight = |region: &Region| match region.kind {
-            _ if files.contains(&&region.path) => {
-                if region.name.is_empty() && region.kind == Kind::Other {
-                    0.8
-                } else {
-                    1.0
-                }
-            }
+            Kind::Other if region.name.is_empty() && files.contains(&&region.path) => 0.8,
+            _ if files.contains(&&region.path) => 1.0,
             _ if !files.is_empty() => 0.35,
-            _ if region.is_test => {
-                if about_tests {
-                    0.6
-                } else {
-                    0.35
-                }
-            }
+            _ if region.is_test && about_tests => 0.6,
+            _ if region.is_test => 0.35,
             Kind::Prose if !about_docs => 0.4,
             Kind::Other if region.name.is_empty() => 0.6,
             _ => 1.0,

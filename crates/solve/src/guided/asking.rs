@@ -3,7 +3,7 @@
 use kinglet_index::indentation;
 use kinglet_model::{ChatRequest, Finish, Lane, Message, Role, Sample, Sampling, block_end};
 
-use super::fit::without_remarks;
+use super::remarks::without_remarks;
 use super::{Guide, Guided};
 use crate::listing::{FENCE, code_in, indented};
 

@@ -4,6 +4,7 @@ use kinglet_index::{Kind, Syntax, WordKind, indentation, words};
 use std::collections::HashSet;
 
 use super::places::Place;
+use super::remarks::keeping_line_ends;
 use super::request::{numbers_in, word_starts};
 use super::rewrite::{Draft, Rewriting};
 use super::{Guide, Guided, Offer};
@@ -101,6 +102,12 @@ impl Guide<'_, '_> {
         for &Draft { ref code, prior } in &work.drafts {
             let code =
                 if extent == Extent::OneLine { one_line(old, code) } else { Some(with_commas(place, code.clone())) };
+            let code = match code {
+                Some(code) if !self.request.is_about_remarks() => {
+                    Some(keeping_line_ends(place.source.language, old, &code))
+                }
+                code => code,
+            };
             let Some(code) = code.filter(|code| !code.split_whitespace().eq(old.split_whitespace())) else { continue };
             match merged.iter_mut().find(|known| known.code == code) {
                 Some(known) => known.prior = (known.prior.exp() + prior.exp()).ln(),

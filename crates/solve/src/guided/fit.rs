@@ -3,6 +3,7 @@
 use kinglet_index::{Kind, name_parts};
 
 use super::places::{Place, shared_terms};
+use super::remarks::without_remarks;
 use super::request::{Request, word_starts};
 use crate::patch::changed_words;
 
@@ -20,20 +21,6 @@ const ECHO: f32 = 1.5;
 const MOST_TERMS: usize = 3;
 const ECHOED_WORDS: usize = 6;
 
-pub fn is_remark(line: &str) -> bool {
-    ["# ", "//", "/*", "* ", "\"\"\""].iter().any(|mark| line.trim_start().starts_with(mark))
-}
-
-pub fn without_remarks(code: &str) -> String {
-    let mut is_in_docstring = false;
-    let is_code = |line: &&str| {
-        let was_inside = is_in_docstring;
-        is_in_docstring ^= line.matches("\"\"\"").count() == 1;
-        !was_inside && !is_remark(line)
-    };
-    Vec::from_iter(code.lines().filter(is_code)).join("\n")
-}
-
 impl Request {
     /// How many of the request's marks `new` has more of than `old`. A 0 or a 1 may be there by chance,
     /// and a quotation may be only an example.
@@ -50,7 +37,7 @@ impl Request {
         (self.marks_gained("", &code) * MARK + shared_terms(&self.terms, &code).len() as f32 * TERM) / 2.0
     }
 
-    fn is_about_remarks(&self) -> bool {
+    pub(super) fn is_about_remarks(&self) -> bool {
         self.terms.iter().any(|term| ["docs", "docum", "jsdoc", "comment"].iter().any(|it| term.starts_with(it)))
     }
 

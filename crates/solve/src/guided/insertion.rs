@@ -7,8 +7,8 @@ use kinglet_index::{Kind, Span, Syntax, WordKind, indentation, line_end, line_st
 use kinglet_model::{ChatRequest, Message, Role, Sample, Sampling};
 
 use super::asking::side_request;
-use super::fit::is_remark;
 use super::places::Place;
+use super::remarks::is_remark;
 use super::request::word_starts;
 use super::rewrite::Draft;
 use super::{Guide, Guided};

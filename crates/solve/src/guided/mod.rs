@@ -17,6 +17,7 @@ mod names;
 mod new_file;
 mod new_tests;
 mod places;
+mod remarks;
 mod rename;
 mod request;
 mod rewrite;

@@ -5,8 +5,8 @@ use kinglet_index::{indentation, line_start};
 use kinglet_model::{ChatRequest, Finish, Fork, Passage};
 
 use super::asking::{after_examples, side_request};
-use super::fit::is_remark;
 use super::places::{Place, shared_terms};
+use super::remarks::keeping_remarks;
 use super::{Guide, Guided};
 use crate::listing::{FENCE, code_in, indented};
 use crate::patch::{Edit, changed_words, hunks};
@@ -197,14 +197,4 @@ fn over_its_like(old: &str, line: &str) -> Option<Edit> {
     let (lines, line) = (Vec::from_iter(old.lines().map(str::trim)), line.trim());
     let like = *similar::get_close_matches(line, &lines, 1, 0.75).first().filter(|like| **like != line)?;
     old.find(like).map(|start| Edit::new(start..start + like.len(), line))
-}
-
-/// Small models drop comments and blank lines as they copy. `None` if the hunk does no more than that.
-fn keeping_remarks(old: &str, mut hunk: Edit) -> Option<Edit> {
-    if !hunk.text.lines().any(is_remark) {
-        let lines = old[hunk.span.clone()].split_inclusive('\n');
-        hunk.span.start +=
-            lines.take_while(|line| is_remark(line) || line.trim().is_empty()).map(str::len).sum::<usize>();
-    }
-    (!old[hunk.span.clone()].split_whitespace().eq(hunk.text.split_whitespace())).then_some(hunk)
 }

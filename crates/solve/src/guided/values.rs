@@ -4,8 +4,8 @@ use kinglet_index::{Span, WordKind, line_start, words};
 use regex::Regex;
 use std::sync::LazyLock;
 
-use super::fit::is_remark;
 use super::places::shared_terms;
+use super::remarks::is_remark;
 use super::request::{Request, numbers_in};
 use super::rewrite::Draft;
 use crate::patch::Edit;

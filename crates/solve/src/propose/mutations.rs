@@ -74,9 +74,10 @@ impl<'a> Mutations<'a> {
             match (word.kind, word.text) {
                 (WordKind::Number, number) => {
                     let Ok(number) = number.parse::<i32>().map(i64::from) else { continue };
-                    for (weight, other) in
-                        [(1.0, number + 1), (1.0, number - 1), (0.2, 0), (0.2, 1), (0.2, -number), (0.1, number * 10)]
-                    {
+                    // A round number is a unit or a scale, which is wrong by a zero as often as by one.
+                    let scale = if number > 0 && number % 10 == 0 { 0.8 } else { 0.05 };
+                    let near = [(1.0, number + 1), (1.0, number - 1), (0.2, 0), (0.2, 1), (0.2, -number)];
+                    for (weight, other) in near.into_iter().chain([(scale, number * 10), (scale, number / 10)]) {
                         self.add(weight, span.clone(), other.to_string());
                     }
                 }
@@ -195,6 +196,7 @@ mod tests {
             ("a.py", "def f(a, b):\n    return g(b, a)\n", "g(b, a)", "g(a, b)"),
             ("a.py", "def f(é):\n    é.sort()\n    return é\n", "    é.sort()\n", ""),
             ("a.py", "def f(a):\n    for x in a:\n        g(x)\n        return 1\n", "        return", "    return"),
+            ("a.py", "def f(a):\n    return a * 1000\n", "1000", "100"),
             ("a.js", "function f(a) {\n  if (a.ok) return 1\n}\n", "a.ok", "!a.ok"),
             ("a.ts", "const f = (a: string) => a.trim().length\n", ".trim()", ""),
             ("a.rs", "fn f(n: u8) -> u8 {\n    (1..n).sum()\n}\n", "..", "..="),
