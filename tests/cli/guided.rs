@@ -141,6 +141,11 @@ fn a_function_goes_beside_its_peer_and_a_file_where_it_is_named() {
     project.run(&["-y", "-p", "add late_fee_cap(days) to loans.py"]).ends(0, "");
     assert_eq!(project.read("loans.py"), format!("{}\n\n{function}\n", LOANS.1));
 
+    let function = "def rename_loan(days):\n    return late_fee(days)";
+    let project = library("rename", &[&block(function)]);
+    project.run(&["-y", "-p", "add rename_loan(days), which charges late_fee"]).ends(0, "");
+    assert_eq!(project.read("loans.py"), format!("{}\n\n{function}\n", LOANS.1));
+
     let project = library("file", &[&block("def is_open(day):\n    return day < 6\n\nprint(is_open(1))")]);
     project.run(&["-y", "-p", "create hours/week.py with is_open(day)"]).ends(0, "");
     assert_eq!(project.read("hours/week.py"), "def is_open(day):\n    return day < 6\n");

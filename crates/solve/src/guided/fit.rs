@@ -46,13 +46,14 @@ impl Request {
         let keeps_remarks = self.is_about_remarks() || place.region.kind == Kind::Prose;
         let [old, new] = [place.code(), new].map(|it| if keeps_remarks { it.to_owned() } else { without_remarks(it) });
         let (removed, added) = changed_words(&old, &new);
-        let (words, is_missing) = (added.join(" "), |mark: &&&str| !new.contains(**mark));
+        let (words, is_missing) =
+            (added.join(" "), |mark: &&&str| !new.contains(**mark) && **mark != place.region.owner);
         let fresh = Vec::from_iter(shared_terms(&self.terms, &words).into_iter().cloned());
         let fresh = fresh.len() - shared_terms(&fresh, &old).len();
         let (said, written) = (name_parts(&self.brief), name_parts(&words));
         let is_echo = said.windows(ECHOED_WORDS).any(|run| written.windows(ECHOED_WORDS).any(|it| it == run));
         self.marks_gained(&old, &new) * MARK + fresh.min(MOST_TERMS) as f32 * TERM
-            - self.new_flags_and_routes().iter().filter(is_missing).count() as f32 * MISSING_MARK
+            - self.required_marks().iter().filter(is_missing).count() as f32 * MISSING_MARK
             - removed.len() as f32 * if self.is_addition { REMOVED_FOR_ADDITION } else { REMOVED_WORD }
             - added.len() as f32 * ADDED_WORD
             - f32::from(removed.is_empty() && place.region.kind != Kind::Function && self.resets_a_number_in(&old))

@@ -60,9 +60,12 @@ impl Guide<'_, '_> {
         }
         // What follows a question says how to answer it, and reads like an order.
         let asked = question_end.map_or(brief.clone(), |end| format!("{}?", &brief[..end]));
+        // A name that comes with its parameters is being defined, unless the old one comes with them too.
+        let has_parameters = |name: &&str| brief.split(&format!("{name}(")).skip(1).any(|rest| !rest.starts_with(')'));
+        let defines = unknown.iter().any(has_parameters) && !known.iter().any(has_parameters);
         let hunch = if asks {
             "question"
-        } else if (known.len(), unknown.len()) == (1, 1) {
+        } else if (known.len(), unknown.len()) == (1, 1) && !defines {
             "rename"
         } else {
             "change"
@@ -82,7 +85,9 @@ impl Guide<'_, '_> {
             ("uses", Some(symbol)) => Intent::Uses(symbol.full_name()),
             ("talk", None) if !names_files && !is_traced && new_file.is_none() => Intent::Talk,
             ("question" | "uses" | "talk", _) if asks || !is_traced => Intent::Question,
-            ("rename", _) if let Some([old, new]) = renaming(&given, &known, &unknown) => Intent::Rename { old, new },
+            ("rename", _) if !defines && let Some([old, new]) = renaming(&given, &known, &unknown) => {
+                Intent::Rename { old, new }
+            }
             ("delete", Some(symbol)) if given.contains(&symbol.name.as_str()) && self.is_all_that_is_named(&symbol) => {
                 Intent::Delete(symbol)
             }

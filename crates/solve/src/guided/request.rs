@@ -90,6 +90,12 @@ impl Request {
         self.marks().into_iter().filter(is_one).take(1).collect()
     }
 
+    /// What an addition is incomplete without: its flag or route, and the names that it is to use.
+    pub(super) fn required_marks(&self) -> Vec<&str> {
+        let names = self.names().into_iter().filter(|name| self.is_addition && !self.quoted().contains(name));
+        self.new_flags_and_routes().into_iter().chain(names).collect()
+    }
+
     pub(super) fn has_word(&self, word: &str) -> bool {
         word_starts(&self.brief, word).next().is_some()
     }
