@@ -3,6 +3,7 @@
 
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
+use std::time::Duration;
 
 use crate::patch::Edit;
 
@@ -23,7 +24,7 @@ pub enum Step {
 
 pub enum Next {
     Try(Trial, f32),
-    Take(usize, Step),
+    Take(usize, Step, Cost),
 }
 
 struct Ranked<T>(f32, T);
@@ -48,29 +49,66 @@ impl<T> PartialEq for Ranked<T> {
 
 impl<T> Eq for Ranked<T> {}
 
-#[derive(Default)]
+/// What a step is expected to cost.
+#[derive(Debug, Clone, Copy)]
+pub struct Cost {
+    /// On a small CPU.
+    pub model_seconds: f32,
+    /// A step's chance is worth nothing until its candidates have been tested.
+    pub trials: f32,
+}
+
+struct Planned {
+    site: usize,
+    step: Step,
+    chance: f32,
+    cost: Cost,
+}
+
 pub struct Agenda {
     /// By chance. They all cost one test run.
     trials: BinaryHeap<Ranked<Trial>>,
-    /// By chance for each second.
-    steps: BinaryHeap<Ranked<(usize, Step)>>,
+    steps: Vec<Planned>,
+    trial_seconds: f32,
+    /// The seconds that the model's steps took, and were expected to. It is taken to be slow until it proves otherwise.
+    model_seconds: (f32, f32),
 }
 
 impl Agenda {
+    pub fn new(trial_time: Duration) -> Self {
+        let trial_seconds = trial_time.as_secs_f32().max(0.01);
+        Self { trials: BinaryHeap::new(), steps: Vec::new(), trial_seconds, model_seconds: (2.0, 1.0) }
+    }
+
     pub fn add_trial(&mut self, trial: Trial, chance: f32) {
         self.trials.push(Ranked(chance, trial));
     }
 
-    pub fn add_step(&mut self, site: usize, step: Step, chance: f32, seconds: f32) {
-        self.steps.push(Ranked(chance / seconds, (site, step)));
+    pub fn add_step(&mut self, site: usize, step: Step, chance: f32, cost: Cost) {
+        self.steps.push(Planned { site, step, chance, cost });
     }
 
-    pub fn next(&mut self, trial_seconds: f32) -> Option<Next> {
-        let best_trial = self.trials.peek().map(|trial| trial.0 / trial_seconds);
-        if best_trial > self.steps.peek().map(|step| step.0) {
-            self.trials.pop().map(|Ranked(chance, trial)| Next::Try(trial, chance))
-        } else {
-            self.steps.pop().map(|Ranked(_, (site, step))| Next::Take(site, step))
+    pub fn trial_took(&mut self, time: Duration) {
+        self.trial_seconds += (time.as_secs_f32() - self.trial_seconds) / 5.0;
+    }
+
+    /// Machines and models differ tenfold in speed, so the pace is learned as the search goes.
+    pub fn step_took(&mut self, time: Duration, expected: Cost) {
+        self.model_seconds.0 += time.as_secs_f32();
+        self.model_seconds.1 += expected.model_seconds;
+    }
+
+    pub fn next(&mut self) -> Option<Next> {
+        let pace = self.model_seconds.0 / self.model_seconds.1;
+        let seconds = |cost: Cost| cost.model_seconds * pace + cost.trials * self.trial_seconds;
+        let steps = self.steps.iter().enumerate().map(|(index, it)| Ranked(it.chance / seconds(it.cost), index));
+        let best_trial = self.trials.peek().map(|trial| trial.0 / self.trial_seconds);
+        match steps.max().filter(|step| best_trial <= Some(step.0)) {
+            Some(Ranked(_, index)) => {
+                let Planned { site, step, cost, .. } = self.steps.swap_remove(index);
+                Some(Next::Take(site, step, cost))
+            }
+            None => self.trials.pop().map(|Ranked(chance, trial)| Next::Try(trial, chance)),
         }
     }
 
@@ -80,5 +118,22 @@ impl Agenda {
         let best = trials.iter().rposition(|trial| trial.1.site == site).map(|index| trials.remove(index));
         self.trials = trials.into();
         best.map(|Ranked(chance, trial)| (trial, chance))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_slower_the_model_proves_the_sooner_edits_are_tested() {
+        for (took, tests_first) in [(2, false), (20, true)] {
+            let (mut agenda, cost) =
+                (Agenda::new(Duration::from_millis(100)), Cost { model_seconds: 2.0, trials: 10.0 });
+            agenda.add_trial(Trial { site: 0, edit: Edit::new(0..1, "a"), patience: 1 }, 0.005);
+            agenda.add_step(0, Step::Score, 0.3, cost);
+            agenda.step_took(Duration::from_secs(took), cost);
+            assert_eq!(matches!(agenda.next(), Some(Next::Try(..))), tests_first);
+        }
     }
 }

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use crate::agenda::{Agenda, Next, Step, Trial};
+use crate::agenda::{Agenda, Cost, Next, Step, Trial};
 use crate::deadline::Deadline;
 use crate::judge::{Judge, Verdict};
 use crate::locate::{Leads, locate};
@@ -20,10 +20,14 @@ use crate::site::Site;
 use crate::{Outcome, Progress, Proposal, RepairError, guard, merit};
 
 const FORKS_AT_ONCE: usize = 16;
-/// What the model's steps cost on a small CPU. Only their ratio to a test run matters.
+/// What the model's steps cost on a small CPU.
 const SECONDS_PER_BYTE_READ: f32 = 0.003;
 const SECONDS_PER_BYTE_WRITTEN: f32 = 0.01;
 const SECONDS_PER_FORK: f32 = 0.12;
+const MUTATING: Cost = Cost { model_seconds: 0.0, trials: 1.0 };
+const BRANCHING: Cost = Cost { model_seconds: FORKS_AT_ONCE as f32 * SECONDS_PER_FORK, trials: FORKS_AT_ONCE as f32 };
+const TRIALS_AFTER_SCORING: f32 = 24.0;
+const TRIALS_AFTER_REWRITE: f32 = 2.0;
 const MOST_REWRITES: u32 = 200;
 /// The first patch to pass is often not the best, so its site gets this much more testing.
 const RIVAL_TIME: Duration = Duration::from_millis(2500);
@@ -60,7 +64,6 @@ pub struct Search<'s, 'a, 'w> {
     tests: String,
     /// Syntax trees that have been tested, by file and by the edits to other files.
     seen: HashSet<(ProjectPath, u64, Patch)>,
-    trial_seconds: f32,
     fixes: Vec<(Trial, Passing)>,
     partial_fixes: Vec<Rc<Passing>>,
 }
@@ -74,7 +77,7 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
         on_progress: &'s mut dyn FnMut(Progress),
     ) -> Self {
         let mut search = Self {
-            trial_seconds: judge.usual_time.as_secs_f32().max(0.01),
+            agenda: Agenda::new(judge.usual_time),
             judge,
             on_progress,
             project,
@@ -82,7 +85,6 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
             model,
             model_failure: None,
             leads: Vec::new(),
-            agenda: Agenda::default(),
             tests: String::new(),
             seen: HashSet::new(),
             fixes: Vec::new(),
@@ -100,8 +102,9 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
             site.chance *= chance;
             let (index, passage) = (self.leads.len(), &site.passage);
             let reading = (passage.prefill.len() + passage.text.len()) as f32 * SECONDS_PER_BYTE_READ;
-            self.agenda.add_step(index, Step::Mutate, site.chance, 1.0);
-            self.agenda.add_step(index, Step::Score, site.chance * forks::BRANCH, reading + 1.0);
+            self.agenda.add_step(index, Step::Mutate, site.chance, MUTATING);
+            let scoring = Cost { model_seconds: reading + 1.0, trials: TRIALS_AFTER_SCORING };
+            self.agenda.add_step(index, Step::Score, site.chance * forks::BRANCH, scoring);
             self.leads.push(Lead { site, base: base.clone(), errors: None, forks: Vec::new(), tried: 0 });
         }
         if self.tests.is_empty() {
@@ -112,9 +115,9 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
     /// Returns when there is a fix or nothing is left to try, and as cancelled when time is up.
     pub fn run(&mut self, deadline: &Deadline) -> Result<(), RepairError> {
         while self.fixes.is_empty() {
-            match self.agenda.next(self.trial_seconds) {
+            match self.agenda.next() {
                 Some(Next::Try(trial, chance)) => self.try_edit(trial, chance, deadline)?,
-                Some(Next::Take(lead, step)) => self.take(lead, step, deadline)?,
+                Some(Next::Take(lead, step, cost)) => self.take(lead, step, Some(cost), deadline)?,
                 None => return Ok(()),
             }
         }
@@ -123,8 +126,8 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
 
     fn look_for_rivals(&mut self, lead: usize, deadline: &Deadline) -> Result<(), RepairError> {
         if self.leads[lead].site.scores.is_empty() {
-            self.take(lead, Step::Score, deadline)?;
-            self.take(lead, Step::Branch, deadline)?;
+            self.take(lead, Step::Score, None, deadline)?;
+            self.take(lead, Step::Branch, None, deadline)?;
         }
         let (started, enough) = (Instant::now(), self.leads[lead].tried + RIVAL_TRIALS);
         while started.elapsed() < RIVAL_TIME
@@ -151,11 +154,16 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
         Ok(loaded)
     }
 
-    fn take(&mut self, lead: usize, step: Step, deadline: &Deadline) -> Result<(), RepairError> {
+    fn take(&mut self, lead: usize, step: Step, cost: Option<Cost>, deadline: &Deadline) -> Result<(), RepairError> {
         if (step != Step::Mutate && self.model_failure.is_some()) || !self.visit(lead, deadline)? {
             return Ok(());
         }
-        match self.propose(lead, step, &deadline.cancel) {
+        let started = Instant::now();
+        let proposed = self.propose(lead, step, &deadline.cancel);
+        if let Some(cost) = cost.filter(|_| step != Step::Mutate && proposed.as_ref().is_ok_and(|it| !it.is_empty())) {
+            self.agenda.step_took(started.elapsed(), cost);
+        }
+        match proposed {
             Ok(candidates) => candidates.into_iter().for_each(|candidate| self.add_trial(lead, candidate)),
             Err(ModelError::Cancelled) => return Err(WorkspaceError::Cancelled.into()),
             // This site is too much for the model; others may not be.
@@ -170,8 +178,9 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
         let Lead { site, forks, .. } = &mut self.leads[index];
         let can_branch = self.model.info().can_branch;
         let mut plan_rewrite = |site: &Site, attempt: u32| {
-            let seconds = 1.0 + site.span.len() as f32 * SECONDS_PER_BYTE_WRITTEN / 2.0;
-            self.agenda.add_step(index, Step::Rewrite { attempt }, site.chance * rewrites::chance(attempt), seconds);
+            let model_seconds = 1.0 + site.span.len() as f32 * SECONDS_PER_BYTE_WRITTEN / 2.0;
+            let cost = Cost { model_seconds, trials: TRIALS_AFTER_REWRITE };
+            self.agenda.add_step(index, Step::Rewrite { attempt }, site.chance * rewrites::chance(attempt), cost);
         };
         let candidates = match step {
             Step::Mutate => return Ok(mutations::mutations(site)),
@@ -208,8 +217,7 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
             }
         };
         let next: f32 = forks.iter().rev().take(FORKS_AT_ONCE).map(|fork| fork.share).sum();
-        let seconds = FORKS_AT_ONCE as f32 * SECONDS_PER_FORK;
-        self.agenda.add_step(index, Step::Branch, site.chance * forks::BRANCH * next, seconds);
+        self.agenda.add_step(index, Step::Branch, site.chance * forks::BRANCH * next, BRANCHING);
         Ok(candidates)
     }
 
@@ -256,7 +264,7 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
         let (lead, started) = (&mut self.leads[trial.site], Instant::now());
         let verdict = self.judge.try_candidate(&changes, &lead.base.fixed, trial.patience, &deadline.cancel)?;
         lead.tried += 1;
-        self.trial_seconds += (started.elapsed().as_secs_f32() - self.trial_seconds) / 10.0;
+        self.agenda.trial_took(started.elapsed());
         match verdict {
             Verdict::Fixes(fixed) if fixed.len() == self.judge.chosen.len() => {
                 self.fixes.push((trial, Passing { patch, fixed }))

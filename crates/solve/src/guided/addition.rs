@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use super::asking::{Blank, by_agreement};
 use super::places::{Place, shared_terms};
+use super::remarks::without_remarks;
 use super::request::word_starts;
 use super::{Extent, Guide, Guided, Offer};
 use crate::patch::{Edit, Patch};
@@ -15,6 +16,8 @@ const DEFINITION_TOKENS: usize = 200;
 const SAMPLES: usize = 8;
 const MOST_ROUNDS: u32 = 6;
 const MOST_VERIFIED: usize = 4;
+/// In nats. No test runs the new code, and each line is one more that may be wrong.
+const LINE: f32 = 0.15;
 
 impl Guide<'_, '_> {
     pub(super) fn add_definition(&mut self, name: Option<&str>, places: &[Place]) -> Guided<Offer> {
@@ -39,7 +42,9 @@ impl Guide<'_, '_> {
             guide.doing("Writing candidates");
             let samples = guide.fill(&blank, SAMPLES, round)?;
             let mut verified = 0;
-            for code in by_agreement(samples, |code| guide.request.coverage(code)) {
+            for code in by_agreement(samples, |code| {
+                guide.request.coverage(code) - without_remarks(code).lines().count() as f32 * LINE
+            }) {
                 let added =
                     Edit::new(peer.span.end..peer.span.end, format!("{gap}{code}")).apply(text).unwrap_or_default();
                 let defined = new_names(peer, &added);

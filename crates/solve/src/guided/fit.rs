@@ -1,6 +1,7 @@
 //! How well an edit fits the request, going by the words that it adds and removes.
 
 use kinglet_index::{Kind, name_parts};
+use std::collections::BTreeSet;
 
 use super::places::{Place, shared_terms};
 use super::remarks::without_remarks;
@@ -20,6 +21,11 @@ const SECOND_SETTING: f32 = 5.0;
 const ECHO: f32 = 1.5;
 const MOST_TERMS: usize = 3;
 const ECHOED_WORDS: usize = 6;
+
+/// The lines of `code`, apart from their numbers and operators.
+fn shapes(code: &str) -> BTreeSet<String> {
+    code.lines().map(|line| line.chars().filter(|c| c.is_alphabetic()).collect()).collect()
+}
 
 impl Request {
     /// How many of the request's marks `new` has more of than `old`. A 0 or a 1 may be there by chance,
@@ -52,12 +58,12 @@ impl Request {
         let fresh = fresh.len() - shared_terms(&fresh, &old).len();
         let (said, written) = (name_parts(&self.brief), name_parts(&words));
         let is_echo = said.windows(ECHOED_WORDS).any(|run| written.windows(ECHOED_WORDS).any(|it| it == run));
+        let is_second_setting = self.resets_a_number_in(&old) || !self.is_addition && shapes(&new) == shapes(&old);
         self.marks_gained(&old, &new) * MARK + fresh.min(MOST_TERMS) as f32 * TERM
             - self.required_marks().iter().filter(is_missing).count() as f32 * MISSING_MARK
             - removed.len() as f32 * if self.is_addition { REMOVED_FOR_ADDITION } else { REMOVED_WORD }
             - added.len() as f32 * ADDED_WORD
-            - f32::from(removed.is_empty() && place.region.kind != Kind::Function && self.resets_a_number_in(&old))
-                * SECOND_SETTING
+            - f32::from(removed.is_empty() && place.region.kind != Kind::Function && is_second_setting) * SECOND_SETTING
             - f32::from(is_echo) * ECHO
             - f32::from(removed.is_empty() && added.is_empty()) * ONLY_REMARKS
     }

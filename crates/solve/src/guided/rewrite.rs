@@ -1,7 +1,7 @@
 //! Candidates for a change to one place: the model's own rewrite cut down to its parts, departures
 //! from the old code where the model is least sure of it, and the request's values put in by the program.
 
-use kinglet_index::{indentation, line_start};
+use kinglet_index::{Kind, indentation, line_start};
 use kinglet_model::{ChatRequest, Finish, Fork, Passage};
 
 use super::asking::{after_examples, side_request};
@@ -60,8 +60,15 @@ impl Guide<'_, '_> {
         let (round, cancel, can_branch) = (work.rounds, self.means.cancel, self.means.model.info().can_branch);
         work.rounds += 1;
         self.doing(format!("Rewriting {}", work.place.region));
+        // A flag or a route is one more statement, for which a long function need not be read twice.
+        let inserts_first =
+            can_branch && work.place.region.kind == Kind::Function && !self.request.new_flags_and_routes().is_empty();
+        let Some(round) = round.checked_sub(inserts_first.into()) else {
+            work.drafts = self.insertions(&work.place, 0)?;
+            return Ok(());
+        };
         if round == 0 {
-            work.drafts = self.request.substitutions(work.place.code());
+            work.drafts.extend(self.request.substitutions(work.place.code()));
             if let Some(scorer) = self.means.model.scorer().filter(|_| can_branch) {
                 work.site.set_scores(scorer.score(&work.site.passage, cancel)?);
                 work.forks = self.departures(&work.site);
@@ -77,7 +84,7 @@ impl Guide<'_, '_> {
                     }
                 }
             }
-            work.drafts.extend(self.insertions(&work.place, round - 1)?);
+            work.drafts.extend(self.insertions(&work.place, work.rounds - 2)?);
             return Ok(());
         }
         if let Some(code) = self.rewritten(&work.site, round)? {
