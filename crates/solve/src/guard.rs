@@ -5,6 +5,9 @@ use std::collections::HashSet;
 
 use crate::patch::changed_words;
 
+const MOST_DROPPED_LINES: usize = 2;
+/// As in `+ 1` or `.lower()`.
+const MOST_STRAY_WORDS: usize = 4;
 const BRANCHING: [&str; 7] = ["if", "elif", "==", "===", "case", "match", "?"];
 /// Ways for code to notice the tests, or to end them early.
 const EVASIONS: [&str; 9] =
@@ -37,6 +40,18 @@ pub fn games_the_tests(old: &str, new: &str, file: &str, tests: &str) -> bool {
             .any(|word| is_test_value(word) && (branches(&added) > branches(&removed) || returns_constant(word)))
 }
 
+/// A slip is seldom a whole block too many, whereas cutting out what notices a fault turns any test green.
+pub fn drops_a_block(old: &str, new: &str) -> bool {
+    let lines = |code: &str| code.lines().filter(|line| line.contains(char::is_alphanumeric)).count();
+    lines(old) > lines(new) + MOST_DROPPED_LINES
+}
+
+/// Whether `new` is `old` without a statement or a condition, and no more.
+pub fn only_removes(old: &str, new: &str) -> bool {
+    let (removed, added) = changed_words(old, new);
+    added.is_empty() && removed.len() > MOST_STRAY_WORDS
+}
+
 /// Whether `added` uses, once and not as a member, a name that the project has nowhere.
 pub fn invents_a_name(added: &str, replaced: &str, known: &HashSet<String>) -> bool {
     let names: Vec<_> = words(added).filter(|word| word.kind == WordKind::Name).collect();
@@ -53,6 +68,19 @@ pub fn invents_a_name(added: &str, replaced: &str, known: &HashSet<String>) -> b
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_block_may_not_go_and_a_lost_condition_is_noticed() {
+        let old = "for a in b:\n    if a.ok and a.n > 1:\n        f(a)\ng(n + 1)\n";
+        for (new, expected) in [
+            ("g(n + 1)\n".to_owned(), (true, true)),
+            (old.replace(" and a.n > 1", ""), (false, true)),
+            (old.replace(" + 1", ""), (false, false)),
+            (old.replace("and", "or"), (false, false)),
+        ] {
+            assert_eq!((drops_a_block(old, &new), only_removes(old, &new)), expected, "{new}");
+        }
+    }
 
     #[test]
     fn special_cases_are_no_fix_but_corrected_constants_are() {

@@ -31,6 +31,8 @@ const TRIALS_AFTER_REWRITE: f32 = 2.0;
 const MOST_REWRITES: u32 = 200;
 /// The first patch to pass is often not the best, so its site gets this much more testing.
 const RIVAL_TIME: Duration = Duration::from_millis(2500);
+/// One that only removes code may hide the fault, so the whole search goes on for this long.
+const DOUBT_TIME: Duration = Duration::from_secs(15);
 const RIVAL_TRIALS: usize = 40;
 const RIVALS_SCORED: usize = 4;
 const SECOND_CHANCE_PATIENCE: u32 = 8;
@@ -114,14 +116,21 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
 
     /// Returns when there is a fix or nothing is left to try, and as cancelled when time is up.
     pub fn run(&mut self, deadline: &Deadline) -> Result<(), RepairError> {
-        while self.fixes.is_empty() {
+        let mut first_fix = None;
+        loop {
+            if let Some((trial, _)) = self.fixes.last() {
+                let site = &self.leads[trial.site].site;
+                let is_doubtful = guard::only_removes(&site.passage.text, &site.edited(&trial.edit));
+                if !is_doubtful || first_fix.get_or_insert_with(Instant::now).elapsed() > DOUBT_TIME {
+                    return self.look_for_rivals(trial.site, deadline);
+                }
+            }
             match self.agenda.next() {
                 Some(Next::Try(trial, chance)) => self.try_edit(trial, chance, deadline)?,
                 Some(Next::Take(lead, step, cost)) => self.take(lead, step, Some(cost), deadline)?,
                 None => return Ok(()),
             }
         }
-        self.look_for_rivals(self.fixes[0].0.site, deadline)
     }
 
     fn look_for_rivals(&mut self, lead: usize, deadline: &Deadline) -> Result<(), RepairError> {
@@ -248,8 +257,10 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
         let text = trial.edit.apply(site.text())?;
         let syntax = Syntax::parse(language, &text);
         let is_new = self.seen.insert((path.clone(), syntax.fingerprint(), patch.clone())) || trial.patience > 1;
-        let is_honest =
-            || !guard::games_the_tests(&site.passage.text, &site.edited(&trial.edit), site.text(), &self.tests);
+        let is_honest = || {
+            let (old, new) = (&site.passage.text, site.edited(&trial.edit));
+            !guard::games_the_tests(old, &new, site.text(), &self.tests) && !guard::drops_a_block(old, &new)
+        };
         (is_new && syntax.errors() <= errors && is_honest()).then(|| {
             patch.insert(path.clone(), text.clone());
             patch

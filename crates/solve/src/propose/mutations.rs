@@ -31,6 +31,7 @@ pub fn mutations(site: &Site) -> Vec<Candidate> {
     mutations.words();
     mutations.names(&site.anatomy.variables);
     mutations.names(&site.anatomy.members);
+    mutations.fields();
     mutations.expressions();
     mutations.statements();
     let total: f32 = mutations.found.iter().map(|candidate| candidate.chance).sum();
@@ -107,6 +108,19 @@ impl<'a> Mutations<'a> {
                 .collect();
             let weight = if is_called(span) || self.code(span) == "self" { 0.2 } else { 1.2 };
             others.iter().for_each(|other| self.add(weight / others.len().max(3) as f32, span.clone(), *other));
+        }
+    }
+
+    /// A field for a variable that was just worked out, or for the object that has it.
+    fn fields(&mut self) {
+        let (text, anatomy) = (self.site.text(), &self.site.anatomy);
+        for member in anatomy.members.iter().filter(|member| !text[member.end..].starts_with(['(', '.'])) {
+            let Some(object) = anatomy.variables.iter().find(|it| it.end + 1 == member.start) else { continue };
+            let is_assigned = |it: &&Span| it.end < object.start && text[it.end..].starts_with(" = ");
+            let recent = anatomy.variables.iter().rev().filter(is_assigned).take(2);
+            for other in recent.chain([object]).map(|other| self.code(other)).collect::<BTreeSet<_>>() {
+                self.add(0.3, object.start..member.end, other);
+            }
         }
     }
 
@@ -197,6 +211,7 @@ mod tests {
             ("a.py", "def f(é):\n    é.sort()\n    return é\n", "    é.sort()\n", ""),
             ("a.py", "def f(a):\n    for x in a:\n        g(x)\n        return 1\n", "        return", "    return"),
             ("a.py", "def f(a):\n    return a * 1000\n", "1000", "100"),
+            ("a.py", "def f(a):\n    part = g(a)\n    return a.size\n", "a.size", "part"),
             ("a.js", "function f(a) {\n  if (a.ok) return 1\n}\n", "a.ok", "!a.ok"),
             ("a.ts", "const f = (a: string) => a.trim().length\n", ".trim()", ""),
             ("a.rs", "fn f(n: u8) -> u8 {\n    (1..n).sum()\n}\n", "..", "..="),
