@@ -10,6 +10,7 @@ mod judge;
 mod listing;
 mod locate;
 mod merit;
+mod misspelling;
 mod patch;
 mod project;
 mod propose;

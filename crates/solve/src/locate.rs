@@ -9,6 +9,7 @@ use kinglet_workspace::runner::{Coverage, Failure, Frame};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
+use crate::misspelling::misspelt_fields;
 use crate::project::Source;
 
 const MOST_FAILURES: usize = 8;
@@ -23,6 +24,7 @@ const UNREACHED: f32 = 0.0005;
 const RUN_UNREACHED: f32 = 0.5;
 /// Code may run in another process, or as its module loads.
 const NOT_RUN: f32 = 0.02;
+const MISSPELT: f32 = 3.0;
 const EVIDENCE_BYTES: usize = 500;
 
 pub struct Suspect {
@@ -137,6 +139,14 @@ pub fn locate(sources: &[Rc<Source>], failures: &[Failure], leads: &Leads) -> Lo
     }
     suspects.sort_by(|a, b| b.chance.total_cmp(&a.chance));
     suspects.truncate(MOST_SUSPECTS);
+    let mut misspelt = HashMap::new();
+    for Suspect { source, definition, chance, .. } in &mut suspects {
+        let spans = || Vec::from_iter(misspelt_fields(&source.text).into_iter().map(|(span, _)| span.start));
+        if misspelt.entry(source.path.clone()).or_insert_with(spans).iter().any(|at| definition.span.contains(at)) {
+            *chance *= MISSPELT;
+        }
+    }
+    suspects.sort_by(|a, b| b.chance.total_cmp(&a.chance));
     let total: f32 = suspects.iter().map(|suspect| suspect.chance).sum();
     for suspect in &mut suspects {
         suspect.chance /= total;

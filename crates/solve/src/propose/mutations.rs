@@ -4,6 +4,7 @@ use kinglet_index::{Span, WordKind, indentation, line_end, line_start, words};
 use std::collections::BTreeSet;
 
 use super::Candidate;
+use crate::misspelling::misspelt_fields;
 use crate::patch::Edit;
 use crate::site::Site;
 
@@ -111,9 +112,12 @@ impl<'a> Mutations<'a> {
         }
     }
 
-    /// A field for a variable that was just worked out, or for the object that has it.
+    /// A field for its right spelling, for a variable that was just worked out, or for the object that has it.
     fn fields(&mut self) {
         let (text, anatomy) = (self.site.text(), &self.site.anatomy);
+        for (span, meant) in misspelt_fields(text).into_iter().filter(|(span, _)| anatomy.members.contains(span)) {
+            self.add(8.0, span, meant);
+        }
         for member in anatomy.members.iter().filter(|member| !text[member.end..].starts_with(['(', '.'])) {
             let Some(object) = anatomy.variables.iter().find(|it| it.end + 1 == member.start) else { continue };
             let is_assigned = |it: &&Span| it.end < object.start && text[it.end..].starts_with(" = ");
