@@ -48,7 +48,7 @@ pub fn keeping_line_ends(language: Language, old: &str, new: &str) -> String {
 }
 
 /// With the spaces before it.
-fn line_end_remark<'l>(language: Language, line: &'l str) -> Option<&'l str> {
+fn line_end_remark(language: Language, line: &str) -> Option<&str> {
     let opens = |rest: &str| rest.starts_with("# ") || rest.starts_with("// ") && !language.is_python();
     let starts = words(line).skip(1).filter(|word| word.kind != WordKind::Quoted).map(|word| word.span.start);
     let start = starts.into_iter().find(|&at| line[..at].ends_with([' ', '\t']) && opens(&line[at..]))?;
