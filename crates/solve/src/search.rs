@@ -232,6 +232,7 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
 
     fn add_trial(&mut self, lead: usize, Candidate { edit, chance }: Candidate) {
         let site = &self.leads[lead].site;
+        let edit = site.in_its_style(edit);
         let (text, Edit { span, .. }) = (site.text(), &edit);
         let lines = line_start(text, span.start)..line_end(text, span.end);
         let local = Edit::new(span.start - lines.start..span.end - lines.start, &edit.text);

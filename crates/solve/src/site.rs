@@ -1,6 +1,6 @@
 //! A stretch of suspect code, small enough for a model to read in a few seconds.
 
-use kinglet_index::{Anatomy, Span, Syntax, indentation, line_end, line_number, line_start};
+use kinglet_index::{Anatomy, Family, Span, Syntax, indentation, line_end, line_number, line_start};
 use kinglet_model::{Message, Passage, Role, ScoredToken};
 use std::rc::Rc;
 
@@ -84,6 +84,17 @@ impl Site {
         text.get(self.span.start..end).unwrap_or_default().to_owned()
     }
 
+    /// A model ends statements with semicolons also where the author does without.
+    pub fn in_its_style(&self, edit: Edit) -> Edit {
+        let is_optional = self.source.language.family() == Family::Script;
+        if !is_optional || !edit.text.contains(';') || self.text().lines().any(|line| line.ends_with(';')) {
+            return edit;
+        }
+        let ends_line = self.text().get(edit.span.end..).is_some_and(|rest| rest.starts_with('\n'));
+        let text = edit.text.replace(";\n", "\n");
+        Edit::new(edit.span, text.strip_suffix(';').filter(|_| ends_line).unwrap_or(&text))
+    }
+
     pub fn set_scores(&mut self, mut scores: Vec<ScoredToken>) {
         scores.retain(|token| token.span.start <= token.span.end && token.span.end <= self.span.len());
         for token in &mut scores {
@@ -144,4 +155,19 @@ fn context(text: &str, start: usize) -> String {
         }
     }
     lines.into_iter().rev().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use kinglet_workspace::ProjectPath;
+
+    #[test]
+    fn an_edit_brings_no_semicolon_to_a_file_that_has_none() {
+        for (text, expected) in [("a()\nb()\n", "c()"), ("a()\nb();\n", "c();")] {
+            let source = Rc::new(Source::new(ProjectPath::new("a.js").unwrap(), text.to_owned()));
+            let site = Site::given(source.clone(), 0..3, passage(&source, &(0..3), ""));
+            assert_eq!(site.in_its_style(Edit::new(0..3, "c();")).text, expected);
+        }
+    }
 }
