@@ -157,8 +157,9 @@ fn a_function_goes_beside_its_peer_and_a_file_where_it_is_named() {
 fn a_stub_and_a_new_test_are_offered_only_once_they_pass() {
     let [wrong, right] = [BUGGY.1, MENDED].map(block);
     let stub = ("calc.py", "def add(a, b):\n    raise NotImplementedError\n");
-    let (_, project) = scripted(&[stub, TEST], &["function"], &[&wrong, &right]);
-    project.run(&["-y", "-p", "implement add() in calc.py"]).ends(0, "(1 passed)");
+    let test = ("test_calc.py", "from calc import add\n\n\ndef test_sum():\n    assert add(2, 3) == 5\n");
+    let (_, project) = scripted(&[stub, test], &["function"], &[&wrong, &right]);
+    project.run(&["-y", "-p", "implement add in calc.py"]).ends(0, "(1 passed)");
     assert_eq!(project.read("calc.py"), MENDED);
 
     let [wrong, right] = [1, 0].map(|fee| format!("def test_late_fee_on_time():\n    assert late_fee(0) == {fee}"));

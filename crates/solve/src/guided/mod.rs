@@ -109,7 +109,7 @@ impl<'g, 'w> Guide<'g, 'w> {
             (_, None) => nothing("nothing in the project matches those words; name the file or the function"),
             (Intent::Constant { name, value }, _) => self.extract_constant(name, value, places),
             (Intent::Tests(file), _) => self.new_tests(file.as_ref(), places),
-            (_, Some(place)) if place.is_stub() => self.fill_stub(place),
+            (_, Some(place)) if place.is_stub_for(&self.request) => self.fill_stub(place),
             (Intent::Definition(name), _) => self.add_definition(name.as_deref(), places),
             (Intent::Addition, Some(place)) if place.is_route() => self.add_definition(None, places),
             _ => self.change(places, Extent::Any),

@@ -1,11 +1,12 @@
 //! Writes the body of a function that has only a signature and a description.
 
-use kinglet_index::{Kind, Span, indentation, line_end, line_offset};
+use kinglet_index::{Kind, Region, Span, indentation, line_end, line_offset};
+use kinglet_workspace::runner::{Failure, TestId};
 use std::collections::HashSet;
 
 use super::asking::{Blank, by_agreement};
 use super::places::Place;
-use super::{Guide, Guided, Offer};
+use super::{Guide, Guided, Offer, Request};
 use crate::locate::last_lines;
 use crate::patch::{Edit, Patch};
 
@@ -34,8 +35,8 @@ impl Place {
         Some(text[..start].trim_end().len()..self.span.end)
     }
 
-    pub(super) fn is_stub(&self) -> bool {
-        self.is_named && self.missing_body().is_some()
+    pub(super) fn is_stub_for(&self, request: &Request) -> bool {
+        (self.is_named || request.has_word(&self.region.name)) && self.missing_body().is_some()
     }
 }
 
@@ -54,7 +55,7 @@ impl Guide<'_, '_> {
             is_definition: true,
             max_tokens: BODY_TOKENS,
         };
-        let mut seen = HashSet::new();
+        let (mut seen, its_tests) = (HashSet::new(), self.tests_failing_in(place)?);
         let offer = self.rounds(MOST_ROUNDS, |guide, round| {
             guide.doing(format!("Writing candidates ({} so far)", seen.len()));
             for code in by_agreement(guide.fill(&blank, SAMPLES, round)?, |_| 0.0) {
@@ -67,7 +68,7 @@ impl Guide<'_, '_> {
                 }
                 let filled = Edit::new(heading..body.end, code).apply(text).unwrap_or_default();
                 let Some(filled) = guide.sound(path, filled)? else { continue };
-                if let Some(offer) = guide.passing(place, &Patch::from([(path.clone(), filled)]))? {
+                if let Some(offer) = guide.passing(&its_tests, &Patch::from([(path.clone(), filled)]))? {
                     return Ok(Some(offer));
                 }
             }
@@ -76,19 +77,21 @@ impl Guide<'_, '_> {
         offer.map_or_else(|| self.gave_up(&place.region), Ok)
     }
 
-    /// The tests that failed in the stub must pass.
-    fn passing(&mut self, stub: &Place, patch: &Patch) -> Guided<Option<Offer>> {
+    fn tests_failing_in(&mut self, stub: &Place) -> Guided<Vec<TestId>> {
+        let Region { path, lines, name, .. } = &stub.region;
+        let touched = self.files.changes(&Patch::from([(path.clone(), format!("{}\n", stub.source.text))]));
+        let is_its = |failure: &Failure| {
+            failure.frames.iter().any(|frame| frame.path == *path && lines.contains(&frame.line))
+                || failure.detail.contains(name)
+        };
+        let failures = self.means.trials.old_failures(&touched.unwrap_or_default(), self.means.cancel)?;
+        Ok(failures.into_iter().filter(is_its).map(|failure| failure.id).collect())
+    }
+
+    fn passing(&mut self, tests: &[TestId], patch: &Patch) -> Guided<Option<Offer>> {
         if let Some(screening) = self.screened(patch)? {
-            let is_its = |failure: &&kinglet_workspace::runner::Failure| {
-                failure
-                    .frames
-                    .iter()
-                    .any(|frame| frame.path == stub.region.path && stub.region.lines.contains(&frame.line))
-                    || failure.detail.contains(&stub.region.name)
-            };
-            let unmet =
-                screening.before.failures.iter().filter(is_its).find(|failure| !screening.after.passes(&failure.id));
-            if let Some(why) = screening.broken().or(unmet.map(|failure| format!("failed {}", failure.id))) {
+            let unmet = tests.iter().find(|test| !screening.after.passes(test));
+            if let Some(why) = screening.broken().or(unmet.map(|test| format!("failed {test}"))) {
                 return Ok(self.means.trials.reject(why));
             }
         }

@@ -1,7 +1,7 @@
 //! Runs the project's checks and tests on candidates, and keeps count of why they were rejected.
 
 use kinglet_model::Cancel;
-use kinglet_workspace::runner::{Report, Run, TestId, Tester};
+use kinglet_workspace::runner::{Failure, Report, Run, TestId, Tester};
 use kinglet_workspace::{ChangeSet, ProjectPath, Workspace, WorkspaceError};
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -77,6 +77,19 @@ impl<'g, 'w> Trials<'g, 'w> {
             self.tester = Some((path.extension(), (self.testers)(path)));
         }
         self.tester.as_mut().map(|(_, tester)| tester)
+    }
+
+    /// What fails already, of the tests that `changes` affect. Unlike a quick run, this keeps their tracebacks.
+    pub(super) fn old_failures(
+        &mut self,
+        changes: &ChangeSet,
+        cancel: &Cancel,
+    ) -> Result<Vec<Failure>, WorkspaceError> {
+        let (affected, time) = (affected_tests(self.workspace, changes)?, Some(self.time));
+        let Some(Ok(tester)) = self.tester(changes) else { return Ok(Vec::new()) };
+        let tests =
+            Vec::from_iter(affected.iter().filter_map(|path| Some(TestId(path.within(tester.folder())?.to_string()))));
+        Ok(tester.run(&ChangeSet::default(), Run { tests: &tests, time, quick: false }, cancel)?.failures)
     }
 
     /// `None` if no tests can run.
