@@ -47,6 +47,11 @@ impl Screening {
     }
 }
 
+/// Those of `files` that are in the tester's folder, as it names them.
+fn test_ids<'p>(tester: &Tester, files: impl IntoIterator<Item = &'p ProjectPath>) -> Vec<TestId> {
+    files.into_iter().filter_map(|path| Some(TestId(path.within(tester.folder())?.to_string()))).collect()
+}
+
 impl<'g, 'w> Trials<'g, 'w> {
     /// `time` is for one run.
     pub fn new(workspace: &'w Workspace, testers: Testers<'g, 'w>, time: Duration) -> Self {
@@ -87,8 +92,7 @@ impl<'g, 'w> Trials<'g, 'w> {
     ) -> Result<Vec<Failure>, WorkspaceError> {
         let (affected, time) = (affected_tests(self.workspace, changes)?, Some(self.time));
         let Some(Ok(tester)) = self.tester(changes) else { return Ok(Vec::new()) };
-        let tests =
-            Vec::from_iter(affected.iter().filter_map(|path| Some(TestId(path.within(tester.folder())?.to_string()))));
+        let tests = test_ids(tester, &affected);
         Ok(tester.run(&ChangeSet::default(), Run { tests: &tests, time, quick: false }, cancel)?.failures)
     }
 
@@ -99,9 +103,8 @@ impl<'g, 'w> Trials<'g, 'w> {
             return Ok(None);
         }
         let Some((_, Ok(tester))) = &mut self.tester else { return Ok(None) };
-        let id = |path: &ProjectPath| Some(TestId(path.within(tester.folder())?.to_string()));
-        let tests = Vec::from_iter(affected.iter().filter_map(id));
-        let old = Vec::from_iter(affected.iter().filter(|path| path.under(root).exists()).filter_map(id));
+        let tests = test_ids(tester, &affected);
+        let old = test_ids(tester, affected.iter().filter(|path| path.under(root).exists()));
         // With only new files to run, there is nothing to compare but the whole suite.
         let tests = if old.is_empty() { Vec::new() } else { tests };
         if !self.baselines.contains_key(&old) {
