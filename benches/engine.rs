@@ -25,7 +25,7 @@ fn main() -> Result<()> {
     let options =
         LoadOptions { window: 4096, threads: None, unload_after: Duration::from_secs(600), prompt_cache: None };
     let started = Instant::now();
-    let mut model = store.load(names.first().ok_or("give a model's name")?, &options, &Cancel::new())?;
+    let mut model = store.start_loading(names.first().ok_or("give a model's name")?, &options)?(&Cancel::new())?;
     println!("{} on {}, loaded in {:.1?}", model.info().name, model.info().runner, started.elapsed());
 
     let mut speeds: BTreeMap<&str, Vec<f64>> = BTreeMap::new();

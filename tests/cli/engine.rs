@@ -21,9 +21,7 @@ fn alone() -> MutexGuard<'static, ()> {
 fn load_with(free_memory: fn() -> u64, unload_after: Duration) -> Result<Box<dyn Model>, ModelError> {
     let launcher = Launcher { program: KINGLET.into(), free_memory, detach: |_| {} };
     let options = LoadOptions { window: 1024, threads: Some(1), unload_after, prompt_cache: None };
-    LocalStore { hub: HubSettings::from_environment(), launcher }.load(
-        MODEL.to_str().unwrap(),
-        &options,
+    LocalStore { hub: HubSettings::from_environment(), launcher }.start_loading(MODEL.to_str().unwrap(), &options)?(
         &Cancel::new(),
     )
 }
@@ -134,10 +132,22 @@ fn samples_differ_end_with_their_definition_and_begin_with_the_likeliest() {
     let prefill = "```python\ndef double(x):".to_owned();
     let request = ChatRequest { prefill, max_tokens: 80, ..asking("Write a function that doubles a number.") };
     let likeliest = chat(&mut *model, &request).text;
-    let sampling = Sampling { request: ChatRequest { temperature: 1.0, ..request }, count: 8, depth: Some(0) };
+    let sampling = Sampling {
+        request: ChatRequest { temperature: 1.0, ..request },
+        count: 8,
+        depth: Some(0),
+        time: None,
+        banned: Vec::new(),
+    };
     let samples = model.scorer().unwrap().sample(&sampling, &Cancel::new()).unwrap();
     assert!(likeliest.starts_with(&samples[0].text) && samples.iter().any(|it| it.text != samples[0].text));
     assert!(samples.iter().flat_map(|it| it.text.lines().skip(1)).all(|line| line.is_empty() || line.starts_with(' ')));
+
+    let banned = Sampling { banned: vec![" return".to_owned(), "return".to_owned()], ..sampling.clone() };
+    let others = model.scorer().unwrap().sample(&banned, &Cancel::new()).unwrap();
+    assert!(samples[0].text.contains(" return ") && others.iter().all(|it| !it.text.contains(" return x")));
+    let hurried = Sampling { time: Some(Duration::ZERO), ..sampling };
+    assert_eq!(model.scorer().unwrap().sample(&hurried, &Cancel::new()).unwrap(), []);
 }
 
 #[test]
@@ -151,7 +161,7 @@ fn a_fixed_prompt_comes_back_from_disk_and_a_damaged_one_is_read_again() {
     let request = ChatRequest { prefill: "The password is".into(), ..asking("What is the password?") };
     let request = ChatRequest { messages: [vec![fixed], request.messages].concat(), ..request };
     let reply = || {
-        let mut model = store.load(MODEL.to_str().unwrap(), &options, &Cancel::new()).unwrap();
+        let mut model = store.start_loading(MODEL.to_str().unwrap(), &options).unwrap()(&Cancel::new()).unwrap();
         chat(&mut *model, &request).text
     };
     let first = reply();

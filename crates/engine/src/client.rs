@@ -2,8 +2,8 @@
 //! when the last one was unloaded or died.
 
 use kinglet_model::{
-    Branch, Cancel, ChatEvent, ChatRequest, Fork, Model, ModelError, ModelInfo, Passage, Reply, Sample, Sampling,
-    ScoredToken, Scorer,
+    Branch, Cancel, ChatEvent, ChatRequest, Fork, Loading, Model, ModelError, ModelInfo, Passage, Reply, Sample,
+    Sampling, ScoredToken, Scorer,
 };
 use std::io::{BufRead, BufReader};
 use std::process::{Child, ChildStderr, ChildStdin, Command, Stdio};
@@ -24,9 +24,12 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn start(launcher: Launcher, load: Load, cancel: &Cancel) -> Result<Self, ModelError> {
-        let (worker, info) = Worker::start(&launcher, &load, cancel)?;
-        Ok(Self { launcher, load, info, worker: Some(worker) })
+    pub fn start(launcher: Launcher, load: Load) -> Result<Loading, ModelError> {
+        let worker = Worker::start(&launcher, &load)?;
+        Ok(Box::new(move |cancel| {
+            let (worker, info) = worker.loaded(&load, cancel)?;
+            Ok(Box::new(Self { launcher, load, info, worker: Some(worker) }))
+        }))
     }
 
     fn call(
@@ -49,7 +52,7 @@ impl Engine {
             }
         }
         self.load.free_memory = (self.launcher.free_memory)();
-        let (mut worker, info) = Worker::start(&self.launcher, &self.load, cancel)?;
+        let (mut worker, info) = Worker::start(&self.launcher, &self.load)?.loaded(&self.load, cancel)?;
         self.info = info;
         match worker.call(request, cancel, on_event) {
             Some(result) => {
@@ -138,7 +141,7 @@ struct Worker {
 }
 
 impl Worker {
-    fn start(launcher: &Launcher, load: &Load, cancel: &Cancel) -> Result<(Self, ModelInfo), ModelError> {
+    fn start(launcher: &Launcher, load: &Load) -> Result<Self, ModelError> {
         let mut command = Command::new(&launcher.program);
         command.arg(crate::WORKER_ARGUMENT);
         // Every token sweeps all the weights, so with small pages much of the time goes on finding them.
@@ -160,15 +163,21 @@ impl Worker {
         });
         let log = Some(thread::spawn(move || first_complaint(errors)));
         let mut worker = Self { child, input, responses, log, abandoned: 0 };
-        match worker.call(load, cancel, &mut |_| {}) {
-            Some(Ok(Response::Loaded(info))) => Ok((worker, info)),
+        // A child that is gone shows as that when it is waited for.
+        let _ = wire::send(&mut worker.input, load);
+        Ok(worker)
+    }
+
+    fn loaded(mut self, load: &Load, cancel: &Cancel) -> Result<(Self, ModelInfo), ModelError> {
+        match self.response(cancel, &mut |_| {}) {
+            Some(Ok(Response::Loaded(info))) => Ok((self, info)),
             Some(Ok(_)) => Err(out_of_turn()),
             Some(Err(ModelError::Corrupt { path, cause })) => {
-                Err(ModelError::Corrupt { path, cause: worker.complaint().unwrap_or(cause) })
+                Err(ModelError::Corrupt { path, cause: self.complaint().unwrap_or(cause) })
             }
             Some(Err(error)) => Err(error),
             None => {
-                Err(ModelError::crashed(format!("{}, while loading {}", worker.cause_of_death(), load.path.display())))
+                Err(ModelError::crashed(format!("{}, while loading {}", self.cause_of_death(), load.path.display())))
             }
         }
     }
@@ -180,11 +189,19 @@ impl Worker {
     /// `None` when the child is gone.
     fn call(
         &mut self,
-        request: &impl serde::Serialize,
+        request: &Request,
         cancel: &Cancel,
         on_event: &mut dyn FnMut(ChatEvent),
     ) -> Option<Result<Response, ModelError>> {
         wire::send(&mut self.input, request).ok()?;
+        self.response(cancel, on_event)
+    }
+
+    fn response(
+        &mut self,
+        cancel: &Cancel,
+        on_event: &mut dyn FnMut(ChatEvent),
+    ) -> Option<Result<Response, ModelError>> {
         loop {
             if cancel.is_cancelled() {
                 self.abandoned += 1;

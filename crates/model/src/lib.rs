@@ -19,7 +19,7 @@ pub use error::{Fault, ModelError, Until};
 pub use host::{Address, Api, Host, Reach};
 pub use score::{Alternative, Branch, Fork, Passage, Sample, Sampling, ScoredToken, Scorer, block_end};
 pub use secret::Secret;
-pub use store::{Listing, LoadOptions, ModelStore, PullProgress, PullStage};
+pub use store::{Listing, LoadOptions, Loading, ModelStore, PullProgress, PullStage};
 pub use thoughts::ThoughtSplitter;
 pub use tokens::{estimate_prompt, estimate_request, estimate_tokens};
 pub use tokio_util::sync::CancellationToken as Cancel;

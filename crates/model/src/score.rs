@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
+use std::time::Duration;
 
 use crate::{Cancel, ChatRequest, Message, ModelError};
 
@@ -53,6 +54,10 @@ pub struct Sampling {
     pub count: usize,
     /// If given, a reply ends with the definition whose heading is indented by this much.
     pub depth: Option<usize>,
+    /// If given, replies that have not ended after writing for this long are dropped.
+    pub time: Option<Duration>,
+    /// Tokens that no reply may have.
+    pub banned: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

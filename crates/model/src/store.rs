@@ -16,8 +16,12 @@ pub trait ModelStore {
     /// Deletes a model or its unfinished download, and returns the bytes freed.
     fn remove(&self, name: &str) -> Result<u64, ModelError>;
 
-    fn load(&self, name: &str, options: &LoadOptions, cancel: &Cancel) -> Result<Box<dyn Model>, ModelError>;
+    /// Returns at once, so that other work can go on meanwhile.
+    fn start_loading(&self, name: &str, options: &LoadOptions) -> Result<Loading, ModelError>;
 }
+
+/// Waits for a model that is being loaded. Dropping it abandons that.
+pub type Loading = Box<dyn FnOnce(&Cancel) -> Result<Box<dyn Model>, ModelError>>;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Listing {

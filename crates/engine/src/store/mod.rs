@@ -7,7 +7,7 @@ mod source;
 
 pub use hub::HubSettings;
 
-use kinglet_model::{Cancel, Listing, LoadOptions, Model, ModelError, ModelStore, PullProgress, PullStage};
+use kinglet_model::{Cancel, Listing, LoadOptions, Loading, ModelError, ModelStore, PullProgress, PullStage};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -270,7 +270,7 @@ impl ModelStore for LocalStore {
         Ok(bytes)
     }
 
-    fn load(&self, name: &str, options: &LoadOptions, cancel: &Cancel) -> Result<Box<dyn Model>, ModelError> {
+    fn start_loading(&self, name: &str, options: &LoadOptions) -> Result<Loading, ModelError> {
         // Spinning threads that share a core slow each other; `num_cpus::get` knows of quotas.
         let cores = num_cpus::get_physical().min(num_cpus::get());
         let load = Load {
@@ -282,6 +282,6 @@ impl ModelStore for LocalStore {
             unload_after: options.unload_after,
             prompt_cache: options.prompt_cache.clone(),
         };
-        Ok(Box::new(Engine::start(self.launcher.clone(), load, cancel)?))
+        Engine::start(self.launcher.clone(), load)
     }
 }

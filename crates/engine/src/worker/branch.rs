@@ -9,6 +9,9 @@ use super::prompt::Prompter;
 use super::score::{Distribution, Tokenised};
 
 const MOST_TOKENS: usize = 32;
+/// Each step costs nearly as much for a few branches as for many, so the last few get only this far.
+const STRAGGLERS: usize = 3;
+const STRAGGLER_TOKENS: usize = 14;
 
 struct Growing {
     fork: usize,
@@ -65,7 +68,11 @@ fn grow(
             let bytes = prompter.piece(next);
             growing.push(Growing { fork: index, sequence, start, length: 0, next, bytes, logprob: 0.0 });
         }
-        if growing.is_empty() {
+        if growing.is_empty()
+            || (forks.len() > STRAGGLERS * 2
+                && growing.len() <= STRAGGLERS
+                && growing.iter().all(|it| it.length >= STRAGGLER_TOKENS))
+        {
             return Ok(branches);
         }
         ModelError::check(cancel)?;

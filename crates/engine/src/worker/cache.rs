@@ -14,17 +14,21 @@ pub const BATCH_TOKENS: usize = 64;
 pub const BRANCHES: usize = 16;
 /// The conversation's, and four for side work.
 pub const LANES: usize = 5;
-pub const SEQUENCES: usize = LANES + BRANCHES;
+pub const SEQUENCES: usize = LANES + BRANCHES + 1;
+/// On x86, ggml multiplies this many tokens at once, for less than it takes over ten to fifteen.
+const TILE: usize = 16;
+pub const MOST_PADDING: usize = if cfg!(target_arch = "x86_64") { 6 } else { 0 };
 
 /// One of llama.cpp's sequences: a lane, or above those a branch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Sequence(usize);
 
 const CONVERSATION: Sequence = Sequence(0);
+const PADDING: Sequence = Sequence(LANES + BRANCHES);
 
 impl Sequence {
     pub fn branches() -> impl Iterator<Item = Self> {
-        (LANES..SEQUENCES).map(Self)
+        (LANES..LANES + BRANCHES).map(Self)
     }
 }
 
@@ -189,7 +193,15 @@ impl<'model> Cache<'model> {
         for Step { sequence, position, token, keep_logits } in steps {
             batch.add(token, position as i32, &[sequence.0 as i32], keep_logits).map_err(ModelError::crashed)?;
         }
-        self.context.decode(&mut batch).map_err(|error| {
+        let padding = (TILE - batch.n_tokens() as usize % TILE) % TILE;
+        for position in (0..padding).filter(|_| padding <= MOST_PADDING && self.can_rewind) {
+            batch.add(LlamaToken(0), position as i32, &[PADDING.0 as i32], false).map_err(ModelError::crashed)?;
+        }
+        let decoded = self.context.decode(&mut batch);
+        if self.can_rewind {
+            self.forget(PADDING, 0);
+        }
+        decoded.map_err(|error| {
             self.context.clear_kv_cache();
             self.lanes = Default::default();
             ModelError::crashed(error)

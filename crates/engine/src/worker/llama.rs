@@ -12,7 +12,7 @@ use std::ffi::{CStr, c_char, c_void};
 use std::io::Write;
 use std::num::NonZeroU32;
 
-use super::cache::{BATCH_TOKENS, LANES, SEQUENCES};
+use super::cache::{BATCH_TOKENS, LANES, MOST_PADDING, SEQUENCES};
 use crate::sizing::{self, CacheShape, CacheType};
 use crate::wire::Load;
 
@@ -49,7 +49,7 @@ impl Weights {
         };
         let can_branch = !self.model.is_recurrent() && !self.model.is_hybrid();
         let params = LlamaContextParams::default()
-            .with_n_ctx(NonZeroU32::new(plan.window as u32))
+            .with_n_ctx(NonZeroU32::new((plan.window + MOST_PADDING) as u32))
             .with_n_batch(BATCH_TOKENS as u32)
             .with_n_ubatch(BATCH_TOKENS as u32)
             .with_n_seq_max(if can_branch { SEQUENCES } else { LANES } as u32)
