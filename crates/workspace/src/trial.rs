@@ -20,15 +20,24 @@ pub struct TrialTree<'a> {
     cache: PathBuf,
     journal: Option<Journal<'a>>,
     applied: ChangeSet,
-    _lock: places::Lock,
+    /// A spare goes by that of the tree that it was made for.
+    _lock: Option<places::Lock>,
 }
 
 impl<'a> TrialTree<'a> {
     pub fn copy(workspace: &'a Workspace, cancel: &Cancel) -> Result<Self, WorkspaceError> {
-        let mut tree = Self::prepare(workspace)?;
-        tree.root = tree.cache.join("copy").join(workspace.root().file_name().unwrap_or_default());
-        scratch::copy(workspace, &tree.root, cancel)?;
-        Ok(tree)
+        Self::prepare(workspace)?.filled(cancel)
+    }
+
+    /// Another copy, which must be dropped before this tree.
+    pub(crate) fn spare(&self, number: usize, cancel: &Cancel) -> Result<Self, WorkspaceError> {
+        Self::empty(self.workspace, self.cache.join("spares").join(number.to_string()), None)?.filled(cancel)
+    }
+
+    fn filled(mut self, cancel: &Cancel) -> Result<Self, WorkspaceError> {
+        self.root = self.cache.join("copy").join(self.workspace.root().file_name().unwrap_or_default());
+        scratch::copy(self.workspace, &self.root, cancel)?;
+        Ok(self)
     }
 
     pub fn in_place(workspace: &'a Workspace, _: InPlacePermit) -> Result<Self, WorkspaceError> {
@@ -39,10 +48,14 @@ impl<'a> TrialTree<'a> {
 
     fn prepare(workspace: &'a Workspace) -> Result<Self, WorkspaceError> {
         let cache = workspace.places.project_cache(workspace.root());
-        let _lock = places::lock(&cache)?;
+        let _lock = Some(places::lock(&cache)?);
         let cache = dunce::canonicalize(&cache).map_err(WorkspaceError::io(&cache))?;
         clear(&cache);
         sweep_other_projects(&cache);
+        Self::empty(workspace, cache, _lock)
+    }
+
+    fn empty(workspace: &'a Workspace, cache: PathBuf, _lock: Option<places::Lock>) -> Result<Self, WorkspaceError> {
         for folder in ["tmp", "build"].map(|name| cache.join(name)) {
             fs::create_dir_all(&folder).map_err(WorkspaceError::io(&folder))?;
         }
@@ -131,7 +144,7 @@ impl Drop for TrialTree<'_> {
 }
 
 fn clear(cache: &Path) {
-    for name in ["copy", "tmp"] {
+    for name in ["copy", "tmp", "spares"] {
         let _ = fs::remove_dir_all(cache.join(name));
     }
 }

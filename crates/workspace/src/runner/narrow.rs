@@ -67,6 +67,13 @@ pub fn with_arguments(line: &str, arguments: &[String]) -> String {
     arguments.iter().fold(line.to_owned(), |line, argument| format!("{line} {}", quote(argument)))
 }
 
+/// Node's runner starts a second process for each file, so one file is run twice as fast by itself.
+pub fn without_node_runner(line: &str, selection: &[String]) -> Option<String> {
+    let is_plain =
+        line.strip_prefix("node --test").is_some_and(|paths| !paths.starts_with('-') && !paths.contains(" -"));
+    (is_plain && selection.len() == 1).then(|| with_arguments("node", selection))
+}
+
 #[cfg(all(test, unix))]
 mod tests {
     use super::*;

@@ -6,17 +6,17 @@ use tokio_util::sync::CancellationToken as Cancel;
 use super::coverage::{self, Coverage};
 use super::detect::{self, PYTEST, PYTHON};
 use super::narrow::{self, Framework};
-use super::parse::{self, Locator};
-use super::warm::{COVERAGE_OPTION, WarmPytest};
+use super::parse;
+use super::station::{Job, Station};
+use super::warm::{COVERAGE_OPTION, Kept};
 use super::{Report, Suite, TestId};
 use crate::platform::{self, quote};
-use crate::{ChangeSet, Ending, Limits, Outcome, ProjectPath, RunPermit, Shell, TrialTree, WorkspaceError};
+use crate::{ChangeSet, Ending, Limits, Outcome, ProjectPath, RunPermit, TrialTree, WorkspaceError};
 
 const LONGEST_RUN: Duration = Duration::from_secs(60 * 60);
 const LEAST_MEMORY: u64 = 256 << 20;
-/// Undoes project options that hide failures or stop at the first. A command line still wins.
-const PYTEST_OPTIONS: &str = "-rfE --verbosity=0 --tb=short --color=no --maxfail=0 --continue-on-collection-errors";
-const PYTEST_CACHE_ELSEWHERE: &str = "-o cache_dir=$TMPDIR/pytest-cache";
+const MOST_SPARES: usize = 3;
+const MEMORY_FOR_A_SPARE: u64 = 512 << 20;
 const PYTHON_PROBE: &str =
     "import sys, importlib.util as u; print('python', u.find_spec('pytest') is not None, sys.executable)";
 
@@ -38,14 +38,13 @@ pub struct Run<'a> {
 }
 
 pub struct Tester<'a> {
-    // Before `tree`, so that the server is gone when the tree is removed.
-    warm: Option<WarmPytest>,
-    tree: TrialTree<'a>,
-    shell: Shell,
+    /// Further copies, in which quick runs go on side by side.
+    spares: Vec<Station<'a>>,
+    main: Station<'a>,
     suite: Suite,
     python: String,
-    locator: Locator,
     limits: TestLimits,
+    kept: Kept,
     takes_shortcuts: bool,
     narrows: bool,
 }
@@ -58,24 +57,10 @@ impl<'a> Tester<'a> {
         limits: TestLimits,
         cancel: &Cancel,
     ) -> Result<Self, WorkspaceError> {
-        let mut shell = tree.shell(&suite.folder, permit);
-        let inherited = |name| std::env::var_os(name).unwrap_or_default();
-        let tools = suite.folder.ancestors().map(|folder| folder.under(tree.root()).join("node_modules/.bin"));
-        let tools: Vec<_> =
-            tools.filter(|folder| folder.exists()).chain(std::env::split_paths(&inherited("PATH"))).collect();
-        let cache = if tree.is_copy() { "" } else { PYTEST_CACHE_ELSEWHERE };
-        shell.environment.extend([
-            ("PATH", std::env::join_paths(tools).unwrap_or_else(|_| inherited("PATH"))),
-            ("PYTEST_ADDOPTS", format!("{} {PYTEST_OPTIONS} {cache}", inherited("PYTEST_ADDOPTS").display()).into()),
-            ("PYTHONDONTWRITEBYTECODE", if tree.is_copy() { "" } else { "1" }.into()),
-            ("PYTHONUNBUFFERED", "1".into()),
-            // Keeps jest and vitest from watching, and from writing snapshots.
-            ("CI", "true".into()),
-        ]);
-        let locator = Locator::new(tree.root(), &suite.folder, tree.workspace.files()?);
         let python = detect::python_launcher(tree.workspace, &suite.folder);
+        let (main, spares) = (Station::new(tree, &suite.folder, permit)?, Vec::new());
         let mut tester =
-            Self { warm: None, tree, shell, suite, python, locator, limits, takes_shortcuts: true, narrows: true };
+            Self { spares, main, suite, python, limits, kept: Kept::Session, takes_shortcuts: true, narrows: true };
         if tester.suite.test.contains(PYTHON) {
             tester.find_python(cancel)?;
         }
@@ -84,8 +69,8 @@ impl<'a> Tester<'a> {
 
     /// Looks behind launchers and shims, and falls back to unittest for a project written for it.
     fn find_python(&mut self, cancel: &Cancel) -> Result<(), WorkspaceError> {
-        let workspace = self.tree.workspace;
-        let mut in_project = self.tree.shell(&self.suite.folder, self.shell.permit.clone());
+        let workspace = self.main.tree.workspace;
+        let mut in_project = self.main.tree.shell(&self.suite.folder, self.main.launcher.shell.permit.clone());
         in_project.directory = self.suite.folder.under(workspace.root());
         let probe =
             in_project.run(&format!("{} -c {}", self.python, quote(PYTHON_PROBE)), self.run_limits(None), cancel)?;
@@ -101,7 +86,7 @@ impl<'a> Tester<'a> {
             };
             if mention("unittest") && !mention("pytest") {
                 let plain_folder = ["tests", "test"].into_iter().find(|name| {
-                    let folder = self.shell.directory.join(name);
+                    let folder = self.main.launcher.shell.directory.join(name);
                     folder.is_dir() && !folder.join("__init__.py").exists()
                 });
                 let start = plain_folder.map_or(String::new(), |name| format!(" discover -s {name}"));
@@ -121,7 +106,7 @@ impl<'a> Tester<'a> {
     }
 
     pub fn works_on_copy(&self) -> bool {
-        self.tree.is_copy()
+        self.main.tree.is_copy()
     }
 
     pub fn limits(&self) -> TestLimits {
@@ -133,34 +118,120 @@ impl<'a> Tester<'a> {
     }
 
     pub fn permit(&self) -> &RunPermit {
-        &self.shell.permit
+        &self.main.launcher.shell.permit
     }
 
     pub fn set_permit(&mut self, permit: RunPermit) {
-        self.warm = None;
-        self.shell.permit = permit;
+        (self.spares, self.main.launcher.warm) = (Vec::new(), None);
+        self.main.launcher.shell.permit = permit;
     }
 
     /// Gives up one way in which quick runs differ from the user's own; false when none is left.
     pub fn be_more_faithful(&mut self) -> bool {
-        self.warm = None;
-        std::mem::take(&mut self.takes_shortcuts) || std::mem::take(&mut self.narrows)
+        (self.spares, self.main.launcher.warm) = (Vec::new(), None);
+        self.keep_less() || std::mem::take(&mut self.takes_shortcuts) || std::mem::take(&mut self.narrows)
+    }
+
+    /// Whether quick runs share a test session, which a suite may not bear.
+    pub fn shares_session(&self) -> bool {
+        self.is_warm() && self.kept == Kept::Session
+    }
+
+    fn keep_less(&mut self) -> bool {
+        self.is_warm() && std::mem::replace(&mut self.kept, Kept::Imports) == Kept::Session
+    }
+
+    fn is_warm(&self) -> bool {
+        cfg!(unix) && self.takes_shortcuts && self.suite.test == PYTEST
     }
 
     pub fn run(&mut self, changes: &ChangeSet, run: Run, cancel: &Cancel) -> Result<Report, WorkspaceError> {
-        self.tree.set(changes)?;
-        let limits = self.run_limits(run.time);
-        let quick = run.quick && self.takes_shortcuts;
-        let direct = self.suite.script.as_ref().filter(|_| self.takes_shortcuts).unwrap_or(&self.suite.test);
+        self.main.tree.set(changes)?;
+        let ((job, narrowed), limits) = (self.job(run), self.run_limits(run.time));
+        Ok(parse::report(self.main.launcher.run(&job, limits, cancel)?, narrowed, &self.main.locator))
+    }
+
+    /// With whether it runs only some of the tests.
+    fn job(&self, run: Run) -> (Job, bool) {
+        let (quick, direct) = (run.quick && self.takes_shortcuts, self.direct_command());
         let framework = Framework::of(direct).filter(|_| self.narrows);
         let selection = framework.map_or(Vec::new(), |framework| framework.arguments(run.tests));
-        let outcome = if quick && cfg!(unix) && self.suite.test == PYTEST {
-            self.run_warm(&selection, limits, cancel)?
+        let narrowed = !selection.is_empty();
+        let job = if quick && self.is_warm() {
+            self.warm_job(selection)
+        } else if let Some(line) = narrow::without_node_runner(direct, &selection).filter(|_| quick && cfg!(unix)) {
+            // Reading further certificates can take Node longer than the test does.
+            Job::Line(format!("{} exec {line}", if self.permit().has_network() { "" } else { "NODE_EXTRA_CA_CERTS=" }))
         } else {
-            let line = if quick || !selection.is_empty() { direct } else { &self.suite.test };
-            self.shell.run(&narrow::with_arguments(&line.replace(PYTHON, &self.python), &selection), limits, cancel)?
+            let line = if quick || narrowed { direct } else { &self.suite.test };
+            Job::Line(narrow::with_arguments(&line.replace(PYTHON, &self.python), &selection))
         };
-        Ok(parse::report(outcome, !selection.is_empty(), &self.locator))
+        (job, narrowed)
+    }
+
+    fn warm_job(&self, arguments: Vec<String>) -> Job {
+        Job::WarmPytest { python: self.python.clone(), kept: self.kept, arguments }
+    }
+
+    fn direct_command(&self) -> &str {
+        self.suite.script.as_ref().filter(|_| self.takes_shortcuts).unwrap_or(&self.suite.test)
+    }
+
+    /// How many changes [`Self::run_each`] takes at once.
+    pub fn width(&self) -> usize {
+        1 + self.spares.len()
+    }
+
+    /// Adds a copy for each further core, if the runner uses one core and builds nothing. They are kept only if
+    /// `run`, in all of them at once, goes as it does alone.
+    pub fn widen(&mut self, run: Run, cancel: &Cancel) -> Result<(), WorkspaceError> {
+        let is_light = matches!(
+            Framework::of(self.direct_command()),
+            Some(Framework::Pytest | Framework::Unittest | Framework::Node)
+        );
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let count = (cores - 1).min(MOST_SPARES).min((platform::free_memory() / MEMORY_FOR_A_SPARE) as usize);
+        if !is_light || !self.works_on_copy() || self.permit().has_network() || count == 0 {
+            return Ok(());
+        }
+        for number in 0..count {
+            self.spares.push(Station::new(
+                self.main.tree.spare(number, cancel)?,
+                &self.suite.folder,
+                self.permit().clone(),
+            )?);
+        }
+        let (unchanged, gist) =
+            (ChangeSet::default(), |report: &Report| (report.finished(), report.passed, report.failing()));
+        let alone = self.run(&unchanged, run, cancel)?;
+        let together = self.run_each(&vec![&unchanged; self.width()], run, cancel)?;
+        if !alone.finished() || together.iter().any(|report| gist(report) != gist(&alone)) {
+            self.spares.clear();
+        }
+        Ok(())
+    }
+
+    pub fn run_each(
+        &mut self,
+        changes: &[&ChangeSet],
+        run: Run,
+        cancel: &Cancel,
+    ) -> Result<Vec<Report>, WorkspaceError> {
+        let ((job, narrowed), mut limits) = (self.job(run), self.run_limits(run.time));
+        limits.memory_bytes /= if self.limits.memory_bytes.is_none() { changes.len().max(1) as u64 } else { 1 };
+        std::thread::scope(|scope| {
+            let mut running = Vec::new();
+            for (Station { launcher, tree, locator }, changes) in
+                [&mut self.main].into_iter().chain(&mut self.spares).zip(changes)
+            {
+                tree.set(changes)?;
+                let (job, locator) = (&job, &*locator);
+                running.push(
+                    scope.spawn(move || Ok(parse::report(launcher.run(job, limits, cancel)?, narrowed, locator))),
+                );
+            }
+            running.into_iter().map(|run| run.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        })
     }
 
     /// Of the unchanged project, from `failing` and the tests `among` which they stand, or all if none are given.
@@ -172,15 +243,16 @@ impl<'a> Tester<'a> {
         time: Duration,
         cancel: &Cancel,
     ) -> Result<Coverage, WorkspaceError> {
-        self.tree.set(&ChangeSet::default())?;
-        let (limits, reports) = (self.run_limits(Some(time)), self.tree.temporary().join("coverage"));
+        self.main.tree.set(&ChangeSet::default())?;
+        let (limits, reports) = (self.run_limits(Some(time)), self.main.tree.temporary().join("coverage"));
         let direct = self.suite.script.clone().unwrap_or_else(|| self.suite.test.clone());
         if cfg!(unix) && self.suite.test == PYTEST {
             for tests in [failing, among] {
                 let arguments =
                     [vec![format!("{COVERAGE_OPTION}{}", reports.display())], Framework::Pytest.arguments(tests)]
                         .concat();
-                self.run_warm(&arguments, limits, cancel)?;
+                let job = self.warm_job(arguments);
+                self.main.launcher.run(&job, limits, cancel)?;
             }
             let report = reports.is_file().then(|| std::fs::read_to_string(&reports).ok()).flatten();
             return Ok(Coverage::of_pytest(&report.unwrap_or_default(), &self.suite.folder, failing));
@@ -192,24 +264,19 @@ impl<'a> Tester<'a> {
         let pattern =
             format!("--test --test-name-pattern {}", quote(&format!("^({})$", Vec::from_iter(names).join("|"))));
         let mut counts = |line: String, tests: &[TestId], name: &str| {
-            self.shell.environment.push(("NODE_V8_COVERAGE", reports.join(name).into()));
-            let outcome =
-                self.shell.run(&narrow::with_arguments(&line, &Framework::Node.arguments(tests)), limits, cancel);
-            self.shell.environment.pop();
-            outcome.map(|_| coverage::v8_counts(&reports.join(name), self.tree.root()))
+            self.main.launcher.shell.environment.push(("NODE_V8_COVERAGE", reports.join(name).into()));
+            let outcome = self.main.launcher.shell.run(
+                &narrow::with_arguments(&line, &Framework::Node.arguments(tests)),
+                limits,
+                cancel,
+            );
+            self.main.launcher.shell.environment.pop();
+            outcome.map(|_| coverage::v8_counts(&reports.join(name), self.main.tree.root()))
         };
         Ok(Coverage::of_runs(
             counts(direct.replacen("--test", &pattern, 1), failing, "failing")?,
             &counts(direct, among, "all")?,
         ))
-    }
-
-    fn run_warm(&mut self, arguments: &[String], limits: Limits, cancel: &Cancel) -> Result<Outcome, WorkspaceError> {
-        let options = ["-q", "--tb=no", "--assert=plain"].map(str::to_owned);
-        let server = self.warm.take().map_or_else(|| WarmPytest::start(&self.shell, &self.python), Ok)?;
-        let outcome;
-        (outcome, self.warm) = server.run(&[&options[..], arguments].concat(), limits, cancel)?;
-        Ok(outcome)
     }
 
     /// Each check that fails with `changes`, with its outcomes with them and with `baseline`.
@@ -223,8 +290,8 @@ impl<'a> Tester<'a> {
         for check in &self.suite.checks {
             let limits = self.run_limits(None);
             let mut run = |changes| {
-                self.tree.set(changes)?;
-                self.shell.run(&check.replace(PYTHON, &self.python), limits, cancel)
+                self.main.tree.set(changes)?;
+                self.main.launcher.shell.run(&check.replace(PYTHON, &self.python), limits, cancel)
             };
             let outcome = run(changes)?;
             if outcome.ending != Ending::Exited(0) {
