@@ -77,6 +77,11 @@ impl<'s, 'a> Git<'s, 'a> {
         self.run(&[&["diff", "--no-ext-diff", "--relative", "--cached", "--"], paths].concat())
     }
 
+    /// The changed lines alone, against HEAD.
+    pub fn uncommitted_lines(&self) -> Result<String, Stop> {
+        self.run(&["diff", "--no-ext-diff", "--no-textconv", "--relative", "--no-prefix", "--unified=0", "HEAD"])
+    }
+
     /// Against HEAD, with new files.
     pub fn working_diff(&self, paths: &[&str]) -> Result<String, Stop> {
         let tracked = match self.run(&["rev-parse", "--verify", "HEAD"]) {

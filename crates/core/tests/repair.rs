@@ -43,8 +43,9 @@ impl ModelStore for Scripted {
         Ok(0)
     }
 
-    fn load(&self, _: &str, _: &LoadOptions, _: &Cancel) -> Result<Box<dyn Model>, ModelError> {
-        Ok(Box::new(self.clone()))
+    fn start_loading(&self, _: &str, _: &LoadOptions) -> Result<Loading, ModelError> {
+        let model = self.clone();
+        Ok(Box::new(|_| Ok(Box::new(model))))
     }
 }
 
@@ -170,4 +171,12 @@ fn a_check_that_the_fix_breaks_is_reported() {
     let (code, settings) = ("def f(a, b):\n    return a - b\n", "checks = ['false', 'grep -q -e - lib.py']");
     let case = Case { code, assertions: &["f(2, 3) == 5"], settings, ..CASE };
     case.ends(Status::Done, "tried).\n`grep -q -e - lib.py` fails with this change", Some(&code.replace('-', "+")));
+}
+
+#[test]
+fn a_patch_that_switches_off_what_notices_the_fault_is_not_applied_unasked() {
+    let code = "def booked(n):\n    return [str(n), str(n).zfill(4), 'x'].count('y') + len(str(n))\n\n\
+        def audit(n):\n    problems = []\n    total = booked(n)\n    if total != 7919 * n:\n        problems.append('off')\n    return problems\n";
+    let case = Case { code, assertions: &["audit(3) == []"], settings: "[fix]\nseconds = 40", ..CASE };
+    case.ends(Status::NotAchieved, "may only hide a fault", None);
 }

@@ -20,6 +20,10 @@ pub struct Anatomy {
     pub lists: Vec<Vec<Span>>,
     /// Each call, with what could stand in for it: its only argument, or its receiver.
     pub calls: Vec<(Span, Span)>,
+    /// Each call's callee and its bracketed arguments.
+    pub invocations: Vec<(Span, Span)>,
+    /// What is assigned, returned or looped over.
+    pub results: Vec<Span>,
     /// Arguments, indexes, bounds and results: expressions that could be off by one.
     pub values: Vec<Span>,
     pub variables: Vec<Span>,
@@ -64,7 +68,14 @@ impl Anatomy {
             let is_bracketed = ["parenthesized_expression", "condition_clause"].contains(&condition.kind());
             self.conditions.push(condition.named_child(0).filter(|_| is_bracketed).unwrap_or(condition).byte_range());
         }
+        let is_assignment = ["assignment", "declarator", "let_declaration", "for_", "pair", "keyword_argument"];
+        if is_assignment.iter().any(|part| kind.contains(part)) {
+            self.results.extend(field("right").or(field("value")).map(|value| value.byte_range()));
+        } else if kind.starts_with("return_") {
+            self.results.extend(spans());
+        }
         if let Some(arguments) = field("arguments") {
+            self.invocations.push((node.start_byte()..arguments.start_byte(), arguments.byte_range()));
             let receiver = field("function").and_then(|callee| callee.named_child(0)).or(field("object"));
             let only_argument = arguments.named_child(0).filter(|_| arguments.named_child_count() == 1);
             self.calls
@@ -94,6 +105,14 @@ impl Anatomy {
         let before = &text[..span.start];
         let is_member = (before.ends_with('.') && !before.ends_with("..")) || before.ends_with("->");
         if is_member { &mut self.members } else { &mut self.variables }.push(span);
+    }
+
+    /// The items between `brackets`, as an invocation gives them.
+    pub fn arguments(&self, text: &str, brackets: &Span) -> &[Span] {
+        let inner = text.get(brackets.start + 1..brackets.end).unwrap_or_default();
+        let first = brackets.end - inner.trim_start().len();
+        let lists = self.lists.iter().filter(|items| items.first().is_some_and(|item| item.start == first));
+        lists.map(Vec::as_slice).next().unwrap_or_default()
     }
 
     pub fn is_prose(&self, offset: usize) -> bool {

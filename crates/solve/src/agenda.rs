@@ -2,10 +2,12 @@
 //! so a project with cheap tests tries many edits and one with slow tests asks the model first.
 
 use std::cmp::Ordering;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::time::Duration;
 
 use crate::patch::Edit;
+
+const DEMOTION: f32 = 0.1;
 
 pub struct Trial {
     pub site: usize,
@@ -66,8 +68,10 @@ struct Planned {
 }
 
 pub struct Agenda {
-    /// By chance. They all cost one test run.
-    trials: BinaryHeap<Ranked<Trial>>,
+    /// Each site's, by chance. They all cost one test run.
+    trials: BTreeMap<usize, BinaryHeap<Ranked<Trial>>>,
+    /// Sites that have proved less likely than they looked.
+    demoted: BTreeSet<usize>,
     steps: Vec<Planned>,
     trial_seconds: f32,
     /// The seconds that the model's steps took, and were expected to. It is taken to be slow until it proves otherwise.
@@ -76,12 +80,18 @@ pub struct Agenda {
 
 impl Agenda {
     pub fn new(trial_time: Duration) -> Self {
-        let trial_seconds = trial_time.as_secs_f32().max(0.01);
-        Self { trials: BinaryHeap::new(), steps: Vec::new(), trial_seconds, model_seconds: (2.0, 1.0) }
+        let trial_seconds = trial_time.as_secs_f32().max(0.005);
+        Self {
+            trials: BTreeMap::new(),
+            demoted: BTreeSet::new(),
+            steps: Vec::new(),
+            trial_seconds,
+            model_seconds: (4.0, 1.0),
+        }
     }
 
     pub fn add_trial(&mut self, trial: Trial, chance: f32) {
-        self.trials.push(Ranked(chance, trial));
+        self.trials.entry(trial.site).or_default().push(Ranked(chance, trial));
     }
 
     pub fn add_step(&mut self, site: usize, step: Step, chance: f32, cost: Cost) {
@@ -101,23 +111,36 @@ impl Agenda {
     pub fn next(&mut self) -> Option<Next> {
         let pace = self.model_seconds.0 / self.model_seconds.1;
         let seconds = |cost: Cost| cost.model_seconds * pace + cost.trials * self.trial_seconds;
-        let steps = self.steps.iter().enumerate().map(|(index, it)| Ranked(it.chance / seconds(it.cost), index));
-        let best_trial = self.trials.peek().map(|trial| trial.0 / self.trial_seconds);
+        let worth = |it: &Planned| it.chance * self.standing(it.site) / seconds(it.cost);
+        let steps = self.steps.iter().enumerate().map(|(index, it)| Ranked(worth(it), index));
+        let best_trial = self.likeliest(|_| true).map(|trial| trial.0 / self.trial_seconds);
         match steps.max().filter(|step| best_trial <= Some(step.0)) {
             Some(Ranked(_, index)) => {
                 let Planned { site, step, cost, .. } = self.steps.swap_remove(index);
                 Some(Next::Take(site, step, cost))
             }
-            None => self.trials.pop().map(|Ranked(chance, trial)| Next::Try(trial, chance)),
+            None => self.next_trial_at(|_| true).map(|(trial, chance)| Next::Try(trial, chance)),
         }
     }
 
-    /// Takes `site`'s likeliest trial out of turn.
-    pub fn next_trial_at(&mut self, site: usize) -> Option<(Trial, f32)> {
-        let mut trials = std::mem::take(&mut self.trials).into_sorted_vec();
-        let best = trials.iter().rposition(|trial| trial.1.site == site).map(|index| trials.remove(index));
-        self.trials = trials.into();
-        best.map(|Ranked(chance, trial)| (trial, chance))
+    pub fn demote(&mut self, site: usize) {
+        self.demoted.insert(site);
+    }
+
+    fn standing(&self, site: usize) -> f32 {
+        if self.demoted.contains(&site) { DEMOTION } else { 1.0 }
+    }
+
+    /// The chance and the site of the likeliest trial.
+    fn likeliest(&self, is_wanted: impl Fn(usize) -> bool) -> Option<Ranked<usize>> {
+        let sites = self.trials.iter().filter(|(site, _)| is_wanted(**site));
+        sites.filter_map(|(&site, trials)| Some(Ranked(trials.peek()?.0 * self.standing(site), site))).max()
+    }
+
+    /// Takes the likeliest trial at the wanted sites out of turn.
+    pub fn next_trial_at(&mut self, is_wanted: impl Fn(usize) -> bool) -> Option<(Trial, f32)> {
+        let Ranked(_, site) = self.likeliest(is_wanted)?;
+        self.trials.get_mut(&site)?.pop().map(|Ranked(chance, trial)| (trial, chance))
     }
 }
 
@@ -127,7 +150,7 @@ mod tests {
 
     #[test]
     fn the_slower_the_model_proves_the_sooner_edits_are_tested() {
-        for (took, tests_first) in [(2, false), (20, true)] {
+        for (took, tests_first) in [(0, false), (20, true)] {
             let (mut agenda, cost) =
                 (Agenda::new(Duration::from_millis(100)), Cost { model_seconds: 2.0, trials: 10.0 });
             agenda.add_trial(Trial { site: 0, edit: Edit::new(0..1, "a"), patience: 1 }, 0.005);

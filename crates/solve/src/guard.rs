@@ -1,9 +1,10 @@
 //! Candidates that are not worth a test run, and those that must not count even if they pass.
 
-use kinglet_index::{WordKind, words};
+use kinglet_index::{Span, WordKind, words};
 use std::collections::HashSet;
 
-use crate::patch::changed_words;
+use crate::patch::{Edit, changed_words};
+use crate::site::Site;
 
 const MOST_DROPPED_LINES: usize = 2;
 /// As in `+ 1` or `.lower()`.
@@ -52,13 +53,41 @@ pub fn only_removes(old: &str, new: &str) -> bool {
     added.is_empty() && removed.len() > MOST_STRAY_WORDS
 }
 
+/// Whether `edit` takes away the last use of a parameter or a variable, and leaves the variable.
+pub fn orphans_a_variable(site: &Site, edit: &Edit) -> bool {
+    let (text, variables) = (site.text(), &site.anatomy.variables);
+    let is_edited = |span: &Span| span.start < edit.span.end && edit.span.start < span.end;
+    let body = site.anatomy.statements.first().map_or(site.span.start, |first| first.start);
+    variables.iter().filter(|span| is_edited(span)).map(|span| &text[span.clone()]).any(|name| {
+        let left = Vec::from_iter(variables.iter().filter(|span| !is_edited(span) && text[(*span).clone()] == *name));
+        let is_bound = |span: &Span| span.start < body || text[span.end..].starts_with(" = ");
+        matches!(left[..], [only] if is_bound(only))
+            && !is_common_name(name)
+            && words(&edit.text).all(|word| word.text != name)
+    })
+}
+
+/// As `a != a`, which only switches a test off.
+pub fn compares_a_thing_with_itself(code: &str) -> bool {
+    Vec::from_iter(words(code)).windows(3).any(|three| {
+        three[0].text == three[2].text
+            && ["==", "!=", "===", "!==", "<", ">", "<=", ">=", "-"].contains(&three[1].text)
+            && !code[..three[0].span.start].ends_with('.')
+            && !code[three[2].span.end..].starts_with(['.', '[', '('])
+    })
+}
+
+/// A keyword, or a name that a language has built in.
+pub fn is_common_name(name: &str) -> bool {
+    COMMON_NAMES.split_whitespace().any(|common| common == name)
+}
+
 /// Whether `added` uses, once and not as a member, a name that the project has nowhere.
 pub fn invents_a_name(added: &str, replaced: &str, known: &HashSet<String>) -> bool {
     let names: Vec<_> = words(added).filter(|word| word.kind == WordKind::Name).collect();
     names.iter().any(|name| {
-        let is_known = known.contains(name.text)
-            || words(replaced).any(|old| old.text == name.text)
-            || COMMON_NAMES.split_whitespace().any(|common| common == name.text);
+        let is_known =
+            known.contains(name.text) || words(replaced).any(|old| old.text == name.text) || is_common_name(name.text);
         !is_known
             && !added[..name.span.start].ends_with('.')
             && names.iter().filter(|other| other.text == name.text).count() == 1

@@ -23,7 +23,7 @@ const MOST_REPEATS: usize = 5;
 const SHORT_SUITE: Duration = Duration::from_secs(5);
 const COVERAGE_TIME: Duration = Duration::from_secs(4);
 const SLOW_PROBE: Duration = Duration::from_millis(700);
-const TIME_SLACK: Duration = Duration::from_millis(400);
+const TIME_SLACK: Duration = Duration::from_millis(120);
 
 pub enum Verdict {
     Rejected,
@@ -82,6 +82,7 @@ impl<'a, 'w> Judge<'a, 'w> {
     /// Makes sure that the chosen tests fail every time, also when run the quick way. Those that
     /// do not are set aside as flaky.
     pub fn settle(&mut self, cancel: &Cancel) -> Result<(), RepairError> {
+        self.check_shared_session(cancel)?;
         let chosen = self.chosen_ids();
         let unsteady = loop {
             let (started, mut reports) = (Instant::now(), Vec::new());
@@ -105,14 +106,29 @@ impl<'a, 'w> Judge<'a, 'w> {
         }
     }
 
-    /// Against the whole suite if that is short, else against the failing tests' own files.
+    /// A suite may leave something behind that its next run trips over.
+    fn check_shared_session(&mut self, cancel: &Cancel) -> Result<(), RepairError> {
+        if self.tester.shares_session() && self.before.is_some() {
+            let (unchanged, time) = (ChangeSet::default(), Some(COVERAGE_TIME));
+            self.run(&unchanged, &self.probe(&[]), None, cancel)?;
+            let report = self.run(&unchanged, &self.neighbours(), time, cancel)?;
+            if report.finished() && !self.new_failures(&report).is_empty() {
+                self.tester.be_more_faithful();
+            }
+        }
+        Ok(())
+    }
+
+    /// The failing tests' own files, or none, which means the whole suite, if that is short.
+    fn neighbours(&self) -> Vec<TestId> {
+        let is_short = self.before.as_ref().is_some_and(|before| before.outcome.elapsed < COVERAGE_TIME / 2);
+        let files = self.chosen.iter().take(MOST_NAMED_TESTS).filter_map(|it| Some(TestId(it.id.file()?.to_owned())));
+        BTreeSet::from_iter(files.filter(|_| !is_short)).into_iter().collect()
+    }
+
     pub fn coverage(&mut self, cancel: &Cancel) -> Result<Coverage, RepairError> {
         let failing = Vec::from_iter(self.chosen_ids().into_iter().take(MOST_NAMED_TESTS));
-        let is_short = self.before.as_ref().is_some_and(|before| before.outcome.elapsed < COVERAGE_TIME / 2);
-        let files = BTreeSet::from_iter(
-            failing.iter().filter_map(|test| Some(TestId(test.file()?.to_owned()))).filter(|_| !is_short),
-        );
-        Ok(self.tester.coverage(&failing, &Vec::from_iter(files), COVERAGE_TIME, cancel)?)
+        Ok(self.tester.coverage(&failing, &self.neighbours(), COVERAGE_TIME, cancel)?)
     }
 
     fn probe(&self, fixed: &[TestId]) -> Vec<TestId> {
@@ -140,22 +156,42 @@ impl<'a, 'w> Judge<'a, 'w> {
         Ok(*self.loaded.entry(path.clone()).or_insert(gist(&wrecked) != gist(&usual)))
     }
 
-    /// `fixed` are the tests that pass already, with the edits that the candidate builds on.
-    pub fn try_candidate(
+    /// Lets several candidates be probed at once, where runs are short enough for that to be safe.
+    pub fn widen(&mut self, cancel: &Cancel) -> Result<(), RepairError> {
+        if self.usual_time < SLOW_PROBE {
+            let files =
+                BTreeSet::from_iter(self.probe(&[]).iter().filter_map(|test| Some(TestId(test.file()?.to_owned()))));
+            self.tester.widen(Run { tests: &Vec::from_iter(files), time: Some(COVERAGE_TIME), quick: true }, cancel)?;
+        }
+        Ok(())
+    }
+
+    /// At most as many as the tester is wide. `fixed` are the tests that pass already, with the edits that they build on.
+    pub fn try_candidates(
         &mut self,
-        changes: &ChangeSet,
+        candidates: &[&ChangeSet],
         fixed: &[TestId],
         patience: u32,
         cancel: &Cancel,
+    ) -> Result<Vec<Verdict>, RepairError> {
+        let (time, probe) = ((self.usual_time * 2 + TIME_SLACK) * patience, self.probe(fixed));
+        let reports = self.tester.run_each(candidates, Run { tests: &probe, time: Some(time), quick: true }, cancel)?;
+        let verdicts = candidates.iter().zip(reports).map(|(changes, report)| match report.outcome.ending {
+            Ending::TimedOut => Ok(Verdict::TimedOut),
+            _ if probe.iter().any(|test| report.passes(test)) => self.examine(changes, fixed, time, cancel),
+            _ => Ok(Verdict::Rejected),
+        });
+        verdicts.collect()
+    }
+
+    /// For a candidate that has got past the probe, which had `time`.
+    fn examine(
+        &mut self,
+        changes: &ChangeSet,
+        fixed: &[TestId],
+        time: Duration,
+        cancel: &Cancel,
     ) -> Result<Verdict, RepairError> {
-        let time = (self.usual_time * 2 + TIME_SLACK) * patience;
-        let probe = self.probe(fixed);
-        let first = self.run(changes, &probe, Some(time), cancel)?;
-        if first.outcome.ending == Ending::TimedOut {
-            return Ok(Verdict::TimedOut);
-        } else if !probe.iter().any(|test| first.passes(test)) {
-            return Ok(Verdict::Rejected);
-        }
         let short_suite =
             self.before.as_ref().map(|before| before.outcome.elapsed).filter(|&elapsed| elapsed < SHORT_SUITE);
         let named = [self.chosen_ids(), self.guards.clone()].concat();
@@ -223,6 +259,14 @@ impl<'a, 'w> Judge<'a, 'w> {
         let unfixed: Vec<_> = self.chosen_ids().into_iter().filter(|test| !fixed.contains(test)).collect();
         let old_failures =
             report.failing().iter().filter(|test| !unfixed.iter().any(|chosen| chosen.covers(test))).count();
-        Ok(Some(Proposal { changes, fixed: fixed.to_vec(), unfixed, old_failures, passed: report.passed, rivals: 0 }))
+        Ok(Some(Proposal {
+            changes,
+            fixed: fixed.to_vec(),
+            unfixed,
+            old_failures,
+            passed: report.passed,
+            rivals: 0,
+            may_hide_the_fault: false,
+        }))
     }
 }

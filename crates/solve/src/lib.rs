@@ -20,6 +20,8 @@ mod site;
 pub mod verify;
 
 pub use locate::Leads;
+pub use propose::hints::names_its_fix;
+pub use propose::recent::RecentChange;
 pub use repair::Repair;
 
 use kinglet_model::ModelError;
@@ -60,6 +62,8 @@ pub struct Proposal {
     pub passed: Option<usize>,
     /// Other patches that made the chosen tests pass.
     pub rivals: usize,
+    /// It switches off code that no test needs, and nothing better was found.
+    pub may_hide_the_fault: bool,
 }
 
 #[derive(Debug, thiserror::Error)]

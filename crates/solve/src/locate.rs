@@ -11,6 +11,7 @@ use std::rc::Rc;
 
 use crate::misspelling::misspelt_fields;
 use crate::project::Source;
+use crate::propose::recent::RecentChange;
 
 const MOST_FAILURES: usize = 8;
 const MOST_PASSING_TESTS: usize = 200;
@@ -25,6 +26,9 @@ const RUN_UNREACHED: f32 = 0.5;
 /// Code may run in another process, or as its module loads.
 const NOT_RUN: f32 = 0.02;
 const MISSPELT: f32 = 3.0;
+const CHANGED: f32 = 50.0;
+/// Flattens the chances, since the order of suspects is surer than the gaps between them.
+const MODESTY: f32 = 0.75;
 const EVIDENCE_BYTES: usize = 500;
 
 pub struct Suspect {
@@ -32,7 +36,7 @@ pub struct Suspect {
     pub definition: Definition,
     /// The chance that the fault is here, if it is in any suspect.
     pub chance: f32,
-    /// Where tracebacks pass through it.
+    /// The start of each line that a traceback passes through, or that has changed since the last commit.
     pub traced: Vec<usize>,
     /// The start of each line that the failing tests run, with how peculiar it is to them.
     pub covered: Vec<(usize, f32)>,
@@ -61,6 +65,7 @@ pub struct Leads {
     /// What the project map finds for the failures' words.
     pub hits: Vec<Hit>,
     pub coverage: Coverage,
+    pub recent: Vec<RecentChange>,
 }
 
 impl Leads {
@@ -128,7 +133,10 @@ pub fn locate(sources: &[Rc<Source>], failures: &[Failure], leads: &Leads) -> Lo
             None if leads.coverage.0.is_empty() => by_names + UNREACHED,
             None => by_names / 2.0 + UNREACHED,
         };
+        let is_changed =
+            leads.recent.iter().any(|it| it.path == source.path && it.touches(&source.text, &definition.span));
         let chance = involved * size * (1.0 + in_title as f32 / 2.0 + leads.likeness(source, definition));
+        let chance = if is_changed { chance * CHANGED } else { chance };
         suspects.push(Suspect {
             source: source.clone(),
             definition: definition.clone(),
@@ -147,13 +155,19 @@ pub fn locate(sources: &[Rc<Source>], failures: &[Failure], leads: &Leads) -> Lo
         }
     }
     suspects.sort_by(|a, b| b.chance.total_cmp(&a.chance));
+    suspects.iter_mut().for_each(|suspect| suspect.chance = suspect.chance.powf(MODESTY));
     let total: f32 = suspects.iter().map(|suspect| suspect.chance).sum();
     for suspect in &mut suspects {
         suspect.chance /= total;
         let frames =
             failures.iter().flat_map(|failure| &failure.frames).filter(|frame| frame.path == suspect.source.path);
         let offsets = frames.map(|frame| line_offset(&suspect.source.text, frame.line));
-        suspect.traced = offsets.filter(|offset| suspect.definition.span.contains(offset)).collect();
+        let changed = leads
+            .recent
+            .iter()
+            .filter(|it| it.path == suspect.source.path)
+            .flat_map(|it| it.line_starts(&suspect.source.text));
+        suspect.traced = offsets.chain(changed).filter(|offset| suspect.definition.span.contains(offset)).collect();
     }
 
     let code = |test: usize, span: Span| &graph.nodes[test].0.text[span];

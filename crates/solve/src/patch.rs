@@ -1,7 +1,8 @@
-use kinglet_index::{Span, words};
+use kinglet_index::{Span, Word, words};
 use kinglet_workspace::ProjectPath;
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices};
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 /// The new text of each changed file.
 pub type Patch = BTreeMap<ProjectPath, String>;
@@ -54,4 +55,24 @@ pub fn changed_words<'a>(old: &'a str, new: &'a str) -> (Vec<&'a str>, Vec<&'a s
         added.extend(&new[op.new_range()]);
     }
     (removed, added)
+}
+
+/// The one edit to `old` that gives `new`, in whole lines.
+pub fn difference(old: &str, new: &str) -> Option<Edit> {
+    let hunks = hunks(old, new);
+    let span = hunks.first()?.span.start..hunks.last()?.span.end;
+    Some(Edit::new(span.clone(), &new[span.start..new.len() - (old.len() - span.end)]))
+}
+
+/// The edits to `old`, one for each run of changed words, that together give `new` but for its spacing.
+pub fn word_hunks(old: &str, new: &str) -> Vec<Edit> {
+    let [old_words, new_words] = [old, new].map(|text| words(text).collect::<Vec<_>>());
+    let [old_texts, new_texts] = [&old_words, &new_words].map(|words| words.iter().map(|w| w.text).collect::<Vec<_>>());
+    // With the space before them.
+    let covered = |words: &[Word], range: Range<usize>| {
+        let end_before = |index: usize| index.checked_sub(1).map_or(0, |previous| words[previous].span.end);
+        end_before(range.start)..end_before(range.end)
+    };
+    let edit = |op: DiffOp| Edit::new(covered(&old_words, op.old_range()), &new[covered(&new_words, op.new_range())]);
+    differences(&old_texts, &new_texts).map(edit).collect()
 }

@@ -97,7 +97,7 @@ impl<'a, 'w> Repair<'a, 'w> {
                 other => other?,
             }
             time = deadline.left();
-            let fixes = search.take_fixes(cancel);
+            let fixes = search.take_fixes();
             if fixes.is_empty() {
                 let partial = search.best_partial_fix();
                 break confirm_first(&mut search, &self.project, partial.as_slice(), cancel)?;
@@ -115,11 +115,15 @@ fn confirm_first(
     patches: &[Passing],
     cancel: &Cancel,
 ) -> Result<Option<Proposal>, RepairError> {
-    for (index, Passing { patch, fixed }) in patches.iter().enumerate() {
+    for (index, Passing { patch, fixed, may_hide_the_fault }) in patches.iter().enumerate() {
         (search.on_progress)(Progress::Confirming);
         let changes = project.changes(patch).unwrap_or_default();
         if let Some(proposal) = search.judge.confirm(changes, fixed, cancel)? {
-            return Ok(Some(Proposal { rivals: patches.len() - 1 - index, ..proposal }));
+            return Ok(Some(Proposal {
+                rivals: patches.len() - 1 - index,
+                may_hide_the_fault: *may_hide_the_fault,
+                ..proposal
+            }));
         }
     }
     Ok(None)

@@ -73,6 +73,22 @@ impl Site {
         }
     }
 
+    /// The lines that `edit` touches.
+    pub fn around(source: Rc<Source>, edit: &Edit) -> Self {
+        let span = line_start(&source.text, edit.span.start)..line_end(&source.text, edit.span.end);
+        let (name, passage) =
+            (format!("{}:{}", source.path, line_number(&source.text, span.start)), passage(&source, &span, ""));
+        Self { name, ..Self::given(source, span, passage) }
+    }
+
+    #[cfg(test)]
+    pub fn of_first_definition(file: &str, text: &str) -> Self {
+        let source =
+            Rc::new(Source::new(kinglet_workspace::ProjectPath::new(file).expect("a plain name"), text.to_owned()));
+        let definition = source.definitions[0].clone();
+        Self::cut(&Suspect { source, definition, chance: 1.0, traced: Vec::new(), covered: Vec::new() }, "").remove(0)
+    }
+
     pub fn text(&self) -> &str {
         &self.source.text
     }

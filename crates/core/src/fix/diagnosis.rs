@@ -44,7 +44,11 @@ pub fn diagnose(session: &Session, tester: &mut Tester, targets: &Targets) -> Re
         return Ok(Diagnosis::Green(format!("{which} already pass (`{}`{passed}).", tester.command())));
     }
 
-    let (blocked, failures): (Vec<_>, Vec<_>) = failures.into_iter().partition(|failure| failure.obstacle.is_some());
+    let is_blocked = |failure: &Failure| match failure.obstacle {
+        Some(Obstacle::Setup(_)) => !kinglet_solve::names_its_fix(failure),
+        _ => failure.obstacle.is_some(),
+    };
+    let (blocked, failures): (Vec<_>, Vec<_>) = failures.into_iter().partition(is_blocked);
     if let Some(Failure { detail, obstacle: Some(obstacle), .. }) = blocked.first() {
         if failures.is_empty() {
             session.user.show(Event::Excerpt(tail(detail)));

@@ -7,13 +7,14 @@ mod targets;
 
 use kinglet_index::{Clues, Region};
 use kinglet_model::routing::Purpose;
-use kinglet_model::{Host, Model, ModelError};
-use kinglet_solve::{Leads, Outcome, Repair};
+use kinglet_model::{Host, ModelError};
+use kinglet_solve::{Leads, Outcome, RecentChange, Repair};
 use kinglet_workspace::ProjectPath;
 use kinglet_workspace::runner::{Failure, Report, Tester};
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use crate::git::Git;
 use crate::providers::{Providers, SideModel};
 use crate::session::Session;
 use crate::stop::Stop;
@@ -50,12 +51,12 @@ pub fn run(session: &Session, providers: &mut Providers, request: &FixRequest) -
         Diagnosis::Failing { chosen, whole_suite } => (chosen, whole_suite),
     };
 
+    let mut model = SideModel::open_soon(session, providers, Purpose::Side)?;
     let repair = prepare(session, &mut tester, chosen, before, targets.focus)?;
     if !repair.flaky().is_empty() {
         user.warn(format!("set aside as flaky: {}", list(repair.flaky())));
     }
-    let mut model = SideModel::open(session, providers, Purpose::Side)?;
-    if model.scorer().is_none() {
+    if !model.is_local() {
         user.note("A server cannot show where its model is surprised; with --host local, repair finds more.");
     }
     let mut outcome = repair.search(&mut model, time, &user.cancel, &mut |progress| match progress {
@@ -99,13 +100,15 @@ fn prepare<'t, 'w>(
         .map(|failure| format!("{} {}\n", failure.id.name().unwrap_or_default(), tail(&failure.detail)));
     let text = &String::from_iter(said);
     let hits = map::if_possible(session, |map| map.locate(Clues { text, ..Clues::default() }, MOST_HITS));
+    let recent =
+        RecentChange::parse(&Git { session, permit: tester.permit().clone() }.uncommitted_lines().unwrap_or_default());
     session.user.waiting("Checking that the tests can judge a fix");
     Ok(Repair::prepare(
         session.workspace,
         tester,
         chosen,
         before,
-        Leads { focus, hits, ..Leads::default() },
+        Leads { focus, hits, recent, ..Leads::default() },
         &session.user.cancel,
     )?)
 }

@@ -14,7 +14,11 @@ pub fn offer(session: &Session, mut tester: Tester, proposal: Proposal, tried: u
     let user = &session.user;
     user.show(Event::Patch(proposal.changes.patch()));
     user.note(test_result(&proposal, &tester.command(), tried));
-    if proposal.rivals > 0 {
+    if proposal.may_hide_the_fault {
+        user.warn(
+            "the tests also pass with this code switched off, so the change may only hide a fault that is elsewhere",
+        );
+    } else if proposal.rivals > 0 {
         user.note("Other patches pass too. This is the smallest and likeliest, so read it with care.");
     }
     if !tester.checks().is_empty() {
@@ -28,13 +32,14 @@ pub fn offer(session: &Session, mut tester: Tester, proposal: Proposal, tried: u
     // Takes back the last trial, if it was made in place.
     drop(tester);
 
-    let Proposal { changes, fixed, unfixed, .. } = proposal;
+    let Proposal { changes, fixed, unfixed, may_hide_the_fault, .. } = proposal;
     let (files, is_whole) = (list(changes.paths()), unfixed.is_empty());
     // Half a fix may be an accident, so `--yes` does not cover it.
-    let gate = Gate { edits: session.gate.edits && is_whole, ..session.gate };
+    let is_sound = is_whole && !may_hide_the_fault;
+    let gate = Gate { edits: session.gate.edits && is_sound, ..session.gate };
     let mut answer = Answer::Yes;
     let permit = gate.write(Origin::Model, changes, || {
-        answer = user.confirm(if is_whole { "Apply this change?" } else { "Apply this partial fix?" }, is_whole);
+        answer = user.confirm(if is_whole { "Apply this change?" } else { "Apply this partial fix?" }, is_sound);
         answer == Answer::Yes
     });
     if user.cancel.is_cancelled() {
@@ -42,6 +47,9 @@ pub fn offer(session: &Session, mut tester: Tester, proposal: Proposal, tried: u
     }
     let Some(permit) = permit else {
         return Err(match answer {
+            Answer::Nobody if may_hide_the_fault => Stop::not_achieved(
+                "not applied; if you want it, give the diff to `git apply`, or else name the file that you suspect",
+            ),
             Answer::Nobody if is_whole => {
                 Stop::needed_approval("not applied; add --yes, or give the diff to `git apply`")
             }

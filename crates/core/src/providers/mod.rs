@@ -12,7 +12,7 @@ pub use send::{Call, Sent, Unsent};
 pub use side::SideModel;
 
 use kinglet_model::routing::{Ledger, Purpose, Route};
-use kinglet_model::{Cancel, Host, LoadOptions, Model, ModelError, ModelInfo, Usage, server};
+use kinglet_model::{Cancel, Host, LoadOptions, Loading, Model, ModelError, ModelInfo, Usage, server};
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::session::Session;
@@ -32,6 +32,8 @@ pub struct Providers {
     /// Empty until they are needed, since choosing may ask servers and the user.
     routes: Vec<Route>,
     open: BTreeMap<usize, Box<dyn Model>>,
+    /// A local route whose model is on its way.
+    loading: Option<(usize, Loading)>,
     /// Windows that a server has said are smaller than it claimed.
     real_windows: BTreeMap<usize, usize>,
     /// Routes whose native calls have not worked.
@@ -64,6 +66,7 @@ impl Providers {
         let connection = Some((context.window, servers.silence_seconds, keys.clone(), settings.load_options()));
         if (&choice, &connection) != (&self.chosen_by, &self.opened_with) {
             self.open.clear();
+            self.loading = None;
             self.real_windows.clear();
             self.calls_as_text.clear();
         }
@@ -145,17 +148,25 @@ impl Providers {
         Some(window.min(self.real_windows.get(&index).copied().unwrap_or(window)))
     }
 
+    /// Starts to load a local route's model, or hands over the loading that has begun.
+    fn load(&mut self, session: &Session, index: usize) -> Result<Loading, ModelError> {
+        if let Some((_, loading)) = self.loading.take().filter(|(begun, _)| *begun == index) {
+            return Ok(loading);
+        }
+        // There is seldom memory for two.
+        self.open.retain(|&other, _| self.routes[other].host != Host::Local);
+        let store = session.store().map_err(|stop| ModelError::Unavailable(stop.message))?;
+        let prompt_cache = Some(session.workspace.places.cache.join("prompts"));
+        store.start_loading(&self.routes[index].model, &LoadOptions { prompt_cache, ..session.settings.load_options() })
+    }
+
     fn open(&mut self, session: &Session, index: usize, cancel: &Cancel) -> Result<&mut dyn Model, ModelError> {
         let (Route { host, model: name, .. }, settings) = (&self.routes[index], &session.settings);
         let model = match (self.open.remove(&index), host) {
             (Some(model), _) => model,
             (None, Host::Local) => {
-                // There is seldom memory for two.
-                self.open.retain(|&other, _| self.routes[other].host != Host::Local);
                 session.user.waiting(format!("Loading {name}"));
-                let store = session.store().map_err(|stop| ModelError::Unavailable(stop.message))?;
-                let prompt_cache = Some(session.workspace.places.cache.join("prompts"));
-                store.load(name, &LoadOptions { prompt_cache, ..settings.load_options() }, cancel)?
+                self.load(session, index)?(cancel)?
             }
             (None, Host::Server(address)) => choose::starting_lm_studio(session, address, || {
                 session.user.waiting(format!("Connecting to {host}"));

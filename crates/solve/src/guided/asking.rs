@@ -66,8 +66,13 @@ impl Guide<'_, '_> {
             request.max_tokens += PREAMBLE_TOKENS + context.len() / 3;
         }
         let whole = |rest: &str| format!("{opening}{rest}").trim_end().to_owned();
+        // Comments take a small model as long as its code does. `//` is also Python's division.
+        let mark = if *language == "python" { "#" } else { "//" };
+        let is_wanted = !blank.is_definition || opening.contains(mark) || task.contains(mark);
+        let banned = if is_wanted { Vec::new() } else { vec![mark.to_owned(), format!(" {mark}")] };
+        let time = (round > 0).then(|| self.means.time.saturating_sub(self.started.elapsed()));
         if let Some(scorer) = self.means.model.scorer().filter(|_| info.can_branch) {
-            let samples = scorer.sample(&Sampling { request, count, depth }, cancel)?;
+            let samples = scorer.sample(&Sampling { request, count, depth, time, banned }, cancel)?;
             return Ok(samples.into_iter().map(|sample| Sample { text: whole(&sample.text), ..sample }).collect());
         }
         request.temperature = if round == 0 { 0.0 } else { TEMPERATURE };

@@ -6,6 +6,7 @@ use kinglet_workspace::ProjectPath;
 use super::names::{NAMES, family_key};
 use super::request::word_starts;
 use super::{Guide, Guided};
+use crate::project::Source;
 
 fn uses_modules(text: &str) -> bool {
     text.lines().any(|line| line.starts_with("import ") || line.starts_with("export "))
@@ -94,45 +95,52 @@ fn folders(path: &ProjectPath) -> Vec<&str> {
     parts
 }
 
+/// The statement with which `importer` gets at `name`. `package` is the name of the crate that `home` is in.
+pub fn import_from(home: &Source, name: &str, importer: &Source, package: Option<&str>) -> Option<String> {
+    let (there, here, file) = (folders(&home.path), folders(&importer.path), home.path.file_name());
+    let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+    let source_root = there.iter().rposition(|folder| *folder == "src").map_or(0, |at| at + 1);
+    let own_module = (!["__init__", "lib", "main", "mod"].contains(&stem) || file == "main.py").then_some(stem);
+    let module = Vec::from_iter(there[source_root..].iter().copied().chain(own_module));
+    match importer.language.family() {
+        family if family != home.language.family() => None,
+        Family::Python if there == here && importer.text.contains("\nfrom .") => {
+            Some(format!("from .{} import {name}", own_module.unwrap_or_default()))
+        }
+        Family::Python => Some(format!("from {} import {name}", module.join("."))),
+        Family::Script => {
+            let shared = there.iter().zip(&here).take_while(|(a, b)| a == b).count();
+            let up = if shared == here.len() { vec!["."] } else { vec![".."; here.len() - shared] };
+            let folder = [&up[..], &there[shared..]].concat().join("/");
+            let is_exported = |line: &str| line.contains("export") && word_starts(line, name).next().is_some();
+            let listed = home.text.split_once("module.exports").is_some_and(|(_, rest)| rest.contains(name));
+            (listed || home.text.lines().any(is_exported)).then(|| match uses_modules(&home.text) {
+                true if file.ends_with("js") => format!("import {{ {name} }} from '{folder}/{file}';"),
+                true => format!("import {{ {name} }} from '{folder}/{stem}';"),
+                false => format!("const {{ {name} }} = require('{folder}/{stem}');"),
+            })
+        }
+        Family::Rust => {
+            let is_inside = here.starts_with(&there[..source_root]);
+            let root = if is_inside { Some("crate") } else { package };
+            root.map(|root| format!("use {};", [&[root], &module[..], &[name]].concat().join("::")))
+        }
+        _ => None,
+    }
+}
+
 impl Guide<'_, '_> {
     /// The statement with which the file at `from` gets at `symbol`, or at the type that holds it.
     pub(super) fn import_of(&self, symbol: &Region, from: &ProjectPath) -> Guided<Option<String>> {
         let (home, importer) = (self.files.source(&symbol.path)?, self.files.source(from)?);
         let name = if symbol.owner.is_empty() { &symbol.name } else { &symbol.owner };
-        let (there, here, file) = (folders(&symbol.path), folders(from), symbol.path.file_name());
-        let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
-        let source_root = there.iter().rposition(|folder| *folder == "src").map_or(0, |at| at + 1);
-        let own_module = (!["__init__", "lib", "main", "mod"].contains(&stem) || file == "main.py").then_some(stem);
-        let module = Vec::from_iter(there[source_root..].iter().copied().chain(own_module));
-        Ok(match importer.language.family() {
-            family if family != home.language.family() => None,
-            Family::Python if there == here && importer.text.contains("\nfrom .") => {
-                Some(format!("from .{} import {name}", own_module.unwrap_or_default()))
-            }
-            Family::Python => Some(format!("from {} import {name}", module.join("."))),
-            Family::Script => {
-                let shared = there.iter().zip(&here).take_while(|(a, b)| a == b).count();
-                let up = if shared == here.len() { vec!["."] } else { vec![".."; here.len() - shared] };
-                let folder = [&up[..], &there[shared..]].concat().join("/");
-                let is_exported = |line: &str| line.contains("export") && word_starts(line, name).next().is_some();
-                let listed =
-                    home.text.split_once("module.exports").is_some_and(|(_, rest)| rest.contains(name.as_str()));
-                (listed || home.text.lines().any(is_exported)).then(|| match uses_modules(&home.text) {
-                    true if file.ends_with("js") => format!("import {{ {name} }} from '{folder}/{file}';"),
-                    true => format!("import {{ {name} }} from '{folder}/{stem}';"),
-                    false => format!("const {{ {name} }} = require('{folder}/{stem}');"),
-                })
-            }
-            Family::Rust => {
-                let package = there[..source_root.saturating_sub(1)].join("/");
-                let is_inside = here.starts_with(&there[..source_root]);
-                let root = if is_inside { Some("crate".to_owned()) } else { self.crate_name(&package)? };
-                root.map(|root| {
-                    format!("use {};", [&[root.as_str()], &module[..], &[name.as_str()]].concat().join("::"))
-                })
+        let package = match home.path.as_str().rsplit_once("src/") {
+            Some((folder, _)) if home.language.family() == Family::Rust => {
+                self.crate_name(folder.trim_end_matches('/'))?
             }
             _ => None,
-        })
+        };
+        Ok(import_from(&home, name, &importer, package.as_deref()))
     }
 
     fn crate_name(&self, folder: &str) -> Guided<Option<String>> {

@@ -125,7 +125,8 @@ impl Guide<'_, '_> {
                 ..side_request(vec![Message::new(Role::User, &brief)], STATEMENT_TOKENS)
             };
             let Some(scorer) = self.means.model.scorer() else { break };
-            let sampling = Sampling { request, count: SAMPLES, depth: Some(indent.len()) };
+            let sampling =
+                Sampling { request, count: SAMPLES, depth: Some(indent.len()), time: None, banned: Vec::new() };
             for Sample { text, logprob } in scorer.sample(&sampling, self.means.cancel)? {
                 let own = text.lines().enumerate().take_while(|(index, line)| *index == 0 || line.starts_with(indent));
                 let statement = format!("{indent}{}", Vec::from_iter(own.map(|it| it.1)).join("\n").trim_start());

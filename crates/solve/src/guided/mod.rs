@@ -10,7 +10,7 @@ mod change;
 mod exact;
 mod files;
 mod fit;
-mod imports;
+pub(crate) mod imports;
 mod insertion;
 mod intent;
 mod names;
@@ -81,7 +81,7 @@ pub struct Means<'g, 'w> {
     pub trials: Trials<'g, 'w>,
     /// Whether a text must be kept from the model.
     pub is_secret: fn(&str) -> bool,
-    /// No round of sampling begins that would end after this.
+    /// No round of sampling begins that would mostly come after this.
     pub time: Duration,
     pub cancel: &'g Cancel,
     pub on_step: &'g dyn Fn(Step),
@@ -133,7 +133,7 @@ impl<'g, 'w> Guide<'g, 'w> {
         for number in 0..most {
             let began = Instant::now();
             let found = round(self, number)?;
-            if found.is_some() || self.started.elapsed() + began.elapsed() > self.means.time {
+            if found.is_some() || self.started.elapsed() + began.elapsed() / 2 > self.means.time {
                 return Ok(found);
             }
         }

@@ -13,7 +13,9 @@ use crate::patch::{Edit, Patch};
 const PLACEHOLDERS: [&str; 6] = ["notimplemented", "not implemented", "todo!(", "unimplemented", "todo\"", "todo'"];
 const CONTEXT_BYTES: usize = 1200;
 const BODY_TOKENS: usize = 260;
-const SAMPLES: usize = 12;
+const SAMPLES: usize = 16;
+/// With tests to judge it, the likeliest body is tried alone first. Without, a few must agree.
+const FIRST_SAMPLES: [usize; 2] = [1, 4];
 const MOST_ROUNDS: u32 = 30;
 
 impl Place {
@@ -58,7 +60,8 @@ impl Guide<'_, '_> {
         let (mut seen, its_tests) = (HashSet::new(), self.tests_failing_in(place)?);
         let offer = self.rounds(MOST_ROUNDS, |guide, round| {
             guide.doing(format!("Writing candidates ({} so far)", seen.len()));
-            for code in by_agreement(guide.fill(&blank, SAMPLES, round)?, |_| 0.0) {
+            let count = if round == 0 { FIRST_SAMPLES[usize::from(its_tests.is_empty())] } else { SAMPLES };
+            for code in by_agreement(guide.fill(&blank, count, round)?, |_| 0.0) {
                 let is_empty = code.len() <= blank.opening.len()
                     || PLACEHOLDERS
                         .iter()

@@ -1,11 +1,11 @@
 //! The slips that programmers make, undone without a model.
 
-use kinglet_index::{Span, WordKind, indentation, line_end, line_start, words};
+use kinglet_index::{Span, Word, WordKind, indentation, line_end, line_start, words};
 use std::collections::BTreeSet;
 
-use super::Candidate;
+use super::stock::Stock;
+use super::{Candidate, Candidates};
 use crate::misspelling::misspelt_fields;
-use crate::patch::Edit;
 use crate::site::Site;
 
 /// The share of faults that some mutation is taken to mend.
@@ -24,20 +24,19 @@ const CONFUSIONS: [(f32, &str); 4] = [
 
 struct Mutations<'a> {
     site: &'a Site,
-    found: Vec<Candidate>,
+    found: Candidates<'a>,
 }
 
-pub fn mutations(site: &Site) -> Vec<Candidate> {
-    let mut mutations = Mutations { site, found: Vec::new() };
+pub fn mutations(site: &Site, stock: &Stock) -> Vec<Candidate> {
+    let mut mutations = Mutations { site, found: Candidates::at(site) };
     mutations.words();
     mutations.names(&site.anatomy.variables);
     mutations.names(&site.anatomy.members);
+    mutations.literals();
     mutations.fields();
     mutations.expressions();
     mutations.statements();
-    let total: f32 = mutations.found.iter().map(|candidate| candidate.chance).sum();
-    mutations.found.iter_mut().for_each(|candidate| candidate.chance *= MUTATION / total);
-    mutations.found
+    mutations.found.sharing(MUTATION, stock)
 }
 
 impl<'a> Mutations<'a> {
@@ -46,9 +45,7 @@ impl<'a> Mutations<'a> {
     }
 
     fn add(&mut self, weight: f32, span: Span, text: impl Into<String>) {
-        // A statement is judged by how it begins; in a long one, something is always a surprise.
-        let telling = span.start..span.end.min(span.start + 12);
-        self.found.push(Candidate { chance: weight * self.site.suspicion(&telling), edit: Edit::new(span, text) });
+        self.found.add(weight, span, text);
     }
 
     fn swap(&mut self, weight: f32, first: &Span, second: &Span) {
@@ -112,6 +109,21 @@ impl<'a> Mutations<'a> {
         }
     }
 
+    /// One number or short string for another that the site has, if only in a comment.
+    fn literals(&mut self) {
+        let site = self.site;
+        let is_short =
+            |word: &Word| word.kind == WordKind::Number || (word.kind == WordKind::Quoted && word.text.len() < 24);
+        let literals = Vec::from_iter(words(&site.passage.text).filter(is_short));
+        for word in &literals {
+            let span = site.span.start + word.span.start..site.span.start + word.span.end;
+            let others = BTreeSet::from_iter(literals.iter().filter(|it| it.kind == word.kind).map(|it| it.text));
+            if !site.anatomy.is_prose(span.start) && others.len() <= MOST_OTHER_NAMES {
+                others.iter().for_each(|other| self.add(0.8 / others.len().max(3) as f32, span.clone(), *other));
+            }
+        }
+    }
+
     /// A field for its right spelling, for a variable that was just worked out, or for the object that has it.
     fn fields(&mut self) {
         let (text, anatomy) = (self.site.text(), &self.site.anatomy);
@@ -153,7 +165,15 @@ impl<'a> Mutations<'a> {
             self.swap(0.8, &pair[0], &pair[1]);
             self.add(0.3, pair[0].end..pair[1].end, "");
         }
-        for (call, part) in &anatomy.calls {
+        // The results of two branches, or of two assignments, the wrong way round.
+        for pair in anatomy.results.windows(2).filter(|pair| pair[0].end < pair[1].start) {
+            self.swap(0.15, &pair[0], &pair[1]);
+        }
+        for (call, part) in anatomy
+            .calls
+            .iter()
+            .filter(|(call, _)| anatomy.statements.iter().all(|it| it.start != call.start || it.end > call.end + 1))
+        {
             self.add(0.4, call.clone(), self.code(part));
         }
         for value in &anatomy.values {
@@ -177,6 +197,7 @@ impl<'a> Mutations<'a> {
             let depth = indentation(&text[start..]);
             if let Some(next) = next.filter(|next| indentation(&text[line_start(text, next.start)..]) == depth) {
                 self.swap(0.2, statement, next);
+                self.add(0.3, start..(line_end(text, next.end) + 1).min(text.len()), "");
             }
             let step = if depth.contains('\t') { "\t" } else { "    " };
             if self.site.source.language.is_python() {
@@ -202,10 +223,6 @@ impl<'a> Mutations<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::locate::Suspect;
-    use crate::project::Source;
-    use kinglet_workspace::ProjectPath;
-    use std::rc::Rc;
 
     #[test]
     fn common_slips_are_one_mutation_from_the_fix() {
@@ -222,14 +239,12 @@ mod tests {
             ("a.go", "package p\nfunc f(a []int) int {\n\treturn a[len(a)]\n}\n", "len(a)", "len(a) - 1"),
             ("A.java", "class A { int f(int low, int high) {\n  return low;\n} }\n", "return low", "return high"),
             ("a.c", "int f(int a) {\n  return a * 2 + 1;\n}\n", " + 1", ""),
+            ("a.py", "def f(a):\n    return a[0] and a[1] and a[2]\n", "and", "or"),
             ("a.rb", "def f(a)\n  a - 1\nend\n", "-", "+"),
         ] {
-            let source = Rc::new(Source::new(ProjectPath::new(file).unwrap(), broken.to_owned()));
-            let definition = source.definitions[0].clone();
-            let site =
-                &Site::cut(&Suspect { source, definition, chance: 1.0, traced: Vec::new(), covered: Vec::new() }, "")
-                    [0];
-            let results: Vec<_> = mutations(site).iter().filter_map(|found| found.edit.apply(broken)).collect();
+            let site = Site::of_first_definition(file, broken);
+            let found = mutations(&site, &Stock::default());
+            let results: Vec<_> = found.iter().filter_map(|found| found.edit.apply(broken)).collect();
             assert!(results.contains(&broken.replace(from, to)), "{file}: {from}");
         }
     }
