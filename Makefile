@@ -40,5 +40,6 @@ MODEL ?= smollm2-1.7b
 bench: build
 	"$(KINGLET)" models pull "$(MODEL)"
 	env cargo bench --locked --bench startup $(if $(FEATURES),--features $(FEATURES))
+	env cargo bench --locked --bench screen $(if $(FEATURES),--features $(FEATURES))
 	env cargo bench --locked --bench map $(if $(FEATURES),--features $(FEATURES))
 	env cargo bench --locked --bench engine $(if $(FEATURES),--features $(FEATURES)) -- "$(MODEL)" $(OLLAMA)

@@ -28,9 +28,9 @@ pub struct Arguments {
     /// Skip the syntax check, checks and tests after a model's edits
     #[arg(long, display_order = 10)]
     no_verify: bool,
-    /// Converse in plain lines
+    /// Converse in scrolling lines instead of on the full screen
     #[arg(long, display_order = 1)]
-    plain: bool,
+    pub plain: bool,
     /// Print events as JSON lines, and ask no questions
     #[arg(long, global = true, display_order = 2)]
     pub json: bool,
@@ -85,6 +85,9 @@ enum Action {
         /// Try candidates in the project itself, under the journal, instead of in a copy
         #[arg(long)]
         in_place: bool,
+        /// Try only the edits that need no model
+        #[arg(long)]
+        no_model: bool,
     },
     /// Find code, and trace what depends on what
     #[command(after_help = map_help())]
@@ -158,8 +161,8 @@ impl Arguments {
             ..
         } = self;
         let command = action.map(|action| match action {
-            Action::Fix { targets, test, seconds, in_place } => {
-                Command::Fix(FixRequest { targets, test, seconds, in_place })
+            Action::Fix { targets, test, seconds, in_place, no_model } => {
+                Command::Fix(FixRequest { targets, test, seconds, in_place, no_model })
             }
             Action::Models { action: None | Some(ModelsAction::List) } => Command::ListModels,
             Action::Models { action: Some(ModelsAction::Pull { name }) } => Command::PullModel(name),

@@ -16,8 +16,12 @@ impl Interrupt {
 
     /// For the next piece of work.
     pub fn next(&self) -> Cancel {
-        let mut current = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        *current = Cancel::new();
-        current.clone()
+        let cancel = Cancel::new();
+        self.follow(&cancel);
+        cancel
+    }
+
+    pub fn follow(&self, cancel: &Cancel) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = cancel.clone();
     }
 }

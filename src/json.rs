@@ -2,9 +2,10 @@
 
 use kinglet_core::{Answer, Ask, Event, Frontend, Progress};
 use kinglet_model::{Cancel, Finish};
+use kinglet_tui::render::is_active;
 use serde_json::{Value, json};
 
-use crate::print::{is_active, result};
+use crate::print::result;
 
 const VERSION: u32 = 1;
 
@@ -29,7 +30,8 @@ impl Frontend for JsonLines {
             Event::ToolResult { name, is_error, text } => {
                 ("tool_result", json!({"name": name, "error": is_error, "text": text}))
             }
-            Event::Output(text) => ("output", json!({"text": text})),
+            Event::Standing(_) => return,
+            Event::Output(text) | Event::Document(text) | Event::Copy(text) => ("output", json!({"text": text})),
             Event::Note(text) | Event::Excerpt(text) => ("note", json!({"text": text})),
             Event::Warning(text) => ("warning", json!({"text": text})),
             Event::Diff(text) => ("diff", json!({"text": text})),
@@ -48,9 +50,10 @@ impl Frontend for JsonLines {
 
     fn ask(&self, ask: Ask, _: &Cancel) -> Answer {
         let (question, options) = match ask {
-            Ask::Confirm { question, .. } | Ask::Line { question, .. } | Ask::Approve { question } => {
-                (question, Vec::new())
-            }
+            Ask::Confirm { question, .. }
+            | Ask::Line { question, .. }
+            | Ask::Edit { question, .. }
+            | Ask::Approve { question } => (question, Vec::new()),
             Ask::Choose { question, options } | Ask::Pick { question, options } => (question, options),
         };
         write("unanswered", json!({"question": question, "options": options}));

@@ -1,6 +1,8 @@
 //! The command line: parses arguments, and wires core to the engine and a front end.
 
 mod arguments;
+mod full_screen;
+mod history;
 mod input;
 mod interrupt;
 mod json;
@@ -45,7 +47,7 @@ fn run(arguments: Arguments, frontend: &dyn Frontend) -> Result<Status, Workspac
         None => Workspace::enclosing(Path::new("."), places)?,
     };
     let directory = workspace.relative(Path::new(".")).unwrap_or_default().under(workspace.root());
-    let (continues, is_json) = (arguments.continues, arguments.json);
+    let (continues, is_json, is_plain) = (arguments.continues, arguments.json, arguments.plain);
     let (task, flags) = arguments.resolve();
     let surroundings = Surroundings { workspace, directory, store: store.as_deref(), frontend, flags };
     let interrupt = Interrupt::catch();
@@ -61,6 +63,9 @@ fn run(arguments: Arguments, frontend: &dyn Frontend) -> Result<Status, Workspac
             let piped = input::piped(waits_for_input || prompt.trim().is_empty(), frontend, &cancel);
             chat.input_with(&prompt, piped, &cancel)
         }),
+        Task::Converse if !is_json && !is_plain && print::is_attended() && full_screen::is_possible() => {
+            Ok(full_screen::converse(surroundings, Opening { continues, is_one_turn: false }, &interrupt))
+        }
         Task::Converse if !is_json && print::is_attended() => {
             open(false).map(|chat| repl::on_terminal(chat, &surroundings, &interrupt))
         }

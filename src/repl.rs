@@ -3,7 +3,6 @@
 use anstyle::Style;
 use kinglet_core::{Chat, Event, Status, Surroundings, complete};
 use kinglet_model::Cancel;
-use kinglet_workspace::platform::create_private_folder;
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::highlight::Highlighter;
@@ -13,11 +12,9 @@ use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{Behavior, Cmd, CompletionType, Config, Context, Editor, Helper, KeyEvent};
 use std::path::Path;
 
+use crate::history::{self, History};
 use crate::interrupt::Interrupt;
 use crate::{input, print};
-
-const HISTORY_LENGTH: usize = 1000;
-const LONGEST_REMEMBERED: usize = 10_000;
 
 /// A backslash after a space, at the end of a line, joins the next to it. `C:\` does not.
 fn goes_on(text: &str) -> Option<&str> {
@@ -62,21 +59,17 @@ pub fn on_terminal(mut chat: Chat, surroundings: &Surroundings, interrupt: &Inte
         Ok(editor) => editor,
         Err(error) => return failed(error),
     };
-    // History is a convenience, so a file that cannot be used is no reason to speak up.
-    let history = workspace.places.data.join("history");
-    let _ = (create_private_folder(&workspace.places.data), editor.load_history(&history));
+    let mut history = History::load(&workspace.places);
+    history.entries().into_iter().for_each(|entry| _ = editor.add_history_entry(entry));
     chat.greet(&interrupt.next());
     let mut was_interrupted = false;
     while !chat.has_ended() {
-        print::say(Style::new().dimmed(), &format!("\n {}", chat.status_line()));
+        print::say(Style::new().dimmed(), &format!("\n {}", kinglet_tui::status::summary(&chat.standing())));
         match editor.readline("> ") {
             Ok(text) => {
                 chat.input(&joined(&text), &interrupt.next());
-                // Afterwards, when a key that this input set is known as one.
-                let may_set_key =
-                    text.starts_with('/') && text.contains(" set ") && text.to_lowercase().contains("key");
-                if text.len() <= LONGEST_REMEMBERED && !may_set_key && chat.without_keys(&text) == text {
-                    let _ = editor.add_history_entry(text).and_then(|_| editor.append_history(&history));
+                if history.remember(&text, &chat) {
+                    let _ = editor.add_history_entry(text);
                 }
                 was_interrupted = false;
             }
@@ -95,7 +88,7 @@ pub fn on_terminal(mut chat: Chat, surroundings: &Surroundings, interrupt: &Inte
 }
 
 fn editor(directory: &Path) -> rustyline::Result<Editor<Assistance<'_>, FileHistory>> {
-    let config = Config::builder().max_history_size(HISTORY_LENGTH)?.completion_type(CompletionType::List);
+    let config = Config::builder().max_history_size(history::LENGTH)?.completion_type(CompletionType::List);
     let mut editor = Editor::with_config(config.behavior(Behavior::PreferTerm).history_ignore_space(true).build())?;
     editor.set_helper(Some(Assistance { directory }));
     editor.bind_sequence(KeyEvent::ctrl('N'), Cmd::Newline);

@@ -2,19 +2,19 @@
 
 mod progress;
 mod question;
-mod render;
-
-pub use render::is_active;
+mod styled;
 
 use anstyle::{AnsiColor, Style};
 use kinglet_core::{Answer, Ask, Event, Frontend, Status};
 use kinglet_model::Cancel;
+use kinglet_tui::clipboard;
+use kinglet_tui::render::{self, Markdown, Piece, Table, printable};
 use std::cell::{Cell, RefCell};
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use progress::ProgressLine;
-use render::printable;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stream {
@@ -27,6 +27,8 @@ pub struct Printer {
     progress: RefCell<ProgressLine>,
     /// The stream whose last line has not ended.
     open_line: Cell<Option<Stream>>,
+    styled_reply: RefCell<Option<styled::Reply>>,
+    tool_began: Cell<Option<Instant>>,
 }
 
 pub fn is_attended() -> bool {
@@ -63,8 +65,14 @@ pub fn result(bytes: &[u8]) {
     }
 }
 
-fn coloured(diff: &str) {
-    let _ = write!(anstream::stdout(), "{}", render::diff(diff));
+/// One row a line, however long, for scripts.
+fn plain_table(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
+    let lines = rows.iter().map(|row| {
+        let cells = row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}  ", width(column).unwrap_or(0)));
+        format!("{}\n", printable(cells.collect::<String>().trim_end()))
+    });
+    lines.collect()
 }
 
 impl Printer {
@@ -84,6 +92,7 @@ impl Printer {
     }
 
     fn end_line(&self) {
+        self.styled_reply.take();
         match self.open_line.take() {
             Some(Stream::Reply) => result(b"\n"),
             Some(Stream::Thinking) => say(Style::new(), ""),
@@ -94,6 +103,9 @@ impl Printer {
 
 impl Frontend for Printer {
     fn show(&self, event: Event) {
+        if let Event::Standing(_) = event {
+            return;
+        }
         let mut line = self.progress.borrow_mut();
         if !matches!(event, Event::Progress(_)) {
             line.clear();
@@ -102,9 +114,20 @@ impl Frontend for Printer {
             self.end_line();
         }
         match event {
+            Event::Text(text) if styled::is_wanted() => {
+                if self.open_line.get().is_some() {
+                    self.end_line();
+                }
+                self.styled_reply.borrow_mut().get_or_insert_default().push(&text);
+            }
+            Event::Document(text) if styled::is_wanted() => styled::print(&Markdown::whole(&text)),
+            Event::Table(rows) if styled::is_wanted() => styled::print(&[Piece::Table(Table::of_text(&rows))]),
+            Event::Copy(text) if io::stderr().is_terminal() => {
+                say(Style::new(), &clipboard::copy(&text, &mut io::stderr()))
+            }
             Event::Text(text) => self.stream(Stream::Reply, &text),
             Event::Thinking(text) => self.stream(Stream::Thinking, &text),
-            Event::Output(text) => {
+            Event::Output(text) | Event::Document(text) | Event::Copy(text) => {
                 self.stream(Stream::Reply, &text);
                 self.end_line();
             }
@@ -112,19 +135,20 @@ impl Frontend for Printer {
             Event::Note(text) => say(Style::new(), &text),
             Event::Warning(text) => complain(AnsiColor::Yellow, "warning", &text),
             Event::Excerpt(text) => text.lines().for_each(|line| say(Style::new().dimmed(), &format!("  | {line}"))),
-            Event::Diff(diff) => coloured(&diff),
-            Event::Patch(patch) if io::stdout().is_terminal() => coloured(&String::from_utf8_lossy(&patch)),
+            Event::Diff(diff) => styled::print_diff(&diff),
+            Event::Patch(patch) if io::stdout().is_terminal() => styled::print_diff(&String::from_utf8_lossy(&patch)),
             Event::Patch(patch) => result(&patch),
-            Event::Table(rows) => result(render::table(&rows).as_bytes()),
+            Event::Table(rows) => result(plain_table(&rows).as_bytes()),
             Event::Tool { name, subject } => {
-                say(AnsiColor::Cyan.on_default(), format!("→ {name} {subject}").trim_end())
+                self.tool_began.set(Some(Instant::now()));
+                say(AnsiColor::Cyan.on_default(), format!("→ {name} {subject}").trim_end());
             }
             Event::ToolResult { name, is_error, text } => {
-                render::gist(&name, is_error, &text)
-                    .iter()
-                    .for_each(|line| say(Style::new().dimmed(), &format!("  {line}")));
+                let time = self.tool_began.take().filter(|_| is_attended()).map(|it| render::seconds(it.elapsed()));
+                let lines = render::gist(&name, is_error, &text).into_iter().chain(time.as_deref());
+                lines.for_each(|line| say(Style::new().dimmed(), &format!("  {line}")));
             }
-            Event::Replied { .. } => {}
+            Event::Replied { .. } | Event::Standing(_) => {}
             Event::Done { message, .. } if message.is_empty() => {}
             Event::Done { status: Status::Done | Status::Interrupted, message } => say(Style::new(), &message),
             Event::Done { message, .. } => complain(AnsiColor::Red, "kinglet", &message),
@@ -134,7 +158,11 @@ impl Frontend for Printer {
     fn ask(&self, ask: Ask, cancel: &Cancel) -> Answer {
         self.progress.borrow_mut().clear();
         self.end_line();
-        if is_attended() { question::ask(&ask, cancel) } else { Answer::Nobody }
+        let asked = Instant::now();
+        let answer = if is_attended() { question::ask(&ask, cancel) } else { Answer::Nobody };
+        // The user's time is not the tool's.
+        self.tool_began.set(self.tool_began.get().map(|began| began + asked.elapsed()));
+        answer
     }
 
     fn typed(&self) -> Option<String> {

@@ -2,11 +2,10 @@
 
 use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
 use kinglet_core::Progress;
+use kinglet_tui::render::printable;
 use std::io::{self, IsTerminal};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
-
-use super::render::printable;
 
 const LOG_AFTER: Duration = Duration::from_secs(1);
 const LOG_EVERY: Duration = Duration::from_secs(10);

@@ -2,11 +2,11 @@
 
 use kinglet_core::{Answer, Ask};
 use kinglet_model::Cancel;
+use kinglet_tui::editor;
+use kinglet_tui::render::printable;
 use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Config, DefaultEditor};
 use std::io::{self, Write};
-
-use super::render::printable;
 
 const MOST_OPTIONS_SHOWN: usize = 40;
 
@@ -15,7 +15,11 @@ pub fn ask(ask: &Ask, cancel: &Cancel) -> Answer {
     let prompt = match ask {
         Ask::Confirm { question, default } => format!("{question} [{}] ", if *default { "Y/n" } else { "y/N" }),
         Ask::Line { question, .. } => format!("{question} "),
-        Ask::Approve { question } => format!("{question} [y/N, a for all] "),
+        Ask::Approve { question } => format!("{question} [y/N, (a)lways, (e)dit, (f)eedback, (q)uit] "),
+        Ask::Edit { question, text } => {
+            let warn = |why: String| super::complain(anstyle::AnsiColor::Yellow, "warning", &why);
+            return editor::edit(question, text).map_err(warn).map_or(Answer::No, Answer::Typed);
+        }
         Ask::Choose { question, options } | Ask::Pick { question, options } => {
             for (number, option) in (1..).zip(options).take(MOST_OPTIONS_SHOWN) {
                 let _ = writeln!(stderr, "{number:>4}  {}", printable(option));
@@ -38,11 +42,21 @@ pub fn ask(ask: &Ask, cancel: &Cancel) -> Answer {
             .and_then(|mut editor| editor.readline_with_initial(&printable(&prompt), (&initial, "")))
         {
             Ok(line) if matches!(ask, Ask::Line { .. }) => return Answer::Typed(line),
-            Ok(line) => {
-                if let Some(answer) = understand(ask, &line.trim().to_lowercase()) {
-                    return answer;
+            Ok(line) => match (ask, line.trim().to_lowercase().as_str()) {
+                (Ask::Approve { .. }, "f" | "feedback") => {
+                    let question = "What do you want instead?".to_owned();
+                    return self::ask(&Ask::Line { question, initial: String::new() }, cancel);
                 }
-            }
+                (Ask::Approve { .. }, "q" | "quit") => {
+                    cancel.cancel();
+                    return Answer::No;
+                }
+                (_, line) => {
+                    if let Some(answer) = understand(ask, line) {
+                        return answer;
+                    }
+                }
+            },
             Err(error) => {
                 if let ReadlineError::Interrupted = error {
                     cancel.cancel();
@@ -61,8 +75,9 @@ fn understand(ask: &Ask, line: &str) -> Option<Answer> {
             Some(Answer::Picked(vec![line.parse::<usize>().ok()?.checked_sub(1).filter(|&i| i < options.len())?]))
         }
         (_, "" | "y" | "yes") | (Ask::Pick { .. }, "a" | "all") => Some(Answer::Yes),
-        (Ask::Approve { .. }, "a" | "all") => Some(Answer::All),
-        (Ask::Confirm { .. } | Ask::Approve { .. } | Ask::Line { .. }, _) => None,
+        (Ask::Approve { .. }, "a" | "all" | "always") => Some(Answer::All),
+        (Ask::Approve { .. }, "e" | "edit") => Some(Answer::Edit),
+        (Ask::Confirm { .. } | Ask::Approve { .. } | Ask::Line { .. } | Ask::Edit { .. }, _) => None,
         (Ask::Pick { options, .. }, _) => {
             let index = |number: &str| number.parse::<usize>().ok()?.checked_sub(1).filter(|&i| i < options.len());
             let ranges = line.split([' ', ',']).filter(|word| !word.is_empty()).map(|word| {

@@ -8,7 +8,7 @@ use crate::mock::*;
 fn no_command_panics_whatever_its_arguments() {
     let mock = Mock::counting();
     let project = mock.project(&[("a", "text")]);
-    let help = project.converse("/help").stdout;
+    let help = project.converse("/help all").stdout;
     let names = Vec::from_iter(help.lines().filter_map(|line| line.strip_prefix("  /")?.split(' ').next()));
     assert!(names.len() > 25, "{help}");
     let arguments =
@@ -34,6 +34,18 @@ fn a_slip_is_never_run_or_sent_unasked() {
     }
     project.converse("/HELP context\n/q\nhi").ends(0, "").prints("/ctx savepoint");
     assert!(mock.chats().is_empty());
+}
+
+#[test]
+fn help_starts_small_and_the_manual_is_built_in() {
+    let mock = Mock::counting();
+    let project = mock.project(&[]);
+    let help = project.converse("/help").prints("Saving").prints("/bkup").stdout;
+    assert_eq!(help.lines().filter(|line| line.starts_with("  /")).count(), 12);
+    project.converse("/doc\n/doc FIX").prints("stored-files").prints("# Repair\n");
+    project.converse("/doc fxi").ends(2, "did you mean /doc fix?");
+    project.converse("/copy").ends(1, "no reply yet");
+    project.converse("hi\n/copy\n/bug").prints("Reply 1.\nReply 1.\n").prints("one [8K]");
 }
 
 /// Scripts rely on these. Fields may be added, and none changed.

@@ -107,7 +107,10 @@ fn a_name_that_is_no_tests_is_never_reported_as_passing() {
 #[test]
 fn a_slip_since_the_last_commit_is_taken_back_and_the_rest_of_the_work_stays() {
     let committed = "def add(a, b):\n    return (a + b) % 7919\n";
-    let project = Project::new(&[("calc.py", committed), ("test_calc.py", "from calc import add\ndef test_add():\n    assert add(7919, 5000) == 5000\n")]);
+    let project = Project::new(&[
+        ("calc.py", committed),
+        ("test_calc.py", "from calc import add\ndef test_add():\n    assert add(7919, 5000) == 5000\n"),
+    ]);
     let git = "git init -q && git add -A && git -c user.name=t -c user.email=t@t commit -qm start";
     assert!(std::process::Command::new("sh").args(["-c", git]).current_dir(&project.root).status().unwrap().success());
     let worked_on = committed.replace("(a + b)", "(b + a)");
@@ -118,7 +121,8 @@ fn a_slip_since_the_last_commit_is_taken_back_and_the_rest_of_the_work_stays() {
 
 #[test]
 fn a_compilers_own_suggestion_is_tried() {
-    let code = "pub fn two() -> u8 {\n    let n = 1;\n    n += 1;\n    n\n}\n#[test]\nfn is_two() { assert!(two() == 2) }\n";
+    let code =
+        "pub fn two() -> u8 {\n    let n = 1;\n    n += 1;\n    n\n}\n#[test]\nfn is_two() { assert!(two() == 2) }\n";
     let project = Project::new(&[("src/lib.rs", code), ("Cargo.toml", "[package]\nname = 'calc'\nedition = '2021'\n")]);
     project.run(FIX).ends(0, "Fixed src/lib.rs");
     assert_eq!(project.read("src/lib.rs"), code.replace("let n", "let mut n"));
@@ -126,9 +130,20 @@ fn a_compilers_own_suggestion_is_tried() {
 
 #[test]
 fn a_suite_that_cannot_share_a_session_gets_a_fresh_one_for_each_run() {
-    let conftest = "import os\ndef pytest_configure(): open('ready', 'w').close()\ndef pytest_unconfigure(): os.remove('ready')\n";
+    let conftest =
+        "import os\ndef pytest_configure(): open('ready', 'w').close()\ndef pytest_unconfigure(): os.remove('ready')\n";
     let needy = ("test_ready.py", "import os\ndef test_ready():\n    assert os.path.exists('ready')\n");
     let project = Project::new(&[BUGGY, TEST, needy, ("conftest.py", conftest)]);
     project.run(FIX).ends(0, "Fixed calc.py");
     assert_eq!(project.read("calc.py"), MENDED);
+}
+
+#[test]
+fn a_slip_is_mended_with_no_model_at_all() {
+    let project = Project::new(&[BUGGY, TEST]).using("local", "no-such-model");
+    project.run(&["fix", "--yes", "--no-model"]).ends(0, "Fixed calc.py");
+    assert_eq!(project.read(BUGGY.0), MENDED);
+
+    project.write(TEST.0, TEST.1.replace("== 5", "== 'five'"));
+    project.changes_nothing(&["fix", "--yes", "--no-model", "--seconds", "3"], 1, "leave out --no-model");
 }

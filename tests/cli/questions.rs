@@ -11,7 +11,7 @@ fn the_user_picks_a_test_sees_progress_and_approves_the_diff() {
     for (answer, status, code) in [("n\n", 1, BUGGY.1), ("\x03", 130, BUGGY.1), ("\n", 0, MENDED)] {
         let mut terminal = Terminal::start(&project, &["fix", "--seconds", "300"]);
         terminal.shows("2  test_old.py::test_old").shows("Which failing tests").types("1\n");
-        terminal.shows("s left").shows("suspect calc.py:1 add").shows("+    return a + b");
+        terminal.shows("s left").shows("suspect calc.py:1 add").sees("+    return a + b");
         assert_eq!(terminal.shows("Apply this change? [Y/n]").types(answer).status(), status);
         assert_eq!(project.read(BUGGY.0), code);
     }

@@ -203,9 +203,14 @@ pub fn children(parent: u32, word: &str) -> Vec<u32> {
     numbers.collect()
 }
 
-pub fn is_running(process: u32) -> bool {
+/// The first letter of what `ps` says.
+pub fn state(process: u32) -> Option<u8> {
     let state = Command::new("ps").args(["-o", "stat=", "-p", &process.to_string()]).output().unwrap().stdout;
-    !matches!(state.trim_ascii().first(), None | Some(b'Z'))
+    state.trim_ascii().first().copied()
+}
+
+pub fn is_running(process: u32) -> bool {
+    !matches!(state(process), None | Some(b'Z'))
 }
 
 pub fn signal(process: u32, name: &str) {

@@ -3,22 +3,32 @@
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use std::io::{Read, Write};
 use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
 
 use crate::support::{KINGLET, PATIENCE, Project};
+
+const SCREEN_PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Terminal {
     child: Box<dyn Child + Send + Sync>,
     keyboard: Box<dyn Write + Send>,
     chunks: Receiver<Vec<u8>>,
     unread: String,
-    _master: Box<dyn MasterPty + Send>,
+    emulator: vt100::Parser,
+    master: Box<dyn MasterPty + Send>,
 }
 
 impl Terminal {
+    /// With the plain REPL, if `arguments` begin a conversation.
     pub fn start(project: &Project, arguments: &[&str]) -> Self {
-        let pair = native_pty_system().openpty(PtySize { rows: 40, cols: 200, ..PtySize::default() }).unwrap();
+        Self::sized(project, &[&["--plain"], arguments].concat(), 200, 40)
+    }
+
+    pub fn sized(project: &Project, arguments: &[&str], cols: u16, rows: u16) -> Self {
+        let pair = native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
         let mut command = CommandBuilder::new(KINGLET);
         command.args(arguments);
+        ["NO_COLOR", "TMUX", "DISPLAY", "WAYLAND_DISPLAY", "VISUAL"].iter().for_each(|name| command.env_remove(name));
         command.cwd(&project.root);
         command.env("TERM", "xterm");
         project.environment.iter().for_each(|(name, value)| command.env(name, value));
@@ -31,17 +41,94 @@ impl Terminal {
             {}
         });
         let keyboard = pair.master.take_writer().unwrap();
-        Self { child, keyboard, chunks, unread: String::new(), _master: pair.master }
+        let emulator = vt100::Parser::new(rows, cols, 0);
+        Self { child, keyboard, chunks, unread: String::new(), emulator, master: pair.master }
     }
 
     /// Reads up to `text`.
     #[track_caller]
     pub fn shows(&mut self, text: &str) -> &mut Self {
         while !self.unread.contains(text) {
-            let Ok(chunk) = self.chunks.recv_timeout(PATIENCE) else { panic!("no {text:?} in:\n{}", self.unread) };
-            self.unread += &String::from_utf8_lossy(&chunk);
+            assert!(self.receive(Duration::from_secs(20)), "no {text:?} in:\n{}", self.unread);
         }
         self.unread = self.unread.split_once(text).unwrap().1.to_owned();
+        self
+    }
+
+    fn receive(&mut self, patience: Duration) -> bool {
+        let Ok(chunk) = self.chunks.recv_timeout(patience) else { return false };
+        self.unread += &String::from_utf8_lossy(&chunk);
+        self.emulator.process(&chunk);
+        true
+    }
+
+    /// Waits until the screen is as `holds` wants it.
+    #[track_caller]
+    pub fn until(&mut self, holds: impl Fn(&vt100::Screen) -> bool) -> &mut Self {
+        let deadline = Instant::now() + SCREEN_PATIENCE;
+        while !holds(self.screen()) {
+            let has_more =
+                Instant::now() < deadline && self.receive(deadline.saturating_duration_since(Instant::now()));
+            assert!(has_more, "the screen stayed as:\n{}", text_of(self.screen()));
+        }
+        self
+    }
+
+    #[track_caller]
+    pub fn sees(&mut self, text: &str) -> &mut Self {
+        self.until(|screen| text_of(screen).contains(text))
+    }
+
+    #[track_caller]
+    pub fn loses(&mut self, text: &str) -> &mut Self {
+        self.until(|screen| !text_of(screen).contains(text))
+    }
+
+    /// Waits for the screen in `screens/NAME.txt`. With `UPDATE_DOCS` set, writes that file.
+    #[track_caller]
+    pub fn matches(&mut self, name: &str) -> &mut Self {
+        let file = format!("{}/tests/cli/screens/{name}.txt", env!("CARGO_MANIFEST_DIR"));
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            while self.receive(Duration::from_secs(1)) {}
+            std::fs::write(&file, steady(self.screen())).unwrap();
+        }
+        let wanted = std::fs::read_to_string(file).unwrap().replace("\r\n", "\n");
+        self.until(|screen| steady(screen) == wanted)
+    }
+
+    pub fn screen(&self) -> &vt100::Screen {
+        self.emulator.screen()
+    }
+
+    /// The row and column at which `text` starts, on a row of narrow characters.
+    #[track_caller]
+    pub fn place_of(&mut self, text: &str) -> (u16, u16) {
+        let screen = text_of(self.sees(text).screen());
+        let place = |(row, line): (u16, &str)| Some((row, line[..line.find(text)?].chars().count() as u16));
+        (0..).zip(screen.lines()).find_map(place).unwrap()
+    }
+
+    pub fn resize(&mut self, cols: u16, rows: u16) -> &mut Self {
+        self.emulator.screen_mut().set_size(rows, cols);
+        self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        self
+    }
+
+    pub fn process(&self) -> u32 {
+        self.child.process_id().unwrap()
+    }
+
+    /// Waits until it is as a shell expects it.
+    #[track_caller]
+    pub fn is_restored(&mut self) -> &mut Self {
+        self.until(|screen| {
+            let has_mouse = screen.mouse_protocol_mode() != vt100::MouseProtocolMode::None;
+            !(screen.alternate_screen() || screen.bracketed_paste() || screen.hide_cursor() || has_mouse)
+        });
+        #[cfg(unix)]
+        crate::support::wait_until("lines are echoed", || {
+            format!("{:?}", self.master.get_termios()).contains("ICANON")
+        });
         self
     }
 
@@ -59,6 +146,23 @@ impl Terminal {
     pub fn status(&mut self) -> u32 {
         self.child.wait().unwrap().exit_code()
     }
+}
+
+fn text_of(screen: &vt100::Screen) -> String {
+    screen.rows(0, screen.size().1).map(|row| format!("{}\n", row.trim_end())).collect()
+}
+
+/// Without the times and counts of tokens, which vary.
+fn steady(screen: &vt100::Screen) -> String {
+    let text = text_of(screen);
+    let rows = text.lines().map(|row| match row.split_once(" ctx ") {
+        Some((hints, _)) => format!("{}  ctx\n", hints.trim_end()),
+        None if row.ends_with(" s") => {
+            format!("{} s\n", row.trim_end_matches(|c: char| c.is_ascii_digit() || " .s".contains(c)))
+        }
+        None => format!("{row}\n"),
+    });
+    rows.collect()
 }
 
 impl Drop for Terminal {

@@ -39,7 +39,7 @@ pub fn run(session: &Session, providers: &mut Providers) -> Result<String, Stop>
         Ok(providers.send(session, &call, &mut |_| {})?.reply)
     };
     let Reply { text, usage, .. } = ask("Name the days of the week, on one line.", &|request| request)?;
-    let speed = (usage.writing_seconds > 0.05).then(|| usage.reply_tokens as f64 / usage.writing_seconds);
+    let speed = usage.tokens_a_second();
     let speed = speed.map_or(String::new(), |speed| format!(", then {speed:.0} tokens a second"));
     report("reply", format!("\"{}\" after {:.1} s{speed}", opening(&text, 40), usage.reading_seconds));
 

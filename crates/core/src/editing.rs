@@ -1,11 +1,12 @@
 //! Shows a model's change, gets it approved, and writes it.
 
-use kinglet_workspace::{ChangeSet, Origin, WritePermit};
+use kinglet_workspace::{ChangeSet, Origin, Text, WritePermit};
 
 use crate::session::Session;
 use crate::settings::Permission;
 use crate::settings::table::Key;
 use crate::stop::Stop;
+use crate::user::User;
 use crate::wording::list;
 use crate::{Answer, Ask, Event};
 
@@ -16,11 +17,22 @@ pub fn offer(session: &mut Session, changes: ChangeSet, label: &str) -> Result<(
     if session.settings.files.confirmation != Permission::Allow {
         show();
     }
-    let permit = session.gate.write(Origin::Model, changes, || {
+    let permit = session.gate.write(Origin::Model, changes.clone(), || {
         show();
         answer = user.ask(Ask::Approve { question: format!("Apply this to {files}?") });
         matches!(answer, Answer::Yes | Answer::All)
     });
+    match &answer {
+        Answer::Edit => {
+            let changes = edited(user, changes)?;
+            return offer(session, changes, label);
+        }
+        Answer::Typed(feedback) if !feedback.trim().is_empty() => {
+            session.feedback = Some(feedback.trim().to_owned());
+            return Err(Stop::not_achieved("not applied, since you asked for something else"));
+        }
+        _ => {}
+    }
     let permit = permit.ok_or_else(|| match answer {
         _ if session.gate.read_only => Stop::not_achieved("not applied, since planning is on; /plan turns it off"),
         Answer::Nobody if session.gate.edits => Stop::needed_approval(format!(
@@ -34,6 +46,25 @@ pub fn offer(session: &mut Session, changes: ChangeSet, label: &str) -> Result<(
         session.user.note("Edits now apply unasked; `/permissions files ask` goes back.");
     }
     write(session, permit, label)
+}
+
+/// `changes` once each new text has been through the user's editor.
+fn edited(user: &User, mut changes: ChangeSet) -> Result<ChangeSet, Stop> {
+    for change in &mut changes.0 {
+        let Some(text) = change.after.clone().and_then(Text::new) else { continue };
+        let ask = Ask::Edit { question: change.path.to_string(), text: text.view().to_owned() };
+        let Answer::Typed(new) = user.ask(ask) else { continue };
+        match text.edited(&new) {
+            Some(_) if new == text.view() => {}
+            Some(bytes) => {
+                user.note(format!("Your edit to {} has not been tested.", change.path));
+                change.after = Some(bytes);
+            }
+            None => user.warn(format!("{} is not UTF-8, and your edit would lose bytes; it is left out", change.path)),
+        }
+    }
+    changes.0.retain(|change| change.before != change.after);
+    if changes.0.is_empty() { Err(Stop::not_achieved("your edit took the whole change back")) } else { Ok(changes) }
 }
 
 pub fn write(session: &Session, permit: WritePermit, label: &str) -> Result<(), Stop> {

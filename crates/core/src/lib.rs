@@ -28,10 +28,11 @@ mod verify;
 mod wording;
 
 pub use chat::{Chat, LARGEST_INPUT, Opening};
-pub use commands::complete;
+pub use commands::{Listed, complete, listed, meaning};
+pub use conversation::{Todo, TodoState};
 pub use fix::FixRequest;
 pub use map::FORMS as MAP_FORMS;
-pub use protocol::{Answer, Ask, Event, Frontend, Progress, Status};
+pub use protocol::{Answer, Ask, Event, Frontend, Progress, Standing, Status};
 pub use session::Surroundings;
 pub use settings::Flags;
 

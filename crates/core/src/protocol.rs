@@ -4,6 +4,8 @@
 use kinglet_model::{Cancel, Finish, Usage};
 use std::time::Duration;
 
+use crate::conversation::Todo;
+
 pub trait Frontend {
     fn show(&self, event: Event);
 
@@ -40,6 +42,10 @@ pub enum Event {
     },
     /// What a command was asked to show.
     Output(String),
+    /// The same, in Markdown.
+    Document(String),
+    /// For the user's clipboard. The front end says where it went.
+    Copy(String),
     Note(String),
     Warning(String),
     /// Part of a file, or of what a program printed.
@@ -52,11 +58,27 @@ pub enum Event {
     Diff(String),
     /// The first row is the heading.
     Table(Vec<Vec<String>>),
+    /// Sent whenever it may have changed.
+    Standing(Standing),
     /// Ends each command or input. The message may be empty.
     Done {
         status: Status,
         message: String,
     },
+}
+
+/// How a conversation stands.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Standing {
+    /// Such as `llama3.2:1b [1.3G Q4_K 128K]`, or why there is none.
+    pub model: String,
+    /// The conversation's tokens, and the window.
+    pub fill: Option<(usize, usize)>,
+    /// Of the last reply that was long enough to tell.
+    pub tokens_a_second: Option<f64>,
+    /// The mode, and whatever changes what is asked first.
+    pub badges: Vec<&'static str>,
+    pub todos: Vec<Todo>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -73,7 +95,7 @@ pub enum Ask {
         question: String,
         default: bool,
     },
-    /// Yes, no, or [`Answer::All`].
+    /// Yes, no, [`Answer::All`], [`Answer::Edit`], or what the user wants instead as [`Answer::Typed`].
     Approve {
         question: String,
     },
@@ -81,6 +103,11 @@ pub enum Ask {
     Line {
         question: String,
         initial: String,
+    },
+    /// `text` as the user leaves it in their editor. `question` is the name of its file.
+    Edit {
+        question: String,
+        text: String,
     },
     /// One of `options`, or none.
     Choose {
@@ -99,6 +126,8 @@ pub enum Answer {
     Yes,
     /// Yes, and to the like from now on.
     All,
+    /// The user wants to change it first.
+    Edit,
     No,
     Picked(Vec<usize>),
     Typed(String),

@@ -41,6 +41,8 @@ pub struct Session<'a> {
     pub store: Option<&'a dyn ModelStore>,
     /// What `auto` means for the model in use.
     pub auto_mode: Mode,
+    /// What the user asked for in place of a change, which is the next message.
+    pub feedback: Option<String>,
     strictness: Strictness,
     /// The host that the user, not a project, gave at the start.
     own_host: Option<Host>,
@@ -72,6 +74,7 @@ impl<'a> Session<'a> {
             store,
             strictness,
             own_host: None,
+            feedback: None,
             auto_mode: Mode::Agent,
         };
         session.read_own_settings()?;

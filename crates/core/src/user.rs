@@ -22,6 +22,8 @@ impl User<'_> {
             Event::Text(text) => Event::Text(hide(text)),
             Event::Thinking(text) => Event::Thinking(hide(text)),
             Event::Output(text) => Event::Output(hide(text)),
+            Event::Document(text) => Event::Document(hide(text)),
+            Event::Copy(text) => Event::Copy(hide(text)),
             Event::Note(text) => Event::Note(hide(text)),
             Event::Warning(text) => Event::Warning(hide(text)),
             Event::Excerpt(text) => Event::Excerpt(hide(text)),
@@ -32,7 +34,7 @@ impl User<'_> {
                 Event::Table(rows.into_iter().map(|row| row.into_iter().map(hide).collect()).collect())
             }
             Event::Done { status, message } => Event::Done { status, message: hide(message) },
-            Event::Patch(_) | Event::Progress(_) | Event::Replied { .. } => event,
+            Event::Patch(_) | Event::Progress(_) | Event::Replied { .. } | Event::Standing(_) => event,
         });
     }
 
@@ -71,6 +73,7 @@ impl User<'_> {
         let (Ask::Confirm { question, .. }
         | Ask::Line { question, .. }
         | Ask::Approve { question }
+        | Ask::Edit { question, .. }
         | Ask::Choose { question, .. }
         | Ask::Pick { question, .. }) = &mut ask;
         *question = self.keys.hide(&*question);

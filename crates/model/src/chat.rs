@@ -156,3 +156,10 @@ pub struct Usage {
     pub reading_seconds: f64,
     pub writing_seconds: f64,
 }
+
+impl Usage {
+    /// `None` if the reply was too short to tell.
+    pub fn tokens_a_second(&self) -> Option<f64> {
+        (self.writing_seconds > 0.05).then(|| self.reply_tokens as f64 / self.writing_seconds)
+    }
+}

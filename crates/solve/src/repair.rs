@@ -84,11 +84,12 @@ impl<'a, 'w> Repair<'a, 'w> {
 
     pub fn search(
         mut self,
-        model: &mut dyn Model,
+        model: Option<&mut dyn Model>,
         mut time: Duration,
         cancel: &Cancel,
         on_progress: &mut dyn FnMut(Progress),
     ) -> Result<Outcome, RepairError> {
+        let model = model.map(|model| model as &mut dyn Model);
         let mut search = Search::new(&mut self.judge, &self.project, &self.leads, model, on_progress);
         let proposal = loop {
             let deadline = Deadline::new(cancel, time);

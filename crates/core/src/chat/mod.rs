@@ -5,10 +5,11 @@ pub mod compact;
 mod instructions;
 mod prompt;
 pub mod secrets;
+mod standing;
 pub mod turn;
 
+use kinglet_model::Cancel;
 use kinglet_model::routing::Purpose;
-use kinglet_model::{Cancel, ModelInfo};
 use std::collections::VecDeque;
 
 use crate::conversation::{self, Conversation, Entry, Kind};
@@ -19,6 +20,7 @@ use crate::stop::Stop;
 use crate::wording::size;
 use crate::{Status, Surroundings, agent, commands, guided};
 pub use instructions::Instructions;
+pub use standing::described;
 
 /// Of one message, or of piped input.
 pub const LARGEST_INPUT: usize = 10_000_000;
@@ -80,13 +82,7 @@ impl<'a> Chat<'a> {
 
     /// A message, `/command` or `!shell command`. Ends with an [`crate::Event::Done`].
     pub fn input(&mut self, text: &str, cancel: &Cancel) -> Status {
-        let mut status = self.finish(cancel, |chat| chat.dispatch(text));
-        while let Some(command) = self.queued.pop_front() {
-            if !cancel.is_cancelled() {
-                status = self.finish(cancel, |chat| chat.dispatch(&command));
-            }
-        }
-        status
+        self.finish(cancel, |chat| chat.dispatch(text))
     }
 
     /// The same, with what was piped to Kinglet attached first.
@@ -115,12 +111,24 @@ impl<'a> Chat<'a> {
         })
     }
 
+    /// Does `work`, and then whatever the user typed meanwhile.
     fn finish(&mut self, cancel: &Cancel, work: impl FnOnce(&mut Self) -> Result<String, Stop>) -> Status {
         self.session.user.cancel = cancel.clone();
-        let result = work(self);
-        self.providers.forget_overflows();
-        self.providers.follow(&self.session.settings);
-        self.session.user.done(result, INTERRUPTED)
+        let mut result = work(self);
+        loop {
+            while let Some(feedback) = self.session.feedback.take() {
+                result = self.say(&feedback);
+            }
+            self.providers.forget_overflows();
+            self.providers.follow(&self.session.settings);
+            self.show_standing();
+            let status = self.session.user.done(result, INTERRUPTED);
+            if cancel.is_cancelled() {
+                self.queued.clear();
+            }
+            let Some(command) = self.queued.pop_front() else { return status };
+            result = self.dispatch(&command);
+        }
     }
 
     fn dispatch(&mut self, text: &str) -> Result<String, Stop> {
@@ -190,37 +198,12 @@ impl<'a> Chat<'a> {
         self.has_ended
     }
 
+    pub fn has_messages(&self) -> bool {
+        !self.conversation.entries().is_empty()
+    }
+
     /// For what a front end stores, such as its history of inputs.
     pub fn without_keys(&self, text: &str) -> String {
         self.session.user.keys.hide(text)
     }
-
-    /// Such as `llama3.2:1b [1.3G Q4_K 128K]  │  ctx 245 / 8192 (3%)`. It asks no server.
-    pub fn status_line(&self) -> String {
-        match self.providers.current() {
-            Some((_, Some(info))) => {
-                let tokens = self.tokens(self.conversation.entries(), self.providers.known_fit(&self.session));
-                format!(
-                    "{}  │  ctx {tokens} / {} ({}%){}",
-                    described(info),
-                    info.window,
-                    tokens * 100 / info.window.max(1),
-                    if self.session.gate.read_only { "  │  planning" } else { "" }
-                )
-            }
-            Some((route, None)) => format!("{} (not connected)", route.model),
-            None => "no model yet; /model or /host chooses one".to_owned(),
-        }
-    }
-}
-
-pub fn described(info: &ModelInfo) -> String {
-    let bytes = info.file_bytes.map(|bytes| match bytes {
-        1_000_000_000.. => format!("{:.1}G", bytes as f64 / 1e9),
-        _ => format!("{}M", bytes / 1_000_000),
-    });
-    let window = info.trained_window.unwrap_or(info.window);
-    let window = format!("{}K", if window.is_multiple_of(1024) { window / 1024 } else { window.div_ceil(1000) });
-    let facts = [bytes, info.quantisation.clone(), Some(window)];
-    format!("{} [{}]", info.name, Vec::from_iter(facts.into_iter().flatten()).join(" "))
 }

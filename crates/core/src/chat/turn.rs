@@ -158,6 +158,7 @@ impl Chat<'_> {
         let text = if text.trim().is_empty() && calls.is_empty() { "Done.".to_owned() } else { text };
         self.add(Entry { label: model.clone(), signed, calls, ..Entry::new(Kind::Reply, text) });
         self.session.user.show(Event::Replied { model, finish, usage });
+        self.show_standing();
     }
 
     /// For a reply that ends its turn.

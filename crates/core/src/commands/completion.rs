@@ -1,8 +1,31 @@
 use std::path::Path;
 
 use super::words::first_word;
-use super::{Takes, find, spellings};
+use super::{TOPICS, Takes, find, spellings};
 use crate::settings::table::SETTINGS;
+
+/// A command, as a palette shows it.
+pub struct Listed {
+    pub name: &'static str,
+    pub meaning: &'static str,
+    pub needs_arguments: bool,
+}
+
+pub fn listed() -> impl Iterator<Item = Listed> {
+    TOPICS.iter().flat_map(|(_, commands)| *commands).map(|command| Listed {
+        name: command.name,
+        meaning: command.gist(),
+        needs_arguments: !command.forms.iter().any(|(arguments, _)| arguments.is_empty() || arguments.starts_with('[')),
+    })
+}
+
+/// Of a `/command` or a setting's key.
+pub fn meaning(word: &str) -> Option<&'static str> {
+    match word.strip_prefix('/') {
+        Some(name) => find(name).map(|(command, _)| command.gist()),
+        None => SETTINGS.iter().find(|setting| setting.key == word).map(|setting| setting.help),
+    }
+}
 
 /// For `line` up to the cursor: where its last word starts, and what that word could be.
 pub fn complete(directory: &Path, line: &str) -> (usize, Vec<String>) {

@@ -1,11 +1,14 @@
 //! Help, status and leaving.
 
-use super::words::{first_word, words};
-use super::{Command, Outcome, TOPICS, Takes, model, resolve, usage};
+use kinglet_model::reading::code_blocks;
+use kinglet_workspace::platform::free_memory;
+
+use super::writing::last_reply;
+use super::{Command, Outcome, Takes, help, init, model, usage};
 use crate::chat::{Chat, described};
-use crate::conversation::{Entry, Kind};
-use crate::settings::table::SETTINGS;
-use crate::wording::count;
+use crate::stop::Stop;
+use crate::wording::{count, size};
+use crate::{Event, Standing};
 
 const VERSION: &str = concat!("kinglet ", env!("CARGO_PKG_VERSION"));
 
@@ -13,9 +16,40 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "help",
         aliases: &["h", "?"],
-        forms: &[("[COMMAND [ctx]]", "List the commands, or explain one; `ctx` also shows that to the model")],
+        forms: &[
+            ("[COMMAND [ctx]]", "Show the main commands, or explain one; `ctx` also shows that to the model"),
+            ("all", "List every command"),
+        ],
         takes: Takes::Command,
-        run: help,
+        run: help::help,
+    },
+    Command {
+        name: "doc",
+        aliases: &["docs"],
+        forms: &[("[PAGE [raw]]", "List the manual's pages, or read one; `raw` shows its Markdown")],
+        takes: Takes::Keyword(&help::PAGE_NAMES),
+        run: help::doc,
+    },
+    Command {
+        name: "init",
+        aliases: &[],
+        forms: &[("", "Create `.kinglet/`, and offer an `AGENTS.md` drawn from the code")],
+        takes: Takes::Nothing,
+        run: init::init,
+    },
+    Command {
+        name: "copy",
+        aliases: &[],
+        forms: &[("[code]", "Put the last reply, or its last block of code, on the clipboard")],
+        takes: Takes::Keyword(&["code"]),
+        run: copy,
+    },
+    Command {
+        name: "bug",
+        aliases: &[],
+        forms: &[("", "Show the facts to put in a report of a fault")],
+        takes: Takes::Nothing,
+        run: bug,
     },
     Command {
         name: "status",
@@ -46,61 +80,39 @@ pub const COMMANDS: &[Command] = &[
     },
 ];
 
-/// A bare name, and the first sentence of its meaning.
-fn overview() -> String {
-    let topics = TOPICS.iter().map(|(topic, commands)| {
-        let lines = commands.iter().map(|command| {
-            let meaning = command.forms.first().map_or("", |(_, meaning)| meaning);
-            format!(
-                "  /{:12}{}\n",
-                command.name,
-                meaning.split("; ").flat_map(|it| it.split(". ")).next().unwrap_or(meaning)
-            )
-        });
-        format!("{topic}\n{}", String::from_iter(lines))
-    });
-    let more = "Anything else is a message. @FILE attaches a file, !COMMAND runs one, and /help COMMAND explains one.";
-    format!("{}\n{more}", String::from_iter(topics))
-}
-
-fn details(Command { name, aliases, forms, .. }: &Command) -> String {
-    let forms = forms
-        .iter()
-        .map(|(arguments, meaning)| format!("{}\n    {meaning}\n", format!("/{name} {arguments}").trim_end()));
-    let aliases = aliases.iter().map(|alias| match first_word(alias) {
-        (alias, "") => format!("/{alias}"),
-        (alias, implied) => format!("/{alias} for /{name} {implied}"),
-    });
-    let aliases = Vec::from_iter(aliases).join(", ");
-    format!("{}{}{aliases}", String::from_iter(forms), if aliases.is_empty() { "" } else { "Also: " })
-}
-
-/// The commands and settings that `topic` names or describes; failing that, all the commands.
-pub fn help_on(topic: &str) -> String {
-    let topic = topic.to_lowercase();
-    let words =
-        Vec::from_iter(topic.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 2 && *word != "kinglet"));
-    let is_about = |text: &str| words.iter().any(|word| text.contains(word));
-    let commands =
-        TOPICS.iter().flat_map(|(_, commands)| *commands).filter(|command| is_about(command.name)).map(details);
-    let settings = SETTINGS.iter().filter(|setting| !setting.is_idle && is_about(setting.key));
-    let found =
-        Vec::from_iter(commands.chain(settings.map(|it| format!("Setting {} ({}): {}", it.key, it.default, it.help))));
-    if found.is_empty() { overview() } else { found.join("\n") }
-}
-
-fn help(chat: &mut Chat, arguments: &str) -> Outcome {
-    let words = words(arguments);
-    let text = match words[..] {
-        [] => overview(),
-        [name] | [name, "ctx"] => details(resolve(&chat.session, name.trim_start_matches('/'))?.0),
-        _ => return Err(usage("help")),
+fn copy(chat: &mut Chat, arguments: &str) -> Outcome {
+    let reply = last_reply(chat)?;
+    let text = match arguments {
+        "" => reply,
+        "code" => code_blocks(reply)
+            .pop()
+            .ok_or_else(|| Stop::not_achieved("the last reply has no block of code; /copy takes all of it"))?,
+        _ => return Err(usage("copy")),
     };
-    chat.session.user.output(&text);
-    if let [name, "ctx"] = words[..] {
-        chat.add(Entry { label: format!("/help {name}"), ..Entry::new(Kind::Attachment, text) });
-    }
+    chat.session.user.show(Event::Copy(text.to_owned()));
     Ok(String::new())
+}
+
+/// Nothing here is from the project or the conversation, so it can be made public.
+fn bug(chat: &mut Chat, _: &str) -> Outcome {
+    let runner = chat.providers.current().and_then(|(_, info)| info).map_or("none", |info| &info.runner);
+    let Standing { model, badges, .. } = chat.standing();
+    let facts = [
+        ("version", VERSION.to_owned()),
+        ("system", format!("{} {}", std::env::consts::OS, std::env::consts::ARCH)),
+        ("free memory", size(free_memory())),
+        ("model", model),
+        ("run by", runner.to_owned()),
+        ("mode", badges.join(", ")),
+    ];
+    chat.session.user.output(aligned(facts));
+    Ok("Send these to the issue tracker where you got Kinglet, with what you typed, what you expected and what happened. \
+        /export writes out the conversation; read it first, since it holds your code. Nothing has been sent."
+        .to_owned())
+}
+
+fn aligned(facts: impl IntoIterator<Item = (&'static str, String)>) -> String {
+    facts.into_iter().map(|(name, fact)| format!("{name:14}{fact}\n")).collect()
 }
 
 fn status(chat: &mut Chat, _: &str) -> Outcome {
@@ -121,6 +133,6 @@ fn status(chat: &mut Chat, _: &str) -> Outcome {
         ("context", format!("{tokens} / {window} tokens, {}", count(chat.conversation.entries().len(), "message"))),
         ("conversation", chat.conversation.log.id.clone()),
     ];
-    chat.session.user.output(String::from_iter(facts.map(|(name, fact)| format!("{name:14}{fact}\n"))));
+    chat.session.user.output(aligned(facts));
     Ok(model::tokens(chat))
 }

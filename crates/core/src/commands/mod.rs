@@ -10,6 +10,8 @@ mod editing;
 mod files;
 mod general;
 mod git;
+mod help;
+mod init;
 mod model;
 mod navigation;
 mod saving;
@@ -17,10 +19,10 @@ mod switching;
 pub mod words;
 mod writing;
 
-pub use completion::complete;
+pub use completion::{Listed, complete, listed, meaning};
 pub use config::{create_project_settings, show_settings};
 pub use conversations::recap;
-pub use general::help_on;
+pub use help::help_on;
 
 use crate::Answer;
 use crate::chat::Chat;
@@ -39,6 +41,14 @@ pub struct Command {
     forms: &'static [(&'static str, &'static str)],
     takes: Takes,
     run: fn(&mut Chat, &str) -> Outcome,
+}
+
+impl Command {
+    /// The first clause of its meaning.
+    fn gist(&self) -> &'static str {
+        let meaning = self.forms.first().map_or("", |(_, meaning)| meaning);
+        meaning.split("; ").flat_map(|it| it.split(". ")).next().unwrap_or(meaning)
+    }
 }
 
 #[derive(Clone, Copy)]

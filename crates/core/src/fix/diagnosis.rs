@@ -129,7 +129,7 @@ fn pick(session: &Session, failures: Vec<Failure>) -> Result<Vec<Failure>, Stop>
         Answer::Picked(picked) if picked.iter().any(|&index| index < failures.len()) => {
             Ok(failures.into_iter().enumerate().filter(|(index, _)| picked.contains(index)).map(|(_, f)| f).collect())
         }
-        Answer::Picked(_) | Answer::Typed(_) | Answer::No => {
+        Answer::Picked(_) | Answer::Typed(_) | Answer::No | Answer::Edit => {
             Err(Stop::not_achieved("no test was picked, so nothing was changed"))
         }
     }

@@ -7,7 +7,7 @@ mod targets;
 
 use kinglet_index::{Clues, Region};
 use kinglet_model::routing::Purpose;
-use kinglet_model::{Host, ModelError};
+use kinglet_model::{Host, Model, ModelError};
 use kinglet_solve::{Leads, Outcome, RecentChange, Repair};
 use kinglet_workspace::ProjectPath;
 use kinglet_workspace::runner::{Failure, Report, Tester};
@@ -32,12 +32,14 @@ pub struct FixRequest {
     pub test: Option<String>,
     pub seconds: Option<NonZeroU32>,
     pub in_place: bool,
+    pub no_model: bool,
 }
 
 pub fn run(session: &Session, providers: &mut Providers, request: &FixRequest) -> Result<String, Stop> {
     let (user, settings) = (&session.user, &session.settings);
     // Before a suite that may take ten minutes.
     if let (Some(Host::Local), Some(name)) = (&settings.host, &settings.model)
+        && !request.no_model
         && let Err(unknown @ ModelError::Unknown { .. }) = session.store()?.describe(name, &user.cancel)
     {
         return Err(unknown.into());
@@ -51,15 +53,16 @@ pub fn run(session: &Session, providers: &mut Providers, request: &FixRequest) -
         Diagnosis::Failing { chosen, whole_suite } => (chosen, whole_suite),
     };
 
-    let mut model = SideModel::open_soon(session, providers, Purpose::Side)?;
+    let mut model = (!request.no_model).then(|| SideModel::open_soon(session, providers, Purpose::Side)).transpose()?;
     let repair = prepare(session, &mut tester, chosen, before, targets.focus)?;
     if !repair.flaky().is_empty() {
         user.warn(format!("set aside as flaky: {}", list(repair.flaky())));
     }
-    if !model.is_local() {
+    if model.as_ref().is_some_and(|model| !model.is_local()) {
         user.note("A server cannot show where its model is surprised; with --host local, repair finds more.");
     }
-    let mut outcome = repair.search(&mut model, time, &user.cancel, &mut |progress| match progress {
+    let model = model.as_mut().map(|model| model as &mut dyn Model);
+    let mut outcome = repair.search(model, time, &user.cancel, &mut |progress| match progress {
         kinglet_solve::Progress::Searching { suspect, tried, left } => {
             user.show(Event::Progress(Progress::Searching { suspect, tried, left }));
         }
@@ -70,7 +73,7 @@ pub fn run(session: &Session, providers: &mut Providers, request: &FixRequest) -
     }
     match outcome.proposal.take() {
         Some(proposal) => offer::offer(session, tester, proposal, outcome.tried),
-        None => Err(nothing_found(&outcome, time)),
+        None => Err(nothing_found(&outcome, time, request)),
     }
 }
 
@@ -113,12 +116,13 @@ fn prepare<'t, 'w>(
     )?)
 }
 
-fn nothing_found(outcome: &Outcome, time: Duration) -> Stop {
+fn nothing_found(outcome: &Outcome, time: Duration, request: &FixRequest) -> Stop {
     let places = if outcome.suspects.is_empty() { String::new() } else { format!(" in {}", list(&outcome.suspects)) };
     Stop::not_achieved(format!(
         "no fix found, and your files are as they were. Tried {}{places}. \
-         Name the file that you suspect (`kinglet fix PATH`), allow more time (--seconds {}), or use a larger model",
+         Name the file that you suspect (`kinglet fix PATH`), allow more time (--seconds {}), or {}",
         count(outcome.tried, "candidate"),
         time.as_secs() * 3,
+        if request.no_model { "leave out --no-model" } else { "use a larger model" },
     ))
 }

@@ -51,6 +51,7 @@ pub struct Providers {
     agreed: BTreeSet<String>,
     /// Requests and tokens, by route.
     pub spent: BTreeMap<String, (usize, Usage)>,
+    pub tokens_a_second: Option<f64>,
 }
 
 /// The settings that decide the routes.

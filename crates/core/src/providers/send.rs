@@ -255,6 +255,7 @@ impl Providers {
         total.cached_tokens += usage.cached_tokens;
         total.reply_tokens += usage.reply_tokens;
         total.thinking_tokens += usage.thinking_tokens;
+        self.tokens_a_second = usage.tokens_a_second().or(self.tokens_a_second);
     }
 }
 

@@ -68,5 +68,6 @@ fn todo(agent: &mut Agent, arguments: &Arguments) -> Outcome {
     }
     let list = todo_list(&todos);
     agent.chat.conversation.set_todos(&agent.chat.session.user, todos);
+    agent.chat.show_standing();
     Ok(list)
 }

@@ -104,7 +104,8 @@ impl Search<'_, '_, '_> {
     fn weigh(&mut self, index: usize, cancel: &Cancel) {
         let fix = &mut self.fixes[index];
         let site = &self.leads[fix.trial.site].site;
-        if let Some(scorer) = self.model.scorer().filter(|_| fix.gain.is_none() && !site.scores.is_empty()) {
+        let model = self.model.as_mut().filter(|_| fix.gain.is_none() && !site.scores.is_empty());
+        if let Some(scorer) = model.and_then(|model| model.scorer()) {
             fix.gain = merit::gain(scorer, site, &fix.trial.edit, cancel).ok();
         }
     }

@@ -61,7 +61,7 @@ pub struct Search<'s, 'a, 'w> {
     pub on_progress: &'s mut dyn FnMut(Progress),
     project: &'s Project,
     known: &'s Leads,
-    model: &'s mut dyn Model,
+    model: Option<&'s mut dyn Model>,
     model_failure: Option<ModelError>,
     leads: Vec<Lead>,
     agenda: Agenda,
@@ -79,7 +79,7 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
         judge: &'s mut Judge<'a, 'w>,
         project: &'s Project,
         known: &'s Leads,
-        model: &'s mut dyn Model,
+        model: Option<&'s mut dyn Model>,
         on_progress: &'s mut dyn FnMut(Progress),
     ) -> Self {
         let mut search = Self {

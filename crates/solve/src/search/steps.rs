@@ -44,12 +44,12 @@ impl Search<'_, '_, '_> {
         cost: Option<Cost>,
         deadline: &Deadline,
     ) -> Result<(), RepairError> {
-        if (step != Step::Mutate && self.model_failure.is_some()) || !self.visit(lead, deadline)? {
+        if (step != Step::Mutate && self.model.is_none()) || !self.visit(lead, deadline)? {
             return Ok(());
         }
-        if step == Step::Score {
+        if let (Step::Score, Some(model)) = (step, &mut self.model) {
             // It may still be loading, which says nothing of its pace.
-            self.model.scorer();
+            model.scorer();
         }
         let started = Instant::now();
         let proposed = self.propose(lead, step, &deadline.cancel);
@@ -61,7 +61,7 @@ impl Search<'_, '_, '_> {
             Err(ModelError::Cancelled) => return Err(WorkspaceError::Cancelled.into()),
             // This site is too much for the model; others may not be.
             Err(ModelError::Overflow { .. } | ModelError::Unsupported { .. }) => {}
-            Err(error) => self.model_failure = Some(error),
+            Err(error) => (self.model, self.model_failure) = (None, Some(error)),
         }
         Ok(())
     }
@@ -74,7 +74,8 @@ impl Search<'_, '_, '_> {
         let stock = stock.or_insert_with(|| Stock::gather(&site.source, &project.sources(&Patch::new())));
         let without_model =
             |site: &Site| [reversals(site, recent), mutations(site, stock), omissions(site, stock)].concat();
-        let can_branch = self.model.info().can_branch;
+        let Some(model) = self.model.as_deref_mut() else { return Ok(without_model(site)) };
+        let can_branch = model.info().can_branch;
         let mut plan_rewrite = |site: &Site, attempt: u32| {
             let model_seconds = 1.0 + site.span.len() as f32 * SECONDS_PER_BYTE_WRITTEN / 2.0;
             let cost = Cost { model_seconds, trials: TRIALS_AFTER_REWRITE };
@@ -83,7 +84,7 @@ impl Search<'_, '_, '_> {
         let candidates = match step {
             Step::Mutate => return Ok(without_model(site)),
             Step::Rewrite { attempt } => {
-                let candidates = rewrites::rewrite(self.model, site, attempt, cancel)?;
+                let candidates = rewrites::rewrite(model, site, attempt, cancel)?;
                 if attempt < MOST_REWRITES {
                     plan_rewrite(site, attempt + 1);
                 }
@@ -92,7 +93,7 @@ impl Search<'_, '_, '_> {
             Step::Score if !site.scores.is_empty() => return Ok(Vec::new()),
             Step::Score => {
                 plan_rewrite(site, 0);
-                let Some(scorer) = self.model.scorer() else { return Ok(Vec::new()) };
+                let Some(scorer) = model.scorer() else { return Ok(Vec::new()) };
                 site.set_scores(scorer.score(&site.passage, cancel)?);
                 *forks = forks::rank(site);
                 forks.reverse();
@@ -101,7 +102,7 @@ impl Search<'_, '_, '_> {
             }
             Step::Branch => {
                 let batch = forks.split_off(forks.len().saturating_sub(FORKS_AT_ONCE));
-                let Some(scorer) = self.model.scorer().filter(|_| can_branch && !batch.is_empty()) else {
+                let Some(scorer) = model.scorer().filter(|_| can_branch && !batch.is_empty()) else {
                     return Ok(Vec::new());
                 };
                 let places: Vec<_> = batch.iter().map(|ranked| ranked.fork).collect();

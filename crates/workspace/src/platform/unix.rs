@@ -20,6 +20,12 @@ pub fn detach(command: &mut Command) {
     command.process_group(0);
 }
 
+/// What Ctrl+Z does on a terminal that is not in raw mode.
+pub fn suspend_job() {
+    // SAFETY: no memory is involved.
+    unsafe { libc::kill(0, libc::SIGTSTP) };
+}
+
 /// A whole line that is waiting at the terminal. Anything less is left for the next prompt.
 pub fn typed_line() -> Option<String> {
     let (mut input, mut line) = (libc::pollfd { fd: 0, events: libc::POLLIN, revents: 0 }, [0u8; 4096]);

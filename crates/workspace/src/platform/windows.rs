@@ -21,6 +21,9 @@ pub fn detach(command: &mut Command) {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP);
 }
 
+/// Windows has no job control.
+pub fn suspend_job() {}
+
 pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or(1)
 }

@@ -36,6 +36,11 @@ pub fn has_manifest(folder: &Path) -> bool {
 }
 
 impl Suite {
+    /// The tests and then the checks, as a person would type them.
+    pub fn commands_to_read(&self) -> impl Iterator<Item = String> {
+        [&self.test].into_iter().chain(&self.checks).map(|command| command.replace(PYTHON, "python"))
+    }
+
     /// The suite for `start`, a file or folder. The nearest folder with a manifest or a `test`
     /// setting decides; among several manifests there, the one for the file's language.
     pub fn find(

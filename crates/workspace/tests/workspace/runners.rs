@@ -172,8 +172,16 @@ fn a_warm_pytest_never_runs_stale_code_and_outlives_a_hang_or_a_broken_import() 
     let tests = ("test_calc.py", "import calc, decimal\ndef test_half(): assert calc.half(4) == 2\n");
     for conftest in ["", "import calc"] {
         let project = with_tools(&[PYTHON, tests, ("conftest.py", conftest)]);
-        let (mut tester, mended, id) = (tester(&project, None), PYTHON.1.replace("/ ZERO", "/ TWO"), TestId("test_calc.py".into()));
-        for (code, passes) in [(PYTHON.1, false), (&mended, true), ("while True: pass", false), (&mended, true), ("(", false), (&mended, true)] {
+        let (mut tester, mended, id) =
+            (tester(&project, None), PYTHON.1.replace("/ ZERO", "/ TWO"), TestId("test_calc.py".into()));
+        for (code, passes) in [
+            (PYTHON.1, false),
+            (&mended, true),
+            ("while True: pass", false),
+            (&mended, true),
+            ("(", false),
+            (&mended, true),
+        ] {
             let time = code.starts_with("while").then(|| std::time::Duration::from_secs(1));
             let run = Run { tests: std::slice::from_ref(&id), time, quick: true };
             let report = tester.run(&project.changes(&[("calc.py", Some(code))]), run, &Cancel::new()).unwrap();
@@ -187,9 +195,11 @@ fn runs_side_by_side_each_see_their_own_change() {
     let project = with_tools(&[PYTHON, ("test_calc.py", "import calc\ndef test_half(): assert calc.half(4) == 2\n")]);
     let (mut tester, run, cancel) = (tester(&project, None), Run { quick: true, ..Run::default() }, Cancel::new());
     tester.widen(run, &cancel).unwrap();
-    let (unchanged, mended) = (ChangeSet::default(), project.changes(&[("calc.py", Some(&PYTHON.1.replace("/ ZERO", "/ TWO")))]));
+    let (unchanged, mended) =
+        (ChangeSet::default(), project.changes(&[("calc.py", Some(&PYTHON.1.replace("/ ZERO", "/ TWO")))]));
     for winner in 0..tester.width() {
-        let changes = Vec::from_iter((0..tester.width()).map(|index| if index == winner { &mended } else { &unchanged }));
+        let changes =
+            Vec::from_iter((0..tester.width()).map(|index| if index == winner { &mended } else { &unchanged }));
         let reports = tester.run_each(&changes, run, &cancel).unwrap();
         assert_eq!(Vec::from_iter((0..reports.len()).filter(|&index| reports[index].failures.is_empty())), [winner]);
     }
