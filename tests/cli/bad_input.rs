@@ -62,8 +62,10 @@ fn a_damaged_model() {
     let (project, whole) = (Project::new(&[BUGGY, TEST]), fs::read(&*MODEL).unwrap());
     for bytes in [&b""[..], b"<html>Not found</html>", &whole[..1000], &whole[..whole.len() / 10]] {
         project.write("../bad.gguf", bytes);
-        project.changes_nothing(&["fix", "--yes", "-m", "../bad.gguf"], 1, "is damaged or is not a model");
+        project.changes_nothing(&["-p", "hi", "-m", "../bad.gguf"], 1, "is damaged or is not a model");
     }
+    project.write(TEST.0, TEST.1.replace("== 5", "== 'five'"));
+    project.changes_nothing(&["fix", "--yes", "-m", "../bad.gguf"], 1, "is damaged or is not a model");
 }
 
 #[test]

@@ -71,7 +71,7 @@ fn lines_are_edited_joined_and_remembered() {
     terminal.types("\x12thre").matches("history").types("\r\r").sees("Reply 3.");
     assert_eq!(mock.told(), "hello world\ntwo\nthree\nfour");
     let mut terminal = open(&project, &[]);
-    terminal.types(&format!("{}\r", UP.repeat(8))).sees("Reply 4.");
+    terminal.types(&format!("{}\r", UP.repeat(6))).sees("Reply 4.");
     assert_eq!(mock.told(), "other");
 }
 

@@ -22,7 +22,7 @@ fn any_size_of_window_works() {
 fn a_huge_paste_arrives_whole_and_is_never_run() {
     let mock = Mock::openai(2_000_000, |_, _| Response::saying("Seen."));
     let project = mock.project(&[]);
-    let (mut terminal, text) = (open(&project, &[]), "!touch x é\r\n".repeat(80_000));
+    let (mut terminal, text) = (open(&project, &[]), "!touch x é\r\n".repeat(84_000));
     terminal
         .types(&format!("why \x1b[200~{text}\x1b[201~?"))
         .sees("> why [paste 1: 1.0 MB]?")
@@ -62,7 +62,7 @@ fn the_terminal_is_given_back_for_a_pause_or_a_signal() {
 fn a_failure_at_the_start_can_still_be_read() {
     let project = Project::new(&[]);
     let mut terminal = Terminal::sized(&project, &["--shell-mode", "sometimes"], 200, 24);
-    assert_eq!(terminal.sees("kinglet: ").is_restored().sees("sometimes").status(), 2);
+    assert_eq!(terminal.sees("kinglet: ").is_restored().sees("must be one of").status(), 2);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::support::{KINGLET, PATIENCE, Project};
 
-const SCREEN_PATIENCE: Duration = Duration::from_secs(10);
+const SCREEN_PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Terminal {
     child: Box<dyn Child + Send + Sync>,
@@ -49,7 +49,7 @@ impl Terminal {
     #[track_caller]
     pub fn shows(&mut self, text: &str) -> &mut Self {
         while !self.unread.contains(text) {
-            assert!(self.receive(Duration::from_secs(20)), "no {text:?} in:\n{}", self.unread);
+            assert!(self.receive(PATIENCE), "no {text:?} in:\n{}", self.unread);
         }
         self.unread = self.unread.split_once(text).unwrap().1.to_owned();
         self

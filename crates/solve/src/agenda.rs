@@ -1,6 +1,7 @@
 //! What the search could do next. It always takes the best chance of a fix for each second spent,
 //! so a project with cheap tests tries many edits and one with slow tests asks the model first.
 
+use kinglet_index::Span;
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::time::Duration;
@@ -135,6 +136,16 @@ impl Agenda {
     fn likeliest(&self, is_wanted: impl Fn(usize) -> bool) -> Option<Ranked<usize>> {
         let sites = self.trials.iter().filter(|(site, _)| is_wanted(**site));
         sites.filter_map(|(&site, trials)| Some(Ranked(trials.peek()?.0 * self.standing(site), site))).max()
+    }
+
+    /// Takes the likeliest of a site's trials that touch `span` out of turn.
+    pub fn next_trial_touching(&mut self, site: usize, span: &Span) -> Option<(Trial, f32)> {
+        let trials = self.trials.get_mut(&site)?;
+        let mut sorted = std::mem::take(trials).into_sorted_vec();
+        let found = sorted.iter().rposition(|it| it.1.edit.span.start <= span.end && span.start <= it.1.edit.span.end);
+        let taken = found.map(|index| sorted.remove(index));
+        *trials = sorted.into();
+        taken.map(|Ranked(chance, trial)| (trial, chance))
     }
 
     /// Takes the likeliest trial at the wanted sites out of turn.

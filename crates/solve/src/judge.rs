@@ -110,7 +110,10 @@ impl<'a, 'w> Judge<'a, 'w> {
     fn check_shared_session(&mut self, cancel: &Cancel) -> Result<(), RepairError> {
         if self.tester.shares_session() && self.before.is_some() {
             let (unchanged, time) = (ChangeSet::default(), Some(COVERAGE_TIME));
-            self.run(&unchanged, &self.probe(&[]), None, cancel)?;
+            // The first run only shows which libraries to keep; the shared session begins with the second.
+            for _ in 0..2 {
+                self.run(&unchanged, &self.probe(&[]), None, cancel)?;
+            }
             let report = self.run(&unchanged, &self.neighbours(), time, cancel)?;
             if report.finished() && !self.new_failures(&report).is_empty() {
                 self.tester.be_more_faithful();
@@ -240,7 +243,9 @@ impl<'a, 'w> Judge<'a, 'w> {
         if !before.finished() {
             return Err(RepairError::SuiteUnfinished);
         }
-        let time = Some(before.outcome.elapsed * 3 + self.usual_time * 3 + SHORT_SUITE);
+        // A suite that could not start says nothing of how long it takes.
+        let has_run = !self.chosen.iter().any(|failure| failure.id.is_whole_command());
+        let time = has_run.then(|| before.outcome.elapsed * 3 + self.usual_time * 3 + SHORT_SUITE);
         let report = self.tester.run(&changes, Run { time, ..Run::default() }, cancel)?;
         if !self.is_no_worse(&report) || self.fixed_in(&report) != fixed {
             let broken = self.new_failures(&report).into_iter().filter(|test| !test.is_whole_command());

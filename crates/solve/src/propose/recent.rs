@@ -9,6 +9,8 @@ use crate::site::Site;
 
 /// The share of faults in changed code that taking back a part of the change mends.
 const REVERSAL: f32 = 0.3;
+/// Beside one of its parts. The whole is likelier to pass, but loses what the user meant to change.
+const WHOLE_CHANGE: f32 = 0.2;
 /// Taking back more would discard the user's work, not mend it.
 const MOST_WORDS: usize = 16;
 
@@ -69,19 +71,17 @@ pub fn reversals(site: &Site, changes: &[RecentChange]) -> Vec<Candidate> {
     for change in changes.iter().filter(|it| it.path == site.source.path && it.touches(text, &site.span)) {
         let span = change.span(text);
         let parts = word_hunks(&text[span.clone()], &change.removed).into_iter();
-        edits.extend(
-            parts
-                .map(|part| Edit::new(span.start + part.span.start..span.start + part.span.end, part.text))
-                .filter(|_| !span.is_empty()),
-        );
-        edits.push(Edit::new(span, &change.removed));
+        let parts = parts.map(|part| Edit::new(span.start + part.span.start..span.start + part.span.end, part.text));
+        let parts = Vec::from_iter(parts.filter(|_| !span.is_empty()).map(|edit| (edit, 1.0)));
+        edits.push((Edit::new(span, &change.removed), if parts.is_empty() { 1.0 } else { WHOLE_CHANGE }));
+        edits.extend(parts);
     }
     let lost = |edit: &Edit| crate::patch::changed_words(&text[edit.span.clone()], &edit.text).0.len();
-    edits.retain(|edit| {
+    edits.retain(|(edit, _)| {
         edit.span.start >= site.span.start && edit.span.end <= site.span.end + 1 && lost(edit) <= MOST_WORDS
     });
-    let chance = REVERSAL / edits.len() as f32;
-    edits.into_iter().map(|edit| Candidate { edit, chance }).collect()
+    let total: f32 = edits.iter().map(|(_, weight)| weight).sum();
+    edits.into_iter().map(|(edit, weight)| Candidate { edit, chance: REVERSAL * weight / total }).collect()
 }
 
 #[cfg(test)]

@@ -11,6 +11,7 @@ use crate::{RepairError, guard, merit};
 
 /// The first patch to pass is often not the best, so its site gets this much more testing.
 const RIVAL_TIME: Duration = Duration::from_millis(1200);
+const MENDING_TIME: Duration = Duration::from_secs(3);
 const RIVAL_TRIALS: usize = 80;
 const RIVALS_WEIGHED: usize = 4;
 /// About how often a wrong edit passes. One that was likelier than this beforehand needs no second opinion.
@@ -58,6 +59,7 @@ impl Search<'_, '_, '_> {
     /// To be asked when a patch has passed.
     pub(super) fn is_convinced(&mut self, deadline: &Deadline) -> Result<bool, RepairError> {
         let Some(lead) = self.fixes.last().map(|fix| fix.trial.site) else { return Ok(false) };
+        self.try_to_mend_what_is_removed(deadline)?;
         let (started, enough, is_here) = (Instant::now(), self.leads[lead].tried + RIVAL_TRIALS, |site| site == lead);
         while started.elapsed() < RIVAL_TIME
             && self.leads[lead].tried < enough
@@ -86,6 +88,21 @@ impl Search<'_, '_, '_> {
         Ok(!self.could_hide_another(best)
             && !best.passing.may_hide_the_fault
             && best.gain.is_none_or(|gain| gain > -TOLERATED_LOSS))
+    }
+
+    /// That the tests pass without some code shows where the fault is, not that the code should go.
+    fn try_to_mend_what_is_removed(&mut self, deadline: &Deadline) -> Result<(), RepairError> {
+        let Some(Fix { trial, .. }) = self.fixes.last().filter(|_| self.fixes.iter().all(|fix| fix.only_removes)) else {
+            return Ok(());
+        };
+        let (lead, span, started) = (trial.site, trial.edit.span.clone(), Instant::now());
+        while started.elapsed() < MENDING_TIME
+            && self.fixes.iter().all(|fix| fix.only_removes)
+            && let Some(trial) = self.agenda.next_trial_touching(lead, &span)
+        {
+            self.try_edits(trial, |_| false, deadline)?;
+        }
+        Ok(())
     }
 
     fn could_hide_another(&self, fix: &Fix) -> bool {

@@ -31,6 +31,8 @@ const HINT: f32 = 0.3;
 /// Further copies of the project are worth making once this many trials have not sufficed.
 const WIDEN_AFTER: usize = 8;
 const SECOND_CHANCE_PATIENCE: u32 = 8;
+/// A build that works, and its tests, take far longer than one that stops at an error.
+const HINT_PATIENCE: u32 = 100;
 
 /// A patch, and the chosen tests that it makes pass.
 #[derive(Clone, Default)]
@@ -107,7 +109,7 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
             self.judge.chosen.iter().filter(|failure| !base.fixed.contains(&failure.id)).cloned().collect();
         let sources = self.project.sources(&base.patch);
         for (source, edit) in hints::hints(&sources, &failing).into_iter().filter(|_| base.fixed.is_empty()) {
-            self.agenda.add_trial(Trial { site: self.leads.len(), edit: edit.clone(), patience: 1 }, HINT);
+            self.agenda.add_trial(Trial { site: self.leads.len(), edit: edit.clone(), patience: HINT_PATIENCE }, HINT);
             self.leads.push(Lead::new(Site::around(source, &edit), base.clone()));
         }
         let located = locate(&sources, &failing, self.known);
