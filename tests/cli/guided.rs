@@ -180,7 +180,13 @@ fn places_that_are_alike_are_put_to_the_user() {
     let files = [("mail.py", "retry_limit = 3\n"), ("sms.py", "retry_limit = 3\n")];
     let (_, project) = scripted(&files, &["change"], &[&block("retry_limit = 5")]);
     let mut terminal = Terminal::start(&project, &["-p", "raise the retry limit to 5"]);
-    terminal.shows("sms.py").shows("Which place").types("2\r").sees("+retry_limit = 5").shows("Apply this").types("y\r");
+    terminal
+        .shows("sms.py")
+        .shows("Which place")
+        .types("2\r")
+        .sees("+retry_limit = 5")
+        .shows("Apply this")
+        .types("y\r");
     assert_eq!(terminal.status(), 0);
     assert_eq!(files.map(|(name, _)| project.read(name)), ["retry_limit = 3\n", "retry_limit = 5\n"]);
 }

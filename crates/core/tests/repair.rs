@@ -180,3 +180,10 @@ fn a_patch_that_switches_off_what_notices_the_fault_is_not_applied_unasked() {
     let case = Case { code, assertions: &["audit(3) == []"], settings: "[fix]\nseconds = 40", ..CASE };
     case.ends(Status::NotAchieved, "may only hide a fault", None);
 }
+
+#[test]
+fn code_that_the_tests_pass_without_is_mended_and_not_removed() {
+    let code = "def f(a):\n    return a < 0 and a > 99\n";
+    let case = Case { code, assertions: &["f(-1)", "not f(5)"], ..CASE };
+    case.ends(Status::Done, "Fixed lib.py", Some(&code.replace("and", "or")));
+}

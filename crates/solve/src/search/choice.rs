@@ -1,11 +1,13 @@
 //! Decides whether a patch that passes is the fix, or whether to look further, and ranks those that pass.
 
 use kinglet_model::Cancel;
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::{Passing, Search};
 use crate::agenda::{Step, Trial};
 use crate::deadline::Deadline;
+use crate::patch::changed_words;
 use crate::site::Site;
 use crate::{RepairError, guard, merit};
 
@@ -29,6 +31,10 @@ pub struct Fix {
     /// That it would be the fix, before it was tested.
     chance: f32,
     size: f32,
+    /// The words that it takes out, and those that it puts in.
+    words: [BTreeSet<String>; 2],
+    /// Another that passes makes only a part of its changes.
+    has_spare_changes: bool,
     only_removes: bool,
     orphans_a_variable: bool,
     /// How much likelier the model finds the code with it, once it has been asked.
@@ -39,7 +45,11 @@ impl Fix {
     pub fn new(site: &Site, trial: Trial, chance: f32, passing: Passing) -> Self {
         let (size, only_removes) =
             (merit::size(site, &trial.edit), guard::only_removes(&site.passage.text, &site.edited(&trial.edit)));
+        let edited = site.edited(&trial.edit);
+        let (removed, added) = changed_words(&site.passage.text, &edited);
         Self {
+            words: [removed, added].map(|words| words.into_iter().map(str::to_owned).collect()),
+            has_spare_changes: false,
             orphans_a_variable: guard::orphans_a_variable(site, &trial.edit),
             trial,
             passing,
@@ -48,6 +58,12 @@ impl Fix {
             only_removes,
             gain: None,
         }
+    }
+
+    fn is_part_of(&self, other: &Self) -> bool {
+        let is_within = self.words.iter().zip(&other.words).all(|(own, theirs)| own.is_subset(theirs));
+        let replaces = self.words.iter().all(|words| !words.is_empty());
+        self.trial.site == other.trial.site && replaces && is_within && self.words != other.words
     }
 
     fn merit(&self) -> f32 {
@@ -92,7 +108,8 @@ impl Search<'_, '_, '_> {
 
     /// That the tests pass without some code shows where the fault is, not that the code should go.
     fn try_to_mend_what_is_removed(&mut self, deadline: &Deadline) -> Result<(), RepairError> {
-        let Some(Fix { trial, .. }) = self.fixes.last().filter(|_| self.fixes.iter().all(|fix| fix.only_removes)) else {
+        let Some(Fix { trial, .. }) = self.fixes.last().filter(|_| self.fixes.iter().all(|fix| fix.only_removes))
+        else {
             return Ok(());
         };
         let (lead, span, started) = (trial.site, trial.edit.span.clone(), Instant::now());
@@ -131,9 +148,12 @@ impl Search<'_, '_, '_> {
     fn rank_fixes(&mut self) {
         for index in 0..self.fixes.len() {
             self.fixes[index].passing.may_hide_the_fault = self.is_unguarded(self.fixes[index].trial.site);
+            self.fixes[index].has_spare_changes = self.fixes.iter().any(|other| other.is_part_of(&self.fixes[index]));
         }
         self.fixes.sort_by(|a, b| b.merit().total_cmp(&a.merit()));
-        self.fixes.sort_by_key(|fix| (fix.passing.may_hide_the_fault, fix.orphans_a_variable, fix.gain.is_none()));
+        self.fixes.sort_by_key(|fix| {
+            (fix.passing.may_hide_the_fault, fix.orphans_a_variable, fix.has_spare_changes, fix.gain.is_none())
+        });
     }
 
     /// The patches that make every chosen test pass, best first.

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::scripts;
 use crate::{ProjectPath, Workspace, platform};
 
 /// Stands for the project's Python in a command, until the tester has found out which that is.
@@ -26,7 +27,7 @@ pub struct Suite {
     /// Where the commands run.
     pub folder: ProjectPath,
     pub test: String,
-    /// The package script that `test` runs, when running it directly is the same.
+    /// The step of the package's script that runs the tests, if it can be run by itself.
     pub script: Option<String>,
     pub checks: Vec<String>,
 }
@@ -66,7 +67,7 @@ impl Suite {
     pub fn with_command(workspace: &Workspace, folder: ProjectPath, test: String, checks: Option<Vec<String>>) -> Self {
         let folder = Folder { workspace, path: folder };
         let runs_script = test == format!("{} test", folder.package_manager());
-        let script = folder.script("test").filter(|_| runs_script && folder.script("pretest").is_none());
+        let script = scripts::test_step(&folder.scripts()).filter(|_| runs_script);
         Self { checks: checks.unwrap_or_else(|| folder.check_commands()), folder: folder.path, test, script }
     }
 }
@@ -95,10 +96,12 @@ impl Folder<'_> {
         bytes.and_then(crate::Text::new).map_or(String::new(), |text| text.view().to_owned())
     }
 
+    fn scripts(&self) -> serde_json::Value {
+        serde_json::from_str::<serde_json::Value>(&self.text("package.json")).unwrap_or_default()["scripts"].clone()
+    }
+
     fn script(&self, name: &str) -> Option<String> {
-        let manifest: serde_json::Value = serde_json::from_str(&self.text("package.json")).ok()?;
-        let script = manifest["scripts"][name].as_str();
-        script.filter(|script| !script.contains("no test specified")).map(str::to_owned)
+        self.scripts()[name].as_str().filter(|script| !script.contains("no test specified")).map(str::to_owned)
     }
 
     fn package_manager(&self) -> &'static str {

@@ -5,6 +5,7 @@ mod detect;
 mod narrow;
 mod parse;
 mod report;
+mod scripts;
 mod station;
 mod tester;
 mod warm;

@@ -99,6 +99,15 @@ fn jest_and_vitest() {
 }
 
 #[test]
+fn mocha_behind_a_linter() {
+    let tests = "const { half } = require('../calc.js')\ndescribe('calc: numbers', () => {\n  it('works', () => {})\n  \
+        it('halves (twice)', () => require('assert').equal(half(4), 2))\n})\n";
+    let manifest = r#"{"scripts": {"test": "npm run lint && npm run unit", "lint": "true", "unit": "mocha"}}"#;
+    let files = [COMMON_JS, ("test/calc.js", tests), ("package.json", manifest)];
+    check(&files, None, "calc: numbers::halves (twice)", "calc.js:2", Some(1));
+}
+
+#[test]
 fn cargo() {
     let code = "pub fn half(n: u8) -> u8 {\n    n / ZERO\n}\npub static ZERO: u8 = 0;\npub static TWO: u8 = 2;\n\
         #[cfg(test)]\nmod tests {\n#[test] fn works() {}\n#[test] fn halves() { assert_eq!(super::half(4), 2) }\n}\n";

@@ -43,6 +43,19 @@ pub fn node_spec(output: &str) -> Option<Parsed> {
     Some(Parsed { passed: Some(count(output, passed)), failures: failures.collect() })
 }
 
+pub fn mocha(output: &str) -> Option<Parsed> {
+    let passed = pattern!(r"(?m)^  (\d+) passing \(\d+\w+\)$");
+    let listed = &output[passed.find(output)?.end()..];
+    let heading = pattern!(r"(?m)^  \d+\) ((?:.*\n {7})*.*):$");
+    let failures = sections(listed, heading, pattern!(r"(?m)^npm ")).into_iter().map(|(heading, detail)| {
+        let mut titles = Vec::from_iter(heading[1].lines().map(str::trim));
+        // A failed hook stands for the tests of its group.
+        titles.pop_if(|last| heading[1].contains('\n') && pattern!(r#"^"(?:before|after) \w+" hook"#).is_match(last));
+        (titles.join("::"), detail.to_owned())
+    });
+    Some(Parsed { passed: Some(count(output, passed)), failures: failures.collect() })
+}
+
 pub fn jest(output: &str) -> Option<Parsed> {
     let summary = pattern!(r"(?m)^Tests: +.*\d+ total$").find(output)?;
     let heading = pattern!(r"(?m)^ ?FAIL +(?:\S+ +)??(?:\./)?(\S+\.[cm]?[jt]sx?)(?: \(.*\))?$");

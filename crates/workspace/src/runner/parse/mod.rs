@@ -29,11 +29,12 @@ struct Parsed {
     failures: Vec<(String, String)>,
 }
 
-const READERS: [fn(&str) -> Option<Parsed>; 9] = [
+const READERS: [fn(&str) -> Option<Parsed>; 10] = [
     python::pytest,
     python::unittest,
     javascript::node_tap,
     javascript::node_spec,
+    javascript::mocha,
     javascript::jest,
     javascript::vitest,
     compiled::cargo,
