@@ -25,6 +25,8 @@ const UNREACHED: f32 = 0.0005;
 const RUN_UNREACHED: f32 = 0.5;
 /// Code may run in another process, or as its module loads.
 const NOT_RUN: f32 = 0.02;
+/// Where a type is only a shape, the compiler has checked nearly all that can be wrong with it.
+const SHAPE: f32 = 0.05;
 const MISSPELT: f32 = 3.0;
 const CHANGED: f32 = 50.0;
 /// Flattens the chances, since the order of suspects is surer than the gaps between them.
@@ -135,6 +137,8 @@ pub fn locate(sources: &[Rc<Source>], failures: &[Failure], leads: &Leads) -> Lo
         };
         let is_changed =
             leads.recent.iter().any(|it| it.path == source.path && it.touches(&source.text, &definition.span));
+        let is_shape = definition.kind == Kind::Type && ["rs", "go", "c", "h"].contains(&&*source.path.extension());
+        let size = if is_shape { size * SHAPE } else { size };
         let chance = involved * size * (1.0 + in_title as f32 / 2.0 + leads.likeness(source, definition));
         let chance = if is_changed { chance * CHANGED } else { chance };
         suspects.push(Suspect {

@@ -50,6 +50,7 @@ impl Search<'_, '_, '_> {
         if let (Step::Score, Some(model)) = (step, &mut self.model) {
             // It may still be loading, which says nothing of its pace.
             model.scorer();
+            self.visit(lead, deadline)?;
         }
         let started = Instant::now();
         let proposed = self.propose(lead, step, &deadline.cancel);

@@ -8,8 +8,6 @@ pub enum Framework {
     Pytest,
     Unittest,
     Node,
-    /// It starts `node --test`, and takes files.
-    Borp,
     Mocha,
     Jest,
     Vitest,
@@ -29,7 +27,6 @@ impl Framework {
             (has("pytest"), Self::Pytest),
             (line.ends_with("-m unittest") || has("manage.py"), Self::Unittest),
             (has("--test") && (has("node") || has("tsx")), Self::Node),
-            (has("borp"), Self::Borp),
             (has("mocha") && !has("-g") && !has("--grep"), Self::Mocha),
             (has("jest"), Self::Jest),
             (has("vitest"), Self::Vitest),
@@ -58,7 +55,7 @@ impl Framework {
             Self::Pytest => option("-k", all(&|test| test.name().map(str::to_owned)).map(|names| names.join(" or "))),
             Self::Unittest => all(&|test| test.0.contains('.').then(|| test.0.clone())).unwrap_or_default(),
             // A name pattern would have to match every enclosing test too.
-            Self::Node | Self::Borp => files.unwrap_or_default(),
+            Self::Node => files.unwrap_or_default(),
             Self::Mocha => option("--grep", names.map(|names| format!("(?:{names})"))),
             // Rust escapes more characters than JavaScript needs, which is harmless there.
             Self::Jest | Self::Vitest => [files.unwrap_or_default(), option("-t", names)].concat(),
@@ -67,6 +64,12 @@ impl Framework {
             Self::Go => option("-run", names.map(|names| format!("^({names})$"))),
         }
     }
+}
+
+/// borp adds the files of its settings to those that it is given. Plain JavaScript needs only the runner behind it.
+pub fn runner_for<'l>(line: &'l str, tests: &[TestId]) -> &'l str {
+    let is_plain = !tests.is_empty() && tests.iter().all(|test| test.file().is_some_and(|file| file.ends_with("js")));
+    if line == "borp" && is_plain { "node --test" } else { line }
 }
 
 pub fn with_arguments(line: &str, arguments: &[String]) -> String {
@@ -92,7 +95,6 @@ mod tests {
             ("python -m unittest", &["t.a.B.test_c"], " t.a.B.test_c"),
             ("node --test", &["t/a.js::one", "t/a.js::two"], " t/a.js"),
             ("jest --ci", &["a.test.js::cart::adds (twice)"], r#" a.test.js -t "adds \\(twice\\)""#),
-            ("borp", &["t/a.js::one"], " t/a.js"),
             ("cargo test", &["clock::tests::a"], " --tests -- clock::tests::a"),
             ("cargo test", &["src/lib.rs - a (line 3)"], ""),
             ("go test ./...", &["TestA"], " -run '^(TestA)$'"),

@@ -13,7 +13,7 @@ pub fn test_step(scripts: &Value) -> Option<String> {
     let steps = steps_of(scripts, "test", 0);
     let mut rest = steps.iter().skip_while(|step| only_checks(step));
     let first = rest.next()?;
-    let is_runner = |step: &String| Framework::of(step).is_some();
+    let is_runner = |step: &String| Framework::of(step).is_some() || step.contains("borp");
     let is_alone = if is_runner(first) { !rest.any(is_runner) } else { steps.len() == 1 };
     is_alone.then(|| without_coverage(first).to_owned())
 }

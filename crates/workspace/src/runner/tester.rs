@@ -153,7 +153,7 @@ impl<'a> Tester<'a> {
 
     /// With whether it runs only some of the tests.
     fn job(&self, run: Run) -> (Job, bool) {
-        let (quick, direct) = (run.quick && self.takes_shortcuts, self.direct_command());
+        let (quick, direct) = (run.quick && self.takes_shortcuts, narrow::runner_for(self.direct_command(), run.tests));
         let framework = Framework::of(direct).filter(|_| self.narrows);
         let selection = framework.map_or(Vec::new(), |framework| framework.arguments(run.tests));
         let narrowed = !selection.is_empty();
@@ -186,7 +186,7 @@ impl<'a> Tester<'a> {
     /// `run`, in all of them at once, goes as it does alone.
     pub fn widen(&mut self, run: Run, cancel: &Cancel) -> Result<(), WorkspaceError> {
         let is_light = matches!(
-            Framework::of(self.direct_command()),
+            Framework::of(narrow::runner_for(self.direct_command(), run.tests)),
             Some(Framework::Pytest | Framework::Unittest | Framework::Node)
         );
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -245,7 +245,7 @@ impl<'a> Tester<'a> {
     ) -> Result<Coverage, WorkspaceError> {
         self.main.tree.set(&ChangeSet::default())?;
         let (limits, reports) = (self.run_limits(Some(time)), self.main.tree.temporary().join("coverage"));
-        let direct = self.suite.script.clone().unwrap_or_else(|| self.suite.test.clone());
+        let direct = narrow::runner_for(self.suite.script.as_ref().unwrap_or(&self.suite.test), failing).to_owned();
         if cfg!(unix) && self.suite.test == PYTEST {
             for tests in [failing, among] {
                 let arguments =

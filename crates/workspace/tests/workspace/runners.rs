@@ -140,10 +140,13 @@ fn tests_that_cannot_start_are_told_from_tests_that_fail() {
     let node = ("package.json", r#"{"scripts": {"test": "node --test"}}"#);
     let jest = ("package.json", r#"{"scripts": {"test": "jest"}}"#);
     let crate_manifest = ("Cargo.toml", "[package]\nname = 'a'\nedition = '2021'\n");
+    let unfetched = ("Cargo.toml", "[package]\nname = 'a'\n[dependencies]\nabsent.git = 'http://127.0.0.1:1/a'\n");
     type Case<'a> = (&'a [(&'a str, &'a str)], Option<&'a str>, &'a str);
     let cases: &[Case] = &[
         (&[("test_a.py", "import absent")], None, "No module named 'absent'"),
         (&[("test_a.py", "def test_a(absent): pass")], None, "fixture 'absent' not found"),
+        (&[("test_a.py", "import pytest\n@pytest.mark.parametrize('a', 1)\ndef test_a(a): pass")], None, "iterable"),
+        (&[unfetched, ("src/lib.rs", ""), (".cargo/config.toml", "net.retry = 0")], None, "failed to get `absent`"),
         (&[("test_a.py", "def test_a(:")], None, "SyntaxError"),
         (&[("test_a.py", ""), ("conftest.py", "import absent")], None, "No module named 'absent'"),
         (&[("test_a.py", "import absent")], Some("python3 -m unittest"), "No module named 'absent'"),

@@ -63,11 +63,9 @@ pub fn report(outcome: Outcome, narrowed: bool, locator: &Locator) -> Report {
     if found.is_empty() && outcome.ending != Ending::Exited(0) && !tests_vouch {
         found.push((TestId::whole_command(), output.clone()));
     }
-    let failures = found.into_iter().map(|(id, detail)| Failure {
-        frames: locator.frames(&detail),
-        obstacle: obstacles::find(&id, &detail, outcome.ending),
-        id,
-        detail,
+    let failures = found.into_iter().map(|(id, detail)| {
+        let frames = locator.frames(&detail);
+        Failure { obstacle: obstacles::find(&id, &detail, &frames, outcome.ending), frames, id, detail }
     });
     Report { passed, narrowed, failures: failures.collect(), outcome: Outcome { output, ..outcome } }
 }

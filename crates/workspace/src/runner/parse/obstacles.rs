@@ -1,9 +1,9 @@
 //! Tells a test that cannot start from one that found a fault.
 
 use crate::Ending;
-use crate::runner::{Obstacle, TestId};
+use crate::runner::{Frame, Obstacle, TestId};
 
-pub fn find(id: &TestId, detail: &str, ending: Ending) -> Option<Obstacle> {
+pub fn find(id: &TestId, detail: &str, frames: &[Frame], ending: Ending) -> Option<Obstacle> {
     let line = |pattern: &regex::Regex| {
         let line = detail.lines().find(|line| pattern.is_match(line))?;
         Some(line.trim_start_matches("E ").trim().chars().take(300).collect::<String>())
@@ -19,8 +19,12 @@ pub fn find(id: &TestId, detail: &str, ending: Ending) -> Option<Obstacle> {
     );
     let is_test = id.name().is_some() && !detail.contains("Failed to import test module");
     let cannot_execute = matches!(ending, Ending::Exited(126 | 127 | 9009)).then(|| line(pattern!(r"\S")));
-    line(unreachable).map(Obstacle::Network).or_else(|| {
-        let unloadable = || line(unbuildable).filter(|line| !line.contains("JSON")).or(cannot_execute.flatten());
+    let unfetched = line(pattern!(r"^error: failed to (?:download|get `)"));
+    // pytest itself refused the file, before any of the project's code ran.
+    let refused = line(pattern!(r"^E  ")).filter(|_| !is_test && frames.is_empty());
+    unfetched.map(Obstacle::Setup).or(line(unreachable).map(Obstacle::Network)).or_else(|| {
+        let unloadable =
+            || line(unbuildable).filter(|line| !line.contains("JSON")).or(cannot_execute.flatten()).or(refused);
         line(missing).or_else(|| if is_test { None } else { unloadable() }).map(Obstacle::Setup)
     })
 }
