@@ -81,8 +81,7 @@ impl Menu {
 
     /// At most `height`, with the cursor among them.
     pub fn lines(&self, width: usize, height: usize) -> Vec<Line<'static>> {
-        let room =
-            if self.matches.len() > height.min(MOST_ROWS) { height.min(MOST_ROWS).max(2) - 1 } else { MOST_ROWS };
+        let room = if self.matches.len() > height.min(MOST_ROWS) { height.clamp(2, MOST_ROWS) - 1 } else { MOST_ROWS };
         let first = (self.cursor + 1).saturating_sub(room);
         let shown = Vec::from_iter(self.matches.iter().skip(first).take(room).map(|&index| &self.choices[index]));
         let labels = Vec::from_iter(shown.iter().map(|choice| {

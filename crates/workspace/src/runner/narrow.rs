@@ -66,10 +66,11 @@ impl Framework {
     }
 }
 
-/// borp adds the files of its settings to those that it is given. Plain JavaScript needs only the runner behind it.
+/// borp adds the files of its settings to those that it is given. Plain JavaScript needs only the runner behind it,
+/// told to end as borp would when a failed test leaves a server open.
 pub fn runner_for<'l>(line: &'l str, tests: &[TestId]) -> &'l str {
     let is_plain = !tests.is_empty() && tests.iter().all(|test| test.file().is_some_and(|file| file.ends_with("js")));
-    if line == "borp" && is_plain { "node --test" } else { line }
+    if line == "borp" && is_plain { "node --test --test-force-exit" } else { line }
 }
 
 pub fn with_arguments(line: &str, arguments: &[String]) -> String {
@@ -86,6 +87,13 @@ pub fn without_node_runner(line: &str, selection: &[String]) -> Option<String> {
 #[cfg(all(test, unix))]
 mod tests {
     use super::*;
+
+    #[test]
+    fn borp_is_passed_over_only_for_named_files_that_need_no_compiler() {
+        let runner = |ids: &[&str]| runner_for("borp", &Vec::from_iter(ids.iter().map(|&id| TestId(id.to_owned()))));
+        assert_eq!(Framework::of(runner(&["t/a.mjs::one"])), Some(Framework::Node));
+        assert_eq!([runner(&[]), runner(&["t/a.js", "t/b.ts::one"])], ["borp", "borp"]);
+    }
 
     #[test]
     fn each_framework_gets_its_own_selection_and_ids_stay_text() {

@@ -185,7 +185,8 @@ def serve() -> None:
     sys.path[0] = os.getcwd()
     options = OPTIONS + [switch for plugin, switch in SWITCHES.items() if find_spec(plugin)]
     gc.freeze()
-    stage, lacks_libraries = None, not IS_FRESH
+    stage: StageProcess | None = None
+    lacks_libraries = not IS_FRESH
     for line in sys.stdin:
         is_run, status = json.loads(line) is not None, None
         if lacks_libraries and not is_run and LIBRARIES.exists():
@@ -199,7 +200,8 @@ def serve() -> None:
             stage = StageProcess(options)
             status = stage.ask("")
         if status is None and stage:
-            stage, status = None, stage.close()
+            status = stage.close()
+            stage = None
         os.write(1, f"\n{MARKER} {status}\n".encode())
 
 
