@@ -80,6 +80,13 @@ fn a_test_of_the_old_value_may_fail_and_a_follow_up_goes_to_the_same_place() {
 }
 
 #[test]
+fn a_test_of_what_follows_from_the_constant_may_fail_too() {
+    let project = library("change", &[&block("LOAN_DAYS = 14  # three weeks")]);
+    project.write(TESTS.0, TESTS.1.replace("due_day(0) == 21", "due_day(100) == 121"));
+    project.run(&["-y", "-p", "LOAN_DAYS should be 14"]).ends(0, "fail until you update them: test_loans.py::test_due");
+}
+
+#[test]
 fn configuration_keeps_its_layout_and_stays_valid() {
     let manifest = "{\n\t\"name\": \"shop\",\n\t\"scripts\": {\n\t\t\"start\": \"node .\"\n\t}\n}\n";
     let reply = block("\t\"scripts\": {\n\t\t\"start\": \"node .\"\n\t\t\"tidy\": \"prettier .\",\n\t}");

@@ -31,6 +31,20 @@ fn a_change_is_refused_stopped_talked_over_or_approved_for_good() {
 }
 
 #[test]
+fn a_sentence_typed_at_a_question_does_not_answer_it() {
+    let (_mock, project) = Mock::agent(&[BUGGY], [editing("calc.py", "a - b", "a * b")]);
+    let mut terminal = open(&project, &["--no-verify"]);
+    terminal
+        .types("mend it\r")
+        .sees("[a]lways")
+        .types("why a star")
+        .types(ESC)
+        .sees("not applied")
+        .sees("> why a star");
+    assert_eq!(project.read("calc.py"), BUGGY.1);
+}
+
+#[test]
 fn a_change_is_edited_first_on_either_front_end_and_keeps_its_line_endings() {
     for is_plain in [false, true] {
         let (_mock, mut project) = Mock::agent(&[("a b.txt", "1\r\n2\r\n")], [editing("a b.txt", "1", "one")]);

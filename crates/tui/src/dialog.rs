@@ -53,6 +53,17 @@ impl Dialog {
         if let Body::Text(input) = &mut self.body { Some(input) } else { None }
     }
 
+    /// Not a letter that begins a message, from someone who has not noticed the question.
+    pub fn takes(&self, key: KeyEvent) -> bool {
+        match (&self.body, key.code) {
+            (Body::Buttons { names, .. }, KeyCode::Char(letter)) if letter.is_alphabetic() => {
+                names.iter().any(|name| name.starts_with(letter.to_ascii_lowercase()))
+                    || !(key.modifiers - KeyModifiers::SHIFT).is_empty()
+            }
+            _ => true,
+        }
+    }
+
     pub fn key(&mut self, key: KeyEvent) -> Option<Reaction> {
         let answer = match (&mut self.body, key.code) {
             (_, KeyCode::Esc) => Some(Answer::No),

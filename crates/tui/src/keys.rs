@@ -45,7 +45,10 @@ impl App {
             (KeyCode::Down, _) if !key.modifiers.is_empty() => self.scroll(1),
             (KeyCode::Home, true) => self.viewport.go_to_start(),
             (KeyCode::End, true) => self.viewport.follow(),
-            (code, _) if self.dialog.is_some() && (!is_mid_sentence || code == KeyCode::Esc) => {
+            (code, _)
+                if self.dialog.as_ref().is_some_and(|it| it.takes(key))
+                    && (!is_mid_sentence || code == KeyCode::Esc) =>
+            {
                 match self.dialog.as_mut().and_then(|dialog| dialog.key(key)) {
                     Some(Reaction::Answer(answer)) => self.answer(answer),
                     Some(Reaction::Interrupt) => self.interrupt(),

@@ -191,7 +191,8 @@ impl<'a> Chat<'a> {
             [only] => only.to_string(),
             routes => format!("{} models, first {}", routes.len(), info.name),
         };
-        Ok(format!("Using {place} ({}), with a window of {} tokens.", info.runner, info.window))
+        let runner = info.runner.split(", ").next().unwrap_or_default();
+        Ok(format!("Using {place} ({runner}), with a window of {} tokens.", info.window))
     }
 
     pub fn has_ended(&self) -> bool {

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::asking::{Blank, by_agreement};
 use super::places::{Place, shared_terms};
 use super::remarks::without_remarks;
-use super::request::word_starts;
+use super::request::{is_name, word_starts};
 use super::{Extent, Guide, Guided, Offer};
 use crate::patch::{Edit, Patch};
 
@@ -18,6 +18,7 @@ const MOST_ROUNDS: u32 = 6;
 const MOST_VERIFIED: usize = 4;
 /// In nats. No test runs the new code, and each line is one more that may be wrong.
 const LINE: f32 = 0.15;
+const UNUSED_PARAMETER: f32 = 1.5;
 
 impl Guide<'_, '_> {
     pub(super) fn add_definition(&mut self, name: Option<&str>, places: &[Place]) -> Guided<Offer> {
@@ -43,7 +44,10 @@ impl Guide<'_, '_> {
             let samples = guide.fill(&blank, SAMPLES, round)?;
             let mut verified = 0;
             for code in by_agreement(samples, |code| {
-                guide.request.coverage(code) - without_remarks(code).lines().count() as f32 * LINE
+                let bare = without_remarks(code);
+                guide.request.coverage(code)
+                    - bare.lines().count() as f32 * LINE
+                    - unused_parameters(&bare) as f32 * UNUSED_PARAMETER
             }) {
                 let added =
                     Edit::new(peer.span.end..peer.span.end, format!("{gap}{code}")).apply(text).unwrap_or_default();
@@ -68,8 +72,12 @@ impl Guide<'_, '_> {
     /// Functions of the type or file that the request is about, most alike first.
     fn peers(&self, name: Option<&str>, places: &[Place]) -> Guided<Vec<Place>> {
         let mut types = Vec::new();
-        for (word, _) in self.request.tokens().filter(|(word, _)| word.starts_with(char::is_uppercase)) {
-            let word = word.split('.').next().unwrap_or(word);
+        // Whoever asks for a method may write its type's name as a plain word.
+        let (named, plain): (Vec<_>, Vec<_>) =
+            self.request.tokens().map(|(word, _)| word).partition(|word| word.starts_with(char::is_uppercase));
+        for word in named.into_iter().chain(plain.into_iter().filter(|_| self.request.has_word("method"))) {
+            let mut letters = word.split('.').next().unwrap_or(word).chars();
+            let word = &String::from_iter(letters.next().into_iter().flat_map(char::to_uppercase).chain(letters));
             types.extend(self.exact_symbols(word)?.into_iter().filter(|it| it.kind == Kind::Type && !it.is_test));
         }
         let files = self.means.map.files_in_text(&self.request.brief);
@@ -122,6 +130,13 @@ impl Guide<'_, '_> {
     }
 }
 
+/// Each is a part of the request that the body forgot.
+fn unused_parameters(code: &str) -> usize {
+    let list = code.lines().next().and_then(|heading| heading.split_once('(')?.1.split(')').next()).unwrap_or_default();
+    let names = list.split(',').map(|parameter| parameter.split([':', '=']).next().unwrap_or_default().trim());
+    names.filter(|name| is_name(name) && *name != "self" && word_starts(code, name).count() == 1).count()
+}
+
 /// How the peer begins, up to its name, and then the new name.
 fn opening(peer: &Place, name: Option<&str>) -> String {
     let heading =
@@ -155,4 +170,15 @@ fn exported(text: String, peer: &Region, name: &str) -> String {
     let list = text.find("module.exports = {").filter(|_| peer.owner.is_empty());
     let at = list.and_then(|start| Some(start + word_starts(&text[start..], &peer.name).next()? + peer.name.len()));
     at.and_then(|at| Edit::new(at..at, format!(", {name}")).apply(&text)).unwrap_or(text)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_parameter_that_the_body_ignores_is_counted() {
+        let bodies = ["len(self.loans)", "self.loans.count(member)"];
+        let counts =
+            bodies.map(|body| super::unused_parameters(&format!("def f(self, member: str):\n  return {body}")));
+        assert_eq!(counts, [1, 0]);
+    }
 }

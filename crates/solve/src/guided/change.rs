@@ -154,8 +154,14 @@ impl Guide<'_, '_> {
         let caveats = if extent == Extent::Any { self.spread(candidate, places, &mut patch)? } else { Vec::new() };
         let offer = match self.replaced_value(candidate) {
             Some([old, new]) => {
-                let expects_old =
-                    |output: &str| [&old, &new].iter().all(|value| word_starts(output, value).next().is_some());
+                // A test may expect what follows from a constant, such as a date, without naming it.
+                let region = &candidate.place.region;
+                let is_the_constant =
+                    region.kind == Kind::Value && *region == places[0].region && Place::rivals(places).is_empty();
+                let expects_old = |output: &str| {
+                    [&old, &new].iter().all(|value| word_starts(output, value).next().is_some())
+                        || (is_the_constant && output.to_lowercase().contains("assert"))
+                };
                 self.confirmed(&patch, expects_old)?
             }
             None => self.verified(&patch)?,

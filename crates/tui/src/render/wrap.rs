@@ -62,15 +62,18 @@ impl Paragraph {
     }
 }
 
-/// How many glyphs go on a row. It ends after a space or a wide glyph, unless that would leave it half empty.
+/// How many glyphs go on a row. It ends after a space or a wide glyph, unless that would leave it half empty
+/// for a word that must be cut anyway.
 fn fitting(glyphs: &[(&str, Style)], room: usize) -> usize {
     let (mut used, mut last_break) = (0, None);
     for (index, (glyph, _)) in glyphs.iter().enumerate() {
         used += glyph.width();
         if used > room {
-            return last_break.unwrap_or(index.max(1));
-        } else if (*glyph == " " || glyph.width() > 1) && used > room / 2 {
-            last_break = Some(index + 1);
+            let word = |at: usize| glyphs[at..].iter().take_while(|it| it.0 != " ").take(room + 1).count();
+            let is_good = |&(at, used): &(usize, usize)| used > room / 2 || word(at) <= room;
+            return last_break.filter(is_good).map_or(index.max(1), |(at, _)| at);
+        } else if *glyph == " " || glyph.width() > 1 {
+            last_break = Some((index + 1, used));
         }
     }
     glyphs.len()
@@ -84,6 +87,12 @@ fn joined(glyphs: &[(&str, Style)]) -> Spans {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_word_that_fits_a_row_is_not_cut() {
+        let rows = Paragraph::new(vec![Span::raw("a 123456789")]).rows(10);
+        assert_eq!(Vec::from_iter(rows.iter().map(|row| row.line.to_string())), ["a ", "123456789"]);
+    }
 
     #[test]
     fn rows_fit_and_lose_nothing() {
