@@ -1,7 +1,7 @@
 TOOLS := $(CURDIR)/target/test-tools
 KINGLET := $(CURDIR)/target/release/kinglet
 DEMO := $(CURDIR)/target/demo
-PYTHON_SOURCES := crates/workspace/src/runner/warm_pytest.py examples/lending
+PYTHON_SOURCES := crates/core/data/automation/processor.py crates/workspace/src/runner/warm_pytest.py examples/lending
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
 .PHONY: build install demo test lint bench
@@ -41,5 +41,6 @@ bench: build
 	"$(KINGLET)" models pull "$(MODEL)"
 	env cargo bench --locked --bench startup $(if $(FEATURES),--features $(FEATURES))
 	env cargo bench --locked --bench screen $(if $(FEATURES),--features $(FEATURES))
+	env cargo bench --locked --bench team $(if $(FEATURES),--features $(FEATURES))
 	env cargo bench --locked --bench map $(if $(FEATURES),--features $(FEATURES))
 	env cargo bench --locked --bench engine $(if $(FEATURES),--features $(FEATURES)) -- "$(MODEL)" $(OLLAMA)

@@ -42,6 +42,10 @@ pub struct Arguments {
     config: bool,
     #[arg(long, hide = true)]
     selftest: bool,
+    #[arg(long, hide = true)]
+    scriptapply: Option<String>,
+    #[arg(long = "param", hide = true, global = true)]
+    parameters: Vec<String>,
 
     /// local, gemini, ollama://HOST, openai://HOST or a URL [env: KINGLET_HOST]
     #[arg(long, global = true, value_name = "URL", display_order = 10)]
@@ -55,7 +59,7 @@ pub struct Arguments {
     /// Approve edits and test runs, but not downloads or other commands
     #[arg(short, long, global = true, display_order = 10)]
     yes: bool,
-    /// Trust the project's .kinglet/config.toml as it is now
+    /// Trust the project's settings and automation as they are now
     #[arg(long, global = true, display_order = 10)]
     trust: bool,
     /// Let the tests, and so unvetted candidates, reach the network and local services
@@ -88,6 +92,20 @@ enum Action {
         /// Try only the edits that need no model
         #[arg(long)]
         no_model: bool,
+        /// Have this profile's models write samples, all at once
+        #[arg(long, value_name = "NAME", conflicts_with = "no_model")]
+        profile: Option<String>,
+    },
+    /// Run a script of commands and messages
+    Run {
+        /// A file, or a name from `/script list`
+        script: String,
+        /// Values for the script's {{KEY}}
+        #[arg(value_name = "KEY=VALUE")]
+        values: Vec<String>,
+        /// Go on from the step at which it stopped
+        #[arg(long)]
+        resume: bool,
     },
     /// Find code, and trace what depends on what
     #[command(after_help = map_help())]
@@ -138,6 +156,7 @@ fn map_word(word: &str) -> Result<String, &'static str> {
 pub enum Task {
     Command(Command),
     Turn { prompt: String, waits_for_input: bool },
+    Script { name: String, parameters: Vec<String>, resumes: bool },
     Converse,
 }
 
@@ -149,6 +168,8 @@ impl Arguments {
             init,
             config,
             selftest,
+            scriptapply,
+            parameters,
             host,
             model,
             mode,
@@ -160,24 +181,38 @@ impl Arguments {
             no_sandbox,
             ..
         } = self;
-        let command = action.map(|action| match action {
-            Action::Fix { targets, test, seconds, in_place, no_model } => {
-                Command::Fix(FixRequest { targets, test, seconds, in_place, no_model })
-            }
-            Action::Models { action: None | Some(ModelsAction::List) } => Command::ListModels,
-            Action::Models { action: Some(ModelsAction::Pull { name }) } => Command::PullModel(name),
-            Action::Models { action: Some(ModelsAction::Rm { name }) } => Command::RemoveModel(name),
-            Action::Map { words } => Command::Map(words),
-            Action::Undo => Command::Undo,
-            Action::Doctor => Command::Doctor,
+        let has_script = scriptapply.is_some() || matches!(action, Some(Action::Run { .. }));
+        if !parameters.is_empty() && !has_script {
+            Self::command().error(ErrorKind::ArgumentConflict, "--param is for a script; see `kinglet run`").exit();
+        }
+        let script = scriptapply.map(|script| Action::Run { script, values: Vec::new(), resume: false });
+        let actions = action.into_iter().chain(script).map(|action| {
+            Task::Command(match action {
+                Action::Run { script, values, resume } => {
+                    return Task::Script {
+                        name: script,
+                        parameters: [&parameters[..], &values].concat(),
+                        resumes: resume,
+                    };
+                }
+                Action::Fix { targets, test, seconds, in_place, no_model, profile } => {
+                    Command::Fix(FixRequest { targets, test, seconds, in_place, no_model, profile })
+                }
+                Action::Models { action: None | Some(ModelsAction::List) } => Command::ListModels,
+                Action::Models { action: Some(ModelsAction::Pull { name }) } => Command::PullModel(name),
+                Action::Models { action: Some(ModelsAction::Rm { name }) } => Command::RemoveModel(name),
+                Action::Map { words } => Command::Map(words),
+                Action::Undo => Command::Undo,
+                Action::Doctor => Command::Doctor,
+            })
         });
         let flagged = [(init, Command::Init), (config, Command::ShowSettings), (selftest, Command::Doctor)];
-        let commands = flagged.into_iter().filter_map(|(is_given, command)| is_given.then_some(command)).chain(command);
+        let commands = flagged.into_iter().filter_map(|(is_given, command)| is_given.then_some(command));
         let turn = prompt.map(|mut words| {
             let waits_for_input = words.pop_if(|last| last == "-").is_some();
             Task::Turn { prompt: words.join(" "), waits_for_input }
         });
-        let mut tasks = commands.map(Task::Command).chain(turn);
+        let mut tasks = commands.map(Task::Command).chain(actions).chain(turn);
         let task = tasks.next().unwrap_or(Task::Converse);
         if tasks.next().is_some() {
             Self::command()

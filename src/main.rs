@@ -6,6 +6,7 @@ mod history;
 mod input;
 mod interrupt;
 mod json;
+mod page;
 mod print;
 mod repl;
 mod store;
@@ -28,6 +29,7 @@ fn main() -> ExitCode {
         #[cfg(feature = "engine")]
         Some(kinglet_engine::WORKER_ARGUMENT) => return kinglet_engine::serve(),
         Some(watchdog::ARGUMENT) => return watchdog::serve(),
+        Some(kinglet_core::PAGE_ARGUMENT) => return page::serve(),
         _ => {}
     }
     let arguments = Arguments::parse();
@@ -63,6 +65,9 @@ fn run(arguments: Arguments, frontend: &dyn Frontend) -> Result<Status, Workspac
             let piped = input::piped(waits_for_input || prompt.trim().is_empty(), frontend, &cancel);
             chat.input_with(&prompt, piped, &cancel)
         }),
+        Task::Script { name, parameters, resumes } => {
+            open(true).map(|mut chat| chat.run_script(&name, &parameters, resumes, &cancel))
+        }
         Task::Converse if !is_json && !is_plain && print::is_attended() && full_screen::is_possible() => {
             Ok(full_screen::converse(surroundings, Opening { continues, is_one_turn: false }, &interrupt))
         }

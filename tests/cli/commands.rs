@@ -13,10 +13,11 @@ fn no_command_panics_whatever_its_arguments() {
     assert!(names.len() > 25, "{help}");
     let arguments =
         ["", "é", "\"", "a 99999999999999999999", "set", "set . .", "save .", "clear -1", "a 2-1", "del keys.", "\0"];
-    let script =
-        names.iter().filter(|name| **name != "exit").flat_map(|name| arguments.map(|it| format!("/{name} {it}\n")));
+    let names = names.iter().map(|name| if *name == "loop" { "loop --max 1" } else { name });
+    let names = Vec::from_iter(names.filter(|name| *name != "exit"));
+    let script = names.iter().flat_map(|name| arguments.map(|it| format!("/{name} {it}\n")));
     let ran = project.piping(&["--json"], String::from_iter(script));
-    assert_eq!(ran.events("done").len(), (names.len() - 1) * arguments.len(), "{}", ran.stderr);
+    assert_eq!(ran.events("done").len(), names.len() * arguments.len(), "{}", ran.stderr);
 }
 
 #[test]

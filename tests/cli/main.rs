@@ -4,6 +4,7 @@
 
 mod agent;
 mod agent_commands;
+mod automation;
 mod bad_input;
 mod commands;
 mod context;

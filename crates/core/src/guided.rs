@@ -5,10 +5,12 @@ use kinglet_model::{Finish, Host, Model, Usage};
 use kinglet_solve::guided::{Earlier, Guide, GuideError, Intent, Means, Offer, Place, Request, Step, Trials};
 use kinglet_workspace::runner::{Suite, Tester};
 use kinglet_workspace::{ChangeSet, ProjectPath};
+use serde_json::json;
 use similar::{ChangeTag, TextDiff};
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use crate::automation::hooks::ToolUse;
 use crate::chat::{Chat, secrets};
 use crate::conversation::{Entry, Kind};
 use crate::fix::{self, FixRequest, setup};
@@ -50,6 +52,16 @@ pub fn choose_mode(chat: &mut Chat) -> Result<(), Stop> {
 }
 
 pub fn turn(chat: &mut Chat, purpose: Purpose) -> Result<String, Stop> {
+    turn_for(chat, purpose, |intent| intent)
+}
+
+/// Takes `question` for one, however it is worded.
+pub fn answer(chat: &mut Chat, question: &str) -> Result<String, Stop> {
+    chat.add(Entry::new(Kind::Prompt, question));
+    turn_for(chat, Purpose::Fast, |intent| if matches!(intent, Intent::Uses(_)) { intent } else { Intent::Question })
+}
+
+fn turn_for(chat: &mut Chat, purpose: Purpose, taken_as: fn(Intent) -> Intent) -> Result<String, Stop> {
     let entries = chat.conversation.entries();
     let last = entries.iter().rposition(|entry| entry.kind == Kind::Prompt).unwrap_or(0);
     let (before, prompt) = (&entries[..last], entries.get(last).map_or(String::new(), |it| it.text.clone()));
@@ -65,7 +77,7 @@ pub fn turn(chat: &mut Chat, purpose: Purpose) -> Result<String, Stop> {
     }
 
     let finding = with_guide(chat, purpose, request, Testing::On, |guide, session| {
-        let intent = guide.intent()?;
+        let intent = taken_as(guide.intent()?);
         let mut places = match &intent {
             Intent::Talk => return Ok(Finding::Talk),
             Intent::Question if has_attachments => return Ok(Finding::Talk),
@@ -179,7 +191,15 @@ pub fn apply(session: &mut Session, Offer { changes, verdict, caveats }: Offer, 
         session.user.warn(format!("these expect the old value, and fail until you update them: {tests}"));
     }
     session.user.note(verify::summary(&verdict).trim_start());
+    let as_use =
+        |path: &ProjectPath| ToolUse { names: vec!["edit_file", "edit"], arguments: json!({"path": path.as_str()}) };
+    let uses = Vec::from_iter(changes.paths().map(as_use));
+    uses.iter().try_for_each(|it| it.clear(session))?;
     editing::offer(session, changes, label)?;
+    uses.iter()
+        .map(|it| it.follow(session, ""))
+        .filter(|said| !said.is_empty())
+        .for_each(|said| session.user.note(said.trim()));
     Ok(format!("Changed {files}; /undo takes that back."))
 }
 

@@ -4,6 +4,7 @@
 //! [`Frontend`], which shows them and decides nothing.
 
 mod agent;
+mod automation;
 mod chat;
 mod commands;
 mod conversation;
@@ -41,6 +42,9 @@ use kinglet_model::Cancel;
 use providers::Providers;
 use session::{Session, Strictness};
 use stop::Stop;
+
+/// Started with this, the binary turns Markdown on standard input into a page.
+pub const PAGE_ARGUMENT: &str = "--render-page";
 
 /// What needs no conversation.
 #[derive(Debug)]
@@ -94,6 +98,7 @@ fn start<'a>(
         let mut session = Session::start(surroundings, strictness, cancel)?;
         if reads_project {
             session.read_project_settings(surroundings.flags.trust)?;
+            session.read_legacy_settings()?;
         }
         Ok(session)
     };

@@ -1,15 +1,17 @@
 //! What every command works with: the project, the settings and the user.
 
 use kinglet_model::{Cancel, Host, ModelStore};
-use kinglet_workspace::{Gate, Workspace, WorkspaceError};
+use kinglet_workspace::{Gate, Origin, Places, Workspace, WorkspaceError};
 use std::path::PathBuf;
 
+use crate::automation::legacy;
+use crate::automation::profiles::Worker;
 use crate::settings::layers::{Layers, Source, lookup};
 use crate::settings::table::Key;
-use crate::settings::{Flags, Keys, Mode, PROJECT_FILE, Permission, Settings, file};
+use crate::settings::{Flags, Mode, PROJECT_FILE, Permission, Settings, file};
 use crate::stop::Stop;
 use crate::user::User;
-use crate::{Frontend, trust, wording};
+use crate::{Frontend, Status, trust, wording};
 
 /// What a front end hands to core.
 pub struct Surroundings<'a> {
@@ -29,6 +31,50 @@ pub enum Strictness {
     Warns,
 }
 
+/// On whose behalf, and how freely, the line in hand runs.
+#[derive(Clone, Copy, Default)]
+pub struct Manner {
+    pub origin: Origin,
+    /// A message gets a plain reply, unless the user has chosen a mode since Kinglet started.
+    pub is_scripted: bool,
+    /// It gets one in any case.
+    pub only_talks: bool,
+    /// What a command shows goes to the model unasked.
+    pub is_unattended: bool,
+    /// Edits are applied unasked.
+    pub applies: bool,
+    /// The user has seen the model's line and agreed to it.
+    pub is_approved: bool,
+}
+
+/// What another thread needs in order to have a session like this one.
+pub struct Portable {
+    root: PathBuf,
+    places: Places,
+    layers: Layers,
+    own_host: Option<Host>,
+}
+
+impl Portable {
+    /// Does `work` in a session whose model is the worker's.
+    pub fn with<T>(
+        &self,
+        worker: &Worker,
+        frontend: &dyn Frontend,
+        store: Option<&dyn ModelStore>,
+        cancel: &Cancel,
+        work: impl FnOnce(&Session) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
+        let (workspace, directory) = (&Workspace::open(&self.root, self.places.clone())?, self.root.clone());
+        let surroundings = Surroundings { workspace, directory, store, frontend, flags: Flags::default() };
+        let mut session = Session::bare(&surroundings, self.layers.clone(), Strictness::Stops, cancel)?;
+        session.own_host = self.own_host.clone();
+        session.set(&Key::known("host"), worker.host.to_string())?;
+        session.set(&Key::known("model"), worker.model.as_str())?;
+        work(&session)
+    }
+}
+
 pub struct Session<'a> {
     pub workspace: &'a Workspace,
     pub directory: PathBuf,
@@ -36,6 +82,9 @@ pub struct Session<'a> {
     pub gate: Gate,
     /// `--yes`
     pub approves: bool,
+    /// `--trust`
+    pub trusts: bool,
+    pub manner: Manner,
     pub layers: Layers,
     pub settings: Settings,
     pub store: Option<&'a dyn ModelStore>,
@@ -51,8 +100,8 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     /// Rolls back whatever an interrupted Kinglet left half done. The project's settings are not yet read.
     pub fn start(surroundings: &Surroundings<'a>, strictness: Strictness, cancel: &Cancel) -> Result<Self, Stop> {
-        let Surroundings { workspace, store, frontend, ref flags, ref directory } = *surroundings;
-        let user = User { frontend, cancel: cancel.clone(), keys: Keys::default() };
+        let mut session = Self::bare(surroundings, given(&surroundings.flags)?, strictness, cancel)?;
+        let Self { workspace, user, .. } = &session;
         let recovery = workspace.recover()?;
         if !recovery.restored.is_empty() {
             user.warn(format!("an earlier run was interrupted; restored {}", wording::list(&recovery.restored)));
@@ -61,31 +110,54 @@ impl<'a> Session<'a> {
             let copy = copy.display();
             user.warn(format!("{path} was edited after an interrupted run and is left alone; its original is {copy}"));
         }
-        let layers = given(flags)?;
-        let (settings, gate) = (Settings::resolve(&layers, None)?, Gate::default());
-        let mut session = Self {
-            workspace,
-            directory: directory.clone(),
-            user,
-            gate,
-            approves: flags.yes,
-            layers,
-            settings,
-            store,
-            strictness,
-            own_host: None,
-            feedback: None,
-            auto_mode: Mode::Agent,
-        };
         session.read_own_settings()?;
         session.own_host = session.settings.host.clone();
         session.settle()?;
         Ok(session)
     }
 
+    fn bare(
+        surroundings: &Surroundings<'a>,
+        layers: Layers,
+        strictness: Strictness,
+        cancel: &Cancel,
+    ) -> Result<Self, Stop> {
+        let Surroundings { workspace, store, frontend, ref flags, ref directory } = *surroundings;
+        Ok(Self {
+            workspace,
+            directory: directory.clone(),
+            user: User::new(frontend, cancel),
+            gate: Gate::default(),
+            approves: flags.yes,
+            trusts: flags.trust,
+            manner: Manner::default(),
+            settings: Settings::resolve(&layers, None)?,
+            layers,
+            store,
+            strictness,
+            own_host: None,
+            feedback: None,
+            auto_mode: Mode::Agent,
+        })
+    }
+
+    pub fn portable(&self) -> Portable {
+        let (root, places) = (self.workspace.root().to_owned(), self.workspace.places.clone());
+        Portable { root, places, layers: self.layers.clone(), own_host: self.own_host.clone() }
+    }
+
+    pub fn is_own_host(&self, host: &str) -> bool {
+        self.own_host.is_some() && host.parse().ok() == self.own_host
+    }
+
     /// Never `Auto`.
     pub fn mode(&self) -> Mode {
-        if self.settings.mode == Mode::Auto { self.auto_mode } else { self.settings.mode }
+        let is_chosen = || self.layers.source(&["mode".to_owned()]) >= Some(Source::Flag);
+        match self.settings.mode {
+            _ if self.manner.only_talks || (self.manner.is_scripted && !is_chosen()) => Mode::Chat,
+            Mode::Auto => self.auto_mode,
+            mode => mode,
+        }
     }
 
     pub fn own_settings_file(&self) -> PathBuf {
@@ -110,6 +182,24 @@ impl<'a> Session<'a> {
     pub fn read_project_settings(&mut self, trust_now: bool) -> Result<(), Stop> {
         let text = trust::project_settings(self, trust_now);
         self.take_file(Source::Project, PROJECT_FILE, text.map(Option::unwrap_or_default))
+    }
+
+    /// The same for 1bcoder's file, which the project's own overrides.
+    pub fn read_legacy_settings(&mut self) -> Result<(), Stop> {
+        let table = match legacy::settings(self) {
+            Err(stop) if self.strictness == Strictness::Stops && stop.status == Status::BadUsage => return Err(stop),
+            table => table.inspect_err(|stop| self.user.warn(format!("ignoring {}", stop.message))).unwrap_or_default(),
+        };
+        self.layers.set_file(Source::Legacy, table);
+        self.settle()
+    }
+
+    /// Drops a value, wherever it came from, until its file is read again.
+    pub fn forget(&mut self, path: &[String]) -> Result<(), Stop> {
+        while let Some(source) = self.layers.source(path) {
+            self.layers.unset(source, path);
+        }
+        self.settle()
     }
 
     fn take_file(&mut self, source: Source, name: &str, text: Result<String, Stop>) -> Result<(), Stop> {
@@ -138,7 +228,7 @@ impl<'a> Session<'a> {
         self.settings = Settings::resolve(&self.layers, self.own_host.as_ref())?;
         self.user.keys = self.settings.keys.clone();
         self.gate = Gate {
-            edits: self.approves || self.settings.files.confirmation != Permission::Ask,
+            edits: self.approves || self.manner.applies || self.settings.files.confirmation != Permission::Ask,
             network: self.settings.sandbox.network,
             unconfined: !self.settings.sandbox.enabled,
             ..self.gate

@@ -1,4 +1,4 @@
-//! A project's settings name commands to run and hosts to call, so they do nothing until the user trusts them.
+//! A project's settings, aliases, agents and the like name commands to run and hosts to call, so they do nothing until the user trusts them.
 //!
 //! Invariant: trust is in a file's content. Any edit to the file withdraws it.
 
@@ -34,17 +34,43 @@ fn trusted(workspace: &Workspace) -> BTreeMap<String, String> {
     trusted.filter(|trusted| trusted.version == FORMAT_VERSION).map_or_else(BTreeMap::new, |trusted| trusted.files)
 }
 
-pub fn is_trusted(workspace: &Workspace, text: &str) -> bool {
-    trusted(workspace).get(PROJECT_FILE) == Some(&fingerprint(text.as_bytes()))
+pub fn covers(workspace: &Workspace, path: &ProjectPath, content: &[u8]) -> bool {
+    trusted(workspace).get(path.as_str()) == Some(&fingerprint(content))
 }
 
-/// Trusts the project's settings while they are `text`, or with `None` not at all.
-pub fn set(workspace: &Workspace, text: Option<&str>) -> Result<(), Stop> {
-    let mut files = trusted(workspace);
-    files.remove(PROJECT_FILE);
-    files.extend(text.map(|text| (PROJECT_FILE.to_owned(), fingerprint(text.as_bytes()))));
+fn store(workspace: &Workspace, files: BTreeMap<String, String>) -> Result<(), Stop> {
     let json = serde_json::to_vec_pretty(&Trusted { version: FORMAT_VERSION, files }).map_err(Stop::not_achieved)?;
     Ok(write_own_file(&record(workspace), &json)?)
+}
+
+/// Trusts each file while it has that content.
+pub fn grant(workspace: &Workspace, more: impl IntoIterator<Item = (ProjectPath, Vec<u8>)>) -> Result<(), Stop> {
+    workspace.exclusively(|| {
+        let mut files = trusted(workspace);
+        files.extend(more.into_iter().map(|(path, content)| (path.to_string(), fingerprint(&content))));
+        store(workspace, files)
+    })?
+}
+
+pub fn withdraw(workspace: &Workspace) -> Result<(), Stop> {
+    store(workspace, BTreeMap::new())
+}
+
+/// Whether a file of the project is trusted, once the user has been shown it and asked if need be.
+pub fn asks_about(session: &Session, path: &ProjectPath, content: &[u8]) -> Result<bool, Stop> {
+    let Session { workspace, user, .. } = session;
+    if covers(workspace, path, content) {
+        return Ok(true);
+    } else if !session.trusts {
+        user.note(format!("This project has a file of its own, {path}:"));
+        user.show(Event::Excerpt(
+            str::from_utf8(content).unwrap_or("(a program that is not text)").trim_end().to_owned(),
+        ));
+        if !user.agrees("Trust it?", false) {
+            return Ok(false);
+        }
+    }
+    grant(workspace, [(path.clone(), content.to_vec())]).map(|()| true)
 }
 
 pub fn project_path() -> ProjectPath {
@@ -65,7 +91,7 @@ pub fn project_file(workspace: &Workspace) -> Result<Option<Text>, Stop> {
 pub fn project_settings(session: &Session, trust_now: bool) -> Result<Option<String>, Stop> {
     let Session { workspace, user, .. } = session;
     let Some(text) = project_file(workspace)?.map(|text| text.view().to_owned()) else { return Ok(None) };
-    if is_trusted(workspace, &text) {
+    if covers(workspace, &project_path(), text.as_bytes()) {
         return Ok(Some(text));
     }
     if !trust_now {
@@ -78,6 +104,6 @@ pub fn project_settings(session: &Session, trust_now: bool) -> Result<Option<Str
             return Ok(None);
         }
     }
-    set(workspace, Some(&text))?;
+    grant(workspace, [(project_path(), text.clone().into())])?;
     Ok(Some(text))
 }

@@ -3,6 +3,7 @@
 //! Invariant: no event holds a key, except in a patch, whose bytes must be exact.
 
 use kinglet_model::Cancel;
+use std::cell::RefCell;
 
 use crate::settings::Keys;
 use crate::stop::Stop;
@@ -13,10 +14,28 @@ pub struct User<'a> {
     /// Of the work in hand.
     pub cancel: Cancel,
     pub keys: Keys,
+    /// While it is set, replies and output are added to it.
+    pub recording: RefCell<Option<String>>,
 }
 
-impl User<'_> {
+impl<'a> User<'a> {
+    pub fn new(frontend: &'a dyn Frontend, cancel: &Cancel) -> Self {
+        Self { frontend, cancel: cancel.clone(), keys: Keys::default(), recording: RefCell::default() }
+    }
+
+    fn record(&self, event: &Event) {
+        let Some(recorded) = &mut *self.recording.borrow_mut() else { return };
+        *recorded += &self.keys.hide(match event {
+            Event::Text(text) => text.clone(),
+            Event::Output(text) | Event::Document(text) | Event::Diff(text) => format!("{}\n", text.trim_end()),
+            Event::Table(rows) => rows.iter().map(|row| format!("{}\n", row.join("  "))).collect(),
+            Event::Replied { .. } => "\n".to_owned(),
+            _ => return,
+        });
+    }
+
     pub fn show(&self, event: Event) {
+        self.record(&event);
         let hide = |text: String| self.keys.hide(text);
         self.frontend.show(match event {
             Event::Text(text) => Event::Text(hide(text)),

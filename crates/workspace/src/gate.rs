@@ -7,8 +7,9 @@ use crate::platform::Sandbox;
 
 pub(crate) const PROTECTED_FOLDERS: [&str; 3] = [".git", ".kinglet", ".1bcoder"];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Origin {
+    #[default]
     User,
     Model,
 }

@@ -119,7 +119,13 @@ impl Workspace {
 
     /// Writes the whole change set or none of it, as one step of undo.
     pub fn apply(&self, permit: WritePermit, label: &str) -> Result<(), WorkspaceError> {
-        Journal::open(self)?.record(&permit.changes, label, None)
+        places::patiently(|| Journal::open(self))?.record(&permit.changes, label, None)
+    }
+
+    /// Keeps other Kinglets from doing the same until `work` ends, for a change that depends on what it has just read.
+    pub fn exclusively<T>(&self, work: impl FnOnce() -> T) -> Result<T, WorkspaceError> {
+        let _lock = places::patiently(|| places::lock(&self.places.project_data(&self.root)))?;
+        Ok(work())
     }
 
     /// The same, and keeps each file's old bytes beside it as `NAME.bak`.

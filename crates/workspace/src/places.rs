@@ -4,8 +4,11 @@ use etcetera::BaseStrategy;
 use sha2::{Digest, Sha256};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use crate::{WorkspaceError, platform};
+
+const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone)]
 pub struct Places {
@@ -68,6 +71,17 @@ pub(crate) fn lock(folder: &Path) -> Result<Lock, WorkspaceError> {
         Ok(()) => Ok(Lock(lock)),
         Err(fs::TryLockError::WouldBlock) => Err(WorkspaceError::Busy),
         Err(fs::TryLockError::Error(error)) => Err(io(error)),
+    }
+}
+
+/// Waits out another Kinglet's write, which is short, but not its search, which is long.
+pub(crate) fn patiently<T>(attempt: impl Fn() -> Result<T, WorkspaceError>) -> Result<T, WorkspaceError> {
+    let started = Instant::now();
+    loop {
+        match attempt() {
+            Err(WorkspaceError::Busy) if started.elapsed() < PATIENCE => std::thread::sleep(Duration::from_millis(10)),
+            result => return result,
+        }
     }
 }
 

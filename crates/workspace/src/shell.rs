@@ -16,6 +16,8 @@ use crate::{Origin, RunPermit, WorkspaceError};
 
 const POLL: Duration = Duration::from_millis(10);
 const MEMORY_POLL: Duration = Duration::from_millis(100);
+const DRAIN_TIME: Duration = Duration::from_millis(500);
+const MOST_ERRORS: u64 = 1 << 16;
 const MOST_OUTPUT: u64 = 256 << 20;
 /// The keys that Kinglet may be given.
 pub const KEY_VARIABLES: [&str; 11] = [
@@ -69,6 +71,33 @@ impl Shell {
         self.start(line, Stdio::null())?.watch(limits, cancel, |_| None)
     }
 
+    pub fn with(mut self, variables: impl IntoIterator<Item = (&'static str, OsString)>) -> Self {
+        self.environment.extend(variables);
+        self
+    }
+
+    /// Gives the command `input`. The outcome has only its standard output; the start of its standard error is beside it.
+    pub fn filter(
+        &self,
+        line: &str,
+        input: Vec<u8>,
+        limits: Limits,
+        cancel: &Cancel,
+    ) -> Result<(Outcome, String), WorkspaceError> {
+        let pipe = || io::pipe().map_err(|cause| WorkspaceError::Spawn { command: line.to_owned(), cause });
+        let ((its_input, mut to_it), (mut from_it, its_errors), (sender, errors)) = (pipe()?, pipe()?, mpsc::channel());
+        // It need not read all of its input.
+        std::thread::spawn(move || to_it.write_all(&input));
+        std::thread::spawn(move || {
+            let mut bytes = Vec::new();
+            let _ = from_it.by_ref().take(MOST_ERRORS).read_to_end(&mut bytes);
+            let _ = sender.send(bytes);
+            io::copy(&mut from_it, &mut io::sink())
+        });
+        let outcome = self.spawn(line, its_input.into(), Some(its_errors))?.watch(limits, cancel, |_| None)?;
+        Ok((outcome, String::from_utf8_lossy(&errors.recv_timeout(DRAIN_TIME).unwrap_or_default()).into_owned()))
+    }
+
     /// Runs a command that starts a server, and leaves that running. The one exception to the invariant.
     pub fn launch(&self, line: &str, time: Duration, cancel: &Cancel) -> Result<(), WorkspaceError> {
         let mut command = platform::shell_command(line);
@@ -82,6 +111,10 @@ impl Shell {
     }
 
     pub(crate) fn start(&self, line: &str, input: Stdio) -> Result<Running, WorkspaceError> {
+        self.spawn(line, input, None)
+    }
+
+    fn spawn(&self, line: &str, input: Stdio, errors: Option<io::PipeWriter>) -> Result<Running, WorkspaceError> {
         let start = || -> io::Result<Running> {
             let mut command = match &self.permit.sandbox {
                 Some(sandbox) => sandbox.shell_command(line, &self.policy, self.permit.network)?,
@@ -95,7 +128,7 @@ impl Shell {
             }
             let (mut reader, writer) = io::pipe()?;
             command.current_dir(&self.directory).envs(self.environment.iter().cloned()).env("NO_COLOR", "1");
-            command.stdin(input).stdout(writer.try_clone()?).stderr(writer);
+            command.stdin(input).stdout(writer.try_clone()?).stderr(errors.unwrap_or(writer));
             let (group, child) = ProcessGroup::spawn(command)?;
             let (sender, chunks) = mpsc::sync_channel(16);
             std::thread::spawn(move || {
@@ -176,7 +209,7 @@ impl Running {
     /// A process that left the group may keep the pipe open, so this waits only briefly.
     fn drain(&mut self, output: &mut BoundedOutput) {
         self.group.kill();
-        let deadline = Instant::now() + Duration::from_millis(500);
+        let deadline = Instant::now() + DRAIN_TIME;
         while let Some(left) = deadline.checked_duration_since(Instant::now())
             && let Ok(chunk) = self.chunks.recv_timeout(left)
         {

@@ -98,6 +98,22 @@ pub fn delegate(parent: &mut Agent, prompt: &str, may_write: bool) -> Outcome {
     Ok(inner.entries().last().map_or(String::new(), |answer| answer.text.clone()))
 }
 
+/// A named agent's `/run`, which is the tool `bash` under another name.
+pub fn run_command(chat: &mut Chat, line: &str) -> Result<String, Stop> {
+    let (mut agent, bash) = (Agent::new(chat, true), tools::find("bash").ok_or_else(Stop::interrupted)?);
+    let outcome = bash.call(&mut agent, &tools::Arguments([("command".to_owned(), line.into())].into_iter().collect()));
+    let (text, has_failed) = match outcome {
+        Err(Failure::EndsTurn(stop)) => return Err(stop),
+        Err(Failure::Advice(text)) if !agent.unapproved.is_empty() => return Err(Stop::needed_approval(text)),
+        Err(Failure::Advice(text)) => (text, true),
+        Ok(text) => (text, false),
+    };
+    let key_files = Vec::from_iter(agent.is_secret.then(|| format!("The output of `{}`", opening(line, 80))));
+    chat.session.user.output(&text);
+    chat.add(Entry { key_files, ..Entry::new(Kind::Attachment, text) });
+    if has_failed { Err(Stop::not_achieved("the command failed")) } else { Ok(String::new()) }
+}
+
 impl<'c, 'a> Agent<'c, 'a> {
     fn new(chat: &'c mut Chat<'a>, is_delegated: bool) -> Self {
         let request = chat.conversation.entries().iter().rfind(|entry| entry.kind == Kind::Prompt);

@@ -4,7 +4,7 @@
 //! that would; output, which cannot be asked for again, loses its middle and says so.
 
 use kinglet_model::estimate_tokens;
-use kinglet_workspace::{Text, WorkspaceError, fingerprint};
+use kinglet_workspace::{Origin, Text, WorkspaceError, fingerprint};
 use std::io::Read;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
@@ -44,11 +44,21 @@ pub fn locate(session: &Session, name: &str) -> PathBuf {
         .map_or_else(|| session.directory.join(name), |rest| session.workspace.places.home.join(rest))
 }
 
+/// The user may name any file, but a model only the project's.
+pub fn require_inside(session: &Session, path: &Path) -> Result<(), Stop> {
+    match session.manner.origin == Origin::User || path.to_str().and_then(|it| session.workspace.confine(it)).is_some()
+    {
+        true => Ok(()),
+        false => Err(Stop::not_achieved(format!("{} is outside the project; name a file in it", path.display()))),
+    }
+}
+
 pub fn read_text(session: &Session, name: &str) -> Result<Text, Stop> {
     read_text_at(session, &locate(session, name), name)
 }
 
 pub fn read_text_at(session: &Session, path: &Path, name: &str) -> Result<Text, Stop> {
+    require_inside(session, path)?;
     let most = session.settings.context.max_file_kb * 1000;
     let io = |error| Stop::bad_usage(WorkspaceError::io(Path::new(name))(error));
     if !path.metadata().map_err(io)?.is_file() {

@@ -12,6 +12,10 @@ use kinglet_model::Cancel;
 use kinglet_model::routing::Purpose;
 use std::collections::VecDeque;
 
+use crate::automation::Automation;
+use crate::automation::aliases::Aliases;
+use crate::automation::line::{self, Voice};
+use crate::automation::script::Running;
 use crate::conversation::{self, Conversation, Entry, Kind};
 use crate::providers::{Fit, Providers};
 use crate::session::{Session, Strictness};
@@ -47,6 +51,7 @@ pub struct Chat<'a> {
     pub(crate) unusable_models: Vec<String>,
     /// Commands that were typed during a turn.
     pub(crate) queued: VecDeque<String>,
+    pub(crate) automation: Automation,
 }
 
 impl<'a> Chat<'a> {
@@ -67,7 +72,10 @@ impl<'a> Chat<'a> {
             }
         }
         let (instructions, providers) = (Instructions::read(&session), Providers::default());
+        let mut automation = Automation::default();
+        automation.aliases = Aliases::read(&session, |_| true);
         Ok(Self {
+            automation,
             session,
             providers,
             conversation,
@@ -96,7 +104,28 @@ impl<'a> Chat<'a> {
                 let entry = attach::output(chat, "Input", &piped, text);
                 chat.add(entry);
             }
-            chat.dispatch(text)
+            chat.perform(text, Voice::Alone)
+        })
+    }
+
+    /// Runs a script with nobody to ask. Each of `parameters` is `key=value`.
+    pub fn run_script(&mut self, name: &str, parameters: &[String], resumes: bool, cancel: &Cancel) -> Status {
+        // Its conversation is not one that the user will want to go on with.
+        if !self.has_messages() {
+            self.conversation = Conversation::passing();
+        }
+        self.finish(cancel, |chat| {
+            let parameters = parameters.iter().map(|word| {
+                let fault = || Stop::bad_usage(format!("`{word}` is no parameter; write it as KEY=VALUE"));
+                crate::automation::variables::parameter(word).ok_or_else(fault)
+            });
+            commands::scripts::start(
+                chat,
+                Some(name),
+                parameters.collect::<Result<_, _>>()?,
+                !resumes,
+                Running::Unattended,
+            )
         })
     }
 
@@ -131,15 +160,18 @@ impl<'a> Chat<'a> {
         }
     }
 
-    fn dispatch(&mut self, text: &str) -> Result<String, Stop> {
+    pub(crate) fn dispatch(&mut self, text: &str) -> Result<String, Stop> {
+        self.perform(text, Voice::Typed)
+    }
+
+    fn perform(&mut self, text: &str, voice: Voice) -> Result<String, Stop> {
         if text.len() > LARGEST_INPUT {
             return Err(Stop::bad_usage(format!("that is over {}; send a part of it", size(LARGEST_INPUT as u64))));
         }
         let text = text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n");
         match text.trim() {
             "" => Ok(String::new()),
-            line if commands::is_command(line) => commands::run(self, line),
-            message => self.say(message),
+            line => line::perform(self, line, voice),
         }
     }
 
@@ -148,7 +180,7 @@ impl<'a> Chat<'a> {
         self.ask(Entry::new(Kind::Prompt, message), files)
     }
 
-    fn ask(&mut self, prompt: Entry, files: Vec<Entry>) -> Result<String, Stop> {
+    pub(crate) fn ask(&mut self, prompt: Entry, files: Vec<Entry>) -> Result<String, Stop> {
         if prompt.text.is_empty() {
             return Err(Stop::bad_usage("the prompt is empty; give one after -p, or pipe it in"));
         }
@@ -164,6 +196,9 @@ impl<'a> Chat<'a> {
     }
 
     pub(crate) fn add(&mut self, entry: Entry) {
+        if entry.kind == Kind::Reply {
+            self.automation.last_output = Some(self.session.user.keys.hide(entry.spoken().trim()));
+        }
         self.conversation.add(&self.session.user, entry);
     }
 

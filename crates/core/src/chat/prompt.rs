@@ -28,6 +28,9 @@ impl Prompter<'_, '_> {
                 format!(include_str!("../../prompts/tools.txt"), tools = tools::signatures(tools::advertised(fit)))
                     .trim_end();
         }
+        if is_agent && fit.window >= tools::ROOMY_WINDOW {
+            first += include_str!("../../prompts/requests.txt").trim_end();
+        }
         let mut request =
             self.session.settings.request(messages(&self.instructions.after(&first, fit.window), entries, is_native));
         if is_native {

@@ -34,8 +34,11 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "plan",
         aliases: &[],
-        forms: &[("", "Turn planning on or off, in which the model reads and changes nothing")],
-        takes: Takes::Nothing,
+        forms: &[
+            ("", "Turn planning on or off, in which the model reads and changes nothing"),
+            ("GOAL", "Have the agent `planning` write plan.txt"),
+        ],
+        takes: Takes::WrittenText(&[]),
         run: plan,
     },
     Command {
@@ -85,7 +88,10 @@ fn permissions(chat: &mut Chat, arguments: &str) -> Outcome {
     Ok(String::new())
 }
 
-fn plan(chat: &mut Chat, _: &str) -> Outcome {
+fn plan(chat: &mut Chat, goal: &str) -> Outcome {
+    if !goal.is_empty() {
+        return crate::automation::agents::run(chat, &format!("planning {goal}"));
+    }
     chat.session.gate.read_only ^= true;
     if chat.session.gate.read_only {
         return Ok("Planning is on: the model reads, and changes nothing. /plan turns it off.".to_owned());

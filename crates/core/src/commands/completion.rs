@@ -40,11 +40,20 @@ pub fn complete(directory: &Path, line: &str) -> (usize, Vec<String>) {
         (Some(path), ..) => paths(directory, path).map(|path| format!("@{path}")).collect(),
         _ if start == 0 && word.starts_with('/') => commands("/").collect(),
         (_, Some(Takes::Command), "") => commands("").collect(),
-        (_, Some(Takes::Keyword(keywords) | Takes::Text(keywords)), "") => {
-            keywords.iter().map(|&it| it.to_owned()).collect()
-        }
+        (
+            _,
+            Some(
+                Takes::Keyword(keywords)
+                | Takes::Text(keywords)
+                | Takes::Written(keywords)
+                | Takes::WrittenText(keywords),
+            ),
+            "",
+        ) => keywords.iter().map(|&it| it.to_owned()).collect(),
         (_, Some(Takes::Keyword(_)), "set" | "get" | "del") => SETTINGS.iter().map(|it| it.key.to_owned()).collect(),
-        (_, Some(Takes::Paths), _) | (_, Some(Takes::Keyword(_)), "load" | "save") => paths(directory, word).collect(),
+        (_, Some(Takes::Paths | Takes::Shell), _) | (_, Some(Takes::Keyword(_)), "load" | "save") => {
+            paths(directory, word).collect()
+        }
         _ if line.starts_with('!') => paths(directory, word).collect(),
         _ => Vec::new(),
     };

@@ -7,6 +7,9 @@ use toml::Value;
 use super::words::{first_word, take_flag, words};
 use super::writing::write_in_project;
 use super::{Command, Outcome, Takes, switching, usage};
+use crate::automation::aliases::Aliases;
+use crate::automation::legacy;
+use crate::automation::library::{self, File};
 use crate::chat::Chat;
 use crate::chat::attach::{locate, read_text};
 use crate::session::Session;
@@ -14,7 +17,7 @@ use crate::settings::layers::{STATE, Source, leaves, lookup, path_of};
 use crate::settings::table::{Key, SETTINGS};
 use crate::settings::{PROJECT_FILE, file};
 use crate::stop::Stop;
-use crate::wording::{count, opening};
+use crate::wording::{count, list, opening};
 use crate::{Event, trust};
 
 pub const COMMANDS: &[Command] = &[
@@ -27,7 +30,7 @@ pub const COMMANDS: &[Command] = &[
             ("set KEY VALUE", "Change one, now and in your own file"),
             (
                 "save [global|FILE] [KEY...]",
-                "Store the host, model, window and parameters in the project's file, or yours",
+                "Store the host, model, window, parameters, variables, processors and hooks in the project's file, or yours",
             ),
             ("load [global|FILE]", "Apply a file now"),
             ("show [global]", "Print a file"),
@@ -40,9 +43,12 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "trust",
         aliases: &[],
-        forms: &[("[off]", "Trust the project's settings as they are now, or stop trusting them")],
+        forms: &[(
+            "[off]",
+            "Trust the project's settings, aliases, agents and the like as they are now, or stop trusting them",
+        )],
         takes: Takes::Keyword(&["off"]),
-        run: |chat, arguments| following(chat, |chat| set_trust(&mut chat.session, arguments)),
+        run: |chat, arguments| following(chat, |chat| set_trust(chat, arguments)),
     },
 ];
 
@@ -77,6 +83,16 @@ fn config(chat: &mut Chat, arguments: &str) -> Outcome {
             set(session, &key(name)?, value.strip_prefix("= ").unwrap_or(value))
         }
         ["save", ref rest @ ..] => save(chat, scope, rest),
+        ["load"]
+            if scope == Scope::Project
+                && text(session, scope)?.view().is_empty()
+                && let Some(file) = legacy::of_project(session) =>
+        {
+            apply(session, &file.to_string(), legacy::parse(&file, &file.trusted_text(session)?)?)
+        }
+        ["load", path] if path.to_lowercase().ends_with(".yml") => {
+            apply(session, path, legacy::parse(&File::Own(path.into()), read_text(session, path)?.view())?)
+        }
         ["load"] => load(session, &name(session, scope), &checked_text(session, scope)?, scope),
         ["load", path] => load(session, path, read_text(session, path)?.view(), Scope::Project),
         ["show"] => {
@@ -121,7 +137,10 @@ fn text(session: &Session, scope: Scope) -> Result<kinglet_workspace::Text, Stop
 /// Editing or applying a project's file must not trust what someone else put there.
 fn checked_text(session: &Session, scope: Scope) -> Outcome {
     let text = text(session, scope)?.view().to_owned();
-    match scope == Scope::Own || text.is_empty() || trust::is_trusted(session.workspace, &text) {
+    match scope == Scope::Own
+        || text.is_empty()
+        || trust::covers(session.workspace, &trust::project_path(), text.as_bytes())
+    {
         true => Ok(text),
         false => {
             Err(Stop::needed_approval(format!("{PROJECT_FILE} is not trusted; read it (/config show), then /trust")))
@@ -160,6 +179,7 @@ fn save(chat: &mut Chat, scope: Scope, words: &[&str]) -> Outcome {
     let mut paths = names.iter().map(|name| Ok(key(name)?.path)).collect::<Result<Vec<_>, Stop>>()?;
     if names.is_empty() {
         paths = STATE.iter().chain(&["think", "servers.silence_seconds"]).map(|name| path_of(name)).collect();
+        paths.extend(chat.session.settings.hooks.of_commands.keys().map(|key| vec!["hooks".to_owned(), key.clone()]));
     } else if names.contains(&"params") {
         paths.push(path_of("sampling"));
     }
@@ -199,6 +219,10 @@ fn load(session: &mut Session, name: &str, text: &str, scope: Scope) -> Outcome 
     if let Some(problem) = problems.first() {
         return Err(Stop::bad_usage(problem));
     }
+    apply(session, name, table)
+}
+
+fn apply(session: &mut Session, name: &str, table: toml::Table) -> Outcome {
     let settings = count(leaves(Vec::new(), &table.clone().into()).len(), "setting");
     session.layers.add(Source::Typed, table);
     session.settle()?;
@@ -222,17 +246,37 @@ fn delete(session: &mut Session, scope: Scope, path: Vec<String>, item: Option<&
     Ok(format!("Removed {} from {name}.", item.unwrap_or(&dotted)))
 }
 
-fn set_trust(session: &mut Session, arguments: &str) -> Outcome {
-    let Some(text) = trust::project_file(session.workspace)? else {
-        return Ok(format!("This project has no {PROJECT_FILE}, so there is nothing to trust."));
-    };
-    if arguments.is_empty() {
-        session.user.show(Event::Excerpt(text.view().trim_end().to_owned()));
-        return session.read_project_settings(true).map(|()| format!("{PROJECT_FILE} is trusted, until it changes."));
+fn set_trust(chat: &mut Chat, arguments: &str) -> Outcome {
+    let session = &mut chat.session;
+    let mut files =
+        Vec::from_iter(trust::project_file(session.workspace)?.map(|_| File::Project(trust::project_path())));
+    files.extend(library::of_project(session));
+    if files.is_empty() {
+        return Ok(format!("This project has no {PROJECT_FILE} and no automation, so there is nothing to trust."));
     }
-    trust::set(session.workspace, None)?;
-    session.layers.set_file(Source::Project, toml::Table::new());
-    session.settle().map(|()| format!("{PROJECT_FILE} is no longer trusted."))
+    let names = format!("{} {}", list(&files), if files.len() == 1 { "is" } else { "are" });
+    if arguments.is_empty() {
+        for file in &files {
+            let (File::Project(path), content) = (file, file.content(session)?) else { continue };
+            if !trust::covers(session.workspace, path, &content) {
+                session.user.show(Event::Excerpt(format!(
+                    "{path}:\n{}",
+                    str::from_utf8(&content).unwrap_or_default().trim_end()
+                )));
+                trust::grant(session.workspace, [(path.clone(), content)])?;
+            }
+        }
+        session.read_project_settings(true).and_then(|()| session.read_legacy_settings())?;
+        chat.automation.aliases.0.extend(Aliases::read(session, |_| true).0);
+        return Ok(format!("{names} trusted, until the next change."));
+    }
+    trust::withdraw(session.workspace)?;
+    session.trusts = false;
+    [Source::Project, Source::Legacy]
+        .into_iter()
+        .for_each(|source| session.layers.set_file(source, toml::Table::new()));
+    chat.automation.aliases = Aliases::read(session, |file| !matches!(file, File::Project(_)));
+    session.settle().map(|()| format!("{names} no longer trusted."))
 }
 
 pub fn create_project_settings(session: &Session) -> Outcome {
@@ -241,7 +285,7 @@ pub fn create_project_settings(session: &Session) -> Outcome {
         return Ok(format!("{PROJECT_FILE} exists already."));
     }
     write_in_project(session, trust::project_path(), TEXT.into(), "init")?;
-    trust::set(session.workspace, Some(TEXT))?;
+    trust::grant(session.workspace, [(trust::project_path(), TEXT.into())])?;
     Ok(format!("Created {PROJECT_FILE}."))
 }
 

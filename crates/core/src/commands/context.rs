@@ -6,6 +6,8 @@ use kinglet_model::routing::Purpose;
 use super::words::{first_word, words};
 use super::writing::write_named;
 use super::{Command, Outcome, Takes, keyword, usage};
+use crate::automation::agents::Definition;
+use crate::automation::library::AGENTS;
 use crate::chat::attach::{locate, read_text};
 use crate::chat::compact::{self, tail_start, weight};
 use crate::chat::{Chat, Instructions, secrets};
@@ -34,7 +36,7 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "clear",
         aliases: &[],
-        forms: &[("[all]", "Forget the conversation; `all` also resets the role and parameters")],
+        forms: &[("[all]", "Forget the conversation; `all` also resets the role, parameters and variables")],
         takes: Takes::Keyword(&["all"]),
         run: clear,
     },
@@ -55,7 +57,7 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "agents",
         aliases: &[],
-        forms: &[("", "Read the instruction files again, and list them")],
+        forms: &[("", "Read the instruction files again, and list them and the named agents")],
         takes: Takes::Nothing,
         run: agents,
     },
@@ -162,6 +164,7 @@ fn clear(chat: &mut Chat, arguments: &str) -> Outcome {
         "all" => {
             super::model::clear_params(&mut chat.session)?;
             chat.session.layers.unset(Source::Typed, &path_of("vars"));
+            chat.session.settle()?;
             if chat.conversation.role().is_some() {
                 chat.conversation.set_role(&chat.session.user, None);
             }
@@ -204,11 +207,20 @@ fn format(chat: &mut Chat, text: &str) -> Outcome {
 
 fn agents(chat: &mut Chat, _: &str) -> Outcome {
     chat.instructions = Instructions::read(&chat.session);
-    if chat.instructions.files.is_empty() {
-        return Ok("There are no instruction files. AGENTS.md, in the project or beside your settings, would be one."
-            .to_owned());
+    let (session, files) = (&chat.session, &chat.instructions.files);
+    match files.is_empty() {
+        true => session
+            .user
+            .note("There are no instruction files. AGENTS.md, in the project or beside your settings, would be one."),
+        false => {
+            let rows = files.iter().map(|(name, text)| [name.clone(), estimate_tokens(text).to_string()]);
+            session.user.table(["INSTRUCTIONS", "TOKENS"], rows);
+        }
     }
-    let rows = chat.instructions.files.iter().map(|(name, text)| [name.clone(), estimate_tokens(text).to_string()]);
-    chat.session.user.table(["INSTRUCTIONS", "TOKENS"], rows);
+    let rows = AGENTS.list(session).into_iter().map(|(name, file)| {
+        let agent = file.text(session).and_then(|text| Definition::default().amended(&file, &text));
+        [name, agent.map_or_else(|stop| stop.message, |agent| agent.description)]
+    });
+    session.user.table(["AGENT", "WHAT IT DOES"], rows);
     Ok(String::new())
 }

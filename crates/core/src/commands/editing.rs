@@ -6,11 +6,11 @@ use kinglet_model::routing::Purpose;
 use kinglet_solve::guided::{Extent, GuideError, Request};
 use kinglet_solve::verify::syntax_error;
 use kinglet_workspace::edit::{self, Replacement};
-use kinglet_workspace::{ChangeSet, FileChange, ProjectPath, Text, elision};
+use kinglet_workspace::{ChangeSet, FileChange, Origin, ProjectPath, Text, elision};
 use std::ops::Range;
 
 use super::words::{first_word, split_path};
-use super::writing::{in_project, last_reply, write_in_project};
+use super::writing::{in_project, last_reply, write_all};
 use super::{Command, Outcome, Takes, usage};
 use crate::chat::Chat;
 use crate::chat::attach::{self, Lines};
@@ -140,8 +140,10 @@ impl Target {
     /// For the user's own.
     fn write(&self, chat: &Chat, new: &str, label: &str) -> Outcome {
         let change = self.change(chat, new)?;
-        chat.session.user.show(Event::Patch(ChangeSet(vec![change.clone()]).patch()));
-        write_in_project(&chat.session, change.path, change.after.unwrap_or_default(), label)?;
+        if chat.session.manner.origin == Origin::User {
+            chat.session.user.show(Event::Patch(ChangeSet(vec![change.clone()]).patch()));
+        }
+        write_all(&chat.session, ChangeSet(vec![change]), label)?;
         Ok(format!("Changed {}; /undo takes that back.", self.path))
     }
 }

@@ -1,7 +1,7 @@
 //! Commands that bring files and programs' output into the conversation.
 
 use kinglet_workspace::platform::free_memory;
-use kinglet_workspace::{ChangeSet, Direction, Ending, FileChange, Limits, ProjectPath};
+use kinglet_workspace::{ChangeSet, Direction, Ending, FileChange, Limits, Origin, ProjectPath};
 use std::time::Duration;
 
 use super::words::{take_flag, words};
@@ -41,7 +41,7 @@ pub const COMMANDS: &[Command] = &[
             "COMMAND",
             "Run a shell command and show the model its output. `!COMMAND` tells it only that it ran",
         )],
-        takes: Takes::Paths,
+        takes: Takes::Shell,
         run,
     },
     Command {
@@ -141,8 +141,12 @@ fn execute(session: &Session, line: &str) -> Result<(String, Option<String>), St
 }
 
 fn run(chat: &mut Chat, line: &str) -> Outcome {
+    if chat.session.manner.origin == Origin::Model {
+        return crate::agent::run_command(chat, line);
+    }
     let (output, failure) = execute(&chat.session, line)?;
     chat.session.user.output(&output);
+    chat.automation.last_output = Some(chat.session.user.keys.hide(output.trim_end()));
     let label =
         format!("Output of `{}`{}", opening(line, 200), failure.as_ref().map_or(String::new(), |it| format!(", {it}")));
     let entry = attach::output(chat, &label, &output, line);
@@ -161,6 +165,15 @@ pub fn run_unseen(chat: &mut Chat, line: &str) -> Outcome {
 fn diff(chat: &mut Chat, arguments: &str) -> Outcome {
     let (session, mut words) = (&chat.session, words(arguments));
     let mut attaches = take_flag(&mut words, "-y");
+    // Some of git's options write files, and it compares any two that it is given.
+    if session.manner.origin == Origin::Model {
+        let is_option = |word: &&str| word.starts_with('-') && !["--stat", "--cached", "--staged"].contains(word);
+        words.iter().try_for_each(|word| attach::require_inside(session, &locate(session, word)))?;
+        if words.iter().any(is_option) {
+            return Err(Stop::bad_usage("give /diff only files"));
+        }
+    }
+    attaches |= session.manner.is_unattended;
     let compares = words.len() == 2 && words.iter().all(|name| locate(session, name).is_file());
     let text = if compares { comparison(session, words[0], words[1])? } else { git_diff(session, &words)? };
     if text.is_empty() {

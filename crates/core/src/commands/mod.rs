@@ -14,17 +14,26 @@ mod help;
 mod init;
 mod model;
 mod navigation;
+mod parallel;
+mod processors;
 mod saving;
+pub mod scripts;
 mod switching;
+mod variables;
 pub mod words;
-mod writing;
+pub mod writing;
 
 pub use completion::{Listed, complete, listed, meaning};
 pub use config::{create_project_settings, show_settings};
 pub use conversations::recap;
 pub use help::help_on;
 
+use kinglet_workspace::Origin;
+
 use crate::Answer;
+use crate::automation::expand::Values;
+use crate::automation::library::AGENTS;
+use crate::automation::{agents, hooks};
 use crate::chat::Chat;
 use crate::session::Session;
 use crate::stop::Stop;
@@ -58,11 +67,15 @@ enum Takes {
     Keyword(&'static [&'static str]),
     /// Any text, which may be one of these.
     Text(&'static [&'static str]),
+    /// The same two, for a command that reads its arguments before any value is put into them.
+    Written(&'static [&'static str]),
+    WrittenText(&'static [&'static str]),
     Paths,
+    Shell,
     Command,
 }
 
-const TOPICS: [(&str, &[Command]); 11] = [
+const TOPICS: [(&str, &[Command]); 15] = [
     ("The agent", agent::COMMANDS),
     ("Files and programs", files::COMMANDS),
     ("Editing by hand", editing::COMMANDS),
@@ -72,6 +85,10 @@ const TOPICS: [(&str, &[Command]); 11] = [
     ("Context", context::COMMANDS),
     ("Conversations", conversations::COMMANDS),
     ("Models", model::COMMANDS),
+    ("Scripts and agents", scripts::COMMANDS),
+    ("Variables", variables::COMMANDS),
+    ("Processors, hooks", processors::COMMANDS),
+    ("Several models", parallel::COMMANDS),
     ("Settings", config::COMMANDS),
     ("General", general::COMMANDS),
 ];
@@ -97,23 +114,55 @@ pub fn is_command(line: &str) -> bool {
     line.starts_with('!') || line.strip_prefix('/').is_some_and(is_name)
 }
 
+pub fn exists(name: &str) -> bool {
+    find(name).is_some()
+}
+
+/// The command that `line` runs, under its own name.
+pub fn name_in(line: &str) -> Option<&'static str> {
+    if line.starts_with('!') { Some("run") } else { Some(find(first_word(line.strip_prefix('/')?).0)?.0.name) }
+}
+
+/// How to call a tool of a named agent, which is a command and perhaps its first word.
+pub fn forms_of(tool: &str) -> String {
+    let (name, action) = first_word(tool);
+    let forms = find(name).into_iter().flat_map(|(command, _)| command.forms).filter(|(form, _)| !form.is_empty());
+    let is_meant = |form: &str| action.is_empty() || first_word(form).0.split('|').any(|word| word == action);
+    forms.filter(|(form, _)| is_meant(form)).map(|(form, meaning)| format!("/{name} {form}: {meaning}\n")).collect()
+}
+
 pub fn run(chat: &mut Chat, line: &str) -> Outcome {
     if let Some(shell_line) = line.strip_prefix('!') {
-        return files::run_unseen(chat, shell_line.trim());
+        let shell_line = Values::of(chat).fill_shell(shell_line.trim())?;
+        return hooks::around(chat, "run", &shell_line, |chat| files::run_unseen(chat, &shell_line));
     }
-    let (typed, arguments) = first_word(line.trim_start_matches('/'));
-    let (command, implied) = resolve(&chat.session, if typed.is_empty() { "help" } else { typed })?;
-    let mut arguments = format!("{implied} {arguments}").trim().to_owned();
+    let (typed, written) = first_word(line.trim_start_matches('/'));
+    let (command, implied) = match typed {
+        "" => resolve(&chat.session, "help")?,
+        _ if !exists(typed) && AGENTS.get(&chat.session, typed).is_some() => {
+            (resolve(&chat.session, "agent")?.0, typed)
+        }
+        _ => resolve(&chat.session, typed)?,
+    };
+    let filled = match command.takes {
+        Takes::Written(_) | Takes::WrittenText(_) => written.to_owned(),
+        Takes::Shell => Values::of(chat).fill_shell(written)?,
+        _ => Values::of(chat).fill(written),
+    };
+    let mut arguments = format!("{implied} {filled}").trim().to_owned();
     match (command.takes, first_word(&arguments)) {
         (_, ("", _)) => {}
         (Takes::Nothing, _) => return Err(Stop::bad_usage(format!("/{} takes no arguments", command.name))),
-        (Takes::Keyword(keywords), (word, rest)) if !word.starts_with(|c: char| c.is_ascii_digit()) => {
+        (Takes::Keyword(keywords) | Takes::Written(keywords), (word, rest))
+            if !word.starts_with(|c: char| c.is_ascii_digit()) =>
+        {
             let keyword = keyword(&chat.session, &format!("/{} ", command.name), word, keywords)?;
             arguments = format!("{keyword} {rest}").trim().to_owned();
         }
         _ => {}
     }
-    (command.run)(chat, &arguments)
+    agents::permit(chat, command.name, &arguments)?;
+    hooks::around(chat, command.name, &arguments, |chat| (command.run)(chat, &arguments))
 }
 
 fn resolve(session: &Session, typed: &str) -> Result<(&'static Command, &'static str), Stop> {
@@ -142,7 +191,8 @@ fn corrected<'o>(
 ) -> Result<&'o str, Stop> {
     let unknown = format!("there is no {before}{}", opening(typed, 80));
     let meant = nearest(typed, options).ok_or_else(|| Stop::bad_usage(format!("{unknown}; {remedy}")))?;
-    match session.user.confirm(format!("Did you mean {before}{meant}?"), true) {
+    let is_users = session.manner.origin == Origin::User;
+    match if is_users { session.user.confirm(format!("Did you mean {before}{meant}?"), true) } else { Answer::Nobody } {
         Answer::Yes => Ok(meant),
         Answer::Nobody => Err(Stop::bad_usage(format!("{unknown}; did you mean {before}{meant}?"))),
         _ => Err(Stop::bad_usage(format!("{unknown}; {remedy}"))),

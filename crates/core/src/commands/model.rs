@@ -123,11 +123,7 @@ fn param(chat: &mut Chat, arguments: &str) -> Outcome {
         }
         (_, "") => return Err(usage("param")),
         (name, value) => {
-            let is_alias = |key: &Key| {
-                key.setting.aliases.iter().any(|it| it.eq_ignore_ascii_case(name)) && !key.setting.is_personal
-            };
-            let key = Key::find(name).filter(is_alias).filter(|key| !["host", "model"].contains(&key.setting.key));
-            let key = key.unwrap_or_else(|| Key::known(&format!("params.{name}")));
+            let key = Key::of_parameter(name);
             let value = key.setting.kind.read(value);
             chat.session.set(&key, value.clone())?;
             return Ok(format!("{} = {value}", key.name()));

@@ -58,7 +58,9 @@ fn showing(chat: &mut Chat, name: &str, arguments: &str, find: fn(&Session, Vec<
 }
 
 fn offer(chat: &mut Chat, label: &str, Shown { text, message, is_wanted }: Shown) -> Outcome {
-    if text.is_empty() || !(is_wanted || chat.session.user.agrees("Show it to the model?", true)) {
+    if text.is_empty()
+        || !(is_wanted || chat.session.manner.is_unattended || chat.session.user.agrees("Show it to the model?", true))
+    {
         return Ok(message);
     }
     let entry = attach::output(chat, label, &text, "");

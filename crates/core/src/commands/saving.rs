@@ -1,10 +1,10 @@
 //! Commands that copy a reply or a file into a file.
 
 use kinglet_model::reading::code_blocks;
-use kinglet_workspace::{ChangeSet, FileChange, Origin, ProjectPath};
+use kinglet_workspace::{ChangeSet, FileChange, ProjectPath};
 
 use super::words::{take_flag, words};
-use super::writing::{in_project, last_reply, write_in_project, write_named};
+use super::writing::{in_project, last_reply, write_all, write_in_project, write_named};
 use super::{Command, Outcome, Takes, conversations, usage};
 use crate::chat::Chat;
 use crate::chat::attach::{locate, read_text};
@@ -32,13 +32,14 @@ pub const COMMANDS: &[Command] = &[
         name: "bkup",
         aliases: &[],
         forms: &[
-            ("save FILE", "Copy it to `FILE.bkup`; an older copy becomes `FILE.bkup(N)`"),
+            ("[save] FILE", "Copy it to `FILE.bkup`; an older copy becomes `FILE.bkup(N)`"),
             ("restore FILE", "Put the latest copy back"),
         ],
-        takes: Takes::Keyword(&["save", "restore"]),
+        takes: Takes::Text(&["save", "restore"]),
         run: |chat, arguments| match words(arguments)[..] {
             ["restore", name] => restore(&chat.session, name),
-            ["save", name] => back_up(&chat.session, name),
+            ["save" | "restore"] => Err(usage("bkup")),
+            ["save", name] | [name] => back_up(&chat.session, name),
             _ => Err(usage("bkup")),
         },
     },
@@ -66,14 +67,8 @@ fn save(chat: &mut Chat, arguments: &str) -> Outcome {
     for (name, text) in names.into_iter().zip(texts) {
         let (text, name) =
             (format!("{}\n", text.trim_end()), if suffixes { with_suffix(session, name) } else { name.to_owned() });
-        if (above || below) && locate(session, &name).exists() {
-            let old = read_text(session, &name)?;
-            let gap = if old.view().is_empty() || old.view().ends_with('\n') { "" } else { "\n" };
-            let joined = if above { format!("{text}{}", old.view()) } else { format!("{}{gap}{text}", old.view()) };
-            let bytes = old
-                .edited(&joined)
-                .ok_or_else(|| Stop::not_achieved(format!("{name} is not UTF-8; save it as UTF-8")))?;
-            write_in_project(session, in_project(session, &name)?, bytes, "/save")?;
+        if (above || below) && (locate(session, &name).exists() || in_project(session, &name).is_ok()) {
+            session.workspace.exclusively(|| append(session, &name, &text, above))??;
         } else if let Some(path) = in_project(session, &name).ok().filter(|_| overwrites) {
             write_in_project(session, path, text.into(), "/save")?;
         } else {
@@ -82,6 +77,18 @@ fn save(chat: &mut Chat, arguments: &str) -> Outcome {
         saved.push(name);
     }
     Ok(format!("Saved {}.", list(saved)))
+}
+
+fn append(session: &Session, name: &str, text: &str, above: bool) -> Result<(), Stop> {
+    if !locate(session, name).exists() {
+        return write_named(session, name, text, "/save");
+    }
+    let old = read_text(session, name)?;
+    let gap = if old.view().is_empty() || old.view().ends_with('\n') { "" } else { "\n" };
+    let joined = if above { format!("{text}{}", old.view()) } else { format!("{}{gap}{text}", old.view()) };
+    let bytes =
+        old.edited(&joined).ok_or_else(|| Stop::not_achieved(format!("{name} is not UTF-8; save it as UTF-8")))?;
+    write_in_project(session, in_project(session, name)?, bytes, "/save")
 }
 
 /// The first of `out_1.txt`, `out_2.txt` and so on that is free.
@@ -106,8 +113,7 @@ fn back_up(session: &Session, name: &str) -> Outcome {
     if let Some(free) = free.filter(|_| older.is_some()) {
         changes.push(FileChange { path: in_project(session, &free)?, before: None, after: older });
     }
-    let permit = session.gate.write(Origin::User, ChangeSet(changes), || false);
-    session.workspace.apply(permit.ok_or_else(|| Stop::needed_approval("not written"))?, "/bkup")?;
+    write_all(session, ChangeSet(changes), "/bkup")?;
     Ok(format!("Saved {name}.bkup."))
 }
 

@@ -25,6 +25,11 @@ pub fn split_path(text: &str) -> (&str, &str) {
     quoted.or(text.split_once(' ')).unwrap_or((text, ""))
 }
 
+/// Without the quotes around it, if it has them.
+pub fn unquoted(text: &str) -> &str {
+    ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text)
+}
+
 /// Whether `flag` was among `words`, which it no longer is.
 pub fn take_flag(words: &mut Vec<&str>, flag: &str) -> bool {
     let before = words.len();

@@ -2,8 +2,9 @@
 
 use kinglet_workspace::{ChangeSet, FileChange, Origin, ProjectPath, write_own_file};
 
+use crate::Event;
 use crate::chat::Chat;
-use crate::chat::attach::locate;
+use crate::chat::attach::{locate, require_inside};
 use crate::conversation::Kind;
 use crate::session::Session;
 use crate::stop::Stop;
@@ -11,10 +12,11 @@ use crate::stop::Stop;
 /// Asks before it overwrites.
 pub fn write_named(session: &Session, name: &str, text: &str, label: &str) -> Result<(), Stop> {
     let path = locate(session, name);
+    let approves = session.approves || session.manner.applies || session.manner.origin == Origin::Model;
+    require_inside(session, &path)?;
     if path.exists() && !path.is_file() {
         return Err(Stop::bad_usage(format!("{name} is a folder or a device; name a file")));
-    } else if path.exists() && !session.approves && !session.user.agrees(format!("{name} exists. Overwrite it?"), false)
-    {
+    } else if path.exists() && !approves && !session.user.agrees(format!("{name} exists. Overwrite it?"), false) {
         return Err(Stop::needed_approval(format!(
             "{name} exists and was left alone; choose another name, or pass --yes"
         )));
@@ -28,9 +30,19 @@ pub fn write_named(session: &Session, name: &str, text: &str, label: &str) -> Re
 /// Under the journal, so that `/undo` takes it back.
 pub fn write_in_project(session: &Session, path: ProjectPath, bytes: Vec<u8>, label: &str) -> Result<(), Stop> {
     let changes = ChangeSet(vec![FileChange { before: session.workspace.read(&path)?, after: Some(bytes), path }]);
-    let permit =
-        session.gate.write(Origin::User, changes, || false).ok_or_else(|| Stop::needed_approval("not written"))?;
-    Ok(session.workspace.apply(permit, label)?)
+    write_all(session, changes, label)
+}
+
+/// An agent's model may have named the files, and then the change is shown and may need approval.
+pub fn write_all(session: &Session, changes: ChangeSet, label: &str) -> Result<(), Stop> {
+    let (origin, files) = (session.manner.origin, crate::wording::list(changes.paths()));
+    if origin == Origin::Model {
+        session.user.show(Event::Patch(changes.patch()));
+    }
+    let permit = session.gate.write(origin, changes, || session.user.agrees(format!("Apply this to {files}?"), false));
+    Ok(session
+        .workspace
+        .apply(permit.ok_or_else(|| Stop::needed_approval(format!("{files} was not written")))?, label)?)
 }
 
 /// The file need not exist.
@@ -44,6 +56,5 @@ pub fn in_project(session: &Session, name: &str) -> Result<ProjectPath, Stop> {
 /// Without its thinking.
 pub fn last_reply<'c>(chat: &'c Chat) -> Result<&'c str, Stop> {
     let reply = chat.conversation.entries().iter().rfind(|entry| entry.kind == Kind::Reply);
-    let text = &reply.ok_or_else(|| Stop::not_achieved("there is no reply yet; send a message first"))?.text;
-    Ok(text.strip_prefix("<think>").and_then(|rest| rest.split_once("</think>\n\n")).map_or(text, |(_, text)| text))
+    reply.map(|reply| reply.spoken()).ok_or_else(|| Stop::not_achieved("there is no reply yet; send a message first"))
 }

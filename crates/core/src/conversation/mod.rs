@@ -71,6 +71,12 @@ impl Entry {
     pub fn new(kind: Kind, text: impl Into<String>) -> Self {
         Self { kind, text: text.into(), ..Self::default() }
     }
+
+    /// A reply's text, without its thinking.
+    pub fn spoken(&self) -> &str {
+        let thought = self.text.strip_prefix("<think>").and_then(|rest| rest.split_once("</think>\n\n"));
+        thought.map_or(&self.text, |(_, text)| text)
+    }
 }
 
 pub struct Conversation {

@@ -14,8 +14,9 @@ use kinglet_workspace::runner::{Failure, Report, Tester};
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use crate::automation::profiles;
 use crate::git::Git;
-use crate::providers::{Providers, SideModel};
+use crate::providers::{Pool, Providers, SideModel};
 use crate::session::Session;
 use crate::stop::Stop;
 use crate::wording::{count, list, tail};
@@ -33,6 +34,8 @@ pub struct FixRequest {
     pub seconds: Option<NonZeroU32>,
     pub in_place: bool,
     pub no_model: bool,
+    /// Its models write the samples.
+    pub profile: Option<String>,
 }
 
 pub fn run(session: &Session, providers: &mut Providers, request: &FixRequest) -> Result<String, Stop> {
@@ -44,6 +47,7 @@ pub fn run(session: &Session, providers: &mut Providers, request: &FixRequest) -
     {
         return Err(unknown.into());
     }
+    let workers = request.profile.as_ref().map(|name| profiles::workers(session, name)).transpose()?;
     let targets = Targets::resolve(session, request)?;
     let time = settings.search_time(request.seconds);
     let limits = settings.test_limits(time);
@@ -53,7 +57,8 @@ pub fn run(session: &Session, providers: &mut Providers, request: &FixRequest) -
         Diagnosis::Failing { chosen, whole_suite } => (chosen, whole_suite),
     };
 
-    let mut model = (!request.no_model).then(|| SideModel::open_soon(session, providers, Purpose::Side)).transpose()?;
+    let needs_own_model = !request.no_model && (workers.is_none() || settings.host == Some(Host::Local));
+    let model = needs_own_model.then(|| SideModel::open_soon(session, providers, Purpose::Side)).transpose()?;
     let repair = prepare(session, &mut tester, chosen, before, targets.focus)?;
     if !repair.flaky().is_empty() {
         user.warn(format!("set aside as flaky: {}", list(repair.flaky())));
@@ -61,7 +66,11 @@ pub fn run(session: &Session, providers: &mut Providers, request: &FixRequest) -
     if model.as_ref().is_some_and(|model| !model.is_local()) {
         user.note("A server cannot show where its model is surprised; with --host local, repair finds more.");
     }
-    let model = model.as_mut().map(|model| model as &mut dyn Model);
+    let mut model = match workers {
+        Some(workers) => Some(Box::new(Pool::new(session, workers, model)) as Box<dyn Model>),
+        None => model.map(|model| Box::new(model) as Box<dyn Model>),
+    };
+    let model = model.as_mut().map(|model| &mut **model as &mut dyn Model);
     let mut outcome = repair.search(model, time, &user.cancel, &mut |progress| match progress {
         kinglet_solve::Progress::Searching { suspect, tried, left } => {
             user.show(Event::Progress(Progress::Searching { suspect, tried, left }));

@@ -5,11 +5,13 @@ mod choose;
 mod consent;
 mod send;
 mod side;
+mod together;
 
 pub use budget::quota;
 pub use choose::{discover, offers};
 pub use send::{Call, Sent, Unsent};
 pub use side::SideModel;
+pub use together::{Asked, Pool};
 
 use kinglet_model::routing::{Ledger, Purpose, Route};
 use kinglet_model::{Cancel, Host, LoadOptions, Loading, Model, ModelError, ModelInfo, Usage, server};

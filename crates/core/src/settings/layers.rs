@@ -14,6 +14,7 @@ pub const STATE: [&str; 8] = ["host", "model", "routes", "context.window", "samp
 pub enum Source {
     Default,
     User,
+    Legacy,
     Project,
     Environment,
     Flag,
@@ -25,6 +26,7 @@ impl fmt::Display for Source {
         formatter.write_str(match self {
             Self::Default => "default",
             Self::User => "your file",
+            Self::Legacy => "project's config.yml",
             Self::Project => "project's file",
             Self::Environment => "environment",
             Self::Flag => "flag",
@@ -110,6 +112,15 @@ impl Layers {
 
     pub fn unset(&mut self, source: Source, path: &[String]) {
         remove(self.0.entry(source).or_default(), path);
+    }
+
+    /// Makes what was typed for `path` as it is in `earlier`.
+    pub fn restore(&mut self, earlier: &Self, path: &[String]) {
+        self.unset(Source::Typed, path);
+        let typed = earlier.0.get(&Source::Typed).and_then(|typed| lookup(typed, path));
+        if let Some(Value::Table(table)) = typed.map(|value| nested(path, value.clone())) {
+            self.add(Source::Typed, table);
+        }
     }
 
     pub fn source(&self, path: &[String]) -> Option<Source> {

@@ -7,6 +7,7 @@ pub mod layers;
 pub mod table;
 
 pub use keys::Keys;
+pub use kind::shaped;
 
 use kinglet_model::routing::{Route, Tier, gemini_route};
 use kinglet_model::server::Access;
@@ -20,6 +21,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use crate::automation::hooks::Hooks;
 use crate::stop::Stop;
 use layers::{Layers, Source};
 
@@ -75,6 +77,13 @@ pub struct Settings {
     pub sandbox: Sandbox,
     #[serde(default)]
     pub folders: BTreeMap<ProjectPath, Commands>,
+    pub automation: Timed,
+    #[serde(default)]
+    pub vars: BTreeMap<String, String>,
+    #[serde(default)]
+    pub procs: Vec<String>,
+    #[serde(default)]
+    pub hooks: Hooks,
 }
 
 /// A blank hides what the layers below say.
@@ -177,6 +186,10 @@ pub struct Agent {
     pub verify: bool,
     pub verify_seconds: u64,
     pub critic: Option<bool>,
+    pub auto_apply: bool,
+    pub tools: Vec<String>,
+    pub result_limit: usize,
+    pub result_shown: usize,
 }
 
 #[derive(Debug, Deserialize)]

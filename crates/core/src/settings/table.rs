@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use super::kind::Kind::{self, *};
 use super::kind::shaped;
+use crate::automation::hooks::Hooks;
 
 pub struct Setting {
     pub key: &'static str,
@@ -92,6 +93,14 @@ pub static SETTINGS: &[Setting] = &[
     setting("agent.verify", Flag, "true", "Check syntax, checks and tests after edits; `--no-verify` turns it off"),
     setting("agent.verify_seconds", SECONDS, "120", "Time for those tests"),
     setting("agent.critic", Flag, "", "Have the diff reviewed before a turn ends. Default: unless the model's file is under 3 GB"),
+    setting("agent.auto_apply", Flag, "false", "Apply the edits of `/agent` unasked").also(&["auto_apply"]).personal(),
+    setting("agent.tools", List, "['read', 'insert', 'save', 'patch']", "The commands that `/agent` may use"),
+    setting("agent.result_limit", COUNT, "4000", "The most bytes that a named agent gets from one command").also(&["ask_limit"]),
+    setting("agent.result_shown", COUNT, "2000", "What is kept of a longer result").also(&["ask_show"]),
+    setting("automation.seconds", SECONDS, "30", "Time for a processor"),
+    setting("vars", Texts, "", "Variables"),
+    setting("procs", List, "", "Processors that run after each reply"),
+    setting("hooks", Shaped(Hooks::check), "", "Hooks around commands and tools"),
     setting("workspace.ignore_dirs", List, "[]", "Names of folders to leave out of the project map"),
     setting("workspace.ignore_extensions", List, "[]", "Extensions to leave out of it"),
     setting("workspace.auto_scan", Flag, "true", "Use the map unasked in agent mode and repair"),
@@ -99,10 +108,6 @@ pub static SETTINGS: &[Setting] = &[
     setting("sandbox.enabled", Flag, "true", "`--no-sandbox` turns it off").also(&["safety", "safety_enabled"]).personal(),
     setting("sandbox.network", Flag, "false", "`--allow-network` turns it on").personal(),
 
-    idle("agent.auto_apply", Flag, "Apply an agent's edits unasked").also(&["auto_apply"]).personal(),
-    idle("agent.tools", List, "The default agent's tools"),
-    idle("agent.result_limit", COUNT, "The longest result of a tool").also(&["ask_limit"]),
-    idle("agent.result_shown", COUNT, "What is kept of a longer one").also(&["ask_show"]),
     idle("search.max_results", COUNT, "Results of a web search"),
     idle("search.timeout_seconds", SECONDS, "Time for a web request"),
     idle("knowledge.embedding_model", Text, "For the knowledge base"),
@@ -115,9 +120,6 @@ pub static SETTINGS: &[Setting] = &[
     idle("devmode.best_of", Flag, "Judge several drafts"),
     idle("devmode.consistency_check", Flag, "Compare the phases"),
     idle("devmode.build_review", Flag, "Review each new file"),
-    idle("vars", Texts, "Variables"),
-    idle("procs", List, "Processors that run after each reply"),
-    idle("hooks", Map, "Hooks"),
     idle("mcp.servers", Map, "MCP servers"),
 ];
 
@@ -144,6 +146,15 @@ impl Key {
             let parts = parts.into_iter().map(|part| part.trim_matches(['"', '\'']).to_owned());
             Some(Self { setting, path: setting.path().into_iter().chain(parts).collect() })
         })
+    }
+
+    /// The setting that has `name` among 1bcoder's parameters, or else one that is sent with each request.
+    pub fn of_parameter(name: &str) -> Self {
+        let is_alias = |key: &Self| {
+            let Setting { key, aliases, is_personal, .. } = key.setting;
+            aliases.iter().any(|it| it.eq_ignore_ascii_case(name)) && !is_personal && !["host", "model"].contains(key)
+        };
+        Self::find(name).filter(is_alias).unwrap_or_else(|| Self::known(&format!("params.{name}")))
     }
 
     /// For a name that stands in the table above.

@@ -196,6 +196,11 @@ fn is_whole(draft: &Draft, listing: &str) -> bool {
         && (kept * 2 >= filled.len() || filled.len() <= 2)
 }
 
+/// `None` for a call that is no patch.
+pub fn patched_files(name: &str, arguments: &Arguments) -> Option<std::collections::BTreeSet<String>> {
+    (name == TEXT_EDITS).then(|| text_edits(arguments).unwrap_or_default().into_iter().map(|edit| edit.path).collect())
+}
+
 /// False for a reply's text edits that are only excerpts.
 pub fn is_applicable(session: &Session, name: &str, arguments: &Arguments) -> bool {
     let is_excerpt = |edit: &TextEdit| {

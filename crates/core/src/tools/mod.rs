@@ -16,17 +16,21 @@ pub use changing::is_applicable;
 pub use planning::todo_list;
 
 use kinglet_workspace::{ProjectPath, WorkspaceError};
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 
 use crate::agent::Agent;
+use crate::automation::hooks::ToolUse;
 use crate::providers::Fit;
 use crate::session::Session;
 use crate::stop::Stop;
 use crate::{Status, wording};
 
 /// From here on, declaring every tool costs a small share of the window.
-const ROOMY_WINDOW: usize = 32_000;
+pub const ROOMY_WINDOW: usize = 32_000;
+
+const AICODERS_NAMES: [&str; 7] =
+    ["read_file", "write_file", "edit_file", "run_shell", "list_files", "search_code", "find_files"];
 
 /// The fingerprint of each file as the model last saw it.
 pub type Seen = BTreeMap<ProjectPath, String>;
@@ -149,7 +153,35 @@ impl Tool {
     }
 
     pub fn call(&self, agent: &mut Agent, arguments: &Arguments) -> Outcome {
-        (self.run)(agent, arguments)
+        let uses = self.uses(arguments);
+        uses.iter().try_for_each(|it| it.clear(&agent.chat.session))?;
+        let outcome = (self.run)(agent, arguments);
+        let followed = |text: String| {
+            let said = String::from_iter(uses.iter().map(|it| it.follow(&agent.chat.session, &text)));
+            text + &said
+        };
+        match outcome {
+            Ok(text) => Ok(followed(text)),
+            Err(Failure::Advice(text)) => advice(followed(text)),
+            ending => ending,
+        }
+    }
+
+    /// What hooks are told: aicoder's names beside the model's own, and one use for each file of a patch.
+    fn uses(&self, arguments: &Arguments) -> Vec<ToolUse<'static>> {
+        let as_use = |tool: &Tool, arguments: Value| {
+            let aliases = tool.aliases.split_whitespace();
+            let theirs = aliases.clone().find(|alias| AICODERS_NAMES.contains(alias)).unwrap_or(tool.name);
+            ToolUse { names: [theirs, tool.name].into_iter().chain(aliases).collect(), arguments }
+        };
+        if let Some((edit, paths)) = find("edit").zip(changing::patched_files(self.name, arguments)) {
+            return paths.into_iter().map(|path| as_use(edit, json!({"path": path}))).collect();
+        }
+        let mut given = arguments.0.clone();
+        for own in self.parameters.split_whitespace().map(|it| it.trim_end_matches(['?', '#', '!'])) {
+            given.extend(arguments.text(own).map(|text| (own.replace("_text", "_string"), text.into())));
+        }
+        vec![as_use(self, given.into())]
     }
 }
 

@@ -84,7 +84,9 @@ fn bash(agent: &mut Agent, arguments: &Arguments) -> Outcome {
         return advice("you may only read now; use read, grep and find");
     } else if sandbox.is_none() && !gate.unconfined {
         approve(agent, &line, ", with all your rights, as no sandbox works here")?;
-    } else if permission == Permission::Ask || (permission == Permission::Usual && !is_listed) {
+    } else if !agent.chat.session.manner.is_approved
+        && (permission == Permission::Ask || (permission == Permission::Usual && !is_listed))
+    {
         approve(agent, &line, "")?;
     }
     let session = &agent.chat.session;

@@ -14,6 +14,7 @@ use crate::{RepairError, guard, merit};
 /// The first patch to pass is often not the best, so its site gets this much more testing.
 const RIVAL_TIME: Duration = Duration::from_millis(1200);
 const MENDING_TIME: Duration = Duration::from_secs(3);
+const JOINTS: [&str; 4] = ["and", "or", "&&", "||"];
 const RIVAL_TRIALS: usize = 80;
 const RIVALS_WEIGHED: usize = 4;
 /// About how often a wrong edit passes. One that was likelier than this beforehand needs no second opinion.
@@ -64,6 +65,14 @@ impl Fix {
         let is_within = self.words.iter().zip(&other.words).all(|(own, theirs)| own.is_subset(theirs));
         let replaces = self.words.iter().all(|words| !words.is_empty());
         self.trial.site == other.trial.site && replaces && is_within && self.words != other.words
+    }
+
+    /// Whether it joins a condition in another way, where `other` drops a part of it.
+    fn spares_what_is_dropped_by(&self, other: &Self) -> bool {
+        let is_joint = |words: &BTreeSet<String>| words.len() == 1 && JOINTS.iter().any(|it| words.contains(*it));
+        let (own, theirs) = (&self.trial.edit.span, &other.trial.edit.span);
+        let overlaps = self.trial.site == other.trial.site && own.start < theirs.end && theirs.start < own.end;
+        other.only_removes && overlaps && self.words.iter().all(is_joint) && self.words[0].is_subset(&other.words[0])
     }
 
     fn merit(&self) -> f32 {
@@ -148,7 +157,9 @@ impl Search<'_, '_, '_> {
     fn rank_fixes(&mut self) {
         for index in 0..self.fixes.len() {
             self.fixes[index].passing.may_hide_the_fault = self.is_unguarded(self.fixes[index].trial.site);
-            self.fixes[index].has_spare_changes = self.fixes.iter().any(|other| other.is_part_of(&self.fixes[index]));
+            self.fixes[index].has_spare_changes = self.fixes.iter().any(|other| {
+                other.is_part_of(&self.fixes[index]) || other.spares_what_is_dropped_by(&self.fixes[index])
+            });
         }
         self.fixes.sort_by(|a, b| b.merit().total_cmp(&a.merit()));
         self.fixes.sort_by_key(|fix| {
