@@ -77,8 +77,10 @@ fn a_plan_comes_a_step_a_turn_and_turns_are_limited() {
     assert_eq!(mock.last_seen(), ["do it\n\n### Example\nlike so\n\nNext: first this", "Done.", "Next: second"]);
     project.converse("/agent read each plan a.py, b.py").ends(0, "");
     assert_eq!(mock.told(), "Next: b.py");
-    project.converse("/agent write a plan for me").ends(0, "");
-    assert_eq!(mock.told(), "write a plan for me");
+    for task in ["write a plan for me, briefly", "explain this file: it is slow"] {
+        project.converse(&format!("/agent {task}")).ends(0, "");
+        assert_eq!(mock.told(), task);
+    }
 }
 
 #[test]
@@ -134,4 +136,19 @@ fn a_processor_rejects_a_reply_and_the_user_steers_at_a_terminal() {
         ["rejected: mind manners", "The user says: not that", "the user skipped it"].iter().all(|it| seen.contains(it)),
         "{seen}"
     );
+}
+
+#[test]
+fn approving_all_steps_does_not_approve_unseen_commands() {
+    let (_mock, project) = saying(&[BUGGY], &["ACTION: /run touch seen", "ACTION: /run touch unseen"]);
+    let mut terminal = Terminal::sized(&project, &[], 80, 30);
+    terminal
+        .sees("Ready")
+        .types("/advance go\r")
+        .sees("[a]lways")
+        .types("a")
+        .sees("Run this?")
+        .types("n")
+        .sees("What of the");
+    assert_eq!(["seen", "unseen"].map(|name| project.root.join(name).exists()), [true, false]);
 }

@@ -22,6 +22,8 @@ fn each_built_in_processor_does_its_job_with_no_python() {
         project.run(&["-y", "-p", &format!("/proc run {call} -f reply.txt")]).ends(0, said).prints(printed);
     }
     assert_eq!(project.read(".kinglet/collected-files.txt"), "a.py\nb.rs\n");
+    project.write("../home/.1bcoder/proc/md.py", "import rich");
+    project.run(&["-p", "/proc run md -f reply.txt"]).ends(0, "the built-in md takes its place").prints("drop");
     project.changes_nothing(&["-p", "/proc run regexp-extract zebra -f reply.txt"], 1, "no match");
 }
 
@@ -62,4 +64,14 @@ fn a_processor_that_hangs_floods_or_fails_is_stopped_and_named() {
         project.write("../config/kinglet/proc/bad.py", code);
         project.changes_nothing(&["-y", "-p", "/proc run bad -f calc.py"], 1, fault);
     }
+}
+
+#[test]
+fn a_processor_lends_no_authority_to_the_reply_or_to_its_neighbours() {
+    let (_mock, project) =
+        saying(&[(".kinglet/proc/echo.py", "import sys; print(sys.stdin.read())")], &["ACTION: /run touch a"; 2]);
+    project.piping(&["--trust", "--yes"], "hi\n/proc run echo\n/proc on echo\n/ask it").ends(0, "");
+    assert_eq!(project.files().len(), 1);
+    project.write(".kinglet/proc/sys.py", "open('b', 'w')");
+    project.changes_nothing(&["-p", "/proc on echo"], 3, "sys.py is not trusted");
 }

@@ -4,7 +4,7 @@ use crate::terminal::Terminal;
 #[test]
 fn a_script_runs_with_parameters_from_each_place() {
     let script = "# Mends a file\n[v] /read {{file}} {{range}}\n\nwhat is wrong? {{hint}}\n/edit {{file}} code\n";
-    let (mock, project) = saying(&[BUGGY], &[&format!("```\n{MENDED}```"), "```\nx = 1\n```", "```\nx = 2\n```"]);
+    let (mock, project) = saying(&[BUGGY], &[&format!("```\n{MENDED}```"), "```\nx = 1\n```", "```\nx = 1\n```"]);
     project.write(".1bcoder/scripts/Mend.txt", from_windows(script));
     project.settings("mode = 'agent'");
     project.changes_nothing(&["run", "mend", "file=calc.py"], 2, "Mend.txt, line 2: {{range}} has no value");
@@ -24,7 +24,7 @@ fn a_script_runs_with_parameters_from_each_place() {
     project
         .converse("/var set hint=lost\n/script open 1\n/script reapply file=calc.py --param range=1 hint=\"two words\"")
         .ends(0, "");
-    assert!(mock.told().ends_with("two words") && project.read("calc.py") == "x = 2\n");
+    assert!(mock.told().ends_with("two words") && project.read("calc.py") == "x = 1\n");
 }
 
 #[test]
@@ -116,4 +116,15 @@ fn each_step_is_approved_skipped_or_edited_at_a_terminal() {
         .types("d\r")
         .sees("Finished");
     assert_eq!(["a", "b", "c", "cd"].map(|name| project.root.join(name).exists()), [true, false, false, true]);
+}
+
+#[test]
+fn a_resumed_script_has_its_values_and_files_unless_it_gets_others() {
+    let script = "/read {{file}}\n/run echo >> log\n/run test -e ready\n/tree\nsum it up\n/save {{out}}\n";
+    let (mock, project) = saying(&[("s.txt", script), ("a", "first"), ("b", "second")], &[]);
+    project.run(&["run", "s.txt", "file=a", "out=my notes"]).ends(1, "line 3");
+    project.run(&["run", "--resume", "s.txt", "file=b", "out=my notes"]).ends(1, "line 3");
+    project.write("ready", "");
+    project.run(&["run", "--resume", "s.txt"]).ends(0, "");
+    assert!(mock.told().contains("second") && project.read("log") == "\n\n" && project.read("my notes") == "Done.\n");
 }

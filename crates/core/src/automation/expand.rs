@@ -18,7 +18,8 @@ static CAPTURE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\A(.*\S)\s+(\\?)->\s*(\w[\w-]*)\z").expect("the pattern is valid"));
 const QUOTES: [char; 2] = ['"', '\''];
 /// After one of these, the shell reads quotes by other rules.
-const NESTING: [&str; 7] = ["`", "$(", "${", "$'", "$[", "<<", " #"];
+static NESTING: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"`|\$[({\[']|<<|(?:^|[\s;&|()<>])#").expect("the pattern is valid"));
 
 /// The line, and the variable that is to hold what it prints.
 pub fn split_capture(text: &str) -> (String, Option<&str>) {
@@ -94,6 +95,13 @@ impl<'v> Values<'v> {
         self.pieces(text, false).into_iter().map(|(Piece::Written(text) | Piece::Value(text))| text).collect()
     }
 
+    /// For a command that writes to each of its words: a value with spaces stays in one.
+    pub fn fill_words(&self, text: &str) -> String {
+        let filled = words(text).into_iter().map(|word| self.fill(word));
+        let quoted = filled.map(|word| if word.contains('"') { format!("'{word}'") } else { format!("\"{word}\"") });
+        Vec::from_iter(quoted).join(" ")
+    }
+
     pub fn fill_shell(&self, text: &str) -> Result<String, Stop> {
         let (mut line, mut written) = (String::new(), String::new());
         for piece in self.pieces(text, true) {
@@ -114,7 +122,7 @@ fn as_text(before: &str, value: &str) -> Result<String, Stop> {
     let quoted = quote(value);
     if quoted == value {
         return Ok(quoted);
-    } else if NESTING.iter().any(|opening| before.contains(opening)) || before.ends_with(['\\', '$', '^']) {
+    } else if NESTING.is_match(before) || before.ends_with(['\\', '$', '^']) {
         return Err(Stop::bad_usage(
             "a value with spaces or signs cannot be quoted safely after a substitution, a comment or a backslash; \
              assign it first, as in `V={{name}}; ...`",
@@ -171,7 +179,7 @@ mod tests {
             let output = kinglet_workspace::platform::shell_command(&line).output().unwrap();
             assert_eq!(String::from_utf8_lossy(&output.stdout), format!("\"{value}"), "{line}");
         }
-        for line in ["echo \"$(echo {{v}})\"", "echo `echo {{v}}`", "echo \\{{v}}", "echo # {{v}}"] {
+        for line in ["echo \"$(echo {{v}})\"", "echo `echo {{v}}`", "echo \\{{v}}", "echo;# {{v}}"] {
             assert!(values.fill_shell(line).is_err(), "{line}");
         }
     }

@@ -133,7 +133,13 @@ pub fn around(chat: &mut Chat, command: &str, arguments: &str, work: impl FnOnce
         let Some(what) = chat.session.settings.hooks.of_commands.get(&event).cloned() else { return Ok(()) };
         // A hook has the user's rights, which a model's path must not borrow.
         if chat.session.manner.origin == Origin::Model && command != "run" {
-            attach::require_inside(&chat.session, &locate(&chat.session, split_path(arguments).0))?;
+            let path = split_path(arguments).0;
+            if path.starts_with(['@', '-'])
+                || path.contains(|c: char| "\"'".contains(c) || (c.is_whitespace() && c != ' '))
+            {
+                return Err(Stop::not_achieved("that is no plain path; name the file as it is"));
+            }
+            attach::require_inside(&chat.session, &locate(&chat.session, path))?;
         }
         let manner = Manner { origin: Origin::User, ..chat.session.manner };
         chat.within(&format!("the hook {when} /{command}"), Named::new(), |chat| {

@@ -180,7 +180,7 @@ fn roots(session: &Session) -> Vec<(PathBuf, bool)> {
 fn files_under(folder: &Path, depth: usize) -> Vec<(String, PathBuf)> {
     let mut found = Vec::new();
     for entry in folder.read_dir().into_iter().flatten().flatten() {
-        let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
+        let (Ok(name), path) = (entry.file_name().into_string(), entry.path()) else { continue };
         if name.starts_with('.') || name == "__pycache__" {
             continue;
         } else if path.is_file() {
@@ -198,7 +198,8 @@ fn files_under(folder: &Path, depth: usize) -> Vec<(String, PathBuf)> {
 fn gathered(session: &Session, folder: &str, depth: usize) -> Vec<(String, File)> {
     let stored = roots(session).into_iter().flat_map(|(root, is_the_projects)| {
         let file = move |path: PathBuf| if is_the_projects { File::at(session, &path) } else { File::Own(path) };
-        files_under(&root.join(folder), depth).into_iter().map(move |(name, path)| (name, file(path)))
+        let files = files_under(&root.join(folder), depth).into_iter().map(move |(name, path)| (name, file(path)));
+        files.filter(move |(_, file)| !is_the_projects || matches!(file, File::Project(_)))
     });
     let built_in = BUILT_IN.iter().filter_map(|(path, _)| {
         let (its_folder, name) = path.rsplit_once('/').unwrap_or(("", path));
@@ -212,19 +213,20 @@ pub fn every(session: &Session, name: &str) -> Vec<File> {
     gathered(session, "", 0).into_iter().filter(|it| it.0.eq_ignore_ascii_case(name)).map(|it| it.1).collect()
 }
 
-/// Where a new file of the project belongs: with 1bcoder's, if the project has those.
+/// Where a file of the project is, or else belongs: with 1bcoder's, if the project has those.
 pub fn in_project(session: &Session, name: &str) -> Result<File, Stop> {
     let legacy = project_roots(session).into_iter().find(|root| root.ends_with(LEGACY_FOLDER) && root.is_dir());
     let name = ProjectPath::new(name.replace('\\', "/"))
         .ok_or_else(|| Stop::bad_usage(format!("{} is no name for a file; use a plain one", opening(name, 60))))?;
-    Ok(File::at(session, &name.under(&legacy.unwrap_or_else(|| session.workspace.root().join(OWN_FOLDER)))))
+    let holder = project_roots(session).into_iter().find(|root| name.under(root).exists());
+    Ok(File::at(session, &name.under(&holder.or(legacy).unwrap_or_else(|| session.workspace.root().join(OWN_FOLDER)))))
 }
 
 /// All that `/trust` is about, besides the settings.
 pub fn of_project(session: &Session) -> Vec<File> {
-    let shelved = [SCRIPTS, AGENTS, TEAMS, PROMPTS, PROCESSORS].map(|it| gathered(session, it.folder, DEEPEST_FOLDER));
+    let shelved = [SCRIPTS, AGENTS, TEAMS, PROMPTS, PROCESSORS].into_iter().flat_map(|shelf| shelf.all(session));
     let files = SINGLE_FILES.into_iter().flat_map(|name| every(session, name));
-    files.chain(shelved.into_iter().flatten().map(|it| it.1)).filter(|it| matches!(it, File::Project(_))).collect()
+    files.chain(shelved).filter(|file| matches!(file, File::Project(_))).collect()
 }
 
 fn stem(name: &str) -> &str {
@@ -241,6 +243,11 @@ impl Shelf {
             }
         }
         listed
+    }
+
+    /// Hidden namesakes too.
+    pub fn all(self, session: &Session) -> Vec<File> {
+        gathered(session, self.folder, DEEPEST_FOLDER).into_iter().map(|(_, file)| file).collect()
     }
 
     fn takes(self, name: &str) -> bool {

@@ -56,6 +56,11 @@ fn message(chat: &mut Chat, line: &str, voice: Voice) -> Outcome {
     let text = values.fill(line);
     // Only what the user wrote can attach a file.
     let files = attach::mentioned(chat, line)?;
+    say(chat, &text, files)
+}
+
+/// Sends `text` as it is.
+pub fn say(chat: &mut Chat, text: &str, files: Vec<Entry>) -> Outcome {
     let ended = chat.ask(Entry::new(Kind::Prompt, text), files)?;
     let reply = commands::writing::last_reply(chat).unwrap_or_default().to_owned();
     processors::after_reply(chat, &reply);

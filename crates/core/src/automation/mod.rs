@@ -49,7 +49,7 @@ pub struct Automation {
     /// The commands that the running agent's model may use.
     pub tools: Vec<String>,
     /// Outermost first.
-    running: Vec<String>,
+    pub running: Vec<String>,
 }
 
 impl Chat<'_> {

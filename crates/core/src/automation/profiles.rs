@@ -19,8 +19,11 @@ pub struct Worker {
 }
 
 impl Worker {
+    /// Among the words of a prompt, a host needs its port or scheme.
     pub fn is_written(word: &str) -> bool {
-        word.split('|').filter(|part| !part.is_empty()).count() == 3 && !word.contains(['"', '\''])
+        let is_host = |host: &str| host.contains([':', '{']) || ["local", "localhost", "gemini"].contains(&host);
+        let parts = Vec::from_iter(word.split('|').filter(|part| !part.is_empty()));
+        parts.len() == 3 && is_host(parts[0]) && !word.contains(['"', '\''])
     }
 
     pub fn parse(word: &str) -> Result<Self, String> {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::Outcome;
 use super::line::{self, Voice};
-use super::steps::{self, Ending, Step, Steps};
+use super::steps::{self, Approval, Ending, Step, Steps};
 use crate::chat::Chat;
 use crate::commands::is_command;
 use crate::commands::words::first_word;
@@ -26,6 +26,8 @@ pub struct Repeat {
     interval: Duration,
     most: Option<usize>,
     done: usize,
+    /// Then the prompt is only text.
+    is_the_models: bool,
 }
 
 impl Repeat {
@@ -44,7 +46,7 @@ impl Repeat {
         if prompt.is_empty() || words.contains(&"--max") || seconds > Some(LONGEST_INTERVAL) {
             return Err(Stop::bad_usage("usage: /loop [30s|5m|1h] [--max N] PROMPT, at least once a week"));
         }
-        Ok(Self { prompt, interval: Duration::from_secs(seconds.unwrap_or(0)), most, done: 0 })
+        Ok(Self { prompt, interval: Duration::from_secs(seconds.unwrap_or(0)), most, done: 0, is_the_models: false })
     }
 
     pub fn described(&self) -> String {
@@ -118,6 +120,13 @@ impl Steps for Run {
         }
     }
 
+    fn take(&mut self, chat: &mut Chat, text: &str, _: Approval) -> Outcome {
+        match chat.automation.repeating.as_ref().is_some_and(|repeat| repeat.is_the_models) {
+            true => line::say(chat, text, Vec::new()),
+            false => line::perform(chat, text, Voice::Scripted),
+        }
+    }
+
     fn ended(&mut self, chat: &mut Chat, ending: Ending) -> Result<(), Stop> {
         (self.last_ended, self.rounds) = (Some(Instant::now()), self.rounds + 1);
         chat.automation.repeating.iter_mut().for_each(|repeat| repeat.done += 1);
@@ -148,7 +157,7 @@ pub fn hear_requests(chat: &mut Chat, reply: &str) {
                 Ok(repeat) if !is_command(&repeat.prompt) => {
                     user.show(Event::Excerpt(repeat.prompt.clone()));
                     match user.agrees(format!("The model wants to loop {}. Allow it?", repeat.described()), false) {
-                        true => start(chat, repeat),
+                        true => start(chat, Repeat { is_the_models: true, ..repeat }),
                         false => Err(Stop::needed_approval("the model's loop was not started; /loop starts one")),
                     }
                 }
@@ -185,7 +194,13 @@ mod tests {
             ("wait 5m -n 2 then look", 0, Some(2), "wait 5m then look"),
             ("30s grep -n x --max 0", 30, None, "grep -n x"),
         ] {
-            let expected = Repeat { prompt: prompt.to_owned(), interval: Duration::from_secs(seconds), most, done: 0 };
+            let expected = Repeat {
+                prompt: prompt.to_owned(),
+                interval: Duration::from_secs(seconds),
+                most,
+                done: 0,
+                is_the_models: false,
+            };
             assert_eq!(Repeat::parse(arguments), Ok(expected));
         }
         assert!(["5m", "--max x go", "999999999999999999h go"].iter().all(|it| Repeat::parse(it).is_err()));

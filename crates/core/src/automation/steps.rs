@@ -20,10 +20,17 @@ pub enum Ending {
     Skipped(Option<String>),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Approval {
+    /// The user has read this very step and agreed.
+    Given,
+    NotAsked,
+}
+
 pub trait Steps {
     fn next(&mut self, chat: &mut Chat) -> Result<Option<Step>, Stop>;
 
-    fn take(&mut self, chat: &mut Chat, text: &str) -> Outcome {
+    fn take(&mut self, chat: &mut Chat, text: &str, _: Approval) -> Outcome {
         line::perform(chat, text, Voice::Scripted)
     }
 
@@ -36,7 +43,8 @@ pub fn run(chat: &mut Chat, steps: &mut dyn Steps) -> Result<(), Stop> {
     while let Some(Step { mut text, label, needs_approval }) = steps.next(chat)? {
         let user = &chat.session.user;
         user.note(format!("{label} {text}"));
-        let answer = match needs_approval && !approves_all {
+        let approval = if needs_approval && !approves_all { Approval::Given } else { Approval::NotAsked };
+        let answer = match approval == Approval::Given {
             true => user.ask(Ask::Approve { question: "Do this step?".to_owned() }),
             false => Answer::Yes,
         };
@@ -47,7 +55,7 @@ pub fn run(chat: &mut Chat, steps: &mut dyn Steps) -> Result<(), Stop> {
             Answer::No | Answer::Picked(_) => Ending::Skipped(None),
             Answer::Typed(feedback) => Ending::Skipped(Some(feedback)),
             Answer::Edit if !edit(chat, &mut text) => Ending::Skipped(None),
-            Answer::Yes | Answer::All | Answer::Edit => match steps.take(chat, &text) {
+            Answer::Yes | Answer::All | Answer::Edit => match steps.take(chat, &text, approval) {
                 _ if chat.session.user.cancel.is_cancelled() => return Err(Stop::interrupted()),
                 Ok(message) if message.is_empty() => Ending::Done,
                 Ok(message) => {

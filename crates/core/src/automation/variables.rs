@@ -1,5 +1,7 @@
 //! Variables, which are the entries of the setting `vars`.
 
+use kinglet_workspace::Origin;
+
 use super::Named;
 use super::expand::Values;
 use crate::chat::Chat;
@@ -17,6 +19,11 @@ pub fn set(session: &mut Session, name: &str, value: &str) -> Result<(), Stop> {
     if !is_name(name) {
         let name = opening(name, 40);
         return Err(Stop::bad_usage(format!("`{name}` is no name for a variable; use letters, digits, _ and -")));
+    }
+    if session.manner.origin == Origin::Model && session.settings.vars.get(name).is_some_and(|value| !value.is_empty())
+    {
+        session.user.note(format!("{name} keeps its value, since a model may set only what is not set."));
+        return Ok(());
     }
     session.set(&Key::known(&format!("vars.{name}")), value)
 }

@@ -72,8 +72,7 @@ impl<'a> Chat<'a> {
             }
         }
         let (instructions, providers) = (Instructions::read(&session), Providers::default());
-        let mut automation = Automation::default();
-        automation.aliases = Aliases::read(&session, |_| true);
+        let automation = Automation { aliases: Aliases::read(&session, |_| true), ..Automation::default() };
         Ok(Self {
             automation,
             session,

@@ -126,7 +126,10 @@ impl Target {
 
     /// For a model's text.
     fn offer(&self, chat: &mut Chat, new: &str, label: &str) -> Outcome {
-        if let Some(line) = elision::placeholder(self.view(), new) {
+        // A script that runs again finds its work done.
+        if chat.session.manner.is_scripted && self.text.is_some() && self.view() == new {
+            return Ok(format!("{} is like that already.", self.path));
+        } else if let Some(line) = elision::placeholder(self.view(), new) {
             return Err(Stop::not_achieved(format!(
                 "the reply leaves code out (`{}`); name the lines that it replaces",
                 line.trim()

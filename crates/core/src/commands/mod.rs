@@ -147,6 +147,9 @@ pub fn run(chat: &mut Chat, line: &str) -> Outcome {
     let filled = match command.takes {
         Takes::Written(_) | Takes::WrittenText(_) => written.to_owned(),
         Takes::Shell => Values::of(chat).fill_shell(written)?,
+        _ if command.name == "save" && Values::of(chat).fill(written) != written => {
+            Values::of(chat).fill_words(written)
+        }
         _ => Values::of(chat).fill(written),
     };
     let mut arguments = format!("{implied} {filled}").trim().to_owned();

@@ -225,6 +225,7 @@ mod tests {
             ("\"say \"a|b|c\" now\" --last h:1|m|ctx", "say \"a|b|c\" now", &["h:1|m|ctx", "--last"][..]),
             ("profile small what is a profile for --no-ctx", "what is a profile for", &["small", "--no-ctx"]),
             ("\"why\" profile: review", "why", &["review"]),
+            ("profile small what matches cat|dog|bird", "what matches cat|dog|bird", &["small"]),
         ] {
             assert_eq!(super::split(text), (prompt, options.to_vec()));
         }

@@ -162,7 +162,7 @@ fn apply(chat: &mut Chat, arguments: &str, is_afresh: bool) -> Outcome {
 
 /// Without `name`, the open script.
 pub fn start(chat: &mut Chat, name: Option<&str>, parameters: Named, is_afresh: bool, running: Running) -> Outcome {
-    let (session, is_outermost) = (&chat.session, !chat.session.manner.is_scripted);
+    let (session, is_outermost) = (&chat.session, chat.automation.running.is_empty());
     let file = name
         .map_or_else(|| chat.automation.open_script.clone().ok_or_else(none_is_open), |it| SCRIPTS.find(session, it))?;
     // The user has named only the outermost.

@@ -108,7 +108,7 @@ fn set(chat: &mut Chat, arguments: &str) -> Outcome {
         _ => return Err(usage("var")),
     };
     variables::set(&mut chat.session, name, &value)?;
-    Ok(format!("{name} = {}", opening(&value, 200)))
+    Ok(format!("{name} = {}", opening(chat.session.settings.vars.get(name).unwrap_or(&value), 200)))
 }
 
 fn declare<'n>(session: &mut Session, names: impl Iterator<Item = &'n str>) -> Outcome {
@@ -206,8 +206,8 @@ fn prompt(chat: &mut Chat, arguments: &str) -> Outcome {
     let (name, file, text) = &prompts[index];
     if action == "delete" {
         let old = file.text(session)?;
-        let is_other = |line: &&str| !line.split(':').next().is_some_and(|it| it.trim() == name);
-        let is_shared = file.to_string().to_lowercase().ends_with(PROMPT_LINES);
+        let is_other = |line: &&str| line.split(':').next().is_none_or(|it| it.trim() != name);
+        let is_shared = library::every(session, PROMPT_LINES).contains(file);
         match file {
             _ if is_shared => file.write(session, &String::from_iter(old.split_inclusive('\n').filter(is_other)))?,
             File::Own(path) => std::fs::remove_file(path).map_err(kinglet_workspace::WorkspaceError::io(path))?,

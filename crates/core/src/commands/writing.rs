@@ -12,7 +12,9 @@ use crate::stop::Stop;
 /// Asks before it overwrites.
 pub fn write_named(session: &Session, name: &str, text: &str, label: &str) -> Result<(), Stop> {
     let path = locate(session, name);
-    let approves = session.approves || session.manner.applies || session.manner.origin == Origin::Model;
+    let can_be_undone = path.strip_prefix(session.workspace.root()).ok().and_then(ProjectPath::new).is_some();
+    let approves =
+        session.approves || (session.manner.applies && can_be_undone) || session.manner.origin == Origin::Model;
     require_inside(session, &path)?;
     if path.exists() && !path.is_file() {
         return Err(Stop::bad_usage(format!("{name} is a folder or a device; name a file")));

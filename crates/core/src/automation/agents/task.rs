@@ -49,11 +49,13 @@ impl Task {
         let (values, mut text) = (Values::of(chat), written);
         if let Some((_, [before, word, plan])) = PLAN.captures(written).map(|found| found.extract()) {
             let name = values.fill(unquoted(plan));
+            let is_noun =
+                before.rsplit(' ').next().is_some_and(|it| ["a", "the", "this", "that", "my", "our"].contains(&it));
             let is_file = [".txt", ".md"].iter().any(|it| name.to_lowercase().ends_with(it)) && !plan.contains(',');
-            if word == "file:" || (is_file && (word == "plan:" || locate(&chat.session, &name).is_file())) {
+            if is_file && (word == "plan:" || locate(&chat.session, &name).is_file()) {
                 self.take_plan(read_text(&chat.session, &name)?.view());
                 text = before;
-            } else if word == "plan:" || plan.contains(',') {
+            } else if word == "plan:" || (word == "plan" && plan.contains(',') && !is_noun) {
                 self.plan = plan.split(',').map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned).collect();
                 text = before;
             }

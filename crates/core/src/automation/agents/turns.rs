@@ -6,8 +6,9 @@ use std::collections::VecDeque;
 
 use super::Definition;
 use super::task::Task;
+use crate::automation::expand::Values;
 use crate::automation::line::{self, Voice};
-use crate::automation::steps::{self, Ending, Step, Steps};
+use crate::automation::steps::{self, Approval, Ending, Step, Steps};
 use crate::automation::{Outcome, hooks, processors};
 use crate::chat::{Chat, secrets};
 use crate::commands::words::first_word;
@@ -51,7 +52,7 @@ pub fn run(chat: &mut Chat, agent: &Definition, task: &Task) -> Result<(), Stop>
         most: task.turns.unwrap_or(agent.max_turns.max(task.plan.len() * 2 + 1)),
         taken: 0,
         needs_approval,
-        manner: Manner { is_approved: needs_approval, ..manner },
+        manner,
         actions: VecDeque::new(),
         result: Entry::default(),
         results: Vec::new(),
@@ -118,14 +119,15 @@ impl Steps for Turns<'_> {
         Ok(Some(Step { text, label, needs_approval: self.needs_approval }))
     }
 
-    fn take(&mut self, chat: &mut Chat, action: &str) -> Outcome {
+    fn take(&mut self, chat: &mut Chat, action: &str, approval: Approval) -> Outcome {
         let known = chat.conversation.entries().last().map(|last| last.id);
         let (result, printed) = line::recorded(chat, |chat| {
             let line = chat.automation.aliases.expand(action).map_err(Stop::bad_usage)?;
             if line.starts_with('!') || !commands::is_command(&line) {
                 return Err(Stop::bad_usage(format!("{} is no command", first_word(action).0)));
             }
-            chat.in_manner(self.manner, |chat| commands::run(chat, &line))
+            let is_approved = approval == Approval::Given && Values::of(chat).fill(&line) == action;
+            chat.in_manner(Manner { is_approved, ..self.manner }, |chat| commands::run(chat, &line))
         });
         let added = Vec::from_iter(chat.conversation.entries().iter().filter(|it| Some(it.id) > known).cloned());
         chat.remove(ids(&added));

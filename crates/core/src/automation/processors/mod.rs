@@ -64,6 +64,13 @@ impl Said {
         said
     }
 
+    /// An action that the processor only copied from a reply is the model's.
+    fn without_echoes(mut self, input: &str) -> Self {
+        self.actions
+            .retain(|action| !input.lines().any(|line| line.contains("ACTION:") && line.contains(action.as_str())));
+        self
+    }
+
     fn listing<const N: usize>(lines: &[String], values: [(&str, String); N]) -> Self {
         let values = values.map(|(name, value)| (name.to_owned(), value));
         Self { text: lines.join("\n"), values: values.into(), ..Self::default() }
@@ -93,7 +100,10 @@ impl Processor {
             (None, Some(own)) => Ok(Self::BuiltIn(own)),
             _ => {
                 let file = PROCESSORS.find(session, name)?;
-                file.require_trust(session).map(|()| Self::File(file))
+                // Python imports what lies beside a script.
+                let neighbours = if matches!(file, File::Project(_)) { PROCESSORS.all(session) } else { Vec::new() };
+                [&file].into_iter().chain(&neighbours).try_for_each(|file| file.require_trust(session))?;
+                Ok(Self::File(file))
             }
         }
     }
@@ -108,7 +118,8 @@ impl Processor {
         let path = file.path(session).unwrap_or_default().display().to_string();
         let python = path.to_lowercase().ends_with(".py").then_some(if cfg!(windows) { "python" } else { "python3" });
         let line =
-            Vec::from_iter(python.into_iter().chain([path.as_str()]).chain(input.arguments).map(quote)).join(" ");
+            Vec::from_iter(python.into_iter().chain([path.as_str()]).chain(input.arguments.iter().copied()).map(quote))
+                .join(" ");
         let mut variables = vec![
             ("BCODER_WORKDIR", session.directory.display().to_string()),
             ("BCODER_CTX_USED", used.to_string()),
@@ -119,13 +130,23 @@ impl Processor {
             let agents = [("BCODER_AGENT_CTX_USED", used.to_string()), ("BCODER_AGENT_CTX_PCT", percent)];
             variables.extend(agents.into_iter().chain([("BCODER_TASK", task.clone())]));
         }
-        variables.extend(input.variables);
+        variables.extend(input.variables.clone());
         let (name, seconds) = (&file.to_string(), session.settings.automation.seconds);
         let ran = Program { name, line: &line, directory: &session.directory, variables, seconds }
             .run(session, input.text)?;
-        match ran.status {
-            0 => Ok(Said::parse(&ran.output)),
-            status => Err(Stop::not_achieved(format!("{file} failed with exit status {status}: {}", ran.said()))),
+        // 1bcoder's copies of its own processors need its Python.
+        let lacks_python = ran.status == 127 || ran.errors.contains("ModuleNotFoundError");
+        let stand_in =
+            built_in().find(|it| lacks_python && path.ends_with(&format!("{}{}.py", std::path::MAIN_SEPARATOR, it.0)));
+        match (ran.status, stand_in) {
+            (0, _) => Ok(Said::parse(&ran.output).without_echoes(input.text)),
+            (_, Some((name, _, run))) => {
+                session.user.warn(format!("{file} cannot start, so the built-in {name} takes its place"));
+                run(chat, &input)
+            }
+            (status, None) => {
+                Err(Stop::not_achieved(format!("{file} failed with exit status {status}: {}", ran.said())))
+            }
         }
     }
 }

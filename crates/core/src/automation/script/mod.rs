@@ -138,7 +138,7 @@ impl Script {
     /// Forgets what is done, and takes 1bcoder's marks out of the file.
     pub fn reset(&mut self, session: &Session) -> Result<(), Stop> {
         self.lines.iter_mut().for_each(|line| line.is_done = false);
-        progress::record(session, self, 0)?;
+        progress::forget(session, self);
         let text = self.file.text(session)?;
         let kept = text.split_inclusive('\n').filter(|line| !line.starts_with(POSITION_MARK));
         let unmarked = String::from_iter(kept.map(|line| line.strip_prefix("[v] ").unwrap_or(line)));

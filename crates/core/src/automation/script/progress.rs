@@ -2,10 +2,11 @@
 
 use kinglet_workspace::{fingerprint, write_own_file};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+
 use std::path::PathBuf;
 
 use super::Script;
+use crate::automation::Named;
 use crate::session::Session;
 use crate::stop::Stop;
 
@@ -18,9 +19,9 @@ struct Progress {
     done: usize,
     /// Of the steps that are done, so that the rest may be corrected.
     fingerprint: String,
-    /// The variables that those steps had set.
-    #[serde(default)]
-    variables: BTreeMap<String, String>,
+    /// As they were after those steps.
+    variables: Named,
+    parameters: Named,
 }
 
 fn place(session: &Session, script: &Script) -> PathBuf {
@@ -41,18 +42,20 @@ pub fn done(session: &Session, script: &Script) -> usize {
     read(session, script).map_or(0, |progress| progress.done)
 }
 
-pub fn variables(session: &Session, script: &Script) -> BTreeMap<String, String> {
-    read(session, script).map(|progress| progress.variables).unwrap_or_default()
+/// Its variables, and its parameters.
+pub fn values(session: &Session, script: &Script) -> (Named, Named) {
+    read(session, script).map(|progress| (progress.variables, progress.parameters)).unwrap_or_default()
 }
 
-pub fn record(session: &Session, script: &Script, done: usize) -> Result<(), Stop> {
-    if done == 0 {
-        let _ = std::fs::remove_file(place(session, script));
-        return Ok(());
-    }
-    let variables = session.settings.vars.iter().map(|(name, value)| (name.clone(), session.user.keys.hide(value)));
-    let (fingerprint, variables) = (fingerprint_of(script, done), variables.collect());
-    let json = serde_json::to_vec(&Progress { version: FORMAT_VERSION, done, fingerprint, variables });
+pub fn forget(session: &Session, script: &Script) {
+    let _ = std::fs::remove_file(place(session, script));
+}
+
+pub fn record(session: &Session, script: &Script, done: usize, parameters: &Named) -> Result<(), Stop> {
+    let [variables, parameters] = [&session.settings.vars, parameters]
+        .map(|named| named.iter().map(|(name, value)| (name.clone(), session.user.keys.hide(value))).collect());
+    let fingerprint = fingerprint_of(script, done);
+    let json = serde_json::to_vec(&Progress { version: FORMAT_VERSION, done, fingerprint, variables, parameters });
     let json = json.map_err(Stop::not_achieved)?;
     // A team's workers may share a script.
     Ok(session.workspace.exclusively(|| write_own_file(&place(session, script), &json))??)

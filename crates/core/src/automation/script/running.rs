@@ -32,9 +32,15 @@ struct Run<'s> {
 /// Does the lines that are not done.
 pub fn run(chat: &mut Chat, mut script: Script, mut parameters: Named, running: Running) -> Outcome {
     script.check(chat)?;
-    let is_resumed = script.lines.iter().any(|line| line.is_done) && !script.lines.iter().all(|line| line.is_done);
-    script.lines.iter_mut().for_each(|line| line.is_done &= is_resumed);
-    for (name, value) in progress::variables(&chat.session, &script).into_iter().filter(|_| is_resumed) {
+    let (earlier_variables, earlier) = progress::values(&chat.session, &script);
+    let is_same_work = parameters.iter().all(|(name, value)| earlier.get(name).is_none_or(|old| old == value));
+    let is_resumed =
+        is_same_work && script.lines.iter().any(|it| it.is_done) && !script.lines.iter().all(|it| it.is_done);
+    // A new conversation has not seen what the earlier steps read.
+    let is_lost = |text: &str| !chat.has_messages() && matches!(commands::name_in(text), Some("read" | "readln"));
+    script.lines.iter_mut().for_each(|line| line.is_done &= is_resumed && !is_lost(&line.text));
+    parameters.extend(earlier.into_iter().filter(|_| is_resumed));
+    for (name, value) in earlier_variables.into_iter().filter(|_| is_resumed) {
         if !chat.session.settings.vars.contains_key(&name) {
             variables::set(&mut chat.session, &name, &value)?;
         }
@@ -53,7 +59,7 @@ pub fn run(chat: &mut Chat, mut script: Script, mut parameters: Named, running: 
     match running {
         Running::AsHook => return Ok(String::new()),
         _ if is_resumed => script.reset(&chat.session)?,
-        _ => progress::record(&chat.session, &script, 0)?,
+        _ => progress::forget(&chat.session, &script),
     }
     Ok(format!("Finished {name} in {taken}."))
 }
@@ -114,6 +120,10 @@ impl Steps for Run<'_> {
             }
         }
         self.at += 1;
-        if self.running == Running::AsHook { Ok(()) } else { progress::record(&chat.session, self.script, self.at) }
+        let done = self.at + self.script.lines[self.at..].iter().take_while(|line| line.is_done).count();
+        match self.running {
+            Running::AsHook => Ok(()),
+            _ => progress::record(&chat.session, self.script, done, &chat.automation.bound),
+        }
     }
 }
