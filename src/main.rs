@@ -30,6 +30,9 @@ fn main() -> ExitCode {
         Some(kinglet_engine::WORKER_ARGUMENT) => return kinglet_engine::serve(),
         Some(watchdog::ARGUMENT) => return watchdog::serve(),
         Some(kinglet_core::PAGE_ARGUMENT) => return page::serve(),
+        Some(kinglet_core::READER_ARGUMENT) if let Some(folder) = std::env::args_os().nth(2) => {
+            return kinglet_core::serve_reader(Path::new(&folder));
+        }
         _ => {}
     }
     let arguments = Arguments::parse();

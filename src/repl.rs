@@ -9,7 +9,10 @@ use rustyline::highlight::Highlighter;
 use rustyline::hint::Hinter;
 use rustyline::history::FileHistory;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
-use rustyline::{Behavior, Cmd, CompletionType, Config, Context, Editor, Helper, KeyEvent};
+use rustyline::{
+    Behavior, Cmd, CompletionType, ConditionalEventHandler, Config, Context, Editor, EventContext, EventHandler,
+    Helper, KeyEvent, RepeatCount,
+};
 use std::path::Path;
 
 use crate::history::{self, History};
@@ -92,7 +95,19 @@ fn editor(directory: &Path) -> rustyline::Result<Editor<Assistance<'_>, FileHist
     let mut editor = Editor::with_config(config.behavior(Behavior::PreferTerm).history_ignore_space(true).build())?;
     editor.set_helper(Some(Assistance { directory }));
     editor.bind_sequence(KeyEvent::ctrl('N'), Cmd::Newline);
+    editor.bind_sequence(KeyEvent::ctrl('V'), EventHandler::Conditional(Box::new(Paste)));
     Ok(editor)
+}
+
+struct Paste;
+
+impl ConditionalEventHandler for Paste {
+    fn handle(&self, _: &rustyline::Event, _: RepeatCount, _: bool, _: &EventContext) -> Option<Cmd> {
+        let pasted = kinglet_tui::clipboard::paste();
+        Some(pasted.map_or(Cmd::Noop, |text| {
+            Cmd::Insert(1, text.replace(|it: char| it.is_control() && !"\n\t".contains(it), ""))
+        }))
+    }
 }
 
 struct Assistance<'a> {

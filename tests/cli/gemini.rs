@@ -179,3 +179,17 @@ fn calls_and_results_survive_a_change_of_model_in_mid_turn() {
     let response = json!({"functionResponse": {"name": "read_file", "response": {"output": "a note\n"}}});
     assert_eq!(mock.chats()[1]["contents"][2], json!({"role": "user", "parts": [response]}));
 }
+
+#[test]
+fn search_grounds_replies_and_lists_their_sources() {
+    let chunks = json!({"groundingChunks": [{"web": {"title": "Wren", "uri": "https://example.com/w"}}]});
+    let candidate =
+        json!({"content": {"parts": [{"text": "4.2"}]}, "finishReason": "STOP", "groundingMetadata": chunks});
+    let (mock, project) = project(move |_| Some(Response::events([json!({"candidates": [candidate]})])));
+    project
+        .converse("/search\nhi\n/mode agent\nhi\n/search\nhi")
+        .prints("4.2\n\nSources:\n- Wren: https://example.com/w");
+    let searches = |chat: &Value| (chat["tools"].to_string().contains("googleSearch"), chat["toolConfig"].is_object());
+    assert_eq!(Vec::from_iter(mock.chats().iter().map(searches)), [(true, false), (true, true), (false, false)]);
+    Project::new(&[]).converse("/search").ends(1, "only Gemini");
+}

@@ -14,10 +14,10 @@ TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
 """
 "#;
 
-struct Server(Child);
+pub struct Server(Child);
 
 impl Server {
-    fn start(command: &mut Command, address: &str) -> Self {
+    pub fn start(command: &mut Command, address: &str) -> Self {
         let server = Self(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
         wait_until("the server listened", || TcpStream::connect(address).is_ok());
         server
@@ -32,8 +32,15 @@ impl Drop for Server {
     }
 }
 
-fn free_address() -> String {
+pub fn free_address() -> String {
     dead_address().replace("http://", "")
+}
+
+pub fn ollama(project: &Project, address: &str, arguments: &[&str]) -> Command {
+    let mut command = Command::new(in_target("test-tools/ollama/bin/ollama"));
+    command.args(arguments).env("HOME", project.outside.path()).env("OLLAMA_HOST", address).env("OLLAMA_NO_CLOUD", "1");
+    command.env_remove("OLLAMA_MODELS").current_dir(project.outside.path());
+    command
 }
 
 /// Returns the tokens that the second turn read, and those of the first turn's prompt.
@@ -70,16 +77,7 @@ fn the_embedded_engine_reads_only_the_new_tokens_of_a_second_turn() {
 #[test]
 fn ollama_is_discovered_and_used() {
     let (project, address) = (Project::new(&[]).using("", ""), free_address());
-    let ollama = |arguments: &[&str]| {
-        let mut command = Command::new(in_target("test-tools/ollama/bin/ollama"));
-        command
-            .args(arguments)
-            .env("HOME", project.outside.path())
-            .env("OLLAMA_HOST", &address)
-            .env("OLLAMA_NO_CLOUD", "1");
-        command.env_remove("OLLAMA_MODELS").current_dir(project.outside.path());
-        command
-    };
+    let ollama = |arguments: &[&str]| ollama(&project, &address, arguments);
     let _server = Server::start(&mut ollama(&["serve"]), &address);
     project.write("../Modelfile", format!("FROM {}\n{MODELFILE}", MODEL.display()));
     assert!(ollama(&["create", "small"]).output().unwrap().status.success());

@@ -25,13 +25,19 @@ pub fn in_target(name: &str) -> PathBuf {
 }
 
 /// The GGUF that Kinglet itself pulled and imported.
-pub static MODEL: LazyLock<PathBuf> = LazyLock::new(|| {
+pub static MODEL: LazyLock<PathBuf> = LazyLock::new(|| pulled(SMALL_MODEL));
+pub static EMBEDDER: LazyLock<PathBuf> = LazyLock::new(|| pulled("sentence-transformers/all-MiniLM-L6-v2"));
+
+fn pulled(repository: &str) -> PathBuf {
     let home = in_target("test-models");
-    let mut pull = Command::new(KINGLET);
-    let output = pull.args(["models", "pull", SMALL_MODEL]).env("HF_HOME", &home).output().unwrap();
+    let output = Command::new(KINGLET).args(["models", "pull", repository]).env("HF_HOME", &home).output().unwrap();
     assert!(output.status.success(), "{output:?}");
-    home.join("kinglet/huggingfacetb--smollm2-135m-instruct/model.gguf")
-});
+    home.join("kinglet").join(repository.to_lowercase().replace('/', "--")).join("model.gguf")
+}
+
+pub fn in_tests(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(name)
+}
 
 /// A project, and a user who has never run Kinglet.
 pub struct Project {
@@ -72,7 +78,9 @@ impl Project {
             ["ollama", "lmstudio", "llama"].into_iter().filter(|name| !text.contains(&format!("servers.{name}")));
         let unused = String::from_iter(unused.map(|name| format!("servers.{name} = ''\n")));
         let mode = if text.contains("mode =") { "" } else { "mode = 'chat'\n" };
-        self.write(SETTINGS, format!("{mode}engine.threads = 1\n{unused}{text}"));
+        let search = format!("search.duckduckgo = '{}'\n", crate::hub::dead_address());
+        let search = if text.contains("search.duckduckgo") { "" } else { &search };
+        self.write(SETTINGS, format!("{mode}engine.threads = 1\n{unused}{search}{text}"));
     }
 
     /// An empty `host` or `model` is left to Kinglet.

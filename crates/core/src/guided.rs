@@ -1,5 +1,7 @@
 //! A turn in guided mode: `solve` finds the answer or the change, and this asks, shows and applies.
 
+use kinglet_knowledge::Passage;
+use kinglet_model::reading::asks_for_change;
 use kinglet_model::routing::Purpose;
 use kinglet_model::{Finish, Host, Model, Usage};
 use kinglet_solve::guided::{Earlier, Guide, GuideError, Intent, Means, Offer, Place, Request, Step, Trials};
@@ -14,6 +16,7 @@ use crate::automation::hooks::ToolUse;
 use crate::chat::{Chat, secrets};
 use crate::conversation::{Entry, Kind};
 use crate::fix::{self, FixRequest, setup};
+use crate::knowledge::grounding::{self, Otherwise};
 use crate::providers::SideModel;
 use crate::session::Session;
 use crate::settings::Mode;
@@ -25,6 +28,8 @@ const MOST_REMEMBERED_LINES: usize = 6;
 
 enum Finding {
     Talk,
+    /// An answer that is not in the code.
+    Passages(Vec<Passage>),
     Repair,
     Answer(String),
     Offer(Offer),
@@ -72,22 +77,44 @@ fn turn_for(chat: &mut Chat, purpose: Purpose, taken_as: fn(Intent) -> Intent) -
     let outputs = String::from_iter(attached.iter().filter(is_output).map(|entry| format!("\n{}", entry.text)));
     let (has_attachments, has_history) = (!attached.is_empty(), before.iter().any(|it| it.kind == Kind::Reply));
     let request = Request::new(&format!("{prompt}{outputs}"), earlier(before));
-    if entries.get(last).is_some_and(|prompt| !prompt.key_files.is_empty()) || chat.session.workspace.files().is_err() {
+    let has_document = !chat.knowledge.shown.is_empty();
+    let asks_about_document = has_document && prompt.contains(['?', '？']);
+    let holds_keys = entries.get(last).is_some_and(|prompt| !prompt.key_files.is_empty());
+    if asks_about_document || holds_keys || chat.session.workspace.files().is_err() {
         return chat.answer_plainly(purpose);
     }
 
+    let mut knowledge = std::mem::take(&mut chat.knowledge);
     let finding = with_guide(chat, purpose, request, Testing::On, |guide, session| {
         let intent = taken_as(guide.intent()?);
         let mut places = match &intent {
-            Intent::Talk => return Ok(Finding::Talk),
+            Intent::Talk if has_attachments || kinglet_index::search_terms(&prompt).len() < 2 => {
+                return Ok(Finding::Talk);
+            }
             Intent::Question if has_attachments => return Ok(Finding::Talk),
             Intent::Repair => return Ok(Finding::Repair),
             Intent::Uses(name) => return guide.uses(name).map(Finding::Answer),
-            Intent::NewFile(_) | Intent::Delete(_) => Vec::new(),
+            Intent::Talk | Intent::NewFile(_) | Intent::Delete(_) => Vec::new(),
             _ => guide.places(&intent)?,
         };
-        if intent == Intent::Question {
-            return if places.is_empty() && has_history {
+        let names_code = places.first().is_some_and(|best| best.is_named);
+        // `Change` is also what the model calls an order that it does not know, such as to summarise.
+        if has_document && intent == Intent::Change && !names_code && !asks_for_change(&prompt) {
+            return Ok(Finding::Talk);
+        }
+        let code = places.first().map_or(String::new(), |best| format!("{} {}", best.region, best.code()));
+        let otherwise = match intent {
+            _ if names_code || has_document => None,
+            Intent::Talk => Some(Otherwise::Talk),
+            Intent::Question if places.is_empty() && !has_history => Some(Otherwise::Nothing),
+            Intent::Question => Some(Otherwise::Explain(&code)),
+            _ => prompt.ends_with(['?', '？']).then_some(Otherwise::Change(&code)),
+        };
+        let passages = otherwise.map(|otherwise| grounding::for_question(session, &mut knowledge, &prompt, otherwise));
+        if let Some(passages) = passages.filter(|passages| !passages.is_empty()) {
+            return Ok(Finding::Passages(passages));
+        } else if matches!(intent, Intent::Question | Intent::Talk) {
+            return if intent == Intent::Talk || (places.is_empty() && has_history) {
                 Ok(Finding::Talk)
             } else {
                 guide.answer(&places).map(Finding::Answer)
@@ -97,7 +124,14 @@ fn turn_for(chat: &mut Chat, purpose: Purpose, taken_as: fn(Intent) -> Intent) -
         }
         guide.work(&intent, &places).map(Finding::Offer)
     });
+    chat.knowledge = knowledge;
     let (result, said) = match finding {
+        Ok(Finding::Passages(passages)) => {
+            grounding::insert(chat, passages);
+            let answered = chat.answer_plainly(purpose);
+            grounding::cite(chat);
+            return answered;
+        }
         Ok(Finding::Talk) => return chat.answer_plainly(purpose),
         Ok(Finding::Answer(answer)) => {
             chat.session.user.show(Event::Text(answer.clone()));

@@ -23,9 +23,12 @@ pub fn list(session: &Session) -> Result<String, Stop> {
             (false, true) => "",
             (false, false) => "too large for the free memory",
         };
+        let state = Vec::from_iter(
+            [if listing.embeds { "for /knowledge" } else { "" }, state].into_iter().filter(|it| !it.is_empty()),
+        );
         let download = if listing.download_bytes > 0 { size(listing.download_bytes) } else { String::new() };
         let licence = listing.licence.clone().unwrap_or_default();
-        [listing.name.clone(), download, size(listing.memory_bytes), licence, state.to_owned()]
+        [listing.name.clone(), download, size(listing.memory_bytes), licence, state.join(", ")]
     });
     session.user.table(["MODEL", "DOWNLOAD", "MEMORY", "LICENCE", "STATE"], rows);
     Ok(match (configured(session), best_installed(&listings)) {
@@ -50,14 +53,16 @@ pub fn remove(session: &Session, name: &str) -> Result<String, Stop> {
 }
 
 pub fn best_installed(listings: &[Listing]) -> Option<&Listing> {
-    listings.iter().find(|listing| listing.installed && listing.fits)
+    listings.iter().find(|listing| listing.installed && listing.fits && !listing.embeds)
 }
 
 /// Returns the name of an installed model. When the hub refuses one from the catalogue, the next
 /// is offered; only a user who named none gets it unasked.
 pub fn obtain(session: &Session, name: Option<&str>, mut download: Download) -> Result<String, Stop> {
     let (store, user) = (session.store()?, &session.user);
-    let listings = store.list();
+    let mut listings = store.list();
+    let embeds = listings.iter().any(|it| it.embeds && name.is_some_and(|name| name.eq_ignore_ascii_case(&it.name)));
+    listings.retain(|listing| listing.embeds == embeds);
     let smallest = || listings.iter().min_by_key(|listing| listing.memory_bytes);
     let best = best_installed(&listings).or(listings.first().filter(|first| first.fits)).or_else(smallest);
     let mut wanted = match (name, best) {

@@ -160,6 +160,14 @@ impl<'a> Session<'a> {
         }
     }
 
+    /// For what a named agent may not do, even with the command among its tools.
+    pub fn require_user(&self, what: &str) -> Result<(), Stop> {
+        match self.manner.origin {
+            Origin::User => Ok(()),
+            Origin::Model => Err(Stop::needed_approval(format!("only the user may {what}"))),
+        }
+    }
+
     pub fn own_settings_file(&self) -> PathBuf {
         self.workspace.places.config.join("config.toml")
     }

@@ -1,3 +1,4 @@
+use kinglet_knowledge::KnowledgeError;
 use kinglet_model::ModelError;
 use kinglet_solve::RepairError;
 use kinglet_workspace::WorkspaceError;
@@ -51,6 +52,17 @@ impl From<kinglet_index::MapError> for Stop {
     fn from(error: kinglet_index::MapError) -> Self {
         match error {
             kinglet_index::MapError::Workspace(error) => error.into(),
+            _ => Self::not_achieved(error),
+        }
+    }
+}
+
+impl From<KnowledgeError> for Stop {
+    fn from(error: KnowledgeError) -> Self {
+        match error {
+            KnowledgeError::Model(ModelError::Cancelled) | KnowledgeError::Workspace(WorkspaceError::Cancelled) => {
+                Self::interrupted()
+            }
             _ => Self::not_achieved(error),
         }
     }

@@ -28,7 +28,7 @@ impl Model for Scripted {
 impl ModelStore for Scripted {
     fn list(&self) -> Vec<Listing> {
         let name = self.0.name.clone();
-        vec![Listing { name, licence: None, download_bytes: 0, memory_bytes: 0, installed: true, fits: true }]
+        vec![Listing { name, installed: true, fits: true, ..Listing::default() }]
     }
 
     fn describe(&self, name: &str, _: &Cancel) -> Result<Listing, ModelError> {

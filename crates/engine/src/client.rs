@@ -2,8 +2,8 @@
 //! when the last one was unloaded or died.
 
 use kinglet_model::{
-    Branch, Cancel, ChatEvent, ChatRequest, Fork, Loading, Model, ModelError, ModelInfo, Passage, Reply, Sample,
-    Sampling, ScoredToken, Scorer,
+    Branch, Cancel, ChatEvent, ChatRequest, Embedder, Fork, Loading, Model, ModelError, ModelInfo, Passage, Reply,
+    Sample, Sampling, ScoredToken, Scorer,
 };
 use std::io::{BufRead, BufReader};
 use std::process::{Child, ChildStderr, ChildStdin, Command, Stdio};
@@ -30,6 +30,11 @@ impl Engine {
             let (worker, info) = worker.loaded(&load, cancel)?;
             Ok(Box::new(Self { launcher, load, info, worker: Some(worker) }))
         }))
+    }
+
+    /// Its child starts with the first request.
+    pub fn idle(launcher: Launcher, load: Load) -> Self {
+        Self { launcher, load, info: ModelInfo::default(), worker: None }
     }
 
     fn call(
@@ -99,6 +104,15 @@ impl Model for Engine {
     fn unload(&mut self, _: &Cancel) -> Result<(), ModelError> {
         self.worker = None;
         Ok(())
+    }
+}
+
+impl Embedder for Engine {
+    fn embed(&mut self, texts: &[String], cancel: &Cancel) -> Result<Vec<Vec<f32>>, ModelError> {
+        match self.call(&Request::Embed(texts.to_vec()), cancel, &mut |_| {})? {
+            Response::Embedded(vectors) => Ok(vectors),
+            _ => Err(out_of_turn()),
+        }
     }
 }
 

@@ -19,6 +19,8 @@ pub struct Load {
     pub free_memory: u64,
     pub unload_after: Duration,
     pub prompt_cache: Option<PathBuf>,
+    /// Then it answers only [`Request::Embed`].
+    pub embeds: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -28,6 +30,7 @@ pub enum Request {
     Sample(Sampling),
     Score(Passage),
     Branch(Passage, Vec<Fork>),
+    Embed(Vec<String>),
     /// Stops the request before it. Has no response of its own.
     Cancel,
 }
@@ -41,6 +44,7 @@ pub enum Response {
     Sampled(Vec<Sample>),
     Scored(Vec<ScoredToken>),
     Branched(Vec<Option<Branch>>),
+    Embedded(Vec<Vec<f32>>),
     Failed(ModelError),
 }
 

@@ -23,11 +23,21 @@ pub struct Message {
     /// The prompt up to here is the same in every run, so reading it once may do.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_fixed: bool,
+    /// Only for a model whose [`crate::ModelInfo::sees`] is set.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Image {
+    /// Such as `image/png`.
+    pub media_type: String,
+    pub base64: String,
 }
 
 impl Message {
     pub fn new(role: Role, content: impl Into<String>) -> Self {
-        Self { role, content: content.into(), signed: None, calls: Vec::new(), is_fixed: false }
+        Self { role, content: content.into(), signed: None, calls: Vec::new(), is_fixed: false, images: Vec::new() }
     }
 }
 
@@ -88,6 +98,8 @@ pub struct ChatRequest {
     /// Only for a model whose [`crate::ModelInfo::calls_tools`] is set.
     pub tools: Vec<Tool>,
     pub thinking: Thinking,
+    /// Lets a service that can search the web do so.
+    pub is_grounded: bool,
     /// The user's own, such as `top_p`, under the names that their server knows.
     pub params: Map<String, Value>,
     /// Guess ahead from the prompt and from this text, which speeds up a reply that copies them.
@@ -108,6 +120,7 @@ impl ChatRequest {
             schema: None,
             tools: Vec::new(),
             thinking: Thinking::Unspecified,
+            is_grounded: false,
             params: Map::new(),
             draft_from: None,
             lane: Lane::Conversation,

@@ -14,14 +14,16 @@ mod store;
 mod thoughts;
 mod tokens;
 
-pub use chat::{ChatEvent, ChatRequest, Finish, Lane, Message, Reply, Role, Signed, Thinking, Tool, ToolCall, Usage};
+pub use chat::{
+    ChatEvent, ChatRequest, Finish, Image, Lane, Message, Reply, Role, Signed, Thinking, Tool, ToolCall, Usage,
+};
 pub use error::{Fault, ModelError, Until};
 pub use host::{Address, Api, Host, Reach};
 pub use score::{Alternative, Branch, Fork, Passage, Sample, Sampling, ScoredToken, Scorer, block_end};
 pub use secret::Secret;
 pub use store::{Listing, LoadOptions, Loading, ModelStore, PullProgress, PullStage};
 pub use thoughts::ThoughtSplitter;
-pub use tokens::{estimate_prompt, estimate_request, estimate_tokens};
+pub use tokens::{IMAGE_TOKENS, estimate_prompt, estimate_request, estimate_tokens};
 pub use tokio_util::sync::CancellationToken as Cancel;
 
 use serde::{Deserialize, Serialize};
@@ -53,6 +55,11 @@ pub trait Model {
     }
 }
 
+pub trait Embedder {
+    /// One vector for each text. A text that is too long for the model counts by its start.
+    fn embed(&mut self, texts: &[String], cancel: &Cancel) -> Result<Vec<Vec<f32>>, ModelError>;
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ModelInfo {
     pub name: String,
@@ -63,6 +70,8 @@ pub struct ModelInfo {
     pub can_prefill: bool,
     /// Whether its server takes tools, and returns calls apart from the text.
     pub calls_tools: bool,
+    /// Whether it takes images.
+    pub sees: bool,
     /// Whether the server passes prompts on to a hosted service.
     pub is_relayed: bool,
     /// What runs the model, such as `Ollama` or `llama.cpp on 2 threads, AVX2 FMA`.

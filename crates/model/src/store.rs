@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::{Cancel, Model, ModelError};
+use crate::{Cancel, Embedder, Model, ModelError};
 
 /// Models on this machine and those that can be fetched. A name is a catalogue name, a Hugging
 /// Face repository, a GGUF file or a folder.
@@ -18,12 +18,17 @@ pub trait ModelStore {
 
     /// Returns at once, so that other work can go on meanwhile.
     fn start_loading(&self, name: &str, options: &LoadOptions) -> Result<Loading, ModelError>;
+
+    /// It is loaded when it is first used.
+    fn embedder(&self, name: &str, _: &LoadOptions) -> Result<Box<dyn Embedder>, ModelError> {
+        Err(ModelError::NotInstalled { name: name.to_owned() })
+    }
 }
 
 /// Waits for a model that is being loaded. Dropping it abandons that.
 pub type Loading = Box<dyn FnOnce(&Cancel) -> Result<Box<dyn Model>, ModelError>>;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Listing {
     pub name: String,
     /// Known for the catalogue's models only.
@@ -33,6 +38,8 @@ pub struct Listing {
     pub installed: bool,
     /// Whether `memory_bytes` are free now.
     pub fits: bool,
+    /// It turns text into vectors, and cannot chat.
+    pub embeds: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -6,6 +6,8 @@
 use crate::{ChatRequest, Message};
 
 const PER_MESSAGE: usize = 6;
+/// Models differ widely; this is what the common ones spend on a screenshot.
+pub const IMAGE_TOKENS: usize = 800;
 const PER_TOOL: usize = 12;
 /// The opening of the reply, and the system prompt that some templates add.
 const PER_PROMPT: usize = 24;
@@ -33,8 +35,8 @@ pub fn estimate_tokens(text: &str) -> usize {
 pub fn estimate_prompt(messages: &[Message]) -> usize {
     let calls =
         messages.iter().flat_map(|message| &message.calls).map(|call| PER_TOOL + estimate_tokens(&call.arguments));
-    PER_PROMPT
-        + messages.iter().map(|message| PER_MESSAGE + estimate_tokens(&message.content)).chain(calls).sum::<usize>()
+    let own = |message: &Message| PER_MESSAGE + estimate_tokens(&message.content) + IMAGE_TOKENS * message.images.len();
+    PER_PROMPT + messages.iter().map(own).chain(calls).sum::<usize>()
 }
 
 pub fn estimate_request(request: &ChatRequest) -> usize {

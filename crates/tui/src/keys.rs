@@ -137,6 +137,10 @@ impl App {
             (KeyCode::Char('p'), true) => self.popup = Some(Popup::palette()),
             (KeyCode::Char('r'), true) => self.popup = Some(Popup::history(&self.input.history)),
             (KeyCode::Char('t'), true) => self.popup = self.popup.is_none().then_some(Popup::Tasks),
+            (KeyCode::Char('v'), true) => match clipboard::paste() {
+                Ok(text) => self.input.paste(&text),
+                Err(why) => self.notice = Some(why),
+            },
             (KeyCode::Char('g'), true) => {
                 if let Some(text) = self.edit("message.md", &self.input.whole()) {
                     self.input.set(text.trim_end());

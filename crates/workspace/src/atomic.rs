@@ -47,6 +47,13 @@ fn replace_with(path: &Path, bytes: &[u8], prepare: fn(&File) -> io::Result<()>)
     })
 }
 
+/// Gives a damaged file a new name that nothing has, and returns that.
+pub fn set_aside(path: &Path) -> Result<PathBuf, WorkspaceError> {
+    let mut names = (1..).map(|number| path.with_added_extension(format!("damaged-{number}")));
+    let aside = names.find(|name| name.symlink_metadata().is_err()).unwrap_or_default();
+    fs::rename(path, &aside).map(|()| aside).map_err(WorkspaceError::io(path))
+}
+
 /// Makes a rename survive a power cut, where the system offers that.
 pub(crate) fn sync_folder(folder: &Path) {
     let _ = File::open(folder).and_then(|folder| folder.sync_all());

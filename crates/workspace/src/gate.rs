@@ -30,6 +30,8 @@ pub struct WritePermit {
 
 pub struct InPlacePermit(());
 
+pub struct OutsidePermit(());
+
 #[derive(Debug, Clone)]
 pub struct RunPermit {
     pub(crate) sandbox: Option<Sandbox>,
@@ -89,6 +91,16 @@ impl Gate {
     /// For a model's command that needs the user's own rights, such as `git push`.
     pub fn run_unconfined(&self, ask: impl FnOnce() -> bool) -> Option<RunPermit> {
         (!self.read_only && ask()).then_some(RunPermit::unconfined(Origin::Model))
+    }
+
+    /// For a server that the user has configured. It has their rights, but not their keys.
+    pub fn run_service(&self) -> RunPermit {
+        RunPermit::unconfined(Origin::Model)
+    }
+
+    /// For an action outside Kinglet's own reach, such as a server's tool.
+    pub fn act_outside(&self, origin: Origin, only_reads: bool, ask: impl FnOnce() -> bool) -> Option<OutsidePermit> {
+        (origin == Origin::User || ((only_reads || !self.read_only) && ask())).then_some(OutsidePermit(()))
     }
 
     pub fn with_network(&self, permit: &RunPermit, ask: impl FnOnce() -> bool) -> Option<RunPermit> {

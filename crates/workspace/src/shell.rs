@@ -2,10 +2,11 @@
 //!
 //! Invariant: when a run returns, or Kinglet dies, the command's process group is gone.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken as Cancel;
@@ -114,20 +115,34 @@ impl Shell {
         self.spawn(line, input, None)
     }
 
+    /// Starts a program to converse with, through the child's three pipes.
+    pub fn serve(&self, line: &str, variables: &BTreeMap<String, String>) -> Result<Service, WorkspaceError> {
+        let start = || -> io::Result<Service> {
+            let mut command = self.command(line)?;
+            command.envs(variables).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+            ProcessGroup::spawn(command).map(|(group, child)| Service { group, child })
+        };
+        start().map_err(|cause| WorkspaceError::Spawn { command: line.to_owned(), cause })
+    }
+
+    fn command(&self, line: &str) -> io::Result<Command> {
+        let mut command = match &self.permit.sandbox {
+            Some(sandbox) => sandbox.shell_command(line, &self.policy, self.permit.network)?,
+            None => platform::shell_command(line),
+        };
+        for (name, _) in std::env::vars_os().filter(|_| self.permit.origin != Origin::User) {
+            let upper = name.to_string_lossy().to_uppercase();
+            if upper.starts_with("KINGLET_") || KEY_VARIABLES.contains(&upper.as_str()) {
+                command.env_remove(name);
+            }
+        }
+        command.current_dir(&self.directory).envs(self.environment.iter().cloned()).env("NO_COLOR", "1");
+        Ok(command)
+    }
+
     fn spawn(&self, line: &str, input: Stdio, errors: Option<io::PipeWriter>) -> Result<Running, WorkspaceError> {
         let start = || -> io::Result<Running> {
-            let mut command = match &self.permit.sandbox {
-                Some(sandbox) => sandbox.shell_command(line, &self.policy, self.permit.network)?,
-                None => platform::shell_command(line),
-            };
-            for (name, _) in std::env::vars_os().filter(|_| self.permit.origin != Origin::User) {
-                let upper = name.to_string_lossy().to_uppercase();
-                if upper.starts_with("KINGLET_") || KEY_VARIABLES.contains(&upper.as_str()) {
-                    command.env_remove(name);
-                }
-            }
-            let (mut reader, writer) = io::pipe()?;
-            command.current_dir(&self.directory).envs(self.environment.iter().cloned()).env("NO_COLOR", "1");
+            let (mut command, (mut reader, writer)) = (self.command(line)?, io::pipe()?);
             command.stdin(input).stdout(writer.try_clone()?).stderr(errors.unwrap_or(writer));
             let (group, child) = ProcessGroup::spawn(command)?;
             let (sender, chunks) = mpsc::sync_channel(16);
@@ -140,6 +155,20 @@ impl Shell {
             Ok(Running { group, child, chunks })
         };
         start().map_err(|cause| WorkspaceError::Spawn { command: line.to_owned(), cause })
+    }
+}
+
+/// A program that runs until this is dropped.
+pub struct Service {
+    group: ProcessGroup,
+    pub child: Child,
+}
+
+impl Drop for Service {
+    fn drop(&mut self) {
+        platform::kill_descendants(self.child.id());
+        self.group.kill();
+        let _ = self.child.wait();
     }
 }
 

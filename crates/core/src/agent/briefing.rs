@@ -8,7 +8,8 @@ use crate::chat::compact::weight;
 use crate::chat::secrets::{self, is_key_file};
 use crate::chat::{Chat, attach};
 use crate::conversation::{Entry, Kind};
-use crate::{map, tools};
+use crate::mcp::Borrowed;
+use crate::{knowledge, map, tools};
 
 /// A CPU reads this many tokens in about ten seconds. Nothing that the user did not attach takes a first request past it.
 const FIRST_REQUEST: usize = 680;
@@ -20,8 +21,14 @@ const LEAST_SHARE: f32 = 0.5;
 /// `attached`, with the code that `request` names or is about, and the tools that it calls for.
 pub fn briefing(chat: &mut Chat, request: &str, mut attached: Vec<Entry>) -> Vec<Entry> {
     let fit = chat.providers.fit(&chat.session);
+    chat.mcp.list_tools(&chat.session);
     let is_known = |text: &str| chat.conversation.entries().iter().any(|entry| entry.text.contains(text));
-    let late = tools::signatures(tools::late(fit, request).filter(|tool| !is_known(&tool.signature())));
+    let has_sources = knowledge::file(&chat.session).exists()
+        && knowledge::open(&chat.session).is_ok_and(|base| base.sources().is_ok_and(|sources| !sources.is_empty()));
+    let cues = if has_sources { format!("{request} knowledge") } else { request.to_owned() };
+    let own = tools::late(fit, &cues).map(|tool| tools::signatures([tool].into_iter()));
+    let borrowed = chat.mcp.late(fit, request).into_iter().map(Borrowed::summary);
+    let late = Vec::from_iter(own.chain(borrowed).filter(|line| !is_known(line))).join("\n");
     let notes = [
         (!late.is_empty()).then(|| format!(include_str!("../../prompts/late_tools.txt"), tools = late)),
         chat.session.gate.read_only.then(|| include_str!("../../prompts/planning.txt").trim_end().to_owned()),

@@ -133,6 +133,10 @@ impl Agent<'_, '_> {
         let changes = self.changes()?;
         let (user, files, unapproved) = (&self.chat.session.user, list(changes.paths()), list(&self.unapproved));
         let needs_approval = format!("{unapproved} needed your approval; run it yourself, or pass --shell-mode allow");
+        if let (Some(refusal), Ok(()), true) = (self.refused.first(), &ended, changes.0.is_empty()) {
+            return Err(Stop::needed_approval(refusal));
+        }
+        self.refused.iter().for_each(|refusal| user.warn(refusal));
         if changes.0.is_empty() {
             return if unapproved.is_empty() || ended.is_err() {
                 ended.map(|()| String::new())

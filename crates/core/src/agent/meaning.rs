@@ -4,8 +4,8 @@ use kinglet_model::reading::{self, Unreadable};
 use kinglet_model::{Finish, ToolCall};
 use serde_json::{Value, json};
 
+use crate::chat::Chat;
 use crate::chat::turn::Heard;
-use crate::session::Session;
 use crate::tools::{self, Arguments};
 
 pub struct Step {
@@ -23,8 +23,12 @@ pub struct Meaning {
     pub has_examples: bool,
 }
 
+pub fn is_tool(chat: &Chat, name: &str) -> bool {
+    tools::find(name).is_some() || chat.mcp.find(name).is_some()
+}
+
 /// Also makes the reply fit to be stored: arguments become valid JSON, and what follows the last call goes.
-pub fn meaning(session: &Session, heard: &mut Heard, request: &str) -> Meaning {
+pub fn meaning(chat: &Chat, heard: &mut Heard, request: &str) -> Meaning {
     let reply = &mut heard.reply;
     if !reply.calls.is_empty() {
         let steps = reply.calls.iter_mut().map(|call| {
@@ -40,10 +44,9 @@ pub fn meaning(session: &Session, heard: &mut Heard, request: &str) -> Meaning {
         });
         return Meaning { steps: steps.collect(), prose: reply.text.len(), has_examples: false };
     }
-    let reading =
-        reading::read(&reply.text, request, reply.finish == Finish::Length, &|name| tools::find(name).is_some());
+    let reading = reading::read(&reply.text, request, reply.finish == Finish::Length, &|name| is_tool(chat, name));
     let calls = reading.calls.into_iter().map(|call| (call.name, Arguments(call.arguments)));
-    let calls = calls.filter(|(name, arguments)| tools::is_applicable(session, name, arguments));
+    let calls = calls.filter(|(name, arguments)| tools::is_applicable(&chat.session, name, arguments));
     let calls = calls
         .map(|(name, arguments)| (name, Ok(arguments)))
         .chain(reading.fault.map(|fault| ("call".to_owned(), Err(fault))));

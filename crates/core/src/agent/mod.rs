@@ -43,9 +43,13 @@ pub struct Agent<'c, 'a> {
     pub is_secret: bool,
     /// Commands that nobody was there to approve.
     pub unapproved: Vec<String>,
+    /// Other things that the user did not allow, each with why.
+    pub refused: Vec<String>,
     pub has_run_unlisted: bool,
     pub has_used_git: bool,
-    request: String,
+    pub request: String,
+    /// They follow the results of the step in hand, since a result cannot hold one.
+    images: Vec<Entry>,
     is_delegated: bool,
     has_failed_edit: bool,
     /// Steps in a row with no call that could be read.
@@ -91,6 +95,7 @@ pub fn delegate(parent: &mut Agent, prompt: &str, may_write: bool) -> Outcome {
     let mut helper = Agent::new(chat, true);
     let ended = helper.run(Purpose::Fast, MOST_DELEGATED_STEPS);
     parent.unapproved.append(&mut helper.unapproved);
+    parent.refused.append(&mut helper.refused);
     chat.session.gate.read_only = was_read_only;
     let inner = std::mem::replace(&mut chat.conversation, outer);
     parent.is_secret |= !key_files(inner.entries()).is_empty() || !key_files(chat.conversation.entries()).is_empty();
@@ -124,6 +129,8 @@ impl<'c, 'a> Agent<'c, 'a> {
             room: 0,
             is_secret: false,
             unapproved: Vec::new(),
+            refused: Vec::new(),
+            images: Vec::new(),
             has_run_unlisted: false,
             has_used_git: false,
             has_failed_edit: false,
@@ -143,8 +150,7 @@ impl<'c, 'a> Agent<'c, 'a> {
             let purpose = if step == 0 || self.chat.session.gate.read_only { purpose } else { Purpose::Fast };
             let mut heard =
                 self.chat.hear(&Asking { purpose, showing, schema: self.schema.take(), may_be_empty: step > 0 })?;
-            let Meaning { steps, prose, has_examples } =
-                meaning::meaning(&self.chat.session, &mut heard, &self.request);
+            let Meaning { steps, prose, has_examples } = meaning::meaning(self.chat, &mut heard, &self.request);
             if let Some(rest) =
                 heard.reply.text.get(heard.shown..prose).filter(|rest| !rest.trim().is_empty() && !self.is_delegated)
             {
@@ -156,10 +162,12 @@ impl<'c, 'a> Agent<'c, 'a> {
                 true
             } else {
                 self.chat.keep(heard);
-                let is_usable = steps.iter().any(|step| step.arguments.is_ok() && tools::find(&step.name).is_some());
+                let is_usable =
+                    steps.iter().any(|step| step.arguments.is_ok() && meaning::is_tool(self.chat, &step.name));
                 self.unusable_steps = if is_usable { 0 } else { self.unusable_steps + 1 };
                 let before = self.changes()?;
                 let (succeeded, has_finished) = self.take(steps)?;
+                self.images.drain(..).for_each(|entry| self.chat.add(entry));
                 failed_steps = if succeeded { 0 } else { failed_steps + 1 };
                 has_finished || self.is_wandering(&before)?
             };
@@ -176,6 +184,15 @@ impl<'c, 'a> Agent<'c, 'a> {
         Err(Stop::not_achieved(format!(
             "stopped at the limit of {most_steps} steps (the setting agent.max_turns); say \"go on\" for more"
         )))
+    }
+
+    /// What a tool says about an image, which is sent too if the model sees.
+    pub fn with_images(&mut self, entry: Entry) -> String {
+        if entry.images.is_empty() {
+            return entry.text;
+        }
+        self.images.push(entry);
+        "The image follows.".to_owned()
     }
 
     /// Whether `auto` should give the turn to guided mode.
@@ -214,10 +231,18 @@ impl<'c, 'a> Agent<'c, 'a> {
         self.room = (fit.window / RESULT_SHARE).min(MOST_RESULT_TOKENS) / steps.len();
         let (mut succeeded, mut is_echo, mut is_stuck) = (false, true, false);
         for Step { name, arguments, call } in steps {
-            let tool = tools::find(&name);
-            let name = tool.map_or(opening(&name, 40), |tool| tool.name.to_owned());
-            let subject =
-                tool.zip(arguments.as_ref().ok()).map_or(String::new(), |(tool, arguments)| tool.subject(arguments));
+            let borrowed =
+                self.chat.mcp.find(&name).filter(|it| it.name == name || tools::find(&name).is_none()).cloned();
+            let tool = tools::find(&name).filter(|_| borrowed.is_none());
+            let (name, subject) = match (tool, &borrowed, &arguments) {
+                (Some(tool), _, arguments) => {
+                    (tool.name.to_owned(), arguments.as_ref().map_or(String::new(), |it| tool.subject(it)))
+                }
+                (_, Some(tool), Ok(arguments)) => {
+                    (tool.name.clone(), opening(&Value::from(arguments.0.clone()).to_string(), 200))
+                }
+                _ => (opening(&name, 40), String::new()),
+            };
             let (signature, is_edit) =
                 (format!("{name} {arguments:?}"), ["edit", "write", "patch"].contains(&name.as_str()));
             let repeats_edit = self.last_edit.as_ref() == Some(&signature);
@@ -230,6 +255,7 @@ impl<'c, 'a> Agent<'c, 'a> {
                     self.schema = Some(meaning::schema(&Vec::from_iter(tools::advertised(fit).map(|tool| tool.name))));
                     Err(Failure::Advice(meaning::advice(fault).to_owned()))
                 }
+                (None, Ok(arguments)) if let Some(tool) = &borrowed => tools::call_borrowed(self, tool, &arguments),
                 (None, _) => Err(tools::unknown(&name, fit)),
                 (Some(tool), Ok(arguments)) => tool.call(self, &arguments),
             };

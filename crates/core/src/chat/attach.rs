@@ -3,6 +3,7 @@
 //! Invariant: nothing is shortened silently. A file that does not fit is refused with a range
 //! that would; output, which cannot be asked for again, loses its middle and says so.
 
+use kinglet_knowledge::images::is_image;
 use kinglet_model::estimate_tokens;
 use kinglet_workspace::{Origin, Text, WorkspaceError, fingerprint};
 use std::io::Read;
@@ -13,6 +14,7 @@ use super::compact::weight;
 use super::secrets::{self, is_key_file};
 use super::{Chat, LARGEST_INPUT};
 use crate::conversation::{Entry, Kind};
+use crate::knowledge::{grounding, vision};
 use crate::providers::Fit;
 use crate::session::Session;
 use crate::stop::Stop;
@@ -58,8 +60,14 @@ pub fn read_text(session: &Session, name: &str) -> Result<Text, Stop> {
 }
 
 pub fn read_text_at(session: &Session, path: &Path, name: &str) -> Result<Text, Stop> {
+    let remedy = "take a part of it with `/run head FILE`, or raise the setting context.max_file_kb";
+    Text::new(read_bytes(session, path, name, session.settings.context.max_file_kb * 1000, remedy)?)
+        .ok_or_else(|| not_text(name))
+}
+
+/// `remedy` is for a file of more than `most` bytes.
+pub fn read_bytes(session: &Session, path: &Path, name: &str, most: u64, remedy: &str) -> Result<Vec<u8>, Stop> {
     require_inside(session, path)?;
-    let most = session.settings.context.max_file_kb * 1000;
     let io = |error| Stop::bad_usage(WorkspaceError::io(Path::new(name))(error));
     if !path.metadata().map_err(io)?.is_file() {
         return Err(Stop::bad_usage(format!("{name} is a folder or a device; name a file")));
@@ -67,10 +75,9 @@ pub fn read_text_at(session: &Session, path: &Path, name: &str) -> Result<Text, 
     let mut bytes = Vec::new();
     std::fs::File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes)).map_err(io)?;
     if bytes.len() as u64 > most {
-        let remedy = "take a part of it with `/run head FILE`, or raise the setting context.max_file_kb";
         return Err(Stop::not_achieved(format!("{name} is over {}; {remedy}", size(most))));
     }
-    Text::new(bytes).ok_or_else(|| not_text(name))
+    Ok(bytes)
 }
 
 fn not_text(name: &str) -> Stop {
@@ -99,7 +106,7 @@ pub fn fitting_lines<'t>(lines: impl Iterator<Item = &'t str>, tokens: usize) ->
 }
 
 /// Tokens left for attachments, once everything answered has been compacted.
-fn room(chat: &Chat, window: usize) -> usize {
+pub fn room(chat: &Chat, window: usize) -> usize {
     let system = chat.tokens(&[], Fit { window, ..chat.providers.known_fit(&chat.session) });
     (window * 3 / 4).saturating_sub(system + weight(chat.conversation.unanswered()) + QUESTION_TOKENS)
 }
@@ -186,7 +193,19 @@ pub fn mentioned(chat: &mut Chat, message: &str) -> Result<Vec<Entry>, Stop> {
             chat.session.user.warn(format!("there is no file {name}, so @{name} is sent as plain text"));
         }
     }
-    if wanted.is_empty() { Ok(Vec::new()) } else { files(chat, &wanted, Numbering::Plain) }
+    let images = Vec::from_iter(wanted.extract_if(.., |(name, _)| is_image(Path::new(name))).map(|(name, _)| name));
+    let mut entries = Vec::new();
+    let documents = wanted.extract_if(.., |(name, range)| grounding::is_for_passages(chat, name, range.is_some()));
+    for (name, pages) in Vec::from_iter(documents) {
+        entries.extend(grounding::of_document(chat, &name, pages, message)?);
+    }
+    if !wanted.is_empty() {
+        entries.extend(files(chat, &wanted, Numbering::Plain)?);
+    }
+    if !images.is_empty() {
+        entries.push(vision::of_files(chat, &images, message)?);
+    }
+    Ok(entries)
 }
 
 /// `command` is what produced `text`, or asks about it.

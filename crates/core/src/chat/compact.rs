@@ -1,7 +1,7 @@
 //! Makes room by putting a summary in place of older entries.
 
 use kinglet_model::routing::Purpose;
-use kinglet_model::{ChatEvent, ChatRequest, estimate_tokens};
+use kinglet_model::{ChatEvent, ChatRequest, IMAGE_TOKENS, estimate_tokens};
 
 use super::Chat;
 use super::prompt::Prompter;
@@ -19,7 +19,7 @@ const LONGEST_SUMMARY: usize = 400;
 const HEADING: &str = "Summary of the earlier conversation:";
 
 pub fn weight(entries: &[Entry]) -> usize {
-    entries.iter().map(|entry| estimate_tokens(&as_text(entry)) + 6).sum()
+    entries.iter().map(|entry| estimate_tokens(&as_text(entry)) + 6 + IMAGE_TOKENS * entry.images.len()).sum()
 }
 
 /// Where the longest run of whole exchanges begins that ends `entries` and fits in `tokens`.
@@ -89,9 +89,9 @@ pub fn replace(chat: &mut Chat, old: &[Entry], window: usize, asks_model: bool) 
 
 /// The request is the conversation's own start and one more message, so a local model has most of it in its cache.
 fn notes(chat: &mut Chat, old: &[Entry], budget: usize) -> Result<String, Stop> {
-    let Chat { session, conversation, instructions, providers, .. } = chat;
+    let Chat { session, conversation, instructions, providers, mcp, .. } = chat;
     let question = [Entry::new(Kind::Prompt, include_str!("../../prompts/summarise.txt").trim_end())];
-    let prompter = Prompter { session, conversation, instructions };
+    let prompter = Prompter { session, conversation, instructions, mcp };
     let starts = Vec::from_iter(0..old.len().saturating_sub(1));
     let build = |fit: Fit| {
         let request =

@@ -1,4 +1,4 @@
-//! The instruction files, which end the system prompt.
+//! The instruction files and the notes in memory, which end the system prompt.
 
 use kinglet_model::estimate_tokens;
 use kinglet_workspace::{ProjectPath, Text};
@@ -7,6 +7,7 @@ use std::path::Path;
 
 use super::attach::fitting_lines;
 use super::secrets::is_key_file;
+use crate::knowledge::memory;
 use crate::session::Session;
 use crate::user::User;
 
@@ -19,6 +20,7 @@ const SHARE: usize = 4;
 pub struct Instructions {
     /// Each file's name and text, the most general first.
     pub files: Vec<(String, String)>,
+    notes: Vec<memory::Note>,
     has_warned: Cell<bool>,
 }
 
@@ -50,7 +52,7 @@ impl Instructions {
                 None => user.warn(format!("ignoring {name}, which is not readable UTF-8 text of at most 1 MiB")),
             }
         }
-        Self { files, ..Self::default() }
+        Self { files, notes: memory::latest(session), ..Self::default() }
     }
 
     fn whole(&self) -> String {
@@ -63,7 +65,7 @@ impl Instructions {
     pub fn after(&self, first: &str, window: usize) -> String {
         let whole = self.whole();
         let fitting = whole.split_inclusive('\n').take(fitting_lines(whole.split_inclusive('\n'), window / SHARE));
-        format!("{first}{}", String::from_iter(fitting))
+        format!("{first}{}{}", String::from_iter(fitting), memory::for_prompt(&self.notes, window))
     }
 
     pub fn warn_if_cut(&self, user: &User, window: usize) {

@@ -22,7 +22,7 @@ use crate::session::{Session, Strictness};
 use crate::settings::Mode;
 use crate::stop::Stop;
 use crate::wording::size;
-use crate::{Status, Surroundings, agent, commands, guided};
+use crate::{Status, Surroundings, agent, commands, guided, knowledge};
 pub use instructions::Instructions;
 pub use standing::described;
 
@@ -52,6 +52,8 @@ pub struct Chat<'a> {
     /// Commands that were typed during a turn.
     pub(crate) queued: VecDeque<String>,
     pub(crate) automation: Automation,
+    pub(crate) knowledge: knowledge::Knowledge,
+    pub(crate) mcp: crate::mcp::Servers,
 }
 
 impl<'a> Chat<'a> {
@@ -84,6 +86,8 @@ impl<'a> Chat<'a> {
             seen: Default::default(),
             unusable_models: Vec::new(),
             queued: VecDeque::new(),
+            knowledge: Default::default(),
+            mcp: Default::default(),
         })
     }
 
@@ -185,9 +189,14 @@ impl<'a> Chat<'a> {
         }
         let purpose = Purpose::of(&prompt.text);
         guided::choose_mode(self)?;
-        let files = if self.session.mode() == Mode::Agent { agent::briefing(self, &prompt.text, files) } else { files };
+        let files = match self.session.mode() {
+            Mode::Agent => agent::briefing(self, &prompt.text, files),
+            Mode::Guided => [knowledge::grounding::of_named_documents(self, &prompt.text)?, files].concat(),
+            Mode::Chat | Mode::Auto => files,
+        };
         files.into_iter().chain([prompt]).for_each(|entry| self.add(entry));
         let result = self.reply(purpose);
+        knowledge::grounding::cite(self);
         if self.session.user.cancel.is_cancelled() {
             self.remove(conversation::ids(self.conversation.unanswered().last().filter(|it| it.kind == Kind::Prompt)));
         }
@@ -207,8 +216,8 @@ impl<'a> Chat<'a> {
 
     /// The length of a request with `entries`.
     pub(crate) fn tokens(&self, entries: &[Entry], fit: Fit) -> usize {
-        let Self { session, conversation, instructions, .. } = self;
-        prompt::Prompter { session, conversation, instructions }.request(entries, fit).1
+        let Self { session, conversation, instructions, mcp, .. } = self;
+        prompt::Prompter { session, conversation, instructions, mcp }.request(entries, fit).1
     }
 
     /// The conversation's length, and the window.

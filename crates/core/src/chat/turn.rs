@@ -105,8 +105,8 @@ impl Chat<'_> {
     }
 
     fn send(&mut self, asking: &Asking, heard: &mut Heard) -> Result<Sent, Unsent> {
-        let Self { session, conversation, instructions, providers, .. } = self;
-        let (user, prompter) = (&session.user, Prompter { session, conversation, instructions });
+        let Self { session, conversation, instructions, providers, mcp, .. } = self;
+        let (user, prompter) = (&session.user, Prompter { session, conversation, instructions, mcp });
         let build = |fit: Fit| {
             instructions.warn_if_cut(user, fit.window);
             let (request, tokens) = prompter.request(conversation.entries(), fit);

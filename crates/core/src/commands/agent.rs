@@ -61,7 +61,9 @@ pub const COMMANDS: &[Command] = &[
         takes: Takes::Nothing,
         run: |chat, _| {
             let rows = tools::listed().map(|tool| [tool.signature(), tool.description.to_owned()]);
-            chat.session.user.table(["TOOL", "PURPOSE"], rows);
+            chat.mcp.list_tools(&chat.session);
+            let borrowed = chat.mcp.tools.iter().map(|tool| [tool.signature(), tool.gist()]);
+            chat.session.user.table(["TOOL", "PURPOSE"], rows.chain(borrowed));
             Ok(String::new())
         },
     },

@@ -301,7 +301,8 @@ fn rows(session: &Session) -> Vec<([String; 3], Source)> {
         };
         for (path, value) in leaves(setting.path(), value) {
             let source = session.layers.source(&path).unwrap_or(Source::Default);
-            let value = if setting.key == "keys" { "[key]".to_owned() } else { opening(&value.to_string(), 70) };
+            let is_key = setting.key == "keys" || path.get(3).is_some_and(|part| part == "env" || part == "headers");
+            let value = if is_key { "[key]".to_owned() } else { opening(&value.to_string(), 70) };
             rows.push((
                 [path.join("."), value, format!("{source}{}", if setting.is_idle { "; no effect" } else { "" })],
                 source,

@@ -70,6 +70,7 @@ fn retry(chat: &mut Chat, _: &str) -> Outcome {
 
 pub fn start_anew(chat: &mut Chat) -> String {
     let old = std::mem::replace(&mut chat.conversation, Conversation::new(chat.session.workspace));
+    chat.instructions = crate::chat::Instructions::read(&chat.session);
     if old.role().is_some() {
         chat.conversation.set_role(&chat.session.user, old.role());
     }

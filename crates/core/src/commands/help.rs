@@ -19,7 +19,7 @@ macro_rules! pages {
 }
 
 pages! {
-    "terminal" "chat" "fix" "guided" "agent" "map" "automation" "commands" "hosts" "models" "settings" "safety" "stored-files"
+    "terminal" "chat" "fix" "guided" "agent" "map" "knowledge" "automation" "commands" "hosts" "models" "settings" "safety" "stored-files"
     "benchmarks" "architecture"
 }
 

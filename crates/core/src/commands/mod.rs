@@ -12,6 +12,8 @@ mod general;
 mod git;
 mod help;
 mod init;
+mod knowledge;
+mod mcp;
 mod model;
 mod navigation;
 mod parallel;
@@ -24,7 +26,7 @@ pub mod words;
 pub mod writing;
 
 pub use completion::{Listed, complete, listed, meaning};
-pub use config::{create_project_settings, show_settings};
+pub use config::{Scope, create_project_settings, edit as edit_settings, show_settings};
 pub use conversations::recap;
 pub use help::help_on;
 
@@ -75,12 +77,14 @@ enum Takes {
     Command,
 }
 
-const TOPICS: [(&str, &[Command]); 15] = [
+const TOPICS: [(&str, &[Command]); 17] = [
     ("The agent", agent::COMMANDS),
     ("Files and programs", files::COMMANDS),
     ("Editing by hand", editing::COMMANDS),
     ("Saving", saving::COMMANDS),
     ("Finding code", navigation::COMMANDS),
+    ("Knowledge", knowledge::COMMANDS),
+    ("MCP servers", mcp::COMMANDS),
     ("Git", git::COMMANDS),
     ("Context", context::COMMANDS),
     ("Conversations", conversations::COMMANDS),

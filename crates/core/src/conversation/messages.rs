@@ -34,12 +34,13 @@ pub fn messages(system: &str, entries: &[Entry], takes_tools: bool) -> Vec<Messa
             messages.push(Message::new(Role::Assistant, "Noted."));
         }
         let message = match messages.pop_if(|last| last.role == role) {
-            Some(last) => Message::new(role, format!("{}\n\n{text}", last.content)),
+            Some(last) => Message { images: last.images, ..Message::new(role, format!("{}\n\n{text}", last.content)) },
             None => {
                 Message { signed: entry.signed.clone().filter(|_| calls == entry.calls), ..Message::new(role, text) }
             }
         };
-        messages.push(Message { calls: calls.clone(), ..message });
+        let images = [&message.images[..], &entry.images].concat();
+        messages.push(Message { calls: calls.clone(), images, ..message });
         for call in calls {
             let result =
                 entries.next_if(|next| next.kind == Kind::Result && next.calls.iter().any(|it| it.id == call.id));

@@ -9,7 +9,7 @@ pub mod transcript;
 
 pub use messages::{as_text, messages};
 
-use kinglet_model::{Signed, ToolCall};
+use kinglet_model::{Image, Signed, ToolCall};
 use kinglet_workspace::Workspace;
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +51,9 @@ pub struct Entry {
     /// The calls that a reply made apart from its text, or the one, without its arguments, that a result answers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<ToolCall>,
+    /// An attachment's. A model that cannot see gets only the text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -46,7 +46,7 @@ pub fn discover(session: &Session) -> Vec<(Host, Vec<Offer>)> {
 /// What `host` can run now.
 pub fn offers(session: &Session, host: &Host) -> Result<Vec<Offer>, Stop> {
     let Host::Server(address) = host else {
-        let installed = session.store()?.list().into_iter().filter(|listing| listing.installed);
+        let installed = session.store()?.list().into_iter().filter(|listing| listing.installed && !listing.embeds);
         return Ok(installed.map(|listing| Offer { name: listing.name, ..Offer::default() }).collect());
     };
     require_key(session, host)?;

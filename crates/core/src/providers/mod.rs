@@ -27,6 +27,7 @@ pub struct Fit {
     pub window: usize,
     /// The server takes tools apart from the text.
     pub takes_tools: bool,
+    pub sees: bool,
 }
 
 #[derive(Default)]
@@ -101,6 +102,14 @@ impl Providers {
         Some((&self.routes[index], self.open.get(&index).map(|model| model.info())))
     }
 
+    /// Where a second model is looked for.
+    pub fn host(&mut self, session: &Session) -> Result<Host, Stop> {
+        match &session.settings.host {
+            Some(host) => Ok(host.clone()),
+            None => Ok(self.routes(session)?.first().map_or(Host::Local, |route| route.host.clone())),
+        }
+    }
+
     pub fn connect(&mut self, session: &Session) -> Result<&mut dyn Model, Stop> {
         self.routes(session)?;
         Ok(self.open(session, self.current_index().unwrap_or(0), &session.user.cancel)?)
@@ -128,7 +137,13 @@ impl Providers {
     fn fit_of(&self, session: &Session, index: usize) -> Fit {
         let calls_tools = self.open.get(&index).is_some_and(|model| model.info().calls_tools);
         let window = self.usable_window(session, index).or(session.settings.context.window).unwrap_or(ENGINE_WINDOW);
-        Fit { window, takes_tools: calls_tools && !self.calls_as_text.contains(&index) }
+        // Many servers do not say, so the user's word counts too.
+        let sees = self.open.get(&index).map(|model| model.info()).is_some_and(|info| {
+            info.sees
+                || (session.settings.vision.model.as_ref() == Some(&info.name)
+                    && self.routes[index].host != Host::Local)
+        });
+        Fit { window, takes_tools: calls_tools && !self.calls_as_text.contains(&index), sees }
     }
 
     pub fn window(&mut self, session: &Session) -> usize {

@@ -84,6 +84,53 @@ pub struct Settings {
     pub procs: Vec<String>,
     #[serde(default)]
     pub hooks: Hooks,
+    #[serde(default)]
+    pub knowledge: Helper,
+    #[serde(default)]
+    pub vision: Helper,
+    pub search: Search,
+    pub web: Web,
+    pub memory: Memory,
+    pub mcp: Mcp,
+}
+
+/// A second model, for one job.
+#[derive(Debug, Default, Deserialize)]
+pub struct Helper {
+    #[serde(default, alias = "embedding_model", deserialize_with = "unless_blank")]
+    pub model: Option<String>,
+    #[serde(default, deserialize_with = "unless_blank")]
+    pub host: Option<Host>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Search {
+    pub max_results: usize,
+    pub timeout_seconds: u64,
+    #[serde(default, deserialize_with = "unless_blank")]
+    pub searxng: Option<String>,
+    pub duckduckgo: String,
+    pub grounding: bool,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Web {
+    pub confirmation: Permission,
+    pub allowed_hosts: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Memory {
+    pub enabled: bool,
+    pub max_history: usize,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Mcp {
+    /// Each is checked when it is used, so that a bad one costs only itself.
+    #[serde(default)]
+    pub servers: toml::Table,
+    pub seconds: u64,
 }
 
 /// A blank hides what the layers below say.

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::Failure;
 
 /// Folded, like the keys that they are compared with.
-const SYNONYMS: [(&str, &str); 12] = [
+const SYNONYMS: [(&str, &str); 15] = [
     ("path", "filepath file filename targetfile absolutepath directory dir dirpath folder"),
     ("old_text", "oldstring oldstr old search find oldcontent original"),
     ("new_text", "newstring newstr new replace replacement newcontent"),
@@ -18,6 +18,9 @@ const SYNONYMS: [(&str, &str); 12] = [
     ("limit", "count maxresults"),
     ("replace_all", "all global"),
     ("prompt", "task description query"),
+    ("query", "q question topic search"),
+    ("url", "address link uri"),
+    ("note", "fact text content"),
     ("name", "symbol query branch"),
 ];
 

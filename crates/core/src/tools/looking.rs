@@ -1,11 +1,13 @@
 //! Tools that read the project.
 
 use globset::{GlobBuilder, GlobMatcher};
+use kinglet_knowledge::documents::Format;
+use kinglet_knowledge::images::is_image;
 use kinglet_workspace::{ProjectPath, Text, fingerprint};
 use regex::RegexBuilder;
 use std::collections::BTreeSet;
 
-use super::{Arguments, Failure, Offered, Outcome, Tool, advice, missing, place};
+use super::{Arguments, Failure, Offered, Outcome, Tool, advice, knowing, missing, place};
 use crate::agent::Agent;
 use crate::chat::attach::{fitting_lines, read_text_at};
 use crate::chat::secrets::is_key_file;
@@ -89,6 +91,11 @@ pub fn text_of(session: &Session, path: &ProjectPath) -> Result<Text, Failure> {
 
 fn read(agent: &mut Agent, arguments: &Arguments) -> Outcome {
     let path = place(&agent.chat.session, &arguments.required("path")?)?;
+    if is_image(path.as_path()) {
+        return knowing::read_image(agent, arguments);
+    } else if Format::of(path.as_path()).is_some_and(|format| !format.is_text()) {
+        return knowing::read_document(agent, arguments);
+    }
     let text = text_of(&agent.chat.session, &path)?;
     let (first, total) = (arguments.number("offset").unwrap_or(1), text.view().lines().count());
     agent.chat.seen.insert(path.clone(), fingerprint(text.bytes()));

@@ -7,12 +7,14 @@ mod allowed;
 mod arguments;
 mod changing;
 mod git;
+mod knowing;
 mod looking;
 mod planning;
 mod running;
 
 pub use arguments::Arguments;
 pub use changing::is_applicable;
+pub use knowing::call_borrowed;
 pub use planning::todo_list;
 
 use kinglet_workspace::{ProjectPath, WorkspaceError};
@@ -84,7 +86,7 @@ impl From<WorkspaceError> for Failure {
 }
 
 fn all() -> impl Iterator<Item = &'static Tool> {
-    [looking::TOOLS, changing::TOOLS, running::TOOLS, git::TOOLS, planning::TOOLS].into_iter().flatten()
+    [looking::TOOLS, changing::TOOLS, running::TOOLS, git::TOOLS, knowing::TOOLS, planning::TOOLS].into_iter().flatten()
 }
 
 pub fn listed() -> impl Iterator<Item = &'static Tool> {
@@ -153,18 +155,7 @@ impl Tool {
     }
 
     pub fn call(&self, agent: &mut Agent, arguments: &Arguments) -> Outcome {
-        let uses = self.uses(arguments);
-        uses.iter().try_for_each(|it| it.clear(&agent.chat.session))?;
-        let outcome = (self.run)(agent, arguments);
-        let followed = |text: String| {
-            let said = String::from_iter(uses.iter().map(|it| it.follow(&agent.chat.session, &text)));
-            text + &said
-        };
-        match outcome {
-            Ok(text) => Ok(followed(text)),
-            Err(Failure::Advice(text)) => advice(followed(text)),
-            ending => ending,
-        }
+        hooked(agent, &self.uses(arguments), |agent| (self.run)(agent, arguments))
     }
 
     /// What hooks are told: aicoder's names beside the model's own, and one use for each file of a patch.
@@ -182,6 +173,20 @@ impl Tool {
             given.extend(arguments.text(own).map(|text| (own.replace("_text", "_string"), text.into())));
         }
         vec![as_use(self, given.into())]
+    }
+}
+
+fn hooked(agent: &mut Agent, uses: &[ToolUse], run: impl FnOnce(&mut Agent) -> Outcome) -> Outcome {
+    uses.iter().try_for_each(|it| it.clear(&agent.chat.session))?;
+    let outcome = run(agent);
+    let followed = |text: String| {
+        let said = String::from_iter(uses.iter().map(|it| it.follow(&agent.chat.session, &text)));
+        text + &said
+    };
+    match outcome {
+        Ok(text) => Ok(followed(text)),
+        Err(Failure::Advice(text)) => advice(followed(text)),
+        ending => ending,
     }
 }
 

@@ -1,10 +1,11 @@
-//! Imports Llama-architecture safetensors as a quantised GGUF file.
+//! Imports Llama and BERT safetensors as a quantised GGUF file.
 //!
 //! Weights stream through in blocks, so memory stays at a few tens of megabytes and no
 //! full-precision copy is written.
 
-mod config;
+mod bert;
 mod gguf;
+mod llama;
 mod quantise;
 mod tensors;
 mod vocabulary;
@@ -16,7 +17,6 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use config::Config;
 use quantise::Format;
 
 /// Where each of a model's files is, by its name in the repository.
@@ -39,7 +39,30 @@ pub fn estimated_size(input_bytes: u64) -> u64 {
 
 /// Whether the files other than the weights describe a model that can be imported.
 pub fn check(inputs: &Inputs) -> Result<(), ModelError> {
-    vocabulary::metadata(inputs, Config::read(inputs)?.vocab_size).map(drop)
+    architecture(inputs)?.metadata(inputs).map(drop)
+}
+
+/// What differs between the kinds of model.
+trait Architecture {
+    fn metadata(&self, inputs: &Inputs) -> Result<gguf::Metadata, ModelError>;
+
+    fn is_unused(&self, original: &str) -> bool;
+
+    /// llama.cpp's name for a tensor.
+    fn tensor_name(&self, original: &str) -> Option<String>;
+
+    /// For a tensor whose rows are rotated by position, its number of heads.
+    fn rotary_heads(&self, _name: &str) -> Option<usize> {
+        None
+    }
+}
+
+fn architecture(inputs: &Inputs) -> Result<Box<dyn Architecture>, ModelError> {
+    match &read_json::<serde_json::Value>(inputs, "config.json")?["model_type"] {
+        kind if kind == "llama" => Ok(Box::new(llama::Config::read(inputs)?)),
+        kind if kind == "bert" => Ok(Box::new(read_json::<bert::Config>(inputs, "config.json")?)),
+        kind => Err(cannot_import(format!("its architecture is {kind}, not Llama or BERT"))),
+    }
 }
 
 pub fn convert(
@@ -48,18 +71,19 @@ pub fn convert(
     cancel: &Cancel,
     on_progress: &mut dyn FnMut(u64, u64),
 ) -> Result<(), ModelError> {
-    let config = Config::read(inputs)?;
-    let mut metadata = config.metadata();
-    metadata.extend(vocabulary::metadata(inputs, config.vocab_size)?);
-    let mut tensors = Vec::new();
+    let architecture = architecture(inputs)?;
+    let (metadata, mut tensors) = (architecture.metadata(inputs)?, Vec::new());
     for (_, file) in inputs.iter().filter(|(name, _)| is_weights(name)) {
-        tensors.extend(tensors::list(file, &config)?);
+        tensors.extend(tensors::list(file, &*architecture)?);
     }
     if tensors.is_empty() {
         return Err(cannot_import("it has no model.safetensors"));
     }
     let weights = tensors.iter().map(tensors::Tensor::values).sum();
-    let format = |tensor: &tensors::Tensor| Format::choose(&tensor.shape, tensor.is_vocabulary(), weights);
+    let format = |tensor: &tensors::Tensor| match tensor.is_added_as_it_is() {
+        true => Format::F32,
+        false => Format::choose(&tensor.shape, tensor.is_vocabulary(), weights),
+    };
     let entries: Vec<_> = tensors
         .iter()
         .map(|tensor| gguf::TensorEntry {

@@ -1,4 +1,4 @@
-//! The tensors of Llama safetensors files, under the names and in the order that llama.cpp expects.
+//! The tensors of safetensors files, under the names and in the order that llama.cpp expects.
 
 use half::{bf16, f16};
 use kinglet_model::ModelError;
@@ -8,26 +8,11 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use super::cannot_import;
-use super::config::Config;
+use super::{Architecture, cannot_import};
 
 const LARGEST_HEADER: u64 = 100 << 20;
 /// Values converted at a time, which bounds the import's memory.
 const BLOCK_VALUES: usize = 2 << 20;
-const NAMES: [(&str, &str); 12] = [
-    ("model.embed_tokens", "token_embd"),
-    ("model.norm", "output_norm"),
-    ("lm_head", "output"),
-    ("input_layernorm", "attn_norm"),
-    ("post_attention_layernorm", "ffn_norm"),
-    ("self_attn.q_proj", "attn_q"),
-    ("self_attn.k_proj", "attn_k"),
-    ("self_attn.v_proj", "attn_v"),
-    ("self_attn.o_proj", "attn_output"),
-    ("mlp.gate_proj", "ffn_gate"),
-    ("mlp.up_proj", "ffn_up"),
-    ("mlp.down_proj", "ffn_down"),
-];
 
 pub struct Tensor<'a> {
     pub name: String,
@@ -39,24 +24,20 @@ pub struct Tensor<'a> {
     rotary_rows: Option<usize>,
 }
 
-pub fn list<'a>(file: &'a Path, config: &Config) -> Result<Vec<Tensor<'a>>, ModelError> {
+pub(super) fn list<'a>(file: &'a Path, architecture: &dyn Architecture) -> Result<Vec<Tensor<'a>>, ModelError> {
     let (header, data_start) = read_header(file).map_err(|error| ModelError::corrupt(file, error))?;
     let mut tensors = Vec::new();
     for original in header.offset_keys() {
-        let Some(info) = header.info(&original).filter(|_| !original.ends_with("inv_freq")) else {
+        let Some(info) = header.info(&original).filter(|_| !architecture.is_unused(&original)) else {
             continue;
         };
         let unusable = || cannot_import(format!("its tensor {original} is of an unknown kind"));
-        let name = gguf_name(&original).ok_or_else(unusable)?;
+        let name = architecture.tensor_name(&original).ok_or_else(unusable)?;
         let is_float = matches!(info.dtype, Dtype::F32 | Dtype::F16 | Dtype::BF16);
         if !is_float || !matches!(info.shape.len(), 1 | 2) || info.shape.contains(&0) {
             return Err(unusable());
         }
-        let heads = match name.split('.').nth(2) {
-            Some("attn_q") => Some(config.num_attention_heads as usize),
-            Some("attn_k") => Some(config.key_heads() as usize),
-            _ => None,
-        };
+        let heads = architecture.rotary_heads(&name);
         if heads.is_some_and(|heads| info.shape.len() != 2 || info.shape[0] % (2 * heads) != 0) {
             return Err(unusable());
         }
@@ -84,15 +65,6 @@ fn read_header(path: &Path) -> io::Result<(Metadata, u64)> {
     Ok((header, 8 + length))
 }
 
-fn gguf_name(original: &str) -> Option<String> {
-    let stem = original.strip_suffix(".weight")?;
-    let (prefix, part) = match stem.strip_prefix("model.layers.") {
-        Some(rest) => rest.split_once('.').map(|(layer, part)| (format!("blk.{layer}."), part))?,
-        None => (String::new(), stem),
-    };
-    NAMES.iter().find(|(from, _)| *from == part).map(|(_, to)| format!("{prefix}{to}.weight"))
-}
-
 impl Tensor<'_> {
     pub fn values(&self) -> usize {
         self.shape.iter().product()
@@ -104,6 +76,11 @@ impl Tensor<'_> {
 
     pub fn is_vocabulary(&self) -> bool {
         !self.name.starts_with("blk.")
+    }
+
+    /// ggml adds these to other tensors without decoding them.
+    pub fn is_added_as_it_is(&self) -> bool {
+        ["position_embd.weight", "token_types.weight"].contains(&self.name.as_str())
     }
 
     /// The values in blocks of whole rows.

@@ -12,7 +12,7 @@ const LARGEST_VOCABULARY: u32 = 1 << 20;
 const LLAMA_3_SPLIT: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 
 #[derive(Clone, Copy)]
-enum TokenType {
+pub enum TokenType {
     Normal = 1,
     Control = 3,
     UserDefined = 4,

@@ -9,6 +9,8 @@ pub struct Entry {
     pub download_bytes: u64,
     pub installed_bytes: Option<u64>,
     pub licence: String,
+    #[serde(default)]
+    pub embeds: bool,
 }
 
 #[derive(Deserialize)]

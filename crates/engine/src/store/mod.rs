@@ -7,7 +7,7 @@ mod source;
 
 pub use hub::HubSettings;
 
-use kinglet_model::{Cancel, Listing, LoadOptions, Loading, ModelError, ModelStore, PullProgress, PullStage};
+use kinglet_model::{Cancel, Embedder, Listing, LoadOptions, Loading, ModelError, ModelStore, PullProgress, PullStage};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -130,7 +130,26 @@ impl LocalStore {
             memory_bytes,
             installed: self.installed(source).is_some(),
             fits: memory_bytes <= (self.launcher.free_memory)(),
+            embeds: match source {
+                Source::Hub { entry: Some(entry), .. } => entry.embeds,
+                _ => self.slot(source).manifest().is_some_and(|manifest| manifest.embeds),
+            },
         }
+    }
+
+    fn load(&self, name: &str, options: &LoadOptions) -> Result<Load, ModelError> {
+        // Spinning threads that share a core slow each other; `num_cpus::get` knows of quotas.
+        let cores = num_cpus::get_physical().min(num_cpus::get());
+        Ok(Load {
+            name: Source::parse(name)?.name(),
+            path: self.path(name)?,
+            window: options.window,
+            threads: options.threads.unwrap_or(cores),
+            free_memory: (self.launcher.free_memory)(),
+            unload_after: options.unload_after,
+            prompt_cache: options.prompt_cache.clone(),
+            embeds: false,
+        })
     }
 
     /// A slot by the name it was installed under, which outlives the folder it was imported from.
@@ -202,7 +221,7 @@ impl ModelStore for LocalStore {
     fn list(&self) -> Vec<Listing> {
         let catalogue = catalogue::entries().iter().map(Source::catalogued);
         let mut listings: Vec<_> = catalogue.filter_map(|s| self.known_listing(&s)).collect();
-        listings.sort_by_key(|listing| !listing.fits);
+        listings.sort_by_key(|listing| (listing.embeds, !listing.fits));
         for (name, _) in self.installed_slots() {
             if listings.iter().all(|listing| listing.name != name) {
                 let source = Source::parse(&name).unwrap_or_else(|_| Source::Folder(name.into()));
@@ -271,17 +290,10 @@ impl ModelStore for LocalStore {
     }
 
     fn start_loading(&self, name: &str, options: &LoadOptions) -> Result<Loading, ModelError> {
-        // Spinning threads that share a core slow each other; `num_cpus::get` knows of quotas.
-        let cores = num_cpus::get_physical().min(num_cpus::get());
-        let load = Load {
-            name: Source::parse(name)?.name(),
-            path: self.path(name)?,
-            window: options.window,
-            threads: options.threads.unwrap_or(cores),
-            free_memory: (self.launcher.free_memory)(),
-            unload_after: options.unload_after,
-            prompt_cache: options.prompt_cache.clone(),
-        };
-        Engine::start(self.launcher.clone(), load)
+        Engine::start(self.launcher.clone(), self.load(name, options)?)
+    }
+
+    fn embedder(&self, name: &str, options: &LoadOptions) -> Result<Box<dyn Embedder>, ModelError> {
+        Ok(Box::new(Engine::idle(self.launcher.clone(), Load { embeds: true, ..self.load(name, options)? })))
     }
 }

@@ -5,6 +5,7 @@
 use kinglet_model::ModelError;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 const FORMAT_VERSION: u32 = 1;
@@ -15,6 +16,8 @@ pub struct Manifest {
     version: u32,
     pub name: String,
     pub download_bytes: u64,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub embeds: bool,
 }
 
 pub struct Slot(pub PathBuf);
@@ -53,8 +56,8 @@ impl Slot {
     }
 
     pub fn install(&self, gguf: &Path, name: String, download_bytes: u64) -> Result<(), ModelError> {
-        let manifest = Manifest { version: FORMAT_VERSION, name, download_bytes };
         let install = || {
+            let manifest = Manifest { version: FORMAT_VERSION, name, download_bytes, embeds: pools(gguf)? };
             fs::write(self.0.join("model.json"), serde_json::to_vec_pretty(&manifest)?)?;
             fs::rename(gguf, self.model())?;
             fs::remove_dir_all(self.partial())
@@ -66,4 +69,11 @@ impl Slot {
         let files = [self.0.clone(), self.partial()].into_iter().flat_map(fs::read_dir).flatten();
         files.flatten().flat_map(|file| file.metadata()).filter(|m| m.is_file()).map(|m| m.len()).sum()
     }
+}
+
+/// Only an embedding model's head says how to pool. That stands before the vocabulary.
+fn pools(gguf: &Path) -> io::Result<bool> {
+    let mut head = Vec::new();
+    File::open(gguf)?.take(1 << 14).read_to_end(&mut head)?;
+    Ok(String::from_utf8_lossy(&head).contains(".pooling_type"))
 }

@@ -65,6 +65,7 @@ impl Weights {
             can_branch,
             can_prefill: true,
             calls_tools: false,
+            sees: false,
             is_relayed: false,
             runner: format!("llama.cpp on {} threads, {}", load.threads, features()),
             file_bytes: Some(self.file_bytes),
@@ -72,6 +73,23 @@ impl Weights {
             trained_window: Some(self.model.n_ctx_train() as usize),
         };
         Ok((context, info))
+    }
+
+    /// Whether it makes one vector of a whole text.
+    pub fn pools(&self) -> bool {
+        let architecture = self.model.meta_val_str("general.architecture").unwrap_or_default();
+        self.model.meta_val_str(&format!("{architecture}.pooling_type")).is_ok_and(|kind| kind != "0")
+    }
+
+    pub fn embedding_context(&self, load: &Load, window: u32) -> Result<LlamaContext<'_>, ModelError> {
+        let params = LlamaContextParams::default()
+            .with_embeddings(true)
+            .with_n_ctx(NonZeroU32::new(window))
+            .with_n_batch(window)
+            .with_n_ubatch(window)
+            .with_n_threads(load.threads as i32)
+            .with_n_threads_batch(load.threads as i32);
+        self.model.new_context(&self.backend, params).map_err(ModelError::crashed)
     }
 
     fn cache_shape(&self) -> CacheShape {

@@ -3,6 +3,7 @@
 mod branch;
 mod cache;
 mod draft;
+mod embed;
 mod fixed;
 mod generate;
 mod llama;
@@ -62,6 +63,12 @@ fn respond(response: &Response) {
 
 fn answer_requests(load: &Load, requests: &Receiver<(Request, Cancel)>) -> Result<(), ModelError> {
     let weights = llama::Weights::load(load)?;
+    match (load.embeds, weights.pools()) {
+        (true, true) => return embed::serve(&weights, load, requests),
+        (false, false) => {}
+        (true, false) => return Err(embed::wrong_kind(load, "is no embedding model")),
+        (false, true) => return Err(embed::wrong_kind(load, "is an embedding model, which cannot chat")),
+    }
     let (context, info) = weights.context(load)?;
     let prompter = Prompter::new(&weights.model)?;
     let mut cache = Cache::new(context, &info);
@@ -72,7 +79,7 @@ fn answer_requests(load: &Load, requests: &Receiver<(Request, Cancel)>) -> Resul
         let messages = match &request {
             Request::Chat(chat) | Request::Sample(Sampling { request: chat, .. }) => &chat.messages[..],
             Request::Score(passage) | Request::Branch(passage, _) => &passage.messages,
-            Request::Count(_) | Request::Cancel => &[],
+            Request::Count(_) | Request::Embed(_) | Request::Cancel => &[],
         };
         // What goes wrong here goes wrong again in the request, which reports it.
         let _ = shelf.bring(&mut cache, &prompter, messages, &cancel);
@@ -89,6 +96,7 @@ fn answer_requests(load: &Load, requests: &Receiver<(Request, Cancel)>) -> Resul
             Request::Branch(passage, forks) => {
                 branch::branch(&mut cache, &prompter, &passage, &forks, &cancel).map(Response::Branched)
             }
+            Request::Embed(_) => Err(embed::wrong_kind(load, "is no embedding model")),
             Request::Cancel => continue,
         };
         respond(&response.unwrap_or_else(Response::Failed));

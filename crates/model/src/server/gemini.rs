@@ -38,7 +38,7 @@ fn response(result: &Message, asking: &[Value]) -> Value {
     json!({"functionResponse": response})
 }
 
-fn encoded(text: &str) -> String {
+pub fn encoded(text: &str) -> String {
     byte_serialize(text.as_bytes()).collect()
 }
 
@@ -56,7 +56,7 @@ fn chat_models(http: &Http, cancel: &Cancel) -> Result<Vec<Value>, ModelError> {
     Ok(models)
 }
 
-fn id(name: &str) -> &str {
+pub fn id(name: &str) -> &str {
     name.trim_start_matches("models/")
 }
 
@@ -82,6 +82,7 @@ impl Gemini {
             name: name.to_owned(),
             window: trained_window.into_iter().chain(window).min().unwrap_or(DEFAULT_WINDOW),
             calls_tools: name.starts_with("gemini"),
+            sees: true,
             runner: "Gemini".to_owned(),
             trained_window,
             ..ModelInfo::default()
@@ -107,13 +108,29 @@ impl Gemini {
             body["systemInstruction"] =
                 json!({"parts": Vec::from_iter(system.iter().map(|it| json!({"text": it.content})))});
         }
+        let mut tools = Vec::new();
         if !request.tools.is_empty() {
             let declarations = request.tools.iter().map(
                 |tool| json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters}),
             );
-            body["tools"] = json!([{"functionDeclarations": Vec::from_iter(declarations)}]);
+            tools.push(json!({"functionDeclarations": Vec::from_iter(declarations)}));
+        }
+        // Older models reject a search beside functions.
+        if request.is_grounded && request.schema.is_none() && (tools.is_empty() || self.is_recent()) {
+            if !tools.is_empty() {
+                body["toolConfig"] = json!({"includeServerSideToolInvocations": true});
+            }
+            tools.push(json!({"googleSearch": {}}));
+        }
+        if !tools.is_empty() {
+            body["tools"] = tools.into();
         }
         body
+    }
+
+    /// An alias such as `gemini-flash-latest` has no number, and is recent.
+    fn is_recent(&self) -> bool {
+        gemini_version(&self.info.name).is_none_or(|version| version >= (3, 0))
     }
 
     /// A signature is good only for the model that made it.
@@ -125,12 +142,13 @@ impl Gemini {
             let arguments = call.arguments.parse().unwrap_or_else(|_| json!({}));
             json!({"functionCall": {"name": call.name, "args": arguments}, "thoughtSignature": UNSIGNED})
         });
-        (!message.content.is_empty()).then(|| json!({"text": message.content})).into_iter().chain(calls).collect()
+        let images =
+            message.images.iter().map(|it| json!({"inlineData": {"mimeType": it.media_type, "data": it.base64}}));
+        images.chain((!message.content.is_empty()).then(|| json!({"text": message.content}))).chain(calls).collect()
     }
 
     fn generation(&self, request: &ChatRequest) -> Value {
-        // An alias such as `gemini-flash-latest` has no number, and is recent.
-        let is_recent = gemini_version(&self.info.name).is_none_or(|version| version >= (3, 0));
+        let is_recent = self.is_recent();
         let budget = match request.thinking {
             Thinking::Budget(tokens) => Some(tokens),
             Thinking::Off => Some(if self.info.name.contains("-pro") { LEAST_PRO_BUDGET } else { 0 }),
@@ -177,6 +195,12 @@ impl Gemini {
                 arguments: call["args"].to_string(),
             }));
             parts.extend((part["thought"] != true || part["thoughtSignature"].is_string()).then(|| part.clone()));
+        }
+        let sources = candidate["groundingMetadata"]["groundingChunks"].items().iter().map(|chunk| &chunk["web"]);
+        let sources =
+            String::from_iter(sources.map(|web| format!("\n- {}: {}", web["title"].text(), web["uri"].text())));
+        if !sources.is_empty() && candidate["finishReason"].is_string() {
+            gathering.text(&format!("\n\nSources:{sources}"));
         }
         if let Some(reported) = event.get("usageMetadata") {
             let (count, usage) = (|name: &str| reported[name].count().unwrap_or(0), &mut gathering.reply.usage);

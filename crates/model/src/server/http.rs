@@ -30,6 +30,11 @@ impl Runtime {
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().map(Self)
     }
 
+    /// Unlike dropping it, does not wait for a name that is still being looked up.
+    pub fn abandon(self) {
+        self.0.shutdown_background();
+    }
+
     pub fn wait<T>(&self, cancel: &Cancel, work: impl Future<Output = T>) -> Result<T, ModelError> {
         self.0.block_on(cancel.run_until_cancelled(work)).ok_or(ModelError::Cancelled)
     }
@@ -160,7 +165,7 @@ fn fault(access: &Access, fault: Fault) -> ModelError {
     ModelError::Server { host: Host::Server(access.address.clone()).to_string(), fault }
 }
 
-fn root_cause(error: &dyn std::error::Error) -> String {
+pub fn root_cause(error: &dyn std::error::Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
 }
 

@@ -34,6 +34,7 @@ pub fn offer(model: &Value) -> Offer {
         file_bytes: model["size_bytes"].as_u64(),
         is_loaded: !model["loaded_instances"].items().is_empty(),
         is_relayed: false,
+        sees: Some(model["capabilities"]["vision"] == true || model["type"] == "vlm"),
     }
 }
 
@@ -57,6 +58,7 @@ impl Instance {
             model["key"] == info.name || model["loaded_instances"].items().iter().any(|it| it["id"] == info.name)
         };
         let model = models.iter().find(is_it).ok_or_else(|| http.fault(Fault::NotFound(info.name.clone())))?;
+        info.sees = offer(model).sees == Some(true);
         info.file_bytes = model["size_bytes"].as_u64();
         info.quantisation = model["quantization"]["name"].as_str().map(str::to_owned);
         info.trained_window = model["max_context_length"].count();

@@ -1,5 +1,6 @@
 //! Clients for models that run behind an HTTP server.
 
+mod embedding;
 mod failure;
 mod gemini;
 mod http;
@@ -9,7 +10,8 @@ mod openai;
 mod quirks;
 mod stream;
 
-pub use http::{Runtime, client_builder};
+pub use embedding::embedder;
+pub use http::{Runtime, client_builder, root_cause};
 
 use serde_json::Value;
 use std::time::Duration;
@@ -36,6 +38,8 @@ pub struct Offer {
     pub is_loaded: bool,
     /// Whether the server passes prompts on to a hosted service.
     pub is_relayed: bool,
+    /// Whether it takes images, if the list says.
+    pub sees: Option<bool>,
 }
 
 impl Offer {
@@ -52,6 +56,16 @@ pub fn list(access: &Access, cancel: &Cancel) -> Result<Vec<Offer>, ModelError> 
         Api::OpenAi => openai::list(&http, cancel),
         Api::Gemini => gemini::list(&http, cancel),
     }
+}
+
+/// The names of the models that take images, or of all if the server does not say. Nothing is loaded.
+pub fn list_seeing(access: &Access, cancel: &Cancel) -> Result<Vec<String>, ModelError> {
+    let (http, offers) = (Http::new(access)?, list(access, cancel)?);
+    let sees = |offer: &Offer| match access.address.api {
+        Api::Ollama => ollama::sees(&http, &offer.name, cancel),
+        _ => offer.sees.unwrap_or(true),
+    };
+    Ok(offers.into_iter().filter(sees).map(|offer| offer.name).collect())
 }
 
 /// `window` is the most tokens wanted; the model's info has what the server really allows.

@@ -17,8 +17,14 @@ pub fn list(http: &Http, cancel: &Cancel) -> Result<Vec<Offer>, ModelError> {
         file_bytes: model["size"].as_u64(),
         is_loaded: find(&running, model["name"].text()).is_object(),
         is_relayed: model["remote_host"].is_string(),
+        sees: None,
     });
     Ok(offers.filter(|offer| is_for_chat(&offer.name)).collect())
+}
+
+pub fn sees(http: &Http, name: &str, cancel: &Cancel) -> bool {
+    http.post("api/show", &json!({"model": name}), cancel)
+        .is_ok_and(|shown| shown["capabilities"].items().contains(&json!("vision")))
 }
 
 fn tags(http: &Http, cancel: &Cancel) -> Result<Value, ModelError> {
@@ -67,6 +73,7 @@ impl Ollama {
             can_branch: false,
             can_prefill: !is_relayed,
             calls_tools: can("tools"),
+            sees: can("vision"),
             is_relayed,
             runner: "Ollama".to_owned(),
             file_bytes: listed["size"].as_u64(),
@@ -94,6 +101,9 @@ impl Ollama {
             messages(&request.messages, |arguments| arguments.parse().unwrap_or_else(|_| json!({}))).into();
         for (index, message) in request.messages.iter().enumerate().filter(|(_, it)| it.role == Role::Tool) {
             body["messages"][index]["tool_name"] = json!(message.calls.first().map(|call| &call.name));
+        }
+        for (index, message) in request.messages.iter().enumerate().filter(|(_, it)| !it.images.is_empty()) {
+            body["messages"][index]["images"] = message.images.iter().map(|image| image.base64.as_str()).collect();
         }
         if self.can_think && request.thinking != Thinking::Unspecified {
             body["think"] = (request.thinking != Thinking::Off).into();

@@ -22,8 +22,13 @@ pub fn list(http: &Http, cancel: &Cancel) -> Result<Vec<Offer>, ModelError> {
     {
         return Ok(models.iter().map(lmstudio::offer).collect());
     }
-    let names = models.iter().filter_map(|model| model["id"].as_str()).filter(|name| is_for_chat(name));
-    Ok(names.map(|name| Offer { name: name.to_owned(), ..Offer::default() }).collect())
+    let offer =
+        |model: &Value| Some(Offer { name: model["id"].as_str()?.to_owned(), sees: sees(model), ..Offer::default() });
+    Ok(models.iter().filter_map(offer).filter(|offer| is_for_chat(&offer.name)).collect())
+}
+
+fn sees(model: &Value) -> Option<bool> {
+    Some(model["architecture"]["input_modalities"].as_array()?.contains(&json!("image")))
 }
 
 fn identify(http: &Http, model: &Value) -> Option<&'static str> {
@@ -60,6 +65,8 @@ impl OpenAi {
         let mut info = ModelInfo {
             name: name.to_owned(),
             calls_tools: true,
+            // Only llama-server has the second list.
+            sees: sees(model).unwrap_or(listing["models"][0]["capabilities"].items().contains(&json!("multimodal"))),
             file_bytes: model["meta"]["size"].as_u64(),
             trained_window: model["meta"]["n_ctx_train"].count(),
             ..ModelInfo::default()
@@ -87,6 +94,11 @@ impl OpenAi {
 
     fn body(&self, request: &ChatRequest) -> Value {
         let mut messages = messages(&request.messages, |arguments| arguments.into());
+        for (sent, message) in messages.iter_mut().zip(&request.messages).filter(|(_, it)| !it.images.is_empty()) {
+            let urls = message.images.iter().map(|image| format!("data:{};base64,{}", image.media_type, image.base64));
+            let images = urls.map(|url| json!({"type": "image_url", "image_url": {"url": url}}));
+            sent["content"] = images.chain([json!({"type": "text", "text": message.content})]).collect();
+        }
         let mut body = self.quirks.always.clone();
         if let Some(fields) = self.quirks.prefill.as_ref().filter(|_| !request.prefill.is_empty()) {
             messages.push(json!({"role": "assistant", "content": request.prefill}));

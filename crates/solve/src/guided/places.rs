@@ -25,13 +25,13 @@ pub struct Place {
     pub region: Region,
     /// Of the best place's score.
     pub(super) weight: f32,
-    pub(super) is_named: bool,
+    pub is_named: bool,
     pub(super) source: Rc<Source>,
     pub(super) span: Span,
 }
 
 impl Place {
-    pub(super) fn code(&self) -> &str {
+    pub fn code(&self) -> &str {
         &self.source.text[self.span.clone()]
     }
 

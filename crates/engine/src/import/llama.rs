@@ -1,18 +1,32 @@
-//! A Llama model's `config.json`, as GGUF metadata.
+//! Llama: its `config.json` as GGUF metadata, and its tensors' names.
 
 use kinglet_model::ModelError;
 use serde::Deserialize;
-use serde_json::Value as Json;
 
 use super::gguf::{Metadata, Value};
-use super::{Inputs, cannot_import, read_json};
+use super::{Architecture, Inputs, cannot_import, read_json, vocabulary};
+
+const NAMES: [(&str, &str); 12] = [
+    ("model.embed_tokens", "token_embd"),
+    ("model.norm", "output_norm"),
+    ("lm_head", "output"),
+    ("input_layernorm", "attn_norm"),
+    ("post_attention_layernorm", "ffn_norm"),
+    ("self_attn.q_proj", "attn_q"),
+    ("self_attn.k_proj", "attn_k"),
+    ("self_attn.v_proj", "attn_v"),
+    ("self_attn.o_proj", "attn_output"),
+    ("mlp.gate_proj", "ffn_gate"),
+    ("mlp.up_proj", "ffn_up"),
+    ("mlp.down_proj", "ffn_down"),
+];
 
 #[derive(Deserialize)]
 pub struct Config {
     hidden_size: u32,
     intermediate_size: u32,
     max_position_embeddings: u32,
-    pub num_attention_heads: u32,
+    num_attention_heads: u32,
     num_key_value_heads: Option<u32>,
     num_hidden_layers: u32,
     head_dim: Option<u32>,
@@ -20,7 +34,7 @@ pub struct Config {
     rope_theta: Option<f32>,
     rope_scaling: Option<Rope>,
     rope_parameters: Option<Rope>,
-    pub vocab_size: u32,
+    vocab_size: u32,
 }
 
 #[derive(Deserialize)]
@@ -32,10 +46,6 @@ struct Rope {
 
 impl Config {
     pub fn read(inputs: &Inputs) -> Result<Self, ModelError> {
-        let json: Json = read_json(inputs, "config.json")?;
-        if json["model_type"] != "llama" {
-            return Err(cannot_import(format!("its architecture is {}, not Llama", json["model_type"])));
-        }
         let config: Self = read_json(inputs, "config.json")?;
         let mut ropes = config.rope_scaling.iter().chain(&config.rope_parameters);
         if ropes.any(|rope| rope.rope_type.as_ref().is_some_and(|kind| kind != "default")) {
@@ -47,11 +57,11 @@ impl Config {
         Ok(config)
     }
 
-    pub fn key_heads(&self) -> u32 {
+    fn key_heads(&self) -> u32 {
         self.num_key_value_heads.unwrap_or(self.num_attention_heads)
     }
 
-    pub fn metadata(&self) -> Metadata {
+    fn hyperparameters(&self) -> Metadata {
         let head = self.head_dim.unwrap_or(self.hidden_size / self.num_attention_heads);
         let theta = self.rope_theta.or(self.rope_parameters.as_ref().and_then(|r| r.rope_theta));
         vec![
@@ -70,5 +80,32 @@ impl Config {
             ("llama.rope.dimension_count", Value::Count(head)),
             ("llama.rope.freq_base", Value::Number(theta.unwrap_or(10_000.0))),
         ]
+    }
+}
+
+impl Architecture for Config {
+    fn metadata(&self, inputs: &Inputs) -> Result<Metadata, ModelError> {
+        Ok(self.hyperparameters().into_iter().chain(vocabulary::metadata(inputs, self.vocab_size)?).collect())
+    }
+
+    fn is_unused(&self, original: &str) -> bool {
+        original.ends_with("inv_freq")
+    }
+
+    fn tensor_name(&self, original: &str) -> Option<String> {
+        let stem = original.strip_suffix(".weight")?;
+        let (prefix, part) = match stem.strip_prefix("model.layers.") {
+            Some(rest) => rest.split_once('.').map(|(layer, part)| (format!("blk.{layer}."), part))?,
+            None => (String::new(), stem),
+        };
+        NAMES.iter().find(|(from, _)| *from == part).map(|(_, to)| format!("{prefix}{to}.weight"))
+    }
+
+    fn rotary_heads(&self, name: &str) -> Option<usize> {
+        match name.split('.').nth(2)? {
+            "attn_q" => Some(self.num_attention_heads as usize),
+            "attn_k" => Some(self.key_heads() as usize),
+            _ => None,
+        }
     }
 }
