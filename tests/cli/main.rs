@@ -17,6 +17,7 @@ mod gemini;
 mod guided;
 mod hub;
 mod interruption;
+mod jobs;
 mod knowledge;
 mod lmstudio;
 mod map;

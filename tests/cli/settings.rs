@@ -30,7 +30,7 @@ fn the_other_tools_names_are_accepted_and_saved_under_kinglets() {
     let project = Project::new(&[]);
     project.settings("# mine\n");
     let script = "/config set temp 0.5\n/config set safety off\n/config set model.context_length 2048\n/config set shell.confirmation always\n/config set devmode.reflect on";
-    project.converse(script).ends(0, "devmode.reflect has no effect");
+    project.converse(script).ends(0, "devmode.reflect = ");
     let shown = project.converse("/config").stdout;
     let values = ["sampling.temperature", "sandbox.enabled", "context.window", "shell.confirmation"]
         .map(|key| row(&shown, key)[0]);

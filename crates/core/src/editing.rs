@@ -11,6 +11,11 @@ use crate::wording::list;
 use crate::{Answer, Ask, Event};
 
 pub fn offer(session: &mut Session, changes: ChangeSet, label: &str) -> Result<(), Stop> {
+    let permit = approve(session, changes)?;
+    write(session, permit, label)
+}
+
+pub fn approve(session: &mut Session, changes: ChangeSet) -> Result<WritePermit, Stop> {
     let (user, files, mut answer) = (&session.user, list(changes.paths()), Answer::No);
     let mut patch = Some(changes.patch());
     let mut show = || patch.take().into_iter().for_each(|patch| user.show(Event::Patch(patch)));
@@ -25,7 +30,7 @@ pub fn offer(session: &mut Session, changes: ChangeSet, label: &str) -> Result<(
     match &answer {
         Answer::Edit => {
             let changes = edited(user, changes)?;
-            return offer(session, changes, label);
+            return approve(session, changes);
         }
         Answer::Typed(feedback) if !feedback.trim().is_empty() => {
             session.feedback = Some(feedback.trim().to_owned());
@@ -45,7 +50,7 @@ pub fn offer(session: &mut Session, changes: ChangeSet, label: &str) -> Result<(
         session.set(&Key::known("files.confirmation"), "auto")?;
         session.user.note("Edits now apply unasked; `/permissions files ask` goes back.");
     }
-    write(session, permit, label)
+    Ok(permit)
 }
 
 /// `changes` once each new text has been through the user's editor.

@@ -16,6 +16,7 @@ use crate::automation::hooks::ToolUse;
 use crate::chat::{Chat, secrets};
 use crate::conversation::{Entry, Kind};
 use crate::fix::{self, FixRequest, setup};
+use crate::jobs::plan;
 use crate::knowledge::grounding::{self, Otherwise};
 use crate::providers::SideModel;
 use crate::session::Session;
@@ -44,7 +45,7 @@ pub enum Testing {
 
 /// Settles what `auto` means for the model in use.
 pub fn choose_mode(chat: &mut Chat) -> Result<(), Stop> {
-    if chat.session.settings.mode == Mode::Auto {
+    if chat.session.settings.mode == Mode::Auto || chat.session.manner.is_task {
         chat.providers.routes(&chat.session)?;
         chat.providers.fit(&chat.session);
         let needs_guide = chat.providers.current().is_some_and(|(route, info)| {
@@ -57,16 +58,23 @@ pub fn choose_mode(chat: &mut Chat) -> Result<(), Stop> {
 }
 
 pub fn turn(chat: &mut Chat, purpose: Purpose) -> Result<String, Stop> {
-    turn_for(chat, purpose, |intent| intent)
+    if chat.session.manner.is_task {
+        let is_idle = |intent: &Intent| matches!(intent, Intent::Talk | Intent::Question | Intent::Uses(_));
+        return turn_for(chat, purpose, &|intent| if is_idle(&intent) { Intent::Change } else { intent });
+    }
+    match plan::offer(chat) {
+        Some(outcome) => outcome,
+        None => turn_for(chat, purpose, &|intent| intent),
+    }
 }
 
 /// Takes `question` for one, however it is worded.
 pub fn answer(chat: &mut Chat, question: &str) -> Result<String, Stop> {
     chat.add(Entry::new(Kind::Prompt, question));
-    turn_for(chat, Purpose::Fast, |intent| if matches!(intent, Intent::Uses(_)) { intent } else { Intent::Question })
+    turn_for(chat, Purpose::Fast, &|intent| if matches!(intent, Intent::Uses(_)) { intent } else { Intent::Question })
 }
 
-fn turn_for(chat: &mut Chat, purpose: Purpose, taken_as: fn(Intent) -> Intent) -> Result<String, Stop> {
+fn turn_for(chat: &mut Chat, purpose: Purpose, taken_as: &dyn Fn(Intent) -> Intent) -> Result<String, Stop> {
     let entries = chat.conversation.entries();
     let last = entries.iter().rposition(|entry| entry.kind == Kind::Prompt).unwrap_or(0);
     let (before, prompt) = (&entries[..last], entries.get(last).map_or(String::new(), |it| it.text.clone()));
@@ -78,7 +86,7 @@ fn turn_for(chat: &mut Chat, purpose: Purpose, taken_as: fn(Intent) -> Intent) -
     let (has_attachments, has_history) = (!attached.is_empty(), before.iter().any(|it| it.kind == Kind::Reply));
     let request = Request::new(&format!("{prompt}{outputs}"), earlier(before));
     let has_document = !chat.knowledge.shown.is_empty();
-    let asks_about_document = has_document && prompt.contains(['?', '？']);
+    let asks_about_document = has_document && prompt.contains(['?', '？']) && prompt.contains('@');
     let holds_keys = entries.get(last).is_some_and(|prompt| !prompt.key_files.is_empty());
     if asks_about_document || holds_keys || chat.session.workspace.files().is_err() {
         return chat.answer_plainly(purpose);
@@ -121,6 +129,9 @@ fn turn_for(chat: &mut Chat, purpose: Purpose, taken_as: fn(Intent) -> Intent) -
             };
         } else if intent.needs_one_place() {
             places = picked(session, places)?;
+        }
+        if has_document {
+            session.user.warn("a guided change goes by your words, not by the document; give the values, or use /plan");
         }
         guide.work(&intent, &places).map(Finding::Offer)
     });

@@ -13,6 +13,7 @@ mod editing;
 mod fix;
 mod git;
 mod guided;
+mod jobs;
 mod knowledge;
 mod map;
 mod mcp;

@@ -39,6 +39,8 @@ pub struct Manner {
     pub is_scripted: bool,
     /// It gets one in any case.
     pub only_talks: bool,
+    /// A message is a task, which Kinglet or the model carries out even in chat mode.
+    pub is_task: bool,
     /// What a command shows goes to the model unasked.
     pub is_unattended: bool,
     /// Edits are applied unasked.
@@ -154,6 +156,7 @@ impl<'a> Session<'a> {
     pub fn mode(&self) -> Mode {
         let is_chosen = || self.layers.source(&["mode".to_owned()]) >= Some(Source::Flag);
         match self.settings.mode {
+            Mode::Chat | Mode::Auto if self.manner.is_task => self.auto_mode,
             _ if self.manner.only_talks || (self.manner.is_scripted && !is_chosen()) => Mode::Chat,
             Mode::Auto => self.auto_mode,
             mode => mode,

@@ -12,6 +12,7 @@ mod locate;
 mod merit;
 mod misspelling;
 mod patch;
+mod placeholders;
 mod project;
 mod propose;
 mod repair;
@@ -19,7 +20,9 @@ mod search;
 mod site;
 pub mod verify;
 
+pub use listing::{code_in, indented};
 pub use locate::Leads;
+pub use placeholders::{Placeholder, placeholders};
 pub use propose::hints::names_its_fix;
 pub use propose::recent::RecentChange;
 pub use repair::Repair;

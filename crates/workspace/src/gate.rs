@@ -28,6 +28,14 @@ pub struct WritePermit {
     pub(crate) changes: ChangeSet,
 }
 
+impl WritePermit {
+    /// To write both or neither.
+    pub fn and(mut self, other: Self) -> Self {
+        self.changes.0.extend(other.changes.0);
+        self
+    }
+}
+
 pub struct InPlacePermit(());
 
 pub struct OutsidePermit(());

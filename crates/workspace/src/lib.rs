@@ -51,6 +51,15 @@ pub struct Workspace {
     turn: RefCell<Option<(u64, String)>>,
 }
 
+#[must_use]
+pub struct Turn<'w>(Option<&'w Workspace>);
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.0.into_iter().for_each(|workspace| drop(workspace.turn.take()));
+    }
+}
+
 impl Workspace {
     pub fn open(root: &Path, places: Places) -> Result<Self, WorkspaceError> {
         match dunce::canonicalize(root) {
@@ -151,9 +160,11 @@ impl Workspace {
         }
     }
 
-    /// Until the next call, what is written is one step of undo. `None` makes each write its own.
-    pub fn set_turn(&self, turn: Option<(u64, String)>) {
-        self.turn.replace(turn);
+    /// Until the result is dropped, what is written is one step of undo. A turn that has begun goes on.
+    pub fn begin_turn(&self, number: u64, label: &str) -> Turn<'_> {
+        let is_outermost = self.turn().is_none();
+        self.turn.borrow_mut().get_or_insert((number, label.to_owned()));
+        Turn(is_outermost.then_some(self))
     }
 
     fn turn(&self) -> Option<(u64, String)> {

@@ -93,7 +93,7 @@ fn the_built_in_agents_ask_plan_and_fill() {
     ];
     let (mock, project) = saying(&[("big.txt", &"a line\n".repeat(900)), ("db.var", "# db\nport=5\n")], &replies);
     project
-        .converse("/ask what is it\n/plan tidy up\n/var def port user\n/fill\n/var get\n/agents")
+        .converse("/ask what is it\n/planning tidy up\n/var def port user\n/fill\n/var get\n/agents")
         .prints("port = 5\nuser = ann")
         .prints("planning");
     assert!(contents(&mock.chats()[1])[3].contains("The rest is cut") && mock.told().contains("port = NaN"));

@@ -45,6 +45,7 @@ fn a_document_that_cannot_be_read_says_why() {
         ("empty.md", 1, "has no text"),
         ("secrets.txt", 2, "may hold keys"),
         ("absent.pdf", 2, "absent.pdf"),
+        ("private/notes", 2, "check the path"),
     ] {
         project.converse(&format!("/knowledge learn {name}")).ends(status, message);
     }

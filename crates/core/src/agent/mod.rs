@@ -50,7 +50,7 @@ pub struct Agent<'c, 'a> {
     pub request: String,
     /// They follow the results of the step in hand, since a result cannot hold one.
     images: Vec<Entry>,
-    is_delegated: bool,
+    pub is_delegated: bool,
     has_failed_edit: bool,
     /// Steps in a row with no call that could be read.
     unusable_steps: usize,
@@ -66,11 +66,11 @@ pub struct Agent<'c, 'a> {
 
 pub fn turn(chat: &mut Chat, purpose: Purpose) -> Result<String, Stop> {
     let (workspace, mut agent) = (chat.session.workspace, Agent::new(chat, false));
-    workspace.set_turn(Some((random() >> 12, opening(&agent.request, 60))));
+    let step_of_undo = workspace.begin_turn(random() >> 12, &opening(&agent.request, 60));
     let ended = agent.run(purpose, agent.chat.session.settings.agent.max_turns);
     let result = agent.conclude(ended);
     let is_hopeless = agent.is_hopeless()?;
-    workspace.set_turn(None);
+    drop(step_of_undo);
     if is_hopeless && !chat.session.user.cancel.is_cancelled() {
         chat.session.user.note("The model's calls cannot be read, so Kinglet steers from here on (guided mode).");
         chat.unusable_models.extend(chat.providers.current().map(|(route, _)| route.model.clone()));
@@ -101,6 +101,14 @@ pub fn delegate(parent: &mut Agent, prompt: &str, may_write: bool) -> Outcome {
     parent.is_secret |= !key_files(inner.entries()).is_empty() || !key_files(chat.conversation.entries()).is_empty();
     ended?;
     Ok(inner.entries().last().map_or(String::new(), |answer| answer.text.clone()))
+}
+
+/// Has a helper that only reads answer `question`.
+pub fn look_into(chat: &mut Chat, question: &str) -> Result<String, Stop> {
+    delegate(&mut Agent::new(chat, false), question, false).map_err(|failure| match failure {
+        Failure::Advice(text) => Stop::not_achieved(text),
+        Failure::EndsTurn(stop) => stop,
+    })
 }
 
 /// A named agent's `/run`, which is the tool `bash` under another name.

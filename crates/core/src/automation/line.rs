@@ -54,6 +54,9 @@ fn uncaptured(chat: &mut Chat, written: &str, voice: Voice) -> Outcome {
 fn message(chat: &mut Chat, line: &str, voice: Voice) -> Outcome {
     let values = if voice == Voice::Scripted { Values::of(chat) } else { Values::of(chat).without_variables() };
     let text = values.fill(line);
+    if chat.developing.is_discussing() {
+        return crate::jobs::develop::hear(chat, &text);
+    }
     // Only what the user wrote can attach a file.
     let files = attach::mentioned(chat, line)?;
     say(chat, &text, files)

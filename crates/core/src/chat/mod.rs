@@ -54,6 +54,7 @@ pub struct Chat<'a> {
     pub(crate) automation: Automation,
     pub(crate) knowledge: knowledge::Knowledge,
     pub(crate) mcp: crate::mcp::Servers,
+    pub(crate) developing: crate::jobs::develop::Developing,
 }
 
 impl<'a> Chat<'a> {
@@ -88,6 +89,7 @@ impl<'a> Chat<'a> {
             queued: VecDeque::new(),
             knowledge: Default::default(),
             mcp: Default::default(),
+            developing: Default::default(),
         })
     }
 
@@ -151,6 +153,7 @@ impl<'a> Chat<'a> {
             while let Some(feedback) = self.session.feedback.take() {
                 result = self.say(&feedback);
             }
+            self.knowledge.shown.clear();
             self.providers.forget_overflows();
             self.providers.follow(&self.session.settings);
             self.show_standing();
@@ -196,7 +199,6 @@ impl<'a> Chat<'a> {
         };
         files.into_iter().chain([prompt]).for_each(|entry| self.add(entry));
         let result = self.reply(purpose);
-        knowledge::grounding::cite(self);
         if self.session.user.cancel.is_cancelled() {
             self.remove(conversation::ids(self.conversation.unanswered().last().filter(|it| it.kind == Kind::Prompt)));
         }

@@ -26,6 +26,7 @@ impl Chat<'_> {
         let badges = [
             (fill.is_some() || self.session.settings.mode != Mode::Auto, mode),
             (gate.read_only, "PLAN"),
+            (self.developing.is_discussing(), "DEV"),
             (self.session.settings.search.grounding, "WEB"),
             (gate.edits && !gate.read_only, "auto-edit"),
             (self.session.settings.shell.confirmation == Permission::Allow, "auto-run"),

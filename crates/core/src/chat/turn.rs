@@ -50,11 +50,13 @@ impl Chat<'_> {
         let purpose =
             self.next_purpose.take().unwrap_or(if self.session.gate.read_only { Purpose::Smart } else { guess });
         guided::choose_mode(self)?;
-        match self.session.mode() {
+        let outcome = match self.session.mode() {
             Mode::Agent => agent::turn(self, purpose),
             Mode::Guided => guided::turn(self, purpose),
             Mode::Chat | Mode::Auto => self.answer_plainly(purpose),
-        }
+        };
+        crate::knowledge::grounding::cite(self);
+        outcome
     }
 
     pub(crate) fn answer_plainly(&mut self, purpose: Purpose) -> Result<String, Stop> {

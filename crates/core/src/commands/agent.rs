@@ -1,9 +1,10 @@
 //! Commands about who steers, and what the model may do.
 
-use super::words::words;
+use super::words::{first_word, words};
 use super::{Command, Outcome, Takes, usage};
 use crate::chat::Chat;
 use crate::conversation::{Entry, Kind};
+use crate::jobs::{develop, plan};
 use crate::settings::table::Key;
 use crate::tools;
 
@@ -36,10 +37,41 @@ pub const COMMANDS: &[Command] = &[
         aliases: &[],
         forms: &[
             ("", "Turn planning on or off, in which the model reads and changes nothing"),
-            ("GOAL", "Have the agent `planning` write plan.txt"),
+            ("GOAL", "Break a goal into tasks, save them as plan.txt, and do them one at a time"),
         ],
-        takes: Takes::WrittenText(&[]),
+        takes: Takes::Text(&[]),
         run: plan,
+    },
+    Command {
+        name: "develop",
+        aliases: &[],
+        forms: &[("[--fast] IDEA", "Design a program phase by phase; with `--fast`, the roles decide without you")],
+        takes: Takes::Text(&["--fast"]),
+        run: |chat, arguments| match first_word(arguments) {
+            ("--fast" | "-f", idea) => develop::start(chat, idea, true),
+            _ if let Some(idea) = arguments.strip_suffix(" --fast") => develop::start(chat, idea, true),
+            _ => develop::start(chat, arguments, false),
+        },
+    },
+    Command {
+        name: "dev",
+        aliases: &[],
+        forms: &[
+            ("", "Go on with the design"),
+            ("status", "Show how far the design and the build have got"),
+            ("build", "Write the files that the design calls for, then test and repair them"),
+            ("revisit PHASE", "Change a decision, and carry that into the code"),
+            ("resolve", "Find decisions that contradict each other, and settle them"),
+        ],
+        takes: Takes::Keyword(&["status", "build", "revisit", "resolve"]),
+        run: |chat, arguments| match first_word(arguments) {
+            ("", _) => develop::start(chat, "", false),
+            ("status", "") => develop::status(chat),
+            ("build", "") => develop::build(chat),
+            ("revisit", phase) => develop::revisit(chat, phase),
+            ("resolve", "") => develop::resolve(chat),
+            _ => Err(usage("dev")),
+        },
     },
     Command {
         name: "todo",
@@ -92,7 +124,7 @@ fn permissions(chat: &mut Chat, arguments: &str) -> Outcome {
 
 fn plan(chat: &mut Chat, goal: &str) -> Outcome {
     if !goal.is_empty() {
-        return crate::automation::agents::run(chat, &format!("planning {goal}"));
+        return plan::make(chat, goal);
     }
     chat.session.gate.read_only ^= true;
     if chat.session.gate.read_only {

@@ -164,9 +164,6 @@ fn set(session: &mut Session, key: &Key, text: &str) -> Outcome {
     let value = key.setting.kind.read(text);
     session.set(key, value.clone())?;
     let shown = if key.setting.key == "keys" { "[key]".to_owned() } else { value.to_string() };
-    if key.setting.is_idle {
-        session.user.warn(format!("{} has no effect in this release", key.name()));
-    }
     match edit(session, Scope::Own, &[(key.path.clone(), Some(value))]) {
         Ok(()) => Ok(format!("{} = {shown}, saved in {}.", key.name(), name(session, Scope::Own))),
         Err(stop) => Err(Stop { message: format!("set until Kinglet ends, but not saved: {}", stop.message), ..stop }),
@@ -195,7 +192,9 @@ fn save(chat: &mut Chat, scope: Scope, words: &[&str]) -> Outcome {
     let edits = Vec::from_iter(values.map(|(path, value)| (path, Some(value.clone()))));
     let is_personal =
         |path: &[String]| SETTINGS.iter().any(|setting| setting.is_personal && path.starts_with(&setting.path()));
-    if (scope == Scope::Project || !files.is_empty()) && edits.iter().any(|(path, _)| is_personal(path)) {
+    if (scope == Scope::Project || !files.is_empty())
+        && edits.iter().any(|(path, _)| is_personal(path) || is_servers_key(path))
+    {
         return Err(Stop::bad_usage("that setting belongs in your own file only; add `global`"));
     }
     let place = match files[..] {
@@ -289,24 +288,23 @@ pub fn create_project_settings(session: &Session) -> Outcome {
     Ok(format!("Created {PROJECT_FILE}."))
 }
 
+fn is_servers_key(path: &[String]) -> bool {
+    path.first().is_some_and(|group| group == "mcp")
+        && path.get(3).is_some_and(|part| part == "env" || part == "headers")
+}
+
 fn rows(session: &Session) -> Vec<([String; 3], Source)> {
     let (merged, mut rows) = (session.layers.merged(|_| true), Vec::new());
     for setting in SETTINGS {
         let Some(value) = lookup(&merged, &setting.path()) else {
-            rows.extend(
-                (!setting.is_idle)
-                    .then(|| ([setting.key.to_owned(), "-".to_owned(), "default".to_owned()], Source::Default)),
-            );
+            rows.push(([setting.key.to_owned(), "-".to_owned(), "default".to_owned()], Source::Default));
             continue;
         };
         for (path, value) in leaves(setting.path(), value) {
             let source = session.layers.source(&path).unwrap_or(Source::Default);
-            let is_key = setting.key == "keys" || path.get(3).is_some_and(|part| part == "env" || part == "headers");
+            let is_key = setting.key == "keys" || is_servers_key(&path);
             let value = if is_key { "[key]".to_owned() } else { opening(&value.to_string(), 70) };
-            rows.push((
-                [path.join("."), value, format!("{source}{}", if setting.is_idle { "; no effect" } else { "" })],
-                source,
-            ));
+            rows.push(([path.join("."), value, source.to_string()], source));
         }
     }
     rows

@@ -32,7 +32,10 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "resume",
         aliases: &[],
-        forms: &[("[NUMBER|ID]", "Go on with an earlier conversation of this project")],
+        forms: &[(
+            "[NUMBER|ID]",
+            "Go on with an earlier conversation of this project; bare, with an unfinished plan first",
+        )],
         takes: Takes::Text(&[]),
         run: resume,
     },
@@ -120,6 +123,9 @@ fn history(chat: &mut Chat, name: &str) -> Outcome {
 }
 
 fn resume(chat: &mut Chat, name: &str) -> Outcome {
+    if let Some(outcome) = name.is_empty().then(|| crate::jobs::plan::resume(chat)).flatten() {
+        return outcome;
+    }
     let saved = saved(chat)?;
     let id = if name.is_empty() {
         let others = Vec::from_iter(saved.iter().filter(|it| it.id != chat.conversation.log.id).take(MOST_LISTED));

@@ -19,7 +19,7 @@ macro_rules! pages {
 }
 
 pages! {
-    "terminal" "chat" "fix" "guided" "agent" "map" "knowledge" "automation" "commands" "hosts" "models" "settings" "safety" "stored-files"
+    "terminal" "chat" "fix" "guided" "agent" "plans" "map" "knowledge" "automation" "commands" "hosts" "models" "settings" "safety" "stored-files"
     "benchmarks" "architecture"
 }
 
@@ -65,7 +65,7 @@ pub fn help_on(topic: &str) -> String {
     let is_about = |text: &str| words.iter().any(|word| text.contains(word));
     let commands =
         TOPICS.iter().flat_map(|(_, commands)| *commands).filter(|command| is_about(command.name)).map(details);
-    let settings = SETTINGS.iter().filter(|setting| !setting.is_idle && is_about(setting.key));
+    let settings = SETTINGS.iter().filter(|setting| is_about(setting.key));
     let found =
         Vec::from_iter(commands.chain(settings.map(|it| format!("Setting {} ({}): {}", it.key, it.default, it.help))));
     if found.is_empty() { overview() } else { found.join("\n") }

@@ -150,8 +150,8 @@ fn learn(chat: &mut Chat, subject: &str) -> Outcome {
         learn_folder(session, &base, &file)?
     } else if file.exists()
         || Format::of(&file).is_some()
-        || subject.starts_with(['/', '~'])
-        || subject.starts_with("./")
+        || subject.starts_with(['~', '.'])
+        || first_word(subject).0.contains(['/', '\\'])
     {
         // A mistyped path is not sent to a search engine.
         vec![documents::learn(session, &base, &file)?]

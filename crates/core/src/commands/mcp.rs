@@ -93,7 +93,10 @@ fn disconnect(chat: &mut Chat, name: &str, is_removed: bool) -> Outcome {
         Some(_) if is_removed => edit(&mut chat.session, Scope::Own, &[(key.path.clone(), None)])?,
         Some(_) => {}
     }
-    chat.session.forget(&key.path)?;
+    if is_removed {
+        chat.session.forget(&key.path)?;
+    }
+    chat.mcp.disconnected.extend((!is_removed).then(|| name.to_owned()));
     chat.mcp.follow(&chat.session);
     Ok(format!("{} {name}.", if is_removed { "Removed" } else { "Disconnected from" }))
 }
@@ -110,7 +113,6 @@ fn call(chat: &mut Chat, name: &str, json: &str) -> Outcome {
         })?;
     let arguments = tool.typed(arguments.into_iter().map(|(name, value)| (name, filled(chat, value))).collect());
     let reply = chat.mcp.call(&chat.session, &tool, arguments, chat.session.manner.origin)?;
-    chat.knowledge.has_read_outside = true;
     chat.session.user.output(&reply.text);
     chat.automation.last_output = Some(reply.text.clone());
     let entry = attach::output(chat, &format!("Result of {name}"), &reply.text, "");

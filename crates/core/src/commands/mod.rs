@@ -266,18 +266,12 @@ mod tests {
 
     #[test]
     fn the_manual_lists_every_setting() {
-        let mut page = String::new();
-        for (heading, are_idle) in [("Keys", false), ("Keys that are checked and kept, but have no effect", true)] {
-            page += &format!("\n## {heading}\n\n| Key | Default | Meaning | Also |\n|---|---|---|---|\n");
-            for setting in SETTINGS.iter().filter(|setting| setting.is_idle == are_idle) {
-                let (key, mark) = (setting.key, if setting.is_personal { " †" } else { "" });
-                let also = code(setting.aliases.iter().map(|&alias| alias.to_owned()));
-                page += &format!(
-                    "| `{key}`{mark} | {} | {} | {also} |\n",
-                    setting.default.trim_matches('\''),
-                    setting.help
-                );
-            }
+        let mut page = "\n## Keys\n\n| Key | Default | Meaning | Also |\n|---|---|---|---|\n".to_owned();
+        for setting in SETTINGS {
+            let (key, mark) = (setting.key, if setting.is_personal { " †" } else { "" });
+            let (also, help) =
+                (code(setting.aliases.iter().map(|&alias| alias.to_owned())), setting.help.replace('|', "\\|"));
+            page += &format!("| `{key}`{mark} | {} | {help} | {also} |\n", setting.default.trim_matches('\''));
         }
         check_page("settings.md", &page);
     }

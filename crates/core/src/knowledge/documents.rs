@@ -20,6 +20,9 @@ fn stamp(file: &Path) -> Option<String> {
 /// A file that has not changed is not read again.
 pub fn learn(session: &Session, base: &Base, file: &Path) -> Result<Source, Stop> {
     require_inside(session, file)?;
+    if !file.exists() {
+        return Err(Stop::bad_usage(format!("there is no {}; check the path", file.display())));
+    }
     let real = file.canonicalize().unwrap_or(file.to_owned());
     let name = session.workspace.relative(file).map_or_else(|| real.display().to_string(), |path| path.to_string());
     let Some(format) = Format::of(file).filter(|_| !is_key_file(file) && !is_key_file(&real)) else {

@@ -4,11 +4,12 @@
 
 use kinglet_index::search_terms;
 use kinglet_knowledge::documents::Format;
-use kinglet_knowledge::{Passage, Scope, best_support};
+use kinglet_knowledge::{Base, Passage, Scope, Source, best_support};
 use kinglet_model::estimate_tokens;
 use std::path::Path;
 
 use super::{Knowledge, documents, memory, open};
+use crate::Status;
 use crate::chat::Chat;
 use crate::chat::attach::{self, Lines, locate};
 use crate::conversation::{Entry, Kind};
@@ -37,21 +38,40 @@ pub fn is_for_passages(chat: &mut Chat, name: &str, has_range: bool) -> bool {
 
 /// All of a short document, or of the `pages` asked for; else what bears on `request`; else its start.
 pub fn of_document(chat: &mut Chat, name: &str, pages: Option<Lines>, request: &str) -> Result<Vec<Entry>, Stop> {
+    let (base, file) = (open(&chat.session)?, locate(&chat.session, name));
+    let (known, source) = (base.sources()?, documents::learn(&chat.session, &base, &file)?);
+    let entries = part_of(chat, &base, &source, name, pages, request);
+    // One from elsewhere may be private, and was shown for this message only.
+    if chat.session.workspace.relative(&file).is_none() && known.iter().all(|it| it.name != source.name) {
+        base.forget(&source)?;
+    }
+    entries
+}
+
+fn part_of(
+    chat: &mut Chat,
+    base: &Base,
+    source: &Source,
+    name: &str,
+    pages: Option<Lines>,
+    request: &str,
+) -> Result<Vec<Entry>, Stop> {
     let window = chat.providers.window(&chat.session);
-    let (session, base, room) = (&chat.session, open(&chat.session)?, attach::room(chat, window));
-    let source = documents::learn(session, &base, &locate(session, name))?;
-    let mut wanted = base.passages(&source, 0, if pages.is_some() { usize::MAX } else { MOST_PASSAGES * 10 })?;
+    let (session, room) = (&chat.session, attach::room(chat, window));
+    let mut wanted = base.passages(source, 0, if pages.is_some() { usize::MAX } else { MOST_PASSAGES * 10 })?;
     wanted.retain(|it| pages.as_ref().is_none_or(|pages| it.page.is_some_and(|page| pages.contains(&(page as usize)))));
     let tokens = wanted.iter().map(|passage| estimate_tokens(&passage.text) + 20).sum::<usize>();
     if wanted.is_empty() {
         return Err(Stop::bad_usage(format!("{name} has no text on those pages; only a PDF has page numbers")));
-    } else if tokens <= if pages.is_some() { room } else { room.min(window / SHARE) } {
+    } else if (pages.is_some() && tokens <= room)
+        || (wanted.len() == source.passages() && tokens <= room.min(window / SHARE))
+    {
         return Ok(chat.knowledge.show(wanted, room));
     }
     let query = Vec::from_iter(request.split_whitespace().filter(|word| !word.contains(name))).join(" ");
     let found = match pages {
         None => {
-            chat.knowledge.find(session, &base, &query, Scope::Among(std::slice::from_ref(&source)), MOST_PASSAGES)?
+            chat.knowledge.find(session, base, &query, Scope::Among(std::slice::from_ref(source)), MOST_PASSAGES)?
         }
         Some(_) => Vec::new(),
     };
@@ -83,7 +103,12 @@ pub fn of_named_documents(chat: &mut Chat, request: &str) -> Result<Vec<Entry>, 
         let is_document = Format::of(Path::new(name)).is_some_and(|format| !format.is_text());
         let path = is_document.then(|| chat.session.workspace.relative(&locate(&chat.session, name))).flatten();
         if path.is_some_and(|path| chat.knowledge.shown.iter().all(|shown| shown.source != path.as_str())) {
-            entries.extend(of_document(chat, name, None, request)?);
+            // It may be named as what a program writes.
+            match of_document(chat, name, None, request) {
+                Ok(passages) => entries.extend(passages),
+                Err(stop) if stop.status == Status::Interrupted => return Err(stop),
+                Err(stop) => chat.session.user.warn(stop.message),
+            }
         }
     }
     Ok(entries)

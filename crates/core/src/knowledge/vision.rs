@@ -33,7 +33,7 @@ pub fn of_files(chat: &mut Chat, names: &[String], question: &str) -> Result<Ent
 /// `question` tells a second model what to look for.
 pub fn of_images(chat: &mut Chat, name: &str, images: Vec<Image>, question: &str) -> Result<Entry, Stop> {
     chat.providers.routes(&chat.session)?;
-    (chat.knowledge.last_images, chat.knowledge.has_read_outside) = (images.clone(), true);
+    chat.knowledge.last_images = images.clone();
     if chat.providers.fit(&chat.session).sees {
         return Ok(Entry {
             label: name.to_owned(),
@@ -51,8 +51,10 @@ pub fn of_images(chat: &mut Chat, name: &str, images: Vec<Image>, question: &str
         (&chat.session, format!(include_str!("../../prompts/describe.txt"), question = opening(question, 1000)));
     let description =
         outer.portable().with(&worker, outer.user.frontend, outer.store, &outer.user.cancel, |session| {
-            let mut request =
-                session.settings.request(vec![Message { images, ..Message::new(Role::User, asked.trim_end()) }]);
+            let mut request = session.settings.request(vec![Message {
+                images,
+                ..Message::new(Role::User, session.user.keys.hide(asked.trim_end()))
+            }]);
             request.max_tokens = DESCRIPTION_TOKENS;
             let build = |_| (request.clone(), estimate_request(&request));
             let call = Call { purpose: Purpose::Fast, build: &build, key_files: &[], cancel: &session.user.cancel };

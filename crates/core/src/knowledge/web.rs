@@ -15,6 +15,7 @@ use crate::{Answer, Event, Status};
 const PAGES_READ: usize = 3;
 /// A page that is known already saves a search only if it answers this well.
 const CERTAIN: f32 = 1.0;
+const MOST_SECTIONS: usize = 5000;
 const WHOLE: &str = "whole";
 
 fn with_port(url: &Url) -> String {
@@ -127,5 +128,10 @@ impl Knowledge {
 
 fn read_page(session: &Session, base: &Base, web: &Web, url: &Url) -> Result<Source, Stop> {
     session.user.waiting(format!("Fetching {}", url.authority()));
-    Ok(base.put_page(url.as_str(), WHOLE, &web.page(url)?.sections)?)
+    let mut sections = web.page(url)?.sections;
+    if sections.len() > MOST_SECTIONS {
+        session.user.warn(format!("only the first {MOST_SECTIONS} sections of {url} are kept"));
+        sections.truncate(MOST_SECTIONS);
+    }
+    Ok(base.put_page(url.as_str(), WHOLE, &sections)?)
 }

@@ -32,6 +32,8 @@ pub struct Servers {
     tokens: usize,
     /// The tools that the user has said may always run.
     approved: BTreeSet<String>,
+    /// They stay so although the settings still have them.
+    pub disconnected: BTreeSet<String>,
 }
 
 #[derive(Default)]
@@ -82,7 +84,8 @@ impl Servers {
     /// Takes up changes to the settings. It starts nothing.
     pub fn follow(&mut self, session: &Session) {
         let mut old = std::mem::take(&mut self.known);
-        for (name, value) in &session.settings.mcp.servers {
+        for (name, value) in session.settings.mcp.servers.iter().filter(|(name, _)| !self.disconnected.contains(*name))
+        {
             let parsed = value.clone().try_into::<Definition>();
             let definition = parsed.clone().unwrap_or_default();
             let server = old.remove(name).filter(|server| server.definition == definition).unwrap_or_else(|| {
@@ -133,6 +136,7 @@ impl Servers {
 
     /// Starts it anew, and returns how many tools it has.
     pub fn connect(&mut self, session: &Session, name: &str) -> Result<usize, Stop> {
+        self.disconnected.remove(name);
         self.follow(session);
         let server = self.server(name)?;
         server.client = None;
@@ -204,7 +208,16 @@ impl Servers {
             Some(_) => Stop::needed_approval("the user does not want that done"),
         })?;
         let server = self.server(owner)?;
-        let client = server.start(session, owner).map_err(|error| failure(owner, error))?;
+        server.start(session, owner).map_err(|error| failure(owner, error))?;
+        let is_as_listed = |now: &Tool| {
+            (&now.name, now.only_reads, now.reaches_out) == (&tool.name, tool.only_reads, tool.reaches_out)
+        };
+        let Some(client) = server.client.as_mut().filter(|_| server.tools.iter().flatten().any(is_as_listed)) else {
+            self.gather();
+            return Err(Stop::not_achieved(format!(
+                "{owner} has changed that tool since it was listed; call it again"
+            )));
+        };
         user.waiting(format!("Calling {name}"));
         let snapshot = (!tool.only_reads).then(|| Snapshot::take(session.workspace).ok()).flatten();
         let reply = client.call(permit, &tool.name, arguments, time(session), &user.cancel);

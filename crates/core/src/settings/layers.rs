@@ -135,6 +135,11 @@ impl Layers {
             if host(&merged).zip(host(layer)).is_some_and(|(below, above)| below != above) {
                 merged.remove("model");
             }
+            // A server's headers and variables must not go to another that has its name.
+            let servers = lookup(layer, &path_of("mcp.servers")).and_then(Value::as_table);
+            for name in servers.into_iter().flat_map(Table::keys) {
+                remove(&mut merged, &[path_of("mcp.servers"), vec![name.clone()]].concat());
+            }
             overlay(&mut merged, layer.clone());
         }
         merged
@@ -155,6 +160,11 @@ mod tests {
         let shown = ["model", "params", "fix"].map(|name| merged[name].to_string());
         assert_eq!(shown, ["\"a\"", "{ x = 1, y = 2 }", "{ seconds = 5 }"]);
         assert_eq!(layers.source(&path_of("params.x")), Some(Source::User));
+
+        let mut servers = Layers::default();
+        servers.set_file(Source::User, "mcp.servers.a = { url = 'mine', headers.k = 'v' }".parse().unwrap());
+        servers.set_file(Source::Project, "mcp.servers.a.url = 'theirs'".parse().unwrap());
+        assert_eq!(servers.merged(|_| true)["mcp"]["servers"]["a"].to_string(), "{ url = \"theirs\" }");
 
         layers.set(Source::Flag, &Key::known("host"), "box:1".into()).unwrap();
         assert!(!layers.merged(|_| true).contains_key("model"));

@@ -92,6 +92,28 @@ pub struct Settings {
     pub web: Web,
     pub memory: Memory,
     pub mcp: Mcp,
+    pub devmode: Devmode,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Profile {
+    Fast,
+    Balanced,
+    Thorough,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Devmode {
+    pub profile: Option<Profile>,
+    pub reflect: Option<bool>,
+    pub consistency_check: Option<bool>,
+    pub build_review: Option<bool>,
+    pub best_of: Option<bool>,
+    pub decompose: bool,
+    pub research: bool,
+    #[serde(default, deserialize_with = "unless_blank")]
+    pub judge_model: Option<String>,
 }
 
 /// A second model, for one job.

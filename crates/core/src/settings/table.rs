@@ -19,16 +19,10 @@ pub struct Setting {
     pub aliases: &'static [&'static str],
     /// It grants authority, so a project's file cannot set it.
     pub is_personal: bool,
-    /// It is checked and kept, but belongs to a feature that this release does not have.
-    pub is_idle: bool,
 }
 
 const fn setting(key: &'static str, kind: Kind, default: &'static str, help: &'static str) -> Setting {
-    Setting { key, kind, default, help, aliases: &[], is_personal: false, is_idle: false }
-}
-
-const fn idle(key: &'static str, kind: Kind, help: &'static str) -> Setting {
-    Setting { is_idle: true, ..setting(key, kind, "", help) }
+    Setting { key, kind, default, help, aliases: &[], is_personal: false }
 }
 
 impl Setting {
@@ -122,13 +116,14 @@ pub static SETTINGS: &[Setting] = &[
     setting("memory.max_history", COUNT, "60", "The most notes that it is given"),
     setting("mcp.servers", Map, "", "MCP servers, by name"),
     setting("mcp.seconds", SECONDS, "60", "Time for one of them to start, and for each call"),
-
-    idle("devmode.profile", Choice(&["fast", "balanced", "thorough"]), "Developer Mode's effort"),
-    idle("devmode.judge_model", Text, "Its critic"),
-    idle("devmode.reflect", Flag, "Revise each decision"),
-    idle("devmode.best_of", Flag, "Judge several drafts"),
-    idle("devmode.consistency_check", Flag, "Compare the phases"),
-    idle("devmode.build_review", Flag, "Review each new file"),
+    setting("devmode.profile", Choice(&["fast", "balanced", "thorough"]), "", "Which of the next four are on. Default: `fast` for a model under about 4B, else `balanced`"),
+    setting("devmode.reflect", Flag, "", "Criticise and revise each decision; on in every profile"),
+    setting("devmode.consistency_check", Flag, "", "Compare each decision with the earlier ones; on from `balanced`"),
+    setting("devmode.build_review", Flag, "", "Criticise and revise each new file; on from `balanced`"),
+    setting("devmode.best_of", Flag, "", "Have `judge_model` choose among three drafts; on in `thorough`"),
+    setting("devmode.decompose", Flag, "true", "Design components, entities and resources one at a time"),
+    setting("devmode.research", Flag, "true", "Search the web in the phases that depend on current facts"),
+    setting("devmode.judge_model", Text, "", "`MODEL` or `HOST|MODEL`, for judging, comparing and reviewing"),
 ];
 
 /// A setting, and the path to it or to one of its entries.

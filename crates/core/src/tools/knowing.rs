@@ -8,6 +8,8 @@ use kinglet_workspace::Origin;
 use super::{Arguments, Failure, Offered, Outcome, Tool, advice, hooked, missing, place};
 use crate::agent::Agent;
 use crate::automation::hooks::ToolUse;
+use crate::chat::secrets;
+use crate::conversation::{Entry, Kind};
 use crate::knowledge::memory::{self, Note};
 use crate::knowledge::{self, OUTSIDE, documents, vision};
 use crate::mcp::Borrowed;
@@ -169,13 +171,18 @@ fn notes(agent: &Agent) -> Result<Vec<Note>, Failure> {
     }
 }
 
-/// A note outlasts the conversation, so one that a page may have dictated always needs a yes.
+/// A note outlasts the conversation, so one that a file or a page may have dictated always needs a yes.
 fn remember(agent: &mut Agent, arguments: &Arguments) -> Outcome {
     let note = Note::new(&arguments.required("note")?, &arguments.word("category").unwrap_or_default())?;
     notes(agent)?;
     let (chat, session) = (&*agent.chat, &agent.chat.session);
+    let is_foreign = |entry: &Entry| match entry.kind {
+        Kind::Attachment => entry.label != "a note",
+        Kind::Result => !entry.label.starts_with("remember"),
+        kind => kind == Kind::Summary,
+    };
     let is_exposed =
-        chat.knowledge.has_read_outside || chat.conversation.entries().iter().any(|it| it.text.contains(OUTSIDE));
+        agent.is_delegated || secrets::are_in(&note.text) || chat.conversation.entries().iter().any(is_foreign);
     let permit = session.gate.act_outside(Origin::Model, false, || {
         session.user.show(Event::Excerpt(note.text.clone()));
         (session.gate.edits && !is_exposed) || session.user.agrees("Remember this for later conversations?", false)
@@ -193,7 +200,6 @@ pub fn call_borrowed(agent: &mut Agent, tool: &Borrowed, arguments: &Arguments) 
     hooked(agent, &uses, |agent| {
         let reply = agent.chat.mcp.call(&agent.chat.session, tool, arguments, Origin::Model);
         let mut reply = unless_refused(agent, reply, &tool.name)?;
-        agent.chat.knowledge.has_read_outside = true;
         if !reply.images.is_empty() {
             let images = reply.images.iter().take(4).map(|image| Ok(from_base64("the image", &image.base64)?));
             let images = images.collect::<Result<_, Stop>>();

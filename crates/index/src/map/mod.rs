@@ -135,7 +135,9 @@ impl MapOptions<'_> {
             [".kinglet", ".1bcoder"].contains(&folder)
                 || self.ignored_folders.iter().any(|it| it.trim_matches('/') == folder)
         };
-        !path.as_str().rsplit('/').skip(1).any(is_ignored)
+        // A plan has a request's very words, and would be taken for its place.
+        path.as_str() != "plan.txt"
+            && !path.as_str().rsplit('/').skip(1).any(is_ignored)
             && !self
                 .ignored_extensions
                 .iter()

@@ -27,10 +27,11 @@ const PAGE_SECONDS: i64 = 48 * 3600;
 const SEARCH_SECONDS: i64 = 12 * 3600;
 /// A source's chunks have consecutive numbers, which are never used again. A page has no project.
 const TABLES: &str = "
-    CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY, project TEXT, name TEXT, stamp TEXT, expires INTEGER,
+    CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY AUTOINCREMENT, project TEXT, name TEXT, stamp TEXT, expires INTEGER,
         first INTEGER, last INTEGER, embedder TEXT DEFAULT '', embedded INTEGER DEFAULT 0, UNIQUE (project, name));
     CREATE TABLE IF NOT EXISTS chunks (id INTEGER PRIMARY KEY AUTOINCREMENT, heading TEXT, page INTEGER, text TEXT);
     CREATE TABLE IF NOT EXISTS vectors (id INTEGER PRIMARY KEY, vector BLOB);
+    CREATE TABLE IF NOT EXISTS embedders (name TEXT PRIMARY KEY, probe BLOB);
     CREATE TABLE IF NOT EXISTS searches (query TEXT PRIMARY KEY, pages TEXT, expires INTEGER);
     CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(heading, text, content='', contentless_delete=1,
         tokenize='porter unicode61 remove_diacritics 2');";

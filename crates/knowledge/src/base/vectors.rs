@@ -1,12 +1,14 @@
 //! What passages mean, as vectors of bytes.
 
 use kinglet_model::{Cancel, Embedder, ModelError};
-use rusqlite::params;
+use rusqlite::{OptionalExtension, params};
 
 use super::{Base, Source};
 use crate::Known;
 
 const BATCH: usize = 16;
+/// Two runs of one model agree more than this.
+const SAME_MODEL: f32 = 0.98;
 /// What a model wants before a query and before a passage, by a part of its name.
 const PREFIXES: [(&str, [&str; 2]); 3] = [
     ("nomic", ["search_query: ", "search_document: "]),
@@ -73,10 +75,15 @@ impl Meaning {
         Ok(self.embedder.embed(&texts, cancel)?.iter().map(|numbers| Vector::new(numbers)).collect())
     }
 
-    pub(super) fn query(&mut self, text: &str, cancel: &Cancel) -> Result<Query, ModelError> {
+    fn calibrate(&mut self, cancel: &Cancel) -> Result<(), ModelError> {
         if self.unrelated.is_empty() {
             self.unrelated = self.vectors(true, &UNRELATED.map(str::to_owned), cancel)?;
         }
+        Ok(())
+    }
+
+    pub(super) fn query(&mut self, text: &str, cancel: &Cancel) -> Result<Query, ModelError> {
+        self.calibrate(cancel)?;
         let text = text[..text.floor_char_boundary(1000)].to_owned();
         let vector = self.vectors(false, &[text], cancel)?.pop().unwrap_or(Vector(Vec::new()));
         let floor = self.unrelated.iter().map(|other| vector.cosine(&other.0)).sum::<f32>() / UNRELATED.len() as f32;
@@ -93,11 +100,13 @@ impl Base {
         cancel: &Cancel,
         on_progress: &mut dyn FnMut(usize, usize),
     ) -> Known<()> {
+        self.notice_change(meaning, cancel)?;
         let mut embedded =
             self.connection.prepare_cached("SELECT embedded * (embedder = ?) FROM sources WHERE id = ?")?;
         let mut waiting = Vec::new();
         for source in sources {
-            let done = embedded.query_row(params![meaning.name, source.id], |row| row.get::<_, u32>(0))? as usize;
+            let done = embedded.query_row(params![meaning.name, source.id], |row| row.get::<_, u32>(0)).optional()?;
+            let done = done.map_or(source.passages(), |done| done as usize);
             waiting.extend((done..source.passages()).step_by(BATCH).map(|start| (source, start)));
         }
         let total = waiting.iter().map(|(source, start)| BATCH.min(source.passages() - start)).sum();
@@ -115,6 +124,22 @@ impl Base {
                 .execute("UPDATE sources SET embedder = ?, embedded = ? WHERE id = ? AND first = ?", progress)?;
             transaction.commit()?;
             done += texts.len();
+        }
+        Ok(())
+    }
+
+    /// A server may put another model behind the same name.
+    fn notice_change(&self, meaning: &mut Meaning, cancel: &Cancel) -> Known<()> {
+        meaning.calibrate(cancel)?;
+        let sql = "SELECT probe FROM embedders WHERE name = ?";
+        let known: Option<Vec<u8>> = self.connection.query_row(sql, [&meaning.name], |row| row.get(0)).optional()?;
+        if let Some(probe) =
+            meaning.unrelated.first().filter(|probe| known.is_none_or(|known| probe.cosine(&known) < SAME_MODEL))
+        {
+            let transaction = self.begin()?;
+            transaction.execute("UPDATE sources SET embedded = 0 WHERE embedder = ?", [&meaning.name])?;
+            transaction.execute("REPLACE INTO embedders VALUES (?, ?)", params![meaning.name, probe.0])?;
+            transaction.commit()?;
         }
         Ok(())
     }

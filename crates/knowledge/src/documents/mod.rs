@@ -13,6 +13,7 @@ use std::path::Path;
 
 /// Of the text in one document.
 const LARGEST_TEXT: usize = 30_000_000;
+const MOST_SECTIONS: usize = 100_000;
 const LONGEST_HEADING: usize = 120;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -104,6 +105,9 @@ fn parse(format: Format, bytes: Vec<u8>) -> Result<Document, String> {
     let length = |section: &Section| section.text.len() + section.headings.iter().map(String::len).sum::<usize>();
     match outline.document.sections.iter().map(length).sum() {
         0 => Err("has no text; if it is made of pictures, ask about one with /vision".to_owned()),
+        _ if outline.document.sections.len() > MOST_SECTIONS => {
+            Err(format!("has over {MOST_SECTIONS} sections; split it"))
+        }
         1..=LARGEST_TEXT => Ok(outline.document),
         _ => Err(format!("has over {} MB of text; split it", LARGEST_TEXT / 1_000_000)),
     }

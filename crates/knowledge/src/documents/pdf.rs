@@ -7,6 +7,8 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::Outline;
 
+/// Fewer lines with dots and a page's number may be a price list.
+const LEAST_CONTENTS: usize = 8;
 const ENCRYPTED: &str = "is encrypted; save a copy without the password, as with `qpdf --decrypt`";
 const SCANNED: &str = "has no text, so it is probably scanned; add text to it with a program such as ocrmypdf";
 
@@ -23,7 +25,8 @@ pub fn read(bytes: &[u8], outline: &mut Outline) -> Result<(), String> {
         let mut lines = lines.clone().unwrap_or_default();
         outline.page = Some(*page);
         outline.document.blank_pages.extend(lines.is_empty().then_some(*page));
-        lines.retain(|line| !running.contains(line) && !is_contents(line));
+        let lists_contents = lines.iter().filter(|line| is_contents(line, pages.len())).count() >= LEAST_CONTENTS;
+        lines.retain(|line| !(running.contains(line) || (lists_contents && is_contents(line, pages.len()))));
         let mut titles = BTreeMap::from_iter(lines.iter().enumerate().filter_map(|(at, line)| {
             Some((at, (numbered_level(line).filter(|_| at == 0 || lines[at - 1].is_empty())?, line.as_str())))
         }));
@@ -67,8 +70,9 @@ fn running_lines<'p>(pages: impl Iterator<Item = &'p [String]>) -> Vec<String> {
 }
 
 /// Lines of a table of contents would match every question, and answer none.
-fn is_contents(line: &str) -> bool {
-    line.contains(". . . . .") || line.contains("........")
+fn is_contents(line: &str, pages: usize) -> bool {
+    let before = line.trim_end_matches(|it: char| it.is_ascii_digit());
+    before.replace(' ', "").ends_with("....") && line[before.len()..].parse().is_ok_and(|page: usize| page <= pages)
 }
 
 /// Of a title such as `3.5.1 Purpose`. Bookmarks are often missing, and the library drops those that share a title.

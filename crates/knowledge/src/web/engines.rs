@@ -58,7 +58,8 @@ impl Web<'_> {
             }
         };
         let usable = |found: Found| Some(Found { address: address(&found.address).ok()?.into(), ..found });
-        Ok(found.into_iter().filter_map(usable).collect())
+        let mut seen = std::collections::HashSet::new();
+        Ok(found.into_iter().filter_map(usable).filter(|found| seen.insert(found.address.clone())).collect())
     }
 }
 

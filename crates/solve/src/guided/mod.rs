@@ -26,9 +26,10 @@ mod stub;
 mod trials;
 mod values;
 
+pub use asking::after_examples;
 pub use change::Extent;
 pub use intent::Intent;
-pub use places::Place;
+pub use places::{Place, language_name};
 pub use request::{Earlier, Request};
 pub use trials::{Testers, Trials};
 

@@ -1,6 +1,6 @@
 //! Writes the body of a function that has only a signature and a description.
 
-use kinglet_index::{Kind, Region, Span, indentation, line_end, line_offset};
+use kinglet_index::{Kind, Region, Span, Syntax, indentation, line_end, line_offset};
 use kinglet_workspace::runner::{Failure, TestId};
 use std::collections::HashSet;
 
@@ -9,8 +9,8 @@ use super::places::Place;
 use super::{Guide, Guided, Offer, Request};
 use crate::locate::last_lines;
 use crate::patch::{Edit, Patch};
+use crate::placeholders::{PLACEHOLDERS, missing_body};
 
-const PLACEHOLDERS: [&str; 6] = ["notimplemented", "not implemented", "todo!(", "unimplemented", "todo\"", "todo'"];
 const CONTEXT_BYTES: usize = 1200;
 const BODY_TOKENS: usize = 260;
 const SAMPLES: usize = 16;
@@ -21,20 +21,10 @@ const MOST_ROUNDS: u32 = 30;
 impl Place {
     /// From the end of the signature and docstring, to the end of the place.
     fn missing_body(&self) -> Option<Span> {
-        let text = &self.source.text;
-        let heading = line_offset(text, self.region.heading);
-        let anatomy = kinglet_index::Syntax::parse(self.source.language, text).anatomy(&(heading..self.span.end));
-        let is_placeholder = |code: &str| {
-            ["pass", "..."].contains(&code) || PLACEHOLDERS.iter().any(|it| code.to_lowercase().contains(it))
-        };
-        let start = match &anatomy.statements[..] {
-            _ if self.region.kind != Kind::Function || !self.source.language.has_grammar() => return None,
-            [only] if is_placeholder(&text[only.clone()]) && !text[only.clone()].contains('\n') => only.start,
-            [] if self.source.language.is_python() => self.span.end,
-            [] => self.span.start + self.code().strip_suffix('}')?.len(),
-            _ => return None,
-        };
-        Some(text[..start].trim_end().len()..self.span.end)
+        let (text, language) = (&self.source.text, self.source.language);
+        let function = line_offset(text, self.region.heading)..self.span.end;
+        (self.region.kind == Kind::Function)
+            .then(|| missing_body(&Syntax::parse(language, text), language, text, function))?
     }
 
     pub(super) fn is_stub_for(&self, request: &Request) -> bool {

@@ -126,13 +126,13 @@ fn git_applies_the_patch_to_the_same_bytes() {
 fn a_turn_is_undone_and_redone_whole_with_what_its_commands_did() {
     let project = Project::new(&[("a", "1"), ("gone", "g"), ("large", &"x".repeat(1_000_001))]);
     let state = || ["a", "gone", "made"].map(|name| project.read(name).unwrap_or("-".into())).join(" ");
-    project.workspace.set_turn(Some((7, "a turn".into())));
+    let turn = project.workspace.begin_turn(7, "a turn");
     project.apply(project.changes(&[("a", Some("2"))])).unwrap();
     let snapshot = Snapshot::take(&project.workspace).unwrap();
     run(&project.workspace.shell(project.workspace.root(), permit()), "printf 3 > a; mv gone made; rm large");
     assert_eq!(snapshot.record("command").unwrap().uncovered, [path("large")]);
     assert_eq!(project.workspace.turn_changes().unwrap().0.len(), 3);
-    project.workspace.set_turn(None);
+    drop(turn);
     project.apply(project.changes(&[("a", Some("4"))])).unwrap();
 
     use Direction::*;

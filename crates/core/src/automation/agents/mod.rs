@@ -79,14 +79,14 @@ fn apart(chat: &mut Chat, name: &str, agent: &Definition, task: &Task) -> Result
     let tools = std::mem::replace(&mut chat.automation.tools, agent.tools.clone());
     let layers = chat.session.layers.clone();
     let keys = Vec::from_iter(agent.parameters.keys().map(|name| Key::of_parameter(&name.replace("agent_ctx", "ctx"))));
-    chat.session.workspace.set_turn(Some((random() >> 12, opening(&task.text, 60))));
+    let step_of_undo = chat.session.workspace.begin_turn(random() >> 12, &opening(&task.text, 60));
     let ended = chat.within(&format!("the agent {name}"), bound, |chat| {
         for (key, value) in keys.iter().zip(agent.parameters.values()) {
             chat.session.set(key, key.setting.kind.read(value))?;
         }
         turns::run(chat, agent, task)
     });
-    chat.session.workspace.set_turn(None);
+    drop(step_of_undo);
     (chat.automation.aliases, chat.automation.tools) = (aliases, tools);
     keys.iter().for_each(|key| chat.session.layers.restore(&layers, &key.path));
     chat.session.settle().and(ended)

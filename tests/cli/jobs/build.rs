@@ -1,0 +1,113 @@
+use serde_json::{Value, json};
+
+use super::*;
+
+const PLAN: &str = "docs/dev/build_plan.json";
+const DECISIONS: &[(&str, &str)] = &[("03_requirements", "- It doubles a number."), ("10_testing", "pytest")];
+
+fn building(special: impl FnMut(&Value) -> Option<Response> + Send + 'static) -> (Mock, Project) {
+    let (mock, project) = designer(special);
+    with_design(&project, DECISIONS);
+    (mock, project)
+}
+
+fn is_writing(chat: &Value, name: &str) -> bool {
+    contents(chat)[0].contains(&format!("Write {name}"))
+}
+
+#[test]
+fn a_build_follows_the_edited_plan_and_ends_in_tests() {
+    let (mock, project) = building(|_| None);
+    project.run(&["-p", "/dev build"]).ends(0, "edit it as you like").prints("test_tool.py");
+    let plan = project.read(PLAN);
+    for (text, message) in [
+        (plan.replace("\"tool.py", "\"../tool.py"), "file 1: ../tool.py is outside the project"),
+        (plan.replace("\"tool.py", "\".git/hooks/a.sh"), "belongs to git"),
+        (plan.replace("test_tool", "tool"), "listed twice"),
+        (plan.replace("\"path\"", "\"name\""), "has no \"path\""),
+        (plan.replace(']', ""), "not valid JSON"),
+    ] {
+        project.write(PLAN, text);
+        project.changes_nothing(&["-y", "-p", "/dev build"], 2, message);
+    }
+    project.write(PLAN, plan.replace("Doubles.", "By hand.").replace('\n', "\r\n"));
+    project.run(&["-p", "/dev build"]).ends(3, "goes on from this file");
+    assert!(contents(mock.chats().last().unwrap())[0].contains("Write tool.py: By hand."));
+    project
+        .run(&["-y", "-p", "/dev build"])
+        .ends(0, "Built 2 files. Checked: syntax; `python -m pytest -q` (1 passed)");
+    let manifest: Value = project.read("docs/dev/build_manifest.json").parse().unwrap();
+    assert_eq!(
+        (manifest, project.read("tool.py")),
+        (json!({"tool.py": ["requirements"], "test_tool.py": ["testing"]}), TOOL.to_owned())
+    );
+    assert!(
+        contents(mock.chats().last().unwrap())[0].contains("return number * 2")
+            && mock.told().contains("Check that file")
+    );
+    project.run(&["undo"]).ends(0, "test_tool.py");
+    project.converse("/dev status").ends(0, "1 of 2 files");
+}
+
+#[test]
+fn broken_drafts_are_dropped_placeholders_written_and_slips_repaired() {
+    let mut drafts = ["def double(:\n", "def double(number):\n    # TODO\n    pass\n"].into_iter();
+    let (_mock, project) = building(move |chat| match last(chat) {
+        asked if asked.contains("Write the function double") => {
+            Some(code("def double(number):\n    return number * 3 if number else 0\n\nprint(1)\n"))
+        }
+        _ if is_writing(chat, "test_tool.py") => {
+            Some(code(&format!("{TOOL_TEST}\n\ndef test_zero():\n    assert double(0) == 0\n")))
+        }
+        _ => drafts.next().map(code),
+    });
+    project.settings("devmode.build_review = false");
+    project.write(PLAN, json!({"files": [{"path": "tool.py"}, {"path": "test_tool.py"}]}).to_string());
+    project.run(&["-y", "-p", "/dev build"]).ends(0, "repair 1 of 3").ends(0, "(2 passed)");
+    assert!(project.read("tool.py").contains("number * 2") && !project.read("tool.py").contains("print"));
+}
+
+#[test]
+fn a_build_that_does_not_work_says_so() {
+    let (_mock, project) = building(|chat| {
+        (schema(chat).is_null() && !is_writing(chat, "test_")).then(|| code("def double(number):\n    pass\n"))
+    });
+    project.settings("mode = 'guided'");
+    project.run(&["-y", "-p", "/dev build"]).ends(1, "tool.py:1 double is a placeholder; `python -m pytest -q` fails");
+}
+
+#[test]
+fn a_build_goes_on_after_a_kill_at_any_request() {
+    for at in 1.. {
+        let fuse = Fuse::new();
+        let held = fuse.clone();
+        let (mock, project) = building(move |_| held.stall());
+        if !fuse.kills(&project, "/dev build", at) {
+            return assert!(at > 5, "{at}");
+        }
+        let (was_built, before) = (project.root.join("tool.py").exists(), mock.chats().len());
+        project.run(&["-y", "-p", "/dev build"]).ends(0, "(1 passed)");
+        assert_eq!(mock.chats()[before..].iter().any(|chat| is_writing(chat, "tool.py")), !was_built, "{at}");
+    }
+}
+
+#[test]
+fn a_changed_decision_reaches_the_files_that_the_manifest_names() {
+    let (mock, project) = building(|chat| {
+        let asked = last(chat);
+        let new = asked.split_once("True now:\n")?.1.lines().next()?.to_owned();
+        Some(code(&format!("# {new}\n{TOOL}")))
+    });
+    project.run(&["-y", "-p", "/dev build"]).ends(0, "");
+    project
+        .piping(&["-y"], "/dev revisit 3\nsay hello\ndone")
+        .ends(0, "Carried that into tool.py")
+        .ends(0, "(1 passed)");
+    assert!(project.read("tool.py").starts_with("# - some text") && project.read("test_tool.py") == TOOL_TEST);
+    assert!(last(mock.chats().last().unwrap()).contains("No longer true:\n- It doubles a number."));
+
+    project.write("docs/dev/03_requirements.md", "By hand.");
+    project.run(&["-p", "/dev build"]).ends(3, "the decision is saved, but tool.py does not follow it");
+    project.run(&["-y", "-p", "/dev build"]).ends(0, "");
+    assert!(project.read("tool.py").starts_with("# By hand."));
+}
