@@ -41,6 +41,7 @@ bench: build
 	"$(KINGLET)" models pull "$(MODEL)"
 	env cargo bench --locked --bench startup $(if $(FEATURES),--features $(FEATURES))
 	env cargo bench --locked --bench screen $(if $(FEATURES),--features $(FEATURES))
+	env cargo bench --locked --bench idle $(if $(FEATURES),--features $(FEATURES))
 	env cargo bench --locked --bench team $(if $(FEATURES),--features $(FEATURES))
 	env cargo bench --locked --bench map $(if $(FEATURES),--features $(FEATURES))
 	env cargo bench --locked --bench engine $(if $(FEATURES),--features $(FEATURES)) -- "$(MODEL)" $(OLLAMA)

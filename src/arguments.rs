@@ -123,6 +123,10 @@ enum Action {
     Undo,
     /// Try the model, and report on the machine
     Doctor,
+    /// Serve an editor, by the Agent Client Protocol
+    Acp,
+    /// Take requests from the paired phone, with no terminal
+    Telegram,
 }
 
 #[derive(Subcommand)]
@@ -158,6 +162,8 @@ pub enum Task {
     Turn { prompt: String, waits_for_input: bool },
     Script { name: String, parameters: Vec<String>, resumes: bool },
     Converse,
+    Acp,
+    Telegram,
 }
 
 impl Arguments {
@@ -202,6 +208,8 @@ impl Arguments {
                 Action::Models { action: Some(ModelsAction::Pull { name }) } => Command::PullModel(name),
                 Action::Models { action: Some(ModelsAction::Rm { name }) } => Command::RemoveModel(name),
                 Action::Map { words } => Command::Map(words),
+                Action::Acp => return Task::Acp,
+                Action::Telegram => return Task::Telegram,
                 Action::Undo => Command::Undo,
                 Action::Doctor => Command::Doctor,
             })

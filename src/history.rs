@@ -30,7 +30,9 @@ impl History {
 
     /// To be called after `text` has run, when a key that it set is known as one. Returns whether it was kept.
     pub fn remember(&mut self, text: &str, chat: &Chat) -> bool {
-        let may_set_key = text.starts_with('/') && text.contains(" set ") && text.to_lowercase().contains("key");
+        let lower = text.to_lowercase();
+        let may_set_key =
+            text.starts_with('/') && ((lower.contains(" set ") && lower.contains("key")) || lower.contains(" setup "));
         let is_fit = text.len() <= LONGEST_ENTRY && !may_set_key && chat.without_keys(text) == text;
         let is_kept = is_fit && self.entries.add(text).unwrap_or(false);
         let _ = self.entries.append(&self.file);

@@ -30,12 +30,12 @@ impl Frontend for JsonLines {
             Event::ToolResult { name, is_error, text } => {
                 ("tool_result", json!({"name": name, "error": is_error, "text": text}))
             }
-            Event::Standing(_) => return,
+            Event::Standing(_) | Event::Applied => return,
             Event::Output(text) | Event::Document(text) | Event::Copy(text) => ("output", json!({"text": text})),
             Event::Note(text) | Event::Excerpt(text) => ("note", json!({"text": text})),
             Event::Warning(text) => ("warning", json!({"text": text})),
             Event::Diff(text) => ("diff", json!({"text": text})),
-            Event::Patch(bytes) => ("diff", json!({"text": String::from_utf8_lossy(&bytes)})),
+            Event::Patch(changes) => ("diff", json!({"text": String::from_utf8_lossy(&changes.patch())})),
             Event::Table(rows) => ("table", json!({"rows": rows})),
             Event::Progress(progress) => ("progress", described(progress)),
             Event::Replied { model, finish, usage } => {

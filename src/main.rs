@@ -7,6 +7,7 @@ mod input;
 mod interrupt;
 mod json;
 mod page;
+mod phone;
 mod print;
 mod repl;
 mod store;
@@ -55,7 +56,8 @@ fn run(arguments: Arguments, frontend: &dyn Frontend) -> Result<Status, Workspac
     let (continues, is_json, is_plain) = (arguments.continues, arguments.json, arguments.plain);
     let (task, flags) = arguments.resolve();
     let surroundings = Surroundings { workspace, directory, store: store.as_deref(), frontend, flags };
-    let interrupt = Interrupt::catch();
+    // An editor cancels through its protocol, and a signal should end its agent.
+    let interrupt = if let Task::Acp = task { Interrupt::default() } else { Interrupt::catch() };
     let cancel = interrupt.next();
     let open = |is_one_turn| Chat::open(&surroundings, Opening { continues, is_one_turn }, &cancel);
     let status = match task {
@@ -75,7 +77,19 @@ fn run(arguments: Arguments, frontend: &dyn Frontend) -> Result<Status, Workspac
             Ok(full_screen::converse(surroundings, Opening { continues, is_one_turn: false }, &interrupt))
         }
         Task::Converse if !is_json && print::is_attended() => {
-            open(false).map(|chat| repl::on_terminal(chat, &surroundings, &interrupt))
+            Ok(repl::on_terminal(surroundings, Opening { continues, is_one_turn: false }, &interrupt))
+        }
+        Task::Telegram => Ok(phone::plain::serve(surroundings, Opening { continues, is_one_turn: true }, &interrupt)),
+        Task::Acp => {
+            let setup = kinglet_acp::Setup {
+                places: workspace.places.clone(),
+                flags: surroundings.flags,
+                open_store: store::open,
+            };
+            kinglet_acp::serve(setup).map(|()| Status::Done).map_err(|why| {
+                print::complain(anstyle::AnsiColor::Red, "kinglet", &why);
+                Status::NotAchieved
+            })
         }
         Task::Converse => open(false).map(|chat| repl::on_pipe(chat, &cancel)),
     };

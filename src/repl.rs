@@ -1,7 +1,7 @@
 //! The plain REPL: one input after another, from a line editor or from a pipe.
 
 use anstyle::Style;
-use kinglet_core::{Chat, Event, Status, Surroundings, complete};
+use kinglet_core::{Chat, Event, Opening, Status, Surroundings, complete};
 use kinglet_model::Cancel;
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
@@ -13,10 +13,13 @@ use rustyline::{
     Behavior, Cmd, CompletionType, ConditionalEventHandler, Config, Context, Editor, EventContext, EventHandler,
     Helper, KeyEvent, RepeatCount,
 };
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
 
 use crate::history::{self, History};
 use crate::interrupt::Interrupt;
+use crate::phone::Relay;
+use crate::phone::plain::{PlainDesk, Stimulus};
 use crate::{input, print};
 
 /// A backslash after a space, at the end of a line, joins the next to it. `C:\` does not.
@@ -51,29 +54,33 @@ pub fn on_pipe(mut chat: Chat, cancel: &Cancel) -> Status {
     if cancel.is_cancelled() { Status::Interrupted } else { status }
 }
 
-pub fn on_terminal(mut chat: Chat, surroundings: &Surroundings, interrupt: &Interrupt) -> Status {
-    let Surroundings { workspace, directory, frontend, .. } = surroundings;
-    let failed = |error: ReadlineError| {
-        let message = format!("cannot read the terminal ({error}); pipe the input in, or use -p");
-        frontend.show(Event::Done { status: Status::NotAchieved, message });
-        Status::NotAchieved
-    };
-    let mut editor = match editor(directory) {
-        Ok(editor) => editor,
-        Err(error) => return failed(error),
-    };
+/// Lines are read on a thread, so that the phone is heard meanwhile.
+pub fn on_terminal(surroundings: Surroundings, opening: Opening, interrupt: &Interrupt) -> Status {
+    let (Surroundings { workspace, frontend, .. }, (sender, stimuli)) = (&surroundings, mpsc::channel());
+    let (frontend, relay) = (*frontend, Relay::new(*frontend, PlainDesk(sender.clone()), workspace));
     let mut history = History::load(&workspace.places);
-    history.entries().into_iter().for_each(|entry| _ = editor.add_history_entry(entry));
+    let prompts = read_lines(surroundings.directory.clone(), sender);
+    let mut chat = match Chat::open(&Surroundings { frontend: &relay, ..surroundings }, opening, &interrupt.next()) {
+        Ok(chat) => chat,
+        Err(status) => return status,
+    };
     chat.greet(&interrupt.next());
-    let mut was_interrupted = false;
+    let (mut was_interrupted, mut remembered) = (false, history.entries());
     while !chat.has_ended() {
         print::say(Style::new().dimmed(), &format!("\n {}", kinglet_tui::status::summary(&chat.standing())));
-        match editor.readline("> ") {
+        let _ = prompts.send(std::mem::take(&mut remembered));
+        let line = loop {
+            match stimuli.recv() {
+                Ok(Stimulus::Line(line)) => break line,
+                Ok(_) => relay.serve(&mut chat, &interrupt.next()),
+                Err(_) => break Err(ReadlineError::Eof),
+            }
+        };
+        match line {
             Ok(text) => {
-                chat.input(&joined(&text), &interrupt.next());
-                if history.remember(&text, &chat) {
-                    let _ = editor.add_history_entry(text);
-                }
+                let cancel = interrupt.next();
+                relay.attend(&cancel, || chat.input(&joined(&text), &cancel));
+                remembered.extend(history.remember(&text, &chat).then_some(text));
                 was_interrupted = false;
             }
             Err(ReadlineError::Interrupted) if !was_interrupted => {
@@ -84,10 +91,30 @@ pub fn on_terminal(mut chat: Chat, surroundings: &Surroundings, interrupt: &Inte
             Err(ReadlineError::Io(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
                 print::say(Style::new(), "That was not UTF-8; set your terminal's encoding to it.");
             }
-            Err(error) => return failed(error),
+            Err(error) => {
+                let message = format!("cannot read the terminal ({error}); pipe the input in, or use -p");
+                frontend.show(Event::Done { status: Status::NotAchieved, message });
+                return Status::NotAchieved;
+            }
         }
     }
     Status::Done
+}
+
+/// Reads one line for each prompt, which brings what to add to the history first.
+fn read_lines(directory: PathBuf, lines: mpsc::Sender<Stimulus>) -> mpsc::Sender<Vec<String>> {
+    let (prompts, wanted) = mpsc::channel::<Vec<String>>();
+    std::thread::spawn(move || {
+        let mut editor = match editor(&directory) {
+            Ok(editor) => editor,
+            Err(error) => return drop(lines.send(Stimulus::Line(Err(error)))),
+        };
+        for entries in wanted {
+            entries.into_iter().for_each(|entry| _ = editor.add_history_entry(entry));
+            let _ = lines.send(Stimulus::Line(editor.readline("> ")));
+        }
+    });
+    prompts
 }
 
 fn editor(directory: &Path) -> rustyline::Result<Editor<Assistance<'_>, FileHistory>> {

@@ -40,7 +40,7 @@ pub fn say(style: Style, text: &str) {
     let _ = writeln!(anstream::stderr(), "{style}{}{style:#}", printable(text));
 }
 
-fn complain(colour: AnsiColor, label: &str, text: &str) {
+pub fn complain(colour: AnsiColor, label: &str, text: &str) {
     let style = colour.on_default().bold();
     let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", printable(text));
 }
@@ -66,15 +66,6 @@ pub fn result(bytes: &[u8]) {
 }
 
 /// One row a line, however long, for scripts.
-fn plain_table(rows: &[Vec<String>]) -> String {
-    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
-    let lines = rows.iter().map(|row| {
-        let cells = row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}  ", width(column).unwrap_or(0)));
-        format!("{}\n", printable(cells.collect::<String>().trim_end()))
-    });
-    lines.collect()
-}
-
 impl Printer {
     fn stream(&self, stream: Stream, piece: &str) {
         if self.open_line.get() != Some(stream) {
@@ -103,7 +94,7 @@ impl Printer {
 
 impl Frontend for Printer {
     fn show(&self, event: Event) {
-        if let Event::Standing(_) = event {
+        if let Event::Standing(_) | Event::Applied = event {
             return;
         }
         let mut line = self.progress.borrow_mut();
@@ -136,9 +127,11 @@ impl Frontend for Printer {
             Event::Warning(text) => complain(AnsiColor::Yellow, "warning", &text),
             Event::Excerpt(text) => text.lines().for_each(|line| say(Style::new().dimmed(), &format!("  | {line}"))),
             Event::Diff(diff) => styled::print_diff(&diff),
-            Event::Patch(patch) if io::stdout().is_terminal() => styled::print_diff(&String::from_utf8_lossy(&patch)),
-            Event::Patch(patch) => result(&patch),
-            Event::Table(rows) => result(plain_table(&rows).as_bytes()),
+            Event::Patch(changes) if io::stdout().is_terminal() => {
+                styled::print_diff(&String::from_utf8_lossy(&changes.patch()))
+            }
+            Event::Patch(changes) => result(&changes.patch()),
+            Event::Table(rows) => result(printable(&kinglet_core::table_as_text(&rows)).as_bytes()),
             Event::Tool { name, subject } => {
                 self.tool_began.set(Some(Instant::now()));
                 say(AnsiColor::Cyan.on_default(), format!("→ {name} {subject}").trim_end());
@@ -148,7 +141,7 @@ impl Frontend for Printer {
                 let lines = render::gist(&name, is_error, &text).into_iter().chain(time.as_deref());
                 lines.for_each(|line| say(Style::new().dimmed(), &format!("  {line}")));
             }
-            Event::Replied { .. } | Event::Standing(_) => {}
+            Event::Replied { .. } | Event::Standing(_) | Event::Applied => {}
             Event::Done { message, .. } if message.is_empty() => {}
             Event::Done { status: Status::Done | Status::Interrupted, message } => say(Style::new(), &message),
             Event::Done { message, .. } => complain(AnsiColor::Red, "kinglet", &message),

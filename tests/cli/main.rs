@@ -2,10 +2,12 @@
 #![cfg(all(unix, feature = "engine"))]
 #![allow(clippy::unwrap_used, reason = "a helper that cannot do its job should fail its test")]
 
+mod acp;
 mod agent;
 mod agent_commands;
 mod automation;
 mod bad_input;
+mod bot_api;
 mod commands;
 mod context;
 mod conversations;
@@ -34,5 +36,6 @@ mod screen_dialogs;
 mod screen_faults;
 mod settings;
 mod support;
+mod telegram;
 mod terminal;
 mod untidy;

@@ -8,7 +8,7 @@ use crate::settings::table::Key;
 use crate::stop::Stop;
 use crate::user::User;
 use crate::wording::list;
-use crate::{Answer, Ask, Event};
+use crate::{Answer, Ask, Event, unsaved};
 
 pub fn offer(session: &mut Session, changes: ChangeSet, label: &str) -> Result<(), Stop> {
     let permit = approve(session, changes)?;
@@ -16,8 +16,9 @@ pub fn offer(session: &mut Session, changes: ChangeSet, label: &str) -> Result<(
 }
 
 pub fn approve(session: &mut Session, changes: ChangeSet) -> Result<WritePermit, Stop> {
+    let changes = unsaved::merged(session, changes)?;
     let (user, files, mut answer) = (&session.user, list(changes.paths()), Answer::No);
-    let mut patch = Some(changes.patch());
+    let mut patch = Some(changes.clone());
     let mut show = || patch.take().into_iter().for_each(|patch| user.show(Event::Patch(patch)));
     if session.settings.files.confirmation != Permission::Allow {
         show();
@@ -74,9 +75,12 @@ fn edited(user: &User, mut changes: ChangeSet) -> Result<ChangeSet, Stop> {
 
 pub fn write(session: &Session, permit: WritePermit, label: &str) -> Result<(), Stop> {
     let workspace = session.workspace;
-    Ok(if session.settings.files.backup {
+    unsaved::save(session, permit.changes())?;
+    if session.settings.files.backup {
         workspace.apply_with_backups(permit, label)
     } else {
         workspace.apply(permit, label)
-    }?)
+    }?;
+    session.user.show(Event::Applied);
+    Ok(())
 }

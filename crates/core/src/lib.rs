@@ -18,6 +18,7 @@ mod knowledge;
 mod map;
 mod mcp;
 mod models;
+mod phone;
 mod protocol;
 mod providers;
 mod review;
@@ -27,19 +28,23 @@ mod stop;
 mod tools;
 mod trust;
 mod undo;
+mod unsaved;
 mod user;
 mod verify;
 mod wording;
 
-pub use chat::{Chat, LARGEST_INPUT, Opening};
+pub use chat::{Chat, LARGEST_INPUT, MODES, Opening};
 pub use commands::{Listed, complete, listed, meaning};
 pub use conversation::{Todo, TodoState};
 pub use fix::FixRequest;
 pub use kinglet_knowledge::documents::{ARGUMENT as READER_ARGUMENT, serve as serve_reader};
+pub use kinglet_mcp::Definition as McpServer;
 pub use map::FORMS as MAP_FORMS;
-pub use protocol::{Answer, Ask, Event, Frontend, Progress, Standing, Status};
+pub use phone::Phone;
+pub use protocol::{Answer, Ask, Event, Frontend, Material, Progress, Said, Sender, Standing, Status};
 pub use session::Surroundings;
 pub use settings::Flags;
+pub use wording::{fenced, table_as_text};
 
 use kinglet_model::Cancel;
 

@@ -2,9 +2,13 @@
 //! model, so a front end must show it as text.
 
 use kinglet_model::{Cancel, Finish, Usage};
+use kinglet_workspace::ChangeSet;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::conversation::Todo;
+use crate::phone::Phone;
 
 pub trait Frontend {
     fn show(&self, event: Event);
@@ -12,10 +16,68 @@ pub trait Frontend {
     /// Returns [`Answer::Nobody`] at once if there is no one to ask. Fires `cancel` if the user interrupts.
     fn ask(&self, ask: Ask, cancel: &Cancel) -> Answer;
 
+    /// For a question about trust, permissions or settings, which may not be answered from afar.
+    fn ask_in_person(&self, ask: Ask, cancel: &Cancel) -> Answer {
+        self.ask(ask, cancel)
+    }
+
+    /// Yes, no, or [`Answer::All`], which grants what `always` describes.
+    fn permit(&self, question: String, always: String, cancel: &Cancel) -> Answer {
+        match self.ask(Ask::Choose { question, options: vec!["Yes".to_owned(), always, "No".to_owned()] }, cancel) {
+            Answer::Picked(picked) if picked == [0] => Answer::Yes,
+            Answer::Picked(picked) if picked == [1] => Answer::All,
+            Answer::Nobody => Answer::Nobody,
+            _ => Answer::No,
+        }
+    }
+
     /// The next line that the user has entered while a turn was running. It does not wait.
     fn typed(&self) -> Option<String> {
         None
     }
+
+    /// A file's text as the user's editor holds it.
+    fn buffer(&self, _: &Path, _: &Cancel) -> Option<String> {
+        None
+    }
+
+    /// Has that editor save it. False if it cannot.
+    fn save_buffer(&self, _: &Path, _text: String, _: &Cancel) -> bool {
+        false
+    }
+}
+
+/// What comes with a message.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Material {
+    File {
+        path: PathBuf,
+        lines: Option<RangeInclusive<usize>>,
+    },
+    Text {
+        name: String,
+        text: String,
+    },
+    /// Text, an image or a document, as its name says.
+    Bytes {
+        name: String,
+        bytes: Vec<u8>,
+    },
+}
+
+/// Where the user is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sender {
+    AtHand,
+    /// They can ask for work and approve it, but change no permission, setting or trust.
+    Remote,
+}
+
+/// A message of an earlier conversation.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Said {
+    ByUser(String),
+    ByModel(String),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -52,8 +114,10 @@ pub enum Event {
     Excerpt(String),
     /// Holds until the next event.
     Progress(Progress),
-    /// A unified diff of exact bytes.
-    Patch(Vec<u8>),
+    /// A change to files, in exact bytes.
+    Patch(ChangeSet),
+    /// The last one is now on disk.
+    Applied,
     /// A unified diff to read.
     Diff(String),
     /// The first row is the heading.
@@ -79,6 +143,10 @@ pub struct Standing {
     /// The mode, and whatever changes what is asked first.
     pub badges: Vec<&'static str>,
     pub todos: Vec<Todo>,
+    /// One of [`crate::MODES`].
+    pub mode: String,
+    /// While Telegram is on.
+    pub phone: Option<Phone>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

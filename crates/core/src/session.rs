@@ -2,6 +2,8 @@
 
 use kinglet_model::{Cancel, Host, ModelStore};
 use kinglet_workspace::{Gate, Origin, Places, Workspace, WorkspaceError};
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::automation::legacy;
@@ -47,6 +49,8 @@ pub struct Manner {
     pub applies: bool,
     /// The user has seen the model's line and agreed to it.
     pub is_approved: bool,
+    /// It came from the phone.
+    pub is_remote: bool,
 }
 
 /// What another thread needs in order to have a session like this one.
@@ -94,6 +98,8 @@ pub struct Session<'a> {
     pub auto_mode: Mode,
     /// What the user asked for in place of a change, which is the next message.
     pub feedback: Option<String>,
+    /// Fingerprints of what files have held, to tell an editor's stale text from its unsaved text.
+    pub saved_versions: RefCell<BTreeSet<String>>,
     strictness: Strictness,
     /// The host that the user, not a project, gave at the start.
     own_host: Option<Host>,
@@ -139,6 +145,7 @@ impl<'a> Session<'a> {
             strictness,
             own_host: None,
             feedback: None,
+            saved_versions: RefCell::default(),
             auto_mode: Mode::Agent,
         })
     }
@@ -168,6 +175,18 @@ impl<'a> Session<'a> {
         match self.manner.origin {
             Origin::User => Ok(()),
             Origin::Model => Err(Stop::needed_approval(format!("only the user may {what}"))),
+        }
+    }
+
+    /// Whether the line in hand may name any file on this machine.
+    pub fn is_at_hand(&self) -> bool {
+        self.manner.origin == Origin::User && !self.manner.is_remote
+    }
+
+    pub fn refuse_remote(&self, what: &str) -> Result<(), Stop> {
+        match self.manner.is_remote {
+            true => Err(Stop::needed_approval(format!("{what} only at the computer, not from Telegram"))),
+            false => Ok(()),
         }
     }
 
@@ -230,6 +249,7 @@ impl<'a> Session<'a> {
 
     /// Sets a value until Kinglet ends.
     pub fn set(&mut self, key: &Key, value: impl Into<toml::Value>) -> Result<(), Stop> {
+        self.refuse_remote("settings change")?;
         self.layers.set(Source::Typed, key, value.into()).map_err(Stop::bad_usage)?;
         self.settle()
     }

@@ -66,7 +66,7 @@ pub fn asks_about(session: &Session, path: &ProjectPath, content: &[u8]) -> Resu
         user.show(Event::Excerpt(
             str::from_utf8(content).unwrap_or("(a program that is not text)").trim_end().to_owned(),
         ));
-        if !user.agrees("Trust it?", false) {
+        if !user.agrees_in_person("Trust it?") {
             return Ok(false);
         }
     }
@@ -97,7 +97,7 @@ pub fn project_settings(session: &Session, trust_now: bool) -> Result<Option<Str
     if !trust_now {
         user.note(format!("This project has settings of its own, in {PROJECT_FILE}:"));
         user.show(Event::Excerpt(text.trim_end().to_owned()));
-        if !user.agrees("Trust them?", false) {
+        if !user.agrees_in_person("Trust them?") {
             user.warn(format!(
                 "{PROJECT_FILE} is not trusted, so it is ignored; --trust or /trust accepts it as it is now"
             ));

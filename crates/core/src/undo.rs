@@ -13,7 +13,7 @@ pub fn run(session: &Session, direction: Direction) -> Result<String, Stop> {
     let Some(reversal) = workspace.next_reversal(direction)? else {
         return Err(Stop::not_achieved(format!("there is nothing to {verb} in {}", workspace.root().display())));
     };
-    user.show(Event::Patch(reversal.changes.patch()));
+    user.show(Event::Patch(reversal.changes.clone()));
     let edited = wording::list(&reversal.edited_since);
     // `--yes` does not cover this: the edits are the user's own.
     let keeps_edits = !reversal.edited_since.is_empty()
@@ -26,6 +26,7 @@ pub fn run(session: &Session, direction: Direction) -> Result<String, Stop> {
         ))
     })?;
     workspace.reverse(&reversal, permit)?;
+    user.show(Event::Applied);
     Ok(match reversal.changes.0.len() {
         0 => format!("{past} `{}`, whose files were already that way.", reversal.label),
         _ => format!("{past} `{}` in {}.", reversal.label, wording::list(reversal.changes.paths())),

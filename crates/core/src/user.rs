@@ -53,7 +53,7 @@ impl<'a> User<'a> {
                 Event::Table(rows.into_iter().map(|row| row.into_iter().map(hide).collect()).collect())
             }
             Event::Done { status, message } => Event::Done { status, message: hide(message) },
-            Event::Patch(_) | Event::Progress(_) | Event::Replied { .. } | Event::Standing(_) => event,
+            Event::Patch(_) | Event::Applied | Event::Progress(_) | Event::Replied { .. } | Event::Standing(_) => event,
         });
     }
 
@@ -99,6 +99,20 @@ impl<'a> User<'a> {
         if self.cancel.is_cancelled() { Answer::No } else { self.frontend.ask(ask, &self.cancel) }
     }
 
+    /// For trust, permissions and settings.
+    pub fn agrees_in_person(&self, question: impl ToString) -> bool {
+        let ask = Ask::Confirm { question: self.keys.hide(question.to_string()), default: false };
+        !self.cancel.is_cancelled() && self.frontend.ask_in_person(ask, &self.cancel) == Answer::Yes
+    }
+
+    /// Yes, no, or [`Answer::All`] for `always`.
+    pub fn permit(&self, question: &str, always: String) -> Answer {
+        match self.cancel.is_cancelled() {
+            true => Answer::No,
+            false => self.frontend.permit(self.keys.hide(question), always, &self.cancel),
+        }
+    }
+
     pub fn confirm(&self, question: impl ToString, default: bool) -> Answer {
         self.ask(Ask::Confirm { question: question.to_string(), default })
     }
@@ -109,8 +123,21 @@ impl<'a> User<'a> {
 
     /// The index of one of `options`, or else the answer that was given instead.
     pub fn choose(&self, question: &str, options: Vec<String>) -> Result<usize, Answer> {
+        self.choose_by(question, options, |ask| self.ask(ask))
+    }
+
+    pub fn choose_in_person(&self, question: &str, options: Vec<String>) -> Result<usize, Answer> {
+        self.choose_by(question, options, |ask| self.frontend.ask_in_person(ask, &self.cancel))
+    }
+
+    fn choose_by(
+        &self,
+        question: &str,
+        options: Vec<String>,
+        ask: impl FnOnce(Ask) -> Answer,
+    ) -> Result<usize, Answer> {
         let count = options.len();
-        match self.ask(Ask::Choose { question: question.to_owned(), options }) {
+        match ask(Ask::Choose { question: question.to_owned(), options }) {
             Answer::Picked(picked) => picked.first().copied().filter(|&index| index < count).ok_or(Answer::No),
             other => Err(other),
         }

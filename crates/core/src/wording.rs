@@ -54,3 +54,20 @@ pub fn nearest<'a>(typed: &str, options: impl IntoIterator<Item = &'a str>) -> O
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, option)| option)
 }
+
+/// As a block of code that nothing in it can end.
+pub fn fenced(text: &str, language: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+}
+
+pub fn table_as_text(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+    };
+    let widths = Vec::from_iter((0..rows.first().map_or(0, Vec::len)).map(width));
+    let line =
+        |row: &Vec<String>| String::from_iter(row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")));
+    rows.iter().map(|row| format!("{}\n", line(row).trim_end())).collect()
+}

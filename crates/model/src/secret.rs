@@ -13,7 +13,7 @@ impl Secret {
         Some(key.trim()).filter(|key| !key.is_empty()).map(|key| Self(key.to_owned()))
     }
 
-    pub(crate) fn expose(&self) -> &str {
+    pub fn expose(&self) -> &str {
         &self.0
     }
 

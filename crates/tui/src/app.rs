@@ -9,7 +9,7 @@ use crate::completion::Completer;
 use crate::dialog::Dialog;
 use crate::input::{Draft, Input};
 use crate::popup::Popup;
-use crate::screen::Setup;
+use crate::screen::{Next, Setup};
 use crate::selection::Selection;
 use crate::status::Activity;
 use crate::transcript::Transcript;
@@ -22,7 +22,11 @@ pub enum Message {
     Show(Event),
     Ask(Ask, SyncSender<Answer>),
     /// Core waits for an input.
-    Ready(SyncSender<(String, Cancel)>),
+    Ready(SyncSender<Next>),
+    /// There is work from elsewhere.
+    Wake,
+    /// The open question has been answered elsewhere.
+    Answered(Answer),
     /// Core takes an input now, if there is one.
     Typed(SyncSender<String>),
     Files(Vec<String>),
@@ -34,7 +38,7 @@ pub enum Message {
 
 pub enum Core {
     Busy(Cancel, Activity),
-    Waiting(SyncSender<(String, Cancel)>),
+    Waiting(SyncSender<Next>),
 }
 
 pub struct App {
@@ -53,6 +57,8 @@ pub struct App {
     pub notice: Option<String>,
     pub needs_repaint: bool,
     is_leaving: bool,
+    /// How often it has been woken while core was busy.
+    wakes: usize,
 }
 
 impl App {
@@ -71,6 +77,7 @@ impl App {
             notice: None,
             needs_repaint: false,
             is_leaving: false,
+            wakes: 0,
         }
     }
 
@@ -98,6 +105,11 @@ impl App {
                 self.completer.expire();
                 self.start_next();
             }
+            Message::Wake => {
+                self.wakes += 1;
+                self.start_next();
+            }
+            Message::Answered(answer) => self.answer(answer),
             Message::Typed(reply) => {
                 if let Some(draft) = self.queue.pop_front() {
                     self.transcript.add_input(&draft.shown);
@@ -131,14 +143,17 @@ impl App {
     }
 
     fn start_next(&mut self) {
-        if let Core::Waiting(reply) = &self.core
-            && let Some(draft) = self.queue.pop_front()
-        {
-            let cancel = Cancel::new();
-            let _ = reply.send((draft.whole, cancel.clone()));
+        let (Core::Waiting(reply), cancel) = (&self.core, Cancel::new()) else { return };
+        if let Some(draft) = self.queue.pop_front() {
+            let _ = reply.send(Next { typed: Some(draft.whole), cancel: cancel.clone() });
             self.transcript.add_input(&draft.shown);
-            self.core = Core::Busy(cancel, Activity::new());
+        } else if self.wakes > 0 {
+            self.wakes -= 1;
+            let _ = reply.send(Next { typed: None, cancel: cancel.clone() });
+        } else {
+            return;
         }
+        self.core = Core::Busy(cancel, Activity::new());
     }
 
     /// What was waiting goes back to the input, since it was written for a turn that did not happen.

@@ -21,4 +21,4 @@ mod transcript;
 mod view;
 mod viewport;
 
-pub use screen::{Screen, Setup};
+pub use screen::{Next, Remote, Screen, Setup};

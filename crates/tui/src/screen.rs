@@ -31,6 +31,30 @@ pub struct Setup {
     pub cancel: Cancel,
 }
 
+pub struct Next {
+    /// `None` after [`Remote::wake`].
+    pub typed: Option<String>,
+    pub cancel: Cancel,
+}
+
+/// The screen, for another thread.
+#[derive(Clone)]
+pub struct Remote(Sender<Message>);
+
+impl Remote {
+    pub fn wake(&self) {
+        let _ = self.0.send(Message::Wake);
+    }
+
+    pub fn answer(&self, answer: Answer) {
+        let _ = self.0.send(Message::Answered(answer));
+    }
+
+    pub fn show(&self, event: Event) {
+        let _ = self.0.send(Message::Show(event));
+    }
+}
+
 pub struct Screen {
     messages: Sender<Message>,
     thread: Option<JoinHandle<io::Result<()>>>,
@@ -48,8 +72,12 @@ impl Screen {
     }
 
     /// Waits for the user. `None` once they have left.
-    pub fn next_input(&self) -> Option<(String, Cancel)> {
+    pub fn next_input(&self) -> Option<Next> {
         self.request(Message::Ready)
+    }
+
+    pub fn remote(&self) -> Remote {
+        Remote(self.messages.clone())
     }
 
     /// Gives the terminal back. Returns the last [`Event::Done`], which has gone from view with the rest.

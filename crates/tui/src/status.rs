@@ -33,7 +33,7 @@ impl Activity {
 
     pub fn follow(&mut self, event: &Event) {
         self.step = match event {
-            Event::Standing(_) => return,
+            Event::Standing(_) | Event::Applied => return,
             Event::Progress(progress) => progress.clone(),
             Event::Text(_) => Progress::Waiting("Writing".to_owned()),
             Event::Thinking(_) => Progress::Waiting("Thinking".to_owned()),

@@ -109,7 +109,7 @@ impl Transcript {
 
     pub fn show(&mut self, event: Event) {
         match (&event, &mut self.stream) {
-            (Event::Progress(_) | Event::Standing(_), _) => {}
+            (Event::Progress(_) | Event::Standing(_) | Event::Applied, _) => {}
             (Event::Text(_), Stream::Reply(_)) | (Event::Thinking(_), Stream::Thought(..)) => {}
             (Event::Text(_), _) => self.begin(Stream::Reply(Box::default())),
             (Event::Thinking(_), _) => self.begin(Stream::Thought(String::new(), Instant::now())),
@@ -133,12 +133,12 @@ impl Transcript {
             Event::Note(text) => self.add(lines("", &text, DIM)),
             Event::Warning(text) => self.add(labelled(Span::styled("warning: ", BOLD.fg(Color::Yellow)), &text, PLAIN)),
             Event::Excerpt(text) => self.add(lines("  │ ", &text, PLAIN)),
-            Event::Patch(bytes) => self.show(Event::Diff(String::from_utf8_lossy(&bytes).into_owned())),
+            Event::Patch(changes) => self.show(Event::Diff(String::from_utf8_lossy(&changes.patch()).into_owned())),
             Event::Diff(text) => self.add(render::diff(&text).into_iter().map(|line| Paragraph::new(line).into())),
             Event::Table(rows) => self.add([Piece::Table(Table::of_text(&rows))]),
             Event::Done { status: Status::Done | Status::Interrupted, message } => self.add(lines("", &message, PLAIN)),
             Event::Done { message, .. } => self.add(labelled(Span::styled("✗ ", BOLD.fg(Color::Red)), &message, PLAIN)),
-            Event::Progress(_) | Event::Standing(_) | Event::Replied { .. } | Event::Copy(_) => {}
+            Event::Progress(_) | Event::Standing(_) | Event::Applied | Event::Replied { .. } | Event::Copy(_) => {}
         }
     }
 

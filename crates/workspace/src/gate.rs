@@ -29,6 +29,10 @@ pub struct WritePermit {
 }
 
 impl WritePermit {
+    pub fn changes(&self) -> &ChangeSet {
+        &self.changes
+    }
+
     /// To write both or neither.
     pub fn and(mut self, other: Self) -> Self {
         self.changes.0.extend(other.changes.0);

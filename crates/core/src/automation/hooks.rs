@@ -141,7 +141,7 @@ pub fn around(chat: &mut Chat, command: &str, arguments: &str, work: impl FnOnce
             }
             attach::require_inside(&chat.session, &locate(&chat.session, path))?;
         }
-        let manner = Manner { origin: Origin::User, ..chat.session.manner };
+        let manner = Manner { origin: Origin::User, is_remote: false, ..chat.session.manner };
         chat.within(&format!("the hook {when} /{command}"), Named::new(), |chat| {
             chat.in_manner(manner, |chat| Hook::find(chat, command, &what)?.fire(chat, &event, arguments))
         })

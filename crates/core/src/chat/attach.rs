@@ -5,7 +5,7 @@
 
 use kinglet_knowledge::images::is_image;
 use kinglet_model::estimate_tokens;
-use kinglet_workspace::{Origin, Text, WorkspaceError, fingerprint};
+use kinglet_workspace::{Text, WorkspaceError, fingerprint};
 use std::io::Read;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
@@ -18,7 +18,7 @@ use crate::knowledge::{grounding, vision};
 use crate::providers::Fit;
 use crate::session::Session;
 use crate::stop::Stop;
-use crate::wording::{count, size};
+use crate::wording::{count, fenced, size};
 
 /// Left free for the question that follows an attachment.
 const QUESTION_TOKENS: usize = 120;
@@ -48,8 +48,7 @@ pub fn locate(session: &Session, name: &str) -> PathBuf {
 
 /// The user may name any file, but a model only the project's.
 pub fn require_inside(session: &Session, path: &Path) -> Result<(), Stop> {
-    match session.manner.origin == Origin::User || path.to_str().and_then(|it| session.workspace.confine(it)).is_some()
-    {
+    match session.is_at_hand() || path.to_str().and_then(|it| session.workspace.confine(it)).is_some() {
         true => Ok(()),
         false => Err(Stop::not_achieved(format!("{} is outside the project; name a file in it", path.display()))),
     }
@@ -61,8 +60,9 @@ pub fn read_text(session: &Session, name: &str) -> Result<Text, Stop> {
 
 pub fn read_text_at(session: &Session, path: &Path, name: &str) -> Result<Text, Stop> {
     let remedy = "take a part of it with `/run head FILE`, or raise the setting context.max_file_kb";
-    Text::new(read_bytes(session, path, name, session.settings.context.max_file_kb * 1000, remedy)?)
-        .ok_or_else(|| not_text(name))
+    let bytes = read_bytes(session, path, name, session.settings.context.max_file_kb * 1000, remedy)?;
+    let saved = Text::new(bytes).ok_or_else(|| not_text(name))?;
+    Ok(crate::unsaved::text(session, path, &saved).unwrap_or(saved))
 }
 
 /// `remedy` is for a file of more than `most` bytes.
@@ -80,7 +80,7 @@ pub fn read_bytes(session: &Session, path: &Path, name: &str, most: u64, remedy:
     Ok(bytes)
 }
 
-fn not_text(name: &str) -> Stop {
+pub fn not_text(name: &str) -> Stop {
     Stop::not_achieved(format!(
         "{name} is binary or UTF-16, and a model reads only text; if it is text, save it as UTF-8"
     ))
@@ -112,10 +112,8 @@ pub fn room(chat: &Chat, window: usize) -> usize {
 }
 
 pub fn entry(label: &str, text: &str, is_secret: bool) -> Entry {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
     let key_files = Vec::from_iter((is_secret || text.contains("PRIVATE KEY-----")).then(|| label.to_owned()));
-    let text = format!("{label}:\n{fence}\n{}\n{fence}", text.trim_end_matches('\n'));
+    let text = format!("{label}:\n{}", fenced(text, ""));
     Entry { label: label.to_owned(), key_files, ..Entry::new(Kind::Attachment, text) }
 }
 
@@ -193,6 +191,11 @@ pub fn mentioned(chat: &mut Chat, message: &str) -> Result<Vec<Entry>, Stop> {
             chat.session.user.warn(format!("there is no file {name}, so @{name} is sent as plain text"));
         }
     }
+    named(chat, wanted, message)
+}
+
+/// Text files, documents and images, each in its own way.
+pub fn named(chat: &mut Chat, mut wanted: Vec<(String, Option<Lines>)>, message: &str) -> Result<Vec<Entry>, Stop> {
     let images = Vec::from_iter(wanted.extract_if(.., |(name, _)| is_image(Path::new(name))).map(|(name, _)| name));
     let mut entries = Vec::new();
     let documents = wanted.extract_if(.., |(name, range)| grounding::is_for_passages(chat, name, range.is_some()));

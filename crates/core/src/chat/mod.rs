@@ -2,6 +2,7 @@
 
 pub mod attach;
 pub mod compact;
+mod hosting;
 mod instructions;
 mod prompt;
 pub mod secrets;
@@ -18,11 +19,12 @@ use crate::automation::line::{self, Voice};
 use crate::automation::script::Running;
 use crate::conversation::{self, Conversation, Entry, Kind};
 use crate::providers::{Fit, Providers};
-use crate::session::{Session, Strictness};
+use crate::session::{Manner, Session, Strictness};
 use crate::settings::Mode;
 use crate::stop::Stop;
 use crate::wording::size;
 use crate::{Status, Surroundings, agent, commands, guided, knowledge};
+pub use hosting::MODES;
 pub use instructions::Instructions;
 pub use standing::described;
 
@@ -151,7 +153,9 @@ impl<'a> Chat<'a> {
         let mut result = work(self);
         loop {
             while let Some(feedback) = self.session.feedback.take() {
-                result = self.say(&feedback);
+                // It may have come from the phone, which names only the project's files.
+                let manner = Manner { is_remote: crate::Phone::of(&self.session).is_some(), ..self.session.manner };
+                result = self.in_manner(manner, |chat| chat.say(&feedback));
             }
             self.knowledge.shown.clear();
             self.providers.forget_overflows();

@@ -3,8 +3,9 @@
 use kinglet_model::ModelInfo;
 
 use super::Chat;
+use super::hosting::PLANNING;
 use crate::settings::{Mode, Permission};
-use crate::{Event, Standing};
+use crate::{Event, Phone, Standing};
 
 impl Chat<'_> {
     /// It asks no server.
@@ -37,6 +38,8 @@ impl Chat<'_> {
             tokens_a_second: self.providers.tokens_a_second,
             badges: badges.into_iter().filter_map(|(holds, badge)| holds.then_some(badge)).collect(),
             todos: self.conversation.todos().to_vec(),
+            mode: if gate.read_only { PLANNING.to_owned() } else { self.session.shown("mode") },
+            phone: Phone::of(&self.session),
         }
     }
 

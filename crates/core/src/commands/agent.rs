@@ -126,14 +126,20 @@ fn plan(chat: &mut Chat, goal: &str) -> Outcome {
     if !goal.is_empty() {
         return plan::make(chat, goal);
     }
-    chat.session.gate.read_only ^= true;
-    if chat.session.gate.read_only {
-        return Ok("Planning is on: the model reads, and changes nothing. /plan turns it off.".to_owned());
-    } else if !chat.conversation.entries().is_empty() {
+    chat.session.refuse_remote("planning is turned on and off")?;
+    set_planning(chat, !chat.session.gate.read_only);
+    Ok(match chat.session.gate.read_only {
+        true => "Planning is on: the model reads, and changes nothing. /plan turns it off.".to_owned(),
+        false => "Planning is off.".to_owned(),
+    })
+}
+
+pub fn set_planning(chat: &mut Chat, is_on: bool) {
+    let was_on = std::mem::replace(&mut chat.session.gate.read_only, is_on);
+    if was_on && !is_on && !chat.conversation.entries().is_empty() {
         chat.add(Entry {
             label: "a note".to_owned(),
             ..Entry::new(Kind::Attachment, "(Planning is over: you may change files again.)")
         });
     }
-    Ok("Planning is off.".to_owned())
 }

@@ -9,12 +9,15 @@ pub struct Listed {
     pub name: &'static str,
     pub meaning: &'static str,
     pub needs_arguments: bool,
+    /// Of its first form that has any.
+    pub arguments: Option<&'static str>,
 }
 
 pub fn listed() -> impl Iterator<Item = Listed> {
     TOPICS.iter().flat_map(|(_, commands)| *commands).map(|command| Listed {
         name: command.name,
         meaning: command.gist(),
+        arguments: command.forms.iter().map(|(arguments, _)| *arguments).find(|arguments| !arguments.is_empty()),
         needs_arguments: !command.forms.iter().any(|(arguments, _)| arguments.is_empty() || arguments.starts_with('[')),
     })
 }

@@ -162,6 +162,7 @@ fn clear(chat: &mut Chat, arguments: &str) -> Outcome {
     match arguments {
         "" => {}
         "all" => {
+            chat.session.refuse_remote("settings change")?;
             super::model::clear_params(&mut chat.session)?;
             chat.session.layers.unset(Source::Typed, &path_of("vars"));
             chat.session.settle()?;

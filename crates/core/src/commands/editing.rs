@@ -144,7 +144,7 @@ impl Target {
     fn write(&self, chat: &Chat, new: &str, label: &str) -> Outcome {
         let change = self.change(chat, new)?;
         if chat.session.manner.origin == Origin::User {
-            chat.session.user.show(Event::Patch(ChangeSet(vec![change.clone()]).patch()));
+            chat.session.user.show(Event::Patch(ChangeSet(vec![change.clone()])));
         }
         write_all(&chat.session, ChangeSet(vec![change]), label)?;
         Ok(format!("Changed {}; /undo takes that back.", self.path))

@@ -166,7 +166,7 @@ fn diff(chat: &mut Chat, arguments: &str) -> Outcome {
     let (session, mut words) = (&chat.session, words(arguments));
     let mut attaches = take_flag(&mut words, "-y");
     // Some of git's options write files, and it compares any two that it is given.
-    if session.manner.origin == Origin::Model {
+    if !session.is_at_hand() {
         let is_option = |word: &&str| word.starts_with('-') && !["--stat", "--cached", "--staged"].contains(word);
         words.iter().try_for_each(|word| attach::require_inside(session, &locate(session, word)))?;
         if words.iter().any(is_option) {

@@ -19,7 +19,7 @@ macro_rules! pages {
 }
 
 pages! {
-    "terminal" "chat" "fix" "guided" "agent" "plans" "map" "knowledge" "automation" "commands" "hosts" "models" "settings" "safety" "stored-files"
+    "terminal" "chat" "fix" "guided" "agent" "plans" "map" "knowledge" "automation" "editors" "telegram" "commands" "hosts" "models" "settings" "safety" "stored-files"
     "benchmarks" "architecture"
 }
 

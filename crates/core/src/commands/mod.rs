@@ -21,10 +21,12 @@ mod processors;
 mod saving;
 pub mod scripts;
 mod switching;
+mod telegram;
 mod variables;
 pub mod words;
 pub mod writing;
 
+pub use agent::set_planning;
 pub use completion::{Listed, complete, listed, meaning};
 pub use config::{Scope, create_project_settings, edit as edit_settings, show_settings};
 pub use conversations::recap;
@@ -77,7 +79,7 @@ enum Takes {
     Command,
 }
 
-const TOPICS: [(&str, &[Command]); 17] = [
+const TOPICS: [(&str, &[Command]); 18] = [
     ("The agent", agent::COMMANDS),
     ("Files and programs", files::COMMANDS),
     ("Editing by hand", editing::COMMANDS),
@@ -93,6 +95,7 @@ const TOPICS: [(&str, &[Command]); 17] = [
     ("Variables", variables::COMMANDS),
     ("Processors, hooks", processors::COMMANDS),
     ("Several models", parallel::COMMANDS),
+    ("Telegram", telegram::COMMANDS),
     ("Settings", config::COMMANDS),
     ("General", general::COMMANDS),
 ];
@@ -137,6 +140,7 @@ pub fn forms_of(tool: &str) -> String {
 
 pub fn run(chat: &mut Chat, line: &str) -> Outcome {
     if let Some(shell_line) = line.strip_prefix('!') {
+        crate::phone::permit(&chat.session, "run")?;
         let shell_line = Values::of(chat).fill_shell(shell_line.trim())?;
         return hooks::around(chat, "run", &shell_line, |chat| files::run_unseen(chat, &shell_line));
     }
@@ -148,6 +152,7 @@ pub fn run(chat: &mut Chat, line: &str) -> Outcome {
         }
         _ => resolve(&chat.session, typed)?,
     };
+    crate::phone::permit(&chat.session, command.name)?;
     let filled = match command.takes {
         Takes::Written(_) | Takes::WrittenText(_) => written.to_owned(),
         Takes::Shell => Values::of(chat).fill_shell(written)?,

@@ -130,7 +130,7 @@ pub fn model(chat: &mut Chat, arguments: &str) -> Outcome {
 fn remember(chat: &mut Chat, host: Option<String>, model: Option<String>) -> Result<(), Stop> {
     let is_hosted = is_relayed(chat)
         || host.as_ref().and_then(|host| host.parse::<Host>().ok()).is_some_and(|it| it.reach() == Reach::Hosted);
-    if is_hosted && !chat.session.user.agrees("It is hosted. Make it your default all the same?", false) {
+    if is_hosted && !chat.session.user.agrees_in_person("It is hosted. Make it your default all the same?") {
         return Ok(());
     }
     let edits = [("host", host), ("model", model)].map(|(name, value)| (Key::known(name).path, value.map(Into::into)));
@@ -200,7 +200,7 @@ fn pick(chat: &mut Chat) -> Result<Option<Route>, Stop> {
         }))
     });
     let options = rows.iter().map(|[name, _, notes]| format!("{name}  {notes}")).collect();
-    match chat.session.user.choose("Which model?", options) {
+    match chat.session.user.choose_in_person("Which model?", options) {
         Ok(index) => return Ok(Some(choices.swap_remove(index).0)),
         Err(Answer::Nobody) => chat.session.user.table(["MODEL", "HOST", "NOTES"], rows),
         Err(_) => {}

@@ -2,12 +2,12 @@
 
 use kinglet_workspace::{ChangeSet, FileChange, Origin, ProjectPath, write_own_file};
 
-use crate::Event;
 use crate::chat::Chat;
 use crate::chat::attach::{locate, require_inside};
 use crate::conversation::Kind;
 use crate::session::Session;
 use crate::stop::Stop;
+use crate::{Event, unsaved};
 
 /// Asks before it overwrites.
 pub fn write_named(session: &Session, name: &str, text: &str, label: &str) -> Result<(), Stop> {
@@ -38,13 +38,16 @@ pub fn write_in_project(session: &Session, path: ProjectPath, bytes: Vec<u8>, la
 /// An agent's model may have named the files, and then the change is shown and may need approval.
 pub fn write_all(session: &Session, changes: ChangeSet, label: &str) -> Result<(), Stop> {
     let (origin, files) = (session.manner.origin, crate::wording::list(changes.paths()));
+    let changes = unsaved::merged(session, changes)?;
     if origin == Origin::Model {
-        session.user.show(Event::Patch(changes.patch()));
+        session.user.show(Event::Patch(changes.clone()));
     }
     let permit = session.gate.write(origin, changes, || session.user.agrees(format!("Apply this to {files}?"), false));
-    Ok(session
-        .workspace
-        .apply(permit.ok_or_else(|| Stop::needed_approval(format!("{files} was not written")))?, label)?)
+    let permit = permit.ok_or_else(|| Stop::needed_approval(format!("{files} was not written")))?;
+    unsaved::save(session, permit.changes())?;
+    session.workspace.apply(permit, label)?;
+    session.user.show(Event::Applied);
+    Ok(())
 }
 
 /// The file need not exist.

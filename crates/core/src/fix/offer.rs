@@ -8,11 +8,12 @@ use kinglet_workspace::{ChangeSet, Ending, Gate, Origin, WorkspaceError};
 use crate::session::Session;
 use crate::stop::Stop;
 use crate::wording::{count, list, tail};
-use crate::{Answer, Event};
+use crate::{Answer, Event, unsaved};
 
 pub fn offer(session: &Session, mut tester: Tester, proposal: Proposal, tried: usize) -> Result<String, Stop> {
     let user = &session.user;
-    user.show(Event::Patch(proposal.changes.patch()));
+    let changes = unsaved::merged(session, proposal.changes.clone())?;
+    user.show(Event::Patch(changes.clone()));
     user.note(test_result(&proposal, &tester.command(), tried));
     if proposal.may_hide_the_fault {
         user.warn(
@@ -32,7 +33,7 @@ pub fn offer(session: &Session, mut tester: Tester, proposal: Proposal, tried: u
     // Takes back the last trial, if it was made in place.
     drop(tester);
 
-    let Proposal { changes, fixed, unfixed, may_hide_the_fault, .. } = proposal;
+    let Proposal { fixed, unfixed, may_hide_the_fault, .. } = proposal;
     let (files, is_whole) = (list(changes.paths()), unfixed.is_empty());
     // Half a fix may be an accident, so `--yes` does not cover it.
     let is_sound = is_whole && !may_hide_the_fault;

@@ -12,7 +12,7 @@ const SERVICE_RISK: &str = "Candidates are unvetted code, and may change or dele
 pub fn tester<'a>(session: &Session<'a>, suite: Suite, limits: TestLimits, in_place: bool) -> Result<Tester<'a>, Stop> {
     let Session { workspace, user, gate, .. } = session;
     let unconfined = "No sandbox works on this machine, so the model's code would run with all your rights. Go on?";
-    let mut permit = gate.run(Sandbox::available().next(), || user.agrees(unconfined, false)).ok_or_else(|| {
+    let mut permit = gate.run(Sandbox::available().next(), || user.agrees_in_person(unconfined)).ok_or_else(|| {
         Stop::needed_approval(
             "no sandbox works on this machine, and candidate fixes are unvetted programs; \
              on Linux install bubblewrap, or pass --no-sandbox to run them with all your rights",
@@ -36,7 +36,7 @@ pub fn tester<'a>(session: &Session<'a>, suite: Suite, limits: TestLimits, in_pl
 /// `evidence` is what shows that the tests use a service.
 pub fn allow_service(session: &Session, permit: &RunPermit, evidence: &str) -> Result<RunPermit, Stop> {
     let question = format!("The tests use a database or other service ({evidence}). {SERVICE_RISK} Let them reach it?");
-    session.gate.with_network(permit, || session.user.agrees(question, false)).ok_or_else(|| {
+    session.gate.with_network(permit, || session.user.agrees_in_person(question)).ok_or_else(|| {
         Stop::needed_approval(format!(
             "the tests use a database or other service ({evidence}). {SERVICE_RISK} \
              Point them at a disposable one and pass --allow-network, or name tests that do not need it"

@@ -93,7 +93,7 @@ pub fn choose(chat: &mut Chat, name: &str) -> Result<String, Stop> {
             let mark =
                 |name: &String| if Some(name) == session.settings.vision.model.as_ref() { "  in use" } else { "" };
             let options = names.iter().map(|name| format!("{name}{}", mark(name))).collect();
-            match session.user.choose("Which model should look at images?", options) {
+            match session.user.choose_in_person("Which model should look at images?", options) {
                 Ok(index) => names[index].clone(),
                 Err(Answer::Nobody) => {
                     return Err(Stop::not_achieved(format!("`/vision model NAME` chooses one of {}", list(names))));

@@ -40,11 +40,9 @@ impl Knowledge {
             let is_listed = is_allowed(url, &settings.web.allowed_hosts) || is_allowed(url, &self.approved_hosts);
             is_listed || settings.web.confirmation == Permission::Allow || {
                 user.show(Event::Excerpt(sent.to_owned()));
-                let options =
-                    ["Yes".to_owned(), format!("Yes, and whatever else goes to {}", url.authority()), "No".to_owned()];
-                let choice = user.choose(question, options.into()).map_err(|other| answer = other);
-                self.approved_hosts.extend((choice == Ok(1)).then(|| with_port(url)));
-                matches!(choice, Ok(0 | 1))
+                answer = user.permit(question, format!("Yes, and whatever else goes to {}", url.authority()));
+                self.approved_hosts.extend((answer == Answer::All).then(|| with_port(url)));
+                matches!(answer, Answer::Yes | Answer::All)
             }
         });
         let permit = permit.ok_or_else(|| match answer {

@@ -194,15 +194,14 @@ impl Servers {
             let is_harmless = settings.shell.confirmation == Permission::Usual && tool.only_reads && !tool.reaches_out;
             is_allowed || is_harmless || settings.shell.confirmation == Permission::Allow || {
                 user.show(Event::Excerpt(format!("{name} {:#}", Value::from(arguments.clone()))));
-                let options = ["Yes".to_owned(), format!("Yes, and always for {name}"), "No".to_owned()];
-                let choice = user.choose(&format!("Let {owner} do this?"), options.into());
-                self.approved.extend((choice == Ok(1)).then(|| name.clone()));
-                matches!(answer.insert(choice), Ok(0 | 1))
+                let given = user.permit(&format!("Let {owner} do this?"), format!("Yes, and always for {name}"));
+                self.approved.extend((given == Answer::All).then(|| name.clone()));
+                matches!(answer.insert(given), Answer::Yes | Answer::All)
             }
         });
         let permit = permit.ok_or_else(|| match answer {
             None => Stop::not_achieved("that may change something, and planning is on"),
-            Some(Err(Answer::Nobody)) => {
+            Some(Answer::Nobody) => {
                 Stop::needed_approval(format!("{name} needs your approval; list it under the server's `allow`"))
             }
             Some(_) => Stop::needed_approval("the user does not want that done"),

@@ -119,7 +119,7 @@ impl Chooser<'_, '_> {
             return self.on(&Host::Local, None);
         }
         let options = ["Download a model that runs on this machine", "Gemini, with your key: prompts go to Google"];
-        match user.choose("There is no model yet. Which do you want?", options.map(str::to_owned).into()) {
+        match user.choose_in_person("There is no model yet. Which do you want?", options.map(str::to_owned).into()) {
             Ok(0) => self.on(&Host::Local, None),
             Ok(_) => self.on(&self.gemini()?, None),
             Err(_) => {

@@ -5,6 +5,7 @@ use kinglet_workspace::KEY_VARIABLES;
 use std::collections::BTreeMap;
 
 const GEMINI: &str = "gemini";
+const TELEGRAM: &str = "telegram";
 /// The services' own variables. The first that is set wins.
 const VARIABLES: [(&str, &str); 6] = [
     ("GEMINI_API_KEY", GEMINI),
@@ -52,7 +53,11 @@ impl Keys {
     }
 
     pub fn of(&self, address: &Address) -> Option<Secret> {
-        self.by_host.get(filed_under(address)).cloned()
+        self.by_host.get(filed_under(address)).filter(|_| filed_under(address) != TELEGRAM).cloned()
+    }
+
+    pub fn telegram(&self) -> Option<Secret> {
+        self.by_host.get(TELEGRAM).cloned()
     }
 
     pub fn has_gemini(&self) -> bool {

@@ -93,6 +93,15 @@ pub struct Settings {
     pub memory: Memory,
     pub mcp: Mcp,
     pub devmode: Devmode,
+    pub telegram: Telegram,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Telegram {
+    pub enabled: bool,
+    pub chat: Option<i64>,
+    pub user: Option<i64>,
+    pub api: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]

@@ -38,6 +38,7 @@ impl Setting {
 const SECONDS: Kind = Whole(1, 1_000_000);
 const TOKENS: Kind = Whole(1, 100_000_000);
 const COUNT: Kind = Whole(0, 1_000_000);
+const ID: Kind = Whole(-(1 << 53), 1 << 53);
 const TEMPERATURE: Kind = Decimal(0.0, 2.0);
 
 #[rustfmt::skip]
@@ -47,7 +48,7 @@ pub static SETTINGS: &[Setting] = &[
     setting("host", Host, "", "Where the model runs. Default: a running server, else `local`").also(&["model.base_url", "base_url"]),
     setting("model", Text, "", "The model's name on that host").also(&["model.name"]),
     setting("mode", Choice(&["auto", "chat", "guided", "agent"]), "'auto'", "Who steers: you (`chat`), Kinglet (`guided`) or the model (`agent`). `auto` goes by the model"),
-    setting("keys", Texts, "", "API keys, by `HOST` or `HOST:PORT`, or `gemini`").personal(),
+    setting("keys", Texts, "", "API keys, by `HOST`, `HOST:PORT`, `gemini` or `telegram`").personal(),
     setting("routes", Shaped(shaped::<Vec<Route>>), "", "Models to route between, when neither host nor model is set"),
     setting("params", Map, "", "Sent with each request, such as `top_p`"),
     setting("sampling.temperature", TEMPERATURE, "0.3", "For replies").also(&["temperature", "temp", "model.temperature"]),
@@ -116,6 +117,10 @@ pub static SETTINGS: &[Setting] = &[
     setting("memory.max_history", COUNT, "60", "The most notes that it is given"),
     setting("mcp.servers", Map, "", "MCP servers, by name"),
     setting("mcp.seconds", SECONDS, "60", "Time for one of them to start, and for each call"),
+    setting("telegram.enabled", Flag, "false", "Whether conversations reach the phone").personal(),
+    setting("telegram.chat", ID, "", "The chat that `/telegram setup` found").personal(),
+    setting("telegram.user", ID, "", "The one user who is obeyed there. Default: the other side of a private chat").personal(),
+    setting("telegram.api", Text, "'https://api.telegram.org'", "The Bot API's address").personal(),
     setting("devmode.profile", Choice(&["fast", "balanced", "thorough"]), "", "Which of the next four are on. Default: `fast` for a model under about 4B, else `balanced`"),
     setting("devmode.reflect", Flag, "", "Criticise and revise each decision; on in every profile"),
     setting("devmode.consistency_check", Flag, "", "Compare each decision with the earlier ones; on from `balanced`"),

@@ -9,6 +9,7 @@ mod changing;
 mod git;
 mod knowing;
 mod looking;
+mod messaging;
 mod planning;
 mod running;
 
@@ -53,6 +54,8 @@ enum Offered {
     Always,
     /// In a roomy window, or when a request has one of these words.
     For(&'static str),
+    /// Only then, since few users have a use for it.
+    Cued(&'static str),
     Never,
 }
 
@@ -86,7 +89,9 @@ impl From<WorkspaceError> for Failure {
 }
 
 fn all() -> impl Iterator<Item = &'static Tool> {
-    [looking::TOOLS, changing::TOOLS, running::TOOLS, git::TOOLS, knowing::TOOLS, planning::TOOLS].into_iter().flatten()
+    [looking::TOOLS, changing::TOOLS, running::TOOLS, git::TOOLS, knowing::TOOLS, planning::TOOLS, messaging::TOOLS]
+        .into_iter()
+        .flatten()
 }
 
 pub fn listed() -> impl Iterator<Item = &'static Tool> {
@@ -103,14 +108,21 @@ pub fn find(name: &str) -> Option<&'static Tool> {
 
 /// The same for the same model, so that its cache holds.
 pub fn advertised(fit: Fit) -> impl Iterator<Item = &'static Tool> {
-    listed().filter(move |tool| tool.offered == Offered::Always || fit.window >= ROOMY_WINDOW)
+    listed().filter(move |tool| match tool.offered {
+        Offered::For(_) => fit.window >= ROOMY_WINDOW,
+        offered => offered == Offered::Always,
+    })
 }
 
 /// Those that `request` calls for and the prompt lacks.
 pub fn late(fit: Fit, request: &str) -> impl Iterator<Item = &'static Tool> {
     let words = Vec::from_iter(request.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase));
     let is_wanted = move |cues: &str| cues.split(' ').any(|cue| words.iter().any(|word| word == cue));
-    all().filter(move |tool| matches!(tool.offered, Offered::For(cues) if fit.window < ROOMY_WINDOW && is_wanted(cues)))
+    all().filter(move |tool| match tool.offered {
+        Offered::For(cues) => fit.window < ROOMY_WINDOW && is_wanted(cues),
+        Offered::Cued(cues) => is_wanted(cues),
+        Offered::Always | Offered::Never => false,
+    })
 }
 
 pub fn signatures(tools: impl Iterator<Item = &'static Tool>) -> String {

@@ -85,7 +85,7 @@ impl Said {
 
     /// With its values for the action's placeholders.
     pub fn act(&self, chat: &mut Chat, action: &str) -> Outcome {
-        let manner = Manner { origin: kinglet_workspace::Origin::User, ..chat.session.manner };
+        let manner = Manner { origin: kinglet_workspace::Origin::User, is_remote: false, ..chat.session.manner };
         chat.session.user.note(action);
         chat.within(&format!("`{action}`"), self.values.clone(), |chat| {
             chat.in_manner(manner, |chat| line::perform(chat, action, Voice::Scripted))

@@ -1,0 +1,168 @@
+//! `kinglet acp`, driven by the protocol's Python SDK, and by hand where that would not misbehave.
+
+use serde_json::{Value, json};
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+
+use crate::mock::*;
+use crate::support::*;
+
+struct Seen(Vec<Value>);
+
+impl Seen {
+    fn by(project: &Project, script: Value) -> Self {
+        let mut client = Command::new(in_target("test-tools/venv/bin/python"));
+        client.arg(in_tests("peers/acp_client.py")).args([KINGLET, &script.to_string()]);
+        let ran = Ran::from(client.current_dir(&project.root).envs(&project.environment).output().unwrap()).ends(0, "");
+        assert_eq!(ran.stderr, "");
+        Self(serde_json::from_str(&ran.stdout).unwrap())
+    }
+
+    fn of(&self, kind: &str) -> Vec<&Value> {
+        self.0.iter().filter(|update| update["sessionUpdate"] == kind).collect()
+    }
+
+    fn field(&self, kind: &str, pointer: &str) -> Vec<&str> {
+        self.of(kind).into_iter().filter_map(|update| update.pointer(pointer)?.as_str()).collect()
+    }
+
+    fn said(&self) -> String {
+        self.field("agent_message_chunk", "/content/text").concat()
+    }
+
+    /// The last status of each call of a kind.
+    fn outcomes(&self, kind: &str) -> Vec<&str> {
+        let calls = self.of("tool_call").into_iter().filter(|call| call["kind"] == kind);
+        let last = |call: &Value| {
+            self.0.iter().rev().filter(|it| it["toolCallId"] == call["toolCallId"]).find_map(|it| it["status"].as_str())
+        };
+        calls.filter_map(last).collect()
+    }
+}
+
+#[test]
+fn an_edit_is_refused_approved_and_undone_and_the_conversation_loads_again() {
+    let (edit, todo) =
+        (|new| editing("calc.py", "a - b", new), call("todo_update", json!({"action": "add", "text": "Mend it"})));
+    let (mock, project) =
+        Mock::agent(&[BUGGY], [edit("a * b"), todo, edit("a + b"), Response::saying("<think>Hm.</think>Mended.")]);
+    let steps = json!([{"say": "mend it", "answer": "reject_once"}, {"say": "add them", "answer": "allow_once"}]);
+    let seen = Seen::by(&project, json!({"steps": steps}));
+    assert_eq!(project.read("calc.py"), MENDED);
+    let diff = json!({"type": "diff", "path": project.root.join("calc.py"), "oldText": BUGGY.1, "newText": MENDED});
+    assert_eq!(seen.of("permission")[1]["content"], json!([diff]));
+    assert_eq!(seen.of("permission")[1]["kinds"], json!(["allow_once", "allow_always", "reject_once"]));
+    assert_eq!(seen.outcomes("edit"), ["failed", "completed"]);
+    assert_eq!(seen.field("plan", "/entries/0/content"), ["Mend it"]);
+    assert_eq!(seen.field("agent_thought_chunk", "/content/text").concat(), "Hm.");
+    assert!(
+        seen.said().contains("Mended.") && seen.of("available_commands_update")[0].to_string().contains("\"undo\"")
+    );
+
+    let id = seen.field("opened", "/sessionId")[0];
+    let seen = Seen::by(&project, json!({"load": id, "steps": [{"say": "/undo"}, {"say": "and now?"}]}));
+    assert_eq!(seen.field("user_message_chunk", "/content/text"), ["mend it", "add them"]);
+    assert_eq!((project.read("calc.py").as_str(), seen.outcomes("edit")), (BUGGY.1, vec!["completed"]));
+    assert!(mock.last_seen().concat().contains("add them"));
+}
+
+#[test]
+fn a_reply_a_question_and_a_command_are_cancelled_and_the_next_prompt_works() {
+    let stalled =
+        Response { stalls: true, ..Response::events([json!({"choices": [{"delta": {"content": "Well then, I "}}]})]) };
+    let (_mock, project) = Mock::agent(&[BUGGY], [stalled, editing("calc.py", "a - b", "a * b"), running("sleep 600")]);
+    let steps = json!([
+        {"say": "one", "cancel_at": "Well then"}, {"say": "two"}, {"say": "/permissions shell allow"},
+        {"say": "three", "cancel_at": "sleep 600"}, {"say": "four"},
+    ]);
+    let seen = Seen::by(&project, json!({"steps": steps}));
+    assert_eq!(seen.field("ended", "/stopReason"), ["cancelled", "cancelled", "end_turn", "cancelled", "end_turn"]);
+    assert_eq!(project.read("calc.py"), BUGGY.1);
+}
+
+#[test]
+fn modes_mentions_and_the_editors_servers_reach_the_model() {
+    let replies = [
+        editing("calc.py", "a - b", "a * b"),
+        Response::saying("Planned."),
+        call("mcp_my_peer_variable", json!({"name": "GIVEN"})),
+    ];
+    let (mock, project) = Mock::agent(&[BUGGY, ("a b.txt", "one\ntwo\nthree\n")], replies);
+    let link = format!("file://{}#L2:2", project.root.join("a b.txt").display()).replace(' ', "%20");
+    let mentions = json!([
+        {"type": "resource_link", "name": "a b.txt", "uri": link},
+        {"type": "resource", "resource": {"uri": "zed://selection", "text": "a selection"}},
+    ]);
+    let (python, peer) = (in_target("test-tools/venv/bin/python"), in_tests("peers/mcp_server.py"));
+    let server = json!({"name": "my peer", "command": python, "args": [peer], "env": [{"name": "GIVEN", "value": "by the editor"}]});
+    let steps = json!([
+        {"mode": "plan"}, {"say": "see", "with": mentions}, {"mode": "nonsense"}, {"say": "/plan"}, {"say": "ask it", "answer": "allow_always"},
+    ]);
+    let seen = Seen::by(&project, json!({"servers": [server], "steps": steps}));
+    let first = contents(&mock.chats()[0]).concat();
+    assert!(first.contains("a b.txt, lines 2-2:\n```\ntwo\n```") && first.contains("a selection"), "{first}");
+    assert_eq!(seen.field("current_mode_update", "/currentModeId").last(), Some(&"agent"));
+    assert!(seen.field("error", "/message")[0].contains("must be one of") && mock.told().contains("by the editor"));
+    assert_eq!(project.read("calc.py"), BUGGY.1);
+}
+
+#[test]
+fn unsaved_changes_are_read_kept_and_never_overwritten() {
+    let unsaved = format!("# mine\n\n\n{}", BUGGY.1);
+    let script = |saves, steps: Value| json!({"buffers": {"calc.py": unsaved}, "saves": saves, "steps": steps});
+    let (edit, mend) = (|| editing("calc.py", "a - b", "a + b"), json!({"say": "mend it", "answer": "allow_once"}));
+    let read = || call("read", json!({"path": "calc.py"}));
+    let (mock, project) = Mock::agent(&[BUGGY, TEST], [edit(), read(), edit(), read()]);
+    assert!(Seen::by(&project, script(false, json!([mend]))).said().contains("has unsaved changes"));
+    assert_eq!(project.read("calc.py"), BUGGY.1);
+
+    // This editor never notices the write, so its buffer is stale for the second read.
+    Seen::by(&project, script(true, json!([mend])));
+    assert!([project.read("calc.py"), mock.told()].iter().all(|text| *text == unsaved.replace("a - b", "a + b")));
+    project.run(&["undo"]).ends(0, "Undid");
+    assert_eq!(project.read("calc.py"), unsaved);
+
+    project.write("calc.py", BUGGY.1);
+    let seen = Seen::by(&project, script(true, json!([{"say": "/repair --no-model", "answer": "allow_once"}])));
+    assert_eq!(project.read("calc.py"), unsaved.replace("a - b", "a + b"), "{}", seen.said());
+}
+
+#[test]
+fn malformed_lines_cost_only_themselves_and_an_editor_may_vanish() {
+    let (_mock, project) = Mock::agent(&[BUGGY], [editing("calc.py", "a - b", "a * b")]);
+    let mut agent = project.command(&["acp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut output) = (agent.stdin.take().unwrap(), BufReader::new(agent.stdout.take().unwrap()).lines());
+    let request = |method: &str, params: Value| {
+        json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string().into_bytes()
+    };
+    let mut exchange = |line: Vec<u8>| {
+        input.write_all(&[line, b"\r\n".into()].concat()).unwrap();
+        output
+            .by_ref()
+            .map(|line| line.unwrap().parse::<Value>().unwrap())
+            .find(|it| it["method"] != "session/update")
+            .unwrap()
+    };
+    assert_eq!(exchange(request("initialize", json!({"protocolVersion": 1})))["result"]["protocolVersion"], 1);
+    for (line, code) in [
+        (b"{not json".to_vec(), -32700),
+        (b"\xff\xfe".to_vec(), -32700),
+        (vec![b'['; 33_000_000], -32700),
+        (request("no/such", json!({})), -32601),
+        (request("session/new", json!({"cwd": 3})), -32602),
+        (request("session/new", json!({"cwd": "/no/such/folder", "mcpServers": []})), -32602),
+        (request("session/load", json!({"sessionId": "../x", "cwd": project.root, "mcpServers": []})), -32602),
+        (request("session/prompt", json!({"sessionId": "none", "prompt": []})), -32602),
+    ] {
+        assert_eq!(exchange(line)["error"]["code"], code);
+    }
+    let id =
+        exchange(request("session/new", json!({"cwd": project.root, "mcpServers": []})))["result"]["sessionId"].take();
+    let asked =
+        exchange(request("session/prompt", json!({"sessionId": id, "prompt": [{"type": "text", "text": "mend it"}]})));
+    assert_eq!(asked["method"], "session/request_permission");
+    drop((input, output));
+    agent.wait().unwrap();
+    assert_eq!(project.read("calc.py"), BUGGY.1);
+    project.converse("/history 1").prints("mend it");
+}
