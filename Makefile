@@ -4,7 +4,7 @@ DEMO := $(CURDIR)/target/demo
 PYTHON_SOURCES := crates/core/data/automation/processor.py crates/workspace/src/runner/warm_pytest.py tests/peers examples/lending
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
-.PHONY: build install demo test lint bench
+.PHONY: build install demo test lint fuzz bench
 .NOTPARALLEL:
 
 # `env` looks a command up in the PATH set above, which older versions of make do not.
@@ -14,8 +14,8 @@ build:
 
 PREFIX ?= $(HOME)/.local
 install: build
-	mkdir -p "$(PREFIX)/bin"
-	install "$(KINGLET)" "$(PREFIX)/bin/kinglet"
+	scripts/install-files "$(KINGLET)" "$(DESTDIR)$(PREFIX)"
+	@command -v kinglet >/dev/null || echo "Add $(PREFIX)/bin to your PATH."
 
 demo: build
 	"$(KINGLET)" models pull --host local
@@ -33,7 +33,12 @@ lint:
 	env cargo clippy --workspace --all-targets --no-default-features --locked -- -D warnings
 	"$(TOOLS)/venv/bin/ruff" check --no-cache $(PYTHON_SOURCES)
 	"$(TOOLS)/venv/bin/mypy" --strict --cache-dir "$(TOOLS)/mypy" $(PYTHON_SOURCES)
-	shellcheck scripts/install-tools .ci/run
+	shellcheck scripts/* .ci/run
+
+# Needs cargo-fuzz. The parsers are safe Rust, so there is no sanitizer.
+SECONDS ?= 600
+fuzz:
+	env cargo fuzz run --sanitizer none parsers -- -dict=fuzz/tokens.dict -max_len=600 -timeout=5 -max_total_time=$(SECONDS)
 
 # MODEL is any name that --model takes. OLLAMA names the same model on a local Ollama, to compare.
 MODEL ?= smollm2-1.7b

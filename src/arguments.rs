@@ -123,6 +123,12 @@ enum Action {
     Undo,
     /// Try the model, and report on the machine
     Doctor,
+    /// Bring over the settings, memory, plans and conversations of 1bcoder, aicoder and verysmolcode
+    Import,
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
     /// Serve an editor, by the Agent Client Protocol
     Acp,
     /// Take requests from the paired phone, with no terminal
@@ -140,6 +146,31 @@ enum ModelsAction {
     },
     /// Delete a model or its unfinished download
     Rm { name: String },
+}
+
+/// One page, with each command's options.
+fn man_page() -> std::io::Result<Vec<u8>> {
+    let (mut page, kinglet) = (Vec::new(), Arguments::command());
+    let man = clap_mangen::Man::new(kinglet.clone());
+    man.render_title(&mut page)?;
+    man.render_name_section(&mut page)?;
+    man.render_synopsis_section(&mut page)?;
+    man.render_options_section(&mut page)?;
+    for command in kinglet.get_subcommands() {
+        let (mut options, about) = (Vec::new(), command.get_about().map(ToString::to_string).unwrap_or_default());
+        if command.get_arguments().next().is_some() {
+            clap_mangen::Man::new(command.clone().disable_help_flag(true)).render_options_section(&mut options)?;
+        }
+        let options = String::from_utf8_lossy(&options).replace(".SH OPTIONS\n", "");
+        page.extend(format!(".SH \"kinglet {}\"\n{about}.\n{options}", command.get_name()).bytes());
+    }
+    page.extend(
+        format!(
+            ".SH NOTES\n{EXIT_STATUSES}\n.PP\nIn a conversation, /help lists the commands, and /doc shows the manual.\n"
+        )
+        .bytes(),
+    );
+    Ok(page)
 }
 
 fn map_help() -> String {
@@ -164,6 +195,7 @@ pub enum Task {
     Converse,
     Acp,
     Telegram,
+    Print(Vec<u8>),
 }
 
 impl Arguments {
@@ -208,6 +240,13 @@ impl Arguments {
                 Action::Models { action: Some(ModelsAction::Pull { name }) } => Command::PullModel(name),
                 Action::Models { action: Some(ModelsAction::Rm { name }) } => Command::RemoveModel(name),
                 Action::Map { words } => Command::Map(words),
+                Action::Import => Command::Import,
+                Action::Completions { shell } => {
+                    let mut script = Vec::new();
+                    clap_complete::generate(shell, &mut Self::command(), "kinglet", &mut script);
+                    return Task::Print(script);
+                }
+                Action::Man => return Task::Print(man_page().unwrap_or_default()),
                 Action::Acp => return Task::Acp,
                 Action::Telegram => return Task::Telegram,
                 Action::Undo => Command::Undo,

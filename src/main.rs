@@ -80,6 +80,18 @@ fn run(arguments: Arguments, frontend: &dyn Frontend) -> Result<Status, Workspac
             Ok(repl::on_terminal(surroundings, Opening { continues, is_one_turn: false }, &interrupt))
         }
         Task::Telegram => Ok(phone::plain::serve(surroundings, Opening { continues, is_one_turn: true }, &interrupt)),
+        Task::Print(bytes) => {
+            print::result(&bytes);
+            Ok(Status::Done)
+        }
+        #[cfg(not(feature = "acp"))]
+        Task::Acp => {
+            let message = "this build cannot serve an editor; build with the default features, or add `--features acp`"
+                .to_owned();
+            frontend.show(Event::Done { status: Status::BadUsage, message });
+            Err(Status::BadUsage)
+        }
+        #[cfg(feature = "acp")]
         Task::Acp => {
             let setup = kinglet_acp::Setup {
                 places: workspace.places.clone(),

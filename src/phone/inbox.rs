@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::outbox::Outbox;
-use super::{Request, Shared, State};
+use super::{Question, Request, Shared, State};
 
 const POLL_SECONDS: u64 = 50;
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
@@ -73,46 +73,59 @@ impl Inbox {
                 let _ = self.bot.acknowledge(&query, said, &self.ended);
             }
             // Someone else wrote it, so it is something to read, and no command.
-            Content::Message { text, attachment: None, is_forwarded: true } => {
+            Content::Message { text, attachment: None, is_forwarded: true, .. } => {
                 self.enqueue(String::new(), vec![Material::Text { name: "A forwarded message".to_owned(), text }]);
             }
-            Content::Message { text, attachment: Some(attachment), is_forwarded } => {
+            Content::Message { text, attachment: Some(attachment), is_forwarded, .. } => {
                 self.fetch(if is_forwarded { String::new() } else { text }, attachment);
             }
-            Content::Message { text, .. } => self.read(&without_addressee(text.trim())),
+            Content::Message { id, text, .. } => self.read(id, &without_addressee(text.trim())),
         }
     }
 
-    fn read(&self, text: &str) {
-        let mut state = self.shared.state();
-        match text.to_lowercase().split_whitespace().next() {
-            None => self.outbox.remark("Kinglet takes text, photos and documents."),
-            Some("/start") => self.outbox.remark("Kinglet is listening. Say what you want done; /stop interrupts it."),
-            Some("/stop" | "/cancel") => {
-                let dropped = std::mem::take(&mut state.requests).len();
-                match &state.work {
-                    Some(work) => work.cancel(),
-                    None if dropped == 0 => self.outbox.remark("Nothing is running."),
-                    None => {}
-                }
-                // A question that only the computer may answer gets a no as well.
-                self.shared.desk.answer(Answer::No);
-            }
-            Some(first)
-                if !first.starts_with(['/', '!']) && state.question.as_ref().is_some_and(|it| it.takes_text) =>
-            {
-                let answer = match text.to_lowercase().as_str() {
+    fn read(&self, id: i64, text: &str) {
+        let lower = text.to_lowercase();
+        match Vec::from_iter(lower.split_whitespace())[..] {
+            [] => self.outbox.remark("Kinglet takes text, photos and documents."),
+            ["/start", ..] => self.outbox.remark("Kinglet is listening. Say what you want done; /stop interrupts it."),
+            ["/stop" | "/cancel", ..] => self.stop(true),
+            // A loop has no end at which this could take its turn.
+            ["/loop", "off" | "stop" | "cancel"] | ["/loop-cancel" | "/loop-stop"] => self.stop(false),
+            _ if text.starts_with(['/', '!']) => self.enqueue(text.to_owned(), Vec::new()),
+            _ => {
+                let (mark, asked) = self.shared.delivered().clone();
+                let answer = match lower.as_str() {
                     "y" | "yes" => Answer::Yes,
                     "n" | "no" => Answer::No,
                     _ => Answer::Typed(text.to_owned()),
                 };
-                self.answer(&mut state, answer);
-            }
-            Some(_) => {
-                drop(state);
-                self.enqueue(text.to_owned(), Vec::new());
+                let mut state = self.shared.state();
+                // Words answer only a question that came before them.
+                let is_seen = |question: &Question| question.takes_text && question.mark == mark && asked < id;
+                match (state.question.as_ref().map(is_seen), answer) {
+                    (Some(true), answer) => self.answer(&mut state, answer),
+                    (Some(false), Answer::Yes | Answer::No) => {
+                        self.outbox.remark("That was not taken for an answer; use the buttons.")
+                    }
+                    _ => {
+                        drop(state);
+                        self.enqueue(text.to_owned(), Vec::new());
+                    }
+                }
             }
         }
+    }
+
+    fn stop(&self, drops_requests: bool) {
+        let mut state = self.shared.state();
+        let has_dropped = drops_requests && !std::mem::take(&mut state.requests).is_empty();
+        match &state.work {
+            Some(work) => work.cancel(),
+            None if !has_dropped => self.outbox.remark("Nothing is running."),
+            None => {}
+        }
+        // A question that only the computer may answer gets a no as well.
+        self.shared.desk.answer(Answer::No);
     }
 
     /// Under the lock, so that it cannot reach the next question.

@@ -62,9 +62,15 @@ struct State {
 struct Shared {
     desk: Box<dyn Desk>,
     state: Mutex<State>,
+    /// The last question that reached the phone, by its mark, with its message's id. Locked while one is being sent.
+    delivered: Mutex<(String, i64)>,
 }
 
 impl Shared {
+    fn delivered(&self) -> MutexGuard<'_, (String, i64)> {
+        self.delivered.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -101,7 +107,7 @@ impl<'a> Relay<'a> {
     pub fn new(local: &'a dyn Frontend, desk: impl Desk + 'static, workspace: &Workspace) -> Self {
         Self {
             local,
-            shared: Arc::new(Shared { desk: Box::new(desk), state: Mutex::default() }),
+            shared: Arc::new(Shared { desk: Box::new(desk), state: Mutex::default(), delivered: Mutex::default() }),
             lock_file: workspace.places.data.join("telegram.lock"),
             project: workspace.root().display().to_string(),
             link: RefCell::default(),
@@ -219,7 +225,10 @@ impl<'a> Relay<'a> {
             .iter()
             .enumerate()
             .map(|(index, (label, _))| Button { label: label.clone(), data: format!("{mark}:{index}") });
-        let (letter, (reply, answered)) = (Letter::Question(text.to_owned(), buttons.collect()), mpsc::channel());
+        let (letter, (reply, answered)) = (
+            Letter::Question { text: text.to_owned(), mark: mark.clone(), buttons: buttons.collect() },
+            mpsc::channel(),
+        );
         let answers = options.into_iter().map(|(_, answer)| answer).collect();
         self.shared.state().question = Some(Question { mark, answers, takes_text, reply: (!shares).then_some(reply) });
         outbox.post(letter);
@@ -273,6 +282,7 @@ impl Frontend for Relay<'_> {
     }
 
     fn typed(&self) -> Option<String> {
-        self.local.typed()
+        // During the phone's work it would run on the phone's behalf.
+        (self.sender.get() == Sender::AtHand).then(|| self.local.typed())?
     }
 }

@@ -21,7 +21,11 @@ const LARGEST_FILE: usize = 2_000_000;
 
 pub enum Letter {
     Piece(Piece),
-    Question(String, Vec<Button>),
+    Question {
+        text: String,
+        mark: String,
+        buttons: Vec<Button>,
+    },
     /// The last question's buttons are of no more use.
     Settled,
     Flush(SyncSender<()>),
@@ -105,37 +109,44 @@ impl Courier {
             for letter in [first].into_iter().chain(waiting.try_iter()) {
                 match letter {
                     Letter::Piece(Piece::Prose(text) | Piece::Code(text, _)) if text.len() > LONGEST_PIECE => {
-                        is_whole &= self.send(&mut pieces, &[]).is_some() && text.len() <= LARGEST_FILE;
+                        is_whole &= self.send(&mut pieces, None).is_some() && text.len() <= LARGEST_FILE;
                         let text = &text[..text.floor_char_boundary(LARGEST_FILE)];
                         is_whole &= self.persist(|| bot.send_file(*chat, "kinglet.txt", text.into(), ended)).is_some();
                     }
                     Letter::Piece(piece) => pieces.push(piece),
-                    Letter::Question(text, buttons) => {
+                    Letter::Question { text, mark, buttons } => {
                         let caution =
                             "Some of what came before could not be sent, so you may not have seen all of this.";
                         pieces.extend(
                             (!std::mem::replace(&mut is_whole, true)).then(|| Piece::Prose(caution.to_owned())),
                         );
                         pieces.push(Piece::Prose(text));
-                        question = self.send(&mut pieces, &buttons);
+                        question = self.send(&mut pieces, Some((&mark, &buttons)));
                     }
                     Letter::Settled => drop(question.take().map(|message| bot.remove_buttons(*chat, message, ended))),
                     Letter::Flush(flushed) => {
-                        self.send(&mut pieces, &[]);
+                        self.send(&mut pieces, None);
                         let _ = flushed.send(());
                     }
                 }
             }
-            is_whole &= self.send(&mut pieces, &[]).is_some();
+            is_whole &= self.send(&mut pieces, None).is_some();
         }
     }
 
     /// The last message gets the buttons, and its id is returned.
-    fn send(&self, pieces: &mut Vec<Piece>, buttons: &[Button]) -> Option<i64> {
+    fn send(&self, pieces: &mut Vec<Piece>, question: Option<(&str, &[Button])>) -> Option<i64> {
         let posts: Vec<Post> = posts(&std::mem::take(pieces));
         posts.iter().enumerate().try_fold(0, |_, (index, post)| {
-            let buttons = if index + 1 == posts.len() { buttons } else { &[] };
-            self.persist(|| self.bot.send(self.chat, post, buttons, &self.ended))
+            self.persist(|| match question.filter(|_| index + 1 == posts.len()) {
+                None => self.bot.send(self.chat, post, &[], &self.ended),
+                Some((mark, buttons)) => {
+                    let mut delivered = self.shared.delivered();
+                    self.bot
+                        .send(self.chat, post, buttons, &self.ended)
+                        .inspect(|id| *delivered = (mark.to_owned(), *id))
+                }
+            })
         })
     }
 

@@ -71,6 +71,11 @@ fn understand(ask: &Ask, line: &str) -> Option<Answer> {
     match (ask, line) {
         (Ask::Confirm { default: false, .. } | Ask::Approve { .. } | Ask::Choose { .. }, "")
         | (_, "n" | "no" | "none" | "q") => Some(Answer::No),
+        (Ask::Choose { options, .. }, _) if line.starts_with(char::is_alphabetic) => {
+            let begun =
+                Vec::from_iter((0..options.len()).filter(|&index| options[index].to_lowercase().starts_with(line)));
+            (begun.len() == 1).then_some(Answer::Picked(begun))
+        }
         (Ask::Choose { options, .. }, _) => {
             Some(Answer::Picked(vec![line.parse::<usize>().ok()?.checked_sub(1).filter(|&i| i < options.len())?]))
         }
@@ -96,6 +101,8 @@ mod tests {
     #[test]
     fn what_is_not_understood_is_asked_again() {
         let confirm = |default| Ask::Confirm { question: String::new(), default };
+        let choose =
+            || Ask::Choose { question: String::new(), options: ["Summary", "all", "any"].map(String::from).into() };
         let pick = || Ask::Pick { question: String::new(), options: vec![String::new(); 5] };
         for (ask, line, expected) in [
             (confirm(true), "", Some(Answer::Yes)),
@@ -104,6 +111,8 @@ mod tests {
             (pick(), "", Some(Answer::Yes)),
             (pick(), "1, 3-5", Some(Answer::Picked(vec![0, 2, 3, 4]))),
             (pick(), "0", None),
+            (choose(), "s", Some(Answer::Picked(vec![0]))),
+            (choose(), "a", None),
             (pick(), "2-6", None),
             (pick(), "4-2", None),
         ] {

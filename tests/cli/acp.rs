@@ -119,11 +119,12 @@ fn unsaved_changes_are_read_kept_and_never_overwritten() {
     // This editor never notices the write, so its buffer is stale for the second read.
     Seen::by(&project, script(true, json!([mend])));
     assert!([project.read("calc.py"), mock.told()].iter().all(|text| *text == unsaved.replace("a - b", "a + b")));
+    assert!(Seen::by(&project, script(true, json!([{"say": "/undo"}]))).said().contains("has unsaved changes"));
     project.run(&["undo"]).ends(0, "Undid");
     assert_eq!(project.read("calc.py"), unsaved);
 
     project.write("calc.py", BUGGY.1);
-    let seen = Seen::by(&project, script(true, json!([{"say": "/repair --no-model", "answer": "allow_once"}])));
+    let seen = Seen::by(&project, script(true, json!([{"say": "/repair", "answer": "allow_once"}])));
     assert_eq!(project.read("calc.py"), unsaved.replace("a - b", "a + b"), "{}", seen.said());
 }
 

@@ -54,7 +54,7 @@ fn bad_usage() {
         project.changes_nothing(&[FIX, arguments].concat(), 2, message);
     }
     project.settings("modle = 'x'");
-    project.changes_nothing(FIX, 2, "line 6, modle: there is no such setting; did you mean model?");
+    project.changes_nothing(FIX, 2, "line 7, modle: there is no such setting; did you mean model?");
 }
 
 #[test]

@@ -16,6 +16,7 @@ pub struct State {
     /// Not yet confirmed by an offset.
     updates: Vec<Value>,
     last_update: i64,
+    last_message: i64,
     /// A later poll ends an earlier one.
     polls: u64,
     last_sent: Option<Instant>,
@@ -95,7 +96,8 @@ fn answer(shared: &Mutex<State>, method: &str, raw: &[u8]) -> Answer {
         "sendMessage" => {
             state.last_sent = Some(Instant::now());
             state.sent.push(body);
-            Ok(json!({"message_id": state.sent.len()}))
+            state.last_message += 1;
+            Ok(json!({"message_id": state.last_message}))
         }
         "sendDocument" if raw.len() > 50 << 20 => Err((413, "Request Entity Too Large".into())),
         "sendDocument" => {
@@ -171,6 +173,10 @@ impl BotApi {
 
     pub fn receive_from(&self, user: i64, chat: i64, mut message: Value) {
         (message["from"], message["chat"]) = (json!({"id": user}), json!({"id": chat}));
+        let mut state = self.state();
+        state.last_message += 1;
+        message["message_id"] = state.last_message.into();
+        drop(state);
         self.push("message", message);
     }
 

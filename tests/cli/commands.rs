@@ -27,6 +27,7 @@ fn a_slip_is_never_run_or_sent_unasked() {
     for (line, message) in [
         ("/hlep", "did you mean /help?"),
         ("/ctx comp", "did you mean /ctx compact?"),
+        ("/bkup resore a", "did you mean /bkup restore?"),
         ("/zzzz", "/help lists the commands"),
         ("/read", "usage: /read FILE..."),
         ("/new now", "takes no arguments"),
@@ -34,6 +35,12 @@ fn a_slip_is_never_run_or_sent_unasked() {
         project.converse(line).ends(2, message);
     }
     project.converse("/HELP context\n/q\nhi").ends(0, "").prints("/ctx savepoint");
+    project
+        .converse("/doc MCP\n/doc PROC raw\n/help keys")
+        .ends(0, "")
+        .prints("# Documents")
+        .prints("# Automation")
+        .prints("Ctrl+R");
     assert!(mock.chats().is_empty());
 }
 
@@ -74,4 +81,31 @@ fn json_events_keep_their_shape() {
         assert_eq!(ran.events(kind)[0], expected);
     }
     assert_eq!((ran.status, &ran.events("done")[4]["status"]), (Some(2), &json!(2)));
+}
+
+#[test]
+fn every_command_in_the_three_tools_manuals_resolves() {
+    let onebcoder = "advance agent alias ask bkup clear config ctx diff doc edit exit explain fill find fix format help hook host init insert \
+        map mcp model parallel param patch plan proc prompt read readln role run save script short small team think thinking tree var";
+    let aicoder = "bug clear compact context dev develop diff doctor exit export help history hooks init knowledge mcp memory model \
+        permissions plan resume review status tools vision";
+    let verysmolcode = "agents clear compact config copy diff fast help loop loop-cancel loop-stop mcp mcp-add mcp-rm model new plan quit \
+        resume retry save search smart status telegram telegram-off telegram-test todo tokens undo version h q f s u r d t n cp";
+    let mock = Mock::counting();
+    for name in std::collections::BTreeSet::from_iter(
+        [onebcoder, aicoder, verysmolcode].iter().flat_map(|names| names.split_whitespace()),
+    ) {
+        let ran = mock.project(&[]).converse(&format!("/{name}"));
+        assert!(matches!(ran.status, Some(0..=3)) && !ran.stderr.contains("there is no /"), "{name}: {ran:?}");
+    }
+}
+
+#[test]
+fn the_man_page_and_completions_have_the_commands_and_their_options() {
+    let project = crate::support::Project::new(&[]);
+    project.run(&["man"]).ends(0, "").prints(".SH \"kinglet import\"").prints(r"in\-place");
+    for shell in ["bash", "zsh", "fish"] {
+        project.run(&["completions", shell]).ends(0, "").prints("in-place");
+    }
+    project.run(&["completions", "none"]).ends(2, "possible values");
 }

@@ -95,12 +95,12 @@ fn escape_sequences_in_a_reply_a_file_or_an_error_never_reach_the_terminal() {
 fn a_file_that_cannot_be_read_whole_is_refused_with_a_remedy() {
     let mock = Mock::counting();
     let project =
-        mock.project(&[("long.txt", &"some words here\n".repeat(5000)), ("blob", "\0\x01"), ("a.py", "1\n2\n")]);
+        mock.project(&[("long.log", &"some words here\n".repeat(5000)), ("blob", "\0\x01"), ("a.py", "1\n2\n")]);
     std::fs::File::create(project.root.join("huge")).unwrap().set_len(1 << 36).unwrap();
     assert!(std::process::Command::new("mkfifo").arg(project.root.join("pipe")).status().unwrap().success());
     for (line, message) in [
-        ("/read a.py long.txt", "`/read long.txt 1-"),
-        ("explain @long.txt", "`/read long.txt 1-"),
+        ("/read a.py long.log", "`/read long.log 1-"),
+        ("explain @long.log", "`/read long.log 1-"),
         ("/read blob", "binary"),
         ("/read huge", "is over 10.0 MB"),
         ("/read pipe", "a folder or a device"),

@@ -115,6 +115,13 @@ impl Project {
         fs::write(file, bytes).unwrap();
     }
 
+    /// Copies a folder under `tests` to a place, as seen from the project.
+    pub fn unpack(&self, folder: &str, place: &str, adapt: impl Fn(Vec<u8>) -> Vec<u8>) {
+        for (file, bytes) in files_in(&in_tests(folder)) {
+            self.write(&format!("{place}/{}", file.strip_prefix(in_tests(folder)).unwrap().display()), adapt(bytes));
+        }
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.root.join(name)).unwrap()
     }

@@ -217,3 +217,21 @@ fn the_plain_repl_hears_the_phone_and_goes_on_without_it() {
         0
     );
 }
+
+#[test]
+fn words_answer_only_a_question_that_has_arrived_and_settings_and_secrets_stay_at_the_computer() {
+    let write = |path| call("write", json!({"path": path, "content": "x"}));
+    let (api, _mock, project) =
+        paired(&[(".env", "A=hunter2")], [write("one.txt"), write("two.txt"), write(".kinglet/config.toml")]);
+    let _daemon = Daemon::start(&project, &api);
+    api.receive("write them").buttons(1);
+    api.state().faults.extend([("sendMessage", 429); 3]);
+    api.receive("yes");
+    wait_until("the first is written", || project.root.join("one.txt").exists());
+    api.receive("yes").buttons(2);
+    assert!(!project.root.join("two.txt").exists());
+    api.receive("/stop").gets("Interrupted").receive("change the settings").gets("only if you agree in a terminal");
+    api.receive("/diff .env one.txt").gets("may hold secrets");
+    api.receive("/loop 1h again").gets("[round 1]").receive("/loop off").receive("/version").gets("kinglet 0.");
+    assert!(!api.all_text().contains("hunter2") && project.files().len() == 2);
+}

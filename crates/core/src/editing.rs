@@ -4,6 +4,7 @@ use kinglet_workspace::{ChangeSet, Origin, Text, WritePermit};
 
 use crate::session::Session;
 use crate::settings::Permission;
+use crate::settings::layers::Source;
 use crate::settings::table::Key;
 use crate::stop::Stop;
 use crate::user::User;
@@ -25,7 +26,8 @@ pub fn approve(session: &mut Session, changes: ChangeSet) -> Result<WritePermit,
     }
     let permit = session.gate.write(Origin::Model, changes.clone(), || {
         show();
-        answer = user.ask(Ask::Approve { question: format!("Apply this to {files}?") });
+        let ask = Ask::Approve { question: format!("Apply this to {files}?") };
+        answer = if changes.is_protected() { user.ask_in_person(ask) } else { user.ask(ask) };
         matches!(answer, Answer::Yes | Answer::All)
     });
     match &answer {
@@ -41,14 +43,16 @@ pub fn approve(session: &mut Session, changes: ChangeSet) -> Result<WritePermit,
     }
     let permit = permit.ok_or_else(|| match answer {
         _ if session.gate.read_only => Stop::not_achieved("not applied, since planning is on; /plan turns it off"),
-        Answer::Nobody if session.gate.edits => Stop::needed_approval(format!(
+        Answer::Nobody if changes.is_protected() => Stop::needed_approval(format!(
             "{files} holds settings or hooks, which a model changes only if you agree in a terminal"
         )),
         Answer::Nobody => Stop::needed_approval("not applied; add --yes, or give the diff to `git apply`"),
         _ => Stop::not_achieved("not applied; say what you want instead"),
     })?;
     if answer == Answer::All && !session.gate.edits {
-        session.set(&Key::known("files.confirmation"), "auto")?;
+        // That answer comes only from the computer, whoever began the turn.
+        session.layers.set(Source::Typed, &Key::known("files.confirmation"), "auto".into()).map_err(Stop::bad_usage)?;
+        session.settle()?;
         session.user.note("Edits now apply unasked; `/permissions files ask` goes back.");
     }
     Ok(permit)

@@ -13,11 +13,13 @@ mod editing;
 mod fix;
 mod git;
 mod guided;
+mod import;
 mod jobs;
 mod knowledge;
 mod map;
 mod mcp;
 mod models;
+mod parsers;
 mod phone;
 mod protocol;
 mod providers;
@@ -40,6 +42,7 @@ pub use fix::FixRequest;
 pub use kinglet_knowledge::documents::{ARGUMENT as READER_ARGUMENT, serve as serve_reader};
 pub use kinglet_mcp::Definition as McpServer;
 pub use map::FORMS as MAP_FORMS;
+pub use parsers::parse_every_way;
 pub use phone::Phone;
 pub use protocol::{Answer, Ask, Event, Frontend, Material, Progress, Said, Sender, Standing, Status};
 pub use session::Surroundings;
@@ -67,16 +70,17 @@ pub enum Command {
     Doctor,
     ShowSettings,
     Init,
+    Import,
 }
 
 /// Runs `command` to its end, which is always an [`Event::Done`].
 pub fn run(command: Command, surroundings: &Surroundings, cancel: &Cancel) -> Status {
     let (strictness, reads_project) = match command {
-        Command::Undo | Command::RemoveModel(_) | Command::Init => (Strictness::Warns, false),
+        Command::Undo | Command::RemoveModel(_) | Command::Init | Command::Import => (Strictness::Warns, false),
         Command::Doctor => (Strictness::Warns, true),
         _ => (Strictness::Stops, true),
     };
-    let session = match start(surroundings, strictness, reads_project, cancel) {
+    let mut session = match start(surroundings, strictness, reads_project, cancel) {
         Ok(session) => session,
         Err(status) => return status,
     };
@@ -91,6 +95,7 @@ pub fn run(command: Command, surroundings: &Surroundings, cancel: &Cancel) -> St
         Command::RemoveModel(name) => models::remove(&session, &name),
         Command::Doctor => doctor::run(&session, &mut Providers::default()),
         Command::ShowSettings => commands::show_settings(&session, "all"),
+        Command::Import => import::run(&mut session, surroundings),
         Command::Init => commands::create_project_settings(&session),
     };
     session.user.done(result, "Interrupted. Your files are as they were.")

@@ -22,9 +22,7 @@ fn ask(chat: &mut Chat, purpose: Purpose, diff: &str, question: &str, schema: Op
         lane: Lane::Side,
         ..ChatRequest::new(vec![Message::new(Role::User, text)])
     };
-    let mut named = diff.lines().filter_map(|line| line.strip_prefix("+++ b/").or(line.strip_prefix("--- a/")));
-    let is_secret = secrets::are_in(diff) || named.any(|name| secrets::is_key_file(name.trim().as_ref()));
-    let key_files = Vec::from_iter(is_secret.then(|| "The diff".to_owned()));
+    let key_files = Vec::from_iter(secrets::are_in_diff(diff).then(|| "The diff".to_owned()));
     let build = |_| (request.clone(), estimate_request(&request));
     let call = Call { purpose, build: &build, key_files: &key_files, cancel: &session.user.cancel };
     let sent = chat.providers.send(session, &call, &mut |event| match event {

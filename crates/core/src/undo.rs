@@ -13,6 +13,7 @@ pub fn run(session: &Session, direction: Direction) -> Result<String, Stop> {
     let Some(reversal) = workspace.next_reversal(direction)? else {
         return Err(Stop::not_achieved(format!("there is nothing to {verb} in {}", workspace.root().display())));
     };
+    crate::unsaved::require_none(session, &reversal.changes)?;
     user.show(Event::Patch(reversal.changes.clone()));
     let edited = wording::list(&reversal.edited_since);
     // `--yes` does not cover this: the edits are the user's own.

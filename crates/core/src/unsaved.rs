@@ -5,19 +5,31 @@
 use kinglet_workspace::{ChangeSet, FileChange, ProjectPath, Text, fingerprint};
 use similar::TextMerge;
 use std::path::Path;
+use std::time::Duration;
 
 use crate::session::Session;
 use crate::stop::Stop;
 
+/// An editor takes a moment to notice a write, and offers an earlier version until then.
+const RELOAD_TIME: Duration = Duration::from_secs(10);
+
+fn version(file: &Path, text: &Text) -> String {
+    fingerprint(format!("{}\0{}", file.display(), text.view().trim_end_matches('\n')).as_bytes())
+}
+
 /// The file as it would be once saved, if that differs from `saved`.
 pub fn text(session: &Session, file: &Path, saved: &Text) -> Option<Text> {
     let buffer = Text::new(session.user.frontend.buffer(file, &session.user.cancel)?.into())?;
-    // An editor takes a moment to notice a write, and offers an earlier version until then.
-    let version =
-        |text: &Text| fingerprint(format!("{}\0{}", file.display(), text.view().trim_end_matches('\n')).as_bytes());
-    let mut versions = session.saved_versions.borrow_mut();
-    versions.insert(version(saved));
-    Text::new(saved.edited(buffer.view()).filter(|_| !versions.contains(&version(&buffer)))?)
+    let (mut versions, held) = (session.saved_versions.borrow_mut(), version(file, &buffer));
+    versions.insert(version(file, saved));
+    let age =
+        file.metadata().and_then(|file| file.modified()).ok().and_then(|at| at.elapsed().ok()).unwrap_or_default();
+    let is_saved = held == version(file, saved) || (versions.contains(&held) && age < RELOAD_TIME);
+    Text::new(saved.edited(buffer.view()).filter(|_| !is_saved)?)
+}
+
+pub fn require_none(session: &Session, changes: &ChangeSet) -> Result<(), Stop> {
+    changes.paths().find(|path| both(session, path).is_some()).map_or(Ok(()), |path| Err(in_the_way(path)))
 }
 
 /// The saved text and the unsaved.
@@ -27,14 +39,19 @@ fn both(session: &Session, path: &ProjectPath) -> Option<(Text, Text)> {
 }
 
 fn in_the_way(path: &ProjectPath) -> Stop {
-    Stop::not_achieved(format!("not applied, since {path} has unsaved changes in your editor; save it, then /retry"))
+    Stop::not_achieved(format!(
+        "not applied, since {path} has unsaved changes in your editor; save or reload it, and try again"
+    ))
 }
 
 /// `changes`, on top of what is unsaved.
 pub fn merged(session: &Session, mut changes: ChangeSet) -> Result<ChangeSet, Stop> {
     for change in &mut changes.0 {
         let Some((saved, unsaved)) = both(session, &change.path) else { continue };
-        if change.before.as_deref() != Some(unsaved.bytes()) {
+        // The user may have gone back to an earlier version, or the editor may have missed a later one.
+        if session.saved_versions.borrow().contains(&version(&change.path.under(session.workspace.root()), &unsaved)) {
+            return Err(in_the_way(&change.path));
+        } else if change.before.as_deref() != Some(unsaved.bytes()) {
             let [_, after] = change.views();
             let (merge, mut text) = (TextMerge::from_lines(saved.view(), unsaved.view(), after.as_str()), Vec::new());
             let is_clean =

@@ -88,7 +88,16 @@ impl<'a> User<'a> {
         self.show(Event::Progress(Progress::Waiting(label.to_string())));
     }
 
-    pub fn ask(&self, mut ask: Ask) -> Answer {
+    pub fn ask(&self, ask: Ask) -> Answer {
+        self.put(ask, |ask| self.frontend.ask(ask, &self.cancel))
+    }
+
+    /// For trust, permissions, settings and lasting consent.
+    pub fn ask_in_person(&self, ask: Ask) -> Answer {
+        self.put(ask, |ask| self.frontend.ask_in_person(ask, &self.cancel))
+    }
+
+    fn put(&self, mut ask: Ask, to: impl FnOnce(Ask) -> Answer) -> Answer {
         let (Ask::Confirm { question, .. }
         | Ask::Line { question, .. }
         | Ask::Approve { question }
@@ -96,13 +105,11 @@ impl<'a> User<'a> {
         | Ask::Choose { question, .. }
         | Ask::Pick { question, .. }) = &mut ask;
         *question = self.keys.hide(&*question);
-        if self.cancel.is_cancelled() { Answer::No } else { self.frontend.ask(ask, &self.cancel) }
+        if self.cancel.is_cancelled() { Answer::No } else { to(ask) }
     }
 
-    /// For trust, permissions and settings.
     pub fn agrees_in_person(&self, question: impl ToString) -> bool {
-        let ask = Ask::Confirm { question: self.keys.hide(question.to_string()), default: false };
-        !self.cancel.is_cancelled() && self.frontend.ask_in_person(ask, &self.cancel) == Answer::Yes
+        self.ask_in_person(Ask::Confirm { question: question.to_string(), default: false }) == Answer::Yes
     }
 
     /// Yes, no, or [`Answer::All`] for `always`.
@@ -127,7 +134,7 @@ impl<'a> User<'a> {
     }
 
     pub fn choose_in_person(&self, question: &str, options: Vec<String>) -> Result<usize, Answer> {
-        self.choose_by(question, options, |ask| self.frontend.ask_in_person(ask, &self.cancel))
+        self.choose_by(question, options, |ask| self.ask_in_person(ask))
     }
 
     fn choose_by(

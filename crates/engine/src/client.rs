@@ -156,6 +156,7 @@ struct Worker {
 
 impl Worker {
     fn start(launcher: &Launcher, load: &Load) -> Result<Self, ModelError> {
+        crate::instructions::require()?;
         let mut command = Command::new(&launcher.program);
         command.arg(crate::WORKER_ARGUMENT);
         // Every token sweeps all the weights, so with small pages much of the time goes on finding them.

@@ -5,6 +5,7 @@
 
 mod client;
 mod import;
+mod instructions;
 mod sizing;
 mod store;
 mod wire;

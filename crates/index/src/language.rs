@@ -14,16 +14,25 @@ const fn scanned(name: &'static str, extensions: &'static str) -> Language {
     Language { name, extensions, grammar: None }
 }
 
+macro_rules! optional {
+    ($name:literal, $extensions:literal, $grammar:path) => {
+        cfg_select! {
+            feature = "grammars" => { parsed($name, $extensions, || $grammar.into()) }
+            _ => { scanned($name, $extensions) }
+        }
+    };
+}
+
 const LANGUAGES: [Language; 26] = [
     parsed("python", "py", || tree_sitter_python::LANGUAGE.into()),
     parsed("javascript", "js jsx mjs cjs", || tree_sitter_javascript::LANGUAGE.into()),
-    parsed("typescript", "ts mts cts", || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into()),
-    parsed("tsx", "tsx", || tree_sitter_typescript::LANGUAGE_TSX.into()),
-    parsed("rust", "rs", || tree_sitter_rust::LANGUAGE.into()),
-    parsed("go", "go", || tree_sitter_go::LANGUAGE.into()),
-    parsed("java", "java", || tree_sitter_java::LANGUAGE.into()),
-    parsed("c", "c", || tree_sitter_c::LANGUAGE.into()),
-    parsed("cpp", "cc cpp cxx h hh hpp hxx", || tree_sitter_cpp::LANGUAGE.into()),
+    optional!("typescript", "ts mts cts", tree_sitter_typescript::LANGUAGE_TYPESCRIPT),
+    optional!("tsx", "tsx", tree_sitter_typescript::LANGUAGE_TSX),
+    optional!("rust", "rs", tree_sitter_rust::LANGUAGE),
+    optional!("go", "go", tree_sitter_go::LANGUAGE),
+    optional!("java", "java", tree_sitter_java::LANGUAGE),
+    optional!("c", "c", tree_sitter_c::LANGUAGE),
+    optional!("cpp", "cc cpp cxx h hh hpp hxx", tree_sitter_cpp::LANGUAGE),
     scanned("ruby", "rb"),
     scanned("php", "php"),
     scanned("perl", "pl pm t"),

@@ -22,7 +22,10 @@ pub struct Placeholder {
 pub(crate) fn missing_body(syntax: &Syntax, language: Language, text: &str, function: Span) -> Option<Span> {
     let is_placeholder =
         |code: &str| ["pass", "..."].contains(&code) || PLACEHOLDERS.iter().any(|it| code.to_lowercase().contains(it));
-    let start = match &syntax.anatomy(&function).statements[..] {
+    // A method is itself a statement of its class.
+    let mut statements = syntax.anatomy(&function).statements;
+    statements.retain(|it| !text[function.start..it.start].trim().is_empty());
+    let start = match &statements[..] {
         _ if !language.has_grammar() => return None,
         [only] if is_placeholder(&text[only.clone()]) && !text[only.clone()].contains('\n') => only.start,
         [] if language.is_python() => function.end,
@@ -44,8 +47,10 @@ pub fn placeholders(path: &ProjectPath, text: &str) -> Vec<Placeholder> {
             REMARKS.iter().any(|remark| words.starts_with(remark))
         };
         let remark = anatomy.prose.iter().find(is_remark).map(|it| text[..it.start].trim_end().len());
-        let is_meant = MEANT_EMPTY.iter().any(|it| text[span.clone()].contains(it))
-            || function.owner.as_ref().is_some_and(|owner| text.contains(&format!("{owner}(Protocol")));
+        let decorators = text[..span.start].lines().rev().take_while(|line| line.trim_start().starts_with('@'));
+        let is_meant =
+            decorators.chain([&text[span.clone()]]).any(|code| MEANT_EMPTY.iter().any(|it| code.contains(it)))
+                || function.owner.as_ref().is_some_and(|owner| text.contains(&format!("{owner}(Protocol")));
         let empty = missing_body(&syntax, language, text, span.clone()).filter(|_| !is_meant).map(|body| body.start);
         let body_start = remark.filter(|start| *start > span.start).or(empty)?;
         Some(Placeholder { name: function.name, line: line_number(text, span.start), span, body_start })

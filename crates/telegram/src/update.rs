@@ -13,7 +13,7 @@ pub struct Update {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Content {
-    Message { text: String, attachment: Option<Attachment>, is_forwarded: bool },
+    Message { id: i64, text: String, attachment: Option<Attachment>, is_forwarded: bool },
     Press { query: String, data: String },
 }
 
@@ -46,7 +46,12 @@ impl Update {
                 (
                     message,
                     message,
-                    Content::Message { text, attachment, is_forwarded: message.get("forward_origin").is_some() },
+                    Content::Message {
+                        id: message["message_id"].as_i64().unwrap_or(0),
+                        text,
+                        attachment,
+                        is_forwarded: message.get("forward_origin").is_some(),
+                    },
                 )
             }
         };

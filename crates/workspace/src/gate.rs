@@ -72,11 +72,18 @@ impl RunPermit {
     }
 }
 
+impl ChangeSet {
+    /// Whether it touches settings or hooks.
+    pub fn is_protected(&self) -> bool {
+        self.paths()
+            .flat_map(|path| path.as_str().split('/'))
+            .any(|part| PROTECTED_FOLDERS.contains(&part.to_lowercase().as_str()))
+    }
+}
+
 impl Gate {
     pub fn write(&self, origin: Origin, changes: ChangeSet, ask: impl FnOnce() -> bool) -> Option<WritePermit> {
-        let mut parts = changes.paths().flat_map(|path| path.as_str().split('/'));
-        let protected = parts.any(|part| PROTECTED_FOLDERS.contains(&part.to_lowercase().as_str()));
-        drop(parts);
+        let protected = changes.is_protected();
         let granted = origin == Origin::User || (!self.read_only && ((self.edits && !protected) || ask()));
         granted.then_some(WritePermit { changes })
     }

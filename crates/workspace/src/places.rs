@@ -39,6 +39,11 @@ impl Places {
         Self { home: home.to_owned(), config, data, cache, secrets: Vec::new() }
     }
 
+    /// Keeps other Kinglets from changing what all projects share, until the result is dropped.
+    pub fn lock_own_files(&self) -> Result<impl Sized + use<>, WorkspaceError> {
+        patiently(|| lock(&self.data))
+    }
+
     pub fn project_data(&self, root: &Path) -> PathBuf {
         self.data.join("projects").join(project_key(root))
     }

@@ -25,7 +25,13 @@ impl Aliases {
         let mut aliases = Self::default();
         for file in library::every(session, FILE).into_iter().rev().filter(is_wanted) {
             let text = file.trusted_text(session);
-            match text.and_then(|text| aliases.with(&file, library::lines(&text))) {
+            // 1bcoder ships `/plan` and `/compact` as agents, and here they are commands.
+            let is_superseded = |line: &str| {
+                file.may_be_stock(session) && commands::exists(&name_in(line)) && line.contains("= /agent ")
+            };
+            match text
+                .and_then(|text| aliases.with(&file, library::lines(&text).filter(|(_, line)| !is_superseded(line))))
+            {
                 Ok(more) => aliases = more,
                 Err(stop) => session.user.warn(format!("ignoring aliases: {}", stop.message)),
             }

@@ -21,10 +21,10 @@ macro_rules! built_in {
     ($($name:literal)*) => { [$(($name, include_str!(concat!("../../data/automation/", $name)))),*] };
 }
 
-const BUILT_IN: [(&str, &str); 11] = built_in! {
+const BUILT_IN: [(&str, &str); 12] = built_in! {
     "agent.txt" "profiles.txt" "agents/ask.txt" "agents/advance.txt" "agents/planning.txt" "agents/fill.txt"
     "scripts/team-tree-worker.txt" "scripts/team-search-worker.txt" "scripts/team-map-worker.txt"
-    "scripts/team-summarize.txt" "teams/code-analysis.yaml"
+    "scripts/team-summarize.txt" "scripts/SQLiteSchema.txt" "teams/code-analysis.yaml"
 };
 
 #[derive(Clone, Copy)]
@@ -72,6 +72,11 @@ impl File {
             Self::Own(path) => Some(path.clone()),
             Self::BuiltIn(_) => None,
         }
+    }
+
+    /// In 1bcoder's own folder, which it fills with its stock files.
+    pub fn may_be_stock(&self, session: &Session) -> bool {
+        matches!(self, Self::Own(path) if path.starts_with(session.workspace.places.home.join(LEGACY_FOLDER)))
     }
 
     pub fn exists(&self, session: &Session) -> bool {
@@ -259,6 +264,11 @@ impl Shelf {
         let (name, listed) = (name.replace('\\', "/"), self.list(session));
         let called = |name: &str| listed.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
         called(&name).or_else(|| called(stem(&name)).filter(|_| self.takes(&name))).map(|(_, file)| file.clone())
+    }
+
+    pub fn built_in(self, name: &str) -> Option<File> {
+        let path = self.file_name(name);
+        BUILT_IN.iter().find(|(known, _)| *known == path).map(|(known, _)| File::BuiltIn(known))
     }
 
     /// On the shelf, or else as a path.

@@ -15,6 +15,11 @@ pub fn are_in(text: &str) -> bool {
     SETTING.is_match(text)
 }
 
+pub fn are_in_diff(diff: &str) -> bool {
+    let mut named = diff.lines().filter_map(|line| line.strip_prefix("+++ b/").or(line.strip_prefix("--- a/")));
+    are_in(diff) || named.any(|name| is_key_file(name.trim().as_ref()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

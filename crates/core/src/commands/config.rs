@@ -150,6 +150,7 @@ fn checked_text(session: &Session, scope: Scope) -> Outcome {
 
 pub fn edit(session: &mut Session, scope: Scope, edits: &Edits) -> Result<(), Stop> {
     session.refuse_remote("settings change")?;
+    let _lock = (scope == Scope::Own).then(|| session.workspace.places.lock_own_files()).transpose()?;
     let edited = file::edited(&name(session, scope), &checked_text(session, scope)?, edits)?;
     let bytes = text(session, scope)?.edited(&edited).unwrap_or_else(|| edited.clone().into());
     if scope == Scope::Own {

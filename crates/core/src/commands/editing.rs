@@ -66,8 +66,9 @@ pub const COMMANDS: &[Command] = &[
     },
 ];
 
+/// Or the word cut short, which would otherwise be written into the file.
 fn is_code(word: &str) -> bool {
-    word.trim().eq_ignore_ascii_case("code")
+    ["co", "cod", "code"].contains(&word.trim().to_lowercase().as_str())
 }
 
 struct Target {

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use super::words::{take_flag, words};
 use super::{Command, Outcome, Takes, corrected, usage};
-use crate::chat::Chat;
 use crate::chat::attach::{self, Numbering, locate};
 use crate::chat::compact::weight;
+use crate::chat::{Chat, secrets};
 use crate::conversation::{Entry, Kind};
 use crate::git::Git;
 use crate::session::Session;
@@ -178,6 +178,9 @@ fn diff(chat: &mut Chat, arguments: &str) -> Outcome {
     let text = if compares { comparison(session, words[0], words[1])? } else { git_diff(session, &words)? };
     if text.is_empty() {
         return Ok("No differences.".to_owned());
+    }
+    if secrets::are_in_diff(&text) || words.iter().any(|name| secrets::is_key_file(name.as_ref())) {
+        session.refuse_remote("that diff may hold secrets, so it is shown")?;
     }
     session.user.show(Event::Diff(text.clone()));
     attaches = attaches || (compares && session.user.agrees("Show it to the model?", true));

@@ -27,7 +27,7 @@ pub const COMMANDS: &[Command] = &[
         name: "doc",
         aliases: &["docs"],
         forms: &[("[PAGE [raw]]", "List the manual's pages, or read one; `raw` shows its Markdown")],
-        takes: Takes::Keyword(&help::PAGE_NAMES),
+        takes: Takes::Text(&help::PAGE_NAMES),
         run: help::doc,
     },
     Command {
@@ -39,7 +39,7 @@ pub const COMMANDS: &[Command] = &[
     },
     Command {
         name: "copy",
-        aliases: &[],
+        aliases: &["cp"],
         forms: &[("[code]", "Put the last reply, or its last block of code, on the clipboard")],
         takes: Takes::Keyword(&["code"]),
         run: copy,

@@ -19,7 +19,7 @@ macro_rules! pages {
 }
 
 pages! {
-    "terminal" "chat" "fix" "guided" "agent" "plans" "map" "knowledge" "automation" "editors" "telegram" "commands" "hosts" "models" "settings" "safety" "stored-files"
+    "install" "moving" "limits" "terminal" "chat" "fix" "guided" "agent" "plans" "map" "knowledge" "automation" "editors" "telegram" "commands" "hosts" "models" "settings" "safety" "stored-files"
     "benchmarks" "architecture"
 }
 
@@ -33,7 +33,7 @@ fn introduction() -> String {
         format!("  {topic:20}{}\n", Vec::from_iter(commands.iter().map(|it| format!("/{}", it.name))).join(" "))
     });
     format!(
-        "To begin with\n{}\nTopics\n{}\n{HOW_TO_TYPE}\n/help COMMAND explains one, and /help all lists them all.",
+        "To begin with\n{}\nTopics\n{}\n{HOW_TO_TYPE}\n/help COMMAND explains one, /help all lists them all, and /help keys the keys.",
         String::from_iter(first),
         String::from_iter(topics)
     )
@@ -75,6 +75,7 @@ pub fn help(chat: &mut Chat, arguments: &str) -> Outcome {
     let words = words(arguments);
     let text = match words[..] {
         [] => introduction(),
+        ["keys"] => return doc(chat, "terminal"),
         [all] if all.eq_ignore_ascii_case("all") => overview(),
         [name] | [name, "ctx"] => details(resolve(&chat.session, name.trim_start_matches('/'))?.0),
         _ => return Err(usage("help")),
@@ -88,6 +89,12 @@ pub fn help(chat: &mut Chat, arguments: &str) -> Outcome {
 
 pub fn doc(chat: &mut Chat, arguments: &str) -> Outcome {
     let (user, (name, manner)) = (&chat.session.user, first_word(arguments));
+    let name = match name.to_lowercase().as_str() {
+        "" => "",
+        "mcp" => "knowledge",
+        "proc" => "automation",
+        _ => super::keyword(&chat.session, "/doc ", name, &PAGE_NAMES)?,
+    };
     match (PAGES.iter().find(|(page, _)| *page == name), manner) {
         (Some((_, text)), "") => user.show(Event::Document((*text).to_owned())),
         (Some((_, text)), "raw") => user.output(text),

@@ -203,8 +203,12 @@ fn corrected<'o>(
 ) -> Result<&'o str, Stop> {
     let unknown = format!("there is no {before}{}", opening(typed, 80));
     let meant = nearest(typed, options).ok_or_else(|| Stop::bad_usage(format!("{unknown}; {remedy}")))?;
-    let is_users = session.manner.origin == Origin::User;
-    match if is_users { session.user.confirm(format!("Did you mean {before}{meant}?"), true) } else { Answer::Nobody } {
+    // An agent's tools and paths are checked afterwards, and a turn spent on a slip is dear.
+    if session.manner.origin == Origin::Model {
+        session.user.warn(format!("{unknown}, so it is taken for {meant}"));
+        return Ok(meant);
+    }
+    match session.user.confirm(format!("Did you mean {before}{meant}?"), true) {
         Answer::Yes => Ok(meant),
         Answer::Nobody => Err(Stop::bad_usage(format!("{unknown}; did you mean {before}{meant}?"))),
         _ => Err(Stop::bad_usage(format!("{unknown}; {remedy}"))),

@@ -37,9 +37,12 @@ pub const COMMANDS: &[Command] = &[
         ],
         takes: Takes::Text(&["save", "restore"]),
         run: |chat, arguments| match words(arguments)[..] {
-            ["restore", name] => restore(&chat.session, name),
             ["save" | "restore"] => Err(usage("bkup")),
-            ["save", name] | [name] => back_up(&chat.session, name),
+            [name] => back_up(&chat.session, name),
+            [action, name] => match super::keyword(&chat.session, "/bkup ", action, &["save", "restore"])? {
+                "restore" => restore(&chat.session, name),
+                _ => back_up(&chat.session, name),
+            },
             _ => Err(usage("bkup")),
         },
     },

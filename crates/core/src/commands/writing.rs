@@ -42,7 +42,8 @@ pub fn write_all(session: &Session, changes: ChangeSet, label: &str) -> Result<(
     if origin == Origin::Model {
         session.user.show(Event::Patch(changes.clone()));
     }
-    let permit = session.gate.write(origin, changes, || session.user.agrees(format!("Apply this to {files}?"), false));
+    let permit =
+        session.gate.write(origin, changes, || session.user.agrees_in_person(format!("Apply this to {files}?")));
     let permit = permit.ok_or_else(|| Stop::needed_approval(format!("{files} was not written")))?;
     unsaved::save(session, permit.changes())?;
     session.workspace.apply(permit, label)?;

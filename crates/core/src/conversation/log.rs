@@ -4,7 +4,7 @@
 
 use jiff::{Timestamp, ZonedDateTime};
 use kinglet_workspace::platform::create_private_folder;
-use kinglet_workspace::{Workspace, WorkspaceError};
+use kinglet_workspace::{Workspace, WorkspaceError, fingerprint, write_private_file};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
@@ -60,6 +60,25 @@ pub fn saved(workspace: &Workspace) -> Vec<Saved> {
     }));
     saved.sort_by(|a, b| (b.changed, &b.id).cmp(&(a.changed, &a.id)));
     saved
+}
+
+/// Stores another program's conversation, dated as its `file` is. False if that has been done before.
+pub fn adopt(workspace: &Workspace, user: &User, file: &Path, entries: Vec<Entry>) -> Result<bool, Stop> {
+    let records = (0..).zip(entries).map(|(id, entry)| Record::Add(super::without_keys(user, Entry { id, ..entry })));
+    let lines =
+        Vec::from_iter([Record::Start { version: FORMAT_VERSION }].into_iter().chain(records).flat_map(|it| line(&it)));
+    let mark = format!("-{}", &fingerprint(&lines)[..8]);
+    if saved(workspace).iter().any(|saved| saved.id.ends_with(&mark)) {
+        return Ok(false);
+    }
+    let changed = file.metadata().and_then(|file| file.modified()).map_err(WorkspaceError::io(file))?;
+    let day = Timestamp::try_from(changed).unwrap_or_default().to_zoned_datetime(jiff::tz::TimeZone::system());
+    let path = Log::named(workspace, format!("{}{mark}", day.strftime("%Y%m%d-%H%M%S"))).path;
+    create_private_folder(&folder(workspace)).map_err(WorkspaceError::io(&path))?;
+    write_private_file(&path, &lines)?;
+    // So that it takes its place among the others.
+    let _ = File::options().append(true).open(&path).and_then(|file| file.set_modified(changed));
+    Ok(true)
 }
 
 impl Saved {

@@ -209,7 +209,7 @@ impl Conversation {
     }
 }
 
-fn without_keys(user: &User, entry: Entry) -> Entry {
+pub fn without_keys(user: &User, entry: Entry) -> Entry {
     let text = user.keys.hide(&entry.text);
     let calls = Vec::from_iter(
         entry.calls.iter().map(|call| ToolCall { arguments: user.keys.hide(&call.arguments), ..call.clone() }),

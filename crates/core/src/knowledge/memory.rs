@@ -12,7 +12,7 @@ use crate::session::Session;
 use crate::stop::Stop;
 
 const FORMAT_VERSION: u64 = 1;
-const LONGEST_NOTE: usize = 500;
+pub const LONGEST_NOTE: usize = 500;
 const MOST_NOTES: usize = 2000;
 /// The share of the window that notes may take, as a divisor.
 const SHARE: usize = 12;

@@ -18,7 +18,11 @@ impl Providers {
 
     /// A yes holds until Kinglet ends.
     fn confirm(&mut self, session: &Session, question: String) -> Answer {
-        let answer = if self.agreed.contains(&question) { Answer::Yes } else { session.user.confirm(&question, false) };
+        let answer = if self.agreed.contains(&question) {
+            Answer::Yes
+        } else {
+            session.user.ask_in_person(crate::Ask::Confirm { question: question.clone(), default: false })
+        };
         self.agreed.extend((answer == Answer::Yes).then_some(question));
         answer
     }

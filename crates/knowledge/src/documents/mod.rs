@@ -2,6 +2,7 @@
 
 mod docx;
 mod markup;
+#[cfg(feature = "pdf")]
 mod pdf;
 mod reader;
 
@@ -95,7 +96,12 @@ fn parse(format: Format, bytes: Vec<u8>) -> Result<Document, String> {
     let text = |bytes| Text::new(bytes).ok_or("is binary or UTF-16; if it is text, save it as UTF-8");
     let mut outline = Outline::default();
     match format {
+        #[cfg(feature = "pdf")]
         Format::Pdf => pdf::read(&bytes, &mut outline)?,
+        #[cfg(not(feature = "pdf"))]
+        Format::Pdf => {
+            Err("is a PDF, which this build cannot read; convert it with pdftotext, or build with `--features pdf`")?
+        }
         Format::Docx => docx::read(&bytes, &mut outline)?,
         Format::Html => markup::html(text(bytes)?.view(), &mut outline),
         Format::Markdown => markup::markdown(text(bytes)?.view(), &mut outline),

@@ -8,6 +8,8 @@ use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
 use super::{DIM, PLAIN, Spans};
 
+/// Without it, the linker leaves the syntaxes out.
+const IS_BUILT: bool = cfg!(feature = "highlighting");
 /// Past these, colour would cost more time than it is worth.
 const LONGEST_LINE: usize = 500;
 const MOST_LINES: usize = 1000;
@@ -41,13 +43,13 @@ impl Highlighter {
             "shell" | "console" | "zsh" => "sh",
             other => other,
         };
-        let syntax = (!language.is_empty()).then(|| SYNTAXES.find_syntax_by_token(language)).flatten();
+        let syntax = (IS_BUILT && !language.is_empty()).then(|| SYNTAXES.find_syntax_by_token(language)).flatten();
         Self { state: syntax.map(|syntax| (ParseState::new(syntax), ScopeStack::new())), lines: 0 }
     }
 
     pub fn line(&mut self, text: &str) -> Spans {
         self.lines += 1;
-        let is_worth_it = text.len() <= LONGEST_LINE && self.lines <= MOST_LINES;
+        let is_worth_it = IS_BUILT && text.len() <= LONGEST_LINE && self.lines <= MOST_LINES;
         is_worth_it.then(|| self.coloured(text)).flatten().unwrap_or_else(|| vec![Span::raw(text.to_owned())])
     }
 

@@ -13,6 +13,6 @@ mod warm;
 pub use coverage::Coverage;
 pub(crate) use detect::has_manifest;
 pub use detect::{Commands, Suite};
-pub use parse::Locator;
+pub use parse::{Locator, report};
 pub use report::{Failure, Frame, Obstacle, Report, TestId};
 pub use tester::{Run, TestLimits, Tester};

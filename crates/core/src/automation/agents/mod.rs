@@ -2,7 +2,7 @@
 //!
 //! Invariant: its commands run with a model's rights, and only those on its list, whatever its aliases say.
 
-mod definition;
+pub mod definition;
 mod task;
 mod turns;
 
@@ -46,7 +46,14 @@ pub fn run(chat: &mut Chat, arguments: &str) -> Outcome {
     task.read(chat, rest)?;
     let mut agent = Definition::usual(&chat.session, &chat.automation.aliases)?;
     if let Some(file) = &file {
-        agent = agent.named(&chat.session, file)?;
+        agent = match (agent.clone().named(&chat.session, file), AGENTS.built_in(&name)) {
+            // The stock agents of later 1bcoders use what Kinglet does not have.
+            (Err(stop), Some(own)) if file.may_be_stock(&chat.session) => {
+                chat.session.user.note(format!("Using the built-in agent, because of {}", stop.message));
+                agent.named(&chat.session, &own)?
+            }
+            (named, _) => named?,
+        };
     }
     if task.text.is_empty() && task.plan.is_empty() {
         let needs_none = agent.tools.iter().any(|tool| tool.starts_with("var"));

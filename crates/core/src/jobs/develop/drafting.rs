@@ -2,7 +2,9 @@
 
 use kinglet_index::search_terms;
 use kinglet_model::Finish;
+use regex::{Captures, Regex};
 use serde_json::{Value, json};
+use std::sync::LazyLock;
 
 use super::decision::{self, item, statements};
 use super::phases::{Phase, Unit};
@@ -20,6 +22,15 @@ fn whole_sentences(text: String, longest: usize) -> String {
         Some(end) => text[..=end].to_owned(),
         None => text,
     }
+}
+
+/// A small model begins by saying where it has its answer from, or by apologising.
+fn without_preamble(answer: &str) -> String {
+    static PREAMBLE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(?:(?:I apologi[sz]e|Sure|Certainly)[^.!]*[.!] |(?:Based on|According to) [^,.]*, )+(\w)")
+            .expect("the pattern is valid")
+    });
+    PREAMBLE.replace(answer, |found: &Captures| found[1].to_uppercase()).into_owned()
 }
 
 impl Studio<'_, '_> {
@@ -85,7 +96,7 @@ impl Studio<'_, '_> {
         (question.request.max_tokens, question.request.stop) = (SENTENCE_TOKENS, vec!["```".to_owned()]);
         let reply = question.ask(&self.chat.session, &mut self.chat.providers)?;
         let longest = if reply.finish == Finish::Length { 0 } else { usize::MAX };
-        Ok(line_of(&reply.text.replace("**", "").into()).map(|text| whole_sentences(text, longest)))
+        Ok(line_of(&reply.text.replace("**", "").into()).map(|text| whole_sentences(without_preamble(&text), longest)))
     }
 
     /// The checklist is the reply's shape, so no item can be passed over.
@@ -200,4 +211,13 @@ fn answers(phase: &Phase, reply: &Value, longest: usize) -> Option<String> {
         .iter()
         .map(|(label, _)| Some(item(label, &whole_sentences(line_of(&reply[label])?, longest))))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_preamble_is_dropped() {
+        let answers = ["I apologize for that. Based on the idea, use SQLite.", "Use SQLite."];
+        assert_eq!(answers.map(super::without_preamble), ["Use SQLite."; 2]);
+    }
 }

@@ -2,7 +2,7 @@
 
 mod building;
 mod consistency;
-mod decision;
+pub mod decision;
 mod design;
 mod discussion;
 mod drafting;

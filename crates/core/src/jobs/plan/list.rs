@@ -102,9 +102,12 @@ pub fn clear_the_way(session: &Session) -> Result<(), Stop> {
 }
 
 impl List {
-    pub fn create(session: &Session, goal: &str, tasks: &[String]) -> Result<(), Stop> {
+    /// Each task is given with whether it is done.
+    pub fn create(session: &Session, goal: &str, tasks: &[(String, bool)]) -> Result<(), Stop> {
         let goal = session.user.keys.hide(goal);
-        let lines = String::from_iter((1..).zip(tasks).map(|(number, task): (usize, _)| format!("{number}. {task}\n")));
+        let lines = String::from_iter((1..).zip(tasks).map(|(number, (task, is_done)): (usize, _)| {
+            format!("{}{number}. {task}\n", if *is_done { "[v] " } else { "" })
+        }));
         let text = format!(
             "# Goal: {}\n# One task a line. Edit them freely; `[v] ` before one skips it.\n{lines}",
             opening(&goal, 300)

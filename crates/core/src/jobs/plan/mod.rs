@@ -1,6 +1,6 @@
 //! `/plan GOAL` and `/resume`.
 
-mod list;
+pub mod list;
 mod running;
 
 pub use running::resume;
@@ -36,7 +36,7 @@ pub fn make(chat: &mut Chat, goal: &str) -> Outcome {
     }
     list::clear_the_way(&chat.session)?;
     let tasks = apart(chat, |chat| draft(chat, goal))?;
-    List::create(&chat.session, goal, &tasks)?;
+    List::create(&chat.session, goal, &Vec::from_iter(tasks.iter().map(|task| (task.clone(), false))))?;
     let session = &chat.session;
     session
         .user

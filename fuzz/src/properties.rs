@@ -1,0 +1,82 @@
+use kinglet_tui::render::Markdown;
+use kinglet_workspace::{ChangeSet, Direction, FileChange, Gate, Origin, Places, ProjectPath, Text, Workspace};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+
+fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+}
+
+fn tokens() -> Vec<String> {
+    let unescaped = |line: &str| {
+        let mut parts = line.trim_matches('"').split("\\x");
+        let mut bytes = Vec::from(parts.next().unwrap());
+        parts.for_each(|part| {
+            bytes.extend([u8::from_str_radix(&part[..2], 16).unwrap()].into_iter().chain(part[2..].bytes()))
+        });
+        String::from_utf8(bytes).unwrap()
+    };
+    include_str!("../tokens.dict").lines().skip(1).map(unescaped).collect()
+}
+
+fn text() -> impl Strategy<Value = String> {
+    vec(prop_oneof![3 => select(tokens()), 2 => "[ -~]", 1 => "\\PC{0,3}"], 0..24).prop_map(|pieces| pieces.concat())
+}
+
+fn saved_file() -> impl Strategy<Value = Vec<u8>> {
+    let pieces: Vec<&[u8]> = vec![b"a", b"b", b"\n", b"\r\n", b"\r", b"\xEF\xBB\xBF", b"\xE9", b"\t"];
+    vec(select(pieces), 0..20).prop_map(|pieces| pieces.concat())
+}
+
+/// Each once made the fuzzer stop.
+#[test]
+fn known_hard_cases() {
+    include_str!("../cases.txt").split("\n\u{c}\n").for_each(crate::check);
+}
+
+proptest! {
+    #![proptest_config(seeded(1500))]
+
+    #[test]
+    fn no_reply_command_line_or_file_panics_a_parser(text in text()) {
+        crate::check(&text);
+    }
+
+    #[test]
+    fn any_split_of_a_stream_reads_alike(text in text(), size in 1..9usize) {
+        let pieces = Vec::from_iter(Vec::from_iter(text.chars()).chunks(size).map(String::from_iter));
+        prop_assert_eq!(crate::thought_and_answer(pieces.iter().map(String::as_str)), crate::thought_and_answer([&*text]));
+        let mut markdown = Markdown::default();
+        let shown = Vec::from_iter(pieces.iter().flat_map(|piece| markdown.push(piece)));
+        prop_assert_eq!(format!("{:?}", [shown, markdown.open()].concat()), format!("{:?}", Markdown::whole(&text)));
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn undo_restores_the_bytes_after_any_edits(original in saved_file(), edits in vec(proptest::option::weighted(0.8, text()), 1..4)) {
+        let (home, path) = (tempfile::tempdir().unwrap(), ProjectPath::new("project/a.txt").unwrap());
+        kinglet_workspace::write_own_file(&home.path().join("root/project/a.txt"), &original).unwrap();
+        let workspace = Workspace::open(&home.path().join("root"), Places::inside(home.path())).unwrap();
+        let permit = |changes| Gate::default().write(Origin::User, changes, || false).unwrap();
+        let mut versions = Vec::new();
+        for edit in edits {
+            let before = workspace.read(&path).unwrap();
+            let text = Text::new(before.clone().unwrap_or_default()).unwrap();
+            let after = edit.and_then(|new| text.edited(&format!("{new}{}", text.view().replace('a', "x"))));
+            if after != before {
+                workspace.apply(permit(ChangeSet(vec![FileChange { path: path.clone(), before: before.clone(), after }])), "edit").unwrap();
+                versions.push(before);
+            }
+        }
+        while let Some(reversal) = workspace.next_reversal(Direction::Undo).unwrap() {
+            workspace.reverse(&reversal, permit(reversal.changes.clone())).unwrap();
+            prop_assert_eq!(Some(workspace.read(&path).unwrap()), versions.pop());
+        }
+        prop_assert_eq!(workspace.read(&path).unwrap(), Some(original));
+    }
+}
