@@ -133,17 +133,19 @@ fn samples_differ_end_with_their_definition_and_begin_with_the_likeliest() {
     let request = ChatRequest { prefill, max_tokens: 80, ..asking("Write a function that doubles a number.") };
     let likeliest = chat(&mut *model, &request).text;
     let sampling = Sampling {
-        request: ChatRequest { temperature: 2.0, ..request },
-        count: 16,
+        request: ChatRequest { temperature: 1.0, ..request },
+        count: 8,
         depth: Some(0),
         time: None,
         banned: Vec::new(),
     };
     let samples = model.scorer().unwrap().sample(&sampling, &Cancel::new()).unwrap();
-    assert!(
-        likeliest.starts_with(&samples[0].text) && samples.iter().any(|it| it.text != samples[0].text),
-        "{likeliest:?} {samples:?}"
-    );
+    assert!(likeliest.starts_with(&samples[0].text), "{likeliest:?} {samples:?}");
+    // Samples that run far longer than the rest are dropped, so this needs many answers of one length.
+    let prefill = "```python\ndef lucky_number():\n    return 4".to_owned();
+    let request = ChatRequest { prefill, max_tokens: 80, temperature: 1.5, ..asking("Return any large number.") };
+    let open = model.scorer().unwrap().sample(&Sampling { request, ..sampling.clone() }, &Cancel::new()).unwrap();
+    assert!(open.iter().any(|it| it.text != open[0].text), "{open:?}");
     assert!(samples.iter().flat_map(|it| it.text.lines().skip(1)).all(|line| line.is_empty() || line.starts_with(' ')));
 
     let banned = Sampling { banned: vec![" return".to_owned(), "return".to_owned()], ..sampling.clone() };
