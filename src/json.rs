@@ -30,7 +30,7 @@ impl Frontend for JsonLines {
             Event::ToolResult { name, is_error, text } => {
                 ("tool_result", json!({"name": name, "error": is_error, "text": text}))
             }
-            Event::Standing(_) | Event::Applied => return,
+            Event::Standing(_) | Event::Applied | Event::Cleared => return,
             Event::Output(text) | Event::Document(text) | Event::Copy(text) => ("output", json!({"text": text})),
             Event::Note(text) | Event::Excerpt(text) => ("note", json!({"text": text})),
             Event::Warning(text) => ("warning", json!({"text": text})),

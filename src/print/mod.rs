@@ -94,7 +94,7 @@ impl Printer {
 
 impl Frontend for Printer {
     fn show(&self, event: Event) {
-        if let Event::Standing(_) | Event::Applied = event {
+        if let Event::Standing(_) | Event::Applied | Event::Cleared = event {
             return;
         }
         let mut line = self.progress.borrow_mut();
@@ -141,7 +141,7 @@ impl Frontend for Printer {
                 let lines = render::gist(&name, is_error, &text).into_iter().chain(time.as_deref());
                 lines.for_each(|line| say(Style::new().dimmed(), &format!("  {line}")));
             }
-            Event::Replied { .. } | Event::Standing(_) | Event::Applied => {}
+            Event::Replied { .. } | Event::Standing(_) | Event::Applied | Event::Cleared => {}
             Event::Done { message, .. } if message.is_empty() => {}
             Event::Done { status: Status::Done | Status::Interrupted, message } => say(Style::new(), &message),
             Event::Done { message, .. } => complain(AnsiColor::Red, "kinglet", &message),

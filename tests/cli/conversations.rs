@@ -29,6 +29,23 @@ fn earlier_conversations_are_listed_shown_resumed_and_exported() {
 }
 
 #[test]
+fn history_has_what_each_conversation_changed() {
+    let (_mock, project) = Mock::agent(&[BUGGY], [editing("calc.py", "a - b", "a + b")]);
+    project.run(&["-y", "-p", "mend add"]).ends(0, "");
+    project.converse("/history").prints("mend add").prints("calc.py");
+    project.converse("/history 1").prints("-    return a - b\n+    return a + b\n");
+}
+
+#[test]
+fn a_compacted_message_can_be_sent_again_but_a_forgotten_one_cannot() {
+    let mock = Mock::counting();
+    let project = mock.project(&[]);
+    project.converse("apples\npears\n/compact\n/retry").ends(0, "");
+    assert!(mock.told().ends_with("\n\npears"), "{}", mock.told());
+    project.converse("apples\n/compact\n/clear\n/retry").ends(1, "no message to send again");
+}
+
+#[test]
 fn a_conversation_is_saved_as_it_happens_and_two_kinglets_do_not_share_a_file() {
     let mock = Mock::openai(8192, |number, _| {
         if number == 2 { Response { stalls: true, ..Response::default() } } else { Response::saying("Yes.") }
@@ -55,6 +72,7 @@ const SAMPLE: &str = r#"{"type":"start","version":1}
 {"type":"add","id":2,"kind":"attachment","text":"f","label":".env","key_files":[".env"]}
 {"type":"add","id":3,"kind":"format","text":"gone"}
 {"type":"remove","ids":[3]}
+{"type":"change","files":["a.py"],"diff":"-a\n+b\n"}
 {"type":"savepoint","from":4}
 {"type":"add","id":4,"kind":"reply","text":"c","signed":{"model":"g","parts":[]}}
 "#;

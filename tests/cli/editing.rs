@@ -36,7 +36,7 @@ fn lines_are_replaced_and_inserted_with_the_files_own_endings() {
     for (command, expected) in [
         ("/edit list.txt 2   2", "one\r\n  2\r\nthree\r\n"),
         ("/edit list.txt 1-2 code", "new\r\nthree\r\n"),
-        ("/edit list.txt 3 code", "one\r\ntwo\r\nnew\r\n"),
+        ("/edit list.txt 3 code", "one\r\ntwo\r\nnew\r\nthree\r\n"),
         ("/edit list.txt code", "new\r\n"),
         ("/insert list.txt 1 zero", "zero\r\none\r\ntwo\r\nthree\r\n"),
         ("/insert list.txt 4 code", "one\r\ntwo\r\nthree\r\nnew\r\n"),
@@ -48,6 +48,13 @@ fn lines_are_replaced_and_inserted_with_the_files_own_endings() {
         let ran = project.piping(&["-y"], format!("ask\n{command}\n"));
         assert_eq!(project.read(LIST.0), expected, "{command}: {ran:?}");
     }
+}
+
+#[test]
+fn code_for_any_line_of_a_missing_file_creates_it() {
+    let project = replying("```\nnew\n```", &[]);
+    project.piping(&["-y"], "ask\n/edit new.txt 7 code\n").ends(0, "Changed new.txt");
+    assert_eq!(project.read("new.txt"), "new\n");
 }
 
 #[test]

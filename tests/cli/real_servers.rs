@@ -88,7 +88,7 @@ fn ollama_is_discovered_and_used() {
     assert!(loaded().contains(" 1024 "), "{}", loaded());
     project.converse("/model unload").ends(0, "Unloaded");
     wait_until("Ollama unloaded the model", || !loaded().contains("small"));
-    project.run(&["--host", &address, "-m", "absent", "-p", "hi"]).ends(1, "`ollama pull absent` fetches it");
+    project.run(&["--host", &address, "-m", "absent", "-p", "hi"]).ends(1, "`ollama pull absent` fetches it; it has ");
     repairs(&project);
 }
 

@@ -259,7 +259,7 @@ impl Frontend for Editor {
             Event::Replied { .. } if self.is_in_reply.take() => {
                 self.update(SessionUpdate::AgentMessageChunk(chunk("\n\n")))
             }
-            Event::Replied { .. } => {}
+            Event::Replied { .. } | Event::Cleared => {}
             Event::Tool { name, subject } => {
                 self.end_change(ToolCallStatus::Failed);
                 let id = self.announce(format!("{name} {subject}").trim().to_owned(), kind_of(&name));

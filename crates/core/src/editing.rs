@@ -2,6 +2,7 @@
 
 use kinglet_workspace::{ChangeSet, Origin, Text, WritePermit};
 
+use crate::conversation::log::Change;
 use crate::session::Session;
 use crate::settings::Permission;
 use crate::settings::layers::Source;
@@ -78,13 +79,14 @@ fn edited(user: &User, mut changes: ChangeSet) -> Result<ChangeSet, Stop> {
 }
 
 pub fn write(session: &Session, permit: WritePermit, label: &str) -> Result<(), Stop> {
-    let workspace = session.workspace;
+    let (workspace, change) = (session.workspace, Change::of(permit.changes(), &session.user));
     unsaved::save(session, permit.changes())?;
     if session.settings.files.backup {
         workspace.apply_with_backups(permit, label)
     } else {
         workspace.apply(permit, label)
     }?;
+    session.changes.borrow_mut().push(change);
     session.user.show(Event::Applied);
     Ok(())
 }

@@ -118,6 +118,8 @@ pub enum Event {
     Patch(ChangeSet),
     /// The last one is now on disk.
     Applied,
+    /// The user has had the conversation forgotten, so a full screen empties.
+    Cleared,
     /// A unified diff to read.
     Diff(String),
     /// The first row is the heading.

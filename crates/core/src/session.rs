@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use crate::automation::legacy;
 use crate::automation::profiles::Worker;
+use crate::conversation::log::Change;
 use crate::settings::layers::{Layers, Source, lookup};
 use crate::settings::table::Key;
 use crate::settings::{Flags, Mode, PROJECT_FILE, Permission, Settings, file};
@@ -100,6 +101,8 @@ pub struct Session<'a> {
     pub feedback: Option<String>,
     /// Fingerprints of what files have held, to tell an editor's stale text from its unsaved text.
     pub saved_versions: RefCell<BTreeSet<String>>,
+    /// Those that the conversation has yet to note.
+    pub changes: RefCell<Vec<Change>>,
     strictness: Strictness,
     /// The host that the user, not a project, gave at the start.
     own_host: Option<Host>,
@@ -146,6 +149,7 @@ impl<'a> Session<'a> {
             own_host: None,
             feedback: None,
             saved_versions: RefCell::default(),
+            changes: RefCell::default(),
             auto_mode: Mode::Agent,
         })
     }

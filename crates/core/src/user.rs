@@ -53,7 +53,12 @@ impl<'a> User<'a> {
                 Event::Table(rows.into_iter().map(|row| row.into_iter().map(hide).collect()).collect())
             }
             Event::Done { status, message } => Event::Done { status, message: hide(message) },
-            Event::Patch(_) | Event::Applied | Event::Progress(_) | Event::Replied { .. } | Event::Standing(_) => event,
+            Event::Patch(_)
+            | Event::Applied
+            | Event::Cleared
+            | Event::Progress(_)
+            | Event::Replied { .. }
+            | Event::Standing(_) => event,
         });
     }
 

@@ -138,6 +138,7 @@ impl Transcript {
             Event::Table(rows) => self.add([Piece::Table(Table::of_text(&rows))]),
             Event::Done { status: Status::Done | Status::Interrupted, message } => self.add(lines("", &message, PLAIN)),
             Event::Done { message, .. } => self.add(labelled(Span::styled("✗ ", BOLD.fg(Color::Red)), &message, PLAIN)),
+            Event::Cleared => self.clear(),
             Event::Progress(_) | Event::Standing(_) | Event::Applied | Event::Replied { .. } | Event::Copy(_) => {}
         }
     }

@@ -128,3 +128,11 @@ fn a_resumed_script_has_its_values_and_files_unless_it_gets_others() {
     project.run(&["run", "--resume", "s.txt"]).ends(0, "");
     assert!(mock.told().contains("second") && project.read("log") == "\n\n" && project.read("my notes") == "Done.\n");
 }
+
+#[test]
+fn a_search_that_finds_nothing_does_not_stop_a_script() {
+    let (mock, project) = saying(&[BUGGY, ("look.txt", "/find zebra --ext py\n/map find zebra\nwhere is it?\n")], &[]);
+    project.run(&["run", "look.txt"]).ends(0, "nothing matches");
+    assert_eq!(mock.told().matches("Nothing matches.").count(), 2, "{}", mock.told());
+    project.run(&["-p", "/find giraffe"]).ends(1, "nothing matches");
+}

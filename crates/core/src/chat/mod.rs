@@ -157,6 +157,7 @@ impl<'a> Chat<'a> {
                 let manner = Manner { is_remote: crate::Phone::of(&self.session).is_some(), ..self.session.manner };
                 result = self.in_manner(manner, |chat| chat.say(&feedback));
             }
+            self.note_changes();
             self.knowledge.shown.clear();
             self.providers.forget_overflows();
             self.providers.follow(&self.session.settings);
@@ -213,7 +214,12 @@ impl<'a> Chat<'a> {
         if entry.kind == Kind::Reply {
             self.automation.last_output = Some(self.session.user.keys.hide(entry.spoken().trim()));
         }
+        self.note_changes();
         self.conversation.add(&self.session.user, entry);
+    }
+
+    fn note_changes(&mut self) {
+        self.conversation.note_changes(&self.session.user, self.session.changes.take());
     }
 
     pub(crate) fn remove(&mut self, ids: Vec<u32>) {

@@ -6,6 +6,7 @@ use kinglet_model::routing::Purpose;
 use super::words::{first_word, words};
 use super::writing::write_named;
 use super::{Command, Outcome, Takes, keyword, usage};
+use crate::Event;
 use crate::automation::agents::Definition;
 use crate::automation::library::AGENTS;
 use crate::chat::attach::{locate, read_text};
@@ -36,7 +37,10 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "clear",
         aliases: &[],
-        forms: &[("[all]", "Forget the conversation; `all` also resets the role, parameters and variables")],
+        forms: &[(
+            "[all]",
+            "Forget the conversation, and empty the full screen; `all` also resets the role, parameters and variables",
+        )],
         takes: Takes::Keyword(&["all"]),
         run: clear,
     },
@@ -67,7 +71,7 @@ fn ctx(chat: &mut Chat, arguments: &str) -> Outcome {
     let entries = chat.conversation.entries();
     match words(arguments)[..] {
         [] => Ok(show(chat)),
-        ["clear"] => clear(chat, ""),
+        ["clear"] => Ok(forget(chat, ids(entries))),
         ["clear", number] => {
             let number: usize = number.parse().map_err(|_| usage("ctx"))?;
             Ok(forget(chat, ids(entries.iter().rev().take(number))))
@@ -171,6 +175,9 @@ fn clear(chat: &mut Chat, arguments: &str) -> Outcome {
             }
         }
         _ => return Err(usage("clear")),
+    }
+    if chat.automation.running.is_empty() {
+        chat.session.user.show(Event::Cleared);
     }
     Ok(forget(chat, ids(chat.conversation.entries())))
 }

@@ -9,7 +9,7 @@ use crate::chat::Chat;
 use crate::conversation::log::{self, Record, Saved};
 use crate::conversation::{Conversation, Entry, Kind, ids, transcript};
 use crate::stop::Stop;
-use crate::wording::{count, opening, time};
+use crate::wording::{self, count, opening, time};
 use crate::{Answer, Event};
 
 const MOST_LISTED: usize = 30;
@@ -42,7 +42,10 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "history",
         aliases: &[],
-        forms: &[("[NUMBER|ID]", "List this project's conversations, or show one with all that it ever held")],
+        forms: &[(
+            "[NUMBER|ID]",
+            "List this project's conversations, or show one with all that it ever held and changed",
+        )],
         takes: Takes::Text(&[]),
         run: history,
     },
@@ -57,8 +60,10 @@ pub const COMMANDS: &[Command] = &[
 
 fn retry(chat: &mut Chat, _: &str) -> Outcome {
     let entries = chat.conversation.entries();
-    let last = entries.iter().rposition(|entry| entry.kind == Kind::Prompt);
-    let last = last.ok_or_else(|| Stop::not_achieved("there is no message to send again"))?;
+    let Some(last) = entries.iter().rposition(|entry| entry.kind == Kind::Prompt) else {
+        let compacted = in_full(chat).into_iter().rfind(|entry| entry.kind == Kind::Prompt);
+        return chat.ask(compacted.ok_or_else(|| Stop::not_achieved("there is no message to send again"))?, Vec::new());
+    };
     let (prompt, mut later) = (entries[last].clone(), entries[last + 1..].to_vec());
     let purpose = Purpose::of(&prompt.text);
     later.retain(|entry| matches!(entry.kind, Kind::Reply | Kind::Result));
@@ -99,9 +104,9 @@ fn named<'s>(saved: &'s [Saved], name: &str) -> Result<&'s Saved, Stop> {
 fn list(chat: &Chat, saved: &[Saved]) {
     let rows = (1..).zip(saved).take(MOST_LISTED).map(|(number, it): (usize, _)| {
         let mark = if it.id == chat.conversation.log.id { "*" } else { "" };
-        [format!("{number}{mark}"), it.id.clone(), time(it.changed), it.title()]
+        [format!("{number}{mark}"), it.id.clone(), time(it.changed), it.title(), wording::list(it.changed_files())]
     });
-    chat.session.user.table(["#", "ID", "LAST USED", "FIRST MESSAGE"], rows);
+    chat.session.user.table(["#", "ID", "LAST USED", "FIRST MESSAGE", "CHANGED"], rows);
 }
 
 fn history(chat: &mut Chat, name: &str) -> Outcome {
@@ -114,10 +119,12 @@ fn history(chat: &mut Chat, name: &str) -> Outcome {
             String::new()
         });
     }
-    named(&saved, name)?.replay(|record| {
-        if let Record::Add(entry) | Record::Summarise { summary: entry, .. } = record {
+    named(&saved, name)?.replay(|record| match record {
+        Record::Add(entry) | Record::Summarise { summary: entry, .. } => {
             chat.session.user.output(format!("{}\n", transcript::markdown(&[entry])));
         }
+        Record::Change(change) => chat.session.user.show(Event::Diff(change.diff)),
+        _ => {}
     })?;
     Ok(String::new())
 }
@@ -161,14 +168,8 @@ pub fn recap(chat: &Chat) {
     }
 }
 
-/// With what was compacted in full, and without what was forgotten.
-pub fn export(chat: &mut Chat, arguments: &str) -> Outcome {
-    let own_name = format!("kinglet-{}.md", chat.conversation.log.id);
-    let name = match words(arguments)[..] {
-        [] => &own_name,
-        [name] => name,
-        _ => return Err(usage("export")),
-    };
+/// With what was compacted, and without what was forgotten.
+fn in_full(chat: &Chat) -> Vec<Entry> {
     let mut entries: Vec<Entry> = Vec::new();
     let replayed = chat.conversation.log.replay(|record| match record {
         Record::Add(entry) => entries.push(entry),
@@ -180,11 +181,20 @@ pub fn export(chat: &mut Chat, arguments: &str) -> Outcome {
         _ => {}
     });
     let held = chat.conversation.entries();
-    let entries =
-        if replayed.is_some() && held.iter().any(|entry| entry.kind == Kind::Summary) { &entries } else { held };
+    if replayed.is_some() && held.iter().any(|entry| entry.kind == Kind::Summary) { entries } else { held.to_vec() }
+}
+
+pub fn export(chat: &mut Chat, arguments: &str) -> Outcome {
+    let own_name = format!("kinglet-{}.md", chat.conversation.log.id);
+    let name = match words(arguments)[..] {
+        [] => &own_name,
+        [name] => name,
+        _ => return Err(usage("export")),
+    };
+    let entries = in_full(chat);
     if entries.is_empty() {
         return Err(Stop::not_achieved("the conversation is empty, so nothing was written"));
     }
-    write_named(&chat.session, name, &transcript::markdown(entries), "export")?;
+    write_named(&chat.session, name, &transcript::markdown(&entries), "export")?;
     Ok(format!("Wrote {} to {name}.", count(entries.len(), "message")))
 }

@@ -51,7 +51,7 @@ pub const COMMANDS: &[Command] = &[
             ("FILE LINE [TEXT]", "Replace a line with what you type"),
             (
                 "FILE [LINE|FIRST-LAST] code",
-                "Put the last reply's code in place of the file, from that line on, or of those lines",
+                "Put the last reply's code in place of the file, before that line, or in place of those lines",
             ),
         ],
         takes: Takes::Paths,
@@ -205,8 +205,10 @@ fn edit(chat: &mut Chat, arguments: &str) -> Outcome {
         (Some(lines), word) if is_code(word) => {
             let (code, target, is_range) =
                 (reply_code(chat)?, Target::open(chat, name, true)?, first_word(rest).0.contains('-'));
-            target.check(&lines, usize::from(!is_range))?;
-            let end = if is_range { lines.end() + 1 } else { lines.start() + code.lines().count() };
+            if target.text.is_some() {
+                target.check(&lines, usize::from(!is_range))?;
+            }
+            let end = if is_range { lines.end().saturating_add(1) } else { *lines.start() };
             target.offer(chat, &target.spliced(*lines.start()..end, &code), "/edit")
         }
         (Some(lines), text) if lines.start() == lines.end() => {

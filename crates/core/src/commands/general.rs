@@ -130,6 +130,12 @@ fn status(chat: &mut Chat, _: &str) -> Outcome {
         ("model", model),
         ("host", host),
         ("mode", chat.session.shown("mode")),
+        (
+            "dev profile",
+            Some(chat.session.shown("devmode.profile"))
+                .filter(|it| !it.is_empty())
+                .unwrap_or("by the model's size".to_owned()),
+        ),
         ("context", format!("{tokens} / {window} tokens, {}", count(chat.conversation.entries().len(), "message"))),
         ("conversation", chat.conversation.log.id.clone()),
     ];

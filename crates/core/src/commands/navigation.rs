@@ -53,7 +53,10 @@ fn showing(chat: &mut Chat, name: &str, arguments: &str, find: fn(&Session, Vec<
     let mut words = words(arguments);
     let is_wanted = take_flag(&mut words, "-y")
         || ((name == "tree" || words.len() > 1) && words.pop_if(|last| *last == "ctx").is_some());
-    let shown = Shown::new(&chat.session, find(&chat.session, words)?);
+    let shown = match find(&chat.session, words)? {
+        found if found.is_empty() => Shown::nothing(&chat.session, "nothing matches; -i ignores letter case")?,
+        found => Shown::new(&chat.session, found),
+    };
     offer(chat, format!("/{name} {}", opening(arguments, 80)).trim_end(), Shown { is_wanted, ..shown })
 }
 
@@ -159,9 +162,5 @@ fn find(session: &Session, mut words: Vec<&str>) -> Outcome {
         found.truncate(MOST_MATCHES);
         found.push(format!("… only the first {MOST_MATCHES}; narrow the pattern"));
     }
-    if found.is_empty() {
-        Err(Stop::not_achieved("nothing matches; -i ignores letter case"))
-    } else {
-        Ok(found.join("\n"))
-    }
+    Ok(found.join("\n"))
 }

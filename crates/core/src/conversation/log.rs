@@ -4,8 +4,9 @@
 
 use jiff::{Timestamp, ZonedDateTime};
 use kinglet_workspace::platform::create_private_folder;
-use kinglet_workspace::{Workspace, WorkspaceError, fingerprint, write_private_file};
+use kinglet_workspace::{ChangeSet, Workspace, WorkspaceError, fingerprint, write_private_file};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -19,6 +20,7 @@ use crate::wording::{count, opening};
 const FORMAT_VERSION: u32 = 1;
 /// How far into a file to look for its first prompt.
 const TITLE_LINES: usize = 20;
+const LONGEST_DIFF: usize = 100_000;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
@@ -30,6 +32,25 @@ pub enum Record {
     Role { text: Option<String> },
     Savepoint { from: u32 },
     Todos { todos: Vec<Todo> },
+    Change(Change),
+}
+
+/// What a model has written. It is kept for `/history`, and is no part of any request.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Change {
+    pub files: Vec<String>,
+    pub diff: String,
+}
+
+impl Change {
+    pub fn of(changes: &ChangeSet, user: &User) -> Self {
+        let diff = user.keys.hide(String::from_utf8_lossy(&changes.patch()));
+        let diff = match diff.len() > LONGEST_DIFF {
+            true => format!("{}\n… and more\n", &diff[..diff.floor_char_boundary(LONGEST_DIFF)]),
+            false => diff,
+        };
+        Self { files: changes.paths().map(ToString::to_string).collect(), diff }
+    }
 }
 
 pub struct Log {
@@ -89,6 +110,11 @@ impl Saved {
             _ => None,
         });
         opening(&prompt.unwrap_or_default(), 60)
+    }
+
+    pub fn changed_files(&self) -> BTreeSet<String> {
+        let records = lines(&self.path).into_iter().flatten().map_while(Result::ok).flatten();
+        records.flat_map(|record| if let Record::Change(change) = record { change.files } else { Vec::new() }).collect()
     }
 
     pub fn replay(&self, each: impl FnMut(Record)) -> Result<usize, Stop> {

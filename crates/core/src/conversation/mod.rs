@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::stop::Stop;
 use crate::user::User;
-use log::{Log, Record};
+use log::{Change, Log, Record};
 
 const SHORT_PROMPT: usize = 500;
 
@@ -164,6 +164,13 @@ impl Conversation {
         self.record(user, Record::Savepoint { from: self.next_id });
     }
 
+    /// A change alone does not begin a conversation, since `--continue` would pick that one.
+    pub fn note_changes(&mut self, user: &User, changes: Vec<Change>) {
+        if self.next_id > 0 {
+            changes.into_iter().for_each(|change| self.record(user, Record::Change(change)));
+        }
+    }
+
     fn record(&mut self, user: &User, record: Record) {
         self.log.append(&record, user);
         self.apply(record);
@@ -171,7 +178,7 @@ impl Conversation {
 
     fn apply(&mut self, record: Record) {
         match record {
-            Record::Start { .. } => {}
+            Record::Start { .. } | Record::Change(_) => {}
             Record::Add(entry) => {
                 self.next_id = self.next_id.max(entry.id.saturating_add(1));
                 self.entries.push(entry);

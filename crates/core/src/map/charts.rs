@@ -118,7 +118,7 @@ pub fn find(session: &Session, words: &[&str]) -> Result<Shown, Stop> {
     let filter = Filter::new(&words);
     match chart(session, true, |path| filter.admits_name(path.as_str()))?.find(&filter, depth) {
         blocks if blocks.is_empty() => {
-            Err(Stop::not_achieved("no file matches; a bare term looks in file names, and \\term in what files hold"))
+            Shown::nothing(session, "no file matches; a bare term looks in file names, and \\term in what files hold")
         }
         blocks => Ok(Shown::new(session, blocks.join(if depth == 1 { "\n" } else { "\n\n" }))),
     }

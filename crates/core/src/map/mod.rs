@@ -54,6 +54,15 @@ impl Shown {
         Self { text, ..Self::default() }
     }
 
+    /// A script goes on, and its model hears of it.
+    pub fn nothing(session: &Session, why: &str) -> Result<Self, Stop> {
+        if !session.manner.is_scripted {
+            return Err(Stop::not_achieved(why));
+        }
+        session.user.note(why);
+        Ok(Self { text: "Nothing matches.".to_owned(), ..Self::default() })
+    }
+
     fn saying(message: String) -> Self {
         Self { message, ..Self::default() }
     }

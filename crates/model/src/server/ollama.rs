@@ -10,6 +10,8 @@ use crate::{
     Cancel, ChatEvent, ChatRequest, Fault, Finish, Model, ModelError, ModelInfo, Reply, Role, Thinking, ToolCall,
 };
 
+const MOST_NAMED: usize = 10;
+
 pub fn list(http: &Http, cancel: &Cancel) -> Result<Vec<Offer>, ModelError> {
     let (tags, running) = (tags(http, cancel)?, http.get("api/ps", cancel).unwrap_or_default());
     let offers = tags["models"].items().iter().map(|model| Offer {
@@ -56,7 +58,10 @@ impl Ollama {
             // A proxy may pass on only part of the API.
             Err(ModelError::Server { .. }) if listed.is_object() => Value::Null,
             Err(ModelError::Server { fault: Fault::NotFound(_), .. }) => {
-                return Err(http.fault(Fault::NotFound(format!("`ollama pull {name}` fetches it"))));
+                let others = tags["models"].items().iter().map(|it| it["name"].text()).filter(|it| is_for_chat(it));
+                let others = Vec::from_iter(others.take(MOST_NAMED)).join(", ");
+                let others = if others.is_empty() { others } else { format!("; it has {others}") };
+                return Err(http.fault(Fault::NotFound(format!("`ollama pull {name}` fetches it{others}"))));
             }
             shown => shown?,
         };
