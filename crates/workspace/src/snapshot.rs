@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
 use crate::journal::Journal;
-use crate::{ChangeSet, FileChange, ProjectPath, Workspace, WorkspaceError};
+use crate::{ChangeSet, FileChange, ProjectPath, Workspace, WorkspaceError, places};
 
 const LARGEST_FILE: u64 = 1_000_000;
 const MOST_BYTES: u64 = 50_000_000;
@@ -53,7 +53,9 @@ impl<'a> Snapshot<'a> {
         let (mut changes, mut uncovered, mut total) = (Vec::new(), Vec::new(), 0);
         for path in paths {
             let (now, then) = (stamp(workspace, &path), self.files.remove(&path));
-            let born = || path.under(workspace.root()).metadata().and_then(|file| file.created()).ok();
+            let file = path.under(workspace.root());
+            // Not every system knows when a file was made.
+            let born = || file.metadata().and_then(|file| file.created().or_else(|_| file.modified())).ok();
             let size = now.map_or(0, |stamp| stamp.0);
             let before = match then {
                 Some((stamp, None)) if Some(stamp) == now => continue,
@@ -65,7 +67,8 @@ impl<'a> Snapshot<'a> {
             let after = (size <= LARGEST_FILE && total <= MOST_BYTES).then(|| workspace.read(&path).ok()).flatten();
             match (before, after) {
                 (Ok(before), Some(after)) if before == after => {}
-                (Ok(before), Some(after)) => {
+                // If it has become a link, undo would overwrite the file that it leads to.
+                (Ok(before), Some(after)) if workspace.resolve(&path).is_ok_and(|real| real == file) => {
                     total += size;
                     changes.push(FileChange { path, before, after });
                 }
@@ -74,7 +77,7 @@ impl<'a> Snapshot<'a> {
         }
         let changes = ChangeSet(changes);
         if !changes.0.is_empty() {
-            Journal::open(workspace)?.record_done(&changes, label)?;
+            places::patiently(|| Journal::open(workspace))?.record_done(&changes, label)?;
         }
         Ok(Aftermath { changed: changes.paths().cloned().collect(), uncovered })
     }

@@ -145,3 +145,29 @@ fn a_turn_is_undone_and_redone_whole_with_what_its_commands_did() {
     project.apply(project.changes(&[("a", Some("5"))])).unwrap();
     assert!(!reverse(&project, Redo));
 }
+
+#[test]
+fn undo_does_not_write_through_a_link_that_a_command_made() {
+    let project = Project::new(&[("a", "1"), ("b", "2")]);
+    let snapshot = Snapshot::take(&project.workspace).unwrap();
+    fs::remove_file(project.file("a")).unwrap();
+    symlink("b", project.file("a")).unwrap();
+    assert_eq!(snapshot.record("command").unwrap().uncovered, [path("a")]);
+    assert_eq!((undo(&project), project.read("b")), (false, Some("2".into())));
+}
+
+#[test]
+fn what_a_command_did_is_recorded_once_another_kinglet_has_written() {
+    let project = Project::new(&[("a", "1")]);
+    project.apply(project.changes(&[("a", Some("2"))])).unwrap();
+    let snapshot = Snapshot::take(&project.workspace).unwrap();
+    project.write("a", "3");
+    let lock = project.workspace.places.project_data(project.workspace.root()).join("journal/lock");
+    let lock = fs::File::create(lock).unwrap();
+    lock.lock().unwrap();
+    std::thread::spawn(move || {
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        lock.unlock()
+    });
+    assert_eq!(snapshot.record("command").unwrap().changed, [path("a")]);
+}
