@@ -76,7 +76,7 @@ fn locate(text: &str, replacement: &Replacement) -> Result<Vec<Splice>, EditErro
         return Err(EditError::Empty);
     }
     let mut readings = vec![(old.clone(), new.clone(), replacement.line)];
-    if let Some((first, bare)) = without_numbers(&old) {
+    if let Some((first, bare)) = without_numbers(&old).filter(|(_, bare)| !bare.trim().is_empty()) {
         readings.push((bare, without_numbers(&new).map_or(new.clone(), |(_, bare)| bare), Some(first)));
     }
     if !old.contains('\n') && old.contains('\\') {
@@ -297,6 +297,7 @@ mod tests {
             ("limit = 900\n", &[("limit = 90", "limit = 1")], "closest lines are:\nlimit = 900"),
             ("a b c", &[("a b", "x"), ("b c", "y")], "overlap"),
             ("a", &[(" ", "x")], "empty"),
+            ("a\nb\n", &[("2:", "x")], "not in the file"),
         ] {
             assert!(edited(text, edits).is_err_and(|error| error.to_string().contains(expected)), "{edits:?}");
         }
