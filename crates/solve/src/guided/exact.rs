@@ -79,7 +79,7 @@ impl Guide<'_, '_> {
         let at = imports
             .filter(|&end| end < first.span.start && !prose.statements.iter().any(|it| it.contains(&(end - 1))))
             .max()
-            .unwrap_or_else(|| after_heading(language, text));
+            .unwrap_or_else(|| after_heading(language, &text[..first.span.start]));
         let mut replaced = text.clone();
         uses.iter().rev().for_each(|word| replaced.replace_range(word.span.clone(), name));
         for declaration in declarations {

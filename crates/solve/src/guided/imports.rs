@@ -1,6 +1,6 @@
 //! Writes import statements as the file would.
 
-use kinglet_index::{Family, Language, Region, Syntax, line_end, line_start};
+use kinglet_index::{Family, Language, Region, Span, Syntax, line_end, line_start};
 use kinglet_workspace::ProjectPath;
 
 use super::names::{NAMES, family_key};
@@ -69,8 +69,10 @@ pub fn after_heading(language: Language, text: &str) -> usize {
     {
         return line_end(text, end + 3);
     }
-    let opens =
-        |line: &str| ["#!", "//!", "package ", "'use strict'", "\"use strict\""].iter().any(|it| line.starts_with(it));
+    let opens = |line: &str| {
+        ["#!", "//!", "'use strict'", "\"use strict\""].iter().any(|it| line.starts_with(it))
+            || (line.starts_with("package ") && !line.contains('='))
+    };
     let ends = text.match_indices('\n').map(|(at, _)| at).take(40);
     ends.filter(|&end| opens(&text[line_start(text, end)..end])).last().unwrap_or(0)
 }
@@ -80,6 +82,10 @@ pub fn without_unused_imports(language: Language, old: &str, mut new: String) ->
     for (span, imports) in Syntax::parse(language, &new.clone()).imports().into_iter().rev() {
         let line = line_start(&new, span.start)..(line_end(&new, span.end) + 1).min(new.len());
         let [import] = &imports[..] else { continue };
+        // These are not names, so their uses cannot be counted.
+        if ["*", "_"].contains(&import.local.as_str()) || !is_alone(&new, &span) {
+            continue;
+        }
         let count = |text: &str| word_starts(text, &import.local).count();
         let own = count(&new[line.clone()]);
         if own > 0 && count(&new) == own && count(old) > own {
@@ -87,6 +93,17 @@ pub fn without_unused_imports(language: Language, old: &str, mut new: String) ->
         }
     }
     new
+}
+
+/// Whether the import at `span` shares its lines with no other code, and is not part of a longer declaration.
+fn is_alone(text: &str, span: &Span) -> bool {
+    let rest = &text[span.end..line_end(text, span.end)];
+    let after = match text[line_start(text, span.start)..span.start].trim() {
+        "" => rest.trim(),
+        "const" | "let" | "var" | "import" => rest.trim_start_matches(';').trim(),
+        _ => return false,
+    };
+    after.is_empty() || after.starts_with('#') || after.starts_with("//")
 }
 
 fn folders(path: &ProjectPath) -> Vec<&str> {
@@ -166,9 +183,25 @@ mod tests {
                 "const { b } = require('./a');",
                 "const { a, b } = require('./a');\n",
             ),
+            ("py", "X = re.I\npackage = 1\n", "import re", "import re\n\n\nX = re.I\npackage = 1\n"),
             ("go", "package a\n\nfunc f() {}\n", "import \"os\"", "package a\n\nimport \"os\"\n\nfunc f() {}\n"),
         ] {
             assert_eq!(with_import(Language::of(extension).unwrap(), text, line), expected);
+        }
+    }
+
+    #[test]
+    fn an_unused_import_goes_and_takes_nothing_with_it() {
+        for (extension, imports, last_use, goes) in [
+            ("py", "import re  # why\n", "re.I\n", true),
+            ("js", "const fs = require('fs');\n", "fs.a;\n", true),
+            ("py", "from a import *\n", "b * c\n", false),
+            ("py", "import os; import re\n", "re.I\n", false),
+            ("js", "const os = require('os'),\n  fs = require('fs');\n", "fs.a;\n", false),
+        ] {
+            let old = format!("{imports}{last_use}");
+            let new = without_unused_imports(Language::of(extension).unwrap(), &old, imports.to_owned());
+            assert_eq!(new, if goes { "" } else { imports }, "{old}");
         }
     }
 }

@@ -111,10 +111,8 @@ impl Guide<'_, '_> {
         gaps.dedup();
         for gap in gaps {
             // The last space belongs to the statement's first token.
-            let (comment, open) = (
-                if language.is_python() { "#" } else { "//" },
-                &indent[..indent.floor_char_boundary(indent.len() - 1)],
-            );
+            let (comment, open) =
+                (if language.is_python() { "#" } else { "//" }, &indent[..indent.len().saturating_sub(1)]);
             let prefill =
                 format!("{FENCE}{}\n{}\n{indent}{comment} {brief}\n{open}", language.name, &code[..body.offset(gap)]);
             let request = ChatRequest {
