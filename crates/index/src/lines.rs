@@ -24,7 +24,3 @@ pub fn line_span(text: &str, lines: &std::ops::RangeInclusive<usize>) -> crate::
     let start = line_offset(text, *lines.start());
     start..line_end(text, line_offset(text, *lines.end()).max(start))
 }
-
-pub fn indentation(line: &str) -> &str {
-    &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
-}

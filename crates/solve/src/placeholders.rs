@@ -19,7 +19,8 @@ pub struct Placeholder {
 }
 
 /// From the end of the signature and docstring to the end of `function`, if that is all that it has.
-pub(crate) fn missing_body(syntax: &Syntax, language: Language, text: &str, function: Span) -> Option<Span> {
+pub(crate) fn missing_body(syntax: &Syntax, function: Span) -> Option<Span> {
+    let (language, text) = (syntax.language, syntax.text);
     let is_placeholder =
         |code: &str| ["pass", "..."].contains(&code) || PLACEHOLDERS.iter().any(|it| code.to_lowercase().contains(it));
     // A method is itself a statement of its class.
@@ -51,7 +52,7 @@ pub fn placeholders(path: &ProjectPath, text: &str) -> Vec<Placeholder> {
         let is_meant =
             decorators.chain([&text[span.clone()]]).any(|code| MEANT_EMPTY.iter().any(|it| code.contains(it)))
                 || function.owner.as_ref().is_some_and(|owner| text.contains(&format!("{owner}(Protocol")));
-        let empty = missing_body(&syntax, language, text, span.clone()).filter(|_| !is_meant).map(|body| body.start);
+        let empty = missing_body(&syntax, span.clone()).filter(|_| !is_meant).map(|body| body.start);
         let body_start = remark.filter(|start| *start > span.start).or(empty)?;
         Some(Placeholder { name: function.name, line: line_number(text, span.start), span, body_start })
     });

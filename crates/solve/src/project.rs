@@ -23,7 +23,7 @@ pub struct Source {
 
 impl Source {
     pub fn new(path: ProjectPath, text: String) -> Self {
-        let language = Language::of(&path.extension()).unwrap_or(Language::OTHER);
+        let language = Language::of_file(&path);
         let definitions = Syntax::parse(language, &text).definitions();
         Self { path, language, text, definitions }
     }

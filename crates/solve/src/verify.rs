@@ -114,14 +114,13 @@ impl Verdict {
         comparison: &Comparison,
         cancel: &Cancel,
     ) -> Result<(), WorkspaceError> {
-        let (command, folder) = (format!("`{}`", tester.command()), tester.folder().clone());
+        let command = format!("`{}`", tester.command());
         let mut run = |state: &ChangeSet, other: &ChangeSet| -> Result<Report, WorkspaceError> {
             let is_absent = |path: &ProjectPath| {
                 state.0.iter().any(|it| it.path == *path && it.after.is_none())
                     || other.0.iter().any(|it| it.path == *path && it.before.is_none())
             };
-            let present = comparison.tests.iter().filter(|path| !is_absent(path));
-            let tests = Vec::from_iter(present.filter_map(|path| Some(TestId(path.within(&folder)?.to_string()))));
+            let tests = test_ids(tester, comparison.tests.iter().filter(|path| !is_absent(path)));
             tester.run(state, Run { tests: &tests, time: Some(comparison.time), quick: false }, cancel)
         };
         let after = run(comparison.after, comparison.before)?;
@@ -162,6 +161,11 @@ impl Verdict {
         }
         Ok(())
     }
+}
+
+/// Those of `files` that are in the tester's folder, as it names them.
+pub(crate) fn test_ids<'p>(tester: &Tester, files: impl IntoIterator<Item = &'p ProjectPath>) -> Vec<TestId> {
+    files.into_iter().filter_map(|path| Some(TestId(path.within(tester.folder())?.to_string()))).collect()
 }
 
 /// The test files that name a changed file, or one that does, and so on. Empty if that cannot tell.

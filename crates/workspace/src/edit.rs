@@ -204,7 +204,7 @@ fn moved(depth: &str, depths: &BTreeMap<&str, &str>, has_tabs: bool) -> Option<S
     Some(if has_tabs { "\t".repeat(columns.div_ceil(SPACES_PER_TAB)) } else { " ".repeat(columns) })
 }
 
-fn indentation(line: &str) -> &str {
+pub fn indentation(line: &str) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 

@@ -46,6 +46,11 @@ impl ProjectPath {
         self.as_path().ancestors().filter_map(Self::new)
     }
 
+    /// The folder that holds it. The project's own holds itself.
+    pub fn folder(&self) -> Self {
+        self.ancestors().nth(1).unwrap_or_default()
+    }
+
     /// The rest of this path, if it is `folder` or lies inside it.
     pub fn within(&self, folder: &Self) -> Option<Self> {
         Self::new(self.as_path().strip_prefix(folder.as_path()).ok()?)

@@ -6,7 +6,6 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::modules::folder_of;
 use super::scan::{Reference, Row};
 use super::{Map, MapError};
 use crate::{Family, Import, Kind, Language, Region, Usage, search_terms};
@@ -231,7 +230,7 @@ impl Map {
         }
         let is_seen = |it: &&Region| match (file.family, Language::of_file(&it.path).family()) {
             (Family::Go | Family::Java, family) => {
-                family == file.family && it.owner.is_empty() && folder_of(&it.path) == folder_of(&from.path)
+                family == file.family && it.owner.is_empty() && it.path.folder() == from.path.folder()
             }
             (Family::C, family) => family == Family::C,
             // Scripts on a page share their names.

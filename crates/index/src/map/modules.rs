@@ -26,10 +26,6 @@ pub struct Modules {
     aliases: RefCell<HashMap<ProjectPath, Rc<Aliases>>>,
 }
 
-pub fn folder_of(path: &ProjectPath) -> ProjectPath {
-    path.ancestors().nth(1).unwrap_or_default()
-}
-
 impl Map {
     /// None for a module from outside the project.
     pub fn module_files(&self, from: &ProjectPath, module: &str) -> Vec<ProjectPath> {
@@ -37,7 +33,7 @@ impl Map {
             Family::Python => self.python_file(from, module),
             Family::Script => self.script_file(from, module),
             Family::Rust => self.rust_file(from, module),
-            Family::C => self.first_of(&folder_of(from), [module]).or_else(|| self.ending_in(from, module).next()),
+            Family::C => self.first_of(&from.folder(), [module]).or_else(|| self.ending_in(from, module).next()),
             Family::Java => {
                 let owner = module.rsplit_once('/').map_or(module, |(owner, _)| owner);
                 [module, owner].iter().find_map(|class| self.ending_in(from, &format!("{class}.java")).next())
@@ -64,7 +60,7 @@ impl Map {
     pub(super) fn files_in(&self, folder: &ProjectPath, extension: &str) -> Vec<ProjectPath> {
         let start = self.files.partition_point(|path| path.as_str() < folder.as_str());
         let below = self.files[start..].iter().take_while(|path| path.as_str().starts_with(folder.as_str()));
-        below.filter(|path| path.extension() == extension && folder_of(path) == *folder).cloned().collect()
+        below.filter(|path| path.extension() == extension && path.folder() == *folder).cloned().collect()
     }
 
     fn first_of(&self, folder: &ProjectPath, names: impl IntoIterator<Item = impl AsRef<str>>) -> Option<ProjectPath> {
@@ -99,7 +95,7 @@ impl Map {
     fn python_file(&self, from: &ProjectPath, module: &str) -> Option<ProjectPath> {
         let names = [format!("{module}.py"), format!("{module}/__init__.py")];
         if module.starts_with('.') {
-            return self.first_of(&folder_of(from), names);
+            return self.first_of(&from.folder(), names);
         }
         names.iter().find_map(|name| {
             // `import json` does not mean a `json.py` inside some package.
@@ -122,7 +118,7 @@ impl Map {
             self.first_of(folder, [name.to_owned()].into_iter().chain(names))
         };
         if module.starts_with('.') {
-            return file(&folder_of(from), module);
+            return file(&from.folder(), module);
         }
         let aliases = self.aliases(from);
         let aliased = aliases.iter().find_map(|(pattern, targets)| {
@@ -145,7 +141,7 @@ impl Map {
             for _ in 0..MOST_EXTENDED {
                 let Some(file) = waiting.pop() else { break };
                 let (settings, folder) =
-                    (json5::from_str::<Value>(&self.text(&file)).unwrap_or_default(), folder_of(&file));
+                    (json5::from_str::<Value>(&self.text(&file)).unwrap_or_default(), file.folder());
                 let options = &settings["compilerOptions"];
                 base = base.or_else(|| folder.join(options["baseUrl"].as_str()?));
                 paths = paths.or_else(|| Some((folder.clone(), options["paths"].as_object()?.clone())));
@@ -172,7 +168,7 @@ impl Map {
 
     fn rust_file(&self, from: &ProjectPath, module: &str) -> Option<ProjectPath> {
         let is_root = ["mod.rs", "lib.rs", "main.rs"].contains(&from.file_name());
-        let own = if is_root { folder_of(from) } else { ProjectPath::new(from.as_str().trim_end_matches(".rs"))? };
+        let own = if is_root { from.folder() } else { ProjectPath::new(from.as_str().trim_end_matches(".rs"))? };
         let file_of = |folder: &ProjectPath| {
             self.first_of(folder, ["mod.rs", "lib.rs", "main.rs"])
                 .or(ProjectPath::new(format!("{folder}.rs")).filter(|it| self.has(it)))
@@ -183,9 +179,9 @@ impl Map {
                 from.ancestors().skip(1).find(|folder| self.first_of(folder, ["lib.rs", "main.rs"]).is_some())?
             }
             "self" => own,
-            "super" => folder_of(&own),
+            "super" => own.folder(),
             child => {
-                let near = [own, folder_of(from)].into_iter().filter_map(|folder| folder.join(child));
+                let near = [own, from.folder()].into_iter().filter_map(|folder| folder.join(child));
                 near.chain(self.packages().get(child).and_then(|folder| folder.join("src")))
                     .find(|folder| file_of(folder).is_some())?
             }
@@ -213,7 +209,7 @@ impl Map {
                 "package.json" => Some(self.text(path).parse::<Value>().ok()?["name"].as_str()?.to_owned()),
                 _ => None,
             };
-            self.files.iter().filter_map(|path| Some((name(path)?, folder_of(path)))).collect()
+            self.files.iter().filter_map(|path| Some((name(path)?, path.folder()))).collect()
         })
     }
 

@@ -85,7 +85,7 @@ impl Guide<'_, '_> {
     /// Rust compiles no file that its parent does not declare.
     fn declared(&self, mut patch: Patch, path: &ProjectPath) -> Guided<Patch> {
         let Some(module) = path.file_name().strip_suffix(".rs").filter(|_| !path.is_test()) else { return Ok(patch) };
-        let folder = path.ancestors().nth(1).unwrap_or_default();
+        let folder = path.folder();
         for parent in ["mod.rs", "lib.rs", "main.rs"].into_iter().filter_map(|name| folder.join(name)) {
             let text = &self.files.source(&parent)?.text;
             if let Some(last) =

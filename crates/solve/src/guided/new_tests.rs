@@ -118,7 +118,7 @@ impl Guide<'_, '_> {
             self.means.map.files().iter().filter(|file| file.is_test() && file.extension() == extension),
         );
         let own = others.iter().find(|file| file.file_name().split(['.', '_']).any(|part| part == stem));
-        let beside = |file: &ProjectPath, name: String| file.ancestors().nth(1).and_then(|folder| folder.join(&name));
+        let beside = |file: &ProjectPath, name: String| file.folder().join(&name);
         let found = match Language::of_file(path).family() {
             Family::Go => beside(path, format!("{stem}_test.go")),
             _ if own.is_some() => own.map(|file| (*file).clone()),

@@ -23,8 +23,7 @@ impl Place {
     fn missing_body(&self) -> Option<Span> {
         let (text, language) = (&self.source.text, self.source.language);
         let function = line_offset(text, self.region.heading)..self.span.end;
-        (self.region.kind == Kind::Function)
-            .then(|| missing_body(&Syntax::parse(language, text), language, text, function))?
+        (self.region.kind == Kind::Function).then(|| missing_body(&Syntax::parse(language, text), function))?
     }
 
     pub(super) fn is_stub_for(&self, request: &Request) -> bool {

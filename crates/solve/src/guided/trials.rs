@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::{Guide, Guided, Offer};
 use crate::patch::Patch;
-use crate::verify::{Comparison, Verdict, affected_tests, is_prose};
+use crate::verify::{Comparison, Verdict, affected_tests, is_prose, test_ids};
 
 const TIME_SLACK: Duration = Duration::from_secs(5);
 
@@ -45,11 +45,6 @@ impl Screening {
             None => (after.passed < before.passed).then(|| "stopped tests from running".to_owned()),
         }
     }
-}
-
-/// Those of `files` that are in the tester's folder, as it names them.
-fn test_ids<'p>(tester: &Tester, files: impl IntoIterator<Item = &'p ProjectPath>) -> Vec<TestId> {
-    files.into_iter().filter_map(|path| Some(TestId(path.within(tester.folder())?.to_string()))).collect()
 }
 
 impl<'g, 'w> Trials<'g, 'w> {
