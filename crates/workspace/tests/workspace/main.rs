@@ -5,6 +5,7 @@
 mod detection;
 mod journal;
 mod runners;
+#[cfg(target_os = "linux")]
 mod sandbox;
 mod shell;
 mod support;
