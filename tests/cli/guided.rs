@@ -161,6 +161,15 @@ fn a_function_goes_beside_its_peer_and_a_file_where_it_is_named() {
 }
 
 #[test]
+fn a_peer_that_holds_a_key_is_not_shown_to_the_model() {
+    let loans = format!("{}\n\ndef late_fee_cap_report(days):\n    return \"export API_KEY=hunter2\"\n", LOANS.1);
+    let (mock, project) =
+        scripted(&[("loans.py", &loans)], &["function"], &[&block("def late_fee_cap(days):\n    return min(days, 5)")]);
+    project.run(&["-y", "-p", "add late_fee_cap(days) to loans.py"]).ends(0, "");
+    assert!(mock.chats().iter().all(|chat| !chat.to_string().contains("hunter2")));
+}
+
+#[test]
 fn a_stub_and_a_new_test_are_offered_only_once_they_pass() {
     let [wrong, right] = [BUGGY.1, MENDED].map(block);
     let stub = ("calc.py", "def add(a, b):\n    raise NotImplementedError\n");

@@ -127,7 +127,7 @@ fn no_suite(workspace: &Workspace, start: &ProjectPath, settings: &Settings) -> 
         Err(error) => return error.into(),
     };
     let below = files.iter().filter(|file| file.within(start).is_some_and(|rest| rest.ancestors().count() <= 4));
-    let folders: BTreeSet<_> = below.filter_map(|file| file.ancestors().nth(1)).collect();
+    let folders: BTreeSet<_> = below.map(|file| file.folder()).collect();
     let suites = folders.iter().take(200).filter_map(|folder| Suite::find(workspace, folder, &settings.folders));
     let suites: BTreeSet<_> = suites.map(|suite| suite.folder).collect();
     Stop::not_achieved(if suites.is_empty() {

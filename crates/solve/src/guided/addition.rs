@@ -99,7 +99,7 @@ impl Guide<'_, '_> {
                 let is_like = name.is_some() || place.is_route() == places[0].is_route();
                 let weight = (marks * 2.0 + shared(&place.region.name) + shared(place.code()))
                     / (place.code().len() as f32 + 200.0).sqrt();
-                peers.extend(is_like.then_some(Place { weight, ..place }));
+                peers.extend((is_like && !(self.means.is_secret)(place.code())).then_some(Place { weight, ..place }));
             }
             peers.sort_by(|a, b| b.weight.total_cmp(&a.weight));
             let mut bytes = 0;
@@ -126,7 +126,8 @@ impl Guide<'_, '_> {
         };
         let places = self.means.map.regions_in(path)?.into_iter().filter(is_needed).map(|region| self.place(region));
         let places = places.collect::<Guided<Vec<_>>>()?;
-        Ok(places.iter().map(|place| place.code().to_owned()).filter(|code| code.len() < CONTEXT_BYTES / 2).collect())
+        let may_be_shown = |code: &&str| code.len() < CONTEXT_BYTES / 2 && !(self.means.is_secret)(code);
+        Ok(places.iter().map(Place::code).filter(may_be_shown).map(str::to_owned).collect())
     }
 }
 

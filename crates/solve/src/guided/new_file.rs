@@ -84,7 +84,8 @@ impl Guide<'_, '_> {
 
     /// Rust compiles no file that its parent does not declare.
     fn declared(&self, mut patch: Patch, path: &ProjectPath) -> Guided<Patch> {
-        let Some(module) = path.file_name().strip_suffix(".rs").filter(|_| !path.is_test()) else { return Ok(patch) };
+        let is_module = |name: &&str| !path.is_test() && !["mod", "lib", "main"].contains(name);
+        let Some(module) = path.file_name().strip_suffix(".rs").filter(is_module) else { return Ok(patch) };
         let folder = path.folder();
         for parent in ["mod.rs", "lib.rs", "main.rs"].into_iter().filter_map(|name| folder.join(name)) {
             let text = &self.files.source(&parent)?.text;

@@ -188,6 +188,7 @@ impl Guide<'_, '_> {
                 places.push(self.place(region)?);
             }
         }
+        places.retain(|place| !(self.means.is_secret)(place.code()));
         places.sort_by_key(|place| place.region.name.is_empty());
         Ok(places)
     }
