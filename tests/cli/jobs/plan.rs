@@ -38,6 +38,19 @@ fn each_task_has_a_fresh_context_and_is_one_undo() {
 }
 
 #[test]
+fn several_undone_tasks_are_done_again_in_order() {
+    let (_mock, project) = worker(|chat| {
+        let task = Some(last(chat)).filter(|task| task.contains("Do only this step"))?;
+        Some(call("write", json!({"path": format!("{}.txt", task.rsplit(' ').next()?), "content": "made\n"})))
+    });
+    project.run(&["-y", "-p", "/plan go"]).ends(0, "The plan is done");
+    project.run(&["undo"]).ends(0, "C.txt");
+    project.run(&["undo"]).ends(0, "B.txt");
+    project.run(&["-p", "/resume"]).ends(3, "task 2 is not done");
+    project.run(&["-y", "-p", "/resume"]).ends(0, "The plan is done");
+}
+
+#[test]
 fn the_list_is_the_users_to_edit_and_a_bad_one_runs_nothing() {
     let (_mock, project) = worker(|_| None);
     project.write("plan.txt", "add X");

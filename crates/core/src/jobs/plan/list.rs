@@ -125,8 +125,13 @@ impl List {
         let is_as_before = |(path, before): (&ProjectPath, &String)| {
             session.workspace.read(path).is_ok_and(|now: Option<Vec<u8>>| state(now.as_deref()) == *before)
         };
-        let undone =
-            record.done.iter().rposition(|done| !done.before.is_empty() && done.before.iter().all(is_as_before));
+        // Unless a later task began from that same state, which shows that the plan itself led back there.
+        let is_undone = |at: &usize| {
+            let (before, later) = (&record.done[*at].before, &record.done[*at + 1..]);
+            let recurs = |done: &Done| before.iter().any(|(path, state)| done.before.get(path) == Some(state));
+            !before.is_empty() && before.iter().all(is_as_before) && !later.iter().any(recurs)
+        };
+        let undone = (0..record.done.len()).find(is_undone);
         record.done.truncate(undone.unwrap_or(usize::MAX));
         let mut tasks = parse(session, &read_text_at(session, &file, FILE)?)?;
         for done in &record.done {
