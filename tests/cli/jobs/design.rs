@@ -83,6 +83,14 @@ fn a_discussion_takes_changes_and_its_four_words_and_survives_a_pause() {
 }
 
 #[test]
+fn an_objection_in_the_drafts_own_words_is_kept_when_the_model_ignores_it() {
+    let (_mock, project) =
+        designer(|chat| wants(chat, "changes").then(|| saying_json(json!({"changes": [], "answer": "Fine."}))));
+    project.converse("/develop a doubler\nnot some essence\ndone\npause").ends(0, "Paused");
+    assert!(project.read("docs/dev/01_product.md").contains("**Also**: not some essence"));
+}
+
+#[test]
 fn a_design_from_aicoder_goes_on_and_a_damaged_one_is_left_alone() {
     let (mock, project) = designer(|_| None);
     with_design(&project, &[("01_product", "First.\n\n---\n\nSecond.")]);

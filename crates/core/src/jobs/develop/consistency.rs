@@ -177,11 +177,11 @@ impl Studio<'_, '_> {
         let new =
             self.try_parsed(&question, |reply| line_of(&reply["statement"]).filter(|new| *new != wrong.shown()))?;
         let session = &self.chat.session;
-        let decided = self.design.decided(session, wrong.phase)?.filter(|(decision, _)| decision.contains(&wrong.text));
+        let decided = self.design.decided(session, wrong.phase)?;
         let Some(((decision, transcript), new)) = decided.zip(new) else { return Ok(false) };
+        let Some(decision) = decision::restated(&decision, &wrong.text, &new) else { return Ok(false) };
         let transcript =
             format!("{transcript}\n\nTo agree with {}, this was replaced: {}", right.phase.title, wrong.text);
-        let decision = decision.replacen(&wrong.text, &format!("{}{new}", decision::split(&wrong.text).0), 1);
         let file = self.design.capture(session, wrong.phase, &decision, transcript.trim())?;
         session.user.note(format!("{file} now says: {new}"));
         Ok(true)

@@ -21,6 +21,14 @@ pub fn split(statement: &str) -> (&str, &str) {
     statement.split_at(statement.find("**: ").map_or(bullet, |at| at + "**: ".len()))
 }
 
+/// `decision` with `text` after the lead of `statement`. `None` if that is none of its lines.
+pub fn restated(decision: &str, statement: &str, text: &str) -> Option<String> {
+    let mut lines = Vec::from_iter(decision.split_inclusive('\n').map(str::to_owned));
+    let line = lines.iter_mut().find(|line| line.trim() == statement)?;
+    *line = line.replacen(statement, &format!("{}{text}", split(statement).0), 1);
+    Some(lines.concat())
+}
+
 pub fn item(label: &str, text: &str) -> String {
     format!("- **{label}**: {text}\n")
 }
@@ -77,6 +85,13 @@ mod tests {
         assert_eq!(in_file(&file_text("T", decision, "**You:** hi\n---")), (decision, "**You:** hi\n---"));
         assert_eq!(in_file(&file_text("T", decision, "")), (decision, ""));
         assert_eq!(in_file("Use tabs.\n"), ("Use tabs.", ""));
+    }
+
+    #[test]
+    fn only_a_whole_line_is_restated() {
+        let decision = "- Log in by SSO\n  - Log in\n";
+        assert_eq!(restated(decision, "- Log in", "Log out").as_deref(), Some("- Log in by SSO\n  - Log out\n"));
+        assert_eq!(restated(decision, "- Log", "Log out"), None);
     }
 
     #[test]

@@ -189,16 +189,14 @@ impl Studio<'_, '_> {
                 continue;
             };
             match lines.get(number.wrapping_sub(1)) {
-                Some(old) => {
-                    amended =
-                        amended.replacen(old, &format!("{}{}", decision::split(old).0, decision::split(&text).1), 1)
-                }
+                Some(old) => amended = decision::restated(&amended, old, decision::split(&text).1).unwrap_or(amended),
                 None => amended += &format!("- {text}\n"),
             }
         }
         // What the user has decided must not depend on the model's taking it up.
         let (terms, lower) = (search_terms(message), amended.to_lowercase());
-        if !is_question && terms.iter().filter(|term| lower.contains(*term)).count() * 3 < terms.len() * 2 {
+        let lacks_words = terms.iter().filter(|term| lower.contains(*term)).count() * 3 < terms.len() * 2;
+        if !is_question && (lacks_words || amended.trim_end() == draft.trim_end()) {
             amended += &item("Also", &Vec::from_iter(message.split_whitespace()).join(" "));
         }
         Ok((amended, line_of(&reply["answer"]).unwrap_or("Noted.".to_owned())))
