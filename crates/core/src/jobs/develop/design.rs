@@ -103,7 +103,7 @@ impl Design {
         (entry["title"], entry["status"]) = (phase.title.as_str().into(), status.into());
     }
 
-    pub fn state_change(&mut self, session: &Session) -> Result<FileChange, Stop> {
+    fn state_change(&mut self, session: &Session) -> Result<FileChange, Stop> {
         (self.state["updated_at"], self.state["version"]) = (stamp().into(), FORMAT_VERSION.into());
         json_change(session, STATE, &self.state)
     }

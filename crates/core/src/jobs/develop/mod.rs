@@ -7,6 +7,7 @@ mod design;
 mod discussion;
 mod drafting;
 mod file_plan;
+mod following;
 mod grounds;
 mod phases;
 mod proving;

@@ -1,0 +1,90 @@
+//! Carries a changed decision into the files that the manifest names for its phase.
+
+use kinglet_model::estimate_tokens;
+use kinglet_workspace::{ChangeSet, ProjectPath};
+
+use super::decision::statements;
+use super::design;
+use super::file_plan::{FilePlan, files_following};
+use super::studio::Studio;
+use super::writing::{code, fault};
+use crate::automation::Outcome;
+use crate::chat::attach::{entry, shortened};
+use crate::editing;
+use crate::jobs::do_task;
+use crate::settings::random;
+use crate::stop::Stop;
+use crate::wording::list;
+
+impl Studio<'_, '_> {
+    /// After a change to the design.
+    pub fn carry_changes(&mut self) -> Outcome {
+        let changed = self.follow_decisions()?;
+        if changed.is_empty() {
+            return Ok(String::new());
+        }
+        let files = FilePlan::read(&self.chat.session)?.map(|plan| plan.files).unwrap_or_default();
+        self.chat.session.user.note(format!("Carried that into {}.", list(&changed)));
+        self.prove(&Vec::from_iter(files.into_iter().filter(|file| file.is_done)))
+    }
+
+    /// Brings the code up to each decision that differs from the one that it was built on, also by a hand edit.
+    pub fn follow_decisions(&mut self) -> Result<Vec<ProjectPath>, Stop> {
+        let mut changed = Vec::new();
+        for (phase, new) in self.design.decisions(&self.chat.session)? {
+            let old = self.design.built(phase).map(str::to_owned);
+            if old.as_ref() == Some(&new) {
+                continue;
+            }
+            let only = |one: &str, other: &str| {
+                String::from_iter(
+                    statements(one).into_iter().filter(|it| !other.contains(it)).map(|it| format!("{it}\n")),
+                )
+            };
+            let (was, is) = old.map_or_else(Default::default, |old| (only(&old, &new), only(&new, &old)));
+            let difference =
+                shortened(&format!("The design has changed. No longer true:\n{was}True now:\n{is}"), self.window / 6).0;
+            let _turn = self.chat.session.workspace.begin_turn(random() >> 12, &phase.title);
+            for path in files_following(&self.chat.session, &phase.id)?.into_iter().filter(|_| was != is) {
+                match self.follow(&path, &difference) {
+                    Ok(true) => changed.extend((!changed.contains(&path)).then_some(path)),
+                    Ok(false) => self.chat.session.user.note(format!("The model sees nothing to change in {path}.")),
+                    Err(stop) => {
+                        let message = format!(
+                            "the decision is saved, but {path} does not follow it: {}. `/dev build` tries again",
+                            stop.message
+                        );
+                        return Err(Stop { message, ..stop });
+                    }
+                }
+            }
+            self.design.set_built(phase, &new);
+        }
+        self.design.save(&self.chat.session, Vec::new(), "the design's record").map(|()| changed)
+    }
+
+    /// Whether the file was changed.
+    fn follow(&mut self, path: &ProjectPath, difference: &str) -> Result<bool, Stop> {
+        let read = |session| {
+            design::read(session, path.as_str()).map(|text| text.map_or(String::new(), |it| it.view().to_owned()))
+        };
+        let old = read(&self.chat.session)?;
+        let asked = format!(
+            "{}\n\n{difference}\nWrite {path} again so that it follows that. Keep the rest as it is.",
+            entry(path.as_str(), &old, false).text
+        );
+        let question = self.coding(format!("Updating {path}"), asked);
+        if estimate_tokens(&old) * 5 / 4 > question.request.max_tokens {
+            do_task(self.chat, &format!("Update {path}. {difference}"), "(Change nothing else.)")?;
+            return Ok(design::read(&self.chat.session, path.as_str())?.is_some_and(|now| now.view() != old));
+        }
+        let new = code(&self.chat.session, &mut self.chat.providers, &question, path, "")?;
+        let new = new.filter(|new| fault(path, new).is_none() && new.len() * 2 >= old.len());
+        let new = new.ok_or_else(|| Stop::not_achieved("the model's new version was broken or cut short"))?;
+        if new.trim() == old.trim() {
+            return Ok(false);
+        }
+        let change = design::change(&self.chat.session, path.as_str(), &new)?;
+        editing::offer(&mut self.chat.session, ChangeSet(vec![change]), path.as_str()).map(|()| true)
+    }
+}
