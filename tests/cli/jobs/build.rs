@@ -110,4 +110,11 @@ fn a_changed_decision_reaches_the_files_that_the_manifest_names() {
     project.run(&["-p", "/dev build"]).ends(3, "the decision is saved, but tool.py does not follow it");
     project.run(&["-y", "-p", "/dev build"]).ends(0, "");
     assert!(project.read("tool.py").starts_with("# By hand."));
+
+    // A phase that was skipped when the code was built.
+    project.write("docs/dev/build_manifest.json", json!({"tool.py": ["api"]}).to_string());
+    project.converse("/dev revisit api\ndone\npause").ends(0, "Saved docs/dev/07_api.md");
+    project.run(&["-y", "-p", "/dev build"]).ends(0, "");
+    assert!(project.read("tool.py").starts_with("# - **"));
+    project.run(&["undo"]).ends(0, "tool.py");
 }

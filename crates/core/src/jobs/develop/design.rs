@@ -160,9 +160,9 @@ impl Design {
             let question = format!("{name} exists. Replace it? If not, the conventions go to {OWN_CONVENTIONS}.");
             name = if session.user.agrees(question, false) { name } else { OWN_CONVENTIONS };
         }
-        // A design that aicoder built has no record of what its code follows.
-        if let Some((old, _)) = old.filter(|_| self.built(phase).is_none()) {
-            self.set_built(phase, &old);
+        // A design that aicoder built has no record of what its code follows, and no code follows a first decision.
+        if self.built(phase).is_none() {
+            self.set_built(phase, &old.unwrap_or_default().0);
         }
         self.mark(phase, "done");
         self.state["digests"][&phase.id] = decision::digest(decision, STORED_DIGEST).trim_end().into();

@@ -16,6 +16,12 @@ use crate::settings::random;
 use crate::stop::Stop;
 use crate::wording::list;
 
+/// The statements of `one` that `other` lacks.
+fn only(one: &str, other: &str) -> String {
+    let kept = statements(other);
+    statements(one).into_iter().filter(|it| !kept.contains(it)).map(|it| format!("{it}\n")).collect()
+}
+
 impl Studio<'_, '_> {
     /// After a change to the design.
     pub fn carry_changes(&mut self) -> Outcome {
@@ -30,22 +36,19 @@ impl Studio<'_, '_> {
 
     /// Brings the code up to each decision that differs from the one that it was built on, also by a hand edit.
     pub fn follow_decisions(&mut self) -> Result<Vec<ProjectPath>, Stop> {
-        let mut changed = Vec::new();
+        let (mut changed, mut is_saved) = (Vec::new(), true);
         for (phase, new) in self.design.decisions(&self.chat.session)? {
             let old = self.design.built(phase).map(str::to_owned);
             if old.as_ref() == Some(&new) {
                 continue;
             }
-            let only = |one: &str, other: &str| {
-                String::from_iter(
-                    statements(one).into_iter().filter(|it| !other.contains(it)).map(|it| format!("{it}\n")),
-                )
-            };
             let (was, is) = old.map_or_else(Default::default, |old| (only(&old, &new), only(&new, &old)));
             let difference =
                 shortened(&format!("The design has changed. No longer true:\n{was}True now:\n{is}"), self.window / 6).0;
             let _turn = self.chat.session.workspace.begin_turn(random() >> 12, &phase.title);
-            for path in files_following(&self.chat.session, &phase.id)?.into_iter().filter(|_| was != is) {
+            let files = if was == is { Vec::new() } else { files_following(&self.chat.session, &phase.id)? };
+            is_saved = !files.is_empty();
+            for path in files {
                 match self.follow(&path, &difference) {
                     Ok(true) => changed.extend((!changed.contains(&path)).then_some(path)),
                     Ok(false) => self.chat.session.user.note(format!("The model sees nothing to change in {path}.")),
@@ -59,8 +62,15 @@ impl Studio<'_, '_> {
                 }
             }
             self.design.set_built(phase, &new);
+            // A later phase may fail, and this one must not be carried twice.
+            if is_saved {
+                self.design.save(&self.chat.session, Vec::new(), &phase.title)?;
+            }
         }
-        self.design.save(&self.chat.session, Vec::new(), "the design's record").map(|()| changed)
+        if !is_saved {
+            self.design.save(&self.chat.session, Vec::new(), "the design's record")?;
+        }
+        Ok(changed)
     }
 
     /// Whether the file was changed.
@@ -86,5 +96,13 @@ impl Studio<'_, '_> {
         }
         let change = design::change(&self.chat.session, path.as_str(), &new)?;
         editing::offer(&mut self.chat.session, ChangeSet(vec![change]), path.as_str()).map(|()| true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_dropped_statement_counts_though_another_begins_with_it() {
+        assert_eq!(super::only("- Log in\n- Log in by SSO", "- Log in by SSO"), "- Log in\n");
     }
 }
