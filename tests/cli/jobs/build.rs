@@ -118,3 +118,14 @@ fn a_changed_decision_reaches_the_files_that_the_manifest_names() {
     assert!(project.read("tool.py").starts_with("# - **"));
     project.run(&["undo"]).ends(0, "tool.py");
 }
+
+#[test]
+fn a_new_version_of_a_file_never_loses_its_key() {
+    let (_mock, project) =
+        building(|chat| last(chat).contains("True now:").then(|| code(&format!("# [key]\n# New.\n{TOOL}"))));
+    project.settings("keys.'api.example.com' = 'a-made-up-word-0123'");
+    project.run(&["-y", "-p", "/dev build"]).ends(0, "");
+    project.write("tool.py", format!("# a-made-up-word-0123\n{TOOL}"));
+    project.write("docs/dev/03_requirements.md", "By hand.");
+    project.changes_nothing(&["-y", "-p", "/dev build"], 1, "tool.py holds a key");
+}

@@ -85,7 +85,7 @@ impl Draft {
             return advice(format!(
                 "nothing was changed: `{line}` stands for code that would be lost; use edit on only the lines that change"
             ));
-        } else if after.contains("[key]") && !before.contains("[key]") && session.user.keys.hide(before) != before {
+        } else if loses_key(session, before, after) {
             return advice("nothing was changed: [key] hides a real key, which would be lost; use edit on other lines");
         }
         let after = match (&original, text) {
@@ -98,6 +98,11 @@ impl Draft {
         };
         Ok(FileChange { path, before: original.map(|text| text.bytes().to_vec()), after })
     }
+}
+
+/// A model is shown `[key]` for a key, and copies that.
+pub fn loses_key(session: &Session, before: &str, after: &str) -> bool {
+    after.contains("[key]") && !before.contains("[key]") && session.user.keys.hide(before) != before
 }
 
 fn apply(agent: &mut Agent, drafts: Vec<Draft>) -> Outcome {

@@ -14,7 +14,7 @@ mod planning;
 mod running;
 
 pub use arguments::Arguments;
-pub use changing::is_applicable;
+pub use changing::{is_applicable, loses_key};
 pub use knowing::call_borrowed;
 pub use planning::todo_list;
 

@@ -1,13 +1,13 @@
 //! Carries a changed decision into the files that the manifest names for its phase.
 
 use kinglet_model::estimate_tokens;
-use kinglet_workspace::{ChangeSet, ProjectPath};
+use kinglet_workspace::ProjectPath;
 
 use super::decision::statements;
 use super::design;
 use super::file_plan::{FilePlan, files_following};
 use super::studio::Studio;
-use super::writing::{code, fault};
+use super::writing::{code, fault, rewritten};
 use crate::automation::Outcome;
 use crate::chat::attach::{entry, shortened};
 use crate::editing;
@@ -94,8 +94,8 @@ impl Studio<'_, '_> {
         if new.trim() == old.trim() {
             return Ok(false);
         }
-        let change = design::change(&self.chat.session, path.as_str(), &new)?;
-        editing::offer(&mut self.chat.session, ChangeSet(vec![change]), path.as_str()).map(|()| true)
+        let changes = rewritten(&self.chat.session, path, &new)?;
+        editing::offer(&mut self.chat.session, changes, path.as_str()).map(|()| true)
     }
 }
 

@@ -11,7 +11,7 @@ use std::time::Duration;
 use super::design;
 use super::file_plan::Planned;
 use super::studio::Studio;
-use super::writing::{code, fault};
+use super::writing::{code, fault, rewritten};
 use crate::automation::Outcome;
 use crate::chat::attach::{entry, shortened};
 use crate::fix::{self, FixRequest, setup};
@@ -91,8 +91,8 @@ impl Studio<'_, '_> {
         }
         let text = self.completed(path, old.view().to_owned())?;
         if text != old.view() {
-            let change = design::change(&self.chat.session, path.as_str(), &text)?;
-            editing::offer(&mut self.chat.session, ChangeSet(vec![change]), path.as_str())?;
+            let changes = rewritten(&self.chat.session, path, &text)?;
+            editing::offer(&mut self.chat.session, changes, path.as_str())?;
         }
         Ok(placeholders(path, &text)
             .iter()
@@ -169,7 +169,7 @@ impl Studio<'_, '_> {
             let Some(new) = new.filter(|new| fault(path, new).is_none() && placeholders(path, new).is_empty()) else {
                 continue;
             };
-            let changes = ChangeSet(vec![design::change(&self.chat.session, path.as_str(), &new)?]);
+            let changes = rewritten(&self.chat.session, path, &new)?;
             let after = run_tests(&self.chat.session, suite, &changes)?;
             if after.finished() && after.passed.unwrap_or(0) > before.passed.unwrap_or(0) {
                 return editing::offer(&mut self.chat.session, changes, path.as_str())

@@ -5,7 +5,7 @@ use kinglet_model::{Finish, Message, Role, block_end, estimate_tokens};
 use kinglet_solve::guided::language_name;
 use kinglet_solve::verify::syntax_error;
 use kinglet_solve::{Placeholder, code_in, indented, placeholders};
-use kinglet_workspace::{FileChange, ProjectPath};
+use kinglet_workspace::{ChangeSet, FileChange, ProjectPath};
 
 use super::design;
 use super::file_plan::Planned;
@@ -15,6 +15,7 @@ use crate::jobs::asking::Question;
 use crate::providers::Providers;
 use crate::session::Session;
 use crate::stop::Stop;
+use crate::tools::loses_key;
 
 const TRIES: u32 = 4;
 const TEMPERATURE: f32 = 0.5;
@@ -52,6 +53,19 @@ pub fn fault(path: &ProjectPath, text: &str) -> Option<String> {
     let is_blank = text.trim().is_empty() && path.file_name() != "__init__.py";
     let change = FileChange { path: path.clone(), before: None, after: Some(text.into()) };
     syntax_error(&change).map(|error| error.detail).or(is_blank.then(|| "it was empty".to_owned()))
+}
+
+/// Puts the model's `text` in place of a file's, unless that loses what the model could not see.
+pub fn rewritten(session: &Session, path: &ProjectPath, text: &str) -> Result<ChangeSet, Stop> {
+    match design::read(session, path.as_str())? {
+        Some(old) if loses_key(session, old.view(), text) => {
+            Err(Stop::not_achieved(format!("{path} holds a key, which the new version would lose; edit it yourself")))
+        }
+        Some(old) if old.edited(text).is_none() => {
+            Err(Stop::not_achieved(format!("{path} is not UTF-8, and the new version would damage it; convert it")))
+        }
+        _ => Ok(ChangeSet(vec![design::change(session, path.as_str(), text)?])),
+    }
 }
 
 /// The first line of each function and type.
