@@ -77,6 +77,22 @@ fn a_build_that_does_not_work_says_so() {
 }
 
 #[test]
+fn files_are_judged_as_the_repairs_leave_them_and_no_test_runs_without_verification() {
+    let (mock, project) = building(|chat| match last(chat).contains("Make the tests pass") {
+        true => Some(editing("tool.py", "def double(:", "def double(number):")),
+        false => Some(Response::saying("Noted.")),
+    });
+    project.settings("mode = 'agent'\nagent.critic = false");
+    project.write("tool.py", TOOL.replace("(number):", "(:"));
+    project.write("test_tool.py", TOOL_TEST);
+    let files = ["tool.py", "test_tool.py"].map(|path| json!({"path": path, "status": "done"}));
+    project.write(PLAN, json!({"files": files}).to_string());
+    project.run(&["-y", "--no-verify", "-p", "/dev build"]).ends(1, "but tool.py: ");
+    assert!(mock.chats().is_empty());
+    project.run(&["-y", "-p", "/dev build"]).ends(0, "(1 passed)");
+}
+
+#[test]
 fn a_build_goes_on_after_a_kill_at_any_request() {
     for at in 1.. {
         let fuse = Fuse::new();

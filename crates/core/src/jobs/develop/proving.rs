@@ -42,35 +42,54 @@ fn trouble(report: &Report) -> String {
     if failures.is_empty() { tail(&report.outcome.output) } else { failures }
 }
 
+fn faults_in(session: &Session, path: &ProjectPath) -> Result<Vec<String>, Stop> {
+    let Some(text) = design::read(session, path.as_str())? else { return Ok(Vec::new()) };
+    Ok(match fault(path, text.view()) {
+        Some(why) => vec![format!("{path}: {why}")],
+        None => placeholders(path, text.view())
+            .iter()
+            .map(|it| format!("{path}:{} {} is a placeholder", it.line, it.name))
+            .collect(),
+    })
+}
+
 impl Studio<'_, '_> {
     pub fn prove(&mut self, files: &[Planned]) -> Outcome {
-        let (mut faults, mut passed) = (Vec::new(), Vec::new());
         for Planned { path, .. } in files {
-            faults.extend(self.faults_in(path)?);
+            self.write_placeholders(path)?;
         }
         let (session, built) = (&self.chat.session, format!("Built {}", count(files.len(), "file")));
+        let verifies = session.settings.agent.verify;
         let mut suites = Vec::from_iter(
-            files.iter().filter_map(|it| Suite::find(session.workspace, &it.path, &session.settings.folders)),
+            files
+                .iter()
+                .filter(|_| verifies)
+                .filter_map(|it| Suite::find(session.workspace, &it.path, &session.settings.folders)),
         );
         suites.sort_by(|a, b| (&a.folder, &a.test).cmp(&(&b.folder, &b.test)));
         suites.dedup();
-        if !session.settings.agent.verify && faults.is_empty() {
-            return Ok(format!("{built}. Not tested, since verification is off."));
-        }
-        faults.extend(suites.is_empty().then(|| "no tests were found to run".to_owned()));
+        let (mut failures, mut passed) = (Vec::new(), Vec::new());
+        failures.extend((verifies && suites.is_empty()).then(|| "no tests were found to run".to_owned()));
         for suite in &suites {
             let (report, command) = (self.mended(suite, files)?, suite.commands_to_read().next().unwrap_or_default());
             let passing = report.passed.map_or(String::new(), |passed| format!(" ({passed} passed)"));
             match is_green(&report) {
                 true => passed.push(format!("`{command}`{passing}")),
-                false if report.found_no_tests() => faults.push(format!("`{command}` finds no tests")),
+                false if report.found_no_tests() => failures.push(format!("`{command}` finds no tests")),
                 false => {
                     self.chat.session.user.show(Event::Excerpt(trouble(&report)));
-                    faults.push(format!("`{command}` fails{passing}: {}", list(report.failing())));
+                    failures.push(format!("`{command}` fails{passing}: {}", list(report.failing())));
                 }
             }
         }
+        // Only now, since a repair may mend a file or leave a placeholder in it.
+        let mut faults = Vec::new();
+        for Planned { path, .. } in files {
+            faults.extend(faults_in(&self.chat.session, path)?);
+        }
+        faults.extend(failures);
         match faults.is_empty() {
+            true if !verifies => Ok(format!("{built}. Not tested, since verification is off.")),
             true => Ok(format!(
                 "{built}. Checked: syntax; {}. The model wrote those tests too, so try it yourself.",
                 passed.join("; ")
@@ -83,21 +102,15 @@ impl Studio<'_, '_> {
         }
     }
 
-    /// Writes the file's placeholders, and returns what is still wrong with it.
-    fn faults_in(&mut self, path: &ProjectPath) -> Result<Vec<String>, Stop> {
-        let Some(old) = design::read(&self.chat.session, path.as_str())? else { return Ok(Vec::new()) };
-        if let Some(why) = fault(path, old.view()) {
-            return Ok(vec![format!("{path}: {why}")]);
-        }
+    fn write_placeholders(&mut self, path: &ProjectPath) -> Result<(), Stop> {
+        let old = design::read(&self.chat.session, path.as_str())?;
+        let Some(old) = old.filter(|old| fault(path, old.view()).is_none()) else { return Ok(()) };
         let text = self.completed(path, old.view().to_owned())?;
         if text != old.view() {
             let changes = rewritten(&self.chat.session, path, &text)?;
             editing::offer(&mut self.chat.session, changes, path.as_str())?;
         }
-        Ok(placeholders(path, &text)
-            .iter()
-            .map(|it| format!("{path}:{} {} is a placeholder", it.line, it.name))
-            .collect())
+        Ok(())
     }
 
     /// The last run of the suite.
