@@ -93,6 +93,16 @@ fn files_are_judged_as_the_repairs_leave_them_and_no_test_runs_without_verificat
 }
 
 #[test]
+fn an_existing_file_that_the_model_leaves_alone_is_not_built() {
+    let (_mock, project) = building(|_| Some(Response::saying("Noted.")));
+    project.settings("mode = 'agent'");
+    project.write("tool.py", TOOL);
+    project.write(PLAN, json!({"files": [{"path": "tool.py", "purpose": "Triples too."}]}).to_string());
+    project.run(&["-y", "-p", "/dev build"]).ends(1, "it changed nothing");
+    project.converse("/dev status").ends(0, "0 of 1 files");
+}
+
+#[test]
 fn a_build_goes_on_after_a_kill_at_any_request() {
     for at in 1.. {
         let fuse = Fuse::new();

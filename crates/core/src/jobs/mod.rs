@@ -6,6 +6,7 @@ mod asking;
 pub mod develop;
 pub mod plan;
 
+use kinglet_workspace::ChangeSet;
 use std::time::Instant;
 
 use crate::automation::Outcome;
@@ -72,6 +73,15 @@ fn do_task(chat: &mut Chat, task: &str, background: &str) -> Outcome {
             Some(feedback) => request = format!("{request}\n{feedback}"),
             None => return outcome,
         }
+    }
+}
+
+/// Of the turn in hand. Only the user can count a task that changed nothing as done.
+fn require_changes(session: &Session) -> Result<ChangeSet, Stop> {
+    let changes = session.workspace.turn_changes()?;
+    match changes.0.is_empty() && !session.user.agrees("That changed nothing. Count it as done?", false) {
+        true => Err(Stop::not_achieved("it changed nothing")),
+        false => Ok(changes),
     }
 }
 

@@ -1,6 +1,6 @@
 //! `/dev build`: the file plan as a source of steps.
 
-use kinglet_workspace::ChangeSet;
+use kinglet_workspace::{ChangeSet, ProjectPath, WritePermit};
 
 use super::design;
 use super::file_plan::{FILE, FilePlan};
@@ -9,7 +9,7 @@ use crate::automation::Outcome;
 use crate::automation::steps::{self, Approval, Ending, Step, Steps};
 use crate::chat::Chat;
 use crate::editing;
-use crate::jobs::{Pace, do_task};
+use crate::jobs::{Pace, do_task, require_changes};
 use crate::session::Session;
 use crate::settings::random;
 use crate::stop::Stop;
@@ -17,6 +17,15 @@ use crate::wording::count;
 
 fn read_plan(session: &Session) -> Result<FilePlan, Stop> {
     FilePlan::read(session)?.ok_or_else(|| Stop::not_achieved(format!("{FILE} is gone; `/dev build` makes another")))
+}
+
+/// Marks `path` as built. The plan is read again, since the user may have edited it meanwhile.
+fn record(session: &Session, path: &ProjectPath) -> Result<WritePermit, Stop> {
+    let plan = read_plan(session)?;
+    let Some(index) = plan.files.iter().position(|file| file.path == *path) else {
+        return design::permit(session, Vec::new());
+    };
+    design::permit(session, plan.finished(session, index)?)
 }
 
 impl Studio<'_, '_> {
@@ -48,10 +57,9 @@ impl Studio<'_, '_> {
         if workspace.read(&file.path)?.is_some() {
             let background = format!("({})", self.brief(&file, &plan.files)?);
             let message = do_task(self.chat, &format!("In {}: {}", file.path, file.purpose), &background)?;
-            let session = &self.chat.session;
-            return Ok(workspace
-                .apply(design::permit(session, plan.finished(session, index)?)?, "")
-                .map(|()| message)?);
+            require_changes(&self.chat.session)?;
+            workspace.apply(record(&self.chat.session, &file.path)?, "")?;
+            return Ok(message);
         }
         let mut wish = String::new();
         loop {
@@ -61,14 +69,8 @@ impl Studio<'_, '_> {
             match (editing::approve(session, ChangeSet(vec![change])), session.feedback.take()) {
                 (Err(_), Some(feedback)) => wish += &format!("\n{feedback}"),
                 (permit, _) => {
-                    // The user may have edited the plan meanwhile.
-                    let (permit, now) = (permit?, read_plan(session)?);
-                    let record =
-                        now.files.iter().position(|it| it.path == file.path).map(|index| now.finished(session, index));
-                    let record = design::permit(session, record.transpose()?.unwrap_or_default())?;
-                    return Ok(workspace
-                        .apply(permit.and(record), "")
-                        .map(|()| format!("Wrote {}, {}.", file.path, count(text.lines().count(), "line")))?);
+                    workspace.apply(permit?.and(record(session, &file.path)?), "")?;
+                    return Ok(format!("Wrote {}, {}.", file.path, count(text.lines().count(), "line")));
                 }
             }
         }

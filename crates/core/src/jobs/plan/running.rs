@@ -8,7 +8,7 @@ use crate::automation::Outcome;
 use crate::automation::steps::{self, Approval, Ending, Step, Steps};
 use crate::chat::Chat;
 use crate::conversation::{Entry, Kind, TodoState};
-use crate::jobs::{Pace, do_task, require_writing};
+use crate::jobs::{Pace, do_task, require_changes, require_writing};
 use crate::session::Session;
 use crate::settings::random;
 use crate::stop::Stop;
@@ -86,10 +86,7 @@ impl Steps for Run {
         let background =
             format!("(This is one step toward: {}{earlier}\nDo only this step.)", opening(&record.goal, 600));
         let _turn = workspace.begin_turn(turn, &opening(text, 60));
-        let (message, changes) = (do_task(chat, text, &background)?, workspace.turn_changes()?);
-        if changes.0.is_empty() && !chat.session.user.agrees("That changed nothing. Count it as done?", false) {
-            return Err(Stop::not_achieved("it changed nothing"));
-        }
+        let (message, changes) = (do_task(chat, text, &background)?, require_changes(&chat.session)?);
         record.finish(&tasks[index].text, &changes);
         record.save(&chat.session)?;
         self.done.push(text.to_owned());
