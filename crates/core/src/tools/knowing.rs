@@ -5,7 +5,7 @@ use kinglet_knowledge::images::from_base64;
 use kinglet_knowledge::{Base, Passage, Scope, Source};
 use kinglet_workspace::Origin;
 
-use super::{Arguments, Failure, Offered, Outcome, Tool, advice, hooked, missing, place};
+use super::{Arguments, Failure, Offered, Outcome, Tool, advice, existing, hooked};
 use crate::agent::Agent;
 use crate::automation::hooks::ToolUse;
 use crate::chat::secrets;
@@ -147,8 +147,7 @@ fn part_of(agent: &mut Agent, base: &Base, source: Source, arguments: &Arguments
 
 fn file(agent: &Agent, arguments: &Arguments) -> Result<std::path::PathBuf, Failure> {
     let session = &agent.chat.session;
-    let path = place(session, &arguments.required("path")?)?;
-    Some(path.under(session.workspace.root())).filter(|file| file.exists()).ok_or_else(|| missing(session, &path))
+    Ok(existing(session, &arguments.required("path")?)?.under(session.workspace.root()))
 }
 
 pub fn read_document(agent: &mut Agent, arguments: &Arguments) -> Outcome {

@@ -7,7 +7,7 @@ use kinglet_workspace::{ProjectPath, Text, fingerprint};
 use regex::RegexBuilder;
 use std::collections::BTreeSet;
 
-use super::{Arguments, Failure, Offered, Outcome, Tool, advice, knowing, missing, place};
+use super::{Arguments, Failure, Offered, Outcome, Tool, advice, existing, knowing, missing, place};
 use crate::agent::Agent;
 use crate::chat::attach::{fitting_lines, read_text_at};
 use crate::chat::secrets::is_key_file;
@@ -119,11 +119,8 @@ fn read(agent: &mut Agent, arguments: &Arguments) -> Outcome {
 
 /// The files in the folder that `arguments` name, or that file. A folder that is ignored is listed if it is named.
 fn files_under(session: &Session, arguments: &Arguments) -> Result<(ProjectPath, Vec<ProjectPath>), Failure> {
-    let folder = place(session, arguments.word("path").as_deref().filter(|path| *path != "/").unwrap_or("."))?;
+    let folder = existing(session, arguments.word("path").as_deref().filter(|path| *path != "/").unwrap_or("."))?;
     let full = folder.under(session.workspace.root());
-    if !full.exists() {
-        return Err(missing(session, &folder));
-    }
     let mut files =
         Vec::from_iter(session.workspace.files()?.into_iter().filter(|file| file.within(&folder).is_some()));
     if files.is_empty() && !folder.as_str().is_empty() {

@@ -3,7 +3,7 @@
 use kinglet_telegram::LARGEST_UPLOAD;
 use kinglet_workspace::is_key_file;
 
-use super::{Arguments, Offered, Outcome, Tool, advice, missing, place};
+use super::{Arguments, Offered, Outcome, Tool, advice, existing};
 use crate::agent::Agent;
 use crate::chat::attach::read_bytes;
 use crate::chat::secrets;
@@ -32,10 +32,8 @@ fn send(agent: &mut Agent, arguments: &Arguments) -> Outcome {
         return advice("that is too long for a message; send a file");
     }
     if let Some(written) = written {
-        let path = place(session, &written)?;
-        let file = Some(path.under(session.workspace.root()))
-            .filter(|file| file.exists())
-            .ok_or_else(|| missing(session, &path))?;
+        let path = existing(session, &written)?;
+        let file = path.under(session.workspace.root());
         let bytes = read_bytes(session, &file, path.as_str(), LARGEST_UPLOAD, "Telegram takes no more")?;
         let text = String::from_utf8_lossy(&bytes);
         if is_key_file(path.as_path()) || secrets::are_in(&text) || phone.without_keys(&text) != text {

@@ -222,6 +222,11 @@ fn place(session: &Session, written: &str) -> Result<ProjectPath, Failure> {
     }
 }
 
+fn existing(session: &Session, written: &str) -> Result<ProjectPath, Failure> {
+    let path = place(session, written)?;
+    if path.under(session.workspace.root()).exists() { Ok(path) } else { Err(missing(session, &path)) }
+}
+
 fn missing(session: &Session, path: &ProjectPath) -> Failure {
     let files = session.workspace.files().unwrap_or_default();
     let namesakes = Vec::from_iter(files.iter().filter(|file| file.file_name().eq_ignore_ascii_case(path.file_name())));
