@@ -78,8 +78,7 @@ fn turn_for(chat: &mut Chat, purpose: Purpose, taken_as: &dyn Fn(Intent) -> Inte
     let entries = chat.conversation.entries();
     let last = entries.iter().rposition(|entry| entry.kind == Kind::Prompt).unwrap_or(0);
     let (before, prompt) = (&entries[..last], entries.get(last).map_or(String::new(), |it| it.text.clone()));
-    let attached =
-        Vec::from_iter(before.iter().rev().take_while(|it| it.kind == Kind::Attachment && it.label != "a note"));
+    let attached = Vec::from_iter(before.iter().rev().take_while(|it| it.kind == Kind::Attachment && !it.is_note()));
     let is_output =
         |entry: &&&Entry| entry.key_files.is_empty() && (entry.label == "Input" || entry.label.starts_with("Output"));
     let outputs = String::from_iter(attached.iter().filter(is_output).map(|entry| format!("\n{}", entry.text)));

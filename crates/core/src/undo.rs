@@ -33,3 +33,8 @@ pub fn run(session: &Session, direction: Direction) -> Result<String, Stop> {
         _ => format!("{past} `{}` in {}.", reversal.label, wording::list(reversal.changes.paths())),
     })
 }
+
+/// A number for a step of undo, small enough for any reader of JSON to keep exactly.
+pub fn new_turn() -> u64 {
+    crate::settings::random() >> 12
+}

@@ -29,6 +29,8 @@ fn a_fast_design_writes_every_phase_offline_and_keeps_an_instruction_file() {
     assert!(last(mock.chats().iter().find(|chat| wants(chat, "Naming")).unwrap()).contains("def old_style_name"));
     project.converse("/dev status").prints("design_review.md").ends(0, "Nothing is built");
     project.changes_nothing(&["-p", "/develop another idea"], 2, "holds the design of");
+    std::fs::remove_file(project.root.join("docs/dev/13_conventions.md")).unwrap();
+    project.converse("/dev status").prints("pending");
 }
 
 #[test]

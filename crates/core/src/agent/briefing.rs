@@ -33,12 +33,7 @@ pub fn briefing(chat: &mut Chat, request: &str, mut attached: Vec<Entry>) -> Vec
         (!late.is_empty()).then(|| format!(include_str!("../../prompts/late_tools.txt"), tools = late)),
         chat.session.gate.read_only.then(|| include_str!("../../prompts/planning.txt").trim_end().to_owned()),
     ];
-    attached.extend(
-        notes
-            .into_iter()
-            .flatten()
-            .map(|text| Entry { label: "a note".to_owned(), ..Entry::new(Kind::Attachment, text) }),
-    );
+    attached.extend(notes.into_iter().flatten().map(Entry::note));
     let mut room = FIRST_REQUEST.saturating_sub(chat.tokens(&[], fit) + estimate_tokens(request));
     for path in named_files(chat, request) {
         let Ok(text) = attach::read_text_at(&chat.session, &path.under(chat.session.workspace.root()), path.as_str())

@@ -18,9 +18,10 @@ use crate::chat::attach::shortened;
 use crate::chat::turn::{Asking, Showing};
 use crate::chat::{Chat, secrets};
 use crate::conversation::{Conversation, Entry, Kind, ids, key_files};
-use crate::settings::{Mode, random};
+use crate::settings::Mode;
 use crate::stop::Stop;
 use crate::tools::{self, Failure, Outcome};
+use crate::undo::new_turn;
 use crate::wording::opening;
 use crate::{Event, commands, guided};
 use meaning::{Meaning, Step};
@@ -66,7 +67,7 @@ pub struct Agent<'c, 'a> {
 
 pub fn turn(chat: &mut Chat, purpose: Purpose) -> Result<String, Stop> {
     let (workspace, mut agent) = (chat.session.workspace, Agent::new(chat, false));
-    let step_of_undo = workspace.begin_turn(random() >> 12, &opening(&agent.request, 60));
+    let step_of_undo = workspace.begin_turn(new_turn(), &opening(&agent.request, 60));
     let ended = agent.run(purpose, agent.chat.session.settings.agent.max_turns);
     let result = agent.conclude(ended);
     let is_hopeless = agent.is_hopeless()?;

@@ -3,7 +3,7 @@
 use super::words::{first_word, words};
 use super::{Command, Outcome, Takes, usage};
 use crate::chat::Chat;
-use crate::conversation::{Entry, Kind};
+use crate::conversation::Entry;
 use crate::jobs::{develop, plan};
 use crate::settings::table::Key;
 use crate::tools;
@@ -137,9 +137,6 @@ fn plan(chat: &mut Chat, goal: &str) -> Outcome {
 pub fn set_planning(chat: &mut Chat, is_on: bool) {
     let was_on = std::mem::replace(&mut chat.session.gate.read_only, is_on);
     if was_on && !is_on && !chat.conversation.entries().is_empty() {
-        chat.add(Entry {
-            label: "a note".to_owned(),
-            ..Entry::new(Kind::Attachment, "(Planning is over: you may change files again.)")
-        });
+        chat.add(Entry::note("(Planning is over: you may change files again.)"));
     }
 }

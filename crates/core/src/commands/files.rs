@@ -84,7 +84,7 @@ pub const COMMANDS: &[Command] = &[
 fn reverse(chat: &mut Chat, direction: Direction) -> Outcome {
     let message = undo::run(&chat.session, direction)?;
     if !chat.conversation.entries().is_empty() {
-        chat.add(Entry { label: "a note".to_owned(), ..Entry::new(Kind::Attachment, format!("({message})")) });
+        chat.add(Entry::note(format!("({message})")));
     }
     Ok(message)
 }

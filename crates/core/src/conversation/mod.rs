@@ -18,6 +18,7 @@ use crate::user::User;
 use log::{Change, Log, Record};
 
 const SHORT_PROMPT: usize = 500;
+const NOTE: &str = "a note";
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -73,6 +74,15 @@ pub enum TodoState {
 impl Entry {
     pub fn new(kind: Kind, text: impl Into<String>) -> Self {
         Self { kind, text: text.into(), ..Self::default() }
+    }
+
+    /// What Kinglet itself tells the model.
+    pub fn note(text: impl Into<String>) -> Self {
+        Self { label: NOTE.to_owned(), ..Self::new(Kind::Attachment, text) }
+    }
+
+    pub fn is_note(&self) -> bool {
+        self.label == NOTE
     }
 
     /// A reply's text, without its thinking.

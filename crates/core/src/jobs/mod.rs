@@ -63,7 +63,7 @@ fn do_task(chat: &mut Chat, task: &str, background: &str) -> Outcome {
     let mut request = task.to_owned();
     loop {
         let outcome = apart(chat, |chat| {
-            let note = Entry { label: "a note".to_owned(), ..Entry::new(Kind::Attachment, background) };
+            let note = Entry::note(background);
             chat.ask(
                 Entry::new(Kind::Prompt, &request),
                 Vec::from_iter((chat.session.mode() == Mode::Agent).then_some(note)),

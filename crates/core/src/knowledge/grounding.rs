@@ -91,7 +91,7 @@ fn part_of(
 /// A small model heeds most what it read last. A note follows them.
 fn best_last(knowledge: &mut Knowledge, passages: Vec<Passage>, tokens: usize) -> Vec<Entry> {
     let note = include_str!("../../prompts/from_passages.txt").trim_end();
-    let note = Entry { label: "a note".to_owned(), ..Entry::new(Kind::Attachment, note) };
+    let note = Entry::note(note);
     knowledge.show(passages, tokens).into_iter().rev().chain([note]).collect()
 }
 

@@ -176,7 +176,7 @@ fn remember(agent: &mut Agent, arguments: &Arguments) -> Outcome {
     notes(agent)?;
     let (chat, session) = (&*agent.chat, &agent.chat.session);
     let is_foreign = |entry: &Entry| match entry.kind {
-        Kind::Attachment => entry.label != "a note",
+        Kind::Attachment => !entry.is_note(),
         Kind::Result => !entry.label.starts_with("remember"),
         kind => kind == Kind::Summary,
     };

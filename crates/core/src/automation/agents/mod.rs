@@ -16,9 +16,9 @@ use crate::Answer;
 use crate::chat::Chat;
 use crate::commands::words::first_word;
 use crate::conversation::{Conversation, Entry, Kind, key_files};
-use crate::settings::random;
 use crate::settings::table::Key;
 use crate::stop::Stop;
+use crate::undo::new_turn;
 use crate::wording::opening;
 use task::Task;
 
@@ -86,7 +86,7 @@ fn apart(chat: &mut Chat, name: &str, agent: &Definition, task: &Task) -> Result
     let tools = std::mem::replace(&mut chat.automation.tools, agent.tools.clone());
     let layers = chat.session.layers.clone();
     let keys = Vec::from_iter(agent.parameters.keys().map(|name| Key::of_parameter(&name.replace("agent_ctx", "ctx"))));
-    let step_of_undo = chat.session.workspace.begin_turn(random() >> 12, &opening(&task.text, 60));
+    let step_of_undo = chat.session.workspace.begin_turn(new_turn(), &opening(&task.text, 60));
     let ended = chat.within(&format!("the agent {name}"), bound, |chat| {
         for (key, value) in keys.iter().zip(agent.parameters.values()) {
             chat.session.set(key, key.setting.kind.read(value))?;

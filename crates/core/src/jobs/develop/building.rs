@@ -11,8 +11,8 @@ use crate::chat::Chat;
 use crate::editing;
 use crate::jobs::{Pace, do_task, require_changes};
 use crate::session::Session;
-use crate::settings::random;
 use crate::stop::Stop;
+use crate::undo::new_turn;
 use crate::wording::count;
 
 fn read_plan(session: &Session) -> Result<FilePlan, Stop> {
@@ -52,7 +52,7 @@ impl Studio<'_, '_> {
 
     fn build_file(&mut self, plan: FilePlan, index: usize) -> Outcome {
         let (file, workspace) = (plan.files[index].clone(), self.chat.session.workspace);
-        let _turn = workspace.begin_turn(random() >> 12, file.path.as_str());
+        let _turn = workspace.begin_turn(new_turn(), file.path.as_str());
         // A file that is the user's is edited, never written anew.
         if workspace.read(&file.path)?.is_some() {
             let background = format!("({})", self.brief(&file, &plan.files)?);

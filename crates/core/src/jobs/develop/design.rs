@@ -115,7 +115,8 @@ impl Design {
     }
 
     pub fn file_of<'p>(&self, session: &Session, phase: &'p Phase) -> &'p str {
-        let is_apart = phase.is_conventions() && session.workspace.root().join(OWN_CONVENTIONS).exists();
+        let is_apart = phase.is_conventions()
+            && (self.state["conventions_apart"] == true || session.workspace.root().join(OWN_CONVENTIONS).exists());
         if is_apart { OWN_CONVENTIONS } else { &phase.file }
     }
 
@@ -159,6 +160,10 @@ impl Design {
         if phase.is_conventions() && old.is_none() && name == phase.file && read(session, name)?.is_some() {
             let question = format!("{name} exists. Replace it? If not, the conventions go to {OWN_CONVENTIONS}.");
             name = if session.user.agrees(question, false) { name } else { OWN_CONVENTIONS };
+        }
+        // Or else deleting that file would make the user's own instructions the decision.
+        if name == OWN_CONVENTIONS {
+            self.state["conventions_apart"] = true.into();
         }
         // A design that aicoder built has no record of what its code follows, and no code follows a first decision.
         if self.built(phase).is_none() {

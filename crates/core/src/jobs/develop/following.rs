@@ -12,8 +12,8 @@ use crate::automation::Outcome;
 use crate::chat::attach::{entry, shortened};
 use crate::editing;
 use crate::jobs::do_task;
-use crate::settings::random;
 use crate::stop::Stop;
+use crate::undo::new_turn;
 use crate::wording::list;
 
 /// The statements of `one` that `other` lacks.
@@ -45,7 +45,7 @@ impl Studio<'_, '_> {
             let (was, is) = old.map_or_else(Default::default, |old| (only(&old, &new), only(&new, &old)));
             let difference =
                 shortened(&format!("The design has changed. No longer true:\n{was}True now:\n{is}"), self.window / 6).0;
-            let _turn = self.chat.session.workspace.begin_turn(random() >> 12, &phase.title);
+            let _turn = self.chat.session.workspace.begin_turn(new_turn(), &phase.title);
             let files = if was == is { Vec::new() } else { files_following(&self.chat.session, &phase.id)? };
             is_saved = !files.is_empty();
             for path in files {

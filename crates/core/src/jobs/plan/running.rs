@@ -10,8 +10,8 @@ use crate::chat::Chat;
 use crate::conversation::{Entry, Kind, TodoState};
 use crate::jobs::{Pace, do_task, require_changes, require_writing};
 use crate::session::Session;
-use crate::settings::random;
 use crate::stop::Stop;
+use crate::undo::new_turn;
 use crate::wording::{count, list, opening};
 
 struct Run {
@@ -76,7 +76,7 @@ impl Steps for Run {
     }
 
     fn take(&mut self, chat: &mut Chat, text: &str, _: Approval) -> Outcome {
-        let (index, turn, workspace) = (self.list.next().unwrap_or(0), random() >> 12, chat.session.workspace);
+        let (index, turn, workspace) = (self.list.next().unwrap_or(0), new_turn(), chat.session.workspace);
         let List { record, tasks } = &mut self.list;
         record.open_turn = Some(turn);
         record.save(&chat.session)?;
