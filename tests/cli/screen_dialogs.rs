@@ -32,16 +32,12 @@ fn a_change_is_refused_stopped_talked_over_or_approved_for_good() {
 
 #[test]
 fn a_sentence_typed_at_a_question_does_not_answer_it() {
-    let (_mock, project) = Mock::agent(&[BUGGY], [editing("calc.py", "a - b", "a * b")]);
-    let mut terminal = open(&project, &["--no-verify"]);
-    terminal
-        .types("mend it\r")
-        .sees("[a]lways")
-        .types("why a star")
-        .types(ESC)
-        .sees("not applied")
-        .sees("> why a star");
-    assert_eq!(project.read("calc.py"), BUGGY.1);
+    for (keys, kept) in [("why a star", "> why a star"), ("@a star", "> @a star"), ("\x1b[200~x\x1b[201~a", "> xa")] {
+        let (_mock, project) = Mock::agent(&[BUGGY], [editing("calc.py", "a - b", "a * b")]);
+        let mut terminal = open(&project, &["--no-verify"]);
+        terminal.types("mend it\r").sees("[a]lways").types(keys).types(ESC).sees("not applied").sees(kept);
+        assert_eq!(project.read("calc.py"), BUGGY.1);
+    }
 }
 
 #[test]

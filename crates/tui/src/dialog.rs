@@ -53,13 +53,14 @@ impl Dialog {
         if let Body::Text(input) = &mut self.body { Some(input) } else { None }
     }
 
-    /// Not a letter that begins a message, from someone who has not noticed the question.
+    /// Not a key that begins or corrects a message, from someone who has not noticed the question.
     pub fn takes(&self, key: KeyEvent) -> bool {
         match (&self.body, key.code) {
-            (Body::Buttons { names, .. }, KeyCode::Char(letter)) if letter.is_alphabetic() => {
+            (Body::Buttons { names, .. }, KeyCode::Char(letter)) => {
                 names.iter().any(|name| name.starts_with(letter.to_ascii_lowercase()))
                     || !(key.modifiers - KeyModifiers::SHIFT).is_empty()
             }
+            (Body::Buttons { .. }, KeyCode::Backspace) => false,
             _ => true,
         }
     }

@@ -86,6 +86,7 @@ impl Input {
     }
 
     pub fn paste(&mut self, text: &str) {
+        self.last_key = Some(Instant::now());
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let (lines, is_odd) = (text.lines().count(), text.contains(|it| is_active(it) && !matches!(it, '\n' | '\t')));
         if lines > MOST_PASTED_LINES || text.len() > MOST_PASTED_BYTES || is_odd {
