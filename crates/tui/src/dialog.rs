@@ -83,7 +83,7 @@ impl Dialog {
                 };
                 return self.press(pressed);
             }
-            (Body::Text(input), KeyCode::Enter) => Some(Answer::Typed(input.whole())),
+            (Body::Text(input), KeyCode::Enter) if key.modifiers.is_empty() => Some(Answer::Typed(input.whole())),
             (Body::Text(input), _) => {
                 input.key(key);
                 None
@@ -128,7 +128,10 @@ impl Dialog {
             (Answer::Yes, _) => "yes".to_owned(),
             (Answer::All, _) => "always".to_owned(),
             (Answer::Edit, _) => "edit".to_owned(),
-            (Answer::Picked(_), Body::One(menu)) => menu.label().unwrap_or_default().to_owned(),
+            // A pick from the phone does not move the cursor.
+            (Answer::Picked(picked), Body::One(menu)) => {
+                picked.iter().filter_map(|&index| menu.choices.get(index)).map(|choice| choice.label.as_str()).collect()
+            }
             (Answer::Picked(picked), _) => format!("{} picked", picked.len()),
             _ => "no".to_owned(),
         };
@@ -173,4 +176,26 @@ fn text_field(text: &str) -> Body {
     let mut input = Input::new(Vec::new());
     input.set(text);
     Body::Text(Box::new(input))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn dialog(ask: Ask) -> Dialog {
+        Dialog::new(ask, std::sync::mpsc::sync_channel(1).0)
+    }
+
+    #[test]
+    fn the_record_names_what_was_picked_elsewhere() {
+        let dialog = dialog(Ask::Choose { question: "Which?".into(), options: vec!["one".into(), "two".into()] });
+        assert_eq!(dialog.record(&Answer::Picked(vec![1])), "Which? two");
+    }
+
+    #[test]
+    fn shift_enter_adds_a_line_to_an_answer() {
+        let mut dialog = dialog(Ask::Line { question: String::new(), initial: "a".into() });
+        assert!(dialog.key(KeyEvent::new(KeyCode::Enter, KeyModifiers::SHIFT)).is_none());
+        assert_eq!(dialog.field().unwrap().text(), "a\n");
+    }
 }
