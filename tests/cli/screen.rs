@@ -73,6 +73,8 @@ fn lines_are_edited_joined_and_remembered() {
     let mut terminal = open(&project, &[]);
     terminal.types(&format!("{}\r", UP.repeat(6))).sees("Reply 4.");
     assert_eq!(mock.told(), "other");
+    terminal.sees("Ready").types(&format!("draft\x12oth\r{UP}\r")).sees("Reply 5.");
+    assert_eq!(mock.told(), "draft");
 }
 
 #[test]
@@ -111,6 +113,7 @@ fn a_long_conversation_scrolls_and_holds_its_place() {
     let mock = Mock::counting();
     let project = mock.project(&[]);
     let mut terminal = open(&project, &[]);
+    terminal.types("\x1b[1;5Hx").sees("> x").loses("more below").types("\x7f");
     terminal.types("/doc commands\r").sees("/exit").sees("Ready").types("\x1b[5~").sees("more below").loses("/exit");
     terminal.types("\x1b[1;5H").sees("> /doc commands").types("\x1b[<65;5;5M").loses("> /doc commands");
     terminal.types("\x1b[1;5F").sees("/exit").loses("more below");

@@ -43,7 +43,7 @@ impl App {
             (KeyCode::PageDown, _) => self.scroll(page),
             (KeyCode::Up, _) if !key.modifiers.is_empty() => self.scroll(-1),
             (KeyCode::Down, _) if !key.modifiers.is_empty() => self.scroll(1),
-            (KeyCode::Home, true) => self.viewport.go_to_start(),
+            (KeyCode::Home, true) => self.viewport.go_to_start(self.transcript.items()),
             (KeyCode::End, true) => self.viewport.follow(),
             (code, _)
                 if self.dialog.as_ref().is_some_and(|it| it.takes(key))
@@ -109,7 +109,10 @@ impl App {
                 return true;
             }
             Popup::History(menu) if accepts => {
-                menu.label().into_iter().for_each(|entry| self.input.set(entry));
+                if let Some(entry) = menu.label() {
+                    self.input.shelve();
+                    self.input.set(entry);
+                }
                 return true;
             }
             Popup::Completion(completion) => {

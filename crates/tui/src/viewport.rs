@@ -24,8 +24,9 @@ impl Viewport {
         self.top = None;
     }
 
-    pub fn go_to_start(&mut self) {
+    pub fn go_to_start(&mut self, items: &mut [Item]) {
         self.top = Some((0, 0));
+        self.scroll(items, 0);
     }
 
     /// Negative is up.
