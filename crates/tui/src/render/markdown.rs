@@ -135,6 +135,12 @@ mod tests {
     }
 
     #[test]
+    fn a_list_of_sources_is_shown() {
+        let text = "See [1].\n\n[1]: http://a\n[2]: http://b";
+        assert_eq!(shown(&Markdown::whole(text), 24), text);
+    }
+
+    #[test]
     fn any_split_of_the_stream_looks_the_same() {
         let (mut markdown, mut pieces) = (Markdown::default(), Vec::new());
         for character in TEXT.chars() {

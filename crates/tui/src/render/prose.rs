@@ -15,6 +15,7 @@ pub fn render(block: &str, follows_list: bool) -> (Vec<Piece>, bool) {
     let spaces = |line: &str| line.len() - line.trim_start_matches(' ').len();
     let indent = if follows_list || spaces(block) < 4 { spaces(block) } else { 0 };
     let source = String::from_iter(block.split_inclusive('\n').map(|line| &line[spaces(line).min(indent)..]));
+    let source = with_definitions_as_text(source);
     let mut writer = Writer { indent, ..Writer::default() };
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
     for (event, range) in Parser::new_ext(&source, options).into_offset_iter() {
@@ -22,6 +23,17 @@ pub fn render(block: &str, follows_list: bool) -> (Vec<Piece>, bool) {
     }
     writer.end_line();
     (writer.pieces, writer.has_list || (follows_list && indent > 0))
+}
+
+/// The parser drops a line such as `[1]: ADDRESS`, and its links are in other blocks.
+fn with_definitions_as_text(mut source: String) -> String {
+    if source.contains("]:") {
+        let mut starts =
+            Vec::from_iter(Parser::new(&source).reference_definitions().iter().map(|(_, it)| it.span.start));
+        starts.sort_unstable();
+        starts.into_iter().rev().for_each(|start| source.insert(start, '\\'));
+    }
+    source
 }
 
 #[derive(Default)]

@@ -44,7 +44,6 @@ impl Paragraph {
     /// At least one.
     pub fn rows(&self, columns: usize) -> Vec<Row> {
         let (gutter, hang) = (width(&self.gutter), width(&self.marker).min(columns / 2));
-        let room = columns.saturating_sub(gutter + hang).max(2);
         let glyphs = self.spans.iter().flat_map(|span| {
             span.content.graphemes(true).map(|glyph| (if glyph == "\t" { TAB } else { glyph }, span.style))
         });
@@ -53,6 +52,7 @@ impl Paragraph {
         while rows.is_empty() || !rest.is_empty() {
             let continues = !rows.is_empty();
             let lead = if continues { vec![Span::raw(" ".repeat(hang))] } else { self.marker.clone() };
+            let room = columns.saturating_sub(gutter + width(&lead)).max(2);
             let (taken, later) = rest.split_at(fitting(rest, room));
             let line = Line::from([self.gutter.clone(), lead, joined(taken)].concat());
             rows.push(Row { line, margin: gutter + if continues { hang } else { 0 }, continues });
@@ -92,6 +92,15 @@ mod tests {
     fn a_word_that_fits_a_row_is_not_cut() {
         let rows = Paragraph::new(vec![Span::raw("a 123456789")]).rows(10);
         assert_eq!(Vec::from_iter(rows.iter().map(|row| row.line.to_string())), ["a ", "123456789"]);
+    }
+
+    #[test]
+    fn a_wide_marker_pushes_no_text_off_the_row() {
+        let paragraph = Paragraph { marker: vec![Span::raw("marker: ")], ..Paragraph::new(vec![Span::raw("abc def")]) };
+        assert_eq!(
+            Vec::from_iter(paragraph.rows(12).iter().map(|row| row.line.to_string())),
+            ["marker: abc ", "      def"]
+        );
     }
 
     #[test]
