@@ -46,7 +46,7 @@ impl Inbox {
                     own.for_each(|update| self.hear(update.content));
                 }
                 Err(BotError::Cancelled) => {}
-                Err(BotError::Busy(wait)) => drop(bot.pause(wait, ended)),
+                Err(BotError::Busy(wait)) => bot.pause(wait, ended),
                 Err(error) => {
                     // One failure is an everyday thing for a connection that stays open.
                     if failures == u32::from(matches!(error, BotError::Unreachable(_))) {

@@ -65,7 +65,6 @@ pub fn result(bytes: &[u8]) {
     }
 }
 
-/// One row a line, however long, for scripts.
 impl Printer {
     fn stream(&self, stream: Stream, piece: &str) {
         if self.open_line.get() != Some(stream) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::{Attachment, Post, Update};
 
-pub const LARGEST_DOWNLOAD: u64 = 20_000_000;
+const LARGEST_DOWNLOAD: u64 = 20_000_000;
 pub const LARGEST_UPLOAD: u64 = 50_000_000;
 const PATIENCE: Duration = Duration::from_secs(20);
 const TRANSFER: Duration = Duration::from_secs(300);
@@ -165,8 +165,7 @@ impl Bot {
         self.runtime.wait(cancel, exchange).unwrap_or(Err(BotError::Cancelled))
     }
 
-    /// False if it was cut short.
-    pub fn pause(&self, time: Duration, cancel: &Cancel) -> bool {
-        self.runtime.wait(cancel, async { tokio::time::sleep(time).await }).is_ok()
+    pub fn pause(&self, time: Duration, cancel: &Cancel) {
+        let _ = self.runtime.wait(cancel, async { tokio::time::sleep(time).await });
     }
 }

@@ -6,6 +6,6 @@ mod bot;
 mod pieces;
 mod update;
 
-pub use bot::{Bot, BotError, Button, LARGEST_DOWNLOAD, LARGEST_UPLOAD};
+pub use bot::{Bot, BotError, Button, LARGEST_UPLOAD};
 pub use pieces::{Piece, Post, posts};
 pub use update::{Attachment, Content, Update};

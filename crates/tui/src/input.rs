@@ -43,6 +43,11 @@ fn text_area(text: &str) -> TextArea<'static> {
     area
 }
 
+/// Whether it cannot be shown as it is.
+fn is_odd(text: &str) -> bool {
+    text.contains(|it| is_active(it) && !matches!(it, '\n' | '\t'))
+}
+
 impl Input {
     pub fn new(history: Vec<String>) -> Self {
         Self { area: text_area(""), pastes: Vec::new(), history, recalled: None, last_key: None }
@@ -62,7 +67,7 @@ impl Input {
 
     pub fn set(&mut self, text: &str) {
         self.area = text_area("");
-        if text.contains(|it| is_active(it) && !matches!(it, '\n' | '\t')) || text.len() > MOST_PASTED_BYTES * 10 {
+        if is_odd(text) || text.len() > MOST_PASTED_BYTES * 10 {
             self.paste(text);
         } else {
             self.area.insert_str(text);
@@ -88,8 +93,7 @@ impl Input {
     pub fn paste(&mut self, text: &str) {
         self.last_key = Some(Instant::now());
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        let (lines, is_odd) = (text.lines().count(), text.contains(|it| is_active(it) && !matches!(it, '\n' | '\t')));
-        if lines > MOST_PASTED_LINES || text.len() > MOST_PASTED_BYTES || is_odd {
+        if text.lines().count() > MOST_PASTED_LINES || text.len() > MOST_PASTED_BYTES || is_odd(&text) {
             let size = ByteSize(text.len() as u64).display().si();
             let label = format!("[paste {}: {size}]", self.pastes.len() + 1);
             self.area.insert_str(&label);

@@ -1,6 +1,6 @@
 //! A Hugging Face client: lists a repository, and downloads a file with resume and checksum.
 
-use kinglet_model::server::{Runtime, client_builder};
+use kinglet_model::server::{Runtime, client_builder, root_cause};
 use kinglet_model::{Cancel, ModelError, PullStage};
 use reqwest::{RequestBuilder, Response, StatusCode};
 use serde::Deserialize;
@@ -211,8 +211,6 @@ impl<'a> Repository<'a> {
     }
 }
 
-fn unreachable(settings: &HubSettings, error: &(dyn std::error::Error + 'static)) -> ModelError {
-    let root_cause = std::iter::successors(Some(error), |error| error.source()).last();
-    let cause = root_cause.unwrap_or(error).to_string();
-    ModelError::Unreachable { host: settings.endpoint.clone(), cause }
+fn unreachable(settings: &HubSettings, error: &dyn std::error::Error) -> ModelError {
+    ModelError::Unreachable { host: settings.endpoint.clone(), cause: root_cause(error) }
 }

@@ -30,12 +30,10 @@ pub fn is_example(request: &str, before: &str, after: &str, call_bytes: usize) -
 
 /// Whether a reply says that it has changed files.
 pub fn claims_changes(reply: &str) -> bool {
-    let done = "updated|changed|modified|edited|created|added|removed|deleted|fixed|renamed|replaced|written|saved|implemented";
-    static CLAIM: std::sync::OnceLock<Option<regex::Regex>> = std::sync::OnceLock::new();
-    let claim = CLAIM.get_or_init(|| {
-        regex::Regex::new(&format!(r"(?i)\b(?:I(?:'ve| have)?|ha(?:s|ve) (?:now )?been)(?: now| just| also| successfully)? (?:{done})\b(?: (nothing|no\b))?")).ok()
-    });
-    claim.iter().flat_map(|claim| claim.captures_iter(reply)).any(|found| found.get(1).is_none())
+    let claim = pattern!(
+        r"(?i)\b(?:I(?:'ve| have)?|ha(?:s|ve) (?:now )?been)(?: now| just| also| successfully)? (?:updated|changed|modified|edited|created|added|removed|deleted|fixed|renamed|replaced|written|saved|implemented)\b(?: (nothing|no\b))?"
+    );
+    claim.captures_iter(reply).any(|found| found.get(1).is_none())
 }
 
 /// Whether a request plainly tells the model to change something. False says nothing.
