@@ -47,7 +47,9 @@ impl Shelf {
         if let Some((_, file)) = files_in(folder).find(|(file, path)| *path == place(file))
             && cache.load(lane, &file, &tokens)?
         {
-            let _ = fs::File::open(&file).and_then(|file| file.set_modified(std::time::SystemTime::now()));
+            // Windows sets a time only on a file that is open for writing.
+            let opened = fs::File::options().write(true).open(&file);
+            let _ = opened.and_then(|file| file.set_modified(std::time::SystemTime::now()));
             return Ok(());
         }
         cache.read(lane, &tokens, usize::MAX, cancel, |_, _| {})?;
