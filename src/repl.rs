@@ -58,6 +58,8 @@ pub fn on_pipe(mut chat: Chat, cancel: &Cancel) -> Status {
 pub fn on_terminal(surroundings: Surroundings, opening: Opening, interrupt: &Interrupt) -> Status {
     let (Surroundings { workspace, frontend, .. }, (sender, stimuli)) = (&surroundings, mpsc::channel());
     let (frontend, relay) = (*frontend, Relay::new(*frontend, PlainDesk(sender.clone()), workspace));
+    #[cfg(unix)]
+    let _ = kinglet_tui::restore_at_signals();
     let mut history = History::load(&workspace.places);
     let prompts = read_lines(surroundings.directory.clone(), sender);
     let mut chat = match Chat::open(&Surroundings { frontend: &relay, ..surroundings }, opening, &interrupt.next()) {

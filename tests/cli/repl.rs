@@ -24,6 +24,15 @@ fn editing_completion_correction_history_and_the_status_line() {
 }
 
 #[test]
+fn a_signal_at_the_prompt_gives_the_terminal_back() {
+    let project = Mock::counting().project(&[]);
+    let mut terminal = Terminal::start(&project, &[]);
+    terminal.shows("> ").types("half").shows("half");
+    crate::support::signal(terminal.process(), "TERM");
+    assert_ne!(terminal.is_restored().status(), 0);
+}
+
+#[test]
 fn ctrl_c_stops_a_reply_or_a_command_and_the_conversation_goes_on() {
     let mock = Mock::openai(8192, |number, _| match number {
         1 => Response { stalls: true, ..Response::events([json!({"choices": [{"delta": {"content": "Once upon"}}]})]) },

@@ -90,6 +90,7 @@ fn commands_and_files_are_completed() {
     assert!(sent.contains("b\nc") && !sent.contains("a\nb") && sent.contains("one\n"), "{sent}");
     terminal.types("!echo $((6 * 7))\r").sees("\n42\n");
     terminal.types("/clear\r").sees("Forgot").loses("\n42\n");
+    terminal.types("\x1b[123;7u").sees("> {");
 }
 
 #[test]

@@ -16,10 +16,17 @@ const TYPING_PAUSE: Duration = Duration::from_millis(800);
 const WHEEL_ROWS: isize = 3;
 const AGAIN_TO_LEAVE: &str = "Ctrl+C again, or Ctrl+D, leaves";
 
+/// Windows reports AltGr, with which many keyboards type `@` or `{`, as Ctrl and Alt.
+fn without_alt_gr(key: KeyEvent) -> KeyEvent {
+    let alt_gr = KeyModifiers::CONTROL | KeyModifiers::ALT;
+    let is_typed = key.modifiers.contains(alt_gr) && key.code.as_char().is_some_and(|it| !it.is_ascii_alphabetic());
+    if is_typed { KeyEvent { modifiers: key.modifiers - alt_gr, ..key } } else { key }
+}
+
 impl App {
     pub fn handle(&mut self, event: Event) {
         match event {
-            Event::Key(key) => self.key(key),
+            Event::Key(key) => self.key(without_alt_gr(key)),
             Event::Mouse(mouse) => self.mouse(mouse),
             Event::Paste(text) => {
                 self.dialog.as_mut().and_then(|dialog| dialog.field()).unwrap_or(&mut self.input).paste(&text);

@@ -22,3 +22,5 @@ mod view;
 mod viewport;
 
 pub use screen::{Next, Remote, Screen, Setup};
+#[cfg(unix)]
+pub use terminal::restore_at_signals;

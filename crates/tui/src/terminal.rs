@@ -63,10 +63,12 @@ pub fn lend<T>(work: impl FnOnce() -> T) -> T {
 
 /// Starts to send what happens at the terminal.
 pub fn watch(messages: Sender<Message>) -> io::Result<()> {
-    let earlier_hook = std::panic::take_hook();
+    let (earlier_hook, survivors) = (std::panic::take_hook(), messages.clone());
     std::panic::set_hook(Box::new(move |panic| {
         give_back();
         earlier_hook(panic);
+        // After a panic on a side thread, Kinglet would run on with nothing drawn.
+        let _ = survivors.send(Message::Leave);
     }));
     #[cfg(unix)]
     watch_signals(messages.clone())?;
@@ -99,6 +101,22 @@ fn watch_signals(messages: Sender<Message>) -> io::Result<()> {
             if was_taken && take().is_ok() {
                 let _ = messages.send(Message::Repaint);
             }
+        }
+    });
+    Ok(())
+}
+
+/// For the plain REPL, whose line editor would leave the terminal raw if a signal ended Kinglet.
+#[cfg(unix)]
+pub fn restore_at_signals() -> io::Result<()> {
+    use signal_hook::consts::{SIGQUIT, SIGTERM};
+    let mut signals = signal_hook::iterator::Signals::new([SIGQUIT, SIGTERM])?;
+    let restore = kinglet_workspace::platform::remember_terminal();
+    std::thread::spawn(move || {
+        for signal in &mut signals {
+            restore();
+            let _ = execute!(io::stderr(), DisableBracketedPaste, cursor::Show);
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
         }
     });
     Ok(())

@@ -30,6 +30,8 @@ pub use os::{create_private_folder, detach, shell_command, suspend_job, typed_li
 pub(crate) use processes::{kill_descendants, tree_memory};
 pub use processor::processor;
 pub use quoting::quote;
+#[cfg(unix)]
+pub use unix::remember_terminal;
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-#![allow(unsafe_code, reason = "the standard library has no killpg, getrlimit or poll")]
+#![allow(unsafe_code, reason = "the standard library has no killpg, getrlimit, poll or termios")]
 
 use std::fs::{DirBuilder, File, Metadata};
 use std::io;
@@ -34,6 +34,19 @@ pub fn typed_line() -> Option<String> {
         unsafe { (libc::poll(&mut input, 1, 0) > 0).then(|| libc::read(0, line.as_mut_ptr().cast(), line.len())) };
     let length = usize::try_from(length?).ok().filter(|&length| length > 0)?;
     Some(String::from_utf8_lossy(&line[..length]).into_owned())
+}
+
+/// Returns what puts the terminal's modes back as they are now.
+pub fn remember_terminal() -> impl Fn() {
+    let mut modes = std::mem::MaybeUninit::uninit();
+    // SAFETY: the call fills `modes` if it succeeds.
+    let modes = unsafe { (libc::tcgetattr(0, modes.as_mut_ptr()) == 0).then(|| modes.assume_init()) };
+    move || {
+        // SAFETY: `modes` is whole. A job in the background would be stopped for trying.
+        let _ = modes.map(|modes| unsafe {
+            libc::tcgetpgrp(0) == libc::getpgrp() && libc::tcsetattr(0, libc::TCSANOW, &modes) == 0
+        });
+    }
 }
 
 pub fn exit_code(status: ExitStatus) -> i32 {
