@@ -59,6 +59,10 @@ impl<'a> Journal<'a> {
     }
 
     pub fn open(workspace: &'a Workspace) -> Result<Self, WorkspaceError> {
+        places::patiently(|| Self::open_if_free(workspace))
+    }
+
+    pub fn open_if_free(workspace: &'a Workspace) -> Result<Self, WorkspaceError> {
         let folder = folder(workspace);
         let _lock = places::lock(&folder)?;
         let mut journal = Self { workspace, folder, recovery: Recovery::default(), _lock };

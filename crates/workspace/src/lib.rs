@@ -128,7 +128,7 @@ impl Workspace {
 
     /// Writes the whole change set or none of it, as one step of undo.
     pub fn apply(&self, permit: WritePermit, label: &str) -> Result<(), WorkspaceError> {
-        places::patiently(|| Journal::open(self))?.record(&permit.changes, label, None)
+        Journal::open(self)?.record(&permit.changes, label, None)
     }
 
     /// Keeps other Kinglets from doing the same until `work` ends, for a change that depends on what it has just read.
@@ -153,7 +153,7 @@ impl Workspace {
         if !Journal::is_interrupted(self) {
             return Ok(Recovery::default());
         }
-        match Journal::open(self) {
+        match Journal::open_if_free(self) {
             Ok(journal) => Ok(journal.recovery),
             Err(WorkspaceError::Busy) => Ok(Recovery::default()),
             Err(error) => Err(error),

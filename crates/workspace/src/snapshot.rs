@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
 use crate::journal::Journal;
-use crate::{ChangeSet, FileChange, ProjectPath, Workspace, WorkspaceError, places};
+use crate::{ChangeSet, FileChange, ProjectPath, Workspace, WorkspaceError};
 
 const LARGEST_FILE: u64 = 1_000_000;
 const MOST_BYTES: u64 = 50_000_000;
@@ -77,7 +77,7 @@ impl<'a> Snapshot<'a> {
         }
         let changes = ChangeSet(changes);
         if !changes.0.is_empty() {
-            places::patiently(|| Journal::open(workspace))?.record_done(&changes, label)?;
+            Journal::open(workspace)?.record_done(&changes, label)?;
         }
         Ok(Aftermath { changed: changes.paths().cloned().collect(), uncovered })
     }
