@@ -10,6 +10,7 @@ use crate::automation::steps::{self, Approval, Ending, Step, Steps};
 use crate::chat::Chat;
 use crate::editing;
 use crate::jobs::{Pace, do_task, require_changes};
+use crate::protocol::Event;
 use crate::session::Session;
 use crate::stop::Stop;
 use crate::undo::new_turn;
@@ -70,6 +71,7 @@ impl Studio<'_, '_> {
                 (Err(_), Some(feedback)) => wish += &format!("\n{feedback}"),
                 (permit, _) => {
                     workspace.apply(permit?.and(record(session, &file.path)?), "")?;
+                    session.user.show(Event::Applied);
                     return Ok(format!("Wrote {}, {}.", file.path, count(text.lines().count(), "line")));
                 }
             }

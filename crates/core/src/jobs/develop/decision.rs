@@ -1,8 +1,11 @@
 //! A decision's text: its statements, its digest, and its place in a phase's file.
 
+use std::ops::Range;
+
 use crate::wording::opening;
 
 const HEADING: &str = "## Decision";
+const DECIDED: &str = "_Decided: ";
 const DISCUSSION: &str = "<details><summary>Discussion</summary>";
 const SHORTEST_STATEMENT: usize = 70;
 
@@ -50,13 +53,18 @@ pub fn digest(decision: &str, bytes: usize) -> String {
     digest
 }
 
-pub fn file_text(title: &str, decision: &str, transcript: &str) -> String {
+/// What the user wrote above the heading of the `old` file stays.
+pub fn file_text(title: &str, old: &str, decision: &str, transcript: &str) -> String {
+    let is_generated = |line: &str| line.trim() == format!("# {title}") || line.starts_with(DECIDED);
+    let above = &old[..heading(old).map_or(0, |heading| heading.start)];
+    let notes = String::from_iter(above.split_inclusive('\n').filter(|line| !is_generated(line)));
+    let notes = if notes.trim().is_empty() { String::new() } else { format!("{}\n\n", notes.trim()) };
     let discussion = if transcript.is_empty() {
         String::new()
     } else {
         format!("\n---\n\n{DISCUSSION}\n\n{}\n\n</details>\n", transcript.trim())
     };
-    format!("# {title}\n\n_Decided: {}_\n\n{HEADING}\n\n{}\n{discussion}", now(), decision.trim())
+    format!("# {title}\n\n{DECIDED}{}_\n\n{notes}{HEADING}\n\n{}\n{discussion}", now(), decision.trim())
 }
 
 pub fn now() -> String {
@@ -66,13 +74,17 @@ pub fn now() -> String {
 /// The decision and the transcript. A file without the heading is all decision.
 pub fn in_file(text: &str) -> (&str, &str) {
     let (body, transcript) = text.split_once(DISCUSSION).unwrap_or((text, ""));
-    let mut lines = body.split_inclusive('\n').scan(0, |end, line| {
-        *end += line.len();
-        Some((*end, line))
-    });
-    let start = lines.find(|(_, line)| line.trim().eq_ignore_ascii_case(HEADING)).map_or(0, |(end, _)| end);
-    let decision = body[start..].trim();
+    let decision = body[heading(text).map_or(0, |heading| heading.end)..].trim();
     (decision.strip_suffix("---").unwrap_or(decision).trim(), transcript.trim().trim_end_matches("</details>").trim())
+}
+
+/// One in the discussion does not count.
+fn heading(text: &str) -> Option<Range<usize>> {
+    let mut lines = text.split(DISCUSSION).next()?.split_inclusive('\n').scan(0, |end, line| {
+        *end += line.len();
+        Some(*end - line.len()..*end)
+    });
+    lines.find(|line| text[line.clone()].trim().eq_ignore_ascii_case(HEADING))
 }
 
 #[cfg(test)]
@@ -82,9 +94,17 @@ mod tests {
     #[test]
     fn a_decision_comes_back_whole_even_with_a_rule_inside_it() {
         let decision = "First.\n\n---\n\n## Part\nSecond.";
-        assert_eq!(in_file(&file_text("T", decision, "**You:** hi\n---")), (decision, "**You:** hi\n---"));
-        assert_eq!(in_file(&file_text("T", decision, "")), (decision, ""));
+        assert_eq!(in_file(&file_text("T", "", decision, "**You:** hi\n---")), (decision, "**You:** hi\n---"));
+        assert_eq!(in_file(&file_text("T", "", decision, "")), (decision, ""));
         assert_eq!(in_file("Use tabs.\n"), ("Use tabs.", ""));
+    }
+
+    #[test]
+    fn notes_above_the_heading_outlast_a_new_decision() {
+        let old = file_text("T", "", "Old.", "").replace(HEADING, "Ask legal first.\n\n## decision");
+        let new = file_text("T", &file_text("T", &old, "New.", ""), "Newer.", "");
+        assert!(new.ends_with("_\n\nAsk legal first.\n\n## Decision\n\nNewer.\n"), "{new}");
+        assert_eq!((new.matches("# T").count(), new.matches(DECIDED).count()), (1, 1));
     }
 
     #[test]

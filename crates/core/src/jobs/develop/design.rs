@@ -173,7 +173,9 @@ impl Design {
         self.state["digests"][&phase.id] = decision::digest(decision, STORED_DIGEST).trim_end().into();
         // An instruction file goes into every prompt.
         let transcript = if phase.is_conventions() { "" } else { transcript };
-        let text = session.user.keys.hide(decision::file_text(&phase.title, decision, transcript));
+        let (hide, file) = (|text: &str| session.user.keys.hide(text), read(session, name)?);
+        let old = file.as_ref().map_or("", Text::view);
+        let text = decision::file_text(&phase.title, old, &hide(decision), &hide(transcript));
         self.save(session, vec![change(session, name, &text)?], &phase.title).map(|()| name)
     }
 
