@@ -86,6 +86,16 @@ fn the_critic_earns_one_fix() {
 }
 
 #[test]
+fn a_repeated_edit_is_made_again_only_if_a_command_took_it_back() {
+    for command in ["cat a.txt", "echo 1 > a.txt"] {
+        let edit = || editing("a.txt", "1", "1\n2");
+        let (_, project) = Mock::agent(&[("a.txt", "1\n")], [edit(), running(command), edit()]);
+        project.run(&["-y", "-p", "go"]).ends(0, "no tests were found");
+        assert_eq!(project.read("a.txt"), "1\n2\n", "{command}");
+    }
+}
+
+#[test]
 fn loops_and_empty_claims_end_the_turn_with_the_reason() {
     let many = |each: &dyn Fn(usize) -> Response| Vec::from_iter((0..30).map(each));
     for (replies, reason, requests) in [

@@ -61,7 +61,8 @@ pub struct Agent<'c, 'a> {
     schema: Option<Value>,
     /// How often each call gave each result, with the project in each state.
     repeats: BTreeMap<String, usize>,
-    last_edit: Option<String>,
+    /// With the state that it left the project in, since a command may take it back.
+    last_edit: Option<(String, String)>,
     ending: ending::Ending,
 }
 
@@ -254,7 +255,10 @@ impl<'c, 'a> Agent<'c, 'a> {
             };
             let (signature, is_edit) =
                 (format!("{name} {arguments:?}"), ["edit", "write", "patch"].contains(&name.as_str()));
-            let repeats_edit = self.last_edit.as_ref() == Some(&signature);
+            let repeats_edit = match &self.last_edit {
+                Some((last, state)) if *last == signature => *state == fingerprint(&self.changes()?.patch()),
+                _ => false,
+            };
             self.chat.session.user.show(Event::Tool { name: name.clone(), subject: subject.clone() });
             self.is_secret = false;
             let outcome = match (tool, arguments) {
@@ -270,9 +274,6 @@ impl<'c, 'a> Agent<'c, 'a> {
             };
             (succeeded, is_echo) = (succeeded || outcome.is_ok(), is_echo && repeats_edit);
             self.has_failed_edit |= is_edit && outcome.is_err() && !self.chat.session.gate.read_only;
-            if is_edit && outcome.is_ok() {
-                self.last_edit = Some(signature.clone());
-            }
             let (is_error, (text, stop)) = (
                 outcome.is_err(),
                 match outcome {
@@ -287,6 +288,9 @@ impl<'c, 'a> Agent<'c, 'a> {
                 },
             );
             let state = fingerprint(&self.changes()?.patch());
+            if is_edit && !is_error {
+                self.last_edit = Some((signature.clone(), state.clone()));
+            }
             let times = *self
                 .repeats
                 .entry(fingerprint(format!("{signature}{text}{state}").as_bytes()))
