@@ -6,9 +6,9 @@ use kinglet_model::routing::Purpose;
 use kinglet_model::{Finish, Host, Model, Usage};
 use kinglet_solve::guided::{Earlier, Guide, GuideError, Intent, Means, Offer, Place, Request, Step, Trials};
 use kinglet_workspace::runner::{Suite, Tester};
-use kinglet_workspace::{ChangeSet, ProjectPath};
+use kinglet_workspace::{ChangeSet, ProjectPath, differences};
 use serde_json::json;
-use similar::{ChangeTag, TextDiff};
+use similar::DiffTag;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
@@ -251,10 +251,10 @@ pub fn apply(session: &mut Session, Offer { changes, verdict, caveats }: Offer, 
 fn changed_lines(changes: &ChangeSet) -> String {
     let lines = changes.0.iter().flat_map(|change| {
         let [before, after] = change.views();
-        let diff = TextDiff::from_lines(&before, &after);
-        let added =
-            diff.iter_all_changes().filter(|line| line.tag() == ChangeTag::Insert && !line.value().trim().is_empty());
-        Vec::from_iter(added.filter_map(|line| Some(format!("\n  {}:{}", change.path, line.new_index()? + 1))))
+        let [before, after] = [&before, &after].map(|text| Vec::from_iter(text.lines()));
+        let changed = differences(&before, &after).into_iter().filter(|run| run.tag() != DiffTag::Equal);
+        let added = changed.flat_map(|run| run.new_range()).filter(|&line| !after[line].trim().is_empty());
+        Vec::from_iter(added.map(|line| format!("\n  {}:{}", change.path, line + 1)))
     });
     lines.take(MOST_REMEMBERED_LINES).collect()
 }

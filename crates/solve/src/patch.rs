@@ -1,6 +1,6 @@
 use kinglet_index::{Span, Word, words};
 use kinglet_workspace::ProjectPath;
-use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices};
+use similar::{DiffOp, DiffTag};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -25,7 +25,7 @@ impl Edit {
 }
 
 fn differences(old: &[&str], new: &[&str]) -> impl Iterator<Item = DiffOp> + use<> {
-    capture_diff_slices(Algorithm::Myers, old, new).into_iter().filter(|op| op.tag() != DiffTag::Equal)
+    kinglet_workspace::differences(old, new).into_iter().filter(|op| op.tag() != DiffTag::Equal)
 }
 
 /// The edits to `old`, one for each run of changed lines, that together give `new`.

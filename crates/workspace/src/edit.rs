@@ -3,7 +3,7 @@
 //! Invariant: only layout and typography are forgiven, never words, and only one place may match.
 
 use regex::Regex;
-use similar::{DiffTag, TextDiff};
+use similar::DiffTag;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -177,7 +177,7 @@ fn relaid(new: &str, quoted: &[&str], real: &[&str]) -> Option<String> {
     let has_tabs = real.iter().any(|line| line.starts_with('\t'));
     let new = Vec::from_iter(new.split('\n'));
     let mut lines = Vec::new();
-    for (tag, from, to) in TextDiff::from_slices(quoted, &new).ops().iter().map(|operation| operation.as_tag_tuple()) {
+    for (tag, from, to) in crate::differences(quoted, &new).iter().map(|operation| operation.as_tag_tuple()) {
         let filled = |lines: &[&str]| lines.iter().filter(|line| !line.trim().is_empty()).count();
         let new = &new[to];
         for (offset, line) in new.iter().enumerate() {

@@ -1,9 +1,8 @@
 //! Notices a model writing "the rest is unchanged" in place of the rest.
 
 use regex::Regex;
-use similar::{DiffTag, TextDiff};
+use similar::DiffTag;
 use std::sync::LazyLock;
-use std::time::Duration;
 
 fn regex(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
@@ -20,8 +19,7 @@ static PHRASE: LazyLock<Regex> = LazyLock::new(|| {
 /// Each run of changed lines: how many it removes, and those that it adds.
 fn hunks<'t>(before: &str, after: &'t str) -> Vec<(usize, Vec<&'t str>)> {
     let (old, new) = (Vec::from_iter(before.lines()), Vec::from_iter(after.lines()));
-    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(&old, &new);
-    let changed = diff.ops().iter().filter(|operation| operation.tag() != DiffTag::Equal);
+    let changed = crate::differences(&old, &new).into_iter().filter(|operation| operation.tag() != DiffTag::Equal);
     let filled = |lines: &[&str]| lines.iter().filter(|line| !line.trim().is_empty()).count();
     changed.map(|operation| (filled(&old[operation.old_range()]), new[operation.new_range()].to_vec())).collect()
 }

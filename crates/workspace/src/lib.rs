@@ -6,6 +6,7 @@
 mod atomic;
 mod change;
 mod confinement;
+mod differences;
 pub mod edit;
 pub mod elision;
 mod error;
@@ -27,6 +28,7 @@ mod walk;
 
 pub use atomic::{replace as write_own_file, replace_privately as write_private_file, set_aside};
 pub use change::{ChangeSet, FileChange};
+pub use differences::differences;
 pub use error::WorkspaceError;
 pub use gate::{Gate, InPlacePermit, Origin, OutsidePermit, RunPermit, WritePermit};
 pub use history::{Direction, Reversal};

@@ -3,7 +3,7 @@
 //! Invariant: bytes outside an edit are never re-encoded, so a BOM, line endings and text in
 //! other encodings survive.
 
-use similar::{DiffTag, TextDiff};
+use similar::DiffTag;
 
 const BOM: &[u8] = b"\xEF\xBB\xBF";
 
@@ -37,7 +37,7 @@ impl Text {
         let (old, new): (Vec<_>, Vec<_>) =
             (self.view.split_inclusive('\n').collect(), edited.split_inclusive('\n').collect());
         let mut bytes = self.bytes[..self.bytes.len() - body.len()].to_vec();
-        for operation in TextDiff::from_slices(&old, &new).ops() {
+        for operation in crate::differences(&old, &new) {
             let (tag, from, to) = operation.as_tag_tuple();
             let replaced = lines[from.clone()].concat();
             if tag == DiffTag::Equal {
