@@ -38,7 +38,7 @@ lint:
 # Needs cargo-fuzz. The parsers are safe Rust, so there is no sanitizer.
 SECONDS ?= 600
 fuzz:
-	env cargo fuzz run --sanitizer none parsers -- -dict=fuzz/tokens.dict -max_len=600 -timeout=5 -max_total_time=$(SECONDS)
+	env cargo fuzz run --sanitizer none parsers -- -dict=fuzz/tokens.dict -max_len=1000 -len_control=0 -timeout=5 -max_total_time=$(SECONDS)
 
 # MODEL is any name that --model takes. OLLAMA names the same model on a local Ollama, to compare.
 MODEL ?= smollm2-1.7b

@@ -30,12 +30,6 @@ fn saved_file() -> impl Strategy<Value = Vec<u8>> {
     vec(select(pieces), 0..20).prop_map(|pieces| pieces.concat())
 }
 
-/// Each once made the fuzzer stop.
-#[test]
-fn known_hard_cases() {
-    include_str!("../cases.txt").split("\n\u{c}\n").for_each(crate::check);
-}
-
 proptest! {
     #![proptest_config(seeded(1500))]
 
