@@ -1,4 +1,4 @@
-//! Reads a shell line, so that it can be judged by what it runs.
+//! Chains of commands, by the grammar of Bash.
 
 use tree_sitter::Parser;
 
