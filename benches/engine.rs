@@ -1,6 +1,6 @@
 //! The engine's speed in tokens a second: `make bench MODEL=NAME [OLLAMA=NAME]`.
 //!
-//! With a second name, that model on a local Ollama gets the same prompts, turn about.
+//! With a second name, that model on a local Ollama gets the same prompts, turn about. `PROGRAM` names another build to measure.
 
 use kinglet_engine::{HubSettings, Launcher, LocalStore};
 use kinglet_model::{Cancel, ChatRequest, Fork, LoadOptions, Message, Model, ModelStore, Passage, Role, Usage};
@@ -20,7 +20,8 @@ const FINES: &str = include_str!("../examples/lending/lending/fines.py");
 
 fn main() -> Result<()> {
     let names: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
-    let launcher = Launcher { program: env!("CARGO_BIN_EXE_kinglet").into(), free_memory, detach };
+    let program = std::env::var_os("PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_kinglet").into());
+    let launcher = Launcher { program: program.into(), free_memory, detach };
     let store = LocalStore { hub: HubSettings::from_environment(), launcher };
     let options =
         LoadOptions { window: 4096, threads: None, unload_after: Duration::from_secs(600), prompt_cache: None };

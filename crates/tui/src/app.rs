@@ -30,6 +30,7 @@ pub enum Message {
     /// Core takes an input now, if there is one.
     Typed(SyncSender<String>),
     Files(Vec<String>),
+    #[cfg(unix)]
     Repaint,
     /// The terminal has gone.
     Leave,
@@ -120,6 +121,7 @@ impl App {
                 self.completer.learn(files);
                 self.suggest(false);
             }
+            #[cfg(unix)]
             Message::Repaint => self.needs_repaint = true,
             Message::Leave | Message::Close => self.leave(),
         }
