@@ -96,6 +96,29 @@ fn configuration_keeps_its_layout_and_stays_valid() {
 }
 
 #[test]
+fn a_word_that_the_model_supplies_does_not_lead_a_number_away_from_the_users_own() {
+    let manifest = "[project]\nversion = \"1.4\"\ndependencies = [\n    \"httpx>=0.2\",\n]\n";
+    let project_with = |reply: String| {
+        let mock = Mock::openai(8192, move |_, chat| match &contents(chat)[0] {
+            system if system.starts_with("Translate") => Response::saying("hold httpx at version 0.27"),
+            system if system.starts_with("Say in one word") => Response::saying("change"),
+            _ => Response::saying(&block(reply.trim_end())),
+        });
+        let project = mock.project(&[("pyproject.toml", manifest), ("about.py", "VERSION = \"1.4\"\n")]);
+        project.settings("mode = 'guided'");
+        (mock, project)
+    };
+    let request = ["-y", "-p", "hold httpx at 0.27"];
+    let (_mock, project) = project_with(manifest.replace("1.4", "0.27"));
+    project.changes_nothing(&request, 1, "did not bear on the request");
+
+    let pinned = manifest.replace(">=0.2", "==0.27");
+    let (_mock, project) = project_with(pinned.clone());
+    project.run(&request).ends(0, "Changed pyproject.toml");
+    assert_eq!(project.read("pyproject.toml"), pinned);
+}
+
+#[test]
 fn an_answer_cites_only_lines_that_exist_and_talk_touches_nothing() {
     let ran = library("question", &["It is 25 a day, see loans.py:999."]).changes_nothing(
         &["-p", "how high is the late fee?"],

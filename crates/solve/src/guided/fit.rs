@@ -18,6 +18,7 @@ const ADDED_WORD: f32 = 0.02;
 const ONLY_REMARKS: f32 = 8.0;
 /// For a new setting beside the one that was meant, which nothing would read.
 const SECOND_SETTING: f32 = 5.0;
+const MISPLACED_NUMBER: f32 = 5.0;
 const ECHO: f32 = 1.5;
 const MOST_TERMS: usize = 3;
 const ECHOED_WORDS: usize = 6;
@@ -64,6 +65,7 @@ impl Request {
             - removed.len() as f32 * if self.is_addition { REMOVED_FOR_ADDITION } else { REMOVED_WORD }
             - added.len() as f32 * ADDED_WORD
             - f32::from(removed.is_empty() && place.region.kind != Kind::Function && is_second_setting) * SECOND_SETTING
+            - f32::from(self.misplaces_a_number(&old, &new)) * MISPLACED_NUMBER
             - f32::from(is_echo) * ECHO
             - f32::from(removed.is_empty() && added.is_empty()) * ONLY_REMARKS
     }

@@ -105,7 +105,13 @@ impl Guide<'_, '_> {
             let asked = after_examples(include_str!("../../prompts/english.txt"), &brief);
             let english = self.short_reply(asked, 16 + brief.len().min(300) / 2)?;
             self.request.terms = search_terms(&format!("{brief} {english}"));
+            let best = places.into_iter().next();
             places = self.located(&english)?;
+            self.request.subject = best.as_ref().map_or(Vec::new(), |best| self.request.subject_in(best.code()));
+            if let Some(best) = best.filter(|_| !self.request.subject.is_empty()) {
+                places.retain(|place| place.region != best.region);
+                places.insert(0, best);
+            }
         }
         self.request.earlier = None;
         Ok(places)

@@ -34,6 +34,8 @@ pub struct Request {
     /// What the model is shown: no frames of a traceback, and not much else of a long text.
     pub(super) brief: String,
     pub(super) terms: Vec<String>,
+    /// The user's own words for the value to change, where the model has added others to `terms`.
+    pub(super) subject: Vec<String>,
     pub(super) earlier: Option<Earlier>,
     pub(super) is_addition: bool,
 }
@@ -43,7 +45,7 @@ impl Request {
         let brief = FRAME.replace_all(text, "");
         let brief = Vec::from_iter(brief.lines().filter(|line| !line.trim().is_empty())).join("\n");
         let brief = brief[..brief.floor_char_boundary(LONGEST_BRIEF)].to_owned();
-        Self { text: text.to_owned(), terms: search_terms(&brief), brief, earlier, is_addition: false }
+        Self { text: text.to_owned(), terms: search_terms(&brief), brief, earlier, ..Self::default() }
     }
 
     /// Each with whether a bracket follows it.
