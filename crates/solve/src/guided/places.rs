@@ -100,14 +100,14 @@ impl Guide<'_, '_> {
             if !followed.is_empty() {
                 return Ok(followed);
             }
+            let best = places.into_iter().next();
+            self.request.subject = best.as_ref().map_or(Vec::new(), |best| self.request.subject_in(best.code()));
             self.doing("Looking for the words that the code would use");
             let brief = self.request.brief.clone();
             let asked = after_examples(include_str!("../../prompts/english.txt"), &brief);
             let english = self.short_reply(asked, 16 + brief.len().min(300) / 2)?;
             self.request.terms = search_terms(&format!("{brief} {english}"));
-            let best = places.into_iter().next();
             places = self.located(&english)?;
-            self.request.subject = best.as_ref().map_or(Vec::new(), |best| self.request.subject_in(best.code()));
             if let Some(best) = best.filter(|_| !self.request.subject.is_empty()) {
                 places.retain(|place| place.region != best.region);
                 places.insert(0, best);
@@ -178,8 +178,7 @@ impl Guide<'_, '_> {
     }
 
     fn is_convincing(&self, places: &[Place]) -> bool {
-        let words =
-            Vec::from_iter(self.request.terms.iter().filter(|term| !term.starts_with(char::is_numeric)).cloned());
+        let words = self.request.terms_without_numbers();
         let holds = |place: &Place| shared_terms(&words, &format!("{} {}", place.region, place.code())).len();
         !self.means.map.files_in_text(&self.request.text).is_empty()
             || places.iter().take(3).any(|place| place.is_named || holds(place) >= CONVINCING_TERMS)

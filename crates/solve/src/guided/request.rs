@@ -53,6 +53,10 @@ impl Request {
         TOKEN.find_iter(&self.brief).map(|found| (found.as_str().trim_end_matches('('), found.as_str().ends_with('(')))
     }
 
+    pub(super) fn terms_without_numbers(&self) -> Vec<String> {
+        self.terms.iter().filter(|term| !term.starts_with(char::is_numeric)).cloned().collect()
+    }
+
     pub(super) fn numbers(&self) -> Vec<&str> {
         NUMBER.find_iter(&self.brief).map(|found| found.as_str()).collect()
     }

@@ -1,6 +1,6 @@
 //! Candidates that need no model: a value from the request, in the setting that it describes.
 
-use kinglet_index::{Span, WordKind, line_start, search_terms, words};
+use kinglet_index::{Span, WordKind, line_start, words};
 use regex::Regex;
 use std::sync::LazyLock;
 
@@ -29,22 +29,25 @@ impl Request {
         !self.is_addition && !self.numbers().is_empty() && numbers_in(code).any(|span| self.describes(code, &span) > 0)
     }
 
-    /// The user's own words that `code` has on a line with a number, if the request gives a new one.
+    /// The terms that `code` has on a line with a number, if the request gives a new one.
     pub(super) fn subject_in(&self, code: &str) -> Vec<String> {
         if self.is_addition || self.numbers().is_empty() {
             return Vec::new();
         }
-        let (mut own, code) = (search_terms(&self.brief), without_remarks(code));
-        own.retain(|word| !word.starts_with(char::is_numeric));
+        let code = without_remarks(code);
         let lines = Vec::from_iter(code.lines().filter(|line| numbers_in(line).next().is_some()));
-        shared_terms(&own, &lines.join("\n")).into_iter().cloned().collect()
+        shared_terms(&self.terms_without_numbers(), &lines.join("\n")).into_iter().cloned().collect()
     }
 
     /// Whether `new` gives the request's number only to something other than its subject.
     pub(super) fn misplaces_a_number(&self, old: &str, new: &str) -> bool {
-        let has_number = |line: &str| self.numbers().iter().any(|number| word_starts(line, number).next().is_some());
+        if self.subject.is_empty() {
+            return false;
+        }
+        let numbers = self.numbers();
+        let has_number = |line: &str| numbers.iter().any(|number| word_starts(line, number).next().is_some());
         let lines = Vec::from_iter(new.lines().filter(|line| has_number(line) && !old.lines().any(|it| it == *line)));
-        !self.subject.is_empty() && !lines.is_empty() && shared_terms(&self.subject, &lines.join("\n")).is_empty()
+        !lines.is_empty() && shared_terms(&self.subject, &lines.join("\n")).is_empty()
     }
 
     pub(super) fn substitutions(&self, code: &str) -> Vec<Draft> {
