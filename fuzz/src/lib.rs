@@ -4,9 +4,9 @@
 mod properties;
 
 use kinglet_model::{ChatEvent, Host, ThoughtSplitter, reading};
+use kinglet_runner::{Locator, report};
 use kinglet_tui::render::{self, Markdown};
 use kinglet_workspace::edit::{self, Replacement};
-use kinglet_workspace::runner::{Locator, report};
 use kinglet_workspace::{Ending, Outcome, ProjectPath, Text, elision};
 use std::path::Path;
 
@@ -15,7 +15,7 @@ pub fn check(text: &str) {
     kinglet_core::parse_every_way(text);
     as_reply(text);
     as_edit(text);
-    let _ = (text.parse::<Host>(), kinglet_index::plain_commands(text), kinglet_index::chart::Chart::read(text));
+    let _ = (text.parse::<Host>(), kinglet_lang::plain_commands(text), kinglet_index::chart::Chart::read(text));
     let _ = (kinglet_index::search_terms(text), render::diff(text), Markdown::whole(text));
     let locator =
         Locator::new(Path::new("/p"), &ProjectPath::default(), ProjectPath::new("a.py").into_iter().collect());

@@ -1,8 +1,8 @@
 //! Verifies a change with each suite that it touches, and puts the verdict into words.
 
+use kinglet_runner::Suite;
 use kinglet_solve::verify::{Comparison, Verdict, affected_tests, is_prose};
 use kinglet_workspace::ChangeSet;
-use kinglet_workspace::runner::Suite;
 use std::time::Duration;
 
 use crate::fix::setup;

@@ -4,7 +4,7 @@ use kinglet_workspace::ProjectPath;
 use regex::Regex;
 use std::sync::OnceLock;
 
-use crate::{Definition, Kind, line_start};
+use kinglet_lang::{Definition, Kind, line_start};
 
 pub struct Format {
     /// Extensions, or the first words of file names, in lower case.

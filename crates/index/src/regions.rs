@@ -6,7 +6,8 @@ use kinglet_workspace::ProjectPath;
 use std::ops::RangeInclusive;
 
 use crate::formats::Format;
-use crate::{Definition, Kind, Language, Syntax, indentation};
+use kinglet_lang::{Definition, Kind, Language, Syntax};
+use kinglet_workspace::edit::indentation;
 
 const LONGEST_WHOLE: usize = 80;
 const PIECE: RangeInclusive<usize> = 20..=50;

@@ -1,7 +1,7 @@
 //! What the search could do next. It always takes the best chance of a fix for each second spent,
 //! so a project with cheap tests tries many edits and one with slow tests asks the model first.
 
-use kinglet_index::Span;
+use kinglet_lang::Span;
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::time::Duration;

@@ -1,6 +1,6 @@
 //! Candidates that are not worth a test run, and those that must not count even if they pass.
 
-use kinglet_index::{Span, WordKind, words};
+use kinglet_lang::{Span, WordKind, words};
 use std::collections::HashSet;
 
 use crate::patch::{Edit, changed_words};

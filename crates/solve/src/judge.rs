@@ -4,7 +4,7 @@
 //! which runs the user's own command on the whole suite, lets a change be called a fix.
 
 use kinglet_model::Cancel;
-use kinglet_workspace::runner::{Coverage, Failure, Report, Run, TestId, Tester};
+use kinglet_runner::{Coverage, Failure, Report, Run, TestId, Tester};
 use kinglet_workspace::{ChangeSet, Ending, ProjectPath};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};

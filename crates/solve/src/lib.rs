@@ -28,7 +28,7 @@ pub use propose::recent::RecentChange;
 pub use repair::Repair;
 
 use kinglet_model::ModelError;
-use kinglet_workspace::runner::TestId;
+use kinglet_runner::TestId;
 use kinglet_workspace::{ChangeSet, WorkspaceError};
 use std::time::Duration;
 

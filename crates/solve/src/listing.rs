@@ -1,6 +1,6 @@
 //! Code as a model's reply gives it.
 
-use kinglet_index::indentation;
+use kinglet_workspace::edit::indentation;
 
 pub const FENCE: &str = "```";
 

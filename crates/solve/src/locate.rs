@@ -3,9 +3,10 @@
 //! Suspicion starts at the traceback and the failing test, and flows along the names that each
 //! definition uses. What passing tests use too is less suspect. Where coverage was measured, it says what ran.
 
-use kinglet_index::{Definition, Hit, Kind, Language, Span, WordKind, line_end, line_number, line_offset, words};
+use kinglet_index::Hit;
+use kinglet_lang::{Definition, Kind, Language, Span, WordKind, line_end, line_number, line_offset, words};
+use kinglet_runner::{Coverage, Failure, Frame};
 use kinglet_workspace::ProjectPath;
-use kinglet_workspace::runner::{Coverage, Failure, Frame};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
@@ -312,7 +313,7 @@ impl<'a> Graph<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use kinglet_workspace::runner::TestId;
+    use kinglet_runner::TestId;
 
     const SHOP: &str = "def load(x):\n    return x + 1\ndef total(x):\n    return tax(x) + 1\n\
         def tax(x):\n    return x + 1\ndef unused(x):\n    return x + 1\n";

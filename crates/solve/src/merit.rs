@@ -1,6 +1,6 @@
 //! Chooses among patches that pass: the smallest and likeliest.
 
-use kinglet_index::line_start;
+use kinglet_lang::line_start;
 use kinglet_model::{Cancel, ModelError, Passage, Scorer};
 
 use crate::patch::{Edit, changed_words};

@@ -1,6 +1,6 @@
 //! Fields that look misspelt, which a dynamic language lets pass in silence.
 
-use kinglet_index::{Span, WordKind, words};
+use kinglet_lang::{Span, WordKind, words};
 use std::collections::BTreeMap;
 
 const LIKENESS: f32 = 0.8;

@@ -1,4 +1,4 @@
-use kinglet_index::{Span, Word, words};
+use kinglet_lang::{Span, Word, words};
 use kinglet_workspace::ProjectPath;
 use similar::{DiffOp, DiffTag};
 use std::collections::BTreeMap;

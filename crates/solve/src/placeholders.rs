@@ -1,6 +1,6 @@
 //! Finds functions that are not written yet, by their syntax.
 
-use kinglet_index::{Kind, Language, Span, Syntax, line_number};
+use kinglet_lang::{Kind, Language, Span, Syntax, line_number};
 use kinglet_workspace::ProjectPath;
 
 pub(crate) const PLACEHOLDERS: [&str; 6] =

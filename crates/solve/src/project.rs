@@ -1,7 +1,7 @@
 //! The project's source files, as they were when the repair began.
 
-use kinglet_index::{Definition, Language, Syntax};
-use kinglet_workspace::runner::Failure;
+use kinglet_lang::{Definition, Language, Syntax};
+use kinglet_runner::Failure;
 use kinglet_workspace::{ChangeSet, FileChange, ProjectPath, Text, Workspace, WorkspaceError};
 use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;

@@ -1,8 +1,9 @@
 //! A repair from start to end: check that the tests can judge, search, choose, confirm.
 
-use kinglet_index::{Region, line_number};
+use kinglet_index::Region;
+use kinglet_lang::line_number;
 use kinglet_model::{Cancel, Model};
-use kinglet_workspace::runner::{Failure, Report, TestId, Tester};
+use kinglet_runner::{Failure, Report, TestId, Tester};
 use kinglet_workspace::{Workspace, WorkspaceError};
 use std::collections::BTreeSet;
 use std::time::Duration;

@@ -1,7 +1,8 @@
 //! A stretch of suspect code, small enough for a model to read in a few seconds.
 
-use kinglet_index::{Anatomy, Family, Span, Syntax, indentation, line_end, line_number, line_start};
+use kinglet_lang::{Anatomy, Family, Span, Syntax, line_end, line_number, line_start};
 use kinglet_model::{Message, Passage, Role, ScoredToken};
+use kinglet_workspace::edit::indentation;
 use std::rc::Rc;
 
 use crate::locate::{Suspect, last_lines};

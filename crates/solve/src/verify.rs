@@ -2,9 +2,9 @@
 //!
 //! Invariant: what failed before the change is never held against it, and what could not be run is said.
 
-use kinglet_index::{Language, Syntax};
+use kinglet_lang::{Language, Syntax};
 use kinglet_model::Cancel;
-use kinglet_workspace::runner::{Report, Run, TestId, Tester};
+use kinglet_runner::{Report, Run, TestId, Tester};
 use kinglet_workspace::{ChangeSet, FileChange, ProjectPath, Workspace, WorkspaceError};
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -37,7 +37,7 @@ fn error_lines(path: &ProjectPath, text: &str) -> Option<Vec<usize>> {
         "json" => Some(Vec::from_iter(serde_json::from_str::<serde_json::Value>(text).err().map(|error| error.line()))),
         "toml" => {
             let start = text.parse::<toml::Table>().err().map(|error| error.span().map_or(0, |span| span.start));
-            Some(Vec::from_iter(start.map(|start| kinglet_index::line_number(text, start.min(text.len())))))
+            Some(Vec::from_iter(start.map(|start| kinglet_lang::line_number(text, start.min(text.len())))))
         }
         "yaml" | "yml" => {
             Some(Vec::from_iter(YamlLoader::load_from_str(text).err().map(|error| error.marker().line())))

@@ -13,11 +13,11 @@ mod error;
 mod gate;
 mod history;
 mod journal;
+mod manifests;
 mod output;
 mod path;
 mod places;
 pub mod platform;
-pub mod runner;
 mod scratch;
 mod services;
 mod shell;
@@ -33,10 +33,12 @@ pub use error::WorkspaceError;
 pub use gate::{Gate, InPlacePermit, Origin, OutsidePermit, RunPermit, WritePermit};
 pub use history::{Direction, Reversal};
 pub use journal::Recovery;
+pub use manifests::PYTHON_MANIFESTS;
+pub use output::BoundedOutput;
 pub use path::{ProjectPath, is_key_file};
 pub use places::{Places, fingerprint};
 pub use services::configured_service;
-pub use shell::{Ending, KEY_VARIABLES, Limits, Outcome, Service, Shell};
+pub use shell::{Ending, KEY_VARIABLES, Limits, Outcome, Running, Service, Shell};
 pub use snapshot::{Aftermath, SNAPSHOT_LIMITS, Snapshot};
 pub use text::Text;
 pub use trial::TrialTree;
@@ -77,8 +79,8 @@ impl Workspace {
         let ancestors = || start.root.ancestors().take_while(|&folder| !start.places.is_above_projects(folder));
         let repository = ancestors().find(|folder| folder.join(".git").exists());
         let package = || {
-            let from_nearest = ancestors().skip_while(|folder| !runner::has_manifest(folder));
-            from_nearest.take_while(|folder| runner::has_manifest(folder)).last()
+            let from_nearest = ancestors().skip_while(|folder| !manifests::has_manifest(folder));
+            from_nearest.take_while(|folder| manifests::has_manifest(folder)).last()
         };
         let root = repository.or_else(package).unwrap_or(&start.root).to_owned();
         Ok(Self { root, ..start })

@@ -61,10 +61,12 @@ pub struct Outcome {
 }
 
 pub struct Shell {
-    pub(crate) directory: PathBuf,
-    pub(crate) environment: Vec<(&'static str, OsString)>,
+    /// Where commands start. It has no bearing on what they may write.
+    pub directory: PathBuf,
+    /// Set for each command, over what Kinglet inherited.
+    pub environment: Vec<(&'static str, OsString)>,
     pub(crate) policy: Policy,
-    pub(crate) permit: RunPermit,
+    pub permit: RunPermit,
 }
 
 impl Shell {
@@ -111,7 +113,8 @@ impl Shell {
         Ok(())
     }
 
-    pub(crate) fn start(&self, line: &str, input: Stdio) -> Result<Running, WorkspaceError> {
+    /// Starts a command whose output is then read, piece by piece, with [`Running::watch`].
+    pub fn start(&self, line: &str, input: Stdio) -> Result<Running, WorkspaceError> {
         self.spawn(line, input, None)
     }
 
@@ -172,7 +175,8 @@ impl Drop for Service {
     }
 }
 
-pub(crate) struct Running {
+/// A command that has started. Dropping it kills its process group.
+pub struct Running {
     group: ProcessGroup,
     child: Child,
     chunks: Receiver<Vec<u8>>,

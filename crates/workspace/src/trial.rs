@@ -14,7 +14,7 @@ use crate::{
 const BUILD_CACHE_KEPT: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 
 pub struct TrialTree<'a> {
-    pub(crate) workspace: &'a Workspace,
+    pub workspace: &'a Workspace,
     root: PathBuf,
     /// Holds the copy and the temporary folder, which go, and build output, which stays.
     cache: PathBuf,
@@ -30,7 +30,7 @@ impl<'a> TrialTree<'a> {
     }
 
     /// Another copy, which must be dropped before this tree.
-    pub(crate) fn spare(&self, number: usize, cancel: &Cancel) -> Result<Self, WorkspaceError> {
+    pub fn spare(&self, number: usize, cancel: &Cancel) -> Result<Self, WorkspaceError> {
         Self::empty(self.workspace, self.cache.join("spares").join(number.to_string()), None)?.filled(cancel)
     }
 
@@ -67,7 +67,8 @@ impl<'a> TrialTree<'a> {
         &self.root
     }
 
-    pub(crate) fn temporary(&self) -> PathBuf {
+    /// A folder that programs in this tree may write to, and that goes with the tree.
+    pub fn temporary(&self) -> PathBuf {
         self.cache.join("tmp")
     }
 

@@ -1,6 +1,6 @@
 //! Commands that change the lines which the user names.
 
-use kinglet_index::line_offset;
+use kinglet_lang::line_offset;
 use kinglet_model::reading::{EditKind, code_blocks, text_edits};
 use kinglet_model::routing::Purpose;
 use kinglet_solve::guided::{Extent, GuideError, Request};

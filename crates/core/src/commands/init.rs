@@ -1,6 +1,6 @@
 //! `/init`. The instructions come from the map and the manifest, since a small model would invent some.
 
-use kinglet_workspace::runner::Suite;
+use kinglet_runner::Suite;
 use kinglet_workspace::{ChangeSet, FileChange, ProjectPath};
 
 use super::writing::in_project;

@@ -1,6 +1,6 @@
 //! The first run of the tests: whether there is anything to repair, and which tests to take on.
 
-use kinglet_workspace::runner::{Failure, Obstacle, Report, Run, Tester};
+use kinglet_runner::{Failure, Obstacle, Report, Run, Tester};
 use kinglet_workspace::{ChangeSet, Ending};
 
 use super::setup;

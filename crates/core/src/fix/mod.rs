@@ -8,9 +8,9 @@ mod targets;
 use kinglet_index::{Clues, Region};
 use kinglet_model::routing::Purpose;
 use kinglet_model::{Host, Model, ModelError};
+use kinglet_runner::{Failure, Report, Tester};
 use kinglet_solve::{Leads, Outcome, RecentChange, Repair};
 use kinglet_workspace::ProjectPath;
-use kinglet_workspace::runner::{Failure, Report, Tester};
 use std::num::NonZeroU32;
 use std::time::Duration;
 

@@ -1,8 +1,8 @@
 //! Shows a patch with what was checked about it, and applies it if the user agrees.
 
+use kinglet_runner::Tester;
 use kinglet_solve::Proposal;
 use kinglet_workspace::platform::quote;
-use kinglet_workspace::runner::Tester;
 use kinglet_workspace::{ChangeSet, Ending, Gate, Origin, WorkspaceError};
 
 use crate::session::Session;

@@ -1,7 +1,7 @@
 //! Sets up where and how the tests run, asking for whatever is not safe.
 
+use kinglet_runner::{Suite, TestLimits, Tester};
 use kinglet_workspace::platform::Sandbox;
-use kinglet_workspace::runner::{Suite, TestLimits, Tester};
 use kinglet_workspace::{RunPermit, TrialTree, configured_service};
 
 use crate::session::Session;

@@ -1,7 +1,7 @@
 //! What the words after `kinglet fix` refer to, and which suite that means.
 
-use kinglet_index::{Language, Syntax};
-use kinglet_workspace::runner::{Failure, Suite, TestId};
+use kinglet_lang::{Language, Syntax};
+use kinglet_runner::{Failure, Suite, TestId};
 use kinglet_workspace::{ProjectPath, Workspace};
 use std::collections::BTreeSet;
 use std::path::Path;

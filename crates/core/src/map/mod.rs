@@ -7,7 +7,8 @@ mod removed;
 pub use queries::symbol;
 pub use removed::dangling;
 
-use kinglet_index::{Map, MapError, MapOptions, Region, line_span};
+use kinglet_index::{Map, MapError, MapOptions, Region};
+use kinglet_lang::line_span;
 use kinglet_workspace::Text;
 
 use crate::session::Session;

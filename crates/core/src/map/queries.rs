@@ -67,7 +67,7 @@ pub fn symbol(session: &Session, name: &str) -> Result<String, Stop> {
         return Err(Stop::not_achieved(format!("nothing in the project defines {}; {remedy}", opening(name, 80))));
     }
     let described = symbols.iter().zip(links).map(|(symbol, mut links)| {
-        links.retain(|link| link.usage != kinglet_index::Usage::Import);
+        links.retain(|link| link.usage != kinglet_lang::Usage::Import);
         links.dedup_by_key(|link| link.from.clone());
         let uses = String::from_iter(links.iter().take(MOST_USES).map(|link| format!("\n  {}", link.from)));
         let more =

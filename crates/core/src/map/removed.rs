@@ -1,6 +1,7 @@
 //! Definitions that a change has removed and other code still uses.
 
-use kinglet_index::{Kind, Region, regions};
+use kinglet_index::{Region, regions};
+use kinglet_lang::Kind;
 use kinglet_workspace::ChangeSet;
 
 use super::if_possible;

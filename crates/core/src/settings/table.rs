@@ -1,8 +1,8 @@
 //! Every setting, declared once. Validation, defaults, `/config` and the manual's page come from here.
 
 use kinglet_model::routing::Route;
+use kinglet_runner::Commands;
 use kinglet_workspace::ProjectPath;
-use kinglet_workspace::runner::Commands;
 use std::collections::BTreeMap;
 
 use super::kind::Kind::{self, *};

@@ -1,6 +1,6 @@
 //! Which commands `smart` runs unasked.
 
-use kinglet_index::plain_commands;
+use kinglet_lang::plain_commands;
 use kinglet_workspace::Workspace;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

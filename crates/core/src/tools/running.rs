@@ -1,7 +1,7 @@
 //! Tools that run programs.
 
+use kinglet_runner::{Run, Suite, TestId, Tester};
 use kinglet_workspace::platform::{Sandbox, free_memory};
-use kinglet_workspace::runner::{Run, Suite, TestId, Tester};
 use kinglet_workspace::{ChangeSet, Ending, Limits, SNAPSHOT_LIMITS, Snapshot};
 use std::time::Duration;
 

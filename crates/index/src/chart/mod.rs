@@ -13,7 +13,8 @@ use kinglet_model::Cancel;
 use kinglet_workspace::{ProjectPath, WorkspaceError};
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Kind, Map, MapError, Usage};
+use crate::{Map, MapError};
+use kinglet_lang::{Kind, Usage};
 
 /// Names with their lines.
 type Names = Vec<(String, usize)>;

@@ -8,7 +8,8 @@ use std::rc::Rc;
 
 use super::scan::{Reference, Row};
 use super::{Map, MapError};
-use crate::{Family, Import, Kind, Language, Region, Usage, search_terms};
+use crate::{Region, search_terms};
+use kinglet_lang::{Family, Import, Kind, Language, Usage};
 
 const MOST_REEXPORTS: usize = 4;
 /// A name with more definitions than this says nothing on its own.

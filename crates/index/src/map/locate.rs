@@ -1,13 +1,14 @@
 //! Ranks regions for a request, a traceback or a failure: by its words, then by the names, files
 //! and lines that it gives exactly, then by what the best regions refer to.
 
+use kinglet_runner::{Frame, Locator};
 use kinglet_workspace::ProjectPath;
-use kinglet_workspace::runner::{Frame, Locator};
 use std::collections::HashMap;
 
 use super::store::RegionId;
 use super::{Map, MapError};
-use crate::{Kind, Region, Usage, WordKind, looks_like_code, name_parts, search_terms, words};
+use crate::{Region, looks_like_code, name_parts, search_terms};
+use kinglet_lang::{Kind, Usage, WordKind, words};
 
 const LONGEST_TEXT: usize = 20_000;
 const MOST_TERMS: usize = 32;

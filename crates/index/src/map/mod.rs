@@ -107,7 +107,7 @@ impl Map {
                 found.retain(is_preferred);
             }
         }
-        found.sort_by_key(|it| (it.is_test, it.kind == crate::Kind::Entry, it.path.clone(), it.heading));
+        found.sort_by_key(|it| (it.is_test, it.kind == kinglet_lang::Kind::Entry, it.path.clone(), it.heading));
         Ok(found)
     }
 

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::Map;
-use crate::{Family, Language};
+use kinglet_lang::{Family, Language};
 
 const SCRIPT_EXTENSIONS: [&str; 9] = ["ts", "tsx", "js", "jsx", "mjs", "cjs", "mts", "cts", "d.ts"];
 const MOST_EXTENDED: usize = 5;

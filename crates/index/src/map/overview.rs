@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use super::scan::is_mapped;
 use super::{Map, MapError};
-use crate::{Kind, Language};
+use kinglet_lang::{Kind, Language};
 
 /// Only this many files are weighed, which keeps an overview of a huge project quick.
 const MOST_FILES: usize = 400;

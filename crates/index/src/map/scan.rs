@@ -4,10 +4,11 @@ use kinglet_workspace::{ProjectPath, Text, is_key_file};
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
+use crate::Region;
 use crate::formats::{Format, nicknames};
 use crate::regions::regions_of;
 use crate::terms::for_each_part;
-use crate::{Import, Kind, Language, Mention, Region, Role, Span, Syntax, Usage};
+use kinglet_lang::{Import, Kind, Language, Mention, Role, Span, Syntax, Usage};
 
 const LARGEST_FILE: u64 = 1 << 20;
 /// Larger files of data and prose are seldom written by hand.

@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::scan::{Row, Scanned, Skipped};
-use crate::{Import, Kind, Region};
+use crate::Region;
+use kinglet_lang::{Import, Kind};
 
 /// Its number rises with any change to the tables or to how files are scanned.
 const FILE: &str = "map-1.sqlite";

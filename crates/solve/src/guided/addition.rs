@@ -1,6 +1,8 @@
 //! Adds a function, method or route after its nearest peer, which the model sees and copies the style of.
 
-use kinglet_index::{Family, Kind, Region, indentation, line_offset};
+use kinglet_index::Region;
+use kinglet_lang::{Family, Kind, line_offset};
+use kinglet_workspace::edit::indentation;
 use std::collections::HashSet;
 
 use super::asking::{Blank, by_agreement};

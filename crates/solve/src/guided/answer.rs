@@ -1,6 +1,7 @@
 //! Answers questions from the code. Every `file:line` in an answer comes from the map, not from the model.
 
-use kinglet_index::{Kind, Region, Usage, line_span};
+use kinglet_index::Region;
+use kinglet_lang::{Kind, Usage, line_span};
 use regex::Regex;
 use std::sync::LazyLock;
 

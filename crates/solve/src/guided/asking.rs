@@ -1,7 +1,7 @@
 //! The ways in which a model is asked, each of which makes do with what the model can do.
 
-use kinglet_index::indentation;
 use kinglet_model::{ChatRequest, Finish, Lane, Message, Role, Sample, Sampling, block_end};
+use kinglet_workspace::edit::indentation;
 
 use super::remarks::without_remarks;
 use super::{Guide, Guided};

@@ -1,6 +1,7 @@
 //! A change to existing code: gathers candidates for the likeliest places, ranks them, and verifies the best.
 
-use kinglet_index::{Kind, Syntax, WordKind, indentation, words};
+use kinglet_lang::{Kind, Syntax, WordKind, words};
+use kinglet_workspace::edit::indentation;
 use std::collections::HashSet;
 
 use super::places::Place;

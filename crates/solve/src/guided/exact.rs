@@ -1,6 +1,7 @@
 //! Other changes that need no model: removing a definition, and naming a value.
 
-use kinglet_index::{Family, Kind, Region, Syntax, WordKind, line_end, line_offset, words};
+use kinglet_index::Region;
+use kinglet_lang::{Family, Kind, Syntax, WordKind, line_end, line_offset, words};
 
 use super::imports::after_heading;
 use super::places::Place;

@@ -1,6 +1,7 @@
 //! How well an edit fits the request, going by the words that it adds and removes.
 
-use kinglet_index::{Kind, name_parts};
+use kinglet_index::name_parts;
+use kinglet_lang::Kind;
 use std::collections::BTreeSet;
 
 use super::places::{Place, shared_terms};

@@ -1,6 +1,7 @@
 //! Writes import statements as the file would.
 
-use kinglet_index::{Family, Language, Region, Span, Syntax, line_end, line_start};
+use kinglet_index::Region;
+use kinglet_lang::{Family, Language, Span, Syntax, line_end, line_start};
 use kinglet_workspace::ProjectPath;
 
 use super::names::{NAMES, family_key};

@@ -3,8 +3,9 @@
 //! Asked to rewrite code, a small model copies it. Given the request as a comment inside the code, it writes the
 //! statement that the comment describes. The program then moves that to where it belongs.
 
-use kinglet_index::{Kind, Span, Syntax, WordKind, indentation, line_end, line_start, words};
+use kinglet_lang::{Kind, Span, Syntax, WordKind, line_end, line_start, words};
 use kinglet_model::{ChatRequest, Message, Role, Sample, Sampling};
+use kinglet_workspace::edit::indentation;
 
 use super::asking::side_request;
 use super::places::Place;

@@ -1,6 +1,7 @@
 //! Decides what a request asks for. The model gives its opinion, and what the request names in the project corrects it.
 
-use kinglet_index::{Kind, Language, Region};
+use kinglet_index::Region;
+use kinglet_lang::{Kind, Language};
 use kinglet_model::Passage;
 use kinglet_workspace::ProjectPath;
 

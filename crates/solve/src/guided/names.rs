@@ -1,6 +1,6 @@
 //! Rejects, before any test is run, a candidate that does not parse or uses a name that does not exist.
 
-use kinglet_index::{Family, Language, Mention, Role, Syntax, line_end};
+use kinglet_lang::{Family, Language, Mention, Role, Syntax, line_end};
 use kinglet_workspace::{FileChange, ProjectPath};
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -23,8 +23,7 @@ fn unresolved(language: Language, text: &str) -> BTreeSet<String> {
     let builtin = NAMES["builtin"].get(family_key(language.family())).and_then(toml::Value::as_str).unwrap_or_default();
     let (mentions, outline) = (syntax.mentions(), syntax.outline());
     let name = |mention: &Mention| &text[mention.span.clone()];
-    let scopes =
-        Vec::from_iter(outline.iter().filter(|it| it.kind == kinglet_index::Kind::Function).map(|it| &it.span));
+    let scopes = Vec::from_iter(outline.iter().filter(|it| it.kind == kinglet_lang::Kind::Function).map(|it| &it.span));
     let scope = |at: usize| scopes.iter().position(|span| span.contains(&at));
     let bindings = mentions.iter().filter(|it| matches!(it.role, Role::Binding | Role::Imported) && !it.is_member);
     let bindings = Vec::from_iter(bindings.map(|it| (name(it), it.span.start, scope(it.span.start))));

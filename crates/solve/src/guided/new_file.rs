@@ -1,6 +1,6 @@
 //! Writes a file that does not exist yet.
 
-use kinglet_index::{Family, Kind, Language, Syntax};
+use kinglet_lang::{Family, Kind, Language, Syntax};
 use kinglet_workspace::ProjectPath;
 
 use super::asking::{Blank, by_agreement};

@@ -1,6 +1,7 @@
 //! Writes tests for a function. The program writes the file around them, and only those that pass are kept.
 
-use kinglet_index::{Family, Kind, Language, Region, Syntax};
+use kinglet_index::Region;
+use kinglet_lang::{Family, Kind, Language, Syntax};
 use kinglet_workspace::ProjectPath;
 use std::collections::HashSet;
 
@@ -189,7 +190,7 @@ impl Guide<'_, '_> {
                 let imports = Syntax::parse(language, text).imports().into_iter();
                 let foreign = imports.filter(|(_, imports)| imports.iter().all(|it| !it.module.starts_with('.')));
                 let lines = foreign.map(|(span, _)| {
-                    &text[kinglet_index::line_start(text, span.start)..kinglet_index::line_end(text, span.end)]
+                    &text[kinglet_lang::line_start(text, span.start)..kinglet_lang::line_end(text, span.end)]
                 });
                 String::from_iter(lines.map(|line| format!("{line}\n")))
             }

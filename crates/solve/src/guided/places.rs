@@ -1,6 +1,7 @@
 //! Finds the few places that a request is about.
 
-use kinglet_index::{Clues, Hit, Kind, Language, Region, Span, line_span, name_parts, search_terms};
+use kinglet_index::{Clues, Hit, Region, name_parts, search_terms};
+use kinglet_lang::{Kind, Language, Span, line_span};
 use kinglet_workspace::{ProjectPath, is_key_file};
 use std::ops::RangeInclusive;
 use std::rc::Rc;

@@ -1,6 +1,6 @@
 //! Comments, which small models drop as they copy, or write in place of doing the work.
 
-use kinglet_index::{Language, WordKind, words};
+use kinglet_lang::{Language, WordKind, words};
 
 use crate::patch::{Edit, hunks};
 

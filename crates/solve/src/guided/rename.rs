@@ -1,6 +1,7 @@
 //! Renames, with no model: every mention that means the thing, and no namesake.
 
-use kinglet_index::{Kind, Language, Mention, Region, Role, Span, Syntax, line_span, looks_like_code};
+use kinglet_index::{Region, looks_like_code};
+use kinglet_lang::{Kind, Language, Mention, Role, Span, Syntax, line_span};
 use kinglet_workspace::ProjectPath;
 
 use super::places::Place;
@@ -128,7 +129,7 @@ impl Guide<'_, '_> {
                             is_linked
                                 && !matches!(
                                     source.language.family(),
-                                    kinglet_index::Family::Python | kinglet_index::Family::Script
+                                    kinglet_lang::Family::Python | kinglet_lang::Family::Script
                                 )
                         }
                     }

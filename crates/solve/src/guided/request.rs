@@ -112,7 +112,7 @@ pub fn is_name(word: &str) -> bool {
 }
 
 /// The numbers and versions in `text`, by where they are.
-pub fn numbers_in(text: &str) -> impl Iterator<Item = kinglet_index::Span> {
+pub fn numbers_in(text: &str) -> impl Iterator<Item = kinglet_lang::Span> {
     NUMBER.find_iter(text).map(|found| found.range())
 }
 

@@ -1,8 +1,9 @@
 //! Candidates for a change to one place: the model's own rewrite cut down to its parts, departures
 //! from the old code where the model is least sure of it, and the request's values put in by the program.
 
-use kinglet_index::{Kind, indentation, line_start};
+use kinglet_lang::{Kind, line_start};
 use kinglet_model::{ChatRequest, Finish, Fork, Passage};
+use kinglet_workspace::edit::indentation;
 
 use super::asking::{after_examples, side_request};
 use super::places::{Place, shared_terms};

@@ -1,7 +1,7 @@
 //! Runs the project's checks and tests on candidates, and keeps count of why they were rejected.
 
 use kinglet_model::Cancel;
-use kinglet_workspace::runner::{Failure, Report, Run, TestId, Tester};
+use kinglet_runner::{Failure, Report, Run, TestId, Tester};
 use kinglet_workspace::{ChangeSet, ProjectPath, Workspace, WorkspaceError};
 use std::collections::BTreeMap;
 use std::time::Duration;

@@ -1,6 +1,6 @@
 //! Candidates that need no model: a value from the request, in the setting that it describes.
 
-use kinglet_index::{Span, WordKind, line_start, words};
+use kinglet_lang::{Span, WordKind, line_start, words};
 use regex::Regex;
 use std::sync::LazyLock;
 

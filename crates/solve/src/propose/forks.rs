@@ -1,7 +1,8 @@
 //! Forks: places where the model would have written another token, and the edits they suggest.
 
-use kinglet_index::{Span, WordKind, indentation, line_end, line_start, words};
+use kinglet_lang::{Span, WordKind, line_end, line_start, words};
 use kinglet_model::{Branch, Fork};
+use kinglet_workspace::edit::indentation;
 
 use super::Candidate;
 use crate::patch::{Edit, first_difference};

@@ -1,7 +1,7 @@
 //! Fixes that the error itself names: a compiler's suggestion, a "did you mean", a missing import.
 
-use kinglet_index::{Span, line_offset, line_span, words};
-use kinglet_workspace::runner::Failure;
+use kinglet_lang::{Span, line_offset, line_span, words};
+use kinglet_runner::Failure;
 use regex::Regex;
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -106,8 +106,8 @@ fn rustc_suggestions(sources: &[Rc<Source>], output: &str) -> Vec<(Rc<Source>, E
 #[cfg(test)]
 mod tests {
     use super::*;
+    use kinglet_runner::{Frame, TestId};
     use kinglet_workspace::ProjectPath;
-    use kinglet_workspace::runner::{Frame, TestId};
 
     #[test]
     fn an_errors_own_advice_becomes_an_edit() {

@@ -8,7 +8,7 @@ pub mod recent;
 pub mod rewrites;
 pub mod stock;
 
-use kinglet_index::{Span, line_end, line_start, words};
+use kinglet_lang::{Span, line_end, line_start, words};
 use std::collections::BTreeMap;
 
 use crate::patch::Edit;

@@ -1,6 +1,7 @@
 //! The slips that programmers make, undone without a model.
 
-use kinglet_index::{Span, Word, WordKind, indentation, line_end, line_start, words};
+use kinglet_lang::{Span, Word, WordKind, line_end, line_start, words};
+use kinglet_workspace::edit::indentation;
 use std::collections::BTreeSet;
 
 use super::stock::Stock;

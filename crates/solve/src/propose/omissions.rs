@@ -1,6 +1,8 @@
 //! What a programmer left out, or took for something else, supplied from the project's own code.
 
-use kinglet_index::{Family, Span, WordKind, indentation, line_end, line_start, name_parts, words};
+use kinglet_index::name_parts;
+use kinglet_lang::{Family, Span, WordKind, line_end, line_start, words};
+use kinglet_workspace::edit::indentation;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::stock::{Stock, Tally, last_name};

@@ -1,6 +1,6 @@
 //! Lines changed since the last commit, which is where a new fault usually is.
 
-use kinglet_index::{Span, line_offset};
+use kinglet_lang::{Span, line_offset};
 use kinglet_workspace::ProjectPath;
 
 use super::Candidate;

@@ -1,8 +1,9 @@
 //! Has the model write a site again from some line on. A model that cannot continue a prefill is
 //! shown the site and asked for all of it.
 
-use kinglet_index::{indentation, line_end, line_start};
+use kinglet_lang::{line_end, line_start};
 use kinglet_model::{Cancel, ChatEvent, ChatRequest, Lane, Message, Model, ModelError, Role, block_end};
+use kinglet_workspace::edit::indentation;
 
 use super::Candidate;
 use crate::listing::{code_in, indented};

@@ -1,6 +1,7 @@
 //! The project's own turns of phrase. What a fix adds is nearly always written somewhere nearby.
 
-use kinglet_index::{Anatomy, Kind, Span, Syntax, WordKind, indentation, line_start, words};
+use kinglet_lang::{Anatomy, Kind, Span, Syntax, WordKind, line_start, words};
+use kinglet_workspace::edit::indentation;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::rc::Rc;
 

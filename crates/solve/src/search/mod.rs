@@ -3,9 +3,9 @@
 mod choice;
 mod steps;
 
-use kinglet_index::Syntax;
+use kinglet_lang::Syntax;
 use kinglet_model::{Model, ModelError};
-use kinglet_workspace::runner::TestId;
+use kinglet_runner::TestId;
 use kinglet_workspace::{ProjectPath, WorkspaceError};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;

@@ -1,6 +1,6 @@
 //! The steps that turn a site into trials, and what each is expected to cost.
 
-use kinglet_index::{line_end, line_start};
+use kinglet_lang::{line_end, line_start};
 use kinglet_model::{Cancel, ModelError};
 use kinglet_workspace::WorkspaceError;
 use std::time::Instant;

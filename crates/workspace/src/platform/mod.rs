@@ -25,7 +25,7 @@ pub use unsandboxed::Sandbox;
 use windows as os;
 
 pub use memory::free_memory;
-pub(crate) use os::{ProcessGroup, VENV_PYTHON, copy_owner, exit_code, link, make_private};
+pub use os::{ProcessGroup, VENV_PYTHON, copy_owner, exit_code, link, make_private};
 pub use os::{create_private_folder, detach, shell_command, suspend_job, typed_line};
 pub(crate) use processes::{kill_descendants, tree_memory};
 pub use processor::processor;

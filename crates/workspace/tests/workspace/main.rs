@@ -2,9 +2,7 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, reason = "a helper that cannot do its job should fail its test")]
 
-mod detection;
 mod journal;
-mod runners;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod shell;

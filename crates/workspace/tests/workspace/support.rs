@@ -1,7 +1,7 @@
 use kinglet_workspace::platform::Sandbox;
 use kinglet_workspace::*;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 use tempfile::TempDir;
 pub use tokio_util::sync::CancellationToken as Cancel;
@@ -67,10 +67,4 @@ pub fn permit() -> RunPermit {
 
 pub fn run(shell: &Shell, line: &str) -> Outcome {
     shell.run(line, ROOMY, &Cancel::new()).unwrap()
-}
-
-/// What `scripts/install-tools test` installed.
-pub fn tool(name: &str) -> PathBuf {
-    let tool = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/test-tools").join(name);
-    tool.canonicalize().expect("run `make test`, which installs the test tools")
 }

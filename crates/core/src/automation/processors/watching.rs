@@ -1,6 +1,7 @@
 //! The built-in processors that warn of something in a reply or a command.
 
-use kinglet_index::{WordKind, looks_like_code, words};
+use kinglet_index::looks_like_code;
+use kinglet_lang::{WordKind, words};
 use regex::Regex;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;

@@ -1,6 +1,6 @@
 //! `build_plan.json`, which the user may edit, and `build_manifest.json`.
 
-use kinglet_index::Language;
+use kinglet_lang::Language;
 use kinglet_workspace::{FileChange, ProjectPath, is_key_file};
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 //! The facts that a phase is decided on: the project's code, its documents, and the web.
 
-use kinglet_index::{Kind, Language};
+use kinglet_lang::{Kind, Language};
 use kinglet_workspace::Origin;
 use serde_json::Value;
 

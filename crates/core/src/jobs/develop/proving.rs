@@ -2,8 +2,8 @@
 //!
 //! Invariant: a build succeeds only if tests ran and passed, and no placeholder is left.
 
+use kinglet_runner::{Report, Run, Suite};
 use kinglet_solve::placeholders;
-use kinglet_workspace::runner::{Report, Run, Suite};
 use kinglet_workspace::{ChangeSet, ProjectPath};
 use std::num::NonZeroU32;
 use std::time::Duration;
@@ -158,7 +158,7 @@ impl Studio<'_, '_> {
     fn rewrite(&mut self, suite: &Suite, files: &[Planned], before: &Report, round: u32) -> Outcome {
         let created = self.chat.session.workspace.created()?;
         let is_suspect = |file: &&Planned| {
-            let is_code = kinglet_index::Language::of_file(&file.path).has_grammar();
+            let is_code = kinglet_lang::Language::of_file(&file.path).has_grammar();
             is_code && created.contains(&file.path) && (!file.path.is_test() || before.passed.unwrap_or(0) == 0)
         };
         let mut suspects = Vec::from_iter(files.iter().filter(is_suspect));

@@ -1,10 +1,11 @@
 //! Has the model write one file, and keeps only what parses.
 
-use kinglet_index::{Kind, Language, Syntax, indentation};
+use kinglet_lang::{Kind, Language, Syntax};
 use kinglet_model::{Finish, Message, Role, block_end, estimate_tokens};
 use kinglet_solve::guided::language_name;
 use kinglet_solve::verify::syntax_error;
 use kinglet_solve::{Placeholder, code_in, indented, placeholders};
+use kinglet_workspace::edit::indentation;
 use kinglet_workspace::{ChangeSet, FileChange, ProjectPath};
 
 use super::design;

@@ -19,8 +19,8 @@ mod python;
 use regex::{Captures, Regex};
 
 use super::{Failure, Report, TestId};
-use crate::{Ending, Outcome};
 pub use frames::Locator;
+use kinglet_workspace::{Ending, Outcome};
 
 /// What one framework's reader found.
 struct Parsed {

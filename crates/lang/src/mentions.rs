@@ -124,7 +124,8 @@ impl Syntax<'_> {
         self.mentions_and_imports().0
     }
 
-    pub(crate) fn mentions_and_imports(&self) -> (Vec<Mention>, Vec<Span>) {
+    /// The mentions, and the span of each import statement, from one walk of the tree.
+    pub fn mentions_and_imports(&self) -> (Vec<Mention>, Vec<Span>) {
         let Some(tree) = &self.tree else {
             let found = COMMENT_OR_WORD
                 .find_iter(self.text)

@@ -26,7 +26,8 @@ impl Syntax<'_> {
         self.mentions_and_imports().1.into_iter().map(|span| (span.clone(), self.read_import(&span))).collect()
     }
 
-    pub(crate) fn read_import(&self, span: &Span) -> Vec<Import> {
+    /// What the import statement at `span` brings in.
+    pub fn read_import(&self, span: &Span) -> Vec<Import> {
         let mark = if self.language.is_python() { "#" } else { " //" };
         let lines = self.text.get(span.clone()).unwrap_or_default().lines();
         let code = Vec::from_iter(lines.map(|line| line.split(mark).next().unwrap_or(line))).join(" ");

@@ -2,9 +2,9 @@
 
 use tokio_util::sync::CancellationToken as Cancel;
 
-use super::parse::Locator;
-use super::warm::{Kept, WarmPytest};
-use crate::{Limits, Outcome, ProjectPath, RunPermit, Shell, TrialTree, WorkspaceError};
+use crate::parse::Locator;
+use crate::warm::{Kept, WarmPytest};
+use kinglet_workspace::{Limits, Outcome, ProjectPath, RunPermit, Shell, TrialTree, WorkspaceError};
 
 /// Undoes project options that hide failures or stop at the first. A command line still wins.
 const PYTEST_OPTIONS: &str = "-rfE --verbosity=0 --tb=short --color=no --maxfail=0 --continue-on-collection-errors";

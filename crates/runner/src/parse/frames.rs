@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use crate::ProjectPath;
-use crate::runner::Frame;
+use crate::Frame;
+use kinglet_workspace::ProjectPath;
 
 pub struct Locator {
     /// Where the tests run, in the trial tree.

@@ -1,7 +1,7 @@
 //! Tells a test that cannot start from one that found a fault.
 
-use crate::Ending;
-use crate::runner::{Frame, Obstacle, TestId};
+use crate::{Frame, Obstacle, TestId};
+use kinglet_workspace::Ending;
 
 pub fn find(id: &TestId, detail: &str, frames: &[Frame], ending: Ending) -> Option<Obstacle> {
     let line = |pattern: &regex::Regex| {

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use tree_sitter::Node;
 
 use crate::syntax::{children, is_prose, walk};
-use crate::{Family, Span, Syntax, WordKind, indentation, line_end, line_start, words};
+use crate::{Family, Span, Syntax, WordKind, line_end, line_start, words};
+use kinglet_workspace::edit::indentation;
 
 const DEEPEST_NESTING: usize = 16;
 /// A longer JavaScript statement is taken for a wrapper around the real definitions.
@@ -67,7 +68,8 @@ pub struct Definition {
 }
 
 impl Definition {
-    pub(crate) fn of_lines(span: Span) -> Self {
+    /// Lines that define no name.
+    pub fn of_lines(span: Span) -> Self {
         Self {
             kind: Kind::Other,
             is_holder: false,

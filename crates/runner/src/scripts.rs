@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::narrow::Framework;
+use crate::narrow::Framework;
 
 const DEEPEST_CALL: usize = 4;
 /// Parts of the names of scripts and programs that only read the code.

@@ -11,7 +11,6 @@ mod tester;
 mod warm;
 
 pub use coverage::Coverage;
-pub(crate) use detect::has_manifest;
 pub use detect::{Commands, Suite};
 pub use parse::{Locator, report};
 pub use report::{Failure, Frame, Obstacle, Report, TestId};

@@ -1,5 +1,5 @@
 use super::{Parsed, count, sections};
-use crate::runner::TestId;
+use crate::TestId;
 
 pub fn cargo(output: &str) -> Option<Parsed> {
     let passed = pattern!(r"(?m)^test result: \w+\. (\d+) passed");

@@ -1,7 +1,7 @@
 //! Makes a test command run only some tests. It may run more than were asked for, never fewer.
 
-use super::TestId;
-use crate::platform::quote;
+use crate::TestId;
+use kinglet_workspace::platform::quote;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Framework {

@@ -2,17 +2,13 @@
 
 use serde::Deserialize;
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use super::scripts;
-use crate::{ProjectPath, Workspace, platform};
+use crate::scripts;
+use kinglet_workspace::{PYTHON_MANIFESTS, ProjectPath, Workspace, platform};
 
 /// Stands for the project's Python in a command, until the tester has found out which that is.
-pub(super) const PYTHON: &str = "{python}";
-pub(super) const PYTEST: &str = "{python} -m pytest -q";
-const PYTHON_MANIFESTS: [&str; 6] = ["pytest.ini", "tox.ini", "setup.cfg", "pyproject.toml", "setup.py", "manage.py"];
-const OTHER_MANIFESTS: [&str; 7] =
-    ["package.json", "Cargo.toml", "go.mod", "Makefile", "pom.xml", "build.gradle", "build.gradle.kts"];
+pub(crate) const PYTHON: &str = "{python}";
+pub(crate) const PYTEST: &str = "{python} -m pytest -q";
 
 /// A folder's commands, as settings give them.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
@@ -30,10 +26,6 @@ pub struct Suite {
     /// The step of the package's script that runs the tests, if it can be run by itself.
     pub script: Option<String>,
     pub checks: Vec<String>,
-}
-
-pub fn has_manifest(folder: &Path) -> bool {
-    PYTHON_MANIFESTS.iter().chain(&OTHER_MANIFESTS).any(|name| folder.join(name).is_file())
 }
 
 impl Suite {
@@ -93,7 +85,7 @@ impl Folder<'_> {
 
     fn text(&self, name: &str) -> String {
         let bytes = self.path.join(name).and_then(|path| self.workspace.read(&path).ok()?);
-        bytes.and_then(crate::Text::new).map_or(String::new(), |text| text.view().to_owned())
+        bytes.and_then(kinglet_workspace::Text::new).map_or(String::new(), |text| text.view().to_owned())
     }
 
     fn scripts(&self) -> serde_json::Value {
@@ -169,7 +161,7 @@ impl Folder<'_> {
 
 /// The command that starts the Python of the project in `folder`, when run there. Poetry and uv
 /// know an environment by the project's path, so they would not find it from a copy.
-pub(super) fn python_launcher(workspace: &Workspace, folder: &ProjectPath) -> String {
+pub(crate) fn python_launcher(workspace: &Workspace, folder: &ProjectPath) -> String {
     let places =
         folder.ancestors().flat_map(|folder| [".venv", "venv"].map(|name| folder.under(workspace.root()).join(name)));
     let activated = ["VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"].into_iter().filter_map(std::env::var_os).map(Into::into);

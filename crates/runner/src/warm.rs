@@ -5,10 +5,8 @@ use std::process::Stdio;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken as Cancel;
 
-use crate::output::BoundedOutput;
-use crate::platform::quote;
-use crate::shell::Running;
-use crate::{Ending, Limits, Outcome, Shell, WorkspaceError};
+use kinglet_workspace::platform::quote;
+use kinglet_workspace::{BoundedOutput, Ending, Limits, Outcome, Running, Shell, WorkspaceError};
 
 const SERVER: &str = include_str!("warm_pytest.py");
 const MARKER: &str = "\nkinglet-run-ended ";

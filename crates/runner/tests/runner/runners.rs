@@ -1,11 +1,12 @@
 //! Each framework really runs, in the sandbox. In every project `half` crashes on line 2 or 4.
 
+use kinglet_runner::{Obstacle, Report, Run, Suite, TestId, TestLimits, Tester};
 use kinglet_workspace::ChangeSet;
-use kinglet_workspace::runner::{Obstacle, Report, Run, Suite, TestId, TestLimits, Tester};
 use std::collections::BTreeMap;
 use std::os::unix::fs::symlink;
 
 use crate::support::*;
+use crate::tool;
 
 const PYTHON: (&str, &str) = ("calc.py", "def half(n):\n    return n // ZERO\nZERO = 0\nTWO = 2\n");
 const COMMON_JS: (&str, &str) = ("calc.js", "exports.half = (n) => {\n  return n / ZERO\n}\nconst TWO = 2\n");

@@ -3,15 +3,15 @@
 use std::time::Duration;
 use tokio_util::sync::CancellationToken as Cancel;
 
-use super::coverage::{self, Coverage};
-use super::detect::{self, PYTEST, PYTHON};
-use super::narrow::{self, Framework};
-use super::parse;
-use super::station::{Job, Station};
-use super::warm::{COVERAGE_OPTION, Kept};
-use super::{Report, Suite, TestId};
-use crate::platform::{self, quote};
-use crate::{ChangeSet, Ending, Limits, Outcome, ProjectPath, RunPermit, TrialTree, WorkspaceError};
+use crate::coverage::{self, Coverage};
+use crate::detect::{self, PYTEST, PYTHON};
+use crate::narrow::{self, Framework};
+use crate::parse;
+use crate::station::{Job, Station};
+use crate::warm::{COVERAGE_OPTION, Kept};
+use crate::{Report, Suite, TestId};
+use kinglet_workspace::platform::{self, quote};
+use kinglet_workspace::{ChangeSet, Ending, Limits, Outcome, ProjectPath, RunPermit, TrialTree, WorkspaceError};
 
 const LONGEST_RUN: Duration = Duration::from_secs(60 * 60);
 const LEAST_MEMORY: u64 = 256 << 20;

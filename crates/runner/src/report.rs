@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Ending, Outcome, ProjectPath};
+use kinglet_workspace::{Ending, Outcome, ProjectPath};
 
 /// A test or a group of tests, as its framework names it: `file::group::name` where it has files.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]

@@ -4,8 +4,8 @@ use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::TestId;
-use crate::ProjectPath;
+use crate::TestId;
+use kinglet_workspace::ProjectPath;
 
 const LARGEST_REPORT: u64 = 64 << 20;
 
@@ -14,11 +14,11 @@ const LARGEST_REPORT: u64 = 64 << 20;
 pub struct Coverage(pub BTreeMap<ProjectPath, BTreeMap<usize, f32>>);
 
 /// How often each line ran.
-pub(super) type Counts = BTreeMap<ProjectPath, BTreeMap<usize, f32>>;
+pub(crate) type Counts = BTreeMap<ProjectPath, BTreeMap<usize, f32>>;
 
 impl Coverage {
     /// Each line of `report` is a test's id and the lines that it ran, by file. The measure is Ochiai's.
-    pub(super) fn of_pytest(report: &str, folder: &ProjectPath, failing: &[TestId]) -> Self {
+    pub(crate) fn of_pytest(report: &str, folder: &ProjectPath, failing: &[TestId]) -> Self {
         let tests =
             report.lines().filter_map(|line| serde_json::from_str::<(String, BTreeMap<String, Vec<usize>>)>(line).ok());
         let (mut by_failing, mut by_all, mut seen, mut failures) = (Counts::new(), Counts::new(), BTreeSet::new(), 0.0);
@@ -36,7 +36,7 @@ impl Coverage {
     }
 
     /// V8 counts for a whole process, so this compares a run of the failing tests with one of all.
-    pub(super) fn of_runs(by_failing: Counts, by_all: &Counts) -> Self {
+    pub(crate) fn of_runs(by_failing: Counts, by_all: &Counts) -> Self {
         Self::weighed(by_failing, by_all, |failing, all| (failing / all).sqrt())
     }
 
@@ -53,7 +53,7 @@ impl Coverage {
 }
 
 /// What Node wrote to `reports` about the files under `root`. It counts in UTF-16, and gives inner ranges after outer ones.
-pub(super) fn v8_counts(reports: &Path, root: &Path) -> Counts {
+pub(crate) fn v8_counts(reports: &Path, root: &Path) -> Counts {
     let files = reports
         .read_dir()
         .into_iter()

@@ -1,4 +1,4 @@
-use kinglet_workspace::runner::{Commands, Suite};
+use kinglet_runner::{Commands, Suite};
 use std::collections::BTreeMap;
 
 use crate::support::*;

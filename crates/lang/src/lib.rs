@@ -1,0 +1,27 @@
+//! What source code is made of, in terms that hold for every language.
+//!
+//! Broken input gives a value, never an error, and a language without a grammar gets a rougher
+//! answer from its words and indentation.
+
+mod anatomy;
+mod definitions;
+mod imports;
+mod language;
+mod lines;
+mod mentions;
+mod shell;
+mod syntax;
+mod words;
+
+pub use anatomy::Anatomy;
+pub use definitions::{Definition, Kind};
+pub use imports::Import;
+pub use language::{Family, Language};
+pub use lines::{line_end, line_number, line_offset, line_span, line_start};
+pub use mentions::{Mention, Role, Usage};
+pub use shell::plain_commands;
+pub use syntax::Syntax;
+pub use words::{Word, WordKind, words};
+
+/// A range of bytes in a text.
+pub type Span = std::ops::Range<usize>;
