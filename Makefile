@@ -1,10 +1,10 @@
 TOOLS := $(CURDIR)/target/test-tools
 KINGLET := $(CURDIR)/target/release/kinglet
 DEMO := $(CURDIR)/target/demo
-PYTHON_SOURCES := crates/core/data/automation/processor.py crates/runner/src/warm_pytest.py tests/peers examples/lending
+PYTHON_SOURCES := crates/core/data/automation/processor.py crates/lang/src/dialects/probes.py crates/runner/src/hot_swap.py crates/runner/src/warm_pytest.py tests/peers examples/lending
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
-.PHONY: build install demo test lint fuzz bench
+.PHONY: build install demo test test-fast lint fuzz bench
 .NOTPARALLEL:
 
 # `env` looks a command up in the PATH set above, which older versions of make do not.
@@ -25,6 +25,11 @@ demo: build
 
 test: lint
 	env cargo test --workspace --locked
+
+# Leaves out the binary and the engine, so it builds no C++ and downloads no model.
+test-fast:
+	scripts/install-tools test
+	env cargo test --workspace --exclude kinglet --exclude kinglet-engine --locked
 
 lint:
 	scripts/install-tools test

@@ -6,6 +6,7 @@ mod history;
 mod input;
 mod interrupt;
 mod json;
+mod log;
 mod page;
 mod phone;
 mod print;
@@ -36,6 +37,7 @@ fn main() -> ExitCode {
         }
         _ => {}
     }
+    log::start();
     let arguments = Arguments::parse();
     let frontend: Box<dyn Frontend> = if arguments.json { Box::new(JsonLines) } else { Box::new(Printer::default()) };
     let status = run(arguments, &*frontend).unwrap_or_else(|error| {

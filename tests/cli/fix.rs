@@ -13,9 +13,10 @@ fn the_example_is_repaired_and_undo_takes_it_back() {
         project.write(file.strip_prefix(&example).unwrap().to_str().unwrap(), bytes);
     }
     let (before, code) = (project.files(), project.read("lending/fines.py"));
-    let ran = project.run(FIX).ends(0, "1 test fixed; 4 passed in all; nothing newly fails");
+    let ran = project.run(FIX).ends(0, "1 test fixed; 6 passed in all; nothing newly fails");
     assert!(ran.stdout.starts_with("--- a/lending/fines.py\n"), "{ran:?}");
-    assert_eq!(project.read("lending/fines.py"), code.replace("get(loan.title", "get(loan.member"));
+    let guarded = code.replace("    return sum(", "    if not fines:\n        return 0\n    return sum(");
+    assert_eq!(project.read("lending/fines.py"), guarded);
     assert!(project.files().keys().eq(before.keys()));
 
     project.run(&["undo"]).ends(0, "Undid `fix` in lending/fines.py");

@@ -101,6 +101,16 @@ impl Syntax<'_> {
         found
     }
 
+    /// A definition's span, extended over the decorators above it.
+    pub fn with_decorators(&self, span: &Span) -> Span {
+        let code = span.start + indentation(&self.text[span.clone()]).len();
+        let holder = self.enclosing(code).into_iter().rfind(|node| {
+            node.kind() == "decorated_definition" && line_end(self.text, node.end_byte() - 1) == span.end
+        });
+        let is_its_own = |node: &Node| node.child_by_field_name("definition").is_some_and(|it| it.start_byte() == code);
+        holder.filter(is_its_own).map_or(span.start, |node| line_start(self.text, node.start_byte()))..span.end
+    }
+
     /// With holders, and without mentions.
     pub fn outline(&self) -> Vec<Definition> {
         let Some(tree) = &self.tree else { return by_indentation(self.text) };
@@ -190,13 +200,13 @@ impl Syntax<'_> {
             || !heading.split(['"', '\'']).next().unwrap_or_default().contains(name) && !is(&["method", "function"]);
         match () {
             () if name.is_empty()
-                || (self.language.family() == Family::Script && (is_title() || name == "exports")) =>
+                || (self.language.family() == Family::JavaScript && (is_title() || name == "exports")) =>
             {
                 Kind::Other
             }
             () if is(&["function", "method", "constructor", "macro", "template"]) => Kind::Function,
             () if is(&["struct", "enum", "type", "interface", "union", "class"]) => Kind::Type,
-            () if self.language.family() == Family::Script
+            () if self.language.family() == Family::JavaScript
                 && ["=>", "function"].iter().any(|it| heading.contains(it)) =>
             {
                 Kind::Function

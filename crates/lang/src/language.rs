@@ -1,3 +1,8 @@
+//! The languages that Kinglet knows, by their files' extensions.
+
+use crate::{Dialect, Templates};
+
+/// A language, with its grammar if this build has one.
 #[derive(Debug, Clone, Copy)]
 pub struct Language {
     /// As after a Markdown code fence.
@@ -56,7 +61,8 @@ const LANGUAGES: [Language; 26] = [
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Family {
     Python,
-    Script,
+    /// With TypeScript.
+    JavaScript,
     Rust,
     Go,
     Java,
@@ -80,13 +86,23 @@ impl Language {
     pub fn family(&self) -> Family {
         match self.name {
             "python" => Family::Python,
-            "javascript" | "typescript" | "tsx" => Family::Script,
+            "javascript" | "typescript" | "tsx" => Family::JavaScript,
             "rust" => Family::Rust,
             "go" => Family::Go,
             "java" => Family::Java,
             "c" | "cpp" => Family::C,
             _ => Family::Other,
         }
+    }
+
+    /// How its family imports, writes the usual fixes and is watched.
+    pub fn dialect(&self) -> &'static dyn Dialect {
+        self.family().dialect()
+    }
+
+    /// How its family writes the usual fixes.
+    pub fn templates(&self) -> &'static Templates {
+        self.dialect().templates()
     }
 
     pub fn has_grammar(&self) -> bool {

@@ -5,22 +5,30 @@
 
 mod anatomy;
 mod definitions;
+mod dialects;
 mod imports;
 mod language;
 mod lines;
 mod mentions;
+mod probes;
 mod shell;
 mod syntax;
+mod templates;
+mod variants;
 mod words;
 
-pub use anatomy::Anatomy;
+pub use anatomy::{Anatomy, Call, Function};
 pub use definitions::{Definition, Kind};
+pub use dialects::{Dialect, Switch};
 pub use imports::Import;
 pub use language::{Family, Language};
 pub use lines::{line_end, line_number, line_offset, line_span, line_start};
 pub use mentions::{Mention, Role, Usage};
+pub use probes::{Insertions, Probe};
 pub use shell::plain_commands;
 pub use syntax::Syntax;
+pub use templates::{Pattern, Rewrite, Templates, fill};
+pub use variants::{Switched, VARIANT_VARIABLE, Variant};
 pub use words::{Word, WordKind, words};
 
 /// A range of bytes in a text.

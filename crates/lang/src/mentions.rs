@@ -101,7 +101,7 @@ fn class(kind: &str, family: Family) -> Class {
         }
         "self" | "this" | "crate" | "super" => Class::Name,
         "import_declaration" if family == Family::Go => Class::Plain,
-        "variable_declarator" | "export_statement" if family == Family::Script => Class::MaybeImport,
+        "variable_declarator" | "export_statement" if family == Family::JavaScript => Class::MaybeImport,
         _ if IMPORTS.contains(&kind) => Class::Import,
         _ if is_in(PATTERNS) => Class::Pattern,
         _ if LABELLERS.contains(&kind) => Class::Labeller,

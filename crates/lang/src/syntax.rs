@@ -1,3 +1,5 @@
+//! A text's syntax tree, and the walks over it that the other modules share.
+
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
@@ -71,6 +73,20 @@ impl<'a> Syntax<'a> {
         self.text.get(node.byte_range()).unwrap_or_default()
     }
 
+    /// The file's own statements and definitions.
+    pub(crate) fn top_level(&self) -> Vec<Node<'_>> {
+        self.tree.as_ref().map_or(Vec::new(), |tree| children(tree.root_node()))
+    }
+
+    /// The nodes that hold `offset`, outermost first.
+    pub(crate) fn enclosing(&self, offset: usize) -> Vec<Node<'_>> {
+        let innermost =
+            self.tree.as_ref().and_then(|tree| tree.root_node().descendant_for_byte_range(offset, offset + 1));
+        let mut nodes: Vec<_> = std::iter::successors(innermost, Node::parent).collect();
+        nodes.reverse();
+        nodes
+    }
+
     /// Visits nodes in order, entering those for which `visit` is true. It does not recurse, so
     /// any depth is safe.
     pub(crate) fn walk<'t>(&'t self, visit: impl FnMut(Node<'t>) -> bool) {
@@ -92,6 +108,11 @@ pub(crate) fn walk<'t>(root: Node<'t>, mut visit: impl FnMut(Node<'t>) -> bool) 
             }
         }
     }
+}
+
+/// Whether the node's children are statements.
+pub(crate) fn is_block(node: Node) -> bool {
+    ["block", "statement_block", "compound_statement", "statement_list", "constructor_body"].contains(&node.kind())
 }
 
 pub(crate) fn is_comment(node: Node) -> bool {

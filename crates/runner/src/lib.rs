@@ -1,8 +1,8 @@
 //! Finding a project's tests, running them, and reading the result.
 
-mod coverage;
 mod detect;
 mod narrow;
+mod observe;
 mod parse;
 mod report;
 mod scripts;
@@ -10,8 +10,8 @@ mod station;
 mod tester;
 mod warm;
 
-pub use coverage::Coverage;
 pub use detect::{Commands, Suite};
+pub use observe::{Call, Observation, Trace};
 pub use parse::{Locator, report};
 pub use report::{Failure, Frame, Obstacle, Report, TestId};
 pub use tester::{Run, TestLimits, Tester};

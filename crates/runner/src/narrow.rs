@@ -73,6 +73,16 @@ pub fn runner_for<'l>(line: &'l str, tests: &[TestId]) -> &'l str {
     if line == "borp" && is_plain { "node --test --test-force-exit" } else { line }
 }
 
+/// Runs just the named tests with Node's own runner, where [`Framework::arguments`] would run their whole files.
+pub fn node_by_name(line: &str, tests: &[TestId]) -> Option<String> {
+    let names: Vec<_> = tests.iter().map(|test| test.name().map(regex::escape)).collect::<Option<_>>()?;
+    if names.is_empty() || Framework::of(line) != Some(Framework::Node) {
+        return None;
+    }
+    let option = format!("--test --test-name-pattern {}", quote(&format!("^({})$", names.join("|"))));
+    Some(with_arguments(&line.replacen("--test", &option, 1), &Framework::Node.arguments(tests)))
+}
+
 pub fn with_arguments(line: &str, arguments: &[String]) -> String {
     arguments.iter().fold(line.to_owned(), |line, argument| format!("{line} {}", quote(argument)))
 }

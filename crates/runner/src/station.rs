@@ -3,16 +3,30 @@
 use tokio_util::sync::CancellationToken as Cancel;
 
 use crate::parse::Locator;
-use crate::warm::{Kept, WarmPytest};
+use crate::warm::{Kept, Request, WarmPytest};
 use kinglet_workspace::{Limits, Outcome, ProjectPath, RunPermit, Shell, TrialTree, WorkspaceError};
 
 /// Undoes project options that hide failures or stop at the first. A command line still wins.
 const PYTEST_OPTIONS: &str = "-rfE --verbosity=0 --tb=short --color=no --maxfail=0 --continue-on-collection-errors";
 const PYTEST_CACHE_ELSEWHERE: &str = "-o cache_dir=$TMPDIR/pytest-cache";
 
+/// One run of some tests.
+#[derive(Clone)]
 pub enum Job {
     Line(String),
-    WarmPytest { python: String, kept: Kept, arguments: Vec<String> },
+    WarmPytest { python: String, kept: Kept, request: Request, arguments: Vec<String> },
+}
+
+impl Job {
+    /// The same tests, asked of a warm pytest in another way; `None` for a job that has no shared session.
+    pub fn as_request(&self, request: Request) -> Option<Self> {
+        match self.clone() {
+            Self::WarmPytest { python, kept: Kept::Session, arguments, .. } if !arguments.is_empty() => {
+                Some(Self::WarmPytest { python, kept: Kept::Session, request, arguments })
+            }
+            _ => None,
+        }
+    }
 }
 
 pub struct Launcher {
@@ -52,10 +66,10 @@ impl Launcher {
     pub fn run(&mut self, job: &Job, limits: Limits, cancel: &Cancel) -> Result<Outcome, WorkspaceError> {
         match job {
             Job::Line(line) => self.shell.run(line, limits, cancel),
-            Job::WarmPytest { python, kept, arguments } => {
+            Job::WarmPytest { python, kept, request, arguments } => {
                 let server = self.warm.take().map_or_else(|| WarmPytest::start(&self.shell, python, *kept), Ok)?;
                 let outcome;
-                (outcome, self.warm) = server.run(arguments, limits, cancel)?;
+                (outcome, self.warm) = server.run(*request, arguments, limits, cancel)?;
                 Ok(outcome)
             }
         }

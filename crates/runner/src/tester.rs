@@ -1,14 +1,15 @@
 //! Runs a suite, or some of its tests, on the project with a change applied.
 
+use std::path::PathBuf;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken as Cancel;
 
-use crate::coverage::{self, Coverage};
 use crate::detect::{self, PYTEST, PYTHON};
 use crate::narrow::{self, Framework};
+use crate::observe::{self, Observation, Trace};
 use crate::parse;
-use crate::station::{Job, Station};
-use crate::warm::{COVERAGE_OPTION, Kept};
+use crate::station::{Job, Launcher, Station};
+use crate::warm::{DECLINED, Kept, NOT_HELD, Request, TRACE_OPTION};
 use crate::{Report, Suite, TestId};
 use kinglet_workspace::platform::{self, quote};
 use kinglet_workspace::{ChangeSet, Ending, Limits, Outcome, ProjectPath, RunPermit, TrialTree, WorkspaceError};
@@ -170,7 +171,7 @@ impl<'a> Tester<'a> {
     }
 
     fn warm_job(&self, arguments: Vec<String>) -> Job {
-        Job::WarmPytest { python: self.python.clone(), kept: self.kept, arguments }
+        Job::WarmPytest { python: self.python.clone(), kept: self.kept, request: Request::Run, arguments }
     }
 
     fn direct_command(&self) -> &str {
@@ -211,72 +212,95 @@ impl<'a> Tester<'a> {
         Ok(())
     }
 
+    /// Screens several changes side by side. A warm pytest swaps changed functions into tests that it has
+    /// already loaded, which is several times faster, but no more than a first opinion.
     pub fn run_each(
         &mut self,
         changes: &[&ChangeSet],
         run: Run,
         cancel: &Cancel,
     ) -> Result<Vec<Report>, WorkspaceError> {
-        let ((job, narrowed), mut limits) = (self.job(run), self.run_limits(run.time));
-        limits.memory_bytes /= if self.limits.memory_bytes.is_none() { changes.len().max(1) as u64 } else { 1 };
-        std::thread::scope(|scope| {
-            let mut running = Vec::new();
-            for (Station { launcher, tree, locator }, changes) in
-                [&mut self.main].into_iter().chain(&mut self.spares).zip(changes)
-            {
-                tree.set(changes)?;
-                let (job, locator) = (&job, &*locator);
-                running.push(
-                    scope.spawn(move || Ok(parse::report(launcher.run(job, limits, cancel)?, narrowed, locator))),
-                );
+        let (job, narrowed) = self.job(run);
+        let mut limits = self.run_limits(run.time);
+        if self.limits.memory_bytes.is_none() {
+            limits.memory_bytes /= changes.len().max(1) as u64;
+        }
+        let mut stations: Vec<_> = [&mut self.main].into_iter().chain(&mut self.spares).zip(changes).collect();
+        for (station, changes) in &mut stations {
+            station.tree.set(changes)?;
+        }
+        let launchers = stations.iter_mut().map(|(station, _)| &mut station.launcher);
+        let outcomes = side_by_side(launchers, |launcher| swap_or_run(launcher, &job, limits, cancel));
+        let reports = stations.into_iter().zip(outcomes).map(|((station, changes), outcome)| {
+            let mut outcome = outcome?;
+            if let Some(hold) = job.as_request(Request::Hold).filter(|_| outcome.ending == NOT_HELD) {
+                station.tree.set(&ChangeSet::default())?;
+                station.launcher.run(&hold, limits, cancel)?;
+                station.tree.set(changes)?;
+                outcome = station.launcher.run(&job, limits, cancel)?;
             }
-            running.into_iter().map(|run| run.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
-        })
+            Ok(parse::report(outcome, narrowed, &station.locator))
+        });
+        reports.collect()
     }
 
-    /// Of the unchanged project, from `failing` and the tests `among` which they stand, or all if none are given.
-    /// Empty where the runner cannot tell cheaply.
-    pub fn coverage(
+    /// The lines that each of `tests`, or of all tests, runs in the unchanged project, and how the run went. If time
+    /// runs out, the tests that had ended are still given. `None` for a runner with no tracer, where probes must do.
+    pub fn trace(
         &mut self,
-        failing: &[TestId],
-        among: &[TestId],
+        tests: &[TestId],
         time: Duration,
         cancel: &Cancel,
-    ) -> Result<Coverage, WorkspaceError> {
-        self.main.tree.set(&ChangeSet::default())?;
-        let (limits, reports) = (self.run_limits(Some(time)), self.main.tree.temporary().join("coverage"));
-        let direct = narrow::runner_for(self.suite.script.as_ref().unwrap_or(&self.suite.test), failing).to_owned();
-        if cfg!(unix) && self.suite.test == PYTEST {
-            for tests in [failing, among] {
-                let arguments =
-                    [vec![format!("{COVERAGE_OPTION}{}", reports.display())], Framework::Pytest.arguments(tests)]
-                        .concat();
-                let job = self.warm_job(arguments);
-                self.main.launcher.run(&job, limits, cancel)?;
-            }
-            let report = reports.is_file().then(|| std::fs::read_to_string(&reports).ok()).flatten();
-            return Ok(Coverage::of_pytest(&report.unwrap_or_default(), &self.suite.folder, failing));
-        } else if Framework::of(&direct) != Some(Framework::Node) || direct.contains("tsx") {
-            return Ok(Coverage::default());
+    ) -> Result<Option<(Vec<Trace>, Report)>, WorkspaceError> {
+        if !cfg!(unix) || self.suite.test != PYTEST {
+            return Ok(None);
         }
-        // A test inside a group runs only if the pattern matches the group too.
-        let names = failing.iter().flat_map(|test| test.0.split("::").skip(1)).map(regex::escape);
-        let pattern =
-            format!("--test --test-name-pattern {}", quote(&format!("^({})$", Vec::from_iter(names).join("|"))));
-        let mut counts = |line: String, tests: &[TestId], name: &str| {
-            self.main.launcher.shell.environment.push(("NODE_V8_COVERAGE", reports.join(name).into()));
-            let outcome = self.main.launcher.shell.run(
-                &narrow::with_arguments(&line, &Framework::Node.arguments(tests)),
-                limits,
-                cancel,
-            );
-            self.main.launcher.shell.environment.pop();
-            outcome.map(|_| coverage::v8_counts(&reports.join(name), self.main.tree.root()))
+        self.main.tree.set(&ChangeSet::default())?;
+        let log = self.probe_log();
+        let mut arguments = vec![format!("{TRACE_OPTION}{}", log.display())];
+        arguments.extend(Framework::Pytest.arguments(tests));
+        let job = self.warm_job(arguments);
+        let outcome = self.main.launcher.run(&job, self.run_limits(Some(time)), cancel)?;
+        let report = parse::report(outcome, !tests.is_empty(), &self.main.locator);
+        Ok(Some((observe::take_traces(&log, &self.suite.folder), report)))
+    }
+
+    /// Where probes are to report.
+    pub fn probe_log(&self) -> PathBuf {
+        self.main.tree.temporary().join("probes.jsonl")
+    }
+
+    /// What the probes in `changes` see, in order, as `tests` or all tests run. Such a run verifies nothing.
+    pub fn observe(
+        &mut self,
+        changes: &ChangeSet,
+        tests: &[TestId],
+        time: Duration,
+        cancel: &Cancel,
+    ) -> Result<Vec<Observation>, WorkspaceError> {
+        let run = Run { tests, time: Some(time), quick: true };
+        let job = match narrow::node_by_name(narrow::runner_for(self.direct_command(), tests), tests) {
+            Some(line) => Job::Line(line),
+            None => self.job(run).0,
         };
-        Ok(Coverage::of_runs(
-            counts(direct.replacen("--test", &pattern, 1), failing, "failing")?,
-            &counts(direct, among, "all")?,
-        ))
+        self.main.tree.set(changes)?;
+        self.main.launcher.run(&job, self.run_limits(run.time), cancel)?;
+        Ok(observe::take_observations(&self.probe_log()))
+    }
+
+    /// The same as [`Self::run`], with more variables in the environment.
+    pub fn run_with(
+        &mut self,
+        variables: &[(&'static str, &str)],
+        changes: &ChangeSet,
+        run: Run,
+        cancel: &Cancel,
+    ) -> Result<Report, WorkspaceError> {
+        let usual = self.main.launcher.shell.environment.len();
+        self.main.launcher.shell.environment.extend(variables.iter().map(|&(name, value)| (name, value.into())));
+        let report = self.run(changes, run, cancel);
+        self.main.launcher.shell.environment.truncate(usual);
+        report
     }
 
     /// Each check that fails with `changes`, with its outcomes with them and with `baseline`.
@@ -310,4 +334,20 @@ impl<'a> Tester<'a> {
             memory_bytes: self.limits.memory_bytes.unwrap_or_else(most_of_free),
         }
     }
+}
+
+/// Does `work` with each launcher on a thread of its own.
+fn side_by_side<'l, T: Send>(
+    launchers: impl Iterator<Item = &'l mut Launcher>,
+    work: impl Fn(&mut Launcher) -> T + Sync,
+) -> Vec<T> {
+    std::thread::scope(|scope| {
+        let running: Vec<_> = launchers.map(|launcher| scope.spawn(|| work(launcher))).collect();
+        running.into_iter().map(|run| run.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+    })
+}
+
+fn swap_or_run(launcher: &mut Launcher, job: &Job, limits: Limits, cancel: &Cancel) -> Result<Outcome, WorkspaceError> {
+    let swapped = job.as_request(Request::Swap).map(|swap| launcher.run(&swap, limits, cancel)).transpose()?;
+    swapped.filter(|outcome| outcome.ending != DECLINED).map_or_else(|| launcher.run(job, limits, cancel), Ok)
 }

@@ -18,3 +18,9 @@ pub fn indented(code: &str, indent: &str) -> String {
     };
     Vec::from_iter(code.lines().map(moved)).join("\n")
 }
+
+/// As many whole lines from the end of `text` as fit in `bytes`.
+pub fn last_lines(text: &str, bytes: usize) -> &str {
+    let starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1));
+    starts.map(|start| &text[start..]).find(|rest| rest.len() <= bytes).unwrap_or_default()
+}

@@ -1,19 +1,25 @@
-//! The project's source files, as they were when the repair began.
+//! The project's source files, as they were when a repair began.
 
 use kinglet_lang::{Definition, Language, Syntax};
 use kinglet_runner::Failure;
 use kinglet_workspace::{ChangeSet, FileChange, ProjectPath, Text, Workspace, WorkspaceError};
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-use crate::patch::Patch;
+use crate::edit::Patch;
 
+/// A larger file is data, or is generated.
 pub const LARGEST_SOURCE: u64 = 1 << 20;
 /// A file with a longer line is minified or generated.
 const LONGEST_LINE: usize = 5000;
 const MOST_SOURCE_BYTES: u64 = 64 << 20;
-const NOT_CODE: &str = "md txt rst json toml yaml yml lock ini cfg csv tsv xml html css svg snap log";
+/// Tests read files with these extensions, but are not written in them.
+const NOT_CODE: [&str; 18] = [
+    "", "md", "txt", "rst", "json", "toml", "yaml", "yml", "lock", "ini", "cfg", "csv", "tsv", "xml", "html", "css",
+    "svg", "snap",
+];
 
+/// A file of code, cut into its definitions.
 pub struct Source {
     pub path: ProjectPath,
     pub language: Language,
@@ -28,37 +34,37 @@ impl Source {
         Self { path, language, text, definitions }
     }
 
+    /// Parses the text again, which takes some milliseconds for a large file.
+    pub fn syntax(&self) -> Syntax<'_> {
+        Syntax::parse(self.language, &self.text)
+    }
+
+    /// Whether one of the file's definitions belongs to the tests, which are never edited.
     pub fn is_test(&self, definition: &Definition) -> bool {
         definition.is_test || self.path.is_test()
     }
 
+    /// Each name that a definition uses, with its offset.
     pub fn mentions<'a>(&'a self, definition: &'a Definition) -> impl Iterator<Item = (&'a str, usize)> {
         definition.mentions.iter().map(|span| (&self.text[span.clone()], span.start))
     }
 }
 
+/// The sources, each with the exact bytes that it was read from.
 pub struct Project {
     files: BTreeMap<ProjectPath, (Text, Rc<Source>)>,
-    /// Every name that the project's code uses.
-    pub names: HashSet<String>,
+    /// How often the code has each name, its definition included.
+    mentions: HashMap<String, usize>,
 }
 
 impl Project {
-    /// Reads the code in known languages, and in any other that the tests are written in.
+    /// Reads the code in known languages, and in any other that the tests are written in. What is in
+    /// `folder` must fit the limit, and the rest is read as far as it does.
     pub fn read(workspace: &Workspace, folder: &ProjectPath, failures: &[Failure]) -> Result<Self, WorkspaceError> {
-        let mut paths = workspace.files()?;
-        let framed = failures.iter().flat_map(|failure| &failure.frames).map(|frame| &frame.path);
-        let tested: HashSet<_> =
-            paths.iter().filter(|path| path.is_test()).chain(framed).map(ProjectPath::extension).collect();
-        paths.retain(|path| {
-            let extension = path.extension();
-            let is_tested =
-                tested.contains(&extension) && !extension.is_empty() && !NOT_CODE.split(' ').any(|e| e == extension);
-            Language::of(&extension).is_some() || is_tested
-        });
+        let mut paths = code_files(workspace.files()?, failures);
         paths.sort_by_key(|path| path.within(folder).is_none());
-
-        let (mut files, mut names, mut total) = (BTreeMap::new(), HashSet::new(), 0);
+        let mut project = Self { files: BTreeMap::new(), mentions: HashMap::new() };
+        let mut total = 0;
         for path in paths {
             let size = path.under(workspace.root()).metadata().map_or(u64::MAX, |file| file.len());
             if size > LARGEST_SOURCE {
@@ -72,36 +78,59 @@ impl Project {
             }
             let text = workspace.read(&path).ok().flatten().and_then(Text::new);
             if let Some(text) = text.filter(|text| text.view().lines().all(|line| line.len() <= LONGEST_LINE)) {
-                let source = Source::new(path.clone(), text.view().to_owned());
-                names.extend(
-                    source.definitions.iter().flat_map(|d| source.mentions(d)).map(|(name, _)| name.to_owned()),
-                );
-                files.insert(path, (text, Rc::new(source)));
+                project.add(path, text);
             }
         }
-        Ok(Self { files, names })
+        Ok(project)
     }
 
+    fn add(&mut self, path: ProjectPath, text: Text) {
+        let source = Source::new(path.clone(), text.view().to_owned());
+        for (name, _) in source.definitions.iter().flat_map(|definition| source.mentions(definition)) {
+            *self.mentions.entry(name.to_owned()).or_default() += 1;
+        }
+        self.files.insert(path, (text, Rc::new(source)));
+    }
+
+    /// How often the code has `name`, its definition included.
+    pub fn mentions_of(&self, name: &str) -> usize {
+        self.mentions.get(name).copied().unwrap_or(0)
+    }
+
+    /// A file's text before any patch; empty for a file that was not read.
     pub fn original(&self, path: &ProjectPath) -> &str {
         self.files.get(path).map_or("", |(text, _)| text.view())
     }
 
+    /// All sources as they would be with `patch`.
     pub fn sources(&self, patch: &Patch) -> Vec<Rc<Source>> {
         let patched = |path: &ProjectPath| Some(Rc::new(Source::new(path.clone(), patch.get(path)?.clone())));
         self.files.iter().map(|(path, (_, source))| patched(path).unwrap_or_else(|| source.clone())).collect()
     }
 
-    /// `None` for a patch that cannot be written in a file's own encoding.
+    /// The patch in each file's own encoding and line endings; `None` if it cannot be written so.
     pub fn changes(&self, patch: &Patch) -> Option<ChangeSet> {
-        let changes = patch.iter().map(|(path, edited)| {
+        let mut changes = Vec::new();
+        for (path, edited) in patch {
             let (text, _) = self.files.get(path)?;
-            Some(FileChange {
-                path: path.clone(),
-                before: Some(text.bytes().to_vec()),
-                after: Some(text.edited(edited)?),
-            })
-        });
-        let changes: Vec<_> = changes.collect::<Option<_>>()?;
-        Some(ChangeSet(changes.into_iter().filter(|change| change.before != change.after).collect()))
+            let after = text.edited(edited)?;
+            if after != text.bytes() {
+                changes.push(FileChange {
+                    path: path.clone(),
+                    before: Some(text.bytes().to_vec()),
+                    after: Some(after),
+                });
+            }
+        }
+        Some(ChangeSet(changes))
     }
+}
+
+fn code_files(mut paths: Vec<ProjectPath>, failures: &[Failure]) -> Vec<ProjectPath> {
+    let in_tracebacks = failures.iter().flat_map(|failure| &failure.frames).map(|frame| &frame.path);
+    let tests = paths.iter().filter(|path| path.is_test()).chain(in_tracebacks);
+    let mut tested: HashSet<_> = tests.map(ProjectPath::extension).collect();
+    tested.retain(|extension| !NOT_CODE.contains(&extension.as_str()) && extension != "log");
+    paths.retain(|path| Language::of(&path.extension()).is_some() || tested.contains(&path.extension()));
+    paths
 }

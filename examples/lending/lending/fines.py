@@ -18,5 +18,11 @@ def fines_by_member(ledger: Ledger, today: date) -> dict[str, int]:
     """The total that each member owes, over all their overdue loans."""
     totals: dict[str, int] = {}
     for loan in ledger.overdue(today):
-        totals[loan.member] = totals.get(loan.title, 0) + fine(loan, today)
+        totals[loan.member] = totals.get(loan.member, 0) + fine(loan, today)
     return totals
+
+
+def mean_fine(ledger: Ledger, today: date) -> int:
+    """What an overdue loan costs on average, in cents."""
+    fines = [fine(loan, today) for loan in ledger.overdue(today)]
+    return sum(fines) // len(fines)

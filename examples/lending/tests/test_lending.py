@@ -1,7 +1,7 @@
 import unittest
 from datetime import date
 
-from lending.fines import fine, fines_by_member
+from lending.fines import fine, fines_by_member, mean_fine
 from lending.loans import Ledger
 
 
@@ -28,3 +28,10 @@ class LendingTest(unittest.TestCase):
         self.ledger.lend("Ulysses", "card-2", date(2025, 3, 3))
         owed = fines_by_member(self.ledger, date(2025, 3, 25))
         self.assertEqual(owed, {"card-1": 100, "card-2": 20})
+
+    def test_the_mean_fine_is_over_the_late_books(self) -> None:
+        self.ledger.lend("Dracula", "card-2", date(2025, 3, 2))
+        self.assertEqual(mean_fine(self.ledger, date(2025, 3, 25)), 50)
+
+    def test_the_mean_fine_is_nothing_when_no_book_is_late(self) -> None:
+        self.assertEqual(mean_fine(self.ledger, date(2025, 3, 2)), 0)

@@ -1,15 +1,17 @@
 //! `kinglet fix`: run the tests, search for a change that makes the failing ones pass, offer it.
 
-mod diagnosis;
+mod causes;
+mod findings;
+mod first_run;
 mod offer;
 pub mod setup;
 mod targets;
 
-use kinglet_index::{Clues, Region};
+use kinglet_index::Region;
 use kinglet_model::routing::Purpose;
 use kinglet_model::{Host, Model, ModelError};
 use kinglet_runner::{Failure, Report, Tester};
-use kinglet_solve::{Leads, Outcome, RecentChange, Repair};
+use kinglet_solve::{Clues, Outcome, RecentChange, Repair};
 use kinglet_workspace::ProjectPath;
 use std::num::NonZeroU32;
 use std::time::Duration;
@@ -21,7 +23,7 @@ use crate::session::Session;
 use crate::stop::Stop;
 use crate::wording::{count, list, tail};
 use crate::{Event, Progress, map};
-use diagnosis::Diagnosis;
+use first_run::Start;
 use targets::Targets;
 
 const MOST_HITS: usize = 40;
@@ -52,17 +54,25 @@ pub fn run(session: &Session, providers: &mut Providers, request: &FixRequest) -
     let time = settings.search_time(request.seconds);
     let limits = settings.test_limits(time);
     let mut tester = setup::tester(session, targets.suite.clone(), limits, request.in_place)?;
-    let (chosen, before) = match diagnosis::diagnose(session, &mut tester, &targets)? {
-        Diagnosis::Green(message) => return Ok(message),
-        Diagnosis::Failing { chosen, whole_suite } => (chosen, whole_suite),
+    let (chosen, before) = match first_run::start(session, &mut tester, &targets)? {
+        Start::Green(message) => return Ok(message),
+        Start::Failing { chosen, whole_suite } => (chosen, whole_suite),
     };
 
     let needs_own_model = !request.no_model && (workers.is_none() || settings.host == Some(Host::Local));
     let model = needs_own_model.then(|| SideModel::open_soon(session, providers, Purpose::Side)).transpose()?;
-    let repair = prepare(session, &mut tester, chosen, before, targets.focus)?;
+    let may_pick = targets.tests.is_empty();
+    let command = tester.command();
+    let mut repair = prepare(session, &mut tester, chosen, before, targets.focus)?;
     if !repair.flaky().is_empty() {
         user.warn(format!("set aside as flaky: {}", list(repair.flaky())));
     }
+    let chosen = if may_pick { causes::pick(session, repair.causes())? } else { repair.causes().concat() };
+    repair.keep_only(&chosen);
+    user.note(match &chosen[..] {
+        [only] if only.is_whole_command() => format!("`{command}` fails."),
+        _ => format!("Fixing {}: {}", count(chosen.len(), "failing test"), list(&chosen)),
+    });
     if model.as_ref().is_some_and(|model| !model.is_local()) {
         user.note("A server cannot show where its model is surprised; with --host local, repair finds more.");
     }
@@ -82,7 +92,10 @@ pub fn run(session: &Session, providers: &mut Providers, request: &FixRequest) -
     }
     match outcome.proposal.take() {
         Some(proposal) => offer::offer(session, tester, proposal, outcome.tried),
-        None => Err(nothing_found(&outcome, time, request)),
+        None => {
+            user.note(findings::describe(&outcome.places));
+            Err(nothing_found(&outcome, time, request))
+        }
     }
 }
 
@@ -91,9 +104,9 @@ pub fn suspects(session: &Session, request: &FixRequest) -> Result<Vec<(Region, 
     let targets = Targets::resolve(session, request)?;
     let limits = session.settings.test_limits(session.settings.search_time(None));
     let mut tester = setup::tester(session, targets.suite.clone(), limits, false)?;
-    Ok(match diagnosis::diagnose(session, &mut tester, &targets)? {
-        Diagnosis::Green(_) => Vec::new(),
-        Diagnosis::Failing { chosen, whole_suite } => {
+    Ok(match first_run::start(session, &mut tester, &targets)? {
+        Start::Green(_) => Vec::new(),
+        Start::Failing { chosen, whole_suite } => {
             prepare(session, &mut tester, chosen, whole_suite, targets.focus)?.suspects()
         }
     })
@@ -111,24 +124,17 @@ fn prepare<'t, 'w>(
         .take(3)
         .map(|failure| format!("{} {}\n", failure.id.name().unwrap_or_default(), tail(&failure.detail)));
     let text = &String::from_iter(said);
-    let hits = map::if_possible(session, |map| map.locate(Clues { text, ..Clues::default() }, MOST_HITS));
+    let hits =
+        map::if_possible(session, |map| map.locate(kinglet_index::Clues { text, ..Default::default() }, MOST_HITS));
     let recent =
         RecentChange::parse(&Git { session, permit: tester.permit().clone() }.uncommitted_lines().unwrap_or_default());
-    session.user.waiting("Checking that the tests can judge a fix");
-    Ok(Repair::prepare(
-        session.workspace,
-        tester,
-        chosen,
-        before,
-        Leads { focus, hits, recent, ..Leads::default() },
-        &session.user.cancel,
-    )?)
+    session.user.waiting("Watching the tests run");
+    Ok(Repair::prepare(session.workspace, tester, chosen, before, Clues { focus, hits, recent }, &session.user.cancel)?)
 }
 
 fn nothing_found(outcome: &Outcome, time: Duration, request: &FixRequest) -> Stop {
-    let places = if outcome.suspects.is_empty() { String::new() } else { format!(" in {}", list(&outcome.suspects)) };
     Stop::not_achieved(format!(
-        "no fix found, and your files are as they were. Tried {}{places}. \
+        "no fix found, and your files are as they were. Tried {}. \
          Name the file that you suspect (`kinglet fix PATH`), allow more time (--seconds {}), or {}",
         count(outcome.tried, "candidate"),
         time.as_secs() * 3,

@@ -2,6 +2,7 @@
 
 use kinglet_runner::Tester;
 use kinglet_solve::Proposal;
+use kinglet_solve::verify::Verified;
 use kinglet_workspace::platform::quote;
 use kinglet_workspace::{ChangeSet, Ending, Gate, Origin, WorkspaceError};
 
@@ -12,20 +13,19 @@ use crate::{Answer, Event, unsaved};
 
 pub fn offer(session: &Session, mut tester: Tester, proposal: Proposal, tried: usize) -> Result<String, Stop> {
     let user = &session.user;
-    let changes = unsaved::merged(session, proposal.changes.clone())?;
+    let Proposal { verified, rivals, doubt } = proposal;
+    let changes = unsaved::merged(session, verified.changes.clone())?;
     user.show(Event::Patch(changes.clone()));
-    user.note(test_result(&proposal, &tester.command(), tried));
-    if proposal.may_hide_the_fault {
-        user.warn(
-            "the tests also pass with this code switched off, so the change may only hide a fault that is elsewhere",
-        );
-    } else if proposal.rivals > 0 {
-        user.note("Other patches pass too. This is the smallest and likeliest, so read it with care.");
+    user.note(test_result(&verified, &tester.command(), tried));
+    if let Some(doubt) = &doubt {
+        user.warn(doubt.to_string());
+    } else if rivals > 0 {
+        user.note("Other patches pass too. This one is the likeliest and changes least, so read it with care.");
     }
     if !tester.checks().is_empty() {
         user.waiting("Running the project's checks");
     }
-    let failing = tester.failing_checks(&proposal.changes, &ChangeSet::default(), &user.cancel)?;
+    let failing = tester.failing_checks(&verified.changes, &ChangeSet::default(), &user.cancel)?;
     for (check, outcome, _) in failing.into_iter().filter(|(.., before)| before.ending == Ending::Exited(0)) {
         user.warn(format!("`{check}` fails with this change, and passed before:"));
         user.show(Event::Excerpt(tail(&outcome.output)));
@@ -33,10 +33,11 @@ pub fn offer(session: &Session, mut tester: Tester, proposal: Proposal, tried: u
     // Takes back the last trial, if it was made in place.
     drop(tester);
 
-    let Proposal { fixed, unfixed, may_hide_the_fault, .. } = proposal;
-    let (files, is_whole) = (list(changes.paths()), unfixed.is_empty());
+    let Verified { fixed, unfixed, .. } = verified;
+    let files = list(changes.paths());
+    let is_whole = unfixed.is_empty();
     // Half a fix may be an accident, so `--yes` does not cover it.
-    let is_sound = is_whole && !may_hide_the_fault;
+    let is_sound = is_whole && doubt.is_none();
     let gate = Gate { edits: session.gate.edits && is_sound, ..session.gate };
     let mut answer = Answer::Yes;
     let permit = gate.write(Origin::Model, changes, || {
@@ -48,7 +49,7 @@ pub fn offer(session: &Session, mut tester: Tester, proposal: Proposal, tried: u
     }
     let Some(permit) = permit else {
         return Err(match answer {
-            Answer::Nobody if may_hide_the_fault => Stop::not_achieved(
+            Answer::Nobody if doubt.is_some() => Stop::not_achieved(
                 "not applied; if you want it, give the diff to `git apply`, or else name the file that you suspect",
             ),
             Answer::Nobody if is_whole => {
@@ -69,8 +70,8 @@ pub fn offer(session: &Session, mut tester: Tester, proposal: Proposal, tried: u
     }
 }
 
-fn test_result(proposal: &Proposal, command: &str, tried: usize) -> String {
-    let Proposal { fixed, unfixed, old_failures, passed, .. } = proposal;
+fn test_result(verified: &Verified, command: &str, tried: usize) -> String {
+    let Verified { fixed, unfixed, old_failures, passed, .. } = verified;
     let mut facts = Vec::new();
     match &fixed[..] {
         [only] if only.is_whole_command() => facts.push("passes".to_owned()),

@@ -133,7 +133,7 @@ impl Map {
             });
             let is_in_reach = imports_it
                 || row.region.path == removed.path
-                || !matches!(file.family, Family::Python | Family::Script | Family::Rust);
+                || !matches!(file.family, Family::Python | Family::JavaScript | Family::Rust);
             let may_mean_it = |it: &Reference| match it.receiver {
                 _ if removed.owner.is_empty() => {
                     is_in_reach
@@ -142,7 +142,9 @@ impl Map {
                             .is_none_or(|receiver| receiver.ends_with(stem) || file.import(receiver).is_some())
                 }
                 Some(_) => !is_common(it.name) || is_in_reach,
-                None => row.region.owner == removed.owner && !matches!(file.family, Family::Python | Family::Script),
+                None => {
+                    row.region.owner == removed.owner && !matches!(file.family, Family::Python | Family::JavaScript)
+                }
             };
             for reference in row.references().filter(|it| it.name == removed.name).filter(may_mean_it) {
                 let is_imported_elsewhere = file
@@ -222,7 +224,7 @@ impl Map {
     }
 
     fn bare(&self, file: &File, from: &Region, name: &str) -> Found {
-        let sees_members = !matches!(file.family, Family::Python | Family::Script);
+        let sees_members = !matches!(file.family, Family::Python | Family::JavaScript);
         let own = file.defined(name, |it| it.owner.is_empty() || (sees_members && it.owner == from.owner));
         if !own.is_empty() {
             return Ok(own);
@@ -235,7 +237,7 @@ impl Map {
             }
             (Family::C, family) => family == Family::C,
             // Scripts on a page share their names.
-            (Family::Script, Family::Script) => {
+            (Family::JavaScript, Family::JavaScript) => {
                 file.imports.is_empty() && it.owner.is_empty() && it.kind != Kind::Value && !is_common(name)
             }
             (Family::Other, family) => {

@@ -31,7 +31,7 @@ impl Map {
     pub fn module_files(&self, from: &ProjectPath, module: &str) -> Vec<ProjectPath> {
         let one = match Language::of_file(from).family() {
             Family::Python => self.python_file(from, module),
-            Family::Script => self.script_file(from, module),
+            Family::JavaScript => self.script_file(from, module),
             Family::Rust => self.rust_file(from, module),
             Family::C => self.first_of(&from.folder(), [module]).or_else(|| self.ending_in(from, module).next()),
             Family::Java => {

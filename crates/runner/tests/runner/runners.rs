@@ -204,6 +204,31 @@ fn a_warm_pytest_never_runs_stale_code_and_outlives_a_hang_or_a_broken_import() 
 }
 
 #[test]
+fn a_function_is_swapped_into_loaded_tests_only_where_that_is_the_same_as_loading_it() {
+    let code = "class Base:\n    def size(self):\n        return 1\nclass Box(Base):\n    __extra = 1\n    \
+        def size(self, more=0):\n        return super().size() + more\ndef start():\n    return 0\nSTART = start()\n";
+    let tests = "import calc\ndef test_size(): assert calc.Box().size() + calc.START == 2\n";
+    let project = with_tools(&[("calc.py", code), ("test_calc.py", tests)]);
+    let mut tester = tester(&project, None);
+    let tests = [TestId("test_calc.py::test_size".into())];
+    for (from, to, passes) in [
+        ("+ more", "- more", false),
+        ("+ more", "+ more + self.__extra", true),
+        ("+ more", "* more", false),
+        ("more=0", "more=1", true),
+        ("return 0", "return 1", true),
+        ("return super().size() + more", "return 2", true),
+        ("return super()", "while True: pass\n        return super()", false),
+        ("return 1", "return 2", true),
+    ] {
+        let changes = project.changes(&[("calc.py", Some(&code.replacen(from, to, 1)))]);
+        let time = to.starts_with("while").then(|| std::time::Duration::from_secs(1));
+        let reports = tester.run_each(&[&changes], Run { tests: &tests, time, quick: true }, &Cancel::new()).unwrap();
+        assert_eq!(reports[0].passes(&tests[0]), passes, "{to}: {}", reports[0].outcome.output);
+    }
+}
+
+#[test]
 fn runs_side_by_side_each_see_their_own_change() {
     let project = with_tools(&[PYTHON, ("test_calc.py", "import calc\ndef test_half(): assert calc.half(4) == 2\n")]);
     let (mut tester, run, cancel) = (tester(&project, None), Run { quick: true, ..Run::default() }, Cancel::new());

@@ -8,9 +8,10 @@ use std::collections::HashSet;
 use super::asking::{Blank, by_agreement};
 use super::places::{Place, shared_terms};
 use super::remarks::without_remarks;
-use super::request::{is_name, word_starts};
+use super::request::is_name;
 use super::{Extent, Guide, Guided, Offer};
-use crate::patch::{Edit, Patch};
+use crate::edit::names::word_starts;
+use crate::edit::{Edit, Patch};
 
 const PEERS: usize = 3;
 const CONTEXT_BYTES: usize = 1500;

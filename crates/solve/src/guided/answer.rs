@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 
 use super::asking::{after_examples, side_request};
 use super::places::{Place, shared_terms};
-use super::request::word_starts;
 use super::{Guide, Guided, nothing};
+use crate::edit::names::word_starts;
 use crate::listing::FENCE;
 
 /// A CPU reads this much in a few seconds. The best place is shown whatever its size.

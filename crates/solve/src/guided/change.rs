@@ -6,10 +6,11 @@ use std::collections::HashSet;
 
 use super::places::Place;
 use super::remarks::keeping_line_ends;
-use super::request::{numbers_in, word_starts};
+use super::request::numbers_in;
 use super::rewrite::{Draft, Rewriting};
 use super::{Guide, Guided, Offer};
-use crate::patch::{Edit, Patch, changed_words, hunks};
+use crate::edit::names::word_starts;
+use crate::edit::{Edit, Patch, changed_words, hunks};
 
 const MOST_PLACES: usize = 3;
 /// Of the best place's weight.

@@ -3,11 +3,11 @@
 use kinglet_index::Region;
 use kinglet_lang::{Family, Kind, Syntax, WordKind, line_end, line_offset, words};
 
-use super::imports::after_heading;
 use super::places::Place;
-use super::request::word_starts;
 use super::{Guide, Guided, Offer, nothing};
-use crate::patch::{Edit, Patch};
+use crate::edit::imports::after_heading;
+use crate::edit::names::word_starts;
+use crate::edit::{Edit, Patch};
 
 const RUST_TYPES: [&str; 7] = ["u32", "usize", "u64", "i32", "i64", "u16", "u8"];
 
@@ -62,7 +62,7 @@ impl Guide<'_, '_> {
         let literal = first.text;
         let declarations = match language.family() {
             Family::Python => vec![format!("{name} = {literal}")],
-            Family::Script => vec![format!("const {name} = {literal};")],
+            Family::JavaScript => vec![format!("const {name} = {literal};")],
             Family::Go => vec![format!("const {name} = {literal}")],
             Family::C => vec![format!("#define {name} {literal}")],
             Family::Rust => {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::{Guided, nothing};
-use crate::patch::Patch;
+use crate::edit::Patch;
 use crate::project::{LARGEST_SOURCE, Source};
 
 /// `None` for a file that does not exist.

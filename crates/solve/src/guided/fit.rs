@@ -6,8 +6,9 @@ use std::collections::BTreeSet;
 
 use super::places::{Place, shared_terms};
 use super::remarks::without_remarks;
-use super::request::{Request, word_starts};
-use crate::patch::changed_words;
+use super::request::Request;
+use crate::edit::changed_words;
+use crate::edit::names::word_starts;
 
 /// In nats.
 const MARK: f32 = 1.5;

@@ -10,9 +10,9 @@ use kinglet_workspace::edit::indentation;
 use super::asking::side_request;
 use super::places::Place;
 use super::remarks::is_remark;
-use super::request::word_starts;
 use super::rewrite::Draft;
 use super::{Guide, Guided};
+use crate::edit::names::word_starts;
 use crate::listing::FENCE;
 
 const SAMPLES: usize = 4;

@@ -6,7 +6,7 @@ use kinglet_workspace::ProjectPath;
 use super::asking::{Blank, by_agreement};
 use super::places::language_name;
 use super::{Guide, Guided, Offer};
-use crate::patch::Patch;
+use crate::edit::Patch;
 
 const FILE_TOKENS: usize = 320;
 const SAMPLES: usize = 6;

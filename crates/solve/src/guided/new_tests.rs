@@ -6,12 +6,12 @@ use kinglet_workspace::ProjectPath;
 use std::collections::HashSet;
 
 use super::asking::{Blank, by_agreement};
-use super::imports::with_import;
 use super::places::Place;
-use super::request::word_starts;
 use super::{Guide, Guided, Offer, nothing};
-use crate::locate::last_lines;
-use crate::patch::Patch;
+use crate::edit::Patch;
+use crate::edit::imports::with_import;
+use crate::edit::names::word_starts;
+use crate::listing::last_lines;
 
 const SAMPLES: usize = 10;
 const TEST_TOKENS: usize = 140;
@@ -124,7 +124,7 @@ impl Guide<'_, '_> {
             Family::Go => beside(path, format!("{stem}_test.go")),
             _ if own.is_some() => own.map(|file| (*file).clone()),
             Family::Python => beside(others.first().unwrap_or(&path), format!("test_{stem}.py")),
-            Family::Script => beside(others.first().unwrap_or(&path), format!("{stem}.test.{extension}")),
+            Family::JavaScript => beside(others.first().unwrap_or(&path), format!("{stem}.test.{extension}")),
             _ => None,
         };
         found.unwrap_or_else(|| path.clone())
@@ -145,7 +145,7 @@ impl Guide<'_, '_> {
         let (gap, mut below) = (if language.is_python() { "\n\n\n" } else { "\n\n" }, String::new());
         let opening = match language.family() {
             Family::Python => format!("def test_{}_", name.trim_matches('_')),
-            Family::Script => {
+            Family::JavaScript => {
                 format!("{}('{name}", if above.contains("it(") && !above.contains("test(") { "it" } else { "test" })
             }
             Family::Go => format!(
@@ -179,13 +179,13 @@ impl Guide<'_, '_> {
             .map
             .files()
             .iter()
-            .find(|file| file.is_test() && Language::of_file(file).family() == Family::Script);
+            .find(|file| file.is_test() && Language::of_file(file).family() == Family::JavaScript);
         Ok(match (language.family(), sibling) {
             (Family::Go, _) => {
                 let package = subject.source.text.lines().find(|line| line.starts_with("package "));
                 format!("{}\n\nimport \"testing\"\n", package.unwrap_or_default())
             }
-            (Family::Script, Some(sibling)) => {
+            (Family::JavaScript, Some(sibling)) => {
                 let text = &self.files.source(sibling)?.text;
                 let imports = Syntax::parse(language, text).imports().into_iter();
                 let foreign = imports.filter(|(_, imports)| imports.iter().all(|it| !it.module.starts_with('.')));

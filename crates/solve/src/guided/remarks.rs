@@ -2,7 +2,7 @@
 
 use kinglet_lang::{Language, WordKind, words};
 
-use crate::patch::{Edit, hunks};
+use crate::edit::{Edit, hunks};
 
 pub fn is_remark(line: &str) -> bool {
     ["# ", "//", "/*", "* ", "\"\"\""].iter().any(|mark| line.trim_start().starts_with(mark))

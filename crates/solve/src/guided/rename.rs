@@ -5,10 +5,10 @@ use kinglet_lang::{Kind, Language, Mention, Role, Span, Syntax, line_span};
 use kinglet_workspace::ProjectPath;
 
 use super::places::Place;
-use super::request::word_starts;
 use super::rewrite::{Draft, Rewriting};
 use super::{Guide, Guided, Offer, nothing};
-use crate::patch::Patch;
+use crate::edit::Patch;
+use crate::edit::names::word_starts;
 use crate::project::Source;
 
 /// In nats.
@@ -129,7 +129,7 @@ impl Guide<'_, '_> {
                             is_linked
                                 && !matches!(
                                     source.language.family(),
-                                    kinglet_lang::Family::Python | kinglet_lang::Family::Script
+                                    kinglet_lang::Family::Python | kinglet_lang::Family::JavaScript
                                 )
                         }
                     }

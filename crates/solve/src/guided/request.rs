@@ -5,6 +5,8 @@ use kinglet_workspace::ProjectPath;
 use regex::Regex;
 use std::sync::LazyLock;
 
+use crate::edit::names::word_starts;
+
 const LONGEST_BRIEF: usize = 1200;
 
 /// A line of a traceback that says where, with the code that Python prints under it.
@@ -114,16 +116,6 @@ pub fn is_name(word: &str) -> bool {
 /// The numbers and versions in `text`, by where they are.
 pub fn numbers_in(text: &str) -> impl Iterator<Item = kinglet_lang::Span> {
     NUMBER.find_iter(text).map(|found| found.range())
-}
-
-/// Where `word` stands in `text`, other than as part of a longer name or number.
-pub fn word_starts<'t>(text: &'t str, word: &'t str) -> impl Iterator<Item = usize> + 't {
-    let is_part = |c: char| c == '_' || c.is_ascii_alphanumeric();
-    text.match_indices(word).map(|(at, _)| at).filter(move |&at| {
-        let joins_before = word.starts_with(is_part) && text[..at].ends_with(is_part);
-        let joins_after = word.ends_with(is_part) && text[at + word.len()..].starts_with(is_part);
-        !joins_before && !joins_after && !word.is_empty()
-    })
 }
 
 #[cfg(test)]

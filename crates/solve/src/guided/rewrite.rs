@@ -9,10 +9,9 @@ use super::asking::{after_examples, side_request};
 use super::places::{Place, shared_terms};
 use super::remarks::keeping_remarks;
 use super::{Guide, Guided};
+use crate::edit::{Edit, changed_words, hunks};
 use crate::listing::{FENCE, code_in, indented};
-use crate::patch::{Edit, changed_words, hunks};
-use crate::propose::forks::RankedFork;
-use crate::site::Site;
+use crate::reading::{RankedFork, Reading};
 
 const FORKS_AT_ONCE: usize = 12;
 const MOST_PARTS: usize = 6;
@@ -23,7 +22,7 @@ const ASKED_FOR: f32 = 4.0;
 const REWRITTEN: f32 = 1.2;
 const PART_OF_REWRITE: f32 = 0.0;
 const INSERTED: f32 = -1.0;
-const FORKED: f32 = 0.0;
+const FORKED: f32 = -1.05;
 /// What a small model does not write at once, it seldom gets right by chance.
 const SAMPLED: f32 = -2.5;
 
@@ -37,7 +36,7 @@ pub struct Draft {
 /// The work on one place, which each round takes further.
 pub struct Rewriting {
     pub place: Place,
-    site: Site,
+    reading: Reading,
     /// Those not yet branched, best last.
     forks: Vec<RankedFork>,
     pub rounds: u32,
@@ -52,8 +51,8 @@ impl Guide<'_, '_> {
         let asked = format!("{FENCE}{language}\n{}\n{FENCE}\n{earlier}Change: {}", place.code(), self.request.brief);
         let messages = after_examples(include_str!("../../prompts/edit.txt"), asked);
         let passage = Passage { messages, prefill: format!("{FENCE}{language}\n"), text: place.code().to_owned() };
-        let site = Site::given(place.source.clone(), place.span.clone(), passage);
-        Rewriting { place: place.clone(), site, forks: Vec::new(), rounds: 0, drafts: Vec::new() }
+        let reading = Reading::new(place.source.clone(), place.span.clone(), passage);
+        Rewriting { place: place.clone(), reading, forks: Vec::new(), rounds: 0, drafts: Vec::new() }
     }
 
     /// The first round is quick, and enough for most changes.
@@ -71,24 +70,23 @@ impl Guide<'_, '_> {
         if round == 0 {
             work.drafts.extend(self.request.substitutions(work.place.code()));
             if let Some(scorer) = self.means.model.scorer().filter(|_| can_branch) {
-                work.site.set_scores(scorer.score(&work.site.passage, cancel)?);
-                work.forks = self.departures(&work.site);
+                work.reading.score(scorer, cancel)?;
+                work.forks = self.departures(&work.reading);
             }
         } else if can_branch && round % 2 == 1 {
             let batch = work.forks.split_off(work.forks.len().saturating_sub(FORKS_AT_ONCE));
             if let Some(scorer) = self.means.model.scorer().filter(|_| !batch.is_empty()) {
                 let forks = Vec::from_iter(batch.iter().map(|it| it.fork));
-                for (fork, branch) in batch.iter().zip(scorer.branch(&work.site.passage, &forks, cancel)?) {
-                    for found in branch.iter().flat_map(|branch| fork.edits(branch, &work.site)) {
-                        work.drafts
-                            .push(Draft { code: work.site.edited(&found.edit), prior: found.chance.ln() + FORKED });
+                for (fork, branch) in batch.iter().zip(scorer.branch(&work.reading.passage, &forks, cancel)?) {
+                    for (chance, edit) in branch.iter().flat_map(|branch| work.reading.branch_edits(fork, branch)) {
+                        work.drafts.push(Draft { code: work.reading.edited(&edit), prior: chance.ln() + FORKED });
                     }
                 }
             }
             work.drafts.extend(self.insertions(&work.place, work.rounds - 2)?);
             return Ok(());
         }
-        if let Some(code) = self.rewritten(&work.site, round)? {
+        if let Some(code) = self.rewritten(&work.reading, round)? {
             let (parts, doubt) = (
                 self.parts(work.place.code(), &code),
                 if round > 0 && self.means.model.info().is_small() { SAMPLED } else { 0.0 },
@@ -99,9 +97,9 @@ impl Guide<'_, '_> {
     }
 
     /// Best last.
-    fn departures(&self, site: &Site) -> Vec<RankedFork> {
-        let (text, mut forks) = (site.text(), Vec::new());
-        for (position, token) in site.scores.iter().enumerate().skip(1) {
+    fn departures(&self, reading: &Reading) -> Vec<RankedFork> {
+        let (text, mut forks) = (&reading.source.text, Vec::new());
+        for (position, token) in reading.scores.iter().enumerate().skip(1) {
             let Some(written) = text.get(token.span.clone()) else { continue };
             let at = token.span.start + written.len() - written.trim_start_matches(' ').len();
             let enter_block = text[line_start(text, at)..at].trim().is_empty();
@@ -113,7 +111,7 @@ impl Guide<'_, '_> {
                     word.contains(char::is_alphanumeric) && self.request.marks().iter().any(|it| it.starts_with(word));
                 let share = other.logprob.exp() * if is_asked_for { ASKED_FOR } else { 1.0 };
                 let fork = Fork { position, token: other.token, enter_block };
-                forks.push(RankedFork::new(fork, token.span.clone(), other.text.clone(), share));
+                forks.push(RankedFork { fork, span: token.span.clone(), text: other.text.clone(), share });
             }
         }
         forks.sort_by(|a, b| a.share.total_cmp(&b.share));
@@ -121,15 +119,15 @@ impl Guide<'_, '_> {
     }
 
     /// All of the place again; `None` if the model ran on.
-    fn rewritten(&mut self, site: &Site, round: u32) -> Guided<Option<String>> {
-        let (old, can_prefill) = (&site.passage.text, self.means.model.info().can_prefill);
+    fn rewritten(&mut self, reading: &Reading, round: u32) -> Guided<Option<String>> {
+        let (old, can_prefill) = (&reading.passage.text, self.means.model.info().can_prefill);
         let departs = |token: &&kinglet_model::ScoredToken| {
             token.alternatives.first().is_some_and(|it| it.logprob > token.logprob)
         };
         // Up to here the likeliest reply is known to be a copy.
-        let copied = match site.scores.iter().find(departs) {
-            _ if round > 0 || site.scores.is_empty() => 0,
-            Some(token) => line_start(old, token.span.start - site.span.start).saturating_sub(1),
+        let copied = match reading.scores.iter().find(departs) {
+            _ if round > 0 || reading.scores.is_empty() => 0,
+            Some(token) => line_start(old, token.span.start - reading.span.start).saturating_sub(1),
             None => old.len(),
         };
         let mut request = ChatRequest {
@@ -137,13 +135,13 @@ impl Guide<'_, '_> {
             seed: round,
             draft_from: Some(old.clone()),
             ..side_request(
-                site.passage.messages.clone(),
+                reading.passage.messages.clone(),
                 (old.len() - copied) / 2 + if can_prefill { 120 } else { 400 },
             )
         };
         if can_prefill {
             (request.prefill, request.stop) =
-                (format!("{}{}", site.passage.prefill, &old[..copied]), vec![format!("\n{FENCE}")]);
+                (format!("{}{}", reading.passage.prefill, &old[..copied]), vec![format!("\n{FENCE}")]);
         }
         let reply = self.means.model.chat(&request, self.means.cancel, &mut |_| {})?;
         let code =

@@ -6,9 +6,9 @@ use std::collections::HashSet;
 
 use super::change::{Extent, Ranked};
 use super::places::{Place, shared_terms};
-use super::request::word_starts;
 use super::{Guide, Guided};
-use crate::patch::{Edit, Patch};
+use crate::edit::names::word_starts;
+use crate::edit::{Edit, Patch};
 
 const MOST_OTHERS: usize = 6;
 /// A shorter one turns up everywhere.

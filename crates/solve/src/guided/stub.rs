@@ -9,8 +9,8 @@ use std::collections::HashSet;
 use super::asking::{Blank, by_agreement};
 use super::places::Place;
 use super::{Guide, Guided, Offer, Request};
-use crate::locate::last_lines;
-use crate::patch::{Edit, Patch};
+use crate::edit::{Edit, Patch};
+use crate::listing::last_lines;
 use crate::placeholders::{PLACEHOLDERS, missing_body};
 
 const CONTEXT_BYTES: usize = 1200;

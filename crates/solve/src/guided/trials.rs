@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{Guide, Guided, Offer};
-use crate::patch::Patch;
+use crate::edit::Patch;
 use crate::verify::{Comparison, Verdict, affected_tests, is_prose, test_ids};
 
 const TIME_SLACK: Duration = Duration::from_secs(5);

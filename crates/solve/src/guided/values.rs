@@ -6,9 +6,10 @@ use std::sync::LazyLock;
 
 use super::places::shared_terms;
 use super::remarks::{is_remark, without_remarks};
-use super::request::{Request, numbers_in, word_starts};
+use super::request::{Request, numbers_in};
 use super::rewrite::Draft;
-use crate::patch::Edit;
+use crate::edit::Edit;
+use crate::edit::names::word_starts;
 
 const MOST_VALUES: usize = 6;
 /// In nats.

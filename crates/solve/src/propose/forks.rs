@@ -1,135 +1,229 @@
-//! Forks: places where the model would have written another token, and the edits they suggest.
+//! A small model is poor at explaining a fault and good at being surprised by one.
+//!
+//! It reads the site once, which gives its distribution at every token. Another token that it would have
+//! written is swapped in, and the likeliest such forks are then written on to the end of their lines.
 
 use kinglet_lang::{Span, WordKind, line_end, line_start, words};
-use kinglet_model::{Branch, Fork};
-use kinglet_workspace::edit::indentation;
+use kinglet_model::{Alternative, Cancel, Fork, ModelError, Passage, Scorer};
 
-use super::Candidate;
-use crate::patch::{Edit, first_difference};
+use super::prompt::{SECONDS_PER_BYTE_READ, as_if_written};
+use super::{Candidate, Context, Estimate, Interruption, Proposer, Purpose};
+use crate::edit::Edit;
+use crate::evidence::{Evidence, Symptom};
+use crate::reading::{RankedFork, Reading};
 use crate::site::Site;
 
 /// The shares of faults that each use of a fork is taken to mend.
-const SWAP: f32 = 0.25;
-pub const BRANCH: f32 = 0.35;
+const SWAP: f32 = 0.2;
+const BRANCH: f32 = 0.3;
+/// A longer site is read in several windows.
+const LONGEST_WINDOW: usize = 2400;
+/// Roughly what the request and the lines above a window add to it.
+const PROMPT_BYTES: usize = 600;
+const FORKS_AT_ONCE: usize = 16;
+const SECONDS_PER_FORK: f32 = 0.15;
+const RUNS_AFTER_SCORING: f32 = 24.0;
+/// Flattens the model's probabilities, because a small model is surer than it is right.
+const MODESTY: f32 = 0.75;
+/// How much of the code after an edit has a say in how likely the edit is.
+const AFTERMATH_BYTES: usize = 240;
+/// Tokens that open a comment or end the code.
+const NOT_CODE: [&str; 5] = ["#", "//", "/*", "\"\"\"", "```"];
 
-pub struct RankedFork {
-    pub fork: Fork,
-    /// The written token.
-    span: Span,
-    text: String,
-    /// This fork's share of all the site's forks.
-    pub share: f32,
+/// Reads the site window by window, and branches in between.
+#[derive(Default)]
+pub struct Forks {
+    /// With their shares of the site's suspicion, best last; `None` before the first is read.
+    unread: Option<Vec<(Span, f32)>>,
+    /// Each window that has been read, with the forks that are not yet branched, best last.
+    read: Vec<(Reading, Vec<RankedFork>)>,
 }
 
-/// Best first: likely tokens, where the written one was a surprise.
-pub fn rank(site: &Site) -> Vec<RankedFork> {
-    let text = site.text();
-    let header_end = site
-        .anatomy
-        .statements
-        .first()
-        .map_or(site.span.start, |first| text[..first.start].trim_end().len().max(site.span.start));
-    let quoted: Vec<_> = words(&site.passage.text).filter(|word| word.kind == WordKind::Quoted).collect();
-    let mut forks = Vec::new();
-    for (position, token) in site.scores.iter().enumerate() {
-        let Some(written) = text.get(token.span.clone()) else { continue };
-        let at = token.span.start + written.len() - written.trim_start_matches(' ').len();
-        if site.anatomy.is_prose(at) || position == 0 {
-            continue;
-        }
-        let starts_line = text[line_start(text, at)..at].trim().is_empty();
-        let is_quoted = quoted.iter().any(|word| word.span.contains(&(at - site.span.start)));
-        // Names and messages are the author's choice: always a surprise, and seldom the fault.
-        let place = match () {
-            () if at < header_end => 0.03,
-            () if coins_a_name(site, at) && !starts_line => 0.03,
-            () if is_quoted => 0.2,
-            () => 1.0,
-        };
-        for alternative in &token.alternatives {
-            let other = alternative.text.trim();
-            let is_layout = other == written.trim() && !changes_depth(site, written, &alternative.text);
-            if is_layout || ["#", "//", "/*", "\"\"\"", "```"].iter().any(|mark| other.starts_with(mark)) {
-                continue;
+impl Forks {
+    fn scoring(&self, site: &Site) -> Option<Estimate> {
+        let (length, share) = match &self.unread {
+            Some(unread) => unread.last().map(|(window, share)| (window.len(), *share))?,
+            None => {
+                (site.span.len().min(LONGEST_WINDOW), (LONGEST_WINDOW as f32 / site.span.len() as f32).min(1.0).sqrt())
             }
-            forks.push(RankedFork {
-                fork: Fork { position, token: alternative.token, enter_block: starts_line },
-                span: token.span.clone(),
-                text: alternative.text.clone(),
-                // Flattened, because a small model is surer than it is right.
-                share: place * (alternative.logprob * 0.75).exp() * site.suspicion(&token.span),
-            });
+        };
+        let model_seconds = (length + PROMPT_BYTES) as f32 * SECONDS_PER_BYTE_READ;
+        Some(Estimate { chance: share * BRANCH, model_seconds, runs: RUNS_AFTER_SCORING })
+    }
+
+    /// The window whose next forks promise most.
+    fn branching(&self) -> Option<(usize, Estimate)> {
+        let promise = |forks: &[RankedFork]| forks.iter().rev().take(FORKS_AT_ONCE).map(|fork| fork.share).sum::<f32>();
+        let windows = self.read.iter().enumerate().filter(|(_, (_, forks))| !forks.is_empty());
+        let (index, share) =
+            windows.map(|(index, (_, forks))| (index, promise(forks))).max_by(|a, b| a.1.total_cmp(&b.1))?;
+        let runs = FORKS_AT_ONCE as f32;
+        Some((index, Estimate { chance: share * BRANCH, model_seconds: runs * SECONDS_PER_FORK, runs }))
+    }
+
+    /// The window to branch in, if that is worth more than reading another.
+    fn branches_next(&self, site: &Site) -> Option<(usize, Estimate)> {
+        let worth = |estimate: &Estimate| estimate.chance / estimate.model_seconds;
+        self.branching()
+            .filter(|(_, branching)| self.scoring(site).is_none_or(|scoring| worth(&scoring) < worth(branching)))
+    }
+
+    fn score(&mut self, site: &mut Site, context: &mut Context) -> Result<Vec<Candidate>, ModelError> {
+        let Context { evidence, cancel, .. } = *context;
+        let window = self.unread.get_or_insert_with(|| weighed_windows(site)).pop();
+        let Some(((span, share), scorer)) = window.zip(context.scorer()) else {
+            self.unread = Some(Vec::new());
+            return Ok(Vec::new());
+        };
+        let mut reading =
+            Reading::new(site.source.clone(), span.clone(), as_if_written(site, &span, evidence.symptom()));
+        reading.score(scorer, cancel)?;
+        site.scores.extend_from_slice(&reading.scores);
+        let forks = rank(site, &reading, share);
+        let swaps = candidates(SWAP, forks.iter().flat_map(|fork| reading.swaps(fork)));
+        if context.model.as_ref().is_some_and(|model| model.info().can_branch) {
+            self.read.push((reading, forks));
         }
+        Ok(swaps)
+    }
+
+    fn branch(&mut self, window: usize, context: &mut Context) -> Result<Vec<Candidate>, ModelError> {
+        let cancel = context.cancel;
+        let (reading, forks) = &mut self.read[window];
+        let batch = forks.split_off(forks.len().saturating_sub(FORKS_AT_ONCE));
+        let Some(scorer) = context.scorer() else { return Ok(Vec::new()) };
+        let places: Vec<_> = batch.iter().map(|ranked| ranked.fork).collect();
+        let branches = batch.iter().zip(scorer.branch(&reading.passage, &places, cancel)?);
+        let edits = branches.filter_map(|(fork, branch)| Some(reading.branch_edits(fork, &branch?)));
+        Ok(candidates(BRANCH, edits.flatten()))
+    }
+}
+
+impl Proposer for Forks {
+    fn name(&self) -> &'static str {
+        "forks"
+    }
+
+    fn estimate(&self, site: &Site, _: &Evidence) -> Option<Estimate> {
+        self.branches_next(site).map(|(_, estimate)| estimate).or_else(|| self.scoring(site))
+    }
+
+    fn propose(&mut self, site: &mut Site, context: &mut Context) -> Result<Vec<Candidate>, Interruption> {
+        Ok(match self.branches_next(site) {
+            Some((window, _)) => self.branch(window, context)?,
+            None => self.score(site, context)?,
+        })
+    }
+}
+
+fn candidates(share: f32, edits: impl Iterator<Item = (f32, Edit)>) -> Vec<Candidate> {
+    edits.map(|(weight, edit)| Candidate { edit, chance: share * weight, purpose: Purpose::Guess }).collect()
+}
+
+/// The site in whole lines, in pieces of about equal length.
+fn windows(site: &Site) -> Vec<Span> {
+    let length = site.span.len().div_ceil(site.span.len().div_ceil(LONGEST_WINDOW).max(1));
+    let mut windows = Vec::new();
+    let mut start = site.span.start;
+    while start < site.span.end {
+        let end = line_end(site.text(), (start + length).min(site.span.end));
+        windows.push(start..end);
+        start = end + 1;
+    }
+    windows
+}
+
+/// Those that the failing tests reach, each with its share of the suspicion, best last.
+fn weighed_windows(site: &Site) -> Vec<(Span, f32)> {
+    let statements = site.suspect_statements();
+    let mass = |window: &Span| {
+        let inside = statements.iter().filter(|(statement, _)| window.contains(&statement.start));
+        inside.map(|(_, suspicion)| suspicion).sum::<f32>() + f32::from(statements.is_empty())
+    };
+    let windows = windows(site);
+    let total: f32 = windows.iter().map(mass).sum();
+    let mut weighed: Vec<_> = windows.into_iter().map(|window| (window.clone(), mass(&window) / total)).collect();
+    weighed.retain(|(_, share)| *share > 0.0);
+    weighed.sort_by(|a, b| a.1.total_cmp(&b.1));
+    weighed
+}
+
+/// Likely tokens where the written one was a surprise, best last. Together they have `share`.
+fn rank(site: &Site, reading: &Reading, share: f32) -> Vec<RankedFork> {
+    let mut forks = Vec::new();
+    for (position, token) in reading.scores.iter().enumerate().skip(1) {
+        let Some(written) = site.text().get(token.span.clone()) else { continue };
+        let offset = token.span.end - written.trim_start_matches(' ').len();
+        let weight = freedom(site, offset) * site.suspicion(&token.span);
+        let alternatives = token.alternatives.iter().filter(|other| weight > 0.0 && is_a_change(site, written, other));
+        forks.extend(alternatives.map(|other| RankedFork {
+            fork: Fork { position, token: other.token, enter_block: site.opens_line(offset) },
+            span: token.span.clone(),
+            text: other.text.clone(),
+            share: weight * (other.logprob * MODESTY).exp(),
+        }));
     }
     let total: f32 = forks.iter().map(|fork| fork.share).sum();
-    forks.iter_mut().for_each(|fork| fork.share /= total);
-    forks.sort_by(|a, b| b.share.total_cmp(&a.share));
+    for fork in &mut forks {
+        fork.share *= share / total;
+    }
+    forks.sort_by(|a, b| a.share.total_cmp(&b.share));
     forks
 }
 
-/// Whether `at` is in the first use of a variable that is used again.
-fn coins_a_name(site: &Site, at: usize) -> bool {
-    let (text, variables) = (site.text(), &site.anatomy.variables);
-    variables.iter().find(|span| span.contains(&at)).is_some_and(|span| {
-        let uses: Vec<_> = variables.iter().filter(|other| text[(*other).clone()] == text[span.clone()]).collect();
-        uses.len() > 1 && uses[0] == span && !text[span.end..].starts_with(['(', '.', '['])
+/// Names and messages are the author's choice: always a surprise, and seldom the fault.
+fn freedom(site: &Site, offset: usize) -> f32 {
+    let line = line_start(site.text(), offset);
+    let mut strings =
+        words(&site.text()[line..line_end(site.text(), offset)]).filter(|word| word.kind == WordKind::Quoted);
+    let heading_end = site.text()[..site.body_start()].trim_end().len();
+    if site.anatomy.is_prose(offset) {
+        0.0
+    } else if offset < heading_end || (coins_a_name(site, offset) && !site.opens_line(offset)) {
+        0.03
+    } else if strings.any(|string| string.span.contains(&(offset - line))) {
+        0.2
+    } else {
+        1.0
+    }
+}
+
+/// Whether `offset` is in the first use of a variable that is used again.
+fn coins_a_name(site: &Site, offset: usize) -> bool {
+    let variables = &site.anatomy.variables;
+    variables.iter().find(|span| span.contains(&offset)).is_some_and(|span| {
+        let mut uses = variables.iter().filter(|other| site.code(other) == site.code(span));
+        uses.next() == Some(span) && uses.next().is_some() && !site.text()[span.end..].starts_with(['(', '.', '['])
     })
 }
 
-fn changes_depth(site: &Site, written: &str, other: &str) -> bool {
-    let depth = |whitespace: &str| whitespace.rsplit_once('\n').map(|(_, indent)| indent.len());
-    site.source.language.is_python() && depth(written).zip(depth(other)).is_some_and(|(a, b)| a != b && b > 0)
+/// Whether another token would change the code, and not only its layout or its comments.
+fn is_a_change(site: &Site, written: &str, other: &Alternative) -> bool {
+    let depth = |token: &str| token.rsplit_once('\n').map(|(_, indent)| indent.len());
+    let changes_depth = depth(written).zip(depth(&other.text)).is_some_and(|(old, new)| old != new && new > 0);
+    let is_layout = other.text.trim() == written.trim() && !(changes_depth && site.source.language.is_python());
+    !is_layout && !NOT_CODE.iter().any(|mark| other.text.trim().starts_with(mark))
 }
 
-impl RankedFork {
-    pub fn new(fork: Fork, span: Span, text: String, share: f32) -> Self {
-        Self { fork, span, text, share }
-    }
-
-    /// The edits that need no more of the model.
-    pub fn swaps(&self, site: &Site) -> Vec<Candidate> {
-        let (text, Span { start, end }) = (site.text(), self.span.clone());
-        let rest_of_word = text[end..].find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(0);
-        let is_prefix = ["not", "!", "-", "await"].contains(&self.text.trim());
-        let mut edits = vec![(1.0, Edit::new(start..end, &self.text))];
-        edits.extend((rest_of_word > 0).then(|| (0.3, Edit::new(start..end + rest_of_word, &self.text))));
-        edits.extend(is_prefix.then(|| (1.0, Edit::new(start..start, &self.text))));
-        if self.text.starts_with('\n') && !text[start..].starts_with('\n') {
-            edits = vec![(1.0, Edit::new(start..line_end(text, start), ""))];
-        }
-        edits.into_iter().map(|(weight, edit)| Candidate { edit, chance: SWAP * self.share * weight }).collect()
-    }
-
-    /// Uses the line that the model wrote from this fork: instead of the old one, or before it.
-    pub fn edits(&self, branch: &Branch, site: &Site) -> Vec<Candidate> {
-        let (text, start) = (site.text(), self.span.start);
-        let code_start = text.len() - text[start..].trim_start().len();
-        let new = branch.text.trim_end();
-        let first_line = &new[..line_end(new, new.len() - new.trim_start().len())];
-        let (old_breaks, new_breaks) =
-            (text[start..code_start].contains('\n'), new.trim_start_matches(' ').starts_with('\n'));
-        let end = line_end(text, if old_breaks && !new_breaks { start } else { code_start }).min(site.span.end);
-
-        let mut edits = vec![(1.0, Edit::new(start..end, first_line))];
-        if let Some(first) = first_difference(&text[start..end], first_line) {
-            edits.push((0.5, Edit::new(start..start + first.span.end, first.text)));
-        }
-        let line = line_start(text, start);
-        if self.fork.enter_block && !old_breaks {
-            let closing =
-                if first_line.ends_with('{') { format!("\n{}}}", indentation(&text[line..])) } else { String::new() };
-            edits.push((0.6, Edit::new(line..line, format!("{}{new}{closing}\n", &text[line..start]))));
-            if new != first_line {
-                let second_end = line_end(text, (end + 1).min(site.span.end));
-                edits.push((0.3, Edit::new(start..second_end, new)));
-            }
-        } else if old_breaks && new_breaks {
-            edits.push((0.6, Edit::new(start..start, new)));
-        }
-        let fluency = (branch.logprob / 12.0).exp();
-        edits
-            .into_iter()
-            .map(|(weight, edit)| Candidate { edit, chance: BRANCH * self.share * weight * fluency })
-            .collect()
-    }
+/// How much likelier the model finds the site's code after `edit`, in nats.
+pub fn gain(
+    scorer: &mut dyn Scorer,
+    site: &Site,
+    edit: &Edit,
+    symptom: &Symptom,
+    cancel: &Cancel,
+) -> Result<f32, ModelError> {
+    let text = site.text();
+    let window = windows(site).into_iter().rfind(|window| window.start <= edit.span.start).unwrap_or(site.span.clone());
+    let whole = as_if_written(site, &window, symptom);
+    // What comes before the edited line is the same on both sides, and is read only once.
+    let same = text[..line_start(text, edit.span.start)].trim_end().len().max(window.start);
+    let end = line_end(text, (edit.span.end + AFTERMATH_BYTES).min(site.span.end)).max(edit.span.end);
+    let prefill = format!("{}{}", whole.prefill, &text[window.start..same]);
+    let mut likelihood = |text: String| -> Result<f32, ModelError> {
+        let passage = Passage { messages: whole.messages.clone(), prefill: prefill.clone(), text };
+        Ok(scorer.score(&passage, cancel)?.iter().map(|token| token.logprob).sum())
+    };
+    let edited = [&text[same..edit.span.start], &edit.text, &text[edit.span.end..end]].concat();
+    Ok(likelihood(edited)? - likelihood(text[same..end].to_owned())?)
 }

@@ -2,51 +2,39 @@
 
 use kinglet_lang::{Span, line_offset, line_span, words};
 use kinglet_runner::Failure;
-use regex::Regex;
+use lazy_regex::{Lazy, Regex, lazy_regex, regex, regex_captures};
 use std::rc::Rc;
-use std::sync::LazyLock;
 
-use crate::guided::imports::{import_from, standard_import, with_import};
-use crate::patch::{Edit, difference};
+use crate::edit::imports::{import_of, with_import};
+use crate::edit::{Edit, difference};
+use crate::evidence::Evidence;
 use crate::project::Source;
 
-const MOST_FAILURES: usize = 4;
 const MOST_HINTS: usize = 12;
+/// The share of their letters that a wrong name and the suggested one must have in common.
+const LIKENESS: f32 = 0.5;
 
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
-}
+static MEANT: Lazy<Regex> =
+    lazy_regex!(r#"(?i)(?:did you mean:?|a similar name[^`\n]*|help: [^`\n]*) ['‘`"](\w+)['’`"]"#);
 
-static MEANT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?i)(?:did you mean:?|a similar name[^`\n]*|help: [^`\n]*) ['‘`"](\w+)['’`"]"#));
-static UNKNOWN: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?:name '(\w+)' is not defined|(\w+) is not defined|Cannot find name '(\w+)'|undefined: (\w+))")
-});
-static RUSTC_FILE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ *--> (.+):\d+:\d+$"));
-static RUSTC_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ *(\d+) ([-+~|]) (.*)$"));
+/// An edit to a file, which need not lie in any definition.
+type Hint = (Rc<Source>, Edit);
 
 /// Whether a failure is in the project's own code, and suggests what to write instead.
 pub fn names_its_fix(failure: &Failure) -> bool {
-    failure.frames.first().is_some_and(|frame| !frame.path.is_test())
-        && (MEANT.is_match(&failure.detail) || failure.detail.contains("\nhelp: "))
+    let is_in_code = failure.frames.first().is_some_and(|frame| !frame.path.is_test());
+    is_in_code && (MEANT.is_match(&failure.detail) || failure.detail.contains("\nhelp: "))
 }
 
-pub fn hints(sources: &[Rc<Source>], failures: &[Failure]) -> Vec<(Rc<Source>, Edit)> {
-    let mut found: Vec<(Rc<Source>, Edit)> = Vec::new();
-    for failure in failures.iter().take(MOST_FAILURES) {
-        let mut hints = rustc_suggestions(sources, &failure.detail);
-        let frame = failure.frames.first();
-        if let Some((frame, source)) =
-            frame.and_then(|it| Some((it, sources.iter().find(|source| source.path == it.path)?)))
-        {
-            let line = line_span(&source.text, &(frame.line..=frame.line));
-            let edits =
-                respellings(source, line, &failure.detail).into_iter().chain(imports(source, sources, &failure.detail));
-            hints.extend(edits.map(|edit| (source.clone(), edit)));
-        }
-        for (source, edit) in hints {
+/// The edits that the failures suggest, but for those to tests.
+pub fn hints(evidence: &Evidence) -> Vec<Hint> {
+    let mut found: Vec<Hint> = Vec::new();
+    for failure in evidence.symptoms.iter().map(|symptom| &symptom.failure) {
+        let suggested = rustc_suggestions(&evidence.sources, &failure.detail);
+        for (source, edit) in suggested.into_iter().chain(for_a_name(&evidence.sources, failure)) {
             let in_test = source.definitions.iter().any(|it| it.is_test && it.span.contains(&edit.span.start));
-            if !source.path.is_test() && !in_test && !found.iter().any(|it| it.0.path == source.path && it.1 == edit) {
+            let is_known = found.iter().any(|(other, known)| other.path == source.path && *known == edit);
+            if !source.path.is_test() && !in_test && !is_known {
                 found.push((source, edit));
             }
         }
@@ -55,48 +43,53 @@ pub fn hints(sources: &[Rc<Source>], failures: &[Failure]) -> Vec<(Rc<Source>, E
     found
 }
 
+/// For a name that does not exist: its right spelling, or its import.
+fn for_a_name(sources: &[Rc<Source>], failure: &Failure) -> Vec<Hint> {
+    let Some(frame) = failure.frames.first() else { return Vec::new() };
+    let Some(source) = sources.iter().find(|source| source.path == frame.path) else { return Vec::new() };
+    let line = line_span(&source.text, &(frame.line..=frame.line));
+    let unknown = regex!(r"name '(\w+)' is not defined|(\w+) is not defined|Cannot find name '(\w+)'|undefined: (\w+)");
+    let name = unknown.captures(&failure.detail).map(|found| found.extract::<1>().1[0]);
+    let statement = name.and_then(|name| import_of(name, source, &source.text, sources));
+    let import = statement.and_then(|it| difference(&source.text, &with_import(source.language, &source.text, &it)));
+    respellings(source, line, &failure.detail).into_iter().chain(import).map(|edit| (source.clone(), edit)).collect()
+}
+
 fn respellings(source: &Source, line: Span, detail: &str) -> Vec<Edit> {
-    let names = Vec::from_iter(words(&source.text[line.clone()]));
-    let spelt = Vec::from_iter(names.iter().map(|word| word.text));
+    let written: Vec<_> = words(&source.text[line.clone()]).collect();
     let edits = MEANT.captures_iter(detail).filter_map(|meant| {
-        let others = Vec::from_iter(spelt.iter().copied().filter(|name| *name != &meant[1]));
-        let nearest = similar::get_close_matches(&meant[1], &others, 1, 0.5).pop()?;
-        let Span { start, end } = names.iter().find(|word| word.text == nearest)?.span;
-        Some(Edit::new(line.start + start..line.start + end, &meant[1]))
+        let others: Vec<_> = written.iter().map(|word| word.text).filter(|name| *name != &meant[1]).collect();
+        let nearest = similar::get_close_matches(&meant[1], &others, 1, LIKENESS).pop()?;
+        let wrong = written.iter().find(|word| word.text == nearest)?;
+        Some(Edit::new(wrong.span.clone(), &meant[1]).shifted(line.start))
     });
     edits.collect()
 }
 
-fn imports(importer: &Source, sources: &[Rc<Source>], detail: &str) -> Vec<Edit> {
-    let Some(name) = UNKNOWN.captures(detail).and_then(|found| found.iter().skip(1).flatten().next()) else {
-        return Vec::new();
-    };
-    let (name, Source { language, text, .. }) = (name.as_str(), importer);
-    let defines = |it: &&Rc<Source>| it.definitions.iter().any(|own| own.name == name && own.owner.is_none());
-    let homes = sources.iter().filter(|it| it.path != importer.path && !it.path.is_test()).filter(defines);
-    let lines =
-        homes.filter_map(|home| import_from(home, name, importer, None)).chain(standard_import(*language, text, name));
-    lines.filter_map(|line| difference(text, &with_import(*language, text, &line))).collect()
-}
-
 /// Under `help:`, rustc prints lines as they should be: changed ones after `|` or `~`, and others as a diff.
-fn rustc_suggestions(sources: &[Rc<Source>], output: &str) -> Vec<(Rc<Source>, Edit)> {
-    let (mut found, mut source, mut is_help, mut removed) = (Vec::new(), None, false, None);
+fn rustc_suggestions(sources: &[Rc<Source>], output: &str) -> Vec<Hint> {
+    let mut found = Vec::new();
+    let mut source = None;
+    let mut is_help = false;
+    let mut just_removed = None;
     for line in output.lines() {
         if line.starts_with(char::is_alphabetic) {
             is_help = line.starts_with("help");
-        } else if let Some(file) = RUSTC_FILE.captures(line) {
-            source = sources.iter().find(|it| it.path.as_path().ends_with(&file[1]));
-        } else if let (true, Some(source), Some(shown)) = (is_help, source, RUSTC_LINE.captures(line))
-            && let Ok(number) = shown[1].parse()
+        } else if let Some((_, file)) = regex_captures!(r"^ *--> (.+):\d+:\d+$", line) {
+            source = sources.iter().find(|source| source.path.as_path().ends_with(file));
+        } else if let Some(source) = source.filter(|_| is_help)
+            && let Some((_, number, mark, code)) = regex_captures!(r"^ *(\d+) ([-+~|]) (.*)$", line)
+            && let Ok(number) = number.parse()
         {
-            let (start, whole) = (line_offset(&source.text, number), line_span(&source.text, &(number..=number)));
-            let edit = match &shown[2] {
+            let old = line_span(&source.text, &(number..=number));
+            let edit = match mark {
                 "-" => None,
-                "+" if removed != Some(number) => Some(Edit::new(start..start, format!("{}\n", &shown[3]))),
-                _ => (source.text[whole.clone()] != shown[3]).then(|| Edit::new(whole, &shown[3])),
+                "+" if just_removed != Some(number) => {
+                    Some(Edit::insert(line_offset(&source.text, number), format!("{code}\n")))
+                }
+                _ => (source.text[old.clone()] != *code).then(|| Edit::new(old, code)),
             };
-            removed = edit.is_none().then_some(number).filter(|_| &shown[2] == "-");
+            just_removed = (mark == "-").then_some(number);
             found.extend(edit.map(|edit| (source.clone(), edit)));
         }
     }
@@ -143,8 +136,10 @@ mod tests {
             let source = |file, text: &str| Rc::new(Source::new(ProjectPath::new(file).unwrap(), text.to_owned()));
             let sources = [source(file, text), source("rates.py", "def tax(n): pass\n")];
             let frames = vec![Frame { path: sources[0].path.clone(), line: 2 }];
-            let found = hints(&sources, &[Failure { id: TestId::whole_command(), detail, frames, obstacle: None }]);
-            assert_eq!(Vec::from_iter(found.iter().filter_map(|(_, edit)| edit.apply(text))), [mended]);
+            let failure = Failure { id: TestId::whole_command(), detail, frames, obstacle: None };
+            let found = hints(&Evidence::new(sources.into(), &[failure], Default::default()));
+            let results: Vec<_> = found.iter().filter_map(|(_, edit)| edit.apply(text)).collect();
+            assert_eq!(results, [mended]);
         }
     }
 }

@@ -1,0 +1,72 @@
+//! JavaScript and TypeScript: their imports, and probes that work under any test runner or transpiler.
+
+use serde_json::json;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use super::{Dialect, items, literal, quoted};
+use crate::probes::{Insertions, Probe};
+use crate::{Function, Import, Syntax, Templates, line_end, words};
+
+const RUNTIME: &str = include_str!("probes.js");
+
+pub struct JavaScript;
+
+impl Dialect for JavaScript {
+    fn imports(&self, statement: &str) -> Option<Vec<Import>> {
+        let (clause, module) = quoted(statement)?;
+        let clause = clause.split('=').next()?.trim_end().trim_end_matches("from");
+        let clause = clause.strip_prefix("import").or(clause.strip_prefix("export")).unwrap_or(clause);
+        let (whole, named) = clause.split_once('{').unwrap_or((clause, ""));
+        let named = items(named.split('}').next()?)
+            .map(|(name, local)| Import::new(module, if name == "default" { "" } else { name }, local));
+        Some(items(whole).map(|(_, local)| Import::new(module, "", local)).chain(named).collect())
+    }
+
+    fn templates(&self) -> &'static Templates {
+        static TEMPLATES: LazyLock<Templates> = LazyLock::new(|| Templates::parse(include_str!("javascript.toml")));
+        &TEMPLATES
+    }
+
+    fn lower(&self, syntax: &Syntax, probes: &[(usize, Probe)], log: &Path) -> Option<Insertions> {
+        let text = syntax.text;
+        let mut insertions = Insertions::default();
+        let top = if text.starts_with("#!") { (line_end(text, 0) + 1).min(text.len()) } else { 0 };
+        insertions.add(top, "// @ts-nocheck\n");
+        for (number, probe) in probes {
+            match probe {
+                Probe::Reach(statements) => insertions.add(statements.start, format!(";kinglet$().reach({number});")),
+                Probe::Record { statement, values, predicates } => {
+                    let expressions = json!([values, predicates]);
+                    let call = format!(";kinglet$().record({number}, {expressions}, (kinglet$$) => eval(kinglet$$));");
+                    insertions.add(statement.start, call);
+                }
+                Probe::Calls { function, nearby } => watch_calls(&mut insertions, text, *number, function, *nearby),
+            }
+        }
+        // A function declaration is hoisted, so it serves code that runs while the file loads.
+        let log = literal(&log.to_string_lossy());
+        let runtime = format!("\nfunction kinglet$() {{\n{RUNTIME}\nreturn kinglet$.made ||= makeProbes({log});\n}}\n");
+        insertions.add(text.len(), runtime);
+        Some(insertions)
+    }
+}
+
+/// Moves the body into an arrow function, which the runtime can call again with other arguments.
+fn watch_calls(insertions: &mut Insertions, text: &str, number: usize, function: &Function, nearby: bool) {
+    let heading = &text[function.span.start..function.parameters.start];
+    let body = &text[function.body.clone()];
+    let is_plain = words(heading).all(|word| !["async", "*", "constructor"].contains(&word.text));
+    if !is_plain || !body.starts_with('{') {
+        return;
+    }
+    let names: Vec<_> = function.parameter_names.iter().map(|name| &text[name.clone()]).collect();
+    let names = names.join(", ");
+    // An object cannot be copied, so a further call of a method would change it for the test.
+    let is_method = words(body).any(|word| word.text == "this");
+    let receiver = if is_method { "this" } else { "null" };
+    let nearby = nearby && !is_method;
+    let opening = format!("{{ return kinglet$().calls({number}, {nearby}, {receiver}, [{names}], ({names}) => ");
+    insertions.add(function.body.start, opening);
+    insertions.add(function.body.end, ") }");
+}

@@ -1,0 +1,136 @@
+//! Rust: its `use` trees, probes that say which tests reach a block, and switches between candidates.
+
+use std::path::Path;
+use std::sync::LazyLock;
+use tree_sitter::Node;
+
+use super::{Dialect, Switch};
+use crate::probes::{Insertions, Probe};
+use crate::{Import, Syntax, Templates, VARIANT_VARIABLE, words};
+
+const DEEPEST_GROUP: usize = 16;
+/// Makes the standard library reachable also in a `no_std` crate, and under strict lints.
+const STANDARD_LIBRARY: &str = "#[allow(unused_extern_crates)] extern crate std as kinglet_std;";
+
+pub struct Rust;
+
+impl Dialect for Rust {
+    fn imports(&self, statement: &str) -> Option<Vec<Import>> {
+        let mut found = Vec::new();
+        let mut path = Vec::new();
+        let mut groups = vec![0];
+        let mut alias = None;
+        let mut parts = words(statement).map(|word| word.text).skip_while(|word| *word != "use").skip(1);
+        while let Some(part) = parts.next().filter(|_| groups.len() < DEEPEST_GROUP) {
+            match part {
+                "::" => {}
+                "as" => alias = parts.next(),
+                "{" => groups.push(path.len()),
+                "," | "}" | ";" => {
+                    if path.len() > groups.last().copied().unwrap_or(0) {
+                        found.extend(import_of(&path, alias));
+                    }
+                    groups.truncate(groups.len().saturating_sub(usize::from(part == "}")));
+                    path.truncate(groups.last().copied().unwrap_or(0));
+                    alias = None;
+                }
+                name => path.push(name),
+            }
+        }
+        Some(found)
+    }
+
+    fn templates(&self) -> &'static Templates {
+        static TEMPLATES: LazyLock<Templates> = LazyLock::new(|| Templates::parse(include_str!("rust.toml")));
+        &TEMPLATES
+    }
+
+    fn lower(&self, syntax: &Syntax, probes: &[(usize, Probe)], log: &Path) -> Option<Insertions> {
+        let mut insertions = Insertions::default();
+        for (number, probe) in probes {
+            if let Probe::Reach(statements) = probe
+                && let Some(module) = path_to_top(syntax, statements.start)
+            {
+                insertions.add(statements.start, format!("{module}kinglet_reach({number});"));
+            }
+        }
+        insertions.add(syntax.text.len(), reach_function(log));
+        Some(insertions)
+    }
+
+    fn switch(&self) -> Option<&'static dyn Switch> {
+        Some(&Self)
+    }
+}
+
+impl Switch for Rust {
+    fn allows(&self, heading: &str) -> bool {
+        !is_const(heading)
+    }
+
+    fn opening(&self) -> String {
+        format!(
+            "{{ {STANDARD_LIBRARY} \
+             static KINGLET_VARIANT: kinglet_std::sync::OnceLock<usize> = kinglet_std::sync::OnceLock::new(); \
+             match *KINGLET_VARIANT.get_or_init(|| \
+             kinglet_std::env::var({VARIANT_VARIABLE:?}).unwrap_or_default().parse().unwrap_or(usize::MAX)) {{"
+        )
+    }
+
+    fn arm(&self, variant: Option<usize>) -> String {
+        variant.map_or("_ =>".to_owned(), |number| format!("{number} =>"))
+    }
+}
+
+fn import_of(path: &[&str], alias: Option<&str>) -> Option<Import> {
+    let (name, module) = path.strip_suffix(&["self"]).unwrap_or(path).split_last()?;
+    let local = alias.unwrap_or(name);
+    Some(match module {
+        [] => Import::new(name, "", local),
+        _ => Import::new(&module.join("/"), name.trim_matches('*'), local),
+    })
+}
+
+fn is_const(heading: &str) -> bool {
+    words(heading).take_while(|word| word.text != "fn").any(|word| word.text == "const")
+}
+
+/// The path from the module at `offset` to the file's own, or `None` where code runs at compile time.
+fn path_to_top(syntax: &Syntax, offset: usize) -> Option<String> {
+    let enclosing = syntax.enclosing(offset);
+    let runs_at_compile_time = |node: &Node| match node.kind() {
+        "const_item" | "static_item" | "const_block" => node.start_byte() < offset,
+        "function_item" => node.start_byte() < offset && is_const(syntax.source(*node)),
+        _ => false,
+    };
+    if enclosing.iter().any(runs_at_compile_time) {
+        return None;
+    }
+    let depth = enclosing.iter().filter(|node| node.kind() == "mod_item" && node.start_byte() < offset).count();
+    Some("super::".repeat(depth))
+}
+
+/// Each test has a thread of its own, so reporting once for each thread counts tests.
+fn reach_function(log: &Path) -> String {
+    format!(
+        r#"
+#[allow(dead_code, unused_qualifications, unused_results, unused_must_use)]
+fn kinglet_reach(probe: usize) {{
+    {STANDARD_LIBRARY}
+    use self::kinglet_marks::*;
+    let is_new = KINGLET_SEEN.try_with(|seen| !seen[probe % seen.len()].replace(true)).unwrap_or(false);
+    if is_new {{
+        let line = kinglet_std::format!("{{{{\"probe\":{{}},\"count\":1}}}}\n", probe);
+        let file = kinglet_std::fs::OpenOptions::new().append(true).create(true).open({log:?});
+        file.and_then(|mut file| kinglet_std::io::Write::write_all(&mut file, line.as_bytes()));
+    }}
+}}
+#[allow(unreachable_pub)]
+mod kinglet_marks {{
+    {STANDARD_LIBRARY}
+    use self::kinglet_std::{{cell::Cell, vec::Vec}};
+    kinglet_std::thread_local!(pub static KINGLET_SEEN: Vec<Cell<bool>> = kinglet_std::vec![Cell::new(false); 8192]);
+}}
+"#
+    )
+}

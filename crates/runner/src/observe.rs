@@ -1,0 +1,75 @@
+//! What probes and the tracer saw as the tests ran, read back from their log.
+//!
+//! The tests can write to the log too, so it is read within a limit, and a line that makes no sense is passed over.
+
+use kinglet_workspace::ProjectPath;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+use crate::TestId;
+
+const LARGEST_LOG: u64 = 64 << 20;
+
+/// One report of one probe. Each kind of probe fills in its own fields.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct Observation {
+    /// The number that the probe was given.
+    pub probe: usize,
+    /// How many more times its place has been reached.
+    pub count: u32,
+    /// Each recorded value as its language shows it; `None` for one that could not be had.
+    pub values: Vec<Option<String>>,
+    /// For each predicate: `1`, `0`, or `-` if it could not be evaluated.
+    pub truths: String,
+    pub call: Option<Call>,
+}
+
+/// One call of a watched function. Inputs and outcomes are digests, which are only good for comparing.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct Call {
+    pub input: String,
+    /// The result together with the arguments afterwards, or the class of the exception.
+    pub outcome: String,
+    /// Whether it ended in an error that no code of the project's chose to raise.
+    pub crashed: bool,
+    /// For a made-up input, the test's input that it was made from.
+    pub near: Option<String>,
+}
+
+/// The project's lines that one test ran.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Trace {
+    pub test: TestId,
+    /// By file and line, the step at which the line last ran. Later steps have greater numbers.
+    pub lines: BTreeMap<ProjectPath, BTreeMap<usize, u64>>,
+}
+
+pub(crate) fn take_observations(log: &Path) -> Vec<Observation> {
+    take_lines(log)
+}
+
+/// `folder` is where the tests ran.
+pub(crate) fn take_traces(log: &Path, folder: &ProjectPath) -> Vec<Trace> {
+    let traces = take_lines::<(String, BTreeMap<String, BTreeMap<usize, u64>>)>(log).into_iter();
+    let traces = traces.map(|(id, files)| Trace {
+        test: TestId(id),
+        lines: files.into_iter().filter_map(|(file, lines)| Some((folder.join(&file)?, lines))).collect(),
+    });
+    traces.collect()
+}
+
+/// Removes the log, so that the next run starts a new one.
+fn take_lines<T: DeserializeOwned>(log: &Path) -> Vec<T> {
+    let is_plain = log.symlink_metadata().is_ok_and(|file| file.is_file());
+    let Some(Ok(file)) = is_plain.then(|| File::open(log)) else { return Vec::new() };
+    let lines = BufReader::new(file.take(LARGEST_LOG)).split(b'\n').map_while(Result::ok);
+    let parsed = lines.filter_map(|line| serde_json::from_slice(&line).ok()).collect();
+    let _ = fs::remove_file(log);
+    parsed
+}

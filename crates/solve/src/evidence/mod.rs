@@ -1,0 +1,65 @@
+//! What is known about a fault before anything is changed: how the tests fail, what they run, and
+//! what the user has worked on.
+
+mod coverage;
+mod recent;
+mod symptom;
+
+pub use coverage::{Coverage, LineCounts, LineScore, Spectrum};
+pub use recent::RecentChange;
+pub use symptom::{Expectation, Symptom, failing_test, is_further, is_nearer};
+
+use kinglet_index::Hit;
+use kinglet_runner::Failure;
+use kinglet_workspace::ProjectPath;
+use std::rc::Rc;
+
+use crate::project::Source;
+
+/// With more failures than this, further ones seldom say anything new.
+const MOST_SYMPTOMS: usize = 8;
+
+/// What the caller knows about where the fault is.
+#[derive(Debug, Default)]
+pub struct Clues {
+    /// Only code inside one of these is suspected, unless there are none.
+    pub focus: Vec<ProjectPath>,
+    /// What the project map finds for the failures' words.
+    pub hits: Vec<Hit>,
+    /// The lines changed since the last commit.
+    pub recent: Vec<RecentChange>,
+}
+
+/// One state of the project, and how the tests fail in it.
+pub struct Evidence {
+    pub sources: Vec<Rc<Source>>,
+    /// There is one for each of the first failures, and never none.
+    pub symptoms: Vec<Symptom>,
+    pub spectrum: Spectrum,
+    /// The code of every failing test, by which a patch is known to copy its values.
+    pub tests: String,
+}
+
+impl Evidence {
+    /// `failures` must not be empty.
+    pub fn new(sources: Vec<Rc<Source>>, failures: &[Failure], spectrum: Spectrum) -> Self {
+        let symptoms = failures.iter().take(MOST_SYMPTOMS).map(|failure| Symptom::read(failure, &sources)).collect();
+        let mut tests: Vec<_> = failures.iter().filter_map(|failure| test_code(failure, &sources)).collect();
+        tests.dedup();
+        let tests = tests.join("\n");
+        Self { sources, symptoms, spectrum, tests }
+    }
+
+    /// The failure that a search works on first.
+    pub fn symptom(&self) -> &Symptom {
+        &self.symptoms[0]
+    }
+}
+
+/// With its decorators, which hold the cases of a parametrised test.
+fn test_code<'s>(failure: &Failure, sources: &'s [Rc<Source>]) -> Option<&'s str> {
+    let test = failing_test(failure, sources)?;
+    let earlier = test.source.definitions.iter().take_while(|other| other.span.start < test.definition.span.start);
+    let start = earlier.last().map_or(0, |previous| previous.span.end);
+    test.source.text.get(start.min(test.definition.span.start)..test.definition.span.end)
+}

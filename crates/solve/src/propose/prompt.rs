@@ -1,0 +1,108 @@
+//! What a model is told about a site.
+//!
+//! To be surprised by a fault, it reads the code as if it were writing it, and no fault is mentioned. To
+//! mend one, it is shown the evidence. That comes first in the prompt, so that all sites share its cache.
+
+use kinglet_lang::{Span, line_start};
+use kinglet_model::{Message, Passage, Role};
+use kinglet_workspace::edit::indentation;
+
+use crate::evidence::Symptom;
+use crate::listing::{FENCE, last_lines};
+use crate::site::Site;
+
+/// What a small CPU takes.
+pub const SECONDS_PER_BYTE_READ: f32 = 0.003;
+pub const SECONDS_PER_BYTE_WRITTEN: f32 = 0.01;
+/// The lines above a passage that are shown: at least this many bytes, or the whole of a comment up to the other.
+const CONTEXT_BYTES: usize = 240;
+const COMMENT_BYTES: usize = 1600;
+const LONGEST_MESSAGE: usize = 240;
+const LONGEST_VALUE: usize = 60;
+const MOST_VALUES: usize = 5;
+
+/// The code at `span` as the answer to a request for it. Told of a bug, a model expects one and is not surprised.
+pub fn as_if_written(site: &Site, span: &Span, symptom: &Symptom) -> Passage {
+    let path = &site.source.path;
+    let language = site.source.language.name;
+    let request = match symptom.excerpt.as_str() {
+        "" => format!(include_str!("../../prompts/write.txt"), path = path),
+        test => {
+            format!(include_str!("../../prompts/write_for_test.txt"), path = path, language = language, test = test)
+        }
+    };
+    Passage {
+        messages: vec![Message::new(Role::User, request.trim_end())],
+        prefill: format!("{FENCE}{language}\n{}", context(site.text(), span.start)),
+        text: site.code(span).to_owned(),
+    }
+}
+
+/// A request to correct `code`, which is the site's, with all that is known of the failure.
+pub fn correction(site: &Site, code: &str, symptom: &Symptom) -> Vec<Message> {
+    let request = format!(
+        include_str!("../../prompts/correct.txt"),
+        language = site.source.language.name,
+        test = symptom.excerpt,
+        error = error(symptom),
+        path = site.source.path,
+        code = code,
+        observed = observed(site),
+    );
+    vec![Message::new(Role::User, request.trim_end())]
+}
+
+fn error(symptom: &Symptom) -> String {
+    match &symptom.compared {
+        Some([left, right]) => {
+            format!("{} is not {}", start_of(left, LONGEST_MESSAGE), start_of(right, LONGEST_MESSAGE))
+        }
+        None => start_of(&symptom.message, LONGEST_MESSAGE).to_owned(),
+    }
+}
+
+/// The values at the most suspect statement, and what an experiment has shown. Each line ends with a line break.
+fn observed(site: &Site) -> String {
+    let mut text = String::new();
+    if let Some(snapshot) = site.snapshots.first().filter(|snapshot| !snapshot.values.is_empty()) {
+        let values = snapshot.values.iter().take(MOST_VALUES);
+        let values: Vec<_> =
+            values.map(|(name, value)| format!("{name} = {}", start_of(value, LONGEST_VALUE))).collect();
+        let statement = site.code(&snapshot.statement).lines().next().unwrap_or_default();
+        text += &format!("At `{statement}`: {}\n", values.join(", "));
+    }
+    if let Some(finding) = site.findings.first() {
+        text += &format!("The test passes if {}.\n", finding.description);
+    }
+    text
+}
+
+fn start_of(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// The comment above `start` or else a few lines, under the headings of what encloses them.
+fn context(text: &str, start: usize) -> String {
+    let above = &text[..start];
+    let near = last_lines(above, comment_length(above).clamp(CONTEXT_BYTES, COMMENT_BYTES));
+    let mut lines = vec![near];
+    let mut depth = indentation(&text[start..]).len();
+    for (index, line) in above.split_inclusive('\n').rev().enumerate() {
+        if !line.trim().is_empty() && indentation(line).len() < depth {
+            depth = indentation(line).len();
+            lines.extend((index >= near.lines().count()).then_some(line));
+        }
+    }
+    lines.into_iter().rev().collect()
+}
+
+/// The bytes of the comment that `text` ends with.
+fn comment_length(text: &str) -> usize {
+    match text.trim_end().strip_suffix("*/").and_then(|open| open.rfind("/*")) {
+        Some(opening) => text.len() - line_start(text, opening),
+        None => {
+            let is_comment = |line: &&str| line.trim_start().starts_with(['#', '/', '@']);
+            text.split_inclusive('\n').rev().take_while(is_comment).map(str::len).sum()
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The places where a search is at work, and the partly mended states of the project that it builds on.
+
+use kinglet_lang::Span;
+use kinglet_runner::Failure;
+use std::cmp::Ordering;
+use std::collections::BinaryHeap;
+use std::rc::Rc;
+
+use crate::edit::{Patch, line_origins};
+use crate::evidence::{Evidence, Spectrum, is_further};
+use crate::project::Project;
+use crate::propose::{Candidate, Proposer};
+use crate::site::Site;
+use crate::verify::Observer;
+
+/// The project with some edits, each of which was progress. The first stage has none.
+#[derive(Default)]
+pub struct Stage {
+    pub patch: Patch,
+    /// The chosen tests that still fail, as they now do.
+    pub failures: Vec<Failure>,
+    /// That its edits are a part of the fix.
+    pub chance: f32,
+    /// The last edit, as its site's code before and after.
+    pub last_change: Option<(String, String)>,
+    /// The lead at which that was made.
+    pub last_lead: Option<usize>,
+}
+
+impl Stage {
+    /// Whether this stage has come at least as far as one at which `failures` remain.
+    pub fn is_as_far_as(&self, failures: &[Failure]) -> bool {
+        let is_behind =
+            self.failures.iter().zip(failures).any(|(own, other)| own.id == other.id && is_further(own, other));
+        self.failures.len() < failures.len() || (self.failures.len() == failures.len() && !is_behind)
+    }
+
+    /// What is known at this stage. `spectrum` is that of the unchanged project.
+    pub fn evidence(&self, project: &Project, mut spectrum: Spectrum) -> Evidence {
+        for (path, text) in &self.patch {
+            spectrum.follow(path, &line_origins(project.original(path), text));
+        }
+        Evidence::new(project.sources(&self.patch), &self.failures, spectrum)
+    }
+}
+
+/// A site at one stage, with the proposers at work on it and the candidates that wait to be tried.
+pub struct Lead {
+    pub site: Site,
+    pub stage: Rc<Stage>,
+    pub evidence: Rc<Evidence>,
+    /// The chance that the next edit belongs here. It starts from the site's, and follows what trials show.
+    pub chance: f32,
+    /// Whether the stage has no edit yet, or its last is to this definition.
+    pub is_continuation: bool,
+    pub proposers: Vec<Box<dyn Proposer>>,
+    pub waiting: BinaryHeap<Trial>,
+    pub tried: usize,
+    /// The whole suite passes with some of the site's work thrown away, so any edit that switches it off would.
+    pub is_unguarded: bool,
+    /// The parts that can be forced or skipped with every test passing, so that the tests say little about them.
+    pub untested: Vec<Span>,
+    /// Made when a patch here first passes.
+    pub observer: Option<Observer>,
+}
+
+impl Lead {
+    pub fn new(site: Site, chance: f32, stage: Rc<Stage>, evidence: Rc<Evidence>) -> Self {
+        let waiting = BinaryHeap::new();
+        Self {
+            site,
+            stage,
+            evidence,
+            chance,
+            is_continuation: true,
+            proposers: Vec::new(),
+            waiting,
+            tried: 0,
+            is_unguarded: false,
+            untested: Vec::new(),
+            observer: None,
+        }
+    }
+}
+
+/// A candidate that waits its turn. Trials are ordered by their chances.
+pub struct Trial {
+    pub candidate: Candidate,
+    /// The name of its proposer.
+    pub origin: &'static str,
+    /// Multiplies its time limit.
+    pub patience: u32,
+}
+
+impl Ord for Trial {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.candidate.chance.total_cmp(&other.candidate.chance)
+    }
+}
+
+impl PartialOrd for Trial {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Trial {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Trial {}

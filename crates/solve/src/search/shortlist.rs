@@ -1,0 +1,276 @@
+//! Ranks the patches that pass, and says whether the best can be believed.
+//!
+//! A wrong green is worse than no fix. Tests let many patches pass that only offset a fault, so a patch is
+//! also judged by how likely it was beforehand, by how much its passing proves, by what else it changes,
+//! and by its rivals. All of that is added up in nats, as its merit.
+
+use kinglet_lang::{Kind, line_start};
+use kinglet_model::{Cancel, Scorer};
+use kinglet_workspace::WorkspaceError;
+use tracing::debug;
+
+use super::lead::Lead;
+use crate::edit::{Edit, Patch, changed_words};
+use crate::propose::{Candidate, Purpose, gain};
+use crate::site::Site;
+use crate::verify::{Drift, Observer, Verifier, only_removes};
+
+/// Removing a word costs more than adding one, since what goes may be behaviour that no test covers.
+const REMOVED_WORD: f32 = 0.4;
+const ADDED_WORD: f32 = 0.2;
+/// No edit costs more for what it removes, or for what it adds. Behaviour judges a long one, not its length.
+const MOST_FOR_SIZE: f32 = 2.0;
+/// A new case can be fitted to any test, so its passing proves less.
+const NEW_CASE: f32 = 2.0;
+/// Two faults in two definitions are far rarer than two wrong edits that each help a little.
+const SECOND_FAULT: f32 = 2.5;
+/// The words with which code begins a new case.
+const CASE_WORDS: [&str; 9] = ["if", "elif", "or", "and", "||", "&&", "?", "except", "catch"];
+/// So does passing with an edit to code that the tests pass without. It counts double against a patch that
+/// avoids a crash, whose cause is usually a bad value from elsewhere.
+const UNTESTED: f32 = 1.5;
+/// What it costs to change the outcome of every input that passing tests give, or of every one near those.
+const ALL_SEEN_CHANGED: f32 = 2.0;
+const ALL_NEARBY_CHANGED: f32 = 0.5;
+/// The same for a new case, which should leave all others alone.
+const ALL_NEARBY_CHANGED_BY_A_CASE: f32 = 6.0;
+/// What it costs to crash on an input that worked before.
+const NEW_CRASH: f32 = 1.5;
+/// How much of the model's opinion is taken over.
+const TRUST_IN_MODEL: f32 = 0.4;
+/// The model's opinion is kept within this, as a long edit is always unlikely.
+const STRONGEST_OPINION: f32 = 6.0;
+/// A patch with less merit than this is about as likely to pass by accident as to be right.
+const LEAST_MERIT: f32 = -10.0;
+/// How far a patch must lead one in another definition.
+const CLEAR_LEAD: f32 = 1.0;
+/// The model is asked about two patches that are closer than this.
+const TIE: f32 = 0.3;
+/// A site with this much of the chance leaves little room for a fault elsewhere.
+const ONLY_SUSPECT: f32 = 0.7;
+const MOST_WEIGHED: usize = 3;
+
+/// Why a patch that passes should not be applied unasked.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Doubt {
+    #[error("the tests also pass with this code switched off, so the change may only hide a fault that is elsewhere")]
+    Unguarded,
+    #[error("the change is an unlikely one, and may pass only by chance")]
+    Unlikely,
+    #[error("it changes the outcome for {changed} of the {total} inputs that passing tests give this function")]
+    ChangesTooMuch { changed: usize, total: usize },
+    #[error("a change to {0} passes too, and the tests cannot tell which is right")]
+    Rival(String),
+}
+
+/// A patch with which every chosen test passes.
+pub struct Fix {
+    pub lead: usize,
+    pub patch: Patch,
+    pub only_removes: bool,
+    /// Only differences between patches mean anything, and how far one is above [`LEAST_MERIT`].
+    pub merit: f32,
+    edit: Edit,
+    /// What it has before it is watched or weighed.
+    prior: f32,
+    adds_a_case: bool,
+    /// `None` until it has been watched.
+    drift: Option<Option<Drift>>,
+    /// How much likelier the model finds the code with it, once it has been asked.
+    gain: Option<f32>,
+}
+
+/// The patches that pass, best first once they are ranked.
+#[derive(Default)]
+pub struct Shortlist(Vec<Fix>);
+
+/// The merit that a candidate has before anything is known of what it does.
+pub fn prior(lead: &Lead, candidate: &Candidate) -> f32 {
+    let is_second_fault = !lead.is_continuation && candidate.purpose == Purpose::Guess;
+    let second_fault = if is_second_fault { SECOND_FAULT } else { 0.0 };
+    (candidate.chance * lead.chance).ln() - cost(&lead.site, &candidate.edit) - second_fault
+}
+
+/// What an edit's size and kind count against it.
+fn cost(site: &Site, edit: &Edit) -> f32 {
+    let new = site.edited(edit);
+    let (removed, added) = changed_words(site.own_code(), &new);
+    // Words that are replaced are not lost.
+    let lost = removed.len().saturating_sub(added.len());
+    let gained = added.len().saturating_sub(removed.len());
+    let size = (lost as f32 * REMOVED_WORD + gained as f32 * ADDED_WORD).min(MOST_FOR_SIZE);
+    // A case cannot be written in a few words, so its size says little.
+    if adds_a_case(site, edit) { NEW_CASE + size / 4.0 } else { size }
+}
+
+fn adds_a_case(site: &Site, edit: &Edit) -> bool {
+    let (removed, added) = changed_words(site.code(&edit.span), &edit.text);
+    let cases = |words: &[&str]| words.iter().filter(|word| CASE_WORDS.contains(word)).count();
+    cases(&added) > cases(&removed)
+}
+
+impl Fix {
+    fn appraise(&mut self, lead: &Lead) {
+        let drift = self.drift.flatten().map_or(0.0, |drift| {
+            let nearby = if self.adds_a_case { ALL_NEARBY_CHANGED_BY_A_CASE } else { ALL_NEARBY_CHANGED };
+            let crashes = if drift.new_crashes > 0 { NEW_CRASH } else { 0.0 };
+            drift.seen.fraction() * ALL_SEEN_CHANGED + drift.nearby.fraction() * nearby + crashes
+        });
+        let opinion = self.gain.map_or(0.0, |gain| gain.clamp(-STRONGEST_OPINION, STRONGEST_OPINION) * TRUST_IN_MODEL);
+        self.merit = self.prior - self.cost_of_being_untested(lead) - drift + opinion;
+    }
+
+    fn cost_of_being_untested(&self, lead: &Lead) -> f32 {
+        let span = &self.edit.span;
+        let cuts_the_crash =
+            self.only_removes && lead.site.traceback.contains(&line_start(lead.site.text(), span.start));
+        let is_untested =
+            cuts_the_crash || lead.untested.iter().any(|part| part.start <= span.end && span.start <= part.end);
+        let class = &lead.evidence.symptom().class;
+        let avoids_crash = class != "AssertionError" && lead.site.templates().programming_errors.contains(class);
+        let times = usize::from(!self.only_removes) + usize::from(avoids_crash) * 2;
+        if is_untested { UNTESTED * times as f32 } else { 0.0 }
+    }
+
+    /// What speaks against the patch by itself.
+    fn own_doubt(&self, lead: &Lead) -> Option<Doubt> {
+        let changes_most = self.drift.flatten().map(|drift| drift.seen).filter(|seen| seen.fraction() > 0.5);
+        if may_hide_the_fault(lead) {
+            Some(Doubt::Unguarded)
+        } else if self.merit >= LEAST_MERIT {
+            None
+        } else {
+            Some(
+                changes_most
+                    .map_or(Doubt::Unlikely, |seen| Doubt::ChangesTooMuch { changed: seen.changed, total: seen.total }),
+            )
+        }
+    }
+}
+
+fn may_hide_the_fault(lead: &Lead) -> bool {
+    lead.is_unguarded && lead.site.chance < ONLY_SUSPECT
+}
+
+impl Shortlist {
+    /// Adds a candidate that passes at the lead with this index.
+    pub fn add(&mut self, index: usize, lead: &Lead, candidate: &Candidate, patch: Patch) {
+        let edit = &candidate.edit;
+        let prior = prior(lead, candidate);
+        // The same edits can be reached in another order.
+        if self.0.iter().any(|fix| fix.patch == patch) {
+            return;
+        }
+        self.0.push(Fix {
+            lead: index,
+            patch,
+            only_removes: only_removes(&lead.site, edit),
+            merit: prior,
+            edit: edit.clone(),
+            prior,
+            adds_a_case: adds_a_case(&lead.site, edit),
+            drift: None,
+            gain: None,
+        });
+    }
+
+    /// The best patch, if nothing speaks against it.
+    pub fn believed(&self, leads: &[Lead]) -> Option<&Fix> {
+        self.0.first().filter(|_| self.doubt(leads).is_none())
+    }
+
+    /// Takes the best patch, with the doubt about it and the number of others.
+    pub fn take_best(&mut self, leads: &[Lead]) -> Option<(Fix, Option<Doubt>, usize)> {
+        let doubt = self.doubt(leads);
+        let best = (!self.0.is_empty()).then(|| self.0.remove(0))?;
+        Some((best, doubt, self.0.len()))
+    }
+
+    /// Puts the patches in order by all that is now known. Watching a patch can only lower its merit, so
+    /// only one that would come first is watched.
+    pub fn rank(&mut self, leads: &mut [Lead], verifier: &mut Verifier, cancel: &Cancel) -> Result<(), WorkspaceError> {
+        self.sort(leads);
+        while let Some(best) = self.0.first_mut().filter(|best| best.drift.is_none()) {
+            best.drift = Some(watch(best, &mut leads[best.lead], verifier, cancel)?);
+            self.sort(leads);
+        }
+        Ok(())
+    }
+
+    fn sort(&mut self, leads: &[Lead]) {
+        for fix in &mut self.0 {
+            fix.appraise(&leads[fix.lead]);
+        }
+        self.0.sort_by(|a, b| b.merit.total_cmp(&a.merit));
+        self.0.sort_by_key(|fix| may_hide_the_fault(&leads[fix.lead]));
+    }
+
+    /// Whether the model's opinion could settle which patch is best, or whether that one is right.
+    pub fn needs_opinion(&self, leads: &[Lead]) -> bool {
+        let [best, others @ ..] = &self.0[..] else { return false };
+        // Two new cases that pass alike may differ in everything else.
+        let margin = if best.adds_a_case { CLEAR_LEAD } else { TIE };
+        let differs = |next: &Fix| best.adds_a_case || next.edit.span != best.edit.span;
+        let is_tie = others.first().is_some_and(|next| next.merit + margin > best.merit && differs(next));
+        let could_clear = best.merit + STRONGEST_OPINION * TRUST_IN_MODEL > LEAST_MERIT;
+        let is_open = match self.doubt(leads) {
+            Some(Doubt::Unguarded) => false,
+            Some(_) => could_clear,
+            None => is_tie,
+        };
+        is_open && best.gain.is_none()
+    }
+
+    /// Asks the model about the best few. If it cannot say for all of them, it has said nothing.
+    pub fn weigh(&mut self, leads: &[Lead], scorer: Option<&mut dyn Scorer>, cancel: &Cancel) {
+        let least = self.0.first().map_or(0.0, |best| best.merit - 2.0 * CLEAR_LEAD);
+        let contenders = self.0.iter_mut().take(MOST_WEIGHED).filter(|fix| fix.gain.is_none() && fix.merit > least);
+        let contenders: Vec<_> = contenders.collect();
+        let gains = scorer.and_then(|scorer| {
+            let gains = contenders.iter().map(|fix| {
+                let Lead { site, evidence, .. } = &leads[fix.lead];
+                gain(scorer, site, &fix.edit, evidence.symptom(), cancel).ok()
+            });
+            gains.collect::<Option<Vec<_>>>()
+        });
+        for (index, fix) in contenders.into_iter().enumerate() {
+            fix.gain = Some(gains.as_ref().map_or(0.0, |gains| gains[index]));
+        }
+        self.sort(leads);
+    }
+
+    /// Why the best patch should not be applied unasked.
+    fn doubt(&self, leads: &[Lead]) -> Option<Doubt> {
+        let (best, others) = self.0.split_first()?;
+        let site = &leads[best.lead].site;
+        let close = others.iter().filter(|other| other.merit + CLEAR_LEAD > best.merit).map(|other| &leads[other.lead]);
+        let mut rivals = close.filter(|lead| !may_hide_the_fault(lead));
+        let rival = rivals.find(|lead| !lead.site.is_definition(&site.source.path, &site.definition));
+        best.own_doubt(&leads[best.lead]).or_else(|| rival.map(|rival| Doubt::Rival(rival.site.name())))
+    }
+
+    /// Writes the ranking to the log.
+    pub fn log(&self, leads: &[Lead]) {
+        for Fix { merit, prior, gain, drift, edit, .. } in &self.0 {
+            debug!(merit, prior, ?gain, ?drift, doubt = ?self.doubt(leads), new = edit.text, "ranked");
+        }
+    }
+}
+
+fn watch(
+    fix: &Fix,
+    lead: &mut Lead,
+    verifier: &mut Verifier,
+    cancel: &Cancel,
+) -> Result<Option<Drift>, WorkspaceError> {
+    let Lead { site, stage, observer, .. } = lead;
+    // Only the languages for which guards are written can have their calls watched.
+    if site.definition.kind != Kind::Function || site.templates().guard.is_none() {
+        return Ok(None);
+    }
+    let observer = match observer {
+        Some(observer) => observer,
+        None => observer.insert(Observer::new(verifier, &stage.patch, site, cancel)?),
+    };
+    observer.drift(verifier, site, &fix.patch, cancel)
+}

@@ -1,0 +1,104 @@
+//! Compares what a function does before and after a patch, on the passing tests' inputs and on inputs near them.
+//!
+//! The tests' assertions see only a part of each result. A patch that changes more of the rest than
+//! another does is likelier to offset the fault than to mend it.
+
+use kinglet_lang::Probe;
+use kinglet_model::Cancel;
+use kinglet_runner::Call;
+use kinglet_workspace::WorkspaceError;
+use std::collections::BTreeMap;
+
+use super::Verifier;
+use crate::edit::Patch;
+use crate::project::Source;
+use crate::site::Site;
+
+/// How far a patch changes a function where no test asked for a change.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Drift {
+    /// Of the passing tests' own inputs.
+    pub seen: Share,
+    /// Of inputs made up from those.
+    pub nearby: Share,
+    /// The made-up inputs on which it worked before, and now crashes or hangs.
+    pub new_crashes: usize,
+}
+
+/// How many of some inputs have another outcome.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Share {
+    pub changed: usize,
+    pub total: usize,
+}
+
+impl Share {
+    /// From 0 to 1. A few inputs prove little, so they count for less.
+    pub fn fraction(self) -> f32 {
+        self.changed as f32 / (self.total + 1) as f32
+    }
+}
+
+/// Knows what one site's function did before any patch to it.
+pub struct Observer {
+    /// By input. Those whose outcome differs from run to run are left out.
+    before: BTreeMap<String, Call>,
+}
+
+impl Observer {
+    /// Watches the function as it is with `base`.
+    pub fn new(verifier: &mut Verifier, base: &Patch, site: &Site, cancel: &Cancel) -> Result<Self, WorkspaceError> {
+        let mut before = calls(verifier, base, site, &site.source, cancel)?;
+        if !before.is_empty() {
+            let again = calls(verifier, base, site, &site.source, cancel)?;
+            before.retain(|input, call| again.get(input).is_some_and(|other| other.outcome == call.outcome));
+        }
+        Ok(Self { before })
+    }
+
+    /// `None` if no passing test calls the function, or its language cannot be watched.
+    pub fn drift(
+        &self,
+        verifier: &mut Verifier,
+        site: &Site,
+        patch: &Patch,
+        cancel: &Cancel,
+    ) -> Result<Option<Drift>, WorkspaceError> {
+        let Some(text) = patch.get(&site.source.path).filter(|_| !self.before.is_empty()) else { return Ok(None) };
+        let patched = Source::new(site.source.path.clone(), text.clone());
+        let mut drift = Drift::default();
+        for (input, after) in calls(verifier, patch, site, &patched, cancel)? {
+            let Some(before) = self.before.get(&input) else { continue };
+            let share = if before.near.is_some() { &mut drift.nearby } else { &mut drift.seen };
+            // Any outcome is better than a crash.
+            share.changed += usize::from(before.outcome != after.outcome && !before.crashed);
+            share.total += 1;
+            drift.new_crashes += usize::from(after.crashed && !before.crashed);
+        }
+        Ok((drift.seen.total > 0).then_some(drift))
+    }
+}
+
+/// The passing tests' calls of the site's function as it is in `source`, and the calls made up from them.
+fn calls(
+    verifier: &mut Verifier,
+    patch: &Patch,
+    site: &Site,
+    source: &Source,
+    cancel: &Cancel,
+) -> Result<BTreeMap<String, Call>, WorkspaceError> {
+    let index = site.source.definitions.iter().position(|definition| *definition == site.definition);
+    let definition = index.and_then(|index| source.definitions.get(index)).filter(|it| it.name == site.definition.name);
+    let function = definition.and_then(|it| source.syntax().anatomy(&it.span).functions.into_iter().next());
+    // Made-up inputs must not reach a real service.
+    let nearby = !verifier.harness.tester.permit().has_network() && verifier.harness.tester.works_on_copy();
+    let probes: Vec<_> = function.map(|function| Probe::Calls { function, nearby }).into_iter().collect();
+    let mut calls = BTreeMap::new();
+    let seen = verifier.observe_passing(patch, site, source, &probes, cancel)?;
+    for call in seen.into_iter().filter_map(|observation| observation.call) {
+        if call.near.is_none() || !calls.contains_key(&call.input) {
+            calls.insert(call.input.clone(), call);
+        }
+    }
+    Ok(calls)
+}
