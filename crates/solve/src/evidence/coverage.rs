@@ -32,7 +32,8 @@ pub struct LineScore {
 #[derive(Debug, Clone, Default)]
 pub struct Spectrum {
     files: BTreeMap<ProjectPath, BTreeMap<usize, LineScore>>,
-    covers_all_python: bool,
+    /// Whether it comes from a tracer, which sees every Python file and tells the tests apart.
+    pub is_traced: bool,
     /// False once a patch may have led the tests into lines that they did not run before.
     pub is_exact: bool,
 }
@@ -45,8 +46,8 @@ impl Coverage {
             Self::ByTest(traces) => scores_by_test(traces, failing),
             Self::ByRun { failing, all } => scores_by_run(failing, all),
         };
-        let covers_all_python = matches!(self, Self::ByTest(_)) && !files.is_empty();
-        Spectrum { files, covers_all_python, is_exact: true }
+        let is_traced = matches!(self, Self::ByTest(_)) && !files.is_empty();
+        Spectrum { files, is_traced, is_exact: true }
     }
 
     /// The tests that run any of `lines`; `None` if tests were not told apart.
@@ -124,7 +125,7 @@ impl Spectrum {
     pub fn lines(&self, path: &ProjectPath, lines: RangeInclusive<usize>) -> Option<BTreeMap<usize, LineScore>> {
         match self.files.get(path) {
             Some(scores) => Some(scores.range(lines).map(|(line, score)| (*line, *score)).collect()),
-            None => (self.covers_all_python && path.extension() == "py").then(BTreeMap::new),
+            None => (self.is_traced && path.extension() == "py").then(BTreeMap::new),
         }
     }
 

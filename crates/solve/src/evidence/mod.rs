@@ -7,7 +7,7 @@ mod symptom;
 
 pub use coverage::{Coverage, LineCounts, LineScore, Spectrum};
 pub use recent::RecentChange;
-pub use symptom::{Expectation, Symptom, failing_test, is_further, is_nearer};
+pub use symptom::{Effect, Expectation, Symptom, effect, failing_test, is_further, is_nearer};
 
 use kinglet_index::Hit;
 use kinglet_runner::Failure;

@@ -150,11 +150,36 @@ pub fn is_nearer(before: &Failure, after: &Failure) -> bool {
         let (removed, added) = changed_words(left, right);
         removed.concat().len() + added.concat().len()
     };
-    let said = |failure: &Failure| regex!(r"0x[0-9a-f]+").replace_all(exception(&failure.detail).1, "").into_owned();
     match (compared(&before.detail), compared(&after.detail)) {
         (Some(before), Some(after)) => gap(&after) < gap(&before),
         (Some(_), None) => false,
-        (None, _) => said(before) != said(after),
+        (None, _) => effect(before, after) != Effect::None,
+    }
+}
+
+/// What an edit has done to a test that still fails.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    /// It fails just as before.
+    None,
+    /// It fails the same check with other values, so the edited code has a say in them.
+    OtherValues,
+    /// It fails somewhere else or in another way, as it does after most nonsense.
+    OtherFailure,
+}
+
+/// How `after` differs from `before`, times and addresses aside.
+pub fn effect(before: &Failure, after: &Failure) -> Effect {
+    let said = |failure: &Failure| {
+        let values = compared(&failure.detail).unwrap_or_default().concat();
+        regex!(r"0x[0-9a-f]+").replace_all(&format!("{}{values}", exception(&failure.detail).1), "").into_owned()
+    };
+    if exception(&before.detail).0 != exception(&after.detail).0 || is_further(after, before) {
+        Effect::OtherFailure
+    } else if said(before) == said(after) {
+        Effect::None
+    } else {
+        Effect::OtherValues
     }
 }
 

@@ -27,6 +27,8 @@ const RUNS_AFTER_SCORING: f32 = 24.0;
 const MODESTY: f32 = 0.75;
 /// How much of the code after an edit has a say in how likely the edit is.
 const AFTERMATH_BYTES: usize = 240;
+/// About what a word of sound code costs a small model. Without an allowance for it, shorter code would always win.
+const NATS_A_WORD: f32 = 1.2;
 /// Tokens that open a comment or end the code.
 const NOT_CODE: [&str; 5] = ["#", "//", "/*", "\"\"\"", "```"];
 
@@ -205,7 +207,7 @@ fn is_a_change(site: &Site, written: &str, other: &Alternative) -> bool {
     !is_layout && !NOT_CODE.iter().any(|mark| other.text.trim().starts_with(mark))
 }
 
-/// How much likelier the model finds the site's code after `edit`, in nats.
+/// How much likelier the model finds the site's code after `edit`, in nats, allowing for its length.
 pub fn gain(
     scorer: &mut dyn Scorer,
     site: &Site,
@@ -225,5 +227,6 @@ pub fn gain(
         Ok(scorer.score(&passage, cancel)?.iter().map(|token| token.logprob).sum())
     };
     let edited = [&text[same..edit.span.start], &edit.text, &text[edit.span.end..end]].concat();
-    Ok(likelihood(edited)? - likelihood(text[same..end].to_owned())?)
+    let longer = words(&edited).count() as f32 - words(&text[same..end]).count() as f32;
+    Ok(likelihood(edited)? - likelihood(text[same..end].to_owned())? + longer * NATS_A_WORD)
 }

@@ -17,6 +17,8 @@ const SHARE: f32 = 0.25;
 const SHARE_IF_DEMANDED: f32 = 0.7;
 /// Three probed runs, one of them of many tests, and then the first few candidates.
 const RUNS: f32 = 16.0;
+/// The same where the passing tests cannot be named, so that all must run.
+const RUNS_OF_ALL: f32 = 40.0;
 /// Multiplies the weight of a guard at the top of a function, where most are written.
 const AT_ENTRY: f32 = 3.0;
 
@@ -34,7 +36,8 @@ impl Proposer for Guards {
 
     fn estimate(&self, site: &Site, evidence: &Evidence) -> Option<Estimate> {
         let applies = site.definition.kind == Kind::Function && site.templates().guard.is_some();
-        let runs = if self.records.is_some() { 2.0 } else { RUNS };
+        let first_runs = if evidence.spectrum.is_traced { RUNS } else { RUNS_OF_ALL };
+        let runs = if self.records.is_some() { 2.0 } else { first_runs };
         let estimate = Estimate { chance: share(evidence.symptom()), model_seconds: 0.0, runs };
         (applies && self.listed_at != Some(site.revision())).then_some(estimate)
     }

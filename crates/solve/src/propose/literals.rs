@@ -61,7 +61,7 @@ fn respell_strings(found: &mut Candidates, actual: &str, expected: &str) {
                 let old = site.code(&fixed);
                 let shown = actual.match_indices(old).map(|(start, _)| start..start + old.len());
                 let new = shown.map(|span| alignment.counterpart(&span, takes_neighbours)).find(|new| *new != old);
-                let new = new.filter(|new| new.len() <= old.len() + MOST_GROWTH);
+                let new = new.filter(|new| !new.is_empty() && new.len() <= old.len() + MOST_GROWTH);
                 edits.extend(new.map(|new| Edit::new(fixed, escaped(new, quote))));
             }
         }

@@ -3,7 +3,7 @@
 //! Hundreds of predicates are evaluated at once wherever the tests reach a statement. One is kept only
 //! if it holds in the failing test and never in a passing one, so few are left to be tested as patches.
 
-use kinglet_lang::{Probe, Span, WordKind, fill, words};
+use kinglet_lang::{Probe, Span, WordKind, fill, line_start, words};
 use kinglet_runner::Observation;
 use kinglet_workspace::WorkspaceError;
 use lazy_regex::{regex, regex_captures};
@@ -57,8 +57,8 @@ pub struct Predicate {
 /// What was seen just before one statement.
 pub struct Record {
     pub statement: Span,
-    /// Whether it is its function's first.
-    pub is_entry: bool,
+    /// Whether guards usually stand before it: it is its function's first, or the one that crashed.
+    invites_a_guard: bool,
     predicates: Vec<Predicate>,
     /// The truth of each predicate, each time that the failing test got there.
     failing: Vec<String>,
@@ -195,8 +195,16 @@ impl Record {
             }
         }
         predicates.extend_from_slice(borrowed);
-        let is_entry = site.is_entry(&snapshot.statement);
-        Self { statement: snapshot.statement.clone(), is_entry, predicates, failing: Vec::new(), passing: Vec::new() }
+        let has_crashed =
+            site.depth == Some(0) && site.traceback.first() == Some(&line_start(site.text(), snapshot.statement.start));
+        let invites_a_guard = has_crashed || site.is_entry(&snapshot.statement);
+        Self {
+            statement: snapshot.statement.clone(),
+            invites_a_guard,
+            predicates,
+            failing: Vec::new(),
+            passing: Vec::new(),
+        }
     }
 
     fn probe(&self) -> Probe {
@@ -223,9 +231,9 @@ impl Record {
         for (index, predicate) in self.predicates.iter().enumerate() {
             let pattern: Vec<_> = failing.iter().map(|truths| truths[index]).collect();
             let holds_elsewhere = passing.iter().any(|truths| truths[index] != b'0');
-            // With no case on its other side, any predicate would do. Only the commonest at a function's entry is tried.
+            // With no case on its other side, any predicate would do. Only the commonest are tried, where guards usually are.
             let is_tested = !passing.is_empty() || pattern.contains(&b'0');
-            let is_customary = self.is_entry && gate.is_none() && predicate.weight >= CUSTOMARY;
+            let is_customary = self.invites_a_guard && gate.is_none() && predicate.weight >= CUSTOMARY;
             if pattern.contains(&b'1') && !pattern.contains(&b'-') && !holds_elsewhere && (is_tested || is_customary) {
                 let weight = predicate.weight * if pattern.last() == Some(&b'1') { 1.0 } else { NOT_LAST };
                 alike.entry(pattern).or_default().push(Predicate { weight, ..predicate.clone() });

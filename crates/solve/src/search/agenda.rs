@@ -56,7 +56,7 @@ impl Agenda {
     pub fn next(&self, leads: &[Lead], is_wanted: impl Fn(usize, Estimate) -> bool) -> Option<(Step, Estimate)> {
         let steps = leads.iter().enumerate().flat_map(|(index, lead)| {
             let own =
-                steps_at(index, lead).map(|(step, it)| (step, Estimate { chance: it.chance * lead.chance, ..it }));
+                steps_at(index, lead).map(|(step, it)| (step, Estimate { chance: it.chance * lead.priority(), ..it }));
             let is_wanted = &is_wanted;
             own.filter(move |(_, estimate)| estimate.chance > 0.0 && is_wanted(index, *estimate))
         });

@@ -7,11 +7,20 @@ use std::collections::BinaryHeap;
 use std::rc::Rc;
 
 use crate::edit::{Patch, line_origins};
-use crate::evidence::{Evidence, Spectrum, is_further};
+use crate::evidence::{Effect, Evidence, Spectrum, is_further};
 use crate::project::Project;
 use crate::propose::{Candidate, Proposer};
 use crate::site::Site;
 use crate::verify::Observer;
+
+/// At a site that matters, about this many edits change the failure's values for each that changes nothing.
+const USUAL_INFLUENCE: f32 = 0.1;
+/// What is left of the priority of a site that has no effect. It may still lack the line that would have.
+const LEAST_INFLUENCE: f32 = 0.2;
+/// Multiplies a lead's chance when the tests pass with its work thrown away. Such code only reports the fault.
+const UNGUARDED: f32 = 0.1;
+/// After this many failed trials, a site's further candidates are taken to be half as likely as they claim.
+const PATIENCE: f32 = 100.0;
 
 /// The project with some edits, each of which was progress. The first stage has none.
 #[derive(Default)]
@@ -56,6 +65,8 @@ pub struct Lead {
     pub proposers: Vec<Box<dyn Proposer>>,
     pub waiting: BinaryHeap<Trial>,
     pub tried: usize,
+    /// How many of those left the failure just as it was, and how many gave it other values.
+    effects: [usize; 2],
     /// The whole suite passes with some of the site's work thrown away, so any edit that switches it off would.
     pub is_unguarded: bool,
     /// The parts that can be forced or skipped with every test passing, so that the tests say little about them.
@@ -76,10 +87,34 @@ impl Lead {
             proposers: Vec::new(),
             waiting,
             tried: 0,
+            effects: [0; 2],
             is_unguarded: false,
             untested: Vec::new(),
             observer: None,
         }
+    }
+
+    /// Notes that the whole suite passes with some of the site's work thrown away.
+    pub fn set_unguarded(&mut self) {
+        if !std::mem::replace(&mut self.is_unguarded, true) {
+            self.chance *= UNGUARDED;
+        }
+    }
+
+    /// Notes what a candidate that failed did to the failure.
+    pub fn note(&mut self, effect: Effect) {
+        match effect {
+            Effect::None => self.effects[0] += 1,
+            Effect::OtherValues => self.effects[1] += 1,
+            Effect::OtherFailure => {}
+        }
+    }
+
+    /// How much the next step here deserves: its chance, less for a site whose edits have no effect or have long failed.
+    pub fn priority(&self) -> f32 {
+        let [unmoved, moved] = self.effects;
+        let influence = (moved + 1) as f32 / (unmoved + 1) as f32 / USUAL_INFLUENCE;
+        self.chance * influence.clamp(LEAST_INFLUENCE, 1.0) / (1.0 + self.tried as f32 / PATIENCE)
     }
 }
 

@@ -44,8 +44,8 @@ const WIDEN_AFTER: usize = 30;
 const VARIANTS: usize = 48;
 /// Multiplies a lead's chance when an edit there first makes a failing test pass.
 const FINDING_BOOST: f32 = 2.0;
-/// Multiplies a lead's chance when the tests pass with its work thrown away. Such code only reports the fault.
-const UNGUARDED: f32 = 0.1;
+/// A site with this much of the chance leaves little room for a fault elsewhere.
+const ONLY_SUSPECT: f32 = 0.7;
 const MOST_FINDINGS: usize = 3;
 /// Multiplies the chance of a function when the tests pass without a call of it.
 const CALLEE_BOOST: f32 = 4.0;
@@ -65,8 +65,8 @@ const RIVAL_FLOOR: f32 = 1.0 / 4.0;
 const LIKELIER_PLACE_FLOOR: f32 = 1.0 / 10.0;
 const REMOVAL_FLOOR: f32 = 1.0 / 20.0;
 /// How long rivals are sought at the patch's own place, and elsewhere.
-const OWN_RIVAL_TIME: Duration = Duration::from_secs(2);
-const RIVAL_TIME: Duration = Duration::from_secs(10);
+const OWN_RIVAL_TIME: Duration = Duration::from_millis(1500);
+const RIVAL_TIME: Duration = Duration::from_secs(6);
 
 /// A patch that the search puts forward, for the whole suite to confirm.
 pub struct Choice {
@@ -143,10 +143,16 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
         }
         for site in Site::all(&suspects, &evidence, self.clues) {
             let chance = stage.chance * site.chance;
-            let is_edited = |last: usize| self.leads[last].site.is_definition(&site.source.path, &site.definition);
-            let is_continuation = stage.last_lead.is_none_or(is_edited);
-            let lead = Lead::new(site, chance, stage.clone(), evidence.clone());
-            self.leads.push(Lead { proposers: propose::proposers(), is_continuation, ..lead });
+            let is_same = |other: &Lead| other.site.is_definition(&site.source.path, &site.definition);
+            let is_continuation = stage.last_lead.is_none_or(|last| is_same(&self.leads[last]));
+            let is_unguarded = self.leads.iter().any(|other| other.is_unguarded && is_same(other));
+            let mut lead = Lead::new(site, chance, stage.clone(), evidence.clone());
+            lead.proposers = propose::proposers();
+            lead.is_continuation = is_continuation;
+            if is_unguarded {
+                lead.set_unguarded();
+            }
+            self.leads.push(lead);
         }
         for (source, edit) in propose::hints(&evidence) {
             let lines = line_start(&source.text, edit.span.start)..line_end(&source.text, edit.span.end);
@@ -306,7 +312,7 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
         let stage = self.leads[pending[0].lead].stage.clone();
         let started = Instant::now();
         let judgements = self.verifier.judge(&stage.patch, &stage.failures, &attempts, cancel)?;
-        if judgements.iter().all(|judgement| matches!(judgement, Judgement::Fails)) || attempts.len() >= VARIANTS {
+        if judgements.iter().all(|judgement| matches!(judgement, Judgement::Fails(_))) || attempts.len() >= VARIANTS {
             self.agenda.runs_took(attempts.len(), started.elapsed());
         }
         let has_news =
@@ -349,16 +355,16 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
                 let candidate = Candidate { chance: chance * SECOND_CHANCE, ..trial.candidate };
                 lead.waiting.push(Trial { candidate, patience: SECOND_CHANCE_PATIENCE, ..trial });
             }
-            Judgement::TimedOut | Judgement::Fails => {}
+            Judgement::TimedOut => {}
+            Judgement::Fails(effect) => lead.note(effect),
             Judgement::BreaksOthers => self.note_finding(index, &trial.candidate),
             Judgement::Holds(failures) if is_experiment => {
                 let helps = failures.len() < lead.stage.failures.len();
                 if failures.is_empty() {
                     lead.untested.push(edit.span.clone());
                 }
-                if failures.is_empty() && discards.is_some() && only_removes(&lead.site, edit) && !lead.is_unguarded {
-                    lead.is_unguarded = true;
-                    lead.chance *= UNGUARDED;
+                if failures.is_empty() && discards.is_some() && only_removes(&lead.site, edit) {
+                    self.mark_unguarded(index);
                 }
                 if helps {
                     self.note_finding(index, &trial.candidate);
@@ -369,6 +375,18 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
                 self.suspect_dropped_names(index, edit);
             }
             Judgement::Holds(failures) => self.build_on(index, &trial.candidate, patch, failures),
+        }
+    }
+
+    /// What holds of a definition at one stage holds at all.
+    fn mark_unguarded(&mut self, index: usize) {
+        let Site { source, definition, .. } = &self.leads[index].site;
+        let path = source.path.clone();
+        let definition = definition.clone();
+        let mut same: Vec<_> =
+            self.leads.iter_mut().filter(|lead| lead.site.is_definition(&path, &definition)).collect();
+        if same[0].site.chance < ONLY_SUSPECT {
+            same.iter_mut().for_each(|lead| lead.set_unguarded());
         }
     }
 

@@ -36,18 +36,16 @@ const ALL_NEARBY_CHANGED: f32 = 0.5;
 const ALL_NEARBY_CHANGED_BY_A_CASE: f32 = 6.0;
 /// What it costs to crash on an input that worked before.
 const NEW_CRASH: f32 = 1.5;
-/// How much of the model's opinion is taken over.
-const TRUST_IN_MODEL: f32 = 0.4;
-/// The model's opinion is kept within this, as a long edit is always unlikely.
-const STRONGEST_OPINION: f32 = 6.0;
+/// The most that the model's opinion counts for, as it is surer than it is right.
+const STRONGEST_OPINION: f32 = 3.0;
+/// A gain that makes for three quarters of that.
+const STRONG_GAIN: f32 = 10.0;
 /// A patch with less merit than this is about as likely to pass by accident as to be right.
 const LEAST_MERIT: f32 = -10.0;
 /// How far a patch must lead one in another definition.
 const CLEAR_LEAD: f32 = 1.0;
 /// The model is asked about two patches that are closer than this.
 const TIE: f32 = 0.3;
-/// A site with this much of the chance leaves little room for a fault elsewhere.
-const ONLY_SUSPECT: f32 = 0.7;
 const MOST_WEIGHED: usize = 3;
 
 /// Why a patch that passes should not be applied unasked.
@@ -116,7 +114,7 @@ impl Fix {
             let crashes = if drift.new_crashes > 0 { NEW_CRASH } else { 0.0 };
             drift.seen.fraction() * ALL_SEEN_CHANGED + drift.nearby.fraction() * nearby + crashes
         });
-        let opinion = self.gain.map_or(0.0, |gain| gain.clamp(-STRONGEST_OPINION, STRONGEST_OPINION) * TRUST_IN_MODEL);
+        let opinion = self.gain.map_or(0.0, |gain| (gain / STRONG_GAIN).tanh() * STRONGEST_OPINION);
         self.merit = self.prior - self.cost_of_being_untested(lead) - drift + opinion;
     }
 
@@ -135,7 +133,7 @@ impl Fix {
     /// What speaks against the patch by itself.
     fn own_doubt(&self, lead: &Lead) -> Option<Doubt> {
         let changes_most = self.drift.flatten().map(|drift| drift.seen).filter(|seen| seen.fraction() > 0.5);
-        if may_hide_the_fault(lead) {
+        if lead.is_unguarded {
             Some(Doubt::Unguarded)
         } else if self.merit >= LEAST_MERIT {
             None
@@ -146,10 +144,6 @@ impl Fix {
             )
         }
     }
-}
-
-fn may_hide_the_fault(lead: &Lead) -> bool {
-    lead.is_unguarded && lead.site.chance < ONLY_SUSPECT
 }
 
 impl Shortlist {
@@ -202,7 +196,7 @@ impl Shortlist {
             fix.appraise(&leads[fix.lead]);
         }
         self.0.sort_by(|a, b| b.merit.total_cmp(&a.merit));
-        self.0.sort_by_key(|fix| may_hide_the_fault(&leads[fix.lead]));
+        self.0.sort_by_key(|fix| leads[fix.lead].is_unguarded);
     }
 
     /// Whether the model's opinion could settle which patch is best, or whether that one is right.
@@ -212,7 +206,7 @@ impl Shortlist {
         let margin = if best.adds_a_case { CLEAR_LEAD } else { TIE };
         let differs = |next: &Fix| best.adds_a_case || next.edit.span != best.edit.span;
         let is_tie = others.first().is_some_and(|next| next.merit + margin > best.merit && differs(next));
-        let could_clear = best.merit + STRONGEST_OPINION * TRUST_IN_MODEL > LEAST_MERIT;
+        let could_clear = best.merit + STRONGEST_OPINION > LEAST_MERIT;
         let is_open = match self.doubt(leads) {
             Some(Doubt::Unguarded) => false,
             Some(_) => could_clear,
@@ -244,7 +238,7 @@ impl Shortlist {
         let (best, others) = self.0.split_first()?;
         let site = &leads[best.lead].site;
         let close = others.iter().filter(|other| other.merit + CLEAR_LEAD > best.merit).map(|other| &leads[other.lead]);
-        let mut rivals = close.filter(|lead| !may_hide_the_fault(lead));
+        let mut rivals = close.filter(|lead| !lead.is_unguarded);
         let rival = rivals.find(|lead| !lead.site.is_definition(&site.source.path, &site.definition));
         best.own_doubt(&leads[best.lead]).or_else(|| rival.map(|rival| Doubt::Rival(rival.site.name())))
     }

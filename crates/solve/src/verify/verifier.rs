@@ -12,7 +12,7 @@ use super::harness::{MOST_NAMED_TESTS, Survey};
 use super::{Harness, variants};
 use crate::RepairError;
 use crate::edit::{Edit, Patch};
-use crate::evidence::{Coverage, is_further, is_nearer};
+use crate::evidence::{Coverage, Effect, effect, is_further, is_nearer};
 use crate::project::Source;
 use crate::site::Site;
 
@@ -48,7 +48,8 @@ pub struct Attempt {
 
 /// What came of an attempt.
 pub enum Judgement {
-    Fails,
+    /// The first test still fails.
+    Fails(Effect),
     TimedOut,
     /// It makes a failing test pass, and a passing one fail.
     BreaksOthers,
@@ -60,7 +61,7 @@ impl Judgement {
     /// A word for the log.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::Fails => "fails",
+            Self::Fails(_) => "fails",
             Self::TimedOut => "timed-out",
             Self::BreaksOthers => "breaks-others",
             Self::Holds(failures) if failures.is_empty() => "passes",
@@ -292,18 +293,24 @@ impl<'a, 'w> Verifier<'a, 'w> {
     ) -> Result<Vec<Judgement>, WorkspaceError> {
         let tests = self.first_tests(failures);
         let reports = self.run_first_tests(base, &tests, attempts, cancel)?;
-        let judgements = attempts.iter().zip(reports).map(|(attempt, report)| match report {
-            Some(report) if report.outcome.ending == Ending::TimedOut => Ok(Judgement::TimedOut),
-            Some(report) if tests.iter().any(|test| report.passes(test)) => self.examine(attempt, failures, cancel),
-            Some(report) if advances(attempt, &failures[0], &report) => {
-                match self.examine(attempt, failures, cancel)? {
-                    Judgement::BreaksOthers => Ok(Judgement::Fails),
-                    judgement => Ok(judgement),
+        let mut judgements = Vec::new();
+        for (attempt, report) in attempts.iter().zip(reports) {
+            let now = report.as_ref().and_then(|report| report.failures.iter().find(|now| now.id == failures[0].id));
+            judgements.push(match (&report, now) {
+                (Some(report), _) if report.outcome.ending == Ending::TimedOut => Judgement::TimedOut,
+                (Some(report), _) if tests.iter().any(|test| report.passes(test)) => {
+                    self.examine(attempt, failures, cancel)?
                 }
-            }
-            _ => Ok(Judgement::Fails),
-        });
-        judgements.collect()
+                (_, Some(now)) if advances(attempt, &failures[0], now) => {
+                    match self.examine(attempt, failures, cancel)? {
+                        Judgement::BreaksOthers => Judgement::Fails(Effect::OtherValues),
+                        judgement => judgement,
+                    }
+                }
+                (_, now) => Judgement::Fails(now.map_or(Effect::OtherFailure, |now| effect(&failures[0], now))),
+            });
+        }
+        Ok(judgements)
     }
 
     /// A report for each attempt, or `None` for one that does not compile.
@@ -472,11 +479,9 @@ fn files_of(tests: &[TestId]) -> Vec<TestId> {
 }
 
 /// Whether the test that failed as `before` has come further, though it still fails.
-fn advances(attempt: &Attempt, before: &Failure, report: &Report) -> bool {
-    let Some(now) = report.failures.iter().find(|now| now.id == before.id && now.obstacle.is_none()) else {
-        return false;
-    };
-    is_further(before, now) || (attempt.counts_any_change && !is_further(now, before) && is_nearer(before, now))
+fn advances(attempt: &Attempt, before: &Failure, now: &Failure) -> bool {
+    let is_answered = attempt.counts_any_change && !is_further(now, before) && is_nearer(before, now);
+    now.obstacle.is_none() && (is_further(before, now) || is_answered)
 }
 
 /// How a run ended, and its words, without the times and addresses that differ between any two runs.

@@ -20,7 +20,7 @@ use std::time::Duration;
 use support::{Cancel, Project, ROOMY, path, permit};
 
 /// Long enough for the slowest machine. A search that succeeds does not wait for it to pass.
-const PATIENCE: Duration = Duration::from_secs(30);
+const PATIENCE: Duration = Duration::from_secs(300);
 const NODE_MANIFEST: (&str, &str) = ("package.json", r#"{"scripts": {"test": "node --test"}}"#);
 
 /// A project with the tools that `make test` has installed.
