@@ -112,12 +112,12 @@ impl Case {
 
 #[test]
 fn a_model_that_cannot_score_still_repairs_by_rewriting() {
-    let (code, assertions) = ("def f(s):\n    return s\n", &["f('a') == 'A'"]);
+    let (code, assertions) = ("def f(s):\n    return s\n", &["f('ab') == 'Ab'"]);
     for reply in
-        ["\n    return s.upper()\n\nprint(1)\n", "Here:\n```py\n  def f(s):\n      return s.upper()\n```\nDone."]
+        ["\n    return s.title()\n\nprint(1)\n", "Here:\n```py\n  def f(s):\n      return s.title()\n```\nDone."]
     {
         let case = Case { code, assertions, reply: Ok(reply), ..CASE };
-        case.ends(Status::Done, "Fixed lib.py", Some("def f(s):\n    return s.upper()\n"));
+        case.ends(Status::Done, "Fixed lib.py", Some("def f(s):\n    return s.title()\n"));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use crate::syntax::{children, is_block, is_prose, overlaps};
+use crate::syntax::{children, holds_statements, is_block, is_prose, overlaps};
 use crate::{Span, Syntax, WordKind, words};
 
 const BINARY: [&str; 4] = ["binary_expression", "binary_operator", "boolean_operator", "comparison_operator"];
@@ -111,7 +111,7 @@ impl Anatomy {
     fn add_structure(&mut self, node: Node) {
         let kind = node.kind();
         let field = |name| node.child_by_field_name(name);
-        if node.parent().is_some_and(is_block) && !is_block(node) {
+        if node.parent().is_some_and(holds_statements) && !is_block(node) {
             self.statements.push(node.byte_range());
         }
         self.functions.extend(function(node));

@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-use crate::syntax::{children, is_block, is_prose};
+use crate::syntax::{children, holds_statements, is_block, is_prose};
 use crate::{Function, Span, Syntax, words};
 
 /// What to find out at one place.
@@ -51,7 +51,7 @@ impl Syntax<'_> {
     pub fn basic_blocks(&self) -> Vec<Span> {
         let mut blocks: Vec<Span> = Vec::new();
         self.walk(|node| {
-            let statements = if is_block(node) { children(node) } else { Vec::new() };
+            let statements = if holds_statements(node) { children(node) } else { Vec::new() };
             let mut is_open = false;
             for statement in statements.into_iter().filter(|&child| !is_block(child) && !is_prose(child)) {
                 match blocks.last_mut() {
@@ -69,4 +69,18 @@ impl Syntax<'_> {
 
 fn may_leave(statement: &str) -> bool {
     words(statement).any(|word| ["return", "raise", "throw", "break", "continue", "?"].contains(&word.text))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Language, Syntax};
+
+    #[test]
+    fn a_block_ends_where_code_may_leave_it_and_members_and_cases_are_none() {
+        let code = "class A:\n    def f(self, a):\n        g()\n        match a:\n            case 1:\n                \
+            return 1\n        h()\n        i()\n";
+        let blocks = Syntax::parse(Language::of("py").unwrap(), code).basic_blocks();
+        let openings: Vec<_> = blocks.into_iter().filter_map(|block| code[block].lines().next()).collect();
+        assert_eq!(openings, ["g()", "h()", "return 1"]);
+    }
 }

@@ -115,6 +115,13 @@ pub(crate) fn is_block(node: Node) -> bool {
     ["block", "statement_block", "compound_statement", "statement_list", "constructor_body"].contains(&node.kind())
 }
 
+/// Whether the node's children are statements that run when it does. Python's grammar also has blocks
+/// that hold the members of a class, or the cases of a `match`.
+pub(crate) fn holds_statements(node: Node) -> bool {
+    is_block(node)
+        && !node.parent().is_some_and(|parent| ["class_definition", "match_statement"].contains(&parent.kind()))
+}
+
 pub(crate) fn is_comment(node: Node) -> bool {
     node.kind().ends_with("comment")
 }

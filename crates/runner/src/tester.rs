@@ -285,6 +285,10 @@ impl<'a> Tester<'a> {
         };
         self.main.tree.set(changes)?;
         self.main.launcher.run(&job, self.run_limits(run.time), cancel)?;
+        if !self.works_on_copy() {
+            // The user may be asked a question next, and must not find probes in their files.
+            self.main.tree.set(&ChangeSet::default())?;
+        }
         Ok(observe::take_observations(&self.probe_log()))
     }
 

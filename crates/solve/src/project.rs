@@ -44,6 +44,24 @@ impl Source {
         definition.is_test || self.path.is_test()
     }
 
+    /// Marks the tests in a file whose name does not give it away, if it has one of the failing ones.
+    fn with_tests(mut self, failing: &HashSet<String>) -> Self {
+        let failed = self.definitions.iter().filter(|definition| failing.contains(&definition.name));
+        let owners: Vec<_> = failed.map(|test| test.owner.clone()).collect();
+        for definition in self.definitions.iter_mut().filter(|_| !owners.is_empty()) {
+            let is_fixture = definition.owner.is_some() && owners.contains(&definition.owner);
+            definition.is_test |= is_fixture || definition.name.starts_with("test");
+        }
+        self
+    }
+
+    /// Tells a definition from its namesakes, such as a getter from its setter, also after an edit to the file.
+    pub fn identity<'d>(&'d self, definition: &'d Definition) -> (&'d ProjectPath, &'d str, Option<&'d str>, usize) {
+        let earlier = self.definitions.iter().filter(|other| other.span.start < definition.span.start);
+        let ordinal = earlier.filter(|other| other.name == definition.name && other.owner == definition.owner).count();
+        (&self.path, &definition.name, definition.owner.as_deref(), ordinal)
+    }
+
     /// Each name that a definition uses, with its offset.
     pub fn mentions<'a>(&'a self, definition: &'a Definition) -> impl Iterator<Item = (&'a str, usize)> {
         definition.mentions.iter().map(|span| (&self.text[span.clone()], span.start))
@@ -55,6 +73,8 @@ pub struct Project {
     files: BTreeMap<ProjectPath, (Text, Rc<Source>)>,
     /// How often the code has each name, its definition included.
     mentions: HashMap<String, usize>,
+    /// The names of the failing tests' functions.
+    failing: HashSet<String>,
 }
 
 impl Project {
@@ -63,7 +83,7 @@ impl Project {
     pub fn read(workspace: &Workspace, folder: &ProjectPath, failures: &[Failure]) -> Result<Self, WorkspaceError> {
         let mut paths = code_files(workspace.files()?, failures);
         paths.sort_by_key(|path| path.within(folder).is_none());
-        let mut project = Self { files: BTreeMap::new(), mentions: HashMap::new() };
+        let mut project = Self { files: BTreeMap::new(), mentions: HashMap::new(), failing: function_names(failures) };
         let mut total = 0;
         for path in paths {
             let size = path.under(workspace.root()).metadata().map_or(u64::MAX, |file| file.len());
@@ -85,7 +105,7 @@ impl Project {
     }
 
     fn add(&mut self, path: ProjectPath, text: Text) {
-        let source = Source::new(path.clone(), text.view().to_owned());
+        let source = Source::new(path.clone(), text.view().to_owned()).with_tests(&self.failing);
         for (name, _) in source.definitions.iter().flat_map(|definition| source.mentions(definition)) {
             *self.mentions.entry(name.to_owned()).or_default() += 1;
         }
@@ -104,7 +124,9 @@ impl Project {
 
     /// All sources as they would be with `patch`.
     pub fn sources(&self, patch: &Patch) -> Vec<Rc<Source>> {
-        let patched = |path: &ProjectPath| Some(Rc::new(Source::new(path.clone(), patch.get(path)?.clone())));
+        let patched = |path: &ProjectPath| {
+            Some(Rc::new(Source::new(path.clone(), patch.get(path)?.clone()).with_tests(&self.failing)))
+        };
         self.files.iter().map(|(path, (_, source))| patched(path).unwrap_or_else(|| source.clone())).collect()
     }
 
@@ -124,6 +146,12 @@ impl Project {
         }
         Some(ChangeSet(changes))
     }
+}
+
+/// Only those that a runner would take for tests by their names, since a doctest is named after the code itself.
+fn function_names(failures: &[Failure]) -> HashSet<String> {
+    let names = failures.iter().filter_map(|failure| failure.id.name()?.rsplit('.').next());
+    names.filter(|name| name.starts_with("test") && *name != "test").map(str::to_owned).collect()
 }
 
 fn code_files(mut paths: Vec<ProjectPath>, failures: &[Failure]) -> Vec<ProjectPath> {

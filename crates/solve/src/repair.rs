@@ -10,7 +10,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use crate::edit::Patch;
-use crate::evidence::{Clues, Evidence};
+use crate::evidence::{Clues, Coverage, Evidence};
 use crate::locate::{Suspect, locate};
 use crate::project::{Project, Source};
 use crate::search::{Choice, Deadline, Doubt, Search};
@@ -112,9 +112,13 @@ impl<'a, 'w> Repair<'a, 'w> {
         let project = Rc::new(Project::read(workspace, tester.folder(), &failures)?);
         let verifier = Verifier::new(Harness { tester, project }, failures, before, cancel)?;
         let mut repair = Self { verifier, clues };
-        let watched = repair.files_to_watch();
-        repair.verifier.measure_coverage(&watched, cancel)?;
+        repair.watch(cancel)?;
         Ok(repair)
+    }
+
+    fn watch(&mut self, cancel: &Cancel) -> Result<(), WorkspaceError> {
+        let files = self.files_to_watch();
+        self.verifier.measure_coverage(&files, cancel)
     }
 
     fn evidence(&self) -> Evidence {
@@ -155,8 +159,13 @@ impl<'a, 'w> Repair<'a, 'w> {
     }
 
     /// Leaves all but `tests` as they are. At least one of the failing tests must be among them.
-    pub fn keep_only(&mut self, tests: &[TestId]) {
+    pub fn keep_only(&mut self, tests: &[TestId], cancel: &Cancel) -> Result<(), RepairError> {
+        let is_first_dropped = !tests.contains(&self.verifier.chosen[0].id);
         self.verifier.chosen.retain(|failure| tests.contains(&failure.id));
+        if is_first_dropped && matches!(self.verifier.coverage, Coverage::ByRun { .. }) {
+            self.watch(cancel)?;
+        }
+        Ok(())
     }
 
     /// The definitions that may hold the fault, likeliest first, each with its chance.
@@ -207,8 +216,8 @@ impl<'a, 'w> Repair<'a, 'w> {
                 break Some(proposal);
             }
         };
-        let places = search.sites().into_iter().take(PLACES).map(place).collect();
-        Ok(Outcome { proposal, tried: search.tried(), places, model_failure: search.model_failure })
+        let places = search.leads.sites().into_iter().take(PLACES).map(place).collect();
+        Ok(Outcome { proposal, tried: search.leads.tried(), places, model_failure: search.model_failure })
     }
 }
 

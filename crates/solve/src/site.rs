@@ -4,7 +4,6 @@ use kinglet_lang::{
     Anatomy, Definition, Family, Kind, Span, Syntax, Templates, fill, line_end, line_number, line_offset, line_start,
 };
 use kinglet_model::ScoredToken;
-use kinglet_workspace::ProjectPath;
 use kinglet_workspace::edit::indentation;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -84,16 +83,10 @@ impl Site {
     /// A site about which nothing is known but its code.
     pub fn new(Suspect { source, definition, chance }: &Suspect, syntax: &Syntax) -> Self {
         let span = syntax.with_decorators(&definition.span);
-        let mut anatomy = syntax.anatomy(&span);
-        // A member of a class is itself a statement of the class's body, but not one of its own.
-        if definition.owner.is_some() && source.language.has_grammar() {
-            let start = definition.span.start + indentation(&source.text[definition.span.clone()]).len();
-            anatomy.statements.retain(|statement| statement.start > start);
-        }
         Self {
             source: source.clone(),
             definition: definition.clone(),
-            anatomy,
+            anatomy: syntax.anatomy(&span),
             span,
             chance: *chance,
             traceback: Vec::new(),
@@ -223,9 +216,8 @@ impl Site {
     }
 
     /// Whether `other` is this site's definition, perhaps at another stage of the search.
-    pub fn is_definition(&self, path: &ProjectPath, other: &Definition) -> bool {
-        let own = &self.definition;
-        self.source.path == *path && own.name == other.name && own.owner == other.owner
+    pub fn is_definition(&self, source: &Source, other: &Definition) -> bool {
+        self.definition.name == other.name && self.source.identity(&self.definition) == source.identity(other)
     }
 
     /// Grows whenever something is learned that changes [`Self::suspicion`].
@@ -282,7 +274,7 @@ impl Site {
     /// The site for the first definition of a file.
     #[cfg(test)]
     pub fn of_first_definition(file: &str, text: &str) -> Self {
-        let path = ProjectPath::new(file).expect("the name is plain");
+        let path = kinglet_workspace::ProjectPath::new(file).expect("the name is plain");
         let source = Rc::new(Source::new(path, text.to_owned()));
         let suspect = Suspect { definition: source.definitions[0].clone(), source: source.clone(), chance: 1.0 };
         Self::new(&suspect, &source.syntax())

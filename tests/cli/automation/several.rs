@@ -116,15 +116,15 @@ fn writes_do_not_interleave_and_a_failure_stops_only_dependants() {
 
 #[test]
 fn repair_takes_its_samples_from_a_profile() {
-    let [wrong, right] = ["s", "s.upper()"].map(|value| {
+    let [wrong, right] = ["s", "s.title()"].map(|value| {
         Mock::openai(8192, move |_, _| Response::saying(&format!("```\ndef f(s):\n    return {value}\n```")))
     });
     let files = [
         ("lib.py", "def f(s):\n    return s\n"),
-        ("test_lib.py", "from lib import f\ndef test_f():\n    assert f('a') == 'A'\n"),
+        ("test_lib.py", "from lib import f\ndef test_f():\n    assert f('ab') == 'Ab'\n"),
     ];
     let (own, project) = saying(&files, &[]);
     project.write("../config/kinglet/profiles.txt", format!("farm: {}|one|ctx {}|one|ctx", wrong.host(), right.host()));
     project.run(&["fix", "--yes", "--profile", "farm"]).ends(0, "Fixed lib.py");
-    assert!(project.read("lib.py").contains("s.upper()") && own.chats().is_empty() && !wrong.chats().is_empty());
+    assert!(project.read("lib.py").contains("s.title()") && own.chats().is_empty() && !wrong.chats().is_empty());
 }

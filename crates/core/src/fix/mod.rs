@@ -68,7 +68,7 @@ pub fn run(session: &Session, providers: &mut Providers, request: &FixRequest) -
         user.warn(format!("set aside as flaky: {}", list(repair.flaky())));
     }
     let chosen = if may_pick { causes::pick(session, repair.causes())? } else { repair.causes().concat() };
-    repair.keep_only(&chosen);
+    repair.keep_only(&chosen, &user.cancel)?;
     user.note(match &chosen[..] {
         [only] if only.is_whole_command() => format!("`{command}` fails."),
         _ => format!("Fixing {}: {}", count(chosen.len(), "failing test"), list(&chosen)),

@@ -38,7 +38,7 @@ pub trait Dialect: Sync {
 
 /// The parts of a function body that picks one of several variants by [`crate::VARIANT_VARIABLE`].
 pub trait Switch: Sync {
-    /// Whether the function with this heading may read the environment.
+    /// Whether the function with this heading can have a switch for its body.
     fn allows(&self, _heading: &str) -> bool {
         true
     }

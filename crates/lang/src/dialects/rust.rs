@@ -65,7 +65,9 @@ impl Dialect for Rust {
 
 impl Switch for Rust {
     fn allows(&self, heading: &str) -> bool {
-        !is_const(heading)
+        // Each arm would be of another type than the rest.
+        let is_opaque = heading.rsplit_once("->").is_some_and(|(_, result)| result.contains("impl "));
+        !is_const(heading) && !is_opaque
     }
 
     fn opening(&self) -> String {

@@ -16,7 +16,8 @@ pub enum Coverage {
     /// A tracer has told the tests apart, in every Python file.
     ByTest(Vec<Trace>),
     /// Probes have counted in a run of the failing tests, and in one of those and their neighbours.
-    ByRun { failing: LineCounts, all: LineCounts },
+    /// Only the lines that `first` runs are kept.
+    ByRun { first: TestId, failing: LineCounts, all: LineCounts },
 }
 
 /// What speaks against one line that a failing test runs.
@@ -42,9 +43,9 @@ impl Coverage {
     /// How the lines stand if `failing` are the tests to explain.
     pub fn spectrum(&self, failing: &[TestId]) -> Spectrum {
         let files = match self {
-            Self::Unknown => BTreeMap::new(),
             Self::ByTest(traces) => scores_by_test(traces, failing),
-            Self::ByRun { failing, all } => scores_by_run(failing, all),
+            Self::ByRun { first, failing: counts, all } if failing.first() == Some(first) => scores_by_run(counts, all),
+            Self::ByRun { .. } | Self::Unknown => BTreeMap::new(),
         };
         let is_traced = matches!(self, Self::ByTest(_)) && !files.is_empty();
         Spectrum { files, is_traced, is_exact: true }

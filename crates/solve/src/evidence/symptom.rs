@@ -211,13 +211,17 @@ fn exception(detail: &str) -> (&str, &str) {
 
 /// Each pattern is one runner's way of showing two values.
 fn compared(detail: &str) -> Option<[String; 2]> {
+    let by_pytest =
+        regex_captures!(r#"(?m)^E +(?:Expected r|R)egex: (['"].+['"])\nE +(?:Input|Actual message): (.+)$"#, detail);
+    let by_unittest = || regex_captures!(r#"(?m)AssertionError: (".+") does not match (".+")$"#, detail);
+    if let Some((_, pattern, message)) = by_pytest.or_else(by_unittest) {
+        return Some([format!("'{}'", matching_text(pattern)), message.to_owned()]);
+    }
     let patterns = [
         regex!(r"(?m)^(?:E)? *left: (.+)\n(?:E)? *right: (.+)$"),
         regex!(r"(?m)^ *expected: (.+)\n *actual: (.+)$"),
         regex!(r"(?m)^ *actual: (.+),\n *expected: (.+),$"),
         regex!(r"(?m)^ *Expected(?: \w+)?: +(.+)\n *Received(?: \w+)?: +(.+)$"),
-        regex!(r"(?m)^E +(?:Expected r|R)egex: (.+)\nE +(?:Input|Actual message): (.+)$"),
-        regex!(r#"(?m)AssertionError: (".+") does not match (".+")$"#),
         regex!(r"(?m)AssertionError(?: \[\w+\])?: (?:\w+ differ: )?(.+) (?:!=|!==|==) (.+)$"),
         regex!(r"(?m)expected (.+) to (?:\w+ )?(?:be|equal) (.+?)(?: //.*)?$"),
     ];

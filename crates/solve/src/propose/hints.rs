@@ -32,7 +32,12 @@ pub fn hints(evidence: &Evidence) -> Vec<Hint> {
     for failure in evidence.symptoms.iter().map(|symptom| &symptom.failure) {
         let suggested = rustc_suggestions(&evidence.sources, &failure.detail);
         for (source, edit) in suggested.into_iter().chain(for_a_name(&evidence.sources, failure)) {
-            let in_test = source.definitions.iter().any(|it| it.is_test && it.span.contains(&edit.span.start));
+            let in_test = source
+                .syntax()
+                .outline()
+                .iter()
+                .chain(&source.definitions)
+                .any(|it| it.is_test && it.span.contains(&edit.span.start));
             let is_known = found.iter().any(|(other, known)| other.path == source.path && *known == edit);
             if !source.path.is_test() && !in_test && !is_known {
                 found.push((source, edit));

@@ -46,7 +46,7 @@ fn contents<'s>(site: &'s Site, string: &Span) -> Option<(Span, &'s str)> {
     let opening = regex!(r#"^[A-Za-z]*("""|'''|["'`])"#).captures(code)?;
     let quote = opening.get(1)?.as_str();
     let inside = string.start + opening.get_match().end()..string.end.checked_sub(quote.len())?;
-    (inside.start <= inside.end).then_some((inside, quote))
+    (inside.start <= inside.end && code.ends_with(quote)).then_some((inside, quote))
 }
 
 /// Has each string that shows in `actual` say what `expected` has in its place, alone, with its copies, and all together.

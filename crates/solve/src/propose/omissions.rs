@@ -30,10 +30,11 @@ pub(super) fn omissions(site: &Site, material: &Material) -> Vec<Candidate> {
     let scope = Scope::new(site, material.phrases);
     let kinds = [
         (0.25, scope.other_names()),
-        (0.3, scope.conversions()),
+        (0.25, scope.conversions()),
         (0.15, scope.arguments()),
         (0.1, scope.conditions()),
         (0.2, scope.statements()),
+        (0.05, scope.twins()),
     ];
     kinds.into_iter().flat_map(|(share, found)| found.favouring(material.phrases).sharing(share, 10.0)).collect()
 }
@@ -228,6 +229,26 @@ impl<'s> Scope<'s> {
                     found.add(*weight, span.clone(), format!("{code} {joint} {other}"));
                 }
                 found.add(weight / 2.0, span.clone(), other);
+            }
+        }
+        found
+    }
+
+    /// In place of a statement, one from elsewhere that has all its words and more, as a sibling that was mended would.
+    fn twins(&self) -> Candidates<'s> {
+        let site = self.site;
+        let mut found = Candidates::at(site);
+        for statement in site.anatomy.statements.iter().filter(|statement| !site.code(statement).contains('\n')) {
+            let own: Vec<_> = words(site.code(statement)).map(|word| word.text).collect();
+            let opening = own.first().copied().unwrap_or_default();
+            let from_opening = self.phrases.statements.range(opening.to_owned()..).map(|(other, _)| other);
+            for other in from_opening.take_while(|other| other.starts_with(opening)) {
+                let mut theirs = words(other).map(|word| word.text);
+                let has_all = own.iter().all(|word| theirs.any(|their| their == *word));
+                if has_all && other.len() < 2 * statement.len() && self.fit(other).is_some() {
+                    let indented = other.replace('\n', &format!("\n{}", site.indent_at(statement.start)));
+                    found.add(5.0, statement.clone(), indented);
+                }
             }
         }
         found

@@ -14,8 +14,10 @@ use crate::evidence::{Evidence, Symptom};
 use crate::listing::{FENCE, code_in, indented};
 use crate::site::Site;
 
-/// The chance that the first attempt holds the fix.
+/// The chance that a small model's first attempt holds the fix.
 const SHARE: f32 = 0.2;
+/// Multiplies that for a larger model.
+const LARGE_MODEL_BOOST: f32 = 4.0;
 const MOST_ATTEMPTS: u32 = 200;
 /// For what a fix adds, and what a model says around the code.
 const SPARE_TOKENS: usize = 300;
@@ -69,6 +71,7 @@ impl Proposer for Rewrites {
             ..ChatRequest::new(Vec::new())
         };
         let writer = Writer { model, site, symptom: evidence.symptom(), cancel };
+        let chance = if writer.model.info().is_small() { chance } else { chance * LARGE_MODEL_BOOST };
         let continues = writer.model.info().can_prefill && attempt % 2 == 1;
         let code =
             if continues { writer.continued(request, attempt as usize / 2)? } else { writer.corrected(request)? };

@@ -1,4 +1,4 @@
-//! The places where a search is at work, and the partly mended states of the project that it builds on.
+//! One place where a search is at work, and the partly mended state of the project that it builds on.
 
 use kinglet_lang::Span;
 use kinglet_runner::Failure;
@@ -76,7 +76,8 @@ pub struct Lead {
 }
 
 impl Lead {
-    pub fn new(site: Site, chance: f32, stage: Rc<Stage>, evidence: Rc<Evidence>) -> Self {
+    pub fn new(site: Site, stage: Rc<Stage>, evidence: Rc<Evidence>) -> Self {
+        let chance = stage.chance * site.chance;
         let waiting = BinaryHeap::new();
         Self {
             site,

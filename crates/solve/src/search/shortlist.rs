@@ -239,7 +239,7 @@ impl Shortlist {
         let site = &leads[best.lead].site;
         let close = others.iter().filter(|other| other.merit + CLEAR_LEAD > best.merit).map(|other| &leads[other.lead]);
         let mut rivals = close.filter(|lead| !lead.is_unguarded);
-        let rival = rivals.find(|lead| !lead.site.is_definition(&site.source.path, &site.definition));
+        let rival = rivals.find(|lead| !lead.site.is_definition(&site.source, &site.definition));
         best.own_doubt(&leads[best.lead]).or_else(|| rival.map(|rival| Doubt::Rival(rival.site.name())))
     }
 

@@ -113,7 +113,7 @@ impl Harness<'_, '_> {
         }
         let is_whole = survey.failing[0].is_whole_command();
         let all = if is_whole { first } else { count(survey.neighbours, survey.time)? };
-        Ok(Coverage::ByRun { failing, all })
+        Ok(Coverage::ByRun { first: survey.failing[0].clone(), failing, all })
     }
 
     /// A probe before each basic block outside the tests. Each block's index is the number of its probe.

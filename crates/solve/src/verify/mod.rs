@@ -15,6 +15,6 @@ pub(crate) use behaviour::{Drift, Observer};
 pub(crate) use comparison::test_ids;
 pub use comparison::{Comparison, Regression, Verdict, affected_tests, is_prose, syntax_error};
 pub(crate) use harness::Harness;
-pub(crate) use screen::{Screen, discarded_name, only_removes};
+pub(crate) use screen::{Screen, discards_work, only_removes};
 pub use verifier::Verified;
 pub(crate) use verifier::{Attempt, Judgement, Verifier};

@@ -44,22 +44,23 @@ pub struct Screen {
 }
 
 impl Screen {
-    /// The patch that `edit` makes on top of `base`, with the imports that it needs. With more `patience`
-    /// than before, it is no repeat.
+    /// The patch that `edit` makes on top of `base`, with the imports that it needs. It is no repeat if it is to be
+    /// run in another way: `run_as` says whether as an experiment, and with how much patience.
     pub fn admit(
         &mut self,
         (site, edit): (&Site, &Edit),
-        patience: u32,
+        run_as: (bool, u32),
         base: &Patch,
         evidence: &Evidence,
         project: &Project,
     ) -> Result<Patch, Rejection> {
         let path = &site.source.path;
-        if !self.seen.insert(hash((path, edit, base, patience))) {
+        if !self.seen.insert(hash((path, edit, base, run_as))) {
             return Err(Rejection::Repeat);
         }
         let new_code = site.edited(edit);
-        if games_the_tests(site.own_code(), &new_code, site.text(), &evidence.tests) {
+        let edits_a_doctest = evidence.symptom().failure.detail.contains(">>> ") && changes_examples(site, &new_code);
+        if edits_a_doctest || games_the_tests(site.own_code(), &new_code, site.text(), &evidence.tests) {
             return Err(Rejection::Cheat);
         }
         let text = with_imports(site, edit, evidence).ok_or(Rejection::Broken)?;
@@ -70,7 +71,7 @@ impl Screen {
             return Err(Rejection::Broken);
         }
         let tree = syntax.fingerprint();
-        if tree == before.fingerprint || !self.seen.insert(hash((path, &site.span, tree, base, patience))) {
+        if tree == before.fingerprint || !self.seen.insert(hash((path, &site.span, tree, base, run_as))) {
             return Err(Rejection::Repeat);
         }
         let mut patch = base.clone();
@@ -148,6 +149,14 @@ fn games_the_tests(old: &str, new: &str, file: &str, tests: &str) -> bool {
     copies_the_test || added.iter().any(|word| EVASIONS.contains(word) && !old.contains(word))
 }
 
+fn changes_examples(site: &Site, new_code: &str) -> bool {
+    site.anatomy
+        .prose
+        .iter()
+        .map(|prose| site.code(prose))
+        .any(|prose| prose.contains(">>> ") && !new_code.contains(prose))
+}
+
 fn unquoted(word: &str) -> &str {
     word.trim_matches(['"', '\''])
 }
@@ -166,8 +175,8 @@ pub fn only_removes(site: &Site, edit: &Edit) -> bool {
     added.is_empty() && removed.len() > MOST_STRAY_WORDS
 }
 
-/// A variable, parameter or function whose last use `edit` takes away. Its work would be done for nothing.
-pub fn discarded_name(site: &Site, edit: &Edit, evidence: &Evidence, project: &Project) -> Option<String> {
+/// Whether `edit` takes away the last use of a variable, parameter or function, whose work is then done for nothing.
+pub fn discards_work(site: &Site, edit: &Edit, evidence: &Evidence, project: &Project) -> bool {
     let is_edited = |span: &&Span| span.start < edit.span.end && edit.span.start < span.end;
     let names = site.anatomy.variables.iter().chain(&site.anatomy.members);
     let lost: Vec<_> = names.filter(is_edited).map(|span| site.code(span)).collect();
@@ -178,9 +187,7 @@ pub fn discarded_name(site: &Site, edit: &Edit, evidence: &Evidence, project: &P
         project.mentions_of(name) == 1 + lost.iter().filter(|other| **other == name).count()
             && definitions.any(|definition| definition.kind == Kind::Function && definition.name == name)
     };
-    let discarded =
-        lost.iter().find(|name| !is_kept(name) && (is_set_in_vain(site, edit, name) || is_dead_function(name)));
-    discarded.map(|name| (*name).to_owned())
+    lost.iter().any(|name| !is_kept(name) && (is_set_in_vain(site, edit, name) || is_dead_function(name)))
 }
 
 /// Whether, without the uses that `edit` takes away, a variable gets a value that nothing then reads.

@@ -219,8 +219,9 @@ impl<'a, 'w> Verifier<'a, 'w> {
         let tests = self.first_tests(&self.chosen);
         let harmless = format!("{}\n", self.harness.project.original(path));
         let mut run = |text: String| self.harness.run(&[(path.clone(), text)].into(), &tests, None, cancel);
+        let wrecked = (!has_run).then(|| run(WRECK.to_owned())).transpose()?;
         let usual = run(harmless)?;
-        let loads = has_run || gist(&run(WRECK.to_owned())?) != gist(&usual);
+        let loads = wrecked.is_none_or(|wrecked| gist(&wrecked) != gist(&usual));
         self.usual_time = self.usual_time.max(usual.outcome.elapsed);
         self.loaded.insert(path.clone(), loads);
         Ok(loads)
@@ -298,6 +299,7 @@ impl<'a, 'w> Verifier<'a, 'w> {
             let now = report.as_ref().and_then(|report| report.failures.iter().find(|now| now.id == failures[0].id));
             judgements.push(match (&report, now) {
                 (Some(report), _) if report.outcome.ending == Ending::TimedOut => Judgement::TimedOut,
+                (Some(report), _) if is_cut_short(report) => Judgement::Fails(Effect::OtherFailure),
                 (Some(report), _) if tests.iter().any(|test| report.passes(test)) => {
                     self.examine(attempt, failures, cancel)?
                 }
@@ -370,8 +372,8 @@ impl<'a, 'w> Verifier<'a, 'w> {
             self.learn_guards(&report);
             return Ok(Judgement::BreaksOthers);
         }
-        let mut remaining = self.chosen.clone();
-        remaining.retain(|failure| !report.passes(&failure.id));
+        let mut remaining = if is_cut_short(&report) { failures.to_vec() } else { self.chosen.clone() };
+        remaining.retain(|failure| is_cut_short(&report) || !report.passes(&failure.id));
         for failure in &mut remaining {
             if let Some(now) = report.failures.iter().find(|now| now.id == failure.id) {
                 now.clone_into(failure);
@@ -482,6 +484,11 @@ fn files_of(tests: &[TestId]) -> Vec<TestId> {
 fn advances(attempt: &Attempt, before: &Failure, now: &Failure) -> bool {
     let is_answered = attempt.counts_any_change && !is_further(now, before) && is_nearer(before, now);
     now.obstacle.is_none() && (is_further(before, now) || is_answered)
+}
+
+/// A panic in Go ends the run, and the tests that never started look as if they had passed.
+fn is_cut_short(report: &Report) -> bool {
+    report.passed.is_none() && report.outcome.output.contains("\npanic: ")
 }
 
 /// How a run ended, and its words, without the times and addresses that differ between any two runs.

@@ -4,7 +4,7 @@ use kinglet_solve::{Clues, RecentChange};
 use std::time::Duration;
 
 use crate::support::Cancel;
-use crate::{PATIENCE, believed, mended, prepared, python, search};
+use crate::{PATIENCE, believed, mended, node, prepared, project, python, search};
 
 #[test]
 fn the_faulty_helper_is_mended_and_its_call_stays() {
@@ -51,4 +51,21 @@ fn failures_with_one_cause_are_one_group() {
     let causes = prepared(&project, Clues::default(), |repair| repair.causes());
     let names: Vec<Vec<_>> = causes.iter().map(|tests| tests.iter().filter_map(|test| test.name()).collect()).collect();
     assert_eq!(names, [&["test_1", "test_3", "test_4"][..], &["test_2"]]);
+}
+
+#[test]
+fn a_test_is_no_suspect_whatever_its_file_is_called() {
+    let tests = "from calc import add\nclass TestCalc:\n    def five(self): return 5\n    \
+        def test_add(self): assert add(2, 3) == self.five()\n";
+    let settings = ("pytest.ini", "[pytest]\npython_files = checks.py\n");
+    let project = project(&[("calc.py", "def add(a, b):\n    return a * b\n"), ("checks.py", tests), settings]);
+    let suspects = prepared(&project, Clues::default(), |repair| repair.suspects());
+    assert_eq!(suspects.iter().map(|(region, _)| region.name.as_str()).collect::<Vec<_>>(), ["add"]);
+}
+
+#[test]
+fn a_stray_statement_is_removed_though_an_experiment_has_skipped_it() {
+    let code = "function f(items) {\n  items.pop();\n  return items.join('-');\n}\nmodule.exports = { f };\n";
+    let fixed = mended(&node(code, &["assert.equal(f([1, 2]), '1-2')", "assert.equal(f([]), '')"]));
+    assert_eq!(fixed, code.replace("  items.pop();\n", ""));
 }

@@ -1,0 +1,205 @@
+//! All the leads of a search, and how what one trial shows changes the chances of the others.
+
+use kinglet_lang::{Definition, line_end, line_start};
+use kinglet_runner::Failure;
+use std::rc::Rc;
+
+use super::lead::{Lead, Stage, Trial};
+use super::shortlist::prior;
+use crate::edit::{Edit, Patch, changed_words};
+use crate::evidence::{Clues, Evidence};
+use crate::locate::{Suspect, locate};
+use crate::propose::{self, Candidate, Purpose};
+use crate::site::{Finding, Site};
+use crate::verify::{Verifier, only_removes};
+
+/// The chance that an edit which the error itself names is the fix.
+const HINT: f32 = 0.3;
+/// A build that works, and its tests, take far longer than one that stops at an error.
+const HINT_PATIENCE: u32 = 100;
+/// Multiplies a lead's chance when an edit there first makes a failing test pass.
+const FINDING_BOOST: f32 = 2.0;
+const MOST_FINDINGS: usize = 3;
+/// Multiplies the chance of a function or a table when the tests pass without a use of it.
+const DROPPED_BOOST: f32 = 4.0;
+/// A site with this much of the chance leaves little room for a fault elsewhere.
+const ONLY_SUSPECT: f32 = 0.7;
+/// Multiplies the chance of a definition at the stage after an edit to it.
+const SAME_DEFINITION_BOOST: f32 = 8.0;
+/// A later stage has the same suspects as the first, so only the likeliest are taken up again.
+const LATER_SUSPECTS: usize = 12;
+/// About how often a wrong edit brings a test further.
+const HELPS_BY_ACCIDENT: f32 = 0.01;
+/// An edit is not built on if this many likelier ones bring the tests as far.
+const MOST_ALIKE_STAGES: usize = 3;
+const MOST_STAGES: usize = 40;
+/// A partial fix with less chance than this is not worth the user's time.
+const PLAUSIBLE: f32 = 0.1;
+
+/// The leads of every stage. A lead keeps its index for the whole search.
+#[derive(Default)]
+pub struct Leads {
+    pub all: Vec<Lead>,
+    stages: Vec<Rc<Stage>>,
+}
+
+impl Leads {
+    /// Adds a lead for each suspect of a stage, and for each edit that its errors suggest.
+    pub fn open(&mut self, stage: Stage, verifier: &Verifier, clues: &Clues) {
+        let failing: Vec<_> = stage.failures.iter().map(|failure| failure.id.clone()).collect();
+        let evidence = Rc::new(stage.evidence(&verifier.harness.project, verifier.coverage.spectrum(&failing)));
+        let stage = Rc::new(stage);
+        let mut suspects = locate(&evidence, clues);
+        if let Some(last) = stage.last_lead {
+            favour(&mut suspects, &self.all[last].site);
+        }
+        for site in Site::all(&suspects, &evidence, clues) {
+            self.add_site(site, &stage, &evidence);
+        }
+        self.add_hints(&stage, &evidence);
+        self.stages.push(stage);
+    }
+
+    fn add_site(&mut self, site: Site, stage: &Rc<Stage>, evidence: &Rc<Evidence>) {
+        let is_same = |other: &Lead| other.site.is_definition(&site.source, &site.definition);
+        let is_continuation = stage.last_lead.is_none_or(|last| is_same(&self.all[last]));
+        let is_unguarded = self.all.iter().any(|other| other.is_unguarded && is_same(other));
+        let mut lead = Lead::new(site, stage.clone(), evidence.clone());
+        lead.proposers = propose::proposers();
+        lead.is_continuation = is_continuation;
+        if is_unguarded {
+            lead.set_unguarded();
+        }
+        self.all.push(lead);
+    }
+
+    fn add_hints(&mut self, stage: &Rc<Stage>, evidence: &Rc<Evidence>) {
+        for (source, edit) in propose::hints(evidence) {
+            let lines = line_start(&source.text, edit.span.start)..line_end(&source.text, edit.span.end);
+            let suspect = Suspect { source: source.clone(), definition: Definition::of_lines(lines), chance: 1.0 };
+            let mut lead = Lead::new(Site::new(&suspect, &source.syntax()), stage.clone(), evidence.clone());
+            let candidate = Candidate { edit, chance: HINT, purpose: Purpose::Guess };
+            lead.waiting.push(Trial { candidate, origin: "hints", patience: HINT_PATIENCE });
+            self.all.push(lead);
+        }
+    }
+
+    /// The stage after an edit that fixes some tests or brings one further, if it is worth building on.
+    pub fn next_stage(
+        &self,
+        index: usize,
+        candidate: &Candidate,
+        patch: Patch,
+        failures: Vec<Failure>,
+    ) -> Option<Stage> {
+        let lead = &self.all[index];
+        let prior = prior(lead, candidate).exp();
+        // Among many failing tests, some will pass for any edit.
+        let before = lead.stage.failures.len();
+        let helped = before.saturating_sub(failures.len()).max(1) as f32 / before as f32;
+        let chance = prior / (prior + HELPS_BY_ACCIDENT) * helped.sqrt();
+        let is_sibling =
+            |other: &Stage| other.last_lead.is_some_and(|last| Rc::ptr_eq(&self.all[last].stage, &lead.stage));
+        let is_better = |other: &Stage| other.is_as_far_as(&failures) && other.chance * 2.0 > chance;
+        let alike = self.stages.iter().filter(|other| is_sibling(other) && is_better(other)).count();
+        (alike < MOST_ALIKE_STAGES && self.stages.len() < MOST_STAGES).then(|| Stage {
+            patch,
+            failures,
+            chance: chance / (1 + alike) as f32,
+            last_change: Some((lead.site.own_code().to_owned(), lead.site.edited(&candidate.edit))),
+            last_lead: Some(index),
+        })
+    }
+
+    /// Learns from an experiment that broke no test, and left `failures`.
+    pub fn note_experiment(&mut self, index: usize, candidate: &Candidate, failures: &[Failure], discards_work: bool) {
+        let lead = &mut self.all[index];
+        let helps = failures.len() < lead.stage.failures.len();
+        if failures.is_empty() {
+            lead.untested.push(candidate.edit.span.clone());
+            // Code that crashes is more than a bystander, though the tests pass without it.
+            if discards_work && only_removes(&lead.site, &candidate.edit) && lead.site.depth != Some(0) {
+                self.mark_unguarded(index);
+            }
+        }
+        if helps {
+            self.note_finding(index, candidate);
+        }
+    }
+
+    /// What holds of a definition at one stage holds at all. The first stage says how suspect it is.
+    fn mark_unguarded(&mut self, index: usize) {
+        let site = &self.all[index].site;
+        let is_same = |other: &usize| self.all[*other].site.is_definition(&site.source, &site.definition);
+        let same: Vec<_> = (0..self.all.len()).filter(is_same).collect();
+        if self.all[same[0]].site.chance < ONLY_SUSPECT {
+            for other in same {
+                self.all[other].set_unguarded();
+            }
+        }
+    }
+
+    /// An edit that makes a failing test pass shows where the fault is, even if it is no fix.
+    pub fn note_finding(&mut self, index: usize, Candidate { edit, purpose, .. }: &Candidate) {
+        self.suspect_dropped_names(index, edit);
+        let Lead { site, chance, .. } = &mut self.all[index];
+        let statement = site.anatomy.statement_at(edit.span.start);
+        let is_known = site.findings.iter().any(|it| site.anatomy.statement_at(it.span.start) == statement);
+        if is_known || site.findings.len() >= MOST_FINDINGS {
+            return;
+        }
+        // A crash goes away if any of its callers is switched off, which says nothing against them.
+        if site.findings.is_empty() && site.depth <= Some(1) {
+            *chance *= FINDING_BOOST;
+        }
+        let description = match purpose {
+            Purpose::Experiment(description) => description.clone(),
+            Purpose::Guess | Purpose::Answer => propose::describe(site, edit),
+        };
+        site.findings.push(Finding { span: edit.span.clone(), description });
+    }
+
+    /// That the tests pass without a call or a lookup may only show that the function or the table is faulty.
+    pub fn suspect_dropped_names(&mut self, index: usize, edit: &Edit) {
+        let old = self.all[index].site.code(&edit.span).to_owned();
+        let (dropped, _) = changed_words(&old, &edit.text);
+        let stage = self.all[index].stage.clone();
+        for lead in self.all.iter_mut().filter(|lead| Rc::ptr_eq(&lead.stage, &stage)) {
+            if dropped.contains(&lead.site.definition.name.as_str()) && lead.chance > 0.0 {
+                lead.chance = lead.chance.max(lead.site.chance * DROPPED_BOOST * stage.chance);
+            }
+        }
+    }
+
+    /// Of the plausible stages with the fewest failures, the first.
+    pub fn furthest_stage(&self) -> Option<&Rc<Stage>> {
+        self.stages.iter().filter(|stage| stage.chance > PLAUSIBLE).min_by_key(|stage| stage.failures.len())
+    }
+
+    /// How many candidates have been tested.
+    pub fn tried(&self) -> usize {
+        self.all.iter().map(|lead| lead.tried).sum()
+    }
+
+    /// The sites of the unchanged project, likeliest first by all that the search has learned.
+    pub fn sites(&self) -> Vec<&Site> {
+        let mut leads: Vec<_> = self.all.iter().filter(|it| it.stage.last_lead.is_none() && it.chance > 0.0).collect();
+        leads.sort_by(|a, b| b.chance.total_cmp(&a.chance));
+        leads.into_iter().map(|lead| &lead.site).collect()
+    }
+}
+
+/// What is left of a fault is most often beside the part that has been mended.
+fn favour(suspects: &mut Vec<Suspect>, edited: &Site) {
+    for suspect in suspects.iter_mut() {
+        if edited.is_definition(&suspect.source, &suspect.definition) {
+            suspect.chance *= SAME_DEFINITION_BOOST;
+        }
+    }
+    suspects.sort_by(|a, b| b.chance.total_cmp(&a.chance));
+    suspects.truncate(LATER_SUSPECTS);
+    let total: f32 = suspects.iter().map(|suspect| suspect.chance).sum();
+    for suspect in suspects {
+        suspect.chance /= total;
+    }
+}
