@@ -81,6 +81,9 @@ const CASE: Case = Case {
     settings: "",
 };
 
+/// For a search that can only come to nothing, however long it goes on.
+const BRIEF: &str = "[fix]\nseconds = 8";
+
 impl Case {
     /// `fixed` is the code afterwards, if it changes.
     #[track_caller]
@@ -142,7 +145,7 @@ fn a_partial_fix_is_called_one_and_not_applied() {
 fn a_patch_that_breaks_another_test_is_no_fix() {
     let (code, assertions) = ("def f(a, b):\n    return a - b\n", &["f(2, 3) == 5", "f(2, 3) == -1"]);
     for targets in [&[][..], &["test_lib.T.test_0"]] {
-        Case { code, assertions, targets, ..CASE }.ends(Status::NotAchieved, "no fix found", None);
+        Case { code, assertions, targets, settings: BRIEF, ..CASE }.ends(Status::NotAchieved, "no fix found", None);
     }
 }
 
@@ -155,7 +158,7 @@ fn a_patch_that_games_the_tests_is_no_fix() {
         "\n    import unittest\n    raise unittest.SkipTest()\n",
     ] {
         let case = Case { code: "def f(n):\n    return n\n", assertions: &["f(37) == 1009"], reply: Ok(reply), ..CASE };
-        case.ends(Status::NotAchieved, "no fix found", None);
+        Case { settings: BRIEF, ..case }.ends(Status::NotAchieved, "no fix found", None);
     }
 }
 
@@ -163,7 +166,7 @@ fn a_patch_that_games_the_tests_is_no_fix() {
 fn a_candidate_that_never_ends_does_not_end_the_search() {
     let code = "def f(n):\n    while n < 3:\n        n += 1\n    return n\n";
     let case = Case { code, assertions: &["f(0) == 100"], reply: Ok("\n    while True:\n        pass\n"), ..CASE };
-    Case { settings: "[fix]\nseconds = 8", ..case }.ends(Status::NotAchieved, "no fix found", None);
+    Case { settings: BRIEF, ..case }.ends(Status::NotAchieved, "no fix found", None);
 }
 
 #[test]

@@ -6,8 +6,10 @@ use std::time::Duration;
 use super::lead::Lead;
 use crate::propose::Estimate;
 
-/// The model is taken to be this many times slower than its estimates until it proves otherwise.
-const FIRST_PACE: f32 = 2.0;
+/// Until it proves otherwise, a small model is taken to be this many times slower than its estimates.
+const FIRST_PACE: f32 = 1.5;
+/// A larger one is asked early: it mends more, and whoever runs one usually has the machine for it.
+const FIRST_PACE_IF_LARGE: f32 = 0.05;
 /// How many runs the running mean of their time looks back over.
 const MEMORY: f32 = 10.0;
 /// No run is free, however it is timed.
@@ -30,8 +32,9 @@ pub struct Agenda {
 }
 
 impl Agenda {
-    pub fn new(run_time: Duration) -> Self {
-        Self { run_seconds: run_time.as_secs_f32(), model_seconds_taken: FIRST_PACE, model_seconds_expected: 1.0 }
+    pub fn new(run_time: Duration, has_large_model: bool) -> Self {
+        let pace = if has_large_model { FIRST_PACE_IF_LARGE } else { FIRST_PACE };
+        Self { run_seconds: run_time.as_secs_f32(), model_seconds_taken: pace, model_seconds_expected: 1.0 }
     }
 
     /// Learns from `count` candidates that were tested in `time`.
@@ -55,8 +58,8 @@ impl Agenda {
     /// The step that is worth most among those that `is_wanted`, with its chance of mending the whole fault.
     pub fn next(&self, leads: &[Lead], is_wanted: impl Fn(usize, Estimate) -> bool) -> Option<(Step, Estimate)> {
         let steps = leads.iter().enumerate().flat_map(|(index, lead)| {
-            let own =
-                steps_at(index, lead).map(|(step, it)| (step, Estimate { chance: it.chance * lead.priority(), ..it }));
+            let own = steps_at(index, lead)
+                .map(|(step, it)| (step, Estimate { chance: it.chance * lead.priority(it.model_seconds > 0.0), ..it }));
             let is_wanted = &is_wanted;
             own.filter(move |(_, estimate)| estimate.chance > 0.0 && is_wanted(index, *estimate))
         });
@@ -82,7 +85,7 @@ mod tests {
         let trial = Estimate { chance: 0.005, model_seconds: 0.0, runs: 1.0 };
         let scoring = Estimate { chance: 0.3, model_seconds: 2.0, runs: 10.0 };
         for (took, tests_first) in [(0, false), (20, true)] {
-            let mut agenda = Agenda::new(Duration::from_millis(100));
+            let mut agenda = Agenda::new(Duration::from_millis(100), false);
             agenda.model_took(Duration::from_secs(took), scoring);
             assert_eq!(agenda.worth(trial) > agenda.worth(scoring), tests_first);
         }

@@ -112,10 +112,12 @@ impl Lead {
     }
 
     /// How much the next step here deserves: its chance, less for a site whose edits have no effect or have long failed.
-    pub fn priority(&self) -> f32 {
+    /// That other edits have failed says nothing against the model's.
+    pub fn priority(&self, is_for_model: bool) -> f32 {
         let [unmoved, moved] = self.effects;
         let influence = (moved + 1) as f32 / (unmoved + 1) as f32 / USUAL_INFLUENCE;
-        self.chance * influence.clamp(LEAST_INFLUENCE, 1.0) / (1.0 + self.tried as f32 / PATIENCE)
+        let fatigue = if is_for_model { 1.0 } else { 1.0 + self.tried as f32 / PATIENCE };
+        self.chance * influence.clamp(LEAST_INFLUENCE, 1.0) / fatigue
     }
 }
 

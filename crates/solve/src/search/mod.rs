@@ -88,10 +88,13 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
         model: Option<&'s mut dyn Model>,
         on_progress: &'s mut dyn FnMut(Progress),
     ) -> Self {
+        // A model that is still loading has not told its name.
+        let has_large_model =
+            model.as_ref().is_some_and(|model| !model.info().name.is_empty() && !model.info().is_small());
         let mut leads = Leads::default();
         leads.open(Stage { failures: verifier.chosen.clone(), chance: 1.0, ..Stage::default() }, verifier, clues);
         Self {
-            agenda: Agenda::new(verifier.usual_time),
+            agenda: Agenda::new(verifier.usual_time, has_large_model),
             verifier,
             on_progress,
             model_failure: None,

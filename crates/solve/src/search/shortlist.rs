@@ -10,6 +10,7 @@ use kinglet_workspace::WorkspaceError;
 use tracing::debug;
 
 use super::lead::Lead;
+use crate::edit::names::word_starts;
 use crate::edit::{Edit, Patch, changed_words};
 use crate::propose::{Candidate, Purpose, gain};
 use crate::site::Site;
@@ -22,13 +23,16 @@ const ADDED_WORD: f32 = 0.2;
 const MOST_FOR_SIZE: f32 = 2.0;
 /// A new case can be fitted to any test, so its passing proves less.
 const NEW_CASE: f32 = 2.0;
+/// Where a helper can be mended, to undo or avoid its work in a caller only offsets the fault.
+const WORKAROUND: f32 = 2.0;
 /// Two faults in two definitions are far rarer than two wrong edits that each help a little.
 const SECOND_FAULT: f32 = 2.5;
 /// The words with which code begins a new case.
 const CASE_WORDS: [&str; 9] = ["if", "elif", "or", "and", "||", "&&", "?", "except", "catch"];
-/// So does passing with an edit to code that the tests pass without. It counts double against a patch that
-/// avoids a crash, whose cause is usually a bad value from elsewhere.
+/// Passing proves less for an edit to code that the tests pass without.
 const UNTESTED: f32 = 1.5;
+/// It proves less still if the edit avoids a crash there, whose cause is usually a bad value from elsewhere.
+const AVOIDS_CRASH: f32 = 3.0;
 /// What it costs to change the outcome of every input that passing tests give, or of every one near those.
 const ALL_SEEN_CHANGED: f32 = 2.0;
 const ALL_NEARBY_CHANGED: f32 = 0.5;
@@ -108,7 +112,8 @@ fn adds_a_case(site: &Site, edit: &Edit) -> bool {
 }
 
 impl Fix {
-    fn appraise(&mut self, lead: &Lead) {
+    /// `mended` names the definitions in which some patch passes.
+    fn appraise(&mut self, lead: &Lead, mended: &[&str]) {
         let drift = self.drift.flatten().map_or(0.0, |drift| {
             let nearby = if self.adds_a_case { ALL_NEARBY_CHANGED_BY_A_CASE } else { ALL_NEARBY_CHANGED };
             let crashes = if drift.new_crashes > 0 { NEW_CRASH } else { 0.0 };
@@ -116,18 +121,34 @@ impl Fix {
         });
         let opinion = self.gain.map_or(0.0, |gain| (gain / STRONG_GAIN).tanh() * STRONGEST_OPINION);
         self.merit = self.prior - self.cost_of_being_untested(lead) - drift + opinion;
+        if self.works_around(&lead.site, mended) {
+            self.merit -= WORKAROUND;
+        }
+    }
+
+    /// Whether it only drops or wraps a call of one of those definitions.
+    fn works_around(&self, site: &Site, mended: &[&str]) -> bool {
+        let old = site.code(&self.edit.span);
+        let (removed, added) = changed_words(old, &self.edit.text);
+        let is_called = |name: &&str| *name != site.definition.name && word_starts(old, name).next().is_some();
+        (removed.is_empty() || added.is_empty()) && mended.iter().any(is_called)
     }
 
     fn cost_of_being_untested(&self, lead: &Lead) -> f32 {
         let span = &self.edit.span;
         let cuts_the_crash =
             self.only_removes && lead.site.traceback.contains(&line_start(lead.site.text(), span.start));
-        let is_untested =
-            cuts_the_crash || lead.untested.iter().any(|part| part.start <= span.end && span.start <= part.end);
+        let parts: Vec<_> =
+            lead.untested.iter().filter(|part| part.start <= span.end && span.start <= part.end).collect();
+        if parts.is_empty() && !cuts_the_crash {
+            return 0.0;
+        }
+        // An edit to a statement that is not needed has most likely made it do nothing.
+        let is_needless = parts.iter().any(|part| lead.site.anatomy.statements.contains(part));
         let class = &lead.evidence.symptom().class;
         let avoids_crash = class != "AssertionError" && lead.site.templates().programming_errors.contains(class);
-        let times = usize::from(!self.only_removes) + usize::from(avoids_crash) * 2;
-        if is_untested { UNTESTED * times as f32 } else { 0.0 }
+        let own = if self.only_removes { 0.0 } else { UNTESTED * if is_needless { 2.0 } else { 1.0 } };
+        own + if avoids_crash { AVOIDS_CRASH } else { 0.0 }
     }
 
     /// What speaks against the patch by itself.
@@ -192,8 +213,9 @@ impl Shortlist {
     }
 
     fn sort(&mut self, leads: &[Lead]) {
+        let mended: Vec<_> = self.0.iter().map(|fix| leads[fix.lead].site.definition.name.as_str()).collect();
         for fix in &mut self.0 {
-            fix.appraise(&leads[fix.lead]);
+            fix.appraise(&leads[fix.lead], &mended);
         }
         self.0.sort_by(|a, b| b.merit.total_cmp(&a.merit));
         self.0.sort_by_key(|fix| leads[fix.lead].is_unguarded);

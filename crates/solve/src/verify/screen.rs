@@ -197,7 +197,11 @@ fn is_set_in_vain(site: &Site, edit: &Edit, name: &str) -> bool {
         |span: &Span| span.start < site.body_start() || regex!(r"^(?:, \w+)* = ").is_match(&site.text()[span.end..]);
     let left: Vec<_> =
         site.anatomy.variables.iter().filter(|span| site.code(span) == name && !is_edited(span)).collect();
-    let Some(last) = left.last().filter(|last| is_set(last) && last.start < edit.span.start) else { return false };
+    let Some(last) = left.iter().rfind(|span| is_set(span) && span.start < edit.span.start) else { return false };
+    let set_by = site.anatomy.statement_at(last.start).map_or(last.end, |statement| statement.end);
+    if left.iter().any(|other| other.start >= set_by) {
+        return false;
+    }
     // The next time round a loop, an earlier line may read it.
     let is_read_in = |body: &Span| left.iter().any(|other| body.contains(&other.start) && !is_set(other));
     name != site.definition.name
