@@ -177,7 +177,7 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
             return self.run_batch(&deadline.cancel);
         } else if needs_model && self.shortlist.needs_opinion(&self.leads.all) {
             return self.ask_opinion(&deadline.cancel);
-        } else if !self.visit(index, deadline)? {
+        } else if needs_model && !self.visit(index, deadline)? {
             return Ok(());
         }
         if let Some(model) = self.model.as_mut().filter(|_| needs_model) {

@@ -14,6 +14,8 @@ use crate::project::{Project, Source};
 
 /// More tests than this are run as the whole suite.
 pub const MOST_NAMED_TESTS: usize = 50;
+/// The count of a line that runs only as its module loads. It may still set up what the failing test trips over.
+const LOAD_ONLY: f32 = 0.02;
 /// How much code gets probes to measure coverage.
 const MOST_PROBED_BYTES: usize = 3 << 20;
 
@@ -111,8 +113,14 @@ impl Harness<'_, '_> {
         for (path, lines) in &mut failing {
             lines.retain(|line, _| first[path][line] > 0.0);
         }
-        let is_whole = survey.failing[0].is_whole_command();
-        let all = if is_whole { first } else { count(survey.neighbours, survey.time)? };
+        let Some(name) = survey.failing[0].name() else {
+            return Ok(Coverage::ByRun { first: survey.failing[0].clone(), all: failing.clone(), failing });
+        };
+        let mut all = count(survey.neighbours, survey.time)?;
+        let no_test = TestId(survey.failing[0].0.replace(name, "kinglet_no_test"));
+        let at_load = count(&[no_test], survey.time)?;
+        discount(&mut failing, &at_load, LOAD_ONLY);
+        discount(&mut all, &at_load, 1.0);
         Ok(Coverage::ByRun { first: survey.failing[0].clone(), failing, all })
     }
 
@@ -136,6 +144,15 @@ impl Harness<'_, '_> {
             }
         }
         (patch, blocks)
+    }
+}
+
+/// Takes away what runs as the modules load, which looks peculiar to any test that is run alone.
+fn discount(counts: &mut LineCounts, at_load: &LineCounts, least: f32) {
+    for (path, lines) in counts {
+        for (line, count) in lines.iter_mut().filter(|(_, count)| **count > 0.0) {
+            *count = (*count - at_load[path][line]).max(least);
+        }
     }
 }
 
