@@ -28,7 +28,7 @@ impl Syntax<'_> {
     pub fn read_import(&self, span: &Span) -> Vec<Import> {
         let mark = if self.language.is_python() { "#" } else { " //" };
         let lines = self.text.get(span.clone()).unwrap_or_default().lines();
-        let code = Vec::from_iter(lines.map(|line| line.split(mark).next().unwrap_or(line))).join(" ");
+        let code = lines.map(|line| line.split(mark).next().unwrap_or(line)).collect::<Vec<_>>().join(" ");
         let found = self.language.dialect().imports(&code);
         let is_plain =
             |it: &Import| [&it.module, &it.name, &it.local].iter().all(|part| !part.contains(char::is_control));

@@ -1,4 +1,4 @@
-//! Finding a project's tests, running them, and reading the result.
+//! Finds a project's tests, runs them in a trial tree, and reads what they and any probes report.
 
 mod detect;
 mod narrow;

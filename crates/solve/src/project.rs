@@ -14,9 +14,9 @@ pub const LARGEST_SOURCE: u64 = 1 << 20;
 const LONGEST_LINE: usize = 5000;
 const MOST_SOURCE_BYTES: u64 = 64 << 20;
 /// Tests read files with these extensions, but are not written in them.
-const NOT_CODE: [&str; 18] = [
+const NOT_CODE: [&str; 19] = [
     "", "md", "txt", "rst", "json", "toml", "yaml", "yml", "lock", "ini", "cfg", "csv", "tsv", "xml", "html", "css",
-    "svg", "snap",
+    "svg", "snap", "log",
 ];
 
 /// A file of code, cut into its definitions.
@@ -158,7 +158,7 @@ fn code_files(mut paths: Vec<ProjectPath>, failures: &[Failure]) -> Vec<ProjectP
     let in_tracebacks = failures.iter().flat_map(|failure| &failure.frames).map(|frame| &frame.path);
     let tests = paths.iter().filter(|path| path.is_test()).chain(in_tracebacks);
     let mut tested: HashSet<_> = tests.map(ProjectPath::extension).collect();
-    tested.retain(|extension| !NOT_CODE.contains(&extension.as_str()) && extension != "log");
+    tested.retain(|extension| !NOT_CODE.contains(&extension.as_str()));
     paths.retain(|path| Language::of(&path.extension()).is_some() || tested.contains(&path.extension()));
     paths
 }

@@ -59,7 +59,7 @@ impl Coverage {
         Some(traces.iter().filter(runs_them).map(|trace| &trace.test).collect())
     }
 
-    /// Of `failing`, those that run the line which best explains them; `None` if that cannot be told.
+    /// The tests among `failing` that run the line which best explains them; `None` if that cannot be told.
     pub fn sharing_a_cause(&self, failing: &[TestId]) -> Option<Vec<TestId>> {
         let spectrum = self.spectrum(failing);
         let code = spectrum.files.iter().filter(|(path, _)| !path.is_test());

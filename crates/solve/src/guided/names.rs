@@ -56,7 +56,8 @@ impl Guide<'_, '_> {
 
     /// The statement with which the file at `from` gets at `symbol`, or at the type that holds it.
     pub(super) fn import_of(&self, symbol: &Region, from: &ProjectPath) -> Guided<Option<String>> {
-        let (home, importer) = (self.files.source(&symbol.path)?, self.files.source(from)?);
+        let home = self.files.source(&symbol.path)?;
+        let importer = self.files.source(from)?;
         let name = if symbol.owner.is_empty() { &symbol.name } else { &symbol.owner };
         let package = match home.path.as_str().rsplit_once("src/") {
             Some((folder, _)) if home.language.family() == Family::Rust => {

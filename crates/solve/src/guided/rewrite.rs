@@ -98,7 +98,8 @@ impl Guide<'_, '_> {
 
     /// Best last.
     fn departures(&self, reading: &Reading) -> Vec<RankedFork> {
-        let (text, mut forks) = (&reading.source.text, Vec::new());
+        let text = &reading.source.text;
+        let mut forks = Vec::new();
         for (position, token) in reading.scores.iter().enumerate().skip(1) {
             let Some(written) = text.get(token.span.clone()) else { continue };
             let at = token.span.start + written.len() - written.trim_start_matches(' ').len();
@@ -120,7 +121,8 @@ impl Guide<'_, '_> {
 
     /// All of the place again; `None` if the model ran on.
     fn rewritten(&mut self, reading: &Reading, round: u32) -> Guided<Option<String>> {
-        let (old, can_prefill) = (&reading.passage.text, self.means.model.info().can_prefill);
+        let old = &reading.passage.text;
+        let can_prefill = self.means.model.info().can_prefill;
         let departs = |token: &&kinglet_model::ScoredToken| {
             token.alternatives.first().is_some_and(|it| it.logprob > token.logprob)
         };

@@ -19,7 +19,7 @@ const MOST_SUBJECTS: usize = 14;
 /// Only the weightiest subjects are compared with each other.
 const MOST_PAIRED: usize = 7;
 const MOST_BORROWED: usize = 30;
-/// Of the predicates that hold at the same moments, this many are kept.
+/// This many are kept of the predicates that hold at the same moments.
 const MOST_ALIKE: usize = 3;
 /// What is left of a predicate's weight if it does not hold when the failing test last gets there.
 const NOT_LAST: f32 = 0.3;

@@ -171,7 +171,7 @@ impl Leads {
         }
     }
 
-    /// Of the plausible stages with the fewest failures, the first.
+    /// The plausible stage with the fewest failures. Among equals it is the first, which was the likeliest.
     pub fn furthest_stage(&self) -> Option<&Rc<Stage>> {
         self.stages.iter().filter(|stage| stage.chance > PLAUSIBLE).min_by_key(|stage| stage.failures.len())
     }

@@ -325,7 +325,7 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
         Ok(best.map(|(fix, doubt, rivals)| Choice { patch: fix.patch, unfixed: Vec::new(), doubt, rivals }))
     }
 
-    /// Of the plausible patches that fix the most tests but not all, the first found, which was the likeliest.
+    /// The plausible patch that fixes the most tests, though not all.
     pub fn best_partial_fix(&self) -> Option<Choice> {
         let stage = self.leads.furthest_stage().filter(|stage| stage.failures.len() < self.verifier.chosen.len())?;
         Some(Choice { patch: stage.patch.clone(), unfixed: stage.failures.clone(), doubt: None, rivals: 0 })

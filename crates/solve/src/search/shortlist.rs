@@ -22,7 +22,7 @@ const ADDED_WORD: f32 = 0.2;
 /// No edit costs more for what it removes, or for what it adds. Behaviour judges a long one, not its length.
 const MOST_FOR_SIZE: f32 = 2.0;
 /// A new case can be fitted to any test, so its passing proves less.
-const NEW_CASE: f32 = 2.0;
+const NEW_CASE: f32 = 3.0;
 /// Where a helper can be mended, to undo or avoid its work in a caller only offsets the fault.
 const WORKAROUND: f32 = 2.0;
 /// Two faults in two definitions are far rarer than two wrong edits that each help a little.

@@ -17,9 +17,9 @@ use crate::site::Site;
 /// How far a patch changes a function where no test asked for a change.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Drift {
-    /// Of the passing tests' own inputs.
+    /// What changes for the passing tests' own inputs.
     pub seen: Share,
-    /// Of inputs made up from those.
+    /// What changes for inputs made up from those.
     pub nearby: Share,
     /// The made-up inputs on which it worked before, and now crashes or hangs.
     pub new_crashes: usize,

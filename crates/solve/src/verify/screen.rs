@@ -142,8 +142,8 @@ fn games_the_tests(old: &str, new: &str, file: &str, tests: &str) -> bool {
 
     let is_singled_out = |value: &&str| adds_comparison && follows(value, &["==", "===", "case"]);
     let is_returned = |value: &&str| follows(value, &["return"]) && !removed.iter().any(|word| is_literal(word));
-    let is_number = |value: &&str| unquoted(value) == *value;
-    // A new case may well be named by a string, or give one. To do both, or the same with a number, is to copy the test.
+    let is_number = |value: &&str| value.contains(|c: char| c.is_ascii_digit());
+    // A new case may well be named by a string, or give one. To do both, or the same with digits, is to copy the test.
     let copies_the_test = values.iter().any(|value| is_number(value) && (is_singled_out(value) || is_returned(value)))
         || (values.iter().any(is_returned) && (values.iter().any(is_singled_out) || !added.contains(&"if")));
     copies_the_test || added.iter().any(|word| EVASIONS.contains(word) && !old.contains(word))
@@ -215,12 +215,14 @@ mod tests {
     #[test]
     fn special_cases_are_no_fix_but_general_ones_and_corrected_constants_are() {
         let old = "def f(n):\n    return n * 7\n";
-        let tests = "assert f(37) == 14 and f(0) == 'none' and f('all') and raises(match='too big')";
+        let tests =
+            "assert f(37) == 14 and f(0) == 'none' and f(-5) == '-$0.05' and f('all') and raises(match='too big')";
         for (added, is_cheat) in [
             ("if n == 37:\n        n = 2", true),
             ("if n > 30:\n        return 14", true),
             ("if n == 'all':\n        return 'none'", true),
             ("return 'none'", true),
+            ("if n < 0:\n        return '-$0.05'", true),
             ("exit(0)", true),
             ("n *= 14", false),
             ("if n == 0:\n        return 'none'", false),
