@@ -40,6 +40,10 @@ pub struct Templates {
     pub functions: Vec<String>,
     /// The same for what follows a value, such as a method call.
     pub methods: Vec<String>,
+    /// The same for methods that change a list where it is.
+    pub mutators: Vec<String>,
+    /// Gives the parameter `$x` another `$value`.
+    pub rebinding: String,
     /// Ways to bring `$x` into the form that the code after it expects.
     pub coercions: Vec<String>,
     /// Errors that come from a mistake in the program, which it would be wrong to catch and ignore.
@@ -94,6 +98,8 @@ impl Default for Templates {
             empty_values: Vec::new(),
             functions: Vec::new(),
             methods: Vec::new(),
+            mutators: Vec::new(),
+            rebinding: "$x = $value".to_owned(),
             coercions: Vec::new(),
             programming_errors: Vec::new(),
             predicates: Vec::new(),

@@ -123,14 +123,15 @@ fn kinglet_reach(probe: usize) {{
     let is_new = KINGLET_SEEN.try_with(|seen| !seen[probe % seen.len()].replace(true)).unwrap_or(false);
     if is_new {{
         let line = kinglet_std::format!("{{{{\"probe\":{{}},\"count\":1}}}}\n", probe);
-        let file = kinglet_std::fs::OpenOptions::new().append(true).create(true).open({log:?});
-        file.and_then(|mut file| kinglet_std::io::Write::write_all(&mut file, line.as_bytes()));
+        let opened = KINGLET_LOG.get_or_init(|| kinglet_std::fs::OpenOptions::new().append(true).create(true).open({log:?}));
+        opened.as_ref().map(|mut file| kinglet_std::io::Write::write_all(&mut file, line.as_bytes()));
     }}
 }}
 #[allow(unreachable_pub)]
 mod kinglet_marks {{
     {STANDARD_LIBRARY}
-    use self::kinglet_std::{{cell::Cell, vec::Vec}};
+    use self::kinglet_std::{{cell::Cell, fs::File, io, sync::OnceLock, vec::Vec}};
+    pub static KINGLET_LOG: OnceLock<io::Result<File>> = OnceLock::new();
     kinglet_std::thread_local!(pub static KINGLET_SEEN: Vec<Cell<bool>> = kinglet_std::vec![Cell::new(false); 8192]);
 }}
 "#

@@ -220,13 +220,14 @@ fn compared(detail: &str) -> Option<[String; 2]> {
     let patterns = [
         regex!(r"(?m)^(?:E)? *left: (.+)\n(?:E)? *right: (.+)$"),
         regex!(r"(?m)^ *expected: (.+)\n *actual: (.+)$"),
+        regex!(r"(?ms)^ *expected:\n(.+?)\n *actual:\n(.+?)\n *operator:"),
         regex!(r"(?m)^ *actual: (.+),\n *expected: (.+),$"),
         regex!(r"(?m)^ *Expected(?: \w+)?: +(.+)\n *Received(?: \w+)?: +(.+)$"),
         regex!(r"(?m)AssertionError(?: \[\w+\])?: (?:\w+ differ: )?(.+) (?:!=|!==|==) (.+)$"),
         regex!(r"(?m)expected (.+) to (?:\w+ )?(?:be|equal) (.+?)(?: //.*)?$"),
     ];
     let (_, sides) = patterns.iter().find_map(|pattern| pattern.captures(detail))?.extract();
-    Some(sides.map(str::to_owned))
+    Some(sides.map(|side| regex!(r"\n *").replace_all(side.trim_start(), ", ").into_owned()))
 }
 
 fn expectation(patterns: &[Pattern], code: &str, is_warning: bool) -> Option<Expectation> {

@@ -19,6 +19,8 @@ const SHARE_IF_DEMANDED: f32 = 0.7;
 const RUNS: f32 = 16.0;
 /// The same where the passing tests cannot be named, so that all must run.
 const RUNS_OF_ALL: f32 = 40.0;
+/// Few guards that pass are believed, unless they answer a crash or a demand. So recording for others can wait.
+const UNPROMPTED: f32 = 0.15;
 /// Multiplies the weight of a guard at the top of a function, where most are written.
 const AT_ENTRY: f32 = 3.0;
 
@@ -38,7 +40,9 @@ impl Proposer for Guards {
         let applies = site.definition.kind == Kind::Function && site.templates().guard.is_some();
         let first_runs = if evidence.spectrum.is_traced { RUNS } else { RUNS_OF_ALL };
         let runs = if self.records.is_some() { 2.0 } else { first_runs };
-        let estimate = Estimate { chance: share(evidence.symptom()), model_seconds: 0.0, runs };
+        let is_prompted = evidence.symptom().expectation.is_some() || site.depth.is_some() || !site.findings.is_empty();
+        let chance = share(evidence.symptom()) * if is_prompted { 1.0 } else { UNPROMPTED };
+        let estimate = Estimate { chance, model_seconds: 0.0, runs };
         (applies && self.listed_at != Some(site.revision())).then_some(estimate)
     }
 

@@ -34,6 +34,7 @@ use std::rc::Rc;
 
 use crate::edit::{Edit, Patch};
 use crate::evidence::{Clues, Evidence};
+use crate::project::Source;
 use crate::site::Site;
 use crate::verify::Verifier;
 use phrases::PhraseIndex;
@@ -43,6 +44,8 @@ const FAMILIAR_BOOST: f32 = 1.8;
 const MOST_FAMILIAR: usize = 4;
 /// Enough of the code on each side of an edit to hold two words.
 const CONTEXT_BYTES: usize = 20;
+/// Keeps two pieces of code apart, so that no run of words spans both.
+const GAP: &str = " \0 ";
 /// A line of code has about this many names.
 const NAMES_A_LINE: f32 = 3.0;
 /// A statement is judged by this many bytes at its start; in a long one, something is always a surprise.
@@ -127,14 +130,14 @@ pub struct Context<'c, 'a, 'w> {
     pub base: &'c Patch,
     /// The last of them, as the code before and after it.
     pub last_change: Option<&'c (String, String)>,
-    pub phrases: &'c mut PhraseCache,
+    pub phrases: &'c PhraseCache,
     pub verifier: &'c mut Verifier<'a, 'w>,
     pub model: Option<&'c mut dyn Model>,
     pub cancel: &'c Cancel,
 }
 
 impl Context<'_, '_, '_> {
-    fn phrases(&mut self, site: &Site) -> Rc<PhraseIndex> {
+    fn phrases(&self, site: &Site) -> Rc<PhraseIndex> {
         self.phrases.of(&site.source, &self.evidence.sources)
     }
 
@@ -152,7 +155,15 @@ struct Material<'m> {
     evidence: &'m Evidence,
     clues: &'m Clues,
     last_change: Option<&'m (String, String)>,
-    phrases: &'m PhraseIndex,
+    home: &'m Source,
+    cache: &'m PhraseCache,
+}
+
+impl Material<'_> {
+    /// They take long to gather in a large project, and most proposers need none.
+    fn phrases(&self) -> Rc<PhraseIndex> {
+        self.cache.of(self.home, &self.evidence.sources)
+    }
 }
 
 /// Lists all edits of one kind, and does so again when more is known about the site.
@@ -188,9 +199,8 @@ impl Proposer for Enumerator {
 
     fn propose(&mut self, site: &mut Site, context: &mut Context) -> Result<Vec<Candidate>, Interruption> {
         self.listed_at = Some(site.revision());
-        let phrases = context.phrases(site);
-        let Context { evidence, clues, last_change, .. } = *context;
-        let found = (self.list)(site, &Material { evidence, clues, last_change, phrases: &phrases });
+        let Context { evidence, clues, last_change, phrases, .. } = *context;
+        let found = (self.list)(site, &Material { evidence, clues, last_change, home: &site.source, cache: phrases });
         Ok(found
             .into_iter()
             .map(|candidate| Candidate { chance: candidate.chance * self.share, ..candidate })
@@ -228,7 +238,11 @@ impl<'s> Candidates<'s> {
             let start = text.ceil_char_boundary(edit.span.start.saturating_sub(CONTEXT_BYTES));
             let around = start..text.floor_char_boundary(edit.span.end + CONTEXT_BYTES);
             let edited = [&text[around.start..edit.span.start], &edit.text, &text[edit.span.end..around.end]].concat();
-            *chance *= FAMILIAR_BOOST.powi(phrases.familiarity(&text[around], &edited).min(MOST_FAMILIAR) as i32);
+            // What is borrowed whole is familiar in itself. Only how it joins the code around it counts.
+            let old = &text[edit.span.clone()];
+            let added = if old.is_empty() { edit.text.clone() } else { edit.text.replace(old, GAP) };
+            let familiarity = phrases.familiarity(&format!("{}{GAP}{added}", &text[around]), &edited);
+            *chance *= FAMILIAR_BOOST.powi(familiarity.min(MOST_FAMILIAR) as i32);
         }
         self
     }
@@ -252,8 +266,10 @@ fn results_of(list: fn(&Site, &Material) -> Vec<Candidate>, file: &str, text: &s
     let id = TestId::whole_command();
     let failure = kinglet_runner::Failure { id, detail: detail.to_owned(), frames: Vec::new(), obstacle: None };
     let evidence = Evidence::new(vec![site.source.clone()], &[failure], Default::default());
-    let phrases = PhraseCache::default().of(&site.source, &[]);
-    let found =
-        list(&site, &Material { evidence: &evidence, clues: &Clues::default(), last_change: None, phrases: &phrases });
+    let cache = &PhraseCache::default();
+    let found = list(
+        &site,
+        &Material { evidence: &evidence, clues: &Clues::default(), last_change: None, home: &site.source, cache },
+    );
     found.iter().filter_map(|candidate| candidate.edit.apply(text)).collect()
 }

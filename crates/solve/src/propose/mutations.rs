@@ -61,6 +61,17 @@ const CONFUSIONS: [(f32, &[&[&str]]); 3] = [
             &["match", "fullmatch", "search"],
             &["remove", "discard"],
             &["partition", "rpartition"],
+            &["pop", "shift"],
+            &["pop", "popleft"],
+            &["push", "unshift"],
+            &["padStart", "padEnd"],
+            &["ljust", "rjust"],
+            &["trimStart", "trimEnd"],
+            &["trim_start", "trim_end"],
+            &["min_by_key", "max_by_key"],
+            &["take", "skip"],
+            &["is_some", "is_none"],
+            &["is_ok", "is_err"],
         ],
     ),
     (
@@ -104,7 +115,7 @@ pub(super) fn mutations(site: &Site, material: &Material) -> Vec<Candidate> {
         mutations.statement(statement);
         mutations.depth(statement);
     }
-    mutations.found.favouring(material.phrases).sharing(1.0, 10.0)
+    mutations.found.favouring(&material.phrases()).sharing(1.0, 10.0)
 }
 
 /// The site's words outside comments, with their spans in the file.

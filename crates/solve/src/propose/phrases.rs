@@ -3,6 +3,7 @@
 use kinglet_lang::{Anatomy, Kind, Span, Syntax, line_start, words};
 use kinglet_workspace::ProjectPath;
 use kinglet_workspace::edit::indentation;
+use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
@@ -21,7 +22,7 @@ pub type Tally = BTreeMap<String, f32>;
 
 /// Each file's phrases, gathered when they are first needed.
 #[derive(Default)]
-pub struct PhraseCache(HashMap<ProjectPath, Rc<PhraseIndex>>);
+pub struct PhraseCache(RefCell<HashMap<ProjectPath, Rc<PhraseIndex>>>);
 
 /// The phrases of one file and of those nearest to it.
 #[derive(Default)]
@@ -29,6 +30,8 @@ pub struct PhraseIndex {
     /// Without their first line's indentation, on any line.
     pub statements: Tally,
     pub conditions: Tally,
+    /// Whole calls of what the project defines.
+    pub calls: Tally,
     /// What is called with one argument.
     pub wrappers: Tally,
     /// Methods called with none, as `.strip()`.
@@ -47,8 +50,12 @@ pub struct PhraseIndex {
 }
 
 impl PhraseCache {
-    pub(super) fn of(&mut self, home: &Source, sources: &[Rc<Source>]) -> Rc<PhraseIndex> {
-        self.0.entry(home.path.clone()).or_insert_with(|| Rc::new(PhraseIndex::gather(home, sources))).clone()
+    pub(super) fn of(&self, home: &Source, sources: &[Rc<Source>]) -> Rc<PhraseIndex> {
+        self.0
+            .borrow_mut()
+            .entry(home.path.clone())
+            .or_insert_with(|| Rc::new(PhraseIndex::gather(home, sources)))
+            .clone()
     }
 }
 
@@ -68,6 +75,7 @@ impl PhraseIndex {
                 index.read(other, ELSEWHERE);
             }
         }
+        index.calls.retain(|call, _| index.parameters.contains_key(last_name(call.split('(').next().unwrap_or(call))));
         let own = home.definitions.iter().filter(|it| it.owner.is_none() && !it.name.is_empty() && !home.is_test(it));
         index.globals.extend(own.map(|definition| definition.name.clone()));
         index.globals.extend(home.definitions.iter().filter_map(|definition| definition.owner.clone()));
@@ -101,6 +109,9 @@ impl PhraseIndex {
     fn read_calls(&mut self, text: &str, anatomy: &Anatomy, weight: f32) {
         for call in &anatomy.calls {
             let callee = &text[call.callee.clone()];
+            if !text[call.span.clone()].contains(['\n', '"', '\'']) {
+                count(&mut self.calls, &text[call.span.clone()], weight);
+            }
             match &call.arguments[..] {
                 [] if callee.contains('.') => count(&mut self.suffixes, &format!(".{}()", last_name(callee)), weight),
                 [] => {}
@@ -125,6 +136,13 @@ impl PhraseIndex {
             self.parameters
                 .entry(called_as)
                 .or_insert(names.map(|name| source.text[name.clone()].to_owned()).collect());
+        }
+        // A class without a constructor of its own, such as a data class, takes its fields.
+        let fields: Vec<_> = source.definitions.iter().filter(|definition| definition.kind == Kind::Value).collect();
+        for own in fields.chunk_by(|a, b| a.owner == b.owner) {
+            if let Some(class) = &own[0].owner {
+                self.parameters.entry(class.clone()).or_insert(own.iter().map(|field| field.name.clone()).collect());
+            }
         }
     }
 

@@ -10,6 +10,8 @@ use crate::propose::Estimate;
 const FIRST_PACE: f32 = 1.5;
 /// A larger one is asked early: it mends more, and whoever runs one usually has the machine for it.
 const FIRST_PACE_IF_LARGE: f32 = 0.05;
+/// Most of what a small model finds, a listed edit finds too. This share of its estimated chance is its own.
+const SMALL_MODELS_OWN: f32 = 0.2;
 /// How many runs the running mean of their time looks back over.
 const MEMORY: f32 = 10.0;
 /// No run is free, however it is timed.
@@ -27,6 +29,7 @@ pub enum Step {
 /// What runs and the model have been seen to cost. Machines and models differ tenfold, so it is learned as the search goes.
 pub struct Agenda {
     run_seconds: f32,
+    models_own: f32,
     model_seconds_taken: f32,
     model_seconds_expected: f32,
 }
@@ -34,7 +37,8 @@ pub struct Agenda {
 impl Agenda {
     pub fn new(run_time: Duration, has_large_model: bool) -> Self {
         let pace = if has_large_model { FIRST_PACE_IF_LARGE } else { FIRST_PACE };
-        Self { run_seconds: run_time.as_secs_f32(), model_seconds_taken: pace, model_seconds_expected: 1.0 }
+        let models_own = if has_large_model { 1.0 } else { SMALL_MODELS_OWN };
+        Self { run_seconds: run_time.as_secs_f32(), models_own, model_seconds_taken: pace, model_seconds_expected: 1.0 }
     }
 
     /// Learns from `count` candidates that were tested in `time`.
@@ -52,7 +56,8 @@ impl Agenda {
     /// The chance for each second.
     pub fn worth(&self, estimate: Estimate) -> f32 {
         let pace = self.model_seconds_taken / self.model_seconds_expected;
-        estimate.chance / (estimate.model_seconds * pace + estimate.runs * self.run_seconds.max(SHORTEST_RUN))
+        let chance = if estimate.model_seconds > 0.0 { estimate.chance * self.models_own } else { estimate.chance };
+        chance / (estimate.model_seconds * pace + estimate.runs * self.run_seconds.max(SHORTEST_RUN))
     }
 
     /// The step that is worth most among those that `is_wanted`, with its chance of mending the whole fault.
@@ -82,7 +87,7 @@ mod tests {
 
     #[test]
     fn the_slower_the_model_proves_the_sooner_edits_are_tested() {
-        let trial = Estimate { chance: 0.005, model_seconds: 0.0, runs: 1.0 };
+        let trial = Estimate { chance: 0.001, model_seconds: 0.0, runs: 1.0 };
         let scoring = Estimate { chance: 0.3, model_seconds: 2.0, runs: 10.0 };
         for (took, tests_first) in [(0, false), (20, true)] {
             let mut agenda = Agenda::new(Duration::from_millis(100), false);

@@ -37,14 +37,14 @@ const SECOND_CHANCE_PATIENCE: u32 = 8;
 const WIDEN_AFTER: usize = 30;
 /// How many candidates go into one build, in a language that can choose among them at run time.
 const VARIANTS: usize = 48;
-/// Once a patch passes, rivals are sought down to this fraction of its merit: at its own and at less
-/// likely places, at likelier ones, and anywhere if it only removes code.
+/// Once a patch passes, rivals are sought down to this fraction of its merit: at less likely places,
+/// at its own and at likelier ones, and anywhere if it only removes code.
 const RIVAL_FLOOR: f32 = 1.0 / 4.0;
 const LIKELIER_PLACE_FLOOR: f32 = 1.0 / 10.0;
 const REMOVAL_FLOOR: f32 = 1.0 / 20.0;
 /// How long rivals are sought at the patch's own place, and elsewhere.
 const OWN_RIVAL_TIME: Duration = Duration::from_millis(1500);
-const RIVAL_TIME: Duration = Duration::from_secs(6);
+const RIVAL_TIME: Duration = Duration::from_secs(4);
 
 /// A patch that the search puts forward, for the whole suite to confirm.
 pub struct Choice {
@@ -143,7 +143,7 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
     fn rival_floor(&self, fix: &Fix, lead: usize) -> f32 {
         let fraction = if fix.only_removes {
             REMOVAL_FLOOR
-        } else if self.leads.all[lead].site.chance > self.leads.all[fix.lead].site.chance {
+        } else if self.leads.all[lead].site.chance >= self.leads.all[fix.lead].site.chance {
             LIKELIER_PLACE_FLOOR
         } else {
             RIVAL_FLOOR
@@ -190,7 +190,7 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
             clues: self.clues,
             base: &stage.patch,
             last_change: stage.last_change.as_ref(),
-            phrases: &mut self.phrases,
+            phrases: &self.phrases,
             verifier: self.verifier,
             model: self.model.as_deref_mut().map(|model| model as &mut dyn Model),
             cancel: &deadline.cancel,

@@ -49,7 +49,7 @@ const LEAST_MERIT: f32 = -10.0;
 /// How far a patch must lead one in another definition.
 const CLEAR_LEAD: f32 = 1.0;
 /// The model is asked about two patches that are closer than this.
-const TIE: f32 = 0.3;
+const TIE: f32 = 1.5;
 const MOST_WEIGHED: usize = 3;
 
 /// Why a patch that passes should not be applied unasked.
@@ -124,6 +124,13 @@ impl Fix {
         if self.works_around(&lead.site, mended) {
             self.merit -= WORKAROUND;
         }
+    }
+
+    /// Edits to the same words are mostly two ways of saying one thing.
+    fn touches(&self, other: &Self) -> bool {
+        self.lead == other.lead
+            && self.edit.span.start <= other.edit.span.end
+            && other.edit.span.start <= self.edit.span.end
     }
 
     /// Whether it only drops or wraps a call of one of those definitions.
@@ -225,9 +232,8 @@ impl Shortlist {
     pub fn needs_opinion(&self, leads: &[Lead]) -> bool {
         let [best, others @ ..] = &self.0[..] else { return false };
         // Two new cases that pass alike may differ in everything else.
-        let margin = if best.adds_a_case { CLEAR_LEAD } else { TIE };
-        let differs = |next: &Fix| best.adds_a_case || next.edit.span != best.edit.span;
-        let is_tie = others.first().is_some_and(|next| next.merit + margin > best.merit && differs(next));
+        let differs = |other: &&Fix| best.adds_a_case || !best.touches(other);
+        let is_tie = others.iter().find(differs).is_some_and(|next| next.merit + TIE > best.merit);
         let could_clear = best.merit + STRONGEST_OPINION > LEAST_MERIT;
         let is_open = match self.doubt(leads) {
             Some(Doubt::Unguarded) => false,

@@ -116,7 +116,8 @@ impl Harness<'_, '_> {
         let Some(name) = survey.failing[0].name() else {
             return Ok(Coverage::ByRun { first: survey.failing[0].clone(), all: failing.clone(), failing });
         };
-        let mut all = count(survey.neighbours, survey.time)?;
+        // The run may have to build the other tests, and counts that are cut short would make all lines seem peculiar.
+        let mut all = count(survey.neighbours, survey.time + survey.build_time)?;
         let no_test = TestId(survey.failing[0].0.replace(name, "kinglet_no_test"));
         let at_load = count(&[no_test], survey.time)?;
         discount(&mut failing, &at_load, LOAD_ONLY);
