@@ -47,15 +47,14 @@ pub fn piped(is_awaited: bool, frontend: &dyn Frontend, cancel: &Cancel) -> Vec<
     })
 }
 
-pub fn lines(cancel: &Cancel) -> impl Iterator<Item = String> {
+/// Each line with its line break.
+pub fn lines(cancel: &Cancel) -> impl Iterator<Item = Vec<u8>> {
     let (sender, lines) = mpsc::sync_channel(0);
     std::thread::spawn(move || {
         let (mut input, mut line) = (io::stdin().lock(), Vec::new());
         while let Ok(1..) = input.by_ref().take(MOST_READ).read_until(b'\n', &mut line) {
             let is_whole = line.ends_with(b"\n");
-            if sender.send(String::from_utf8_lossy(&line).into_owned()).is_err()
-                || (!is_whole && input.skip_until(b'\n').is_err())
-            {
+            if sender.send(line.clone()).is_err() || (!is_whole && input.skip_until(b'\n').is_err()) {
                 break;
             }
             line.clear();

@@ -35,14 +35,20 @@ fn joined(text: &str) -> String {
 
 /// Ends with the status of the last input, as a shell does.
 pub fn on_pipe(mut chat: Chat, cancel: &Cancel) -> Status {
-    let (mut status, mut lines) = (Status::Done, input::lines(cancel));
-    while let Some(mut text) = lines.next() {
-        while goes_on(&text).is_some()
-            && text.len() <= kinglet_core::LARGEST_INPUT
+    let mut status = Status::Done;
+    let mut lines = input::lines(cancel);
+    while let Some(mut bytes) = lines.next() {
+        while str::from_utf8(&bytes).is_ok_and(|text| goes_on(text).is_some())
+            && bytes.len() <= kinglet_core::LARGEST_INPUT
             && let Some(more) = lines.next()
         {
-            text += &more;
+            bytes.extend(more);
         }
+        // The lines that follow may depend on one that cannot be read, so they are not run either.
+        let text = match String::from_utf8(bytes) {
+            Ok(text) => text,
+            Err(error) => return chat.input_with("", error.into_bytes(), cancel),
+        };
         if !text.trim().is_empty() {
             let ended = chat.input(&joined(&text), cancel);
             if chat.has_ended() {

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::mock::*;
 use crate::support::*;
 
 const FIX: &[&str] = &["fix", "--yes"];
@@ -88,4 +89,35 @@ fn a_full_disk() {
         Ran::from(command.output().unwrap()).ends(1, "is full; free some space");
         assert_eq!(project.files(), before);
     }
+}
+
+#[test]
+fn a_prompt_that_begins_like_a_command_is_text() {
+    let mock = Mock::counting();
+    let project = mock.project(&[]);
+    for prompt in ["!important is ignored in a.css > why", "/health returns 500, why?"] {
+        project.changes_nothing(&["-p", prompt], 0, "");
+        assert_eq!(mock.told(), prompt);
+    }
+    project.changes_nothing(&["-p", "/reveiw"], 2, "did you mean /review?");
+}
+
+#[test]
+fn text_in_another_encoding_is_refused_and_never_guessed_at() {
+    let mock = Mock::counting();
+    let project = mock.project(&[]);
+    let latin = b"one\ncaf\xE9\n";
+    project.write("a.txt", latin);
+    project.piping(&["-p", "why?"], latin).ends(1, "the piped input is not UTF-8 (line 2)");
+    project.piping(&[], b"caf\xE9\nand now?\n").ends(1, "is not UTF-8");
+    project.changes_nothing(&["run", "a.txt"], 2, "a.txt is not UTF-8 (line 2)");
+    project.changes_nothing(&["-p", "/knowledge learn a.txt"], 1, "is not UTF-8 (line 2)");
+    assert!(mock.chats().is_empty());
+    project.write("AGENTS.md", latin);
+    project.run(&["-p", "hello"]).ends(0, "ignoring AGENTS.md, which is not UTF-8 (line 2)");
+
+    let (mock, project) = Mock::agent(&[], [editing("a.txt", "one", "thé")]);
+    project.write("a.txt", latin);
+    project.changes_nothing(&["-y", "-p", "go"], 1, "no file was changed");
+    assert!(mock.last_seen().concat().contains("only ASCII can be added"));
 }

@@ -68,22 +68,33 @@ fn nothing_is_offered_that_does_not_parse_resolve_or_pass() {
 }
 
 #[test]
-fn a_test_of_the_old_value_may_fail_and_a_follow_up_goes_to_the_same_place() {
+fn a_test_of_the_old_value_is_updated_and_a_follow_up_goes_to_the_same_place() {
     let replies = [14, 30].map(|days| block(&format!("LOAN_DAYS = {days}  # three weeks")));
     let project = library("change", &[&replies[0], &replies[1]]);
     project.write("loans.py", format!("\u{feff}{}", LOANS.1.replace('\n', "\r\n")));
     let before = project.read("loans.py");
-    project.run(&["-y", "-p", "LOAN_DAYS should be 14"]).ends(0, "fail until you update them: test_loans.py::test_due");
+    project.run(&["-y", "-p", "LOAN_DAYS should be 14"]).ends(0, "Changed loans.py, test_loans.py");
     assert_eq!(project.read("loans.py"), before.replace("21", "14"));
+    assert_eq!(project.read(TESTS.0), TESTS.1.replace("21", "14"));
     project.run(&["-y", "-c", "-p", "no, 30"]).ends(0, "Changed loans.py");
     assert_eq!(project.read("loans.py"), before.replace("21", "30"));
 }
 
 #[test]
-fn a_test_of_what_follows_from_the_constant_may_fail_too() {
-    let project = library("change", &[&block("LOAN_DAYS = 14  # three weeks")]);
-    project.write(TESTS.0, TESTS.1.replace("due_day(0) == 21", "due_day(100) == 121"));
-    project.run(&["-y", "-p", "LOAN_DAYS should be 14"]).ends(0, "fail until you update them: test_loans.py::test_due");
+fn a_new_value_that_breaks_a_test_in_any_other_way_is_not_applied() {
+    for check in ["due_day(100) == 121", "list(range(due_day(0)))[20] and due_day(0) == 21"] {
+        let project = library("change", &[&block("LOAN_DAYS = 14  # three weeks")]);
+        project.write(TESTS.0, TESTS.1.replace("due_day(0) == 21", check));
+        project.changes_nothing(&["-y", "-p", "LOAN_DAYS should be 14"], 1, "failed test_loans.py::test_due");
+    }
+}
+
+#[test]
+fn a_new_readme_keeps_its_code_blocks() {
+    let readme = "# Loans\n\nRun the tests:\n\n```\npytest\n```\n\nThat is all.";
+    let project = library("file", &[&block(readme)]);
+    project.run(&["-y", "-p", "create README.md"]).ends(0, "");
+    assert_eq!(project.read("README.md"), format!("{readme}\n"));
 }
 
 #[test]

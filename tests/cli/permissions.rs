@@ -1,8 +1,10 @@
 //! What the model may do, and taking it back.
 
 use serde_json::json;
+use std::process::Stdio;
 
 use crate::mock::*;
+use crate::support::*;
 use crate::terminal::Terminal;
 
 const FILES: &[(&str, &str)] = &[("a", "1\n"), ("b", "1\n")];
@@ -76,6 +78,32 @@ fn undo_and_redo_go_turn_by_turn_across_restarts_and_cover_commands() {
     project.write("c", "mine");
     project.changes_nothing(&["-y", "-p", "/undo"], 3, "your later edits to c");
     project.changes_nothing(&["-p", "/redo"], 1, "nothing to redo");
+}
+
+#[test]
+fn tests_that_run_unasked_harm_nothing_and_the_users_saves_meanwhile_stay_theirs() {
+    let test = "import os\n\ndef test_a():\n    os.remove('local.db')\n    os.remove('ROOT/local.db')\n";
+    let (mock, project) =
+        Mock::agent(&[(".gitignore", "*.db\n"), ("local.db", "rows")], [running("python -m pytest -q")]);
+    project.write("test_a.py", test.replace("ROOT", project.root.to_str().unwrap()));
+    let path = format!("{}:{}", in_target("test-tools/venv/bin").display(), std::env::var("PATH").unwrap());
+    let kinglet =
+        project.command(&["-p", "go"]).env("PATH", path).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    wait_until("the model was asked", || !mock.chats().is_empty());
+    project.write("mine.txt", "saved meanwhile");
+    Ran::from(kinglet.wait_with_output().unwrap()).ends(0, "");
+    assert!(mock.told().contains("1 failed") && project.read("local.db") == "rows", "{}", mock.told());
+    project.changes_nothing(&["undo"], 1, "nothing to undo");
+}
+
+#[test]
+fn undo_asks_about_files_that_an_approved_command_did_not_name() {
+    let files = [(".gitignore", "*.db\n"), ("local.db", "rows"), ("tidy.sh", "rm *.db")];
+    let (_mock, project) = Mock::agent(&files, [running("sh tidy.sh")]);
+    project.run(&["--shell-mode", "allow", "-p", "go"]).ends(0, "Changed local.db");
+    project.changes_nothing(&["undo"], 3, "local.db changed while a command of the model's ran");
+    project.run(&["-y", "undo"]).ends(0, "Undid");
+    assert_eq!(project.read("local.db"), "rows");
 }
 
 #[test]

@@ -35,7 +35,8 @@ pub fn run(session: &Session, providers: &mut Providers) -> Result<String, Stop>
         let request = ChatRequest::new(vec![Message::new(Role::User, text)]);
         let request = shape(ChatRequest { max_tokens: REPLY_TOKENS, lane: Lane::Side, ..request });
         let build = |_| (request.clone(), estimate_prompt(&request.messages));
-        let call = Call { purpose: Purpose::Fast, build: &build, key_files: &[], cancel: &session.user.cancel };
+        let call =
+            Call { purpose: Purpose::Fast, build: &build, key_files: &[], unmasked: "", cancel: &session.user.cancel };
         Ok(providers.send(session, &call, &mut |_| {})?.reply)
     };
     let Reply { text, usage, .. } = ask("Name the days of the week, on one line.", &|request| request)?;

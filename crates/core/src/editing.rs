@@ -10,7 +10,7 @@ use crate::settings::table::Key;
 use crate::stop::Stop;
 use crate::user::User;
 use crate::wording::list;
-use crate::{Answer, Ask, Event, unsaved};
+use crate::{Answer, Ask, Event, masks, unsaved};
 
 pub fn offer(session: &mut Session, changes: ChangeSet, label: &str) -> Result<(), Stop> {
     let permit = approve(session, changes)?;
@@ -19,6 +19,7 @@ pub fn offer(session: &mut Session, changes: ChangeSet, label: &str) -> Result<(
 
 pub fn approve(session: &mut Session, changes: ChangeSet) -> Result<WritePermit, Stop> {
     let changes = unsaved::merged(session, changes)?;
+    refuse_masks(&changes)?;
     let (user, files, mut answer) = (&session.user, list(changes.paths()), Answer::No);
     let mut patch = Some(changes.clone());
     let mut show = || patch.take().into_iter().for_each(|patch| user.show(Event::Patch(patch)));
@@ -59,6 +60,20 @@ pub fn approve(session: &mut Session, changes: ChangeSet) -> Result<WritePermit,
     Ok(permit)
 }
 
+/// A mask that could not be turned back, such as one from before a restart, would take a secret's place.
+fn refuse_masks(changes: &ChangeSet) -> Result<(), Stop> {
+    for change in &changes.0 {
+        let [before, after] = change.views();
+        if let Some(mask) = masks::new_mask(&before, &after) {
+            let path = &change.path;
+            return Err(Stop::not_achieved(format!(
+                "not applied, since {path} would get {mask} in place of a secret; ask again"
+            )));
+        }
+    }
+    Ok(())
+}
+
 /// `changes` once each new text has been through the user's editor.
 fn edited(user: &User, mut changes: ChangeSet) -> Result<ChangeSet, Stop> {
     for change in &mut changes.0 {
@@ -80,6 +95,7 @@ fn edited(user: &User, mut changes: ChangeSet) -> Result<ChangeSet, Stop> {
 
 pub fn write(session: &Session, permit: WritePermit, label: &str) -> Result<(), Stop> {
     let (workspace, change) = (session.workspace, Change::of(permit.changes(), &session.user));
+    refuse_masks(permit.changes())?;
     unsaved::save(session, permit.changes())?;
     if session.settings.files.backup {
         workspace.apply_with_backups(permit, label)

@@ -4,7 +4,6 @@ use kinglet_knowledge::Passage;
 use kinglet_model::reading::asks_for_change;
 use kinglet_model::routing::Purpose;
 use kinglet_model::{Finish, Host, Model, Usage};
-use kinglet_runner::{Suite, Tester};
 use kinglet_solve::guided::{Earlier, Guide, GuideError, Intent, Means, Offer, Place, Request, Step, Trials};
 use kinglet_workspace::{ChangeSet, ProjectPath, differences};
 use serde_json::json;
@@ -15,13 +14,14 @@ use std::time::Duration;
 use crate::automation::hooks::ToolUse;
 use crate::chat::{Chat, secrets};
 use crate::conversation::{Entry, Kind};
-use crate::fix::{self, FixRequest, setup};
+use crate::fix::{self, FixRequest};
 use crate::jobs::plan;
 use crate::knowledge::grounding::{self, Otherwise};
 use crate::providers::SideModel;
 use crate::session::Session;
 use crate::settings::Mode;
 use crate::stop::Stop;
+use crate::verify::Testing;
 use crate::wording::{list, opening};
 use crate::{Answer, Event, editing, map, verify};
 
@@ -34,13 +34,6 @@ enum Finding {
     Repair,
     Answer(String),
     Offer(Offer),
-}
-
-/// Whether the project's checks and tests judge a change, besides its syntax.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Testing {
-    On,
-    Off,
 }
 
 /// Settles what `auto` means for the model in use.
@@ -176,21 +169,24 @@ pub fn with_guide<T>(
 ) -> Result<T, Stop> {
     let (session, settings) = (&chat.session, &chat.session.settings);
     let mut model = SideModel::open(session, &mut chat.providers, purpose)?;
-    let (map, testers) = (map::open(session)?, |path: &ProjectPath| tester(session, path, testing));
+    let map = map::open(session)?;
     let on_step = |step| match step {
         Step::Doing(what) => session.user.waiting(what),
         Step::Decided(what) => session.user.note(format!("{what}.")),
     };
-    let means = Means {
-        map: &map,
-        model: &mut model as &mut dyn Model,
-        trials: Trials::new(session.workspace, &testers, Duration::from_secs(settings.agent.verify_seconds)),
-        is_secret: secrets::are_in,
-        time: Duration::from_secs(settings.guided.seconds),
-        cancel: &session.user.cancel,
-        on_step: &on_step,
-    };
-    work(&mut Guide::new(session.workspace, means, request), session).map_err(|error| match error {
+    let result = verify::with_suites(session, testing, |suites| {
+        let means = Means {
+            map: &map,
+            model: &mut model as &mut dyn Model,
+            trials: Trials::new(session.workspace, suites),
+            is_secret: secrets::are_in,
+            time: Duration::from_secs(settings.guided.seconds),
+            cancel: &session.user.cancel,
+            on_step: &on_step,
+        };
+        work(&mut Guide::new(session.workspace, means, request), session)
+    });
+    result.map_err(|error| match error {
         GuideError::Workspace(error) => error.into(),
         GuideError::Model(error) => error.into(),
         GuideError::Map(error) => {
@@ -199,20 +195,6 @@ pub fn with_guide<T>(
         }
         GuideError::Nothing(why) => Stop::not_achieved(why),
     })
-}
-
-fn tester<'a>(session: &Session<'a>, path: &ProjectPath, testing: Testing) -> Result<Tester<'a>, String> {
-    let settings = &session.settings;
-    if testing == Testing::Off || !settings.agent.verify {
-        return Err(format!(
-            "checks and tests{}",
-            if testing == Testing::On { ", since verification is off" } else { "" }
-        ));
-    }
-    let suite =
-        Suite::find(session.workspace, path, &settings.folders).ok_or("behaviour, since no tests were found")?;
-    let limits = settings.test_limits(Duration::from_secs(settings.agent.verify_seconds));
-    setup::tester(session, suite, limits, false).map_err(|stop| format!("checks and tests ({})", stop.message))
 }
 
 /// With nobody to ask, the candidates decide.
@@ -230,10 +212,6 @@ fn picked(session: &Session, mut places: Vec<Place>) -> Result<Vec<Place>, Guide
 pub fn apply(session: &mut Session, Offer { changes, verdict, caveats }: Offer, label: &str) -> Result<String, Stop> {
     let files = list(changes.paths());
     caveats.iter().for_each(|caveat| session.user.warn(caveat));
-    if !verdict.regressions.is_empty() {
-        let tests = list(verdict.regressions.iter().map(|it| &it.subject));
-        session.user.warn(format!("these expect the old value, and fail until you update them: {tests}"));
-    }
     session.user.note(verify::summary(&verdict).trim_start());
     let as_use =
         |path: &ProjectPath| ToolUse { names: vec!["edit_file", "edit"], arguments: json!({"path": path.as_str()}) };

@@ -17,6 +17,7 @@ mod import;
 mod jobs;
 mod knowledge;
 mod map;
+mod masks;
 mod mcp;
 mod models;
 mod parsers;

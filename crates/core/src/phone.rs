@@ -4,6 +4,7 @@ use kinglet_model::{Cancel, Secret};
 use kinglet_telegram::{Bot, BotError, Piece, posts};
 use kinglet_workspace::{ChangeSet, is_key_file};
 
+use crate::masks::Masks;
 use crate::session::Session;
 use crate::settings::Keys;
 use crate::stop::Stop;
@@ -41,7 +42,7 @@ impl Phone {
     }
 
     pub fn without_keys(&self, text: &str) -> String {
-        self.keys.hide(text)
+        Masks::default().conceal(&self.keys.hide(text))
     }
 
     /// A diff that may leave this machine.

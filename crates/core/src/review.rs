@@ -24,7 +24,7 @@ fn ask(chat: &mut Chat, purpose: Purpose, diff: &str, question: &str, schema: Op
     };
     let key_files = Vec::from_iter(secrets::are_in_diff(diff).then(|| "The diff".to_owned()));
     let build = |_| (request.clone(), estimate_request(&request));
-    let call = Call { purpose, build: &build, key_files: &key_files, cancel: &session.user.cancel };
+    let call = Call { purpose, build: &build, key_files: &key_files, unmasked: "", cancel: &session.user.cancel };
     let sent = chat.providers.send(session, &call, &mut |event| match event {
         ChatEvent::Reading { done, total } => session.user.show(Event::Progress(Progress::Reading { done, total })),
         _ => session.user.waiting("Going over the diff"),

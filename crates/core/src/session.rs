@@ -1,7 +1,8 @@
 //! What every command works with: the project, the settings and the user.
 
 use kinglet_model::{Cancel, Host, ModelStore};
-use kinglet_workspace::{Gate, Origin, Places, Workspace, WorkspaceError};
+use kinglet_workspace::platform::Sandbox;
+use kinglet_workspace::{Gate, Origin, Places, RunPermit, Workspace, WorkspaceError};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -192,6 +193,13 @@ impl<'a> Session<'a> {
             true => Err(Stop::needed_approval(format!("{what} only at the computer, not from Telegram"))),
             false => Ok(()),
         }
+    }
+
+    /// A permit for a model's programs, in the best sandbox there is. `ask` is called only if there is none.
+    pub fn confined(&self, ask: impl FnOnce() -> bool) -> Option<RunPermit> {
+        let home = &self.workspace.places.home;
+        let readable = self.settings.sandbox.readable.iter().map(|place| home.join(place.trim_start_matches("~/")));
+        Some(self.gate.run(Sandbox::available().next(), ask)?.with_readable(readable.collect()))
     }
 
     pub fn own_settings_file(&self) -> PathBuf {

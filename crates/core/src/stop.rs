@@ -33,7 +33,9 @@ impl Stop {
 impl From<WorkspaceError> for Stop {
     fn from(error: WorkspaceError) -> Self {
         match error {
-            WorkspaceError::NoSuchFolder(_) | WorkspaceError::NotAProject(_) => Self::bad_usage(error),
+            WorkspaceError::NoSuchFolder(_) | WorkspaceError::NotAProject(_) | WorkspaceError::PrivacyFile { .. } => {
+                Self::bad_usage(error)
+            }
             _ => Self::not_achieved(error),
         }
     }

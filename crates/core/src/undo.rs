@@ -19,6 +19,17 @@ pub fn run(session: &Session, direction: Direction) -> Result<String, Stop> {
     // `--yes` does not cover this: the edits are the user's own.
     let keeps_edits = !reversal.edited_since.is_empty()
         && !user.agrees(format!("You have edited {edited} since. {imperative} anyway, and lose those edits?"), false);
+    let uncertain = wording::list(&reversal.uncertain);
+    let doubt = format!("{uncertain} changed while a command of the model's ran, perhaps by your own hand");
+    if !keeps_edits
+        && !reversal.uncertain.is_empty()
+        && !session.approves
+        && !user.agrees(format!("{doubt}. {imperative} anyway?"), false)
+    {
+        return Err(Stop::needed_approval(format!(
+            "nothing was {participle}, because {doubt}; read the diff, and pass --yes to {verb} it"
+        )));
+    }
     let permit = gate.write(Origin::User, reversal.changes.clone(), || false).filter(|_| !keeps_edits);
     let permit = permit.ok_or_else(|| {
         Stop::needed_approval(format!(

@@ -5,6 +5,7 @@
 use kinglet_model::Cancel;
 use std::cell::RefCell;
 
+use crate::masks::Masks;
 use crate::settings::Keys;
 use crate::stop::Stop;
 use crate::{Answer, Ask, Event, Frontend, Progress, Status};
@@ -14,13 +15,26 @@ pub struct User<'a> {
     /// Of the work in hand.
     pub cancel: Cancel,
     pub keys: Keys,
+    /// The other secrets, which are kept from models on other machines.
+    pub masks: RefCell<Masks>,
     /// While it is set, replies and output are added to it.
     pub recording: RefCell<Option<String>>,
 }
 
 impl<'a> User<'a> {
     pub fn new(frontend: &'a dyn Frontend, cancel: &Cancel) -> Self {
-        Self { frontend, cancel: cancel.clone(), keys: Keys::default(), recording: RefCell::default() }
+        Self {
+            frontend,
+            cancel: cancel.clone(),
+            keys: Keys::default(),
+            masks: RefCell::default(),
+            recording: RefCell::default(),
+        }
+    }
+
+    /// Whether `text` holds a key or another known secret, so that a model must not send it anywhere.
+    pub fn has_secret_in(&self, text: &str) -> bool {
+        self.keys.hide(text) != text || self.masks.borrow().are_in(text)
     }
 
     fn record(&self, event: &Event) {

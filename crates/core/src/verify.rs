@@ -1,7 +1,7 @@
-//! Verifies a change with each suite that it touches, and puts the verdict into words.
+//! Gives `solve` the suites to judge a change with, and puts its verdict into words.
 
 use kinglet_runner::Suite;
-use kinglet_solve::verify::{Comparison, Verdict, affected_tests, is_prose};
+use kinglet_solve::verify::{Change, Suites, TestSetup, Verdict};
 use kinglet_workspace::ChangeSet;
 use std::time::Duration;
 
@@ -12,45 +12,45 @@ use crate::wording::list;
 
 const MOST_REPORTED: usize = 3;
 
-/// For `changes` that are already on disk.
-pub fn applied(session: &Session, changes: &ChangeSet) -> Result<Verdict, Stop> {
-    compare(session, changes, &changes.reversed(), &ChangeSet::default())
+/// Whether the project's checks and tests judge a change, besides its syntax.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Testing {
+    On,
+    Off,
 }
 
-fn compare(session: &Session, changes: &ChangeSet, before: &ChangeSet, after: &ChangeSet) -> Result<Verdict, Stop> {
-    let (Session { workspace, settings, user, .. }, mut verdict) = (session, Verdict::default());
-    if !settings.agent.verify {
-        verdict.unverified.push("syntax, checks and tests, since verification is off".to_owned());
-        return Ok(verdict);
+/// Lends the project's suites to `work`. They hold its one copy meanwhile.
+pub fn with_suites<'a, T>(session: &Session<'a>, testing: Testing, work: impl FnOnce(Suites<'_, 'a>) -> T) -> T {
+    let settings = &session.settings;
+    let time = Duration::from_secs(settings.agent.verify_seconds);
+    let open =
+        |suite: Suite| setup::tester(session, suite, settings.test_limits(time), false).map_err(|stop| stop.message);
+    let on_step = |step: String| session.user.waiting(step);
+    let setup = match testing {
+        Testing::Off => Err("checks and tests"),
+        Testing::On if !settings.agent.verify => Err("checks and tests, since verification is off"),
+        Testing::On => Ok(TestSetup { folders: &settings.folders, open: &open, on_step: &on_step, time }),
+    };
+    work(Suites::new(session.workspace, setup))
+}
+
+/// Judges `changes` that are already on disk, and were made for `request`.
+pub fn applied(session: &Session, changes: &ChangeSet, request: &str) -> Result<Verdict, Stop> {
+    if !session.settings.agent.verify {
+        let unverified = vec!["syntax, checks and tests, since verification is off".to_owned()];
+        return Ok(Verdict { unverified, ..Verdict::default() });
     }
-    verdict.add_syntax(changes);
-    let code = ChangeSet(changes.0.iter().filter(|change| !is_prose(&change.path)).cloned().collect());
-    if code.0.is_empty() || !verdict.regressions.is_empty() {
-        return Ok(verdict);
+    let change = Change { files: changes, is_applied: true, request };
+    match with_suites(session, Testing::On, |mut suites| suites.judge(&change, &session.user.cancel)) {
+        Ok(verdict) => Ok(verdict),
+        Err(_) if session.user.cancel.is_cancelled() => Err(Stop::interrupted()),
+        Err(error) => Ok(Verdict { unverified: vec![format!("checks and tests ({error})")], ..Verdict::default() }),
     }
-    let mut suites = Vec::from_iter(code.paths().filter_map(|path| Suite::find(workspace, path, &settings.folders)));
-    suites.sort_by(|a, b| (&a.folder, &a.test).cmp(&(&b.folder, &b.test)));
-    suites.dedup();
-    if suites.is_empty() {
-        verdict.unverified.push("behaviour, since no tests were found".to_owned());
-    }
-    for suite in suites {
-        let time = Duration::from_secs(settings.agent.verify_seconds);
-        let run = || {
-            let comparison = Comparison { before, after, tests: &affected_tests(workspace, &code)?, time };
-            let mut tester = setup::tester(session, suite, settings.test_limits(time), false)?;
-            user.waiting("Running the project's checks");
-            verdict.add_checks(&mut tester, &comparison, &user.cancel)?;
-            user.waiting(format!("Running `{}`", tester.command()));
-            Ok::<_, Stop>(verdict.add_tests(&mut tester, &comparison, &user.cancel)?)
-        };
-        match run() {
-            Err(_) if user.cancel.is_cancelled() => return Err(Stop::interrupted()),
-            Err(stop) => verdict.unverified.push(format!("checks and tests ({})", stop.message)),
-            Ok(()) => {}
-        }
-    }
-    Ok(verdict)
+}
+
+/// The files, checks and tests that newly fail.
+pub fn subjects(verdict: &Verdict) -> String {
+    list(verdict.regressions.iter().map(|regression| &regression.subject))
 }
 
 /// What newly fails, with the output of the first few.
@@ -58,15 +58,13 @@ pub fn details(verdict: &Verdict) -> String {
     let (first, rest) = verdict.regressions.split_at(verdict.regressions.len().min(MOST_REPORTED));
     let first = first.iter().map(|it| format!("{}: {}", it.subject, it.detail.trim()));
     let rest = (!rest.is_empty()).then(|| format!("Also: {}", list(rest.iter().map(|it| &it.subject))));
-    Vec::from_iter(first.chain(rest)).join("\n")
+    first.chain(rest).collect::<Vec<_>>().join("\n")
 }
 
 /// Sentences, each with a space before it.
 pub fn summary(verdict: &Verdict) -> String {
-    let parts = [("Checked", &verdict.checked), ("Not verified", &verdict.unverified)];
-    parts
-        .iter()
-        .filter(|(_, items)| !items.is_empty())
-        .map(|(heading, items)| format!(" {heading}: {}.", items.join("; ")))
-        .collect()
+    let good = if verdict.is_checked { "Checked" } else { "Passed" };
+    let parts = [(good, &verdict.passed), ("Not verified", &verdict.unverified)];
+    let filled = parts.into_iter().filter(|(_, items)| !items.is_empty());
+    filled.map(|(heading, items)| format!(" {heading}: {}.", items.join("; "))).collect()
 }

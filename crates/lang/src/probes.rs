@@ -6,7 +6,7 @@
 use std::path::Path;
 
 use crate::syntax::{children, holds_statements, is_block, is_prose};
-use crate::{Function, Span, Syntax, words};
+use crate::{Family, Function, Span, Syntax, words};
 
 /// What to find out at one place.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -45,6 +45,18 @@ impl Syntax<'_> {
     pub fn with_probes(&self, probes: &[(usize, Probe)], log: &Path) -> Option<String> {
         self.tree.as_ref()?;
         Some(self.language.dialect().lower(self, probes, log)?.apply(self.text))
+    }
+
+    /// Whether [`Self::with_probes`] can watch this text.
+    pub fn takes_probes(&self) -> bool {
+        self.tree.is_some()
+            && matches!(self.language.family(), Family::Python | Family::JavaScript | Family::Rust | Family::Go)
+    }
+
+    /// The last statement that runs as the file is loaded. `None` in a language that runs nothing then.
+    pub fn end_of_loading(&self) -> Option<Span> {
+        let is_interpreted = matches!(self.language.family(), Family::Python | Family::JavaScript);
+        self.top_level().last().filter(|_| is_interpreted).map(|node| node.byte_range())
     }
 
     /// Runs of statements that are all reached if the first is. One that holds another comes before it.

@@ -1,10 +1,11 @@
 //! Chooses test and check commands from the manifest nearest a file.
 
+use lazy_regex::regex;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
 use crate::scripts;
-use kinglet_workspace::{PYTHON_MANIFESTS, ProjectPath, Workspace, platform};
+use kinglet_workspace::{PYTHON_MANIFESTS, ProjectPath, Workspace};
 
 /// Stands for the project's Python in a command, until the tester has found out which that is.
 pub(crate) const PYTHON: &str = "{python}";
@@ -32,6 +33,16 @@ impl Suite {
     /// The tests and then the checks, as a person would type them.
     pub fn commands_to_read(&self) -> impl Iterator<Item = String> {
         [&self.test].into_iter().chain(&self.checks).map(|command| command.replace(PYTHON, "python"))
+    }
+
+    /// Whether Python may be behind one of its commands, if only through `make` or a script.
+    pub(crate) fn may_run_python(&self, workspace: &Workspace) -> bool {
+        let names_it = [&self.test].into_iter().chain(&self.checks).any(|command| command.contains("py"));
+        names_it || Folder { workspace, path: self.folder.clone() }.has_any(&PYTHON_MANIFESTS)
+    }
+
+    pub(crate) fn is_for_java(&self) -> bool {
+        regex!(r"\b(?:mvn|gradle)w?\b").is_match(&self.test)
     }
 
     /// The suite for `start`, a file or folder. The nearest folder with a manifest or a `test`
@@ -111,8 +122,9 @@ impl Folder<'_> {
     }
 
     fn python_command(&self) -> Option<String> {
-        let configures_pytest = self.has_any(&["pytest.ini", "conftest.py"])
-            || ["pyproject.toml", "setup.cfg", "tox.ini"].iter().any(|name| self.text(name).contains("pytest"));
+        let has_section = |name: &&str| regex!(r"(?m)^\[(?:tool[.:])?pytest").is_match(&self.text(name));
+        let configures_pytest = self.has_any(&["pytest.ini", "pytest.toml", "conftest.py"])
+            || ["pyproject.toml", "setup.cfg", "tox.ini"].iter().any(has_section);
         if self.has("manage.py") && !configures_pytest {
             return Some(format!("{PYTHON} manage.py test --noinput"));
         }
@@ -121,10 +133,20 @@ impl Folder<'_> {
         is_python.then(|| PYTEST.to_owned())
     }
 
+    /// A build has one wrapper, in its top folder.
+    fn gradle(&self) -> String {
+        let depth = self.path.ancestors().position(|path| Folder { path, ..*self }.has("gradlew"));
+        let wrapper = match depth {
+            None => "gradle".to_owned(),
+            Some(0) => "./gradlew".to_owned(),
+            Some(depth) => format!("{}gradlew", "../".repeat(depth)),
+        };
+        wrapper.replace('/', std::path::MAIN_SEPARATOR_STR)
+    }
+
     fn test_command(&self, extension: &str) -> Option<String> {
         let when = |found: bool, command: &str| found.then(|| command.to_owned());
-        let wrapper = if cfg!(windows) { "gradlew" } else { "./gradlew" };
-        let gradle = format!("{} test", if self.has("gradlew") { wrapper } else { "gradle" });
+        let gradle = format!("{} test", self.gradle());
         let choices = [
             ("js jsx mjs cjs ts tsx mts cts", self.script("test").map(|_| format!("{} test", self.package_manager()))),
             ("rs", when(self.has("Cargo.toml"), "cargo test --no-fail-fast")),
@@ -156,23 +178,5 @@ impl Folder<'_> {
             (self.has(".flake8"), format!("{PYTHON} -m flake8")),
         ];
         checks.into_iter().filter_map(|(applies, command)| applies.then_some(command)).collect()
-    }
-}
-
-/// The command that starts the Python of the project in `folder`, when run there. Poetry and uv
-/// know an environment by the project's path, so they would not find it from a copy.
-pub(crate) fn python_launcher(workspace: &Workspace, folder: &ProjectPath) -> String {
-    let places =
-        folder.ancestors().flat_map(|folder| [".venv", "venv"].map(|name| folder.under(workspace.root()).join(name)));
-    let activated = ["VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"].into_iter().filter_map(std::env::var_os).map(Into::into);
-    let environment =
-        places.chain(activated).map(|place| place.join(platform::VENV_PYTHON)).find(|python| python.exists());
-    let folder = Folder { workspace, path: folder.clone() };
-    match environment {
-        Some(python) => platform::quote(&python.to_string_lossy()),
-        None if folder.inherits("poetry.lock") && which::which("poetry").is_ok() => "poetry run python".to_owned(),
-        None if folder.inherits("uv.lock") && which::which("uv").is_ok() => "uv run --no-sync python".to_owned(),
-        None if !cfg!(windows) && which::which("python3").is_ok() => "python3".to_owned(),
-        None => "python".to_owned(),
     }
 }

@@ -1,5 +1,6 @@
 //! What a test run showed.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use kinglet_workspace::{Ending, Outcome, ProjectPath};
@@ -82,12 +83,23 @@ pub struct Failure {
     pub obstacle: Option<Obstacle>,
 }
 
+/// How one test ended, by a runner's structured report.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Passed,
+    Skipped,
+    /// With the number of its failures, since each of its subtests can have one.
+    Failed(usize),
+}
+
 #[derive(Debug, Clone)]
 pub struct Report {
     pub outcome: Outcome,
     /// `None` if the output does not count tests.
     pub passed: Option<usize>,
     pub failures: Vec<Failure>,
+    /// Every test, as `class::name`. Empty if the runner wrote no structured report.
+    pub cases: BTreeMap<TestId, Status>,
     /// Whether only some of the suite's tests were run.
     pub narrowed: bool,
 }

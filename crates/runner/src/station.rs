@@ -2,6 +2,7 @@
 
 use tokio_util::sync::CancellationToken as Cancel;
 
+use crate::junit::PYTEST_REPORT;
 use crate::parse::Locator;
 use crate::warm::{Kept, Request, WarmPytest};
 use kinglet_workspace::{Limits, Outcome, ProjectPath, RunPermit, Shell, TrialTree, WorkspaceError};
@@ -42,16 +43,27 @@ pub struct Station<'a> {
 }
 
 impl<'a> Station<'a> {
-    pub fn new(tree: TrialTree<'a>, folder: &ProjectPath, permit: RunPermit) -> Result<Self, WorkspaceError> {
+    /// `editable` are the folders from which the project's Python has packages installed.
+    pub fn new(
+        tree: TrialTree<'a>,
+        folder: &ProjectPath,
+        editable: &[ProjectPath],
+        permit: RunPermit,
+    ) -> Result<Self, WorkspaceError> {
         let mut shell = tree.shell(folder, permit);
         let inherited = |name| std::env::var_os(name).unwrap_or_default();
         let tools = folder.ancestors().map(|folder| folder.under(tree.root()).join("node_modules/.bin"));
         let tools: Vec<_> =
             tools.filter(|folder| folder.exists()).chain(std::env::split_paths(&inherited("PATH"))).collect();
         let cache = if tree.is_copy() { "" } else { PYTEST_CACHE_ELSEWHERE };
+        let report = format!("-p junitxml --junitxml=$TMPDIR/{PYTEST_REPORT}");
         shell.environment.extend([
             ("PATH", std::env::join_paths(tools).unwrap_or_else(|_| inherited("PATH"))),
-            ("PYTEST_ADDOPTS", format!("{} {PYTEST_OPTIONS} {cache}", inherited("PYTEST_ADDOPTS").display()).into()),
+            (
+                "PYTEST_ADDOPTS",
+                format!("{} {PYTEST_OPTIONS} {cache} {report}", inherited("PYTEST_ADDOPTS").display()).into(),
+            ),
+            ("PYTHONPATH", tree.python_path(folder, editable)),
             ("PYTHONDONTWRITEBYTECODE", if tree.is_copy() { "" } else { "1" }.into()),
             ("PYTHONUNBUFFERED", "1".into()),
             // Keeps jest and vitest from watching, and from writing snapshots.

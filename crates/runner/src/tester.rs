@@ -1,25 +1,24 @@
 //! Runs a suite, or some of its tests, on the project with a change applied.
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use tokio_util::sync::CancellationToken as Cancel;
 
-use crate::detect::{self, PYTEST, PYTHON};
-use crate::narrow::{self, Framework};
+use crate::detect::{PYTEST, PYTHON};
+use crate::narrow::{self, CargoTargets, Framework};
 use crate::observe::{self, Observation, Trace};
-use crate::parse;
+use crate::python::{self, Interpreter};
 use crate::station::{Job, Launcher, Station};
 use crate::warm::{DECLINED, Kept, NOT_HELD, Request, TRACE_OPTION};
 use crate::{Report, Suite, TestId};
-use kinglet_workspace::platform::{self, quote};
+use crate::{junit, parse};
+use kinglet_workspace::platform;
 use kinglet_workspace::{ChangeSet, Ending, Limits, Outcome, ProjectPath, RunPermit, TrialTree, WorkspaceError};
 
 const LONGEST_RUN: Duration = Duration::from_secs(60 * 60);
 const LEAST_MEMORY: u64 = 256 << 20;
 const MOST_SPARES: usize = 3;
 const MEMORY_FOR_A_SPARE: u64 = 512 << 20;
-const PYTHON_PROBE: &str =
-    "import sys, importlib.util as u; print('python', u.find_spec('pytest') is not None, sys.executable)";
 
 #[derive(Debug, Clone, Copy)]
 pub struct TestLimits {
@@ -27,6 +26,17 @@ pub struct TestLimits {
     pub silence: Duration,
     /// `None` allows most of what is free when the run starts.
     pub memory_bytes: Option<u64>,
+}
+
+impl TestLimits {
+    fn for_run(self, time: Option<Duration>) -> Limits {
+        let most_of_free = || (platform::free_memory() / 5 * 4).max(LEAST_MEMORY);
+        Limits {
+            time: time.unwrap_or(LONGEST_RUN),
+            silence: self.silence,
+            memory_bytes: self.memory_bytes.unwrap_or_else(most_of_free),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -44,62 +54,61 @@ pub struct Tester<'a> {
     main: Station<'a>,
     suite: Suite,
     python: String,
+    editable: Vec<ProjectPath>,
     limits: TestLimits,
     kept: Kept,
     takes_shortcuts: bool,
     narrows: bool,
+    cargo_targets: CargoTargets,
 }
 
 impl<'a> Tester<'a> {
     pub fn new(
         tree: TrialTree<'a>,
-        suite: Suite,
+        mut suite: Suite,
         permit: RunPermit,
         limits: TestLimits,
         cancel: &Cancel,
     ) -> Result<Self, WorkspaceError> {
-        let python = detect::python_launcher(tree.workspace, &suite.folder);
-        let (main, spares) = (Station::new(tree, &suite.folder, permit)?, Vec::new());
-        let mut tester =
-            Self { spares, main, suite, python, limits, kept: Kept::Session, takes_shortcuts: true, narrows: true };
-        if tester.suite.test.contains(PYTHON) {
-            tester.find_python(cancel)?;
+        let mut python = String::new();
+        let mut editable = Vec::new();
+        if suite.may_run_python(tree.workspace) {
+            let interpreter = Interpreter::find(&tree, &suite.folder, permit.clone(), limits.for_run(None), cancel)?;
+            if interpreter.lacks_pytest && suite.test == PYTEST {
+                suite.test = python::unittest_command(tree.workspace, &suite.folder)?.unwrap_or(suite.test);
+            }
+            python = interpreter.command;
+            editable = interpreter.editable;
         }
-        Ok(tester)
+        let main = Station::new(tree, &suite.folder, &editable, permit)?;
+        Ok(Self {
+            spares: Vec::new(),
+            main,
+            suite,
+            python,
+            editable,
+            limits,
+            kept: Kept::Session,
+            takes_shortcuts: true,
+            narrows: true,
+            cargo_targets: CargoTargets::default(),
+        })
     }
 
-    /// Looks behind launchers and shims, and falls back to unittest for a project written for it.
-    fn find_python(&mut self, cancel: &Cancel) -> Result<(), WorkspaceError> {
-        let workspace = self.main.tree.workspace;
-        let mut in_project = self.main.tree.shell(&self.suite.folder, self.main.launcher.shell.permit.clone());
-        in_project.directory = self.suite.folder.under(workspace.root());
-        let probe =
-            in_project.run(&format!("{} -c {}", self.python, quote(PYTHON_PROBE)), self.run_limits(None), cancel)?;
-        let answer = probe.output.lines().find_map(|line| line.strip_prefix("python ")?.split_once(' '));
-        let Some((has_pytest, python)) = answer else { return Ok(()) };
-        self.python = quote(python);
-        if has_pytest == "False" && self.suite.test == PYTEST {
-            let is_python_test = |file: &ProjectPath| file.is_test() && file.extension() == "py";
-            let tests: Vec<_> = workspace.files()?.into_iter().filter(is_python_test).collect();
-            let mention = |word| {
-                let mut texts = tests.iter().filter_map(|file| workspace.read(file).ok()?);
-                texts.any(|bytes| String::from_utf8_lossy(&bytes).contains(word))
-            };
-            if mention("unittest") && !mention("pytest") {
-                let plain_folder = ["tests", "test"].into_iter().find(|name| {
-                    let folder = self.main.launcher.shell.directory.join(name);
-                    folder.is_dir() && !folder.join("__init__.py").exists()
-                });
-                let start = plain_folder.map_or(String::new(), |name| format!(" discover -s {name}"));
-                self.suite.test = format!("{PYTHON} -m unittest{start}");
-            }
-        }
-        Ok(())
+    /// Runs any command line in the unchanged tree, with the surroundings that the tests have.
+    pub fn run_line(&mut self, line: &str, limits: Limits, cancel: &Cancel) -> Result<Outcome, WorkspaceError> {
+        self.main.tree.set(&ChangeSet::default())?;
+        let outcome = self.main.launcher.shell.run(line, limits, cancel)?;
+        Ok(Outcome { output: self.main.locator.relative_paths(&outcome.output), ..outcome })
     }
 
     /// The test command, as a user would type it.
     pub fn command(&self) -> String {
         self.suite.test.replace(PYTHON, "python")
+    }
+
+    pub fn suite(&self) -> &Suite {
+        &self.suite
     }
 
     pub fn folder(&self) -> &ProjectPath {
@@ -148,8 +157,21 @@ impl<'a> Tester<'a> {
 
     pub fn run(&mut self, changes: &ChangeSet, run: Run, cancel: &Cancel) -> Result<Report, WorkspaceError> {
         self.main.tree.set(changes)?;
-        let ((job, narrowed), limits) = (self.job(run), self.run_limits(run.time));
-        Ok(parse::report(self.main.launcher.run(&job, limits, cancel)?, narrowed, &self.main.locator))
+        // What a screening run has left there is of another state.
+        junit::take_pytest_report(&self.main.tree.temporary());
+        let (job, narrowed) = self.job(run);
+        let started = SystemTime::now();
+        let outcome = self.main.launcher.run(&job, self.limits.for_run(run.time), cancel)?;
+        let mut cases = junit::take_pytest_report(&self.main.tree.temporary());
+        if self.suite.is_for_java() {
+            cases.extend(junit::java_reports(&self.main.launcher.shell.directory, started));
+        }
+        let report = parse::report_with(outcome, &cases, narrowed, &self.main.locator);
+        // Cargo names the package only if it had several to choose from, as it has in a run of all.
+        if !narrowed {
+            self.cargo_targets.learn(&report);
+        }
+        Ok(report)
     }
 
     /// With whether it runs only some of the tests.
@@ -157,6 +179,7 @@ impl<'a> Tester<'a> {
         let (quick, direct) = (run.quick && self.takes_shortcuts, narrow::runner_for(self.direct_command(), run.tests));
         let framework = Framework::of(direct).filter(|_| self.narrows);
         let selection = framework.map_or(Vec::new(), |framework| framework.arguments(run.tests));
+        let selection = if quick { self.cargo_targets.narrow(direct, run.tests, selection) } else { selection };
         let narrowed = !selection.is_empty();
         let job = if quick && self.is_warm() {
             self.warm_job(selection)
@@ -199,6 +222,7 @@ impl<'a> Tester<'a> {
             self.spares.push(Station::new(
                 self.main.tree.spare(number, cancel)?,
                 &self.suite.folder,
+                &self.editable,
                 self.permit().clone(),
             )?);
         }
@@ -221,7 +245,7 @@ impl<'a> Tester<'a> {
         cancel: &Cancel,
     ) -> Result<Vec<Report>, WorkspaceError> {
         let (job, narrowed) = self.job(run);
-        let mut limits = self.run_limits(run.time);
+        let mut limits = self.limits.for_run(run.time);
         if self.limits.memory_bytes.is_none() {
             limits.memory_bytes /= changes.len().max(1) as u64;
         }
@@ -260,7 +284,7 @@ impl<'a> Tester<'a> {
         let mut arguments = vec![format!("{TRACE_OPTION}{}", log.display())];
         arguments.extend(Framework::Pytest.arguments(tests));
         let job = self.warm_job(arguments);
-        let outcome = self.main.launcher.run(&job, self.run_limits(Some(time)), cancel)?;
+        let outcome = self.main.launcher.run(&job, self.limits.for_run(Some(time)), cancel)?;
         let report = parse::report(outcome, !tests.is_empty(), &self.main.locator);
         Ok(Some((observe::take_traces(&log, &self.suite.folder), report)))
     }
@@ -284,7 +308,7 @@ impl<'a> Tester<'a> {
             None => self.job(run).0,
         };
         self.main.tree.set(changes)?;
-        self.main.launcher.run(&job, self.run_limits(run.time), cancel)?;
+        self.main.launcher.run(&job, self.limits.for_run(run.time), cancel)?;
         if !self.works_on_copy() {
             // The user may be asked a question next, and must not find probes in their files.
             self.main.tree.set(&ChangeSet::default())?;
@@ -316,7 +340,7 @@ impl<'a> Tester<'a> {
     ) -> Result<Vec<(String, Outcome, Outcome)>, WorkspaceError> {
         let mut failing = Vec::new();
         for check in &self.suite.checks {
-            let limits = self.run_limits(None);
+            let limits = self.limits.for_run(None);
             let mut run = |changes| {
                 self.main.tree.set(changes)?;
                 self.main.launcher.shell.run(&check.replace(PYTHON, &self.python), limits, cancel)
@@ -328,15 +352,6 @@ impl<'a> Tester<'a> {
             }
         }
         Ok(failing)
-    }
-
-    fn run_limits(&self, time: Option<Duration>) -> Limits {
-        let most_of_free = || (platform::free_memory() / 5 * 4).max(LEAST_MEMORY);
-        Limits {
-            time: time.unwrap_or(LONGEST_RUN),
-            silence: self.limits.silence,
-            memory_bytes: self.limits.memory_bytes.unwrap_or_else(most_of_free),
-        }
     }
 }
 

@@ -34,7 +34,7 @@ from _pytest.config import default_plugins
 
 MARKER = "kinglet-run-ended"
 TRACE = "--kinglet-trace="
-OPTIONS = ["-q", "--show-capture=no", "--disable-warnings"]
+OPTIONS = ["-q", "--show-capture=no", "--disable-warnings", "--junitxml="]
 LONGEST_VALUE = 4000
 DEEPEST_TRACEBACK = 30
 # Plugins that would cost more than the tests.

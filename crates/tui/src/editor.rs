@@ -17,7 +17,7 @@ pub fn edit(name: &str, text: &str) -> Result<String, String> {
         if !status.success() {
             return Err(std::io::Error::other(status.to_string()));
         }
-        let edited = Text::new(std::fs::read(file)?).ok_or_else(|| std::io::Error::other("it did not save UTF-8"))?;
+        let edited = Text::exact(std::fs::read(file)?).map_err(|_| std::io::Error::other("it did not save UTF-8"))?;
         Ok(edited.view().to_owned())
     };
     attempt().map_err(|error| format!("nothing was taken from `{editor}` ({error}); EDITOR names the editor to use"))

@@ -22,7 +22,7 @@ pub fn replace_privately(path: &Path, bytes: &[u8]) -> Result<(), WorkspaceError
     replace_with(path, bytes, platform::make_private)
 }
 
-fn replace_with(path: &Path, bytes: &[u8], prepare: fn(&File) -> io::Result<()>) -> Result<(), WorkspaceError> {
+fn replace_with(path: &Path, bytes: &[u8], prepare: impl Fn(&File) -> io::Result<()>) -> Result<(), WorkspaceError> {
     let temporary = temporary(path);
     let write = || -> io::Result<()> {
         let folder = path.parent().unwrap_or(path);
@@ -59,14 +59,27 @@ pub(crate) fn sync_folder(folder: &Path) {
     let _ = File::open(folder).and_then(|folder| folder.sync_all());
 }
 
-/// Sets a source file's content, or removes it.
-pub(crate) fn set_source(path: &Path, bytes: Option<&[u8]>) -> Result<(), WorkspaceError> {
+/// Sets a source file's content and perhaps its mode, or removes it.
+pub(crate) fn set_source(path: &Path, bytes: Option<&[u8]>, mode: Option<u32>) -> Result<(), WorkspaceError> {
+    let prepare = |file: &File| mode.map_or(Ok(()), |mode| platform::set_mode(file, mode));
     match bytes {
-        Some(bytes) => replace(path, bytes)?,
+        Some(bytes) if platform::has_other_names(path) => {
+            overwrite(path, bytes, prepare).map_err(WorkspaceError::io(path))?;
+        }
+        Some(bytes) => replace_with(path, bytes, prepare)?,
         None => fs::remove_file(path).map_err(WorkspaceError::io(path))?,
     }
     forget_bytecode(path);
     Ok(())
+}
+
+/// A rename would part a file from its hard links. This is not atomic, but the journal holds both versions.
+fn overwrite(path: &Path, bytes: &[u8], prepare: impl Fn(&File) -> io::Result<()>) -> io::Result<()> {
+    let mut file = File::options().write(true).open(path)?;
+    prepare(&file)?;
+    file.write_all(bytes)?;
+    file.set_len(bytes.len() as u64)?;
+    file.sync_all()
 }
 
 /// Python trusts bytecode whose source has the same size and the same second as before, which

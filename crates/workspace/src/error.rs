@@ -23,6 +23,10 @@ pub enum WorkspaceError {
     Stale(ProjectPath),
     #[error("{0} is read-only, so nothing was written; make it writable and run the command again")]
     ReadOnly(ProjectPath),
+    #[error(
+        "{path} {cause}, so Kinglet cannot tell which files to keep from the model; save it as UTF-8, and readable"
+    )]
+    PrivacyFile { path: ProjectPath, cause: String },
     #[error("another Kinglet is working in this project; wait for it to finish")]
     Busy,
     #[error("the undo record {path} cannot be read ({cause}); upgrade Kinglet, or move that folder away to skip it")]

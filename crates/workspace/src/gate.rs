@@ -2,6 +2,8 @@
 //!
 //! Each method takes `ask`, which it calls only when the user has not already granted the action.
 
+use std::path::PathBuf;
+
 use crate::ChangeSet;
 use crate::platform::Sandbox;
 
@@ -51,11 +53,23 @@ pub struct RunPermit {
     pub(crate) origin: Origin,
     /// Its sandbox keeps it from writing to the project.
     pub(crate) read_only: bool,
+    /// What its sandbox shows of the home folder, besides the project and toolchains.
+    pub(crate) readable: Vec<PathBuf>,
 }
 
 impl RunPermit {
     fn unconfined(origin: Origin) -> Self {
-        Self { sandbox: None, network: true, origin, read_only: false }
+        Self { sandbox: None, network: true, origin, read_only: false, readable: Vec::new() }
+    }
+
+    /// The same, for programs that must leave the project as it is.
+    pub fn without_writing(self) -> Self {
+        Self { read_only: true, ..self }
+    }
+
+    /// The same, with the places that the user has opened to the sandbox.
+    pub fn with_readable(self, readable: Vec<PathBuf>) -> Self {
+        Self { readable, ..self }
     }
 
     pub fn is_confined(&self) -> bool {
@@ -95,9 +109,13 @@ impl Gate {
     /// Runs in `sandbox`; asks only if there is none.
     pub fn run(&self, sandbox: Option<Sandbox>, ask: impl FnOnce() -> bool) -> Option<RunPermit> {
         match sandbox.filter(|_| !self.unconfined) {
-            sandbox @ Some(_) => {
-                Some(RunPermit { sandbox, network: self.network, origin: Origin::Model, read_only: self.read_only })
-            }
+            sandbox @ Some(_) => Some(RunPermit {
+                sandbox,
+                network: self.network,
+                origin: Origin::Model,
+                read_only: self.read_only,
+                readable: Vec::new(),
+            }),
             None => (self.unconfined || ask()).then_some(RunPermit::unconfined(Origin::Model)),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::journal::{Journal, Reverses};
+use crate::journal::{Journal, Modes, Reverses};
 use crate::{ChangeSet, FileChange, ProjectPath, WorkspaceError};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -17,6 +17,10 @@ pub struct Reversal {
     pub changes: ChangeSet,
     /// Files that were edited in between; the reversal would lose those edits.
     pub edited_since: Vec<ProjectPath>,
+    /// Files that changed while a command ran which does not name them, so the change may be the user's own.
+    pub uncertain: Vec<ProjectPath>,
+    /// For the files that lost theirs.
+    pub(crate) modes: Modes,
 }
 
 /// The steps of one turn, oldest first.
@@ -72,16 +76,29 @@ impl Journal<'_> {
     pub fn next(&self, direction: Direction) -> Result<Option<Reversal>, WorkspaceError> {
         let (done, undone) = self.stacks()?;
         let Some(group) = (if direction == Direction::Undo { done } else { undone }).pop() else { return Ok(None) };
-        let ((files, interleaved), mut changes, mut edited_since) = (self.merged(&group)?, Vec::new(), Vec::new());
+        let mut modes = Modes::new();
+        let mut uncertain = Vec::new();
+        // Latest first, so that the earliest mode is the one that stays.
+        for &number in group.steps.iter().rev() {
+            let step = self.header(number)?;
+            modes.extend(step.old_modes());
+            uncertain.extend(step.files.into_iter().filter(|file| file.uncertain).map(|file| file.path));
+        }
+        let (files, interleaved) = self.merged(&group)?;
+        let mut changes = ChangeSet::default();
+        let mut edited_since = Vec::new();
         for FileChange { path, before, after } in files {
             let current = self.workspace.read(&path)?;
-            if current != before {
-                edited_since.extend((current != after || interleaved.contains(&path)).then(|| path.clone()));
-                changes.push(FileChange { path, before: current, after: before });
+            if current != before && (current != after || interleaved.contains(&path)) {
+                edited_since.push(path.clone());
+            }
+            if current != before || (current.is_some() && modes.contains_key(&path)) {
+                changes.0.push(FileChange { path, before: current, after: before });
             }
         }
+        let uncertain = changes.paths().filter(|path| uncertain.contains(path)).cloned().collect();
         let reverses = (direction, group.steps.last().copied().unwrap_or(0));
-        Ok(Some(Reversal { reverses, label: group.label, changes: ChangeSet(changes), edited_since }))
+        Ok(Some(Reversal { reverses, label: group.label, changes, edited_since, uncertain, modes }))
     }
 
     pub fn of_turn(&self, turn: u64) -> Result<ChangeSet, WorkspaceError> {

@@ -5,10 +5,11 @@
 //! is an interrupted one. Rolling back never overwrites bytes that Kinglet did not write.
 
 use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::{ChangeSet, Direction, FileChange, ProjectPath, Workspace, WorkspaceError, atomic, places};
+use crate::{ChangeSet, Direction, FileChange, ProjectPath, Workspace, WorkspaceError, atomic, places, platform};
 
 const FORMAT_VERSION: u32 = 1;
 const STEPS_KEPT: usize = 1000;
@@ -30,6 +31,28 @@ pub(crate) struct StepFile {
     pub path: ProjectPath,
     pub existed: bool,
     exists: bool,
+    /// The mode that it had, if the step removes it or gives it another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub old_mode: Option<u32>,
+    /// It changed while a command ran, which may have been the user's doing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub uncertain: bool,
+}
+
+/// Unix permissions, by file.
+pub(crate) type Modes = BTreeMap<ProjectPath, u32>;
+
+/// What a step records about its files besides their bytes. See [`StepFile`].
+#[derive(Default)]
+pub(crate) struct Notes {
+    pub old_modes: Modes,
+    pub uncertain: BTreeSet<ProjectPath>,
+}
+
+impl Step {
+    pub fn old_modes(&self) -> Modes {
+        self.files.iter().filter_map(|file| Some((file.path.clone(), file.old_mode?))).collect()
+    }
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -70,8 +93,14 @@ impl<'a> Journal<'a> {
         Ok(journal)
     }
 
-    pub fn record(&self, changes: &ChangeSet, label: &str, reverses: Option<Reverses>) -> Result<(), WorkspaceError> {
-        let result = self.begin(changes, label, reverses).and_then(|()| self.commit());
+    pub fn record(
+        &self,
+        changes: &ChangeSet,
+        label: &str,
+        reverses: Option<Reverses>,
+        modes: &Modes,
+    ) -> Result<(), WorkspaceError> {
+        let result = self.begin(changes, label, reverses, modes).and_then(|()| self.commit());
         if result.is_err() {
             self.roll_back()?;
         }
@@ -79,26 +108,41 @@ impl<'a> Journal<'a> {
     }
 
     /// For changes that a program has already made. They are never pending, so never rolled back.
-    pub fn record_done(&self, changes: &ChangeSet, label: &str) -> Result<(), WorkspaceError> {
+    pub fn record_done(&self, changes: &ChangeSet, label: &str, notes: &Notes) -> Result<(), WorkspaceError> {
         let staged = self.folder.join("done");
         let _ = fs::remove_dir_all(&staged);
-        self.store(&staged, changes, label, None)?;
+        self.store(&staged, changes, label, None, notes)?;
         self.commit_from(&staged)
     }
 
-    /// Writes `changes` to the user's files, to be committed or rolled back.
-    pub fn begin(&self, changes: &ChangeSet, label: &str, reverses: Option<Reverses>) -> Result<(), WorkspaceError> {
-        for FileChange { path, before, .. } in &changes.0 {
+    /// Writes `changes` to the user's files, to be committed or rolled back. Those in `modes` get that mode.
+    pub fn begin(
+        &self,
+        changes: &ChangeSet,
+        label: &str,
+        reverses: Option<Reverses>,
+        modes: &Modes,
+    ) -> Result<(), WorkspaceError> {
+        let mut notes = Notes::default();
+        for FileChange { path, before, after } in &changes.0 {
             if self.workspace.read(path)? != *before {
                 return Err(WorkspaceError::Stale(path.clone()));
             }
-            if self.workspace.resolve(path)?.metadata().is_ok_and(|file| file.permissions().readonly()) {
+            let Ok(file) = self.workspace.resolve(path)?.metadata() else { continue };
+            if file.permissions().readonly() && !modes.contains_key(path) {
                 return Err(WorkspaceError::ReadOnly(path.clone()));
             }
+            if after.is_none() || modes.contains_key(path) {
+                notes.old_modes.extend(platform::mode(&file).map(|mode| (path.clone(), mode)));
+            }
         }
-        self.store(&self.folder.join("pending"), changes, label, reverses)?;
-        let mut real = changes.0.iter().filter(|change| change.before != change.after);
-        real.try_for_each(|change| atomic::set_source(&self.workspace.resolve(&change.path)?, change.after.as_deref()))
+        self.store(&self.folder.join("pending"), changes, label, reverses, &notes)?;
+        for FileChange { path, before, after } in &changes.0 {
+            if before != after || modes.contains_key(path) {
+                atomic::set_source(&self.workspace.resolve(path)?, after.as_deref(), modes.get(path).copied())?;
+            }
+        }
+        Ok(())
     }
 
     fn store(
@@ -107,6 +151,7 @@ impl<'a> Journal<'a> {
         changes: &ChangeSet,
         label: &str,
         reverses: Option<Reverses>,
+        notes: &Notes,
     ) -> Result<(), WorkspaceError> {
         let mut files = Vec::new();
         for (index, FileChange { path, before, after }) in changes.0.iter().enumerate() {
@@ -115,7 +160,13 @@ impl<'a> Journal<'a> {
                     atomic::replace(&folder.join(format!("{index}.{side}")), bytes)?;
                 }
             }
-            files.push(StepFile { path: path.clone(), existed: before.is_some(), exists: after.is_some() });
+            files.push(StepFile {
+                path: path.clone(),
+                existed: before.is_some(),
+                exists: after.is_some(),
+                old_mode: notes.old_modes.get(path).copied(),
+                uncertain: notes.uncertain.contains(path),
+            });
         }
         let [undoes, redoes] = [Direction::Undo, Direction::Redo].map(|way| Some(reverses.filter(|it| it.0 == way)?.1));
         let (turn, label) = self.workspace.turn().map_or((None, label.to_owned()), |(turn, label)| (Some(turn), label));
@@ -145,6 +196,7 @@ impl<'a> Journal<'a> {
         let pending = self.folder.join("pending");
         let mut recovery = Recovery::default();
         if pending.join("step.json").exists() {
+            let modes = read_header(&pending)?.old_modes();
             for FileChange { path, before, after } in read_changes(&pending)?.0 {
                 let file = self.workspace.resolve(&path)?;
                 let _ = fs::remove_file(atomic::temporary(&file));
@@ -152,7 +204,7 @@ impl<'a> Journal<'a> {
                 if current == before {
                     continue;
                 } else if current == after {
-                    atomic::set_source(&file, before.as_deref())?;
+                    atomic::set_source(&file, before.as_deref(), modes.get(&path).copied())?;
                     recovery.restored.push(path);
                 } else if let Some(before) = before {
                     let copy = self.folder.join("kept").join(&crate::fingerprint(&before)[..12]).join(path.file_name());

@@ -19,10 +19,12 @@ mod path;
 mod places;
 pub mod platform;
 mod scratch;
+mod secrets;
 mod services;
 mod shell;
 mod snapshot;
 mod text;
+mod toolchains;
 mod trial;
 mod walk;
 
@@ -33,17 +35,18 @@ pub use error::WorkspaceError;
 pub use gate::{Gate, InPlacePermit, Origin, OutsidePermit, RunPermit, WritePermit};
 pub use history::{Direction, Reversal};
 pub use journal::Recovery;
-pub use manifests::PYTHON_MANIFESTS;
+pub use manifests::{PYTHON_MANIFESTS, is_manifest};
 pub use output::BoundedOutput;
-pub use path::{ProjectPath, is_key_file};
+pub use path::ProjectPath;
 pub use places::{Places, fingerprint};
+pub use secrets::{is_key_file, secret_variables};
 pub use services::configured_service;
 pub use shell::{Ending, KEY_VARIABLES, Limits, Outcome, Running, Service, Shell};
 pub use snapshot::{Aftermath, SNAPSHOT_LIMITS, Snapshot};
-pub use text::Text;
+pub use text::{NotText, Text};
 pub use trial::TrialTree;
 
-use journal::Journal;
+use journal::{Journal, Modes};
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -105,8 +108,21 @@ impl Workspace {
 
     /// The files that no ignore file excludes, sorted.
     pub fn files(&self) -> Result<Vec<ProjectPath>, WorkspaceError> {
-        let entries = walk::entries(self, &[".kingletignore", ".aicoderignore"])?;
+        let entries = walk::entries(self, &walk::PRIVACY_FILES)?;
+        walk::check_privacy_files(self, &entries)?;
         Ok(entries.into_iter().filter(|(_, kind)| kind.is_file()).map(|(path, _)| path).collect())
+    }
+
+    /// The files that hold secrets, also those that are ignored.
+    pub fn key_files(&self) -> Vec<ProjectPath> {
+        let mut files = walk::files_in_own_folders(self).unwrap_or_default();
+        files.retain(|file| is_key_file(file.as_path()));
+        files
+    }
+
+    /// The files and folders that the user keeps from models, by naming them in a `.kingletignore`.
+    pub fn private_paths(&self) -> Result<Vec<ProjectPath>, WorkspaceError> {
+        walk::private_paths(self)
     }
 
     /// `None` for a file that does not exist.
@@ -120,19 +136,22 @@ impl Workspace {
 
     /// In a sandbox, its programs write only to the project, temporary folders and build caches.
     pub fn shell(&self, directory: &Path, permit: RunPermit) -> Shell {
-        let own = Vec::from_iter((!permit.read_only).then(|| self.root.clone()));
-        let (mut policy, mut environment) = (confinement::policy(self, own), Vec::new());
         let cache = self.places.project_cache(&self.root).join("shell");
-        if permit.sandbox.is_some() && platform::create_private_folder(&cache).is_ok() {
-            environment = confinement::environment(&policy, &cache, &cache);
-            policy.writable.extend(dunce::canonicalize(cache));
+        let has_cache = permit.is_confined() && platform::create_private_folder(&cache).is_ok();
+        let cache = dunce::canonicalize(cache).ok().filter(|_| has_cache);
+        let own = (!permit.read_only).then(|| self.root.clone()).into_iter().chain(cache.clone()).collect();
+        let policy = confinement::policy(self, own, &permit);
+        let mut environment = Vec::new();
+        if let Some(cache) = &cache {
+            environment.extend(confinement::environment(&policy, cache, cache));
+            environment.extend(confinement::stand_in_home(self, &permit, cache));
         }
         Shell { directory: directory.to_owned(), environment, policy, permit }
     }
 
     /// Writes the whole change set or none of it, as one step of undo.
     pub fn apply(&self, permit: WritePermit, label: &str) -> Result<(), WorkspaceError> {
-        Journal::open(self)?.record(&permit.changes, label, None)
+        Journal::open(self)?.record(&permit.changes, label, None, &Modes::new())
     }
 
     /// Keeps other Kinglets from doing the same until `work` ends, for a change that depends on what it has just read.
@@ -193,7 +212,7 @@ impl Workspace {
     }
 
     pub fn reverse(&self, reversal: &Reversal, permit: WritePermit) -> Result<(), WorkspaceError> {
-        Journal::open(self)?.record(&permit.changes, &reversal.label, Some(reversal.reverses))
+        Journal::open(self)?.record(&permit.changes, &reversal.label, Some(reversal.reverses), &reversal.modes)
     }
 
     /// The real place of a path that a model wrote, which need not exist; `None` if that is outside the project.

@@ -8,6 +8,11 @@ pub const PYTHON_MANIFESTS: [&str; 6] =
 const OTHER_MANIFESTS: [&str; 7] =
     ["package.json", "Cargo.toml", "go.mod", "Makefile", "pom.xml", "build.gradle", "build.gradle.kts"];
 
+/// Whether a file of this name marks a package.
+pub fn is_manifest(name: &str) -> bool {
+    PYTHON_MANIFESTS.contains(&name) || OTHER_MANIFESTS.contains(&name)
+}
+
 pub fn has_manifest(folder: &Path) -> bool {
     PYTHON_MANIFESTS.iter().chain(&OTHER_MANIFESTS).any(|name| folder.join(name).is_file())
 }

@@ -76,17 +76,6 @@ impl ProjectPath {
     }
 }
 
-/// Whether, by its name, a file holds secrets.
-pub fn is_key_file(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let ends = |endings: &str| endings.split(' ').any(|ending| name.ends_with(ending));
-    let begins = [".env", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "credentials", "secrets."]
-        .iter()
-        .any(|it| name.starts_with(it));
-    (begins || ends(".env .pem .key .p12 .pfx .netrc .npmrc .pypirc .pgpass .git-credentials .tfvars"))
-        && !ends(".example .sample .template .dist .pub .py .js .ts .rs .go .java .md")
-}
-
 impl TryFrom<String> for ProjectPath {
     type Error = String;
 

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken as Cancel;
 
 use crate::output::BoundedOutput;
 use crate::platform::{self, Policy, ProcessGroup};
-use crate::{Origin, RunPermit, WorkspaceError};
+use crate::{Origin, RunPermit, WorkspaceError, secrets};
 
 const POLL: Duration = Duration::from_millis(10);
 const MEMORY_POLL: Duration = Duration::from_millis(100);
@@ -79,6 +79,12 @@ impl Shell {
         self
     }
 
+    /// The same, but a sandbox keeps its programs from reading `paths`.
+    pub fn hiding(mut self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        self.policy.hidden.extend(paths.into_iter().filter(|path| !path.is_symlink()));
+        self
+    }
+
     /// Gives the command `input`. The outcome has only its standard output; the start of its standard error is beside it.
     pub fn filter(
         &self,
@@ -133,6 +139,10 @@ impl Shell {
             Some(sandbox) => sandbox.shell_command(line, &self.policy, self.permit.network)?,
             None => platform::shell_command(line),
         };
+        // A program that can reach no service has no use for a password, and might print it.
+        if !self.permit.network {
+            command.envs(secrets::secret_variables().map(|(name, value)| (name, secrets::decoy(&value))));
+        }
         for (name, _) in std::env::vars_os().filter(|_| self.permit.origin != Origin::User) {
             let upper = name.to_string_lossy().to_uppercase();
             if upper.starts_with("KINGLET_") || KEY_VARIABLES.contains(&upper.as_str()) {

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tokio_util::sync::CancellationToken as Cancel;
 
-use crate::journal::Journal;
+use crate::journal::{Journal, Modes};
 use crate::{
-    ChangeSet, InPlacePermit, RunPermit, Shell, Workspace, WorkspaceError, atomic, confinement, places, scratch,
+    ChangeSet, InPlacePermit, ProjectPath, RunPermit, Shell, Workspace, WorkspaceError, atomic, confinement, places,
+    scratch,
 };
 
 const BUILD_CACHE_KEPT: Duration = Duration::from_secs(14 * 24 * 60 * 60);
@@ -86,7 +87,7 @@ impl<'a> TrialTree<'a> {
             if let Some((path, _)) = journal.roll_back()?.kept.pop() {
                 return Err(WorkspaceError::Stale(path));
             }
-            return journal.begin(changes, "trial", None);
+            return journal.begin(changes, "trial", None, &Modes::new());
         }
         let reverted = previous.0.iter().filter(|old| changes.paths().all(|path| *path != old.path));
         let reverted = reverted.map(|change| (&change.path, &change.before));
@@ -110,26 +111,30 @@ impl<'a> TrialTree<'a> {
     }
 
     /// A shell in `folder` whose programs write only to this tree, temporary folders and build caches.
-    pub fn shell(&self, folder: &crate::ProjectPath, permit: RunPermit) -> Shell {
-        let (temporary, build, directory) = (self.temporary(), self.cache.join("build"), folder.under(&self.root));
-        let policy = confinement::policy(self.workspace, vec![self.root.clone(), temporary.clone(), build.clone()]);
+    pub fn shell(&self, folder: &ProjectPath, permit: RunPermit) -> Shell {
+        let temporary = self.temporary();
+        let build = self.cache.join("build");
+        let own = vec![self.root.clone(), temporary.clone(), build.clone()];
+        let policy = confinement::policy(self.workspace, own, &permit);
         let mut environment = confinement::environment(&policy, &temporary, &build);
+        environment.extend(confinement::stand_in_home(self.workspace, &permit, &temporary));
         environment.extend([
             ("CARGO_TARGET_DIR", build.join("cargo").into()),
             ("CARGO_BUILD_BUILD_DIR", build.join("cargo").into()),
-            ("PYTHONPATH", self.python_path(&directory)),
+            ("PYTHONPATH", self.python_path(folder, &[])),
             ("PYTHONPYCACHEPREFIX", "".into()),
         ]);
-        Shell { directory, environment, policy, permit }
+        Shell { directory: folder.under(&self.root), environment, policy, permit }
     }
 
-    /// An editable install points at the project. The same folders of the copy go before it.
-    fn python_path(&self, directory: &Path) -> OsString {
+    /// A search path that finds this tree's code before the project's. Packages in `editable` are installed from there.
+    pub fn python_path(&self, folder: &ProjectPath, editable: &[ProjectPath]) -> OsString {
         let inherited = std::env::var_os("PYTHONPATH").unwrap_or_default();
         let inherited = std::env::split_paths(&inherited).filter(|path| !path.as_os_str().is_empty());
-        let moved = inherited.map(|path| self.workspace.relative(&path).map_or(path, |p| p.under(&self.root)));
-        let source = directory.join("src");
-        let own = [directory.to_owned()].into_iter().chain((!source.join("__init__.py").exists()).then_some(source));
+        let moved = inherited.map(|path| self.workspace.relative(&path).map_or(path, |path| path.under(&self.root)));
+        let directory = folder.under(&self.root);
+        let source = Some(directory.join("src")).filter(|source| !source.join("__init__.py").exists());
+        let own = [directory].into_iter().chain(source).chain(editable.iter().map(|path| path.under(&self.root)));
         std::env::join_paths(moved.chain(own.filter(|folder| folder.is_dir()))).unwrap_or_default()
     }
 }

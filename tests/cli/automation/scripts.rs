@@ -63,7 +63,7 @@ fn a_faulty_script_is_refused_before_it_starts() {
         project.changes_nothing(&["run", "s.txt"], 2, fault);
     }
     project.write("s.txt", b"\xff\xfe/\0");
-    project.changes_nothing(&["run", "s.txt"], 2, "s.txt is not UTF-8");
+    project.changes_nothing(&["run", "s.txt"], 2, "s.txt is binary or UTF-16");
     project.changes_nothing(&["run", "team-sumarize"], 2, "did you mean team-summarize?");
     project.write("s.txt", "/script apply -y s.txt\n");
     project.changes_nothing(&["run", "--trust", "s.txt"], 2, "s.txt starts itself");

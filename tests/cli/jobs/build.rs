@@ -33,9 +33,7 @@ fn a_build_follows_the_edited_plan_and_ends_in_tests() {
     project.write(PLAN, plan.replace("Doubles.", "By hand.").replace('\n', "\r\n"));
     project.run(&["-p", "/dev build"]).ends(3, "goes on from this file");
     assert!(contents(mock.chats().last().unwrap())[0].contains("Write tool.py: By hand."));
-    project
-        .run(&["-y", "-p", "/dev build"])
-        .ends(0, "Built 2 files. Checked: syntax; `python -m pytest -q` (1 passed)");
+    project.run(&["-y", "-p", "/dev build"]).ends(0, "Built 2 files. Passed: syntax; `python -m pytest -q` (1 passed)");
     let manifest: Value = project.read("docs/dev/build_manifest.json").parse().unwrap();
     assert_eq!(
         (manifest, project.read("tool.py")),

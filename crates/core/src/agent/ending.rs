@@ -7,11 +7,11 @@ use kinglet_model::routing::Purpose;
 use kinglet_solve::verify::Verdict;
 use kinglet_workspace::{ChangeSet, SNAPSHOT_LIMITS};
 
-use super::{Agent, meaning};
+use super::{Agent, fallout, meaning};
 use crate::conversation::{Entry, Kind};
 use crate::stop::Stop;
 use crate::wording::list;
-use crate::{Event, review, verify};
+use crate::{review, verify};
 
 const MOST_CORRECTIONS: usize = 2;
 /// A smaller model's opinion of a diff is worth less than the time that it takes.
@@ -40,7 +40,7 @@ impl Agent<'_, '_> {
     fn verdict(&mut self, changes: &ChangeSet) -> Result<Verdict, Stop> {
         let verdict = match self.ending.verdict.take() {
             Some((verified, verdict)) if verified == *changes => verdict,
-            _ => verify::applied(&self.chat.session, changes)?,
+            _ => verify::applied(&self.chat.session, changes, &self.request)?,
         };
         Ok(self.ending.verdict.insert((changes.clone(), verdict)).1.clone())
     }
@@ -80,10 +80,10 @@ impl Agent<'_, '_> {
         if !verdict.regressions.is_empty() {
             self.ending.corrections += 1;
             if self.ending.corrections <= MOST_CORRECTIONS {
-                self.chat.session.user.note(format!(
-                    "Newly failing: {}. Telling the model.",
-                    list(verdict.regressions.iter().map(|it| &it.subject))
-                ));
+                self.chat
+                    .session
+                    .user
+                    .note(format!("Newly failing: {}. Telling the model.", verify::subjects(&verdict)));
                 self.tell(format!(
                     "This fails since your change, and did not before. Correct it.\n{}",
                     verify::details(&verdict)
@@ -153,17 +153,15 @@ impl Agent<'_, '_> {
         let verdict = self.verdict(&changes)?;
         let limits = if self.has_run_unlisted { format!(", in {SNAPSHOT_LIMITS}") } else { String::new() };
         let summary = format!("Changed {files}; /undo takes that back{limits}.{}", verify::summary(&verdict));
-        if ended.is_ok() && verdict.regressions.is_empty() {
-            return Ok(summary);
-        }
-        let user = &self.chat.session.user;
-        user.note(summary);
         if !verdict.regressions.is_empty() {
-            user.show(Event::Excerpt(verify::details(&verdict)));
+            let failing = fallout::settle(&self.chat.session, &changes, &verdict)?;
+            if ended.is_err() {
+                self.chat.session.user.warn(&failing.message);
+            }
+            return ended.and(Err(failing));
+        } else if ended.is_err() {
+            self.chat.session.user.note(&summary);
         }
-        ended.and(Err(Stop::not_achieved(format!(
-            "newly failing with this change: {}",
-            list(verdict.regressions.iter().map(|it| &it.subject))
-        ))))
+        ended.map(|()| summary)
     }
 }

@@ -4,6 +4,7 @@
 
 mod briefing;
 mod ending;
+mod fallout;
 mod meaning;
 
 pub use briefing::briefing;

@@ -60,6 +60,10 @@ impl Aliases {
         Ok(name)
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(&name.to_lowercase())
+    }
+
     /// An alias that leads back to its own name means the built-in command.
     pub fn expand(&self, line: &str) -> Result<String, String> {
         let (mut line, mut used) = (line.to_owned(), Vec::new());

@@ -2,12 +2,11 @@
 //!
 //! Invariant: [`File::trusted_text`] gives a project's file only once the user has trusted that very text.
 
-use kinglet_workspace::{ProjectPath, WorkspaceError, write_own_file};
+use kinglet_workspace::{ProjectPath, Text, WorkspaceError, write_own_file};
 use std::path::{Path, PathBuf};
 
 use crate::commands::writing::write_in_project;
 use crate::session::Session;
-use crate::settings::file::text_of;
 use crate::stop::Stop;
 use crate::trust;
 use crate::wording::{nearest, opening, size};
@@ -97,7 +96,11 @@ impl File {
 
     /// Empty if there is no file.
     pub fn text(&self, session: &Session) -> Result<String, Stop> {
-        Ok(text_of(&self.to_string(), self.bytes(session)?)?.view().to_owned())
+        Ok(self.exact_text(session)?.view().to_owned())
+    }
+
+    fn exact_text(&self, session: &Session) -> Result<Text, Stop> {
+        Text::exact(self.bytes(session)?).map_err(|cause| Stop::bad_usage(format!("{self} {cause}; save it as UTF-8")))
     }
 
     pub fn trusted_text(&self, session: &Session) -> Result<String, Stop> {
@@ -106,7 +109,8 @@ impl File {
 
     /// What trust is bound to. A program need not be text.
     pub fn content(&self, session: &Session) -> Result<Vec<u8>, Stop> {
-        self.text(session).map(String::into_bytes).or_else(|_| self.bytes(session))
+        let bytes = self.bytes(session)?;
+        Ok(Text::new(bytes.clone()).map_or(bytes, |text| text.view().into()))
     }
 
     pub fn require_trust(&self, session: &Session) -> Result<(), Stop> {
@@ -122,7 +126,7 @@ impl File {
 
     /// For the user's own words. A trusted file stays trusted, and keeps its line endings.
     pub fn write(&self, session: &Session, text: &str) -> Result<(), Stop> {
-        let old = text_of(&self.to_string(), self.bytes(session)?)?;
+        let old = self.exact_text(session)?;
         let bytes = old.edited(text).unwrap_or_else(|| text.into());
         match self {
             Self::BuiltIn(_) => Err(Stop::bad_usage(format!("{self} cannot be changed; make a file of that name"))),

@@ -1,6 +1,7 @@
 //! What happens to one line, whoever wrote it: capture, aliases, and then a command or a message.
 
 use super::expand::{Values, split_capture};
+use super::library::AGENTS;
 use super::{Outcome, hooks, processors, repeat, variables};
 use crate::chat::{Chat, attach};
 use crate::commands::words::{first_word, unquoted};
@@ -15,13 +16,19 @@ const REPEATABLE: &str = "read readln edit insert fix patch run save bkup map mo
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Voice {
     Typed,
-    /// The only input, so nothing could use what it captured.
-    Alone,
+    /// It follows `-p`. Nothing could use what it captured, and `!` does not make it a command.
+    Prompt,
+    /// It comes from the phone, where an arrow is only an arrow.
+    Remote,
     Scripted,
 }
 
 pub fn perform(chat: &mut Chat, text: &str, voice: Voice) -> Outcome {
-    let (line, capture) = if voice == Voice::Alone { (text.to_owned(), None) } else { split_capture(text) };
+    let (line, capture) = match voice {
+        Voice::Prompt if !is_meant_as_command(chat, text) => return message(chat, text, voice),
+        Voice::Prompt | Voice::Remote => (text.to_owned(), None),
+        Voice::Typed | Voice::Scripted => split_capture(text),
+    };
     let Some(name) = capture else { return uncaptured(chat, &line, voice) };
     let (result, printed) = recorded(chat, |chat| uncaptured(chat, &line, voice));
     let (message, printed) = (result?, printed.trim_end());
@@ -29,6 +36,14 @@ pub fn perform(chat: &mut Chat, text: &str, voice: Voice) -> Outcome {
     chat.automation.last_output = Some(printed.to_owned());
     let lines = count(printed.lines().count(), "line");
     Ok(format!("{message} Captured {lines} in {{{{{name}}}}}; `\\->` would have kept the arrow.").trim().to_owned())
+}
+
+/// A prompt may come from a ticket that begins with `!important` or `/health`. A lone word is a mistyped command.
+fn is_meant_as_command(chat: &Chat, prompt: &str) -> bool {
+    let Some((name, rest)) = prompt.strip_prefix('/').map(first_word) else { return false };
+    let is_known =
+        || commands::exists(name) || chat.automation.aliases.has(name) || AGENTS.get(&chat.session, name).is_some();
+    is_command(prompt) && (rest.is_empty() || is_known())
 }
 
 /// With the replies and output that `work` showed.

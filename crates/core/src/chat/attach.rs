@@ -5,7 +5,7 @@
 
 use kinglet_knowledge::images::is_image;
 use kinglet_model::estimate_tokens;
-use kinglet_workspace::{Text, WorkspaceError, fingerprint};
+use kinglet_workspace::{NotText, Text, WorkspaceError, fingerprint};
 use std::io::Read;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
@@ -58,10 +58,15 @@ pub fn read_text(session: &Session, name: &str) -> Result<Text, Stop> {
     read_text_at(session, &locate(session, name), name)
 }
 
+/// For text that is taken as it is, such as a plan or a variable's value.
+pub fn read_exact(session: &Session, name: &str) -> Result<Text, Stop> {
+    read_text(session, name)?.into_exact().map_err(|cause| unreadable(name, cause))
+}
+
 pub fn read_text_at(session: &Session, path: &Path, name: &str) -> Result<Text, Stop> {
     let remedy = "take a part of it with `/run head FILE`, or raise the setting context.max_file_kb";
     let bytes = read_bytes(session, path, name, session.settings.context.max_file_kb * 1000, remedy)?;
-    let saved = Text::new(bytes).ok_or_else(|| not_text(name))?;
+    let saved = Text::new(bytes).ok_or_else(|| unreadable(name, NotText::Binary))?;
     Ok(crate::unsaved::text(session, path, &saved).unwrap_or(saved))
 }
 
@@ -80,10 +85,8 @@ pub fn read_bytes(session: &Session, path: &Path, name: &str, most: u64, remedy:
     Ok(bytes)
 }
 
-pub fn not_text(name: &str) -> Stop {
-    Stop::not_achieved(format!(
-        "{name} is binary or UTF-16, and a model reads only text; if it is text, save it as UTF-8"
-    ))
+pub fn unreadable(name: &str, cause: NotText) -> Stop {
+    Stop::not_achieved(format!("{name} {cause}; if it is text, save it as UTF-8"))
 }
 
 pub fn piped_text(bytes: Vec<u8>) -> Result<String, Stop> {
@@ -93,7 +96,7 @@ pub fn piped_text(bytes: Vec<u8>) -> Result<String, Stop> {
             size(LARGEST_INPUT as u64)
         )));
     }
-    Ok(Text::new(bytes).ok_or_else(|| not_text("the piped input"))?.view().to_owned())
+    Ok(Text::exact(bytes).map_err(|cause| unreadable("the piped input", cause))?.view().to_owned())
 }
 
 /// How many of `lines`, from the first, fit in `tokens`.

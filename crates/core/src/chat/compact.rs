@@ -101,14 +101,21 @@ fn notes(chat: &mut Chat, old: &[Entry], budget: usize) -> Result<String, Stop> 
         let temperature = session.settings.sampling.precise_temperature;
         (ChatRequest { temperature, max_tokens: budget, ..ChatRequest::new(request.messages) }, tokens)
     };
-    let call = Call { purpose: Purpose::Side, build: &build, key_files: &key_files(old), cancel: &session.user.cancel };
+    let call = Call {
+        purpose: Purpose::Side,
+        build: &build,
+        key_files: &key_files(old),
+        unmasked: "",
+        cancel: &session.user.cancel,
+    };
     let summarising = || session.user.waiting("Summarising earlier messages");
     summarising();
     let sent = providers.send(session, &call, &mut |event| match event {
         ChatEvent::Reading { done, total } => session.user.show(Event::Progress(Progress::Reading { done, total })),
         _ => summarising(),
     })?;
-    let notes = sent.reply.text;
+    // In a summary, a secret has lost the line that showed it to be one.
+    let notes = session.user.masks.borrow().conceal_known(&sent.reply.text);
     Ok(notes[..notes.floor_char_boundary(budget * 6)].to_owned())
 }
 

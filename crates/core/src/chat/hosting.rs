@@ -76,7 +76,7 @@ impl Chat<'_> {
             let entries = materials.into_iter().map(|it| chat.entries_of(it, text)).collect::<Result<Vec<_>, _>>()?;
             entries.into_iter().flatten().for_each(|entry| chat.add(entry));
             let (is_remote, manner) = (sender == Sender::Remote, chat.session.manner);
-            let voice = if is_remote { Voice::Alone } else { Voice::Typed };
+            let voice = if is_remote { Voice::Remote } else { Voice::Typed };
             chat.in_manner(Manner { is_remote, ..manner }, |chat| chat.perform(text, voice))
         })
     }
@@ -100,7 +100,7 @@ impl Chat<'_> {
                 } else if Format::of(Path::new(&name)).is_some_and(|format| !format.is_text()) {
                     self.passages_of(&name, &bytes, message)
                 } else {
-                    let text = Text::new(bytes).ok_or_else(|| attach::not_text(&name))?.view().to_owned();
+                    let text = Text::exact(bytes).map_err(|cause| attach::unreadable(&name, cause))?.view().to_owned();
                     self.entries_of(Material::Text { name, text }, message)
                 }
             }

@@ -47,9 +47,11 @@ impl Instructions {
         let mut files: Vec<(String, String)> = Vec::new();
         for (name, path) in found.into_iter().filter(|(_, path)| path.is_file()) {
             match text_of(&path) {
-                Some(text) if text.is_empty() || files.iter().any(|(_, same)| *same == text) => {}
-                Some(text) => files.push((name, user.keys.hide(text))),
-                None => user.warn(format!("ignoring {name}, which is not readable UTF-8 text of at most 1 MiB")),
+                Ok(text) if text.is_empty() || files.iter().any(|(_, same)| *same == text) => {}
+                Ok(text) => files.push((name, user.keys.hide(text))),
+                Err(cause) => {
+                    user.warn(format!("ignoring {name}, which {cause}; save it as UTF-8 text of at most 1 MiB"))
+                }
             }
         }
         Self { files, notes: memory::latest(session), ..Self::default() }
@@ -81,7 +83,11 @@ impl Instructions {
     }
 }
 
-fn text_of(path: &Path) -> Option<String> {
-    path.metadata().ok().filter(|file| file.len() <= LARGEST_FILE)?;
-    Some(Text::new(std::fs::read(path).ok()?)?.view().trim().to_owned())
+/// The error reads on from the file's name.
+fn text_of(path: &Path) -> Result<String, String> {
+    if path.metadata().is_ok_and(|file| file.len() > LARGEST_FILE) {
+        return Err("is too large".to_owned());
+    }
+    let bytes = std::fs::read(path).map_err(|error| format!("cannot be read ({error})"))?;
+    Ok(Text::exact(bytes).map_err(|cause| cause.to_string())?.view().trim().to_owned())
 }

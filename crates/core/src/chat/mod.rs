@@ -11,6 +11,7 @@ pub mod turn;
 
 use kinglet_model::Cancel;
 use kinglet_model::routing::Purpose;
+use kinglet_workspace::WorkspaceError;
 use std::collections::VecDeque;
 
 use crate::automation::Automation;
@@ -111,7 +112,7 @@ impl<'a> Chat<'a> {
                 let entry = attach::output(chat, "Input", &piped, text);
                 chat.add(entry);
             }
-            chat.perform(text, Voice::Alone)
+            chat.perform(text, Voice::Prompt)
         })
     }
 
@@ -197,6 +198,11 @@ impl<'a> Chat<'a> {
         }
         let purpose = Purpose::of(&prompt.text);
         guided::choose_mode(self)?;
+        if self.session.mode() != Mode::Chat
+            && let Err(error @ WorkspaceError::PrivacyFile { .. }) = self.session.workspace.files()
+        {
+            return Err(error.into());
+        }
         let files = match self.session.mode() {
             Mode::Agent => agent::briefing(self, &prompt.text, files),
             Mode::Guided => [knowledge::grounding::of_named_documents(self, &prompt.text)?, files].concat(),

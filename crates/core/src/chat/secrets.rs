@@ -23,17 +23,6 @@ pub fn are_in_diff(diff: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use std::path::Path;
-
-    #[test]
-    fn key_files_are_known_by_name() {
-        for name in [".env", "app/.ENV.local", "prod.env", "id_rsa", "tls.KEY", ".aws/credentials", "secrets.yaml"] {
-            assert!(is_key_file(Path::new(name)), "{name}");
-        }
-        for name in [".env.example", "id_rsa.pub", "credentials.py", "environment.yml", "monkey"] {
-            assert!(!is_key_file(Path::new(name)), "{name}");
-        }
-    }
 
     #[test]
     fn their_lines_are_known_however_a_program_prints_them() {

@@ -115,8 +115,15 @@ impl Chat<'_> {
             (ChatRequest { schema: asking.schema.clone().filter(|_| !fit.takes_tools), ..request }, tokens)
         };
         let cancel = &user.cancel.child_token();
-        let call =
-            Call { purpose: asking.purpose, build: &build, key_files: &key_files(conversation.entries()), cancel };
+        let from_key_files = conversation.entries().iter().filter(|entry| !entry.key_files.is_empty());
+        let unmasked: String = from_key_files.map(|entry| entry.text.as_str()).collect();
+        let call = Call {
+            purpose: asking.purpose,
+            build: &build,
+            key_files: &key_files(conversation.entries()),
+            unmasked: &unmasked,
+            cancel,
+        };
         let sent = providers.send(session, &call, &mut |event| match event {
             ChatEvent::Reading { done, total } => user.show(Event::Progress(Progress::Reading { done, total })),
             ChatEvent::Text(_) if heard.has_looped => {}

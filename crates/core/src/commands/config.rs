@@ -11,7 +11,7 @@ use crate::automation::aliases::Aliases;
 use crate::automation::legacy;
 use crate::automation::library::{self, File};
 use crate::chat::Chat;
-use crate::chat::attach::{locate, read_text};
+use crate::chat::attach::{locate, read_exact};
 use crate::session::Session;
 use crate::settings::layers::{STATE, Source, leaves, lookup, path_of};
 use crate::settings::table::{Key, SETTINGS};
@@ -91,10 +91,10 @@ fn config(chat: &mut Chat, arguments: &str) -> Outcome {
             apply(session, &file.to_string(), legacy::parse(&file, &file.trusted_text(session)?)?)
         }
         ["load", path] if path.to_lowercase().ends_with(".yml") => {
-            apply(session, path, legacy::parse(&File::Own(path.into()), read_text(session, path)?.view())?)
+            apply(session, path, legacy::parse(&File::Own(path.into()), read_exact(session, path)?.view())?)
         }
         ["load"] => load(session, &name(session, scope), &checked_text(session, scope)?, scope),
-        ["load", path] => load(session, path, read_text(session, path)?.view(), Scope::Project),
+        ["load", path] => load(session, path, read_exact(session, path)?.view(), Scope::Project),
         ["show"] => {
             let (name, text) = (name(session, scope), text(session, scope)?);
             // Keys can be hidden only if they can be found.
@@ -203,7 +203,7 @@ fn save(chat: &mut Chat, scope: Scope, words: &[&str]) -> Outcome {
         [] => edit(session, scope, &edits).map(|()| name(session, scope))?,
         [path] => {
             let old = if locate(session, path).exists() {
-                read_text(session, path)?.view().to_owned()
+                read_exact(session, path)?.view().to_owned()
             } else {
                 String::new()
             };

@@ -9,7 +9,7 @@ use super::{Command, Outcome, Takes, keyword, usage};
 use crate::Event;
 use crate::automation::agents::Definition;
 use crate::automation::library::AGENTS;
-use crate::chat::attach::{locate, read_text};
+use crate::chat::attach::{locate, read_exact};
 use crate::chat::compact::{self, tail_start, weight};
 use crate::chat::{Chat, Instructions, secrets};
 use crate::conversation::{Entry, Kind, ids, transcript};
@@ -130,7 +130,7 @@ fn summarise(chat: &mut Chat, entries: Vec<Entry>) -> Outcome {
 fn load(chat: &mut Chat, name: &str) -> Outcome {
     let stored = format!(".1bcoder/ctx/{name}");
     let is_stored = !locate(&chat.session, name).exists() && locate(&chat.session, &stored).exists();
-    let entries = transcript::from_sections(read_text(&chat.session, if is_stored { &stored } else { name })?.view());
+    let entries = transcript::from_sections(read_exact(&chat.session, if is_stored { &stored } else { name })?.view());
     let message = format!("Loaded {} (about {} tokens).", count(entries.len(), "message"), weight(&entries));
     for entry in entries {
         let source = entry.text.split([':', ',']).next().unwrap_or_default();

@@ -14,8 +14,9 @@ use super::writing::{in_project, last_reply, write_all};
 use super::{Command, Outcome, Takes, usage};
 use crate::chat::Chat;
 use crate::chat::attach::{self, Lines};
-use crate::guided::{self, Testing};
+use crate::guided;
 use crate::stop::Stop;
+use crate::verify::Testing;
 use crate::wording::count;
 use crate::{Answer, Ask, Event, FixRequest, editing, fix};
 

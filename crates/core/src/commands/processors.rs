@@ -81,7 +81,7 @@ fn run_once(chat: &mut Chat, call: &str) -> Outcome {
     let values = Values::of(chat);
     let (call, text) = match call.rsplit_once(" -f ").map(|(before, after)| (before, split_path(after.trim()))) {
         Some((before, (name, after))) => {
-            (format!("{before} {after}"), attach::read_text(&chat.session, &values.fill(name))?.view().to_owned())
+            (format!("{before} {after}"), attach::read_exact(&chat.session, &values.fill(name))?.view().to_owned())
         }
         None => (call.to_owned(), last_reply(chat)?.to_owned()),
     };

@@ -8,7 +8,7 @@ use crate::automation::library::{self, File, PROMPTS, SCRIPTS};
 use crate::automation::line::{self, Voice};
 use crate::automation::{Named, aliases, variables};
 use crate::chat::Chat;
-use crate::chat::attach::{locate, read_text};
+use crate::chat::attach::{locate, read_exact};
 use crate::conversation::Kind;
 use crate::session::Session;
 use crate::stop::Stop;
@@ -87,7 +87,7 @@ fn variable(chat: &mut Chat, arguments: &str) -> Outcome {
         ("extract", [name]) => {
             let text = match SCRIPTS.get(session, name) {
                 Some(script) => script.text(session)?,
-                None => read_text(session, name)?.view().to_owned(),
+                None => read_exact(session, name)?.view().to_owned(),
             };
             return declare(session, placeholders(&text));
         }
@@ -139,7 +139,7 @@ fn save(session: &Session, name: &str, known: &Named) -> Outcome {
 
 fn load(session: &mut Session, name: &str) -> Outcome {
     let name = if locate(session, name).is_file() { name.to_owned() } else { with_extension(name) };
-    let (text, file) = (read_text(session, &name)?, File::Own(name.clone().into()));
+    let (text, file) = (read_exact(session, &name)?, File::Own(name.clone().into()));
     let entries = library::lines(text.view()).map(|(number, line)| {
         let entry = line.split_once('=').map(|(name, value)| (name.trim().trim_matches(['{', '}']), value.trim()));
         entry.filter(|(name, _)| variables::is_name(name)).ok_or_else(|| file.fault(number, "write `name=value`"))

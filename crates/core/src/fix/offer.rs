@@ -1,13 +1,14 @@
 //! Shows a patch with what was checked about it, and applies it if the user agrees.
 
-use kinglet_runner::Tester;
+use kinglet_runner::{Suite, Tester};
 use kinglet_solve::Proposal;
-use kinglet_solve::verify::Verified;
+use kinglet_solve::verify::{Change, Verified};
 use kinglet_workspace::platform::quote;
 use kinglet_workspace::{ChangeSet, Ending, Gate, Origin, WorkspaceError};
 
 use crate::session::Session;
 use crate::stop::Stop;
+use crate::verify::{self, Testing};
 use crate::wording::{count, list, tail};
 use crate::{Answer, Event, unsaved};
 
@@ -31,7 +32,9 @@ pub fn offer(session: &Session, mut tester: Tester, proposal: Proposal, tried: u
         user.show(Event::Excerpt(tail(&outcome.output)));
     }
     // Takes back the last trial, if it was made in place.
+    let suite = tester.suite().clone();
     drop(tester);
+    refuse_if_others_break(session, &suite, &verified.changes)?;
 
     let Verified { fixed, unfixed, .. } = verified;
     let files = list(changes.paths());
@@ -68,6 +71,22 @@ pub fn offer(session: &Session, mut tester: Tester, proposal: Proposal, tried: u
         true => Ok(format!("Fixed {files}. `kinglet undo` takes it back.")),
         false => Err(Stop::not_achieved(format!("applied a partial fix to {files}; `kinglet undo` takes it back"))),
     }
+}
+
+/// In a project of several packages, the suite that was searched with is not the only one that uses the code.
+fn refuse_if_others_break(session: &Session, suite: &Suite, changes: &ChangeSet) -> Result<(), Stop> {
+    let change = Change { files: changes, is_applied: false, request: "" };
+    let verdict = verify::with_suites(session, Testing::On, |mut suites| {
+        suites.judge_except(Some(suite), &change, &session.user.cancel)
+    })?;
+    if verdict.regressions.is_empty() {
+        return Ok(());
+    }
+    session.user.show(Event::Excerpt(verify::details(&verdict)));
+    Err(Stop::not_achieved(format!(
+        "not applied, since this newly fails with it: {}; to search with those tests too, give a command that runs all with --test",
+        verify::subjects(&verdict)
+    )))
 }
 
 fn test_result(verified: &Verified, command: &str, tried: usize) -> String {

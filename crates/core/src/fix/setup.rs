@@ -1,7 +1,6 @@
 //! Sets up where and how the tests run, asking for whatever is not safe.
 
 use kinglet_runner::{Suite, TestLimits, Tester};
-use kinglet_workspace::platform::Sandbox;
 use kinglet_workspace::{RunPermit, TrialTree, configured_service};
 
 use crate::session::Session;
@@ -12,7 +11,7 @@ const SERVICE_RISK: &str = "Candidates are unvetted code, and may change or dele
 pub fn tester<'a>(session: &Session<'a>, suite: Suite, limits: TestLimits, in_place: bool) -> Result<Tester<'a>, Stop> {
     let Session { workspace, user, gate, .. } = session;
     let unconfined = "No sandbox works on this machine, so the model's code would run with all your rights. Go on?";
-    let mut permit = gate.run(Sandbox::available().next(), || user.agrees_in_person(unconfined)).ok_or_else(|| {
+    let mut permit = session.confined(|| user.agrees_in_person(unconfined)).ok_or_else(|| {
         Stop::needed_approval(
             "no sandbox works on this machine, and candidate fixes are unvetted programs; \
              on Linux install bubblewrap, or pass --no-sandbox to run them with all your rights",

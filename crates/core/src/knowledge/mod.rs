@@ -15,6 +15,7 @@ use std::path::PathBuf;
 
 use crate::chat::{attach, secrets};
 use crate::conversation::Entry;
+use crate::masks::Masks;
 use crate::session::Session;
 use crate::settings::Keys;
 use crate::stop::Stop;
@@ -79,7 +80,9 @@ struct Discreet {
 
 impl Embedder for Discreet {
     fn embed(&mut self, texts: &[String], cancel: &Cancel) -> Result<Vec<Vec<f32>>, ModelError> {
-        let sent = |text: &String| if secrets::are_in(text) { "secrets".to_owned() } else { self.keys.hide(text) };
+        let sent = |text: &String| {
+            if secrets::are_in(text) { "secrets".to_owned() } else { Masks::default().conceal(&self.keys.hide(text)) }
+        };
         self.embedder.embed(&Vec::from_iter(texts.iter().map(sent)), cancel)
     }
 }

@@ -57,7 +57,13 @@ pub fn of_images(chat: &mut Chat, name: &str, images: Vec<Image>, question: &str
             }]);
             request.max_tokens = DESCRIPTION_TOKENS;
             let build = |_| (request.clone(), estimate_request(&request));
-            let call = Call { purpose: Purpose::Fast, build: &build, key_files: &[], cancel: &session.user.cancel };
+            let call = Call {
+                purpose: Purpose::Fast,
+                build: &build,
+                key_files: &[],
+                unmasked: "",
+                cancel: &session.user.cancel,
+            };
             Ok(Providers::default().send(session, &call, &mut |_| {})?.reply.text)
         })?;
     if description.trim().is_empty() {

@@ -32,7 +32,7 @@ impl Knowledge {
         (url, sent, question): (&Url, &str, &str),
     ) -> Result<Web<'w>, Stop> {
         let Session { settings, user, gate, .. } = session;
-        if origin == Origin::Model && user.keys.hide(sent) != sent {
+        if origin == Origin::Model && user.has_secret_in(sent) {
             return Err(Stop::not_achieved("that holds one of the user's keys, so it was not sent"));
         }
         let mut answer = Answer::No;

@@ -5,7 +5,7 @@ use kinglet_workspace::{ProjectPath, Text, WorkspaceError, write_own_file};
 
 use super::{Shown, usage, with};
 use crate::Answer;
-use crate::chat::attach::{locate, read_text};
+use crate::chat::attach::{locate, read_exact};
 use crate::commands::words::take_flag;
 use crate::session::Session;
 use crate::stop::Stop;
@@ -200,7 +200,7 @@ pub fn extract_keywords(session: &Session, words: &[&str]) -> Result<Shown, Stop
     let [is_fuzzy, is_alphabetical, is_counted, is_sorted, has_commas] =
         ["-f", "-a", "-n", "-s", "-c"].map(|flag| take_flag(&mut words, flag));
     let text = match words[..] {
-        [name] if locate(session, name).is_file() => read_text(session, name)?.view().to_owned(),
+        [name] if locate(session, name).is_file() => read_exact(session, name)?.view().to_owned(),
         _ => words.join(" "),
     };
     let keywords = Keywords::of(&chart(session, true, |_| true)?.text("", 3));

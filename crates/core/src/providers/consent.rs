@@ -1,7 +1,7 @@
 //! What the user must know or agree to before a request leaves the machine.
 
 use kinglet_model::routing::{Purpose, Route};
-use kinglet_model::{Api, Reach};
+use kinglet_model::{Api, ChatRequest, Reach};
 
 use super::Providers;
 use super::send::Unsent;
@@ -66,6 +66,15 @@ impl Providers {
             }
         }
         Ok(())
+    }
+
+    /// Every request passes here, so no caller has to think of secrets.
+    pub(super) fn mask(&self, session: &Session, index: usize, request: &mut ChatRequest, unmasked: &str) {
+        if self.reach(index) != Reach::ThisMachine && session.settings.privacy.mask_secrets {
+            let mut masks = session.user.masks.borrow_mut();
+            masks.learn_from(session.workspace);
+            masks.conceal_request(request, unmasked);
+        }
     }
 
     pub(super) fn warn_of_free_tier(&mut self, session: &Session, route: &Route) {

@@ -5,11 +5,14 @@
 use jiff::Timestamp;
 use kinglet_model::routing::{Attempts, Next, Purpose, Route};
 use kinglet_model::{
-    Api, Cancel, ChatEvent, ChatRequest, Fault, Lane, ModelError, Reply, Thinking, ThoughtSplitter, estimate_request,
+    Api, Cancel, ChatEvent, ChatRequest, Fault, Lane, Model, ModelError, Reply, Thinking, ThoughtSplitter,
+    estimate_request,
 };
+use std::cell::RefCell;
 use std::time::Duration;
 
 use super::{Fit, Providers, budget};
+use crate::masks::Masks;
 use crate::session::Session;
 use crate::stop::Stop;
 
@@ -23,6 +26,8 @@ pub struct Call<'c> {
     pub build: &'c dyn Fn(Fit) -> (ChatRequest, usize),
     /// Files in it that may hold secrets.
     pub key_files: &'c [String],
+    /// The text of those files, if it is to go unmasked once the user has agreed to send them.
+    pub unmasked: &'c str,
     pub cancel: &'c Cancel,
 }
 
@@ -153,6 +158,7 @@ impl Providers {
         self.clear_key_files(session, index, call.key_files).map_err(Failure::Final)?;
         let (route, window) = (self.routes[index].clone(), self.usable_window(session, index).unwrap_or(0));
         let (mut request, mut tokens) = (call.build)(self.fit_of(session, index));
+        self.mask(session, index, &mut request, call.unmasked);
         let is_blank = request.lane == Lane::Side && call.purpose != Purpose::Side;
         request.thinking = self.thinking(session, &route, if is_blank { Purpose::Side } else { call.purpose });
         let model = self.open(session, index, call.cancel).map_err(Failure::Before)?;
@@ -186,13 +192,14 @@ impl Providers {
             is_shown |= !matches!(event, ChatEvent::Reading { .. });
             on_event(event);
         };
-        let result = model.chat(&request, call.cancel, &mut |event| match event {
+        let mut on_revealed = |event: ChatEvent| match event {
             // After a prefill, a reply does not begin.
             ChatEvent::Text(piece) if request.prefill.is_empty() => {
                 splitter.push(&piece).into_iter().for_each(&mut pass_on)
             }
             other => pass_on(other),
-        });
+        };
+        let result = chat_unmasked(model, &request, &session.user.masks, call.cancel, &mut on_revealed);
         splitter.finish().into_iter().for_each(&mut pass_on);
         match result {
             Err(ModelError::Server { fault: Fault::Rejected(why) | Fault::Failed(why), .. })
@@ -257,6 +264,31 @@ impl Providers {
         total.thinking_tokens += usage.thinking_tokens;
         self.tokens_a_second = usage.tokens_a_second().or(self.tokens_a_second);
     }
+}
+
+/// The reply, with the secrets in place of any masks that the model has copied.
+fn chat_unmasked(
+    model: &mut dyn Model,
+    request: &ChatRequest,
+    masks: &RefCell<Masks>,
+    cancel: &Cancel,
+    on_event: &mut dyn FnMut(ChatEvent),
+) -> Result<Reply, ModelError> {
+    let mut streamed = String::new();
+    let result = model.chat(request, cancel, &mut |event| match event {
+        ChatEvent::Text(piece) => {
+            streamed += &piece;
+            let revealed = masks.borrow_mut().reveal_whole(&mut streamed);
+            on_event(ChatEvent::Text(revealed));
+        }
+        other => on_event(other),
+    });
+    on_event(ChatEvent::Text(streamed));
+    let mut reply = result?;
+    for call in &mut reply.calls {
+        call.arguments = masks.borrow_mut().reveal_in_json(&call.arguments);
+    }
+    Ok(reply)
 }
 
 fn limit_of(error: &ModelError) -> Option<kinglet_model::Until> {

@@ -71,7 +71,8 @@ impl Model for SideModel<'_, '_> {
     ) -> Result<Reply, ModelError> {
         self.wait_for_it()?;
         let tokens = estimate_prompt(&request.messages) + estimate_tokens(&request.prefill);
-        let call = Call { purpose: self.purpose, build: &|_| (request.clone(), tokens), key_files: &[], cancel };
+        let call =
+            Call { purpose: self.purpose, build: &|_| (request.clone(), tokens), key_files: &[], unmasked: "", cancel };
         match self.providers.send(self.session, &call, on_event) {
             Ok(sent) => Ok(sent.reply),
             Err(_) if cancel.is_cancelled() => Err(ModelError::Cancelled),

@@ -47,7 +47,13 @@ impl Asked<'_> {
     fn send(&self, index: usize, session: &Session, providers: &mut Providers) -> Result<Reply, Stop> {
         let request = ChatRequest { seed: self.request.seed.wrapping_add(index as u32 * 1000), ..self.request.clone() };
         let build = |_| (request.clone(), estimate_request(&request));
-        let call = Call { purpose: Purpose::Fast, build: &build, key_files: self.key_files, cancel: self.cancel };
+        let call = Call {
+            purpose: Purpose::Fast,
+            build: &build,
+            key_files: self.key_files,
+            unmasked: "",
+            cancel: self.cancel,
+        };
         Ok(providers.send(session, &call, &mut |_| {})?.reply)
     }
 

@@ -17,6 +17,7 @@ pub struct Parsed {
     pub problems: Vec<String>,
 }
 
+/// Other encodings may stand in a comment; [`syntax`] refuses them in a value.
 pub fn text_of(name: &str, bytes: Vec<u8>) -> Result<Text, Stop> {
     Text::new(bytes).ok_or_else(|| Stop::bad_usage(format!("{name} is not UTF-8 text; save it as UTF-8")))
 }
@@ -31,6 +32,9 @@ pub fn syntax(name: &str, text: &str) -> Result<Table, Stop> {
         let line = line_at(text, error.span().map_or(0, |span| span.start));
         Stop::bad_usage(format!("{name}, line {line}: {}; correct or remove that line", error.message()))
     })?;
+    if table.to_string().contains(char::REPLACEMENT_CHARACTER) {
+        return Err(Stop::bad_usage(format!("{name} has a value that is not UTF-8; save it as UTF-8")));
+    }
     if table.get("version").and_then(Value::as_integer) > Some(FORMAT_VERSION) {
         return Err(Stop::bad_usage(format!("{name} is for a later Kinglet; upgrade, or move the file away")));
     }

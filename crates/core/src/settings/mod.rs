@@ -212,6 +212,7 @@ pub struct Servers {
 pub struct Privacy {
     pub hosted_fallback: bool,
     pub send_key_files: bool,
+    pub mask_secrets: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -288,6 +289,7 @@ struct Tests {
 pub struct Sandbox {
     pub enabled: bool,
     pub network: bool,
+    pub readable: Vec<String>,
 }
 
 impl Settings {

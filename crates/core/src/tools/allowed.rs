@@ -2,39 +2,60 @@
 
 use kinglet_lang::plain_commands;
 use kinglet_workspace::Workspace;
+use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-static ALLOWED: LazyLock<BTreeMap<String, Vec<String>>> =
+static ALLOWED: LazyLock<Allowed> =
     LazyLock::new(|| toml::from_str(include_str!("../../data/allowed.toml")).expect("the table of commands is valid"));
 
-/// Whether each command in `line` is on the list, and names nothing outside the project.
-pub fn is_allowed(workspace: &Workspace, line: &str) -> bool {
-    let is_inside = |word: &String| {
-        let value = word
-            .strip_prefix('-')
-            .map_or(word.as_str(), |option| option.trim_start_matches(|c: char| c.is_alphanumeric() || c == '-'));
-        let climbs = value.split(['/', '=']).any(|part| {
-            part == ".." || (part.starts_with('.') && part.contains(['*', '?', '[']) && value.contains('/'))
-        });
-        !climbs && workspace.confine(value.trim_start_matches('=')).is_some()
-    };
-    plain_commands(line).is_some_and(|commands| {
-        commands.iter().all(|words| {
-            let words = Vec::from_iter(
-                words.iter().map(|word| if word == "python3" { "python".to_owned() } else { word.clone() }),
-            );
-            let goes_away = words[0] == "cd" && words.get(1).is_none_or(|folder| folder.starts_with('-'));
-            let listed =
-                ALLOWED.iter().find(|(start, _)| words.iter().take(start.split(' ').count()).eq(start.split(' ')));
-            listed.is_some_and(|(_, forbidden)| {
-                !goes_away
-                    && words[1..]
-                        .iter()
-                        .all(|word| is_inside(word) && !forbidden.iter().any(|option| gives(word, option)))
-            })
-        })
-    })
+/// The options that each command must not have, by the words that it begins with.
+type Table = BTreeMap<String, Vec<String>>;
+
+#[derive(Deserialize)]
+struct Allowed {
+    reads: Table,
+    builds: Table,
+}
+
+/// What a command on the list does. A line is of the last kind that any of its commands is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Listed {
+    Reads,
+    /// It builds, checks or tests, and so runs code that can do anything.
+    Builds,
+}
+
+/// `None` unless each command in `line` is on the list, and names nothing outside the project.
+pub fn listed(workspace: &Workspace, line: &str) -> Option<Listed> {
+    let kinds = plain_commands(line)?.into_iter().map(|words| listed_command(workspace, words));
+    kinds.collect::<Option<Vec<_>>>()?.into_iter().max()
+}
+
+fn listed_command(workspace: &Workspace, mut words: Vec<String>) -> Option<Listed> {
+    if words.first()? == "python3" {
+        words[0] = "python".to_owned();
+    }
+    let goes_away = words[0] == "cd" && words.get(1).is_none_or(|folder| folder.starts_with('-'));
+    let tables = [(Listed::Reads, &ALLOWED.reads), (Listed::Builds, &ALLOWED.builds)];
+    let (kind, forbidden) =
+        tables.into_iter().find_map(|(kind, table)| Some((kind, forbidden_options(table, &words)?)))?;
+    let is_harmless = |word: &String| is_inside(workspace, word) && !forbidden.iter().any(|option| gives(word, option));
+    (!goes_away && words[1..].iter().all(is_harmless)).then_some(kind)
+}
+
+fn forbidden_options<'t>(table: &'t Table, words: &[String]) -> Option<&'t Vec<String>> {
+    let begins = |start: &str| words.iter().take(start.split(' ').count()).eq(start.split(' '));
+    table.iter().find(|(start, _)| begins(start)).map(|(_, options)| options)
+}
+
+fn is_inside(workspace: &Workspace, word: &str) -> bool {
+    let value = word
+        .strip_prefix('-')
+        .map_or(word, |option| option.trim_start_matches(|c: char| c.is_alphanumeric() || c == '-'));
+    let may_mean_parent = |part: &str| part.starts_with('.') && part.contains(['*', '?', '[']) && value.contains('/');
+    let climbs = value.split(['/', '=']).any(|part| part == ".." || may_mean_parent(part));
+    !climbs && workspace.confine(value.trim_start_matches('=')).is_some()
 }
 
 /// Short options run together, and long ones may be cut short or carry a value.
@@ -59,13 +80,13 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let workspace = Workspace::open(folder.path(), Places::inside(&folder.path().join("home"))).unwrap();
         std::os::unix::fs::symlink("/", folder.path().join("away")).unwrap();
-        for line in [
-            "ls -la src",
-            "cd src && python3 -m pytest -q 2>&1 | tail -5",
-            "grep -rn 'a b' . ; git diff HEAD~1",
-            "find . -name '*.py'",
+        for (line, kind) in [
+            ("ls -la src", Listed::Reads),
+            ("cd src && python3 -m pytest -q 2>&1 | tail -5", Listed::Builds),
+            ("grep -rn 'a b' . ; git diff HEAD~1", Listed::Reads),
+            ("find . -name '*.py'", Listed::Reads),
         ] {
-            assert!(is_allowed(&workspace, line), "{line}");
+            assert_eq!(listed(&workspace, line), Some(kind), "{line}");
         }
         for line in [
             "rm a",
@@ -88,7 +109,7 @@ mod tests {
             "cd; cat a",
             "echo a > b",
         ] {
-            assert!(!is_allowed(&workspace, line), "{line}");
+            assert_eq!(listed(&workspace, line), None, "{line}");
         }
     }
 }

@@ -91,7 +91,7 @@ impl Draft {
         let after = match (&original, text) {
             (Some(original), Some(text)) => Some(original.edited(&text.replace("\r\n", "\n")).ok_or_else(|| {
                 Failure::Advice(format!(
-                    "{path} is not UTF-8, and that would damage its other characters; edit lines that have none"
+                    "{path} is not UTF-8, so only ASCII can be added to it, on lines that have nothing else; tell the user to convert it"
                 ))
             })?),
             (_, text) => text.map(String::into_bytes),

@@ -1,8 +1,6 @@
 //! The git tools. Those that write need the user's own rights, so they run outside the sandbox and ask.
 
-use kinglet_workspace::platform::Sandbox;
-
-use super::running::approve;
+use super::shell::approve;
 use super::{Arguments, Failure, Offered, Outcome, Tool, advice};
 use crate::agent::Agent;
 use crate::git::{Git, is_private, line};
@@ -72,7 +70,7 @@ fn operand(arguments: &Arguments, key: &str) -> Result<Option<String>, Failure> 
 
 fn reader<'s, 'a>(agent: &'s Agent<'_, 'a>) -> Result<Git<'s, 'a>, Failure> {
     let session = &agent.chat.session;
-    let permit = session.gate.run(Sandbox::available().next(), || true);
+    let permit = session.confined(|| true);
     permit.map(|permit| Git { session, permit }).ok_or_else(|| Failure::Advice("git may not run".to_owned()))
 }
 

@@ -194,6 +194,9 @@ fn remember(agent: &mut Agent, arguments: &Arguments) -> Outcome {
 
 pub fn call_borrowed(agent: &mut Agent, tool: &Borrowed, arguments: &Arguments) -> Outcome {
     let arguments = tool.typed(arguments.0.clone());
+    if agent.chat.session.user.has_secret_in(&serde_json::Value::from(arguments.clone()).to_string()) {
+        return advice("that holds one of the user's secrets, so it was not sent");
+    }
     let names = [format!("{}__{}", tool.server, tool.tool.name), format!("mcp_{}_{}", tool.server, tool.tool.name)];
     let uses = [ToolUse { names: vec![&names[0], &names[1], &tool.name], arguments: arguments.clone().into() }];
     hooked(agent, &uses, |agent| {

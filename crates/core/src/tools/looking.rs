@@ -100,6 +100,13 @@ fn read(agent: &mut Agent, arguments: &Arguments) -> Outcome {
     let (first, total) = (arguments.number("offset").unwrap_or(1), text.view().lines().count());
     agent.chat.seen.insert(path.clone(), fingerprint(text.bytes()));
     agent.is_secret |= is_key_file(path.as_path());
+    if str::from_utf8(text.bytes()).is_err() {
+        agent
+            .chat
+            .session
+            .user
+            .warn(format!("{path} is not UTF-8, so the model sees a placeholder for some characters"));
+    }
     if first > total {
         return if total == 0 {
             Ok("The file is empty.".to_owned())

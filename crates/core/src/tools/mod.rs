@@ -12,6 +12,7 @@ mod looking;
 mod messaging;
 mod planning;
 mod running;
+mod shell;
 
 pub use arguments::Arguments;
 pub use changing::{is_applicable, loses_key};
@@ -212,14 +213,15 @@ fn place(session: &Session, written: &str) -> Result<ProjectPath, Failure> {
     };
     let path = workspace.confine(&written).filter(|_| !written.contains(char::is_control));
     let nearby = || workspace.relative(&session.directory.join(&written));
-    match path {
-        Some(path) if path.under(workspace.root()).exists() => Ok(path),
-        Some(path) => Ok(nearby().unwrap_or(path)),
-        None => advice(format!(
-            "{} is outside the project; give a path relative to the project's folder",
-            wording::opening(&written, 100)
-        )),
+    let Some(path) = path else {
+        let written = wording::opening(&written, 100);
+        return advice(format!("{written} is outside the project; give a path relative to the project's folder"));
+    };
+    let path = if path.under(workspace.root()).exists() { path } else { nearby().unwrap_or(path) };
+    if workspace.private_paths().unwrap_or_default().iter().any(|private| path.within(private).is_some()) {
+        return advice(format!("the user keeps {path} from you, in .kingletignore; go on without it"));
     }
+    Ok(path)
 }
 
 fn existing(session: &Session, written: &str) -> Result<ProjectPath, Failure> {

@@ -93,7 +93,7 @@ impl Outline {
 
 /// The error reads on from the document's name. Parsers may panic or use any amount of memory: see [`Reader`].
 fn parse(format: Format, bytes: Vec<u8>) -> Result<Document, String> {
-    let text = |bytes| Text::new(bytes).ok_or("is binary or UTF-16; if it is text, save it as UTF-8");
+    let text = |bytes| Text::exact(bytes).map_err(|cause| format!("{cause}; if it is text, save it as UTF-8"));
     let mut outline = Outline::default();
     match format {
         #[cfg(feature = "pdf")]

@@ -149,17 +149,53 @@ pub fn enveloped_patch(text: &str) -> Option<Parsed<'_, Vec<TextEdit>>> {
 
 /// The body of the fence that `text` opens, and what follows it. A fence with a language opens one inside it.
 pub fn fenced(text: &str) -> Option<(&str, &str)> {
+    fenced_with(text, |_| false)
+}
+
+/// The same for the content of the file `path`. In prose, a fence without a language may open one too.
+pub fn fenced_file<'t>(path: &str, text: &'t str) -> Option<(&'t str, &'t str)> {
+    if pattern!(r"(?i)\.(?:mdx?|markdown|rst|adoc|txt)\z").is_match(path) {
+        fenced_with(text, is_code_block)
+    } else {
+        fenced(text)
+    }
+}
+
+/// `opens` is given what follows a bare fence, and says whether that fence opens a block.
+fn fenced_with(text: &str, opens: fn(&str) -> bool) -> Option<(&str, &str)> {
     let (opening, body) = text.split_once('\n')?;
     let fence = &opening[..opening.len() - opening.trim_start_matches('`').len()];
-    let (mut depth, mut end) = (1, 0);
+    let mut depth = 1;
+    let mut end = 0;
     for line in body.split_inclusive('\n').take_while(|_| fence.len() >= 3) {
+        let rest = &body[end + line.len()..];
         match line.strip_prefix(fence).map(str::trim) {
-            Some("") if depth == 1 => return Some((&body[..end], &body[end + line.len()..])),
-            Some("") => depth -= 1,
+            Some("") if depth > 1 => depth -= 1,
+            Some("") if fence.len() > 3 || !opens(rest) => return Some((&body[..end], rest)),
             Some(_) => depth += 1,
             None => {}
         }
         end += line.len();
     }
     None
+}
+
+/// Whether `text` begins with code and a fence that closes it, and has a fence to spare for the block around it.
+fn is_code_block(text: &str) -> bool {
+    let Some((code, rest)) = text.split_once("\n```") else { return false };
+    let names_next_file = code.trim_end().lines().next_back().and_then(named_file).is_some() && !code.contains(' ');
+    !code.starts_with('\n') && !names_next_file && rest.starts_with('\n') && rest.contains("\n```")
+}
+
+/// The document that a reply is, or that it wraps in a fence. It may have fences of its own.
+pub fn document_in(reply: &str) -> &str {
+    let wrapper = pattern!(
+        r"(?i)\A(?:[^#`\n][^\n]*:\s*\n)?\s*`{3,}(?:markdown|md|rst|restructuredtext|adoc|asciidoc|text|txt)? *\n"
+    );
+    let Some(opening) = wrapper.find(reply) else { return reply.trim() };
+    let body = &reply[opening.end()..];
+    // Fences inside come in pairs, so an odd one is the wrapper's own.
+    let fences = pattern!(r"(?m)^```").find_iter(body).collect::<Vec<_>>();
+    let closing = fences.last().filter(|_| fences.len() % 2 == 1);
+    body[..closing.map_or(body.len(), |fence| fence.start())].trim()
 }

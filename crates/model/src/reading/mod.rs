@@ -8,7 +8,7 @@ mod intent;
 mod literal;
 
 pub use calls::{arguments, tool_name};
-pub use edits::{EditKind, TextEdit};
+pub use edits::{EditKind, TextEdit, document_in};
 pub use intent::{asks_for_change, claims_changes, loop_start};
 pub use literal::Unreadable;
 
@@ -254,7 +254,7 @@ impl<'t> Scan<'t> {
     /// A fence of plain code, straight under a line that is only a file's name.
     fn listing(&self, before: &str, rest: &'t str) -> Option<Parsed<'t, Found>> {
         let path = edits::named_file(before.trim_end().lines().next_back()?).filter(|_| self.fence.is_none())?;
-        let (code, after) = edits::fenced(rest)?;
+        let (code, after) = edits::fenced_file(path, rest)?;
         let is_more = pattern!(
             r"(?im)^ *(?:[<-]{4,} *SEARCH|--- |@@|\*\*\* Begin)|\A\s*[\[{]\s*.(?:name|tool).:.*(?s:.*)arguments"
         )
@@ -281,7 +281,9 @@ impl<'t> Scan<'t> {
             }
             "save" | "edit" if matches!(found[2][path.len()..].trim(), "" | "code") => {
                 let since_last = &before[self.span.as_ref().map_or(self.start, |span| span.end)..];
-                let code = [since_last, after].into_iter().find_map(|text| edits::fenced(&text[text.find("```")?..]));
+                let code = [since_last, after]
+                    .into_iter()
+                    .find_map(|text| edits::fenced_file(path, &text[text.find("```")?..]));
                 let Some((code, _)) = code else { return Some(Err(Unreadable::CutOff)) };
                 ("write", json!({"path": path, "content": code}))
             }

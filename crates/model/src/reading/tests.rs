@@ -99,3 +99,19 @@ fn native_arguments_are_unwrapped() {
     }
     assert_eq!(arguments(r#"{"a": 1}{"a": 2}"#), Err(Unreadable::Malformed));
 }
+
+#[test]
+fn a_document_keeps_its_own_code_blocks() {
+    let readme = "# Kiln\n\nRun it:\n\n```\nkiln fire\n```\n\n```sh\nkiln cool\n```\n\nThat is all.";
+    for reply in [
+        readme.to_owned(),
+        format!("```markdown\n{readme}\n```"),
+        format!("Here it is:\n\n```\n{readme}\n```\n\nEnjoy!"),
+        format!("```md\n{readme}"),
+    ] {
+        assert_eq!(document_in(&reply), readme, "{reply}");
+    }
+    let reply = format!("README.md\n```\n{readme}\n```\nkiln.py\n```\nFIRE = 1\n```\n");
+    let written: Vec<_> = text_edits(&reply).unwrap().into_iter().map(|edit| edit.new).collect();
+    assert_eq!(written, [format!("{readme}\n"), "FIRE = 1\n".to_owned()]);
+}

@@ -1,5 +1,6 @@
 //! Finds the project's files in stack traces, however a language prints them.
 
+use lazy_regex::regex;
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -30,7 +31,7 @@ impl Locator {
     }
 
     pub fn frames(&self, detail: &str) -> Vec<Frame> {
-        let place = pattern!(r#"File "([^"\n]+)", line (\d+)|([^\s"'():]+\.\w+):(\d+)| at (\S+\.\w+) line (\d+)"#);
+        let place = regex!(r#"File "([^"\n]+)", line (\d+)|([^\s"'():]+\.\w+):(\d+)| at (\S+\.\w+) line (\d+)"#);
         let mut frames: Vec<_> = place
             .captures_iter(detail)
             .filter_map(|found| {
@@ -47,7 +48,7 @@ impl Locator {
 
     /// Go and Java print bare names, and some tools paths from another folder.
     fn file(&self, printed: &str) -> Option<ProjectPath> {
-        if pattern!(r"site-packages/|node_modules/|/rustc/|/\.cargo/|/lib/python\d").is_match(printed) {
+        if regex!(r"site-packages/|node_modules/|/rustc/|/\.cargo/|/lib/python\d").is_match(printed) {
             return None;
         }
         let namesakes = self.by_name.get(printed.rsplit('/').next()?)?;

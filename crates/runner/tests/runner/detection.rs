@@ -20,6 +20,12 @@ fn the_nearest_manifest_chooses_the_command() {
         (&[("Cargo.toml", "")], "", Some(("", "cargo test --no-fail-fast"))),
         (&[("manage.py", "")], "", Some(("", "{python} manage.py test --noinput"))),
         (&[("manage.py", ""), ("pytest.ini", "")], "", Some(("", PYTEST))),
+        (
+            &[("manage.py", ""), ("pyproject.toml", "dev = ['pytest']")],
+            "",
+            Some(("", "{python} manage.py test --noinput")),
+        ),
+        (&[("gradlew", ""), ("app/build.gradle", "")], "app/A.java", Some(("app", "../gradlew test"))),
         (&[("test_a.py", "")], "", Some(("", PYTEST))),
         (&[("tests/test_a.py", "")], "tests/test_a.py", Some(("", PYTEST))),
         (&[("Makefile", "all:\r\ntest: all\r\n")], "", Some(("", "make test"))),
@@ -44,4 +50,19 @@ fn settings_override_a_folders_commands() {
     };
     assert_eq!(find("tools/a.py"), r#"tools: ./check, ["./lint"]"#);
     assert_eq!(find("src/lib.rs"), r#".: cargo test --no-fail-fast, ["cargo clippy -q"]"#);
+}
+
+#[test]
+fn a_change_affects_the_packages_that_use_its_own_and_no_others() {
+    let manifest = |name: &str| format!(r#"{{"name": "@shop/{name}", "scripts": {{"test": "jest"}}}}"#);
+    let project = Project::new(&[
+        ("money/package.json", &manifest("coins")),
+        ("cart/package.json", &manifest("cart")),
+        ("cart/a.js", "require('@shop/coins')"),
+        ("web/package.json", &manifest("web")),
+        ("web/a.js", "require('@shop/cart')"),
+        ("blog/package.json", &manifest("blog")),
+    ]);
+    let suites = Suite::affected_by(&project.workspace, &[&path("money/a.js")], &BTreeMap::new()).unwrap();
+    assert_eq!(suites.iter().map(|suite| suite.folder.as_str()).collect::<Vec<_>>(), ["money", "cart", "web"]);
 }

@@ -64,6 +64,34 @@ fn pytest() {
 }
 
 #[test]
+fn a_subtest_that_newly_fails_counts_even_beside_one_that_failed_before() {
+    let tests = "import unittest, calc\nclass T(unittest.TestCase):\n  def test_all(self):\n    for n in [1, 2, 3]:\n      \
+        with self.subTest('a - b', n=n): self.assertLess(n, calc.LIMIT)\n";
+    let project = with_tools(&[("calc.py", "LIMIT = 4"), ("test_calc.py", tests)]);
+    let mut tester = tester(&project, None);
+    let [none, one, two] = [4, 3, 2].map(|limit| {
+        let changes = project.changes(&[("calc.py", Some(&format!("LIMIT = {limit}")))]);
+        tester.run(&changes, Run::default(), &Cancel::new()).unwrap()
+    });
+    assert_eq!(one.failing(), [TestId("test_calc.py::T::test_all".into())], "{}", one.outcome.output);
+    let counts =
+        [one.new_failures(&none), two.new_failures(&one), one.new_failures(&one)].map(|failures| failures.len());
+    assert_eq!(counts, [1, 1, 0], "{:?}", two.cases);
+}
+
+#[test]
+fn an_exit_status_is_never_overruled_by_what_was_printed() {
+    let project = with_tools(&[
+        ("test_a.py", "def test_a(): pass"),
+        ("conftest.py", "def pytest_sessionfinish(session):\n  session.exitstatus = 1"),
+    ]);
+    let tests = [TestId("test_a.py".into())];
+    let report =
+        tester(&project, None).run(&ChangeSet::default(), Run { tests: &tests, ..Run::default() }, &Cancel::new());
+    assert_eq!(report.unwrap().failing(), [TestId::whole_command()]);
+}
+
+#[test]
 fn unittest() {
     let tests = "import unittest, calc\nclass T(unittest.TestCase):\n  def test_ok(self): pass\n  \
         def test_half(self):\n    'Halves.'\n    self.assertEqual(calc.half(4), 2)\n";

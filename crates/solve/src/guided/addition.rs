@@ -38,6 +38,7 @@ impl Guide<'_, '_> {
             context: shown.join(gap) + gap,
             opening: opening(peer, name),
             below: None,
+            is_prose: false,
             is_definition: true,
             max_tokens: DEFINITION_TOKENS,
         };

@@ -1,5 +1,6 @@
 //! The ways in which a model is asked, each of which makes do with what the model can do.
 
+use kinglet_model::reading::document_in;
 use kinglet_model::{ChatRequest, Finish, Lane, Message, Role, Sample, Sampling, block_end};
 use kinglet_workspace::edit::indentation;
 
@@ -39,6 +40,8 @@ pub struct Blank<'b> {
     pub below: Option<&'b str>,
     /// It ends with the definition that it opens, not with the reply.
     pub is_definition: bool,
+    /// It may have code fences of its own, so the first one does not end it.
+    pub is_prose: bool,
     pub max_tokens: usize,
 }
 
@@ -58,14 +61,22 @@ impl Guide<'_, '_> {
         let mut request = side_request(vec![Message::new(Role::User, task)], blank.max_tokens);
         (request.temperature, request.seed) = (TEMPERATURE, round);
         if info.can_prefill {
-            (request.prefill, request.stop) = (begun, vec![FENCE.to_owned()]);
+            (request.prefill, request.stop) =
+                (begun, (!blank.is_prose).then(|| FENCE.to_owned()).into_iter().collect());
             request.suffix = blank.below.map(str::to_owned);
         } else {
             let asked = format!(include_str!("../../prompts/finish.txt"), task = task, code = begun);
             request.messages = vec![Message::new(Role::User, asked.trim_end())];
             request.max_tokens += PREAMBLE_TOKENS + context.len() / 3;
         }
-        let whole = |rest: &str| format!("{opening}{rest}").trim_end().to_owned();
+        let whole = |rest: &str| {
+            let text = format!("{opening}{rest}");
+            if blank.is_prose {
+                document_in(&format!("{FENCE}\n{text}")).to_owned()
+            } else {
+                text.trim_end().to_owned()
+            }
+        };
         // Comments take a small model as long as its code does. `//` is also Python's division.
         let mark = if *language == "python" { "#" } else { "//" };
         let is_wanted = !blank.is_definition || opening.contains(mark) || task.contains(mark);
@@ -77,8 +88,7 @@ impl Guide<'_, '_> {
         }
         request.temperature = if round == 0 { 0.0 } else { TEMPERATURE };
         let reply = self.means.model.chat(&request, cancel, &mut |_| {})?;
-        let written =
-            if info.can_prefill { Some(whole(&reply.text)) } else { from_opening(code_in(&reply.text), blank) };
+        let written = if info.can_prefill { Some(whole(&reply.text)) } else { from_opening(&reply.text, blank) };
         let text = written.and_then(|written| {
             let start = if written.starts_with(opening.as_str()) { opening.len() } else { 0 };
             match depth.and_then(|depth| block_end(&format!("{}\n", &written[start..]), depth)) {
@@ -91,7 +101,8 @@ impl Guide<'_, '_> {
 }
 
 /// What a reply has from the line that opens the blank, since it may repeat the context.
-fn from_opening(code: &str, blank: &Blank) -> Option<String> {
+fn from_opening(reply: &str, blank: &Blank) -> Option<String> {
+    let code = if blank.is_prose { document_in(reply) } else { code_in(reply) };
     if !blank.is_definition {
         return Some(code.to_owned());
     }

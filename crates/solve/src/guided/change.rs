@@ -9,7 +9,6 @@ use super::remarks::keeping_line_ends;
 use super::request::numbers_in;
 use super::rewrite::{Draft, Rewriting};
 use super::{Guide, Guided, Offer};
-use crate::edit::names::word_starts;
 use crate::edit::{Edit, Patch, changed_words, hunks};
 
 const MOST_PLACES: usize = 3;
@@ -155,17 +154,7 @@ impl Guide<'_, '_> {
         let mut patch = Patch::from([(candidate.place.region.path.clone(), candidate.text.clone())]);
         let caveats = if extent == Extent::Any { self.spread(candidate, places, &mut patch)? } else { Vec::new() };
         let offer = match self.replaced_value(candidate) {
-            Some([old, new]) => {
-                // A test may expect what follows from a constant, such as a date, without naming it.
-                let region = &candidate.place.region;
-                let is_the_constant =
-                    region.kind == Kind::Value && *region == places[0].region && Place::rivals(places).is_empty();
-                let expects_old = |output: &str| {
-                    [&old, &new].iter().all(|value| word_starts(output, value).next().is_some())
-                        || (is_the_constant && output.to_lowercase().contains("assert"))
-                };
-                self.confirmed(&patch, expects_old)?
-            }
+            Some([old, new]) => self.with_tests_updated(&patch, &old, &new)?,
             None => self.verified(&patch)?,
         };
         Ok(offer.map(|offer| Offer { caveats, ..offer }))

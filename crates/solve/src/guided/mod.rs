@@ -15,6 +15,7 @@ mod intent;
 mod names;
 mod new_file;
 mod new_tests;
+mod outdated;
 mod places;
 mod remarks;
 mod rename;
@@ -30,7 +31,7 @@ pub use change::Extent;
 pub use intent::Intent;
 pub use places::{Place, language_name};
 pub use request::{Earlier, Request};
-pub use trials::{Testers, Trials};
+pub use trials::Trials;
 
 use kinglet_index::{Map, MapError};
 use kinglet_model::{Cancel, Model, ModelError};
@@ -62,7 +63,6 @@ fn nothing<T>(why: impl Into<String>) -> Guided<T> {
 #[derive(Debug)]
 pub struct Offer {
     pub changes: ChangeSet,
-    /// Its regressions are tests that expect a value which the request replaces.
     pub verdict: Verdict,
     /// What the request may mean, and the change does not do.
     pub caveats: Vec<String>,

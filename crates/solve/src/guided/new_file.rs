@@ -7,8 +7,11 @@ use super::asking::{Blank, by_agreement};
 use super::places::language_name;
 use super::{Guide, Guided, Offer};
 use crate::edit::Patch;
+use crate::verify::is_prose;
 
 const FILE_TOKENS: usize = 320;
+/// No fence ends prose, so this has room for what a model says after it.
+const PROSE_TOKENS: usize = 560;
 const SAMPLES: usize = 6;
 const MOST_ROUNDS: u32 = 5;
 const MOST_LISTED: usize = 12;
@@ -38,7 +41,8 @@ impl Guide<'_, '_> {
                 .to_owned(),
             below: None,
             is_definition: false,
-            max_tokens: FILE_TOKENS,
+            is_prose: is_prose(path),
+            max_tokens: if is_prose(path) { PROSE_TOKENS } else { FILE_TOKENS },
         };
         let offer = self.rounds(MOST_ROUNDS, |guide, round| {
             guide.doing("Writing candidates");

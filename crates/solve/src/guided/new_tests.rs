@@ -67,6 +67,7 @@ impl Guide<'_, '_> {
             context: format!("{}{}", last_lines(frame.above.trim_end(), CONTEXT_BYTES), frame.gap),
             opening: frame.opening.clone(),
             below: None,
+            is_prose: false,
             is_definition: true,
             max_tokens: TEST_TOKENS,
         };
@@ -90,7 +91,7 @@ impl Guide<'_, '_> {
                     }
                 }
             }
-            passing.map_or(Ok(None), |patch| guide.confirmed(&patch, |_| false))
+            passing.map_or(Ok(None), |patch| guide.confirmed(&patch))
         })?;
         offer.map_or_else(|| self.gave_up(&path), Ok)
     }

@@ -45,6 +45,7 @@ impl Guide<'_, '_> {
             context: last_lines(&text[..heading], CONTEXT_BYTES).to_owned(),
             opening: text[heading.min(body.start)..body.start].to_owned(),
             below: Some(&text[body.end..line_end(text, (body.end + CONTEXT_BYTES).min(text.len()))]),
+            is_prose: false,
             is_definition: true,
             max_tokens: BODY_TOKENS,
         };
@@ -89,6 +90,6 @@ impl Guide<'_, '_> {
                 return Ok(self.means.trials.reject(why));
             }
         }
-        self.confirmed(patch, |_| false)
+        self.confirmed(patch)
     }
 }

@@ -8,21 +8,16 @@ use std::time::Duration;
 
 use super::{Guide, Guided, Offer};
 use crate::edit::Patch;
-use crate::verify::{Comparison, Verdict, affected_tests, is_prose, test_ids};
+use crate::verify::{Change, Suites, affected_tests, is_prose, test_ids};
 
 const TIME_SLACK: Duration = Duration::from_secs(5);
 
-/// Sets up the suite for a file, or says what goes unverified and why.
-pub type Testers<'g, 'w> = &'g dyn Fn(&ProjectPath) -> Result<Tester<'w>, String>;
-
+/// The tests that a request's candidates face.
 pub struct Trials<'g, 'w> {
     workspace: &'w Workspace,
-    testers: Testers<'g, 'w>,
-    time: Duration,
-    /// With the kind of file that it was set up for.
-    tester: Option<(String, Result<Tester<'w>, String>)>,
-    /// The unchanged project, by the test files that were run.
-    baselines: BTreeMap<Vec<TestId>, Report>,
+    suites: Suites<'g, 'w>,
+    /// Quick runs of the unchanged project, by the folder, the command and the test files.
+    baselines: BTreeMap<(ProjectPath, String, Vec<TestId>), Report>,
     rejected: BTreeMap<String, usize>,
 }
 
@@ -48,9 +43,8 @@ impl Screening {
 }
 
 impl<'g, 'w> Trials<'g, 'w> {
-    /// `time` is for one run.
-    pub fn new(workspace: &'w Workspace, testers: Testers<'g, 'w>, time: Duration) -> Self {
-        Self { workspace, testers, time, tester: None, baselines: BTreeMap::new(), rejected: BTreeMap::new() }
+    pub fn new(workspace: &'w Workspace, suites: Suites<'g, 'w>) -> Self {
+        Self { workspace, suites, baselines: BTreeMap::new(), rejected: BTreeMap::new() }
     }
 
     pub(super) fn reject<T>(&mut self, why: impl Into<String>) -> Option<T> {
@@ -65,73 +59,41 @@ impl<'g, 'w> Trials<'g, 'w> {
         if reasons.is_empty() { "the model changed nothing".to_owned() } else { reasons.join(", ") }
     }
 
-    /// `None` if only prose changes.
-    fn tester(&mut self, changes: &ChangeSet) -> Option<&mut Result<Tester<'w>, String>> {
-        let path = changes.paths().find(|path| !is_prose(path))?;
-        let is_its = |(kind, tester): &(String, Result<Tester, String>)| {
-            *kind == path.extension() && tester.as_ref().map_or(true, |tester| path.within(tester.folder()).is_some())
-        };
-        if !self.tester.as_ref().is_some_and(is_its) {
-            // There is one scratch copy at a time.
-            (self.tester, self.baselines) = (None, BTreeMap::new());
-            self.tester = Some((path.extension(), (self.testers)(path)));
-        }
-        self.tester.as_mut().map(|(_, tester)| tester)
-    }
-
     /// What fails already, of the tests that `changes` affect. Unlike a quick run, this keeps their tracebacks.
     pub(super) fn old_failures(
         &mut self,
         changes: &ChangeSet,
         cancel: &Cancel,
     ) -> Result<Vec<Failure>, WorkspaceError> {
-        let (affected, time) = (affected_tests(self.workspace, changes)?, Some(self.time));
-        let Some(Ok(tester)) = self.tester(changes) else { return Ok(Vec::new()) };
+        let affected = affected_tests(self.workspace, changes)?;
+        let Some((tester, time)) = nearest(&mut self.suites, changes) else { return Ok(Vec::new()) };
         let tests = test_ids(tester, &affected);
-        Ok(tester.run(&ChangeSet::default(), Run { tests: &tests, time, quick: false }, cancel)?.failures)
+        Ok(tester.run(&ChangeSet::default(), Run { tests: &tests, time: Some(time), quick: false }, cancel)?.failures)
     }
 
     /// `None` if no tests can run.
     pub(super) fn screen(&mut self, changes: &ChangeSet, cancel: &Cancel) -> Result<Option<Screening>, WorkspaceError> {
-        let (affected, root) = (affected_tests(self.workspace, changes)?, self.workspace.root());
-        if !matches!(self.tester(changes), Some(Ok(_))) {
-            return Ok(None);
-        }
-        let Some((_, Ok(tester))) = &mut self.tester else { return Ok(None) };
-        let tests = test_ids(tester, &affected);
-        let old = test_ids(tester, affected.iter().filter(|path| path.under(root).exists()));
+        let affected = affected_tests(self.workspace, changes)?;
+        let Some((tester, time)) = nearest(&mut self.suites, changes) else { return Ok(None) };
+        let old = test_ids(tester, affected.iter().filter(|path| path.under(self.workspace.root()).exists()));
         // With only new files to run, there is nothing to compare but the whole suite.
-        let tests = if old.is_empty() { Vec::new() } else { tests };
-        if !self.baselines.contains_key(&old) {
-            let run = Run { tests: &old, time: Some(self.time), quick: true };
-            self.baselines.insert(old.clone(), tester.run(&ChangeSet::default(), run, cancel)?);
+        let tests = if old.is_empty() { Vec::new() } else { test_ids(tester, &affected) };
+        let key = (tester.folder().clone(), tester.command(), old.clone());
+        if !self.baselines.contains_key(&key) {
+            let run = Run { tests: &old, time: Some(time), quick: true };
+            self.baselines.insert(key.clone(), tester.run(&ChangeSet::default(), run, cancel)?);
         }
-        let before = self.baselines[&old].clone();
+        let before = self.baselines[&key].clone();
         if !before.finished() {
             return Ok(None);
         }
         let time = Some(before.outcome.elapsed * 3 + TIME_SLACK);
         Ok(Some(Screening { after: tester.run(changes, Run { tests: &tests, time, quick: true }, cancel)?, before }))
     }
+}
 
-    fn verdict(&mut self, changes: &ChangeSet, cancel: &Cancel) -> Result<Verdict, WorkspaceError> {
-        let (mut verdict, tests, time) = (Verdict::default(), affected_tests(self.workspace, changes)?, self.time);
-        verdict.add_syntax(changes);
-        let is_endless = self.baselines.values().any(|baseline| !baseline.finished());
-        let comparison = Comparison { before: &ChangeSet::default(), after: changes, tests: &tests, time };
-        match self.tester(changes).filter(|_| verdict.regressions.is_empty()) {
-            Some(Ok(_)) if is_endless => {
-                verdict.unverified.push(format!("the tests, which take over {} s", time.as_secs()))
-            }
-            Some(Ok(tester)) => {
-                verdict.add_checks(tester, &comparison, cancel)?;
-                verdict.add_tests(tester, &comparison, cancel)?;
-            }
-            Some(Err(why)) => verdict.unverified.push(why.clone()),
-            None => {}
-        }
-        Ok(verdict)
-    }
+fn nearest<'t, 'w>(suites: &'t mut Suites<'_, 'w>, changes: &ChangeSet) -> Option<(&'t mut Tester<'w>, Duration)> {
+    suites.nearest(changes.paths().find(|path| !is_prose(path))?)
 }
 
 impl Guide<'_, '_> {
@@ -145,20 +107,29 @@ impl Guide<'_, '_> {
     pub(super) fn verified(&mut self, patch: &Patch) -> Guided<Option<Offer>> {
         match self.screened(patch)?.and_then(|screening| screening.broken()) {
             Some(why) => Ok(self.means.trials.reject(why)),
-            None => self.confirmed(patch, |_| false),
+            None => self.confirmed(patch),
         }
     }
 
-    /// Runs the checks and the user's own test command. `is_outdated` tells, by its output, a failure that is to be expected.
-    pub(super) fn confirmed(&mut self, patch: &Patch, is_outdated: impl Fn(&str) -> bool) -> Guided<Option<Offer>> {
-        let Some(changes) = self.files.changes(patch).filter(|changes| !changes.0.is_empty()) else {
-            return Ok(self.means.trials.reject("could not be written in the file's encoding"));
-        };
-        self.doing("Running the checks and tests");
-        let verdict = self.means.trials.verdict(&changes, self.means.cancel)?;
-        Ok(match verdict.regressions.iter().find(|regression| !is_outdated(&regression.detail)) {
+    /// The same, without a quick run first.
+    pub(super) fn confirmed(&mut self, patch: &Patch) -> Guided<Option<Offer>> {
+        Ok(self.judged(patch)?.and_then(|offer| self.unless_failing(offer)))
+    }
+
+    pub(super) fn unless_failing(&mut self, offer: Offer) -> Option<Offer> {
+        match offer.verdict.regressions.first() {
             Some(regression) => self.means.trials.reject(format!("failed {}", regression.subject)),
-            None => Some(Offer { changes, verdict, caveats: Vec::new() }),
-        })
+            None => Some(offer),
+        }
+    }
+
+    /// Runs the checks and the user's own test commands. The verdict may hold regressions.
+    pub(super) fn judged(&mut self, patch: &Patch) -> Guided<Option<Offer>> {
+        let Some(changes) = self.files.changes(patch).filter(|changes| !changes.0.is_empty()) else {
+            return Ok(self.means.trials.reject("could not be written, as the file is not UTF-8"));
+        };
+        let change = Change { files: &changes, is_applied: false, request: &self.request.brief };
+        let verdict = self.means.trials.suites.judge(&change, self.means.cancel)?;
+        Ok(Some(Offer { changes, verdict, caveats: Vec::new() }))
     }
 }

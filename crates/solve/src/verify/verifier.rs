@@ -419,6 +419,14 @@ impl<'a, 'w> Verifier<'a, 'w> {
         report.finished() && self.new_failures(report).is_empty() && report.passed >= expected
     }
 
+    /// Whether a structured report or the exit status shows what the list of failing tests does not.
+    fn hides_failures(&self, report: &Report) -> bool {
+        let Some(before) = &self.before else { return false };
+        let worse = report.new_failures(before).into_iter().map(|failure| failure.id);
+        let lost = report.lost_tests(before).into_iter().filter(|test| !test.is_whole_command());
+        worse.chain(lost).any(|test| self.flaky.iter().all(|flaky| flaky.name() != test.name()))
+    }
+
     /// Runs the user's own command on the whole suite. `None` if the patch does not hold up there.
     pub fn confirm(
         &mut self,
@@ -442,7 +450,7 @@ impl<'a, 'w> Verifier<'a, 'w> {
         let report = self.harness.tester.run(&changes, Run { time, ..Run::default() }, cancel)?;
         let unfixed = ids(unfixed);
         let fixed: Vec<_> = self.chosen_ids().into_iter().filter(|test| !unfixed.contains(test)).collect();
-        if !self.is_no_worse(&report) || self.fixed_in(&report) != fixed {
+        if !self.is_no_worse(&report) || self.hides_failures(&report) || self.fixed_in(&report) != fixed {
             self.learn_guards(&report);
             return Ok(None);
         }

@@ -27,6 +27,7 @@ use windows as os;
 pub use memory::free_memory;
 pub use os::{ProcessGroup, VENV_PYTHON, copy_owner, exit_code, link, make_private};
 pub use os::{create_private_folder, detach, shell_command, suspend_job, typed_line};
+pub(crate) use os::{has_other_names, mode, set_mode};
 pub(crate) use processes::{kill_descendants, tree_memory};
 pub use processor::processor;
 pub use quoting::quote;
@@ -35,7 +36,7 @@ pub use unix::remember_terminal;
 
 use std::path::PathBuf;
 
-/// What a sandboxed program may do besides reading. All paths exist and are canonical.
+/// What a sandboxed program may write, and may not read. All paths exist and are canonical.
 #[derive(Debug, Clone, Default)]
 #[cfg_attr(not(any(target_os = "linux", target_os = "macos")), allow(unused))]
 pub(crate) struct Policy {
@@ -44,6 +45,9 @@ pub(crate) struct Policy {
     pub read_only: Vec<PathBuf>,
     /// Not even readable.
     pub hidden: Vec<PathBuf>,
+    /// Hidden too, but for what is writable or `readable` in it.
+    pub home: Option<PathBuf>,
+    pub readable: Vec<PathBuf>,
 }
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]

@@ -30,6 +30,9 @@ impl Sandbox {
         network: bool,
     ) -> std::io::Result<std::process::Command> {
         let mut command = std::process::Command::new(PROGRAM);
+        // Java's loopback is otherwise an IPv4 address inside IPv6, which the profile's `localhost` does not match.
+        let java_options = std::env::var("JAVA_TOOL_OPTIONS").unwrap_or_default();
+        command.env("JAVA_TOOL_OPTIONS", format!("{java_options} -Djava.net.preferIPv4Stack=true"));
         command.args(arguments(policy, network)).args(["/bin/sh", "-c", line]);
         Ok(command)
     }
@@ -38,19 +41,23 @@ impl Sandbox {
 /// Paths go in as parameters, so that no name can add a rule. The last matching rule wins.
 fn arguments(policy: &Policy, network: bool) -> Vec<String> {
     let mut profile = "(version 1)(allow default)(deny file-write*)".to_owned();
-    profile += r#"(allow file-write* (regex #"^/dev/(null|zero|dtracehelper|ptmx|fd/[0-9]+)$"))"#;
+    profile += r#"(allow file-write* (regex #"^/dev/(null|zero|dtracehelper|ptmx|ttys[0-9]+|fd/[0-9]+)$"))"#;
     if !network {
         profile += r#"(deny network*)(allow network-bind network-inbound (local ip "localhost:*"))"#;
         profile += r#"(allow network-outbound (remote ip "localhost:*"))"#;
     }
-    let writable = policy.writable.iter().map(|path| ("allow file-write* network*", path));
+    let home = policy.home.iter().map(|path| ("deny file-read-data", path));
+    let readable = policy.readable.iter().map(|path| ("allow file-read-data", path));
+    let writable = policy.writable.iter().map(|path| ("allow file-read-data file-write* network*", path));
     let read_only = policy.read_only.iter().map(|path| ("deny file-write*", path));
     let hidden = policy.hidden.iter().map(|path| ("deny file-read* file-write*", path));
     let mut arguments = Vec::new();
-    for (index, (rule, path)) in writable.chain(read_only).chain(hidden).enumerate() {
+    for (index, (rule, path)) in home.chain(readable).chain(writable).chain(read_only).chain(hidden).enumerate() {
         profile += &format!(r#"({rule} (subpath (param "P{index}")))"#);
         arguments.extend(["-D".to_owned(), format!("P{index}={}", path.display())]);
     }
+    // Test runners list the folders above a project.
+    profile += "(allow file-read-data (vnode-type DIRECTORY))";
     arguments.extend(["-p".to_owned(), profile]);
     arguments
 }
@@ -69,6 +76,6 @@ mod tests {
         let arguments = arguments(&policy, false);
         assert_eq!(arguments[..5], ["-D", r#"P0=/a"))(allow network*"#, "-D", "P1=/key", "-p"]);
         assert!(arguments[5].contains("(deny network*)") && !arguments[5].contains("/a\""));
-        assert!(arguments[5].ends_with(r#"(deny file-read* file-write* (subpath (param "P1")))"#));
+        assert!(arguments[5].contains(r#"(deny file-read* file-write* (subpath (param "P1")))"#));
     }
 }

@@ -62,7 +62,20 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
 }
 
 pub fn make_private(file: &File) -> io::Result<()> {
-    file.set_permissions(std::fs::Permissions::from_mode(0o600))
+    set_mode(file, 0o600)
+}
+
+pub fn mode(file: &Metadata) -> Option<u32> {
+    Some(file.mode() & 0o7777)
+}
+
+pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+    file.set_permissions(std::fs::Permissions::from_mode(mode))
+}
+
+/// Whether a file has hard links.
+pub fn has_other_names(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.nlink() > 1)
 }
 
 pub fn copy_owner(from: &Metadata, to: &File) {

@@ -1,6 +1,8 @@
+#![allow(unsafe_code, reason = "the standard library cannot resume a suspended process")]
+
 use std::fs::{self, File, Metadata};
 use std::io;
-use std::os::windows::io::AsRawHandle;
+use std::os::windows::io::{AsRawHandle, RawHandle};
 use std::os::windows::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -8,6 +10,12 @@ use win32job::{ExtendedLimitInfo, Job};
 
 pub const VENV_PYTHON: &str = r"Scripts\python.exe";
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+const CREATE_SUSPENDED: u32 = 0x4;
+
+#[link(name = "ntdll")]
+unsafe extern "system" {
+    fn NtResumeProcess(process: RawHandle) -> i32;
+}
 
 /// Going through `cmd` is also what finds `npm.cmd` and `gradlew.bat` by their bare names.
 pub fn shell_command(line: &str) -> Command {
@@ -46,6 +54,20 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
 /// A new file inherits its folder's access list.
 pub fn copy_owner(_: &Metadata, _: &File) {}
 
+/// Files have access lists, not modes.
+pub fn mode(_: &Metadata) -> Option<u32> {
+    None
+}
+
+pub fn set_mode(_: &File, _: u32) -> io::Result<()> {
+    Ok(())
+}
+
+/// The standard library cannot count a file's hard links on Windows.
+pub fn has_other_names(_: &Path) -> bool {
+    false
+}
+
 pub fn address_space_limit() -> Option<u64> {
     None
 }
@@ -59,11 +81,16 @@ impl ProcessGroup {
     pub fn spawn(mut command: Command) -> io::Result<(Self, Child)> {
         let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close());
         let job = job.map_err(io::Error::other)?;
-        detach(&mut command);
+        // It waits until it is in the job, or what it starts at once would be outside.
+        command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_SUSPENDED);
         let mut child = command.spawn()?;
         if let Err(error) = job.assign_process(child.as_raw_handle() as isize) {
             child.kill()?;
             return Err(io::Error::other(error));
+        }
+        // SAFETY: the handle is that of a child which is still owned here.
+        if unsafe { NtResumeProcess(child.as_raw_handle()) } < 0 {
+            return Err(io::Error::other("it could not be resumed"));
         }
         Ok((Self { job: Some(job) }, child))
     }

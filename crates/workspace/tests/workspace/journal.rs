@@ -171,3 +171,34 @@ fn what_a_command_did_is_recorded_once_another_kinglet_has_written() {
     });
     assert_eq!(snapshot.record("command").unwrap().changed, [path("a")]);
 }
+
+#[test]
+fn undo_and_redo_bring_modes_back() {
+    let project = Project::new(&[("key", "1"), ("run.sh", "1"), ("tool", "1")]);
+    let mode = |name| project.file(name).metadata().map(|file| file.permissions().mode() & 0o777).ok();
+    for (name, mode) in [("key", 0o600), ("run.sh", 0o755), ("tool", 0o640)] {
+        fs::set_permissions(project.file(name), Permissions::from_mode(mode)).unwrap();
+    }
+    let turn = project.workspace.begin_turn(1, "a turn");
+    project.apply(project.changes(&[("key", None)])).unwrap();
+    let snapshot = Snapshot::take(&project.workspace).unwrap();
+    run(&project.workspace.shell(project.workspace.root(), permit()), "rm run.sh; chmod 750 tool");
+    snapshot.record("command").unwrap();
+    drop(turn);
+    for (direction, expected) in
+        [(Direction::Undo, [Some(0o600), Some(0o755), Some(0o640)]), (Direction::Redo, [None, None, Some(0o750)])]
+    {
+        assert!(reverse(&project, direction));
+        assert_eq!(["key", "run.sh", "tool"].map(mode), expected);
+    }
+}
+
+#[test]
+fn a_file_stays_one_with_its_hard_links() {
+    let project = Project::new(&[("a", "long text")]);
+    fs::hard_link(project.file("a"), project.file("b")).unwrap();
+    project.apply(project.changes(&[("a", Some("2"))])).unwrap();
+    assert_eq!(project.read("b").unwrap(), "2");
+    assert!(undo(&project));
+    assert_eq!(project.read("b").unwrap(), "long text");
+}

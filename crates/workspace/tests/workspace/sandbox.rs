@@ -63,6 +63,47 @@ fn kinglets_settings_and_keys_cannot_be_read() {
     });
 }
 
+#[test]
+fn of_the_home_folder_only_toolchains_and_what_the_user_opens_can_be_read() {
+    let project = Project::new(&[]);
+    let home = &project.workspace.places.home;
+    let files = [
+        (".aws/credentials", false),
+        (".cargo/credentials.toml", false),
+        (".cargo/config.toml", true),
+        ("samples/a", true),
+    ];
+    for (name, _) in files {
+        write_own_file(&home.join(name), b"content").unwrap();
+    }
+    for sandbox in Sandbox::available() {
+        let permit = Gate::default().run(Some(sandbox), || false).unwrap().with_readable(vec![home.join("samples")]);
+        let tree = project.copy();
+        let shell = tree.shell(&path(""), permit);
+        for (name, is_readable) in files {
+            for file in [quoted(&home.join(name)), format!("\"$HOME\"/{name}")] {
+                assert_eq!(succeeds(&shell, &format!("grep content {file}")), is_readable, "{sandbox:?}: {file}");
+            }
+        }
+    }
+}
+
+#[test]
+fn what_tests_ordinarily_need_works() {
+    in_each_sandbox(&Project::new(&[]), Gate::default(), |shell, sandbox| {
+        for code in [
+            "import os; main, other = os.openpty(); os.write(other, b'x'); assert os.read(main, 1) == b'x'",
+            "import multiprocessing; assert multiprocessing.Pool(1).map(abs, [-1]) == [1]",
+            "import asyncio; asyncio.run(asyncio.sleep(0))",
+            "import os, pathlib; os.makedirs(pathlib.Path.home() / '.cache/tool')",
+            "import os; os.makedirs('a/b'); os.rename('a/b', 'b')",
+        ] {
+            let outcome = run(shell, &python(code));
+            assert_eq!(outcome.ending, Ending::Exited(0), "{sandbox:?}: {code}: {}", outcome.output);
+        }
+    });
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn local_services_are_out_of_reach_until_the_network_is_allowed() {

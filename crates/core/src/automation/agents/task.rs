@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use crate::automation::expand::Values;
 use crate::chat::Chat;
-use crate::chat::attach::{locate, read_text};
+use crate::chat::attach::{locate, read_exact};
 use crate::commands::words::{first_word, unquoted};
 use crate::stop::Stop;
 
@@ -53,7 +53,7 @@ impl Task {
                 before.rsplit(' ').next().is_some_and(|it| ["a", "the", "this", "that", "my", "our"].contains(&it));
             let is_file = [".txt", ".md"].iter().any(|it| name.to_lowercase().ends_with(it)) && !plan.contains(',');
             if is_file && (word == "plan:" || locate(&chat.session, &name).is_file()) {
-                self.take_plan(read_text(&chat.session, &name)?.view());
+                self.take_plan(read_exact(&chat.session, &name)?.view());
                 text = before;
             } else if word == "plan:" || (word == "plan" && plan.contains(',') && !is_noun) {
                 self.plan = plan.split(',').map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned).collect();

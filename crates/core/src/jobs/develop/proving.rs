@@ -91,7 +91,7 @@ impl Studio<'_, '_> {
         match faults.is_empty() {
             true if !verifies => Ok(format!("{built}. Not tested, since verification is off.")),
             true => Ok(format!(
-                "{built}. Checked: syntax; {}. The model wrote those tests too, so try it yourself.",
+                "{built}. Passed: syntax; {}. The model wrote those tests too, so try it yourself.",
                 passed.join("; ")
             )),
             false => Err(Stop::not_achieved(format!(

@@ -1,6 +1,7 @@
 //! Has the model write one file, and keeps only what parses.
 
 use kinglet_lang::{Kind, Language, Syntax};
+use kinglet_model::reading::document_in;
 use kinglet_model::{Finish, Message, Role, block_end, estimate_tokens};
 use kinglet_solve::guided::language_name;
 use kinglet_solve::verify::syntax_error;
@@ -41,10 +42,12 @@ pub fn code(
     question.request.draft_from = Some(String::new());
     let reply = question.ask(session, providers)?;
     let text = reply.text.trim_end();
-    let code = match text.strip_prefix(FENCE).and_then(|rest| rest.split_once('\n')?.1.strip_suffix(FENCE)) {
-        _ if !question.request.prefill.is_empty() => format!("{begun}{}", text.split("\n```").next().unwrap_or(text)),
-        inner if is_prose => inner.unwrap_or(text).to_owned(),
-        _ => code_in(text).to_owned(),
+    let code = if is_prose {
+        document_in(text).to_owned()
+    } else if question.request.prefill.is_empty() {
+        code_in(text).to_owned()
+    } else {
+        format!("{begun}{}", text.split("\n```").next().unwrap_or(text))
     };
     Ok((reply.finish == Finish::Stop).then(|| format!("{}\n", code.trim_end())))
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::chat::attach::read_text_at;
+use crate::chat::attach::{read_text_at, unreadable};
 use crate::commands::writing::write_in_project;
 use crate::conversation::{Todo, TodoState};
 use crate::session::Session;
@@ -133,7 +133,10 @@ impl List {
         };
         let undone = (0..record.done.len()).find(is_undone);
         record.done.truncate(undone.unwrap_or(usize::MAX));
-        let mut tasks = parse(session, &read_text_at(session, &file, FILE)?)?;
+        let mut tasks = parse(
+            session,
+            &read_text_at(session, &file, FILE)?.into_exact().map_err(|cause| unreadable(FILE, cause))?,
+        )?;
         for done in &record.done {
             let same = tasks.iter_mut().find(|task| task.text == done.task && task.state == TodoState::Open);
             same.into_iter().for_each(|task| task.state = TodoState::Done);

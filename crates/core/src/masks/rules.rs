@@ -1,0 +1,118 @@
+//! Finds the secrets in a text: by their form, by the name that they are given, or by their place in a URL.
+
+use lazy_regex::regex;
+use regex::bytes::{Regex, RegexBuilder};
+use serde::Deserialize;
+use std::ops::Range;
+use std::sync::{LazyLock, OnceLock};
+
+static RULES: LazyLock<Rules> =
+    LazyLock::new(|| toml::from_str(include_str!("../../data/gitleaks.toml")).expect("the table of rules is valid"));
+
+#[derive(Deserialize)]
+struct Rules {
+    rules: Vec<Rule>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Rule {
+    regex: String,
+    /// Without it, the secret is the first group, or else the whole match.
+    secret_group: Option<usize>,
+    /// The rule applies only to a text that has one of these, so most are never compiled.
+    keywords: Vec<String>,
+    #[serde(skip)]
+    compiled: OnceLock<Option<Regex>>,
+}
+
+impl Rule {
+    /// The rules are written for Go, whose classes hold only ASCII and whose braces need no escape.
+    fn regex(&self) -> Option<&Regex> {
+        let compile = || RegexBuilder::new(&self.regex.replace("{{", r"\{\{")).unicode(false).build().ok();
+        self.compiled.get_or_init(compile).as_ref()
+    }
+
+    fn secrets_in(&self, text: &str) -> Vec<Range<usize>> {
+        let matches = self.regex().into_iter().flat_map(|regex| regex.captures_iter(text.as_bytes()));
+        let secrets = matches.map(|found| {
+            let only_group = found.get(1).filter(|_| found.len() == 2);
+            self.secret_group.and_then(|group| found.get(group)).or(only_group).unwrap_or(found.get_match()).range()
+        });
+        secrets.collect()
+    }
+}
+
+/// Where the secrets are, in order and without overlaps.
+pub fn secrets_in(text: &str) -> Vec<Range<usize>> {
+    let lower = text.to_lowercase();
+    let applies = |rule: &&Rule| rule.keywords.is_empty() || rule.keywords.iter().any(|word| lower.contains(word));
+    let mut found: Vec<_> = RULES.rules.iter().filter(applies).flat_map(|rule| rule.secrets_in(text)).collect();
+    found.extend(passwords_in_urls(text).chain(named_values(text)));
+    found.retain(|span| text.get(span.clone()).is_some_and(|secret| !is_placeholder(secret)));
+    found.sort_by_key(|span| span.start);
+    found.dedup_by(|later, earlier| {
+        let overlaps = later.start < earlier.end;
+        earlier.end = if overlaps { earlier.end.max(later.end) } else { earlier.end };
+        overlaps
+    });
+    found
+}
+
+fn passwords_in_urls(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let url = regex!(r#"[a-z]://[^\s:/@"']*:([^\s/"']+)@"#);
+    url.captures_iter(text).filter_map(|found| Some(found.get(1)?.range()))
+}
+
+/// As in `api_key = "..."`, `"password": "..."` and `DB_PASSWORD=...`.
+fn named_values(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let quoted = regex!(
+        r#"(?i-u:secret|passw(?:or)?d|passphrase|(?:api|access|auth|secret|private)_?(?:key|token)|[_-]token)\\?["']?\]? *(?:: *str *)?(?:=>|:=|[:=]) *b?\\?["']([^\s"'\\]{4,})\\?["']"#
+    );
+    let bare =
+        regex!(r#"(?m)[A-Z0-9_]*(?:_KEY|TOKEN|SECRET|PASSWORD)[A-Z0-9_]*(?:=|: )([^\s"'=(),\\][^\s"'(),\\]{3,}) *$"#);
+    let in_settings = regex!(
+        r#"(?m)^[ +-]*[a-z_.]*(?:password|secret|secret_access_key) *[:=] *([^\s"'(),.\[\\]*[0-9][^\s"'(),\[\\]*) *$"#
+    );
+    [quoted, bare, in_settings]
+        .into_iter()
+        .flat_map(|regex| regex.captures_iter(text))
+        .filter_map(|found| Some(found.get(1)?.range()))
+}
+
+/// What stands for a secret is none: a variable, a field of a template, or a mask.
+fn is_placeholder(secret: &str) -> bool {
+    regex!(r"\A(?:\$\{.*\}|\$[A-Z_]+|\{.*\}|<.*>|%s|%\(.*|\[key\]|\[secret-.*|\**)\z").is_match(secret)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_rule_compiles() {
+        let broken: Vec<_> = RULES.rules.iter().filter(|rule| rule.regex().is_none()).map(|rule| &rule.regex).collect();
+        assert_eq!(broken, [""; 0]);
+    }
+
+    #[test]
+    fn secrets_are_found_and_ordinary_code_is_left_alone() {
+        let github = format!("ghp_{}", "a1B2".repeat(9));
+        let amazon = format!("AKIA{}", "Q7".repeat(8));
+        for (text, expected) in [
+            (format!("CLIENT = Client('{github}')"), Some(github.as_str())),
+            (format!("id: {amazon}\n"), Some(&amazon)),
+            ("DB = 'postgres://u:p@h/db'".to_owned(), Some("p")),
+            ("SECRET_KEY = 'django-insecure-x'".to_owned(), Some("django-insecure-x")),
+            (r#"{"password": "swordfish"}"#.to_owned(), Some("swordfish")),
+            ("./.env:3:DB_PASSWORD=hunter2".to_owned(), Some("hunter2")),
+            ("aws_secret_access_key = wJal/K7MD\n".to_owned(), Some("wJal/K7MD")),
+            ("url = f'postgres://{user}:{password}@h'".to_owned(), None),
+            ("password = form['password']\ntoken = 'name'\nAPI_KEY=os.getenv('K')".to_owned(), None),
+            ("see https://example.com:8080/a@b".to_owned(), None),
+        ] {
+            let found: Vec<_> = secrets_in(&text).into_iter().map(|span| &text[span]).collect();
+            assert_eq!(found, expected.as_slice(), "{text}");
+        }
+    }
+}

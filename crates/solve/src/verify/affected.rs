@@ -1,0 +1,73 @@
+//! A guess at the tests that a change reaches. It decides what runs first, and never what need not run.
+
+use kinglet_lang::Language;
+use kinglet_runner::{TestId, Tester};
+use kinglet_workspace::{ChangeSet, FileChange, ProjectPath, Workspace, WorkspaceError};
+use std::collections::BTreeSet;
+
+use crate::project::LARGEST_SOURCE;
+
+/// In a larger project, reading every file would take longer than it saves.
+const MOST_FILES: usize = 5000;
+
+/// Whether a file is written for people, so that as a rule no check or test is run for it.
+pub fn is_prose(path: &ProjectPath) -> bool {
+    ["md", "rst", "adoc", "bak", "log"].contains(&path.extension().as_str())
+}
+
+/// Whether a change to this file can make a test fail. Prose can, if it has examples that run or a test reads it.
+pub(super) fn bears_on_tests(workspace: &Workspace, change: &FileChange) -> Result<bool, WorkspaceError> {
+    if !is_prose(&change.path) || change.path.is_test() || change.views()[1].contains(">>> ") {
+        return Ok(true);
+    }
+    let mut readers = workspace.files()?;
+    readers.retain(|path| is_code(path) && (path.is_test() || path.extension() == "rs"));
+    Ok(readers.iter().any(|reader| text(workspace, reader).contains(change.path.file_name())))
+}
+
+/// Those of `files` that are in the tester's folder, as it names them.
+pub fn test_ids<'p>(tester: &Tester, files: impl IntoIterator<Item = &'p ProjectPath>) -> Vec<TestId> {
+    files.into_iter().filter_map(|path| Some(TestId(path.within(tester.folder())?.to_string()))).collect()
+}
+
+/// The test files that name a changed file, or one that does, and so on. Empty if that cannot tell.
+pub fn affected_tests(workspace: &Workspace, changes: &ChangeSet) -> Result<Vec<ProjectPath>, WorkspaceError> {
+    let mut files = workspace.files()?;
+    files.retain(is_code);
+    if files.len() > MOST_FILES || !changes.paths().all(is_code) {
+        return Ok(Vec::new());
+    }
+    let mut others: Vec<_> = files.into_iter().map(|path| (text(workspace, &path), path)).collect();
+    let mut frontier: Vec<_> = changes.paths().cloned().collect();
+    let mut reached = BTreeSet::new();
+    while let Some(path) = frontier.pop() {
+        let name = module_name(&path);
+        frontier.extend(others.extract_if(.., |(text, _)| text.contains(name)).map(|(_, path)| path));
+        reached.insert(path);
+    }
+    // Tests get their fixtures without naming the file.
+    if reached.iter().any(|path| path.file_name().starts_with("conftest")) {
+        return Ok(Vec::new());
+    }
+    Ok(reached.into_iter().filter(holds_tests).collect())
+}
+
+fn is_code(path: &ProjectPath) -> bool {
+    Language::of(&path.extension()).is_some()
+}
+
+fn text(workspace: &Workspace, path: &ProjectPath) -> String {
+    let is_small = path.under(workspace.root()).metadata().is_ok_and(|file| file.len() <= LARGEST_SOURCE);
+    let bytes = is_small.then(|| workspace.read(path).ok()?).flatten();
+    String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
+}
+
+fn module_name(path: &ProjectPath) -> &str {
+    let mut names = path.as_str().rsplit('/').map(|part| part.split('.').next().unwrap_or(part));
+    names.find(|name| !["__init__", "index"].contains(name)).unwrap_or_default()
+}
+
+/// Whether a file has tests of its own, and is no helper or fixture.
+pub(super) fn holds_tests(path: &ProjectPath) -> bool {
+    ProjectPath::new(path.file_name()).is_some_and(|name| name.is_test()) && !path.file_name().starts_with("conftest")
+}

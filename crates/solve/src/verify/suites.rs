@@ -1,0 +1,109 @@
+//! Whether a change leaves the project no worse: it parses, and no check or test that it could affect newly fails.
+//!
+//! Invariant: what failed before the change is never held against it, and what could not be run is said.
+
+use kinglet_model::Cancel;
+use kinglet_runner::{Commands, Suite, Tester};
+use kinglet_workspace::{ProjectPath, Workspace, WorkspaceError};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::affected::{affected_tests, bears_on_tests};
+use super::comparison::{Baselines, Comparison};
+use super::{Change, Verdict, syntax, tampering};
+
+/// How a project's tests are found and started.
+#[derive(Clone, Copy)]
+pub struct TestSetup<'s, 'w> {
+    /// The commands that settings give to folders.
+    pub folders: &'s BTreeMap<ProjectPath, Commands>,
+    /// Gets a suite ready to run, or says why that cannot be.
+    pub open: &'s dyn Fn(Suite) -> Result<Tester<'w>, String>,
+    /// Is told of each long step.
+    pub on_step: &'s dyn Fn(String),
+    /// For one run.
+    pub time: Duration,
+}
+
+/// A project's suites, each opened when it is needed.
+pub struct Suites<'s, 'w> {
+    workspace: &'w Workspace,
+    /// If there is none, it holds what to say of that.
+    setup: Result<TestSetup<'s, 'w>, &'static str>,
+    /// There is one copy of the project, and so one tester at a time.
+    current: Option<(Suite, Result<Tester<'w>, String>)>,
+    baselines: Baselines,
+}
+
+impl<'s, 'w> Suites<'s, 'w> {
+    pub fn new(workspace: &'w Workspace, setup: Result<TestSetup<'s, 'w>, &'static str>) -> Self {
+        Self { workspace, setup, current: None, baselines: Vec::new() }
+    }
+
+    /// The tester for the suite nearest to `path`, with the time that one run may take.
+    pub(crate) fn nearest(&mut self, path: &ProjectPath) -> Option<(&mut Tester<'w>, Duration)> {
+        let setup = self.setup.ok()?;
+        let suite = Suite::find(self.workspace, path, setup.folders)?;
+        Some((open(&mut self.current, &setup, &suite).ok()?, setup.time))
+    }
+
+    /// Stops at the first suite in which something newly fails.
+    pub fn judge(&mut self, change: &Change, cancel: &Cancel) -> Result<Verdict, WorkspaceError> {
+        self.judge_except(None, change, cancel)
+    }
+
+    /// The same, without a suite that has already been run on the change.
+    pub fn judge_except(
+        &mut self,
+        done: Option<&Suite>,
+        change: &Change,
+        cancel: &Cancel,
+    ) -> Result<Verdict, WorkspaceError> {
+        let verdict = read(change);
+        let mut tested = Vec::new();
+        for file in &change.files.0 {
+            tested.extend(bears_on_tests(self.workspace, file)?.then_some(&file.path));
+        }
+        let setup = match self.setup {
+            _ if tested.is_empty() || !verdict.regressions.is_empty() => return Ok(verdict),
+            Ok(setup) => setup,
+            Err(what) => return Ok(Verdict { unverified: vec![what.to_owned()], ..verdict }),
+        };
+        let mut suites = Suite::affected_by(self.workspace, &tested, setup.folders)?;
+        suites.retain(|suite| done.is_none_or(|done| done.folder != suite.folder));
+        let affected = affected_tests(self.workspace, change.files)?;
+        let mut comparison = Comparison::new(change, setup, affected, verdict, cancel);
+        for suite in &suites {
+            match open(&mut self.current, &setup, suite) {
+                _ if cancel.is_cancelled() => return Err(WorkspaceError::Cancelled),
+                Ok(tester) => comparison.add_suite(tester, suite, &mut self.baselines)?,
+                Err(why) => comparison.cannot_run(&why),
+            }
+            if !comparison.verdict.regressions.is_empty() {
+                return Ok(comparison.verdict);
+            }
+        }
+        Ok(comparison.conclude())
+    }
+}
+
+fn open<'c, 'w>(
+    current: &'c mut Option<(Suite, Result<Tester<'w>, String>)>,
+    setup: &TestSetup<'_, 'w>,
+    suite: &Suite,
+) -> Result<&'c mut Tester<'w>, String> {
+    current.take_if(|(opened, _)| opened != suite);
+    let (_, tester) = current.get_or_insert_with(|| (suite.clone(), (setup.open)(suite.clone())));
+    tester.as_mut().map_err(|why| why.clone())
+}
+
+/// What can be told without running anything.
+fn read(change: &Change) -> Verdict {
+    let mut verdict = Verdict::default();
+    verdict.regressions.extend(change.files.0.iter().filter_map(syntax::syntax_error));
+    verdict.regressions.extend(tampering::lost_assertion(change).filter(|_| !tampering::is_asked_for(change)));
+    if change.files.paths().any(syntax::can_parse) {
+        verdict.passed.push("syntax".to_owned());
+    }
+    verdict
+}
