@@ -42,12 +42,13 @@ fn sent(mock: &Mock) -> String {
 }
 
 #[test]
-fn what_a_command_prints_of_a_key_file_is_masked() {
-    for command in ["grep -rn DATABASE_URL .", "grep -rh DATABASE_URL . | cut -d = -f 2"] {
+fn what_a_command_prints_of_a_key_file_is_stopped_or_masked() {
+    for (command, status) in [("grep -rn DATABASE_URL .", 3), ("grep -rh DATABASE_URL . | cut -d = -f 2", 0)] {
         let files = [(".env", "DATABASE_URL=mysql+x://db7.internal/shop\n"), (".gitignore", ".env\n")];
         let (mock, project) = hosted(&files, once("bash", json!({"command": command})));
-        project.run(&["-p", "go"]).ends(0, "");
-        assert!(sent(&mock).contains("[secret-") && !sent(&mock).contains("db7.internal"), "{}", sent(&mock));
+        project.run(&["-p", "go"]).ends(status, "");
+        assert!(!sent(&mock).contains("db7.internal"), "{}", sent(&mock));
+        assert_eq!(sent(&mock).contains("[secret-"), status == 0);
     }
 }
 
@@ -97,7 +98,7 @@ fn a_mask_that_stands_for_nothing_is_not_written() {
 #[test]
 fn an_ignore_file_keeps_files_from_the_model_or_else_stops_the_request() {
     let files = [("private/pay.txt", "salary 91000\n"), ("a.txt", "salary scale\n")];
-    for rules in ["private/\n", "\u{FEFF}private/\r\n"] {
+    for (rules, of_git) in [("private/\n", ""), ("\u{FEFF}private/\r\n", ""), ("pay.*\n", "private/\n")] {
         let replies = [
             call("read", json!({"path": "private/pay.txt"})),
             call("grep", json!({"pattern": "salary"})),
@@ -105,6 +106,7 @@ fn an_ignore_file_keeps_files_from_the_model_or_else_stops_the_request() {
         ];
         let (mock, project) = Mock::agent(&files, replies);
         project.write(".kingletignore", rules);
+        project.write(".gitignore", of_git);
         project.run(&["-p", "what is the salary?"]).ends(0, "");
         assert!(mock.told().contains("salary scale") && !sent(&mock).contains("91000"), "{}", sent(&mock));
     }

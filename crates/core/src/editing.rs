@@ -61,7 +61,7 @@ pub fn approve(session: &mut Session, changes: ChangeSet) -> Result<WritePermit,
 }
 
 /// A mask that could not be turned back, such as one from before a restart, would take a secret's place.
-fn refuse_masks(changes: &ChangeSet) -> Result<(), Stop> {
+pub fn refuse_masks(changes: &ChangeSet) -> Result<(), Stop> {
     for change in &changes.0 {
         let [before, after] = change.views();
         if let Some(mask) = masks::new_mask(&before, &after) {

@@ -74,7 +74,15 @@ impl<'s, 'a> Git<'s, 'a> {
     }
 
     pub fn staged_diff(&self, paths: &[&str]) -> Result<String, Stop> {
-        self.run(&[&["diff", "--no-ext-diff", "--relative", "--cached", "--"], paths].concat())
+        self.diff(&["--relative", "--cached"], paths)
+    }
+
+    /// A diff for a model to read, and so without the files that the user keeps from models.
+    pub fn diff(&self, options: &[&str], paths: &[&str]) -> Result<String, Stop> {
+        let private = self.session.workspace.private_paths()?;
+        let excluded: Vec<_> = private.iter().map(|path| format!(":(exclude,literal){path}")).collect();
+        let excluded: Vec<_> = excluded.iter().map(String::as_str).collect();
+        self.run(&[&["diff", "--no-ext-diff"], options, &["--"], paths, &excluded].concat())
     }
 
     /// The changed lines alone, against HEAD.
@@ -85,12 +93,13 @@ impl<'s, 'a> Git<'s, 'a> {
     /// Against HEAD, with new files.
     pub fn working_diff(&self, paths: &[&str]) -> Result<String, Stop> {
         let tracked = match self.run(&["rev-parse", "--verify", "HEAD"]) {
-            Ok(_) => self.run(&[&["diff", "--no-ext-diff", "--relative", "HEAD", "--"], paths].concat())?,
+            Ok(_) => self.diff(&["--relative", "HEAD"], paths)?,
             Err(_) => self.staged_diff(paths)?,
         };
         let workspace = self.session.workspace;
         let new = self.untracked(paths)?.into_iter().filter(|name| !is_private(name)).filter_map(|name| {
-            let path = ProjectPath::new(name)?;
+            let path =
+                ProjectPath::new(name).filter(|path| workspace.is_private(path).is_ok_and(|is_private| !is_private))?;
             path.under(workspace.root()).metadata().ok().filter(|file| file.len() <= LARGEST_NEW_FILE)?;
             Some(FileChange {
                 after: Some(workspace.read(&path).ok()??).filter(|bytes| !bytes.contains(&0)),

@@ -67,6 +67,15 @@ impl Suite {
         Some(Self::with_command(workspace, folder.path, test, checks))
     }
 
+    /// The suites of the folder's other languages, which may build on the same files. Its checks have run with this one.
+    pub(crate) fn beside(&self, workspace: &Workspace) -> Vec<Self> {
+        let commands =
+            Folder { workspace, path: self.folder.clone() }.test_commands().into_iter().map(|(_, command)| command);
+        // A Makefile's `test` as a rule only calls the others.
+        let others = commands.filter(|command| *command != self.test && command != "make test");
+        others.map(|test| Self::with_command(workspace, self.folder.clone(), test, Some(Vec::new()))).collect()
+    }
+
     pub fn with_command(workspace: &Workspace, folder: ProjectPath, test: String, checks: Option<Vec<String>>) -> Self {
         let folder = Folder { workspace, path: folder };
         let runs_script = test == format!("{} test", folder.package_manager());
@@ -145,6 +154,15 @@ impl Folder<'_> {
     }
 
     fn test_command(&self, extension: &str) -> Option<String> {
+        let is_foreign = |extensions: &str| !extensions.split(' ').any(|own| own == extension);
+        self.test_commands()
+            .into_iter()
+            .min_by_key(|(extensions, _)| is_foreign(extensions))
+            .map(|(_, command)| command)
+    }
+
+    /// Each with the extensions of the code that it tests.
+    fn test_commands(&self) -> Vec<(&'static str, String)> {
         let when = |found: bool, command: &str| found.then(|| command.to_owned());
         let gradle = format!("{} test", self.gradle());
         let choices = [
@@ -156,8 +174,7 @@ impl Folder<'_> {
             ("java", when(self.has("pom.xml"), "mvn -q test")),
             ("java kt", when(self.has_any(&["build.gradle", "build.gradle.kts"]), &gradle)),
         ];
-        let found = choices.into_iter().filter_map(|(extensions, command)| Some((extensions, command?)));
-        found.min_by_key(|(extensions, _)| !extensions.split(' ').any(|e| e == extension)).map(|(_, command)| command)
+        choices.into_iter().filter_map(|(extensions, command)| Some((extensions, command?))).collect()
     }
 
     fn check_commands(&self) -> Vec<String> {

@@ -29,7 +29,11 @@ impl Suite {
         let own: Vec<_> = changed.iter().filter_map(|path| home(path, &others)).collect();
         let mut reached: Vec<_> = others.extract_if(.., |package| own.contains(&package.folder)).collect();
         while let Some(used) = reached.pop().filter(|_| !others.is_empty()) {
-            let names = used.names(workspace);
+            let mut names = used.names(workspace);
+            // Code may also be reached by its path, as in `../shared/money.js`.
+            let paths = changed.iter().filter_map(|path| path.within(&used.folder));
+            let tops = paths.filter_map(|path| Some(path.as_str().split(['/', '.']).next()?.replace('-', "_")));
+            names.extend(tops.filter(|top| !top.is_empty() && !COMMON_NAMES.contains(&top.as_str())));
             let users = others.extract_if(.., |package| {
                 let mention = package.first_mention(workspace, &names);
                 starts.extend(mention.cloned());
@@ -37,10 +41,14 @@ impl Suite {
             });
             reached.extend(users);
         }
-        let mut suites = Vec::new();
+        let mut suites: Vec<Self> = Vec::new();
         for suite in starts.iter().filter_map(|start| Self::find(workspace, start, settings)) {
-            if !suites.contains(&suite) {
-                suites.push(suite);
+            let is_set = settings.get(&suite.folder).is_some_and(|commands| commands.test.is_some());
+            let beside = if is_set { Vec::new() } else { suite.beside(workspace) };
+            for suite in [suite].into_iter().chain(beside) {
+                if suites.iter().all(|known| (&known.folder, &known.test) != (&suite.folder, &suite.test)) {
+                    suites.push(suite);
+                }
             }
         }
         Ok(suites)

@@ -1,6 +1,7 @@
 //! The one definition of a run that is worse than an earlier one of the same tests.
 
 use kinglet_workspace::Ending;
+use lazy_regex::regex;
 
 use crate::{Failure, Report, Status, TestId};
 
@@ -21,6 +22,7 @@ impl Report {
         }
         let failing_more = self.cases.iter().filter(|(id, status)| fails_more(**status, before.cases.get(id)));
         let mut ids: Vec<_> = failing_more.map(|(id, _)| id.clone()).collect();
+        ids.extend(new_failing_parts(&before.outcome.output, &self.outcome.output));
         if ids.is_empty() && self.ends_worse_than(before) {
             ids.push(TestId::whole_command());
         }
@@ -49,6 +51,15 @@ impl Report {
         let ending = self.outcome.ending;
         ending != Ending::Exited(0) && ending != before.outcome.ending && self.failures.len() >= before.failures.len()
     }
+}
+
+/// Go and unittest name each subtest that fails, though a test has only one id. In Go, tests of several packages may share it.
+fn new_failing_parts(before: &str, after: &str) -> Vec<TestId> {
+    let heading = regex!(r"(?m)^ *--- FAIL: (\S+)|^={20,}\n(?:FAIL|ERROR): (\S+ \(.+)$");
+    let parts = |output| heading.captures_iter(output).map(|found| found.extract::<1>().1[0]);
+    let mut known: Vec<_> = parts(before).collect();
+    let is_new = |part: &&str| known.iter().position(|old| old == part).map(|index| known.swap_remove(index)).is_none();
+    parts(after).filter(is_new).map(|part| TestId(part.to_owned())).collect()
 }
 
 fn fails_more(now: Status, before: Option<&Status>) -> bool {

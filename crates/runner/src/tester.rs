@@ -174,6 +174,11 @@ impl<'a> Tester<'a> {
         Ok(report)
     }
 
+    /// Whether the command can be told to run less than all, with these tests among it.
+    pub fn can_select(&self, tests: &[TestId]) -> bool {
+        self.job(Run { tests, ..Run::default() }).1
+    }
+
     /// With whether it runs only some of the tests.
     fn job(&self, run: Run) -> (Job, bool) {
         let (quick, direct) = (run.quick && self.takes_shortcuts, narrow::runner_for(self.direct_command(), run.tests));

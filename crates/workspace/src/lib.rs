@@ -18,6 +18,7 @@ mod output;
 mod path;
 mod places;
 pub mod platform;
+mod privacy;
 mod scratch;
 mod secrets;
 mod services;
@@ -60,6 +61,13 @@ pub struct Workspace {
 
 #[must_use]
 pub struct Turn<'w>(Option<&'w Workspace>);
+
+impl Turn<'_> {
+    /// Whether it began here, and did not join one that was going on.
+    pub fn is_outermost(&self) -> bool {
+        self.0.is_some()
+    }
+}
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
@@ -108,8 +116,9 @@ impl Workspace {
 
     /// The files that no ignore file excludes, sorted.
     pub fn files(&self) -> Result<Vec<ProjectPath>, WorkspaceError> {
-        let entries = walk::entries(self, &walk::PRIVACY_FILES)?;
-        walk::check_privacy_files(self, &entries)?;
+        let entries = walk::entries(self, &privacy::FILES)?;
+        // The walker passes over an ignore file that it cannot read.
+        walk::folders(&entries).try_for_each(|folder| privacy::rules(self, &folder).map(drop))?;
         Ok(entries.into_iter().filter(|(_, kind)| kind.is_file()).map(|(path, _)| path).collect())
     }
 
@@ -118,11 +127,6 @@ impl Workspace {
         let mut files = walk::files_in_own_folders(self).unwrap_or_default();
         files.retain(|file| is_key_file(file.as_path()));
         files
-    }
-
-    /// The files and folders that the user keeps from models, by naming them in a `.kingletignore`.
-    pub fn private_paths(&self) -> Result<Vec<ProjectPath>, WorkspaceError> {
-        walk::private_paths(self)
     }
 
     /// `None` for a file that does not exist.

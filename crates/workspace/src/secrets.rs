@@ -6,8 +6,36 @@ const KEY_FILE_STARTS: [&str; 7] = [".env", "id_rsa", "id_dsa", "id_ecdsa", "id_
 const KEY_FILE_ENDS: [&str; 11] =
     [".env", ".pem", ".key", ".p12", ".pfx", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", ".tfvars"];
 /// Examples, public keys and code are named alike, and hold no secret.
-const HARMLESS_ENDS: [&str; 12] =
-    [".example", ".sample", ".template", ".dist", ".pub", ".py", ".js", ".ts", ".rs", ".go", ".java", ".md"];
+const HARMLESS_ENDS: [&str; 28] = [
+    ".example",
+    ".sample",
+    ".template",
+    ".dist",
+    ".pub",
+    ".md",
+    ".rst",
+    ".html",
+    ".css",
+    ".py",
+    ".pyi",
+    ".js",
+    ".jsx",
+    ".mjs",
+    ".cjs",
+    ".ts",
+    ".tsx",
+    ".vue",
+    ".rs",
+    ".go",
+    ".java",
+    ".kt",
+    ".rb",
+    ".cs",
+    ".swift",
+    ".c",
+    ".h",
+    ".cpp",
+];
 const SECRET_NAME_ENDS: [&str; 10] =
     ["token", "secret", "password", "passwd", "passphrase", "credentials", "apikey", "_key", "_pass", "_pat"];
 /// A shorter value is a switch or a placeholder.

@@ -7,7 +7,7 @@ use crate::Workspace;
 use crate::walk::{self, Foreign};
 
 /// Where compilers, interpreters and their packages are usually installed, and the settings that git needs.
-const USUAL_PLACES: [&str; 45] = [
+const USUAL_PLACES: [&str; 47] = [
     ".asdf",
     ".bun",
     ".cache/go-build",
@@ -15,6 +15,7 @@ const USUAL_PLACES: [&str; 45] = [
     ".cache/node",
     ".cache/puppeteer",
     ".cache/pypoetry",
+    ".cache/yarn",
     ".cargo",
     ".conda/envs",
     ".config/git/config",
@@ -46,6 +47,7 @@ const USUAL_PLACES: [&str; 45] = [
     ".tool-versions",
     ".virtualenvs",
     ".volta",
+    ".yarn",
     "Library/Caches/go-build",
     "Library/Caches/pypoetry",
     "Library/Python",
@@ -76,6 +78,8 @@ const VARIABLES: [&str; 17] = [
     "UV_PROJECT_ENVIRONMENT",
     "VIRTUAL_ENV",
 ];
+/// What a toolchain has beside its `bin`.
+const BESIDE_PROGRAMS: [&str; 8] = ["conf", "include", "lib", "lib64", "libexec", "pkg", "src", "versions"];
 /// What a project may have installed elsewhere, behind a link.
 const INSTALLED: [&str; 3] = [".venv", "venv", "node_modules"];
 
@@ -87,8 +91,9 @@ pub fn places(workspace: &Workspace) -> Vec<PathBuf> {
         places.extend(std::env::split_paths(&value).filter(|path| path.is_absolute()));
     }
     places.extend(installed(workspace.root()));
+    places.extend(linked_packages(workspace.root()));
     places.extend(repository(workspace.root()));
-    let needed: Vec<_> = places.iter().flat_map(|place| needed_by(place)).collect();
+    let needed: Vec<_> = places.iter().flat_map(|place| needed_by(place, home)).collect();
     places.extend(needed);
     // `~/bin` and `~/.local/bin` stand beside much that is no toolchain.
     places.retain(|place| !home.join(".local").starts_with(place));
@@ -101,6 +106,16 @@ fn installed(root: &Path) -> impl Iterator<Item = PathBuf> {
     targets.filter(|target| walk::foreign(target).is_some_and(|kind| kind != Foreign::Cache))
 }
 
+/// What `npm link` or a `file:` dependency has put into the project from elsewhere.
+fn linked_packages(root: &Path) -> impl Iterator<Item = PathBuf> {
+    let is_scope = |entry: &PathBuf| entry.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"@"));
+    let (scopes, plain): (Vec<_>, Vec<_>) = children(&root.join("node_modules")).partition(is_scope);
+    let links = scopes.into_iter().flat_map(|scope| children(&scope)).chain(plain).filter(|entry| entry.is_symlink());
+    links
+        .flat_map(dunce::canonicalize)
+        .filter(move |target| !target.starts_with(root) && target.join("package.json").exists())
+}
+
 /// The repository around a project that is only a part of it, or the one that a worktree belongs to.
 fn repository(root: &Path) -> Vec<PathBuf> {
     let Some(top) = root.ancestors().find(|folder| folder.join(".git").exists()) else { return Vec::new() };
@@ -111,9 +126,15 @@ fn repository(root: &Path) -> Vec<PathBuf> {
 }
 
 /// The libraries beside a folder of programs; a virtual environment's interpreter and its editable packages.
-fn needed_by(place: &Path) -> Vec<PathBuf> {
-    if place.ends_with("bin") || place.ends_with("shims") {
-        return place.parent().map(Path::to_owned).into_iter().collect();
+fn needed_by(place: &Path, home: &Path) -> Vec<PathBuf> {
+    if let Some(prefix) = place.parent().filter(|_| place.ends_with("bin") || place.ends_with("shims")) {
+        // A tool such as Docker keeps its keys in the folder that holds its `bin`.
+        let holds_settings = prefix.parent() == Some(home) && !prefix.join("pyvenv.cfg").exists();
+        return if holds_settings {
+            BESIDE_PROGRAMS.map(|name| prefix.join(name)).to_vec()
+        } else {
+            vec![prefix.to_owned()]
+        };
     } else if !place.join("pyvenv.cfg").exists() {
         return Vec::new();
     }

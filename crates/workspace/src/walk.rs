@@ -1,14 +1,11 @@
 //! Lists a project's own files, leaving out what is ignored, installed or generated.
 
-use ignore::gitignore::GitignoreBuilder;
 use std::fs::{self, FileType};
 use std::path::Path;
 
-use crate::{ProjectPath, Text, Workspace, WorkspaceError};
+use crate::{ProjectPath, Workspace, WorkspaceError};
 
 const MOST_ENTRIES: usize = 100_000;
-/// The ignore files that keep what they name from models.
-pub const PRIVACY_FILES: [&str; 2] = [".kingletignore", ".aicoderignore"];
 
 /// Folders that are not the project's own, whether or not an ignore file says so.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -62,12 +59,12 @@ pub fn entries(
 }
 
 /// The project's own folder, and those among `entries`.
-fn folders(entries: &[(ProjectPath, FileType)]) -> impl Iterator<Item = ProjectPath> {
+pub fn folders(entries: &[(ProjectPath, FileType)]) -> impl Iterator<Item = ProjectPath> {
     let inner = entries.iter().filter(|(_, kind)| kind.is_dir()).map(|(path, _)| path.clone());
     [ProjectPath::default()].into_iter().chain(inner)
 }
 
-fn children(workspace: &Workspace, folder: &ProjectPath) -> Vec<(ProjectPath, FileType)> {
+pub fn children(workspace: &Workspace, folder: &ProjectPath) -> Vec<(ProjectPath, FileType)> {
     let listing = fs::read_dir(folder.under(workspace.root())).into_iter().flatten().flatten();
     listing.filter_map(|entry| Some((folder.join(entry.file_name().to_str()?)?, entry.file_type().ok()?))).collect()
 }
@@ -77,46 +74,4 @@ pub fn files_in_own_folders(workspace: &Workspace) -> Result<Vec<ProjectPath>, W
     let entries = entries(workspace, &[])?;
     let all = folders(&entries).flat_map(|folder| children(workspace, &folder));
     Ok(all.filter(|(_, kind)| kind.is_file()).map(|(path, _)| path).collect())
-}
-
-/// Each privacy file in those folders with its text. The walker would pass over one that it cannot read.
-fn privacy_files(
-    workspace: &Workspace,
-    entries: &[(ProjectPath, FileType)],
-) -> Result<Vec<(ProjectPath, Text)>, WorkspaceError> {
-    let places = folders(entries).flat_map(|folder| PRIVACY_FILES.map(|name| folder.join(name))).flatten();
-    let present = places.filter(|path| path.under(workspace.root()).symlink_metadata().is_ok());
-    let texts = present.map(|path| {
-        let bytes = fs::read(path.under(workspace.root())).map_err(|error| format!("cannot be read ({error})"));
-        match bytes.and_then(|bytes| Text::exact(bytes).map_err(|error| error.to_string())) {
-            Ok(text) => Ok((path, text)),
-            Err(cause) => Err(WorkspaceError::PrivacyFile { path, cause }),
-        }
-    });
-    texts.collect()
-}
-
-pub fn check_privacy_files(workspace: &Workspace, entries: &[(ProjectPath, FileType)]) -> Result<(), WorkspaceError> {
-    privacy_files(workspace, entries).map(drop)
-}
-
-/// What the privacy files name, without the contents of the folders among it.
-pub fn private_paths(workspace: &Workspace) -> Result<Vec<ProjectPath>, WorkspaceError> {
-    let visible = entries(workspace, &PRIVACY_FILES)?;
-    let mut private = Vec::new();
-    for (file, text) in privacy_files(workspace, &visible)? {
-        let top = file.folder();
-        let mut builder = GitignoreBuilder::new(top.under(workspace.root()));
-        for line in text.view().lines() {
-            // Git, too, passes over a pattern that makes no sense.
-            let _ = builder.add_line(None, line);
-        }
-        let Ok(patterns) = builder.build() else { continue };
-        let below = folders(&visible).filter(|folder| folder.within(&top).is_some());
-        let named = below.flat_map(|folder| children(workspace, &folder));
-        let named =
-            named.filter(|(path, kind)| patterns.matched(path.under(workspace.root()), kind.is_dir()).is_ignore());
-        private.extend(named.map(|(path, _)| path));
-    }
-    Ok(private)
 }

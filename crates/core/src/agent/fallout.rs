@@ -1,15 +1,29 @@
 //! What becomes of a turn's changes when something still newly fails.
 //!
-//! Invariant: they stay only if the user says so, and none is taken back without being kept as a patch.
+//! Invariant: they stay only if the user says so or may have had a hand in them, and none is taken back without being kept as a patch.
 
 use kinglet_solve::verify::Verdict;
-use kinglet_workspace::{ChangeSet, Direction, Origin, write_private_file};
+use kinglet_workspace::{ChangeSet, Direction, Origin, ProjectPath, write_private_file};
 use std::path::PathBuf;
 
 use crate::session::Session;
 use crate::stop::Stop;
 use crate::wording::list;
 use crate::{Event, unsaved, verify};
+
+/// For an agent that has no verification of its own: judges what the turn has changed, once it has ended.
+pub fn judge_turn(session: &Session, request: &str) -> Result<(), Stop> {
+    let changes = session.workspace.turn_changes()?;
+    if changes.0.is_empty() {
+        return Ok(());
+    }
+    let verdict = verify::applied(session, &changes, request)?;
+    if !verdict.regressions.is_empty() {
+        return Err(settle(session, &changes, &verdict)?);
+    }
+    session.user.note(format!("Changed {}.{}", list(changes.paths()), verify::summary(&verdict)));
+    Ok(())
+}
 
 /// Returns how the turn ends.
 pub fn settle(session: &Session, changes: &ChangeSet, verdict: &Verdict) -> Result<Stop, Stop> {
@@ -29,27 +43,23 @@ pub fn settle(session: &Session, changes: &ChangeSet, verdict: &Verdict) -> Resu
 
 /// Returns a sentence that says what was done.
 fn take_back(session: &Session, changes: &ChangeSet) -> Result<String, Stop> {
-    let Some(mut reversal) = session.workspace.next_reversal(Direction::Undo)? else {
+    let Some(reversal) = session.workspace.next_reversal(Direction::Undo)? else {
         return Ok("Nothing is left of it".to_owned());
     };
-    // Another Kinglet may have written since, and the user may have saved a file.
-    let is_users = |path| reversal.edited_since.contains(path) || reversal.uncertain.contains(path);
-    let left: Vec<_> = changes.paths().filter(|path| is_users(*path)).cloned().collect();
-    if reversal.changes.paths().any(|path| changes.paths().all(|own| own != path) && path.extension() != "bak") {
+    let is_own = |path: &ProjectPath| changes.paths().any(|own| own == path) || path.extension() == "bak";
+    let uncertain = reversal.uncertain.iter().filter(|_| !session.approves);
+    let users: Vec<_> = reversal.edited_since.iter().chain(uncertain).collect();
+    if !reversal.changes.paths().all(is_own) {
         return Ok("It stays, since other changes have followed it; /undo takes them back in turn".to_owned());
+    } else if !users.is_empty() {
+        return Ok(format!("It stays, since {} may hold edits of yours too; /undo takes it back", list(users)));
     }
-    reversal.changes.0.retain(|change| !left.contains(&change.path));
     unsaved::require_none(session, &reversal.changes)?;
     let patch = save_patch(session, changes)?;
     if let Some(permit) = session.gate.write(Origin::User, reversal.changes.clone(), || false) {
         session.workspace.reverse(&reversal, permit)?;
     }
-    let exception = if left.is_empty() {
-        String::new()
-    } else {
-        format!(" but for {}, which may hold edits of yours,", list(&left))
-    };
-    Ok(format!("It is taken back{exception} and kept as {}; /redo puts it back", patch.display()))
+    Ok(format!("It is taken back and kept as {}; /redo puts it back", patch.display()))
 }
 
 fn save_patch(session: &Session, changes: &ChangeSet) -> Result<PathBuf, Stop> {

@@ -8,6 +8,7 @@ mod fallout;
 mod meaning;
 
 pub use briefing::briefing;
+pub use fallout::judge_turn;
 
 use kinglet_model::ModelInfo;
 use kinglet_model::routing::Purpose;

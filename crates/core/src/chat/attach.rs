@@ -48,9 +48,14 @@ pub fn locate(session: &Session, name: &str) -> PathBuf {
 
 /// The user may name any file, but a model only the project's.
 pub fn require_inside(session: &Session, path: &Path) -> Result<(), Stop> {
-    match session.is_at_hand() || path.to_str().and_then(|it| session.workspace.confine(it)).is_some() {
-        true => Ok(()),
-        false => Err(Stop::not_achieved(format!("{} is outside the project; name a file in it", path.display()))),
+    let inside = path.to_str().and_then(|path| session.workspace.confine(path));
+    match inside {
+        _ if session.is_at_hand() => Ok(()),
+        None => Err(Stop::not_achieved(format!("{} is outside the project; name a file in it", path.display()))),
+        Some(path) if session.workspace.is_private(&path)? => {
+            Err(Stop::not_achieved(format!("{path} is named in .kingletignore; name another file")))
+        }
+        Some(_) => Ok(()),
     }
 }
 

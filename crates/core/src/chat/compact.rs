@@ -115,7 +115,7 @@ fn notes(chat: &mut Chat, old: &[Entry], budget: usize) -> Result<String, Stop> 
         _ => summarising(),
     })?;
     // In a summary, a secret has lost the line that showed it to be one.
-    let notes = session.user.masks.borrow().conceal_known(&sent.reply.text);
+    let notes = session.user.masks.borrow().conceal_reply(&sent.reply.text);
     Ok(notes[..notes.floor_char_boundary(budget * 6)].to_owned())
 }
 

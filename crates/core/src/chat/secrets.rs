@@ -2,6 +2,7 @@
 
 pub use kinglet_workspace::is_key_file;
 
+use lazy_regex::regex;
 use regex::Regex;
 use std::sync::LazyLock;
 
@@ -12,7 +13,9 @@ static SETTING: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn are_in(text: &str) -> bool {
-    SETTING.is_match(text)
+    // A search names the file before each line that it has found.
+    let mut found_in = regex!(r"(?m)^([^\s:]*[./][^\s:]*?)(?::|-\d+-)\S").captures_iter(text);
+    SETTING.is_match(text) || found_in.any(|found| is_key_file(found[1].as_ref()))
 }
 
 pub fn are_in_diff(diff: &str) -> bool {
@@ -26,7 +29,9 @@ mod tests {
 
     #[test]
     fn their_lines_are_known_however_a_program_prints_them() {
-        for text in ["A=1\nDB_PASSWORD=x", "./.env:3:API_KEY=x", "+export TOKEN=x", "     2\tSECRET=x"] {
+        for text in
+            ["A=1\nDB_PASSWORD=x", "./.env:3:API_KEY=x", "+export TOKEN=x", "     2\tSECRET=x", "./.env:3:PIN=4"]
+        {
             assert!(are_in(text), "{text}");
         }
         for text in ["API_KEY=\n", "KEY = read()", "if KEY==1:"] {

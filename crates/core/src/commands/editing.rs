@@ -1,7 +1,7 @@
 //! Commands that change the lines which the user names.
 
 use kinglet_lang::line_offset;
-use kinglet_model::reading::{EditKind, code_blocks, text_edits};
+use kinglet_model::reading::{EditKind, blocks_for, text_edits};
 use kinglet_model::routing::Purpose;
 use kinglet_solve::guided::{Extent, GuideError, Request};
 use kinglet_solve::verify::syntax_error;
@@ -153,8 +153,8 @@ impl Target {
     }
 }
 
-fn reply_code(chat: &Chat) -> Outcome {
-    let blocks = code_blocks(last_reply(chat)?);
+fn reply_code(chat: &Chat, name: &str) -> Outcome {
+    let blocks = blocks_for(name, last_reply(chat)?);
     let none = || Stop::not_achieved("the last reply has no whole block of code; ask for one");
     blocks.first().map(|code| (*code).to_owned()).ok_or_else(none)
 }
@@ -200,12 +200,12 @@ fn edit(chat: &mut Chat, arguments: &str) -> Outcome {
     let (name, rest) = split_path(arguments);
     match line_and_text(rest) {
         _ if is_code(rest) => {
-            let code = reply_code(chat)?;
+            let code = reply_code(chat, name)?;
             Target::open(chat, name, true)?.offer(chat, &code, "/edit")
         }
         (Some(lines), word) if is_code(word) => {
             let (code, target, is_range) =
-                (reply_code(chat)?, Target::open(chat, name, true)?, first_word(rest).0.contains('-'));
+                (reply_code(chat, name)?, Target::open(chat, name, true)?, first_word(rest).0.contains('-'));
             if target.text.is_some() {
                 target.check(&lines, usize::from(!is_range))?;
             }
@@ -234,7 +234,7 @@ fn insert(chat: &mut Chat, arguments: &str) -> Outcome {
     target.check(&lines, 1)?;
     let reply = match text {
         "" => last_reply(chat)?.to_owned(),
-        _ if is_code(text) => reply_code(chat)?,
+        _ if is_code(text) => reply_code(chat, name)?,
         _ => return target.write(chat, &target.spliced(gap, text), "/insert"),
     };
     target.offer(chat, &target.spliced(gap, &reply), "/insert")

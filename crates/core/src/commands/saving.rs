@@ -1,6 +1,6 @@
 //! Commands that copy a reply or a file into a file.
 
-use kinglet_model::reading::code_blocks;
+use kinglet_model::reading::blocks_for;
 use kinglet_workspace::{ChangeSet, FileChange, ProjectPath};
 
 use super::words::{take_flag, words};
@@ -58,7 +58,7 @@ fn save(chat: &mut Chat, arguments: &str) -> Outcome {
         return Err(usage("save"));
     }
     let reply = last_reply(chat)?;
-    let texts = if is_code { code_blocks(reply) } else { vec![reply; names.len()] };
+    let texts = if is_code { blocks_for(names[0], reply) } else { vec![reply; names.len()] };
     if texts.len() < names.len() {
         let blocks = count(texts.len(), "whole block");
         return Err(Stop::not_achieved(format!(

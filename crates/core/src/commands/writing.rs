@@ -39,6 +39,7 @@ pub fn write_in_project(session: &Session, path: ProjectPath, bytes: Vec<u8>, la
 pub fn write_all(session: &Session, changes: ChangeSet, label: &str) -> Result<(), Stop> {
     let (origin, files) = (session.manner.origin, crate::wording::list(changes.paths()));
     let changes = unsaved::merged(session, changes)?;
+    crate::editing::refuse_masks(&changes)?;
     if origin == Origin::Model {
         session.user.show(Event::Patch(changes.clone()));
     }

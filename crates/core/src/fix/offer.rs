@@ -80,6 +80,9 @@ fn refuse_if_others_break(session: &Session, suite: &Suite, changes: &ChangeSet)
         suites.judge_except(Some(suite), &change, &session.user.cancel)
     })?;
     if verdict.regressions.is_empty() {
+        if !verdict.unverified.is_empty() && session.settings.agent.verify {
+            session.user.warn(format!("not verified: {}", verdict.unverified.join("; ")));
+        }
         return Ok(());
     }
     session.user.show(Event::Excerpt(verify::details(&verdict)));

@@ -5,7 +5,7 @@
 
 mod rules;
 
-use kinglet_model::ChatRequest;
+use kinglet_model::{ChatRequest, Role};
 use kinglet_workspace::{Text, Workspace, secret_variables};
 use lazy_regex::regex;
 use std::cmp::Reverse;
@@ -30,20 +30,46 @@ pub struct Masks {
 
 struct Entry {
     mask: String,
-    /// Whether it is masked wherever it stands. A plain word such as `test` is masked only where it is a password.
-    is_sought: bool,
+    scope: Scope,
+}
+
+/// Where a secret is masked.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Scope {
+    /// A plain word such as `test` is a secret only where a name or a URL shows it to be one.
+    InPlace,
+    /// Once a reply has had it, it may stand there with no such sign.
+    InReplies,
+    Anywhere,
+}
+
+impl Entry {
+    /// `text` with the mask for `secret`. A plain word is not looked for inside other words, or inside masks.
+    fn put_in(&self, text: &str, secret: &str) -> String {
+        let is_part = |character: char| character.is_alphanumeric() || "_-".contains(character);
+        let stands_alone =
+            |start: &usize| !text[..*start].ends_with(is_part) && !text[start + secret.len()..].starts_with(is_part);
+        let starts = text.match_indices(secret).map(|(start, _)| start);
+        let mut result = String::new();
+        let mut copied = 0;
+        for start in starts.filter(|start| self.scope == Scope::Anywhere || stands_alone(start)) {
+            result.extend([&text[copied..start], &self.mask]);
+            copied = start + secret.len();
+        }
+        result + &text[copied..]
+    }
 }
 
 impl Masks {
     /// Learns the values in the environment and in the project's key files, which a program may print in any form.
     pub fn learn_from(&mut self, workspace: &Workspace) {
         for (_, value) in secret_variables() {
-            self.entry(&value).is_sought = true;
+            self.entry(&value);
         }
         let files = workspace.key_files().into_iter().filter_map(|path| Text::new(workspace.read(&path).ok()??));
         for file in files.filter(|file| file.bytes().len() <= LARGEST_KEY_FILE) {
             self.learn(file.view());
-            for value in file.view().lines().filter_map(value_in).filter(|value| is_peculiar(value)) {
+            for value in file.view().lines().filter_map(value_in).filter(|value| may_be_secret(value)) {
                 self.entry(value);
             }
         }
@@ -57,37 +83,41 @@ impl Masks {
 
     fn entry(&mut self, secret: &str) -> &mut Entry {
         let mask = format!("{OPENING}{:06x}]", self.salt.hash_one(secret) >> 40);
-        self.secrets.entry(secret.to_owned()).or_insert(Entry { mask, is_sought: is_peculiar(secret) })
+        let scope = if is_peculiar(secret) { Scope::Anywhere } else { Scope::InPlace };
+        self.secrets.entry(secret.to_owned()).or_insert(Entry { mask, scope })
     }
 
     /// Masks all of a request, but for the secrets in `agreed`, a text that the user has agreed to send.
     pub fn conceal_request(&mut self, request: &mut ChatRequest, agreed: &str) {
-        let messages = request
-            .messages
-            .iter_mut()
-            .flat_map(|message| message.calls.iter_mut().map(|call| &mut call.arguments).chain([&mut message.content]));
-        let mut texts: Vec<_> = messages.chain([&mut request.prefill]).chain(&mut request.suffix).collect();
+        let messages = request.messages.iter_mut().flat_map(|message| {
+            let least = if message.role == Role::Assistant { Scope::InReplies } else { Scope::Anywhere };
+            let arguments = message.calls.iter_mut().map(|call| &mut call.arguments);
+            arguments.chain([&mut message.content]).map(move |text| (text, least))
+        });
+        let code = [&mut request.prefill].into_iter().chain(&mut request.suffix).map(|text| (text, Scope::Anywhere));
+        let texts: Vec<_> = messages.chain(code).collect();
         // What one message shows to be a secret, an earlier one may hold without a sign.
-        for text in &texts {
+        for (text, _) in &texts {
             self.learn(text);
         }
-        for text in &mut texts {
-            **text = self.concealed(text, agreed);
+        for (text, least) in texts {
+            *text = self.concealed(text, least, agreed);
         }
     }
 
     /// `text` with masks for its secrets.
     pub fn conceal(&mut self, text: &str) -> String {
         self.learn(text);
-        self.concealed(text, "")
+        self.concealed(text, Scope::Anywhere, "")
     }
 
-    /// The same, for those that have been masked before.
-    pub fn conceal_known(&self, text: &str) -> String {
-        self.concealed(text, "")
+    /// The same for a model's reply, with the secrets that have been masked before.
+    pub fn conceal_reply(&self, text: &str) -> String {
+        self.concealed(text, Scope::InReplies, "")
     }
 
-    fn concealed(&self, text: &str, agreed: &str) -> String {
+    /// Looks also for the secrets whose scope is at least `least`.
+    fn concealed(&self, text: &str, least: Scope, agreed: &str) -> String {
         let mut text = text.to_owned();
         for span in rules::secrets_in(&text).into_iter().rev() {
             let secret = &text[span.clone()];
@@ -96,17 +126,17 @@ impl Masks {
             }
         }
         let mut sought: Vec<_> =
-            self.secrets.iter().filter(|(secret, entry)| entry.is_sought && !agreed.contains(*secret)).collect();
+            self.secrets.iter().filter(|(secret, entry)| entry.scope >= least && !agreed.contains(*secret)).collect();
         sought.sort_by_key(|(secret, _)| Reverse(secret.len()));
-        for (secret, Entry { mask, .. }) in sought {
-            text = replace_outside_masks(&replace_outside_masks(&text, secret, mask), &in_json(secret), mask);
+        for (secret, entry) in sought {
+            text = entry.put_in(&entry.put_in(&text, secret), &in_json(secret));
         }
         text
     }
 
     /// Whether `text` holds a secret that has been masked, and so must not be passed on.
     pub fn are_in(&self, text: &str) -> bool {
-        self.secrets.iter().any(|(secret, entry)| entry.is_sought && text.contains(secret))
+        self.secrets.iter().any(|(secret, entry)| entry.scope == Scope::Anywhere && text.contains(secret))
     }
 
     /// `text` with the secrets that its masks stand for.
@@ -124,8 +154,9 @@ impl Masks {
         for (secret, entry) in &mut self.secrets {
             if text.contains(&entry.mask) {
                 text = text.replace(&entry.mask, &written(secret));
-                // The reply will be sent back, and there it may stand with no sign of being a secret.
-                entry.is_sought |= secret.len() >= SHORTEST_SOUGHT;
+                if secret.len() >= SHORTEST_SOUGHT {
+                    entry.scope = entry.scope.max(Scope::InReplies);
+                }
             }
         }
         text
@@ -152,23 +183,18 @@ fn masks_in(text: &str) -> impl Iterator<Item = regex::Match<'_>> {
     regex!(r"\[secret-[0-9a-f]{6}\]").find_iter(text)
 }
 
-/// A password may well be `secret`, or a few digits.
-fn replace_outside_masks(text: &str, secret: &str, mask: &str) -> String {
-    let mut result = String::new();
-    let mut copied = 0;
-    for other in masks_in(text) {
-        result += &text[copied..other.start()].replace(secret, mask);
-        result += other.as_str();
-        copied = other.end();
-    }
-    result + &text[copied..].replace(secret, mask)
-}
-
 /// What a line of a key file sets, or all of a line that sets nothing.
 fn value_in(line: &str) -> Option<&str> {
     let setting = regex!(r#"^\s*(?:export +)?["']?[-\w.]+["']? *(?:=|: )"#).find(line);
     let value = line[setting.map_or(0, |name| name.end())..].trim().trim_end_matches(',').trim_matches(['"', '\'']);
-    (!value.starts_with(['#', '[']) && !value.starts_with("-----")).then_some(value)
+    let is_set = setting.is_some() || !value.contains(' ');
+    (is_set && !value.starts_with(['#', '[']) && !value.starts_with("-----")).then_some(value)
+}
+
+/// For a value in a key file whose name does not tell. Such files also hold regions, versions and public addresses.
+fn may_be_secret(value: &str) -> bool {
+    let is_public_address = regex!(r"^https?://[^/@?]+[a-z/]*(?:v\d/?)?$").is_match(value);
+    value.len() >= 12 && is_peculiar(value) && !is_public_address
 }
 
 /// Whether a value is unlikely to stand in a text by chance, as a word or a number may.
@@ -205,6 +231,7 @@ mod tests {
         }
         let again = masks.conceal(text);
         assert_eq!(masks.reveal(&again), text);
-        assert!(!masks.conceal("the password is secret").contains("is secret"));
+        assert_eq!(masks.conceal("a secret secretary"), "a secret secretary");
+        assert!(masks.conceal_reply("it is secret, secretary").starts_with("it is [secret-"));
     }
 }

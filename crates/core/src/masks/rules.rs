@@ -64,25 +64,33 @@ fn passwords_in_urls(text: &str) -> impl Iterator<Item = Range<usize>> {
     url.captures_iter(text).filter_map(|found| Some(found.get(1)?.range()))
 }
 
-/// As in `api_key = "..."`, `"password": "..."` and `DB_PASSWORD=...`.
+/// Each pattern's group is a value that is given to a name which says that it is secret.
 fn named_values(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let quoted = regex!(
-        r#"(?i-u:secret|passw(?:or)?d|passphrase|(?:api|access|auth|secret|private)_?(?:key|token)|[_-]token)\\?["']?\]? *(?:: *str *)?(?:=>|:=|[:=]) *b?\\?["']([^\s"'\\]{4,})\\?["']"#
-    );
-    let bare =
-        regex!(r#"(?m)[A-Z0-9_]*(?:_KEY|TOKEN|SECRET|PASSWORD)[A-Z0-9_]*(?:=|: )([^\s"'=(),\\][^\s"'(),\\]{3,}) *$"#);
-    let in_settings = regex!(
-        r#"(?m)^[ +-]*[a-z_.]*(?:password|secret|secret_access_key) *[:=] *([^\s"'(),.\[\\]*[0-9][^\s"'(),\[\\]*) *$"#
-    );
-    [quoted, bare, in_settings]
-        .into_iter()
-        .flat_map(|regex| regex.captures_iter(text))
-        .filter_map(|found| Some(found.get(1)?.range()))
+    let patterns = [
+        // As in `api_key = "..."` or `"password": "..."`.
+        regex!(
+            r#"(?i-u:secret|passw(?:or)?d|passphrase|(?:api|access|auth|secret|private)[_-]?(?:key|token)|[_-]token)\\?["']?\]? *(?:: *str *)?(?:=>|:=|[:=]) *b?\\?["']([^\s"'\\]{4,})\\?["']"#
+        ),
+        // Parsers have tokens and tables have keys, so under those names a value must have a digit.
+        regex!(
+            r#"(?i-u:token|pass|pwd|[_-]key)\\?["']?\]? *(?:=>|:=|[:=]) *\\?["']([^\s"'\\]{3,}[0-9][^\s"'\\]*|[0-9][^\s"'\\]{7,})\\?["']"#
+        ),
+        // As in `DB_PASSWORD=...`.
+        regex!(r#"(?m)(?:_KEY|_PASS|TOKEN|SECRET|PASSWORD)[A-Z0-9_]*(?:=|: )([^\s"'=(),\\][^\s"'(),\\]{3,}) *$"#),
+        // As in YAML, INI and Java's properties. With spaces around `=`, only a digit tells a value from a variable.
+        regex!(r#"(?m)^[ +-]*[-a-z_.]*(?:password|secret|secret_access_key)(?:=|: )([^\s"'(),.;_\[\\]{6,}) *$"#),
+        regex!(
+            r#"(?m)^[ +-]*[-a-z_.]*(?:password|secret|secret_access_key) *[:=] *([^\s"'(),.\[\\]*[0-9][^\s"'(),\[\\]*) *$"#
+        ),
+        regex!(r"<(?:password|passphrase)>([^<\s]+)</"),
+    ];
+    patterns.into_iter().flat_map(|regex| regex.captures_iter(text)).filter_map(|found| Some(found.get(1)?.range()))
 }
 
-/// What stands for a secret is none: a variable, a field of a template, or a mask.
+/// What stands for a secret is none: a variable, a type, a field of a template, or a mask.
 fn is_placeholder(secret: &str) -> bool {
-    regex!(r"\A(?:\$\{.*\}|\$[A-Z_]+|\{.*\}|<.*>|%s|%\(.*|\[key\]|\[secret-.*|\**)\z").is_match(secret)
+    regex!(r"\A(?:\$\{.*\}|\$[A-Z_]+|\{.*\}|<.*>|%s|%\(.*|\[key\]|\[secret-.*|\**|(?i:string|password|secret\w+))\z")
+        .is_match(secret)
 }
 
 #[cfg(test)]
@@ -107,6 +115,10 @@ mod tests {
             (r#"{"password": "swordfish"}"#.to_owned(), Some("swordfish")),
             ("./.env:3:DB_PASSWORD=hunter2".to_owned(), Some("hunter2")),
             ("aws_secret_access_key = wJal/K7MD\n".to_owned(), Some("wJal/K7MD")),
+            ("TOKEN = '9f8e7d6c5b4a'".to_owned(), Some("9f8e7d6c5b4a")),
+            ("DB_PASS = 'hunter2'".to_owned(), Some("hunter2")),
+            ("spring.datasource.password=swordfish".to_owned(), Some("swordfish")),
+            ("  password: string\n  password=password\n".to_owned(), None),
             ("url = f'postgres://{user}:{password}@h'".to_owned(), None),
             ("password = form['password']\ntoken = 'name'\nAPI_KEY=os.getenv('K')".to_owned(), None),
             ("see https://example.com:8080/a@b".to_owned(), None),

@@ -28,10 +28,7 @@ pub const TOOLS: &[Tool] = &[
     tool("git_diff", "path? staged?!", "Show the changes", |agent, arguments| {
         let (path, staged) = (operand(arguments, "path")?, arguments.flag("staged").then_some("--cached"));
         agent.is_secret |= path.as_deref().is_some_and(is_private);
-        reading(
-            agent,
-            &Vec::from_iter(["diff", "--no-ext-diff"].into_iter().chain(staged).chain(["--"]).chain(path.as_deref())),
-        )
+        Ok(said(reader(agent)?.diff(staged.as_slice(), path.as_deref().as_slice())?))
     }),
     tool("git_log", "count?#", "Show the latest commits", |agent, arguments| {
         reading(agent, &["log", "--oneline", "-n", &arguments.number("limit").unwrap_or(10).to_string()])

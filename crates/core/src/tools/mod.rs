@@ -218,7 +218,7 @@ fn place(session: &Session, written: &str) -> Result<ProjectPath, Failure> {
         return advice(format!("{written} is outside the project; give a path relative to the project's folder"));
     };
     let path = if path.under(workspace.root()).exists() { path } else { nearby().unwrap_or(path) };
-    if workspace.private_paths().unwrap_or_default().iter().any(|private| path.within(private).is_some()) {
+    if workspace.is_private(&path)? {
         return advice(format!("the user keeps {path} from you, in .kingletignore; go on without it"));
     }
     Ok(path)

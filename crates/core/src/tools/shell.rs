@@ -6,6 +6,7 @@
 use kinglet_runner::{Suite, Tester};
 use kinglet_workspace::platform::{free_memory, quote};
 use kinglet_workspace::{Ending, Limits, ProjectPath, RunPermit, SNAPSHOT_LIMITS, Snapshot, TrialTree, WorkspaceError};
+use lazy_regex::regex;
 use std::time::Duration;
 
 use super::allowed::{Listed, listed};
@@ -26,6 +27,8 @@ const NETWORK_FAULTS: [&str; 5] =
 struct Command<'c, 'a> {
     session: &'c Session<'a>,
     line: &'c str,
+    /// What the user keeps from models.
+    private: Vec<ProjectPath>,
     permit: RunPermit,
     limits: Limits,
     /// What the model is told after the output.
@@ -48,7 +51,9 @@ pub fn approve(agent: &mut Agent, line: &str, warning: &str) -> Result<(), Failu
 
 pub fn bash(agent: &mut Agent, arguments: &Arguments) -> Outcome {
     let line = command_line(arguments)?;
-    let kind = listed(agent.chat.session.workspace, &line);
+    let workspace = agent.chat.session.workspace;
+    let private = workspace.private_paths()?;
+    let kind = listed(workspace, &line).filter(|kind| !could_show(&private, &line, *kind));
     let permit = permit(agent, &line, kind)?;
     agent.has_run_unlisted |= kind.is_none();
     agent.is_secret |= may_print_secrets(&agent.chat.session, &line);
@@ -58,11 +63,11 @@ pub fn bash(agent: &mut Agent, arguments: &Arguments) -> Outcome {
     let time = Duration::from_secs(asked.unwrap_or(session.settings.shell.seconds));
     let limits = Limits { time, silence: time * 2, memory_bytes: free_memory() / 5 * 4 };
     session.user.waiting(format!("Running `{}`", session.user.keys.hide(opening(&line, 80))));
-    let mut command = Command { session, line: &line, permit, limits, notes: Vec::new() };
+    let mut command = Command { session, line: &line, private, permit, limits, notes: Vec::new() };
     let outcome = match kind {
         Some(Listed::Reads) => command.run_read_only(),
-        Some(Listed::Builds) => command.run_in_copy(),
-        None => command.run_in_project(),
+        Some(Listed::Builds) if !is_seen_by_user(session) => command.run_in_copy(),
+        _ => command.run_in_project(),
     }?;
     let text = command.report(&outcome);
     if outcome.ending == Ending::Exited(0) { Ok(text) } else { advice(text) }
@@ -74,6 +79,19 @@ fn command_line(arguments: &Arguments) -> Result<String, Failure> {
     } else {
         arguments.required("command")
     }
+}
+
+/// The sandbox cannot hide a private file from git's history, or from a command that runs beside the tests.
+fn could_show(private: &[ProjectPath], line: &str, kind: Listed) -> bool {
+    let reads_history = regex!(r"\bgit +(?:show|log|diff|blame|grep)\b").is_match(line);
+    let reads_files = regex!(r"\b(?:cat|cut|diff|grep|nl|rg|sort)\b").is_match(line)
+        || private.iter().any(|path| line.contains(path.file_name()));
+    !private.is_empty() && (reads_history || (kind == Listed::Builds && reads_files))
+}
+
+/// Whether the user agrees to each command, listed or not.
+fn is_seen_by_user(session: &Session) -> bool {
+    !session.gate.read_only && (session.manner.is_approved || session.settings.shell.confirmation == Permission::Ask)
 }
 
 /// Asks the user if the settings or the lack of a sandbox call for that.
@@ -100,12 +118,8 @@ type Ran = Result<kinglet_workspace::Outcome, WorkspaceError>;
 impl Command<'_, '_> {
     fn run_read_only(&self) -> Ran {
         let workspace = self.session.workspace;
-        let private = match workspace.private_paths() {
-            Err(error @ WorkspaceError::PrivacyFile { .. }) => return Err(error),
-            listing => listing.unwrap_or_default(),
-        };
         let shell = workspace.shell(workspace.root(), self.permit.clone().without_writing());
-        let shell = shell.hiding(private.iter().map(|path| path.under(workspace.root())));
+        let shell = shell.hiding(self.private.iter().map(|path| path.under(workspace.root())));
         shell.run(self.line, self.limits, &self.session.user.cancel)
     }
 

@@ -148,7 +148,7 @@ pub fn enveloped_patch(text: &str) -> Option<Parsed<'_, Vec<TextEdit>>> {
 }
 
 /// The body of the fence that `text` opens, and what follows it. A fence with a language opens one inside it.
-pub fn fenced(text: &str) -> Option<(&str, &str)> {
+fn fenced(text: &str) -> Option<(&str, &str)> {
     fenced_with(text, |_| false)
 }
 

@@ -60,9 +60,14 @@ pub fn value(text: &str) -> Option<Value> {
 }
 
 /// The body of each fence that is closed.
-pub fn code_blocks(mut text: &str) -> Vec<&str> {
+pub fn code_blocks(text: &str) -> Vec<&str> {
+    blocks_for("", text)
+}
+
+/// The same, for saving to the file `path`. If that is prose, a block may have others inside it.
+pub fn blocks_for<'t>(path: &str, mut text: &'t str) -> Vec<&'t str> {
     let mut blocks = Vec::new();
-    while let Some((body, rest)) = text.find("```").and_then(|start| edits::fenced(&text[start..])) {
+    while let Some((body, rest)) = text.find("```").and_then(|start| edits::fenced_file(path, &text[start..])) {
         blocks.push(body);
         text = rest;
     }

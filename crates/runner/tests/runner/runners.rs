@@ -68,15 +68,16 @@ fn a_subtest_that_newly_fails_counts_even_beside_one_that_failed_before() {
     let tests = "import unittest, calc\nclass T(unittest.TestCase):\n  def test_all(self):\n    for n in [1, 2, 3]:\n      \
         with self.subTest('a - b', n=n): self.assertLess(n, calc.LIMIT)\n";
     let project = with_tools(&[("calc.py", "LIMIT = 4"), ("test_calc.py", tests)]);
-    let mut tester = tester(&project, None);
-    let [none, one, two] = [4, 3, 2].map(|limit| {
-        let changes = project.changes(&[("calc.py", Some(&format!("LIMIT = {limit}")))]);
-        tester.run(&changes, Run::default(), &Cancel::new()).unwrap()
-    });
-    assert_eq!(one.failing(), [TestId("test_calc.py::T::test_all".into())], "{}", one.outcome.output);
-    let counts =
-        [one.new_failures(&none), two.new_failures(&one), one.new_failures(&one)].map(|failures| failures.len());
-    assert_eq!(counts, [1, 1, 0], "{:?}", two.cases);
+    for (command, id) in [(None, "test_calc.py::T::test_all"), (Some("python3 -m unittest"), "test_calc.T.test_all")] {
+        let mut tester = tester(&project, command);
+        let [none, one, two] = [4, 3, 2].map(|limit| {
+            let changes = project.changes(&[("calc.py", Some(&format!("LIMIT = {limit}")))]);
+            tester.run(&changes, Run::default(), &Cancel::new()).unwrap()
+        });
+        assert_eq!(one.failing(), [TestId(id.into())], "{}", one.outcome.output);
+        let compared = [one.new_failures(&none), two.new_failures(&one), one.new_failures(&one)];
+        assert_eq!(compared.map(|failures| failures.len()), [1, 1, 0], "{}", two.outcome.output);
+    }
 }
 
 #[test]

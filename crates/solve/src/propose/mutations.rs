@@ -146,7 +146,7 @@ impl Mutations<'_> {
         let Ok(number) = word.text.parse::<i32>().map(i64::from) else { return };
         // A round number is a unit or a scale, which is wrong by a zero as often as by one.
         let scale = if number > 0 && number % 10 == 0 { 0.8 } else { 0.05 };
-        let near = [(1.0, number + 1), (1.0, number - 1), (0.2, 0), (0.2, 1), (0.2, -number)];
+        let near = [(1.0, number + 1), (1.0, number - 1), (0.2, 0), (0.2, 1), (0.5, -number)];
         for (weight, other) in near.into_iter().chain([(scale, number * 10), (scale, number / 10)]) {
             self.found.add(weight, word.span.clone(), other.to_string());
         }

@@ -107,12 +107,17 @@ impl PhraseIndex {
     }
 
     fn read_calls(&mut self, text: &str, anatomy: &Anatomy, weight: f32) {
+        let without_terminator = |span: &Span| span.start..span.start + text[span.clone()].trim_end_matches(';').len();
+        let statements: HashSet<_> = anatomy.statements.iter().map(without_terminator).collect();
         for call in &anatomy.calls {
             let callee = &text[call.callee.clone()];
             if !text[call.span.clone()].contains(['\n', '"', '\'']) {
                 count(&mut self.calls, &text[call.span.clone()], weight);
             }
+            // A call that is a whole statement gives no value, so it converts nothing.
+            let is_statement = statements.contains(&call.span);
             match &call.arguments[..] {
+                [] | [_] if is_statement => {}
                 [] if callee.contains('.') => count(&mut self.suffixes, &format!(".{}()", last_name(callee)), weight),
                 [] => {}
                 [_] if !callee.contains(['(', '[', '\n', '"', '\'']) => count(&mut self.wrappers, callee, weight),

@@ -42,9 +42,11 @@ const VARIANTS: usize = 48;
 const RIVAL_FLOOR: f32 = 1.0 / 4.0;
 const LIKELIER_PLACE_FLOOR: f32 = 1.0 / 10.0;
 const REMOVAL_FLOOR: f32 = 1.0 / 20.0;
-/// How long rivals are sought at the patch's own place, and elsewhere.
-const OWN_RIVAL_TIME: Duration = Duration::from_millis(1500);
-const RIVAL_TIME: Duration = Duration::from_secs(4);
+/// How long rivals are sought for a patch of ordinary merit. At its own place, it is half of that.
+const RIVAL_TIME: Duration = Duration::from_secs(3);
+const ORDINARY_MERIT: f32 = -6.0;
+/// Multiplies that time for each nat by which a patch falls short of that merit.
+const WARINESS: f32 = 1.7;
 
 /// A patch that the search puts forward, for the whole suite to confirm.
 pub struct Choice {
@@ -121,7 +123,8 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
             let sought = believed_since.map_or(Duration::ZERO, |since: Instant| since.elapsed());
             let is_wanted = |lead: usize, estimate: Estimate| match believed {
                 Some(fix) => {
-                    let time = if lead == fix.lead && !fix.only_removes { OWN_RIVAL_TIME } else { RIVAL_TIME };
+                    let share = if lead == fix.lead && !fix.only_removes { 0.5 } else { 1.0 };
+                    let time = RIVAL_TIME.mul_f32(share * wariness(fix));
                     let chance_a_run = estimate.chance / estimate.runs;
                     sought < time && estimate.model_seconds == 0.0 && chance_a_run > self.rival_floor(fix, lead)
                 }
@@ -148,7 +151,7 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
         } else {
             RIVAL_FLOOR
         };
-        fix.merit.exp() * fraction
+        fix.merit.exp() * fraction / wariness(fix).sqrt()
     }
 
     /// Reports progress. A lead whose file the tests do not load is given up, and false is returned.
@@ -330,4 +333,9 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
         let stage = self.leads.furthest_stage().filter(|stage| stage.failures.len() < self.verifier.chosen.len())?;
         Some(Choice { patch: stage.patch.clone(), unfixed: stage.failures.clone(), doubt: None, rivals: 0 })
     }
+}
+
+/// The less likely a patch was, the likelier it is to pass by accident, and the more a rival is worth.
+fn wariness(fix: &Fix) -> f32 {
+    WARINESS.powf((ORDINARY_MERIT - fix.merit).max(0.0))
 }

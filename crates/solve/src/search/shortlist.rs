@@ -46,6 +46,8 @@ const STRONGEST_OPINION: f32 = 3.0;
 const STRONG_GAIN: f32 = 10.0;
 /// A patch with less merit than this is about as likely to pass by accident as to be right.
 const LEAST_MERIT: f32 = -10.0;
+/// It needs this much more if no passing test's call could be compared, since then only the failing test speaks for it.
+const UNCOMPARED: f32 = 1.0;
 /// How far a patch must lead one in another definition.
 const CLEAR_LEAD: f32 = 1.0;
 /// The model is asked about two patches that are closer than this.
@@ -126,6 +128,12 @@ impl Fix {
         }
     }
 
+    /// Whether its last edit, or one that it builds on, is to this definition.
+    fn edits(&self, site: &Site, leads: &[Lead]) -> bool {
+        let mut own = std::iter::successors(Some(self.lead), |&lead| leads[lead].stage.last_lead);
+        own.any(|lead| leads[lead].site.is_definition(&site.source, &site.definition))
+    }
+
     /// Edits to the same words are mostly two ways of saying one thing.
     fn touches(&self, other: &Self) -> bool {
         self.lead == other.lead
@@ -161,9 +169,10 @@ impl Fix {
     /// What speaks against the patch by itself.
     fn own_doubt(&self, lead: &Lead) -> Option<Doubt> {
         let changes_most = self.drift.flatten().map(|drift| drift.seen).filter(|seen| seen.fraction() > 0.5);
+        let least = if self.drift.flatten().is_some() { LEAST_MERIT } else { LEAST_MERIT + UNCOMPARED };
         if lead.is_unguarded {
             Some(Doubt::Unguarded)
-        } else if self.merit >= LEAST_MERIT {
+        } else if self.merit >= least {
             None
         } else {
             Some(
@@ -264,10 +273,9 @@ impl Shortlist {
     /// Why the best patch should not be applied unasked.
     fn doubt(&self, leads: &[Lead]) -> Option<Doubt> {
         let (best, others) = self.0.split_first()?;
-        let site = &leads[best.lead].site;
         let close = others.iter().filter(|other| other.merit + CLEAR_LEAD > best.merit).map(|other| &leads[other.lead]);
         let mut rivals = close.filter(|lead| !lead.is_unguarded);
-        let rival = rivals.find(|lead| !lead.site.is_definition(&site.source, &site.definition));
+        let rival = rivals.find(|lead| !best.edits(&lead.site, leads));
         best.own_doubt(&leads[best.lead]).or_else(|| rival.map(|rival| Doubt::Rival(rival.site.name())))
     }
 

@@ -45,10 +45,6 @@ pub fn affected_tests(workspace: &Workspace, changes: &ChangeSet) -> Result<Vec<
         frontier.extend(others.extract_if(.., |(text, _)| text.contains(name)).map(|(_, path)| path));
         reached.insert(path);
     }
-    // Tests get their fixtures without naming the file.
-    if reached.iter().any(|path| path.file_name().starts_with("conftest")) {
-        return Ok(Vec::new());
-    }
     Ok(reached.into_iter().filter(holds_tests).collect())
 }
 
@@ -68,6 +64,6 @@ fn module_name(path: &ProjectPath) -> &str {
 }
 
 /// Whether a file has tests of its own, and is no helper or fixture.
-pub(super) fn holds_tests(path: &ProjectPath) -> bool {
+fn holds_tests(path: &ProjectPath) -> bool {
     ProjectPath::new(path.file_name()).is_some_and(|name| name.is_test()) && !path.file_name().starts_with("conftest")
 }

@@ -1,8 +1,9 @@
 //! Runs tests with a change and without it, and says what the difference shows.
 
 use kinglet_model::Cancel;
-use kinglet_runner::{Report, Run, Suite, TestId, Tester};
+use kinglet_runner::{Failure, Obstacle, Report, Run, Suite, TestId, Tester};
 use kinglet_workspace::{ProjectPath, WorkspaceError};
+use lazy_regex::regex;
 
 use super::affected::test_ids;
 use super::reach::Reach;
@@ -55,9 +56,8 @@ impl<'h, 's, 'w> Comparison<'h, 's, 'w> {
         (self.setup.on_step)(format!("Running {command}"));
         let seconds = self.setup.time.as_secs();
         let likeliest = test_ids(tester, self.affected.iter().filter(|path| self.is_in_both_states(path)));
-        let mut scopes = vec![Vec::new(), likeliest];
-        scopes.dedup();
-        for tests in scopes {
+        let fallback = tester.can_select(&likeliest).then_some(likeliest);
+        for tests in [Vec::new()].into_iter().chain(fallback) {
             let known = baselines.iter().find(|(other, scope, _)| other == suite && *scope == tests);
             let before = match known {
                 Some((.., report)) => report.clone(),
@@ -138,6 +138,7 @@ impl<'h, 's, 'w> Comparison<'h, 's, 'w> {
     fn note_passes(&mut self, tester: &mut Tester, tests: &[TestId], after: &Report) -> Result<(), WorkspaceError> {
         self.has_tests = true;
         let command = command(tester);
+        self.verdict.unverified.extend(confined_tests(after));
         let has_passes =
             after.passed.map_or(after.failures.iter().all(|it| it.id.name().is_some()), |passed| passed > 0);
         if !has_passes && !after.failures.is_empty() {
@@ -155,7 +156,7 @@ impl<'h, 's, 'w> Comparison<'h, 's, 'w> {
         let mut scopes = vec![test_ids(tester, &self.affected), tests.to_vec()];
         scopes.dedup();
         for scope in scopes {
-            if self.reach.is_open() {
+            if self.reach.is_open() && (scope.is_empty() || tester.can_select(&scope)) {
                 self.reach.observe(tester, self.change, [&scope, &failing], self.setup.time, self.cancel)?;
             }
         }
@@ -179,4 +180,19 @@ fn command(tester: &Tester) -> String {
         "" => format!("`{}`", tester.command()),
         folder => format!("`{}` in {folder}", tester.command()),
     }
+}
+
+/// Tests that fail with and without the change because of the sandbox may pass for the user, and have judged nothing.
+fn confined_tests(report: &Report) -> Option<String> {
+    let is_refused =
+        |failure: &&Failure| regex!(r"Permission denied|EACCES|Read-only file system").is_match(&failure.detail);
+    let needs_network = |failure: &&Failure| matches!(failure.obstacle, Some(Obstacle::Network(_)));
+    let refused =
+        report.failures.iter().find(is_refused).map(|failure| (failure, "a file; see the setting sandbox.readable"));
+    let (failure, need) = refused.or(report
+        .failures
+        .iter()
+        .find(needs_network)
+        .map(|failure| (failure, "the network; see --allow-network")))?;
+    Some(format!("{}, to which the sandbox may have refused {need}", failure.id))
 }

@@ -5,6 +5,7 @@ use kinglet_model::Cancel;
 use kinglet_runner::{TestId, Tester};
 use kinglet_workspace::edit::indentation;
 use kinglet_workspace::{ChangeSet, FileChange, ProjectPath, WorkspaceError, differences};
+use lazy_regex::regex;
 use similar::DiffTag;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -66,17 +67,19 @@ impl Reach {
         let anatomy = syntax.anatomy(&(0..source.text.len()));
         let blocks = syntax.basic_blocks();
         let is_test = |offset: usize| source.definitions.iter().any(|it| it.is_test && it.span.contains(&offset));
+        let known_blocks = self.blocks.len();
         for (number, line) in changed_lines(&before, &source.text) {
             if line.is_empty() || anatomy.is_prose(line.start) || is_test(line.start) {
                 continue;
             }
+            self.has_blind_spots |= branches_within(&source.text[line.clone()]);
             match runs(&line, &blocks, &anatomy) {
                 Runs::With(block) => self.watch(block, number, false),
-                // In a compiled language the build has read such a line, and there is nothing to run.
-                Runs::AtLoad => syntax.end_of_loading().into_iter().for_each(|last| self.watch(last, number, true)),
-                Runs::Unknown => self.has_blind_spots = true,
+                Runs::AtLoad if let Some(last) = syntax.end_of_loading() => self.watch(last, number, true),
+                Runs::AtLoad | Runs::Unknown => self.has_blind_spots = true,
             }
         }
+        self.has_blind_spots |= self.blocks.len() == known_blocks;
         drop(syntax);
         self.sources.push(source);
     }
@@ -171,6 +174,11 @@ fn changed_lines(before: &str, after: &str) -> Vec<(usize, Span)> {
         (starts[index] + indentation(new[index]).len()).min(end)..end
     };
     indexes.map(|index| (index + 1, code(index))).collect()
+}
+
+/// Whether a line has code that need not run when its block does, such as an arm of a `match` without braces.
+fn branches_within(line: &str) -> bool {
+    regex!(r"=> *[^ {]|\blambda\b|^(?:if|else|case)\b.*\b(?:return|throw|raise)\b").is_match(line)
 }
 
 fn runs(line: &Span, blocks: &[Span], anatomy: &Anatomy) -> Runs {

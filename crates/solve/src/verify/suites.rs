@@ -52,7 +52,7 @@ impl<'s, 'w> Suites<'s, 'w> {
         self.judge_except(None, change, cancel)
     }
 
-    /// The same, without a suite that has already been run on the change.
+    /// The same, without the folder of a suite that has already been run on the change.
     pub fn judge_except(
         &mut self,
         done: Option<&Suite>,
@@ -83,7 +83,7 @@ impl<'s, 'w> Suites<'s, 'w> {
                 return Ok(comparison.verdict);
             }
         }
-        Ok(comparison.conclude())
+        Ok(if done.is_some() { comparison.verdict } else { comparison.conclude() })
     }
 }
 

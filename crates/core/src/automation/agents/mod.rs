@@ -93,10 +93,13 @@ fn apart(chat: &mut Chat, name: &str, agent: &Definition, task: &Task) -> Result
         }
         turns::run(chat, agent, task)
     });
+    // An agent that another has called leaves that to the outer one, whose turn it shares.
+    let is_judged = step_of_undo.is_outermost() && !chat.session.user.cancel.is_cancelled();
+    let judged = if is_judged { crate::agent::judge_turn(&chat.session, &task.text) } else { Ok(()) };
     drop(step_of_undo);
     (chat.automation.aliases, chat.automation.tools) = (aliases, tools);
     keys.iter().for_each(|key| chat.session.layers.restore(&layers, &key.path));
-    chat.session.settle().and(ended)
+    chat.session.settle().and(judged).and(ended)
 }
 
 /// Brings as much of the agent's conversation into the user's as they want.

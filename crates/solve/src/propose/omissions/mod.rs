@@ -101,7 +101,8 @@ impl<'s> Scope<'s> {
         let mut all: Vec<_> =
             anatomy.results.iter().chain(&anatomy.values).chain(operands).chain(receivers).cloned().collect();
         let is_keyword_argument = |code: &str| words(code).nth(1).is_some_and(|word| word.text == "=");
-        all.retain(|span| span.start >= self.site.body_start());
+        let is_closure = |code: &str| regex!(r"^(?:\||lambda\b)|=>").is_match(code);
+        all.retain(|span| span.start >= self.site.body_start() && !is_closure(self.site.code(span)));
         all.retain(|span| !self.site.code(span).contains('\n') && !is_keyword_argument(self.site.code(span)));
         all.sort_by_key(|span| (span.start, span.end));
         all.dedup();

@@ -11,6 +11,8 @@ use crate::propose::phrases::{Tally, heaviest, last_name};
 /// Multiplies the weight of a function that takes just what the one it replaces does, and of one that does not fit there.
 const SAME_SIGNATURE_BOOST: f32 = 10.0;
 const MISFIT: f32 = 0.1;
+/// Adds to the weight of another field of the same record.
+const SAME_OBJECT: f32 = 1.0;
 /// The weight of calling a method that is only named. It is seldom right as it stands.
 const UNCALLED: f32 = 10.0;
 
@@ -30,10 +32,13 @@ impl<'s> Scope<'s> {
         let in_body = site.anatomy.variables.iter().filter(|span| span.start >= site.body_start());
         let members = site.anatomy.members.iter().map(|span| (span, self.fellow_members(span)));
         for (span, others) in members.chain(in_body.map(|span| (span, self.fellow_globals(site.code(span))))) {
+            let weigh = |other: &str| {
+                let kinship = likeness(site.code(span), other)
+                    + if self.is_field_beside(span, other) { SAME_OBJECT } else { 0.0 };
+                kinship * self.signature_fit(span, other)
+            };
             let others = others.into_iter().filter(|other| *other != site.code(span));
-            let weighed = others
-                .map(|other| (other.to_owned(), likeness(site.code(span), other) * self.signature_fit(span, other)));
-            for (other, weight) in heaviest(weighed, MOST_OF_A_KIND) {
+            for (other, weight) in heaviest(others.map(|other| (other.to_owned(), weigh(other))), MOST_OF_A_KIND) {
                 found.add(weight, span.clone(), other);
             }
         }
@@ -71,6 +76,14 @@ impl<'s> Scope<'s> {
         found
     }
 
+    /// Whether `span` is a field, and the project reads `other` from a variable of the same name.
+    fn is_field_beside(&self, span: &Span, other: &str) -> bool {
+        let text = self.site.text();
+        let Some(object) = text[..span.start].strip_suffix('.').map(last_name) else { return false };
+        let has_it = self.phrases.members.get(object).is_some_and(|members| members.contains_key(other));
+        has_it && !text[span.end..].starts_with('(') && !["self", "this"].contains(&object)
+    }
+
     /// How well `other` could stand for the name at `span`, by the parameters of the two.
     fn signature_fit(&self, span: &Span, other: &str) -> f32 {
         let signature = |name: &str| self.phrases.parameters.get(name);
@@ -78,7 +91,7 @@ impl<'s> Scope<'s> {
         match (signature(self.site.code(span)), signature(other)) {
             (Some(own), Some(theirs)) if own == theirs && own.iter().any(|name| name != "self") => SAME_SIGNATURE_BOOST,
             (Some(own), Some(theirs)) if own.len() != theirs.len() => MISFIT,
-            (None, Some(_)) if !is_called => MISFIT,
+            (None, Some(_)) if !is_called && !self.is_field_beside(span, other) => MISFIT,
             _ => 1.0,
         }
     }
