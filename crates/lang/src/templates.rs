@@ -42,6 +42,8 @@ pub struct Templates {
     pub methods: Vec<String>,
     /// The same for methods that change a list where it is.
     pub mutators: Vec<String>,
+    /// Each empty collection, with the statement that puts a `$value` into one called `$x`.
+    pub collections: Vec<(String, String)>,
     /// Gives the parameter `$x` another `$value`.
     pub rebinding: String,
     /// Ways to bring `$x` into the form that the code after it expects.
@@ -99,6 +101,7 @@ impl Default for Templates {
             functions: Vec::new(),
             methods: Vec::new(),
             mutators: Vec::new(),
+            collections: Vec::new(),
             rebinding: "$x = $value".to_owned(),
             coercions: Vec::new(),
             programming_errors: Vec::new(),

@@ -1,6 +1,7 @@
 //! Finds a project's tests, runs them in a trial tree, and reads what they and any probes report.
 
 mod detect;
+mod homes;
 mod junit;
 mod narrow;
 mod observe;

@@ -1,10 +1,8 @@
 //! Makes a test command run only some tests. It may run more than were asked for, never fewer.
 
 use kinglet_workspace::platform::quote;
-use lazy_regex::regex;
-use std::collections::BTreeMap;
 
-use crate::{Report, TestId};
+use crate::TestId;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Framework {
@@ -66,38 +64,6 @@ impl Framework {
             Self::Cargo => ["--tests", "--"].map(str::to_owned).into_iter().chain(ids()).collect(),
             Self::Go => option("-run", names.map(|names| format!("^({names})$"))),
         }
-    }
-}
-
-/// Which of a Cargo project's test programs holds each test that has failed. Building only that one is far quicker.
-#[derive(Default)]
-pub struct CargoTargets(BTreeMap<TestId, Vec<String>>);
-
-impl CargoTargets {
-    /// After each program that has failures, cargo says how to run just that one again.
-    pub fn learn(&mut self, report: &Report) {
-        let output = &report.outcome.output;
-        let mut start = 0;
-        for hint in regex!(r"(?m)^error: test failed, to rerun pass `(.+)`$").captures_iter(output) {
-            let own_output = &output[start..hint.get_match().start()];
-            start = hint.get_match().end();
-            for test in report.failing().into_iter().filter(|test| own_output.contains(&format!("\n    {test}\n"))) {
-                self.0.insert(test, hint[1].split(' ').map(str::to_owned).collect());
-            }
-        }
-    }
-
-    /// `selection` for the one program that holds all of `tests`, if that is known and `line` names none itself.
-    pub fn narrow(&self, line: &str, tests: &[TestId], mut selection: Vec<String>) -> Vec<String> {
-        let target = tests.first().and_then(|first| self.0.get(first));
-        let is_plain =
-            line.split_whitespace().all(|word| ["cargo", "test", "--no-fail-fast", "--offline", "-q"].contains(&word));
-        if let Some(target) = target.filter(|_| is_plain && tests.iter().all(|test| self.0.get(test) == target))
-            && selection.first().is_some_and(|first| first == "--tests")
-        {
-            selection.splice(..1, target.iter().cloned());
-        }
-        selection
     }
 }
 

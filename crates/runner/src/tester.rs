@@ -5,7 +5,8 @@ use std::time::{Duration, SystemTime};
 use tokio_util::sync::CancellationToken as Cancel;
 
 use crate::detect::{PYTEST, PYTHON};
-use crate::narrow::{self, CargoTargets, Framework};
+use crate::homes::Homes;
+use crate::narrow::{self, Framework};
 use crate::observe::{self, Observation, Trace};
 use crate::python::{self, Interpreter};
 use crate::station::{Job, Launcher, Station};
@@ -59,7 +60,7 @@ pub struct Tester<'a> {
     kept: Kept,
     takes_shortcuts: bool,
     narrows: bool,
-    cargo_targets: CargoTargets,
+    homes: Homes,
 }
 
 impl<'a> Tester<'a> {
@@ -91,7 +92,7 @@ impl<'a> Tester<'a> {
             kept: Kept::Session,
             takes_shortcuts: true,
             narrows: true,
-            cargo_targets: CargoTargets::default(),
+            homes: Homes::default(),
         })
     }
 
@@ -167,9 +168,12 @@ impl<'a> Tester<'a> {
             cases.extend(junit::java_reports(&self.main.launcher.shell.directory, started));
         }
         let report = parse::report_with(outcome, &cases, narrowed, &self.main.locator);
-        // Cargo names the package only if it had several to choose from, as it has in a run of all.
-        if !narrowed {
-            self.cargo_targets.learn(&report);
+        if let Some(framework) = Framework::of(self.direct_command()).filter(|_| changes.0.is_empty()) {
+            if !narrowed {
+                self.homes.learn(framework, &self.suite.folder, &report);
+            } else if run.quick && self.homes.forget_if_belied(&report) {
+                return self.run(changes, run, cancel);
+            }
         }
         Ok(report)
     }
@@ -184,7 +188,7 @@ impl<'a> Tester<'a> {
         let (quick, direct) = (run.quick && self.takes_shortcuts, narrow::runner_for(self.direct_command(), run.tests));
         let framework = Framework::of(direct).filter(|_| self.narrows);
         let selection = framework.map_or(Vec::new(), |framework| framework.arguments(run.tests));
-        let selection = if quick { self.cargo_targets.narrow(direct, run.tests, selection) } else { selection };
+        let selection = if quick { self.homes.narrow(direct, run.tests, selection) } else { selection };
         let narrowed = !selection.is_empty();
         let job = if quick && self.is_warm() {
             self.warm_job(selection)
@@ -216,7 +220,7 @@ impl<'a> Tester<'a> {
     pub fn widen(&mut self, run: Run, cancel: &Cancel) -> Result<(), WorkspaceError> {
         let is_light = matches!(
             Framework::of(narrow::runner_for(self.direct_command(), run.tests)),
-            Some(Framework::Pytest | Framework::Unittest | Framework::Node)
+            Some(Framework::Pytest | Framework::Unittest | Framework::Node | Framework::Mocha)
         );
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let count = (cores - 1).min(MOST_SPARES).min((platform::free_memory() / MEMORY_FOR_A_SPARE) as usize);

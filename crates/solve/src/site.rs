@@ -45,6 +45,8 @@ pub struct Site {
     pub findings: Vec<Finding>,
     /// The values that were in scope as the failing test last reached each statement.
     pub snapshots: Vec<Snapshot>,
+    /// How many uses of variables are on lines that the failing tests may run. In a long function that is a small part.
+    pub names_run: usize,
     /// Lines in any traceback, and lines changed since the last commit.
     marked: Vec<Span>,
     /// How peculiar each line that ran is, by its start; `None` if that is not known.
@@ -83,10 +85,12 @@ impl Site {
     /// A site about which nothing is known but its code.
     pub fn new(Suspect { source, definition, chance }: &Suspect, syntax: &Syntax) -> Self {
         let span = syntax.with_decorators(&definition.span);
+        let anatomy = syntax.anatomy(&span);
         Self {
             source: source.clone(),
             definition: definition.clone(),
-            anatomy: syntax.anatomy(&span),
+            names_run: anatomy.variables.len(),
+            anatomy,
             span,
             chance: *chance,
             traceback: Vec::new(),
@@ -120,6 +124,10 @@ impl Site {
         self.peculiarity = lines
             .map(|lines| lines.iter().map(|(line, score)| (line_offset(text, *line), score.peculiarity)).collect());
         self.is_coverage_exact = evidence.spectrum.is_exact;
+        if let Some(lines) = &self.peculiarity {
+            let variables = self.anatomy.variables.iter();
+            self.names_run = variables.filter(|span| lines.contains_key(&line_start(self.text(), span.start))).count();
+        }
     }
 
     /// The whole file.

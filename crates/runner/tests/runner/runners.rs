@@ -138,6 +138,21 @@ fn mocha_behind_a_linter() {
 }
 
 #[test]
+fn mocha_loads_only_a_failing_tests_own_file_unless_that_needs_another() {
+    let test = "it('halves', () => require('assert').equal(require('../calc.js').half(four()), 2))\n";
+    let other = ("test/a.js", "console.log('loaded the other')\nglobal.four = () => 4\n");
+    for (own, loads_other) in [(format!("const four = () => 4\n{test}"), false), (test.to_owned(), true)] {
+        let project =
+            with_tools(&[COMMON_JS, other, ("test/b.js", &own), ("package.json", r#"{"scripts": {"test": "mocha"}}"#)]);
+        let mut tester = tester(&project, None);
+        let mut run = |run| tester.run(&ChangeSet::default(), run, &Cancel::new()).unwrap();
+        let tests = run(Run::default()).failing();
+        let output = run(Run { tests: &tests, time: None, quick: true }).outcome.output;
+        assert_eq!((output.contains("ZERO"), output.contains("loaded the other")), (true, loads_other), "{output}");
+    }
+}
+
+#[test]
 fn cargo() {
     let code = "pub fn half(n: u8) -> u8 {\n    n / ZERO\n}\npub static ZERO: u8 = 0;\npub static TWO: u8 = 2;\n\
         #[cfg(test)]\nmod tests {\n#[test] fn works() {}\n#[test] fn halves() { assert_eq!(super::half(4), 2) }\n}\n";

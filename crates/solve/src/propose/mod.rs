@@ -5,6 +5,7 @@
 
 mod actions;
 mod blanks;
+mod collections;
 mod errors;
 mod experiments;
 mod forks;
@@ -70,6 +71,7 @@ pub fn proposers() -> Vec<Box<dyn Proposer>> {
         Enumerator::boxed("reversals", 0.3, 0.0, reversals::reversals),
         Enumerator::boxed("repeats", 0.5, 0.0, repeats::repeats),
         Enumerator::boxed("errors", 0.3, 0.0, errors::answers),
+        Enumerator::boxed("collections", 0.5, 0.0, collections::fillings),
         Enumerator::boxed("literals", 0.7, 0.2, literals::literals),
         Enumerator::boxed("idioms", 0.1, 0.5, idioms::idioms),
         Enumerator::boxed("mutations", 0.3, 3.0, mutations::mutations),
@@ -193,7 +195,7 @@ impl Proposer for Enumerator {
     }
 
     fn estimate(&self, site: &Site, _: &Evidence) -> Option<Estimate> {
-        let runs = 2.0 + self.edits_a_line * site.anatomy.variables.len() as f32 / NAMES_A_LINE;
+        let runs = 2.0 + self.edits_a_line * site.names_run as f32 / NAMES_A_LINE;
         (self.listed_at != Some(site.revision())).then_some(Estimate { chance: self.share, model_seconds: 0.0, runs })
     }
 

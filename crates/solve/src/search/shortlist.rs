@@ -50,7 +50,7 @@ const LEAST_MERIT: f32 = -10.0;
 const UNCOMPARED: f32 = 1.0;
 /// How far a patch must lead one in another definition.
 const CLEAR_LEAD: f32 = 1.0;
-/// The model is asked about two patches that are closer than this.
+/// The model is asked about two patches that are closer than this, if the better one's calls were compared.
 const TIE: f32 = 1.5;
 const MOST_WEIGHED: usize = 3;
 
@@ -128,6 +128,17 @@ impl Fix {
         }
     }
 
+    /// Whether it was run beside the old code on the calls that passing tests make.
+    fn is_compared(&self) -> bool {
+        self.drift.flatten().is_some()
+    }
+
+    /// How far behind it a patch may be, and still be worth the model's opinion. Where nothing was compared,
+    /// a lead only says which slip is the more common, so any that the model could overturn is put to it.
+    fn tie(&self) -> f32 {
+        if self.is_compared() { TIE } else { STRONGEST_OPINION }
+    }
+
     /// Whether its last edit, or one that it builds on, is to this definition.
     fn edits(&self, site: &Site, leads: &[Lead]) -> bool {
         let mut own = std::iter::successors(Some(self.lead), |&lead| leads[lead].stage.last_lead);
@@ -169,7 +180,7 @@ impl Fix {
     /// What speaks against the patch by itself.
     fn own_doubt(&self, lead: &Lead) -> Option<Doubt> {
         let changes_most = self.drift.flatten().map(|drift| drift.seen).filter(|seen| seen.fraction() > 0.5);
-        let least = if self.drift.flatten().is_some() { LEAST_MERIT } else { LEAST_MERIT + UNCOMPARED };
+        let least = if self.is_compared() { LEAST_MERIT } else { LEAST_MERIT + UNCOMPARED };
         if lead.is_unguarded {
             Some(Doubt::Unguarded)
         } else if self.merit >= least {
@@ -242,7 +253,7 @@ impl Shortlist {
         let [best, others @ ..] = &self.0[..] else { return false };
         // Two new cases that pass alike may differ in everything else.
         let differs = |other: &&Fix| best.adds_a_case || !best.touches(other);
-        let is_tie = others.iter().find(differs).is_some_and(|next| next.merit + TIE > best.merit);
+        let is_tie = others.iter().find(differs).is_some_and(|next| next.merit + best.tie() > best.merit);
         let could_clear = best.merit + STRONGEST_OPINION > LEAST_MERIT;
         let is_open = match self.doubt(leads) {
             Some(Doubt::Unguarded) => false,
@@ -254,7 +265,7 @@ impl Shortlist {
 
     /// Asks the model about the best few. If it cannot say for all of them, it has said nothing.
     pub fn weigh(&mut self, leads: &[Lead], scorer: Option<&mut dyn Scorer>, cancel: &Cancel) {
-        let least = self.0.first().map_or(0.0, |best| best.merit - 2.0 * CLEAR_LEAD);
+        let least = self.0.first().map_or(0.0, |best| best.merit - best.tie().max(2.0 * CLEAR_LEAD));
         let contenders = self.0.iter_mut().take(MOST_WEIGHED).filter(|fix| fix.gain.is_none() && fix.merit > least);
         let contenders: Vec<_> = contenders.collect();
         let gains = scorer.and_then(|scorer| {
