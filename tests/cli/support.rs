@@ -154,6 +154,8 @@ pub fn files_in(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let files = paths.flat_map(|path| match fs::read(&path) {
         Ok(bytes) => [(path, bytes)].into(),
+        // A sandbox's home folder has links to whole toolchains.
+        Err(_) if path.is_symlink() => BTreeMap::new(),
         Err(_) => files_in(&path),
     });
     files.collect()

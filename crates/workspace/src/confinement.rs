@@ -9,7 +9,8 @@ use crate::platform::{self, Policy};
 use crate::{RunPermit, Workspace, toolchains};
 
 /// Build caches in the home folder that their tools cannot run without writing to.
-const SHARED_CACHES: [&str; 4] = [".m2/repository", ".gradle", ".cache/go-build", "Library/Caches/go-build"];
+const SHARED_CACHES: [&str; 5] =
+    [".m2/repository", ".gradle/caches", ".gradle/wrapper", ".cache/go-build", "Library/Caches/go-build"];
 /// Cargo builds everything again if these seem to have moved, so they keep their real paths.
 const PINNED: [(&str, &str); 2] = [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")];
 /// Variables that would lead a program back into the real home folder.
@@ -92,7 +93,17 @@ pub fn stand_in_home(workspace: &Workspace, permit: &RunPermit, temporary: &Path
     });
     let unset = PINNED.into_iter().filter(|(name, _)| std::env::var_os(name).is_none());
     let pinned = unset.map(|(name, folder)| (name, real.join(folder).into()));
-    moved.chain(pinned).chain([("HOME", stand_in.clone().into())]).collect()
+    let homes = [("HOME", stand_in.clone().into()), ("JAVA_TOOL_OPTIONS", java_options(&stand_in))];
+    moved.chain(pinned).chain(homes).collect()
+}
+
+/// Java does not take its home folder from `HOME`. Maven's settings hold passwords, so they are not there either,
+/// and Maven must forget which mirror each package came from or it would want to download them all again.
+fn java_options(home: &Path) -> OsString {
+    let mut options = std::env::var_os("JAVA_TOOL_OPTIONS").unwrap_or_default();
+    options.push(format!(" -Duser.home=\"{}\"", home.display()));
+    options.push(" -Daether.enhancedLocalRepository.trackingFilename=_untracked");
+    options
 }
 
 /// Makes nothing beyond a link, whether an earlier one of these or one that a program has left.

@@ -7,7 +7,7 @@ use crate::Workspace;
 use crate::walk::{self, Foreign};
 
 /// Where compilers, interpreters and their packages are usually installed, and the settings that git needs.
-const USUAL_PLACES: [&str; 47] = [
+const USUAL_PLACES: [&str; 50] = [
     ".asdf",
     ".bun",
     ".cache/go-build",
@@ -26,7 +26,9 @@ const USUAL_PLACES: [&str; 47] = [
     ".fnm",
     ".gitconfig",
     ".gitignore",
-    ".gradle",
+    ".gradle/caches",
+    ".gradle/jdks",
+    ".gradle/wrapper",
     ".local/bin",
     ".local/lib",
     ".local/pipx",
@@ -39,7 +41,8 @@ const USUAL_PLACES: [&str; 47] = [
     ".local/share/uv/python",
     ".local/share/uv/tools",
     ".local/share/virtualenvs",
-    ".m2",
+    ".m2/repository",
+    ".m2/wrapper",
     ".nvm",
     ".pyenv",
     ".rustup",

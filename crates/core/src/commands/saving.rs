@@ -1,6 +1,6 @@
 //! Commands that copy a reply or a file into a file.
 
-use kinglet_model::reading::blocks_for;
+use kinglet_model::reading::{blocks_for, code_blocks};
 use kinglet_workspace::{ChangeSet, FileChange, ProjectPath};
 
 use super::words::{take_flag, words};
@@ -58,7 +58,11 @@ fn save(chat: &mut Chat, arguments: &str) -> Outcome {
         return Err(usage("save"));
     }
     let reply = last_reply(chat)?;
-    let texts = if is_code { blocks_for(names[0], reply) } else { vec![reply; names.len()] };
+    let texts = match names[..] {
+        _ if !is_code => vec![reply; names.len()],
+        [name] => blocks_for(name, reply),
+        _ => code_blocks(reply),
+    };
     if texts.len() < names.len() {
         let blocks = count(texts.len(), "whole block");
         return Err(Stop::not_achieved(format!(

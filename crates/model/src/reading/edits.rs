@@ -154,7 +154,7 @@ fn fenced(text: &str) -> Option<(&str, &str)> {
 
 /// The same for the content of the file `path`. In prose, a fence without a language may open one too.
 pub fn fenced_file<'t>(path: &str, text: &'t str) -> Option<(&'t str, &'t str)> {
-    if pattern!(r"(?i)\.(?:mdx?|markdown|rst|adoc|txt)\z").is_match(path) {
+    if pattern!(r"(?i)\.(?:mdx?|markdown|rst|adoc)\z").is_match(path) {
         fenced_with(text, is_code_block)
     } else {
         fenced(text)

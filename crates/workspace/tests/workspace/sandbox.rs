@@ -71,6 +71,9 @@ fn of_the_home_folder_only_toolchains_and_what_the_user_opens_can_be_read() {
         (".aws/credentials", false),
         (".cargo/credentials.toml", false),
         (".cargo/config.toml", true),
+        (".gradle/gradle.properties", false),
+        (".m2/settings.xml", false),
+        (".m2/repository/a.jar", true),
         ("samples/a", true),
     ];
     for (name, _) in files {
