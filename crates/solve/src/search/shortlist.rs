@@ -44,8 +44,6 @@ const NEW_CRASH: f32 = 1.5;
 const STRONGEST_OPINION: f32 = 3.0;
 /// A gain that makes for three quarters of that.
 const STRONG_GAIN: f32 = 10.0;
-/// A gain below this is the model speaking against a patch, which is heeded where nothing was compared.
-const OBJECTION: f32 = -STRONG_GAIN / 2.0;
 /// A patch with less merit than this is about as likely to pass by accident as to be right.
 const LEAST_MERIT: f32 = -10.0;
 /// It needs this much more if no passing test's call could be compared, since then only the failing test speaks for it.
@@ -183,10 +181,9 @@ impl Fix {
     fn own_doubt(&self, lead: &Lead) -> Option<Doubt> {
         let changes_most = self.drift.flatten().map(|drift| drift.seen).filter(|seen| seen.fraction() > 0.5);
         let least = if self.is_compared() { LEAST_MERIT } else { LEAST_MERIT + UNCOMPARED };
-        let is_objected_to = !self.is_compared() && self.gain.is_some_and(|gain| gain < OBJECTION);
         if lead.is_unguarded {
             Some(Doubt::Unguarded)
-        } else if self.merit >= least && !is_objected_to {
+        } else if self.merit >= least {
             None
         } else {
             Some(

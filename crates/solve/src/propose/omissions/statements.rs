@@ -1,7 +1,7 @@
 //! A statement that was left out, or that a sibling has in a fuller form.
 
 use kinglet_lang::{Span, WordKind, line_end, line_start, words};
-use lazy_regex::{regex, regex_captures};
+use lazy_regex::regex;
 use std::collections::BTreeSet;
 
 use super::{Scope, variables_in};
@@ -22,17 +22,6 @@ fn renamed(phrase: &str, old: &str, new: &str) -> Option<String> {
     let uses = variables_in(phrase).into_iter().filter(|span| phrase[span.clone()] == *old);
     let edits: Vec<_> = uses.map(|span| Edit::new(span, new)).collect();
     Edit::joined(phrase, &edits)?.apply(phrase)
-}
-
-/// The member that `statement` gives an empty collection or a new object.
-fn member_set_up(statement: &str) -> Option<&str> {
-    regex_captures!(r"^((?:self|this)\.\w+) = (?:\[\]|\{\}|new |set\(\))", statement).map(|(_, member)| member)
-}
-
-/// Whether `statement` wipes what an object holds just as `later` code works with it. That passes any test
-/// that holds one item at a time, and loses data in every other use.
-fn wipes_what_is_used(statement: &str, later: &str) -> bool {
-    member_set_up(statement).is_some_and(|member| later.contains(member))
 }
 
 impl<'s> Scope<'s> {
@@ -92,12 +81,9 @@ impl<'s> Scope<'s> {
             let has_room_after = is_last && !EXITS.iter().any(|exit| site.code(statement).starts_with(exit));
             let is_in_loop = site.anatomy.loops.iter().any(|body| body.contains(&statement.start));
             let can_stand_here = |donor: &str| is_in_loop || !regex!(r"\b(?:break|continue)\b").is_match(donor);
-            let later = &site.text()[statement.start..site.definition.span.end];
             for (donor, weight) in donors.iter().filter(|(donor, _)| can_stand_here(donor)) {
                 let donor = donor.replace('\n', &format!("\n{indent}"));
-                if !wipes_what_is_used(&donor, later) {
-                    found.add(*weight, statement.start..statement.start, format!("{donor}\n{indent}"));
-                }
+                found.add(*weight, statement.start..statement.start, format!("{donor}\n{indent}"));
                 if has_room_after {
                     found.add(*weight, lines.clone(), self.followed_by(statement, &donor));
                 }
@@ -112,7 +98,7 @@ impl<'s> Scope<'s> {
         let mut donors = Tally::new();
         for (statement, uses) in self.phrases.statements.iter().filter(|(statement, _)| is_movable(statement)) {
             let is_present = self.site.own_code().contains(statement.lines().next().unwrap_or_default());
-            let is_setting_up = member_set_up(statement).is_some();
+            let is_setting_up = regex!(r"^(?:self|this)\.\w+ = (?:\[\]|\{\}|new |set\(\))").is_match(statement);
             donors.insert(statement.clone(), if is_present || is_setting_up { uses * SELDOM_MISSING } else { *uses });
             for adapted in self.adapted(statement) {
                 donors.entry(adapted).or_insert(uses * RENAMED);
@@ -144,18 +130,5 @@ impl<'s> Scope<'s> {
 
     fn followed_by(&self, statement: &Span, added: &str) -> String {
         format!("{}\n{}{added}", self.site.code(&self.lines_of(statement)), self.site.indent_at(statement.start))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_member_is_not_emptied_before_it_is_used() {
-        assert!(wipes_what_is_used("self.queue = []", "self.queue.append(job)"));
-        assert!(wipes_what_is_used("this.seen = new Set();", "return this.seen.size;"));
-        assert!(!wipes_what_is_used("self.queue = []", "return sent"));
-        assert!(!wipes_what_is_used("self.queue.sort()", "return self.queue[0]"));
     }
 }
