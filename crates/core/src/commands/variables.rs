@@ -139,7 +139,8 @@ fn save(session: &Session, name: &str, known: &Named) -> Outcome {
 
 fn load(session: &mut Session, name: &str) -> Outcome {
     let name = if locate(session, name).is_file() { name.to_owned() } else { with_extension(name) };
-    let (text, file) = (read_exact(session, &name)?, File::Own(name.clone().into()));
+    let text = read_exact(session, &name)?;
+    let file = File::Own(name.clone().into());
     let entries = library::lines(text.view()).map(|(number, line)| {
         let entry = line.split_once('=').map(|(name, value)| (name.trim().trim_matches(['{', '}']), value.trim()));
         entry.filter(|(name, _)| variables::is_name(name)).ok_or_else(|| file.fault(number, "write `name=value`"))

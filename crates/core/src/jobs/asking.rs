@@ -91,10 +91,9 @@ impl Question {
         let (key_files, build) = (Vec::from_iter(has_secrets.then(|| "The prompt".to_owned())), |_| {
             (request.clone(), estimate_request(&request))
         });
-        let (call, mut is_writing) = (
-            Call { purpose: Purpose::Fast, build: &build, key_files: &key_files, unmasked: "", cancel: &user.cancel },
-            false,
-        );
+        let call =
+            Call { purpose: Purpose::Fast, build: &build, key_files: &key_files, unmasked: "", cancel: &user.cancel };
+        let mut is_writing = false;
         user.waiting(&self.doing);
         let sent = providers.send(session, &call, &mut |event| match event {
             ChatEvent::Reading { done, total } => user.show(Event::Progress(Progress::Reading { done, total })),

@@ -92,7 +92,8 @@ fn mount_read_only(path: &CStr) -> io::Result<()> {
     // SAFETY: `path` is NUL-terminated, and the attributes have the size that is passed.
     unsafe {
         check(libc::mount(path.as_ptr(), path.as_ptr(), null(), libc::MS_BIND | libc::MS_REC, null()))?;
-        let (here, size) = (libc::AT_FDCWD, size_of_val(&read_only));
+        let here = libc::AT_FDCWD;
+        let size = size_of_val(&read_only);
         check(libc::syscall(libc::SYS_mount_setattr, here, path.as_ptr(), libc::AT_RECURSIVE, &read_only, size) as _)
             .map(drop)
     }
