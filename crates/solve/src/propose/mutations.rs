@@ -88,7 +88,7 @@ const CONFUSIONS: [(f32, &[&[&str]]); 3] = [
     ),
 ];
 /// Operators whose two sides cannot be exchanged without a change of meaning.
-const ORDERED: [&str; 8] = ["-", "/", "//", "%", "**", "+", "in", "??"];
+const ORDERED: [&str; 10] = ["-", "/", "//", "%", "**", "+", "in", "??", "||", "or"];
 
 struct Mutations<'s> {
     site: &'s Site,
@@ -327,6 +327,19 @@ mod tests {
             ("a.c", "int f(int a) {\n  return a * 2 + 1;\n}\n", " + 1", ""),
             ("a.py", "def f(a):\n    return a[0] and a[1] and a[2]\n", "and", "or"),
             ("a.rb", "def f(a)\n  a - 1\nend\n", "-", "+"),
+            ("a.py", "def f(a):\n    x = a.x\n    y = a.y\n", " = ", " += "),
+            (
+                "a.py",
+                "def f(a):\n    x = max(a, 1)\n    y = min(a, 2)\n",
+                "max(a, 1)\n    y = min",
+                "min(a, 1)\n    y = max",
+            ),
+            (
+                "a.js",
+                "function f(a) {\n  g(1 || a);\n  h(2 || a);\n}\n",
+                "1 || a);\n  h(2 || a",
+                "a || 1);\n  h(a || 2",
+            ),
         ] {
             assert!(results_of(mutations, file, broken, "").contains(&broken.replace(from, to)), "{file}: {from}");
         }

@@ -1,7 +1,7 @@
 //! One mistake made in several places: like edits made all at once, and an edit that helped made again.
 
 use kinglet_lang::{Span, Word, line_start, words};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::{Candidate, Candidates, Material, Purpose};
 use crate::edit::{Edit, word_hunks};
@@ -17,20 +17,50 @@ const MOST_COPIES: usize = 6;
 enum Likeness<'s> {
     AfterWord(&'s str),
     InStatement(usize),
+    /// On the line with this number, or on the next.
+    OnTwoLines(usize),
 }
 
-/// For edits that make one change after the same word, or in the same statement, one that makes them all.
+/// What an edit does, so that edits which do the same to different code are equal.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Change<'s> {
+    /// It puts these two texts around the old code.
+    Wraps(&'s str, &'s str),
+    /// It swaps the two sides of this operator.
+    Swaps(&'s str),
+    /// It writes one of these for the other. Two words are often confused in both directions at once.
+    Exchanges(&'s str, &'s str),
+}
+
+impl<'s> Change<'s> {
+    fn of(site: &'s Site, edit: &'s Edit) -> Self {
+        let old = site.code(&edit.span);
+        let new = edit.text.as_str();
+        let is_swapped = |(left, right): &&(Span, Span)| {
+            edit.span == (left.start..right.end) && new.starts_with(site.code(right)) && new.ends_with(site.code(left))
+        };
+        if let Some((before, after)) = new.split_once(old) {
+            Self::Wraps(before, after)
+        } else if let Some((left, right)) = site.anatomy.operands.iter().find(is_swapped) {
+            Self::Swaps(site.code(&(left.end..right.start)))
+        } else {
+            Self::Exchanges(old.min(new), old.max(new))
+        }
+    }
+}
+
+/// For edits that make one change after the same word, in the same statement or on neighbouring lines, one that makes them all.
 pub(super) fn together(site: &Site, found: &[Candidate]) -> Vec<Candidate> {
     let text = site.text();
     let mut groups: BTreeMap<_, Vec<&Candidate>> = BTreeMap::new();
     for candidate in found.iter().filter(|it| it.purpose == Purpose::Guess && !it.edit.text.contains('\n')) {
-        let Edit { span, text: new } = &candidate.edit;
-        let old = site.code(span);
-        // To wrap two different values in one call is the same change.
-        let change = new.split_once(old).map_or((old, new.as_str(), false), |(left, right)| (left, right, true));
+        let span = &candidate.edit.span;
+        let change = Change::of(site, &candidate.edit);
         let before = words(&text[line_start(text, span.start)..span.start]).last().map(|word| word.text);
         let statement = site.anatomy.statement_at(span.start).map(|statement| Likeness::InStatement(statement.start));
-        for likeness in before.map(Likeness::AfterWord).into_iter().chain(statement) {
+        let line = text[site.span.start..span.start.max(site.span.start)].matches('\n').count() + 1;
+        let lines = [line - 1, line].map(Likeness::OnTwoLines);
+        for likeness in before.map(Likeness::AfterWord).into_iter().chain(statement).chain(lines) {
             groups.entry((likeness, change)).or_default().push(candidate);
         }
     }
@@ -42,7 +72,9 @@ pub(super) fn together(site: &Site, found: &[Candidate]) -> Vec<Candidate> {
         let chance = group.iter().map(|candidate| candidate.chance).fold(0.0, f32::max) * COPIED;
         (2..=MOST_COPIES).contains(&group.len()).then_some(Candidate { edit, chance, purpose: Purpose::Guess })
     });
-    joined.collect()
+    // One set of edits may be alike in several ways.
+    let mut seen = HashSet::new();
+    joined.filter(|candidate| seen.insert(candidate.edit.clone())).collect()
 }
 
 /// The change that has already helped, at each place where the site has the same words.

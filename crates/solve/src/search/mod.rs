@@ -324,6 +324,9 @@ impl<'s, 'a, 'w> Search<'s, 'a, 'w> {
     /// Takes the best of the patches that make every chosen test pass. Time may be up, so `cancel` is the user's.
     pub fn take_fix(&mut self, cancel: &Cancel) -> Result<Option<Choice>, WorkspaceError> {
         self.rank(cancel)?;
+        if self.shortlist.needs_opinion(&self.leads.all) {
+            self.ask_opinion(cancel)?;
+        }
         let best = self.shortlist.take_best(&self.leads.all);
         Ok(best.map(|(fix, doubt, rivals)| Choice { patch: fix.patch, unfixed: Vec::new(), doubt, rivals }))
     }

@@ -29,6 +29,8 @@ const WORKAROUND: f32 = 2.0;
 const SECOND_FAULT: f32 = 2.5;
 /// The words with which code begins a new case.
 const CASE_WORDS: [&str; 9] = ["if", "elif", "or", "and", "||", "&&", "?", "except", "catch"];
+/// The words with which code refuses its input.
+const REFUSAL_WORDS: [&str; 6] = ["raise", "throw", "assert", "panic", "bail", "Err"];
 /// Passing proves less for an edit to code that the tests pass without.
 const UNTESTED: f32 = 1.5;
 /// It proves less still if the edit avoids a crash there, whose cause is usually a bad value from elsewhere.
@@ -46,8 +48,10 @@ const STRONGEST_OPINION: f32 = 3.0;
 const STRONG_GAIN: f32 = 10.0;
 /// A patch with less merit than this is about as likely to pass by accident as to be right.
 const LEAST_MERIT: f32 = -10.0;
-/// It needs this much more if no passing test's call could be compared, since then only the failing test speaks for it.
-const UNCOMPARED: f32 = 1.0;
+/// It needs this much more for each witness that it lacks: a passing test's call to compare, and then the model's opinion.
+const MISSING_WITNESS: f32 = 1.0;
+/// A gain below this is an objection. The model seldom finds a right patch much less natural than the fault.
+const OBJECTION: f32 = -5.0;
 /// How far a patch must lead one in another definition.
 const CLEAR_LEAD: f32 = 1.0;
 /// The model is asked about two patches that are closer than this, if the better one's calls were compared.
@@ -61,8 +65,14 @@ pub enum Doubt {
     Unguarded,
     #[error("the change is an unlikely one, and may pass only by chance")]
     Unlikely,
+    #[error("it removes a check, which may only be reporting a fault that is elsewhere")]
+    RemovesCheck,
+    #[error("no passing test shows what this code should do, and the model finds the change unnatural")]
+    Objection,
     #[error("it changes the outcome for {changed} of the {total} inputs that passing tests give this function")]
     ChangesTooMuch { changed: usize, total: usize },
+    #[error("the tests say little about this code: {0} different patches pass, and none is clearly the right one")]
+    Ambiguous(usize),
     #[error("a change to {0} passes too, and the tests cannot tell which is right")]
     Rival(String),
 }
@@ -78,10 +88,20 @@ pub struct Fix {
     /// What it has before it is watched or weighed.
     prior: f32,
     adds_a_case: bool,
+    removes_a_check: bool,
     /// `None` until it has been watched.
     drift: Option<Option<Drift>>,
-    /// How much likelier the model finds the code with it, once it has been asked.
-    gain: Option<f32>,
+    opinion: Opinion,
+}
+
+/// What the model makes of a patch.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Opinion {
+    NotAsked,
+    /// There is no model, or it cannot score a prompt.
+    Unavailable,
+    /// How much likelier it finds the code with the patch, in nats.
+    Gain(f32),
 }
 
 /// The patches that pass, best first once they are ranked.
@@ -113,6 +133,11 @@ fn adds_a_case(site: &Site, edit: &Edit) -> bool {
     cases(&added) > cases(&removed)
 }
 
+fn removes_a_check(site: &Site, edit: &Edit) -> bool {
+    let (removed, _) = changed_words(site.code(&edit.span), &edit.text);
+    only_removes(site, edit) && removed.iter().any(|word| REFUSAL_WORDS.contains(word))
+}
+
 impl Fix {
     /// `mended` names the definitions in which some patch passes.
     fn appraise(&mut self, lead: &Lead, mended: &[&str]) {
@@ -121,7 +146,12 @@ impl Fix {
             let crashes = if drift.new_crashes > 0 { NEW_CRASH } else { 0.0 };
             drift.seen.fraction() * ALL_SEEN_CHANGED + drift.nearby.fraction() * nearby + crashes
         });
-        let opinion = self.gain.map_or(0.0, |gain| (gain / STRONG_GAIN).tanh() * STRONGEST_OPINION);
+        let opinion = match self.opinion {
+            // Text that is gone cannot surprise the model, so it favours any removal.
+            Opinion::Gain(gain) if self.only_removes && gain > 0.0 => 0.0,
+            Opinion::Gain(gain) => (gain / STRONG_GAIN).tanh() * STRONGEST_OPINION,
+            Opinion::NotAsked | Opinion::Unavailable => 0.0,
+        };
         self.merit = self.prior - self.cost_of_being_untested(lead) - drift + opinion;
         if self.works_around(&lead.site, mended) {
             self.merit -= WORKAROUND;
@@ -131,6 +161,34 @@ impl Fix {
     /// Whether it was run beside the old code on the calls that passing tests make.
     fn is_compared(&self) -> bool {
         self.drift.flatten().is_some()
+    }
+
+    /// What rules it out whatever its merit, so that it is no rival to another patch either.
+    fn flaw(&self, lead: &Lead) -> Option<Doubt> {
+        let is_objected_to = matches!(self.opinion, Opinion::Gain(gain) if gain < OBJECTION);
+        if lead.is_unguarded {
+            Some(Doubt::Unguarded)
+        } else if self.removes_a_check {
+            Some(Doubt::RemovesCheck)
+        } else if is_objected_to && !self.is_compared() {
+            Some(Doubt::Objection)
+        } else {
+            None
+        }
+    }
+
+    /// Whether it edits code that the tests pass without, with nothing compared. Many wrong edits pass there too.
+    fn needs_a_witness(&self, lead: &Lead) -> bool {
+        !self.is_compared() && self.cost_of_being_untested(lead) > 0.0
+    }
+
+    /// The merit from which it is believed.
+    fn least_merit(&self) -> f32 {
+        match self.opinion {
+            _ if self.is_compared() => LEAST_MERIT,
+            Opinion::Gain(_) => LEAST_MERIT + MISSING_WITNESS,
+            Opinion::NotAsked | Opinion::Unavailable => LEAST_MERIT + 2.0 * MISSING_WITNESS,
+        }
     }
 
     /// How far behind it a patch may be, and still be worth the model's opinion. Where nothing was compared,
@@ -179,17 +237,13 @@ impl Fix {
 
     /// What speaks against the patch by itself.
     fn own_doubt(&self, lead: &Lead) -> Option<Doubt> {
-        let changes_most = self.drift.flatten().map(|drift| drift.seen).filter(|seen| seen.fraction() > 0.5);
-        let least = if self.is_compared() { LEAST_MERIT } else { LEAST_MERIT + UNCOMPARED };
-        if lead.is_unguarded {
-            Some(Doubt::Unguarded)
-        } else if self.merit >= least {
-            None
-        } else {
-            Some(
-                changes_most
-                    .map_or(Doubt::Unlikely, |seen| Doubt::ChangesTooMuch { changed: seen.changed, total: seen.total }),
-            )
+        self.flaw(lead).or_else(|| (self.merit < self.least_merit()).then(|| self.reason_for_low_merit()))
+    }
+
+    fn reason_for_low_merit(&self) -> Doubt {
+        match self.drift.flatten().map(|drift| drift.seen) {
+            Some(seen) if seen.fraction() > 0.5 => Doubt::ChangesTooMuch { changed: seen.changed, total: seen.total },
+            _ => Doubt::Unlikely,
         }
     }
 }
@@ -211,8 +265,9 @@ impl Shortlist {
             edit: edit.clone(),
             prior,
             adds_a_case: adds_a_case(&lead.site, edit),
+            removes_a_check: removes_a_check(&lead.site, edit),
             drift: None,
-            gain: None,
+            opinion: Opinion::NotAsked,
         });
     }
 
@@ -245,7 +300,7 @@ impl Shortlist {
             fix.appraise(&leads[fix.lead], &mended);
         }
         self.0.sort_by(|a, b| b.merit.total_cmp(&a.merit));
-        self.0.sort_by_key(|fix| leads[fix.lead].is_unguarded);
+        self.0.sort_by_key(|fix| fix.flaw(&leads[fix.lead]).is_some());
     }
 
     /// Whether the model's opinion could settle which patch is best, or whether that one is right.
@@ -256,18 +311,18 @@ impl Shortlist {
         let is_tie = others.iter().find(differs).is_some_and(|next| next.merit + best.tie() > best.merit);
         let could_clear = best.merit + STRONGEST_OPINION > LEAST_MERIT;
         let is_open = match self.doubt(leads) {
-            Some(Doubt::Unguarded) => false,
+            Some(Doubt::Unguarded | Doubt::RemovesCheck) => false,
             Some(_) => could_clear,
-            None => is_tie,
+            None => is_tie || best.needs_a_witness(&leads[best.lead]),
         };
-        is_open && best.gain.is_none()
+        is_open && best.opinion == Opinion::NotAsked
     }
 
     /// Asks the model about the best few. If it cannot say for all of them, it has said nothing.
     pub fn weigh(&mut self, leads: &[Lead], scorer: Option<&mut dyn Scorer>, cancel: &Cancel) {
         let least = self.0.first().map_or(0.0, |best| best.merit - best.tie().max(2.0 * CLEAR_LEAD));
-        let contenders = self.0.iter_mut().take(MOST_WEIGHED).filter(|fix| fix.gain.is_none() && fix.merit > least);
-        let contenders: Vec<_> = contenders.collect();
+        let contenders = self.0.iter_mut().take(MOST_WEIGHED).filter(|fix| fix.merit > least);
+        let contenders: Vec<_> = contenders.filter(|fix| fix.opinion == Opinion::NotAsked).collect();
         let gains = scorer.and_then(|scorer| {
             let gains = contenders.iter().map(|fix| {
                 let Lead { site, evidence, .. } = &leads[fix.lead];
@@ -275,8 +330,12 @@ impl Shortlist {
             });
             gains.collect::<Option<Vec<_>>>()
         });
+        // A question that was cut short may be asked again.
+        if cancel.is_cancelled() {
+            return;
+        }
         for (index, fix) in contenders.into_iter().enumerate() {
-            fix.gain = Some(gains.as_ref().map_or(0.0, |gains| gains[index]));
+            fix.opinion = gains.as_ref().map_or(Opinion::Unavailable, |gains| Opinion::Gain(gains[index]));
         }
         self.sort(leads);
     }
@@ -284,16 +343,21 @@ impl Shortlist {
     /// Why the best patch should not be applied unasked.
     fn doubt(&self, leads: &[Lead]) -> Option<Doubt> {
         let (best, others) = self.0.split_first()?;
-        let close = others.iter().filter(|other| other.merit + CLEAR_LEAD > best.merit).map(|other| &leads[other.lead]);
-        let mut rivals = close.filter(|lead| !lead.is_unguarded);
-        let rival = rivals.find(|lead| !best.edits(&lead.site, leads));
-        best.own_doubt(&leads[best.lead]).or_else(|| rival.map(|rival| Doubt::Rival(rival.site.name())))
+        let is_close = |other: &&Fix| other.merit + CLEAR_LEAD > best.merit && other.flaw(&leads[other.lead]).is_none();
+        let mut close = others.iter().filter(is_close).map(|other| &leads[other.lead]);
+        let rival = close.find(|lead| !best.edits(&lead.site, leads));
+        let lead = &leads[best.lead];
+        let odds_against: f32 = others.iter().map(|other| (other.merit - best.merit).exp()).sum();
+        let is_ambiguous = best.needs_a_witness(lead) && odds_against > 1.0;
+        best.own_doubt(lead)
+            .or_else(|| rival.map(|rival| Doubt::Rival(rival.site.name())))
+            .or_else(|| is_ambiguous.then_some(Doubt::Ambiguous(self.0.len())))
     }
 
     /// Writes the ranking to the log.
     pub fn log(&self, leads: &[Lead]) {
-        for Fix { merit, prior, gain, drift, edit, .. } in &self.0 {
-            debug!(merit, prior, ?gain, ?drift, doubt = ?self.doubt(leads), new = edit.text, "ranked");
+        for Fix { merit, prior, opinion, drift, edit, .. } in &self.0 {
+            debug!(merit, prior, ?opinion, ?drift, doubt = ?self.doubt(leads), new = edit.text, "ranked");
         }
     }
 }

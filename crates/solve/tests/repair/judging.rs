@@ -69,3 +69,12 @@ fn a_stray_statement_is_removed_though_an_experiment_has_skipped_it() {
     let fixed = mended(&node(code, &["assert.equal(f([1, 2]), '1-2')", "assert.equal(f([]), '')"]));
     assert_eq!(fixed, code.replace("  items.pop();\n", ""));
 }
+
+#[test]
+fn a_check_is_never_removed_unasked() {
+    let code = "def f(word):\n    if word.isalpha():\n        raise ValueError(word)\n    return word\n";
+    let project = python(code, &["assert [f('abc'), f('a1')] == ['abc', 'a1']"]);
+    let proposal = search(&project, None, Duration::from_secs(10)).proposal.unwrap();
+    let text = String::from_utf8(proposal.verified.changes.0[0].after.clone().unwrap()).unwrap();
+    assert!(proposal.doubt.is_some() || text.contains("raise"), "{text}");
+}

@@ -2,6 +2,7 @@
 
 use kinglet_lang::words;
 use kinglet_model::*;
+use std::time::Duration;
 
 use crate::{PATIENCE, believed, python, search};
 
@@ -94,4 +95,19 @@ fn a_model_is_shown_the_evidence_and_may_rewrite_a_function_with_fewer_lines() {
     assert_eq!(fixed, format!("import shlex\n\n{rewritten}\n"));
     let prompt = model.prompts.last().unwrap();
     assert!(prompt.contains("== [2, 3]") && prompt.contains("[3, 5] is not [2, 3]"), "{prompt}");
+}
+
+#[test]
+fn a_patch_that_only_the_failing_test_supports_is_in_doubt_if_the_model_objects() {
+    // No test reaches the refusal rightly, so they cannot tell a mended guard from an inverted one.
+    let code = "def f(size):\n    if size != 3:\n        raise ValueError(size)\n    return size\n";
+    let project = python(code, &["assert f(7) == 7"]);
+    let is_believed = |surprising| {
+        let mut model = Scripted { fork: Some([surprising, "!=", ""]), ..Scripted::default() };
+        let proposal = search(&project, Some(&mut model), Duration::from_secs(15)).proposal.unwrap();
+        let text = String::from_utf8(proposal.verified.changes.0[0].after.clone().unwrap()).unwrap();
+        proposal.doubt.is_none() && text.contains("size == 3")
+    };
+    assert!(is_believed("nothing"));
+    assert!(!is_believed("=="));
 }
