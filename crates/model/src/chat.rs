@@ -1,119 +1,157 @@
+//! The request that a model is sent and the reply that it gives, in a form that is the same for every host.
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+/// The length that a reply may have unless the caller sets another.
+const DEFAULT_MAX_TOKENS: usize = 512;
+/// A reply must take longer than this to write for its speed to mean anything.
+const MIN_MEASURABLE_SECONDS: f64 = 0.05;
+
+/// Who a message is from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
+    /// The message holds standing instructions for the model.
     System,
+    /// The message is from the user, or from Kinglet in the user's place.
     User,
+    /// The message is a reply of the model.
     Assistant,
-    /// The result of one call of the message before.
+    /// The message is the result of one call that the assistant's last message made.
     Tool,
 }
 
+/// One turn of a conversation, as a model is shown it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Message {
+    /// Who the message is from.
     pub role: Role,
+    /// The text of the message.
     pub content: String,
+    /// The message as its server first sent it, if the server wants it back in that form.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signed: Option<Signed>,
     /// The calls that an assistant made, with valid JSON for arguments, or the one that a tool answers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<ToolCall>,
-    /// The prompt up to here is the same in every run, so reading it once may do.
+    /// Whether the prompt up to here is the same in every run, so that it can be read once and cached.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_fixed: bool,
-    /// Only for a model whose [`crate::ModelInfo::sees`] is set.
+    /// The attached images, which are only for a model whose [`crate::ModelInfo::sees`] is set.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Image {
-    /// Such as `image/png`.
-    pub media_type: String,
-    pub base64: String,
-}
-
 impl Message {
+    /// Makes a message that holds nothing but text.
     pub fn new(role: Role, content: impl Into<String>) -> Self {
         Self { role, content: content.into(), signed: None, calls: Vec::new(), is_fixed: false, images: Vec::new() }
     }
 }
 
+/// An image that is attached to a message.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Image {
+    /// The format of the image, such as `image/png`.
+    pub media_type: String,
+    /// The bytes of the image's file, encoded as Base64.
+    pub base64: String,
+}
+
 /// A reply exactly as its server sent it, which the same model wants back unchanged.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Signed {
+    /// The model that wrote the reply, which is the only one that accepts its signatures.
     pub model: String,
+    /// The parts of the reply in the server's own JSON, with their signatures.
     pub parts: Vec<Value>,
 }
 
+/// The declaration of a tool that a model may call.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tool {
+    /// The name by which the model calls the tool.
     pub name: String,
+    /// What the model is told about the tool's purpose.
     pub description: String,
-    /// A JSON Schema.
+    /// The JSON Schema of the tool's arguments.
     pub parameters: Value,
 }
 
+/// A native call of a tool, which a server returns apart from the reply's text.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolCall {
+    /// The identifier that pairs the call with its result.
     pub id: String,
+    /// The name of the tool, as the model wrote it.
     pub name: String,
-    /// As the model wrote them, which may not be JSON.
+    /// The arguments as the model wrote them, which may not be valid JSON.
     pub arguments: String,
 }
 
+/// How much a model is asked to think before it answers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Thinking {
-    /// As the server pleases. The embedded engine does not think unasked.
+    /// The server decides. The embedded engine does not think unasked.
     Unspecified,
+    /// The model is to think as little as it can.
     Off,
-    /// In tokens, for the servers that take a number.
+    /// The model is to think, for at most this many tokens on the servers that take a number.
     Budget(u32),
 }
 
 /// Which cache a request uses, so that side work does not evict the conversation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Lane {
+    /// The request continues the user's conversation.
     Conversation,
+    /// The request has a prompt of its own, apart from the conversation.
     Side,
 }
 
+/// A prompt, and the settings with which a model is to answer it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ChatRequest {
+    /// The conversation so far, oldest message first.
     pub messages: Vec<Message>,
     /// The start of the reply, which the model continues. It is not repeated in the result.
     pub prefill: String,
-    /// What follows the reply in its file. A model that can fill in the middle then gets this and the prefill, without the messages.
+    /// What follows the reply in its file. A model that can fill in the middle then gets this and the prefill, without
+    /// the messages.
     pub suffix: Option<String>,
+    /// The number of tokens at which the reply is cut off.
     pub max_tokens: usize,
-    /// Zero always takes the likeliest token.
+    /// How freely tokens are sampled. Zero always takes the likeliest token.
     pub temperature: f32,
+    /// The seed for sampling, which makes a reply repeatable.
     pub seed: u32,
-    /// The reply ends before the first of these.
+    /// The reply ends before the first of these texts.
     pub stop: Vec<String>,
     /// A JSON Schema that the reply must follow.
     pub schema: Option<Value>,
-    /// Only for a model whose [`crate::ModelInfo::calls_tools`] is set.
+    /// The tools on offer, which are only for a model whose [`crate::ModelInfo::calls_tools`] is set.
     pub tools: Vec<Tool>,
+    /// How much the model is to think before it answers.
     pub thinking: Thinking,
-    /// Lets a service that can search the web do so.
+    /// Whether a service that can search the web may do so.
     pub is_grounded: bool,
-    /// The user's own, such as `top_p`, under the names that their server knows.
+    /// The user's own parameters, such as `top_p`, under the names that their server knows.
     pub params: Map<String, Value>,
-    /// Guess ahead from the prompt and from this text, which speeds up a reply that copies them.
+    /// If given, the model guesses ahead from the prompt and from this text, which speeds up a reply that copies them.
     pub draft_from: Option<String>,
+    /// Which of the embedded engine's caches the request uses.
     pub lane: Lane,
 }
 
 impl ChatRequest {
+    /// Makes a request for a short reply at temperature zero, in the conversation's lane.
     pub fn new(messages: Vec<Message>) -> Self {
         Self {
             messages,
             prefill: String::new(),
             suffix: None,
-            max_tokens: 512,
+            max_tokens: DEFAULT_MAX_TOKENS,
             temperature: 0.0,
             seed: 0,
             stop: Vec::new(),
@@ -128,51 +166,69 @@ impl ChatRequest {
     }
 }
 
+/// What a model reports while it works on a reply.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ChatEvent {
-    /// Tokens of the prompt read so far.
+    /// The model has read more of the prompt.
     Reading {
+        /// The tokens read so far.
         done: usize,
+        /// The tokens to be read in all.
         total: usize,
     },
+    /// The model has written this piece of its answer.
     Text(String),
+    /// The model has written this piece of the thoughts that come before its answer.
     Thinking(String),
 }
 
+/// Why a reply ended.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Finish {
+    /// The model ended the reply itself, or reached one of the request's `stop` texts.
     #[default]
     Stop,
-    /// Cut off by `max_tokens` or by the window.
+    /// The reply was cut off by `max_tokens` or by the window.
     Length,
 }
 
+/// A model's whole answer to one request.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
+    /// What the model wrote, without the prefill.
     pub text: String,
+    /// The calls that the server returned apart from the text.
     pub calls: Vec<ToolCall>,
+    /// The reply as its server sent it, if the server wants it back in that form.
     pub signed: Option<Signed>,
+    /// Why the reply ended.
     pub finish: Finish,
+    /// The tokens and the time that the reply took.
     pub usage: Usage,
 }
 
-/// Zero stands for what a server does not report.
+/// The tokens and the time that one request took. Zero stands for what a server does not report.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
+    /// The length of the prompt.
     pub prompt_tokens: usize,
     /// The part of the prompt that did not have to be read again.
     pub cached_tokens: usize,
+    /// The length of the reply, including its thoughts.
     pub reply_tokens: usize,
+    /// The part of the reply that was spent on thinking.
     pub thinking_tokens: usize,
     /// The part of the reply that was guessed ahead and confirmed.
     pub drafted_tokens: usize,
+    /// The time spent on reading the prompt.
     pub reading_seconds: f64,
+    /// The time spent on writing the reply.
     pub writing_seconds: f64,
 }
 
 impl Usage {
-    /// `None` if the reply was too short to tell.
+    /// Returns the speed at which the reply was written, or `None` if it was too short to tell.
     pub fn tokens_a_second(&self) -> Option<f64> {
-        (self.writing_seconds > 0.05).then(|| self.reply_tokens as f64 / self.writing_seconds)
+        (self.writing_seconds > MIN_MEASURABLE_SECONDS).then(|| self.reply_tokens as f64 / self.writing_seconds)
     }
 }

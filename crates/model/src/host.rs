@@ -1,53 +1,68 @@
-//! Where a model runs, as a user writes it.
+//! Where a model runs, as a user writes it, and how far a prompt travels to get there.
+//!
+//! No error repeats the text that was parsed, since it may hold a password.
 
 use serde::Deserialize;
 use std::fmt;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::str::FromStr;
 use url::Url;
 
 const OLLAMA_PORT: u16 = 11434;
-const GEMINI: &str = "https://generativelanguage.googleapis.com";
+const GEMINI_URL: &str = "https://generativelanguage.googleapis.com";
 
+/// The place where a model runs. It is parsed from, and displayed as, the value of `--host`.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub enum Host {
-    /// The embedded engine.
+    /// The model runs in the embedded engine.
     Local,
+    /// The model runs behind an HTTP server.
     Server(Address),
 }
 
+/// The protocol that a server speaks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Api {
+    /// The server speaks Ollama's own API.
     Ollama,
+    /// The server speaks OpenAI's chat completions, as most servers do.
     OpenAi,
+    /// The server speaks Google's Gemini API.
     Gemini,
 }
 
+/// The URL of a server, and the protocol to use with it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Address {
+    /// The protocol that the server speaks.
     pub api: Api,
-    /// For OpenAI's API this includes `/v1`.
+    /// The base of every request's URL. For OpenAI's API this includes `/v1`.
     url: Url,
 }
 
-/// How far a prompt travels.
+/// How far a prompt travels, ordered from nearest to farthest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reach {
+    /// The prompt goes to the embedded engine or to a server on the loopback interface.
     ThisMachine,
+    /// The prompt goes to another machine on a local network or a VPN.
     PrivateNetwork,
+    /// The prompt goes to a service on the internet.
     Hosted,
 }
 
 impl Host {
+    /// Returns how far a prompt for this host travels, judged by the address alone.
     pub fn reach(&self) -> Reach {
         match self {
             Self::Local => Reach::ThisMachine,
             Self::Server(address) if address.api == Api::Gemini => Reach::Hosted,
-            Self::Server(address) => reach_of(&address.url),
+            Self::Server(address) => reach_of_url(&address.url),
         }
     }
 
+    /// Returns the protocol of the host's server, or `None` for the embedded engine.
     pub fn api(&self) -> Option<Api> {
         match self {
             Self::Local => None,
@@ -57,27 +72,39 @@ impl Host {
 }
 
 impl Address {
-    /// `GOOGLE_GEMINI_BASE_URL` moves it, as in Google's own clients.
-    pub fn gemini() -> Result<Self, String> {
-        let moved = std::env::var("GOOGLE_GEMINI_BASE_URL").ok().filter(|url| !url.trim().is_empty());
-        Ok(Self { api: Api::Gemini, url: parse_url(moved.as_deref().unwrap_or(GEMINI))? })
+    /// Adds `/v1` to a URL for OpenAI's API that names no version.
+    fn new(api: Api, mut url: Url) -> Self {
+        if api == Api::OpenAi && !url.path().split('/').any(is_version) {
+            let path = format!("{}/v1", url.path().trim_end_matches('/'));
+            url.set_path(&path);
+        }
+        Self { api, url }
     }
 
-    /// The machine, with its port unless that is the scheme's own. Keys are filed under this.
+    /// Returns the address of Gemini. `GOOGLE_GEMINI_BASE_URL` overrides it, as in Google's own clients.
+    pub fn gemini() -> Result<Self, String> {
+        let custom_url = std::env::var("GOOGLE_GEMINI_BASE_URL").ok().filter(|url| !url.trim().is_empty());
+        let url = parse_url(custom_url.as_deref().unwrap_or(GEMINI_URL))?;
+        Ok(Self::new(Api::Gemini, url))
+    }
+
+    /// Returns the machine's name, with its port unless that is the scheme's own. Keys are filed under this.
     pub fn authority(&self) -> &str {
         self.url.authority()
     }
 
+    /// Returns the port that the server listens on, even if the URL leaves it to the scheme.
     pub fn port(&self) -> u16 {
         self.url.port_or_known_default().unwrap_or_default()
     }
 
+    /// Returns the URL without a trailing slash, ready for a path to be appended.
     pub(crate) fn base(&self) -> &str {
         self.url.as_str().trim_end_matches('/')
     }
 
     pub(crate) fn is_public(&self) -> bool {
-        reach_of(&self.url) == Reach::Hosted
+        reach_of_url(&self.url) == Reach::Hosted
     }
 
     pub(crate) fn is_encrypted(&self) -> bool {
@@ -85,32 +112,89 @@ impl Address {
     }
 }
 
-fn reach_of(url: &Url) -> Reach {
+/// Whether a segment of a path names the version of an API, as `v1` and `v1beta` do.
+fn is_version(segment: &str) -> bool {
+    segment.strip_prefix('v').is_some_and(|number| number.starts_with(|first: char| first.is_ascii_digit()))
+}
+
+fn reach_of_url(url: &Url) -> Reach {
     let name = url.host_str().unwrap_or_default();
-    match name.trim_matches(['[', ']']).parse() {
-        Ok::<IpAddr, _>(ip) if ip.is_loopback() => Reach::ThisMachine,
-        // 100.64.0.0/10 is where mesh VPNs put their machines.
-        Ok(IpAddr::V4(ip)) if ip.is_private() || ip.is_link_local() || ip.to_bits() >> 22 == 0x191 => {
-            Reach::PrivateNetwork
-        }
-        Ok(IpAddr::V6(ip)) if ip.is_unique_local() || ip.is_unicast_link_local() => Reach::PrivateNetwork,
-        Ok(_) => Reach::Hosted,
-        Err(_) => match name.rsplit_once('.').map_or(name, |(_, last)| last) {
-            "localhost" => Reach::ThisMachine,
-            "local" | "lan" | "internal" | "home" | "arpa" => Reach::PrivateNetwork,
-            last if last == name => Reach::PrivateNetwork,
-            _ => Reach::Hosted,
-        },
+    match name.trim_matches(['[', ']']).parse::<IpAddr>() {
+        Ok(ip) => reach_of_ip(ip),
+        Err(_) => reach_of_domain(name),
     }
 }
 
-/// The error does not repeat the text, which may hold a password.
+fn reach_of_ip(ip: IpAddr) -> Reach {
+    if ip.is_loopback() {
+        return Reach::ThisMachine;
+    }
+    let is_private = match ip {
+        IpAddr::V4(ip) => ip.is_private() || ip.is_link_local() || is_mesh_vpn(ip),
+        IpAddr::V6(ip) => ip.is_unique_local() || ip.is_unicast_link_local(),
+    };
+    if is_private { Reach::PrivateNetwork } else { Reach::Hosted }
+}
+
+/// Whether `ip` is in 100.64.0.0/10, which is where mesh VPNs put their machines.
+fn is_mesh_vpn(ip: Ipv4Addr) -> bool {
+    matches!(ip.octets(), [100, 64..=127, _, _])
+}
+
+fn reach_of_domain(name: &str) -> Reach {
+    let last_label = name.rsplit('.').next().unwrap_or(name);
+    match last_label {
+        "localhost" => Reach::ThisMachine,
+        "local" | "lan" | "internal" | "home" | "arpa" => Reach::PrivateNetwork,
+        _ if !name.contains('.') => Reach::PrivateNetwork,
+        _ => Reach::Hosted,
+    }
+}
+
+impl FromStr for Host {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim().trim_end_matches('/');
+        let (scheme, location) = text.split_once("://").unwrap_or(("", text));
+        let implied_api = if location.ends_with("/v1") { Api::OpenAi } else { Api::Ollama };
+        let address = match (scheme.to_lowercase().as_str(), location.to_lowercase().as_str()) {
+            ("", "local") => return Ok(Self::Local),
+            ("", "gemini") => Address::gemini()?,
+            ("", _) => Address::new(implied_api, ollama_url(location)?),
+            ("ollama", _) => Address::new(Api::Ollama, ollama_url(location)?),
+            ("openai", _) => Address::new(Api::OpenAi, openai_url(location)?),
+            ("http" | "https", _) => Address::new(implied_api, parse_url(text)?),
+            _ => return Err(not_a_host("unknown scheme")),
+        };
+        Ok(Self::Server(address))
+    }
+}
+
+/// Makes a plain HTTP URL of `location`, with Ollama's port unless it names another.
+fn ollama_url(location: &str) -> Result<Url, String> {
+    let mut url = parse_url(&format!("http://{location}"))?;
+    // Parsing drops a port of 80, which is HTTP's own.
+    if url.port().is_none() && !location.contains(":80") {
+        let _ = url.set_port(Some(OLLAMA_PORT));
+    }
+    Ok(url)
+}
+
+/// Makes a URL of `location`, with HTTPS if the machine is on the internet and plain HTTP if it is nearer.
+fn openai_url(location: &str) -> Result<Url, String> {
+    let plain = parse_url(&format!("http://{location}"))?;
+    if reach_of_url(&plain) == Reach::Hosted { parse_url(&format!("https://{location}")) } else { Ok(plain) }
+}
+
+/// Parses a URL, and refuses one that could carry a key.
 fn parse_url(text: &str) -> Result<Url, String> {
     let mut url = Url::parse(text.trim()).map_err(|error| not_a_host(&error.to_string()))?;
-    if !url.username().is_empty() || url.password().is_some() || url.query().is_some() || url.fragment().is_some() {
+    let has_credentials = !url.username().is_empty() || url.password().is_some();
+    if has_credentials || url.query().is_some() || url.fragment().is_some() {
         return Err("a host takes no password or query; put its key in KINGLET_API_KEY".to_owned());
     }
-    // Where a server listens on every address, this is one of them.
+    // A server that listens on every address can be reached on the loopback one.
     if matches!(url.host_str(), Some("0.0.0.0" | "[::]")) {
         let _ = url.set_host(Some("127.0.0.1"));
     }
@@ -121,40 +205,6 @@ fn not_a_host(cause: &str) -> String {
     format!("that is not a host ({cause}); give local, gemini, ollama://HOST, openai://HOST or an http(s) URL")
 }
 
-impl FromStr for Host {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let text = text.trim().trim_end_matches('/');
-        let (scheme, rest) = text.split_once("://").unwrap_or(("", text));
-        let scheme = scheme.to_lowercase();
-        let (api, mut url) = match (scheme.as_str(), rest.to_lowercase().as_str()) {
-            ("", "local") => return Ok(Self::Local),
-            ("", "gemini") => return Address::gemini().map(Self::Server),
-            ("" | "ollama", _) => {
-                let mut url = parse_url(&format!("http://{rest}"))?;
-                if url.port().is_none() && !rest.contains(":80") {
-                    let _ = url.set_port(Some(OLLAMA_PORT));
-                }
-                (if scheme.is_empty() && rest.ends_with("/v1") { Api::OpenAi } else { Api::Ollama }, url)
-            }
-            ("openai", _) => {
-                let plain = parse_url(&format!("http://{rest}"))?;
-                let is_public = reach_of(&plain) == Reach::Hosted;
-                (Api::OpenAi, if is_public { parse_url(&format!("https://{rest}"))? } else { plain })
-            }
-            ("http" | "https", _) => (if rest.ends_with("/v1") { Api::OpenAi } else { Api::Ollama }, parse_url(text)?),
-            _ => return Err(not_a_host("unknown scheme")),
-        };
-        let is_version =
-            |part: &str| part.strip_prefix('v').is_some_and(|n| n.starts_with(|c: char| c.is_ascii_digit()));
-        if api == Api::OpenAi && !url.path().split('/').any(is_version) {
-            url.set_path(&format!("{}/v1", url.path().trim_end_matches('/')));
-        }
-        Ok(Self::Server(Address { api, url }))
-    }
-}
-
 impl TryFrom<String> for Host {
     type Error = String;
 
@@ -163,17 +213,19 @@ impl TryFrom<String> for Host {
     }
 }
 
-/// The shortest spelling that reads back as the same host.
+/// Writes the shortest spelling that reads back as the same host.
 impl fmt::Display for Host {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let Self::Server(address) = self else { return formatter.write_str("local") };
-        let (base, rest) = (address.base(), address.base().split_once("://").unwrap_or_default().1);
+        let full = address.base();
+        let (_scheme, location) = full.split_once("://").unwrap_or_default();
         let short = match address.api {
             Api::Gemini => return formatter.write_str("gemini"),
-            Api::Ollama => format!("ollama://{rest}"),
-            Api::OpenAi => format!("openai://{}", rest.trim_end_matches("/v1")),
+            Api::Ollama => format!("ollama://{location}"),
+            Api::OpenAi => format!("openai://{}", location.trim_end_matches("/v1")),
         };
-        formatter.write_str(if short.parse().as_ref() == Ok(self) { &short } else { base })
+        let reads_back = short.parse::<Self>().is_ok_and(|host| host == *self);
+        formatter.write_str(if reads_back { short.as_str() } else { full })
     }
 }
 
@@ -201,7 +253,9 @@ mod tests {
         ] {
             let host: Host = text.parse().unwrap();
             let Host::Server(address) = &host else { panic!("{text}") };
-            assert_eq!((address.api, address.base(), host.reach()), (api, base, reach), "{text}");
+            assert_eq!(address.api, api, "{text}");
+            assert_eq!(address.base(), base, "{text}");
+            assert_eq!(host.reach(), reach, "{text}");
             assert_eq!(host.to_string().parse(), Ok(host));
         }
     }

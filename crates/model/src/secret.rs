@@ -1,29 +1,37 @@
+//! A wrapper that keeps API keys and tokens out of logs, errors and stored files.
+
 use std::fmt;
 
-/// Anything shorter is a placeholder such as `none`, and hiding it would wreck ordinary text.
-const SHORTEST_HIDDEN: usize = 8;
+/// What is shown in place of a key.
+const REDACTED: &str = "[key]";
+/// A key with fewer bytes than this is a placeholder such as `none`, and hiding it would wreck ordinary text.
+const MIN_HIDDEN_BYTES: usize = 8;
 
-/// A key. It cannot be printed or serialised by accident.
+/// An API key or token, which cannot be printed or serialised by accident.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Secret(String);
 
 impl Secret {
-    /// `None` for a blank.
+    /// Wraps `key` without the whitespace around it. Returns `None` if it is blank.
     pub fn new(key: &str) -> Option<Self> {
-        Some(key.trim()).filter(|key| !key.is_empty()).map(|key| Self(key.to_owned()))
+        let key = key.trim();
+        if key.is_empty() { None } else { Some(Self(key.to_owned())) }
     }
 
+    /// Returns the key itself, for sending to the service that it belongs to.
     pub fn expose(&self) -> &str {
         &self.0
     }
 
+    /// Replaces each occurrence of the key in `text` with `[key]`, unless the key is too short to be a real one.
     pub fn hide_in(&self, text: String) -> String {
-        if self.0.len() >= SHORTEST_HIDDEN && text.contains(&self.0) { text.replace(&self.0, "[key]") } else { text }
+        let key = self.expose();
+        if key.len() >= MIN_HIDDEN_BYTES && text.contains(key) { text.replace(key, REDACTED) } else { text }
     }
 }
 
 impl fmt::Debug for Secret {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("[key]")
+        formatter.write_str(REDACTED)
     }
 }

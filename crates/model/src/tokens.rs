@@ -3,52 +3,98 @@
 //! The figures fit a small English vocabulary, the worst case: it spends a token on each digit,
 //! most of one on a Cyrillic letter and about two on a Chinese character.
 
-use crate::{ChatRequest, Message};
+use crate::{ChatRequest, Message, Tool};
 
-const PER_MESSAGE: usize = 6;
-/// Models differ widely; this is what the common ones spend on a screenshot.
+/// The tokens that one image is taken to cost. Models differ widely; the common ones spend this on a screenshot.
 pub const IMAGE_TOKENS: usize = 800;
-const PER_TOOL: usize = 12;
-/// The opening of the reply, and the system prompt that some templates add.
-const PER_PROMPT: usize = 24;
+/// The tokens that a chat template puts around each message.
+const MESSAGE_OVERHEAD: usize = 6;
+/// The tokens that a chat template puts around each declaration or call of a tool.
+const TOOL_OVERHEAD: usize = 12;
+/// The tokens for the opening of the reply, and for the system prompt that some templates add.
+const PROMPT_OVERHEAD: usize = 24;
 
+/// The cost of a whole token. A character costs a fraction of one, so costs are counted in twelfths.
+const TOKEN_COST: usize = 12;
+/// This many letters after the first of a word are free, since a short word is one token.
+const FREE_LETTERS: usize = 4;
+/// Up to this many letters after the first of a word are cheap. Longer words are rare, and break into more tokens.
+const CHEAP_LETTERS: usize = 10;
+const CHEAP_LETTER_COST: usize = 1;
+const LATE_LETTER_COST: usize = 4;
+const FURTHER_CAPITAL_COST: usize = 4;
+const INDENTATION_COST: usize = 1;
+/// A space does not merge with a digit as it does with a word, so each of the two is a token.
+const DIGIT_AFTER_SPACE_COST: usize = 2 * TOKEN_COST;
+const FURTHER_PUNCTUATION_COST: usize = 7;
+/// The cost of any other character, for each length that it may have in UTF-8.
+const COST_BY_UTF8_LENGTH: [usize; 4] = [12, 12, 27, 36];
+
+/// Estimates how many tokens `text` takes, erring on the high side.
 pub fn estimate_tokens(text: &str) -> usize {
-    // In twelfths of a token.
-    let (mut total, mut run, mut last) = (0, 0, '\n');
+    let mut cost: usize = 0;
+    let mut position_in_word = 0;
+    let mut previous = '\n';
     for character in text.chars() {
-        let goes_on = last.is_ascii_alphabetic() && character.is_ascii_lowercase();
-        run = if goes_on { run + 1 } else { 0 };
-        total += match character {
-            'a'..='z' if goes_on => [0, 1, 4][usize::from(run > 4) + usize::from(run > 10)],
-            'A'..='Z' if last.is_ascii_uppercase() => 4,
-            ' ' if last == ' ' || last == '\n' => 1,
-            ' ' => 0,
-            '0'..='9' if last == ' ' => 24,
-            _ if character.is_ascii_punctuation() && last.is_ascii_punctuation() => 7,
-            _ => [12, 12, 27, 36][character.len_utf8() - 1],
-        };
-        last = character;
+        if previous.is_ascii_alphabetic() && character.is_ascii_lowercase() {
+            position_in_word += 1;
+            cost += letter_cost(position_in_word);
+        } else {
+            position_in_word = 0;
+            cost += character_cost(previous, character);
+        }
+        previous = character;
     }
-    usize::div_ceil(total, 12)
+    cost.div_ceil(TOKEN_COST)
 }
 
+/// Returns the cost of a lower-case letter that continues a word.
+fn letter_cost(position_in_word: usize) -> usize {
+    if position_in_word <= FREE_LETTERS {
+        0
+    } else if position_in_word <= CHEAP_LETTERS {
+        CHEAP_LETTER_COST
+    } else {
+        LATE_LETTER_COST
+    }
+}
+
+/// Returns the cost of any character but a lower-case letter that continues a word.
+fn character_cost(previous: char, character: char) -> usize {
+    match character {
+        'A'..='Z' if previous.is_ascii_uppercase() => FURTHER_CAPITAL_COST,
+        ' ' if previous == ' ' || previous == '\n' => INDENTATION_COST,
+        ' ' => 0,
+        '0'..='9' if previous == ' ' => DIGIT_AFTER_SPACE_COST,
+        _ if character.is_ascii_punctuation() && previous.is_ascii_punctuation() => FURTHER_PUNCTUATION_COST,
+        _ => COST_BY_UTF8_LENGTH[character.len_utf8() - 1],
+    }
+}
+
+/// Estimates the tokens that `messages` take as a prompt, with their calls, their images and the chat template.
 pub fn estimate_prompt(messages: &[Message]) -> usize {
-    let calls =
-        messages.iter().flat_map(|message| &message.calls).map(|call| PER_TOOL + estimate_tokens(&call.arguments));
-    let own = |message: &Message| PER_MESSAGE + estimate_tokens(&message.content) + IMAGE_TOKENS * message.images.len();
-    PER_PROMPT + messages.iter().map(own).chain(calls).sum::<usize>()
+    let message_tokens: usize = messages.iter().map(estimate_message).sum();
+    PROMPT_OVERHEAD + message_tokens
 }
 
+fn estimate_message(message: &Message) -> usize {
+    let call_tokens: usize = message.calls.iter().map(|call| TOOL_OVERHEAD + estimate_tokens(&call.arguments)).sum();
+    let image_tokens = IMAGE_TOKENS * message.images.len();
+    MESSAGE_OVERHEAD + estimate_tokens(&message.content) + image_tokens + call_tokens
+}
+
+/// Estimates the tokens that a model has to read for `request`: its messages, its prefill and its tools.
 pub fn estimate_request(request: &ChatRequest) -> usize {
-    // A run of JSON's punctuation is about one token.
-    let words = |json: String| {
-        estimate_tokens(
-            &Vec::from_iter(json.split(['"', ':', ',', '{', '}', '[', ']']).filter(|it| !it.is_empty())).join(","),
-        )
-    };
-    let tools = request
-        .tools
-        .iter()
-        .map(|tool| PER_TOOL + estimate_tokens(&tool.description) + words(tool.parameters.to_string()));
-    estimate_prompt(&request.messages) + estimate_tokens(&request.prefill) + tools.sum::<usize>()
+    let tool_tokens: usize = request.tools.iter().map(estimate_tool).sum();
+    estimate_prompt(&request.messages) + estimate_tokens(&request.prefill) + tool_tokens
+}
+
+fn estimate_tool(tool: &Tool) -> usize {
+    TOOL_OVERHEAD + estimate_tokens(&tool.description) + estimate_json(&tool.parameters.to_string())
+}
+
+/// A run of JSON's punctuation is about one token, so each run is counted as a single comma.
+fn estimate_json(json: &str) -> usize {
+    let words: Vec<&str> = json.split(['"', ':', ',', '{', '}', '[', ']']).filter(|word| !word.is_empty()).collect();
+    estimate_tokens(&words.join(","))
 }

@@ -1,3 +1,5 @@
+//! Tables of whole replies, and the calls and edits that must be read from them.
+
 use super::*;
 
 fn reading(reply: &str) -> Reading {
@@ -10,6 +12,8 @@ const DIFF: &str = "--- a/m.py\n+++ b/m.py\n@@ -7,9 +7,3 @@\n-x = 1\n+x = 2\n";
 
 #[test]
 fn every_family_of_call_is_read_and_none_when_it_is_cut_short() {
+    let mut expected = Call { name: "bash".into(), arguments: Map::new() };
+    expected.arguments.insert("command".into(), "ls".into());
     for reply in [
         &format!("Looking.\n<tool_call>\n{JSON}"),
         &format!("<|tool_call|>[{JSON}"),
@@ -30,8 +34,7 @@ fn every_family_of_call_is_read_and_none_when_it_is_cut_short() {
         "```tool_code\nprint(default_api.bash(command='ls')",
         "[bash(command=\"ls\")",
     ] {
-        let expected = Call { name: "bash".into(), arguments: Map::from_iter([("command".into(), "ls".into())]) };
-        assert_eq!(reading(reply).calls, [expected], "{reply}");
+        assert_eq!(reading(reply).calls, std::slice::from_ref(&expected), "{reply}");
         for (cut, _) in reply.char_indices() {
             assert_eq!(reading(&reply[..cut]).calls, [], "{}", &reply[..cut]);
         }
@@ -52,7 +55,9 @@ fn edits_in_text_are_read_with_their_file() {
     ] {
         let calls = reading(&reply).calls;
         let edit = calls[0].arguments["edits"].as_array().unwrap().last().unwrap();
-        assert_eq!(["path", "old", "new"].map(|key| &edit[key]), ["m.py", "x = 1\n", "x = 2\n"], "{reply}");
+        assert_eq!(edit["path"], "m.py", "{reply}");
+        assert_eq!(edit["old"], "x = 1\n", "{reply}");
+        assert_eq!(edit["new"], "x = 2\n", "{reply}");
     }
 }
 
@@ -83,7 +88,8 @@ fn markers_inside_a_call_are_text_and_what_follows_an_invented_result_is_ignored
     let inner = r#"{"name": "write", "arguments": {"content": "</tool_call></think><think>"}}"#;
     let reply = format!("<tool_call>{inner}</tool_call><tool_response>ok</tool_response><tool_call>{JSON}");
     let Reading { calls, span, .. } = reading(&reply);
-    assert_eq!((calls.len(), &reply[span]), (1, inner));
+    assert_eq!(calls.len(), 1);
+    assert_eq!(&reply[span], inner);
 }
 
 #[test]

@@ -7,83 +7,131 @@ use crate::{Fault, ModelError, Reach, Until};
 
 /// A better model that is free this soon is worth waiting for.
 const SHORT_WAIT: SignedDuration = SignedDuration::from_secs(15);
+/// A route that is rate-limited for longer than this counts as spent.
 const LONGEST_WAIT: SignedDuration = SignedDuration::from_mins(5);
+/// The wait before a retry doubles with each failure, but no more often than this.
+const MAX_DOUBLINGS: u32 = 5;
 
+/// What to do next with a request. A route is given by its index.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Next {
     /// Ask this route, but not before that time.
     Ask(usize, Timestamp),
-    /// Every route that has not failed is over a budget; this one is free first.
+    /// Every route that has not failed is over a budget, and this one is free first.
     Spent(usize, Block),
+    /// Every route has failed or been ruled out.
     Failed,
 }
 
-struct Chance {
-    route: usize,
+/// A route that may still take the request.
+struct CandidateRoute {
+    index: usize,
     failures: u32,
     not_before: Timestamp,
 }
 
+/// How a route is tried again after one kind of failure.
+struct RetryPolicy {
+    max_retries: u32,
+    first_wait_seconds: i64,
+}
+
+/// The routes that are left for one request, and how each has fared so far.
 pub struct Attempts {
-    chances: Vec<Chance>,
+    /// The routes that have not been ruled out, best first.
+    candidates: Vec<CandidateRoute>,
+    /// The daily cap on side work, if this request is side work.
     side_cap: Option<u32>,
     /// How often a busy route is asked again.
     retries: u32,
 }
 
 impl Attempts {
+    /// Starts with every route that suits `purpose`.
+    ///
+    /// `side_calls` is the daily cap on side work, and `retries` is how often a busy route is asked again.
     pub fn new(routes: &[Route], purpose: Purpose, side_calls: u32, retries: u32) -> Self {
-        let chance = |route| Chance { route, failures: 0, not_before: Timestamp::UNIX_EPOCH };
-        let chances = purpose.order(routes).into_iter().map(chance).collect();
-        Self { chances, side_cap: (purpose == Purpose::Side).then_some(side_calls), retries }
+        let candidates = purpose
+            .order(routes)
+            .into_iter()
+            .map(|index| CandidateRoute { index, failures: 0, not_before: Timestamp::UNIX_EPOCH })
+            .collect();
+        let side_cap = (purpose == Purpose::Side).then_some(side_calls);
+        Self { candidates, side_cap, retries }
     }
 
+    /// Chooses the best route that has not failed and is free soon, or else the one that is ready first.
     pub fn next(&self, routes: &[Route], ledger: &mut Ledger, now: Timestamp) -> Next {
-        let (mut waiting, mut spent) = (Vec::new(), Vec::new());
-        for chance in &self.chances {
-            let block = ledger.block(&routes[chance.route], self.side_cap, now);
-            let ready = block.map_or(now, |block| block.until).max(chance.not_before);
-            let wait = ready.duration_since(now);
-            match block {
-                Some(block) if block.limit != Limit::Rate || wait > LONGEST_WAIT => spent.push((block, chance.route)),
-                _ if chance.failures == 0 && wait <= SHORT_WAIT => return Next::Ask(chance.route, ready),
-                _ => waiting.push((ready, chance.route)),
+        let mut waiting = Vec::new();
+        let mut spent = Vec::new();
+        for candidate in &self.candidates {
+            let block = ledger.block(&routes[candidate.index], self.side_cap, now);
+            let ready_at = block.map_or(now, |block| block.until).max(candidate.not_before);
+            let wait = ready_at.duration_since(now);
+            if let Some(block) = block
+                && (block.limit != Limit::Rate || wait > LONGEST_WAIT)
+            {
+                spent.push((candidate.index, block));
+            } else if candidate.failures == 0 && wait <= SHORT_WAIT {
+                return Next::Ask(candidate.index, ready_at);
+            } else {
+                waiting.push((candidate.index, ready_at));
             }
         }
-        let soonest = spent.into_iter().min_by_key(|(block, _)| (block.limit == Limit::NoQuota, block.until));
-        match (waiting.into_iter().min_by_key(|(ready, _)| *ready), soonest) {
-            (Some((ready, route)), _) => Next::Ask(route, ready),
-            (None, Some((block, route))) => Next::Spent(route, block),
-            (None, None) => Next::Failed,
+        if let Some((route, ready_at)) = waiting.into_iter().min_by_key(|(_, ready_at)| *ready_at) {
+            return Next::Ask(route, ready_at);
+        }
+        // A route without any quota comes last, since waiting will not free it.
+        match spent.into_iter().min_by_key(|(_, block)| (block.limit == Limit::NoQuota, block.until)) {
+            Some((route, block)) => Next::Spent(route, block),
+            None => Next::Failed,
         }
     }
 
+    /// Keeps `route` from being chosen again for this request.
     pub fn rule_out(&mut self, route: usize) {
-        self.chances.retain(|chance| chance.route != route);
+        self.candidates.retain(|candidate| candidate.index != route);
     }
 
-    /// `route` failed before it had said anything.
+    /// Notes that `route` failed before it had said anything, and either schedules a retry or rules it out.
     pub fn failed(&mut self, routes: &[Route], route: usize, error: &ModelError, now: Timestamp) {
-        let fault = if let ModelError::Server { fault, .. } = error { Some(fault) } else { None };
-        let (retries, first_wait) = match fault {
-            // The ledger keeps these out, and knows until when.
-            Some(Fault::Limited { until: Until::Tomorrow | Until::Never, .. }) => (1, 0),
-            Some(Fault::Limited { until: Until::After(_), .. }) => (self.retries.max(1), 0),
-            Some(Fault::Limited { .. }) => (self.retries, 2),
-            Some(Fault::Failed(_)) => (self.retries.min(2), 1),
-            Some(Fault::CutOff) => (self.retries.min(1), 0),
-            Some(Fault::Unreachable(_)) if routes[route].host.reach() > Reach::ThisMachine => (self.retries.min(1), 2),
-            _ => (0, 0),
+        let ModelError::Server { fault, .. } = error else {
+            self.rule_out(route);
+            return;
         };
-        if matches!(fault, Some(Fault::Unauthorised(_) | Fault::Unreachable(_))) {
-            self.chances.retain(|other| other.route == route || routes[other.route].host != routes[route].host);
+        if matches!(fault, Fault::Unauthorised(_) | Fault::Unreachable(_)) {
+            // The other models on the same host would fail in the same way.
+            self.candidates.retain(|other| other.index == route || routes[other.index].host != routes[route].host);
         }
-        match self.chances.iter_mut().find(|chance| chance.route == route) {
-            Some(chance) if chance.failures < retries => {
-                chance.not_before = now + SignedDuration::from_secs(first_wait << chance.failures.min(5));
-                chance.failures += 1;
+        let policy = self.retry_policy(fault, &routes[route]);
+        match self.candidates.iter_mut().find(|candidate| candidate.index == route) {
+            Some(candidate) if candidate.failures < policy.max_retries => {
+                let wait_seconds = policy.first_wait_seconds << candidate.failures.min(MAX_DOUBLINGS);
+                candidate.not_before = now + SignedDuration::from_secs(wait_seconds);
+                candidate.failures += 1;
             }
             _ => self.rule_out(route),
+        }
+    }
+
+    fn retry_policy(&self, fault: &Fault, route: &Route) -> RetryPolicy {
+        match fault {
+            // The ledger keeps these routes out, and knows until when.
+            Fault::Limited { until: Until::Tomorrow | Until::Never, .. } => {
+                RetryPolicy { max_retries: 1, first_wait_seconds: 0 }
+            }
+            Fault::Limited { until: Until::After(_), .. } => {
+                RetryPolicy { max_retries: self.retries.max(1), first_wait_seconds: 0 }
+            }
+            Fault::Limited { until: Until::Unknown, .. } => {
+                RetryPolicy { max_retries: self.retries, first_wait_seconds: 2 }
+            }
+            Fault::Failed(_) => RetryPolicy { max_retries: self.retries.min(2), first_wait_seconds: 1 },
+            Fault::CutOff => RetryPolicy { max_retries: self.retries.min(1), first_wait_seconds: 0 },
+            Fault::Unreachable(_) if route.host.reach() > Reach::ThisMachine => {
+                RetryPolicy { max_retries: self.retries.min(1), first_wait_seconds: 2 }
+            }
+            _ => RetryPolicy { max_retries: 0, first_wait_seconds: 0 },
         }
     }
 }
@@ -95,12 +143,27 @@ mod tests {
     use crate::routing::Tier;
     use std::time::Duration;
 
-    /// Each route that is asked, with the second at which, when every one fails with `fault`.
-    fn schedule(tiers: &[Tier], purpose: Purpose, fault: Fault) -> (Vec<(usize, i64)>, Next) {
-        let route = |(index, &tier)| Route { tier, ..Route::new(Host::Local, format!("{index}")) };
-        let routes: Vec<_> = tiers.iter().enumerate().map(route).collect();
-        let (mut attempts, mut ledger) = (Attempts::new(&routes, purpose, 10, 3), Ledger::default());
-        let (mut asked, mut now) = (Vec::new(), Timestamp::UNIX_EPOCH);
+    const SIDE_CALLS: u32 = 10;
+    const RETRIES: u32 = 3;
+
+    /// What becomes of a request when every route fails in the same way.
+    struct Schedule {
+        /// Each route that is asked, with the second at which it is.
+        asked: Vec<(usize, i64)>,
+        end: Next,
+    }
+
+    fn schedule(tiers: &[Tier], purpose: Purpose, fault: Fault) -> Schedule {
+        let routes: Vec<Route> = tiers
+            .iter()
+            .enumerate()
+            .map(|(index, &tier)| Route { tier, ..Route::new(Host::Local, index.to_string()) })
+            .collect();
+        let error = ModelError::Server { host: String::new(), fault: fault.clone() };
+        let mut attempts = Attempts::new(&routes, purpose, SIDE_CALLS, RETRIES);
+        let mut ledger = Ledger::default();
+        let mut asked = Vec::new();
+        let mut now = Timestamp::UNIX_EPOCH;
         loop {
             match attempts.next(&routes, &mut ledger, now) {
                 Next::Ask(route, at) => {
@@ -109,14 +172,9 @@ mod tests {
                     if let Fault::Limited { until, .. } = fault {
                         ledger.refuse(&routes[route], until, now);
                     }
-                    attempts.failed(
-                        &routes,
-                        route,
-                        &ModelError::Server { host: String::new(), fault: fault.clone() },
-                        now,
-                    );
+                    attempts.failed(&routes, route, &error, now);
                 }
-                end => return (asked, end),
+                end => return Schedule { asked, end },
             }
         }
     }
@@ -127,7 +185,7 @@ mod tests {
 
     #[test]
     fn every_model_is_tried_before_any_wait_and_the_waits_double() {
-        let (asked, end) = schedule(&[Tier::Fast, Tier::Smart], Purpose::Smart, limited(Until::Unknown));
+        let Schedule { asked, end } = schedule(&[Tier::Fast, Tier::Smart], Purpose::Smart, limited(Until::Unknown));
         assert_eq!(asked, [(1, 0), (0, 0), (1, 2), (0, 2), (1, 6), (0, 6), (1, 14), (0, 14)]);
         assert_eq!(end, Next::Failed);
     }
@@ -135,17 +193,18 @@ mod tests {
     #[test]
     fn a_servers_own_delay_is_kept_unless_it_is_long() {
         let after = |seconds| limited(Until::After(Duration::from_secs(seconds)));
-        assert_eq!(schedule(&[Tier::Fast], Purpose::Fast, after(29)).0[..2], [(0, 0), (0, 30)]);
+        assert_eq!(schedule(&[Tier::Fast], Purpose::Fast, after(29)).asked[..2], [(0, 0), (0, 30)]);
         for fault in [after(3600), after(u64::MAX), limited(Until::Tomorrow), limited(Until::Never)] {
-            let (asked, end) = schedule(&[Tier::Fast], Purpose::Fast, fault);
-            assert!(asked == [(0, 0)] && matches!(end, Next::Spent(0, _)), "{asked:?} {end:?}");
+            let Schedule { asked, end } = schedule(&[Tier::Fast], Purpose::Fast, fault);
+            assert_eq!(asked, [(0, 0)]);
+            assert!(matches!(end, Next::Spent(0, _)), "{end:?}");
         }
     }
 
     #[test]
     fn side_work_stays_cheap_and_a_refused_key_is_not_tried_again() {
         let tiers = [Tier::Smart, Tier::Lite, Tier::Fast, Tier::Lite];
-        assert_eq!(schedule(&tiers, Purpose::Side, Fault::Rejected(String::new())).0, [(1, 0), (3, 0)]);
-        assert_eq!(schedule(&tiers, Purpose::Fast, Fault::Unauthorised(String::new())).0, [(2, 0)]);
+        assert_eq!(schedule(&tiers, Purpose::Side, Fault::Rejected(String::new())).asked, [(1, 0), (3, 0)]);
+        assert_eq!(schedule(&tiers, Purpose::Fast, Fault::Unauthorised(String::new())).asked, [(2, 0)]);
     }
 }

@@ -6,26 +6,35 @@ use std::num::NonZeroU32;
 use super::{Route, Tier};
 use crate::Host;
 
-/// Older models have quotas of their own, but each costs a failed request once it is retired.
-const MOST_PER_TIER: usize = 3;
+/// How many models of each tier become routes. Older models have quotas of their own, but each costs a failed request
+/// once it is retired.
+const MAX_ROUTES_PER_TIER: usize = 3;
 
-/// Requests a minute and a day. Google publishes no table; its own refusals correct these.
-pub fn free_gemini_limits(tier: Tier) -> (u32, u32) {
+/// The requests that a key on the free plan may send to one model.
+struct FreeQuota {
+    per_minute: u32,
+    per_day: u32,
+}
+
+/// Google publishes no table of these quotas, so the server's own refusals correct them.
+fn free_quota(tier: Tier) -> FreeQuota {
     match tier {
-        Tier::Smart | Tier::Fast => (5, 20),
-        Tier::Lite => (15, 500),
+        Tier::Smart | Tier::Fast => FreeQuota { per_minute: 5, per_day: 20 },
+        Tier::Lite => FreeQuota { per_minute: 15, per_day: 500 },
     }
 }
 
+/// Reads the major and minor version from an id such as `gemini-2.5-flash`.
 pub fn gemini_version(id: &str) -> Option<(u32, u32)> {
     let number = id.strip_prefix("gemini-")?.split('-').next()?;
     let (major, minor) = number.split_once('.').unwrap_or((number, "0"));
     Some((major.parse().ok()?, minor.parse().ok()?))
 }
 
-/// `None` for speech, image and other special models, and for dated copies.
-fn tier(id: &str) -> Option<Tier> {
-    match id.trim_end_matches("-preview").splitn(3, '-').nth(2)? {
+/// Returns `None` for speech, image and other special models, and for dated copies.
+fn tier_of(id: &str) -> Option<Tier> {
+    let after_version = id.trim_end_matches("-preview").splitn(3, '-').nth(2)?;
+    match after_version {
         "pro" => Some(Tier::Smart),
         "flash" => Some(Tier::Fast),
         "flash-lite" => Some(Tier::Lite),
@@ -33,24 +42,39 @@ fn tier(id: &str) -> Option<Tier> {
     }
 }
 
+/// Makes the route to one Gemini model, with the free plan's budgets if `is_free` is set.
+///
 /// A model of no known tier gets no budget of Kinglet's, only the server's.
 pub fn gemini_route(host: &Host, id: &str, is_free: bool) -> Route {
-    let (per_minute, per_day) = tier(id).filter(|_| is_free).map_or((0, 0), free_gemini_limits);
-    Route {
-        tier: tier(id).unwrap_or_default(),
-        per_minute: NonZeroU32::new(per_minute),
-        per_day: NonZeroU32::new(per_day),
-        ..Route::new(host.clone(), id)
+    let mut route = Route::new(host.clone(), id);
+    let Some(tier) = tier_of(id) else { return route };
+    route.tier = tier;
+    if is_free {
+        let quota = free_quota(tier);
+        route.per_minute = NonZeroU32::new(quota.per_minute);
+        route.per_day = NonZeroU32::new(quota.per_day);
     }
+    route
 }
 
-/// The newest of each tier, newest first.
+/// Makes routes to the newest few models of each tier, with the best tier first and the newest first within it.
 pub fn gemini_routes(host: &Host, ids: &[&str], is_free: bool) -> Vec<Route> {
-    let mut models: Vec<_> = ids.iter().filter_map(|&id| Some((tier(id)?, Reverse(gemini_version(id)?), id))).collect();
-    models.sort();
-    models.dedup_by_key(|(tier, version, _)| (*tier, *version));
-    let newest = models.chunk_by(|a, b| a.0 == b.0).rev().flat_map(|tier| tier.iter().take(MOST_PER_TIER));
-    newest.map(|(_, _, id)| gemini_route(host, id, is_free)).collect()
+    let mut routes = Vec::new();
+    for tier in [Tier::Smart, Tier::Fast, Tier::Lite] {
+        for id in newest_first(ids, tier).into_iter().take(MAX_ROUTES_PER_TIER) {
+            routes.push(gemini_route(host, id, is_free));
+        }
+    }
+    routes
+}
+
+/// Returns one id for each version in `tier`. A release sorts before its preview, and so is the one that is kept.
+fn newest_first<'a>(ids: &[&'a str], tier: Tier) -> Vec<&'a str> {
+    let mut models: Vec<&'a str> =
+        ids.iter().copied().filter(|id| tier_of(id) == Some(tier) && gemini_version(id).is_some()).collect();
+    models.sort_by_key(|&id| (Reverse(gemini_version(id)), id));
+    models.dedup_by_key(|id| gemini_version(id));
+    models
 }
 
 #[cfg(test)]
@@ -59,9 +83,19 @@ mod tests {
 
     #[test]
     fn the_newest_plain_models_are_chosen() {
-        let ids = "gemini-2.5-flash gemini-3.10-flash-preview gemini-3.10-flash gemini-3-flash gemini-3.8-flash \
-            gemini-3.8-flash-image gemini-flash-latest gemma-4-31b-it gemini-3.5-flash-lite gemini-3.1-pro-preview";
-        let routes = gemini_routes(&Host::Local, &Vec::from_iter(ids.split(' ')), true);
+        let ids = [
+            "gemini-2.5-flash",
+            "gemini-3.10-flash-preview",
+            "gemini-3.10-flash",
+            "gemini-3-flash",
+            "gemini-3.8-flash",
+            "gemini-3.8-flash-image",
+            "gemini-flash-latest",
+            "gemma-4-31b-it",
+            "gemini-3.5-flash-lite",
+            "gemini-3.1-pro-preview",
+        ];
+        let routes = gemini_routes(&Host::Local, &ids, true);
         let names: Vec<_> = routes.iter().map(|route| route.model.trim_start_matches("gemini-")).collect();
         assert_eq!(names, ["3.1-pro-preview", "3.10-flash", "3.8-flash", "3-flash", "3.5-flash-lite"]);
     }

@@ -1,4 +1,6 @@
 //! What each model has been asked lately, and what its server has said about limits.
+//!
+//! The ledger is stored on disk, so the names of its fields are a stored format. Its times are seconds since 1970.
 
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
@@ -9,110 +11,118 @@ use std::num::NonZeroU32;
 use super::Route;
 use crate::{Api, Until};
 
-const MINUTE: i64 = 60;
-const DAY: i64 = 24 * 60 * 60;
-/// Spelled out, since a machine may have no database of time zones.
+const SECONDS_PER_MINUTE: i64 = 60;
+const SECONDS_PER_DAY: i64 = 24 * 60 * 60;
+/// California's time zone is spelled out as a POSIX rule, since a machine may have no database of time zones.
 const US_PACIFIC: &str = "PST8PDT,M3.2.0,M11.1.0";
 /// Side work may take one request in this many of a day's budget.
-const SIDE_SHARE: u32 = 4;
+const SIDE_SHARE_DIVISOR: u32 = 4;
 
-/// Times are seconds since 1970.
+/// The recent requests and refusals of every route, from which it follows whether a budget is spent.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Ledger {
-    /// Hosts whose terms the user has been told of.
+    /// The hosts whose terms the user has been told of.
     pub warned: BTreeSet<String>,
+    /// The account of each route, under the route's displayed name.
     models: BTreeMap<String, Account>,
 }
 
+/// The history of one route.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Account {
+    /// The time of each request that still counts against the day's budget.
     requests: Vec<i64>,
+    /// The times of those requests that were side work.
     side_requests: Vec<i64>,
+    /// The time at which the server's last refusal lapses, and the limit that it was for.
     refused: Option<(i64, Limit)>,
 }
 
+/// The kind of budget that a route has run out of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Limit {
+    /// The minute's budget is spent, or the server has asked for a pause.
     Rate,
+    /// The day's allowance for side work is spent.
     SideCalls,
+    /// The day's budget is spent.
     Day,
+    /// The key has no quota for this model at all.
     NoQuota,
 }
 
+/// Why a route cannot be asked, and for how long. Of two blocks, the one that lasts longer is the greater.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Block {
+    /// The time at which the route may be asked again.
     pub until: Timestamp,
+    /// The budget that has run out.
     pub limit: Limit,
 }
 
-/// When a request made `at` stops counting. Gemini's day ends at midnight in California; others slide.
-fn end_of_day(route: &Route, at: i64) -> i64 {
-    let midnight = || {
-        let there = Timestamp::from_second(at).ok()?.to_zoned_datetime(TimeZone::posix(US_PACIFIC).ok()?);
-        Some(there.tomorrow().ok()?.start_of_day().ok()?.timestamp().as_second())
-    };
-    (route.host.api() == Some(Api::Gemini)).then(midnight).flatten().unwrap_or(at.saturating_add(DAY))
-}
-
 impl Ledger {
-    /// Also forgets what no longer counts.
-    fn account(&mut self, route: &Route, now: Timestamp) -> &mut Account {
-        let account = self.models.entry(route.to_string()).or_default();
-        for times in [&mut account.requests, &mut account.side_requests] {
-            times.sort_unstable();
-            times.drain(..times.partition_point(|&at| end_of_day(route, at) <= now.as_second()));
-        }
-        account
-    }
-
-    /// Requests in the last minute, and in the day.
+    /// Returns how many requests `route` has been sent in the last minute, and how many in the current day.
     pub fn used(&mut self, route: &Route, now: Timestamp) -> (usize, usize) {
-        let requests = &self.account(route, now).requests;
-        (requests.iter().filter(|&&at| at > now.as_second() - MINUTE).count(), requests.len())
+        let requests = &self.current_account(route, now).requests;
+        let minute_ago = now.as_second() - SECONDS_PER_MINUTE;
+        let in_last_minute = requests.iter().filter(|&&at| at > minute_ago).count();
+        (in_last_minute, requests.len())
     }
 
-    /// What keeps `route` from being asked now. `side_cap` is given for side work.
+    /// Returns the longest block that keeps `route` from being asked now, if there is one.
+    ///
+    /// `side_cap` is given only for side work, and is the most such requests allowed in a day.
     pub fn block(&mut self, route: &Route, side_cap: Option<u32>, now: Timestamp) -> Option<Block> {
-        let account = self.account(route, now);
-        // The request whose expiry brings the count under `most`.
-        let oldest = |times: &[i64], most: Option<u32>| match most? {
-            0 => Some(now.as_second()),
-            most => times.iter().rev().nth(most as usize - 1).copied(),
-        };
-        let [per_minute, per_day] = [route.per_minute, route.per_day].map(|most| most.map(NonZeroU32::get));
-        let side_cap = side_cap.filter(|_| route.is_metered());
-        let side_cap = side_cap.map(|cap| per_day.map_or(cap, |most| cap.min(most / SIDE_SHARE)));
-        let blocks = [
-            oldest(&account.requests, per_minute).map(|at| (at.saturating_add(MINUTE), Limit::Rate)),
-            oldest(&account.requests, per_day).map(|at| (end_of_day(route, at), Limit::Day)),
-            oldest(&account.side_requests, side_cap).map(|at| (end_of_day(route, at), Limit::SideCalls)),
-            account.refused,
-        ];
-        let blocks = blocks.into_iter().flatten();
-        let blocks =
-            blocks.filter_map(|(until, limit)| Some(Block { until: Timestamp::from_second(until).ok()?, limit }));
-        blocks.filter(|block| block.until > now).max()
+        let account = self.current_account(route, now);
+        let per_minute = route.per_minute.map(NonZeroU32::get);
+        let per_day = route.per_day.map(NonZeroU32::get);
+
+        let mut expiries = Vec::new();
+        if let Some(at) = limiting_request(&account.requests, per_minute, now) {
+            expiries.push((at.saturating_add(SECONDS_PER_MINUTE), Limit::Rate));
+        }
+        if let Some(at) = limiting_request(&account.requests, per_day, now) {
+            expiries.push((end_of_day(route, at), Limit::Day));
+        }
+        if let Some(at) = limiting_request(&account.side_requests, side_budget(route, side_cap), now) {
+            expiries.push((end_of_day(route, at), Limit::SideCalls));
+        }
+        if let Some(refusal) = account.refused {
+            expiries.push(refusal);
+        }
+
+        expiries
+            .into_iter()
+            .filter_map(|(second, limit)| Some(Block { until: Timestamp::from_second(second).ok()?, limit }))
+            .filter(|block| block.until > now)
+            .max()
     }
 
+    /// Counts one request against the budgets of `route`.
     pub fn record(&mut self, route: &Route, is_side: bool, now: Timestamp) {
-        let account = self.account(route, now);
+        let account = self.current_account(route, now);
         account.requests.push(now.as_second());
-        account.side_requests.extend(is_side.then_some(now.as_second()));
+        if is_side {
+            account.side_requests.push(now.as_second());
+        }
     }
 
-    /// The request last recorded was turned away, and so does not count.
+    /// Notes that the server turned away the request last recorded, which so does not count, and when to ask again.
     pub fn refuse(&mut self, route: &Route, until: Until, now: Timestamp) {
-        let (tomorrow, account) = (end_of_day(route, now.as_second()), self.account(route, now));
+        let tomorrow = end_of_day(route, now.as_second());
+        let account = self.current_account(route, now);
         let turned_away = account.requests.pop();
         account.side_requests.pop_if(|at| Some(*at) == turned_away);
         account.refused = match until {
             Until::Unknown => None,
-            Until::After(wait) => {
-                let wait = SignedDuration::try_from(wait).unwrap_or(SignedDuration::MAX).as_secs().min(DAY);
-                Some((now.as_second() + wait + 1, Limit::Rate))
+            Until::After(delay) => {
+                let delay = SignedDuration::try_from(delay).unwrap_or(SignedDuration::MAX);
+                let whole_seconds = delay.as_secs().min(SECONDS_PER_DAY);
+                // One more second makes up for the fractions that were dropped.
+                Some((now.as_second() + whole_seconds + 1, Limit::Rate))
             }
             Until::Tomorrow => Some((tomorrow, Limit::Day)),
             Until::Never => Some((tomorrow, Limit::NoQuota)),
@@ -121,13 +131,63 @@ impl Ledger {
 
     /// Forgets that a server refused `route`, for a user who has since paid or changed their key.
     pub fn forgive(&mut self, route: &Route, now: Timestamp) {
-        self.account(route, now).refused = None;
+        self.current_account(route, now).refused = None;
     }
+
+    /// Returns the account of `route`, with its times in order and without the requests that no longer count.
+    fn current_account(&mut self, route: &Route, now: Timestamp) -> &mut Account {
+        let account = self.models.entry(route.to_string()).or_default();
+        for times in [&mut account.requests, &mut account.side_requests] {
+            times.sort_unstable();
+            let expired = times.partition_point(|&at| end_of_day(route, at) <= now.as_second());
+            times.drain(..expired);
+        }
+        account
+    }
+}
+
+/// Returns the time of the request that has to expire for the count to fall under `budget`, if it is not under it.
+fn limiting_request(times: &[i64], budget: Option<u32>, now: Timestamp) -> Option<i64> {
+    match budget? {
+        // A budget of nothing is always as if it had just been spent.
+        0 => Some(now.as_second()),
+        budget => times.iter().rev().nth(budget as usize - 1).copied(),
+    }
+}
+
+/// Returns how many requests of a day side work may take. Only a metered route limits them.
+fn side_budget(route: &Route, side_cap: Option<u32>) -> Option<u32> {
+    if !route.is_metered() {
+        return None;
+    }
+    let cap = side_cap?;
+    match route.per_day {
+        Some(per_day) => Some(cap.min(per_day.get() / SIDE_SHARE_DIVISOR)),
+        None => Some(cap),
+    }
+}
+
+/// Returns when a request made `at` stops counting. Gemini's day ends at midnight in California; other days slide.
+fn end_of_day(route: &Route, at: i64) -> i64 {
+    if route.host.api() == Some(Api::Gemini)
+        && let Some(midnight) = next_midnight_in_california(at)
+    {
+        return midnight;
+    }
+    at.saturating_add(SECONDS_PER_DAY)
+}
+
+fn next_midnight_in_california(at: i64) -> Option<i64> {
+    let zone = TimeZone::posix(US_PACIFIC).ok()?;
+    let local_time = Timestamp::from_second(at).ok()?.to_zoned_datetime(zone);
+    let midnight = local_time.tomorrow().ok()?.start_of_day().ok()?;
+    Some(midnight.timestamp().as_second())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Host;
 
     fn at(time: &str) -> Timestamp {
         time.parse().unwrap()
@@ -151,13 +211,14 @@ mod tests {
 
     #[test]
     fn a_minute_slides_and_side_work_gets_a_quarter_of_the_day() {
-        let [per_minute, per_day] = [2, 8].map(NonZeroU32::new);
-        let (route, mut ledger) =
-            (Route { per_minute, per_day, ..Route::new(crate::Host::Local, "m") }, Ledger::default());
+        let route =
+            Route { per_minute: NonZeroU32::new(2), per_day: NonZeroU32::new(8), ..Route::new(Host::Local, "m") };
+        let mut ledger = Ledger::default();
         ledger.record(&route, true, at("2026-01-01T00:00:00Z"));
         ledger.record(&route, true, at("2026-01-01T00:00:30Z"));
-        let (free, limit) = (at("2026-01-01T00:01:00Z"), Limit::Rate);
-        assert_eq!(ledger.block(&route, None, at("2026-01-01T00:00:40Z")), Some(Block { until: free, limit }));
+        let free = at("2026-01-01T00:01:00Z");
+        let rate_limited = Block { until: free, limit: Limit::Rate };
+        assert_eq!(ledger.block(&route, None, at("2026-01-01T00:00:40Z")), Some(rate_limited));
         assert_eq!(ledger.block(&route, None, free), None);
         assert_eq!(ledger.block(&route, Some(40), free).map(|block| block.limit), Some(Limit::SideCalls));
     }

@@ -4,11 +4,12 @@ use regex::Regex;
 use serde_json::Value;
 use std::time::Duration;
 
-use super::Lenient;
 use super::http::Http;
+use super::json::LenientJson;
 use crate::{Fault, ModelError, Until};
 
-const OVERFLOWS: [&str; 7] = [
+/// The phrases, in lower case, by which servers say that a prompt does not fit in the window.
+const OVERFLOW_PHRASES: [&str; 7] = [
     "exceeds the context length",
     "exceeds the available context size",
     "greater than the context length",
@@ -17,52 +18,94 @@ const OVERFLOWS: [&str; 7] = [
     "context_length_exceeded",
     "input token count",
 ];
+const TOO_MANY_REQUESTS: u16 = 429;
+const INTERNAL_SERVER_ERROR: u16 = 500;
+const MINUTE: Duration = Duration::from_secs(60);
 
+/// Turns the body of a server's error into a [`ModelError`].
+///
 /// `status` is `None` for an error inside a stream. An overflow's counts are zero where the server gives none.
 pub fn classify(http: &Http, status: Option<u16>, retry_after: Option<Duration>, body: &Value) -> ModelError {
-    let body = body.items().first().unwrap_or(body);
-    let error = body.get("error").unwrap_or(body);
-    let said = [&error["message"], &error["detail"], error].into_iter().find_map(Value::as_str);
-    let said = said.map_or_else(|| error.to_string(), str::to_owned);
-    let lower = format!("{said} {}", error["code"]).to_lowercase();
-    let code = status.or(error["code"].as_u64().and_then(|code| code.try_into().ok()));
-    if code != Some(429) && OVERFLOWS.iter().any(|text| lower.contains(text)) {
-        let [tokens, window] = ["n_prompt_tokens", "n_ctx"].map(|name| error[name].count().unwrap_or(0));
-        return ModelError::Overflow { tokens, window };
+    let error = error_in(body);
+    let explanation = explanation_of(error);
+    let searchable = format!("{explanation} {}", error["code"]).to_lowercase();
+    let status = status.or_else(|| u16::try_from(error["code"].as_u64()?).ok());
+
+    // A limit on tokens a minute can be worded like an overflow.
+    if status != Some(TOO_MANY_REQUESTS) && OVERFLOW_PHRASES.iter().any(|phrase| searchable.contains(phrase)) {
+        return ModelError::Overflow {
+            tokens: error["n_prompt_tokens"].count().unwrap_or(0),
+            window: error["n_ctx"].count().unwrap_or(0),
+        };
     }
-    let message = http.quoted(&code.map_or(said.clone(), |code| format!("HTTP {code} {said}")));
-    http.fault(match code.unwrap_or(500) {
+
+    let message = match status {
+        Some(status) => http.excerpt(&format!("HTTP {status} {explanation}")),
+        None => http.excerpt(&explanation),
+    };
+    let fault = match status.unwrap_or(INTERNAL_SERVER_ERROR) {
         401 | 403 => Fault::Unauthorised(message),
-        400 if lower.contains("api key") => Fault::Unauthorised(message),
+        400 if searchable.contains("api key") => Fault::Unauthorised(message),
         404 => Fault::NotFound(message),
-        429 | 503 | 529 => Fault::Limited { message, until: until(&lower, error, retry_after) },
+        429 | 503 | 529 => Fault::Limited { message, until: end_of_limit(&searchable, error, retry_after) },
         300..400 => Fault::Garbled(format!("a redirect, which is not followed: {message}")),
         408 | 500.. => Fault::Failed(message),
         _ => Fault::Rejected(message),
-    })
+    };
+    http.error(fault)
 }
 
-/// A spent day also comes with a short delay, which must not be believed.
-fn until(message: &str, error: &Value, retry_after: Option<Duration>) -> Until {
+/// Unwraps an error from the array, and from the `error` field, that it may come in.
+fn error_in(body: &Value) -> &Value {
+    let body = body.items().first().unwrap_or(body);
+    body.get("error").unwrap_or(body)
+}
+
+/// Returns the words of an error, or all of its JSON if it has none.
+fn explanation_of(error: &Value) -> String {
+    match error["message"].as_str().or(error["detail"].as_str()).or(error.as_str()) {
+        Some(text) => text.to_owned(),
+        None => error.to_string(),
+    }
+}
+
+/// Works out when a limit lifts, from the error's `message` in lower case and from its details.
+///
+/// The order of the checks matters: a spent day also comes with a short delay, which must not be believed.
+fn end_of_limit(message: &str, error: &Value, retry_after: Option<Duration>) -> Until {
     let details = error["details"].items();
-    let quotas = || details.iter().flat_map(|detail| detail["violations"].items()).map(|it| it["quotaId"].text());
-    let delays = details.iter().map(|detail| detail["retryDelay"].text()).chain(message.split("retry in ").skip(1));
     if message.contains("limit: 0") || error["code"] == "insufficient_quota" {
         Until::Never
-    } else if quotas().any(|quota| quota.contains("PerDay") || quota.contains("Daily")) {
+    } else if violates_quota(details, "PerDay") || violates_quota(details, "Daily") {
         Until::Tomorrow
-    } else if let Some(delay) = delays.filter_map(duration).chain(retry_after).next() {
+    } else if let Some(delay) = stated_delay(message, details).or(retry_after) {
         Until::After(delay)
-    } else if quotas().any(|quota| quota.contains("PerMinute")) {
-        Until::After(Duration::from_secs(60))
+    } else if violates_quota(details, "PerMinute") {
+        Until::After(MINUTE)
     } else {
         Until::Unknown
     }
 }
 
-fn duration(text: &str) -> Option<Duration> {
-    let found = Regex::new(r"^([0-9.]+)(m?)s").ok()?.captures(text)?;
-    Duration::try_from_secs_f64(found[1].parse::<f64>().ok()? / if found[2].is_empty() { 1.0 } else { 1000.0 }).ok()
+/// Whether the details name an exceeded quota that has `period` in its id.
+fn violates_quota(details: &[Value], period: &str) -> bool {
+    let mut violations = details.iter().flat_map(|detail| detail["violations"].items());
+    violations.any(|violation| violation["quotaId"].text().contains(period))
+}
+
+/// Returns the delay that the details of an error ask for, or else the one that its message does.
+fn stated_delay(message: &str, details: &[Value]) -> Option<Duration> {
+    let in_details = details.iter().find_map(|detail| parse_duration(detail["retryDelay"].text()));
+    in_details.or_else(|| message.split("retry in ").skip(1).find_map(parse_duration))
+}
+
+/// Reads a duration such as `7.5s` or `250ms` from the start of `text`.
+fn parse_duration(text: &str) -> Option<Duration> {
+    let captures = Regex::new(r"^([0-9.]+)(m?)s").ok()?.captures(text)?;
+    let number: f64 = captures[1].parse().ok()?;
+    let is_milliseconds = !captures[2].is_empty();
+    let seconds = if is_milliseconds { number / 1000.0 } else { number };
+    Duration::try_from_secs_f64(seconds).ok()
 }
 
 #[cfg(test)]
@@ -82,7 +125,8 @@ mod tests {
             ("retry in 99999999999999999999999s", json!([quota("RequestsPerMinute")]), after(60_000)),
             ("slow down", json!(7), Until::Unknown),
         ] {
-            assert_eq!(until(message, &json!({"details": details}), None), expected, "{message} {details}");
+            let error = json!({"details": details});
+            assert_eq!(end_of_limit(message, &error, None), expected, "{message} {details}");
         }
     }
 }

@@ -1,26 +1,30 @@
-//! Gemini's own API.
+//! The client for Gemini's own API.
 
 use serde_json::{Value, json};
 use url::form_urlencoded::byte_serialize;
 
 use super::http::Http;
-use super::stream::{Gathering, gather};
-use super::{DEFAULT_WINDOW, Lenient, Offer, decimal};
+use super::json::{LenientJson, decimal, parse_arguments};
+use super::stream::{ReplyBuilder, stream_reply};
+use super::{DEFAULT_WINDOW, Offer, smaller_window};
 use crate::routing::gemini_version;
 use crate::{
     Cancel, ChatEvent, ChatRequest, Fault, Finish, Message, Model, ModelError, ModelInfo, Reply, Role, Signed,
-    Thinking, ToolCall,
+    Thinking, Tool, ToolCall, Usage,
 };
 
-const MOST_PAGES: usize = 20;
+/// No more than this many pages of the list of models are fetched.
+const MAX_PAGES: usize = 20;
 /// Stands in for the signature of a call that another model made.
-const UNSIGNED: &str = "skip_thought_signature_validator";
+const PLACEHOLDER_SIGNATURE: &str = "skip_thought_signature_validator";
+/// From this version on, a model takes a level of thinking in place of a budget, and can search beside functions.
+const FIRST_RECENT_VERSION: (u32, u32) = (3, 0);
 /// The budget from which a model that takes levels is told to think hard.
-const HIGH_LEVEL: u32 = 2048;
-/// What a Pro model thinks at the least; it cannot be told not to.
-const LEAST_PRO_BUDGET: u32 = 128;
+const HIGH_LEVEL_BUDGET: u32 = 2048;
+/// The smallest budget for a Pro model, which cannot be told not to think.
+const MIN_PRO_BUDGET: u32 = 128;
 /// The user's parameters, and Gemini's names for them.
-const SAMPLING: [(&str, &str); 5] = [
+const SAMPLING_PARAMETERS: [(&str, &str); 5] = [
     ("top_p", "topP"),
     ("top_k", "topK"),
     ("seed", "seed"),
@@ -28,192 +32,225 @@ const SAMPLING: [(&str, &str); 5] = [
     ("frequency_penalty", "frequencyPenalty"),
 ];
 
-/// It has an id only if its call, among the `asking` parts, had one.
-fn response(result: &Message, asking: &[Value]) -> Value {
-    let call = result.calls.first().cloned().unwrap_or_default();
-    let mut response = json!({"name": call.name, "response": {"output": result.content}});
-    if asking.iter().any(|part| part["functionCall"]["id"] == call.id) {
-        response["id"] = call.id.into();
-    }
-    json!({"functionResponse": response})
-}
-
-pub fn encoded(text: &str) -> String {
+/// Escapes `text` for use in a URL's path or query.
+pub fn url_encode(text: &str) -> String {
     byte_serialize(text.as_bytes()).collect()
 }
 
+/// Returns a model's name without the `models/` that the API puts before it.
+pub fn model_id(name: &str) -> &str {
+    name.trim_start_matches("models/")
+}
+
+/// Lists the models that can chat.
+pub fn list(http: &Http, cancel: &Cancel) -> Result<Vec<Offer>, ModelError> {
+    let offer = |model: &Value| Offer { name: model_id(model["name"].text()).to_owned(), ..Offer::default() };
+    Ok(chat_models(http, cancel)?.iter().map(offer).collect())
+}
+
 fn chat_models(http: &Http, cancel: &Cancel) -> Result<Vec<Value>, ModelError> {
-    let (mut models, mut next) = (Vec::new(), String::new());
-    for _ in 0..MOST_PAGES {
-        let page = http.get(&format!("v1beta/models?pageSize=1000{next}"), cancel)?;
-        let chats = |model: &&Value| model["supportedGenerationMethods"].items().contains(&json!("generateContent"));
-        models.extend(page["models"].items().iter().filter(chats).cloned());
+    let mut models = Vec::new();
+    let mut page_parameter = String::new();
+    for _ in 0..MAX_PAGES {
+        let page = http.get(&format!("v1beta/models?pageSize=1000{page_parameter}"), cancel)?;
+        for model in page["models"].items() {
+            if model["supportedGenerationMethods"].has_item("generateContent") {
+                models.push(model.clone());
+            }
+        }
         match page["nextPageToken"].text() {
             "" => break,
-            token => next = format!("&pageToken={}", encoded(token)),
+            token => page_parameter = format!("&pageToken={}", url_encode(token)),
         }
     }
     Ok(models)
 }
 
-pub fn id(name: &str) -> &str {
-    name.trim_start_matches("models/")
-}
-
-pub fn list(http: &Http, cancel: &Cancel) -> Result<Vec<Offer>, ModelError> {
-    let offer = |model: &Value| Offer { name: id(model["name"].text()).to_owned(), ..Offer::default() };
-    Ok(chat_models(http, cancel)?.iter().map(offer).collect())
-}
-
+/// A model behind Gemini's API.
 pub struct Gemini {
     http: Http,
     info: ModelInfo,
     can_think: bool,
-    longest_reply: usize,
+    /// The longest reply that the model can write, including its thoughts.
+    max_output_tokens: usize,
 }
 
 impl Gemini {
-    pub fn open(http: Http, name: &str, window: Option<usize>, cancel: &Cancel) -> Result<Self, ModelError> {
-        let (models, name) = (chat_models(&http, cancel)?, id(name));
-        let model = models.iter().find(|model| id(model["name"].text()) == name);
-        let model = model.ok_or_else(|| http.fault(Fault::NotFound(name.to_owned())))?;
+    pub fn open(http: Http, name: &str, wanted_window: Option<usize>, cancel: &Cancel) -> Result<Self, ModelError> {
+        let name = model_id(name);
+        let models = chat_models(&http, cancel)?;
+        let Some(model) = models.iter().find(|model| model_id(model["name"].text()) == name) else {
+            return Err(http.error(Fault::NotFound(name.to_owned())));
+        };
         let trained_window = model["inputTokenLimit"].count();
         let info = ModelInfo {
             name: name.to_owned(),
-            window: trained_window.into_iter().chain(window).min().unwrap_or(DEFAULT_WINDOW),
+            window: smaller_window(trained_window, wanted_window).unwrap_or(DEFAULT_WINDOW),
             calls_tools: name.starts_with("gemini"),
             sees: true,
             runner: "Gemini".to_owned(),
             trained_window,
             ..ModelInfo::default()
         };
-        let longest_reply = model["outputTokenLimit"].count().unwrap_or(DEFAULT_WINDOW);
-        Ok(Self { http, info, can_think: model["thinking"] == true, longest_reply })
+        let max_output_tokens = model["outputTokenLimit"].count().unwrap_or(DEFAULT_WINDOW);
+        Ok(Self { http, info, can_think: model["thinking"] == true, max_output_tokens })
     }
 
-    fn body(&self, request: &ChatRequest) -> Value {
-        let (system, turns): (Vec<_>, Vec<_>) = request.messages.iter().partition(|it| it.role == Role::System);
-        let mut contents: Vec<Value> = Vec::new();
-        for group in turns.chunk_by(|a, b| a.role == Role::Tool && b.role == Role::Tool) {
-            let asking = contents.last().map_or(&[][..], |content| content["parts"].items());
-            let parts = match group[0].role {
-                Role::Tool => group.iter().map(|result| response(result, asking)).collect(),
-                _ => self.parts(group[0]),
-            };
-            contents
-                .push(json!({"role": if group[0].role == Role::Assistant { "model" } else { "user" }, "parts": parts}));
-        }
-        let mut body = json!({"contents": contents, "generationConfig": self.generation(request)});
+    /// An alias such as `gemini-flash-latest` has no version, and counts as recent.
+    fn is_recent(&self) -> bool {
+        gemini_version(&self.info.name).is_none_or(|version| version >= FIRST_RECENT_VERSION)
+    }
+
+    fn request_body(&self, request: &ChatRequest) -> Value {
+        let (system, turns): (Vec<&Message>, Vec<&Message>) =
+            request.messages.iter().partition(|message| message.role == Role::System);
+        let mut body = json!({"contents": self.contents(&turns), "generationConfig": self.generation_config(request)});
         if !system.is_empty() {
-            body["systemInstruction"] =
-                json!({"parts": Vec::from_iter(system.iter().map(|it| json!({"text": it.content})))});
+            let parts: Vec<Value> = system.iter().map(|message| json!({"text": message.content})).collect();
+            body["systemInstruction"] = json!({"parts": parts});
         }
-        let mut tools = Vec::new();
-        if !request.tools.is_empty() {
-            let declarations = request.tools.iter().map(
-                |tool| json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters}),
-            );
-            tools.push(json!({"functionDeclarations": Vec::from_iter(declarations)}));
-        }
-        // Older models reject a search beside functions.
-        if request.is_grounded && request.schema.is_none() && (tools.is_empty() || self.is_recent()) {
-            if !tools.is_empty() {
-                body["toolConfig"] = json!({"includeServerSideToolInvocations": true});
-            }
-            tools.push(json!({"googleSearch": {}}));
-        }
-        if !tools.is_empty() {
-            body["tools"] = tools.into();
-        }
+        self.add_tools(&mut body, request);
         body
     }
 
-    /// An alias such as `gemini-flash-latest` has no number, and is recent.
-    fn is_recent(&self) -> bool {
-        gemini_version(&self.info.name).is_none_or(|version| version >= (3, 0))
-    }
-
-    /// A signature is good only for the model that made it.
-    fn parts(&self, message: &Message) -> Vec<Value> {
-        if let Some(own) = message.signed.as_ref().filter(|signed| signed.model == self.info.name) {
-            return own.parts.clone();
-        }
-        let calls = message.calls.iter().map(|call| {
-            let arguments = call.arguments.parse().unwrap_or_else(|_| json!({}));
-            json!({"functionCall": {"name": call.name, "args": arguments}, "thoughtSignature": UNSIGNED})
-        });
-        let images =
-            message.images.iter().map(|it| json!({"inlineData": {"mimeType": it.media_type, "data": it.base64}}));
-        images.chain((!message.content.is_empty()).then(|| json!({"text": message.content}))).chain(calls).collect()
-    }
-
-    fn generation(&self, request: &ChatRequest) -> Value {
-        let is_recent = self.is_recent();
-        let budget = match request.thinking {
-            Thinking::Budget(tokens) => Some(tokens),
-            Thinking::Off => Some(if self.info.name.contains("-pro") { LEAST_PRO_BUDGET } else { 0 }),
-            Thinking::Unspecified => None,
-        };
-        let budget = budget.filter(|_| self.can_think);
-        // Thinking counts against the reply's length.
-        let length = request.max_tokens + budget.unwrap_or(0) as usize;
-        let mut config = json!({"maxOutputTokens": length.min(self.longest_reply)});
-        if let Some(budget) = budget {
-            config["thinkingConfig"] = match is_recent {
-                true => json!({"thinkingLevel": if budget >= HIGH_LEVEL { "HIGH" } else { "LOW" }}),
-                false => json!({"thinkingBudget": budget}),
+    /// Encodes the conversation. The results of all the calls of one reply go together in a single turn.
+    fn contents(&self, turns: &[&Message]) -> Vec<Value> {
+        let mut contents: Vec<Value> = Vec::new();
+        for group in turns.chunk_by(|earlier, later| earlier.role == Role::Tool && later.role == Role::Tool) {
+            let first = group[0];
+            let parts: Vec<Value> = if first.role == Role::Tool {
+                let calling_turn = contents.last().unwrap_or(&Value::Null);
+                group.iter().map(|result| function_response(result, calling_turn)).collect()
+            } else {
+                self.message_parts(first)
             };
+            let role = if first.role == Role::Assistant { "model" } else { "user" };
+            contents.push(json!({"role": role, "parts": parts}));
+        }
+        contents
+    }
+
+    fn message_parts(&self, message: &Message) -> Vec<Value> {
+        // A signature is good only for the model that made it.
+        if let Some(signed) = &message.signed
+            && signed.model == self.info.name
+        {
+            return signed.parts.clone();
+        }
+        let mut parts = Vec::new();
+        for image in &message.images {
+            parts.push(json!({"inlineData": {"mimeType": image.media_type, "data": image.base64}}));
+        }
+        if !message.content.is_empty() {
+            parts.push(json!({"text": message.content}));
+        }
+        for call in &message.calls {
+            let function_call = json!({"name": call.name, "args": parse_arguments(&call.arguments)});
+            parts.push(json!({"functionCall": function_call, "thoughtSignature": PLACEHOLDER_SIGNATURE}));
+        }
+        parts
+    }
+
+    /// Adds the request's own tools to `body`, and Google's search if it is wanted and can be had.
+    fn add_tools(&self, body: &mut Value, request: &ChatRequest) {
+        let has_functions = !request.tools.is_empty();
+        // Older models reject a search beside functions.
+        let has_search = request.is_grounded && request.schema.is_none() && (!has_functions || self.is_recent());
+
+        let mut tools = Vec::new();
+        if has_functions {
+            let declarations: Vec<Value> = request.tools.iter().map(function_declaration).collect();
+            tools.push(json!({"functionDeclarations": declarations}));
+        }
+        if has_search {
+            tools.push(json!({"googleSearch": {}}));
+        }
+        if has_functions && has_search {
+            body["toolConfig"] = json!({"includeServerSideToolInvocations": true});
+        }
+        if !tools.is_empty() {
+            body["tools"] = Value::Array(tools);
+        }
+    }
+
+    fn generation_config(&self, request: &ChatRequest) -> Value {
+        let thinking_budget = self.thinking_budget(request.thinking);
+        // Thinking counts against the reply's length.
+        let length = request.max_tokens + thinking_budget.unwrap_or(0) as usize;
+        let mut config = json!({"maxOutputTokens": length.min(self.max_output_tokens)});
+        if let Some(budget) = thinking_budget {
+            config["thinkingConfig"] = self.thinking_config(budget);
             config["thinkingConfig"]["includeThoughts"] = (request.thinking != Thinking::Off).into();
         }
         // Recent models ignore these, and later ones are to reject them.
-        if !is_recent {
+        if !self.is_recent() {
             config["temperature"] = decimal(request.temperature);
-            for (name, value) in SAMPLING.iter().filter_map(|(ours, theirs)| Some((theirs, request.params.get(*ours)?)))
-            {
-                config[name] = value.clone();
+            for (usual_name, gemini_name) in SAMPLING_PARAMETERS {
+                if let Some(value) = request.params.get(usual_name) {
+                    config[gemini_name] = value.clone();
+                }
             }
         }
         if !request.stop.is_empty() {
             config["stopSequences"] = json!(request.stop);
         }
         if let Some(schema) = &request.schema {
-            (config["responseMimeType"], config["responseJsonSchema"]) = ("application/json".into(), schema.clone());
+            config["responseMimeType"] = "application/json".into();
+            config["responseJsonSchema"] = schema.clone();
         }
         config
     }
 
-    fn read(&self, event: &Value, gathering: &mut Gathering, parts: &mut Vec<Value>) -> Result<(), ModelError> {
+    /// Returns the tokens that the model is to think for, or `None` if it is not to be told.
+    fn thinking_budget(&self, thinking: Thinking) -> Option<u32> {
+        if !self.can_think {
+            return None;
+        }
+        match thinking {
+            Thinking::Budget(tokens) => Some(tokens),
+            Thinking::Off if self.info.name.contains("-pro") => Some(MIN_PRO_BUDGET),
+            Thinking::Off => Some(0),
+            Thinking::Unspecified => None,
+        }
+    }
+
+    fn thinking_config(&self, budget: u32) -> Value {
+        if self.is_recent() {
+            let level = if budget >= HIGH_LEVEL_BUDGET { "HIGH" } else { "LOW" };
+            json!({"thinkingLevel": level})
+        } else {
+            json!({"thinkingBudget": budget})
+        }
+    }
+
+    /// Adds an event to the reply, and to `kept_parts` whatever of it the model may want back in later requests.
+    fn read_event(
+        &self,
+        event: &Value,
+        builder: &mut ReplyBuilder,
+        kept_parts: &mut Vec<Value>,
+    ) -> Result<(), ModelError> {
         let candidate = &event["candidates"][0];
         for part in candidate["content"]["parts"].items() {
-            match part["thought"] == true {
-                true => gathering.thinking(part["text"].text()),
-                false => gathering.text(part["text"].text()),
+            read_part(part, builder);
+            if !is_thought(part) || has_signature(part) {
+                kept_parts.push(part.clone());
             }
-            gathering.reply.calls.extend(part.get("functionCall").map(|call| ToolCall {
-                id: call["id"].text().to_owned(),
-                name: call["name"].text().to_owned(),
-                arguments: call["args"].to_string(),
-            }));
-            parts.extend((part["thought"] != true || part["thoughtSignature"].is_string()).then(|| part.clone()));
         }
-        let sources = candidate["groundingMetadata"]["groundingChunks"].items().iter().map(|chunk| &chunk["web"]);
-        let sources =
-            String::from_iter(sources.map(|web| format!("\n- {}: {}", web["title"].text(), web["uri"].text())));
+        let sources = list_sources(candidate);
         if !sources.is_empty() && candidate["finishReason"].is_string() {
-            gathering.text(&format!("\n\nSources:{sources}"));
+            builder.add_text(&format!("\n\nSources:{sources}"));
         }
         if let Some(reported) = event.get("usageMetadata") {
-            let (count, usage) = (|name: &str| reported[name].count().unwrap_or(0), &mut gathering.reply.usage);
-            (usage.prompt_tokens, usage.cached_tokens) = (count("promptTokenCount"), count("cachedContentTokenCount"));
-            usage.thinking_tokens = count("thoughtsTokenCount");
-            usage.reply_tokens = count("candidatesTokenCount") + usage.thinking_tokens;
+            read_usage(reported, &mut builder.reply.usage);
         }
         match event["promptFeedback"]["blockReason"].as_str().unwrap_or(candidate["finishReason"].text()) {
             "" => {}
-            "STOP" => gathering.finish = Some(Finish::Stop),
-            "MAX_TOKENS" => gathering.finish = Some(Finish::Length),
+            "STOP" => builder.finish = Some(Finish::Stop),
+            "MAX_TOKENS" => builder.finish = Some(Finish::Length),
             reason => {
-                return Err(self.http.fault(Fault::Rejected(format!("it stopped for {}", self.http.quoted(reason)))));
+                let message = format!("it stopped for {}", self.http.excerpt(reason));
+                return Err(self.http.error(Fault::Rejected(message)));
             }
         }
         Ok(())
@@ -231,11 +268,70 @@ impl Model for Gemini {
         cancel: &Cancel,
         on_event: &mut dyn FnMut(ChatEvent),
     ) -> Result<Reply, ModelError> {
-        let path = format!("v1beta/models/{}:streamGenerateContent?alt=sse", encoded(&self.info.name));
+        let path = format!("v1beta/models/{}:streamGenerateContent?alt=sse", url_encode(&self.info.name));
+        let body = self.request_body(request);
         let mut parts = Vec::new();
-        let read = |event: &Value, gathering: &mut Gathering| self.read(event, gathering, &mut parts);
-        let reply = gather(&self.http, (&path, &self.body(request)), request, cancel, on_event, read)?;
-        let is_signed = parts.iter().any(|part| part["thoughtSignature"].is_string());
-        Ok(Reply { signed: is_signed.then(|| Signed { model: self.info.name.clone(), parts }), ..reply })
+        let mut reply = stream_reply(&self.http, &path, &body, request, cancel, on_event, |event, builder| {
+            self.read_event(event, builder, &mut parts)
+        })?;
+        if parts.iter().any(has_signature) {
+            reply.signed = Some(Signed { model: self.info.name.clone(), parts });
+        }
+        Ok(reply)
     }
+}
+
+fn function_declaration(tool: &Tool) -> Value {
+    json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters})
+}
+
+/// Encodes the result of a call. It has an id only if its call, in the encoded `calling_turn`, had one.
+fn function_response(result: &Message, calling_turn: &Value) -> Value {
+    let call = result.calls.first().cloned().unwrap_or_default();
+    let mut response = json!({"name": call.name, "response": {"output": result.content}});
+    if calling_turn["parts"].items().iter().any(|part| part["functionCall"]["id"] == call.id) {
+        response["id"] = call.id.into();
+    }
+    json!({"functionResponse": response})
+}
+
+fn is_thought(part: &Value) -> bool {
+    part["thought"] == true
+}
+
+fn has_signature(part: &Value) -> bool {
+    part["thoughtSignature"].is_string()
+}
+
+fn read_part(part: &Value, builder: &mut ReplyBuilder) {
+    if is_thought(part) {
+        builder.add_thinking(part["text"].text());
+    } else {
+        builder.add_text(part["text"].text());
+    }
+    if let Some(call) = part.get("functionCall") {
+        builder.reply.calls.push(ToolCall {
+            id: call["id"].text().to_owned(),
+            name: call["name"].text().to_owned(),
+            arguments: call["args"].to_string(),
+        });
+    }
+}
+
+/// Lists the web pages that a reply drew on, each after a line break.
+fn list_sources(candidate: &Value) -> String {
+    let mut sources = String::new();
+    for chunk in candidate["groundingMetadata"]["groundingChunks"].items() {
+        let page = &chunk["web"];
+        sources += &format!("\n- {}: {}", page["title"].text(), page["uri"].text());
+    }
+    sources
+}
+
+fn read_usage(reported: &Value, usage: &mut Usage) {
+    let tokens = |field: &str| reported[field].count().unwrap_or(0);
+    usage.prompt_tokens = tokens("promptTokenCount");
+    usage.cached_tokens = tokens("cachedContentTokenCount");
+    usage.thinking_tokens = tokens("thoughtsTokenCount");
+    usage.reply_tokens = tokens("candidatesTokenCount") + usage.thinking_tokens;
 }

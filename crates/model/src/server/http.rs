@@ -1,9 +1,10 @@
-//! Blocking HTTP that can be cancelled, and that gives up only on silence.
+//! Blocking HTTP that can be cancelled, and that times out only on silence.
 //!
-//! Invariant: the key goes in a header to its own host. Redirects are not followed.
+//! Invariant: the key goes in a header to its own host. Redirects are not followed, since one could take it elsewhere.
 
 use reqwest::{Client, ClientBuilder, RequestBuilder, Response};
 use serde_json::Value;
+use std::error::Error;
 use std::io;
 use std::time::Duration;
 
@@ -11,35 +12,53 @@ use super::{Access, failure};
 use crate::{Api, Cancel, Fault, Host, ModelError};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// Of a body that is read whole, or of one line of a stream.
-const LARGEST_PIECE: usize = 16 << 20;
-const LONGEST_MESSAGE: usize = 300;
+const MEBIBYTE: usize = 1 << 20;
+/// The most that is held in memory of a body that is read whole, or of one line of a stream.
+const MAX_BUFFER_BYTES: usize = 16 * MEBIBYTE;
+/// The most of a server's own words that an error repeats.
+const MAX_EXCERPT_BYTES: usize = 300;
+/// A server gets one more timeout's worth of time to read each this many tokens of a prompt.
+const PROMPT_TOKENS_PER_TIMEOUT: f64 = 1000.0;
 
+/// Starts an HTTP client with Kinglet's TLS provider, user agent and timeout for connecting.
 pub fn client_builder() -> ClientBuilder {
-    // Fails only when it has been done already.
+    // Installing the provider fails only when it has been done already.
     #[allow(deprecated, reason = "the other provider, aws-lc, is a second large C build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     Client::builder().user_agent(concat!("kinglet/", env!("CARGO_PKG_VERSION"))).connect_timeout(CONNECT_TIMEOUT)
 }
 
+/// Returns the message of the innermost source of `error`, which is the one that says what really went wrong.
+pub fn root_cause(error: &dyn Error) -> String {
+    match error.source() {
+        Some(source) => root_cause(source),
+        None => error.to_string(),
+    }
+}
+
+/// Lets synchronous code wait for network requests, and cancel them.
 pub struct Runtime(tokio::runtime::Runtime);
 
 impl Runtime {
-    /// Its worker closes a dropped connection at once, which is how a server learns to stop.
+    /// Starts a runtime with one worker thread.
+    ///
+    /// The worker closes a dropped connection at once, which is how a server learns to stop.
     pub fn new() -> io::Result<Self> {
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().map(Self)
     }
 
-    /// Unlike dropping it, does not wait for a name that is still being looked up.
+    /// Shuts the runtime down. Unlike dropping it, this does not wait for a name that is still being looked up.
     pub fn abandon(self) {
         self.0.shutdown_background();
     }
 
+    /// Blocks until `work` is done, or fails with [`ModelError::Cancelled`] as soon as `cancel` fires.
     pub fn wait<T>(&self, cancel: &Cancel, work: impl Future<Output = T>) -> Result<T, ModelError> {
         self.0.block_on(cancel.run_until_cancelled(work)).ok_or(ModelError::Cancelled)
     }
 }
 
+/// A client that exchanges JSON with one model server.
 pub struct Http {
     pub access: Access,
     client: Client,
@@ -56,145 +75,192 @@ impl Http {
             // Reading the system's certificates would be most of Kinglet's start-up time.
             builder = builder.tls_certs_only([]);
         }
-        let unreachable = |error: &dyn std::error::Error| fault(access, Fault::Unreachable(root_cause(error)));
+        let unreachable = |error: &dyn Error| server_error(access, Fault::Unreachable(root_cause(error)));
         let client = builder.build().map_err(|error| unreachable(&error))?;
-        Ok(Self { access: access.clone(), client, runtime: Runtime::new().map_err(|error| unreachable(&error))? })
+        let runtime = Runtime::new().map_err(|error| unreachable(&error))?;
+        Ok(Self { access: access.clone(), client, runtime })
     }
 
-    pub fn fault(&self, what: Fault) -> ModelError {
-        fault(&self.access, what)
+    /// Makes an error that names this server.
+    pub fn error(&self, fault: Fault) -> ModelError {
+        server_error(&self.access, fault)
     }
 
-    /// A server's words, fit to stand in an error.
-    pub fn quoted(&self, text: &str) -> String {
-        let text = self.access.key.iter().fold(text.to_owned(), |text, key| key.hide_in(text));
-        let text = text.split_whitespace().take(LONGEST_MESSAGE).collect::<Vec<_>>().join(" ");
-        text[..text.floor_char_boundary(LONGEST_MESSAGE)].to_owned()
-    }
-
-    /// A `path` that starts with `/` is from the server's root, above OpenAI's `/v1`.
-    fn url(&self, path: &str) -> String {
-        let base = self.access.address.base();
-        match path.starts_with('/') {
-            true => format!("{}{path}", base.strip_suffix("/v1").unwrap_or(base)),
-            false => format!("{base}/{path}"),
+    /// Makes a server's words fit to stand in an error: short, on one line, and without the key.
+    pub fn excerpt(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        if let Some(key) = &self.access.key {
+            text = key.hide_in(text);
         }
+        // Each word has at least one byte, so no more than this many can be needed.
+        let words: Vec<&str> = text.split_whitespace().take(MAX_EXCERPT_BYTES).collect();
+        let line = words.join(" ");
+        line[..line.floor_char_boundary(MAX_EXCERPT_BYTES)].to_owned()
     }
 
     pub fn get(&self, path: &str, cancel: &Cancel) -> Result<Value, ModelError> {
-        self.json(self.client.get(self.url(path)), self.access.silence, cancel)
+        self.fetch_json(self.client.get(self.url(path)), self.access.silence, cancel)
     }
 
     pub fn post(&self, path: &str, body: &Value, cancel: &Cancel) -> Result<Value, ModelError> {
-        self.post_patiently(path, body, self.access.silence, cancel)
+        self.post_with_timeout(path, body, self.access.silence, cancel)
     }
 
-    pub fn post_patiently(
+    /// Posts `body`, and waits for `timeout` instead of the usual time for the response to begin.
+    pub fn post_with_timeout(
         &self,
         path: &str,
         body: &Value,
-        wait: Duration,
+        timeout: Duration,
         cancel: &Cancel,
     ) -> Result<Value, ModelError> {
-        self.json(self.client.post(self.url(path)).json(body), wait, cancel)
+        self.fetch_json(self.client.post(self.url(path)).json(body), timeout, cancel)
     }
 
-    fn json(&self, request: RequestBuilder, wait: Duration, cancel: &Cancel) -> Result<Value, ModelError> {
-        let body = self.body(self.send(request, wait, cancel)?, cancel)?;
-        serde_json::from_str(&body).map_err(|_| self.fault(Fault::Garbled(self.quoted(&body))))
-    }
-
-    /// Many servers send nothing while they read a prompt, so the first wait grows with its length.
+    /// Posts `body`, and returns the response line by line as it arrives.
+    ///
+    /// Many servers send nothing while they read a prompt, so the first timeout grows with its length.
     pub fn stream<'a>(
         &'a self,
         path: &str,
         body: &Value,
         prompt_tokens: usize,
         cancel: &'a Cancel,
-    ) -> Result<Lines<'a>, ModelError> {
-        let reading = self.access.silence.mul_f64(1.0 + prompt_tokens as f64 / 1000.0);
-        let response = self.send(self.client.post(self.url(path)).json(body), reading, cancel)?;
-        Ok(Lines { http: self, cancel, response: Some(response), buffer: Vec::new(), patience: reading })
+    ) -> Result<LineStream<'a>, ModelError> {
+        let timeout = self.access.silence.mul_f64(1.0 + prompt_tokens as f64 / PROMPT_TOKENS_PER_TIMEOUT);
+        let response = self.send(self.client.post(self.url(path)).json(body), timeout, cancel)?;
+        Ok(LineStream { http: self, cancel, response: Some(response), buffer: Vec::new(), timeout })
     }
 
-    fn send(&self, mut request: RequestBuilder, wait: Duration, cancel: &Cancel) -> Result<Response, ModelError> {
-        request = match &self.access.key {
+    /// A `path` that starts with `/` is from the server's root, above OpenAI's `/v1`.
+    fn url(&self, path: &str) -> String {
+        let base = self.access.address.base();
+        if path.starts_with('/') {
+            let root = base.strip_suffix("/v1").unwrap_or(base);
+            format!("{root}{path}")
+        } else {
+            format!("{base}/{path}")
+        }
+    }
+
+    fn fetch_json(&self, request: RequestBuilder, timeout: Duration, cancel: &Cancel) -> Result<Value, ModelError> {
+        let response = self.send(request, timeout, cancel)?;
+        let body = self.read_body(response, cancel)?;
+        serde_json::from_str(&body).map_err(|_| self.error(Fault::Garbled(self.excerpt(&body))))
+    }
+
+    /// Sends `request`, and returns the response only if its status is a success.
+    fn send(&self, request: RequestBuilder, timeout: Duration, cancel: &Cancel) -> Result<Response, ModelError> {
+        let request = self.authorise(request);
+        let sent = self.wait(timeout, cancel, async { request.send().await })?;
+        let response = sent.map_err(|error| self.transport_error(error))?;
+        if response.status().is_success() { Ok(response) } else { Err(self.status_error(response, cancel)) }
+    }
+
+    fn authorise(&self, request: RequestBuilder) -> RequestBuilder {
+        match &self.access.key {
             Some(key) if self.access.address.api == Api::Gemini => request.header("x-goog-api-key", key.expose()),
             Some(key) => request.bearer_auth(key.expose()),
             None => request,
-        };
-        let response = self.within(wait, cancel, async { request.send().await })?;
-        let response = response.map_err(|error| match error.is_connect() || error.is_builder() {
-            true => self.fault(Fault::Unreachable(root_cause(&error.without_url()))),
-            false => self.fault(Fault::Failed(root_cause(&error.without_url()))),
-        })?;
-        if response.status().is_success() {
-            return Ok(response);
         }
-        let status = response.status().as_u16();
-        let retry_after = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
-        let body = self.body(response, cancel).unwrap_or_default();
-        ModelError::check(cancel)?;
-        let body = serde_json::from_str(&body).unwrap_or(Value::String(body));
-        Err(failure::classify(self, Some(status), retry_after.map(Duration::from_secs), &body))
     }
 
-    fn body(&self, mut response: Response, cancel: &Cancel) -> Result<String, ModelError> {
+    /// Makes the error for a request that got no response.
+    fn transport_error(&self, error: reqwest::Error) -> ModelError {
+        let never_connected = error.is_connect() || error.is_builder();
+        let cause = root_cause(&error.without_url());
+        self.error(if never_connected { Fault::Unreachable(cause) } else { Fault::Failed(cause) })
+    }
+
+    /// Makes the error for a response whose status is not a success.
+    fn status_error(&self, response: Response, cancel: &Cancel) -> ModelError {
+        let status = response.status().as_u16();
+        let retry_after = retry_after_header(&response);
+        let text = self.read_body(response, cancel).unwrap_or_default();
+        if cancel.is_cancelled() {
+            return ModelError::Cancelled;
+        }
+        let body = serde_json::from_str(&text).unwrap_or(Value::String(text));
+        failure::classify(self, Some(status), retry_after, &body)
+    }
+
+    fn read_body(&self, mut response: Response, cancel: &Cancel) -> Result<String, ModelError> {
         let mut body = Vec::new();
-        while let Some(chunk) =
-            self.within(self.access.silence, cancel, response.chunk())?.map_err(|_| self.fault(Fault::CutOff))?
-        {
-            body.extend(chunk);
+        loop {
+            match self.wait(self.access.silence, cancel, response.chunk())? {
+                Ok(Some(chunk)) => body.extend(chunk),
+                Ok(None) => break,
+                Err(_) => return Err(self.error(Fault::CutOff)),
+            }
             self.check_size(&body)?;
         }
         Ok(String::from_utf8_lossy(&body).into_owned())
     }
 
-    fn check_size(&self, piece: &[u8]) -> Result<(), ModelError> {
-        let too_large = || self.fault(Fault::Garbled(format!("over {} MiB in one piece", LARGEST_PIECE >> 20)));
-        if piece.len() > LARGEST_PIECE { Err(too_large()) } else { Ok(()) }
+    fn check_size(&self, buffer: &[u8]) -> Result<(), ModelError> {
+        if buffer.len() > MAX_BUFFER_BYTES {
+            let problem = format!("over {} MiB in one piece", MAX_BUFFER_BYTES / MEBIBYTE);
+            return Err(self.error(Fault::Garbled(problem)));
+        }
+        Ok(())
     }
 
-    fn within<T>(&self, wait: Duration, cancel: &Cancel, work: impl Future<Output = T>) -> Result<T, ModelError> {
-        let done = self.runtime.wait(cancel, async { tokio::time::timeout(wait, work).await })?;
-        done.map_err(|_| self.fault(Fault::Silent(wait.as_secs())))
+    /// Blocks until `work` is done, `timeout` has passed or `cancel` fires.
+    fn wait<T>(&self, timeout: Duration, cancel: &Cancel, work: impl Future<Output = T>) -> Result<T, ModelError> {
+        // The timer has to be made inside the runtime, which the `async` block sees to.
+        let result = self.runtime.wait(cancel, async { tokio::time::timeout(timeout, work).await })?;
+        result.map_err(|_| self.error(Fault::Silent(timeout.as_secs())))
     }
 }
 
-fn fault(access: &Access, fault: Fault) -> ModelError {
+fn server_error(access: &Access, fault: Fault) -> ModelError {
     ModelError::Server { host: Host::Server(access.address.clone()).to_string(), fault }
 }
 
-pub fn root_cause(error: &dyn std::error::Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
+fn retry_after_header(response: &Response) -> Option<Duration> {
+    let seconds: u64 = response.headers().get("retry-after")?.to_str().ok()?.parse().ok()?;
+    Some(Duration::from_secs(seconds))
 }
 
-/// A streamed body. Bytes are split before they are decoded, as a read may end inside a character.
-pub struct Lines<'a> {
+/// The lines of a streamed body. Bytes are split before they are decoded, as a read may end inside a character.
+pub struct LineStream<'a> {
     http: &'a Http,
     cancel: &'a Cancel,
+    /// The response, until its body has ended.
     response: Option<Response>,
+    /// The bytes that have arrived and have not yet been returned.
     buffer: Vec<u8>,
-    pub patience: Duration,
+    /// How long the server may send nothing.
+    pub timeout: Duration,
 }
 
-impl Lines<'_> {
+impl LineStream<'_> {
+    /// Returns the next line with its line break, which the last one may lack, or `None` at the end of the body.
+    ///
     /// A broken connection is an end like any other: the caller knows whether the reply was whole.
-    pub fn next(&mut self) -> Result<Option<String>, ModelError> {
+    pub fn next_line(&mut self) -> Result<Option<String>, ModelError> {
         let mut searched = 0;
         loop {
             ModelError::check(self.cancel)?;
-            let end = self.buffer[searched..].iter().position(|&byte| byte == b'\n').map(|at| searched + at + 1);
+            if let Some(offset) = self.buffer[searched..].iter().position(|&byte| byte == b'\n') {
+                return Ok(self.take_line(searched + offset + 1));
+            }
             searched = self.buffer.len();
-            let (None, Some(response)) = (end, &mut self.response) else {
-                let line: Vec<_> = self.buffer.drain(..end.unwrap_or(searched)).collect();
-                return Ok((!line.is_empty()).then(|| String::from_utf8_lossy(&line).into_owned()));
-            };
-            match self.http.within(self.patience, self.cancel, response.chunk())? {
+            let Some(response) = &mut self.response else { return Ok(self.take_line(searched)) };
+            match self.http.wait(self.timeout, self.cancel, response.chunk())? {
                 Ok(Some(chunk)) => self.buffer.extend(chunk),
                 Ok(None) | Err(_) => self.response = None,
             }
             self.http.check_size(&self.buffer)?;
         }
+    }
+
+    /// Removes and decodes the first `length` bytes of the buffer, unless that is none.
+    fn take_line(&mut self, length: usize) -> Option<String> {
+        if length == 0 {
+            return None;
+        }
+        let line: Vec<u8> = self.buffer.drain(..length).collect();
+        Some(String::from_utf8_lossy(&line).into_owned())
     }
 }

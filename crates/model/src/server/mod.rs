@@ -4,7 +4,9 @@ mod embedding;
 mod failure;
 mod gemini;
 mod http;
+mod json;
 mod lmstudio;
+mod messages;
 mod ollama;
 mod openai;
 mod quirks;
@@ -13,7 +15,6 @@ mod stream;
 pub use embedding::embedder;
 pub use http::{Runtime, client_builder, root_cause};
 
-use serde_json::Value;
 use std::time::Duration;
 
 use crate::{Address, Api, Cancel, Model, ModelError, Secret};
@@ -21,34 +22,43 @@ use http::Http;
 
 /// The window of a model that Kinglet has loaded without being given one, or whose server does not say.
 pub const DEFAULT_WINDOW: usize = 8192;
+/// A model whose name contains one of these cannot chat.
+const NON_CHAT_NAME_PARTS: [&str; 5] = ["embed", "minilm", "bge-", "rerank", "whisper"];
 
+/// Everything that is needed to send requests to one server.
 #[derive(Debug, Clone)]
 pub struct Access {
+    /// Where the server is, and which API it speaks.
     pub address: Address,
+    /// The API key, if the user has one for this server.
     pub key: Option<Secret>,
-    /// How long the server may send nothing.
+    /// How long the server may send nothing before a request times out.
     pub silence: Duration,
 }
 
 /// A chat model that a server lists.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Offer {
+    /// The name by which the server knows the model.
     pub name: String,
+    /// The size of the model's file, if the list says.
     pub file_bytes: Option<u64>,
+    /// Whether the server says that the model is in its memory now.
     pub is_loaded: bool,
     /// Whether the server passes prompts on to a hosted service.
     pub is_relayed: bool,
-    /// Whether it takes images, if the list says.
+    /// Whether the model takes images, if the list says.
     pub sees: Option<bool>,
 }
 
 impl Offer {
-    /// Ollama's `:latest` may be left out.
+    /// Whether `name` means this model. Case does not matter, and Ollama's `:latest` may be left out.
     pub fn is_named(&self, name: &str) -> bool {
-        [&self.name, self.name.trim_end_matches(":latest")].iter().any(|own| own.eq_ignore_ascii_case(name))
+        self.name.eq_ignore_ascii_case(name) || self.name.trim_end_matches(":latest").eq_ignore_ascii_case(name)
     }
 }
 
+/// Asks a server which chat models it has.
 pub fn list(access: &Access, cancel: &Cancel) -> Result<Vec<Offer>, ModelError> {
     let http = Http::new(access)?;
     match access.address.api {
@@ -58,16 +68,19 @@ pub fn list(access: &Access, cancel: &Cancel) -> Result<Vec<Offer>, ModelError> 
     }
 }
 
-/// The names of the models that take images, or of all if the server does not say. Nothing is loaded.
+/// Returns the names of the models that take images, or of all if the server does not say. Nothing is loaded.
 pub fn list_seeing(access: &Access, cancel: &Cancel) -> Result<Vec<String>, ModelError> {
-    let (http, offers) = (Http::new(access)?, list(access, cancel)?);
-    let sees = |offer: &Offer| match access.address.api {
-        Api::Ollama => ollama::sees(&http, &offer.name, cancel),
-        _ => offer.sees.unwrap_or(true),
+    let http = Http::new(access)?;
+    let offers = list(access, cancel)?;
+    let takes_images = |offer: &Offer| match access.address.api {
+        Api::Ollama => ollama::takes_images(&http, &offer.name, cancel),
+        Api::OpenAi | Api::Gemini => offer.sees.unwrap_or(true),
     };
-    Ok(offers.into_iter().filter(sees).map(|offer| offer.name).collect())
+    Ok(offers.into_iter().filter(takes_images).map(|offer| offer.name).collect())
 }
 
+/// Connects to the model `name` on a server, and finds out what it can do.
+///
 /// `window` is the most tokens wanted; the model's info has what the server really allows.
 pub fn open(access: &Access, name: &str, window: Option<usize>, cancel: &Cancel) -> Result<Box<dyn Model>, ModelError> {
     let http = Http::new(access)?;
@@ -78,35 +91,16 @@ pub fn open(access: &Access, name: &str, window: Option<usize>, cancel: &Cancel)
     })
 }
 
-/// Reading a server's JSON, in which anything may be missing or of another type.
-trait Lenient {
-    fn items(&self) -> &[Value];
-    fn text(&self) -> &str;
-    /// Positive, and small enough to add up safely.
-    fn count(&self) -> Option<usize>;
-}
-
-impl Lenient for Value {
-    fn items(&self) -> &[Value] {
-        self.as_array().map_or(&[], Vec::as_slice)
-    }
-
-    fn text(&self) -> &str {
-        self.as_str().unwrap_or_default()
-    }
-
-    fn count(&self) -> Option<usize> {
-        self.as_u64().filter(|count| (1..1 << 28).contains(count)).map(|count| count as usize)
-    }
-}
-
-/// Widened as it is, 0.3 would be sent as 0.30000001192092896.
-fn decimal(number: f32) -> Value {
-    ((f64::from(number) * 1e4).round() / 1e4).into()
-}
-
-/// Servers list embedding models among the others, and most do not mark them.
+/// Judges a model by its name, since servers list embedding models among the others and most do not mark them.
 fn is_for_chat(name: &str) -> bool {
     let name = name.to_lowercase();
-    !["embed", "minilm", "bge-", "rerank", "whisper"].iter().any(|word| name.contains(word))
+    !NON_CHAT_NAME_PARTS.iter().any(|part| name.contains(part))
+}
+
+/// Returns the smaller of two windows, either of which may be unknown.
+fn smaller_window(first: Option<usize>, second: Option<usize>) -> Option<usize> {
+    match (first, second) {
+        (Some(first), Some(second)) => Some(first.min(second)),
+        _ => first.or(second),
+    }
 }

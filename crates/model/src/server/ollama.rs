@@ -1,49 +1,93 @@
-//! Ollama's own API. Its OpenAI-compatible one cannot set the window or refuse to truncate.
+//! The client for Ollama's own API. Its OpenAI-compatible one cannot set the window or refuse to truncate.
 
 use serde_json::{Map, Value, json};
 
 use super::http::Http;
-use super::openai::{declarations, messages};
-use super::stream::{Gathering, gather};
-use super::{DEFAULT_WINDOW, Lenient, Offer, decimal, is_for_chat};
+use super::json::{LenientJson, decimal, parse_arguments};
+use super::messages::{encode_message, encode_prefill, encode_tools};
+use super::stream::{ReplyBuilder, stream_reply};
+use super::{DEFAULT_WINDOW, Offer, is_for_chat};
 use crate::{
-    Cancel, ChatEvent, ChatRequest, Fault, Finish, Model, ModelError, ModelInfo, Reply, Role, Thinking, ToolCall,
+    Cancel, ChatEvent, ChatRequest, Fault, Finish, Message, Model, ModelError, ModelInfo, Reply, Role, Thinking,
+    ToolCall,
 };
 
-const MOST_NAMED: usize = 10;
+const CHAT_PATH: &str = "api/chat";
+const GENERATE_PATH: &str = "api/generate";
+/// The error for a missing model names at most this many of those that are installed.
+const MAX_SUGGESTIONS: usize = 10;
 
+/// Lists the chat models that are installed.
 pub fn list(http: &Http, cancel: &Cancel) -> Result<Vec<Offer>, ModelError> {
-    let (tags, running) = (tags(http, cancel)?, http.get("api/ps", cancel).unwrap_or_default());
-    let offers = tags["models"].items().iter().map(|model| Offer {
+    let installed = installed_models(http, cancel)?;
+    let running = running_models(http, cancel);
+    let offers = installed["models"].items().iter().map(|model| Offer {
         name: model["name"].text().to_owned(),
         file_bytes: model["size"].as_u64(),
-        is_loaded: find(&running, model["name"].text()).is_object(),
+        is_loaded: find_model(&running, model["name"].text()).is_object(),
         is_relayed: model["remote_host"].is_string(),
         sees: None,
     });
     Ok(offers.filter(|offer| is_for_chat(&offer.name)).collect())
 }
 
-pub fn sees(http: &Http, name: &str, cancel: &Cancel) -> bool {
-    http.post("api/show", &json!({"model": name}), cancel)
-        .is_ok_and(|shown| shown["capabilities"].items().contains(&json!("vision")))
+/// Asks whether a model takes images, which the list of models does not say.
+pub fn takes_images(http: &Http, name: &str, cancel: &Cancel) -> bool {
+    model_details(http, name, cancel).is_ok_and(|details| details["capabilities"].has_item("vision"))
 }
 
-fn tags(http: &Http, cancel: &Cancel) -> Result<Value, ModelError> {
-    let tags = http.get("api/tags", cancel)?;
-    if tags.get("models").is_some() {
-        Ok(tags)
-    } else {
-        Err(http.fault(Fault::Garbled(http.quoted(&tags.to_string()))))
+fn installed_models(http: &Http, cancel: &Cancel) -> Result<Value, ModelError> {
+    let listing = http.get("api/tags", cancel)?;
+    if listing.get("models").is_none() {
+        return Err(http.error(Fault::Garbled(http.excerpt(&listing.to_string()))));
     }
+    Ok(listing)
 }
 
-fn find<'a>(listing: &'a Value, name: &str) -> &'a Value {
-    let full = if name.contains(':') { name.to_owned() } else { format!("{name}:latest") };
-    let is_it = |model: &&Value| [name, &full].iter().any(|name| model["name"].text().eq_ignore_ascii_case(name));
-    listing["models"].items().iter().find(is_it).unwrap_or(&Value::Null)
+/// Returns the listing of the models in memory, or null if the server does not give one.
+fn running_models(http: &Http, cancel: &Cancel) -> Value {
+    http.get("api/ps", cancel).unwrap_or_default()
 }
 
+fn model_details(http: &Http, name: &str, cancel: &Cancel) -> Result<Value, ModelError> {
+    http.post("api/show", &json!({"model": name}), cancel)
+}
+
+/// Returns the entry for `name` in a listing, or null. A name without a tag also matches the tag `latest`.
+fn find_model<'a>(listing: &'a Value, name: &str) -> &'a Value {
+    let tagged_name = if name.contains(':') { name.to_owned() } else { format!("{name}:latest") };
+    let entry = listing["models"].items().iter().find(|model| {
+        let listed_name = model["name"].text();
+        listed_name.eq_ignore_ascii_case(name) || listed_name.eq_ignore_ascii_case(&tagged_name)
+    });
+    entry.unwrap_or(&Value::Null)
+}
+
+/// Makes the error for a model that is not installed, which says how to fetch it and what is there instead.
+fn not_installed(http: &Http, name: &str, installed: &Value) -> ModelError {
+    let suggestions: Vec<&str> = installed["models"]
+        .items()
+        .iter()
+        .map(|model| model["name"].text())
+        .filter(|other| is_for_chat(other))
+        .take(MAX_SUGGESTIONS)
+        .collect();
+    let suggestions = suggestions.join(", ");
+    let mut advice = format!("`ollama pull {name}` fetches it");
+    if !suggestions.is_empty() {
+        advice += &format!("; it has {suggestions}");
+    }
+    http.error(Fault::NotFound(advice))
+}
+
+/// Reads the window that a model was trained for, which is filed under the name of its architecture.
+fn read_trained_window(details: &Value) -> Option<usize> {
+    let metadata = &details["model_info"];
+    let architecture = metadata["general.architecture"].text();
+    metadata[format!("{architecture}.context_length")].count()
+}
+
+/// A model on an Ollama server.
 pub struct Ollama {
     http: Http,
     info: ModelInfo,
@@ -51,65 +95,54 @@ pub struct Ollama {
 }
 
 impl Ollama {
-    pub fn open(http: Http, name: &str, window: Option<usize>, cancel: &Cancel) -> Result<Self, ModelError> {
-        let (tags, running) = (tags(&http, cancel)?, http.get("api/ps", cancel).unwrap_or_default());
-        let listed = find(&tags, name);
-        let shown = match http.post("api/show", &json!({"model": name}), cancel) {
+    pub fn open(http: Http, name: &str, wanted_window: Option<usize>, cancel: &Cancel) -> Result<Self, ModelError> {
+        let installed = installed_models(&http, cancel)?;
+        let running = running_models(&http, cancel);
+        let listed = find_model(&installed, name);
+        let details = match model_details(&http, name, cancel) {
+            Ok(details) => details,
             // A proxy may pass on only part of the API.
             Err(ModelError::Server { .. }) if listed.is_object() => Value::Null,
             Err(ModelError::Server { fault: Fault::NotFound(_), .. }) => {
-                let others = tags["models"].items().iter().map(|it| it["name"].text()).filter(|it| is_for_chat(it));
-                let others = Vec::from_iter(others.take(MOST_NAMED)).join(", ");
-                let others = if others.is_empty() { others } else { format!("; it has {others}") };
-                return Err(http.fault(Fault::NotFound(format!("`ollama pull {name}` fetches it{others}"))));
+                return Err(not_installed(&http, name, &installed));
             }
-            shown => shown?,
+            Err(error) => return Err(error),
         };
-        let facts = &shown["model_info"];
-        let trained_window = facts[format!("{}.context_length", facts["general.architecture"].text())].count();
-        let can = |what: &str| shown["capabilities"].items().iter().any(|capability| capability == what);
-        let is_relayed = listed["remote_host"].is_string() || shown["remote_host"].is_string();
-        // Another window would reload the model, and lose its cache.
-        let in_use = find(&running, name)["context_length"].count();
-        let window = window.or(in_use).or(trained_window.filter(|_| is_relayed)).unwrap_or(DEFAULT_WINDOW);
+
+        let is_relayed = listed["remote_host"].is_string() || details["remote_host"].is_string();
+        let trained_window = read_trained_window(&details);
+        // Any other window than the one in use would reload the model, and lose its cache.
+        let window_in_use = find_model(&running, name)["context_length"].count();
+        let relayed_window = if is_relayed { trained_window } else { None };
+        let window = wanted_window.or(window_in_use).or(relayed_window).unwrap_or(DEFAULT_WINDOW);
+
+        let capabilities = &details["capabilities"];
         let info = ModelInfo {
             name: name.to_owned(),
-            window: window.min(trained_window.unwrap_or(window)),
+            window: window.min(trained_window.unwrap_or(usize::MAX)),
             can_branch: false,
             can_prefill: !is_relayed,
-            calls_tools: can("tools"),
-            sees: can("vision"),
+            calls_tools: capabilities.has_item("tools"),
+            sees: capabilities.has_item("vision"),
             is_relayed,
             runner: "Ollama".to_owned(),
             file_bytes: listed["size"].as_u64(),
             quantisation: listed["details"]["quantization_level"].as_str().map(str::to_owned),
             trained_window,
         };
-        Ok(Self { can_think: can("thinking"), http, info })
+        Ok(Self { http, info, can_think: capabilities.has_item("thinking") })
     }
 
-    fn body(&self, request: &ChatRequest) -> Value {
-        let mut options = Map::new();
-        options.insert("temperature".into(), decimal(request.temperature));
-        options.insert("seed".into(), request.seed.into());
-        options.extend((!request.stop.is_empty()).then(|| ("stop".into(), json!(request.stop))));
-        options.extend(request.params.clone());
-        options
-            .extend([("num_ctx".into(), self.info.window.into()), ("num_predict".into(), request.max_tokens.into())]);
+    fn request_body(&self, request: &ChatRequest) -> Value {
         // Left to itself, Ollama silently drops the start of a prompt that is too long.
         let mut body = json!({"model": self.info.name, "stream": true, "truncate": false, "shift": false});
+        let mut options = self.options(request);
+        // The user sets this like any other parameter, but Ollama wants it outside the options.
         if let Some(keep_alive) = options.remove("keep_alive") {
             body["keep_alive"] = keep_alive;
         }
         body["options"] = options.into();
-        body["messages"] =
-            messages(&request.messages, |arguments| arguments.parse().unwrap_or_else(|_| json!({}))).into();
-        for (index, message) in request.messages.iter().enumerate().filter(|(_, it)| it.role == Role::Tool) {
-            body["messages"][index]["tool_name"] = json!(message.calls.first().map(|call| &call.name));
-        }
-        for (index, message) in request.messages.iter().enumerate().filter(|(_, it)| !it.images.is_empty()) {
-            body["messages"][index]["images"] = message.images.iter().map(|image| image.base64.as_str()).collect();
-        }
+        body["messages"] = request.messages.iter().map(encode_ollama_message).collect();
         if self.can_think && request.thinking != Thinking::Unspecified {
             body["think"] = (request.thinking != Thinking::Off).into();
         }
@@ -117,44 +150,51 @@ impl Ollama {
             body["format"] = schema.clone();
         }
         if !request.tools.is_empty() {
-            body["tools"] = declarations(&request.tools);
+            body["tools"] = encode_tools(&request.tools);
         }
         body
     }
 
-    /// Many templates close an assistant's message instead of continuing it. So the prompt is
-    /// rendered without the prefill, and sent raw with it.
-    fn prefilled(&self, mut body: Value, prefill: &str, cancel: &Cancel) -> Result<(&'static str, Value), ModelError> {
-        let mut rendering = body.clone();
-        (rendering["_debug_render_only"], rendering["stream"]) = (true.into(), false.into());
-        rendering["options"]["num_predict"] = 1.into();
-        let rendered = self.http.post("api/chat", &rendering, cancel)?;
-        let Some(prompt) = rendered["_debug_info"]["rendered_template"].as_str() else {
-            let last = json!({"role": "assistant", "content": prefill});
-            body["messages"] = [body["messages"].items(), &[last]].concat().into();
-            return Ok(("api/chat", body));
-        };
-        (body["prompt"], body["raw"], body["messages"]) =
-            (format!("{prompt}{prefill}").into(), true.into(), Value::Null);
-        Ok(("api/generate", body))
+    /// The user's parameters may override the sampling, but not the window or the length of the reply.
+    fn options(&self, request: &ChatRequest) -> Map<String, Value> {
+        let mut options = Map::new();
+        options.insert("temperature".into(), decimal(request.temperature));
+        options.insert("seed".into(), request.seed.into());
+        if !request.stop.is_empty() {
+            options.insert("stop".into(), json!(request.stop));
+        }
+        options.extend(request.params.clone());
+        options.insert("num_ctx".into(), self.info.window.into());
+        options.insert("num_predict".into(), request.max_tokens.into());
+        options
     }
-}
 
-fn read(event: &Value, gathering: &mut Gathering) -> Result<(), ModelError> {
-    let message = &event["message"];
-    gathering.thinking(message["thinking"].text());
-    gathering.text(message["content"].as_str().unwrap_or(event["response"].text()));
-    gathering.reply.calls.extend(message["tool_calls"].items().iter().map(|call| ToolCall {
-        id: call["id"].text().to_owned(),
-        name: call["function"]["name"].text().to_owned(),
-        arguments: call["function"]["arguments"].to_string(),
-    }));
-    if event["done"] == true {
-        gathering.finish = Some(if event["done_reason"] == "length" { Finish::Length } else { Finish::Stop });
-        gathering.reply.usage.prompt_tokens = event["prompt_eval_count"].count().unwrap_or(0);
-        gathering.reply.usage.reply_tokens = event["eval_count"].count().unwrap_or(0);
+    /// Adds `prefill` to a request's body, and returns the path that the body must then be posted to.
+    ///
+    /// Many templates close an assistant's message instead of continuing it. So the prompt is rendered without the
+    /// prefill, and sent raw with it. Only a server that cannot render gets the prefill as a message.
+    fn add_prefill(&self, body: &mut Value, prefill: &str, cancel: &Cancel) -> Result<&'static str, ModelError> {
+        if let Some(prompt) = self.render_prompt(body, cancel)? {
+            body["prompt"] = format!("{prompt}{prefill}").into();
+            body["raw"] = true.into();
+            body["messages"] = Value::Null;
+            return Ok(GENERATE_PATH);
+        }
+        if let Some(messages) = body["messages"].as_array_mut() {
+            messages.push(encode_prefill(prefill));
+        }
+        Ok(CHAT_PATH)
     }
-    Ok(())
+
+    /// Asks for the text that the chat template makes of a request. Returns `None` if the server does not give it.
+    fn render_prompt(&self, body: &Value, cancel: &Cancel) -> Result<Option<String>, ModelError> {
+        let mut body = body.clone();
+        body["_debug_render_only"] = true.into();
+        body["stream"] = false.into();
+        body["options"]["num_predict"] = 1.into();
+        let response = self.http.post(CHAT_PATH, &body, cancel)?;
+        Ok(response["_debug_info"]["rendered_template"].as_str().map(str::to_owned))
+    }
 }
 
 impl Model for Ollama {
@@ -168,15 +208,48 @@ impl Model for Ollama {
         cancel: &Cancel,
         on_event: &mut dyn FnMut(ChatEvent),
     ) -> Result<Reply, ModelError> {
-        let (path, body) = match request.prefill.as_str() {
-            "" => ("api/chat", self.body(request)),
-            prefill => self.prefilled(self.body(request), prefill, cancel)?,
-        };
-        gather(&self.http, (path, &body), request, cancel, on_event, read)
+        let mut body = self.request_body(request);
+        let path =
+            if request.prefill.is_empty() { CHAT_PATH } else { self.add_prefill(&mut body, &request.prefill, cancel)? };
+        stream_reply(&self.http, path, &body, request, cancel, on_event, |event, builder| {
+            read_event(event, builder);
+            Ok(())
+        })
     }
 
     fn unload(&mut self, cancel: &Cancel) -> Result<(), ModelError> {
         let body = json!({"model": self.info.name, "messages": [], "keep_alive": 0, "stream": false});
-        self.http.post("api/chat", &body, cancel).map(drop)
+        self.http.post(CHAT_PATH, &body, cancel)?;
+        Ok(())
+    }
+}
+
+fn encode_ollama_message(message: &Message) -> Value {
+    let mut encoded = encode_message(message, parse_arguments);
+    if message.role == Role::Tool {
+        encoded["tool_name"] = json!(message.calls.first().map(|call| &call.name));
+    }
+    if !message.images.is_empty() {
+        encoded["images"] = message.images.iter().map(|image| image.base64.as_str()).collect();
+    }
+    encoded
+}
+
+fn read_event(event: &Value, builder: &mut ReplyBuilder) {
+    let message = &event["message"];
+    builder.add_thinking(message["thinking"].text());
+    // The reply to a raw prompt comes as `response`, and not in a message.
+    builder.add_text(message["content"].as_str().unwrap_or(event["response"].text()));
+    for call in message["tool_calls"].items() {
+        builder.reply.calls.push(ToolCall {
+            id: call["id"].text().to_owned(),
+            name: call["function"]["name"].text().to_owned(),
+            arguments: call["function"]["arguments"].to_string(),
+        });
+    }
+    if event["done"] == true {
+        builder.finish = Some(if event["done_reason"] == "length" { Finish::Length } else { Finish::Stop });
+        builder.reply.usage.prompt_tokens = event["prompt_eval_count"].count().unwrap_or(0);
+        builder.reply.usage.reply_tokens = event["eval_count"].count().unwrap_or(0);
     }
 }

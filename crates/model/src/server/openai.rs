@@ -1,200 +1,200 @@
-//! OpenAI's chat completions, as spoken by LM Studio, llama-server, vLLM, LiteLLM and hosted APIs.
+//! The client for OpenAI's chat completions, as spoken by LM Studio, llama-server, vLLM, LiteLLM and hosted APIs.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use std::time::Duration;
 
 use super::http::Http;
+use super::json::{LenientJson, decimal};
 use super::lmstudio::{self, Instance};
+use super::messages::{encode_message, encode_prefill, encode_tools};
 use super::quirks::{self, Quirks, SERVERS};
-use super::stream::{Gathering, gather};
-use super::{DEFAULT_WINDOW, Lenient, Offer, decimal, is_for_chat};
+use super::stream::{ReplyBuilder, stream_reply};
+use super::{DEFAULT_WINDOW, Offer, is_for_chat, smaller_window};
 use crate::{
-    Cancel, ChatEvent, ChatRequest, Fault, Finish, Message, Model, ModelError, ModelInfo, Reply, Role, Thinking, Tool,
-    ToolCall,
+    Cancel, ChatEvent, ChatRequest, Fault, Finish, Message, Model, ModelError, ModelInfo, Reply, Thinking, ToolCall,
+    Usage,
 };
 
+/// The places, as JSON pointers, at which servers give the window of a model that they list.
+const WINDOW_FIELDS: [&str; 5] =
+    ["/meta/n_ctx", "/max_model_len", "/top_provider/context_length", "/context_length", "/context_window"];
+/// The names under which servers stream a model's thoughts.
+const THINKING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
+/// How long dropping a model waits for LM Studio to unload it.
+const UNLOAD_ON_DROP_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Lists the server's chat models. LM Studio is asked through its own API, which says more about them.
 pub fn list(http: &Http, cancel: &Cancel) -> Result<Vec<Offer>, ModelError> {
     let listing = http.get("models", cancel)?;
     let models = listing["data"].items();
-    if identify(http, models.first().unwrap_or(&Value::Null)).is_none()
+    if identify_server(http, models.first().unwrap_or(&Value::Null)).is_none()
         && !http.access.address.is_public()
-        && let Some(models) = lmstudio::models(http, cancel)
+        && let Some(models) = lmstudio::chat_models(http, cancel)
     {
         return Ok(models.iter().map(lmstudio::offer).collect());
     }
-    let offer =
-        |model: &Value| Some(Offer { name: model["id"].as_str()?.to_owned(), sees: sees(model), ..Offer::default() });
-    Ok(models.iter().filter_map(offer).filter(|offer| is_for_chat(&offer.name)).collect())
+    Ok(models.iter().filter_map(listed_offer).filter(|offer| is_for_chat(&offer.name)).collect())
 }
 
-fn sees(model: &Value) -> Option<bool> {
-    Some(model["architecture"]["input_modalities"].as_array()?.contains(&json!("image")))
+fn listed_offer(model: &Value) -> Option<Offer> {
+    let name = model["id"].as_str()?;
+    Some(Offer { name: name.to_owned(), sees: takes_images(model), ..Offer::default() })
 }
 
-fn identify(http: &Http, model: &Value) -> Option<&'static str> {
-    let is_it = |quirks: &Quirks| {
-        quirks.owned_by.as_deref() == Some(model["owned_by"].text())
-            || quirks.authority.as_deref() == Some(http.access.address.authority())
-    };
-    SERVERS.iter().find(|(_, quirks)| is_it(quirks)).map(|(name, _)| name.as_str())
+/// Returns `None` if the entry of a listed model does not say.
+fn takes_images(model: &Value) -> Option<bool> {
+    let modalities = &model["architecture"]["input_modalities"];
+    modalities.is_array().then(|| modalities.has_item("image"))
+}
+
+/// Returns the entry for `name` in a listing, or null. A server with only one model serves it under any name.
+fn find_model<'a>(listing: &'a Value, name: &str) -> &'a Value {
+    match listing["data"].items() {
+        [only] => only,
+        models => models.iter().find(|model| model["id"] == name).unwrap_or(&Value::Null),
+    }
+}
+
+/// Returns as much of a model's info as its entry in `listing` gives.
+fn listed_info(name: &str, model: &Value, listing: &Value) -> ModelInfo {
+    // Only llama-server has this second list.
+    let is_multimodal = listing["models"][0]["capabilities"].has_item("multimodal");
+    ModelInfo {
+        name: name.to_owned(),
+        calls_tools: true,
+        sees: takes_images(model).unwrap_or(is_multimodal),
+        file_bytes: model["meta"]["size"].as_u64(),
+        trained_window: model["meta"]["n_ctx_train"].count(),
+        ..ModelInfo::default()
+    }
 }
 
 fn listed_window(model: &Value) -> Option<usize> {
-    let fields =
-        ["/meta/n_ctx", "/max_model_len", "/top_provider/context_length", "/context_length", "/context_window"];
-    fields.iter().find_map(|field| model.pointer(field)?.count())
+    WINDOW_FIELDS.iter().find_map(|field| model.pointer(field)?.count())
 }
 
+/// What has been found out about the server that runs a model.
+struct DetectedServer {
+    /// The server's name in the table of quirks.
+    name: Option<&'static str>,
+    /// The window that the server allows the model.
+    window: Option<usize>,
+}
+
+/// Recognises a server by its address, or by the owner that it gives a listed model.
+fn identify_server(http: &Http, model: &Value) -> Option<&'static str> {
+    let owner = model["owned_by"].text();
+    let authority = http.access.address.authority();
+    let (name, _) = SERVERS.iter().find(|(_, quirks)| {
+        quirks.owned_by.as_deref() == Some(owner) || quirks.authority.as_deref() == Some(authority)
+    })?;
+    Some(name.as_str())
+}
+
+/// Recognises llama-server and LiteLLM by the endpoints of their own at which they give a model's window.
+fn probe_server(http: &Http, name: &str, cancel: &Cancel) -> Option<DetectedServer> {
+    let properties = http.get("/props", cancel).unwrap_or_default();
+    if let Some(window) = properties["default_generation_settings"]["n_ctx"].count() {
+        return Some(DetectedServer { name: Some(quirks::LLAMA_SERVER), window: Some(window) });
+    }
+    let listing = http.get("/model/info", cancel).unwrap_or_default();
+    let model = listing["data"].items().iter().find(|model| model["model_name"] == name)?;
+    Some(DetectedServer { name: Some(quirks::LITELLM), window: model["model_info"]["max_input_tokens"].count() })
+}
+
+/// A model on an OpenAI-compatible server.
 pub struct OpenAi {
     http: Http,
     info: ModelInfo,
     quirks: &'static Quirks,
+    /// The loaded copy of the model, if the server is LM Studio.
     instance: Option<Instance>,
 }
 
 impl OpenAi {
-    pub fn open(http: Http, name: &str, window: Option<usize>, cancel: &Cancel) -> Result<Self, ModelError> {
+    pub fn open(http: Http, name: &str, wanted_window: Option<usize>, cancel: &Cancel) -> Result<Self, ModelError> {
         let listing = match http.get("models", cancel) {
+            Ok(listing) => listing,
             // Some proxies list nothing, and serve all the same.
             Err(ModelError::Server { fault: Fault::NotFound(_), .. }) => Value::Null,
-            listing => listing?,
+            Err(error) => return Err(error),
         };
-        let models = listing["data"].items();
-        let only = models.first().filter(|_| models.len() == 1);
-        let model = models.iter().find(|model| model["id"] == name).or(only).unwrap_or(&Value::Null);
-        let mut info = ModelInfo {
-            name: name.to_owned(),
-            calls_tools: true,
-            // Only llama-server has the second list.
-            sees: sees(model).unwrap_or(listing["models"][0]["capabilities"].items().contains(&json!("multimodal"))),
-            file_bytes: model["meta"]["size"].as_u64(),
-            trained_window: model["meta"]["n_ctx_train"].count(),
-            ..ModelInfo::default()
-        };
-        let (mut server, mut real, mut instance) = (identify(&http, model), listed_window(model), None);
-        if real.is_none() && !http.access.address.is_public() {
-            let probe = |path| http.get(path, cancel).unwrap_or_default();
-            if let Some(models) = lmstudio::models(&http, cancel) {
-                instance = Some(Instance::open(&http, &models, &mut info, window, cancel)?);
-                (server, real) = (Some(quirks::LM_STUDIO), Some(info.window));
-            } else if let Some(tokens) = probe("/props")["default_generation_settings"]["n_ctx"].count() {
-                (server, real) = (Some(quirks::LLAMA_SERVER), Some(tokens));
-            } else if let Some(found) = probe("/model/info")["data"].items().iter().find(|it| it["model_name"] == name)
-            {
-                (server, real) = (Some(quirks::LITELLM), found["model_info"]["max_input_tokens"].count());
+        let model = find_model(&listing, name);
+        let mut info = listed_info(name, model, &listing);
+
+        let mut server = DetectedServer { name: identify_server(&http, model), window: listed_window(model) };
+        let mut instance = None;
+        if server.window.is_none() && !http.access.address.is_public() {
+            if let Some(models) = lmstudio::chat_models(&http, cancel) {
+                instance = Some(Instance::open(&http, &models, &mut info, wanted_window, cancel)?);
+                server = DetectedServer { name: Some(quirks::LM_STUDIO), window: Some(info.window) };
+            } else if let Some(probed) = probe_server(&http, name, cancel) {
+                server = probed;
             }
         }
+        // The probes ignore errors, and so would hide a cancellation.
         ModelError::check(cancel)?;
-        info.runner = server.unwrap_or(quirks::UNKNOWN).to_owned();
+
+        info.runner = server.name.unwrap_or(quirks::UNKNOWN).to_owned();
         let quirks = &SERVERS[&info.runner];
-        info.window = real.into_iter().chain(window).min().or(quirks.window).unwrap_or(DEFAULT_WINDOW);
+        info.window = smaller_window(server.window, wanted_window).or(quirks.window).unwrap_or(DEFAULT_WINDOW);
         info.can_prefill = quirks.prefill.is_some();
         Ok(Self { http, info, quirks, instance })
     }
 
-    fn body(&self, request: &ChatRequest) -> Value {
-        let mut messages = messages(&request.messages, |arguments| arguments.into());
-        for (sent, message) in messages.iter_mut().zip(&request.messages).filter(|(_, it)| !it.images.is_empty()) {
-            let urls = message.images.iter().map(|image| format!("data:{};base64,{}", image.media_type, image.base64));
-            let images = urls.map(|url| json!({"type": "image_url", "image_url": {"url": url}}));
-            sent["content"] = images.chain([json!({"type": "text", "text": message.content})]).collect();
-        }
+    /// Later fields replace earlier ones, so the user's parameters override the settings but not the last four.
+    fn request_body(&self, request: &ChatRequest) -> Value {
         let mut body = self.quirks.always.clone();
-        if let Some(fields) = self.quirks.prefill.as_ref().filter(|_| !request.prefill.is_empty()) {
-            messages.push(json!({"role": "assistant", "content": request.prefill}));
-            body.extend(fields.clone());
+        let mut messages: Vec<Value> = request.messages.iter().map(encode_openai_message).collect();
+        if !request.prefill.is_empty()
+            && let Some(prefill_fields) = &self.quirks.prefill
+        {
+            messages.push(encode_prefill(&request.prefill));
+            body.extend(prefill_fields.clone());
         }
-        let budget = if let Thinking::Budget(tokens) = request.thinking { Some(tokens) } else { None };
-        let switches = self.quirks.thinking_switch && request.thinking != Thinking::Unspecified;
-        let schema = |schema| json!({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}});
-        let optional = [
-            ("temperature", Some(decimal(request.temperature))),
-            ("max_tokens", Some(json!(request.max_tokens))),
-            ("stop", (!request.stop.is_empty()).then(|| json!(request.stop))),
-            ("tools", (!request.tools.is_empty()).then(|| declarations(&request.tools))),
-            ("response_format", request.schema.as_ref().map(schema)),
-            ("chat_template_kwargs", switches.then(|| json!({"enable_thinking": budget.is_some()}))),
-            ("reasoning", budget.filter(|_| self.quirks.thinking_budget).map(|tokens| json!({"max_tokens": tokens}))),
-        ];
-        let optional =
-            optional.into_iter().filter(|(name, _)| !self.quirks.omits.iter().any(|omitted| omitted == name));
-        let optional = optional.filter_map(|(name, value)| Some((name.to_owned(), value?)));
-        for (name, value) in optional.chain(request.params.clone()) {
-            body.insert(self.quirks.renames.get(&name).cloned().unwrap_or(name), value);
+        for (name, value) in self.generation_settings(request) {
+            if !self.quirks.omits.iter().any(|omitted| omitted == name) {
+                body.insert(self.field_name(name), value);
+            }
         }
-        let fixed = [
-            ("model", json!(self.info.name)),
-            ("messages", json!(messages)),
-            ("stream", json!(true)),
-            ("stream_options", json!({"include_usage": true})),
-        ];
-        body.extend(fixed.map(|(name, value)| (name.to_owned(), value)));
-        Map::into(body)
+        for (name, value) in &request.params {
+            body.insert(self.field_name(name), value.clone());
+        }
+        body.insert("model".to_owned(), json!(self.info.name));
+        body.insert("messages".to_owned(), Value::Array(messages));
+        body.insert("stream".to_owned(), json!(true));
+        body.insert("stream_options".to_owned(), json!({"include_usage": true}));
+        Value::Object(body)
     }
-}
 
-/// `encode` gives a call's arguments the form that the server wants.
-pub fn messages(messages: &[Message], encode: fn(&str) -> Value) -> Vec<Value> {
-    let call = |call: &ToolCall| json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": encode(&call.arguments)}});
-    let sent = messages.iter().map(|Message { role, content, calls, .. }| match (role, calls.first()) {
-        (_, None) => json!({"role": role, "content": content}),
-        (Role::Tool, Some(call)) => json!({"role": role, "content": content, "tool_call_id": call.id}),
-        _ => json!({"role": role, "content": content, "tool_calls": Vec::from_iter(calls.iter().map(call))}),
-    });
-    sent.collect()
-}
+    /// Returns the fields that say how the reply is to be written, under their usual names.
+    fn generation_settings(&self, request: &ChatRequest) -> Vec<(&'static str, Value)> {
+        let mut fields = vec![("temperature", decimal(request.temperature)), ("max_tokens", json!(request.max_tokens))];
+        if !request.stop.is_empty() {
+            fields.push(("stop", json!(request.stop)));
+        }
+        if !request.tools.is_empty() {
+            fields.push(("tools", encode_tools(&request.tools)));
+        }
+        if let Some(schema) = &request.schema {
+            let format = json!({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}});
+            fields.push(("response_format", format));
+        }
+        if self.quirks.thinking_switch && request.thinking != Thinking::Unspecified {
+            let is_enabled = request.thinking != Thinking::Off;
+            fields.push(("chat_template_kwargs", json!({"enable_thinking": is_enabled})));
+        }
+        if self.quirks.thinking_budget
+            && let Thinking::Budget(tokens) = request.thinking
+        {
+            fields.push(("reasoning", json!({"max_tokens": tokens})));
+        }
+        fields
+    }
 
-pub fn declarations(tools: &[Tool]) -> Value {
-    tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect()
-}
-
-/// `indexes` holds the number that the server gave each call so far.
-fn read(event: &Value, gathering: &mut Gathering, indexes: &mut Vec<Value>) {
-    if let Some(total) = event["prompt_progress"]["total"].count() {
-        gathering.reading(event["prompt_progress"]["processed"].count().unwrap_or(0), total);
-    }
-    let choice = &event["choices"][0];
-    // A server that does not stream sends one event, with a whole message.
-    let delta = choice.get("delta").unwrap_or(&choice["message"]);
-    let mut thoughts = ["reasoning_content", "reasoning", "reasoning_text"].into_iter().map(|name| delta[name].text());
-    gathering.thinking(thoughts.find(|text| !text.is_empty()).unwrap_or_default());
-    gathering.text(delta["content"].text());
-    for fragment in delta["tool_calls"].items() {
-        add_fragment(fragment, &mut gathering.reply.calls, indexes);
-    }
-    match choice["finish_reason"].text() {
-        "" | "error" => {}
-        "length" | "content_filter" => gathering.finish = Some(Finish::Length),
-        _ => gathering.finish = Some(Finish::Stop),
-    }
-    if let Some(reported) = event.get("usage").filter(|usage| usage.is_object()) {
-        let count = |field| reported.pointer(field).and_then(Value::count).unwrap_or(0);
-        let usage = &mut gathering.reply.usage;
-        (usage.prompt_tokens, usage.reply_tokens) = (count("/prompt_tokens"), count("/completion_tokens"));
-        usage.cached_tokens = count("/prompt_tokens_details/cached_tokens");
-        usage.thinking_tokens = count("/completion_tokens_details/reasoning_tokens");
-    }
-}
-
-/// Servers leave out the id or the index, or number every call 0.
-fn add_fragment(fragment: &Value, calls: &mut Vec<ToolCall>, indexes: &mut Vec<Value>) {
-    let (id, function) = (fragment["id"].text(), &fragment["function"]);
-    let known = match id {
-        "" if fragment["index"].is_null() => calls.len().checked_sub(1),
-        "" => indexes.iter().rposition(|index| *index == fragment["index"]),
-        _ => calls.iter().position(|call| call.id == id),
-    };
-    let at = known.unwrap_or_else(|| {
-        calls.push(ToolCall { id: id.to_owned(), ..ToolCall::default() });
-        indexes.push(fragment["index"].clone());
-        calls.len() - 1
-    });
-    if calls[at].name.is_empty() {
-        calls[at].name = function["name"].text().to_owned();
-    }
-    match &function["arguments"] {
-        whole @ Value::Object(_) => calls[at].arguments = whole.to_string(),
-        part => calls[at].arguments += part.text(),
+    /// Returns the name that this server has for a field.
+    fn field_name(&self, usual_name: &str) -> String {
+        self.quirks.renames.get(usual_name).map_or(usual_name, String::as_str).to_owned()
     }
 }
 
@@ -209,33 +209,119 @@ impl Model for OpenAi {
         cancel: &Cancel,
         on_event: &mut dyn FnMut(ChatEvent),
     ) -> Result<Reply, ModelError> {
-        let mut indexes = Vec::new();
-        gather(&self.http, ("chat/completions", &self.body(request)), request, cancel, on_event, |event, gathering| {
-            read(event, gathering, &mut indexes);
+        let body = self.request_body(request);
+        let mut call_indexes = Vec::new();
+        stream_reply(&self.http, "chat/completions", &body, request, cancel, on_event, |event, builder| {
+            read_event(event, builder, &mut call_indexes);
             let has_failed = event["choices"][0]["finish_reason"] == "error";
-            if has_failed { Err(self.http.fault(Fault::CutOff)) } else { Ok(()) }
+            if has_failed { Err(self.http.error(Fault::CutOff)) } else { Ok(()) }
         })
     }
 
     fn count(&mut self, request: &ChatRequest, cancel: &Cancel) -> Option<usize> {
-        self.quirks.counts_tokens.then_some(())?;
-        let rendered = self.http.post("/apply-template", &self.body(request), cancel).ok()?;
-        let body = json!({"content": rendered["prompt"].as_str()?, "add_special": true});
-        Some(self.http.post("/tokenize", &body, cancel).ok()?["tokens"].as_array()?.len())
+        if !self.quirks.counts_tokens {
+            return None;
+        }
+        let rendered = self.http.post("/apply-template", &self.request_body(request), cancel).ok()?;
+        let prompt = rendered["prompt"].as_str()?;
+        let tokenized = self.http.post("/tokenize", &json!({"content": prompt, "add_special": true}), cancel).ok()?;
+        Some(tokenized["tokens"].as_array()?.len())
     }
 
     fn unload(&mut self, cancel: &Cancel) -> Result<(), ModelError> {
-        let cannot = ModelError::unsupported(format!("{} cannot unload a model", self.info.runner), "stop it instead");
-        self.instance.as_mut().ok_or(cannot)?.unload(&self.http, cancel)
+        let Some(instance) = &mut self.instance else {
+            let what = format!("{} cannot unload a model", self.info.runner);
+            return Err(ModelError::unsupported(what, "stop it instead"));
+        };
+        instance.unload(&self.http, cancel)
     }
 }
 
 impl Drop for OpenAi {
     fn drop(&mut self) {
-        if let Some(instance) = self.instance.as_mut().filter(|instance| instance.is_own) {
-            self.http.access.silence = Duration::from_secs(5);
+        if let Some(instance) = &mut self.instance
+            && instance.is_ours
+        {
+            self.http.access.silence = UNLOAD_ON_DROP_TIMEOUT;
             let _ = instance.unload(&self.http, &Cancel::new());
         }
+    }
+}
+
+/// The content of a message with images is a list of parts, with the text last.
+fn encode_openai_message(message: &Message) -> Value {
+    let mut encoded = encode_message(message, |arguments| arguments.into());
+    if !message.images.is_empty() {
+        let mut parts = Vec::new();
+        for image in &message.images {
+            let url = format!("data:{};base64,{}", image.media_type, image.base64);
+            parts.push(json!({"type": "image_url", "image_url": {"url": url}}));
+        }
+        parts.push(json!({"type": "text", "text": message.content}));
+        encoded["content"] = Value::Array(parts);
+    }
+    encoded
+}
+
+/// `call_indexes` holds the number that the server gave each call so far.
+fn read_event(event: &Value, builder: &mut ReplyBuilder, call_indexes: &mut Vec<Value>) {
+    let progress = &event["prompt_progress"];
+    if let Some(total) = progress["total"].count() {
+        builder.report_progress(progress["processed"].count().unwrap_or(0), total);
+    }
+    let choice = &event["choices"][0];
+    // A server that does not stream sends one event, with a whole message.
+    let delta = choice.get("delta").unwrap_or(&choice["message"]);
+    let thought = THINKING_FIELDS.into_iter().map(|field| delta[field].text()).find(|text| !text.is_empty());
+    builder.add_thinking(thought.unwrap_or_default());
+    builder.add_text(delta["content"].text());
+    for fragment in delta["tool_calls"].items() {
+        add_call_fragment(fragment, &mut builder.reply.calls, call_indexes);
+    }
+    match choice["finish_reason"].text() {
+        "" | "error" => {}
+        "length" | "content_filter" => builder.finish = Some(Finish::Length),
+        _ => builder.finish = Some(Finish::Stop),
+    }
+    if event["usage"].is_object() {
+        read_usage(&event["usage"], &mut builder.reply.usage);
+    }
+}
+
+fn read_usage(reported: &Value, usage: &mut Usage) {
+    usage.prompt_tokens = reported["prompt_tokens"].count().unwrap_or(0);
+    usage.reply_tokens = reported["completion_tokens"].count().unwrap_or(0);
+    usage.cached_tokens = reported["prompt_tokens_details"]["cached_tokens"].count().unwrap_or(0);
+    usage.thinking_tokens = reported["completion_tokens_details"]["reasoning_tokens"].count().unwrap_or(0);
+}
+
+/// Adds a streamed fragment to the call that it continues, or starts a new call with it.
+///
+/// Neither the id nor the index is enough to tell which: servers leave out one or the other, or number every call 0.
+fn add_call_fragment(fragment: &Value, calls: &mut Vec<ToolCall>, call_indexes: &mut Vec<Value>) {
+    let id = fragment["id"].text();
+    let index = &fragment["index"];
+    let continued = if !id.is_empty() {
+        calls.iter().position(|call| call.id == id)
+    } else if !index.is_null() {
+        call_indexes.iter().rposition(|earlier| earlier == index)
+    } else {
+        calls.len().checked_sub(1)
+    };
+    let position = continued.unwrap_or(calls.len());
+    if continued.is_none() {
+        calls.push(ToolCall { id: id.to_owned(), ..ToolCall::default() });
+        call_indexes.push(index.clone());
+    }
+
+    let call = &mut calls[position];
+    let function = &fragment["function"];
+    if call.name.is_empty() {
+        call.name = function["name"].text().to_owned();
+    }
+    match &function["arguments"] {
+        whole @ Value::Object(_) => call.arguments = whole.to_string(),
+        part => call.arguments += part.text(),
     }
 }
 
@@ -243,18 +329,23 @@ impl Drop for OpenAi {
 mod tests {
     use super::*;
 
+    fn part(index: Option<u32>, id: &str, name: &str, arguments: &str) -> Value {
+        json!({"index": index, "id": id, "function": {"name": name, "arguments": arguments}})
+    }
+
     #[test]
     fn calls_are_put_together_however_they_are_numbered() {
-        let part = |index: Value, id: &str, name: &str, arguments: &str| json!({"index": index, "id": id, "function": {"name": name, "arguments": arguments}});
-        let (none, zero, one) = (|| Value::Null, || json!(0), || json!(1));
         for (case, fragments) in [
-            ("interleaved", [part(zero(), "", "f", "1"), part(one(), "", "g", "3"), part(zero(), "", "", "2")]),
-            ("all zero", [part(zero(), "a", "f", "1"), part(zero(), "", "", "2"), part(zero(), "b", "g", "3")]),
-            ("no index", [part(none(), "a", "f", "1"), part(none(), "", "", "2"), part(none(), "b", "g", "3")]),
-            ("repeated id", [part(zero(), "a", "f", "1"), part(zero(), "a", "f", "2"), part(one(), "b", "g", "3")]),
+            ("interleaved", [part(Some(0), "", "f", "1"), part(Some(1), "", "g", "3"), part(Some(0), "", "", "2")]),
+            ("all zero", [part(Some(0), "a", "f", "1"), part(Some(0), "", "", "2"), part(Some(0), "b", "g", "3")]),
+            ("no index", [part(None, "a", "f", "1"), part(None, "", "", "2"), part(None, "b", "g", "3")]),
+            ("repeated id", [part(Some(0), "a", "f", "1"), part(Some(0), "a", "f", "2"), part(Some(1), "b", "g", "3")]),
         ] {
-            let (mut calls, mut indexes) = (Vec::new(), Vec::new());
-            fragments.iter().for_each(|fragment| add_fragment(fragment, &mut calls, &mut indexes));
+            let mut calls = Vec::new();
+            let mut call_indexes = Vec::new();
+            for fragment in &fragments {
+                add_call_fragment(fragment, &mut calls, &mut call_indexes);
+            }
             let calls: Vec<_> = calls.iter().map(|call| format!("{}({})", call.name, call.arguments)).collect();
             assert_eq!(calls, ["f(12)", "g(3)"], "{case}");
         }

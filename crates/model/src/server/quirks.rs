@@ -1,34 +1,43 @@
+//! How OpenAI-compatible servers differ from each other, as `data/servers.toml` describes them.
+
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+// The names in the table of the servers that are recognised by probing them.
 pub const LLAMA_SERVER: &str = "llama-server";
 pub const LM_STUDIO: &str = "LM Studio";
 pub const LITELLM: &str = "LiteLLM";
+/// The name in the table of the entry for a server that was not recognised.
 pub const UNKNOWN: &str = "an OpenAI-compatible server";
+
+/// The quirks of each known server, by its name.
+pub static SERVERS: LazyLock<BTreeMap<String, Quirks>> =
+    LazyLock::new(|| toml::from_str(include_str!("../../data/servers.toml")).expect("the table of servers is valid"));
 
 /// One entry of `data/servers.toml`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Quirks {
-    /// What identifies it in its list of models.
+    /// The owner that the server gives its models when it lists them, if that identifies it.
     pub owned_by: Option<String>,
+    /// The host name that identifies a hosted service.
     pub authority: Option<String>,
-    /// Fields for every request.
+    /// The fields to add to every request.
     pub always: Map<String, Value>,
-    /// Fields that make it continue an assistant's message, if it can.
+    /// The fields that make the server continue an assistant's message, if it can.
     pub prefill: Option<Map<String, Value>>,
+    /// The server's own names for fields, under the usual ones.
     pub renames: BTreeMap<String, String>,
+    /// The fields that are not sent unless the user sets them, because the server may reject them.
     pub omits: Vec<String>,
-    /// It passes `enable_thinking` to the chat template.
+    /// Whether the server passes `enable_thinking` to the chat template.
     pub thinking_switch: bool,
+    /// Whether the server takes a number of tokens to think for.
     pub thinking_budget: bool,
-    /// It has `/apply-template` and `/tokenize`.
+    /// Whether the server has `/apply-template` and `/tokenize`.
     pub counts_tokens: bool,
-    /// For a server that does not tell.
+    /// The window to assume if the server does not tell.
     pub window: Option<usize>,
 }
-
-pub static SERVERS: LazyLock<BTreeMap<String, Quirks>> =
-    LazyLock::new(|| toml::from_str(include_str!("../../data/servers.toml")).expect("the table of servers is valid"));
