@@ -3,10 +3,11 @@
 pub mod chart;
 mod formats;
 mod map;
+mod nicknames;
 mod regions;
 mod terms;
 
-pub use formats::nicknames;
 pub use map::{Clues, Hit, Link, Map, MapError, MapOptions, Skipped};
+pub use nicknames::nicknames;
 pub use regions::{Region, regions};
 pub use terms::{looks_like_code, name_parts, search_terms};

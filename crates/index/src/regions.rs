@@ -2,38 +2,49 @@
 //!
 //! Invariant: regions are whole lines, in order, and every line with a word on it is in one.
 
+use kinglet_lang::{Definition, Kind, Language, Syntax};
 use kinglet_workspace::ProjectPath;
+use kinglet_workspace::edit::indentation;
+use std::fmt;
 use std::ops::RangeInclusive;
 
-use crate::formats::Format;
-use kinglet_lang::{Definition, Kind, Language, Syntax};
-use kinglet_workspace::edit::indentation;
+use crate::formats::FileFormat;
 
-const LONGEST_WHOLE: usize = 80;
-const PIECE: RangeInclusive<usize> = 20..=50;
+/// A region with more lines than this, counted from its heading, is split into pieces.
+const MAX_UNSPLIT_LINES: usize = 80;
+/// The number of lines that a piece split off a long region may have.
+const PIECE_LINES: RangeInclusive<usize> = 20..=50;
+/// A comment, a decorator or an attribute begins with one of these.
+const PREAMBLE_PREFIXES: [&str; 6] = ["#", "//", "/*", "*", "@", "--"];
+/// Lines that begin with one of these look like a preamble, but do not belong to the definition below them.
+const NON_PREAMBLE_PREFIXES: [&str; 5] = ["#include", "#if", "#endif", "#!", "//!"];
 
+/// A run of whole lines in one file: a definition, a piece of a long one, or what lies between two.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Region {
+    /// The file that holds the region.
     pub path: ProjectPath,
+    /// What the region defines. A later piece of a long definition in code is of the kind `Other`.
     pub kind: Kind,
-    /// A later piece of a long definition has its name too, and is of the kind `Other`.
+    /// The name that the region defines, or empty. Every piece of a long definition has its name.
     pub name: String,
-    /// The class or type that it is in, or empty.
+    /// The class or type that the region is in, or empty.
     pub owner: String,
-    /// From 1, with the comments and attributes above it.
+    /// The region's lines, counted from 1, including the comments and attributes above its heading.
     pub lines: RangeInclusive<usize>,
-    /// The line that names it.
+    /// The line that names the region, or its first line if none does.
     pub heading: usize,
+    /// Whether the region is in a test file or is marked as a test.
     pub is_test: bool,
 }
 
 impl Region {
-    /// Whether other code can refer to it by its name.
+    /// Tells whether other code can refer to the region by its name.
     pub fn is_symbol(&self) -> bool {
         !self.name.is_empty() && !matches!(self.kind, Kind::Other | Kind::Prose)
     }
 
-    /// Such as `Cart.total`.
+    /// Returns the name qualified by its owner, such as `Cart.total`.
     pub fn full_name(&self) -> String {
         if self.owner.is_empty() || self.name.is_empty() {
             format!("{}{}", self.owner, self.name)
@@ -43,71 +54,68 @@ impl Region {
     }
 }
 
-impl std::fmt::Display for Region {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+impl fmt::Display for Region {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(format!("{}:{} {}", self.path, self.heading, self.full_name()).trim_end())
     }
 }
 
+/// Cuts `text`, the content of the file at `path`, into regions in order.
 pub fn regions(path: &ProjectPath, text: &str) -> Vec<Region> {
     regions_of(path, &Syntax::parse(Language::of_file(path), text))
 }
 
+/// Cuts a file that is already parsed into regions in order.
 pub(crate) fn regions_of(path: &ProjectPath, syntax: &Syntax) -> Vec<Region> {
-    let text = syntax.text;
-    let format = Format::of(path).filter(|_| syntax.language.name.is_empty());
-    let outline = format.map_or_else(|| syntax.outline(), |format| format.outline(text));
-    let lines = Vec::from_iter(text.split('\n'));
-    let ends = Vec::from_iter(text.match_indices('\n').map(|(at, _)| at));
-    let number = |offset: usize| ends.partition_point(|&end| end < offset) + 1;
-    let mut cutter = Cutter { path, is_test: path.is_test(), lines: &lines, found: Vec::new(), done: 0 };
+    let outline = match FileFormat::of(path) {
+        Some(format) if syntax.language.name.is_empty() => format.outline(syntax.text),
+        _ => syntax.outline(),
+    };
+    let mut cutter = RegionCutter::new(path, syntax.text);
     for (index, definition) in outline.iter().enumerate() {
-        let (heading, mut last) = (number(definition.span.start), number(definition.span.end));
-        if definition.is_holder {
-            // A class's fields belong with its heading.
-            let mut inside = outline[index + 1..].iter().take_while(|next| next.span.start < definition.span.end);
-            let first_member = inside.find(|next| next.is_holder || next.kind == Kind::Function);
-            last = first_member
-                .map_or(last, |member| cutter.preamble(number(member.span.start)).saturating_sub(1).max(heading));
-        }
-        cutter.add(definition, heading, last);
+        cutter.add_definition(definition, &outline[index + 1..]);
     }
-    cutter.add_paragraphs(lines.len());
-    cutter.found
+    cutter.finish()
 }
 
-struct Cutter<'a> {
+/// Works down a file, turning its definitions and the gaps between them into regions.
+struct RegionCutter<'a> {
     path: &'a ProjectPath,
-    is_test: bool,
-    lines: &'a [&'a str],
-    found: Vec<Region>,
-    /// The last line that is in a region.
-    done: usize,
+    is_test_file: bool,
+    lines: Vec<&'a str>,
+    newline_offsets: Vec<usize>,
+    regions: Vec<Region>,
+    /// The last line that is in a region so far.
+    last_covered: usize,
 }
 
-impl Cutter<'_> {
-    fn line(&self, number: usize) -> &str {
-        self.lines.get(number.wrapping_sub(1)).copied().unwrap_or_default()
+impl<'a> RegionCutter<'a> {
+    fn new(path: &'a ProjectPath, text: &'a str) -> Self {
+        Self {
+            path,
+            is_test_file: path.is_test(),
+            lines: text.split('\n').collect(),
+            newline_offsets: text.match_indices('\n').map(|(offset, _)| offset).collect(),
+            regions: Vec::new(),
+            last_covered: 0,
+        }
     }
 
-    /// The first of the comments, decorators and attributes straight above `heading`.
-    fn preamble(&self, heading: usize) -> usize {
-        let is_preamble = |number: &usize| {
-            let line = self.line(*number).trim_start();
-            ["#", "//", "/*", "*", "@", "--"].iter().any(|mark| line.starts_with(mark))
-                && !["#include", "#if", "#endif", "#!", "//!"].iter().any(|mark| line.starts_with(mark))
-        };
-        (self.done + 1..heading).rev().take_while(is_preamble).last().unwrap_or(heading)
+    fn finish(mut self) -> Vec<Region> {
+        self.add_gap(self.lines.len());
+        self.regions
     }
 
-    fn add(&mut self, definition: &Definition, heading: usize, last: usize) {
-        if last <= self.done {
+    /// Adds the region of `definition`, and the gap before it. `following` is the rest of the outline.
+    fn add_definition(&mut self, definition: &Definition, following: &[Definition]) {
+        let last = self.last_own_line(definition, following);
+        if last <= self.last_covered {
             return;
         }
-        let heading = heading.max(self.done + 1);
-        let first = self.preamble(heading);
-        self.add_paragraphs(first - 1);
-        let last = (heading..=last).rfind(|&number| !self.line(number).trim().is_empty()).unwrap_or(last);
+        let heading = self.line_number(definition.span.start).max(self.last_covered + 1);
+        let first = self.preamble_start(heading);
+        self.add_gap(first - 1);
+        let last = (heading..=last).rfind(|&number| !self.is_blank(number)).unwrap_or(last);
         self.push(Region {
             path: self.path.clone(),
             kind: definition.kind,
@@ -115,50 +123,93 @@ impl Cutter<'_> {
             owner: definition.owner.clone().unwrap_or_default(),
             lines: first..=last,
             heading,
-            is_test: self.is_test || definition.is_test,
+            is_test: self.is_test_file || definition.is_test,
         });
     }
 
-    /// For imports, and whatever else lies between definitions, up to line `last`.
-    fn add_paragraphs(&mut self, last: usize) {
-        let mut worded = (self.done + 1..=last).filter(|&number| self.line(number).contains(char::is_alphanumeric));
-        if let Some(first) = worded.next() {
-            let worded_last = worded.next_back().unwrap_or(first);
-            let last = (worded_last..=last)
-                .take_while(|&number| !self.line(number).trim().is_empty())
-                .last()
-                .unwrap_or(worded_last);
-            let (name, owner, path) = (String::new(), String::new(), self.path.clone());
-            self.push(Region {
-                path,
-                kind: Kind::Other,
-                name,
-                owner,
-                lines: first..=last,
-                heading: first,
-                is_test: self.is_test,
-            });
+    /// Returns the last line of a definition's own region. A class keeps its fields, and ends before its first method
+    /// or nested class.
+    fn last_own_line(&self, definition: &Definition, following: &[Definition]) -> usize {
+        if definition.is_holder {
+            let mut inside = following.iter().take_while(|next| next.span.start < definition.span.end);
+            if let Some(member) = inside.find(|next| next.is_holder || next.kind == Kind::Function) {
+                let member_start = self.preamble_start(self.line_number(member.span.start));
+                return member_start.saturating_sub(1).max(self.line_number(definition.span.start));
+            }
         }
+        self.line_number(definition.span.end)
     }
 
-    /// A long region is cut where it is least indented.
+    /// Returns the first line of the comments, decorators and attributes straight above `heading`.
+    fn preamble_start(&self, heading: usize) -> usize {
+        let above = (self.last_covered + 1..heading).rev();
+        above.take_while(|&number| is_preamble(self.line(number))).last().unwrap_or(heading)
+    }
+
+    /// Adds a region for the imports, or whatever else lies between definitions, up to line `gap_end`.
+    fn add_gap(&mut self, gap_end: usize) {
+        let gap = self.last_covered + 1..=gap_end;
+        let mut worded = gap.filter(|&number| self.line(number).contains(char::is_alphanumeric));
+        let Some(first) = worded.next() else { return };
+        let last_worded = worded.next_back().unwrap_or(first);
+        // Closing brackets straight after the last word belong with it.
+        let last = (last_worded..=gap_end).take_while(|&number| !self.is_blank(number)).last().unwrap_or(last_worded);
+        self.push(Region {
+            path: self.path.clone(),
+            kind: Kind::Other,
+            name: String::new(),
+            owner: String::new(),
+            lines: first..=last,
+            heading: first,
+            is_test: self.is_test_file,
+        });
+    }
+
+    /// Records `region`, in pieces if it is long.
     fn push(&mut self, mut region: Region) {
         let last = *region.lines.end();
-        while last - region.heading >= LONGEST_WHOLE {
-            let depth = |number: &usize| match self.line(*number).trim_start() {
-                code if code.is_empty() || code.starts_with(['}', ')', ']']) || code.starts_with("el") => {
-                    (usize::MAX, true)
-                }
-                _ => (indentation(self.line(*number)).len(), !self.line(number - 1).trim().is_empty()),
-            };
-            let cut = PIECE.map(|length| region.heading + length).rev().min_by_key(depth).unwrap_or(last);
-            self.found.push(Region { lines: *region.lines.start()..=cut - 1, ..region.clone() });
+        while last - region.heading >= MAX_UNSPLIT_LINES {
+            // The candidates are reversed so that the longest piece wins a tie.
+            let candidates = PIECE_LINES.map(|length| region.heading + length).rev();
+            let split = candidates.min_by_key(|&number| self.split_cost(number)).unwrap_or(last);
+            self.regions.push(Region { lines: *region.lines.start()..=split - 1, ..region.clone() });
             let kind = if matches!(region.kind, Kind::Entry | Kind::Prose) { region.kind } else { Kind::Other };
-            region = Region { kind, lines: cut..=last, heading: cut, ..region };
+            region = Region { kind, lines: split..=last, heading: split, ..region };
         }
-        self.found.push(region);
-        self.done = last;
+        self.regions.push(region);
+        self.last_covered = last;
     }
+
+    /// Ranks line `number` as the start of a piece. The least indented line is best, and then one after a blank line.
+    fn split_cost(&self, number: usize) -> (usize, bool) {
+        let line = self.line(number);
+        let code = line.trim_start();
+        // "el" stands for `else`, `elif` and `elsif`.
+        let continues_statement = code.starts_with(['}', ')', ']']) || code.starts_with("el");
+        if code.is_empty() || continues_statement {
+            return (usize::MAX, true);
+        }
+        (indentation(line).len(), !self.is_blank(number - 1))
+    }
+
+    /// Returns the line with this number, counted from 1, or nothing if the file has no such line.
+    fn line(&self, number: usize) -> &str {
+        self.lines.get(number.wrapping_sub(1)).copied().unwrap_or_default()
+    }
+
+    fn is_blank(&self, number: usize) -> bool {
+        self.line(number).trim().is_empty()
+    }
+
+    fn line_number(&self, offset: usize) -> usize {
+        self.newline_offsets.partition_point(|&newline| newline < offset) + 1
+    }
+}
+
+fn is_preamble(line: &str) -> bool {
+    let line = line.trim_start();
+    PREAMBLE_PREFIXES.iter().any(|prefix| line.starts_with(prefix))
+        && !NON_PREAMBLE_PREFIXES.iter().any(|prefix| line.starts_with(prefix))
 }
 
 #[cfg(test)]
@@ -167,7 +218,8 @@ mod tests {
 
     fn cut(name: &str, text: &str) -> String {
         let regions = regions(&ProjectPath::new(name).unwrap(), text);
-        Vec::from_iter(regions.iter().map(|it| format!("{:?} {} {:?}", it.kind, it.full_name(), it.lines))).join(", ")
+        let describe = |region: &Region| format!("{:?} {} {:?}", region.kind, region.full_name(), region.lines);
+        regions.iter().map(describe).collect::<Vec<_>>().join(", ")
     }
 
     #[test]
@@ -176,8 +228,8 @@ mod tests {
         assert_eq!(cut("a.py", python), "Other  1..=1, Value TERM 3..=4, Type Loan 6..=8, Function Loan.due 10..=12");
         let rust = "/// A.\nstruct A;\n\nimpl A {\n    /// B.\n    fn b() {}\n}\n";
         assert_eq!(cut("a.rs", rust), "Type A 1..=2, Other A 4..=4, Function A.b 5..=6");
-        let script = "const f = (a) => a;\napp.get('/x', () => {\n  f();\n});\n";
-        assert_eq!(cut("a.js", script), "Function f 1..=1, Other /x 2..=4");
+        let javascript = "const f = (a) => a;\napp.get('/x', () => {\n  f();\n});\n";
+        assert_eq!(cut("a.js", javascript), "Function f 1..=1, Other /x 2..=4");
         assert_eq!(cut("a.go", "package a\n\nfunc (c *Cart) Sum() {}\n"), "Other  1..=1, Function Cart.Sum 3..=3");
     }
 

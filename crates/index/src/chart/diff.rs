@@ -1,84 +1,129 @@
-//! What changed between two charts.
+//! Reports what changed between two charts, in the words of 1bcoder's `map diff`.
+//!
+//! An *orphan* is a definition that no other file links to, and a *ghost* is a deleted file that others still used.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
-use super::{Block, Chart};
+use super::{Chart, FileSummary, join_names};
 
 impl Chart {
-    /// Each name that no other file links to, with its file.
-    fn orphans(&self) -> BTreeSet<(&str, &str)> {
-        let links = self.0.values().flat_map(|block| &block.links);
-        let used = BTreeSet::from_iter(
-            links.flat_map(|(target, uses)| uses.keys().map(move |name| (name.as_str(), target.as_str()))),
-        );
-        let defined = self
-            .0
-            .iter()
-            .flat_map(|(path, block)| block.defines.iter().map(move |(name, _)| (name.as_str(), path.as_str())));
-        defined.filter(|it| !used.contains(it)).collect()
+    /// Reports the definitions and links that came and went since `old`, and then the orphans and ghosts. A definition
+    /// that merely moved to another line is no change.
+    pub fn changes_since(&self, old: &Self) -> String {
+        [file_changes(old, self), orphan_drift(old, self), ghost_alerts(old, self)].concat().join("\n")
     }
 
-    /// Lines that merely moved are no change.
-    pub fn changes_since(&self, old: &Self) -> String {
-        let (mut lines, nothing) = (Vec::new(), Block::default());
-        for path in BTreeSet::from_iter(old.0.keys().chain(self.0.keys())) {
-            let (before, after) = (old.0.get(path), self.0.get(path));
-            let state = if before.is_none() {
-                "  (new)"
-            } else if after.is_none() {
-                "  (deleted)"
-            } else {
-                ""
-            };
-            let own = block_changes(before.unwrap_or(&nothing), after.unwrap_or(&nothing));
-            if !own.is_empty() || !state.is_empty() {
-                lines.extend([format!("  {path}{state}")].into_iter().chain(own).chain([String::new()]));
+    /// Returns each name that no other file links to, with the path of its file.
+    fn orphans(&self) -> BTreeSet<(&str, &str)> {
+        let mut orphans = BTreeSet::new();
+        for (path, summary) in &self.0 {
+            orphans.extend(summary.defines.iter().map(|definition| (definition.name.as_str(), path.as_str())));
+        }
+        for (target, used_names) in self.0.values().flat_map(|summary| &summary.links) {
+            for name in used_names.keys() {
+                orphans.remove(&(name.as_str(), target.as_str()));
             }
         }
-        if lines.is_empty() {
-            lines.push("  no changes\n".to_owned());
-        }
-
-        let (before, after) = (old.orphans(), self.orphans());
-        let drift = after.len() as isize - before.len() as isize;
-        let trend = ["HEALING", "NEUTRAL", "DEGRADATION"][(drift.signum() + 1) as usize];
-        lines.push(format!(
-            "ORPHAN_DRIFT = {drift:+}  [{trend}]\n  before: {} orphans\n  after:  {} orphans",
-            before.len(),
-            after.len()
-        ));
-        lines.extend(after.difference(&before).map(|(name, path)| format!("  + {name}    ← {path}")));
-        lines.extend(before.difference(&after).map(|(name, path)| format!("  - {name}    ← {path}")));
-
-        let ghosts = Vec::from_iter(old.0.keys().filter(|path| !self.0.contains_key(*path)).filter_map(|path| {
-            let callers = old
-                .0
-                .iter()
-                .filter(|(caller, _)| self.0.contains_key(*caller))
-                .filter_map(|(_, block)| block.links.get(path));
-            let names = Vec::from_iter(BTreeSet::from_iter(callers.flat_map(|uses| uses.keys().cloned())));
-            (!names.is_empty()).then(|| format!("  ! {path}\n    called: {}", names.join(", ")))
-        }));
-        if !ghosts.is_empty() {
-            lines.push(format!("\n! GHOST ALERT — {} deleted file(s) had active callers:", ghosts.len()));
-        }
-        [lines, ghosts].concat().join("\n")
+        orphans
     }
 }
 
-fn block_changes(before: &Block, after: &Block) -> Vec<String> {
-    let only_in = |one: &Block, other: &Block, sign: char| {
-        let names = one.defines.iter().filter(|(name, _)| other.defines.iter().all(|kept| kept.0 != *name));
-        let names = Vec::from_iter(names.map(|(name, line)| format!("  {sign} defines: {name}(ln:{line})")));
-        let links = one.links.iter().filter_map(|(target, uses)| {
-            let names = uses.keys().filter(|name| other.links.get(target).is_none_or(|kept| !kept.contains_key(*name)));
-            let names = Vec::from_iter(names.cloned()).join(", ");
-            (!names.is_empty()).then(|| format!("  {sign} links → {target} ({names})"))
-        });
-        (names, Vec::from_iter(links))
+/// Lists the changes file by file, with a blank line after each file.
+fn file_changes(old: &Chart, new: &Chart) -> Vec<String> {
+    let absent = FileSummary::default();
+    let paths: BTreeSet<&String> = old.0.keys().chain(new.0.keys()).collect();
+    let mut lines = Vec::new();
+    for path in paths {
+        let before = old.0.get(path);
+        let after = new.0.get(path);
+        let status = match (before, after) {
+            (None, _) => "  (new)",
+            (_, None) => "  (deleted)",
+            _ => "",
+        };
+        let changes = summary_changes(before.unwrap_or(&absent), after.unwrap_or(&absent));
+        if !changes.is_empty() || !status.is_empty() {
+            lines.push(format!("  {path}{status}"));
+            lines.extend(changes);
+            lines.push(String::new());
+        }
+    }
+    if lines.is_empty() {
+        lines.push("  no changes\n".to_owned());
+    }
+    lines
+}
+
+fn summary_changes(before: &FileSummary, after: &FileSummary) -> Vec<String> {
+    let mut lines = definitions_only_in(before, after, '-');
+    let removed = lines.len();
+    lines.extend(definitions_only_in(after, before, '+'));
+    lines.extend(links_only_in(before, after, '-'));
+    lines.extend(links_only_in(after, before, '+'));
+    if removed > 0 {
+        lines.push(format!("  ! WARNING: {removed} identifier(s) removed"));
+    }
+    lines
+}
+
+/// Lists, after `sign`, the definitions that `summary` has and `other` lacks.
+fn definitions_only_in(summary: &FileSummary, other: &FileSummary, sign: char) -> Vec<String> {
+    summary
+        .defines
+        .iter()
+        .filter(|definition| other.defines.iter().all(|kept| kept.name != definition.name))
+        .map(|definition| format!("  {sign} defines: {definition}"))
+        .collect()
+}
+
+/// Lists, after `sign`, the links that `summary` has and `other` lacks.
+fn links_only_in(summary: &FileSummary, other: &FileSummary, sign: char) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (target, used_names) in &summary.links {
+        let kept = other.links.get(target);
+        let names = join_names(used_names.keys().filter(|name| kept.is_none_or(|kept| !kept.contains_key(*name))));
+        if !names.is_empty() {
+            lines.push(format!("  {sign} links → {target} ({names})"));
+        }
+    }
+    lines
+}
+
+/// Says how the number of orphans changed, and lists those that came and went.
+fn orphan_drift(old: &Chart, new: &Chart) -> Vec<String> {
+    let before = old.orphans();
+    let after = new.orphans();
+    let drift = after.len() as isize - before.len() as isize;
+    let trend = match drift.cmp(&0) {
+        Ordering::Less => "HEALING",
+        Ordering::Equal => "NEUTRAL",
+        Ordering::Greater => "DEGRADATION",
     };
-    let ((removed, unlinked), (added, linked)) = (only_in(before, after, '-'), only_in(after, before, '+'));
-    let warning =
-        Vec::from_iter((!removed.is_empty()).then(|| format!("  ! WARNING: {} identifier(s) removed", removed.len())));
-    [removed, added, unlinked, linked, warning].concat()
+    let mut lines = vec![
+        format!("ORPHAN_DRIFT = {drift:+}  [{trend}]"),
+        format!("  before: {} orphans", before.len()),
+        format!("  after:  {} orphans", after.len()),
+    ];
+    lines.extend(after.difference(&before).map(|(name, path)| format!("  + {name}    ← {path}")));
+    lines.extend(before.difference(&after).map(|(name, path)| format!("  - {name}    ← {path}")));
+    lines
+}
+
+/// Warns of each deleted file that the surviving files used to link to.
+fn ghost_alerts(old: &Chart, new: &Chart) -> Vec<String> {
+    let mut lines = Vec::new();
+    for deleted in old.0.keys().filter(|path| !new.0.contains_key(*path)) {
+        let survivors = old.0.iter().filter(|(path, _)| new.0.contains_key(*path));
+        let links = survivors.filter_map(|(_, summary)| summary.links.get(deleted));
+        let names: BTreeSet<&String> = links.flat_map(|used_names| used_names.keys()).collect();
+        if !names.is_empty() {
+            lines.push(format!("  ! {deleted}\n    called: {}", join_names(names)));
+        }
+    }
+    if !lines.is_empty() {
+        let title = format!("\n! GHOST ALERT — {} deleted file(s) had active callers:", lines.len());
+        lines.insert(0, title);
+    }
+    lines
 }

@@ -1,143 +1,216 @@
-//! Follows links from file to file.
+//! Follows a chart's links from file to file, for `/map trace`.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::fmt;
 
-use super::{Chart, Uses, described};
+use super::text::format_used_names;
+use super::{Chart, NameAtLine, UsedNames, join_names};
 
-/// Where a trace begins: a name and the file that defines it, or a whole file.
+/// Where a trace begins or ends: a name and the file that defines it, or a whole file.
 #[derive(Debug, Clone)]
 pub struct Start<'c> {
+    /// The path of the file, as the chart has it.
     pub path: &'c str,
-    defined: Option<&'c (String, usize)>,
+    definition: Option<&'c NameAtLine>,
 }
 
-impl std::fmt::Display for Start<'_> {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self.defined {
-            Some((name, line)) => write!(formatter, "{}  [defines {name}(ln:{line})]", self.path),
+impl fmt::Display for Start<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self.definition {
+            Some(definition) => write!(formatter, "{}  [defines {definition}]", self.path),
             None => formatter.write_str(self.path),
         }
     }
 }
 
-/// Each file's neighbours in one direction, with the names that link them.
-type Edges<'c> = BTreeMap<&'c str, Vec<(&'c str, &'c Uses)>>;
+/// Which way links are followed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Direction {
+    /// From a file to the files that use it.
+    Dependents,
+    /// From a file to the files that it uses.
+    Dependencies,
+}
 
-/// Each file that was reached, with the one before it.
-type Reached<'c> = Vec<(&'c str, &'c str, Uses)>;
+/// Each file's neighbours in one direction, with the names that link them.
+type Neighbours<'c> = BTreeMap<&'c str, Vec<(&'c str, &'c UsedNames)>>;
+
+/// The link by which a search first reached the file `to`.
+#[derive(Clone)]
+struct Hop<'c> {
+    from: &'c str,
+    to: &'c str,
+    names: UsedNames,
+}
 
 impl Chart {
-    /// The definitions of `word`, failing that in any letter case, failing that the files whose path holds it.
+    /// Finds what `word` may mean: the definitions with that name, failing that those with it in any letter case,
+    /// and failing that the files whose path holds it.
     pub fn starts(&self, word: &str) -> Vec<Start<'_>> {
-        let defining = |is_it: &dyn Fn(&str) -> bool| {
-            let found = self.0.iter().filter_map(|(path, block)| {
-                Some(Start { path, defined: Some(block.defines.iter().find(|it| is_it(&it.0))?) })
-            });
-            Vec::from_iter(found)
-        };
+        let exact = self.definitions_where(|name| name == word);
+        if !exact.is_empty() {
+            return exact;
+        }
+        let in_any_case = self.definitions_where(|name| name.eq_ignore_ascii_case(word));
+        if !in_any_case.is_empty() {
+            return in_any_case;
+        }
         let part = word.to_lowercase().replace('\\', "/");
-        let files =
-            self.0.keys().filter(|path| path.to_lowercase().contains(&part)).map(|path| Start { path, defined: None });
-        let readings =
-            [defining(&|name| name == word), defining(&|name| name.eq_ignore_ascii_case(word)), files.collect()];
-        readings.into_iter().find(|starts| !starts.is_empty()).unwrap_or_default()
+        let paths = self.0.keys().filter(|path| path.to_lowercase().contains(&part));
+        paths.map(|path| Start { path, definition: None }).collect()
     }
 
+    /// Iterates over the names that the files define, which may repeat from file to file.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.values().flat_map(|block| &block.defines).map(|(name, _)| name.as_str())
+        self.0.values().flat_map(|summary| &summary.defines).map(|definition| definition.name.as_str())
     }
 
-    fn edges(&self, backwards: bool) -> Edges<'_> {
-        let mut edges = Edges::new();
-        for (path, block) in &self.0 {
-            for (target, uses) in &block.links {
-                let (from, to) = if backwards { (target, path) } else { (path, target) };
-                edges.entry(from).or_default().push((to, uses));
-            }
-        }
-        edges
-    }
-
-    /// Breadth first. Going backwards, the first step follows only the start's own name.
-    fn reach<'c>(
-        &'c self,
-        start: &Start<'c>,
-        backwards: bool,
-        depth: usize,
-        is_barred: impl Fn(&str, &str) -> bool,
-    ) -> Reached<'c> {
-        let (edges, mut reached) = (self.edges(backwards), Reached::new());
-        let (mut seen, mut waiting) = (BTreeSet::from([start.path]), VecDeque::from([(start.path, 0)]));
-        while let Some((path, level)) = waiting.pop_front() {
-            let only = start.defined.filter(|_| backwards && level == 0).map(|(name, _)| name);
-            for (next, uses) in
-                edges.get(path).into_iter().flatten().filter(|(next, _)| level < depth && !is_barred(path, next))
-            {
-                let uses = Uses::from_iter(
-                    (*uses).clone().into_iter().filter(|(name, _)| only.is_none_or(|only| only == name)),
-                );
-                if !uses.is_empty() && seen.insert(next) {
-                    reached.push((next, path, uses));
-                    waiting.push_back((next, level + 1));
-                }
-            }
-        }
-        reached
-    }
-
-    /// What depends on `start` or, not `backwards`, what it depends on, as a tree.
+    /// Draws a tree, up to `depth` links deep, of what depends on `start` if `backwards` is set, and otherwise of what
+    /// `start` depends on.
     pub fn tree(&self, start: &Start, backwards: bool, depth: usize) -> String {
-        let (reached, mut text) = (self.reach(start, backwards, depth, |_, _| false), start.to_string());
-        let below = |parent: &str, level: usize| {
-            Vec::from_iter(reached.iter().rev().filter(|it| it.1 == parent).map(|it| (it, level)))
-        };
-        let mut waiting = below(start.path, 1);
-        while let Some(((path, _, uses), level)) = waiting.pop() {
-            text +=
-                &format!("\n{}{} {}  {path}", "  ".repeat(level), if backwards { "←" } else { "→" }, described(uses));
-            waiting.extend(below(path, level + 1));
+        let direction = if backwards { Direction::Dependents } else { Direction::Dependencies };
+        let hops = self.search(start, direction, depth, |_, _| false);
+        let mut text = start.to_string();
+        if hops.is_empty() {
+            text += if backwards { "\n  no other file uses it" } else { "\n  uses no other file" };
+            return text;
         }
-        if reached.is_empty() {
-            text + if backwards { "\n  no other file uses it" } else { "\n  uses no other file" }
-        } else {
-            text
+        let arrow = if backwards { "←" } else { "→" };
+        let mut stack = Vec::new();
+        push_children(&mut stack, &hops, start.path, 1);
+        while let Some((hop, level)) = stack.pop() {
+            text += &format!("\n{}{arrow} {}  {}", "  ".repeat(level), format_used_names(&hop.names), hop.to);
+            push_children(&mut stack, &hops, hop.to, level + 1);
         }
+        text
     }
 
-    /// Of what `start` depends on, the files that depend on nothing more.
+    /// Lists the files that `start` depends on, within `depth` links, and that depend on nothing more.
     pub fn leaves(&self, start: &Start, depth: usize) -> String {
-        let reached = self.reach(start, false, depth, |_, _| false);
-        let leaves = reached.iter().filter(|(path, ..)| self.0.get(*path).is_none_or(|block| block.links.is_empty()));
-        let lines =
-            leaves.map(|(path, _, uses)| format!("\n  {path}  [{}]", Vec::from_iter(uses.keys().cloned()).join(", ")));
-        format!("deps (leaves): {start}{}", String::from_iter(lines))
+        let mut text = format!("deps (leaves): {start}");
+        for hop in self.search(start, Direction::Dependencies, depth, |_, _| false) {
+            if self.0.get(hop.to).is_none_or(|summary| summary.links.is_empty()) {
+                text += &format!("\n  {}  [{}]", hop.to, join_names(hop.names.keys()));
+            }
+        }
+        text
     }
 
-    /// The shortest path, through dependants or else dependencies, then others that avoid the files between the ends so far.
+    /// Draws paths of up to `depth` links from `start` to any of `ends`, through dependents or else dependencies.
+    /// The shortest comes first, and each later one avoids the files that the earlier ones passed through.
     pub fn paths<'c>(
         &'c self,
         start: &'c Start<'c>,
         ends: &'c [Start<'c>],
         depth: usize,
     ) -> impl Iterator<Item = String> + 'c {
-        let (mut between, mut joined) = (BTreeSet::new(), BTreeSet::new());
+        let mut passed_through: BTreeSet<&'c str> = BTreeSet::new();
+        // A path of one link passes through no file, so the link itself has to be barred.
+        let mut reached_directly: BTreeSet<&'c str> = BTreeSet::new();
         std::iter::from_fn(move || {
-            let is_barred = |from: &str, to: &str| between.contains(to) || (from == start.path && joined.contains(to));
-            let (backwards, reached, last) = [true, false].into_iter().find_map(|backwards| {
-                let reached = self.reach(start, backwards, depth, is_barred);
-                let last = reached.iter().position(|(path, ..)| ends.iter().any(|end| end.path == *path))?;
-                Some((backwards, reached, last))
-            })?;
-            let mut steps = Vec::from_iter(std::iter::successors(Some(&reached[last]), |step| {
-                reached.iter().find(|it| it.0 == step.1)
-            }));
-            between.extend(steps.iter().skip(1).map(|step| step.0));
-            joined.extend((steps.len() == 1).then_some(steps[0].0));
-            steps.reverse();
-            let lines = steps.iter().map(|(path, _, uses)| {
-                format!("\n    {} {}\n  {path}", if backwards { "↓" } else { "↑" }, described(uses))
-            });
-            Some(format!("  {}{}", start.path, String::from_iter(lines)))
+            let is_barred = |from: &str, to: &str| {
+                passed_through.contains(to) || (from == start.path && reached_directly.contains(to))
+            };
+            let (direction, path) =
+                [Direction::Dependents, Direction::Dependencies].into_iter().find_map(|direction| {
+                    let hops = self.search(start, direction, depth, is_barred);
+                    Some((direction, shortest_path(&hops, ends)?))
+                })?;
+            let (last, earlier) = path.split_last()?;
+            if earlier.is_empty() {
+                reached_directly.insert(last.to);
+            }
+            passed_through.extend(earlier.iter().map(|hop| hop.to));
+            Some(format_path(start, &path, direction))
         })
     }
+
+    /// Finds, in each file, the first definition whose name `is_wanted` accepts.
+    fn definitions_where(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Start<'_>> {
+        let mut starts = Vec::new();
+        for (path, summary) in &self.0 {
+            if let Some(definition) = summary.defines.iter().find(|definition| is_wanted(&definition.name)) {
+                starts.push(Start { path, definition: Some(definition) });
+            }
+        }
+        starts
+    }
+
+    fn neighbours(&self, direction: Direction) -> Neighbours<'_> {
+        let mut neighbours = Neighbours::new();
+        for (path, summary) in &self.0 {
+            for (target, names) in &summary.links {
+                let (from, to) = match direction {
+                    Direction::Dependents => (target, path),
+                    Direction::Dependencies => (path, target),
+                };
+                neighbours.entry(from.as_str()).or_default().push((to.as_str(), names));
+            }
+        }
+        neighbours
+    }
+
+    /// Searches breadth first, and returns one hop for each file reached. It takes no link from one file to another
+    /// that `is_barred` refuses.
+    fn search<'c>(
+        &'c self,
+        start: &Start<'c>,
+        direction: Direction,
+        depth: usize,
+        is_barred: impl Fn(&str, &str) -> bool,
+    ) -> Vec<Hop<'c>> {
+        let neighbours = self.neighbours(direction);
+        let mut hops = Vec::new();
+        let mut seen = BTreeSet::from([start.path]);
+        let mut queue = VecDeque::from([(start.path, 0)]);
+        while let Some((from, level)) = queue.pop_front() {
+            for &(to, names) in neighbours.get(from).into_iter().flatten() {
+                if level >= depth || is_barred(from, to) {
+                    continue;
+                }
+                let mut names = names.clone();
+                // A file that uses only other names of the start's file does not depend on the start.
+                if let Some(definition) = start.definition
+                    && direction == Direction::Dependents
+                    && level == 0
+                {
+                    names.retain(|name, _| *name == definition.name);
+                }
+                if !names.is_empty() && seen.insert(to) {
+                    hops.push(Hop { from, to, names });
+                    queue.push_back((to, level + 1));
+                }
+            }
+        }
+        hops
+    }
+}
+
+/// Pushes the hops that leave `parent`, with their `level` in the tree, so that they are popped in order.
+fn push_children<'h, 'c>(stack: &mut Vec<(&'h Hop<'c>, usize)>, hops: &'h [Hop<'c>], parent: &str, level: usize) {
+    stack.extend(hops.iter().rev().filter(|hop| hop.from == parent).map(|hop| (hop, level)));
+}
+
+/// Picks out, from the `hops` of a breadth-first search, those that lead from its start to the nearest of `ends`.
+fn shortest_path<'c>(hops: &[Hop<'c>], ends: &[Start]) -> Option<Vec<Hop<'c>>> {
+    let mut current = hops.iter().find(|hop| ends.iter().any(|end| end.path == hop.to))?;
+    let mut path = vec![current.clone()];
+    while let Some(previous) = hops.iter().find(|hop| hop.to == current.from) {
+        path.push(previous.clone());
+        current = previous;
+    }
+    path.reverse();
+    Some(path)
+}
+
+fn format_path(start: &Start, path: &[Hop], direction: Direction) -> String {
+    let arrow = match direction {
+        Direction::Dependents => "↓",
+        Direction::Dependencies => "↑",
+    };
+    let mut text = format!("  {}", start.path);
+    for hop in path {
+        text += &format!("\n    {arrow} {}\n  {}", format_used_names(&hop.names), hop.to);
+    }
+    text
 }

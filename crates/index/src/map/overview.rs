@@ -1,68 +1,97 @@
-//! The project in a given number of tokens.
+//! Describes the whole project in a given number of tokens.
 
+use kinglet_lang::{Kind, Language};
 use kinglet_model::estimate_tokens;
 use kinglet_workspace::ProjectPath;
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::scan::is_mapped;
 use super::{Map, MapError};
-use kinglet_lang::{Kind, Language};
+use crate::Region;
 
-/// Only this many files are weighed, which keeps an overview of a huge project quick.
-const MOST_FILES: usize = 400;
-const NAMES_PER_FILE: [usize; 3] = [0, 3, 12];
+/// Only the imports of this many files are counted, which keeps an overview of a huge project quick.
+const MAX_IMPORTERS: usize = 400;
+/// The overview is filled in passes, each of which gives a file up to this many names while there is room.
+const NAMES_PER_PASS: [usize; 3] = [0, 3, 12];
+/// The line about the files that are left out names up to this many folders.
+const MAX_OMITTED_FOLDERS: usize = 5;
 
 impl Map {
-    /// The files that most others import, with their main names as far as there is room, and a count of the rest.
+    /// Lists, in about `tokens` tokens, the files that most others import, with their main names as far as there is
+    /// room, and then counts the rest.
     pub fn overview(&self, tokens: usize) -> Result<String, MapError> {
-        let mut files = Vec::from_iter(self.files.iter().filter(|path| is_mapped(path)));
-        let standing = |path: &ProjectPath| (path.is_test(), Language::of_file(path).name.is_empty());
-        files.sort_by_cached_key(|path| (standing(path), path.as_str().matches('/').count()));
-        let mut importers = BTreeMap::<ProjectPath, usize>::new();
-        for path in files.iter().take(MOST_FILES) {
-            let mut modules = Vec::from_iter(self.store.imports(path)?.into_iter().map(|import| import.module));
-            modules.dedup();
-            modules
-                .iter()
-                .flat_map(|module| self.module_files(path, module))
-                .for_each(|file| *importers.entry(file).or_default() += 1);
-        }
-        files.sort_by_cached_key(|path| (standing(path), std::cmp::Reverse(importers.get(*path).copied())));
-
-        let rest = |shown: usize| {
-            let mut folders = BTreeMap::<&str, usize>::new();
-            files[shown..].iter().for_each(|path| {
-                *folders.entry(path.as_str().split_once('/').map_or(".", |it| it.0)).or_default() += 1
-            });
-            let mut folders = Vec::from_iter(folders);
-            folders.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-            let folders = Vec::from_iter(folders.iter().take(5).map(|(folder, _)| format!("{folder}/")));
-            if folders.is_empty() {
-                String::new()
-            } else {
-                format!("{} more, in {}\n", files.len() - shown, folders.join(" "))
-            }
+        let files = self.files_by_importance()?;
+        let Some(mut room) = tokens.checked_sub(estimate_tokens(&describe_omitted(&files))) else {
+            return Ok(String::new());
         };
-        let Some(mut room) = tokens.checked_sub(estimate_tokens(&rest(0))) else { return Ok(String::new()) };
-        let mut lines = BTreeMap::<&ProjectPath, String>::new();
-        for names in NAMES_PER_FILE {
+        let mut lines: BTreeMap<&ProjectPath, String> = BTreeMap::new();
+        for max_names in NAMES_PER_PASS {
             // Paths alone get half of the room, so that some files can say what they hold.
-            let reserve = if names == 0 { room / 2 } else { 0 };
-            for path in &files {
-                let regions = if names == 0 || path.is_test() { Vec::new() } else { self.regions_in(path)? };
-                let mut main = Vec::from_iter(regions.iter().filter(|it| {
-                    matches!(it.kind, Kind::Function | Kind::Type) && !it.is_test && !it.name.starts_with('_')
-                }));
-                main.sort_by_key(|it| (!it.owner.is_empty(), it.kind != Kind::Type));
-                let listed = Vec::from_iter(main.iter().take(names).map(|it| it.name.as_str())).join(", ");
-                let line = if listed.is_empty() { format!("{path}\n") } else { format!("{path}: {listed}\n") };
-                let cost = estimate_tokens(&line).saturating_sub(lines.get(path).map_or(0, |old| estimate_tokens(old)));
-                let Some(left) = room.checked_sub(cost).filter(|left| *left >= reserve) else { break };
-                room = left;
+            let reserve = if max_names == 0 { room / 2 } else { 0 };
+            for &path in &files {
+                let line = self.describe_file(path, max_names)?;
+                let already_spent = lines.get(path).map_or(0, |earlier| estimate_tokens(earlier));
+                let cost = estimate_tokens(&line).saturating_sub(already_spent);
+                if cost + reserve > room {
+                    break;
+                }
+                room -= cost;
                 lines.insert(path, line);
             }
         }
-        let rest = rest(lines.len());
-        Ok(String::from_iter(lines.into_values()) + &rest)
+        let omitted = describe_omitted(&files[lines.len()..]);
+        Ok(lines.into_values().collect::<String>() + &omitted)
     }
+
+    /// Sorts the mapped files by their group, then by how many files import them, and then by their depth.
+    fn files_by_importance(&self) -> Result<Vec<&ProjectPath>, MapError> {
+        let mut files: Vec<&ProjectPath> = self.files.iter().filter(|path| is_mapped(path)).collect();
+        files.sort_by_cached_key(|path| (group_rank(path), path.as_str().matches('/').count()));
+        let mut importer_counts: BTreeMap<ProjectPath, usize> = BTreeMap::new();
+        for path in files.iter().take(MAX_IMPORTERS) {
+            let mut modules: Vec<String> = self.store.imports(path)?.into_iter().map(|import| import.module).collect();
+            modules.dedup();
+            for imported in modules.iter().flat_map(|module| self.module_files(path, module)) {
+                *importer_counts.entry(imported).or_default() += 1;
+            }
+        }
+        files.sort_by_cached_key(|path| (group_rank(path), Reverse(importer_counts.get(*path).copied())));
+        Ok(files)
+    }
+
+    /// Writes a line with the file's path and, unless it is a test, up to `max_names` of its main names.
+    fn describe_file(&self, path: &ProjectPath, max_names: usize) -> Result<String, MapError> {
+        let mut regions = if max_names == 0 || path.is_test() { Vec::new() } else { self.regions_in(path)? };
+        regions.retain(is_main_definition);
+        regions.sort_by_key(|region| (!region.owner.is_empty(), region.kind != Kind::Type));
+        let names = regions.iter().take(max_names).map(|region| region.name.as_str()).collect::<Vec<_>>().join(", ");
+        Ok(if names.is_empty() { format!("{path}\n") } else { format!("{path}: {names}\n") })
+    }
+}
+
+/// Sorts tests after everything else, and code before other files.
+fn group_rank(path: &ProjectPath) -> (bool, bool) {
+    (path.is_test(), Language::of_file(path).name.is_empty())
+}
+
+fn is_main_definition(region: &Region) -> bool {
+    matches!(region.kind, Kind::Function | Kind::Type) && !region.is_test && !region.name.starts_with('_')
+}
+
+/// Writes a line that counts the `omitted` files and names the top folders that hold most of them.
+fn describe_omitted(omitted: &[&ProjectPath]) -> String {
+    if omitted.is_empty() {
+        return String::new();
+    }
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    for path in omitted {
+        let top_folder = path.as_str().split_once('/').map_or(".", |(folder, _)| folder);
+        *counts.entry(top_folder).or_default() += 1;
+    }
+    let mut counts: Vec<(&str, usize)> = counts.into_iter().collect();
+    counts.sort_by_key(|(_, count)| Reverse(*count));
+    let folders: Vec<String> =
+        counts.iter().take(MAX_OMITTED_FOLDERS).map(|(folder, _)| format!("{folder}/")).collect();
+    format!("{} more, in {}\n", omitted.len(), folders.join(" "))
 }

@@ -1,75 +1,115 @@
 //! Runs the parsers in a child process, where a panic, a loop or a bomb costs one document.
+//!
+//! The two processes talk through three files in a temporary folder: the job, its input and its output.
 
 use kinglet_model::Cancel;
 use kinglet_workspace::platform::{free_memory, quote};
 use kinglet_workspace::{Ending, Limits, Shell, WorkspaceError};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
+use std::{fs, io};
 
-use super::{Document, Format, parse};
-use crate::web::{Found, duckduckgo_results};
-use crate::{KnowledgeError, Known};
+use super::parse::parse;
+use super::{Document, Format};
+use crate::search_results::{Found, parse_duckduckgo};
+use crate::{KnowledgeError, KnowledgeResult};
 
 /// The first argument that makes the binary call [`serve`].
 pub const ARGUMENT: &str = "__read";
+/// The size, in bytes, of the largest file that callers should give to a [`Reader`].
 pub const LARGEST_DOCUMENT: u64 = 100_000_000;
-const TIME: Duration = Duration::from_secs(120);
-const MOST_MEMORY: u64 = 1_000_000_000;
 
+const TIMEOUT: Duration = Duration::from_secs(120);
+/// The child may use this much memory, or half of what is free if that is less.
+const MAX_MEMORY_BYTES: u64 = 1_000_000_000;
+
+const JOB_FILE: &str = "job";
+const INPUT_FILE: &str = "input";
+const OUTPUT_FILE: &str = "output";
+
+/// What the child is to parse its input as.
 #[derive(Serialize, Deserialize)]
-enum Job {
+enum ReaderJob {
     Document(Format),
+    /// The input is a page of results from DuckDuckGo.
     Results,
 }
 
+/// Parses untrusted files, each in a child process with limits on its time and memory.
 pub struct Reader {
     /// A binary that calls [`serve`] when given [`ARGUMENT`].
     pub program: PathBuf,
+    /// The shell that starts the child and enforces its limits.
     pub shell: Shell,
 }
 
 impl Reader {
-    pub fn document(&self, name: &str, format: Format, bytes: &[u8], cancel: &Cancel) -> Known<Document> {
-        self.run(name, &Job::Document(format), bytes, cancel)
+    /// Parses `bytes` as a document in this `format`. An error calls the document `name`.
+    pub fn document(&self, name: &str, format: Format, bytes: &[u8], cancel: &Cancel) -> KnowledgeResult<Document> {
+        self.run(name, &ReaderJob::Document(format), bytes, cancel)
     }
 
-    pub(crate) fn results(&self, name: &str, page: &[u8], cancel: &Cancel) -> Known<Vec<Found>> {
-        self.run(name, &Job::Results, page, cancel)
+    /// Parses a `page` of results from DuckDuckGo. An error calls the search engine `name`.
+    pub(crate) fn duckduckgo_results(&self, name: &str, page: &[u8], cancel: &Cancel) -> KnowledgeResult<Vec<Found>> {
+        self.run(name, &ReaderJob::Results, page, cancel)
     }
 
-    fn run<T: DeserializeOwned>(&self, name: &str, job: &Job, bytes: &[u8], cancel: &Cancel) -> Known<T> {
-        let folder = tempfile::tempdir().map_err(WorkspaceError::io(&std::env::temp_dir()))?;
-        let at = |file| folder.path().join(file);
-        let write = || fs::write(at("job"), serde_json::to_vec(job)?).and_then(|()| fs::write(at("input"), bytes));
-        write().map_err(WorkspaceError::io(folder.path()))?;
-        let [program, folder] = [&self.program, folder.path()].map(|path| quote(&path.to_string_lossy()));
-        let limits = Limits { time: TIME, silence: TIME, memory_bytes: MOST_MEMORY.min(free_memory() / 2) };
-        let ending = self.shell.run(&format!("{program} {ARGUMENT} {folder}"), limits, cancel)?.ending;
-        let output = fs::read(at("output")).ok().and_then(|output| serde_json::from_slice(&output).ok());
-        let output: Result<T, String> = output.unwrap_or_else(|| {
-            Err(match ending {
-                Ending::TimedOut | Ending::Silent => format!("was not read in {} s; split it", TIME.as_secs()),
-                Ending::OutOfMemory => "needs too much memory to read; split it".to_owned(),
-                _ => "is damaged, or nested too deeply to read; get a new copy of it".to_owned(),
-            })
-        });
-        output.map_err(|why| KnowledgeError::Unreadable(name.to_owned(), why))
+    fn run<T: DeserializeOwned>(
+        &self,
+        name: &str,
+        job: &ReaderJob,
+        input: &[u8],
+        cancel: &Cancel,
+    ) -> KnowledgeResult<T> {
+        let temporary = tempfile::tempdir().map_err(WorkspaceError::io(&std::env::temp_dir()))?;
+        let folder = temporary.path();
+        write_job(folder, job, input).map_err(WorkspaceError::io(folder))?;
+        let command =
+            format!("{} {ARGUMENT} {}", quote(&self.program.to_string_lossy()), quote(&folder.to_string_lossy()));
+        let limits = Limits { time: TIMEOUT, silence: TIMEOUT, memory_bytes: MAX_MEMORY_BYTES.min(free_memory() / 2) };
+        let ending = self.shell.run(&command, limits, cancel)?.ending;
+        let output = read_output(folder).unwrap_or_else(|| Err(explain_missing_output(&ending)));
+        output.map_err(|reason| KnowledgeError::Unreadable { name: name.to_owned(), reason })
     }
 }
 
-/// Does the job that [`Reader`] has left in `folder`.
+fn write_job(folder: &Path, job: &ReaderJob, input: &[u8]) -> io::Result<()> {
+    fs::write(folder.join(JOB_FILE), serde_json::to_vec(job)?)?;
+    fs::write(folder.join(INPUT_FILE), input)
+}
+
+/// Returns the parser's result, or `None` if the child did not live to write one.
+fn read_output<T: DeserializeOwned>(folder: &Path) -> Option<Result<T, String>> {
+    let json = fs::read(folder.join(OUTPUT_FILE)).ok()?;
+    serde_json::from_slice(&json).ok()
+}
+
+/// Says why a child with this `ending` left no output, in words that read on from the document's name.
+fn explain_missing_output(ending: &Ending) -> String {
+    match ending {
+        Ending::TimedOut | Ending::Silent => format!("was not read in {} s; split it", TIMEOUT.as_secs()),
+        Ending::OutOfMemory => "needs too much memory to read; split it".to_owned(),
+        _ => "is damaged, or nested too deeply to read; get a new copy of it".to_owned(),
+    }
+}
+
+/// Does the job that a [`Reader`] has left in `folder`. This is all that the child process does.
 pub fn serve(folder: &Path) -> ExitCode {
-    let work = || {
-        let (job, input) = (fs::read(folder.join("job"))?, fs::read(folder.join("input"))?);
-        let output = match serde_json::from_slice(&job)? {
-            Job::Document(format) => serde_json::to_vec(&parse(format, input)),
-            Job::Results => serde_json::to_vec(&duckduckgo_results(&String::from_utf8_lossy(&input))),
-        };
-        fs::write(folder.join("output"), output?)
+    match do_job(folder) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(_) => ExitCode::FAILURE,
+    }
+}
+
+fn do_job(folder: &Path) -> io::Result<()> {
+    let job = fs::read(folder.join(JOB_FILE))?;
+    let input = fs::read(folder.join(INPUT_FILE))?;
+    let output = match serde_json::from_slice::<ReaderJob>(&job)? {
+        ReaderJob::Document(format) => serde_json::to_vec(&parse(format, input))?,
+        ReaderJob::Results => serde_json::to_vec(&parse_duckduckgo(&String::from_utf8_lossy(&input)))?,
     };
-    if work().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    fs::write(folder.join(OUTPUT_FILE), output)
 }
