@@ -4,54 +4,68 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::{WorkspaceError, platform};
+use crate::{WorkspaceError, filesystem, fingerprint, platform};
 
+/// How many hex digits of a path's fingerprint go into the name of its temporary file.
+const TEMPORARY_NAME_DIGITS: usize = 12;
+
+/// Returns where the new bytes of `path` are written before they replace it.
+///
 /// The name is fixed so that recovery can clear what a killed process left behind.
-pub(crate) fn temporary(path: &Path) -> PathBuf {
-    let name = crate::fingerprint(path.as_os_str().as_encoded_bytes());
-    path.with_file_name(format!(".kinglet-{}.tmp", &name[..12]))
+pub(crate) fn temporary_path(path: &Path) -> PathBuf {
+    let name = fingerprint(path.as_os_str().as_encoded_bytes());
+    path.with_file_name(format!(".kinglet-{}.tmp", &name[..TEMPORARY_NAME_DIGITS]))
 }
 
-/// Keeps the mode and owner of the file that it replaces, and creates missing folders.
+/// Writes a file atomically, creating missing folders. It keeps the mode and owner of the file that it replaces.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), WorkspaceError> {
     replace_with(path, bytes, |_| Ok(()))
 }
 
-/// For a file that may hold a key: only this user can read it.
+/// Writes a file atomically so that only this user can read it, as befits one that may hold a key.
 pub fn replace_privately(path: &Path, bytes: &[u8]) -> Result<(), WorkspaceError> {
     replace_with(path, bytes, platform::make_private)
 }
 
+/// Writes a file atomically. `prepare` can set the new file's mode before any bytes are in it.
 fn replace_with(path: &Path, bytes: &[u8], prepare: impl Fn(&File) -> io::Result<()>) -> Result<(), WorkspaceError> {
-    let temporary = temporary(path);
-    let write = || -> io::Result<()> {
-        let folder = path.parent().unwrap_or(path);
-        fs::create_dir_all(folder)?;
+    let temporary = temporary_path(path);
+    let result = write_and_rename(&temporary, path, bytes, prepare);
+    if result.is_err() {
         let _ = fs::remove_file(&temporary);
-        let mut file = File::create_new(&temporary)?;
-        if let Ok(original) = path.metadata() {
-            platform::copy_owner(&original, &file);
-            file.set_permissions(original.permissions())?;
-        }
-        prepare(&file)?;
-        file.write_all(bytes)?;
-        file.sync_all()?;
-        drop(file);
-        fs::rename(&temporary, path)?;
-        sync_folder(folder);
-        Ok(())
-    };
-    write().map_err(|error| {
-        let _ = fs::remove_file(&temporary);
-        WorkspaceError::io(path)(error)
-    })
+    }
+    result.map_err(WorkspaceError::io(path))
 }
 
-/// Gives a damaged file a new name that nothing has, and returns that.
+fn write_and_rename(
+    temporary: &Path,
+    path: &Path,
+    bytes: &[u8],
+    prepare: impl Fn(&File) -> io::Result<()>,
+) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let _ = fs::remove_file(temporary);
+    let mut file = File::create_new(temporary)?;
+    if let Ok(original) = path.metadata() {
+        platform::copy_owner(&original, &file);
+        file.set_permissions(original.permissions())?;
+    }
+    prepare(&file)?;
+    file.write_all(bytes)?;
+    file.sync_all()?;
+    drop(file);
+    fs::rename(temporary, path)?;
+    sync_folder(folder);
+    Ok(())
+}
+
+/// Renames a damaged file to the first free name of the form `NAME.damaged-N`, and returns that.
 pub fn set_aside(path: &Path) -> Result<PathBuf, WorkspaceError> {
     let mut names = (1..).map(|number| path.with_added_extension(format!("damaged-{number}")));
-    let aside = names.find(|name| name.symlink_metadata().is_err()).unwrap_or_default();
-    fs::rename(path, &aside).map(|()| aside).map_err(WorkspaceError::io(path))
+    let aside = names.find(|name| !filesystem::is_occupied(name)).unwrap_or_default();
+    fs::rename(path, &aside).map_err(WorkspaceError::io(path))?;
+    Ok(aside)
 }
 
 /// Makes a rename survive a power cut, where the system offers that.
@@ -59,21 +73,23 @@ pub(crate) fn sync_folder(folder: &Path) {
     let _ = File::open(folder).and_then(|folder| folder.sync_all());
 }
 
-/// Sets a source file's content and perhaps its mode, or removes it.
+/// Sets a source file's content and perhaps its mode, or removes the file if `bytes` is `None`.
 pub(crate) fn set_source(path: &Path, bytes: Option<&[u8]>, mode: Option<u32>) -> Result<(), WorkspaceError> {
     let prepare = |file: &File| mode.map_or(Ok(()), |mode| platform::set_mode(file, mode));
     match bytes {
-        Some(bytes) if platform::has_other_names(path) => {
+        Some(bytes) if platform::has_hard_links(path) => {
             overwrite(path, bytes, prepare).map_err(WorkspaceError::io(path))?;
         }
         Some(bytes) => replace_with(path, bytes, prepare)?,
         None => fs::remove_file(path).map_err(WorkspaceError::io(path))?,
     }
-    forget_bytecode(path);
+    remove_bytecode(path);
     Ok(())
 }
 
-/// A rename would part a file from its hard links. This is not atomic, but the journal holds both versions.
+/// Writes a file in place, since a rename would part it from its hard links.
+///
+/// This is not atomic, but the journal holds both versions.
 fn overwrite(path: &Path, bytes: &[u8], prepare: impl Fn(&File) -> io::Result<()>) -> io::Result<()> {
     let mut file = File::options().write(true).open(path)?;
     prepare(&file)?;
@@ -82,14 +98,16 @@ fn overwrite(path: &Path, bytes: &[u8], prepare: impl Fn(&File) -> io::Result<()
     file.sync_all()
 }
 
-/// Python trusts bytecode whose source has the same size and the same second as before, which
-/// two quick edits can have.
-pub(crate) fn forget_bytecode(source: &Path) {
-    let Some(module) = source.file_name().and_then(|name| name.to_str()?.strip_suffix("py")) else {
+/// Deletes the cached bytecode of a Python file.
+///
+/// Python trusts bytecode whose source has the same size and the same second as before, which two quick edits can have.
+pub(crate) fn remove_bytecode(source: &Path) {
+    // The prefix keeps its dot, so `a.py` matches `a.cpython-312.pyc` and not `ab.cpython-312.pyc`.
+    let Some(prefix) = source.file_name().and_then(|name| name.to_str()?.strip_suffix("py")) else {
         return;
     };
-    for entry in fs::read_dir(source.with_file_name("__pycache__")).into_iter().flatten().flatten() {
-        if entry.file_name().to_string_lossy().starts_with(module) {
+    for entry in filesystem::readable_entries(&source.with_file_name("__pycache__")) {
+        if entry.file_name().to_string_lossy().starts_with(prefix) {
             let _ = fs::remove_file(entry.path());
         }
     }

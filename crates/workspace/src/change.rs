@@ -1,63 +1,96 @@
+//! Changes to files, held as their whole bytes before and after, and their form as a patch.
+//!
+//! Keeping the old bytes lets a write notice that a file has changed in the meantime, and lets a change be reversed.
+
 use similar::TextDiff;
 use std::time::Duration;
 
 use crate::{ProjectPath, Text};
 
-/// `None` is a file that does not exist.
+/// How long the diff of one file may search for the smallest difference.
+const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// The creation, edit or removal of one file.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FileChange {
+    /// Where the file is in the project.
     pub path: ProjectPath,
+    /// The file's bytes before the change, or `None` if the change creates it.
     pub before: Option<Vec<u8>>,
+    /// The file's bytes after the change, or `None` if the change removes it.
     pub after: Option<Vec<u8>>,
 }
 
+/// Changes to several files, which are written together or not at all.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ChangeSet(pub Vec<FileChange>);
 
 impl FileChange {
-    /// Its text before and after; empty where it is absent or binary.
+    /// Returns the file's text before and after. A side is empty where the file is absent or binary.
     pub fn views(&self) -> [String; 2] {
-        [&self.before, &self.after]
-            .map(|bytes| bytes.clone().and_then(Text::new).map_or(String::new(), |text| text.view().to_owned()))
+        [text_view(self.before.as_deref()), text_view(self.after.as_deref())]
+    }
+
+    fn reversed(&self) -> Self {
+        Self { path: self.path.clone(), before: self.after.clone(), after: self.before.clone() }
+    }
+
+    /// Returns the `---` and `+++` lines that open this file's part of a patch.
+    fn patch_header(&self) -> String {
+        let path = &self.path;
+        // A tab tells `patch` where a name with spaces ends.
+        let terminator = if path.as_str().contains(' ') { "\t" } else { "" };
+        let name = |side: &str, exists: bool| {
+            if exists { format!("{side}/{path}{terminator}") } else { "/dev/null".to_owned() }
+        };
+        format!("--- {}\n+++ {}\n", name("a", self.before.is_some()), name("b", self.after.is_some()))
+    }
+
+    fn append_hunks(&self, patch: &mut Vec<u8>) {
+        let before = git_lines(self.before.as_deref());
+        let after = git_lines(self.after.as_deref());
+        let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&before, &after);
+        for hunk in diff.unified_diff().iter_hunks() {
+            patch.extend(format!("{}\n", hunk.header()).bytes());
+            for line in hunk.iter_changes() {
+                patch.extend(line.tag().to_string().bytes());
+                patch.extend_from_slice(line.value());
+                if !line.value().ends_with(b"\n") {
+                    patch.extend(b"\n\\ No newline at end of file\n");
+                }
+            }
+        }
     }
 }
 
 impl ChangeSet {
+    /// Yields the path of each changed file, in the order of the changes.
     pub fn paths(&self) -> impl Iterator<Item = &ProjectPath> {
         self.0.iter().map(|change| &change.path)
     }
 
+    /// Returns the change set that takes this one back.
     pub fn reversed(&self) -> Self {
-        let swapped =
-            |it: &FileChange| FileChange { path: it.path.clone(), before: it.after.clone(), after: it.before.clone() };
-        Self(self.0.iter().map(swapped).collect())
+        Self(self.0.iter().map(FileChange::reversed).collect())
     }
 
-    /// A unified diff of the exact bytes, which `git apply` accepts.
+    /// Returns a unified diff of the exact bytes, which `git apply` accepts.
     pub fn patch(&self) -> Vec<u8> {
         let mut patch = Vec::new();
-        for FileChange { path, before, after } in &self.0 {
-            // A tab tells `patch` where a name with spaces ends.
-            let end = if path.as_str().contains(' ') { "\t" } else { "" };
-            let name = |side: &str, bytes: &Option<_>| match bytes {
-                Some(_) => format!("{side}/{path}{end}"),
-                None => "/dev/null".to_owned(),
-            };
-            patch.extend(format!("--- {}\n+++ {}\n", name("a", before), name("b", after)).bytes());
-            // To git, only `\n` ends a line.
-            let [before, after] = [before, after]
-                .map(|bytes| Vec::from_iter(bytes.iter().flat_map(|it| it.split_inclusive(|&byte| byte == b'\n'))));
-            let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(&before, &after);
-            for hunk in diff.unified_diff().iter_hunks() {
-                patch.extend(format!("{}\n", hunk.header()).bytes());
-                for line in hunk.iter_changes() {
-                    patch.extend(line.tag().to_string().bytes().chain(line.value().iter().copied()));
-                    if !line.value().ends_with(b"\n") {
-                        patch.extend(b"\n\\ No newline at end of file\n");
-                    }
-                }
-            }
+        for change in &self.0 {
+            patch.extend(change.patch_header().bytes());
+            change.append_hunks(&mut patch);
         }
         patch
     }
+}
+
+fn text_view(bytes: Option<&[u8]>) -> String {
+    let text = bytes.and_then(|bytes| Text::new(bytes.to_vec()));
+    text.map(|text| text.view().to_owned()).unwrap_or_default()
+}
+
+/// Splits a file into lines as git does, to which only `\n` ends one. An absent file has none.
+fn git_lines(bytes: Option<&[u8]>) -> Vec<&[u8]> {
+    bytes.unwrap_or_default().split_inclusive(|&byte| byte == b'\n').collect()
 }

@@ -1,11 +1,14 @@
-//! Comparing lines or words. Each use of `similar` with other types would compile all of its algorithms again.
+//! Compares sequences of lines or words.
+//!
+//! Callers share this one function because each use of `similar` with other types compiles all of its algorithms again.
 
 use similar::{Algorithm, DiffOp};
 use std::time::{Duration, Instant};
 
-const PATIENCE: Duration = Duration::from_secs(1);
+/// How long a comparison may search for the smallest difference.
+const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Equal and changed runs that cover both sides. If that takes long, the changed ones are wider than they need be.
+/// Divides both sides into equal and changed runs. After a timeout, the changed runs are wider than they need be.
 pub fn differences(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
-    similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + PATIENCE))
+    similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + DIFF_TIMEOUT))
 }

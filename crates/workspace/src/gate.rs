@@ -7,53 +7,67 @@ use std::path::PathBuf;
 use crate::ChangeSet;
 use crate::platform::Sandbox;
 
+/// The folders that hold settings or hooks. A model needs the user's consent for each change to them.
 pub(crate) const PROTECTED_FOLDERS: [&str; 3] = [".git", ".kinglet", ".1bcoder"];
 
+/// Who asked for an action, which decides whether it needs the user's consent.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Origin {
+    /// The user asked for the action directly, and so has consented.
     #[default]
     User,
+    /// A model proposed the action, so it must be granted or agreed to.
     Model,
 }
 
-/// What the user has granted in advance.
+/// What the user has granted in advance. It is the only source of permits.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Gate {
+    /// Whether a model may change files without asking, except for settings and hooks.
     pub edits: bool,
+    /// Whether sandboxed programs may use the network.
     pub network: bool,
+    /// Whether programs run without a sandbox, and without asking.
     pub unconfined: bool,
-    /// A model may change nothing, whatever else is granted.
+    /// Whether a model may change nothing, whatever else is granted.
     pub read_only: bool,
 }
 
+/// Permission to write one particular change set.
 pub struct WritePermit {
     pub(crate) changes: ChangeSet,
 }
 
 impl WritePermit {
+    /// Returns the changes that may be written.
     pub fn changes(&self) -> &ChangeSet {
         &self.changes
     }
 
-    /// To write both or neither.
+    /// Joins two permits, so that both sets of changes are written or neither is.
     pub fn and(mut self, other: Self) -> Self {
         self.changes.0.extend(other.changes.0);
         self
     }
 }
 
+/// Permission to try changes in the project itself, instead of in a copy.
 pub struct InPlacePermit(());
 
+/// Permission for an action that Kinglet can neither confine nor undo, such as a server's tool.
 pub struct OutsidePermit(());
 
+/// Permission to run programs, with the terms on which they run.
 #[derive(Debug, Clone)]
 pub struct RunPermit {
+    /// The sandbox that programs run in. Without one, they have all the user's rights.
     pub(crate) sandbox: Option<Sandbox>,
     pub(crate) network: bool,
+    /// Who the programs run for. Only the user's own commands inherit Kinglet's keys.
     pub(crate) origin: Origin,
-    /// Its sandbox keeps it from writing to the project.
+    /// Whether the sandbox keeps programs from writing to the project.
     pub(crate) read_only: bool,
-    /// What its sandbox shows of the home folder, besides the project and toolchains.
+    /// What the sandbox shows of the home folder, besides the project and toolchains.
     pub(crate) readable: Vec<PathBuf>,
 }
 
@@ -62,20 +76,22 @@ impl RunPermit {
         Self { sandbox: None, network: true, origin, read_only: false, readable: Vec::new() }
     }
 
-    /// The same, for programs that must leave the project as it is.
+    /// Narrows the permit so that its sandbox keeps programs from writing to the project.
     pub fn without_writing(self) -> Self {
         Self { read_only: true, ..self }
     }
 
-    /// The same, with the places that the user has opened to the sandbox.
+    /// Sets the places in the home folder that the user has opened to the sandbox for reading.
     pub fn with_readable(self, readable: Vec<PathBuf>) -> Self {
         Self { readable, ..self }
     }
 
+    /// Whether the programs run in a sandbox.
     pub fn is_confined(&self) -> bool {
         self.sandbox.is_some()
     }
 
+    /// Whether the programs may use the network, as they always may outside a sandbox.
     pub fn has_network(&self) -> bool {
         self.network
     }
@@ -87,7 +103,7 @@ impl RunPermit {
 }
 
 impl ChangeSet {
-    /// Whether it touches settings or hooks.
+    /// Whether any of the changes is to settings or hooks, such as those in `.git`.
     pub fn is_protected(&self) -> bool {
         self.paths()
             .flat_map(|path| path.as_str().split('/'))
@@ -96,52 +112,69 @@ impl ChangeSet {
 }
 
 impl Gate {
+    /// Permits writing `changes`. A model's change to settings or hooks needs consent even if edits are granted.
     pub fn write(&self, origin: Origin, changes: ChangeSet, ask: impl FnOnce() -> bool) -> Option<WritePermit> {
-        let protected = changes.is_protected();
-        let granted = origin == Origin::User || (!self.read_only && ((self.edits && !protected) || ask()));
+        let granted = match origin {
+            Origin::User => true,
+            Origin::Model if self.read_only => false,
+            Origin::Model => (self.edits && !changes.is_protected()) || ask(),
+        };
         granted.then_some(WritePermit { changes })
     }
 
+    /// Permits trying changes in the project itself, which counts as editing it.
     pub fn try_in_place(&self, ask: impl FnOnce() -> bool) -> Option<InPlacePermit> {
-        (!self.read_only && (self.edits || ask())).then_some(InPlacePermit(()))
+        let granted = !self.read_only && (self.edits || ask());
+        granted.then_some(InPlacePermit(()))
     }
 
-    /// Runs in `sandbox`; asks only if there is none.
+    /// Permits running a model's programs in `sandbox`. It asks only if there is none and sandboxing is not turned off.
     pub fn run(&self, sandbox: Option<Sandbox>, ask: impl FnOnce() -> bool) -> Option<RunPermit> {
-        match sandbox.filter(|_| !self.unconfined) {
-            sandbox @ Some(_) => Some(RunPermit {
+        if sandbox.is_some() && !self.unconfined {
+            return Some(RunPermit {
                 sandbox,
                 network: self.network,
                 origin: Origin::Model,
                 read_only: self.read_only,
                 readable: Vec::new(),
-            }),
-            None => (self.unconfined || ask()).then_some(RunPermit::unconfined(Origin::Model)),
+            });
         }
+        let granted = self.unconfined || ask();
+        granted.then_some(RunPermit::unconfined(Origin::Model))
     }
 
-    /// What the user types runs as it would in their own shell.
+    /// Permits a command that the user typed, which runs as it would in their own shell.
     pub fn run_for_user(&self) -> RunPermit {
         RunPermit::unconfined(Origin::User)
     }
 
-    /// For a model's command that needs the user's own rights, such as `git push`.
+    /// Permits a model's command that needs the user's own rights, such as `git push`. It is never granted in advance.
     pub fn run_unconfined(&self, ask: impl FnOnce() -> bool) -> Option<RunPermit> {
-        (!self.read_only && ask()).then_some(RunPermit::unconfined(Origin::Model))
+        let granted = !self.read_only && ask();
+        granted.then_some(RunPermit::unconfined(Origin::Model))
     }
 
-    /// For a server that the user has configured. It has their rights, but not their keys.
+    /// Permits a server that the user has configured. It has their rights, but not their keys.
     pub fn run_service(&self) -> RunPermit {
         RunPermit::unconfined(Origin::Model)
     }
 
-    /// For an action outside Kinglet's own reach, such as a server's tool.
+    /// Permits an action outside Kinglet's own reach, such as a server's tool.
+    ///
+    /// In read-only mode, a model's action is refused unless it `only_reads`.
     pub fn act_outside(&self, origin: Origin, only_reads: bool, ask: impl FnOnce() -> bool) -> Option<OutsidePermit> {
-        (origin == Origin::User || ((only_reads || !self.read_only) && ask())).then_some(OutsidePermit(()))
+        let granted = match origin {
+            Origin::User => true,
+            Origin::Model if self.read_only && !only_reads => false,
+            Origin::Model => ask(),
+        };
+        granted.then_some(OutsidePermit(()))
     }
 
+    /// Returns a copy of `permit` that also allows the network.
     pub fn with_network(&self, permit: &RunPermit, ask: impl FnOnce() -> bool) -> Option<RunPermit> {
-        (self.network || ask()).then(|| RunPermit { network: true, ..permit.clone() })
+        let granted = self.network || ask();
+        granted.then(|| RunPermit { network: true, ..permit.clone() })
     }
 }
 
@@ -153,12 +186,14 @@ mod tests {
     #[test]
     fn approving_edits_approves_nothing_else() {
         let gate = Gate { edits: true, ..Gate::default() };
-        let write = |path: &str| {
+        let may_write = |path: &str| {
             let path = ProjectPath::new(path).unwrap();
             let changes = ChangeSet(vec![FileChange { path, before: None, after: Some(Vec::new()) }]);
             gate.write(Origin::Model, changes, || false).is_some()
         };
-        assert_eq!(["a.py", ".git/hooks/x", "a/.Kinglet/config.toml"].map(write), [true, false, false]);
+        for (path, expected) in [("a.py", true), (".git/hooks/x", false), ("a/.Kinglet/config.toml", false)] {
+            assert_eq!(may_write(path), expected, "{path}");
+        }
         assert!(gate.run(None, || false).is_none());
         let permit = gate.run(None, || true).unwrap();
         assert!(gate.with_network(&permit, || false).is_none());

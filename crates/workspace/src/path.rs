@@ -1,6 +1,15 @@
+//! Paths relative to the project's folder.
+//!
+//! Invariant: a [`ProjectPath`] cannot spell a place outside the project, since every way of making one checks that.
+
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
+
+/// The names, in lower case, of folders that hold only test code.
+const TEST_FOLDERS: [&str; 9] = ["test", "tests", "spec", "specs", "__tests__", "__mocks__", "testdata", "e2e", "t"];
+/// How the name of a test class ends, in languages that name a file after its class.
+const TEST_CLASS_SUFFIXES: [&str; 3] = ["Test", "Tests", "TestCase"];
 
 /// A path inside the project: relative, with `/` between its parts, and without `.` or `..`.
 /// The default is the project's own folder.
@@ -9,71 +18,84 @@ use std::path::{Component, Path, PathBuf};
 pub struct ProjectPath(String);
 
 impl ProjectPath {
-    /// `None` for a path that is absolute, leaves the project or is not Unicode.
+    /// Normalises a relative path. Returns `None` for one that is absolute, leaves the project or is not Unicode.
     pub fn new(path: impl AsRef<Path>) -> Option<Self> {
         let mut parts = Vec::new();
         for component in path.as_ref().components() {
             match component {
                 Component::Normal(part) => parts.push(part.to_str()?),
                 Component::CurDir => {}
-                Component::ParentDir => drop(parts.pop()?),
+                Component::ParentDir => {
+                    parts.pop()?;
+                }
                 Component::RootDir | Component::Prefix(_) => return None,
             }
         }
         Some(Self(parts.join("/")))
     }
 
+    /// Returns the path as text, which is empty for the project's own folder.
     pub fn as_str(&self) -> &str {
         &self.0
     }
 
+    /// Returns the path as a relative [`Path`].
     pub fn as_path(&self) -> &Path {
         Path::new(&self.0)
     }
 
+    /// Returns where this path lies in the project, or the copy of it, whose folder is `root`.
     pub fn under(&self, root: &Path) -> PathBuf {
         let mut full = root.to_owned();
         full.extend(self.as_path());
         full
     }
 
+    /// Appends `path`. Returns `None` if that is absolute or the result leaves the project.
     pub fn join(&self, path: &str) -> Option<Self> {
         Self::new(self.as_path().join(path))
     }
 
-    /// This path, then each folder above it up to the project's own.
+    /// Yields this path, then each folder above it up to the project's own.
     pub fn ancestors(&self) -> impl Iterator<Item = Self> {
         self.as_path().ancestors().filter_map(Self::new)
     }
 
-    /// The folder that holds it. The project's own holds itself.
+    /// Returns the folder that holds this path. The project's own folder holds itself.
     pub fn folder(&self) -> Self {
         self.ancestors().nth(1).unwrap_or_default()
     }
 
-    /// The rest of this path, if it is `folder` or lies inside it.
+    /// Returns the rest of this path after `folder`, if it is that folder or lies inside it.
     pub fn within(&self, folder: &Self) -> Option<Self> {
         Self::new(self.as_path().strip_prefix(folder.as_path()).ok()?)
     }
 
+    /// Returns the last part of the path, which is empty for the project's own folder.
     pub fn file_name(&self) -> &str {
         self.0.rsplit('/').next().unwrap_or_default()
     }
 
+    /// Returns what follows the last dot of the file name, in lower case. It is empty if there is no dot.
     pub fn extension(&self) -> String {
-        self.file_name().rsplit_once('.').map_or(String::new(), |(_, e)| e.to_lowercase())
+        self.file_name().rsplit_once('.').map_or(String::new(), |(_, extension)| extension.to_lowercase())
     }
 
     /// Whether, by the conventions of the common frameworks, this is test code or a folder of it.
     pub fn is_test(&self) -> bool {
-        const FOLDERS: [&str; 9] = ["test", "tests", "spec", "specs", "__tests__", "__mocks__", "testdata", "e2e", "t"];
-        let stem = self.file_name().rsplit_once('.').map_or(self.file_name(), |(stem, _)| stem);
-        let lower = stem.to_lowercase();
-        let words: Vec<_> = lower.split(['.', '_', '-']).collect();
-        self.0.to_lowercase().split('/').any(|part| FOLDERS.contains(&part))
-            || matches!(words[..], ["test" | "tests" | "conftest", ..] | [_, .., "test" | "tests" | "spec"])
-            || ["Test", "Tests", "TestCase"].iter().any(|end| stem.ends_with(end))
+        let is_in_test_folder = self.0.to_lowercase().split('/').any(|part| TEST_FOLDERS.contains(&part));
+        is_in_test_folder || is_test_file_name(self.file_name())
     }
+}
+
+/// Recognises names such as `test_cart.py`, `cart.spec.js` and `CartTest.java`.
+fn is_test_file_name(name: &str) -> bool {
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let lower_case = stem.to_lowercase();
+    let words: Vec<&str> = lower_case.split(['.', '_', '-']).collect();
+    let has_test_prefix = matches!(words[..], ["test" | "tests" | "conftest", ..]);
+    let has_test_suffix = matches!(words[..], [_, .., "test" | "tests" | "spec"]);
+    has_test_prefix || has_test_suffix || TEST_CLASS_SUFFIXES.iter().any(|suffix| stem.ends_with(suffix))
 }
 
 impl TryFrom<String> for ProjectPath {

@@ -2,27 +2,30 @@
 
 use etcetera::BaseStrategy;
 use sha2::{Digest, Sha256};
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
-use crate::{WorkspaceError, platform};
+use crate::{WorkspaceError, lock};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How many hex digits of its path's fingerprint name a project's folders.
+const PROJECT_KEY_DIGITS: usize = 16;
 
+/// The user's home folder, and the folders in which Kinglet keeps its own files.
 #[derive(Debug, Clone)]
 pub struct Places {
+    /// The user's home folder, most of which a sandbox hides.
     pub home: PathBuf,
+    /// Holds the user's settings. Sandboxed programs cannot read it.
     pub config: PathBuf,
-    /// Journals and trust: what the user would miss.
+    /// Holds what the user would miss, such as journals and trust.
     pub data: PathBuf,
-    /// Scratch copies and build output: safe to delete.
+    /// Holds what is safe to delete, such as scratch copies and build output.
     pub cache: PathBuf,
     /// Files outside `config` that hold keys, which sandboxed programs must not read.
     pub secrets: Vec<PathBuf>,
 }
 
 impl Places {
+    /// Finds the folders by the platform's conventions, such as the XDG variables.
     pub fn from_environment() -> Result<Self, WorkspaceError> {
         let base = etcetera::choose_base_strategy().map_err(|_| WorkspaceError::NoHome)?;
         Ok(Self {
@@ -34,16 +37,23 @@ impl Places {
         })
     }
 
+    /// Puts every folder directly inside `home`, whatever the environment says.
     pub fn inside(home: &Path) -> Self {
-        let [config, data, cache] = ["config", "data", "cache"].map(|name| home.join(name));
-        Self { home: home.to_owned(), config, data, cache, secrets: Vec::new() }
+        Self {
+            home: home.to_owned(),
+            config: home.join("config"),
+            data: home.join("data"),
+            cache: home.join("cache"),
+            secrets: Vec::new(),
+        }
     }
 
     /// Keeps other Kinglets from changing what all projects share, until the result is dropped.
     pub fn lock_own_files(&self) -> Result<impl Sized + use<>, WorkspaceError> {
-        patiently(|| lock(&self.data))
+        lock::retry_while_busy(|| lock::try_lock(&self.data))
     }
 
+    /// Returns the folder for the lasting data of the project at `root`, without creating it.
     pub fn project_data(&self, root: &Path) -> PathBuf {
         self.data.join("projects").join(project_key(root))
     }
@@ -52,49 +62,17 @@ impl Places {
         self.cache.join("projects").join(project_key(root))
     }
 
-    /// The home folder, the temporary folder and those above them hold projects but are none.
+    /// Whether `folder` is the home folder, the temporary folder or one above them. These hold projects but are none.
     pub(crate) fn is_above_projects(&self, folder: &Path) -> bool {
         self.home.starts_with(folder) || std::env::temp_dir().starts_with(folder)
     }
 }
 
+/// Returns the SHA-256 of `bytes` in lower-case hex.
 pub fn fingerprint(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
 fn project_key(root: &Path) -> String {
-    fingerprint(root.as_os_str().as_encoded_bytes())[..16].to_owned()
-}
-
-/// Creates a folder that only this user can open, and keeps other Kinglets out of it until the
-/// result is dropped.
-pub(crate) fn lock(folder: &Path) -> Result<Lock, WorkspaceError> {
-    let io = WorkspaceError::io(folder);
-    platform::create_private_folder(folder).map_err(&io)?;
-    let lock = File::create(folder.join("lock")).map_err(&io)?;
-    match lock.try_lock() {
-        Ok(()) => Ok(Lock(lock)),
-        Err(fs::TryLockError::WouldBlock) => Err(WorkspaceError::Busy),
-        Err(fs::TryLockError::Error(error)) => Err(io(error)),
-    }
-}
-
-/// Waits out another Kinglet's write, which is short, but not its search, which is long.
-pub(crate) fn patiently<T>(attempt: impl Fn() -> Result<T, WorkspaceError>) -> Result<T, WorkspaceError> {
-    let started = Instant::now();
-    loop {
-        match attempt() {
-            Err(WorkspaceError::Busy) if started.elapsed() < PATIENCE => std::thread::sleep(Duration::from_millis(10)),
-            result => return result,
-        }
-    }
-}
-
-pub(crate) struct Lock(File);
-
-impl Drop for Lock {
-    /// Closing is not enough: a child that another thread is starting has the file open too.
-    fn drop(&mut self) {
-        let _ = self.0.unlock();
-    }
+    fingerprint(root.as_os_str().as_encoded_bytes())[..PROJECT_KEY_DIGITS].to_owned()
 }

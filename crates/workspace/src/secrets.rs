@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
-const KEY_FILE_STARTS: [&str; 7] = [".env", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "credentials", "secrets."];
-const KEY_FILE_ENDS: [&str; 11] =
+/// How the names of files that hold secrets begin, in lower case.
+const KEY_FILE_PREFIXES: [&str; 7] = [".env", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "credentials", "secrets."];
+/// How the names of files that hold secrets end, in lower case.
+const KEY_FILE_SUFFIXES: [&str; 11] =
     [".env", ".pem", ".key", ".p12", ".pfx", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", ".tfvars"];
-/// Examples, public keys and code are named alike, and hold no secret.
-const HARMLESS_ENDS: [&str; 28] = [
+/// Marks examples, public keys and code, which are named like key files but hold no secret.
+const HARMLESS_SUFFIXES: [&str; 28] = [
     ".example",
     ".sample",
     ".template",
@@ -36,40 +38,43 @@ const HARMLESS_ENDS: [&str; 28] = [
     ".h",
     ".cpp",
 ];
-const SECRET_NAME_ENDS: [&str; 10] =
+/// How the names of variables that hold secrets end, in lower case.
+const SECRET_NAME_SUFFIXES: [&str; 10] =
     ["token", "secret", "password", "passwd", "passphrase", "credentials", "apikey", "_key", "_pass", "_pat"];
-/// A shorter value is a switch or a placeholder.
-const SHORTEST_SECRET: usize = 8;
+/// The fewest bytes that a secret has. A shorter value is a switch or a placeholder.
+const MIN_SECRET_LENGTH: usize = 8;
 
 /// Whether, by its name, a file holds secrets.
 pub fn is_key_file(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let ends_with = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
-    let is_named_so = KEY_FILE_STARTS.iter().any(|start| name.starts_with(start)) || ends_with(&KEY_FILE_ENDS);
-    is_named_so && !ends_with(&HARMLESS_ENDS)
+    let ends_with = |suffixes: &[&str]| suffixes.iter().any(|suffix| name.ends_with(suffix));
+    let has_secret_name =
+        KEY_FILE_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) || ends_with(&KEY_FILE_SUFFIXES);
+    has_secret_name && !ends_with(&HARMLESS_SUFFIXES)
 }
 
-/// The names and values of those of Kinglet's own variables that seem to hold secrets.
+/// Yields the name and value of each variable in Kinglet's own environment that seems to hold a secret.
 pub fn secret_variables() -> impl Iterator<Item = (String, String)> {
-    let text = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    text.filter(|(name, value)| is_secret(name, value))
+    std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+        .filter(|(name, value)| is_secret(name, value))
 }
 
 fn is_secret(name: &str, value: &str) -> bool {
     let name = name.to_lowercase();
-    let is_named_so = SECRET_NAME_ENDS.iter().any(|ending| name.ends_with(ending)) || name.contains("secret_");
-    is_named_so && value.len() >= SHORTEST_SECRET && !Path::new(value).exists()
+    let has_secret_name = SECRET_NAME_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)) || name.contains("secret_");
+    has_secret_name && value.len() >= MIN_SECRET_LENGTH && !Path::new(value).exists()
 }
 
-/// A value of the same form that says nothing, for code that only needs the variable to be set and well formed.
+/// Makes a value of the same form that reveals nothing, for code that only needs it to be set and well formed.
 pub(crate) fn decoy(secret: &str) -> String {
-    let plain = |character: char| match character {
+    let mask = |character: char| match character {
         'a'..='z' => 'a',
         'A'..='Z' => 'A',
         '0'..='9' => '0',
         other => other,
     };
-    secret.chars().map(plain).collect()
+    secret.chars().map(mask).collect()
 }
 
 #[cfg(test)]

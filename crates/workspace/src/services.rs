@@ -5,30 +5,48 @@ use std::sync::LazyLock;
 
 use crate::{ProjectPath, Workspace};
 
-static SERVICE: LazyLock<Regex> = LazyLock::new(|| {
+/// The files in which tests look for variables, in the order that they are searched.
+const ENV_FILES: [&str; 2] = [".env.test", ".env"];
+
+/// Matches a variable that is set to a service's URL (group 1), or whose name says that it holds a host (group 2).
+static SERVICE_SETTING: LazyLock<Regex> = LazyLock::new(|| {
     let schemes = "postgres|postgresql|mysql|mariadb|mssql|mongodb|rediss?|amqps?|nats";
     let hosts = "PGHOST|(?:DB|DATABASE|POSTGRES|MYSQL|REDIS|MONGO)_HOST";
     Regex::new(&format!(r#"(?m)^\W*?(?:export +)?(?:(\w+) *= *["']?(?:jdbc:)?(?:{schemes})[+:]|({hosts}) *= *\S)"#))
         .expect("the pattern is valid")
 });
 
-/// Names a variable that points at a service, and where it is set. Its value may hold a
-/// password, so it is never returned.
+/// Names a variable that points at a service, and where it is set, as in "DB_HOST in .env".
+///
+/// It looks in `folder` and those above it, then in the environment. The value may hold a password, so it is never
+/// returned.
 pub fn configured_service(workspace: &Workspace, folder: &ProjectPath) -> Option<String> {
-    let files = folder.ancestors().flat_map(|folder| [".env.test", ".env"].map(|name| folder.join(name)));
-    let files = files.flatten().filter_map(|path| {
-        let bytes = workspace.read(&path).ok()??;
-        Some((path.to_string(), String::from_utf8_lossy(&bytes).into_owned()))
-    });
-    let environment = std::env::vars_os()
-        .map(|(name, value)| ("the environment".to_owned(), format!("{}={}", name.display(), value.display())));
-    files.chain(environment).find_map(|(place, text)| Some(format!("{} in {place}", service_variable(&text)?)))
+    folder.ancestors().find_map(|folder| service_in_env_files(workspace, &folder)).or_else(service_in_environment)
 }
 
+fn service_in_env_files(workspace: &Workspace, folder: &ProjectPath) -> Option<String> {
+    ENV_FILES.into_iter().find_map(|name| {
+        let path = folder.join(name)?;
+        let bytes = workspace.read(&path).ok().flatten()?;
+        let text = String::from_utf8_lossy(&bytes);
+        let variable = service_variable(&text)?;
+        Some(format!("{variable} in {path}"))
+    })
+}
+
+fn service_in_environment() -> Option<String> {
+    std::env::vars_os().find_map(|(name, value)| {
+        let setting = format!("{}={}", name.display(), value.display());
+        let variable = service_variable(&setting)?;
+        Some(format!("{variable} in the environment"))
+    })
+}
+
+/// Returns the name of the first variable in `text` that points at a service, skipping comments.
 fn service_variable(text: &str) -> Option<&str> {
     let mut settings = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-    let found = settings.find_map(|line| SERVICE.captures(line))?;
-    found.get(1).or(found.get(2)).map(|name| name.as_str())
+    let captures = settings.find_map(|line| SERVICE_SETTING.captures(line))?;
+    captures.get(1).or(captures.get(2)).map(|name| name.as_str())
 }
 
 #[cfg(test)]

@@ -3,136 +3,167 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
-use crate::journal::{Journal, Notes};
+use crate::journal::{FileNotes, Journal};
 use crate::{ChangeSet, FileChange, ProjectPath, Workspace, WorkspaceError, platform, walk};
 
-const LARGEST_FILE: u64 = 1_000_000;
-const MOST_BYTES: u64 = 50_000_000;
-/// File systems round times, some to the second.
+/// The size of the largest file whose bytes are kept.
+const MAX_FILE_BYTES: u64 = 1_000_000;
+/// How many bytes a snapshot keeps in all, and about how many new bytes it journals.
+const MAX_TOTAL_BYTES: u64 = 50_000_000;
+/// How far a file's time may be off. File systems round times, some to the second.
 const CLOCK_SLACK: Duration = Duration::from_secs(1);
-/// What a snapshot holds, in words for the user.
+/// The characters besides white space that end a word in a command line.
+const SHELL_PUNCTUATION: &str = "'\";|&<>()=";
+/// Describes for the user which files a snapshot holds.
 pub const SNAPSHOT_LIMITS: &str = "files outside ignored folders, of up to 1 MB each and 50 MB in all";
 
-/// The files as they were at one moment.
+/// The project's files as they were at one moment.
 pub struct Snapshot<'a> {
     workspace: &'a Workspace,
-    files: BTreeMap<ProjectPath, Saved>,
-    taken: SystemTime,
+    files: BTreeMap<ProjectPath, SavedFile>,
+    taken_at: SystemTime,
 }
 
-struct Saved {
-    stamp: Stamp,
-    /// `None` for a file beyond the limits.
+struct SavedFile {
+    stamp: FileStamp,
+    /// The file's content, or `None` if it was unreadable or beyond the limits.
     bytes: Option<Vec<u8>>,
 }
 
-/// What shows that a file has changed, without reading it.
+/// The metadata that shows that a file has changed, without reading it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Stamp {
+struct FileStamp {
     size: u64,
     modified: Option<SystemTime>,
     mode: Option<u32>,
 }
 
+impl FileStamp {
+    /// Returns the stamp of a regular file, or `None` for a link, a folder or a missing file.
+    fn read(workspace: &Workspace, path: &ProjectPath) -> Option<Self> {
+        let metadata = path.under(workspace.root()).symlink_metadata().ok()?;
+        if !metadata.is_file() {
+            return None;
+        }
+        Some(Self { size: metadata.len(), modified: metadata.modified().ok(), mode: platform::mode(&metadata) })
+    }
+}
+
 /// What happened to the files while a command ran.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Aftermath {
+    /// The files whose changes were journalled, and so can be undone.
     pub changed: Vec<ProjectPath>,
-    /// Changed, and beyond undo.
+    /// The files that changed in a way that undo cannot take back.
     pub uncovered: Vec<ProjectPath>,
 }
 
-enum Difference {
-    None,
-    Covered(FileChange),
-    Uncovered,
-}
-
-fn stamp(workspace: &Workspace, path: &ProjectPath) -> Option<Stamp> {
-    let file = path.under(workspace.root()).symlink_metadata().ok().filter(|file| file.is_file())?;
-    Some(Stamp { size: file.len(), modified: file.modified().ok(), mode: platform::mode(&file) })
+/// How a file differs from its state in the snapshot.
+enum FileDifference {
+    Unchanged,
+    Undoable(FileChange),
+    BeyondUndo,
 }
 
 impl<'a> Snapshot<'a> {
-    /// Small files first, which are most of what people write.
+    /// Reads the project's files into memory. Small files come first, since they are most of what people write.
     pub fn take(workspace: &'a Workspace) -> Result<Self, WorkspaceError> {
         let paths = walk::files_in_own_folders(workspace)?;
-        let mut stamped: Vec<_> = paths.into_iter().filter_map(|path| Some((stamp(workspace, &path)?, path))).collect();
+        let mut stamped: Vec<(FileStamp, ProjectPath)> =
+            paths.into_iter().filter_map(|path| Some((FileStamp::read(workspace, &path)?, path))).collect();
         stamped.sort_by_key(|(stamp, _)| stamp.size);
-        let mut total = 0;
-        let files = stamped.into_iter().map(|(stamp, path)| {
-            total += stamp.size;
-            let fits = stamp.size <= LARGEST_FILE && total <= MOST_BYTES;
-            let bytes = fits.then(|| workspace.read(&path).ok()?).flatten();
-            (path, Saved { stamp, bytes })
-        });
-        Ok(Self { workspace, files: files.collect(), taken: SystemTime::now() })
+
+        let mut files = BTreeMap::new();
+        let mut total_bytes = 0;
+        for (stamp, path) in stamped {
+            total_bytes += stamp.size;
+            let fits = stamp.size <= MAX_FILE_BYTES && total_bytes <= MAX_TOTAL_BYTES;
+            let bytes = if fits { workspace.read(&path).ok().flatten() } else { None };
+            files.insert(path, SavedFile { stamp, bytes });
+        }
+        Ok(Self { workspace, files, taken_at: SystemTime::now() })
     }
 
-    /// Journals what has changed since, as one step. New files that are ignored are left out, as they are output.
+    /// Journals what has changed since the snapshot, as one step. New files that are ignored are left out as output.
     pub fn record(self, command: &str) -> Result<Aftermath, WorkspaceError> {
-        let paths: BTreeSet<_> = self.workspace.files()?.into_iter().chain(self.files.keys().cloned()).collect();
+        let mut paths: BTreeSet<ProjectPath> = self.workspace.files()?.into_iter().collect();
+        paths.extend(self.files.keys().cloned());
+
         let mut changes = ChangeSet::default();
         let mut uncovered = Vec::new();
-        let mut total = 0;
+        let mut total_bytes = 0;
         for path in paths {
             match self.difference(&path) {
-                Difference::None => {}
-                Difference::Covered(change) if total <= MOST_BYTES => {
-                    total += change.after.as_ref().map_or(0, Vec::len) as u64;
+                FileDifference::Unchanged => {}
+                FileDifference::Undoable(change) if total_bytes <= MAX_TOTAL_BYTES => {
+                    total_bytes += change.after.as_ref().map_or(0, Vec::len) as u64;
                     changes.0.push(change);
                 }
-                Difference::Covered(_) | Difference::Uncovered => uncovered.push(path),
+                FileDifference::Undoable(_) | FileDifference::BeyondUndo => uncovered.push(path),
             }
         }
         if !changes.0.is_empty() {
-            let notes = Notes {
-                old_modes: changes.paths().filter_map(|path| Some((path.clone(), self.lost_mode(path)?))).collect(),
-                uncertain: changes.paths().filter(|path| !names(command, path)).cloned().collect(),
-            };
+            let notes = self.notes(&changes, command);
             Journal::open(self.workspace)?.record_done(&changes, command, &notes)?;
         }
         Ok(Aftermath { changed: changes.paths().cloned().collect(), uncovered })
     }
 
-    fn difference(&self, path: &ProjectPath) -> Difference {
-        let now = stamp(self.workspace, path);
+    fn notes(&self, changes: &ChangeSet, command: &str) -> FileNotes {
+        let mut notes = FileNotes::default();
+        for path in changes.paths() {
+            if let Some(mode) = self.lost_mode(path) {
+                notes.old_modes.insert(path.clone(), mode);
+            }
+            // A file that the command does not name may as well have been saved by the user while it ran.
+            if !mentions(command, path) {
+                notes.uncertain.insert(path.clone());
+            }
+        }
+        notes
+    }
+
+    fn difference(&self, path: &ProjectPath) -> FileDifference {
+        let current = FileStamp::read(self.workspace, path);
         let before = match self.files.get(path) {
-            Some(Saved { bytes: Some(bytes), .. }) => Some(bytes.clone()),
-            Some(Saved { stamp, .. }) if Some(*stamp) == now => return Difference::None,
-            None if !self.is_older(path) => None,
-            _ => return Difference::Uncovered,
+            Some(SavedFile { bytes: Some(bytes), .. }) => Some(bytes.clone()),
+            Some(SavedFile { stamp, .. }) if Some(*stamp) == current => return FileDifference::Unchanged,
+            Some(_) => return FileDifference::BeyondUndo,
+            // The file was there before, in an ignored folder, so undo must not delete it.
+            None if self.predates_snapshot(path) => return FileDifference::BeyondUndo,
+            None => None,
         };
-        // If it has become a link, undo would overwrite the file that it leads to.
-        let is_plain = self.workspace.resolve(path).is_ok_and(|real| real == path.under(self.workspace.root()));
-        if !is_plain || now.is_some_and(|now| now.size > LARGEST_FILE) {
-            return Difference::Uncovered;
+        // If the file has become a link, undo would overwrite the file that it leads to.
+        let is_link_free = self.workspace.resolve(path).is_ok_and(|real| real == path.under(self.workspace.root()));
+        if !is_link_free || current.is_some_and(|stamp| stamp.size > MAX_FILE_BYTES) {
+            return FileDifference::BeyondUndo;
         }
         match self.workspace.read(path) {
-            Ok(after) if after == before && self.lost_mode(path).is_none() => Difference::None,
-            Ok(after) => Difference::Covered(FileChange { path: path.clone(), before, after }),
-            Err(_) => Difference::Uncovered,
+            Ok(after) if after == before && self.lost_mode(path).is_none() => FileDifference::Unchanged,
+            Ok(after) => FileDifference::Undoable(FileChange { path: path.clone(), before, after }),
+            Err(_) => FileDifference::BeyondUndo,
         }
     }
 
-    /// Such a file was there before, in an ignored folder. Undo must not delete it.
-    fn is_older(&self, path: &ProjectPath) -> bool {
-        let file = path.under(self.workspace.root()).metadata();
-        // Not every system knows when a file was made.
-        let made = file.and_then(|file| file.created().or_else(|_| file.modified()));
-        made.is_ok_and(|made| made + CLOCK_SLACK < self.taken)
+    fn predates_snapshot(&self, path: &ProjectPath) -> bool {
+        let Ok(metadata) = path.under(self.workspace.root()).metadata() else { return false };
+        // Not every system knows when a file was created.
+        let created = metadata.created().or_else(|_| metadata.modified());
+        created.is_ok_and(|created| created + CLOCK_SLACK < self.taken_at)
     }
 
-    /// The mode that a file had, if it is now gone or has another.
+    /// Returns the mode that a file had, if the file is now gone or has another.
     fn lost_mode(&self, path: &ProjectPath) -> Option<u32> {
         let old = self.files.get(path)?.stamp.mode?;
-        (stamp(self.workspace, path).and_then(|now| now.mode) != Some(old)).then_some(old)
+        let current = FileStamp::read(self.workspace, path).and_then(|stamp| stamp.mode);
+        (current != Some(old)).then_some(old)
     }
 }
 
-/// Any other file may as well have been saved by the user while the command ran.
-fn names(command: &str, path: &ProjectPath) -> bool {
-    let mut words =
-        command.split(|c: char| c.is_whitespace() || "'\";|&<>()=".contains(c)).filter_map(ProjectPath::new);
-    words.any(|word| !word.as_str().is_empty() && path.as_path().ends_with(word.as_path()))
+/// Whether some word of `command` is `path`, or its last few parts.
+fn mentions(command: &str, path: &ProjectPath) -> bool {
+    command
+        .split(|character: char| character.is_whitespace() || SHELL_PUNCTUATION.contains(character))
+        .filter_map(ProjectPath::new)
+        .any(|word| !word.as_str().is_empty() && path.as_path().ends_with(word.as_path()))
 }

@@ -7,22 +7,27 @@ use regex::Regex;
 use similar::DiffTag;
 use std::sync::LazyLock;
 
+use crate::differences::differences;
+
 const BOM: &[u8] = b"\xEF\xBB\xBF";
 
-/// As Python, Ruby and XML declare an encoding at the top of a file.
-static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
+/// Matches how Python, Ruby and XML declare an encoding at the top of a file, and captures its name.
+static ENCODING_DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"\A(?:.*\n)?[ \t]*(?:#|<\?xml).*coding[:=][ \t"']*([-A-Za-z0-9_.]+)"#).expect("the pattern is valid")
 });
 
-/// Why bytes cannot be read exactly. The message reads on from a name.
+/// Why bytes cannot be read exactly. The message is worded to follow a file's name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum NotText {
+    /// The bytes include a NUL, as those of binary and UTF-16 files do.
     #[error("is binary or UTF-16")]
     Binary,
+    /// The bytes stop being UTF-8 on this line, counted from 1.
     #[error("is not UTF-8 (line {0})")]
     OtherEncoding(usize),
 }
 
+/// A file's exact bytes, together with a normalised view of them in which edits are made.
 #[derive(Debug, Clone)]
 pub struct Text {
     bytes: Vec<u8>,
@@ -30,78 +35,113 @@ pub struct Text {
 }
 
 impl Text {
-    /// For code that is searched or edited around its other characters. `None` for binary files, among which UTF-16 counts.
+    /// Reads code that will be searched or edited around any bytes that are not UTF-8.
+    ///
+    /// Returns `None` for binary files, among which UTF-16 counts.
     pub fn new(bytes: Vec<u8>) -> Option<Self> {
-        let body = bytes.strip_prefix(BOM).unwrap_or(&bytes);
-        let view = String::from_utf8_lossy(body).replace("\r\n", "\n");
-        (!bytes.contains(&0)).then_some(Self { bytes, view })
+        if bytes.contains(&0) {
+            return None;
+        }
+        let view = String::from_utf8_lossy(without_bom(&bytes)).replace("\r\n", "\n");
+        Some(Self { bytes, view })
     }
 
-    /// For text that is taken as it is, and so must lose nothing.
+    /// Reads text that is taken as it is, and so must lose nothing. Fails unless the bytes are UTF-8.
     pub fn exact(bytes: Vec<u8>) -> Result<Self, NotText> {
         Self::new(bytes).ok_or(NotText::Binary)?.into_exact()
     }
 
-    /// The same text, if its view has lost nothing.
+    /// Returns this text unchanged if its view has lost nothing, and fails if its bytes are not UTF-8.
     pub fn into_exact(self) -> Result<Self, NotText> {
         let Err(error) = str::from_utf8(&self.bytes) else { return Ok(self) };
         let line_breaks = self.bytes[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count();
         Err(NotText::OtherEncoding(line_breaks + 1))
     }
 
-    /// Whether its bytes are UTF-8, and it does not say that they are something else.
+    /// Whether the bytes are UTF-8, and the file does not declare that they are something else.
     pub fn is_utf8(&self) -> bool {
-        let declared = DECLARATION.captures(&self.view).map(|found| found[1].to_lowercase().replace(['-', '_'], ""));
-        str::from_utf8(&self.bytes).is_ok() && declared.is_none_or(|name| name.starts_with("utf8"))
+        str::from_utf8(&self.bytes).is_ok() && self.declared_encoding().is_none_or(|name| name.starts_with("utf8"))
     }
 
+    /// Returns the encoding that the file names at its top, in lower case and without dashes or underscores.
+    fn declared_encoding(&self) -> Option<String> {
+        let captures = ENCODING_DECLARATION.captures(&self.view)?;
+        Some(captures[1].to_lowercase().replace(['-', '_'], ""))
+    }
+
+    /// Returns the bytes exactly as they were read.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
 
-    /// Without a BOM, with `\n` ending each line, and U+FFFD for bytes that are not UTF-8.
+    /// Returns the text without a BOM, with `\n` ending each line, and with U+FFFD for bytes that are not UTF-8.
     pub fn view(&self) -> &str {
         &self.view
     }
 
-    /// The file's bytes once its view is `edited`; `None` if that cannot be written in the file's own encoding.
+    /// Returns the file's bytes once its view is `edited`, or `None` if that cannot be written in its own encoding.
     pub fn edited(&self, edited: &str) -> Option<Vec<u8>> {
-        // What the view has already is written as the bytes that it was read from.
-        if !self.is_utf8() && edited.chars().any(|character| !character.is_ascii() && !self.view.contains(character)) {
+        if !self.can_encode(edited) {
             return None;
         }
-        let body = self.bytes.strip_prefix(BOM).unwrap_or(&self.bytes);
-        let lines: Vec<_> = body.split_inclusive(|&byte| byte == b'\n').collect();
-        let (old, new): (Vec<_>, Vec<_>) =
-            (self.view.split_inclusive('\n').collect(), edited.split_inclusive('\n').collect());
-        let mut bytes = self.bytes[..self.bytes.len() - body.len()].to_vec();
-        for operation in crate::differences(&old, &new) {
-            let (tag, from, to) = operation.as_tag_tuple();
-            let replaced = lines[from.clone()].concat();
+        let body = without_bom(&self.bytes);
+        let raw_lines: Vec<&[u8]> = body.split_inclusive(|&byte| byte == b'\n').collect();
+        let old_lines: Vec<&str> = self.view.split_inclusive('\n').collect();
+        let new_lines: Vec<&str> = edited.split_inclusive('\n').collect();
+
+        let bom_length = self.bytes.len() - body.len();
+        let mut bytes = self.bytes[..bom_length].to_vec();
+        for operation in differences(&old_lines, &new_lines) {
+            let (tag, old_range, new_range) = operation.as_tag_tuple();
+            let original = raw_lines[old_range.clone()].concat();
             if tag == DiffTag::Equal {
-                bytes.extend(replaced);
-                continue;
+                bytes.extend(original);
+            } else {
+                let line_ending = line_ending_at(&raw_lines, old_range.start);
+                let replacement = new_lines[new_range].concat().replace('\n', line_ending);
+                bytes.extend(with_lost_bytes(&replacement, &original)?);
             }
-            let neighbour = lines.iter().take(from.start + 1).rfind(|line| line.ends_with(b"\n"));
-            let ending = if neighbour.is_some_and(|line| line.ends_with(b"\r\n")) { "\r\n" } else { "\n" };
-            bytes.extend(with_lost_bytes(&new[to].concat().replace('\n', ending), &replaced)?);
         }
         Some(bytes)
     }
+
+    /// Whether every character of `edited` has known bytes in this file's encoding.
+    fn can_encode(&self, edited: &str) -> bool {
+        // What the view has already is written as the bytes that it was read from.
+        self.is_utf8() || edited.chars().all(|character| character.is_ascii() || self.view.contains(character))
+    }
+}
+
+fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(BOM).unwrap_or(bytes)
+}
+
+/// Returns the ending of the line at `index`, or of the nearest line above it that has one.
+fn line_ending_at(lines: &[&[u8]], index: usize) -> &'static str {
+    let nearest = lines.iter().take(index + 1).rfind(|line| line.ends_with(b"\n"));
+    if nearest.is_some_and(|line| line.ends_with(b"\r\n")) { "\r\n" } else { "\n" }
 }
 
 /// Encodes `text`, putting back in order the bytes that `original` showed as U+FFFD.
+///
+/// Returns `None` if `text` has a different number of them, since it is then unknown which is which.
 fn with_lost_bytes(text: &str, original: &[u8]) -> Option<Vec<u8>> {
-    let lost: Vec<_> = original.utf8_chunks().map(|chunk| chunk.invalid()).filter(|b| !b.is_empty()).collect();
-    let parts: Vec<_> = text.split(char::REPLACEMENT_CHARACTER).collect();
-    let shown = String::from_utf8_lossy(original).matches(char::REPLACEMENT_CHARACTER).count();
-    if parts.len() == 1 || (lost.is_empty() && shown > 0) {
+    let lost: Vec<&[u8]> =
+        original.utf8_chunks().map(|chunk| chunk.invalid()).filter(|invalid| !invalid.is_empty()).collect();
+    let parts: Vec<&str> = text.split(char::REPLACEMENT_CHARACTER).collect();
+    let really_holds_fffd = lost.is_empty() && String::from_utf8_lossy(original).contains(char::REPLACEMENT_CHARACTER);
+    if parts.len() == 1 || really_holds_fffd {
         return Some(text.into());
     }
-    let fillers = lost.iter().copied().chain([&[][..]]);
-    (parts.len() == lost.len() + 1).then(|| {
-        parts.iter().zip(fillers).flat_map(|(part, lost)| [part.as_bytes(), lost]).flatten().copied().collect()
-    })
+    if parts.len() != lost.len() + 1 {
+        return None;
+    }
+    let mut bytes = parts[0].as_bytes().to_vec();
+    for (invalid, part) in lost.iter().zip(&parts[1..]) {
+        bytes.extend_from_slice(invalid);
+        bytes.extend_from_slice(part.as_bytes());
+    }
+    Some(bytes)
 }
 
 #[cfg(test)]

@@ -1,4 +1,7 @@
 //! The tree in which changes are tried: a scratch copy, or the project itself under the journal.
+//!
+//! Invariant: a trial leaves the project as it was. Changes tried in place stay pending in the journal, so they are
+//! rolled back when the tree is dropped, or at the next start if Kinglet is killed.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -6,73 +9,94 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tokio_util::sync::CancellationToken as Cancel;
 
-use crate::journal::{Journal, Modes};
+use crate::journal::{Journal, PlannedStep};
+use crate::lock::{self, FolderLock};
 use crate::{
-    ChangeSet, InPlacePermit, ProjectPath, RunPermit, Shell, Workspace, WorkspaceError, atomic, confinement, places,
-    scratch,
+    ChangeSet, InPlacePermit, ProjectPath, RunPermit, Shell, Workspace, WorkspaceError, atomic, confinement,
+    filesystem, scratch,
 };
 
-const BUILD_CACHE_KEPT: Duration = Duration::from_secs(14 * 24 * 60 * 60);
+/// How long a project may go unused before its cache is deleted.
+const CACHE_LIFETIME: Duration = Duration::from_secs(14 * 24 * 60 * 60);
+/// The folder of a tree's cache that holds the scratch copy.
+const COPY_FOLDER: &str = "copy";
+/// The folder of a tree's cache that holds its programs' temporary files.
+const TEMPORARY_FOLDER: &str = "tmp";
+/// The folder of a tree's cache that holds the caches of its spares.
+const SPARES_FOLDER: &str = "spares";
+/// The folder of a tree's cache that holds build output, which alone outlasts the tree.
+const BUILD_FOLDER: &str = "build";
 
+/// A tree of the project's files in which one change set after another can be tried.
 pub struct TrialTree<'a> {
+    /// The project on which changes are tried.
     pub workspace: &'a Workspace,
     root: PathBuf,
-    /// Holds the copy and the temporary folder, which go, and build output, which stays.
     cache: PathBuf,
+    /// The open journal, if the tree is the project itself.
     journal: Option<Journal<'a>>,
     applied: ChangeSet,
-    /// A spare goes by that of the tree that it was made for.
-    _lock: Option<places::Lock>,
+    /// The lock on the project's cache. A spare has none, and relies on that of the tree that it was made for.
+    _lock: Option<FolderLock>,
 }
 
 impl<'a> TrialTree<'a> {
+    /// Makes a scratch copy of the project. Fails at once if another trial is going on in the project.
     pub fn copy(workspace: &'a Workspace, cancel: &Cancel) -> Result<Self, WorkspaceError> {
-        Self::prepare(workspace)?.filled(cancel)
+        Self::with_locked_cache(workspace)?.into_copy(cancel)
     }
 
-    /// Another copy, which must be dropped before this tree.
+    /// Makes another copy, which must be dropped before this tree. Each spare needs a `number` of its own.
     pub fn spare(&self, number: usize, cancel: &Cancel) -> Result<Self, WorkspaceError> {
-        Self::empty(self.workspace, self.cache.join("spares").join(number.to_string()), None)?.filled(cancel)
+        let cache = self.cache.join(SPARES_FOLDER).join(number.to_string());
+        Self::new(self.workspace, cache, None)?.into_copy(cancel)
     }
 
-    fn filled(mut self, cancel: &Cancel) -> Result<Self, WorkspaceError> {
-        self.root = self.cache.join("copy").join(self.workspace.root().file_name().unwrap_or_default());
-        scratch::copy(self.workspace, &self.root, cancel)?;
-        Ok(self)
-    }
-
+    /// Uses the project itself as the tree, and keeps its journal locked until the tree is dropped.
     pub fn in_place(workspace: &'a Workspace, _: InPlacePermit) -> Result<Self, WorkspaceError> {
-        let mut tree = Self::prepare(workspace)?;
+        let mut tree = Self::with_locked_cache(workspace)?;
         tree.journal = Some(Journal::open(workspace)?);
         Ok(tree)
     }
 
-    fn prepare(workspace: &'a Workspace) -> Result<Self, WorkspaceError> {
+    /// Locks the project's cache, clears what earlier trials left, and starts a tree there.
+    fn with_locked_cache(workspace: &'a Workspace) -> Result<Self, WorkspaceError> {
         let cache = workspace.places.project_cache(workspace.root());
-        let _lock = Some(places::lock(&cache)?);
+        let cache_lock = lock::try_lock(&cache)?;
         let cache = dunce::canonicalize(&cache).map_err(WorkspaceError::io(&cache))?;
-        clear(&cache);
-        sweep_other_projects(&cache);
-        Self::empty(workspace, cache, _lock)
+        remove_trial_files(&cache);
+        sweep_other_caches(&cache);
+        Self::new(workspace, cache, Some(cache_lock))
     }
 
-    fn empty(workspace: &'a Workspace, cache: PathBuf, _lock: Option<places::Lock>) -> Result<Self, WorkspaceError> {
-        for folder in ["tmp", "build"].map(|name| cache.join(name)) {
+    /// Starts a tree that is not yet usable: it must still be made a copy or be given the journal.
+    fn new(workspace: &'a Workspace, cache: PathBuf, cache_lock: Option<FolderLock>) -> Result<Self, WorkspaceError> {
+        for name in [TEMPORARY_FOLDER, BUILD_FOLDER] {
+            let folder = cache.join(name);
             fs::create_dir_all(&folder).map_err(WorkspaceError::io(&folder))?;
         }
         let root = workspace.root().to_owned();
-        Ok(Self { workspace, root, cache, journal: None, applied: ChangeSet::default(), _lock })
+        Ok(Self { workspace, root, cache, journal: None, applied: ChangeSet::default(), _lock: cache_lock })
     }
 
+    fn into_copy(mut self, cancel: &Cancel) -> Result<Self, WorkspaceError> {
+        let project_name = self.workspace.root().file_name().unwrap_or_default();
+        self.root = self.cache.join(COPY_FOLDER).join(project_name);
+        scratch::copy(self.workspace, &self.root, cancel)?;
+        Ok(self)
+    }
+
+    /// Returns the tree's top folder, which for a trial in place is the project's own.
     pub fn root(&self) -> &Path {
         &self.root
     }
 
-    /// A folder that programs in this tree may write to, and that goes with the tree.
+    /// Returns a folder that programs in this tree may write to, and that is deleted with the tree.
     pub fn temporary(&self) -> PathBuf {
-        self.cache.join("tmp")
+        self.cache.join(TEMPORARY_FOLDER)
     }
 
+    /// Whether the tree is a scratch copy rather than the project itself.
     pub fn is_copy(&self) -> bool {
         self.journal.is_none()
     }
@@ -83,40 +107,55 @@ impl<'a> TrialTree<'a> {
             return Ok(());
         }
         let previous = std::mem::replace(&mut self.applied, changes.clone());
-        if let Some(journal) = &self.journal {
-            if let Some((path, _)) = journal.roll_back()?.kept.pop() {
-                return Err(WorkspaceError::Stale(path));
-            }
-            return journal.begin(changes, "trial", None, &Modes::new());
+        match &self.journal {
+            Some(journal) => set_in_place(journal, changes),
+            None => self.set_in_copy(&previous, changes),
         }
-        let reverted = previous.0.iter().filter(|old| changes.paths().all(|path| *path != old.path));
-        let reverted = reverted.map(|change| (&change.path, &change.before));
-        for (path, bytes) in reverted.chain(changes.0.iter().map(|change| (&change.path, &change.after))) {
-            let file = path.under(&self.root);
-            // A candidate may have put a link here, to make Kinglet write through it.
-            let existing = file.ancestors().skip(1).find(|folder| folder.symlink_metadata().is_ok());
-            if existing.is_none_or(|folder| dunce::canonicalize(folder).ok().as_deref() != Some(folder)) {
-                return Err(WorkspaceError::Outside(path.clone()));
+    }
+
+    /// Restores the files that only `previous` changed, then writes `changes`.
+    fn set_in_copy(&self, previous: &ChangeSet, changes: &ChangeSet) -> Result<(), WorkspaceError> {
+        for earlier in &previous.0 {
+            let is_changed_again = changes.paths().any(|path| *path == earlier.path);
+            if !is_changed_again {
+                self.write_in_copy(&earlier.path, earlier.before.as_deref())?;
             }
-            let _ = file.parent().map(fs::create_dir_all);
-            let mode = path.under(self.workspace.root()).metadata().map(|file| file.permissions());
-            let _ = fs::remove_file(&file);
-            if let Some(bytes) = bytes {
-                fs::write(&file, bytes).map_err(WorkspaceError::io(&file))?;
-                let _ = mode.and_then(|mode| fs::set_permissions(&file, mode));
-            }
-            atomic::forget_bytecode(&file);
+        }
+        for change in &changes.0 {
+            self.write_in_copy(&change.path, change.after.as_deref())?;
         }
         Ok(())
     }
 
-    /// A shell in `folder` whose programs write only to this tree, temporary folders and build caches.
+    /// Replaces a file of the copy, with the mode that it has in the project, or removes it if `bytes` is `None`.
+    fn write_in_copy(&self, path: &ProjectPath, bytes: Option<&[u8]>) -> Result<(), WorkspaceError> {
+        let file = path.under(&self.root);
+        // A candidate may have put a link here, to make Kinglet write through it.
+        if !filesystem::has_canonical_parent(&file) {
+            return Err(WorkspaceError::Outside(path.clone()));
+        }
+        if let Some(folder) = file.parent() {
+            let _ = fs::create_dir_all(folder);
+        }
+        let original = path.under(self.workspace.root()).metadata();
+        let _ = fs::remove_file(&file);
+        if let Some(bytes) = bytes {
+            fs::write(&file, bytes).map_err(WorkspaceError::io(&file))?;
+            if let Ok(original) = original {
+                let _ = fs::set_permissions(&file, original.permissions());
+            }
+        }
+        atomic::remove_bytecode(&file);
+        Ok(())
+    }
+
+    /// Makes a shell in `folder` whose programs write only to this tree, temporary folders and build caches.
     pub fn shell(&self, folder: &ProjectPath, permit: RunPermit) -> Shell {
         let temporary = self.temporary();
-        let build = self.cache.join("build");
-        let own = vec![self.root.clone(), temporary.clone(), build.clone()];
-        let policy = confinement::policy(self.workspace, own, &permit);
-        let mut environment = confinement::environment(&policy, &temporary, &build);
+        let build = self.cache.join(BUILD_FOLDER);
+        let own_folders = vec![self.root.clone(), temporary.clone(), build.clone()];
+        let policy = confinement::policy(self.workspace, own_folders, &permit);
+        let mut environment = confinement::tool_environment(&policy, &temporary, &build);
         environment.extend(confinement::stand_in_home(self.workspace, &permit, &temporary));
         environment.extend([
             ("CARGO_TARGET_DIR", build.join("cargo").into()),
@@ -127,15 +166,38 @@ impl<'a> TrialTree<'a> {
         Shell { directory: folder.under(&self.root), environment, policy, permit }
     }
 
-    /// A search path that finds this tree's code before the project's. Packages in `editable` are installed from there.
+    /// Returns a `PYTHONPATH` that finds this tree's code before the project's, for programs that start in `folder`.
+    ///
+    /// `editable` lists the project's folders from which packages are installed in editable mode.
     pub fn python_path(&self, folder: &ProjectPath, editable: &[ProjectPath]) -> OsString {
         let inherited = std::env::var_os("PYTHONPATH").unwrap_or_default();
-        let inherited = std::env::split_paths(&inherited).filter(|path| !path.as_os_str().is_empty());
-        let moved = inherited.map(|path| self.workspace.relative(&path).map_or(path, |path| path.under(&self.root)));
+        let mut search_path: Vec<PathBuf> = std::env::split_paths(&inherited)
+            .filter(|path| !path.as_os_str().is_empty())
+            .map(|path| self.redirect_into_tree(path))
+            .collect();
+        search_path.extend(self.python_source_folders(folder, editable));
+        std::env::join_paths(search_path).unwrap_or_default()
+    }
+
+    /// Maps a path inside the project to the same place in this tree, and leaves any other as it is.
+    fn redirect_into_tree(&self, path: PathBuf) -> PathBuf {
+        match self.workspace.relative(&path) {
+            Some(relative) => relative.under(&self.root),
+            None => path,
+        }
+    }
+
+    fn python_source_folders(&self, folder: &ProjectPath, editable: &[ProjectPath]) -> Vec<PathBuf> {
         let directory = folder.under(&self.root);
-        let source = Some(directory.join("src")).filter(|source| !source.join("__init__.py").exists());
-        let own = [directory].into_iter().chain(source).chain(editable.iter().map(|path| path.under(&self.root)));
-        std::env::join_paths(moved.chain(own.filter(|folder| folder.is_dir()))).unwrap_or_default()
+        let src = directory.join("src");
+        let mut folders = vec![directory];
+        // A `src` that is itself a package is imported by that name, from the folder above.
+        if !src.join("__init__.py").exists() {
+            folders.push(src);
+        }
+        folders.extend(editable.iter().map(|path| path.under(&self.root)));
+        folders.retain(|path| path.is_dir());
+        folders
     }
 }
 
@@ -145,25 +207,42 @@ impl Drop for TrialTree<'_> {
             // What fails here stays pending, and is reported when the next start rolls it back.
             let _ = journal.roll_back();
         }
-        clear(&self.cache);
+        remove_trial_files(&self.cache);
     }
 }
 
-fn clear(cache: &Path) {
-    for name in ["copy", "tmp", "spares"] {
+/// Rolls back the previous trial and begins one with `changes`, unless someone has edited a file of the previous one.
+fn set_in_place(journal: &Journal, changes: &ChangeSet) -> Result<(), WorkspaceError> {
+    let mut recovery = journal.roll_back()?;
+    if let Some((edited, _)) = recovery.kept.pop() {
+        return Err(WorkspaceError::Stale(edited));
+    }
+    journal.begin(&PlannedStep::new(changes, "trial"))
+}
+
+/// Deletes what a trial put in `cache`, except for build output.
+fn remove_trial_files(cache: &Path) {
+    for name in [COPY_FOLDER, TEMPORARY_FOLDER, SPARES_FOLDER] {
         let _ = fs::remove_dir_all(cache.join(name));
     }
 }
 
-/// Removes copies left by a killed Kinglet, and the build output of projects long unused.
-fn sweep_other_projects(own: &Path) {
-    for other in own.parent().into_iter().flat_map(fs::read_dir).flatten().flatten() {
-        let Ok(lock) = File::open(other.path().join("lock")) else { continue };
-        let unused = lock.metadata().and_then(|lock| lock.modified()).ok().and_then(|at| at.elapsed().ok());
-        if unused.is_some_and(|unused| unused > BUILD_CACHE_KEPT) && lock.try_lock().is_ok() {
-            let _ = fs::remove_dir_all(other.path());
-        } else if other.path().join("copy").exists() && lock.try_lock().is_ok() {
-            clear(&other.path());
+/// Removes copies left by a killed Kinglet, and the caches of projects long unused. A locked cache is left alone.
+fn sweep_other_caches(own_cache: &Path) {
+    let Some(all_caches) = own_cache.parent() else { return };
+    for entry in filesystem::readable_entries(all_caches) {
+        let cache = entry.path();
+        let Ok(lock_file) = File::open(cache.join(lock::LOCK_FILE)) else { continue };
+        let is_expired = time_since_modified(&lock_file).is_some_and(|unused| unused > CACHE_LIFETIME);
+        if is_expired && lock_file.try_lock().is_ok() {
+            let _ = fs::remove_dir_all(&cache);
+        } else if cache.join(COPY_FOLDER).exists() && lock_file.try_lock().is_ok() {
+            remove_trial_files(&cache);
         }
     }
+}
+
+fn time_since_modified(file: &File) -> Option<Duration> {
+    let modified = file.metadata().ok()?.modified().ok()?;
+    modified.elapsed().ok()
 }

@@ -27,7 +27,7 @@ use windows as os;
 pub use memory::free_memory;
 pub use os::{ProcessGroup, VENV_PYTHON, copy_owner, exit_code, link, make_private};
 pub use os::{create_private_folder, detach, shell_command, suspend_job, typed_line};
-pub(crate) use os::{has_other_names, mode, set_mode};
+pub(crate) use os::{has_hard_links, mode, set_mode};
 pub(crate) use processes::{kill_descendants, tree_memory};
 pub use processor::processor;
 pub use quoting::quote;
@@ -40,28 +40,35 @@ use std::path::PathBuf;
 #[derive(Debug, Clone, Default)]
 #[cfg_attr(not(any(target_os = "linux", target_os = "macos")), allow(unused))]
 pub(crate) struct Policy {
+    /// The folders that the program may write to.
     pub writable: Vec<PathBuf>,
-    /// Exceptions inside those.
+    /// The folders inside the writable ones that it may only read.
     pub read_only: Vec<PathBuf>,
-    /// Not even readable.
+    /// The paths that it may not even read.
     pub hidden: Vec<PathBuf>,
-    /// Hidden too, but for what is writable or `readable` in it.
+    /// The home folder, which is hidden except for what is `writable` or `readable` in it.
     pub home: Option<PathBuf>,
+    /// The paths inside the home folder that it may read.
     pub readable: Vec<PathBuf>,
 }
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
 mod unsandboxed {
+    //! Stands in for the sandbox on platforms that have none.
+
     use std::process::Command;
 
+    /// A way to confine a program. This platform has none, so the type has no values.
     #[derive(Debug, Clone)]
     pub enum Sandbox {}
 
     impl Sandbox {
+        /// Yields the sandboxes that start on this machine, of which there are none.
         pub fn available() -> impl Iterator<Item = Self> {
             std::iter::empty()
         }
 
+        /// Whether the machine's services are out of a sandboxed program's reach.
         pub fn hides_local_services(&self) -> bool {
             match *self {}
         }

@@ -2,29 +2,39 @@
 
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
-fn with_tree<T>(root: u32, look: impl FnOnce(&[&Process]) -> T) -> T {
+/// Returns the bytes of resident memory that the process `root` and its descendants use together.
+pub fn tree_memory(root: u32) -> u64 {
+    let system = list_processes();
+    process_tree(&system, root).iter().map(|process| process.memory()).sum()
+}
+
+/// Kills the descendants of the process `root`, but not that process itself.
+pub fn kill_descendants(root: u32) {
+    let system = list_processes();
+    for process in process_tree(&system, root).iter().skip(1) {
+        process.kill();
+    }
+}
+
+fn list_processes() -> System {
     let mut system = System::new();
     let details = ProcessRefreshKind::nothing().with_memory().without_tasks();
     system.refresh_processes_specifics(ProcessesToUpdate::All, false, details);
-    let mut tree: Vec<_> = system.process(Pid::from_u32(root)).into_iter().collect();
-    let mut next = 0;
-    // Windows reuses the numbers of dead parents, which can make a cycle.
-    while let Some(parent) = tree.get(next).filter(|_| next < system.processes().len()).copied() {
-        let is_child = |p: &&Process| p.parent() == Some(parent.pid()) && p.start_time() >= parent.start_time();
-        tree.extend(system.processes().values().filter(is_child));
-        next += 1;
+    system
+}
+
+/// Lists the process `root` and then its descendants, breadth first.
+fn process_tree(system: &System, root: u32) -> Vec<&Process> {
+    let Some(root) = system.process(Pid::from_u32(root)) else { return Vec::new() };
+    let mut tree = vec![root];
+    // Windows reuses the numbers of dead parents, which can make a cycle, so the number of visits is bounded.
+    for index in 0..system.processes().len() {
+        let Some(&parent) = tree.get(index) else { break };
+        tree.extend(system.processes().values().filter(|process| is_child_of(process, parent)));
     }
-    look(&tree)
+    tree
 }
 
-pub fn tree_memory(root: u32) -> u64 {
-    with_tree(root, |tree| tree.iter().map(|process| process.memory()).sum())
-}
-
-pub fn kill_descendants(root: u32) {
-    with_tree(root, |tree| {
-        for process in tree.iter().skip(1) {
-            process.kill();
-        }
-    });
+fn is_child_of(process: &Process, parent: &Process) -> bool {
+    process.parent() == Some(parent.pid()) && process.start_time() >= parent.start_time()
 }

@@ -1,13 +1,16 @@
+//! Describes the machine's CPU, on which the speed of a local model depends.
+
 use sysinfo::{CpuRefreshKind, System};
 
-/// The CPU, with the vector instructions that matter to inference.
+/// Describes the CPU in one line: its name, its cores, and the vector instructions that matter to inference.
 pub fn processor() -> String {
     let mut system = System::new();
     system.refresh_cpu_list(CpuRefreshKind::nothing());
     let brand = system.cpus().first().map_or(std::env::consts::ARCH, |cpu| cpu.brand().trim());
     let cores = System::physical_core_count().unwrap_or(1);
-    let present = features().into_iter().filter_map(|(name, is_present)| is_present.then_some(name));
-    format!("{brand}; physical cores: {cores}; vector instructions: {}", Vec::from_iter(present).join(" "))
+    let present: Vec<&str> =
+        features().into_iter().filter_map(|(name, is_present)| is_present.then_some(name)).collect();
+    format!("{brand}; physical cores: {cores}; vector instructions: {}", present.join(" "))
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+/// Quotes `word` so that this platform's shell passes it on as one argument, without expanding anything in it.
 pub fn quote(word: &str) -> String {
     if cfg!(windows) { for_cmd(word) } else { for_sh(word) }
 }
@@ -11,15 +12,19 @@ fn for_sh(word: &str) -> String {
     shlex::try_quote(&word.replace('\0', "")).map(Cow::into_owned).unwrap_or_default()
 }
 
+/// Quotes `word` for the `cmd` of Windows.
+///
 /// `cmd` expands `%name%` even inside quotes, so each `%` is followed by an empty expansion that
 /// breaks the name. A quote is doubled, which keeps both `cmd` and the program inside the word.
 fn for_cmd(word: &str) -> String {
-    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || r"-_.:/\".contains(c)) {
+    let is_plain = |character: char| character.is_ascii_alphanumeric() || r"-_.:/\".contains(character);
+    if !word.is_empty() && word.chars().all(is_plain) {
         return word.to_owned();
     }
     let mut quoted = String::from('"');
+    // Backslashes are special only before a quote, where each must be doubled.
     let mut backslashes = 0;
-    for character in word.chars().filter(|c| !c.is_control()) {
+    for character in word.chars().filter(|character| !character.is_control()) {
         match character {
             '"' => quoted += &format!("{}\"\"", "\\".repeat(backslashes)),
             '%' => quoted += "%%cd:~,%",

@@ -1,3 +1,4 @@
+//! Processes, consoles and files on Windows. `unix.rs` has the counterparts.
 #![allow(unsafe_code, reason = "the standard library cannot resume a suspended process")]
 
 use std::fs::{self, File, Metadata};
@@ -8,6 +9,7 @@ use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use win32job::{ExtendedLimitInfo, Job};
 
+/// Where the interpreter is inside a Python virtual environment.
 pub const VENV_PYTHON: &str = r"Scripts\python.exe";
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
 const CREATE_SUSPENDED: u32 = 0x4;
@@ -17,6 +19,8 @@ unsafe extern "system" {
     fn NtResumeProcess(process: RawHandle) -> i32;
 }
 
+/// Prepares a process that runs `line` in `cmd`, without any sandbox.
+///
 /// Going through `cmd` is also what finds `npm.cmd` and `gradlew.bat` by their bare names.
 pub fn shell_command(line: &str) -> Command {
     let mut command = Command::new("cmd.exe");
@@ -29,13 +33,16 @@ pub fn detach(command: &mut Command) {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP);
 }
 
-/// Windows has no job control.
+/// Does nothing, since Windows has no job control.
 pub fn suspend_job() {}
 
+/// Returns the process's exit code, or 1 if it has none.
 pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or(1)
 }
 
+/// Makes `destination` available at `link`.
+///
 /// Symbolic links need a privilege that most users lack, so folders get a junction and files a copy.
 pub fn link(destination: &Path, link: &Path) -> io::Result<()> {
     if !destination.is_dir() {
@@ -46,28 +53,30 @@ pub fn link(destination: &Path, link: &Path) -> io::Result<()> {
     if status.success() { Ok(()) } else { Err(io::Error::other("mklink failed")) }
 }
 
-/// The user's profile folders are private already.
+/// Creates a folder and its missing parents. The user's profile folders are private already.
 pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)
 }
 
-/// A new file inherits its folder's access list.
+/// Does nothing, since a new file inherits its folder's access list.
 pub fn copy_owner(_: &Metadata, _: &File) {}
 
-/// Files have access lists, not modes.
+/// Returns `None`, since files have access lists and no modes.
 pub fn mode(_: &Metadata) -> Option<u32> {
     None
 }
 
+/// Does nothing, since files have access lists and no modes.
 pub fn set_mode(_: &File, _: u32) -> io::Result<()> {
     Ok(())
 }
 
-/// The standard library cannot count a file's hard links on Windows.
-pub fn has_other_names(_: &Path) -> bool {
+/// Returns `false`, since the standard library cannot count a file's hard links on Windows.
+pub fn has_hard_links(_: &Path) -> bool {
     false
 }
 
+/// Returns `None`, since Windows has no `ulimit -v`.
 pub fn address_space_limit() -> Option<u64> {
     None
 }
@@ -78,6 +87,7 @@ pub struct ProcessGroup {
 }
 
 impl ProcessGroup {
+    /// Starts `command` inside a new job object.
     pub fn spawn(mut command: Command) -> io::Result<(Self, Child)> {
         let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close());
         let job = job.map_err(io::Error::other)?;
@@ -95,17 +105,18 @@ impl ProcessGroup {
         Ok((Self { job: Some(job) }, child))
     }
 
+    /// Kills every process in the job, by closing its handle.
     pub fn kill(&mut self) {
         drop(self.job.take());
     }
 }
 
-/// A user's own folders are private already.
+/// Does nothing, since a user's own folders are private already.
 pub fn make_private(_: &File) -> io::Result<()> {
     Ok(())
 }
 
-/// The console cannot be read without waiting, so what is typed waits for the next prompt.
+/// Returns `None`, since the console cannot be read without waiting. What is typed is left for the next prompt.
 pub fn typed_line() -> Option<String> {
     None
 }

@@ -1,6 +1,9 @@
+//! Writing through the journal: all or nothing, recovery after a kill, and undo and redo.
+
 use kinglet_workspace::{Direction, Gate, Origin, Recovery, Snapshot, TrialTree, WorkspaceError};
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::PathBuf;
 use std::process::Command;
 
 use crate::support::*;
@@ -9,18 +12,30 @@ fn undo(project: &Project) -> bool {
     reverse(project, Direction::Undo)
 }
 
+/// Carries out the next undo or redo, and returns whether there was one.
 fn reverse(project: &Project, direction: Direction) -> bool {
-    let Some(undo) = project.workspace.next_reversal(direction).unwrap() else { return false };
-    let permit = Gate::default().write(Origin::User, undo.changes.clone(), || false).unwrap();
-    project.workspace.reverse(&undo, permit).unwrap();
+    let Some(reversal) = project.workspace.next_reversal(direction).unwrap() else { return false };
+    let permit = Gate::default().write(Origin::User, reversal.changes.clone(), || false).unwrap();
+    project.workspace.reverse(&reversal, permit).unwrap();
     true
+}
+
+fn journal_folder(project: &Project) -> PathBuf {
+    project.workspace.places.project_data(project.workspace.root()).join("journal")
+}
+
+/// Joins the texts of the named files with spaces, with `-` for each that does not exist.
+fn contents(project: &Project, names: &[&str]) -> String {
+    let texts: Vec<String> = names.iter().map(|name| project.read(name).unwrap_or("-".into())).collect();
+    texts.join(" ")
 }
 
 /// Leaves the journal as a kill would, with `changes` written and not committed.
 fn interrupt(project: &Project, changes: &[(&str, Option<&str>)]) {
-    let mut tree = TrialTree::in_place(&project.workspace, Gate::default().try_in_place(|| true).unwrap()).unwrap();
+    let permit = Gate::default().try_in_place(|| true).unwrap();
+    let mut tree = TrialTree::in_place(&project.workspace, permit).unwrap();
     tree.set(&project.changes(changes)).unwrap();
-    let journal = project.workspace.places.project_data(project.workspace.root()).join("journal");
+    let journal = journal_folder(project);
     let saved = project.outside.path().join("pending");
     fs::rename(journal.join("pending"), &saved).unwrap();
     drop(tree);
@@ -30,12 +45,14 @@ fn interrupt(project: &Project, changes: &[(&str, Option<&str>)]) {
 #[test]
 fn undo_walks_back_through_edits_new_files_and_removals() {
     let project = Project::new(&[("a", "1"), ("b", "old")]);
-    let state = || ["a", "b", "new/c"].map(|name| project.read(name).unwrap_or("-".into())).join(" ");
+    let state = || contents(&project, &["a", "b", "new/c"]);
     project.apply(project.changes(&[("a", Some("2")), ("new/c", Some("c"))])).unwrap();
     project.apply(project.changes(&[("a", Some("3")), ("b", None)])).unwrap();
     assert_eq!(state(), "3 - c");
-    assert_eq!((undo(&project), state()), (true, "2 old c".into()));
-    assert_eq!((undo(&project), state()), (true, "1 old -".into()));
+    assert!(undo(&project));
+    assert_eq!(state(), "2 old c");
+    assert!(undo(&project));
+    assert_eq!(state(), "1 old -");
     assert!(!undo(&project));
 }
 
@@ -62,7 +79,8 @@ fn a_set_with_one_bad_file_writes_none() {
         assert!(error.contains(expected), "{error}");
         assert_eq!(project.read("a").unwrap(), "1");
     }
-    assert!(!undo(&project) && !project.outside.path().join("x").exists());
+    assert!(!undo(&project));
+    assert!(!project.outside.path().join("x").exists());
 }
 
 #[test]
@@ -71,7 +89,8 @@ fn a_write_that_fails_half_way_is_rolled_back() {
     // By its turn, the second new file's place is taken by the first one's folder.
     let error = project.apply(project.changes(&[("a", Some("2")), ("b/c", Some("2")), ("b", Some("2"))])).unwrap_err();
     assert!(matches!(error, WorkspaceError::Io { .. }), "{error}");
-    assert_eq!((project.read("a").unwrap(), project.read("b/c")), ("1".into(), None));
+    assert_eq!(project.read("a").unwrap(), "1");
+    assert_eq!(project.read("b/c"), None);
     assert_eq!(project.workspace.recover().unwrap(), Recovery::default());
 }
 
@@ -83,7 +102,9 @@ fn the_next_start_rolls_back_an_interrupted_set_but_never_the_users_edits() {
     let Recovery { restored, kept } = project.workspace.recover().unwrap();
     assert_eq!(restored, [path("a"), path("c")]);
     assert_eq!(["a", "b", "c"].map(|name| project.read(name)), [Some("1".into()), Some("by the user".into()), None]);
-    assert_eq!((&kept[0].0, fs::read_to_string(&kept[0].1).unwrap().as_str()), (&path("b"), "1"));
+    let (edited, old_copy) = &kept[0];
+    assert_eq!(*edited, path("b"));
+    assert_eq!(fs::read_to_string(old_copy).unwrap(), "1");
     assert_eq!(project.workspace.recover().unwrap(), Recovery::default());
 }
 
@@ -91,13 +112,11 @@ fn the_next_start_rolls_back_an_interrupted_set_but_never_the_users_edits() {
 fn a_damaged_record_is_reported_and_changes_nothing() {
     let project = Project::new(&[("a", "1")]);
     project.apply(project.changes(&[("a", Some("2"))])).unwrap();
-    let step = project.workspace.places.project_data(project.workspace.root()).join("journal/000001/step.json");
+    let step = journal_folder(&project).join("000001/step.json");
     for text in ["{", r#"{"version": 2, "label": "", "undoes": null, "files": []}"#] {
         fs::write(&step, text).unwrap();
-        assert!(
-            matches!(project.workspace.next_reversal(Direction::Undo), Err(WorkspaceError::Journal { .. })),
-            "{text}"
-        );
+        let result = project.workspace.next_reversal(Direction::Undo);
+        assert!(matches!(result, Err(WorkspaceError::Journal { .. })), "{text}");
     }
     assert_eq!(project.read("a").unwrap(), "2");
 }
@@ -125,7 +144,7 @@ fn git_applies_the_patch_to_the_same_bytes() {
 #[test]
 fn a_turn_is_undone_and_redone_whole_with_what_its_commands_did() {
     let project = Project::new(&[("a", "1"), ("gone", "g"), ("large", &"x".repeat(1_000_001))]);
-    let state = || ["a", "gone", "made"].map(|name| project.read(name).unwrap_or("-".into())).join(" ");
+    let state = || contents(&project, &["a", "gone", "made"]);
     let turn = project.workspace.begin_turn(7, "a turn");
     project.apply(project.changes(&[("a", Some("2"))])).unwrap();
     let snapshot = Snapshot::take(&project.workspace).unwrap();
@@ -135,13 +154,15 @@ fn a_turn_is_undone_and_redone_whole_with_what_its_commands_did() {
     drop(turn);
     project.apply(project.changes(&[("a", Some("4"))])).unwrap();
 
-    use Direction::*;
+    use Direction::{Redo, Undo};
     for (direction, expected) in
         [(Undo, "3 - g"), (Undo, "1 g -"), (Redo, "3 - g"), (Undo, "1 g -"), (Redo, "3 - g"), (Redo, "4 - g")]
     {
-        assert_eq!((reverse(&project, direction), state().as_str()), (true, expected));
+        assert!(reverse(&project, direction));
+        assert_eq!(state(), expected);
     }
-    assert!(!reverse(&project, Redo) && undo(&project));
+    assert!(!reverse(&project, Redo));
+    assert!(undo(&project));
     project.apply(project.changes(&[("a", Some("5"))])).unwrap();
     assert!(!reverse(&project, Redo));
 }
@@ -153,7 +174,8 @@ fn undo_does_not_write_through_a_link_that_a_command_made() {
     fs::remove_file(project.file("a")).unwrap();
     symlink("b", project.file("a")).unwrap();
     assert_eq!(snapshot.record("command").unwrap().uncovered, [path("a")]);
-    assert_eq!((undo(&project), project.read("b")), (false, Some("2".into())));
+    assert!(!undo(&project));
+    assert_eq!(project.read("b").unwrap(), "2");
 }
 
 #[test]
@@ -162,8 +184,7 @@ fn what_a_command_did_is_recorded_once_another_kinglet_has_written() {
     project.apply(project.changes(&[("a", Some("2"))])).unwrap();
     let snapshot = Snapshot::take(&project.workspace).unwrap();
     project.write("a", "3");
-    let lock = project.workspace.places.project_data(project.workspace.root()).join("journal/lock");
-    let lock = fs::File::create(lock).unwrap();
+    let lock = fs::File::create(journal_folder(&project).join("lock")).unwrap();
     lock.lock().unwrap();
     std::thread::spawn(move || {
         std::thread::sleep(std::time::Duration::from_millis(200));

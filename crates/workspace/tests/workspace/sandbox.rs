@@ -8,12 +8,14 @@ use std::path::Path;
 
 use crate::support::*;
 
+/// Calls `check` once for each sandbox, with a shell in a fresh copy of the project.
 fn in_each_sandbox(project: &Project, gate: Gate, check: impl Fn(&Shell, Sandbox)) {
     let sandboxes: Vec<_> = Sandbox::available().collect();
     assert!(!sandboxes.is_empty(), "no sandbox starts on this machine");
     for sandbox in sandboxes {
         let tree = project.copy();
-        check(&tree.shell(&path(""), gate.run(Some(sandbox), || false).unwrap()), sandbox);
+        let permit = gate.run(Some(sandbox), || false).unwrap();
+        check(&tree.shell(&path(""), permit), sandbox);
     }
 }
 
@@ -25,6 +27,7 @@ fn quoted(path: &Path) -> String {
     quote(path.to_str().unwrap())
 }
 
+/// Returns a command line that runs Python `code` with `socket` imported.
 fn python(code: &str) -> String {
     format!("python3 -c {}", quote(&format!("import socket\n{code}")))
 }
@@ -32,7 +35,8 @@ fn python(code: &str) -> String {
 #[test]
 fn programs_write_only_to_the_copy_and_temporary_folders() {
     let project = Project::new(&[("a", "mine"), (".venv/pyvenv.cfg", "mine"), (".git/HEAD", "mine")]);
-    let (original, beside) = (quoted(&project.file("a")), project.outside.path().join("beside"));
+    let original = quoted(&project.file("a"));
+    let beside = project.outside.path().join("beside");
     in_each_sandbox(&project, Gate::default(), |shell, sandbox| {
         for (line, allowed) in [
             ("echo x > a && mkdir d && mv a d && rm -r d".to_owned(), true),
@@ -54,12 +58,15 @@ fn programs_write_only_to_the_copy_and_temporary_folders() {
 #[test]
 fn kinglets_settings_and_keys_cannot_be_read() {
     let mut project = Project::new(&[]);
-    let (settings, token) = (project.workspace.places.config.join("config.toml"), project.outside.path().join("token"));
+    let settings = project.workspace.places.config.join("config.toml");
+    let token = project.outside.path().join("token");
     project.workspace.places.secrets.push(token.clone());
-    [&settings, &token].iter().for_each(|file| write_own_file(file, b"private").unwrap());
+    write_own_file(&settings, b"private").unwrap();
+    write_own_file(&token, b"private").unwrap();
     in_each_sandbox(&project, Gate::default(), |shell, sandbox| {
         let output = run(shell, &format!("cat {} {}; echo ran", quoted(&settings), quoted(&token))).output;
-        assert!(output.ends_with("ran\n") && !output.contains("private"), "{sandbox:?}: {output}");
+        assert!(output.ends_with("ran\n"), "{sandbox:?}: {output}");
+        assert!(!output.contains("private"), "{sandbox:?}: {output}");
     });
 }
 
@@ -112,7 +119,8 @@ fn what_tests_ordinarily_need_works() {
 fn local_services_are_out_of_reach_until_the_network_is_allowed() {
     let project = Project::new(&[]);
     let service = TcpListener::bind("127.0.0.1:0").unwrap();
-    let connect = python(&format!("socket.create_connection(('127.0.0.1', {}))", service.local_addr().unwrap().port()));
+    let port = service.local_addr().unwrap().port();
+    let connect = python(&format!("socket.create_connection(('127.0.0.1', {port}))"));
     let own_server = python("s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())");
     in_each_sandbox(&project, Gate::default(), |shell, sandbox| {
         assert!(!succeeds(shell, &connect), "{sandbox:?}");
@@ -130,7 +138,9 @@ fn a_sandbox_that_claims_to_hide_local_services_hides_their_socket_files() {
     let _service = UnixListener::bind(&socket).unwrap();
     let connect = python(&format!("socket.socket(socket.AF_UNIX).connect({:?})", socket.to_str().unwrap()));
     in_each_sandbox(&project, Gate::default(), |shell, sandbox| {
-        assert!(!(sandbox.hides_local_services() && succeeds(shell, &connect)), "{sandbox:?}");
+        if sandbox.hides_local_services() {
+            assert!(!succeeds(shell, &connect), "{sandbox:?}");
+        }
     });
     in_each_sandbox(&project, Gate { network: true, ..Gate::default() }, |shell, sandbox| {
         assert!(succeeds(shell, &connect), "{sandbox:?}");
@@ -142,10 +152,16 @@ fn a_sandbox_that_claims_to_hide_local_services_hides_their_socket_files() {
 fn a_command_in_the_project_cannot_write_to_its_git_folder() {
     let project = Project::new(&[(".git/HEAD", "mine")]);
     for sandbox in Sandbox::available().filter(|sandbox| *sandbox != Sandbox::LandlockWithoutSockets) {
-        let shell =
-            project.workspace.shell(project.workspace.root(), Gate::default().run(Some(sandbox), || false).unwrap());
-        let lines = ["echo x > a && cat .git/HEAD", "echo x > .git/hook", "mv .git old", "echo x > ../beside"];
-        assert_eq!(lines.map(|line| succeeds(&shell, line)), [true, false, false, false], "{sandbox:?}");
+        let permit = Gate::default().run(Some(sandbox), || false).unwrap();
+        let shell = project.workspace.shell(project.workspace.root(), permit);
+        for (line, allowed) in [
+            ("echo x > a && cat .git/HEAD", true),
+            ("echo x > .git/hook", false),
+            ("mv .git old", false),
+            ("echo x > ../beside", false),
+        ] {
+            assert_eq!(succeeds(&shell, line), allowed, "{sandbox:?}: {line}");
+        }
     }
     project.write(".git/HEAD", "still writable outside");
 }

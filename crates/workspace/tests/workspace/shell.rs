@@ -1,9 +1,12 @@
+//! Running real commands: their limits, their output, and that nothing outlives them.
+
 use kinglet_workspace::platform::quote;
 use kinglet_workspace::{Ending, Limits, WorkspaceError};
 use std::time::Duration;
 
 use crate::support::*;
 
+/// Long enough for a process to act, and short enough for a test to wait out.
 const BRIEF: Duration = Duration::from_millis(300);
 
 #[test]
@@ -11,13 +14,13 @@ fn each_limit_ends_a_run_by_its_own_name() {
     let project = Project::new(&[]);
     let tree = project.copy();
     let shell = tree.shell(&path(""), permit());
-    let hog = "python3 -c 'import time; x = b\"x\" * (300 << 20); time.sleep(100)'";
+    let memory_hog = "python3 -c 'import time; x = b\"x\" * (300 << 20); time.sleep(100)'";
     for (line, limits, ending) in [
         ("exit 7", ROOMY, Ending::Exited(7)),
         ("cat", ROOMY, Ending::Exited(0)),
         ("while :; do echo; sleep 0.05; done", Limits { time: BRIEF, ..ROOMY }, Ending::TimedOut),
         ("sleep 100", Limits { silence: BRIEF, ..ROOMY }, Ending::Silent),
-        (hog, Limits { memory_bytes: 100 << 20, ..ROOMY }, Ending::OutOfMemory),
+        (memory_hog, Limits { memory_bytes: 100 << 20, ..ROOMY }, Ending::OutOfMemory),
         ("yes", ROOMY, Ending::TooMuchOutput),
     ] {
         assert_eq!(shell.run(line, limits, &Cancel::new()).unwrap().ending, ending, "{line}");
@@ -30,8 +33,10 @@ fn long_output_keeps_both_ends_and_says_what_is_missing() {
     let tree = project.copy();
     let line = r"printf '\033[31mfirst\377\r\n'; seq 1000000; echo last >&2";
     let output = run(&tree.shell(&path(""), permit()), line).output;
-    assert!(output.starts_with("first\u{FFFD}\n1\n") && output.ends_with("1000000\nlast\n"));
-    assert!(output.contains(" bytes omitted]") && output.len() < 3 << 20);
+    assert!(output.starts_with("first\u{FFFD}\n1\n"));
+    assert!(output.ends_with("1000000\nlast\n"));
+    assert!(output.contains(" bytes omitted]"));
+    assert!(output.len() < 3 << 20);
 }
 
 #[test]
@@ -39,12 +44,12 @@ fn nothing_that_a_run_started_outlives_it() {
     let project = Project::new(&[]);
     let tree = project.copy();
     let shell = tree.shell(&path(""), permit());
-    let beating = "(while :; do echo >> pulse; sleep 0.02; done) & until [ -s pulse ]; do sleep 0.01; done";
+    let heartbeat = "(while :; do echo >> pulse; sleep 0.02; done) & until [ -s pulse ]; do sleep 0.01; done";
     let pulse = tree.root().join("pulse");
-    for rest in ["exit", "sleep 100"] {
+    for (rest, is_cancelled) in [("exit", false), ("sleep 100", true)] {
         let cancel = Cancel::new();
         let result = std::thread::scope(|scope| {
-            if rest != "exit" {
+            if is_cancelled {
                 scope.spawn(|| {
                     while !pulse.exists() {
                         std::thread::sleep(BRIEF);
@@ -52,9 +57,9 @@ fn nothing_that_a_run_started_outlives_it() {
                     cancel.cancel();
                 });
             }
-            shell.run(&format!("{beating}; {rest}"), ROOMY, &cancel)
+            shell.run(&format!("{heartbeat}; {rest}"), ROOMY, &cancel)
         });
-        assert_eq!(matches!(result, Err(WorkspaceError::Cancelled)), rest != "exit");
+        assert_eq!(matches!(result, Err(WorkspaceError::Cancelled)), is_cancelled);
         std::thread::sleep(BRIEF);
         std::fs::remove_file(&pulse).unwrap();
         std::thread::sleep(BRIEF);
@@ -67,5 +72,7 @@ fn quoted_text_stays_text() {
     let project = Project::new(&[]);
     let tree = project.copy();
     let text = "a b'c\"$(echo x) `echo y` *;\\ é";
-    assert_eq!(run(&tree.shell(&path(""), permit()), &format!("printf %s {}", quote(text))).output, text);
+    let shell = tree.shell(&path(""), permit());
+    let line = format!("printf %s {}", quote(text));
+    assert_eq!(run(&shell, &line).output, text);
 }

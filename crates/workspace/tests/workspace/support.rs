@@ -1,3 +1,5 @@
+//! A throwaway project, and shorthands for running commands in it. The tests of `runner` and `solve` include this file.
+
 use kinglet_workspace::platform::Sandbox;
 use kinglet_workspace::*;
 use std::fs;
@@ -6,29 +8,37 @@ use std::time::Duration;
 use tempfile::TempDir;
 pub use tokio_util::sync::CancellationToken as Cancel;
 
+/// Limits that no well-behaved test reaches.
 pub const ROOMY: Limits =
     Limits { time: Duration::from_secs(120), silence: Duration::from_secs(120), memory_bytes: 4 << 30 };
 
+/// A project in a temporary folder, with a home folder of its own.
 pub struct Project {
     pub workspace: Workspace,
+    /// The folder that holds both the project and the home folder.
     pub outside: TempDir,
 }
 
 impl Project {
+    /// Creates a project with the given files, each a name and its text.
     pub fn new(files: &[(&str, &str)]) -> Self {
         let outside = tempfile::tempdir().unwrap();
         let root = outside.path().join("my project");
         fs::create_dir(&root).unwrap();
         let workspace = Workspace::open(&root, Places::inside(&outside.path().join("home"))).unwrap();
         let project = Self { workspace, outside };
-        files.iter().for_each(|(name, text)| project.write(name, text));
+        for (name, text) in files {
+            project.write(name, text);
+        }
         project
     }
 
+    /// Returns the full path of one of the project's files.
     pub fn file(&self, name: &str) -> PathBuf {
         self.workspace.root().join(name)
     }
 
+    /// Writes a file as the user would, without the journal.
     pub fn write(&self, name: &str, text: &str) {
         write_own_file(&self.file(name), text.as_bytes()).unwrap();
     }
@@ -37,7 +47,7 @@ impl Project {
         fs::read_to_string(self.file(name)).ok()
     }
 
-    /// The change set that gives each file a text, or with `None` removes it.
+    /// Returns the change set that gives each file a text, or with `None` removes it.
     pub fn changes(&self, files: &[(&str, Option<&str>)]) -> ChangeSet {
         let changes = files.iter().map(|&(name, text)| FileChange {
             path: path(name),
@@ -47,6 +57,7 @@ impl Project {
         ChangeSet(changes.collect())
     }
 
+    /// Writes `changes` through the journal, on the user's authority.
     pub fn apply(&self, changes: ChangeSet) -> Result<(), WorkspaceError> {
         self.workspace.apply(Gate::default().write(Origin::User, changes, || false).unwrap(), "test")
     }
@@ -60,7 +71,7 @@ pub fn path(name: &str) -> ProjectPath {
     ProjectPath::new(name).unwrap()
 }
 
-/// In the best sandbox there is.
+/// Permits running programs in the best sandbox there is, or without one if there is none.
 pub fn permit() -> RunPermit {
     Gate::default().run(Sandbox::available().next(), || true).unwrap()
 }

@@ -1,3 +1,5 @@
+//! Trying changes in a scratch copy, which must behave as the project does and never write to it.
+
 use kinglet_workspace::{ChangeSet, TrialTree, WorkspaceError};
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -15,16 +17,17 @@ fn the_copy_sees_ignored_files_and_resolves_own_packages_to_itself() {
     symlink("../packages/own", project.file("node_modules/own")).unwrap();
     let mut tree = project.copy();
     let shell = tree.shell(&path(""), permit());
-    let seen = || run(&shell, "cat .env node_modules/left/index.js node_modules/own/index.js").output;
+    let read_files = || run(&shell, "cat .env node_modules/left/index.js node_modules/own/index.js").output;
     tree.set(&project.changes(&[("packages/own/index.js", Some("new\n"))])).unwrap();
-    assert_eq!(seen(), "A=1\nleft\nnew\n");
+    assert_eq!(read_files(), "A=1\nleft\nnew\n");
     assert_eq!(project.read("packages/own/index.js").unwrap(), "old\n");
     tree.set(&ChangeSet::default()).unwrap();
-    assert_eq!(seen(), "A=1\nleft\nold\n");
+    assert_eq!(read_files(), "A=1\nleft\nold\n");
 
     let root = tree.root().to_owned();
     drop(tree);
-    assert!(!root.exists() && project.file("node_modules/left/index.js").exists());
+    assert!(!root.exists());
+    assert!(project.file("node_modules/left/index.js").exists());
 }
 
 #[test]
@@ -44,7 +47,8 @@ fn a_link_left_by_a_candidate_is_not_written_through() {
     let mut tree = project.copy();
     fs::remove_dir_all(tree.root().join("src")).unwrap();
     symlink(project.file("src"), tree.root().join("src")).unwrap();
-    assert!(matches!(tree.set(&project.changes(&[("src/a", Some("x"))])), Err(WorkspaceError::Outside(_))));
+    let result = tree.set(&project.changes(&[("src/a", Some("x"))]));
+    assert!(matches!(result, Err(WorkspaceError::Outside(_))));
     assert_eq!(project.read("src/a").unwrap(), "mine");
 }
 
