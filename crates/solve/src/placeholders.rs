@@ -1,62 +1,98 @@
 //! Finds functions that are not written yet, by their syntax.
 
-use kinglet_lang::{Kind, Language, Span, Syntax, line_number};
+use kinglet_lang::{Definition, Kind, Language, Span, Syntax, line_number};
 use kinglet_workspace::ProjectPath;
 
-pub(crate) const PLACEHOLDERS: [&str; 6] =
+/// Code that has one of these, in any letter case, says that it is not written yet.
+const UNIMPLEMENTED_MARKERS: [&str; 6] =
     ["notimplemented", "not implemented", "todo!(", "unimplemented", "todo\"", "todo'"];
-const REMARKS: [&str; 6] = ["todo", "fixme", "implement ", "your code", "add your", "placeholder"];
-const MEANT_EMPTY: [&str; 4] = ["@abstractmethod", "@overload", "__init__", "constructor"];
+/// A comment that begins with one of these, in any letter case, stands in for code.
+const TODO_COMMENT_STARTS: [&str; 6] = ["todo", "fixme", "implement ", "your code", "add your", "placeholder"];
+/// A function that has one of these in its text or its decorators may be empty on purpose.
+const MEANT_EMPTY_MARKERS: [&str; 4] = ["@abstractmethod", "@overload", "__init__", "constructor"];
 
+/// A function whose body has yet to be written.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Placeholder {
+    /// The function's own name, without that of its class.
     pub name: String,
+    /// The line on which the function begins, counted from 1.
     pub line: usize,
-    /// The whole function.
+    /// The bytes that the whole function takes up in its file.
     pub span: Span,
-    /// Where its signature ends.
+    /// The offset at which the signature ends and the missing code should begin.
     pub body_start: usize,
 }
 
-/// From the end of the signature and docstring to the end of `function`, if that is all that it has.
+/// Finds the functions in `text` that have no body, or that have a comment which stands in for code.
+pub fn placeholders(path: &ProjectPath, text: &str) -> Vec<Placeholder> {
+    let language = Language::of_file(path);
+    if !language.has_grammar() {
+        return Vec::new();
+    }
+    let syntax = Syntax::parse(language, text);
+    let functions = syntax.outline().into_iter().filter(|definition| definition.kind == Kind::Function);
+    functions.filter_map(|function| as_placeholder(&syntax, function)).collect()
+}
+
+fn as_placeholder(syntax: &Syntax, function: Definition) -> Option<Placeholder> {
+    let body_start = match todo_comment_start(syntax, &function.span) {
+        Some(start) => start,
+        None if is_meant_to_be_empty(syntax.text, &function) => return None,
+        None => missing_body(syntax, function.span.clone())?.start,
+    };
+    let line = line_number(syntax.text, function.span.start);
+    Some(Placeholder { name: function.name, line, span: function.span, body_start })
+}
+
+/// Finds the first comment in `function` that stands in for code, and returns where the code before it ends.
+fn todo_comment_start(syntax: &Syntax, function: &Span) -> Option<usize> {
+    let text = syntax.text;
+    let comments = syntax.anatomy(function).prose;
+    let todo = comments.iter().find(|comment| is_todo_comment(&text[comment.start..comment.end]))?;
+    let start = text[..todo.start].trim_end().len();
+    (start > function.start).then_some(start)
+}
+
+fn is_todo_comment(comment: &str) -> bool {
+    let words = comment.trim_start_matches(['#', '/', '*', ' ']).to_lowercase();
+    TODO_COMMENT_STARTS.iter().any(|start| words.starts_with(start))
+}
+
+fn is_meant_to_be_empty(text: &str, function: &Definition) -> bool {
+    let has_marker = |code: &str| MEANT_EMPTY_MARKERS.iter().any(|marker| code.contains(marker));
+    let lines_above = text[..function.span.start].lines().rev();
+    let mut decorators = lines_above.take_while(|line| line.trim_start().starts_with('@'));
+    let is_in_protocol = function.owner.as_ref().is_some_and(|owner| text.contains(&format!("{owner}(Protocol")));
+    decorators.any(has_marker) || has_marker(&text[function.span.clone()]) || is_in_protocol
+}
+
+/// Returns the span from the end of the signature and docstring to the end of `function`, if it has no real body.
 pub(crate) fn missing_body(syntax: &Syntax, function: Span) -> Option<Span> {
-    let (language, text) = (syntax.language, syntax.text);
-    let is_placeholder =
-        |code: &str| ["pass", "..."].contains(&code) || PLACEHOLDERS.iter().any(|it| code.to_lowercase().contains(it));
-    // A method is itself a statement of its class.
+    if !syntax.language.has_grammar() {
+        return None;
+    }
+    let text = syntax.text;
     let mut statements = syntax.anatomy(&function).statements;
-    statements.retain(|it| !text[function.start..it.start].trim().is_empty());
+    // A method is itself a statement of its class.
+    statements.retain(|statement| !text[function.start..statement.start].trim().is_empty());
     let start = match &statements[..] {
-        _ if !language.has_grammar() => return None,
-        [only] if is_placeholder(&text[only.clone()]) && !text[only.clone()].contains('\n') => only.start,
-        [] if language.is_python() => function.end,
+        [only] if is_placeholder_statement(&text[only.clone()]) => only.start,
+        [] if syntax.language.is_python() => function.end,
         [] => function.start + text[function.clone()].strip_suffix('}')?.len(),
         _ => return None,
     };
     Some(text[..start].trim_end().len()..function.end)
 }
 
-/// Those with no body, and those with a comment that stands in for code.
-pub fn placeholders(path: &ProjectPath, text: &str) -> Vec<Placeholder> {
-    let language = Language::of_file(path);
-    let syntax = Syntax::parse(language, text);
-    let functions = syntax.outline().into_iter().filter(|it| it.kind == Kind::Function && language.has_grammar());
-    let unwritten = functions.filter_map(|function| {
-        let (span, anatomy) = (function.span.clone(), syntax.anatomy(&function.span));
-        let is_remark = |prose: &&Span| {
-            let words = text[(*prose).clone()].trim_start_matches(['#', '/', '*', ' ']).to_lowercase();
-            REMARKS.iter().any(|remark| words.starts_with(remark))
-        };
-        let remark = anatomy.prose.iter().find(is_remark).map(|it| text[..it.start].trim_end().len());
-        let decorators = text[..span.start].lines().rev().take_while(|line| line.trim_start().starts_with('@'));
-        let is_meant =
-            decorators.chain([&text[span.clone()]]).any(|code| MEANT_EMPTY.iter().any(|it| code.contains(it)))
-                || function.owner.as_ref().is_some_and(|owner| text.contains(&format!("{owner}(Protocol")));
-        let empty = missing_body(&syntax, span.clone()).filter(|_| !is_meant).map(|body| body.start);
-        let body_start = remark.filter(|start| *start > span.start).or(empty)?;
-        Some(Placeholder { name: function.name, line: line_number(text, span.start), span, body_start })
-    });
-    unwritten.collect()
+fn is_placeholder_statement(statement: &str) -> bool {
+    !statement.contains('\n') && (matches!(statement, "pass" | "...") || says_unimplemented(statement))
+}
+
+/// Whether `code` says that it is not written yet, as `raise NotImplementedError` does.
+pub(crate) fn says_unimplemented(code: &str) -> bool {
+    let code = code.to_lowercase();
+    UNIMPLEMENTED_MARKERS.iter().any(|marker| code.contains(marker))
 }
 
 #[cfg(test)]
@@ -86,7 +122,8 @@ mod tests {
             ("a.md", "def a():\n    pass\n", ""),
         ] {
             let found = placeholders(&ProjectPath::new(path).unwrap(), text);
-            assert_eq!(Vec::from_iter(found.into_iter().map(|it| it.name)).join(" "), expected, "{text}");
+            let names: Vec<_> = found.into_iter().map(|placeholder| placeholder.name).collect();
+            assert_eq!(names.join(" "), expected, "{text}");
         }
     }
 }

@@ -1,102 +1,105 @@
-//! Answers questions from the code. Every `file:line` in an answer comes from the map, not from the model.
+//! Answers questions from the code.
+//!
+//! Invariant: every `file:line` in an answer comes from the map, not from the model, which would make them up.
 
-use kinglet_index::Region;
-use kinglet_lang::{Kind, Usage, line_span};
+use kinglet_index::{Region, search_terms};
+use kinglet_lang::Kind;
 use regex::Regex;
+use std::cmp::Reverse;
 use std::sync::LazyLock;
 
-use super::asking::{after_examples, side_request};
-use super::places::{Place, shared_terms};
-use super::{Guide, Guided, nothing};
-use crate::edit::names::word_starts;
+use super::place::Place;
+use super::prompting::{after_examples, side_request};
+use super::terms::shared_terms;
+use super::{Guide, GuideResult, nothing_to_offer};
 use crate::listing::FENCE;
 
-/// A CPU reads this much in a few seconds. The best place is shown whatever its size.
+/// The model is shown this much code, which a CPU reads in a few seconds. The best place is shown whatever its size.
 const SHOWN_BYTES: usize = 1700;
+/// A place with less than this share of the best place's score is not shown to the model.
 const LEAST_WEIGHT: f32 = 0.4;
 const ANSWER_TOKENS: usize = 220;
+/// An answer ends with at most this many `file:line` references.
 const MOST_REFERENCES: usize = 3;
-const MOST_USES: usize = 40;
+/// The model is told of at most this many functions that use the place that the question names.
+const MOST_CALLERS: usize = 6;
 
+/// Matches a file name with a line number, and captures the end of the name.
 static LINE_NUMBER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(\w\.[a-z]{1,4}):\d+(?:[-:]\d+)?").expect("the pattern is valid"));
 
 impl Guide<'_, '_> {
-    pub fn answer(&mut self, places: &[Place]) -> Guided<String> {
-        if places.is_empty() {
-            return nothing("nothing in the project matches those words; try the words that its code would use");
-        }
-        let (mut shown, mut bytes) = (Vec::new(), 0);
-        for place in places.iter().filter(|place| place.weight >= LEAST_WEIGHT) {
-            if shown.is_empty() || (bytes + place.code().len() <= SHOWN_BYTES && !place.region.is_test) {
-                bytes += place.code().len();
-                shown.push(place);
-            }
-        }
-        self.decided(format!("Reading {}", Vec::from_iter(shown.iter().map(|it| it.region.to_string())).join(", ")));
-        // A small model heeds most what it read last.
-        let listings = shown.iter().rev().map(|place| {
-            let title = format!("{}, {}", place.region.path, place.region.full_name());
-            format!(
-                "{}:\n{FENCE}{}\n{}\n{FENCE}\n\n",
-                title.trim_end_matches([',', ' ']),
-                place.language(),
-                place.code()
-            )
-        });
-        let users = self.means.map.links_to(&places[0].region)?.into_iter().map(|link| link.from);
-        let mut users =
-            Vec::from_iter(users.filter(|it| it.kind == Kind::Function && !it.is_test).map(|it| it.full_name()));
-        users.dedup();
-        let users = match &users[..users.len().min(MOST_REFERENCES * 2)] {
-            users @ [_, ..] if places[0].is_named => {
-                format!("{} is used by {}.\n\n", places[0].region.name, users.join(", "))
-            }
-            _ => String::new(),
+    /// Has the model answer the request from the best of `places`, and adds references to the lines that bear it out.
+    pub fn answer(&mut self, places: &[Place]) -> GuideResult<String> {
+        let Some(best) = places.first() else {
+            return nothing_to_offer(
+                "nothing in the project matches those words; try the words that its code would use",
+            );
         };
-        let question = format!("{}{users}Question: {}", String::from_iter(listings), self.request.brief);
-        self.doing("Answering");
-        let request = side_request(after_examples(include_str!("../../prompts/answer.txt"), question), ANSWER_TOKENS);
-        let reply = self.means.model.chat(&request, self.means.cancel, &mut |_| {})?.text;
-        let answer = LINE_NUMBER.replace_all(reply.trim(), "$1");
+        let shown = places_to_show(places);
+        let regions: Vec<_> = shown.iter().map(|place| place.region.to_string()).collect();
+        self.report_decided(format!("Reading {}", regions.join(", ")));
 
-        let terms = kinglet_index::search_terms(&answer);
-        let support = |place: &Place| shared_terms(&terms, &format!("{} {}", place.region, place.code())).len();
-        let most = shown.iter().map(|place| support(place)).max().unwrap_or(0);
-        let used = shown.iter().enumerate().filter(|(index, place)| *index == 0 || support(place) * 4 >= most * 3);
-        let references = used.take(MOST_REFERENCES).map(|(_, place)| {
-            let lines = (*place.region.lines.start()..).zip(place.code().lines());
-            let best =
-                lines.max_by_key(|(number, line)| (shared_terms(&terms, line).len(), std::cmp::Reverse(*number)));
-            let heading = best.map_or(place.region.heading, |(number, _)| number);
-            format!("\n  {}", Region { heading, ..place.region.clone() })
-        });
-        Ok(format!("{answer}\n{}", String::from_iter(references)))
+        // A small model heeds most what it read last.
+        let listings: String = shown.iter().rev().map(|place| listing(place)).collect();
+        let callers = self.describe_callers(best)?;
+        let question = format!("{listings}{callers}Question: {}", self.request.brief);
+        self.report_doing("Answering");
+        let messages = after_examples(include_str!("../../prompts/answer.txt"), question);
+        let reply = self.ask_model(&side_request(messages, ANSWER_TOKENS))?;
+
+        let answer = LINE_NUMBER.replace_all(reply.text.trim(), "$1");
+        Ok(format!("{answer}\n{}", references(&answer, &shown)))
     }
 
-    /// The program knows this exactly.
-    pub fn uses(&self, name: &str) -> Guided<String> {
-        let mut lines = Vec::new();
-        for symbol in self.exact_symbols(name)? {
-            let mut users =
-                Vec::from_iter(self.means.map.links_to(&symbol)?.into_iter().filter(|it| it.usage != Usage::Import));
-            users.dedup_by(|a, b| a.from == b.from);
-            users.retain(|link| link.from.kind != Kind::Prose);
-            lines
-                .push(format!("{symbol} is used {}", if users.is_empty() { "nowhere in the project." } else { "in:" }));
-            for user in users.iter().take(MOST_USES).map(|link| &link.from) {
-                let text = &self.files.source(&user.path)?.text;
-                let mut code = (*user.lines.start()..).zip(text[line_span(text, &user.lines)].lines());
-                let using = code.find(|(_, line)| word_starts(line, &symbol.name).next().is_some());
-                let heading = using.map_or(user.heading, |(number, _)| number);
-                lines.push(format!(
-                    "  {}{}",
-                    Region { heading, ..user.clone() },
-                    if user.is_test { " (a test)" } else { "" }
-                ));
-            }
-            lines.extend((users.len() > MOST_USES).then(|| format!("  and {} more", users.len() - MOST_USES)));
+    /// Says which functions use `place`. The text is empty if none does, or if the request does not name the place.
+    fn describe_callers(&self, place: &Place) -> GuideResult<String> {
+        let users = self.means.map.links_to(&place.region)?.into_iter().map(|link| link.from);
+        let callers = users.filter(|user| user.kind == Kind::Function && !user.is_test);
+        let mut names: Vec<_> = callers.map(|caller| caller.full_name()).collect();
+        names.dedup();
+        names.truncate(MOST_CALLERS);
+        if names.is_empty() || !place.is_named {
+            return Ok(String::new());
         }
-        Ok(lines.join("\n"))
+        Ok(format!("{} is used by {}.\n\n", place.region.name, names.join(", ")))
     }
+}
+
+/// Picks the best place, and as many of the other likely ones as fit, apart from tests.
+fn places_to_show(places: &[Place]) -> Vec<&Place> {
+    let mut shown = Vec::new();
+    let mut bytes = 0;
+    for place in places.iter().filter(|place| place.weight >= LEAST_WEIGHT) {
+        let fits = bytes + place.code().len() <= SHOWN_BYTES;
+        if shown.is_empty() || (fits && !place.region.is_test) {
+            bytes += place.code().len();
+            shown.push(place);
+        }
+    }
+    shown
+}
+
+fn listing(place: &Place) -> String {
+    let title = format!("{}, {}", place.region.path, place.region.full_name());
+    let title = title.trim_end_matches([',', ' ']);
+    format!("{title}:\n{FENCE}{}\n{}\n{FENCE}\n\n", place.language_name(), place.code())
+}
+
+/// Lists a line of the best place, and of each other that has at least three quarters as many of the answer's words
+/// as the place with the most.
+fn references(answer: &str, shown: &[&Place]) -> String {
+    let terms = search_terms(answer);
+    let most_shared = shown.iter().map(|place| place.count_terms(&terms)).max().unwrap_or(0);
+    let supports_answer = |place: &Place| place.count_terms(&terms) * 4 >= most_shared * 3;
+    let cited = shown.iter().enumerate().filter(|(index, place)| *index == 0 || supports_answer(place));
+    cited.take(MOST_REFERENCES).map(|(_, place)| format!("\n  {}", at_best_line(place, &terms))).collect()
+}
+
+/// Returns the place's region, pointing at the first of its lines that has the most of `terms`.
+fn at_best_line(place: &Place, terms: &[String]) -> Region {
+    let numbered_lines = (*place.region.lines.start()..).zip(place.code().lines());
+    let best = numbered_lines.max_by_key(|(number, line)| (shared_terms(terms, line).len(), Reverse(*number)));
+    let heading = best.map_or(place.region.heading, |(number, _)| number);
+    Region { heading, ..place.region.clone() }
 }

@@ -1,236 +1,125 @@
-//! A change to existing code: gathers candidates for the likeliest places, ranks them, and verifies the best.
+//! Changes existing code: gathers candidates for the likeliest places, ranks them, and verifies the best.
 
-use kinglet_lang::{Kind, Syntax, WordKind, words};
-use kinglet_workspace::edit::indentation;
 use std::collections::HashSet;
 
-use super::places::Place;
-use super::remarks::keeping_line_ends;
-use super::request::numbers_in;
-use super::rewrite::{Draft, Rewriting};
-use super::{Guide, Guided, Offer};
-use crate::edit::{Edit, Patch, changed_words, hunks};
+use super::place::Place;
+use super::ranking::{Extent, LEAST_MERIT, MOST_VERIFIED, RankedEdit};
+use super::rewrite::RewriteState;
+use super::{Guide, GuideResult, Offer};
+use crate::edit::Patch;
 
+/// At most this many places compete for one change.
 const MOST_PLACES: usize = 3;
-/// Of the best place's weight.
+/// A place with less than this share of the best place's score gets no candidates.
 const LEAST_WEIGHT: f32 = 0.5;
-const MOST_VERIFIED: usize = 3;
-/// In nats.
-const PLACE: f32 = 3.0;
-/// A candidate that is this much worse than one that failed the tests does something else.
-const FALLBACK: f32 = 1.5;
-/// No change is better than one with less merit than this.
-const LEAST_MERIT: f32 = -0.8;
-/// Which place gets another round, and the merit that then ends the search.
-const SCHEDULE: [(usize, f32); 7] =
-    [(0, 0.5), (0, 0.2), (1, 0.0), (1, -0.4), (2, -0.4), (0, LEAST_MERIT), (0, LEAST_MERIT)];
+/// A candidate that is this many nats worse than one that failed the tests does something else, and is not tried.
+const FALLBACK_MARGIN: f32 = 1.5;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Extent {
-    Any,
-    /// Exactly one line is replaced, and keeps its indentation.
-    OneLine,
+/// One round of the search.
+struct ScheduledRound {
+    /// The index of the place that gets more drafts.
+    place: usize,
+    /// The merit that a candidate needs in order to be verified after this round, and so to end the search.
+    least_merit: f32,
 }
 
-#[derive(Clone)]
-pub struct Ranked {
-    pub place: Place,
-    pub code: String,
-    /// The whole file, with its imports.
-    pub text: String,
-    pub merit: f32,
+/// The search widens to the less likely places, and settles for less, as it goes on.
+const SCHEDULE: [ScheduledRound; 7] = [
+    ScheduledRound { place: 0, least_merit: 0.5 },
+    ScheduledRound { place: 0, least_merit: 0.2 },
+    ScheduledRound { place: 1, least_merit: 0.0 },
+    ScheduledRound { place: 1, least_merit: -0.4 },
+    ScheduledRound { place: 2, least_merit: -0.4 },
+    ScheduledRound { place: 0, least_merit: LEAST_MERIT },
+    ScheduledRound { place: 0, least_merit: LEAST_MERIT },
+];
+
+/// What the search for one change keeps from round to round.
+struct ChangeSearch<'p> {
+    /// All the places that the request may be about, best first.
+    places: &'p [Place],
+    extent: Extent,
+    /// The drafts for each place that competes.
+    rewrites: Vec<RewriteState>,
+    /// The code of the candidates that are known to be no good.
+    rejected: HashSet<String>,
+    /// The highest merit of a candidate that failed verification.
+    best_failed_merit: f32,
 }
 
 impl Guide<'_, '_> {
-    pub fn change(&mut self, places: &[Place], extent: Extent) -> Guided<Offer> {
-        let is_eligible = |place: &&Place| {
-            let first = &places[0];
-            place.weight >= LEAST_WEIGHT
-                && place.region.is_test == first.region.is_test
-                && (place.is_named || !first.is_named)
-        };
-        let mut works =
-            Vec::from_iter(places.iter().filter(is_eligible).take(MOST_PLACES).map(|place| self.rewriting(place)));
-        let (mut dropped, mut failed) = (HashSet::new(), f32::MIN);
-        let mut try_best = |guide: &mut Self, works: &[Rewriting], bar: f32| {
-            let mut ranked = Vec::new();
-            for work in works {
-                ranked.extend(guide.ranked(work, extent, &mut dropped)?);
-            }
-            ranked.sort_by(|a, b| b.merit.total_cmp(&a.merit));
-            for candidate in ranked.iter().take(MOST_VERIFIED) {
-                if candidate.merit >= bar.max(failed - FALLBACK) {
-                    if let Some(offer) = guide.tried(candidate, places, extent)? {
-                        return Ok(Some(offer));
-                    }
-                    failed = failed.max(candidate.merit);
-                    dropped.insert(candidate.code.clone());
-                }
-            }
-            Ok(None)
-        };
-        let mut offer = self.rounds(SCHEDULE.len() as u32, |guide, round| {
-            let (index, bar) = SCHEDULE[round as usize];
-            if let Some(work) = works.get_mut(index) {
-                if work.rounds == 0 {
-                    guide.decided(format!("Looking at {}", work.place.region));
-                }
-                guide.draft_more(work)?;
-                if let Some(new) = guide.new_name(work).filter(|_| extent == Extent::Any) {
-                    return guide.rename(&work.place.region.name, &new, places).map(Some);
-                }
-            }
-            try_best(guide, &works, bar)
+    /// Finds a verified edit to one of `places`, which come best first, that does what the request asks.
+    pub fn change(&mut self, places: &[Place], extent: Extent) -> GuideResult<Offer> {
+        let competing = places.iter().filter(|place| competes_with(place, &places[0])).take(MOST_PLACES);
+        let rewrites = competing.map(|place| RewriteState::new(place.clone(), &self.request)).collect();
+        let mut search =
+            ChangeSearch { places, extent, rewrites, rejected: HashSet::new(), best_failed_merit: f32::MIN };
+
+        let mut offer = self.run_rounds(SCHEDULE.len() as u32, |guide, round| {
+            guide.change_round(&mut search, &SCHEDULE[round as usize])
         })?;
         if offer.is_none() {
             // Where the user gave the lines, the model's best guess is what was asked for.
-            offer = try_best(self, &works, if extent == Extent::OneLine { f32::MIN } else { LEAST_MERIT })?;
+            let least_merit = if extent == Extent::OneLine { f32::MIN } else { LEAST_MERIT };
+            offer = self.verify_best_edits(&mut search, least_merit)?;
         }
-        offer.map_or_else(
-            || self.gave_up(Vec::from_iter(works.iter().map(|it| it.place.region.to_string())).join(" or ")),
-            Ok,
-        )
+        offer.ok_or_else(|| {
+            let regions: Vec<_> = search.rewrites.iter().map(|rewrite| rewrite.place.region.to_string()).collect();
+            self.all_rejected(regions.join(" or "))
+        })
     }
 
-    /// A place's best candidates, best first. `dropped` holds those that are known to be no good.
-    pub(super) fn ranked(
-        &mut self,
-        work: &Rewriting,
-        extent: Extent,
-        dropped: &mut HashSet<String>,
-    ) -> Guided<Vec<Ranked>> {
-        let (place, old, mut merged) = (&work.place, work.place.code(), Vec::<Draft>::new());
-        for &Draft { ref code, prior } in &work.drafts {
-            let code =
-                if extent == Extent::OneLine { one_line(old, code) } else { Some(with_commas(place, code.clone())) };
-            let code = match code {
-                Some(code) if !self.request.is_about_remarks() => {
-                    Some(keeping_line_ends(place.source.language, old, &code))
-                }
-                code => code,
-            };
-            let Some(code) = code.filter(|code| !code.split_whitespace().eq(old.split_whitespace())) else { continue };
-            match merged.iter_mut().find(|known| known.code == code) {
-                Some(known) => known.prior = (known.prior.exp() + prior.exp()).ln(),
-                None => merged.push(Draft { code, prior }),
+    fn change_round(&mut self, search: &mut ChangeSearch, round: &ScheduledRound) -> GuideResult<Option<Offer>> {
+        if let Some(rewrite) = search.rewrites.get_mut(round.place) {
+            if rewrite.rounds == 0 {
+                self.report_decided(format!("Looking at {}", rewrite.place.region));
+            }
+            self.draft_more(rewrite)?;
+            if search.extent == Extent::Any
+                && let Some(new_name) = self.drafted_new_name(rewrite)
+            {
+                return self.rename(&rewrite.place.region.name, &new_name, search.places).map(Some);
             }
         }
-        let merit = |draft: &Draft| draft.prior + self.request.fit(place, &draft.code) + place.weight.ln() * PLACE;
-        let mut drafts = Vec::from_iter(merged.into_iter().map(|draft| (merit(&draft), draft.code)));
-        drafts.sort_by(|a, b| b.0.total_cmp(&a.0));
+        self.verify_best_edits(search, round.least_merit)
+    }
 
-        let definitions = |text: &str| {
-            let outline = Syntax::parse(place.source.language, text).outline().into_iter();
-            Vec::from_iter(outline.filter(|it| matches!(it.kind, Kind::Function | Kind::Type)).map(|it| it.name))
+    /// Verifies the best few candidates of all places that have `least_merit`, and stops at the first that holds up.
+    fn verify_best_edits(&mut self, search: &mut ChangeSearch, least_merit: f32) -> GuideResult<Option<Offer>> {
+        let mut candidates = Vec::new();
+        for rewrite in &search.rewrites {
+            candidates.extend(self.best_edits(rewrite, search.extent, &mut search.rejected)?);
+        }
+        candidates.sort_by(|a, b| b.merit.total_cmp(&a.merit));
+        for candidate in candidates.into_iter().take(MOST_VERIFIED) {
+            if candidate.merit >= least_merit.max(search.best_failed_merit - FALLBACK_MARGIN) {
+                if let Some(offer) = self.verify_edit(&candidate, search.places, search.extent)? {
+                    return Ok(Some(offer));
+                }
+                search.best_failed_merit = search.best_failed_merit.max(candidate.merit);
+                search.rejected.insert(candidate.code);
+            }
+        }
+        Ok(None)
+    }
+
+    /// Verifies `edit`, together with the other places and the tests that must change with it.
+    fn verify_edit(&mut self, edit: &RankedEdit, places: &[Place], extent: Extent) -> GuideResult<Option<Offer>> {
+        let mut patch = Patch::from([(edit.place.region.path.clone(), edit.file_text.clone())]);
+        let value_change = self.request.value_change(edit.place.code(), &edit.code);
+        let caveats = match extent {
+            Extent::Any => self.spread(edit, value_change.as_ref(), places, &mut patch)?,
+            Extent::OneLine => Vec::new(),
         };
-        let defined = definitions(&place.source.text);
-        // Where the user gave the lines, anything in them may change.
-        let may_define = place.region.name.is_empty() || !place.source.language.has_grammar();
-        let mut ranked = Vec::new();
-        for (merit, code) in drafts {
-            if ranked.len() == MOST_VERIFIED || dropped.contains(&code) {
-                continue;
-            }
-            let text = Edit::new(place.span.clone(), &code).apply(&place.source.text).unwrap_or_default();
-            let sound = match () {
-                () if is_pointless(old, &code) => self.means.trials.reject("repeated a line or could never run"),
-                () if merit < LEAST_MERIT && extent == Extent::Any => {
-                    self.means.trials.reject("did not bear on the request")
-                }
-                () if !may_define && definitions(&text) != defined => {
-                    self.means.trials.reject("added or renamed a definition")
-                }
-                () => self.sound(&place.region.path, text)?,
-            };
-            match sound {
-                Some(text) => ranked.push(Ranked { place: place.clone(), code, text, merit }),
-                None => drop(dropped.insert(code)),
-            }
-        }
-        Ok(ranked)
-    }
-
-    fn tried(&mut self, candidate: &Ranked, places: &[Place], extent: Extent) -> Guided<Option<Offer>> {
-        let mut patch = Patch::from([(candidate.place.region.path.clone(), candidate.text.clone())]);
-        let caveats = if extent == Extent::Any { self.spread(candidate, places, &mut patch)? } else { Vec::new() };
-        let offer = match self.replaced_value(candidate) {
-            Some([old, new]) => self.with_tests_updated(&patch, &old, &new)?,
-            None => self.verified(&patch)?,
+        let offer = match &value_change {
+            Some(value_change) => self.verify_updating_tests(&patch, value_change)?,
+            None => self.verify(&patch)?,
         };
         Ok(offer.map(|offer| Offer { caveats, ..offer }))
     }
-
-    /// The old value and the new, if all that a candidate does is put in one that the request gives.
-    pub(super) fn replaced_value(&self, candidate: &Ranked) -> Option<[String; 2]> {
-        let (old, new) = (candidate.place.code(), candidate.code.as_str());
-        let numbers = numbers_in(old).zip(numbers_in(new)).find(|(a, b)| old[a.clone()] != new[b.clone()]);
-        if let Some((a, b)) = numbers.filter(|(a, b)| old[..a.start] == new[..b.start] && old[a.end..] == new[b.end..])
-        {
-            return self.request.has_word(&new[b.clone()]).then(|| [old[a].to_owned(), new[b].to_owned()]);
-        }
-        let (removed, added) = changed_words(old, new);
-        let ([old], [new]) = (&removed[..], &added[..]) else { return None };
-        let values = [old, new].map(|text| text.trim_matches(['"', '\'']).to_owned());
-        (words(new).all(|word| word.kind == WordKind::Quoted) && self.request.has_word(&values[1])).then_some(values)
-    }
 }
 
-/// `new`, if it replaces just one line of `old`, with that line's own indentation.
-fn one_line(old: &str, new: &str) -> Option<String> {
-    let [hunk] = &hunks(&format!("{old}\n"), &format!("{new}\n"))[..] else { return None };
-    let span = hunk.span.start..hunk.span.end.checked_sub(1)?;
-    let (line, written) = (old.get(span.clone())?, hunk.text.trim());
-    let is_one = !line.contains('\n') && !written.contains('\n') && !written.is_empty();
-    Edit::new(span, format!("{}{written}", indentation(line))).apply(old).filter(|_| is_one)
-}
-
-/// JSON wants a comma between items and none after the last, which a new line seldom gets right.
-fn with_commas(place: &Place, code: String) -> String {
-    if place.region.path.extension() != "json" {
-        return code;
-    }
-    let lines = Vec::from_iter(code.lines());
-    let mended = lines.iter().enumerate().map(|(index, line)| {
-        let bare = line.trim_end().trim_end_matches(',');
-        let has_comma = match lines.get(index + 1) {
-            Some(next) => {
-                !next.trim_start().starts_with(['}', ']']) && !bare.ends_with(['{', '[', ':']) && !bare.is_empty()
-            }
-            None => place.code().ends_with(','),
-        };
-        format!("{bare}{}", if has_comma { "," } else { "" })
-    });
-    Vec::from_iter(mended).join("\n")
-}
-
-/// Whether `new` only adds what `old` has, or puts code straight after a return.
-fn is_pointless(old: &str, new: &str) -> bool {
-    let dead_lines = |code: &str| {
-        let lines = Vec::from_iter(code.lines().filter(|line| !line.trim().is_empty()));
-        let leaves = |line: &str| ["return ", "raise ", "throw "].iter().any(|it| line.trim_start().starts_with(it));
-        let is_dead = |pair: &&[&str]| {
-            leaves(pair[0])
-                && indentation(pair[0]) == indentation(pair[1])
-                && !pair[1].trim_start().starts_with(['}', ')', ']'])
-        };
-        lines.windows(2).filter(is_dead).count()
-    };
-    let is_repeat = |hunk: &Edit| {
-        hunk.span.is_empty() && hunk.text.lines().all(|line| old.lines().any(|it| it.trim() == line.trim()))
-    };
-    dead_lines(new) > dead_lines(old) || hunks(&format!("{old}\n"), &format!("{new}\n")).iter().all(is_repeat)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_one_line_fix_keeps_its_indentation_and_touches_no_other_line() {
-        let old = "if a:\n    b = 1\n    c = 2";
-        assert_eq!(one_line(old, "if a:\nb = 3\n    c = 2").unwrap(), "if a:\n    b = 3\n    c = 2");
-        for new in ["if a:\n    b = 3\n    c = 4", "if a:\n    c = 2", "if a:\n    b = 1\n    d()\n    c = 2"] {
-            assert_eq!(one_line(old, new), None, "{new}");
-        }
-    }
+/// Whether `place` is likely enough, and enough like the best place, to get candidates of its own.
+fn competes_with(place: &Place, best: &Place) -> bool {
+    place.weight >= LEAST_WEIGHT && place.region.is_test == best.region.is_test && (place.is_named || !best.is_named)
 }

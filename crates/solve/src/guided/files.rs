@@ -1,66 +1,84 @@
-//! The files that a request touches, as they were when first read.
+//! Keeps the files that a request touches as they were when first read, so that all its edits are to the same text.
 
 use kinglet_workspace::{ChangeSet, FileChange, ProjectPath, Text, Workspace};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Guided, nothing};
+use super::{GuideResult, nothing_to_offer};
 use crate::edit::Patch;
 use crate::project::{LARGEST_SOURCE, Source};
 
-/// `None` for a file that does not exist.
-type Read = Option<(Text, Rc<Source>)>;
-
-pub struct Files<'w> {
-    pub workspace: &'w Workspace,
-    read: RefCell<BTreeMap<ProjectPath, Read>>,
+/// A file that exists, both as its bytes and as parsed text.
+struct CachedFile {
+    original: Text,
+    source: Rc<Source>,
 }
 
-impl<'w> Files<'w> {
+/// Reads and parses each file once.
+pub struct FileCache<'w> {
+    /// The project that the files are read from.
+    pub workspace: &'w Workspace,
+    /// Holds `None` for a file that was looked for and does not exist.
+    cached: RefCell<BTreeMap<ProjectPath, Option<CachedFile>>>,
+}
+
+impl<'w> FileCache<'w> {
+    /// Starts with no file read.
     pub fn new(workspace: &'w Workspace) -> Self {
-        Self { workspace, read: RefCell::default() }
+        Self { workspace, cached: RefCell::default() }
     }
 
-    /// Empty for a file that does not exist.
-    pub fn source(&self, path: &ProjectPath) -> Guided<Rc<Source>> {
-        if !self.read.borrow().contains_key(path) {
-            let text = match self.workspace.read(path)?.map(Text::new) {
-                Some(None) => return nothing(format!("{path} is binary or UTF-16; if it is text, save it as UTF-8")),
-                text => text.flatten(),
-            };
-            let read = text.map(|text| (text.clone(), Rc::new(Source::new(path.clone(), text.view().to_owned()))));
-            self.read.borrow_mut().insert(path.clone(), read);
+    /// Returns the file at `path`, which is empty if it does not exist.
+    pub fn source(&self, path: &ProjectPath) -> GuideResult<Rc<Source>> {
+        if !self.cached.borrow().contains_key(path) {
+            let file = self.read(path)?;
+            self.cached.borrow_mut().insert(path.clone(), file);
         }
-        let known = self.read.borrow()[path].as_ref().map(|(_, source)| source.clone());
-        Ok(known.unwrap_or_else(|| Rc::new(Source::new(path.clone(), String::new()))))
+        let existing = self.cached.borrow()[path].as_ref().map(|file| file.source.clone());
+        Ok(existing.unwrap_or_else(|| Rc::new(Source::new(path.clone(), String::new()))))
     }
 
-    /// Those of `paths` that are text and hold `word`.
-    pub fn mentioning(&self, paths: &[ProjectPath], word: &str) -> Vec<ProjectPath> {
-        let is_small = |path: &&ProjectPath| {
-            path.under(self.workspace.root()).metadata().is_ok_and(|it| it.len() <= LARGEST_SOURCE)
+    /// Returns those of `paths` that are text, are not too large, and hold `needle`. They are not cached.
+    pub fn containing(&self, paths: &[ProjectPath], needle: &str) -> Vec<ProjectPath> {
+        let is_small = |path: &ProjectPath| {
+            path.under(self.workspace.root()).metadata().is_ok_and(|metadata| metadata.len() <= LARGEST_SOURCE)
         };
-        let text = |path: &ProjectPath| self.workspace.read(path).ok().flatten().and_then(Text::new);
-        paths
-            .iter()
-            .filter(is_small)
-            .filter(|path| text(path).is_some_and(|it| it.view().contains(word)))
-            .cloned()
-            .collect()
+        let has_needle = |path: &ProjectPath| {
+            let text = self.workspace.read(path).ok().flatten().and_then(Text::new);
+            text.is_some_and(|text| text.view().contains(needle))
+        };
+        paths.iter().filter(|path| is_small(path) && has_needle(path)).cloned().collect()
     }
 
-    /// `None` for a patch that cannot be written in a file's own encoding.
+    /// Turns `patch` into changes of bytes. Returns `None` if it cannot be written in a file's own encoding.
     pub fn changes(&self, patch: &Patch) -> Option<ChangeSet> {
-        let changes = patch.iter().map(|(path, edited)| {
-            self.source(path).ok()?;
-            let (before, after) = match &self.read.borrow()[path] {
-                Some((text, _)) => (Some(text.bytes().to_vec()), text.edited(edited)?),
-                None => (None, edited.clone().into_bytes()),
-            };
-            Some(FileChange { path: path.clone(), before, after: Some(after) })
-        });
-        let changes: Vec<_> = changes.collect::<Option<_>>()?;
-        Some(ChangeSet(changes.into_iter().filter(|change| change.before != change.after).collect()))
+        let mut changes = Vec::new();
+        for (path, edited) in patch {
+            let change = self.file_change(path, edited)?;
+            if change.before != change.after {
+                changes.push(change);
+            }
+        }
+        Some(ChangeSet(changes))
+    }
+
+    fn read(&self, path: &ProjectPath) -> GuideResult<Option<CachedFile>> {
+        let Some(bytes) = self.workspace.read(path)? else { return Ok(None) };
+        let Some(original) = Text::new(bytes) else {
+            return nothing_to_offer(format!("{path} is binary or UTF-16; if it is text, save it as UTF-8"));
+        };
+        let source = Rc::new(Source::new(path.clone(), original.view().to_owned()));
+        Ok(Some(CachedFile { original, source }))
+    }
+
+    fn file_change(&self, path: &ProjectPath, edited: &str) -> Option<FileChange> {
+        // This puts the file into the cache, if it is not there yet.
+        self.source(path).ok()?;
+        let (before, after) = match &self.cached.borrow()[path] {
+            Some(file) => (Some(file.original.bytes().to_vec()), file.original.edited(edited)?),
+            None => (None, edited.as_bytes().to_vec()),
+        };
+        Some(FileChange { path: path.clone(), before, after: Some(after) })
     }
 }

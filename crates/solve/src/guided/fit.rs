@@ -1,74 +1,130 @@
-//! How well an edit fits the request, going by the words that it adds and removes.
+//! Scores how well an edit fits the request, going by the words that it adds and removes.
+//!
+//! Every bonus and penalty is in nats, so that it can be added to a draft's prior.
 
 use kinglet_index::name_parts;
 use kinglet_lang::Kind;
 use std::collections::BTreeSet;
 
-use super::places::{Place, shared_terms};
-use super::remarks::without_remarks;
+use super::comments::without_comments;
+use super::place::Place;
 use super::request::Request;
+use super::terms::shared_terms;
 use crate::edit::changed_words;
 use crate::edit::names::word_starts;
 
-/// In nats.
-const MARK: f32 = 1.5;
-const MISSING_MARK: f32 = 2.5;
-const TERM: f32 = 0.5;
-const REMOVED_WORD: f32 = 0.15;
-const REMOVED_FOR_ADDITION: f32 = 0.8;
-const ADDED_WORD: f32 = 0.02;
-const ONLY_REMARKS: f32 = 8.0;
-/// For a new setting beside the one that was meant, which nothing would read.
-const SECOND_SETTING: f32 = 5.0;
-const MISPLACED_NUMBER: f32 = 5.0;
-const ECHO: f32 = 1.5;
-const MOST_TERMS: usize = 3;
+/// Rewards each of the request's code tokens that an edit puts in.
+const CODE_TOKEN_BONUS: f32 = 1.5;
+/// A code token that may be there by chance, or be only an example, counts for this share of one.
+const WEAK_TOKEN_SHARE: f32 = 0.4;
+/// Rewards each of the request's terms that an edit brings into the code.
+const TERM_BONUS: f32 = 0.5;
+/// At most this many terms of an edit are rewarded.
+const MOST_REWARDED_TERMS: usize = 3;
+/// New code earns this share of the bonuses that an edit would.
+const NEW_CODE_SHARE: f32 = 0.5;
+
+/// Penalises each flag, route or name that an addition needs and lacks.
+const MISSING_TOKEN_PENALTY: f32 = 2.5;
+/// Penalises each word that an edit removes.
+const REMOVED_WORD_PENALTY: f32 = 0.15;
+/// Penalises each word that an edit removes when the request asks only to add something.
+const REMOVED_FOR_ADDITION_PENALTY: f32 = 0.8;
+/// Penalises each word that an edit adds.
+const ADDED_WORD_PENALTY: f32 = 0.02;
+/// Penalises an edit that changes only comments. A small model likes to describe a change instead of making it.
+const ONLY_COMMENTS_PENALTY: f32 = 8.0;
+/// Penalises a new setting beside the one that was meant, which nothing would read.
+const SECOND_SETTING_PENALTY: f32 = 5.0;
+/// Penalises an edit that gives the request's number to something that the user's own words do not describe.
+const MISPLACED_NUMBER_PENALTY: f32 = 5.0;
+/// Penalises an edit that copies the request's wording into the code.
+const ECHO_PENALTY: f32 = 1.5;
+/// An edit echoes the request if it has this many of its words in a row.
 const ECHOED_WORDS: usize = 6;
 
-/// The lines of `code`, apart from their numbers and operators.
-fn shapes(code: &str) -> BTreeSet<String> {
-    code.lines().map(|line| line.chars().filter(|c| c.is_alphabetic()).collect()).collect()
-}
+/// A request with a term that begins with one of these asks for comments or documentation.
+const COMMENT_TERMS: [&str; 4] = ["docs", "docum", "jsdoc", "comment"];
 
 impl Request {
-    /// How many of the request's marks `new` has more of than `old`. A 0 or a 1 may be there by chance,
-    /// and a quotation may be only an example.
-    pub(super) fn marks_gained(&self, old: &str, new: &str) -> f32 {
-        let gained =
-            self.marks().into_iter().filter(|mark| word_starts(new, mark).count() > word_starts(old, mark).count());
-        let is_weak = |mark: &str| ["0", "1"].contains(&mark) || (!self.is_addition && self.quoted().contains(&mark));
-        gained.map(|mark| if is_weak(mark) { 0.4 } else { 1.0 }).sum()
-    }
-
-    /// For new code: how much of the request it has, in nats.
-    pub(super) fn coverage(&self, code: &str) -> f32 {
-        let code = without_remarks(code);
-        (self.marks_gained("", &code) * MARK + shared_terms(&self.terms, &code).len() as f32 * TERM) / 2.0
-    }
-
-    pub(super) fn is_about_remarks(&self) -> bool {
-        self.terms.iter().any(|term| ["docs", "docum", "jsdoc", "comment"].iter().any(|it| term.starts_with(it)))
-    }
-
-    /// A small model likes to say that it made a change, in a comment, instead of making it.
+    /// Scores the edit that gives `place` the code `new`. Comments count only in prose, or if they were asked for.
     pub(super) fn fit(&self, place: &Place, new: &str) -> f32 {
-        let keeps_remarks = self.is_about_remarks() || place.region.kind == Kind::Prose;
-        let [old, new] = [place.code(), new].map(|it| if keeps_remarks { it.to_owned() } else { without_remarks(it) });
-        let (removed, added) = changed_words(&old, &new);
-        let (words, is_missing) =
-            (added.join(" "), |mark: &&&str| !new.contains(**mark) && **mark != place.region.owner);
-        let fresh = Vec::from_iter(shared_terms(&self.terms, &words).into_iter().cloned());
-        let fresh = fresh.len() - shared_terms(&fresh, &old).len();
-        let (said, written) = (name_parts(&self.brief), name_parts(&words));
-        let is_echo = said.windows(ECHOED_WORDS).any(|run| written.windows(ECHOED_WORDS).any(|it| it == run));
-        let is_second_setting = self.resets_a_number_in(&old) || !self.is_addition && shapes(&new) == shapes(&old);
-        self.marks_gained(&old, &new) * MARK + fresh.min(MOST_TERMS) as f32 * TERM
-            - self.required_marks().iter().filter(is_missing).count() as f32 * MISSING_MARK
-            - removed.len() as f32 * if self.is_addition { REMOVED_FOR_ADDITION } else { REMOVED_WORD }
-            - added.len() as f32 * ADDED_WORD
-            - f32::from(removed.is_empty() && place.region.kind != Kind::Function && is_second_setting) * SECOND_SETTING
-            - f32::from(self.misplaces_a_number(&old, &new)) * MISPLACED_NUMBER
-            - f32::from(is_echo) * ECHO
-            - f32::from(removed.is_empty() && added.is_empty()) * ONLY_REMARKS
+        if self.is_about_comments() || place.region.kind == Kind::Prose {
+            self.score_edit(place, place.code(), new)
+        } else {
+            self.score_edit(place, &without_comments(place.code()), &without_comments(new))
+        }
     }
+
+    /// Scores how much of the request a piece of new code has.
+    pub(super) fn coverage(&self, code: &str) -> f32 {
+        let code = without_comments(code);
+        let terms = shared_terms(&self.terms, &code).len();
+        (self.code_tokens_gained("", &code) * CODE_TOKEN_BONUS + terms as f32 * TERM_BONUS) * NEW_CODE_SHARE
+    }
+
+    /// Counts the request's code tokens that `new` has more of than `old`. Some count for less than one, since a 0 or
+    /// a 1 may be there by chance, and a quotation may be only an example.
+    pub(super) fn code_tokens_gained(&self, old: &str, new: &str) -> f32 {
+        let is_gained = |token: &str| word_starts(new, token).count() > word_starts(old, token).count();
+        let is_weak = |token: &str| matches!(token, "0" | "1") || (!self.is_addition && self.quoted().contains(&token));
+        let gained = self.code_tokens().into_iter().filter(|token| is_gained(token));
+        gained.map(|token| if is_weak(token) { WEAK_TOKEN_SHARE } else { 1.0 }).sum()
+    }
+
+    pub(super) fn is_about_comments(&self) -> bool {
+        self.terms.iter().any(|term| COMMENT_TERMS.iter().any(|start| term.starts_with(start)))
+    }
+
+    fn score_edit(&self, place: &Place, old: &str, new: &str) -> f32 {
+        let (removed, added) = changed_words(old, new);
+        let added_text = added.join(" ");
+        let removal_penalty = if self.is_addition { REMOVED_FOR_ADDITION_PENALTY } else { REMOVED_WORD_PENALTY };
+
+        let mut score = self.code_tokens_gained(old, new) * CODE_TOKEN_BONUS;
+        score += self.count_new_terms(old, &added_text).min(MOST_REWARDED_TERMS) as f32 * TERM_BONUS;
+        score -= self.count_missing_tokens(place, new) as f32 * MISSING_TOKEN_PENALTY;
+        score -= removed.len() as f32 * removal_penalty;
+        score -= added.len() as f32 * ADDED_WORD_PENALTY;
+        if removed.is_empty() && place.region.kind != Kind::Function && self.means_existing_setting(old, new) {
+            score -= SECOND_SETTING_PENALTY;
+        }
+        if self.misplaces_a_number(old, new) {
+            score -= MISPLACED_NUMBER_PENALTY;
+        }
+        if self.is_echoed_in(&added_text) {
+            score -= ECHO_PENALTY;
+        }
+        if removed.is_empty() && added.is_empty() {
+            score -= ONLY_COMMENTS_PENALTY;
+        }
+        score
+    }
+
+    /// Counts the request's terms that `added` has and `old` does not.
+    fn count_new_terms(&self, old: &str, added: &str) -> usize {
+        let in_old = shared_terms(&self.terms, old);
+        shared_terms(&self.terms, added).iter().filter(|term| !in_old.contains(term)).count()
+    }
+
+    /// Counts the tokens that an addition needs and `new` lacks. A method need not name its own class.
+    fn count_missing_tokens(&self, place: &Place, new: &str) -> usize {
+        self.required_tokens().into_iter().filter(|token| !new.contains(*token) && *token != place.region.owner).count()
+    }
+
+    /// Whether a setting of `old` was meant: the request describes one, or `new` repeats one with another number.
+    fn means_existing_setting(&self, old: &str, new: &str) -> bool {
+        self.resets_a_number_in(old) || (!self.is_addition && line_shapes(new) == line_shapes(old))
+    }
+
+    fn is_echoed_in(&self, added: &str) -> bool {
+        let requested = name_parts(&self.brief);
+        let written = name_parts(added);
+        requested.windows(ECHOED_WORDS).any(|phrase| written.windows(ECHOED_WORDS).any(|other| other == phrase))
+    }
+}
+
+/// Returns the distinct lines of `code`, apart from their numbers and operators.
+fn line_shapes(code: &str) -> BTreeSet<String> {
+    code.lines().map(|line| line.chars().filter(|c| c.is_alphabetic()).collect()).collect()
 }

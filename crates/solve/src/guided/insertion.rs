@@ -1,148 +1,201 @@
-//! Candidates that add one statement to a function.
+//! Drafts changes that add one statement to a function.
 //!
 //! Asked to rewrite code, a small model copies it. Given the request as a comment inside the code, it writes the
 //! statement that the comment describes. The program then moves that to where it belongs.
+//!
+//! A *gap* is a position between the statements of a body. Gap `n` comes just before statement `n`.
 
 use kinglet_lang::{Kind, Span, Syntax, WordKind, line_end, line_start, words};
 use kinglet_model::{ChatRequest, Message, Role, Sample, Sampling};
 use kinglet_workspace::edit::indentation;
 
-use super::asking::side_request;
-use super::places::Place;
-use super::remarks::is_remark;
-use super::rewrite::Draft;
-use super::{Guide, Guided};
-use crate::edit::names::word_starts;
+use super::comments::is_comment;
+use super::draft::CodeDraft;
+use super::place::Place;
+use super::prompting::side_request;
+use super::{Guide, GuideResult};
+use crate::edit::names::contains_word;
 use crate::listing::FENCE;
 
+/// The model writes this many statements for each gap that it is asked at.
 const SAMPLES: usize = 4;
 const STATEMENT_TOKENS: usize = 56;
 const TEMPERATURE: f32 = 0.6;
-/// In nats.
-const CHECK_OR_PEER: f32 = -1.0;
-const OTHER: f32 = -1.8;
-const SURENESS: f32 = 2.0;
+/// The prior, in nats, of a statement that is a guard or that has a peer, and so has a reason to be where it is put.
+const GUARD_OR_PEER_PRIOR: f32 = -1.0;
+/// The prior, in nats, of a statement that is left where it was written.
+const UNPLACED_PRIOR: f32 = -1.8;
+/// Multiplies a sample's mean log probability, to give the nats that it adds to the prior.
+const LOGPROB_WEIGHT: f32 = 2.0;
+
+/// A condition with one of these asks whether a value is missing or of the wrong type.
+const ABSENCE_MARKERS: [&str; 8] = ["None", "null", "undefined", "nil", "if not ", "if (!", "isinstance", "typeof"];
 
 /// The outermost statements of a function, as whole lines of its `code`.
-struct Body<'c> {
+struct FunctionBody<'c> {
     code: &'c str,
+    /// The span of each statement in `code`. There is at least one.
     statements: Vec<Span>,
 }
 
-fn is_exit(statement: &str) -> bool {
-    ["return", "raise", "throw"].iter().any(|word| word_starts(statement, word).next().is_some())
-}
-
-fn is_check(statement: &str) -> bool {
-    statement.trim_start().starts_with("if ") && is_exit(statement)
-}
-
-fn looks_for_absence(statement: &str) -> bool {
-    let condition = statement.lines().next().unwrap_or_default();
-    ["None", "null", "undefined", "nil", "if not ", "if (!", "isinstance", "typeof"]
-        .iter()
-        .any(|it| condition.contains(it))
-}
-
-/// What a statement assigns to.
-fn targets(statement: &str) -> Vec<&str> {
-    let assigned = statement.lines().filter_map(|line| line.split_once(" = ").or(line.split_once(" := ")));
-    let names = assigned.filter(|(left, _)| !left.contains('.')).flat_map(|(left, _)| words(left));
-    let names = names.filter(|word| word.kind == WordKind::Name).map(|word| word.text);
-    names.filter(|name| !["let", "const", "var", "mut"].contains(name)).collect()
-}
-
-impl<'c> Body<'c> {
+impl<'c> FunctionBody<'c> {
+    /// Returns `None` unless `place` is a function that can be parsed, with a statement on a line of its own.
     fn of(place: &'c Place) -> Option<Self> {
-        let (text, start) = (&place.source.text, place.span.start);
-        let all = Syntax::parse(place.source.language, text).anatomy(&place.span).statements;
-        let depth =
-            |span: &Span| Some(&text[line_start(text, span.start)..span.start]).filter(|it| it.trim().is_empty());
-        let outer = all.iter().filter_map(depth).find(|depth| depth.len() > indentation(place.code()).len())?;
-        let lines =
-            |span: &Span| line_start(text, span.start) - start..line_end(text, span.end).min(place.span.end) - start;
-        let statements = all.iter().filter(|span| depth(span) == Some(outer)).map(lines).collect();
-        (place.region.kind == Kind::Function).then_some(Self { code: place.code(), statements })
+        let language = place.source.language;
+        if place.region.kind != Kind::Function || !language.has_grammar() {
+            return None;
+        }
+        let text = place.source.text.as_str();
+        let all = Syntax::parse(language, text).anatomy(&place.span).statements;
+        let mut indents = all.iter().filter_map(|statement| indent_before(text, statement.start));
+        let body_indent = indents.find(|indent| indent.len() > indentation(place.code()).len())?;
+        let lines_in_place = |statement: &Span| {
+            let start = line_start(text, statement.start);
+            let end = line_end(text, statement.end).min(place.span.end);
+            start - place.span.start..end - place.span.start
+        };
+        let outermost = all.iter().filter(|statement| indent_before(text, statement.start) == Some(body_indent));
+        Some(Self { code: place.code(), statements: outermost.map(lines_in_place).collect() })
     }
 
-    fn text(&self, index: usize) -> &'c str {
+    fn statement(&self, index: usize) -> &'c str {
         &self.code[self.statements[index].clone()]
     }
 
-    /// Before the statement that gives the result, if there is one.
-    fn last_gap(&self, is_rust: bool) -> usize {
-        let last = self.text(self.statements.len() - 1);
-        let is_result = last.trim_start().starts_with("return") || (is_rust && !last.ends_with(';'));
-        self.statements.len() - usize::from(is_result)
+    fn indent(&self) -> &'c str {
+        indentation(self.statement(0))
     }
 
-    /// The end of the line above the gap before statement number `gap`.
-    fn offset(&self, gap: usize) -> usize {
+    /// Returns the gap before the statement that gives the result, or else the gap after the last statement.
+    fn last_gap(&self, is_rust: bool) -> usize {
+        let count = self.statements.len();
+        let last = self.statement(count - 1);
+        let gives_result = last.trim_start().starts_with("return") || (is_rust && !last.ends_with(';'));
+        if gives_result { count - 1 } else { count }
+    }
+
+    /// Returns the offset at which the line above `gap` ends.
+    fn offset_of(&self, gap: usize) -> usize {
         match gap.checked_sub(1) {
-            Some(before) => self.statements[before].end,
+            Some(previous) => self.statements[previous].end,
             None => self.statements[0].start.saturating_sub(1),
         }
     }
 
-    /// The gap for a statement that was written at `written`, and whether it has a reason to be there.
-    fn home(&self, statement: &str, written: usize) -> (usize, bool) {
-        if is_check(statement) {
-            // Before anything is done, but after what it reads has been worked out.
-            let heading = &self.code[..self.statements[0].start];
-            let is_needed = |name: &&str| {
-                let is_given = word_starts(heading, name).next().is_some();
-                word_starts(statement, name).next().is_some() && !(is_given && looks_for_absence(statement))
-            };
-            let ready = (0..written).rfind(|&it| targets(self.text(it)).iter().any(is_needed)).map_or(0, |it| it + 1);
-            let others = (ready..written).take_while(|&it| is_check(self.text(it)) && !looks_for_absence(statement));
-            return (ready + others.count(), true);
+    /// Returns the gap in which `statement` has a reason to be, if there is one up to the gap that it was written in.
+    fn proper_gap(&self, statement: &str, written_gap: usize) -> Option<usize> {
+        if is_guard(statement) {
+            return Some(self.gap_for_guard(statement, written_gap));
         }
-        let opening = |text: &str| text.split_once(['(', '"', '\'']).map(|(start, _)| start.to_owned());
-        let is_peer = |&it: &usize| opening(statement).is_some() && opening(self.text(it)) == opening(statement);
-        (0..written).rfind(is_peer).map_or((written, false), |peer| (peer + 1, true))
+        let opening = opening_of(statement)?;
+        let peer = (0..written_gap).rfind(|&index| opening_of(self.statement(index)) == Some(opening))?;
+        Some(peer + 1)
+    }
+
+    /// Places a guard before anything is done, but after what it reads has been worked out. One that looks for a
+    /// missing value comes before the other guards, and any other after them.
+    fn gap_for_guard(&self, guard: &str, written_gap: usize) -> usize {
+        let signature = &self.code[..self.statements[0].start];
+        let looks_for_absence = looks_for_absence(guard);
+        // Whether a parameter is missing must be known before anything is made of it.
+        let must_wait_for =
+            |name: &str| contains_word(guard, name) && !(looks_for_absence && contains_word(signature, name));
+        let last_needed =
+            (0..written_gap).rfind(|&index| assigned_names(self.statement(index)).into_iter().any(must_wait_for));
+        let earliest = last_needed.map_or(0, |index| index + 1);
+        if looks_for_absence {
+            return earliest;
+        }
+        earliest + (earliest..written_gap).take_while(|&index| is_guard(self.statement(index))).count()
+    }
+
+    /// Makes a draft of the statement that the model wrote in `written_gap`, unless it would do nothing.
+    fn draft_with(&self, sample: &Sample, written_gap: usize) -> Option<CodeDraft> {
+        let statement = indented_statement(&sample.text, self.indent());
+        let sets_unused_name = !statement.contains('\n')
+            && assigned_names(&statement).into_iter().any(|name| !contains_word(self.code, name));
+        if sample.text.trim().is_empty() || is_comment(&statement) || sets_unused_name {
+            return None;
+        }
+        let proper_gap = self.proper_gap(&statement, written_gap);
+        let (above, below) = self.code.split_at(self.offset_of(proper_gap.unwrap_or(written_gap)));
+        let placement_prior = if proper_gap.is_some() { GUARD_OR_PEER_PRIOR } else { UNPLACED_PRIOR };
+        let prior = sample.logprob * LOGPROB_WEIGHT + placement_prior;
+        Some(CodeDraft { code: format!("{above}\n{statement}{below}"), prior })
     }
 }
 
 impl Guide<'_, '_> {
-    pub(super) fn insertions(&mut self, place: &Place, seed: u32) -> Guided<Vec<Draft>> {
-        let (language, mut drafts) = (place.source.language, Vec::new());
-        let Some(body) = Body::of(place).filter(|_| language.has_grammar()) else { return Ok(drafts) };
-        let (code, indent, brief) = (place.code(), indentation(body.text(0)), self.request.brief.replace('\n', " "));
-        let mut gaps = vec![body.last_gap(language.name == "rust"), 0];
+    /// Has the model write statements at the end and at the start of the function in `place`.
+    pub(super) fn draft_insertions(&mut self, place: &Place, seed: u32) -> GuideResult<Vec<CodeDraft>> {
+        let Some(body) = FunctionBody::of(place) else { return Ok(Vec::new()) };
+        let mut gaps = vec![body.last_gap(place.source.language.name == "rust"), 0];
         gaps.dedup();
+        let mut drafts = Vec::new();
         for gap in gaps {
-            // The last space belongs to the statement's first token.
-            let (comment, open) =
-                (if language.is_python() { "#" } else { "//" }, &indent[..indent.len().saturating_sub(1)]);
-            let prefill =
-                format!("{FENCE}{}\n{}\n{indent}{comment} {brief}\n{open}", language.name, &code[..body.offset(gap)]);
-            let request = ChatRequest {
-                prefill,
-                stop: vec![FENCE.to_owned()],
-                temperature: TEMPERATURE,
-                seed,
-                ..side_request(vec![Message::new(Role::User, &brief)], STATEMENT_TOKENS)
-            };
+            let sampling = self.statement_sampling(place, &body, gap, seed);
             let Some(scorer) = self.means.model.scorer() else { break };
-            let sampling =
-                Sampling { request, count: SAMPLES, depth: Some(indent.len()), time: None, banned: Vec::new() };
-            for Sample { text, logprob } in scorer.sample(&sampling, self.means.cancel)? {
-                let own = text.lines().enumerate().take_while(|(index, line)| *index == 0 || line.starts_with(indent));
-                let statement = format!("{indent}{}", Vec::from_iter(own.map(|it| it.1)).join("\n").trim_start());
-                let is_unread = |name: &&str| word_starts(code, name).next().is_none();
-                let is_idle = !statement.contains('\n') && targets(&statement).iter().any(is_unread);
-
-                if text.trim().is_empty() || is_remark(&statement) || is_idle {
-                    continue;
-                }
-                let (home, has_reason) = body.home(&statement, gap);
-                let (above, below) = code.split_at(body.offset(home));
-                let prior = logprob * SURENESS + if has_reason { CHECK_OR_PEER } else { OTHER };
-                drafts.push(Draft { code: format!("{above}\n{statement}{below}"), prior });
-            }
+            let samples = scorer.sample(&sampling, self.means.cancel)?;
+            drafts.extend(samples.iter().filter_map(|sample| body.draft_with(sample, gap)));
         }
         Ok(drafts)
     }
+
+    /// Builds the prompt that has the function up to `gap`, and then the request as a comment.
+    fn statement_sampling(&self, place: &Place, body: &FunctionBody, gap: usize, seed: u32) -> Sampling {
+        let language = place.source.language;
+        let brief = self.request.brief.replace('\n', " ");
+        let marker = if language.is_python() { "#" } else { "//" };
+        let above = &body.code[..body.offset_of(gap)];
+        let indent = body.indent();
+        // The last space belongs to the statement's first token.
+        let opening = &indent[..indent.len().saturating_sub(1)];
+        let request = ChatRequest {
+            prefill: format!("{FENCE}{}\n{above}\n{indent}{marker} {brief}\n{opening}", language.name),
+            stop: vec![FENCE.to_owned()],
+            temperature: TEMPERATURE,
+            seed,
+            ..side_request(vec![Message::new(Role::User, &brief)], STATEMENT_TOKENS)
+        };
+        Sampling { request, count: SAMPLES, depth: Some(indent.len()), time: None, banned: Vec::new() }
+    }
+}
+
+/// Returns the white space before `offset` on its line, or `None` if there is code before it.
+fn indent_before(text: &str, offset: usize) -> Option<&str> {
+    let before = &text[line_start(text, offset)..offset];
+    before.trim().is_empty().then_some(before)
+}
+
+/// Indents the first line of `sample`, and keeps the lines after it for as long as they stay inside the body.
+fn indented_statement(sample: &str, indent: &str) -> String {
+    let own_lines = sample.lines().enumerate().take_while(|(index, line)| *index == 0 || line.starts_with(indent));
+    let lines: Vec<_> = own_lines.map(|(_, line)| line).collect();
+    format!("{indent}{}", lines.join("\n").trim_start())
+}
+
+/// Whether `statement` is an `if` that leaves the function.
+fn is_guard(statement: &str) -> bool {
+    let leaves = ["return", "raise", "throw"].iter().any(|keyword| contains_word(statement, keyword));
+    statement.trim_start().starts_with("if ") && leaves
+}
+
+fn looks_for_absence(guard: &str) -> bool {
+    let condition = guard.lines().next().unwrap_or_default();
+    ABSENCE_MARKERS.iter().any(|marker| condition.contains(marker))
+}
+
+/// Returns `statement` up to its first bracket or quotation mark, which is what it has in common with its peers.
+fn opening_of(statement: &str) -> Option<&str> {
+    statement.split_once(['(', '"', '\'']).map(|(opening, _)| opening)
+}
+
+/// Returns the variables that `statement` assigns to.
+fn assigned_names(statement: &str) -> Vec<&str> {
+    let assignments = statement.lines().filter_map(|line| line.split_once(" = ").or(line.split_once(" := ")));
+    let targets = assignments.map(|(target, _)| target).filter(|target| !target.contains('.'));
+    let names = targets.flat_map(words).filter(|word| word.kind == WordKind::Name).map(|word| word.text);
+    names.filter(|name| !["let", "const", "var", "mut"].contains(name)).collect()
 }
 
 #[cfg(test)]
@@ -150,10 +203,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_check_comes_before_the_work_and_a_call_beside_its_like() {
+    fn a_guard_comes_before_the_work_and_a_call_beside_its_peer() {
         let code = "def f(a, b):\n a = a.strip()\n if b < 0: raise E\n log.add(a)\n c = g(a)\n save(c)\n return c";
-        let statements = code.match_indices('\n').map(|(at, _)| at + 1..line_end(code, at + 1)).collect();
-        let body = Body { code, statements };
+        let line_starts = code.match_indices('\n').map(|(line_break, _)| line_break + 1);
+        let body = FunctionBody { code, statements: line_starts.map(|start| start..line_end(code, start)).collect() };
+        let written_gap = body.last_gap(false);
         for (statement, gap) in [
             (" if a is None: return 0", 0),
             (" if len(a) > 9: raise E", 2),
@@ -161,7 +215,7 @@ mod tests {
             (" log.add(b)", 3),
             (" print(c)", 5),
         ] {
-            assert_eq!(body.home(statement, body.last_gap(false)).0, gap, "{statement}");
+            assert_eq!(body.proper_gap(statement, written_gap).unwrap_or(written_gap), gap, "{statement}");
         }
     }
 }

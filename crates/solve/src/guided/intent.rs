@@ -2,41 +2,65 @@
 
 use kinglet_index::Region;
 use kinglet_lang::{Kind, Language};
-use kinglet_model::Passage;
+use kinglet_model::{Alternative, Passage};
 use kinglet_workspace::ProjectPath;
 
-use super::asking::after_examples;
-use super::request::is_name;
-use super::{Guide, Guided};
+use super::prompting::after_examples;
+use super::request::is_identifier;
+use super::{Guide, GuideResult};
 
-const LABELS: &str = "question uses talk change add function file test rename delete constant repair";
-/// In nats.
-const HUNCH: f32 = 1.5;
+/// The labels that the prompt teaches the model to give.
+const LABELS: [&str; 12] =
+    ["question", "uses", "talk", "change", "add", "function", "file", "test", "rename", "delete", "constant", "repair"];
+/// Is added, in nats, to the model's score for the label that the request's form suggests.
+const EXPECTED_LABEL_BONUS: f32 = 1.5;
+/// The model has this many tokens for its label and the names after it.
 const LABEL_TOKENS: usize = 24;
-const DATA_EXTENSIONS: &str = "json yaml yml toml ini cfg md txt rst html css sql xml csv example conf";
+/// A word with one of these extensions is taken for a file, although it is not code.
+const DATA_EXTENSIONS: [&str; 16] = [
+    "json", "yaml", "yml", "toml", "ini", "cfg", "md", "txt", "rst", "html", "css", "sql", "xml", "csv", "example",
+    "conf",
+];
+/// A shorter word that begins with a dot, such as `.py`, is not taken for a file.
+const SHORTEST_DOTFILE: usize = 5;
+/// A shorter word in capitals, such as `I`, is not taken for the name of a constant.
+const SHORTEST_CONSTANT_NAME: usize = 3;
 
+/// The kind of thing that a request asks for.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Intent {
-    /// Not about the project.
+    /// The request is not about the project.
     Talk,
+    /// Asks a question that the code can answer.
     Question,
+    /// Asks where the symbol with this full name is used.
     Uses(String),
-    /// Make the failing tests pass.
+    /// Asks to make the failing tests pass.
     Repair,
+    /// Asks to change code that exists.
     Change,
-    /// One more of something that the code has several of, such as a flag or a route.
+    /// Asks for one more of something that the code has several of, such as a flag or a route.
     Addition,
-    /// A new function or method, with its name if the request gives one.
+    /// Asks for a new function or method, with its name if the request gives one.
     Definition(Option<String>),
+    /// Asks for a file at this path, which the project does not have yet.
     NewFile(ProjectPath),
+    /// Asks for new tests, with the file to put them in if the request gives one.
     Tests(Option<ProjectPath>),
+    /// Asks to rename something wherever it is used.
     Rename {
+        /// The name that the code has now.
         old: String,
+        /// The name that it should have.
         new: String,
     },
+    /// Asks to remove this definition as a whole.
     Delete(Region),
+    /// Asks to give a literal value a name.
     Constant {
+        /// The name of the constant to declare.
         name: String,
+        /// The number or the text to replace, without quotation marks.
         value: String,
     },
 }
@@ -48,137 +72,227 @@ impl Intent {
     }
 }
 
-impl Guide<'_, '_> {
-    pub fn intent(&mut self) -> Guided<Intent> {
-        self.doing("Reading the request");
-        let brief = self.request.brief.clone();
-        let (map, question_end) =
-            (self.means.map, ["? ", "?\n", "？"].iter().filter_map(|it| format!("{brief} ").find(it)).min());
-        let (asks, mut known, mut unknown) = (question_end.is_some(), Vec::new(), Vec::new());
-        let names = Vec::from_iter(self.request.names().into_iter().map(str::to_owned));
-        for name in &names {
-            if self.exact_symbols(name)?.is_empty() { &mut unknown } else { &mut known }.push(name.as_str());
-        }
-        // What follows a question says how to answer it, and reads like an order.
-        let asked = question_end.map_or(brief.clone(), |end| format!("{}?", &brief[..end]));
-        // A name that comes with its parameters is being defined, unless the old one comes with them too.
-        let has_parameters = |name: &&str| brief.split(&format!("{name}(")).skip(1).any(|rest| !rest.starts_with(')'));
-        let defines = unknown.iter().any(has_parameters) && !known.iter().any(has_parameters);
-        let hunch = if asks {
+/// What the form of a request shows, before the model is asked.
+struct RequestForm {
+    /// The request up to its first question mark, if it has one.
+    question: Option<String>,
+    /// The names in the request that the project defines.
+    known_names: Vec<String>,
+    /// The names in the request that the project does not define.
+    unknown_names: Vec<String>,
+    /// Whether it spells out the signature of a function that does not exist yet.
+    gives_new_signature: bool,
+}
+
+impl RequestForm {
+    fn is_question(&self) -> bool {
+        self.question.is_some()
+    }
+
+    fn expected_label(&self) -> &'static str {
+        if self.is_question() {
             "question"
-        } else if (known.len(), unknown.len()) == (1, 1) && !defines {
+        } else if self.known_names.len() == 1 && self.unknown_names.len() == 1 && !self.gives_new_signature {
             "rename"
         } else {
             "change"
-        };
-        let reply = self.labelled(&asked, hunch)?;
-        let words = Vec::from_iter(reply.split(|c: char| c != '_' && !c.is_alphanumeric()).filter(|it| !it.is_empty()));
-        let label = words.first().map_or(String::new(), |label| label.to_lowercase());
-        let given = Vec::from_iter(words.iter().skip(1).copied().filter(|word| self.request.has_word(word)));
-        let symbol = given.iter().chain(&known).find_map(|name| self.exact_symbols(name).ok()?.into_iter().next());
-        let is_called =
-            |name: &&str| self.request.tokens().any(|(token, is_called)| is_called && token.ends_with(name));
-        let new_name = unknown.iter().copied().find(is_called).or(unknown.first().copied()).map(str::to_owned);
-        let (is_traced, new_file) = (!map.frames(&self.request.text).is_empty(), self.new_path());
-        let names_files = !map.files_in_text(&brief).is_empty();
+        }
+    }
+}
 
-        Ok(match (label.as_str(), symbol) {
-            ("uses", Some(symbol)) => Intent::Uses(symbol.full_name()),
-            ("talk", None) if !names_files && !is_traced && new_file.is_none() => Intent::Talk,
-            ("question" | "uses" | "talk", _) if asks || !is_traced => Intent::Question,
-            ("rename", _) if !defines && let Some([old, new]) = renaming(&given, &known, &unknown) => {
-                Intent::Rename { old, new }
-            }
-            ("delete", Some(symbol)) if given.contains(&symbol.name.as_str()) && self.is_all_that_is_named(&symbol) => {
-                Intent::Delete(symbol)
-            }
-            ("test", _) => {
-                let named = map.files_in_text(&brief).into_iter().find(|path| path.is_test()).cloned();
-                Intent::Tests(new_file.or(named))
-            }
-            (_, Some(_)) if new_file.as_ref().is_some_and(ProjectPath::is_test) => Intent::Tests(new_file),
-            _ if let Some(path) = new_file
-                .filter(|path| !is_traced && (label == "file" || !names_files || path.as_str().contains('/'))) =>
-            {
-                Intent::NewFile(path)
-            }
-            ("repair", None) if !is_traced => Intent::Repair,
-            ("constant", _) if let Some(intent) = self.constant(&unknown) => intent,
-            ("function", _) => Intent::Definition(new_name),
-            ("add" | "file" | "rename", _) if unknown.iter().any(is_called) => Intent::Definition(new_name),
-            ("add" | "file", _) => Intent::Addition,
-            _ if !asks && self.request.marks().iter().any(|mark| mark.starts_with("--")) && label != "change" => {
-                Intent::Addition
-            }
-            ("change" | "delete" | "repair", _) => Intent::Change,
-            _ if asks => Intent::Question,
-            _ => Intent::Change,
-        })
+/// What the model takes a request for.
+struct ModelOpinion {
+    /// The first word of its reply, in lower case. It may be none of [`LABELS`].
+    label: String,
+    /// The words after the label, as far as the request really has them.
+    names: Vec<String>,
+}
+
+impl Guide<'_, '_> {
+    /// Decides what the request asks for, from the model's label and from what the request names.
+    pub fn intent(&mut self) -> GuideResult<Intent> {
+        self.report_doing("Reading the request");
+        let form = self.request_form()?;
+        let opinion = self.model_opinion(&form)?;
+        Ok(self.choose_intent(&form, &opinion))
     }
 
-    /// The model's label, and the names after it. Where it can say how sure it is, a made-up label gives way to a
-    /// real one, and a close call to `hunch`, which comes from the request's form.
-    fn labelled(&mut self, text: &str, hunch: &str) -> Guided<String> {
-        let messages = after_examples(include_str!("../../prompts/intent.txt"), text);
-        let reply = self.short_reply(messages.clone(), LABEL_TOKENS)?.replacen("method", "function", 1);
-        let is_label = |word: &str| LABELS.split(' ').any(|label| label == word);
-        let is_settled =
-            reply.split(' ').next().is_some_and(|label| is_label(label) && (label, hunch) != ("change", "rename"));
-        let Some(scorer) = self.means.model.scorer().filter(|_| !is_settled) else { return Ok(reply) };
-        let scores =
-            scorer.score(&Passage { messages, prefill: String::new(), text: "?".to_owned() }, self.means.cancel)?;
-        let labels = scores.into_iter().take(1).flat_map(|token| token.alternatives).filter(|it| is_label(&it.text));
-        let odds = labels.map(|it| (it.logprob + f32::from(it.text == hunch) * HUNCH, it.text));
-        Ok(odds.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(reply, |(_, label)| label))
-    }
-
-    /// Those in code, in this letter case.
-    pub(super) fn exact_symbols(&self, name: &str) -> Guided<Vec<Region>> {
+    /// Returns the symbols in code that have `name`, in this letter case.
+    pub(super) fn exact_symbols(&self, name: &str) -> GuideResult<Vec<Region>> {
         let symbols = self.means.map.symbols(name)?.into_iter();
         Ok(symbols.filter(|symbol| name.ends_with(&symbol.name) && symbol.kind != Kind::Entry).collect())
     }
 
-    /// Not so for a request to remove something from it.
-    fn is_all_that_is_named(&self, symbol: &Region) -> bool {
-        let is_other =
-            |mark: &&str| !mark.contains(&symbol.name) && *mark != symbol.owner && *mark != symbol.path.file_name();
-        !self.request.marks().iter().any(is_other)
+    fn request_form(&self) -> GuideResult<RequestForm> {
+        let brief = self.request.brief.as_str();
+        let mut known_names = Vec::new();
+        let mut unknown_names = Vec::new();
+        for name in self.request.names() {
+            if self.exact_symbols(name)?.is_empty() {
+                unknown_names.push(name.to_owned());
+            } else {
+                known_names.push(name.to_owned());
+            }
+        }
+        // A name that comes with its parameters is being defined, unless the old one comes with them too.
+        let gives_new_signature = unknown_names.iter().any(|name| comes_with_parameters(brief, name))
+            && !known_names.iter().any(|name| comes_with_parameters(brief, name));
+        Ok(RequestForm { question: first_question(brief), known_names, unknown_names, gives_new_signature })
     }
 
-    fn constant(&self, unknown: &[&str]) -> Option<Intent> {
-        let is_capitals = |word: &&str| word.len() > 2 && is_name(word) && *word == word.to_uppercase();
-        let name = unknown.first().copied().or(self.request.tokens().map(|(token, _)| token).find(is_capitals))?;
+    fn model_opinion(&mut self, form: &RequestForm) -> GuideResult<ModelOpinion> {
+        // What follows a question says how to answer it, and reads like an order.
+        let text = form.question.as_ref().unwrap_or(&self.request.brief).clone();
+        let reply = self.ask_for_label(&text, form.expected_label())?;
+        let mut words = reply.split(|c: char| c != '_' && !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        let label = words.next().unwrap_or_default().to_lowercase();
+        let names = words.filter(|word| self.request.has_word(word)).map(str::to_owned).collect();
+        Ok(ModelOpinion { label, names })
+    }
+
+    /// Returns the model's label, and the names after it. Where the model can say how sure it is, a made-up label gives
+    /// way to a real one, and a close call to `expected`, which comes from the request's form.
+    fn ask_for_label(&mut self, text: &str, expected: &str) -> GuideResult<String> {
+        let messages = after_examples(include_str!("../../prompts/intent.txt"), text);
+        let reply = self.short_reply(messages.clone(), LABEL_TOKENS)?.replacen("method", "function", 1);
+        let label = reply.split(' ').next().unwrap_or_default();
+        let may_be_rename = label == "change" && expected == "rename";
+        if LABELS.contains(&label) && !may_be_rename {
+            return Ok(reply);
+        }
+        let Some(scorer) = self.means.model.scorer() else { return Ok(reply) };
+        let passage = Passage { messages, prefill: String::new(), text: "?".to_owned() };
+        let first_token = scorer.score(&passage, self.means.cancel)?.into_iter().next();
+        Ok(first_token.and_then(|token| likeliest_label(token.alternatives, expected)).unwrap_or(reply))
+    }
+
+    /// Corrects the model's opinion by what the request names. The first rule that applies decides.
+    fn choose_intent(&self, form: &RequestForm, opinion: &ModelOpinion) -> Intent {
+        let label = opinion.label.as_str();
+        let mut names = opinion.names.iter().chain(&form.known_names);
+        let symbol = names.find_map(|name| self.exact_symbols(name).ok()?.into_iter().next());
+        let has_traceback = !self.means.map.frames(&self.request.text).is_empty();
+        let missing_file = self.missing_file();
+        let named_files = self.means.map.files_in_text(&self.request.brief);
+        let is_wanted = |file: &ProjectPath| {
+            !has_traceback && (label == "file" || named_files.is_empty() || file.as_str().contains('/'))
+        };
+
+        match (label, symbol) {
+            ("uses", Some(symbol)) => Intent::Uses(symbol.full_name()),
+            ("talk", None) if named_files.is_empty() && !has_traceback && missing_file.is_none() => Intent::Talk,
+            ("question" | "uses" | "talk", _) if form.is_question() || !has_traceback => Intent::Question,
+            ("rename", _) if let Some(rename) = rename_intent(form, opinion) => rename,
+            ("delete", Some(symbol)) if opinion.names.contains(&symbol.name) && self.names_nothing_but(&symbol) => {
+                Intent::Delete(symbol)
+            }
+            ("test", _) => {
+                let named_test_file = named_files.iter().copied().find(|path| path.is_test()).cloned();
+                Intent::Tests(missing_file.or(named_test_file))
+            }
+            (_, Some(_)) if missing_file.as_ref().is_some_and(ProjectPath::is_test) => Intent::Tests(missing_file),
+            _ if let Some(file) = missing_file.clone().filter(is_wanted) => Intent::NewFile(file),
+            ("repair", None) if !has_traceback => Intent::Repair,
+            _ => self.choose_kind_of_edit(form, label),
+        }
+    }
+
+    /// Decides among the intents that remain once the request is known not to be about a whole symbol or file.
+    fn choose_kind_of_edit(&self, form: &RequestForm, label: &str) -> Intent {
+        let called_name = form.unknown_names.iter().find(|name| self.is_written_as_call(name));
+        let new_name = called_name.or(form.unknown_names.first()).cloned();
+        let has_flag = self.request.code_tokens().iter().any(|token| token.starts_with("--"));
+        match label {
+            "constant" if let Some(constant) = self.constant_intent(form) => constant,
+            "function" => Intent::Definition(new_name),
+            "add" | "file" | "rename" if called_name.is_some() => Intent::Definition(new_name),
+            "add" | "file" => Intent::Addition,
+            "change" => Intent::Change,
+            _ if has_flag && !form.is_question() => Intent::Addition,
+            "delete" | "repair" => Intent::Change,
+            _ if form.is_question() => Intent::Question,
+            _ => Intent::Change,
+        }
+    }
+
+    fn is_written_as_call(&self, name: &str) -> bool {
+        self.request.tokens().any(|token| token.is_called && token.text.ends_with(name))
+    }
+
+    /// Whether the request names only `symbol`. One that names more asks to remove something from it.
+    fn names_nothing_but(&self, symbol: &Region) -> bool {
+        let means_symbol =
+            |token: &str| token.contains(&symbol.name) || token == symbol.owner || token == symbol.path.file_name();
+        self.request.code_tokens().into_iter().all(means_symbol)
+    }
+
+    /// Reads the name and the value of a new constant from the request, if it has both.
+    fn constant_intent(&self, form: &RequestForm) -> Option<Intent> {
+        let name = match form.unknown_names.first() {
+            Some(name) => name.as_str(),
+            None => self.request.tokens().map(|token| token.text).find(|word| is_constant_name(word))?,
+        };
         let quoted = self.request.quoted().into_iter().filter(|text| *text != name);
         let value = quoted.chain(self.request.numbers()).next()?;
         Some(Intent::Constant { name: name.to_owned(), value: value.to_owned() })
     }
 
-    /// A file that the request names, and the project lacks.
-    fn new_path(&self) -> Option<ProjectPath> {
-        let is_file = |path: &ProjectPath| {
-            let (name, extension) = (path.file_name(), path.extension());
-            // Node.js and the like are no files.
-            let is_product = !path.as_str().contains('/') && extension == "js" && name.starts_with(char::is_uppercase);
-            let is_known = Language::of(&extension).is_some() || DATA_EXTENSIONS.split(' ').any(|it| it == extension);
-            let is_dotted = name.starts_with('.') && name.len() > 4 && !name.contains(char::is_uppercase);
-            is_known && !is_product && !name.starts_with('.') || is_dotted || ["Dockerfile", "Makefile"].contains(&name)
-        };
-        let is_absent = |token: &&str| {
-            let is_elsewhere = !token.contains('/') && !self.means.map.files_named(token).is_empty();
-            !token.starts_with('/') && !is_elsewhere && !self.files.workspace.root().join(token).exists()
-        };
-        let tokens = self.request.tokens().filter(|(_, is_called)| !is_called).map(|(token, _)| token);
-        let first = tokens.filter(|token| ProjectPath::new(token).is_some_and(|path| is_file(&path))).find(is_absent);
-        self.files.workspace.confine(first?)
+    /// Returns the first file that the request names and the project lacks.
+    fn missing_file(&self) -> Option<ProjectPath> {
+        let mut words = self.request.tokens().filter(|token| !token.is_called).map(|token| token.text);
+        let missing = words.find(|word| looks_like_file(word) && self.is_missing_from_project(word))?;
+        self.files.workspace.confine(missing)
+    }
+
+    fn is_missing_from_project(&self, file: &str) -> bool {
+        let is_in_another_folder = !file.contains('/') && !self.means.map.files_named(file).is_empty();
+        !file.starts_with('/') && !is_in_another_folder && !self.files.workspace.root().join(file).exists()
     }
 }
 
-/// The old name and the new one.
-fn renaming(given: &[&str], known: &[&str], unknown: &[&str]) -> Option<[String; 2]> {
-    match (given, known, unknown) {
-        (_, [old], [new]) | ([old, new], ..) => {
-            (old != new && is_name(new)).then(|| [old, new].map(|name| name.to_string()))
-        }
-        _ => None,
+/// Returns `brief` up to and with the first question mark that ends a sentence.
+fn first_question(brief: &str) -> Option<String> {
+    let padded = format!("{brief} ");
+    let end = ["? ", "?\n", "？"].iter().filter_map(|ending| padded.find(ending)).min()?;
+    Some(format!("{}?", &brief[..end]))
+}
+
+fn comes_with_parameters(brief: &str, name: &str) -> bool {
+    brief.split(&format!("{name}(")).skip(1).any(|after_bracket| !after_bracket.starts_with(')'))
+}
+
+/// Picks the best of the real labels among the tokens with which the model might have begun its reply.
+fn likeliest_label(alternatives: Vec<Alternative>, expected: &str) -> Option<String> {
+    let score = |label: &Alternative| label.logprob + if label.text == expected { EXPECTED_LABEL_BONUS } else { 0.0 };
+    let labels = alternatives.into_iter().filter(|token| LABELS.contains(&token.text.as_str()));
+    labels.max_by(|a, b| score(a).total_cmp(&score(b))).map(|label| label.text)
+}
+
+/// Reads the old name and the new one from the request's own names, or else from those that the model gave.
+fn rename_intent(form: &RequestForm, opinion: &ModelOpinion) -> Option<Intent> {
+    if form.gives_new_signature {
+        return None;
     }
+    let (old, new) = match (&form.known_names[..], &form.unknown_names[..], &opinion.names[..]) {
+        ([old], [new], _) | (_, _, [old, new]) => (old, new),
+        _ => return None,
+    };
+    (old != new && is_identifier(new)).then(|| Intent::Rename { old: old.clone(), new: new.clone() })
+}
+
+fn is_constant_name(word: &str) -> bool {
+    word.len() >= SHORTEST_CONSTANT_NAME && is_identifier(word) && word == word.to_uppercase()
+}
+
+fn looks_like_file(word: &str) -> bool {
+    let Some(path) = ProjectPath::new(word) else { return false };
+    let name = path.file_name();
+    if name.starts_with('.') {
+        return name.len() >= SHORTEST_DOTFILE && !name.contains(char::is_uppercase);
+    }
+    let extension = path.extension();
+    let has_known_extension = Language::of(&extension).is_some() || DATA_EXTENSIONS.contains(&extension.as_str());
+    // Node.js and the like are no files.
+    let is_product = !path.as_str().contains('/') && extension == "js" && name.starts_with(char::is_uppercase);
+    (has_known_extension && !is_product) || matches!(name, "Dockerfile" | "Makefile")
 }

@@ -1,35 +1,55 @@
 //! Guided mode: the program decides what is asked and where, the model fills a small blank, and
 //! the parser, the checks and the tests decide what is offered.
 //!
+//! A [`Guide`] serves one request. It finds the request's [`Intent`] and the [`Place`]s that it is about, and then
+//! hands it to the module for that kind of request. Each module adds its own methods to `Guide`.
+//!
 //! Invariant: an [`Offer`] has been verified, and says what that did not cover.
 
+// Understanding the request.
+mod intent;
+mod locate;
+mod place;
+mod request;
+mod terms;
+
+// Serving each kind of request.
 mod addition;
 mod answer;
-mod asking;
 mod change;
-mod exact;
-mod files;
-mod fit;
-pub(crate) mod insertion;
-mod intent;
-mod names;
+mod constant;
+mod delete;
 mod new_file;
 mod new_tests;
-mod outdated;
-mod places;
-mod remarks;
 mod rename;
-mod request;
+mod stub;
+mod uses;
+
+// Making candidates.
+mod comments;
+mod draft;
+mod files;
+mod insertion;
+mod partial_rewrites;
+mod peers;
+mod prompting;
+mod references;
 mod rewrite;
 mod spread;
-mod stub;
-mod trials;
+mod test_file;
 mod values;
 
-pub use asking::after_examples;
-pub use change::Extent;
+// Judging candidates.
+mod fit;
+mod outdated_tests;
+mod ranking;
+mod static_checks;
+mod trials;
+
 pub use intent::Intent;
-pub use places::{Place, language_name};
+pub use place::{Place, language_name};
+pub use prompting::after_examples;
+pub use ranking::Extent;
 pub use request::{Earlier, Request};
 pub use trials::Trials;
 
@@ -39,74 +59,92 @@ use kinglet_workspace::{ChangeSet, Workspace, WorkspaceError};
 use std::time::{Duration, Instant};
 
 use crate::verify::Verdict;
-use files::Files;
+use files::FileCache;
 
+/// Why a request ended without an answer or an offer.
 #[derive(Debug, thiserror::Error)]
 pub enum GuideError {
+    /// A file could not be read, or a command could not be run.
     #[error(transparent)]
     Workspace(#[from] WorkspaceError),
+    /// The project map could not be searched.
     #[error(transparent)]
     Map(#[from] MapError),
+    /// A request to the model failed.
     #[error(transparent)]
     Model(#[from] ModelError),
-    /// Why there is nothing to offer, or what was tried.
+    /// There is nothing to offer. The message tells the user why, or what was tried.
     #[error("{0}")]
     Nothing(String),
 }
 
-type Guided<T> = Result<T, GuideError>;
+type GuideResult<T> = Result<T, GuideError>;
 
-fn nothing<T>(why: impl Into<String>) -> Guided<T> {
+fn nothing_to_offer<T>(why: impl Into<String>) -> GuideResult<T> {
     Err(GuideError::Nothing(why.into()))
 }
 
+/// A verified change, which the user may accept. Nothing has been written yet.
 #[derive(Debug)]
 pub struct Offer {
+    /// The files as they are, and as they would be.
     pub changes: ChangeSet,
+    /// What the checks and the tests showed, and what they did not cover.
     pub verdict: Verdict,
-    /// What the request may mean, and the change does not do.
+    /// Things that the request may also mean, and that the change does not do.
     pub caveats: Vec<String>,
 }
 
+/// A report of progress, for the user to see.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Step {
-    /// Holds until the next step.
+    /// Says what is going on now, and holds until the next step.
     Doing(String),
+    /// Says what has been settled, such as the place that is being changed.
     Decided(String),
 }
 
+/// What the caller lends a [`Guide`] to work with.
 pub struct Means<'g, 'w> {
+    /// The project map, in which places and names are looked up.
     pub map: &'g Map,
+    /// The model that labels the request and writes the candidates.
     pub model: &'g mut dyn Model,
+    /// Runs the project's checks and tests on the candidates.
     pub trials: Trials<'g, 'w>,
-    /// Whether a text must be kept from the model.
+    /// Tells whether a text must be kept from the model.
     pub is_secret: fn(&str) -> bool,
-    /// No round of sampling begins that would mostly come after this.
+    /// The time budget. No round of sampling begins that would mostly come after it is spent.
     pub time: Duration,
+    /// Stops the model and the tests when the user interrupts.
     pub cancel: &'g Cancel,
+    /// Receives each report of progress.
     pub on_step: &'g dyn Fn(Step),
 }
 
+/// Takes one request from its words to an answer or an [`Offer`]. It never changes the user's files.
 pub struct Guide<'g, 'w> {
     means: Means<'g, 'w>,
     request: Request,
-    files: Files<'w>,
+    files: FileCache<'w>,
+    /// When the time budget began to run.
     started: Instant,
 }
 
 impl<'g, 'w> Guide<'g, 'w> {
+    /// Prepares to serve `request`, without reading a file or asking the model yet.
     pub fn new(workspace: &'w Workspace, means: Means<'g, 'w>, request: Request) -> Self {
-        Self { means, request, files: Files::new(workspace), started: Instant::now() }
+        Self { means, request, files: FileCache::new(workspace), started: Instant::now() }
     }
 
-    /// For an intent that changes the project. `places` are the likeliest, best first.
-    pub fn work(&mut self, intent: &Intent, places: &[Place]) -> Guided<Offer> {
+    /// Finds a verified change for an intent that changes the project. `places` are the likeliest, best first.
+    pub fn work(&mut self, intent: &Intent, places: &[Place]) -> GuideResult<Offer> {
         self.started = Instant::now();
         match (intent, places.first()) {
             (Intent::Rename { old, new }, _) => self.rename(old, new, places),
             (Intent::Delete(symbol), _) => self.delete(symbol),
             (Intent::NewFile(path), _) => self.new_file(path),
-            (_, None) => nothing("nothing in the project matches those words; name the file or the function"),
+            (_, None) => nothing_to_offer("nothing in the project matches those words; name the file or the function"),
             (Intent::Constant { name, value }, _) => self.extract_constant(name, value, places),
             (Intent::Tests(file), _) => self.new_tests(file.as_ref(), places),
             (_, Some(place)) if place.is_stub_for(&self.request) => self.fill_stub(place),
@@ -116,35 +154,41 @@ impl<'g, 'w> Guide<'g, 'w> {
         }
     }
 
-    fn doing(&self, what: impl Into<String>) {
+    fn report_doing(&self, what: impl Into<String>) {
         (self.means.on_step)(Step::Doing(what.into()));
     }
 
-    fn decided(&self, what: impl Into<String>) {
+    fn report_decided(&self, what: impl Into<String>) {
         (self.means.on_step)(Step::Decided(what.into()));
     }
 
-    /// Calls `round`, with its number from 0, until it finds something or there is no time for another.
-    fn rounds<T>(
+    fn is_secret(&self, code: &str) -> bool {
+        (self.means.is_secret)(code)
+    }
+
+    /// Calls `round`, with its number from 0, until it finds an offer or there is no time for another.
+    fn run_rounds(
         &mut self,
-        most: u32,
-        mut round: impl FnMut(&mut Self, u32) -> Guided<Option<T>>,
-    ) -> Guided<Option<T>> {
-        for number in 0..most {
-            let began = Instant::now();
-            let found = round(self, number)?;
-            if found.is_some() || self.started.elapsed() + began.elapsed() / 2 > self.means.time {
-                return Ok(found);
+        most_rounds: u32,
+        mut round: impl FnMut(&mut Self, u32) -> GuideResult<Option<Offer>>,
+    ) -> GuideResult<Option<Offer>> {
+        for number in 0..most_rounds {
+            let round_started = Instant::now();
+            let offer = round(self, number)?;
+            let middle_of_next_round = self.started.elapsed() + round_started.elapsed() / 2;
+            if offer.is_some() || middle_of_next_round > self.means.time {
+                return Ok(offer);
             }
         }
         Ok(None)
     }
 
-    fn gave_up<T>(&self, place: impl std::fmt::Display) -> Guided<T> {
-        nothing(format!(
+    /// Makes the error that says that every candidate for `place` was rejected, and why.
+    fn all_rejected(&self, place: impl std::fmt::Display) -> GuideError {
+        GuideError::Nothing(format!(
             "nothing was changed, as no candidate for {place} held up ({}); \
              name the function and say exactly what it should do, or use a larger model",
-            self.means.trials.rejections()
+            self.means.trials.rejection_summary()
         ))
     }
 }

@@ -1,106 +1,143 @@
 //! Writes a file that does not exist yet.
 
-use kinglet_lang::{Family, Kind, Language, Syntax};
+use kinglet_lang::{Definition, Family, Kind, Language, Syntax};
 use kinglet_workspace::ProjectPath;
 
-use super::asking::{Blank, by_agreement};
-use super::places::language_name;
-use super::{Guide, Guided, Offer};
+use super::place::language_name;
+use super::prompting::{Blank, rank_samples};
+use super::{Guide, GuideResult, Offer};
 use crate::edit::Patch;
 use crate::verify::is_prose;
 
+/// The model has this many tokens for a file of code or data.
 const FILE_TOKENS: usize = 320;
-/// No fence ends prose, so this has room for what a model says after it.
+/// The model has this many tokens for prose. No fence ends prose, so this has room for what it says afterwards.
 const PROSE_TOKENS: usize = 560;
+/// The model writes this many files in each round.
 const SAMPLES: usize = 6;
 const MOST_ROUNDS: u32 = 5;
-const MOST_LISTED: usize = 12;
+/// The model is told of at most this many files at the top of the project.
+const MOST_LISTED_FILES: usize = 12;
 
 impl Guide<'_, '_> {
-    pub(super) fn new_file(&mut self, path: &ProjectPath) -> Guided<Offer> {
-        self.decided(format!("Writing {path}"));
-        let (language, name) = (Language::of_file(path), language_name(path));
-        let beside = self.means.map.files().iter().filter(|file| !file.as_str().contains('/')).take(MOST_LISTED);
-        let beside = Vec::from_iter(beside.map(ProjectPath::as_str)).join(", ");
-        let project = if language.has_grammar() || beside.is_empty() {
-            String::new()
-        } else {
-            format!("The project has {beside}.\n")
-        };
-        let blank = Blank {
-            task: format!(
-                include_str!("../../prompts/new_file.txt"),
-                project = project,
-                request = self.request.brief,
-                path = path
-            ),
-            language: &name,
+    /// Samples the whole of the file at `path`, and offers the likeliest one that holds up.
+    pub(super) fn new_file(&mut self, path: &ProjectPath) -> GuideResult<Offer> {
+        self.report_decided(format!("Writing {path}"));
+        let language = language_name(path);
+        let blank = self.file_blank(path, &language);
+        let offer = self.run_rounds(MOST_ROUNDS, |guide, round| guide.new_file_round(path, &blank, round))?;
+        offer.ok_or_else(|| self.all_rejected(path))
+    }
+
+    fn file_blank<'b>(&self, path: &ProjectPath, language: &'b str) -> Blank<'b> {
+        let task = format!(
+            include_str!("../../prompts/new_file.txt"),
+            project = self.describe_project_for(path),
+            request = self.request.brief,
+            path = path
+        );
+        // With a comment to open it, an ignore file gets written as such files are, and not as the request's list.
+        let is_ignore_file = path.file_name().starts_with('.') && path.file_name().ends_with("ignore");
+        Blank {
+            task,
+            language,
             context: String::new(),
-            // With a comment to open it, an ignore file gets written as such files are, and not as the request's list.
-            opening: if path.file_name().starts_with('.') && path.file_name().ends_with("ignore") { "#" } else { "" }
-                .to_owned(),
+            opening: if is_ignore_file { "#".to_owned() } else { String::new() },
             below: None,
             is_definition: false,
             is_prose: is_prose(path),
             max_tokens: if is_prose(path) { PROSE_TOKENS } else { FILE_TOKENS },
-        };
-        let offer = self.rounds(MOST_ROUNDS, |guide, round| {
-            guide.doing("Writing candidates");
-            let mut samples = guide.fill(&blank, SAMPLES, round)?;
-            samples.iter_mut().for_each(|sample| sample.text = guide.without_examples(language, &sample.text));
-            for code in by_agreement(samples, |code| guide.request.coverage(code)) {
-                if guide.lacks_what_is_named(language, &code) {
-                    guide.means.trials.reject::<()>("did not define what was asked for");
-                    continue;
-                }
-                let Some(text) = guide.sound(path, format!("{code}\n"))?.filter(|text| !text.trim().is_empty()) else {
-                    continue;
-                };
-                let patch = guide.declared(Patch::from([(path.clone(), text)]), path)?;
-                if let Some(offer) = guide.verified(&patch)? {
-                    return Ok(Some(offer));
-                }
+        }
+    }
+
+    /// Lists the files at the top of the project, for a new file that is not code and so may be about them.
+    fn describe_project_for(&self, path: &ProjectPath) -> String {
+        let top_level = self.means.map.files().iter().map(ProjectPath::as_str).filter(|file| !file.contains('/'));
+        let listed = top_level.take(MOST_LISTED_FILES).collect::<Vec<_>>().join(", ");
+        if Language::of_file(path).has_grammar() || listed.is_empty() {
+            return String::new();
+        }
+        format!("The project has {listed}.\n")
+    }
+
+    fn new_file_round(&mut self, path: &ProjectPath, blank: &Blank, round: u32) -> GuideResult<Option<Offer>> {
+        self.report_doing("Writing candidates");
+        let language = Language::of_file(path);
+        let mut samples = self.fill_blank(blank, SAMPLES, round)?;
+        for sample in &mut samples {
+            sample.text = self.without_usage_examples(language, &sample.text);
+        }
+        let candidates = rank_samples(samples, |code| self.request.coverage(code));
+        for code in candidates {
+            if self.buries_requested_name(language, &code) {
+                self.means.trials.reject("did not define what was asked for");
+                continue;
             }
-            Ok(None)
-        })?;
-        offer.map_or_else(|| self.gave_up(path), Ok)
+            let Some(text) = self.check_statically(path, format!("{code}\n"))? else { continue };
+            if text.trim().is_empty() {
+                continue;
+            }
+            let mut patch = Patch::from([(path.clone(), text)]);
+            self.declare_rust_module(path, &mut patch)?;
+            if let Some(offer) = self.verify(&patch)? {
+                return Ok(Some(offer));
+            }
+        }
+        Ok(None)
     }
 
-    /// Whether the request gives a function's name, and `code` has it only inside something that was not asked for.
-    fn lacks_what_is_named(&self, language: Language, code: &str) -> bool {
-        let (outline, names) = (Syntax::parse(language, code).outline(), self.request.names());
-        let is_buried = |owner: &String| !self.request.has_word(owner) && language.family() != Family::Java;
-        outline.iter().any(|it| names.contains(&it.name.as_str()) && it.owner.as_ref().is_some_and(is_buried))
-    }
-
-    /// Models like to show a function in use, which would run whenever its module is loaded.
-    fn without_examples(&self, language: Language, code: &str) -> String {
+    /// Whether the request gives a function's name, and `code` has it inside something that was not asked for.
+    fn buries_requested_name(&self, language: Language, code: &str) -> bool {
+        // Java has no functions outside a class.
+        if language.family() == Family::Java {
+            return false;
+        }
+        let names = self.request.names();
         let outline = Syntax::parse(language, code).outline();
-        let last = outline
-            .iter()
-            .rfind(|it| matches!(it.kind, Kind::Function | Kind::Type) || code[it.span.clone()].contains("export"));
-        let is_library = outline.iter().any(|it| self.request.names().contains(&it.name.as_str()));
-        last.filter(|_| is_library && language.has_grammar())
-            .map_or(code, |last| &code[..last.span.end])
-            .trim()
-            .to_owned()
+        outline.iter().any(|definition| {
+            let has_unrequested_owner = definition.owner.as_ref().is_some_and(|owner| !self.request.has_word(owner));
+            names.contains(&definition.name.as_str()) && has_unrequested_owner
+        })
     }
 
-    /// Rust compiles no file that its parent does not declare.
-    fn declared(&self, mut patch: Patch, path: &ProjectPath) -> Guided<Patch> {
-        let is_module = |name: &&str| !path.is_test() && !["mod", "lib", "main"].contains(name);
-        let Some(module) = path.file_name().strip_suffix(".rs").filter(is_module) else { return Ok(patch) };
+    /// Cuts a library off after its last definition. Models like to show a function in use, which would run whenever
+    /// its module is loaded.
+    fn without_usage_examples(&self, language: Language, code: &str) -> String {
+        let outline = Syntax::parse(language, code).outline();
+        let names = self.request.names();
+        let is_library =
+            language.has_grammar() && outline.iter().any(|definition| names.contains(&definition.name.as_str()));
+        let belongs_in_library = |definition: &Definition| {
+            matches!(definition.kind, Kind::Function | Kind::Type) || code[definition.span.clone()].contains("export")
+        };
+        let kept = match outline.iter().rfind(|definition| belongs_in_library(definition)) {
+            Some(last) if is_library => &code[..last.span.end],
+            _ => code,
+        };
+        kept.trim().to_owned()
+    }
+
+    /// Adds a `mod` line for `path` to `patch`, since Rust compiles no file that its parent does not declare.
+    fn declare_rust_module(&self, path: &ProjectPath, patch: &mut Patch) -> GuideResult<()> {
+        let Some(module) = path.file_name().strip_suffix(".rs") else { return Ok(()) };
+        if path.is_test() || matches!(module, "mod" | "lib" | "main") {
+            return Ok(());
+        }
         let folder = path.folder();
         for parent in ["mod.rs", "lib.rs", "main.rs"].into_iter().filter_map(|name| folder.join(name)) {
-            let text = &self.files.source(&parent)?.text;
-            if let Some(last) =
-                text.lines().rfind(|line| line.ends_with(';') && line.trim_start_matches("pub ").starts_with("mod "))
-            {
-                let keyword = if last.starts_with("pub") { "pub mod" } else { "mod" };
-                patch.insert(parent, text.replacen(last, &format!("{last}\n{keyword} {module};"), 1));
+            let source = self.files.source(&parent)?;
+            if let Some(text) = with_module_declared(&source.text, module) {
+                patch.insert(parent, text);
                 break;
             }
         }
-        Ok(patch)
+        Ok(())
     }
+}
+
+/// Declares `module` after the last module in `text`, and as publicly. Returns `None` if `text` declares none.
+fn with_module_declared(text: &str, module: &str) -> Option<String> {
+    let last = text.lines().rfind(|line| line.ends_with(';') && line.trim_start_matches("pub ").starts_with("mod "))?;
+    let keyword = if last.starts_with("pub") { "pub mod" } else { "mod" };
+    Some(text.replacen(last, &format!("{last}\n{keyword} {module};"), 1))
 }

@@ -1,214 +1,174 @@
 //! Writes tests for a function. The program writes the file around them, and only those that pass are kept.
 
-use kinglet_index::Region;
-use kinglet_lang::{Family, Kind, Language, Syntax};
+use kinglet_lang::Kind;
 use kinglet_workspace::ProjectPath;
 use std::collections::HashSet;
 
-use super::asking::{Blank, by_agreement};
-use super::places::Place;
-use super::{Guide, Guided, Offer, nothing};
+use super::place::Place;
+use super::prompting::{Blank, rank_samples};
+use super::test_file::TestFile;
+use super::{Guide, GuideResult, Offer, nothing_to_offer};
 use crate::edit::Patch;
-use crate::edit::imports::with_import;
-use crate::edit::names::word_starts;
+use crate::edit::names::contains_word;
 use crate::listing::last_lines;
 
+/// The model writes this many tests in each round.
 const SAMPLES: usize = 10;
 const TEST_TOKENS: usize = 140;
+/// The model is shown this much of the test file, and only values that are shorter than this.
 const CONTEXT_BYTES: usize = 900;
 const MOST_ROUNDS: u32 = 6;
+/// One request adds at most this many tests.
 const MOST_TESTS: usize = 3;
+/// The model is shown at most this many of the constants and tables that the function uses.
+const MOST_SHOWN_VALUES: usize = 2;
+/// Code with one of these asserts something, in some test framework.
+const ASSERTION_MARKERS: [&str; 5] = ["assert", "expect(", "raises(", "t.Error", "t.Fatal"];
 
-/// A test file, with a gap for new tests.
-struct Frame {
-    above: String,
-    below: String,
-    gap: &'static str,
-    /// How a test begins, up to its name.
-    opening: String,
+/// What the search for new tests keeps from round to round.
+struct TestSearch<'p> {
+    /// The name of the function under test.
+    function: &'p str,
+    file: TestFile,
+    blank: Blank<'p>,
+    /// The bodies of the tests that have been tried.
+    seen_bodies: HashSet<String>,
 }
 
-impl Frame {
-    fn with(&self, tests: &[String]) -> String {
-        let tests = String::from_iter(tests.iter().map(|test| format!("{}{test}", self.gap)));
-        format!("{}{tests}\n{}", self.above.trim_end(), self.below)
+impl TestSearch<'_> {
+    /// Whether `test` checks the function, has a name that is free beside `kept`, and has a body that has not been
+    /// tried. If so, its body counts as tried from now on.
+    fn admit(&mut self, test: &str, kept: &[String]) -> bool {
+        let checks_function = contains_word(test, self.function) && has_assertion(test);
+        let heading = test.lines().find(|line| !line.contains("#[")).unwrap_or_default();
+        let is_name_taken = self.file.text_with(kept).contains(heading);
+        let body = test.split_once('\n').map_or("", |(_, body)| body);
+        checks_function && !is_name_taken && self.seen_bodies.insert(body.to_owned())
     }
 }
 
 impl Guide<'_, '_> {
-    pub(super) fn new_tests(&mut self, file: Option<&ProjectPath>, places: &[Place]) -> Guided<Offer> {
-        let subjects = places.iter().filter(|place| place.region.kind == Kind::Function && !place.region.is_test);
-        let Some(subject) = subjects.min_by_key(|place| !place.is_named) else {
-            return nothing("no function in the project matches those words; name the one to test");
+    /// Adds a few passing tests for the best function among `places`, to `file` or to the one where they belong.
+    pub(super) fn new_tests(&mut self, file: Option<&ProjectPath>, places: &[Place]) -> GuideResult<Offer> {
+        let functions = places.iter().filter(|place| place.region.kind == Kind::Function && !place.region.is_test);
+        let Some(subject) = functions.min_by_key(|place| !place.is_named) else {
+            return nothing_to_offer("no function in the project matches those words; name the one to test");
         };
-        let path = file.cloned().unwrap_or_else(|| self.test_file_for(&subject.region));
-        let (frame, name) = (self.frame(&path, subject)?, &subject.region.name);
-        self.decided(format!("Writing tests for {} in {path}", subject.region));
-        let mut shown = Vec::new();
-        for link in
-            self.means.map.links_from(&subject.region)?.into_iter().filter(|link| link.to.kind == Kind::Value).take(2)
-        {
-            shown.extend(
-                Some(self.place(link.to)?.code().to_owned())
-                    .filter(|code| code.len() < CONTEXT_BYTES && !(self.means.is_secret)(code)),
-            );
-        }
+        let path = file.cloned().unwrap_or_else(|| self.test_path_for(&subject.region));
+        let file = self.prepare_test_file(&path, subject)?;
+        self.report_decided(format!("Writing tests for {} in {path}", subject.region));
+
+        let blank = self.test_blank(subject, &file)?;
+        let mut search = TestSearch { function: &subject.region.name, file, blank, seen_bodies: HashSet::new() };
+        let offer = self.run_rounds(MOST_ROUNDS, |guide, round| guide.new_tests_round(&mut search, round))?;
+        offer.ok_or_else(|| self.all_rejected(&path))
+    }
+
+    fn test_blank(&self, subject: &Place, file: &TestFile) -> GuideResult<Blank<'static>> {
+        let mut shown = self.values_used_by(subject)?;
         shown.push(subject.code().to_owned());
         let language = subject.source.language.name;
-        let blank = Blank {
-            task: format!(
-                include_str!("../../prompts/new_tests.txt"),
-                language = language,
-                code = shown.join("\n\n"),
-                request = self.request.brief,
-                name = name
-            ),
+        let task = format!(
+            include_str!("../../prompts/new_tests.txt"),
+            language = language,
+            code = shown.join("\n\n"),
+            request = self.request.brief,
+            name = subject.region.name
+        );
+        Ok(Blank {
+            task,
             language,
-            context: format!("{}{}", last_lines(frame.above.trim_end(), CONTEXT_BYTES), frame.gap),
-            opening: frame.opening.clone(),
+            context: format!("{}{}", last_lines(file.above.trim_end(), CONTEXT_BYTES), file.gap),
+            opening: file.test_opening.clone(),
             below: None,
             is_prose: false,
             is_definition: true,
             max_tokens: TEST_TOKENS,
-        };
-        let mut seen = HashSet::new();
-        let offer = self.rounds(MOST_ROUNDS, |guide, round| {
-            guide.doing("Writing candidates");
-            let (mut kept, mut passing) = (Vec::new(), None);
-            for test in by_agreement(guide.fill(&blank, SAMPLES, round)?, |_| 0.0) {
-                for test in shortenings(&test) {
-                    let checks = word_starts(&test, name).next().is_some() && is_assertion(&test);
-                    let body = test.split_once('\n').map_or(String::new(), |(_, body)| body.to_owned());
-                    let heading = test.lines().find(|line| !line.contains("#[")).unwrap_or_default().to_owned();
-                    let is_taken = frame.with(&kept).contains(&heading);
-                    if kept.len() == MOST_TESTS || !checks || is_taken || !seen.insert(body) {
-                        continue;
-                    }
-                    kept.push(test);
-                    match guide.passing_tests(&path, frame.with(&kept))? {
-                        Some(patch) => passing = Some(patch),
-                        None => drop(kept.pop()),
-                    }
-                }
-            }
-            passing.map_or(Ok(None), |patch| guide.confirmed(&patch))
-        })?;
-        offer.map_or_else(|| self.gave_up(&path), Ok)
+        })
     }
 
-    fn passing_tests(&mut self, path: &ProjectPath, text: String) -> Guided<Option<Patch>> {
-        let Some(text) = self.sound(path, text)? else { return Ok(None) };
+    /// Returns the code of the first few values that `function` uses, as far as they are short and not secret.
+    fn values_used_by(&self, function: &Place) -> GuideResult<Vec<String>> {
+        let used = self.means.map.links_from(&function.region)?.into_iter().map(|link| link.to);
+        let mut values = Vec::new();
+        for region in used.filter(|region| region.kind == Kind::Value).take(MOST_SHOWN_VALUES) {
+            let value = self.place_at(region)?;
+            if value.code().len() < CONTEXT_BYTES && !self.is_secret(value.code()) {
+                values.push(value.code().to_owned());
+            }
+        }
+        Ok(values)
+    }
+
+    /// Samples tests, adds them to the file one at a time for as long as all pass, and verifies the result.
+    fn new_tests_round(&mut self, search: &mut TestSearch, round: u32) -> GuideResult<Option<Offer>> {
+        self.report_doing("Writing candidates");
+        let samples = rank_samples(self.fill_blank(&search.blank, SAMPLES, round)?, |_| 0.0);
+        let mut kept = Vec::new();
+        let mut passing_patch = None;
+        for test in samples.iter().flat_map(|sample| whole_and_shortened(sample)) {
+            if kept.len() == MOST_TESTS {
+                break;
+            }
+            if !search.admit(&test, &kept) {
+                continue;
+            }
+            kept.push(test);
+            if let Some(patch) = self.patch_if_passing(&search.file.path, search.file.text_with(&kept))? {
+                passing_patch = Some(patch);
+            } else {
+                kept.pop();
+            }
+        }
+        match passing_patch {
+            Some(patch) => self.confirm(&patch),
+            None => Ok(None),
+        }
+    }
+
+    /// Returns the patch that gives the test file `text`, if its new tests run and pass.
+    fn patch_if_passing(&mut self, path: &ProjectPath, text: String) -> GuideResult<Option<Patch>> {
+        let Some(text) = self.check_statically(path, text)? else { return Ok(None) };
         let patch = Patch::from([(path.clone(), text)]);
-        let Some(screening) = self.screened(&patch)? else {
-            return nothing(
+        let Some(runs) = self.quick_test(&patch)? else {
+            return nothing_to_offer(
                 "the project's tests cannot be run, so a new one could not be tried; `kinglet fix` says why",
             );
         };
-        let has_run = screening.after.passed.is_none() || screening.after.passed > screening.before.passed;
-        Ok(match screening.broken() {
-            None if has_run && !screening.after.found_no_tests() => Some(patch),
-            None => self.means.trials.reject("was not run by the project's test command"),
-            Some(_) => self.means.trials.reject("failed on the code as it is"),
-        })
-    }
-
-    /// The file that tests the function's module, or one named as the project's others are.
-    fn test_file_for(&self, subject: &Region) -> ProjectPath {
-        let (path, extension) = (&subject.path, subject.path.extension());
-        let stem = path.file_name().split('.').next().unwrap_or_default();
-        let others = Vec::from_iter(
-            self.means.map.files().iter().filter(|file| file.is_test() && file.extension() == extension),
-        );
-        let own = others.iter().find(|file| file.file_name().split(['.', '_']).any(|part| part == stem));
-        let beside = |file: &ProjectPath, name: String| file.folder().join(&name);
-        let found = match Language::of_file(path).family() {
-            Family::Go => beside(path, format!("{stem}_test.go")),
-            _ if own.is_some() => own.map(|file| (*file).clone()),
-            Family::Python => beside(others.first().unwrap_or(&path), format!("test_{stem}.py")),
-            Family::JavaScript => beside(others.first().unwrap_or(&path), format!("{stem}.test.{extension}")),
-            _ => None,
-        };
-        found.unwrap_or_else(|| path.clone())
-    }
-
-    fn frame(&self, path: &ProjectPath, subject: &Place) -> Guided<Frame> {
-        let (Region { name, owner, .. }, language) = (&subject.region, subject.source.language);
-        let (mut above, is_inline) = (self.files.source(path)?.text.clone(), *path == subject.region.path);
-        if above.is_empty() {
-            above = self.test_header(subject)?;
+        if runs.breakage().is_some() {
+            self.means.trials.reject("failed on the code as it is");
+            return Ok(None);
         }
-        let needed = if owner.is_empty() { name } else { owner };
-        if let Some(line) =
-            self.import_of(&subject.region, path)?.filter(|_| word_starts(&above, needed).next().is_none())
-        {
-            above = with_import(language, &above, &line);
+        let may_have_run = runs.after.passed.is_none() || runs.after.passed > runs.before.passed;
+        if !may_have_run || runs.after.found_no_tests() {
+            self.means.trials.reject("was not run by the project's test command");
+            return Ok(None);
         }
-        let (gap, mut below) = (if language.is_python() { "\n\n\n" } else { "\n\n" }, String::new());
-        let opening = match language.family() {
-            Family::Python => format!("def test_{}_", name.trim_matches('_')),
-            Family::JavaScript => {
-                format!("{}('{name}", if above.contains("it(") && !above.contains("test(") { "it" } else { "test" })
-            }
-            Family::Go => format!(
-                "func Test{}{}",
-                name[..name.ceil_char_boundary(1)].to_uppercase(),
-                &name[name.ceil_char_boundary(1)..]
-            ),
-            Family::Rust if is_inline => {
-                above = match above.trim_end().strip_suffix('}').filter(|_| above.contains("#[cfg(test)]\nmod ")) {
-                    Some(open) => open.to_owned(),
-                    None => format!("{above}\n#[cfg(test)]\nmod tests {{\n    use super::*;"),
-                };
-                below = "}\n".to_owned();
-                format!("    #[test]\n    fn {name}_")
-            }
-            Family::Rust => format!("#[test]\nfn {name}_"),
-            _ => {
-                return nothing(
-                    "tests are written for Python, JavaScript, TypeScript, Rust and Go; for others, use /mode agent",
-                );
-            }
-        };
-        Ok(Frame { above, below, gap, opening })
-    }
-
-    /// What a new test file needs in order to use the project's test framework.
-    fn test_header(&self, subject: &Place) -> Guided<String> {
-        let language = subject.source.language;
-        let sibling = self
-            .means
-            .map
-            .files()
-            .iter()
-            .find(|file| file.is_test() && Language::of_file(file).family() == Family::JavaScript);
-        Ok(match (language.family(), sibling) {
-            (Family::Go, _) => {
-                let package = subject.source.text.lines().find(|line| line.starts_with("package "));
-                format!("{}\n\nimport \"testing\"\n", package.unwrap_or_default())
-            }
-            (Family::JavaScript, Some(sibling)) => {
-                let text = &self.files.source(sibling)?.text;
-                let imports = Syntax::parse(language, text).imports().into_iter();
-                let foreign = imports.filter(|(_, imports)| imports.iter().all(|it| !it.module.starts_with('.')));
-                let lines = foreign.map(|(span, _)| {
-                    &text[kinglet_lang::line_start(text, span.start)..kinglet_lang::line_end(text, span.end)]
-                });
-                String::from_iter(lines.map(|line| format!("{line}\n")))
-            }
-            _ => String::new(),
-        })
+        Ok(Some(patch))
     }
 }
 
-fn is_assertion(code: &str) -> bool {
-    ["assert", "expect(", "raises(", "t.Error", "t.Fatal"].iter().any(|it| code.contains(it))
+fn has_assertion(code: &str) -> bool {
+    ASSERTION_MARKERS.iter().any(|marker| code.contains(marker))
 }
 
-/// `test`, and then `test` with its first assertion only: a small model seldom gets them all right.
-fn shortenings(test: &str) -> Vec<String> {
-    let lines = Vec::from_iter(test.lines());
-    let first = lines.iter().position(|line| is_assertion(line) && !line.ends_with([':', '{', '(']));
-    let closing = lines.last().filter(|line| line.trim_start().starts_with('}'));
-    let short = first.map(|first| Vec::from_iter(lines[..=first].iter().chain(closing).copied()).join("\n"));
-    [Some(test.to_owned()), short.filter(|short| short != test)].into_iter().flatten().collect()
+/// Returns `test`, and then `test` with its first assertion only, since a small model seldom gets them all right.
+fn whole_and_shortened(test: &str) -> Vec<String> {
+    match up_to_first_assertion(test) {
+        Some(shortened) if shortened != test => vec![test.to_owned(), shortened],
+        _ => vec![test.to_owned()],
+    }
+}
+
+/// Cuts `test` off after its first assertion that fits on a line, and keeps its closing brace.
+fn up_to_first_assertion(test: &str) -> Option<String> {
+    let lines: Vec<_> = test.lines().collect();
+    let assertion = lines.iter().position(|line| has_assertion(line) && !line.ends_with([':', '{', '(']))?;
+    let mut kept = lines[..=assertion].to_vec();
+    if let Some(&last) = lines.last()
+        && last.trim_start().starts_with('}')
+    {
+        kept.push(last);
+    }
+    Some(kept.join("\n"))
 }

@@ -1,58 +1,77 @@
 //! What can be read from a request without understanding its language.
 
 use kinglet_index::{looks_like_code, search_terms};
+use kinglet_lang::Span;
 use kinglet_workspace::ProjectPath;
 use regex::Regex;
 use std::sync::LazyLock;
 
-use crate::edit::names::word_starts;
+use crate::edit::names::contains_word;
 
+/// The model is shown at most this many bytes of a request.
 const LONGEST_BRIEF: usize = 1200;
 
-/// A line of a traceback that says where, with the code that Python prints under it.
-static FRAME: LazyLock<Regex> = LazyLock::new(|| {
+/// Matches a line of a traceback that says where, with the code that Python prints under it.
+static TRACEBACK_FRAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?m)^Traceback \(.*\n|^ +File ".*\n(?: {4}.*\n)*|^\s+at .*:\d+.*\n?"#).expect("the pattern is valid")
 });
+/// Matches a quotation. Each kind of quotation mark has its own group for the text inside.
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#""([^"\n]+)"|`([^`\n]+)`|(?:^|\s)'([^'\n]+)'|[“„«]([^”“»\n]+)[”“»]"#).expect("the pattern is valid")
 });
+/// Matches a number or a version.
 static NUMBER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u:\b)[0-9]+(?:\.[0-9]+)*(?-u:\b)").expect("the pattern is valid"));
-/// Paths, flags and names, with the bracket that shows a call.
+/// Matches a path, a flag or a name, with the bracket that shows a call.
 static TOKEN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[A-Za-z0-9_./-]*[A-Za-z0-9_]\(?|\[\]|\{\}").expect("the pattern is valid"));
 
-/// The last request that changed something.
+/// The last request that changed something, which the present one may follow on from.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Earlier {
+    /// What the user asked for then.
     pub text: String,
-    /// The lines that it added, from 1.
+    /// The lines that it added, each as a file and a line number from 1.
     pub lines: Vec<(ProjectPath, usize)>,
 }
 
+/// What the user has asked for, with the words and values that can be picked out of it.
 #[derive(Debug, Clone, Default)]
 pub struct Request {
+    /// The request in full, as it was given.
     pub(super) text: String,
     /// What the model is shown: no frames of a traceback, and not much else of a long text.
     pub(super) brief: String,
+    /// The words to search the code for.
     pub(super) terms: Vec<String>,
     /// The user's own words for the value to change, where the model has added others to `terms`.
     pub(super) subject: Vec<String>,
+    /// The request that this one follows on from. It is dropped if this one finds places of its own.
     pub(super) earlier: Option<Earlier>,
+    /// Whether it asks for one more of something, such as a flag or a route.
     pub(super) is_addition: bool,
 }
 
+/// A word, a path or a flag in a request.
+pub struct RequestToken<'r> {
+    /// The token itself, without a bracket after it.
+    pub text: &'r str,
+    /// Whether a bracket follows it, as in a call.
+    pub is_called: bool,
+}
+
 impl Request {
+    /// Reads `text`, which may be in any language and may hold a traceback.
     pub fn new(text: &str, earlier: Option<Earlier>) -> Self {
-        let brief = FRAME.replace_all(text, "");
-        let brief = Vec::from_iter(brief.lines().filter(|line| !line.trim().is_empty())).join("\n");
-        let brief = brief[..brief.floor_char_boundary(LONGEST_BRIEF)].to_owned();
+        let brief = brief_of(text);
         Self { text: text.to_owned(), terms: search_terms(&brief), brief, earlier, ..Self::default() }
     }
 
-    /// Each with whether a bracket follows it.
-    pub(super) fn tokens(&self) -> impl Iterator<Item = (&str, bool)> {
-        TOKEN.find_iter(&self.brief).map(|found| (found.as_str().trim_end_matches('('), found.as_str().ends_with('(')))
+    pub(super) fn tokens(&self) -> impl Iterator<Item = RequestToken<'_>> {
+        TOKEN.find_iter(&self.brief).map(|found| {
+            let written = found.as_str();
+            RequestToken { text: written.trim_end_matches('('), is_called: written.ends_with('(') }
+        })
     }
 
     pub(super) fn terms_without_numbers(&self) -> Vec<String> {
@@ -63,58 +82,85 @@ impl Request {
         NUMBER.find_iter(&self.brief).map(|found| found.as_str()).collect()
     }
 
+    /// Returns the text inside each pair of quotation marks.
     pub(super) fn quoted(&self) -> Vec<&str> {
-        let found = QUOTED.captures_iter(&self.brief);
-        found.filter_map(|groups| Some(groups.iter().skip(1).flatten().next()?.as_str())).collect()
+        let quotations = QUOTED.captures_iter(&self.brief);
+        let insides = quotations.filter_map(|groups| groups.iter().skip(1).flatten().next());
+        insides.map(|inside| inside.as_str()).collect()
     }
 
-    /// The words that can only be names in code.
+    /// Returns the words that can only be names in code, once each.
     pub(super) fn names(&self) -> Vec<&str> {
-        let (quoted, mut names) = (self.quoted(), Vec::new());
-        for (token, is_called) in self.tokens().filter(|(token, _)| !token.contains(['/', '-'])) {
-            let name = if is_called { token.rsplit('.').next().unwrap_or(token) } else { token };
-            if is_name(name) && (is_called || looks_like_code(name) || quoted.contains(&name)) && !names.contains(&name)
-            {
+        let quoted = self.quoted();
+        let mut names = Vec::new();
+        for RequestToken { text, is_called } in self.tokens().filter(|token| !token.text.contains(['/', '-'])) {
+            let name = if is_called { text.rsplit('.').next().unwrap_or(text) } else { text };
+            let is_code = is_called || looks_like_code(name) || quoted.contains(&name);
+            if is_code && is_identifier(name) && !names.contains(&name) {
                 names.push(name);
             }
         }
         names
     }
 
-    /// What is written as it would be in code: values, names, flags and routes.
-    pub(super) fn marks(&self) -> Vec<&str> {
-        let is_mark = |token: &&str| {
-            token.starts_with(['/', '[', '{']) || token.starts_with("--") || token.contains('.') && !token.contains('/')
-        };
-        let others = self.tokens().map(|(token, _)| token).filter(is_mark).collect();
-        let mut marks = [self.numbers(), self.quoted(), self.names(), others].concat();
-        marks.sort();
-        marks.dedup();
-        marks
+    /// Returns what is written as it would be in code: values, names, flags and routes. They are sorted and distinct.
+    pub(super) fn code_tokens(&self) -> Vec<&str> {
+        let punctuated: Vec<_> =
+            self.tokens().map(|token| token.text).filter(|text| has_code_punctuation(text)).collect();
+        let mut tokens = [self.numbers(), self.quoted(), self.names(), punctuated].concat();
+        tokens.sort();
+        tokens.dedup();
+        tokens
     }
 
-    pub(super) fn new_flags_and_routes(&self) -> Vec<&str> {
-        let is_one = |mark: &&str| self.is_addition && mark.starts_with(['-', '/']) && !mark.contains([' ', '.']);
-        self.marks().into_iter().filter(is_one).take(1).collect()
+    /// Returns the flag or the route that an addition asks for.
+    pub(super) fn new_flag_or_route(&self) -> Option<&str> {
+        if !self.is_addition {
+            return None;
+        }
+        self.code_tokens().into_iter().find(|token| token.starts_with(['-', '/']) && !token.contains([' ', '.']))
     }
 
-    /// What an addition is incomplete without: its flag or route, and the names that it is to use.
-    pub(super) fn required_marks(&self) -> Vec<&str> {
-        let names = self.names().into_iter().filter(|name| self.is_addition && !self.quoted().contains(name));
-        self.new_flags_and_routes().into_iter().chain(names).collect()
+    /// Returns what an addition is incomplete without: its flag or route, and the names that it is to use.
+    pub(super) fn required_tokens(&self) -> Vec<&str> {
+        if !self.is_addition {
+            return Vec::new();
+        }
+        let quoted = self.quoted();
+        let mut required = Vec::new();
+        if let Some(flag_or_route) = self.new_flag_or_route() {
+            required.push(flag_or_route);
+        }
+        required.extend(self.names().into_iter().filter(|name| !quoted.contains(name)));
+        required
     }
 
     pub(super) fn has_word(&self, word: &str) -> bool {
-        word_starts(&self.brief, word).next().is_some()
+        contains_word(&self.brief, word)
     }
 }
 
-pub fn is_name(word: &str) -> bool {
+/// Shortens a request for the model, by dropping traceback frames and blank lines and cutting off the rest.
+fn brief_of(text: &str) -> String {
+    let without_frames = TRACEBACK_FRAME.replace_all(text, "");
+    let lines: Vec<_> = without_frames.lines().filter(|line| !line.trim().is_empty()).collect();
+    let brief = lines.join("\n");
+    brief[..brief.floor_char_boundary(LONGEST_BRIEF)].to_owned()
+}
+
+/// Whether `token` is a route, an empty collection, a long flag or a dotted name.
+fn has_code_punctuation(token: &str) -> bool {
+    let is_dotted_name = token.contains('.') && !token.contains('/');
+    token.starts_with(['/', '[', '{']) || token.starts_with("--") || is_dotted_name
+}
+
+/// Whether `word` could be the name of something in code.
+pub fn is_identifier(word: &str) -> bool {
     word.starts_with(|c: char| !c.is_ascii_digit()) && word.chars().all(|c| c == '_' || c.is_alphanumeric())
 }
 
-/// The numbers and versions in `text`, by where they are.
-pub fn numbers_in(text: &str) -> impl Iterator<Item = kinglet_lang::Span> {
+/// Returns the span of each number and version in `text`.
+pub fn numbers_in(text: &str) -> impl Iterator<Item = Span> {
     NUMBER.find_iter(text).map(|found| found.range())
 }
 
@@ -123,13 +169,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn marks_are_found_in_any_language() {
+    fn code_tokens_are_found_in_any_language() {
         for (text, expected) in [
             ("haz que total() devuelva [] con --quiet", vec!["--quiet", "[]", "total"]),
             ("把max_size改成3.12", vec!["3.12", "max_size"]),
             ("it's the user's \"big day\" at GET /days.", vec!["/days", "big day"]),
         ] {
-            assert_eq!(Request::new(text, None).marks(), expected);
+            assert_eq!(Request::new(text, None).code_tokens(), expected);
         }
     }
 

@@ -1,208 +1,209 @@
-//! Candidates for a change to one place: the model's own rewrite cut down to its parts, departures
-//! from the old code where the model is least sure of it, and the request's values put in by the program.
+//! Drafts changes to one place: the model's own rewrite cut down to its parts, branches from the old code where the
+//! model is least sure of it, inserted statements, and the request's values put in by the program.
 
 use kinglet_lang::{Kind, line_start};
-use kinglet_model::{ChatRequest, Finish, Fork, Passage};
-use kinglet_workspace::edit::indentation;
+use kinglet_model::{ChatRequest, Finish, Fork, Passage, ScoredToken};
+use kinglet_workspace::elision;
 
-use super::asking::{after_examples, side_request};
-use super::places::{Place, shared_terms};
-use super::remarks::keeping_remarks;
-use super::{Guide, Guided};
-use crate::edit::{Edit, changed_words, hunks};
-use crate::listing::{FENCE, code_in, indented};
+use super::draft::CodeDraft;
+use super::partial_rewrites::drafts_from_rewrite;
+use super::place::Place;
+use super::prompting::{after_examples, side_request};
+use super::request::Request;
+use super::{Guide, GuideResult};
+use crate::listing::{FENCE, code_in};
 use crate::reading::{RankedFork, Reading};
 
+/// The model writes branches from this many forks in one round.
 const FORKS_AT_ONCE: usize = 12;
-const MOST_PARTS: usize = 6;
-/// How much likelier a token is taken to be if the request has it.
-const ASKED_FOR: f32 = 4.0;
-
-/// In nats.
-const REWRITTEN: f32 = 1.2;
-const PART_OF_REWRITE: f32 = 0.0;
-const INSERTED: f32 = -1.0;
-const FORKED: f32 = -1.05;
-/// What a small model does not write at once, it seldom gets right by chance.
-const SAMPLED: f32 = -2.5;
-
-/// A new text for a place, and how far the model believes in it.
-#[derive(Debug, Clone)]
-pub struct Draft {
-    pub code: String,
-    pub prior: f32,
-}
+/// Multiplies the probability of a token that the request has.
+const REQUESTED_TOKEN_BOOST: f32 = 4.0;
+/// Is added, in nats, to the prior of a draft that is made from a branch.
+const BRANCH_PRIOR: f32 = -1.05;
+/// Is added, in nats, to the prior of a small model's later rewrites. What it does not write at once, it seldom gets
+/// right by chance.
+const RESAMPLED_PRIOR: f32 = -2.5;
+/// Every rewrite after the first, which takes the likeliest tokens, is sampled at this temperature.
+const RESAMPLING_TEMPERATURE: f32 = 0.8;
+/// A rewrite gets a token for every this many bytes of the old code.
+const BYTES_PER_TOKEN: usize = 2;
+/// A prefilled rewrite gets this many more tokens, for the code that it adds.
+const SPARE_TOKENS_WITH_PREFILL: usize = 120;
+/// A rewrite that cannot be prefilled gets this many more tokens, since the model also talks around the code.
+const SPARE_TOKENS_WITHOUT_PREFILL: usize = 400;
 
 /// The work on one place, which each round takes further.
-pub struct Rewriting {
+pub struct RewriteState {
+    /// The place that is being rewritten.
     pub place: Place,
+    /// The old code, presented as if it were the model's reply to the request.
     reading: Reading,
-    /// Those not yet branched, best last.
+    /// The forks from which no branch has been written yet, best last.
     forks: Vec<RankedFork>,
+    /// How many rounds of drafting the place has had.
     pub rounds: u32,
-    /// Of all rounds so far.
-    pub drafts: Vec<Draft>,
+    /// The drafts of all rounds so far.
+    pub drafts: Vec<CodeDraft>,
+}
+
+impl RewriteState {
+    /// Builds the prompt that asks for `request` to be carried out in `place`. The model is not asked yet.
+    pub fn new(place: Place, request: &Request) -> Self {
+        let language = place.language_name();
+        let earlier = match &request.earlier {
+            Some(earlier) => format!("Done already: {}\n", earlier.text),
+            None => String::new(),
+        };
+        let question = format!("{FENCE}{language}\n{}\n{FENCE}\n{earlier}Change: {}", place.code(), request.brief);
+        let messages = after_examples(include_str!("../../prompts/edit.txt"), question);
+        let passage = Passage { messages, prefill: format!("{FENCE}{language}\n"), text: place.code().to_owned() };
+        let reading = Reading::new(place.source.clone(), place.span.clone(), passage);
+        Self { place, reading, forks: Vec::new(), rounds: 0, drafts: Vec::new() }
+    }
 }
 
 impl Guide<'_, '_> {
-    pub(super) fn rewriting(&self, place: &Place) -> Rewriting {
-        let (language, earlier) = (place.language(), self.request.earlier.as_ref());
-        let earlier = earlier.map_or(String::new(), |earlier| format!("Done already: {}\n", earlier.text));
-        let asked = format!("{FENCE}{language}\n{}\n{FENCE}\n{earlier}Change: {}", place.code(), self.request.brief);
-        let messages = after_examples(include_str!("../../prompts/edit.txt"), asked);
-        let passage = Passage { messages, prefill: format!("{FENCE}{language}\n"), text: place.code().to_owned() };
-        let reading = Reading::new(place.source.clone(), place.span.clone(), passage);
-        Rewriting { place: place.clone(), reading, forks: Vec::new(), rounds: 0, drafts: Vec::new() }
-    }
+    /// Adds one round of drafts. The first round is quick, and enough for most changes. After it, a model that can
+    /// branch alternates between branches and new rewrites.
+    pub(super) fn draft_more(&mut self, state: &mut RewriteState) -> GuideResult<()> {
+        let mut round = state.rounds;
+        state.rounds += 1;
+        self.report_doing(format!("Rewriting {}", state.place.region));
+        let can_branch = self.means.model.info().can_branch;
 
-    /// The first round is quick, and enough for most changes.
-    pub(super) fn draft_more(&mut self, work: &mut Rewriting) -> Guided<()> {
-        let (round, cancel, can_branch) = (work.rounds, self.means.cancel, self.means.model.info().can_branch);
-        work.rounds += 1;
-        self.doing(format!("Rewriting {}", work.place.region));
         // A flag or a route is one more statement, for which a long function need not be read twice.
         let inserts_first =
-            can_branch && work.place.region.kind == Kind::Function && !self.request.new_flags_and_routes().is_empty();
-        let Some(round) = round.checked_sub(inserts_first.into()) else {
-            work.drafts = self.insertions(&work.place, 0)?;
-            return Ok(());
-        };
+            can_branch && state.place.region.kind == Kind::Function && self.request.new_flag_or_route().is_some();
+        if inserts_first {
+            if round == 0 {
+                state.drafts = self.draft_insertions(&state.place, 0)?;
+                return Ok(());
+            }
+            round -= 1;
+        }
+
         if round == 0 {
-            work.drafts.extend(self.request.substitutions(work.place.code()));
-            if let Some(scorer) = self.means.model.scorer().filter(|_| can_branch) {
-                work.reading.score(scorer, cancel)?;
-                work.forks = self.departures(&work.reading);
+            state.drafts.extend(self.request.substitutions(state.place.code()));
+            if can_branch {
+                self.find_forks(state)?;
             }
         } else if can_branch && round % 2 == 1 {
-            let batch = work.forks.split_off(work.forks.len().saturating_sub(FORKS_AT_ONCE));
-            if let Some(scorer) = self.means.model.scorer().filter(|_| !batch.is_empty()) {
-                let forks = Vec::from_iter(batch.iter().map(|it| it.fork));
-                for (fork, branch) in batch.iter().zip(scorer.branch(&work.reading.passage, &forks, cancel)?) {
-                    for (chance, edit) in branch.iter().flat_map(|branch| work.reading.branch_edits(fork, branch)) {
-                        work.drafts.push(Draft { code: work.reading.edited(&edit), prior: chance.ln() + FORKED });
-                    }
-                }
-            }
-            work.drafts.extend(self.insertions(&work.place, work.rounds - 2)?);
+            self.draft_branches(state)?;
+            // The place's second round is the earliest to come here, and has the seed 0.
+            let seed = state.rounds - 2;
+            state.drafts.extend(self.draft_insertions(&state.place, seed)?);
             return Ok(());
         }
-        if let Some(code) = self.rewritten(&work.reading, round)? {
-            let (parts, doubt) = (
-                self.parts(work.place.code(), &code),
-                if round > 0 && self.means.model.info().is_small() { SAMPLED } else { 0.0 },
-            );
-            work.drafts.extend(parts.into_iter().map(|part| Draft { prior: part.prior + doubt, ..part }));
+        self.draft_rewrite(state, round)
+    }
+
+    /// Has the model read the old code, and notes where it would have written something else.
+    fn find_forks(&mut self, state: &mut RewriteState) -> GuideResult<()> {
+        if let Some(scorer) = self.means.model.scorer() {
+            state.reading.score(scorer, self.means.cancel)?;
+            state.forks = rank_forks(&state.reading, &self.request);
         }
         Ok(())
     }
 
-    /// Best last.
-    fn departures(&self, reading: &Reading) -> Vec<RankedFork> {
-        let text = &reading.source.text;
-        let mut forks = Vec::new();
-        for (position, token) in reading.scores.iter().enumerate().skip(1) {
-            let Some(written) = text.get(token.span.clone()) else { continue };
-            let at = token.span.start + written.len() - written.trim_start_matches(' ').len();
-            let enter_block = text[line_start(text, at)..at].trim().is_empty();
-            for other in
-                token.alternatives.iter().filter(|it| it.text.trim() != written.trim() && !it.text.contains('`'))
-            {
-                let word = other.text.trim();
-                let is_asked_for =
-                    word.contains(char::is_alphanumeric) && self.request.marks().iter().any(|it| it.starts_with(word));
-                let share = other.logprob.exp() * if is_asked_for { ASKED_FOR } else { 1.0 };
-                let fork = Fork { position, token: other.token, enter_block };
-                forks.push(RankedFork { fork, span: token.span.clone(), text: other.text.clone(), share });
+    /// Has the model write on from the best of the remaining forks.
+    fn draft_branches(&mut self, state: &mut RewriteState) -> GuideResult<()> {
+        let batch = state.forks.split_off(state.forks.len().saturating_sub(FORKS_AT_ONCE));
+        if batch.is_empty() {
+            return Ok(());
+        }
+        let Some(scorer) = self.means.model.scorer() else { return Ok(()) };
+        let forks: Vec<_> = batch.iter().map(|ranked| ranked.fork).collect();
+        let branches = scorer.branch(&state.reading.passage, &forks, self.means.cancel)?;
+        for (fork, branch) in batch.iter().zip(branches) {
+            let Some(branch) = branch else { continue };
+            for (chance, edit) in state.reading.branch_edits(fork, &branch) {
+                state.drafts.push(CodeDraft { code: state.reading.edited(&edit), prior: chance.ln() + BRANCH_PRIOR });
             }
         }
-        forks.sort_by(|a, b| a.share.total_cmp(&b.share));
-        forks
+        Ok(())
     }
 
-    /// All of the place again; `None` if the model ran on.
-    fn rewritten(&mut self, reading: &Reading, round: u32) -> Guided<Option<String>> {
+    /// Has the model rewrite the place, and makes drafts of the parts of that.
+    fn draft_rewrite(&mut self, state: &mut RewriteState, round: u32) -> GuideResult<()> {
+        let Some(code) = self.ask_for_rewrite(&state.reading, round)? else { return Ok(()) };
+        let doubt = if round > 0 && self.means.model.info().is_small() { RESAMPLED_PRIOR } else { 0.0 };
+        for draft in drafts_from_rewrite(&self.request, state.place.code(), &code) {
+            state.drafts.push(CodeDraft { prior: draft.prior + doubt, ..draft });
+        }
+        Ok(())
+    }
+
+    /// Returns the model's new text for all of the place, or `None` if it ran on or left code out.
+    fn ask_for_rewrite(&mut self, reading: &Reading, round: u32) -> GuideResult<Option<String>> {
         let old = &reading.passage.text;
         let can_prefill = self.means.model.info().can_prefill;
-        let departs = |token: &&kinglet_model::ScoredToken| {
-            token.alternatives.first().is_some_and(|it| it.logprob > token.logprob)
-        };
-        // Up to here the likeliest reply is known to be a copy.
-        let copied = match reading.scores.iter().find(departs) {
-            _ if round > 0 || reading.scores.is_empty() => 0,
-            Some(token) => line_start(old, token.span.start - reading.span.start).saturating_sub(1),
-            None => old.len(),
-        };
+        let copied = if round == 0 { copied_bytes(reading) } else { 0 };
+        let spare_tokens = if can_prefill { SPARE_TOKENS_WITH_PREFILL } else { SPARE_TOKENS_WITHOUT_PREFILL };
+        let max_tokens = (old.len() - copied) / BYTES_PER_TOKEN + spare_tokens;
         let mut request = ChatRequest {
-            temperature: if round == 0 { 0.0 } else { 0.8 },
+            temperature: if round == 0 { 0.0 } else { RESAMPLING_TEMPERATURE },
             seed: round,
             draft_from: Some(old.clone()),
-            ..side_request(
-                reading.passage.messages.clone(),
-                (old.len() - copied) / 2 + if can_prefill { 120 } else { 400 },
-            )
+            ..side_request(reading.passage.messages.clone(), max_tokens)
         };
         if can_prefill {
-            (request.prefill, request.stop) =
-                (format!("{}{}", reading.passage.prefill, &old[..copied]), vec![format!("\n{FENCE}")]);
+            request.prefill = format!("{}{}", reading.passage.prefill, &old[..copied]);
+            request.stop = vec![format!("\n{FENCE}")];
         }
-        let reply = self.means.model.chat(&request, self.means.cancel, &mut |_| {})?;
+
+        let reply = self.ask_model(&request)?;
         let code =
             if can_prefill { format!("{}{}", &old[..copied], reply.text) } else { code_in(&reply.text).to_owned() };
-        if reply.finish == Finish::Length || kinglet_workspace::elision::placeholder(old, &code).is_some() {
-            return Ok(self.means.trials.reject("ran on or left code out"));
+        if reply.finish == Finish::Length || elision::placeholder(old, &code).is_some() {
+            self.means.trials.reject("ran on or left code out");
+            return Ok(None);
         }
         Ok(Some(code.trim_end().to_owned()))
     }
+}
 
-    /// The hunks of a rewrite that bear on the request, together and alone, and all that lose nothing.
-    fn parts(&self, old: &str, new: &str) -> Vec<Draft> {
-        // What the code needs is imported later, at the top of its file.
-        let is_import =
-            |line: &&str| line.is_empty() || ["import ", "from ", "use "].iter().any(|it| line.starts_with(it));
-        let imports = new.lines().take_while(is_import).count()
-            * usize::from(!old.lines().any(|line| !line.is_empty() && is_import(&line)));
-        let new = indented(&Vec::from_iter(new.lines().skip(imports)).join("\n"), indentation(old));
-        let old = format!("{old}\n");
-        let all =
-            Vec::from_iter(hunks(&old, &format!("{new}\n")).into_iter().filter_map(|hunk| keeping_remarks(&old, hunk)));
-        let bears = |hunk: &&Edit| {
-            let (removed, added) = changed_words(&old[hunk.span.clone()], &hunk.text);
-            let words = [removed, added].concat().join(" ");
-            !shared_terms(&self.request.terms, &words).is_empty()
-                || self.request.marks().iter().any(|it| words.contains(it))
-        };
-        let draft = |hunks: Vec<&Edit>, prior: f32| {
-            let code = hunks.iter().rev().try_fold(old.clone(), |code, hunk| hunk.apply(&code))?;
-            Some(Draft { code: code.trim_end_matches('\n').to_owned(), prior })
-        };
-        let wholes = [
-            draft(all.iter().filter(|hunk| !hunk.text.trim().is_empty() || bears(hunk)).collect(), REWRITTEN),
-            draft(all.iter().filter(bears).collect(), REWRITTEN),
-        ];
-        let alone = all.iter().take(MOST_PARTS).map(|hunk| draft(vec![hunk], PART_OF_REWRITE));
-        // The model may have written over a check or an item that it should have kept.
-        let is_one_more =
-            |hunk: &&Edit| hunk.text.trim_start().starts_with("if ") || hunk.text.trim_end().ends_with(',');
-        let inserted = all
-            .iter()
-            .take(MOST_PARTS)
-            .filter(|hunk| !hunk.span.is_empty())
-            .filter(is_one_more)
-            .map(|hunk| draft(vec![&Edit::new(hunk.span.start..hunk.span.start, &hunk.text)], INSERTED));
-        // Or it has written the right line in the wrong place.
-        let moved =
-            all.iter().take(MOST_PARTS).flat_map(|hunk| hunk.text.lines()).filter_map(|line| over_its_like(&old, line));
-        let moved = moved.filter(|edit| bears(&edit)).map(|edit| draft(vec![&edit], PART_OF_REWRITE));
-        let mut drafts = Vec::from_iter(wholes.into_iter().chain(alone).chain(inserted).chain(moved).flatten());
-        let mut seen = std::collections::HashSet::new();
-        drafts.retain(|draft| seen.insert(draft.code.clone()));
-        drafts
+/// Returns how many bytes of the old code, in whole lines, the likeliest reply is known to begin with.
+fn copied_bytes(reading: &Reading) -> usize {
+    if reading.scores.is_empty() {
+        return 0;
+    }
+    let old = &reading.passage.text;
+    match reading.scores.iter().find(|token| has_likelier_alternative(token)) {
+        Some(token) => line_start(old, token.span.start - reading.span.start).saturating_sub(1),
+        None => old.len(),
     }
 }
 
-/// `line` in place of the line of `old` that is nearly the same.
-fn over_its_like(old: &str, line: &str) -> Option<Edit> {
-    let (lines, line) = (Vec::from_iter(old.lines().map(str::trim)), line.trim());
-    let like = *similar::get_close_matches(line, &lines, 1, 0.75).first().filter(|like| **like != line)?;
-    old.find(like).map(|start| Edit::new(start..start + like.len(), line))
+fn has_likelier_alternative(token: &ScoredToken) -> bool {
+    token.alternatives.first().is_some_and(|alternative| alternative.logprob > token.logprob)
+}
+
+/// Lists every other token that the model might have written in the old code, best last.
+fn rank_forks(reading: &Reading, request: &Request) -> Vec<RankedFork> {
+    let text = &reading.source.text;
+    let code_tokens = request.code_tokens();
+    let is_requested =
+        |word: &str| word.contains(char::is_alphanumeric) && code_tokens.iter().any(|token| token.starts_with(word));
+    let mut forks = Vec::new();
+    for (position, token) in reading.scores.iter().enumerate().skip(1) {
+        let Some(written) = text.get(token.span.clone()) else { continue };
+        let word_start = token.span.start + written.len() - written.trim_start_matches(' ').len();
+        let begins_line = text[line_start(text, word_start)..word_start].trim().is_empty();
+        for alternative in &token.alternatives {
+            let word = alternative.text.trim();
+            if word == written.trim() || word.contains('`') {
+                continue;
+            }
+            let boost = if is_requested(word) { REQUESTED_TOKEN_BOOST } else { 1.0 };
+            forks.push(RankedFork {
+                fork: Fork { position, token: alternative.token, enter_block: begins_line },
+                span: token.span.clone(),
+                text: alternative.text.clone(),
+                share: alternative.logprob.exp() * boost,
+            });
+        }
+    }
+    forks.sort_by(|a, b| a.share.total_cmp(&b.share));
+    forks
 }

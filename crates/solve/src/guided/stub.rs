@@ -1,95 +1,144 @@
 //! Writes the body of a function that has only a signature and a description.
 
 use kinglet_index::Region;
-use kinglet_lang::{Kind, Span, Syntax, line_end, line_offset};
+use kinglet_lang::{Kind, Span, line_end, line_offset};
 use kinglet_runner::{Failure, TestId};
 use kinglet_workspace::edit::indentation;
 use std::collections::HashSet;
 
-use super::asking::{Blank, by_agreement};
-use super::places::Place;
-use super::{Guide, Guided, Offer, Request};
+use super::place::Place;
+use super::prompting::{Blank, rank_samples};
+use super::{Guide, GuideResult, Offer, Request};
 use crate::edit::{Edit, Patch};
 use crate::listing::last_lines;
-use crate::placeholders::{PLACEHOLDERS, missing_body};
+use crate::placeholders::{missing_body, says_unimplemented};
 
+/// The model is shown about this much code above the stub, and as much below it.
 const CONTEXT_BYTES: usize = 1200;
 const BODY_TOKENS: usize = 260;
+/// With tests to judge it, the likeliest body is tried alone in the first round.
+const FIRST_SAMPLES_WITH_TESTS: usize = 1;
+/// Without tests, the first round has a few bodies, so that they can agree.
+const FIRST_SAMPLES_WITHOUT_TESTS: usize = 4;
+/// The model writes this many bodies in each later round.
 const SAMPLES: usize = 16;
-/// With tests to judge it, the likeliest body is tried alone first. Without, a few must agree.
-const FIRST_SAMPLES: [usize; 2] = [1, 4];
 const MOST_ROUNDS: u32 = 30;
 
 impl Place {
-    /// From the end of the signature and docstring, to the end of the place.
-    fn missing_body(&self) -> Option<Span> {
-        let (text, language) = (&self.source.text, self.source.language);
-        let function = line_offset(text, self.region.heading)..self.span.end;
-        (self.region.kind == Kind::Function).then(|| missing_body(&Syntax::parse(language, text), function))?
-    }
-
+    /// Whether the place is a function without a body, and one that `request` names.
     pub(super) fn is_stub_for(&self, request: &Request) -> bool {
         (self.is_named || request.has_word(&self.region.name)) && self.missing_body().is_some()
+    }
+
+    /// Returns the span from the end of the signature and docstring to the end of the place, if it is a stub.
+    fn missing_body(&self) -> Option<Span> {
+        if self.region.kind != Kind::Function {
+            return None;
+        }
+        let function = line_offset(&self.source.text, self.region.heading)..self.span.end;
+        missing_body(&self.source.syntax(), function)
+    }
+}
+
+/// What the search for a stub's body keeps from round to round.
+struct StubSearch<'p> {
+    stub: &'p Place,
+    /// The span of the function in its file, from its heading on, which a candidate replaces.
+    function: Span,
+    blank: Blank<'p>,
+    /// The tests that fail because of the stub, and that a body must make pass.
+    failing_tests: Vec<TestId>,
+    /// The candidates that have been tried.
+    seen: HashSet<String>,
+}
+
+impl StubSearch<'_> {
+    fn sample_count(&self, round: u32) -> usize {
+        if round > 0 {
+            SAMPLES
+        } else if self.failing_tests.is_empty() {
+            FIRST_SAMPLES_WITHOUT_TESTS
+        } else {
+            FIRST_SAMPLES_WITH_TESTS
+        }
+    }
+
+    /// Whether `code` is the function with a body, at its old indentation, rather than one more stub.
+    fn is_real_function(&self, code: &str) -> bool {
+        let opening = self.blank.opening.as_str();
+        code.len() > opening.len()
+            && !says_unimplemented(&code[code.floor_char_boundary(opening.len())..])
+            && indentation(code) == indentation(opening)
     }
 }
 
 impl Guide<'_, '_> {
-    pub(super) fn fill_stub(&mut self, place: &Place) -> Guided<Offer> {
-        let (text, path) = (&place.source.text, &place.region.path);
-        let (body, heading) =
-            (place.missing_body().unwrap_or(place.span.clone()), line_offset(text, place.region.heading));
-        self.decided(format!("Writing the body of {}", place.region));
+    /// Samples bodies for `stub` until one makes its tests pass and breaks no others.
+    pub(super) fn fill_stub(&mut self, stub: &Place) -> GuideResult<Offer> {
+        let text = &stub.source.text;
+        let body = stub.missing_body().unwrap_or(stub.span.clone());
+        let heading = line_offset(text, stub.region.heading);
+        self.report_decided(format!("Writing the body of {}", stub.region));
+
+        let context_end = line_end(text, (body.end + CONTEXT_BYTES).min(text.len()));
         let blank = Blank {
             task: self.request.brief.clone(),
-            language: place.source.language.name,
+            language: stub.source.language.name,
             context: last_lines(&text[..heading], CONTEXT_BYTES).to_owned(),
             opening: text[heading.min(body.start)..body.start].to_owned(),
-            below: Some(&text[body.end..line_end(text, (body.end + CONTEXT_BYTES).min(text.len()))]),
+            below: Some(&text[body.end..context_end]),
             is_prose: false,
             is_definition: true,
             max_tokens: BODY_TOKENS,
         };
-        let (mut seen, its_tests) = (HashSet::new(), self.tests_failing_in(place)?);
-        let offer = self.rounds(MOST_ROUNDS, |guide, round| {
-            guide.doing(format!("Writing candidates ({} so far)", seen.len()));
-            let count = if round == 0 { FIRST_SAMPLES[usize::from(its_tests.is_empty())] } else { SAMPLES };
-            for code in by_agreement(guide.fill(&blank, count, round)?, |_| 0.0) {
-                let is_empty = code.len() <= blank.opening.len()
-                    || PLACEHOLDERS
-                        .iter()
-                        .any(|it| code[code.floor_char_boundary(blank.opening.len())..].to_lowercase().contains(it));
-                if is_empty || indentation(&code) != indentation(&blank.opening) || !seen.insert(code.clone()) {
-                    continue;
-                }
-                let filled = Edit::new(heading..body.end, code).apply(text).unwrap_or_default();
-                let Some(filled) = guide.sound(path, filled)? else { continue };
-                if let Some(offer) = guide.passing(&its_tests, &Patch::from([(path.clone(), filled)]))? {
-                    return Ok(Some(offer));
-                }
-            }
-            Ok(None)
-        })?;
-        offer.map_or_else(|| self.gave_up(&place.region), Ok)
+        let failing_tests = self.tests_failing_in(stub)?;
+        let mut search = StubSearch { stub, function: heading..body.end, blank, failing_tests, seen: HashSet::new() };
+        let offer = self.run_rounds(MOST_ROUNDS, |guide, round| guide.stub_round(&mut search, round))?;
+        offer.ok_or_else(|| self.all_rejected(&stub.region))
     }
 
-    fn tests_failing_in(&mut self, stub: &Place) -> Guided<Vec<TestId>> {
+    fn stub_round(&mut self, search: &mut StubSearch, round: u32) -> GuideResult<Option<Offer>> {
+        self.report_doing(format!("Writing candidates ({} so far)", search.seen.len()));
+        let stub = search.stub;
+        let path = &stub.region.path;
+        let samples = self.fill_blank(&search.blank, search.sample_count(round), round)?;
+        for code in rank_samples(samples, |_| 0.0) {
+            if !search.is_real_function(&code) || !search.seen.insert(code.clone()) {
+                continue;
+            }
+            let text = Edit::new(search.function.clone(), code).apply(&stub.source.text).unwrap_or_default();
+            let Some(text) = self.check_statically(path, text)? else { continue };
+            let patch = Patch::from([(path.clone(), text)]);
+            if let Some(offer) = self.verify_passing(&search.failing_tests, &patch)? {
+                return Ok(Some(offer));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Returns the tests that fail now, either inside `stub` or with its name in their output.
+    fn tests_failing_in(&mut self, stub: &Place) -> GuideResult<Vec<TestId>> {
         let Region { path, lines, name, .. } = &stub.region;
-        let touched = self.files.changes(&Patch::from([(path.clone(), format!("{}\n", stub.source.text))]));
-        let is_its = |failure: &Failure| {
+        // A change that only adds a blank line selects the tests that the file affects.
+        let touch = Patch::from([(path.clone(), format!("{}\n", stub.source.text))]);
+        let changes = self.files.changes(&touch).unwrap_or_default();
+        let is_due_to_stub = |failure: &Failure| {
             failure.frames.iter().any(|frame| frame.path == *path && lines.contains(&frame.line))
                 || failure.detail.contains(name)
         };
-        let failures = self.means.trials.old_failures(&touched.unwrap_or_default(), self.means.cancel)?;
-        Ok(failures.into_iter().filter(is_its).map(|failure| failure.id).collect())
+        let failures = self.means.trials.existing_failures(&changes, self.means.cancel)?;
+        Ok(failures.into_iter().filter(is_due_to_stub).map(|failure| failure.id).collect())
     }
 
-    fn passing(&mut self, tests: &[TestId], patch: &Patch) -> Guided<Option<Offer>> {
-        if let Some(screening) = self.screened(patch)? {
-            let unmet = tests.iter().find(|test| !screening.after.passes(test));
-            if let Some(why) = screening.broken().or(unmet.map(|test| format!("failed {test}"))) {
-                return Ok(self.means.trials.reject(why));
+    /// Verifies `patch`, and also requires that it makes `tests` pass.
+    fn verify_passing(&mut self, tests: &[TestId], patch: &Patch) -> GuideResult<Option<Offer>> {
+        if let Some(runs) = self.quick_test(patch)? {
+            let still_failing = tests.iter().find(|test| !runs.after.passes(test));
+            if let Some(why) = runs.breakage().or(still_failing.map(|test| format!("failed {test}"))) {
+                self.means.trials.reject(why);
+                return Ok(None);
             }
         }
-        self.confirmed(patch)
+        self.confirm(patch)
     }
 }

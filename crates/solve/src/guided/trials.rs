@@ -3,130 +3,174 @@
 use kinglet_model::Cancel;
 use kinglet_runner::{Failure, Report, Run, TestId, Tester};
 use kinglet_workspace::{ChangeSet, ProjectPath, Workspace, WorkspaceError};
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Guide, Guided, Offer};
+use super::{Guide, GuideResult, Offer};
 use crate::edit::Patch;
 use crate::verify::{Change, Suites, affected_tests, is_prose, test_ids};
 
-const TIME_SLACK: Duration = Duration::from_secs(5);
+/// A quick run with a change may take this many times as long as the one without it.
+const TIMEOUT_FACTOR: u32 = 3;
+/// Is added to that timeout, so that a very quick suite does not seem to hang on a busy machine.
+const TIMEOUT_SLACK: Duration = Duration::from_secs(5);
+/// The user is told of at most this many reasons for which candidates were rejected.
+const MOST_REPORTED_REASONS: usize = 4;
 
 /// The tests that a request's candidates face.
 pub struct Trials<'g, 'w> {
     workspace: &'w Workspace,
     suites: Suites<'g, 'w>,
-    /// Quick runs of the unchanged project, by the folder, the command and the test files.
-    baselines: BTreeMap<(ProjectPath, String, Vec<TestId>), Report>,
-    rejected: BTreeMap<String, usize>,
+    /// The quick runs of the unchanged project, which are kept so that each is made only once.
+    baselines: BTreeMap<BaselineKey, Report>,
+    /// How many candidates were rejected for each reason.
+    rejections: BTreeMap<String, usize>,
 }
 
-/// A quick run with a change, and one without.
-pub struct Screening {
+/// Tells one quick run of the unchanged project from another.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct BaselineKey {
+    folder: ProjectPath,
+    command: String,
+    tests: Vec<TestId>,
+}
+
+/// A quick run of the affected tests without a change, and one with it.
+pub struct QuickRuns {
+    /// The report on the unchanged project.
     pub before: Report,
+    /// The report on the project with the change.
     pub after: Report,
 }
 
-impl Screening {
-    pub fn broken(&self) -> Option<String> {
+impl QuickRuns {
+    /// Says what the change broke, in the words of a reason to reject it.
+    pub fn breakage(&self) -> Option<String> {
         let Self { before, after } = self;
-        let is_new = |test: &TestId| before.failing().iter().all(|old| !old.covers(test));
-        match after.failing().into_iter().find(is_new) {
-            _ if !before.finished() => None,
-            _ if !after.finished() => Some("made the tests hang".to_owned()),
-            _ if after.found_no_tests() && before.found_no_tests() => None,
+        if !before.finished() {
+            return None;
+        }
+        if !after.finished() {
+            return Some("made the tests hang".to_owned());
+        }
+        if after.found_no_tests() && before.found_no_tests() {
+            return None;
+        }
+        let failed_before = before.failing();
+        let new_failure = after.failing().into_iter().find(|test| failed_before.iter().all(|old| !old.covers(test)));
+        match new_failure {
             Some(test) if test.is_whole_command() => Some("did not build".to_owned()),
             Some(test) => Some(format!("failed {test}")),
-            None => (after.passed < before.passed).then(|| "stopped tests from running".to_owned()),
+            None if after.passed < before.passed => Some("stopped tests from running".to_owned()),
+            None => None,
         }
     }
 }
 
 impl<'g, 'w> Trials<'g, 'w> {
+    /// Prepares to try one request's candidates with the project's `suites`. Nothing is run yet.
     pub fn new(workspace: &'w Workspace, suites: Suites<'g, 'w>) -> Self {
-        Self { workspace, suites, baselines: BTreeMap::new(), rejected: BTreeMap::new() }
+        Self { workspace, suites, baselines: BTreeMap::new(), rejections: BTreeMap::new() }
     }
 
-    pub(super) fn reject<T>(&mut self, why: impl Into<String>) -> Option<T> {
-        *self.rejected.entry(why.into()).or_default() += 1;
-        None
+    /// Counts one more rejected candidate. `why` reads on from a count, as in "3 did not parse".
+    pub(super) fn reject(&mut self, why: impl Into<String>) {
+        *self.rejections.entry(why.into()).or_default() += 1;
     }
 
-    pub(super) fn rejections(&self) -> String {
-        let mut reasons = Vec::from_iter(&self.rejected);
-        reasons.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
-        let reasons = Vec::from_iter(reasons.iter().take(4).map(|(why, count)| format!("{count} {why}")));
-        if reasons.is_empty() { "the model changed nothing".to_owned() } else { reasons.join(", ") }
+    /// Lists the commonest reasons for which candidates were rejected, with their counts.
+    pub(super) fn rejection_summary(&self) -> String {
+        if self.rejections.is_empty() {
+            return "the model changed nothing".to_owned();
+        }
+        let mut reasons: Vec<_> = self.rejections.iter().collect();
+        reasons.sort_by_key(|(_, count)| Reverse(**count));
+        reasons.truncate(MOST_REPORTED_REASONS);
+        reasons.iter().map(|(why, count)| format!("{count} {why}")).collect::<Vec<_>>().join(", ")
     }
 
-    /// What fails already, of the tests that `changes` affect. Unlike a quick run, this keeps their tracebacks.
-    pub(super) fn old_failures(
+    /// Returns what fails already, of the tests that `changes` affect. Unlike a quick run, this keeps their tracebacks.
+    pub(super) fn existing_failures(
         &mut self,
         changes: &ChangeSet,
         cancel: &Cancel,
     ) -> Result<Vec<Failure>, WorkspaceError> {
         let affected = affected_tests(self.workspace, changes)?;
-        let Some((tester, time)) = nearest(&mut self.suites, changes) else { return Ok(Vec::new()) };
+        let Some((tester, timeout)) = nearest_tester(&mut self.suites, changes) else { return Ok(Vec::new()) };
         let tests = test_ids(tester, &affected);
-        Ok(tester.run(&ChangeSet::default(), Run { tests: &tests, time: Some(time), quick: false }, cancel)?.failures)
+        let run = Run { tests: &tests, time: Some(timeout), quick: false };
+        Ok(tester.run(&ChangeSet::default(), run, cancel)?.failures)
     }
 
-    /// `None` if no tests can run.
-    pub(super) fn screen(&mut self, changes: &ChangeSet, cancel: &Cancel) -> Result<Option<Screening>, WorkspaceError> {
+    /// Runs the tests that `changes` affect, without them and with them. Returns `None` if no tests can run.
+    fn run_quickly(&mut self, changes: &ChangeSet, cancel: &Cancel) -> Result<Option<QuickRuns>, WorkspaceError> {
         let affected = affected_tests(self.workspace, changes)?;
-        let Some((tester, time)) = nearest(&mut self.suites, changes) else { return Ok(None) };
-        let old = test_ids(tester, affected.iter().filter(|path| path.under(self.workspace.root()).exists()));
+        let Some((tester, timeout)) = nearest_tester(&mut self.suites, changes) else { return Ok(None) };
+        let old_tests = test_ids(tester, affected.iter().filter(|path| path.under(self.workspace.root()).exists()));
         // With only new files to run, there is nothing to compare but the whole suite.
-        let tests = if old.is_empty() { Vec::new() } else { test_ids(tester, &affected) };
-        let key = (tester.folder().clone(), tester.command(), old.clone());
+        let tests = if old_tests.is_empty() { Vec::new() } else { test_ids(tester, &affected) };
+
+        let key = BaselineKey { folder: tester.folder().clone(), command: tester.command(), tests: old_tests };
         if !self.baselines.contains_key(&key) {
-            let run = Run { tests: &old, time: Some(time), quick: true };
+            let run = Run { tests: &key.tests, time: Some(timeout), quick: true };
             self.baselines.insert(key.clone(), tester.run(&ChangeSet::default(), run, cancel)?);
         }
         let before = self.baselines[&key].clone();
         if !before.finished() {
             return Ok(None);
         }
-        let time = Some(before.outcome.elapsed * 3 + TIME_SLACK);
-        Ok(Some(Screening { after: tester.run(changes, Run { tests: &tests, time, quick: true }, cancel)?, before }))
+
+        let time = Some(before.outcome.elapsed * TIMEOUT_FACTOR + TIMEOUT_SLACK);
+        let after = tester.run(changes, Run { tests: &tests, time, quick: true }, cancel)?;
+        Ok(Some(QuickRuns { before, after }))
     }
 }
 
-fn nearest<'t, 'w>(suites: &'t mut Suites<'_, 'w>, changes: &ChangeSet) -> Option<(&'t mut Tester<'w>, Duration)> {
+/// Returns the tester for the first changed file that is not prose, with its timeout for one run.
+fn nearest_tester<'t, 'w>(
+    suites: &'t mut Suites<'_, 'w>,
+    changes: &ChangeSet,
+) -> Option<(&'t mut Tester<'w>, Duration)> {
     suites.nearest(changes.paths().find(|path| !is_prose(path))?)
 }
 
 impl Guide<'_, '_> {
-    pub(super) fn screened(&mut self, patch: &Patch) -> Guided<Option<Screening>> {
-        self.doing("Testing a candidate");
+    /// Runs the tests that `patch` affects. Returns `None` if it cannot be written, or no tests can run.
+    pub(super) fn quick_test(&mut self, patch: &Patch) -> GuideResult<Option<QuickRuns>> {
+        self.report_doing("Testing a candidate");
         let Some(changes) = self.files.changes(patch) else { return Ok(None) };
-        Ok(self.means.trials.screen(&changes, self.means.cancel)?)
+        Ok(self.means.trials.run_quickly(&changes, self.means.cancel)?)
     }
 
-    /// `None` if something newly fails.
-    pub(super) fn verified(&mut self, patch: &Patch) -> Guided<Option<Offer>> {
-        match self.screened(patch)?.and_then(|screening| screening.broken()) {
-            Some(why) => Ok(self.means.trials.reject(why)),
-            None => self.confirmed(patch),
+    /// Gives `patch` a quick test and then the full one. Returns `None` if something newly fails.
+    pub(super) fn verify(&mut self, patch: &Patch) -> GuideResult<Option<Offer>> {
+        if let Some(why) = self.quick_test(patch)?.and_then(|runs| runs.breakage()) {
+            self.means.trials.reject(why);
+            return Ok(None);
         }
+        self.confirm(patch)
     }
 
-    /// The same, without a quick run first.
-    pub(super) fn confirmed(&mut self, patch: &Patch) -> Guided<Option<Offer>> {
-        Ok(self.judged(patch)?.and_then(|offer| self.unless_failing(offer)))
+    /// Gives `patch` the full test, without a quick one first. Returns `None` if something newly fails.
+    pub(super) fn confirm(&mut self, patch: &Patch) -> GuideResult<Option<Offer>> {
+        Ok(self.judge(patch)?.and_then(|offer| self.reject_if_regressed(offer)))
     }
 
-    pub(super) fn unless_failing(&mut self, offer: Offer) -> Option<Offer> {
-        match offer.verdict.regressions.first() {
-            Some(regression) => self.means.trials.reject(format!("failed {}", regression.subject)),
-            None => Some(offer),
+    /// Returns `offer` if it has no regressions, and otherwise counts it as rejected.
+    pub(super) fn reject_if_regressed(&mut self, offer: Offer) -> Option<Offer> {
+        if let Some(regression) = offer.verdict.regressions.first() {
+            self.means.trials.reject(format!("failed {}", regression.subject));
+            return None;
         }
+        Some(offer)
     }
 
     /// Runs the checks and the user's own test commands. The verdict may hold regressions.
-    pub(super) fn judged(&mut self, patch: &Patch) -> Guided<Option<Offer>> {
+    pub(super) fn judge(&mut self, patch: &Patch) -> GuideResult<Option<Offer>> {
         let Some(changes) = self.files.changes(patch).filter(|changes| !changes.0.is_empty()) else {
-            return Ok(self.means.trials.reject("could not be written, as the file is not UTF-8"));
+            self.means.trials.reject("could not be written, as the file is not UTF-8");
+            return Ok(None);
         };
         let change = Change { files: &changes, is_applied: false, request: &self.request.brief };
         let verdict = self.means.trials.suites.judge(&change, self.means.cancel)?;

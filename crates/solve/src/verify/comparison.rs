@@ -9,8 +9,20 @@ use super::affected::test_ids;
 use super::reach::Reach;
 use super::{Change, Regression, TestSetup, Verdict, checks, tampering};
 
-/// Runs of the unchanged project, each with its suite and the tests that were selected.
-pub type Baselines = Vec<(Suite, Vec<TestId>, Report)>;
+/// A run with the change may always take this many times as long as the run without it. A suite that only just fits
+/// the timeout must not seem to hang because the machine is busier now.
+const TOLERATED_SLOWDOWN: u32 = 2;
+
+/// The runs of the unchanged project, which are kept so that each is made only once.
+pub type Baselines = Vec<BaselineRun>;
+
+/// One run of the unchanged project.
+pub struct BaselineRun {
+    suite: Suite,
+    /// The tests that were selected. It is empty for the whole suite.
+    tests: Vec<TestId>,
+    report: Report,
+}
 
 /// The runs of one change through one suite after another.
 pub struct Comparison<'h, 's, 'w> {
@@ -18,7 +30,9 @@ pub struct Comparison<'h, 's, 'w> {
     setup: TestSetup<'s, 'w>,
     /// The test files that are likeliest to run the change.
     affected: Vec<ProjectPath>,
+    /// Tracks which of the changed lines passing tests were seen to run.
     reach: Reach,
+    /// What the runs have shown so far.
     pub verdict: Verdict,
     has_tests: bool,
     has_passes: bool,
@@ -26,7 +40,7 @@ pub struct Comparison<'h, 's, 'w> {
 }
 
 impl<'h, 's, 'w> Comparison<'h, 's, 'w> {
-    /// `verdict` holds what is known already.
+    /// Starts a comparison that adds to `verdict`, which holds what is known already.
     pub fn new(
         change: &'h Change<'h>,
         setup: TestSetup<'s, 'w>,
@@ -38,12 +52,13 @@ impl<'h, 's, 'w> Comparison<'h, 's, 'w> {
         Self { change, setup, affected, reach, verdict, has_tests: false, has_passes: false, cancel }
     }
 
+    /// Records that a suite exists but could not be run.
     pub fn cannot_run(&mut self, why: &str) {
         self.has_tests = true;
         self.verdict.unverified.push(format!("checks and tests ({why})"));
     }
 
-    /// Runs the whole suite, or the likeliest tests if the whole takes too long.
+    /// Runs the checks and the whole suite, or the likeliest tests if the whole takes too long.
     pub fn add_suite(
         &mut self,
         tester: &mut Tester,
@@ -52,23 +67,16 @@ impl<'h, 's, 'w> Comparison<'h, 's, 'w> {
     ) -> Result<(), WorkspaceError> {
         (self.setup.on_step)("Running the project's checks".to_owned());
         checks::judge(tester, self.change, &mut self.verdict, self.cancel)?;
-        let command = command(tester);
+
+        let command = describe_command(tester);
         (self.setup.on_step)(format!("Running {command}"));
-        let seconds = self.setup.time.as_secs();
-        let likeliest = test_ids(tester, self.affected.iter().filter(|path| self.is_in_both_states(path)));
-        let fallback = tester.can_select(&likeliest).then_some(likeliest);
-        for tests in [Vec::new()].into_iter().chain(fallback) {
-            let known = baselines.iter().find(|(other, scope, _)| other == suite && *scope == tests);
-            let before = match known {
-                Some((.., report)) => report.clone(),
-                None => tester.run(&self.change.before(), self.run(&tests), self.cancel)?,
-            };
-            if known.is_none() {
-                baselines.push((suite.clone(), tests.clone(), before.clone()));
-            }
+        for tests in self.selections(tester) {
+            let before = self.baseline(tester, suite, &tests, baselines)?;
             if before.finished() {
                 return self.compare(tester, &tests, &before);
-            } else if tests.is_empty() {
+            }
+            if tests.is_empty() {
+                let seconds = self.setup.time.as_secs();
                 self.has_tests = true;
                 self.verdict.unverified.push(format!("all of {command}, which does not end within {seconds} s"));
             }
@@ -76,123 +84,165 @@ impl<'h, 's, 'w> Comparison<'h, 's, 'w> {
         Ok(())
     }
 
-    fn is_in_both_states(&self, path: &ProjectPath) -> bool {
+    /// Completes the verdict with what no test has covered.
+    pub fn conclude(mut self) -> Verdict {
+        if !self.has_tests {
+            self.verdict.unverified.push("behaviour, since no tests were found".to_owned());
+        } else if self.has_passes
+            && let Some(lines) = self.reach.missed()
+        {
+            self.verdict.unverified.push(format!("{lines}, which no passing test was seen to run"));
+        }
+        self.verdict.is_checked = self.has_passes && self.reach.is_whole();
+        self.verdict
+    }
+
+    /// Lists the selections of tests to try in turn: the whole suite, and then the likeliest tests.
+    fn selections(&self, tester: &Tester) -> Vec<Vec<TestId>> {
+        let whole_suite = Vec::new();
+        let likeliest = test_ids(tester, self.affected.iter().filter(|path| self.exists_before_and_after(path)));
+        if tester.can_select(&likeliest) { vec![whole_suite, likeliest] } else { vec![whole_suite] }
+    }
+
+    fn exists_before_and_after(&self, path: &ProjectPath) -> bool {
         self.change.files.0.iter().all(|file| file.path != *path || (file.before.is_some() && file.after.is_some()))
     }
 
-    fn run<'t>(&self, tests: &'t [TestId]) -> Run<'t> {
-        Run { tests, time: Some(self.setup.time), quick: false }
+    /// Returns the report of `tests` on the unchanged project, and runs them only if `baselines` lacks it.
+    fn baseline(
+        &self,
+        tester: &mut Tester,
+        suite: &Suite,
+        tests: &[TestId],
+        baselines: &mut Baselines,
+    ) -> Result<Report, WorkspaceError> {
+        if let Some(known) = baselines.iter().find(|known| known.suite == *suite && known.tests == tests) {
+            return Ok(known.report.clone());
+        }
+        let run = Run { tests, time: Some(self.setup.time), quick: false };
+        let report = tester.run(&self.change.before(), run, self.cancel)?;
+        baselines.push(BaselineRun { suite: suite.clone(), tests: tests.to_vec(), report: report.clone() });
+        Ok(report)
     }
 
+    /// Runs `tests` with the change, and records how that differs from `before`.
     fn compare(&mut self, tester: &mut Tester, tests: &[TestId], before: &Report) -> Result<(), WorkspaceError> {
-        let command = command(tester);
-        // A suite that only just fits the time must not seem to hang because the machine is busier now.
-        let run = Run { time: Some(self.setup.time.max(before.outcome.elapsed * 2)), ..self.run(tests) };
+        let command = describe_command(tester);
+        let timeout = self.setup.time.max(before.outcome.elapsed * TOLERATED_SLOWDOWN);
+        let run = Run { tests, time: Some(timeout), quick: false };
         let after = tester.run(&self.change.after(), run, self.cancel)?;
         if !after.finished() {
             self.verdict.regressions.push(Regression::new(command, "it no longer comes to an end"));
             return Ok(());
         }
-        let mut regressions: Vec<_> =
-            after.new_failures(before).into_iter().map(|it| Regression::of_test(it, &command)).collect();
+        let new_failures = after.new_failures(before).into_iter();
+        let mut regressions: Vec<_> = new_failures.map(|failure| Regression::of_test(failure, &command)).collect();
         if regressions.is_empty() && !tampering::is_asked_for(self.change) {
-            regressions = self.evasions(tester, run, before, &after)?;
+            regressions = self.evaded_tests(tester, run, before, &after)?;
         }
         if regressions.is_empty() && !after.found_no_tests() {
-            self.note_passes(tester, tests, &after)?;
+            self.record_passes(tester, tests, &after)?;
         }
         self.verdict.regressions.extend(regressions);
         Ok(())
     }
 
-    /// The tests that no longer run, and those that pass only because they have been edited.
-    fn evasions(
+    /// Finds the tests that no longer run, or else those that pass only because they have been edited.
+    fn evaded_tests(
         &self,
         tester: &mut Tester,
         run: Run,
         before: &Report,
         after: &Report,
     ) -> Result<Vec<Regression>, WorkspaceError> {
-        let command = command(tester);
-        let lost = after.lost_tests(before).into_iter().map(|test| {
-            if test.is_whole_command() {
-                Regression::new(&command, "fewer tests pass than before, so some are skipped or gone. Put them back.")
-            } else {
-                Regression::new(
-                    test,
-                    "it passed before, and is now skipped or gone. Put it back, and correct the code.",
-                )
-            }
-        });
-        let lost: Vec<_> = lost.collect();
-        let Some(state) = tampering::with_old_tests(self.change).filter(|_| lost.is_empty()) else { return Ok(lost) };
-        let hidden = tester.run(&state, run, self.cancel)?.new_failures(before).into_iter().map(|failure| {
-            let regression = Regression::of_test(failure, &command);
-            let advice =
-                "It fails as it was written, and the user did not ask to change it. Put it back, and correct the code.";
-            Regression { detail: format!("{}\n{advice}", regression.detail.trim_end()), ..regression }
-        });
-        Ok(hidden.collect())
+        let command = describe_command(tester);
+        let lost = after.lost_tests(before);
+        if !lost.is_empty() {
+            return Ok(lost.into_iter().map(|test| lost_test_regression(test, &command)).collect());
+        }
+        let Some(with_old_tests) = tampering::with_old_tests(self.change) else { return Ok(Vec::new()) };
+        let hidden_failures = tester.run(&with_old_tests, run, self.cancel)?.new_failures(before);
+        Ok(hidden_failures.into_iter().map(|failure| edited_test_regression(failure, &command)).collect())
     }
 
-    fn note_passes(&mut self, tester: &mut Tester, tests: &[TestId], after: &Report) -> Result<(), WorkspaceError> {
+    /// Records what a run without regressions has verified.
+    fn record_passes(&mut self, tester: &mut Tester, tests: &[TestId], after: &Report) -> Result<(), WorkspaceError> {
         self.has_tests = true;
-        let command = command(tester);
-        self.verdict.unverified.extend(confined_tests(after));
-        let has_passes =
-            after.passed.map_or(after.failures.iter().all(|it| it.id.name().is_some()), |passed| passed > 0);
+        let command = describe_command(tester);
+        if let Some(note) = sandbox_note(after) {
+            self.verdict.unverified.push(note);
+        }
+        let has_passes = match after.passed {
+            Some(passed) => passed > 0,
+            None => after.failures.iter().all(|failure| failure.id.name().is_some()),
+        };
         if !has_passes && !after.failures.is_empty() {
             self.verdict.unverified.push(format!("{command}, which fails without the change too"));
             return Ok(());
         }
-        let passed = after.passed.map(|passed| format!("{passed} passed"));
-        let failing = (!after.failures.is_empty()).then(|| format!("{} failing as before", after.failures.len()));
-        let counts = passed.into_iter().chain(failing).collect::<Vec<_>>().join(", ");
-        self.verdict.passed.push(if counts.is_empty() { command } else { format!("{command} ({counts})") });
+        self.verdict.passed.push(with_counts(command, after));
         self.has_passes |= has_passes;
+        self.observe_reach(tester, tests, after)
+    }
 
+    /// Watches which changed lines the passing tests run: first the likeliest tests, and then all of `tests`.
+    fn observe_reach(&mut self, tester: &mut Tester, tests: &[TestId], after: &Report) -> Result<(), WorkspaceError> {
         let mut failing = after.failing();
         failing.retain(|test| test.name().is_some());
-        let mut scopes = vec![test_ids(tester, &self.affected), tests.to_vec()];
-        scopes.dedup();
-        for scope in scopes {
-            if self.reach.is_open() && (scope.is_empty() || tester.can_select(&scope)) {
-                self.reach.observe(tester, self.change, [&scope, &failing], self.setup.time, self.cancel)?;
+        let mut selections = vec![test_ids(tester, &self.affected), tests.to_vec()];
+        selections.dedup();
+        for selection in selections {
+            if self.reach.is_open() && (selection.is_empty() || tester.can_select(&selection)) {
+                self.reach.observe(tester, self.change, [&selection, &failing], self.setup.time, self.cancel)?;
             }
         }
         Ok(())
     }
-
-    pub fn conclude(mut self) -> Verdict {
-        if !self.has_tests {
-            self.verdict.unverified.push("behaviour, since no tests were found".to_owned());
-        } else if let Some(lines) = self.reach.missed().filter(|_| self.has_passes) {
-            self.verdict.unverified.push(format!("{lines}, which no passing test was seen to run"));
-        }
-        self.verdict.is_checked = self.has_passes && self.reach.is_whole();
-        self.verdict
-    }
 }
 
-/// As it stands in a message.
-fn command(tester: &Tester) -> String {
+/// Words the tester's command and its folder for a message.
+fn describe_command(tester: &Tester) -> String {
     match tester.folder().as_str() {
         "" => format!("`{}`", tester.command()),
         folder => format!("`{}` in {folder}", tester.command()),
     }
 }
 
-/// Tests that fail with and without the change because of the sandbox may pass for the user, and have judged nothing.
-fn confined_tests(report: &Report) -> Option<String> {
-    let is_refused =
-        |failure: &&Failure| regex!(r"Permission denied|EACCES|Read-only file system").is_match(&failure.detail);
-    let needs_network = |failure: &&Failure| matches!(failure.obstacle, Some(Obstacle::Network(_)));
-    let refused =
-        report.failures.iter().find(is_refused).map(|failure| (failure, "a file; see the setting sandbox.readable"));
-    let (failure, need) = refused.or(report
-        .failures
-        .iter()
-        .find(needs_network)
-        .map(|failure| (failure, "the network; see --allow-network")))?;
-    Some(format!("{}, to which the sandbox may have refused {need}", failure.id))
+/// Adds to `command` how many tests passed and how many failed, as far as `report` says.
+fn with_counts(command: String, report: &Report) -> String {
+    let mut counts = Vec::new();
+    if let Some(passed) = report.passed {
+        counts.push(format!("{passed} passed"));
+    }
+    if !report.failures.is_empty() {
+        counts.push(format!("{} failing as before", report.failures.len()));
+    }
+    if counts.is_empty() { command } else { format!("{command} ({})", counts.join(", ")) }
+}
+
+fn lost_test_regression(test: TestId, command: &str) -> Regression {
+    if test.is_whole_command() {
+        Regression::new(command, "fewer tests pass than before, so some are skipped or gone. Put them back.")
+    } else {
+        Regression::new(test, "it passed before, and is now skipped or gone. Put it back, and correct the code.")
+    }
+}
+
+fn edited_test_regression(failure: Failure, command: &str) -> Regression {
+    let regression = Regression::of_test(failure, command);
+    let advice =
+        "It fails as it was written, and the user did not ask to change it. Put it back, and correct the code.";
+    Regression { detail: format!("{}\n{advice}", regression.detail.trim_end()), ..regression }
+}
+
+/// Names a test that the sandbox may have made fail, with the change and without it. Such a test may pass for the
+/// user, and has judged nothing.
+fn sandbox_note(report: &Report) -> Option<String> {
+    let note = |failure: &Failure, need: &str| format!("{}, to which the sandbox may have refused {need}", failure.id);
+    let refusal = regex!(r"Permission denied|EACCES|Read-only file system");
+    if let Some(failure) = report.failures.iter().find(|failure| refusal.is_match(&failure.detail)) {
+        return Some(note(failure, "a file; see the setting sandbox.readable"));
+    }
+    let failure = report.failures.iter().find(|failure| matches!(failure.obstacle, Some(Obstacle::Network(_))))?;
+    Some(note(failure, "the network; see --allow-network"))
 }

@@ -1,0 +1,110 @@
+//! Rejects, before any test is run, a candidate that does not parse or uses a name that does not exist. A name that
+//! lacks only its import gets one.
+
+use kinglet_index::Region;
+use kinglet_lang::{Family, Language, Mention, Syntax};
+use kinglet_workspace::{FileChange, ProjectPath};
+
+use super::{Guide, GuideResult};
+use crate::edit::imports::{import_from, standard_import, with_import, without_unused_imports};
+use crate::edit::names::{contains_word, unresolved};
+use crate::project::Source;
+use crate::verify::syntax_error;
+
+impl Guide<'_, '_> {
+    /// Returns `text` for the file at `path`, with the imports that it needs, or `None` if it is rejected.
+    pub(super) fn check_statically(&mut self, path: &ProjectPath, text: String) -> GuideResult<Option<String>> {
+        let old = self.files.source(path)?;
+        let change = FileChange {
+            path: path.clone(),
+            before: Some(old.text.clone().into_bytes()),
+            after: Some(text.clone().into_bytes()),
+        };
+        if syntax_error(&change).is_some() {
+            self.means.trials.reject("did not parse");
+            return Ok(None);
+        }
+        if !old.language.has_grammar() {
+            return Ok(Some(text));
+        }
+        let Some(text) = self.resolve_names(&old, text)? else {
+            self.means.trials.reject("used a name that does not exist");
+            return Ok(None);
+        };
+        Ok(Some(without_unused_imports(old.language, &old.text, text)))
+    }
+
+    /// Imports the names that `text` uses and `old` did not. Returns `None` if one is sure not to exist.
+    fn resolve_names(&self, old: &Source, mut text: String) -> GuideResult<Option<String>> {
+        let language = old.language;
+        // Elsewhere a compiler decides.
+        let is_strict =
+            matches!(language.family(), Family::Python | Family::JavaScript) && !old.text.contains(" import *");
+        let unresolved_before = unresolved(language, &old.text);
+        let unresolved_now = unresolved(language, &text);
+        for name in unresolved_now.difference(&unresolved_before) {
+            let import = self.project_import(name, &old.path)?.or_else(|| standard_import(language, &text, name));
+            match import {
+                Some(line) => text = with_import(language, &text, &line),
+                None if is_strict => return Ok(None),
+                None => {}
+            }
+        }
+        if is_strict
+            && let Some(member) = invented_member(language, &old.text, &text)
+            && self.exact_symbols(member)?.is_empty()
+        {
+            return Ok(None);
+        }
+        Ok(Some(text))
+    }
+
+    /// Returns the statement that imports `name` into the file at `importer`, if just one other file defines it.
+    fn project_import(&self, name: &str, importer: &ProjectPath) -> GuideResult<Option<String>> {
+        let mut symbols = self.exact_symbols(name)?;
+        symbols.retain(|symbol| symbol.owner.is_empty() && !symbol.is_test);
+        match &symbols[..] {
+            [only] if only.path != *importer => self.import_of(only, importer),
+            _ => Ok(None),
+        }
+    }
+
+    /// Returns the statement with which the file at `importer` gets at `symbol`, or at the type that holds it.
+    pub(super) fn import_of(&self, symbol: &Region, importer: &ProjectPath) -> GuideResult<Option<String>> {
+        let home = self.files.source(&symbol.path)?;
+        let importer = self.files.source(importer)?;
+        let package = match home.path.as_str().rsplit_once("src/") {
+            Some((folder, _)) if home.language.family() == Family::Rust => {
+                self.crate_name(folder.trim_end_matches('/'))?
+            }
+            _ => None,
+        };
+        Ok(import_from(&home, imported_name(symbol), &importer, package.as_deref()))
+    }
+
+    /// Returns the name of the Rust crate in `folder`, as code spells it.
+    fn crate_name(&self, folder: &str) -> GuideResult<Option<String>> {
+        let Some(path) = ProjectPath::new(folder).and_then(|folder| folder.join("Cargo.toml")) else { return Ok(None) };
+        let Ok(manifest) = self.files.source(&path)?.text.parse::<toml::Table>() else { return Ok(None) };
+        let name = manifest.get("package").and_then(|package| package.get("name")?.as_str());
+        Ok(name.map(|name| name.replace('-', "_")))
+    }
+}
+
+/// Returns the name that a file must import in order to use `symbol`: its own, or that of the type that holds it.
+pub fn imported_name(symbol: &Region) -> &str {
+    if symbol.owner.is_empty() { &symbol.name } else { &symbol.owner }
+}
+
+/// Finds a member of `self` or `this` that `new` reads, and that nothing else in the file has.
+fn invented_member<'t>(language: Language, old: &str, new: &'t str) -> Option<&'t str> {
+    let reads_own_member = |mention: &Mention| {
+        let before = &new[..mention.span.start];
+        let is_assigned = new[mention.span.end..].starts_with(" = ");
+        mention.is_member && !is_assigned && (before.ends_with("self.") || before.ends_with("this."))
+    };
+    let is_defined = |name: &str| new.contains(&format!("{name} = ")) || new.contains(&format!(" {name}("));
+    let mentions = Syntax::parse(language, new).mentions();
+    let mut members = mentions.into_iter().filter(reads_own_member).map(|mention| &new[mention.span]);
+    members.find(|name| !contains_word(old, name) && !is_defined(name))
+}
