@@ -1,8 +1,14 @@
+//! The command line's grammar, and what a parsed command line asks for.
+//!
+//! The doc comments in the types that derive from clap are the text of `--help` and of the man page.
+
 use clap::error::ErrorKind;
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use kinglet_core::{Command, FixRequest, Flags};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
+
+use crate::man;
 
 const EXIT_STATUSES: &str = "Exit status: 0 done or already green, 1 not achieved, 2 bad usage or settings, \
     3 needed approval, 130 interrupted.";
@@ -11,7 +17,7 @@ const EXIT_STATUSES: &str = "Exit status: 0 done or already green, 1 not achieve
 #[command(version, about, disable_version_flag = true, after_help = EXIT_STATUSES, max_term_width = 110)]
 pub struct Arguments {
     #[command(subcommand)]
-    action: Option<Action>,
+    action: Option<CliCommand>,
 
     /// One turn, with any piped input attached; a last `-` waits for that input
     #[arg(short, long, num_args = 0.., value_name = "PROMPT", display_order = 1)]
@@ -74,7 +80,7 @@ pub struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Action {
+enum CliCommand {
     /// Make failing tests pass
     Fix {
         /// Tests to fix, and source files or folders to look in [default: all]
@@ -117,7 +123,7 @@ enum Action {
     /// List, fetch or remove models
     Models {
         #[command(subcommand)]
-        action: Option<ModelsAction>,
+        action: Option<ModelsCommand>,
     },
     /// Take back the last change that Kinglet made in this project
     Undo,
@@ -136,7 +142,7 @@ enum Action {
 }
 
 #[derive(Subcommand)]
-enum ModelsAction {
+enum ModelsCommand {
     /// Show the models, best first for the memory that is free
     List,
     /// Download a model, or resume its download
@@ -148,124 +154,132 @@ enum ModelsAction {
     Rm { name: String },
 }
 
-/// One page, with each command's options.
-fn man_page() -> std::io::Result<Vec<u8>> {
-    let (mut page, kinglet) = (Vec::new(), Arguments::command());
-    let man = clap_mangen::Man::new(kinglet.clone());
-    man.render_title(&mut page)?;
-    man.render_name_section(&mut page)?;
-    man.render_synopsis_section(&mut page)?;
-    man.render_options_section(&mut page)?;
-    for command in kinglet.get_subcommands() {
-        let (mut options, about) = (Vec::new(), command.get_about().map(ToString::to_string).unwrap_or_default());
-        if command.get_arguments().next().is_some() {
-            clap_mangen::Man::new(command.clone().disable_help_flag(true)).render_options_section(&mut options)?;
-        }
-        let options = String::from_utf8_lossy(&options).replace(".SH OPTIONS\n", "");
-        page.extend(format!(".SH \"kinglet {}\"\n{about}.\n{options}", command.get_name()).bytes());
-    }
-    page.extend(
-        format!(
-            ".SH NOTES\n{EXIT_STATUSES}\n.PP\nIn a conversation, /help lists the commands, and /doc shows the manual.\n"
-        )
-        .bytes(),
-    );
-    Ok(page)
-}
-
 fn map_help() -> String {
-    format!(
-        "Actions:\n{}",
-        String::from_iter(kinglet_core::MAP_FORMS.iter().map(|(form, meaning)| format!("  {form}\n      {meaning}\n")))
-    )
+    let mut help = "Actions:\n".to_owned();
+    for (form, meaning) in kinglet_core::MAP_FORMS.iter() {
+        help += &format!("  {form}\n      {meaning}\n");
+    }
+    help
 }
 
-/// The map's own words may begin with a dash, so an option among them would be taken for one.
+/// Refuses a global option among the map's words. Those may begin with a dash, so it would be taken for one.
 fn map_word(word: &str) -> Result<String, &'static str> {
-    let is_option = Arguments::command()
-        .get_arguments()
-        .any(|it| it.is_global_set() && it.get_long().is_some_and(|long| word.strip_prefix("--") == Some(long)));
-    if is_option { Err("put options before the action") } else { Ok(word.to_owned()) }
+    let is_global_option = word.strip_prefix("--").is_some_and(|name| {
+        Arguments::command()
+            .get_arguments()
+            .any(|argument| argument.is_global_set() && argument.get_long() == Some(name))
+    });
+    if is_global_option { Err("put options before the action") } else { Ok(word.to_owned()) }
 }
 
-pub enum Task {
+/// The one thing that a command line asks Kinglet to do.
+pub enum Invocation {
+    /// Run one of core's commands, which needs no conversation.
     Command(Command),
+    /// Answer one prompt. `waits_for_input` is set by a last `-`.
     Turn { prompt: String, waits_for_input: bool },
+    /// Run a script, with `KEY=VALUE` parameters. If it `resumes`, it starts at the step at which it stopped.
     Script { name: String, parameters: Vec<String>, resumes: bool },
+    /// Hold a conversation until the user leaves.
     Converse,
+    /// Serve an editor.
     Acp,
+    /// Serve the paired phone.
     Telegram,
+    /// Write these bytes to standard output.
     Print(Vec<u8>),
 }
 
 impl Arguments {
-    pub fn resolve(self) -> (Task, Flags) {
-        let Self {
-            action,
-            prompt,
-            init,
-            config,
-            selftest,
-            scriptapply,
-            parameters,
-            host,
-            model,
-            mode,
-            shell_mode,
-            no_verify,
-            yes,
-            trust,
-            allow_network,
-            no_sandbox,
-            ..
-        } = self;
-        let has_script = scriptapply.is_some() || matches!(action, Some(Action::Run { .. }));
-        if !parameters.is_empty() && !has_script {
-            Self::command().error(ErrorKind::ArgumentConflict, "--param is for a script; see `kinglet run`").exit();
+    /// Returns the options that core takes.
+    pub fn flags(&self) -> Flags {
+        Flags {
+            host: self.host.clone(),
+            model: self.model.clone(),
+            mode: self.mode.clone(),
+            shell_mode: self.shell_mode.clone(),
+            no_verify: self.no_verify,
+            yes: self.yes,
+            trust: self.trust,
+            allow_network: self.allow_network,
+            no_sandbox: self.no_sandbox,
         }
-        let script = scriptapply.map(|script| Action::Run { script, values: Vec::new(), resume: false });
-        let actions = action.into_iter().chain(script).map(|action| {
-            Task::Command(match action {
-                Action::Run { script, values, resume } => {
-                    return Task::Script {
-                        name: script,
-                        parameters: [&parameters[..], &values].concat(),
-                        resumes: resume,
-                    };
-                }
-                Action::Fix { targets, test, seconds, in_place, no_model, profile } => {
-                    Command::Fix(FixRequest { targets, test, seconds, in_place, no_model, profile })
-                }
-                Action::Models { action: None | Some(ModelsAction::List) } => Command::ListModels,
-                Action::Models { action: Some(ModelsAction::Pull { name }) } => Command::PullModel(name),
-                Action::Models { action: Some(ModelsAction::Rm { name }) } => Command::RemoveModel(name),
-                Action::Map { words } => Command::Map(words),
-                Action::Import => Command::Import,
-                Action::Completions { shell } => {
-                    let mut script = Vec::new();
-                    clap_complete::generate(shell, &mut Self::command(), "kinglet", &mut script);
-                    return Task::Print(script);
-                }
-                Action::Man => return Task::Print(man_page().unwrap_or_default()),
-                Action::Acp => return Task::Acp,
-                Action::Telegram => return Task::Telegram,
-                Action::Undo => Command::Undo,
-                Action::Doctor => Command::Doctor,
-            })
-        });
-        let flagged = [(init, Command::Init), (config, Command::ShowSettings), (selftest, Command::Doctor)];
-        let commands = flagged.into_iter().filter_map(|(is_given, command)| is_given.then_some(command));
-        let turn = prompt.map(|mut words| {
-            let waits_for_input = words.pop_if(|last| last == "-").is_some();
-            Task::Turn { prompt: words.join(" "), waits_for_input }
-        });
-        let mut tasks = commands.map(Task::Command).chain(actions).chain(turn);
-        let task = tasks.next().unwrap_or(Task::Converse);
-        if tasks.next().is_some() {
-            Self::command()
-                .error(ErrorKind::ArgumentConflict, "give only one of a command, -p, --init and --config")
-                .exit();
-        }
-        (task, Flags { host, model, mode, shell_mode, no_verify, yes, trust, allow_network, no_sandbox })
     }
+
+    /// Works out what is asked for. If the arguments conflict, it exits with a usage error.
+    pub fn into_invocation(self) -> Invocation {
+        let has_script = self.scriptapply.is_some() || matches!(self.action, Some(CliCommand::Run { .. }));
+        if !self.parameters.is_empty() && !has_script {
+            exit_with_conflict("--param is for a script; see `kinglet run`");
+        }
+        let mut invocations = self.into_all_invocations();
+        if invocations.len() > 1 {
+            exit_with_conflict("give only one of a command, -p, --init and --config");
+        }
+        invocations.pop().unwrap_or(Invocation::Converse)
+    }
+
+    fn into_all_invocations(self) -> Vec<Invocation> {
+        let mut invocations = Vec::new();
+        if self.init {
+            invocations.push(Invocation::Command(Command::Init));
+        }
+        if self.config {
+            invocations.push(Invocation::Command(Command::ShowSettings));
+        }
+        if self.selftest {
+            invocations.push(Invocation::Command(Command::Doctor));
+        }
+        if let Some(command) = self.action {
+            invocations.push(command.into_invocation(&self.parameters));
+        }
+        if let Some(name) = self.scriptapply {
+            invocations.push(Invocation::Script { name, parameters: self.parameters, resumes: false });
+        }
+        if let Some(mut words) = self.prompt {
+            let waits_for_input = words.pop_if(|last| last == "-").is_some();
+            invocations.push(Invocation::Turn { prompt: words.join(" "), waits_for_input });
+        }
+        invocations
+    }
+}
+
+impl CliCommand {
+    /// `parameters` are the values of `--param`, which go before a script's own.
+    fn into_invocation(self, parameters: &[String]) -> Invocation {
+        match self {
+            Self::Fix { targets, test, seconds, in_place, no_model, profile } => {
+                let request = FixRequest { targets, test, seconds, in_place, no_model, profile };
+                Invocation::Command(Command::Fix(request))
+            }
+            Self::Run { script, values, resume } => {
+                Invocation::Script { name: script, parameters: [parameters, &values[..]].concat(), resumes: resume }
+            }
+            Self::Map { words } => Invocation::Command(Command::Map(words)),
+            Self::Models { action: None | Some(ModelsCommand::List) } => Invocation::Command(Command::ListModels),
+            Self::Models { action: Some(ModelsCommand::Pull { name }) } => {
+                Invocation::Command(Command::PullModel(name))
+            }
+            Self::Models { action: Some(ModelsCommand::Rm { name }) } => {
+                Invocation::Command(Command::RemoveModel(name))
+            }
+            Self::Undo => Invocation::Command(Command::Undo),
+            Self::Doctor => Invocation::Command(Command::Doctor),
+            Self::Import => Invocation::Command(Command::Import),
+            Self::Completions { shell } => Invocation::Print(completion_script(shell)),
+            Self::Man => Invocation::Print(man::render(&Arguments::command(), EXIT_STATUSES).unwrap_or_default()),
+            Self::Acp => Invocation::Acp,
+            Self::Telegram => Invocation::Telegram,
+        }
+    }
+}
+
+fn completion_script(shell: clap_complete::Shell) -> Vec<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "kinglet", &mut script);
+    script
+}
+
+fn exit_with_conflict(message: &str) -> ! {
+    Arguments::command().error(ErrorKind::ArgumentConflict, message).exit()
 }

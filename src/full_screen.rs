@@ -1,18 +1,95 @@
 //! Wires a conversation to the full-screen front end.
 
 use kinglet_core::{Answer, Chat, Event, Opening, Status, Surroundings};
-use kinglet_tui::{Next, Remote, Screen, Setup};
+use kinglet_tui::{FileLister, FullScreen, NextInput, ScreenHandle, ScreenSetup};
 use kinglet_workspace::Workspace;
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
 use crate::history::History;
 use crate::interrupt::Interrupt;
-use crate::phone::{Desk, Relay};
+use crate::phone::{LocalHandle, Relay};
 
-impl Desk for Remote {
+/// How a conversation on the full screen has ended.
+struct ScreenExit {
+    status: Status,
+    /// What the user must still be able to read once the screen has gone.
+    last_event: Option<Event>,
+}
+
+/// Returns whether standard output is a terminal that can show a full screen.
+pub fn is_supported() -> bool {
+    io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|kind| kind != "dumb")
+}
+
+/// Holds a conversation on the full screen.
+///
+/// The front end in `surroundings` gets only what must still be read once the screen has gone.
+pub fn converse(surroundings: Surroundings, opening: Opening, interrupt: &Interrupt) -> Status {
+    let printer = surroundings.frontend;
+    let exit = run_screen(surroundings, opening, interrupt).unwrap_or_else(|error| {
+        let status = Status::NotAchieved;
+        let message = format!("cannot use the terminal ({error}); try --plain");
+        ScreenExit { status, last_event: Some(Event::Done { status, message }) }
+    });
+    if let Some(event) = exit.last_event {
+        printer.show(event);
+    }
+    exit.status
+}
+
+fn run_screen(surroundings: Surroundings, opening: Opening, interrupt: &Interrupt) -> io::Result<ScreenExit> {
+    let mut history = History::load(&surroundings.workspace.places);
+    let cancel = interrupt.new_token();
+    let screen = FullScreen::open(ScreenSetup {
+        directory: surroundings.directory.clone(),
+        list_files: file_lister(&surroundings),
+        history: history.entries(),
+        cancel: cancel.clone(),
+    })?;
+    let relay = Relay::new(&screen, screen.handle(), surroundings.workspace);
+    let opened = Chat::open(&Surroundings { frontend: &relay, ..surroundings }, opening, &cancel);
+    let ended = opened.map(|mut chat| {
+        chat.greet(&cancel);
+        run_inputs(&mut chat, &screen, &relay, &mut history, interrupt);
+        chat.has_messages().then(|| Event::Note("`kinglet -c` goes on with this conversation.".to_owned()))
+    });
+    drop(relay);
+    let last_done = screen.close()?;
+    Ok(match ended {
+        Ok(farewell) => ScreenExit { status: Status::Done, last_event: farewell },
+        Err(status) => ScreenExit { status, last_event: last_done },
+    })
+}
+
+/// Runs what the user types and what the phone sends, until the user leaves.
+fn run_inputs(chat: &mut Chat, screen: &FullScreen, relay: &Relay, history: &mut History, interrupt: &Interrupt) {
+    while !chat.has_ended() {
+        let Some(NextInput { typed, cancel }) = screen.next_input() else { return };
+        interrupt.set_token(&cancel);
+        match typed {
+            Some(text) => {
+                relay.run_stoppable(&cancel, || chat.input(&text, &cancel));
+                history.remember(&text, chat);
+            }
+            None => relay.run_next_request(chat, &cancel),
+        }
+    }
+}
+
+/// Makes a function that lists the files under the user's directory, or none if that cannot be read.
+fn file_lister(surroundings: &Surroundings) -> FileLister {
+    let directory = surroundings.directory.clone();
+    let places = surroundings.workspace.places.clone();
+    Arc::new(move || -> Vec<String> {
+        let files = Workspace::open(&directory, places.clone()).and_then(|workspace| workspace.files());
+        files.unwrap_or_default().iter().map(ToString::to_string).collect()
+    })
+}
+
+impl LocalHandle for ScreenHandle {
     fn wake(&self) {
-        self.wake();
+        ScreenHandle::wake(self);
     }
 
     fn warn(&self, text: String) {
@@ -24,55 +101,6 @@ impl Desk for Remote {
     }
 
     fn answer(&self, answer: Answer) {
-        self.answer(answer);
+        ScreenHandle::answer(self, answer);
     }
-}
-
-pub fn is_possible() -> bool {
-    io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|kind| kind != "dumb")
-}
-
-/// The front end in `surroundings` gets what must still be read once the screen has gone.
-pub fn converse(surroundings: Surroundings, opening: Opening, interrupt: &Interrupt) -> Status {
-    let plain = surroundings.frontend;
-    let (status, last_words) = on_screen(surroundings, opening, interrupt).unwrap_or_else(|error| {
-        let (status, message) = (Status::NotAchieved, format!("cannot use the terminal ({error}); try --plain"));
-        (status, Some(Event::Done { status, message }))
-    });
-    last_words.into_iter().for_each(|event| plain.show(event));
-    status
-}
-
-fn on_screen(
-    surroundings: Surroundings,
-    opening: Opening,
-    interrupt: &Interrupt,
-) -> io::Result<(Status, Option<Event>)> {
-    let (directory, places) = (surroundings.directory.clone(), surroundings.workspace.places.clone());
-    let (mut history, cancel) = (History::load(&places), interrupt.next());
-    let files = Arc::new(move || {
-        let files = Workspace::open(&directory, places.clone()).and_then(|here| here.files());
-        files.iter().flatten().map(ToString::to_string).collect()
-    });
-    let directory = surroundings.directory.clone();
-    let screen = Screen::open(Setup { directory, files, history: history.entries(), cancel: cancel.clone() })?;
-    let relay = Relay::new(&screen, screen.remote(), surroundings.workspace);
-    let opened = Chat::open(&Surroundings { frontend: &relay, ..surroundings }, opening, &cancel);
-    let ended = opened.map(|mut chat| {
-        chat.greet(&cancel);
-        while let Some(Next { typed, cancel }) = (!chat.has_ended()).then(|| screen.next_input()).flatten() {
-            interrupt.follow(&cancel);
-            match typed {
-                Some(text) => {
-                    relay.attend(&cancel, || chat.input(&text, &cancel));
-                    history.remember(&text, &chat);
-                }
-                None => relay.serve(&mut chat, &cancel),
-            }
-        }
-        chat.has_messages().then(|| Event::Note("`kinglet -c` goes on with this conversation.".to_owned()))
-    });
-    drop(relay);
-    let last_done = screen.close()?;
-    Ok(ended.map_or_else(|status| (status, last_done), |farewell| (Status::Done, farewell)))
 }

@@ -7,35 +7,47 @@ use rustyline::Config;
 use rustyline::history::{FileHistory, History as _};
 use std::path::PathBuf;
 
-pub const LENGTH: usize = 1000;
-const LONGEST_ENTRY: usize = 10_000;
+/// Beyond this many entries, the oldest are forgotten.
+pub const MAX_ENTRIES: usize = 1000;
+const MAX_ENTRY_BYTES: usize = 10_000;
 
+/// The user's earlier inputs, and the file in which they are kept.
 pub struct History {
     file: PathBuf,
     entries: FileHistory,
 }
 
 impl History {
+    /// Reads the history from the user's data folder, or starts an empty one.
     pub fn load(places: &Places) -> Self {
-        let (file, mut entries) = (places.data.join("history"), FileHistory::with_config(&Config::default()));
+        let file = places.data.join("history");
+        let mut entries = FileHistory::with_config(&Config::default());
         entries.ignore_space(true);
-        let _ = (create_private_folder(&places.data), entries.set_max_len(LENGTH), entries.load(&file));
+        let _ = create_private_folder(&places.data);
+        let _ = entries.set_max_len(MAX_ENTRIES);
+        let _ = entries.load(&file);
         Self { file, entries }
     }
 
-    /// Oldest first.
+    /// Returns the entries, oldest first.
     pub fn entries(&self) -> Vec<String> {
         self.entries.iter().cloned().collect()
     }
 
-    /// To be called after `text` has run, when a key that it set is known as one. Returns whether it was kept.
+    /// Saves `text` unless it is very long or may hold an API key. Returns whether it was kept.
+    ///
+    /// Call this after `text` has run, since only then does `chat` know a key that it has set.
     pub fn remember(&mut self, text: &str, chat: &Chat) -> bool {
-        let lower = text.to_lowercase();
-        let may_set_key =
-            text.starts_with('/') && ((lower.contains(" set ") && lower.contains("key")) || lower.contains(" setup "));
-        let is_fit = text.len() <= LONGEST_ENTRY && !may_set_key && chat.without_keys(text) == text;
-        let is_kept = is_fit && self.entries.add(text).unwrap_or(false);
+        let may_be_kept = text.len() <= MAX_ENTRY_BYTES && !may_set_key(text) && chat.without_keys(text) == text;
+        let is_kept = may_be_kept && self.entries.add(text).unwrap_or(false);
         let _ = self.entries.append(&self.file);
         is_kept
     }
+}
+
+/// Returns whether `text` looks like a command that sets a key or a token.
+fn may_set_key(text: &str) -> bool {
+    let lowercase = text.to_lowercase();
+    let sets_key = lowercase.contains(" set ") && lowercase.contains("key");
+    text.starts_with('/') && (sets_key || lowercase.contains(" setup "))
 }

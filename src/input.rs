@@ -3,62 +3,74 @@
 use kinglet_core::{Event, Frontend, LARGEST_INPUT, Progress};
 use kinglet_model::Cancel;
 use std::io::{self, BufRead, IsTerminal, Read};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 
-const POLL: Duration = Duration::from_millis(20);
-/// Long enough for a program at the other end of a pipe to start.
-const FIRST_BYTE: Duration = Duration::from_secs(1);
-/// One byte more than core takes, so that it can refuse.
-const MOST_READ: u64 = LARGEST_INPUT as u64 + 1;
+const CANCEL_POLL_INTERVAL: Duration = Duration::from_millis(20);
+/// This is long enough for a program at the other end of a pipe to start.
+const FIRST_BYTE_TIMEOUT: Duration = Duration::from_secs(1);
+/// If reading takes longer than this, the user is told what Kinglet is waiting for.
+const PROGRESS_DELAY: Duration = Duration::from_secs(1);
+/// This is one byte more than core takes, so that core can refuse an input that is too large.
+const MAX_READ_BYTES: u64 = LARGEST_INPUT as u64 + 1;
 
-/// `None` at the end, on cancellation, or when `wait` has passed.
-fn receive<T>(receiver: &Receiver<T>, wait: Duration, cancel: &Cancel) -> Option<T> {
-    let started = Instant::now();
-    while !cancel.is_cancelled() && started.elapsed() < wait {
-        match receiver.recv_timeout(POLL) {
-            Err(RecvTimeoutError::Timeout) => {}
-            received => return received.ok(),
-        }
-    }
-    None
-}
-
-/// Everything piped in. Unless `is_awaited`, an input that stays open and silent counts as empty.
-pub fn piped(is_awaited: bool, frontend: &dyn Frontend, cancel: &Cancel) -> Vec<u8> {
+/// Returns everything that is piped in. Unless it `is_expected`, an input that stays open and silent counts as empty.
+pub fn read_piped(is_expected: bool, frontend: &dyn Frontend, cancel: &Cancel) -> Vec<u8> {
     if io::stdin().is_terminal() {
         return Vec::new();
     }
-    let ((began, has_begun), (finished, whole)) = (mpsc::channel(), mpsc::channel());
+    let (start_sender, start) = mpsc::channel();
+    let (contents_sender, contents) = mpsc::channel();
     std::thread::spawn(move || {
-        let (mut input, mut bytes) = (io::stdin().lock(), Vec::new());
-        let _ = began.send(input.fill_buf().is_ok());
-        let _ = input.take(MOST_READ).read_to_end(&mut bytes);
-        let _ = finished.send(bytes);
+        let mut input = io::stdin().lock();
+        let _ = start_sender.send(input.fill_buf().is_ok());
+        let mut bytes = Vec::new();
+        let _ = input.take(MAX_READ_BYTES).read_to_end(&mut bytes);
+        let _ = contents_sender.send(bytes);
     });
-    if !is_awaited && receive(&has_begun, FIRST_BYTE, cancel).is_none() {
-        frontend
-            .show(Event::Note("Nothing came on standard input. To wait for it, put `-` after the prompt.".to_owned()));
+    if !is_expected && receive(&start, FIRST_BYTE_TIMEOUT, cancel).is_none() {
+        let note = "Nothing came on standard input. To wait for it, put `-` after the prompt.";
+        frontend.show(Event::Note(note.to_owned()));
         return Vec::new();
     }
-    receive(&whole, FIRST_BYTE, cancel).unwrap_or_else(|| {
-        frontend.show(Event::Progress(Progress::Waiting("Reading standard input".to_owned())));
-        receive(&whole, Duration::MAX, cancel).unwrap_or_default()
-    })
+    if let Some(bytes) = receive(&contents, PROGRESS_DELAY, cancel) {
+        return bytes;
+    }
+    frontend.show(Event::Progress(Progress::Waiting("Reading standard input".to_owned())));
+    receive(&contents, Duration::MAX, cancel).unwrap_or_default()
 }
 
-/// Each line with its line break.
+/// Yields each line with its line break, until the input ends or `cancel` fires.
 pub fn lines(cancel: &Cancel) -> impl Iterator<Item = Vec<u8>> {
     let (sender, lines) = mpsc::sync_channel(0);
-    std::thread::spawn(move || {
-        let (mut input, mut line) = (io::stdin().lock(), Vec::new());
-        while let Ok(1..) = input.by_ref().take(MOST_READ).read_until(b'\n', &mut line) {
-            let is_whole = line.ends_with(b"\n");
-            if sender.send(line.clone()).is_err() || (!is_whole && input.skip_until(b'\n').is_err()) {
-                break;
-            }
-            line.clear();
-        }
-    });
+    std::thread::spawn(move || send_lines(&sender));
     std::iter::from_fn(move || receive(&lines, Duration::MAX, cancel))
+}
+
+/// Sends each line of standard input. Of a line that is too long, the start is sent and the rest skipped.
+fn send_lines(sender: &SyncSender<Vec<u8>>) {
+    let mut input = io::stdin().lock();
+    let mut line = Vec::new();
+    while let Ok(1..) = input.by_ref().take(MAX_READ_BYTES).read_until(b'\n', &mut line) {
+        let is_whole = line.ends_with(b"\n");
+        if sender.send(std::mem::take(&mut line)).is_err() {
+            return;
+        }
+        if !is_whole && input.skip_until(b'\n').is_err() {
+            return;
+        }
+    }
+}
+
+/// Waits for a value. Returns `None` if the sender has gone, on cancellation, or when `timeout` has passed.
+fn receive<T>(receiver: &Receiver<T>, timeout: Duration, cancel: &Cancel) -> Option<T> {
+    let started_at = Instant::now();
+    while !cancel.is_cancelled() && started_at.elapsed() < timeout {
+        match receiver.recv_timeout(CANCEL_POLL_INTERVAL) {
+            Ok(value) => return Some(value),
+            Err(RecvTimeoutError::Disconnected) => return None,
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+    }
+    None
 }

@@ -1,37 +1,46 @@
+//! Makes Ctrl+C cancel the work in progress, rather than kill Kinglet.
+
 use kinglet_model::Cancel;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-/// Makes Ctrl+C cancel the work in hand.
+/// Holds the token that Ctrl+C cancels. The default one has no signal handler, so it never fires.
 #[derive(Clone, Default)]
 pub struct Interrupt {
-    current: Arc<Mutex<Cancel>>,
+    token: Arc<Mutex<Cancel>>,
     listener: Arc<OnceLock<Box<dyn Fn() + Send + Sync>>>,
 }
 
 impl Interrupt {
-    pub fn catch() -> Self {
+    /// Installs the handler for Ctrl+C.
+    pub fn install() -> Self {
         let interrupt = Self::default();
-        let Self { current, listener } = interrupt.clone();
+        let for_handler = interrupt.clone();
         // Without a handler Ctrl+C kills Kinglet outright, which its files and children also survive.
-        let _ = ctrlc::set_handler(move || {
-            current.lock().unwrap_or_else(PoisonError::into_inner).cancel();
-            listener.get().into_iter().for_each(|listener| listener());
-        });
+        let _ = ctrlc::set_handler(move || for_handler.fire());
         interrupt
     }
 
-    pub fn on_each(&self, listener: impl Fn() + Send + Sync + 'static) {
+    /// Has `listener` called at each Ctrl+C, after the token has been cancelled. Only the first listener is kept.
+    pub fn set_listener(&self, listener: impl Fn() + Send + Sync + 'static) {
         self.listener.get_or_init(|| Box::new(listener));
     }
 
-    /// For the next piece of work.
-    pub fn next(&self) -> Cancel {
+    /// Makes a token for the next piece of work, which Ctrl+C cancels from now on.
+    pub fn new_token(&self) -> Cancel {
         let cancel = Cancel::new();
-        self.follow(&cancel);
+        self.set_token(&cancel);
         cancel
     }
 
-    pub fn follow(&self, cancel: &Cancel) {
-        *self.current.lock().unwrap_or_else(PoisonError::into_inner) = cancel.clone();
+    /// Makes Ctrl+C fire `cancel` from now on, in place of the token before.
+    pub fn set_token(&self, cancel: &Cancel) {
+        *self.token.lock().unwrap_or_else(PoisonError::into_inner) = cancel.clone();
+    }
+
+    fn fire(&self) {
+        self.token.lock().unwrap_or_else(PoisonError::into_inner).cancel();
+        if let Some(listener) = self.listener.get() {
+            listener();
+        }
     }
 }

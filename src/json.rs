@@ -1,25 +1,16 @@
 //! `--json`: one object a line on standard output. This schema is public; core's events are not.
 
 use kinglet_core::{Answer, Ask, Event, Frontend, Progress};
-use kinglet_model::{Cancel, Finish};
-use kinglet_tui::render::is_active;
+use kinglet_model::{Cancel, Finish, Usage};
+use kinglet_tui::render::is_terminal_control;
 use serde_json::{Value, json};
 
-use crate::print::result;
+use crate::print;
 
-const VERSION: u32 = 1;
+const SCHEMA_VERSION: u32 = 1;
 
+/// The front end for programs. It prints each event as JSON, and reports each question as unanswered.
 pub struct JsonLines;
-
-fn write(kind: &str, fields: Value) {
-    let mut object = json!({"version": VERSION, "type": kind});
-    for (name, value) in fields.as_object().into_iter().flatten() {
-        object[name] = value.clone();
-    }
-    // JSON allows these raw, but the line may be shown on a terminal.
-    let escaped = |c: char| if is_active(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
-    result(format!("{}\n", String::from_iter(object.to_string().chars().map(escaped))).as_bytes());
-}
 
 impl Frontend for JsonLines {
     fn show(&self, event: Event) {
@@ -37,15 +28,11 @@ impl Frontend for JsonLines {
             Event::Diff(text) => ("diff", json!({"text": text})),
             Event::Patch(changes) => ("diff", json!({"text": String::from_utf8_lossy(&changes.patch())})),
             Event::Table(rows) => ("table", json!({"rows": rows})),
-            Event::Progress(progress) => ("progress", described(progress)),
-            Event::Replied { model, finish, usage } => {
-                let (finish, input, cached) = (finish == Finish::Length, usage.prompt_tokens, usage.cached_tokens);
-                let tokens = json!({"input": input, "cached": cached, "output": usage.reply_tokens});
-                ("reply", json!({"model": model, "finish": if finish { "length" } else { "stop" }, "tokens": tokens}))
-            }
+            Event::Progress(progress) => ("progress", progress_fields(progress)),
+            Event::Replied { model, finish, usage } => ("reply", reply_fields(&model, finish, &usage)),
             Event::Done { status, message } => ("done", json!({"status": status as u8, "message": message})),
         };
-        write(kind, fields);
+        print_object(kind, fields);
     }
 
     fn ask(&self, ask: Ask, _: &Cancel) -> Answer {
@@ -56,16 +43,47 @@ impl Frontend for JsonLines {
             | Ask::Approve { question } => (question, Vec::new()),
             Ask::Choose { question, options } | Ask::Pick { question, options } => (question, options),
         };
-        write("unanswered", json!({"question": question, "options": options}));
+        print_object("unanswered", json!({"question": question, "options": options}));
         Answer::Nobody
     }
 }
 
-fn described(progress: Progress) -> Value {
+fn progress_fields(progress: Progress) -> Value {
     match progress {
         Progress::Waiting(text) => json!({"text": text}),
         Progress::Bytes { label, done, total } => json!({"text": label, "done": done, "total": total}),
         Progress::Reading { done, total } => json!({"text": "Reading the prompt", "done": done, "total": total}),
         Progress::Searching { suspect, tried, .. } => json!({"text": format!("Searching {suspect}"), "done": tried}),
     }
+}
+
+fn reply_fields(model: &str, finish: Finish, usage: &Usage) -> Value {
+    let finish = if finish == Finish::Length { "length" } else { "stop" };
+    let tokens = json!({"input": usage.prompt_tokens, "cached": usage.cached_tokens, "output": usage.reply_tokens});
+    json!({"model": model, "finish": finish, "tokens": tokens})
+}
+
+/// Prints one line: the schema's version, the `kind` of event, and then its `fields`.
+fn print_object(kind: &str, fields: Value) {
+    let mut object = json!({"version": SCHEMA_VERSION, "type": kind});
+    if let Value::Object(fields) = fields {
+        for (name, value) in fields {
+            object[name.as_str()] = value;
+        }
+    }
+    let line = escape_terminal_controls(&object.to_string()) + "\n";
+    print::to_stdout(line.as_bytes());
+}
+
+/// Escapes the control characters that JSON allows raw, since the line may be shown on a terminal.
+fn escape_terminal_controls(json: &str) -> String {
+    let mut escaped = String::new();
+    for character in json.chars() {
+        if is_terminal_control(character) {
+            escaped += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
 }

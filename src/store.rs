@@ -3,7 +3,9 @@
 use kinglet_model::ModelStore;
 use kinglet_workspace::Places;
 
-/// Also lists the hub's token among the secrets that sandboxed programs must not read.
+/// Opens the store of local models.
+///
+/// It also lists the hub's token among the secrets that sandboxed programs must not read.
 #[cfg(feature = "engine")]
 pub fn open(places: &mut Places) -> Option<Box<dyn ModelStore>> {
     use kinglet_engine::{HubSettings, Launcher, LocalStore};
@@ -15,6 +17,7 @@ pub fn open(places: &mut Places) -> Option<Box<dyn ModelStore>> {
     Some(Box::new(LocalStore { hub, launcher: Launcher { program, free_memory, detach } }))
 }
 
+/// Returns `None`, since this build has no engine.
 #[cfg(not(feature = "engine"))]
 pub fn open(_: &mut Places) -> Option<Box<dyn ModelStore>> {
     None

@@ -7,11 +7,16 @@ use std::path::Path;
 use std::process::{Child, Command, ExitCode, Stdio};
 use std::time::Duration;
 
+/// Started with this argument, the binary is the watchdog.
 pub const ARGUMENT: &str = "__watchdog";
+/// Recovery is tried after each of these, since a dying process may let go of the pipe before the journal's lock.
+const RECOVERY_DELAYS: [Duration; 3] = [Duration::ZERO, Duration::from_millis(20), Duration::from_millis(500)];
 
+/// The running watchdog. Dropping it kills the process, which then rolls nothing back.
 pub struct Watchdog(Child);
 
 impl Watchdog {
+    /// Starts a watchdog for `workspace`, with a pipe whose end tells it that Kinglet has gone.
     pub fn start(workspace: &Workspace) -> Result<Self, WorkspaceError> {
         let spawn = || {
             let mut command = Command::new(std::env::current_exe()?);
@@ -30,13 +35,12 @@ impl Drop for Watchdog {
     }
 }
 
-/// Its input ends when Kinglet does.
+/// Runs as the watchdog: waits for standard input to end, which it does when Kinglet does, and then recovers.
 pub fn serve() -> ExitCode {
     let _ = io::copy(&mut io::stdin(), &mut io::sink());
     let recover = || Workspace::open(Path::new("."), Places::from_environment()?)?.recover();
-    // A dying process may let go of the pipe before the journal's lock.
-    for wait in [0, 20, 500].map(Duration::from_millis) {
-        std::thread::sleep(wait);
+    for delay in RECOVERY_DELAYS {
+        std::thread::sleep(delay);
         if recover().is_err() {
             return ExitCode::FAILURE;
         }

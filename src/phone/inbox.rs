@@ -9,157 +9,192 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::outbox::Outbox;
-use super::{Question, Request, Shared, State};
+use super::shared::{PhoneRequest, RelayState, Shared};
 
-const POLL_SECONDS: u64 = 50;
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-const MOST_WAITING: usize = 10;
+const LONG_POLL_SECONDS: u64 = 50;
+/// The pause after a failure starts at one second, and doubles at most this many times.
+const MAX_BACKOFF_DOUBLINGS: u32 = 6;
+const MAX_BACKOFF: Duration = Duration::from_secs(60);
+const MAX_QUEUED_REQUESTS: usize = 10;
 
-struct Inbox {
-    bot: Arc<Bot>,
-    outbox: Outbox,
-    shared: Arc<Shared>,
-    ended: Cancel,
-}
-
-pub fn open(bot: Arc<Bot>, phone: Phone, greeting: String, outbox: Outbox, shared: Arc<Shared>, ended: Cancel) {
-    std::thread::spawn(move || Inbox { bot, outbox, shared, ended }.listen(&phone, &greeting));
+/// Receives the phone's messages, and turns them into requests, answers and cancellations.
+pub struct Inbox {
+    pub bot: Arc<Bot>,
+    pub phone: Phone,
+    pub outbox: Outbox,
+    pub shared: Arc<Shared>,
+    /// Ends the thread.
+    pub closed: Cancel,
 }
 
 impl Inbox {
-    fn listen(&self, phone: &Phone, greeting: &str) {
-        let (Self { bot, ended, .. }, mut offset, mut failures) = (self, None, 0);
-        while !ended.is_cancelled() {
-            let updates = match &mut offset {
-                Some(offset) => bot.updates(offset, POLL_SECONDS, ended),
-                None => bot.skip_backlog(ended).map(|next| {
-                    offset = Some(next);
-                    self.outbox.remark(greeting);
-                    Vec::new()
-                }),
-            };
-            match updates {
-                Ok(updates) => {
-                    failures = 0;
-                    let own =
-                        updates.into_iter().filter(|update| (update.chat, update.user) == (phone.chat, phone.user));
-                    own.for_each(|update| self.hear(update.content));
-                }
+    /// Starts the thread, which sends `greeting` once it has skipped what came before the start.
+    pub fn spawn(self, greeting: String) {
+        std::thread::spawn(move || self.listen(&greeting));
+    }
+
+    fn listen(&self, greeting: &str) {
+        let mut offset = None;
+        let mut failures = 0;
+        while !self.closed.is_cancelled() {
+            match self.poll(&mut offset, greeting) {
+                Ok(()) => failures = 0,
                 Err(BotError::Cancelled) => {}
-                Err(BotError::Busy(wait)) => bot.pause(wait, ended),
+                Err(BotError::Busy(wait)) => self.bot.pause(wait, &self.closed),
                 Err(error) => {
-                    // One failure is an everyday thing for a connection that stays open.
-                    if failures == u32::from(matches!(error, BotError::Unreachable(_))) {
-                        self.shared.desk.warn(format!("{error}; Kinglet keeps trying"));
-                    }
-                    bot.pause(Duration::from_secs(1 << failures.min(6)).min(LONGEST_PAUSE), ended);
+                    self.back_off(&error, failures);
                     failures += 1;
                 }
             }
         }
     }
 
-    fn hear(&self, content: Content) {
+    /// Handles the updates from `offset` on. While there is no offset, it skips the backlog and greets instead.
+    fn poll(&self, offset: &mut Option<i64>, greeting: &str) -> Result<(), BotError> {
+        let Some(next_update) = offset.as_mut() else {
+            *offset = Some(self.bot.skip_backlog(&self.closed)?);
+            self.outbox.send_notice(greeting);
+            return Ok(());
+        };
+        for update in self.bot.updates(next_update, LONG_POLL_SECONDS, &self.closed)? {
+            if update.chat == self.phone.chat && update.user == self.phone.user {
+                self.handle(update.content);
+            }
+        }
+        Ok(())
+    }
+
+    /// Pauses after `error`, and warns once in a run of failures.
+    fn back_off(&self, error: &BotError, earlier_failures: u32) {
+        // One lost connection is an everyday thing for a long poll.
+        let tolerated_failures = if let BotError::Unreachable(_) = error { 1 } else { 0 };
+        if earlier_failures == tolerated_failures {
+            self.shared.local.warn(format!("{error}; Kinglet keeps trying"));
+        }
+        let pause = Duration::from_secs(1 << earlier_failures.min(MAX_BACKOFF_DOUBLINGS));
+        self.bot.pause(pause.min(MAX_BACKOFF), &self.closed);
+    }
+
+    fn handle(&self, content: Content) {
         match content {
             Content::Press { query, data } => {
-                let mut state = self.shared.state();
-                let answer = state.question.as_ref().and_then(|question| {
-                    let index: usize = data.strip_prefix(&question.mark)?.strip_prefix(':')?.parse().ok()?;
-                    question.answers.get(index).cloned()
-                });
-                let said = if answer.is_some() { "" } else { "That question is no longer open." };
-                answer.into_iter().for_each(|answer| self.answer(&mut state, answer));
-                drop(state);
-                let _ = self.bot.acknowledge(&query, said, &self.ended);
+                let notice = if self.press_button(&data) { "" } else { "That question is no longer open." };
+                let _ = self.bot.acknowledge(&query, notice, &self.closed);
             }
             // Someone else wrote it, so it is something to read, and no command.
             Content::Message { text, attachment: None, is_forwarded: true, .. } => {
                 self.enqueue(String::new(), vec![Material::Text { name: "A forwarded message".to_owned(), text }]);
             }
             Content::Message { text, attachment: Some(attachment), is_forwarded, .. } => {
-                self.fetch(if is_forwarded { String::new() } else { text }, attachment);
+                let caption = if is_forwarded { String::new() } else { text };
+                self.handle_attachment(caption, attachment);
             }
-            Content::Message { id, text, .. } => self.read(id, &without_addressee(text.trim())),
+            Content::Message { id, text, .. } => self.handle_text(id, &without_addressee(text.trim())),
         }
     }
 
-    fn read(&self, id: i64, text: &str) {
-        let lower = text.to_lowercase();
-        match Vec::from_iter(lower.split_whitespace())[..] {
-            [] => self.outbox.remark("Kinglet takes text, photos and documents."),
-            ["/start", ..] => self.outbox.remark("Kinglet is listening. Say what you want done; /stop interrupts it."),
+    /// Answers the open question with the button that has `data`. Returns `false` if it has no such button.
+    fn press_button(&self, data: &str) -> bool {
+        let mut state = self.shared.state();
+        let Some(answer) = state.question.as_ref().and_then(|question| question.answer_for(data)) else { return false };
+        self.answer(&mut state, answer);
+        true
+    }
+
+    fn handle_attachment(&self, caption: String, attachment: Attachment) {
+        match self.bot.download(&attachment, &self.closed) {
+            Ok(bytes) => self.enqueue(caption, vec![Material::Bytes { name: attachment.name, bytes }]),
+            Err(error) => self.outbox.send_notice(format!("Not read: {error}")),
+        }
+    }
+
+    fn handle_text(&self, message_id: i64, text: &str) {
+        let lowercase = text.to_lowercase();
+        let words: Vec<&str> = lowercase.split_whitespace().collect();
+        match words[..] {
+            [] => self.outbox.send_notice("Kinglet takes text, photos and documents."),
+            ["/start", ..] => {
+                self.outbox.send_notice("Kinglet is listening. Say what you want done; /stop interrupts it.")
+            }
             ["/stop" | "/cancel", ..] => self.stop(true),
             // A loop has no end at which this could take its turn.
             ["/loop", "off" | "stop" | "cancel"] | ["/loop-cancel" | "/loop-stop"] => self.stop(false),
             _ if text.starts_with(['/', '!']) => self.enqueue(text.to_owned(), Vec::new()),
-            _ => {
-                let (mark, asked) = self.shared.delivered().clone();
-                let answer = match lower.as_str() {
-                    "y" | "yes" => Answer::Yes,
-                    "n" | "no" => Answer::No,
-                    _ => Answer::Typed(text.to_owned()),
-                };
-                let mut state = self.shared.state();
-                // Words answer only a question that came before them.
-                let is_seen = |question: &Question| question.takes_text && question.mark == mark && asked < id;
-                match (state.question.as_ref().map(is_seen), answer) {
-                    (Some(true), answer) => self.answer(&mut state, answer),
-                    (Some(false), Answer::Yes | Answer::No) => {
-                        self.outbox.remark("That was not taken for an answer; use the buttons.")
-                    }
-                    _ => {
-                        drop(state);
-                        self.enqueue(text.to_owned(), Vec::new());
-                    }
-                }
-            }
+            _ => self.answer_or_enqueue(message_id, text),
         }
     }
 
-    fn stop(&self, drops_requests: bool) {
+    /// Takes `text` for the answer to the open question if it can be one, and else for a new request.
+    fn answer_or_enqueue(&self, message_id: i64, text: &str) {
+        let delivered = self.shared.last_delivered().clone();
+        let answer = match text.to_lowercase().as_str() {
+            "y" | "yes" => Answer::Yes,
+            "n" | "no" => Answer::No,
+            _ => Answer::Typed(text.to_owned()),
+        };
         let mut state = self.shared.state();
-        let has_dropped = drops_requests && !std::mem::take(&mut state.requests).is_empty();
-        match &state.work {
-            Some(work) => work.cancel(),
-            None if !has_dropped => self.outbox.remark("Nothing is running."),
-            None => {}
+        // Words answer only a question that came before them.
+        let is_answer = state.question.as_ref().is_some_and(|question| {
+            question.takes_text && question.nonce == delivered.nonce && delivered.message_id < message_id
+        });
+        if is_answer {
+            self.answer(&mut state, answer);
+        } else if state.question.is_some() && matches!(answer, Answer::Yes | Answer::No) {
+            self.outbox.send_notice("That was not taken for an answer; use the buttons.");
+        } else {
+            drop(state);
+            self.enqueue(text.to_owned(), Vec::new());
+        }
+    }
+
+    /// Closes the open question with `answer`. It takes the locked state, so that it cannot reach the next question.
+    fn answer(&self, state: &mut RelayState, answer: Answer) {
+        let Some(question) = state.question.take() else { return };
+        match question.reply {
+            Some(reply) => {
+                let _ = reply.send(answer);
+            }
+            None => self.shared.local.answer(answer),
+        }
+    }
+
+    /// Cancels the work in progress, and also the requests that wait if it `clears_queue`.
+    fn stop(&self, clears_queue: bool) {
+        let mut state = self.shared.state();
+        let drops_requests = clears_queue && !state.requests.is_empty();
+        if drops_requests {
+            state.requests.clear();
+        }
+        if let Some(running) = &state.running {
+            running.cancel();
+        } else if !drops_requests {
+            self.outbox.send_notice("Nothing is running.");
         }
         // A question that only the computer may answer gets a no as well.
-        self.shared.desk.answer(Answer::No);
-    }
-
-    /// Under the lock, so that it cannot reach the next question.
-    fn answer(&self, state: &mut State, answer: Answer) {
-        match state.question.take().map(|question| question.reply) {
-            Some(Some(reply)) => drop(reply.send(answer)),
-            Some(None) => self.shared.desk.answer(answer),
-            None => {}
-        }
-    }
-
-    fn fetch(&self, caption: String, attachment: Attachment) {
-        match self.bot.download(&attachment, &self.ended) {
-            Ok(bytes) => self.enqueue(caption, vec![Material::Bytes { name: attachment.name, bytes }]),
-            Err(error) => self.outbox.remark(format!("Not read: {error}")),
-        }
+        self.shared.local.answer(Answer::No);
     }
 
     fn enqueue(&self, text: String, materials: Vec<Material>) {
         let mut state = self.shared.state();
-        if state.requests.len() >= MOST_WAITING {
-            return self.outbox.remark(format!(
-                "{MOST_WAITING} requests are waiting, so that one was not taken; send it again later."
+        if state.requests.len() >= MAX_QUEUED_REQUESTS {
+            self.outbox.send_notice(format!(
+                "{MAX_QUEUED_REQUESTS} requests are waiting, so that one was not taken; send it again later."
             ));
-        } else if state.work.is_some() {
-            self.outbox.remark("That comes next. /stop interrupts the work in hand.");
+            return;
         }
-        state.requests.push_back(Request { text, materials });
-        self.shared.desk.wake();
+        if state.running.is_some() {
+            self.outbox.send_notice("That comes next. /stop interrupts the work in hand.");
+        }
+        state.requests.push_back(PhoneRequest { text, materials });
+        self.shared.local.wake();
     }
 }
 
-/// In a group, Telegram writes a command as `/stop@the_bot`.
+/// Removes the bot's name from a command, which Telegram writes as `/stop@the_bot` in a group.
 fn without_addressee(text: &str) -> String {
-    let (first, rest) = text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()));
-    format!("{}{rest}", first.split_once('@').filter(|_| first.starts_with('/')).map_or(first, |(command, _)| command))
+    let (first_word, rest) = text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()));
+    match first_word.split_once('@') {
+        Some((command, _)) if command.starts_with('/') => format!("{command}{rest}"),
+        _ => text.to_owned(),
+    }
 }

@@ -8,168 +8,225 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::time::Duration;
 
-use super::Shared;
+use super::shared::{DeliveredQuestion, Shared};
 
-const PACE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-const FAREWELL: Duration = Duration::from_secs(3);
-/// Past this, in an outage, the rest is only in the local conversation.
-const MOST_WAITING: usize = 1000;
-/// Anything longer goes as a file.
-const LONGEST_PIECE: usize = 12_000;
-const LARGEST_FILE: usize = 2_000_000;
+/// Messages are this far apart. It is also the first pause before a retry.
+const SEND_INTERVAL: Duration = Duration::from_secs(1);
+const MAX_BACKOFF: Duration = Duration::from_secs(60);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(3);
+/// Past this many, in an outage, the rest is only in the local conversation.
+const MAX_QUEUED: usize = 1000;
+/// A longer piece goes as a file.
+const MAX_PIECE_BYTES: usize = 12_000;
+/// A longer file is cut off here.
+const MAX_FILE_BYTES: usize = 2_000_000;
+const LOSS_WARNING: &str = "Some of what came before could not be sent, so you may not have seen all of this.";
 
-pub enum Letter {
+/// One item of the outbox's queue.
+pub enum Outgoing {
+    /// Prose or code, which may share a message with its neighbours.
     Piece(Piece),
-    Question {
-        text: String,
-        mark: String,
-        buttons: Vec<Button>,
-    },
+    /// A question, which goes out at once with whatever is before it.
+    Question { text: String, nonce: String, buttons: Vec<Button> },
     /// The last question's buttons are of no more use.
-    Settled,
+    RemoveButtons,
+    /// Asks to be told once everything before it has gone out.
     Flush(SyncSender<()>),
 }
 
+/// The handle of the thread that sends. Only [`Self::flush`] waits.
 #[derive(Clone)]
 pub struct Outbox {
-    letters: SyncSender<Letter>,
-    has_said: Arc<AtomicBool>,
-}
-
-/// A reply's blocks of code, and what is between them.
-pub fn pieces_of(markdown: &str) -> Vec<Piece> {
-    let (mut pieces, mut done, mut end_of_code) = (Vec::new(), 0, 0);
-    for (event, range) in Parser::new(markdown).into_offset_iter() {
-        match (event, pieces.last_mut()) {
-            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))), _) => {
-                let language = info.split(|it: char| !it.is_ascii_alphanumeric()).next().unwrap_or_default();
-                pieces.extend([
-                    Piece::Prose(markdown[done..range.start].to_owned()),
-                    Piece::Code(String::new(), language.to_owned()),
-                ]);
-                (done, end_of_code) = (range.end, range.end);
-            }
-            (Event::Text(text), Some(Piece::Code(code, _))) if range.start < end_of_code => *code += &text,
-            _ => {}
-        }
-    }
-    pieces.push(Piece::Prose(markdown[done..].to_owned()));
-    pieces
+    queue: SyncSender<Outgoing>,
+    has_output: Arc<AtomicBool>,
 }
 
 impl Outbox {
-    pub fn open(bot: Arc<Bot>, chat: i64, shared: Arc<Shared>, ended: Cancel) -> Self {
-        let (letters, waiting) = mpsc::sync_channel(MOST_WAITING);
-        std::thread::spawn(move || Courier { bot, chat, shared, ended }.deliver(&waiting));
-        Self { letters, has_said: Arc::default() }
+    /// Starts the thread that sends to `chat`. Once `closed` fires, it sends nothing more.
+    pub fn spawn(bot: Arc<Bot>, chat: i64, shared: Arc<Shared>, closed: Cancel) -> Self {
+        let (queue, receiver) = mpsc::sync_channel(MAX_QUEUED);
+        let worker = OutboxWorker {
+            bot,
+            chat,
+            shared,
+            closed,
+            batch: Vec::new(),
+            question_message: None,
+            has_lost_output: false,
+        };
+        std::thread::spawn(move || worker.run(&receiver));
+        Self { queue, has_output: Arc::default() }
     }
 
-    pub fn post(&self, letter: Letter) {
-        let _ = self.letters.try_send(letter);
+    /// Queues `item`, or drops it if the queue is full.
+    pub fn post(&self, item: Outgoing) {
+        let _ = self.queue.try_send(item);
     }
 
-    pub fn say(&self, pieces: impl IntoIterator<Item = Piece>) {
-        for piece in pieces.into_iter().filter(|(Piece::Prose(text) | Piece::Code(text, _))| !text.trim().is_empty()) {
-            self.has_said.store(true, Ordering::Relaxed);
-            self.post(Letter::Piece(piece));
+    /// Queues a piece of a turn's output, unless it is blank.
+    pub fn send_output(&self, piece: Piece) {
+        let (Piece::Prose(text) | Piece::Code(text, _)) = &piece;
+        if !text.trim().is_empty() {
+            self.has_output.store(true, Ordering::Relaxed);
+            self.post(Outgoing::Piece(piece));
         }
     }
 
-    /// For what is no part of a turn.
-    pub fn remark(&self, text: impl ToString) {
-        self.post(Letter::Piece(Piece::Prose(text.to_string())));
+    /// Queues a message that is no part of a turn.
+    pub fn send_notice(&self, text: impl ToString) {
+        self.post(Outgoing::Piece(Piece::Prose(text.to_string())));
     }
 
-    /// Whether anything was said since this was last asked.
-    pub fn take_activity(&self) -> bool {
-        self.has_said.swap(false, Ordering::Relaxed)
+    /// Returns whether any output has been queued since this was last asked.
+    pub fn take_has_output(&self) -> bool {
+        self.has_output.swap(false, Ordering::Relaxed)
     }
 
     /// Gives what is waiting a moment to go out.
     pub fn flush(&self) {
         let (sender, flushed) = mpsc::sync_channel(1);
-        self.post(Letter::Flush(sender));
-        let _ = flushed.recv_timeout(FAREWELL);
+        self.post(Outgoing::Flush(sender));
+        let _ = flushed.recv_timeout(FLUSH_TIMEOUT);
     }
 }
 
-struct Courier {
+/// The buttons of one question.
+#[derive(Clone, Copy)]
+struct Keyboard<'k> {
+    nonce: &'k str,
+    buttons: &'k [Button],
+}
+
+struct OutboxWorker {
     bot: Arc<Bot>,
     chat: i64,
     shared: Arc<Shared>,
-    ended: Cancel,
+    closed: Cancel,
+    /// The pieces that will go out together, in as few messages as they fit.
+    batch: Vec<Piece>,
+    /// The id of the message whose buttons are still shown.
+    question_message: Option<i64>,
+    /// Whether anything has failed to go out since the last question.
+    has_lost_output: bool,
 }
 
-impl Courier {
-    fn deliver(&self, waiting: &Receiver<Letter>) {
-        let (Self { bot, chat, ended, .. }, mut question, mut pieces) = (self, None, Vec::new());
-        let mut is_whole = true;
-        while let Ok(first) = waiting.recv() {
-            for letter in [first].into_iter().chain(waiting.try_iter()) {
-                match letter {
-                    Letter::Piece(Piece::Prose(text) | Piece::Code(text, _)) if text.len() > LONGEST_PIECE => {
-                        is_whole &= self.send(&mut pieces, None).is_some() && text.len() <= LARGEST_FILE;
-                        let text = &text[..text.floor_char_boundary(LARGEST_FILE)];
-                        is_whole &= self.persist(|| bot.send_file(*chat, "kinglet.txt", text.into(), ended)).is_some();
-                    }
-                    Letter::Piece(piece) => pieces.push(piece),
-                    Letter::Question { text, mark, buttons } => {
-                        let caution =
-                            "Some of what came before could not be sent, so you may not have seen all of this.";
-                        pieces.extend(
-                            (!std::mem::replace(&mut is_whole, true)).then(|| Piece::Prose(caution.to_owned())),
-                        );
-                        pieces.push(Piece::Prose(text));
-                        question = self.send(&mut pieces, Some((&mark, &buttons)));
-                    }
-                    Letter::Settled => drop(question.take().map(|message| bot.remove_buttons(*chat, message, ended))),
-                    Letter::Flush(flushed) => {
-                        self.send(&mut pieces, None);
-                        let _ = flushed.send(());
-                    }
-                }
+impl OutboxWorker {
+    fn run(mut self, queue: &Receiver<Outgoing>) {
+        while let Ok(first) = queue.recv() {
+            self.handle(first);
+            for item in queue.try_iter() {
+                self.handle(item);
             }
-            is_whole &= self.send(&mut pieces, None).is_some();
+            self.has_lost_output |= self.send_batch(None).is_none();
         }
     }
 
-    /// The last message gets the buttons, and its id is returned.
-    fn send(&self, pieces: &mut Vec<Piece>, question: Option<(&str, &[Button])>) -> Option<i64> {
-        let posts: Vec<Post> = posts(&std::mem::take(pieces));
-        posts.iter().enumerate().try_fold(0, |_, (index, post)| {
-            self.persist(|| match question.filter(|_| index + 1 == posts.len()) {
-                None => self.bot.send(self.chat, post, &[], &self.ended),
-                Some((mark, buttons)) => {
-                    let mut delivered = self.shared.delivered();
-                    self.bot
-                        .send(self.chat, post, buttons, &self.ended)
-                        .inspect(|id| *delivered = (mark.to_owned(), *id))
-                }
-            })
-        })
+    fn handle(&mut self, item: Outgoing) {
+        match item {
+            Outgoing::Piece(Piece::Prose(text) | Piece::Code(text, _)) if text.len() > MAX_PIECE_BYTES => {
+                self.send_as_file(&text)
+            }
+            Outgoing::Piece(piece) => self.batch.push(piece),
+            Outgoing::Question { text, nonce, buttons } => {
+                self.send_question(text, Keyboard { nonce: &nonce, buttons: &buttons })
+            }
+            Outgoing::RemoveButtons => self.remove_buttons(),
+            Outgoing::Flush(flushed) => {
+                self.send_batch(None);
+                let _ = flushed.send(());
+            }
+        }
     }
 
-    fn persist<T>(&self, attempt: impl Fn() -> Result<T, BotError>) -> Option<T> {
-        let mut pause = PACE;
+    fn send_as_file(&mut self, text: &str) {
+        let is_batch_sent = self.send_batch(None).is_some();
+        let kept = &text[..text.floor_char_boundary(MAX_FILE_BYTES)];
+        let is_file_sent =
+            self.retry(|| self.bot.send_file(self.chat, "kinglet.txt", kept.into(), &self.closed)).is_some();
+        if !is_batch_sent || !is_file_sent || text.len() > MAX_FILE_BYTES {
+            self.has_lost_output = true;
+        }
+    }
+
+    fn send_question(&mut self, text: String, keyboard: Keyboard) {
+        if std::mem::take(&mut self.has_lost_output) {
+            self.batch.push(Piece::Prose(LOSS_WARNING.to_owned()));
+        }
+        self.batch.push(Piece::Prose(text));
+        self.question_message = self.send_batch(Some(keyboard));
+    }
+
+    fn remove_buttons(&mut self) {
+        if let Some(message) = self.question_message.take() {
+            let _ = self.bot.remove_buttons(self.chat, message, &self.closed);
+        }
+    }
+
+    /// Sends the batch, with `keyboard` under its last message.
+    ///
+    /// Returns that message's id, which is 0 for an empty batch, or `None` if a message was lost.
+    fn send_batch(&mut self, keyboard: Option<Keyboard>) -> Option<i64> {
+        let messages: Vec<Post> = posts(&std::mem::take(&mut self.batch));
+        let mut last_id = 0;
+        for (index, message) in messages.iter().enumerate() {
+            let is_last = index + 1 == messages.len();
+            let keyboard = if is_last { keyboard } else { None };
+            last_id = self.retry(|| self.send_message(message, keyboard))?;
+        }
+        Some(last_id)
+    }
+
+    fn send_message(&self, message: &Post, keyboard: Option<Keyboard>) -> Result<i64, BotError> {
+        let Some(keyboard) = keyboard else { return self.bot.send(self.chat, message, &[], &self.closed) };
+        // The lock is held while the question is sent, so that a quick answer finds it recorded.
+        let mut last_delivered = self.shared.last_delivered();
+        let message_id = self.bot.send(self.chat, message, keyboard.buttons, &self.closed)?;
+        *last_delivered = DeliveredQuestion { nonce: keyboard.nonce.to_owned(), message_id };
+        Ok(message_id)
+    }
+
+    /// Repeats `attempt` for as long as Telegram is busy or out of reach. Returns `None` at any other failure.
+    fn retry<T>(&self, attempt: impl Fn() -> Result<T, BotError>) -> Option<T> {
+        let mut backoff = SEND_INTERVAL;
         loop {
             let wait = match attempt() {
                 Ok(sent) => {
-                    self.bot.pause(PACE, &self.ended);
+                    self.bot.pause(SEND_INTERVAL, &self.closed);
                     return Some(sent);
                 }
                 Err(BotError::Busy(wait)) => wait,
-                Err(BotError::Unreachable(_)) => pause,
+                Err(BotError::Unreachable(_)) => backoff,
                 Err(BotError::Cancelled | BotError::BadToken) => return None,
                 Err(error) => {
-                    self.shared.desk.warn(format!("a message did not reach the phone: {error}"));
+                    self.shared.local.warn(format!("a message did not reach the phone: {error}"));
                     return None;
                 }
             };
-            pause = (pause * 2).min(LONGEST_PAUSE);
-            self.bot.pause(wait, &self.ended);
+            backoff = (backoff * 2).min(MAX_BACKOFF);
+            self.bot.pause(wait, &self.closed);
         }
     }
+}
+
+/// Splits a reply into its fenced blocks of code, and the prose between them, which stays as it was written.
+pub fn split_code_blocks(markdown: &str) -> Vec<Piece> {
+    let mut pieces = Vec::new();
+    let mut end_of_code = 0;
+    for (event, range) in Parser::new(markdown).into_offset_iter() {
+        match (event, pieces.last_mut()) {
+            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))), _) => {
+                let language =
+                    info.split(|character: char| !character.is_ascii_alphanumeric()).next().unwrap_or_default();
+                pieces.push(Piece::Prose(markdown[end_of_code..range.start].to_owned()));
+                pieces.push(Piece::Code(String::new(), language.to_owned()));
+                end_of_code = range.end;
+            }
+            (Event::Text(text), Some(Piece::Code(code, _))) if range.start < end_of_code => *code += &text,
+            _ => {}
+        }
+    }
+    pieces.push(Piece::Prose(markdown[end_of_code..].to_owned()));
+    pieces
 }
 
 #[cfg(test)]
@@ -180,6 +237,6 @@ mod tests {
     fn fences_become_code_and_the_rest_stays_as_written() {
         let expected =
             [Piece::Prose("a *b*\n".into()), Piece::Code("x < 1\n".into(), "py".into()), Piece::Prose("\nc".into())];
-        assert_eq!(pieces_of("a *b*\n```py\nx < 1\n```\nc"), expected);
+        assert_eq!(split_code_blocks("a *b*\n```py\nx < 1\n```\nc"), expected);
     }
 }

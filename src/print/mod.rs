@@ -2,93 +2,45 @@
 
 mod progress;
 mod question;
+mod streams;
 mod styled;
 
+pub use streams::{error, has_lost_output, is_interactive, to_stderr, to_stdout, warning};
+
 use anstyle::{AnsiColor, Style};
-use kinglet_core::{Answer, Ask, Event, Frontend, Status};
+use kinglet_core::{Answer, Ask, Event, Frontend, Status, table_as_text};
 use kinglet_model::Cancel;
 use kinglet_tui::clipboard;
-use kinglet_tui::render::{self, Markdown, Piece, Table, printable};
+use kinglet_tui::render::{self, Element, Markdown, Table, printable};
+use kinglet_workspace::ChangeSet;
 use std::cell::{Cell, RefCell};
 use std::io::{self, IsTerminal, Write};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use progress::ProgressLine;
+use styled::StyledReply;
 
+const PLAIN: Style = Style::new();
+const DIM: Style = Style::new().dimmed();
+
+/// The two kinds of text that are printed as they arrive.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stream {
+enum TextStream {
+    /// A reply or other result, which goes to standard output.
     Reply,
+    /// A model's thought, which goes to standard error.
     Thinking,
 }
 
+/// The front end for pipes, single commands and the plain REPL.
 #[derive(Default)]
 pub struct Printer {
     progress: RefCell<ProgressLine>,
     /// The stream whose last line has not ended.
-    open_line: Cell<Option<Stream>>,
-    styled_reply: RefCell<Option<styled::Reply>>,
-    tool_began: Cell<Option<Instant>>,
-}
-
-pub fn is_attended() -> bool {
-    io::stdin().is_terminal() && io::stderr().is_terminal()
-}
-
-/// A reader that has gone away is no reason to leave work half done, so errors are dropped.
-pub fn say(style: Style, text: &str) {
-    let _ = writeln!(anstream::stderr(), "{style}{}{style:#}", printable(text));
-}
-
-pub fn complain(colour: AnsiColor, label: &str, text: &str) {
-    let style = colour.on_default().bold();
-    let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", printable(text));
-}
-
-static HAS_LOST_OUTPUT: AtomicBool = AtomicBool::new(false);
-
-pub fn has_lost_output() -> bool {
-    HAS_LOST_OUTPUT.load(Ordering::Relaxed)
-}
-
-pub fn result(bytes: &[u8]) {
-    let mut stdout = io::stdout();
-    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe && !HAS_LOST_OUTPUT.swap(true, Ordering::Relaxed) => {
-            complain(
-                AnsiColor::Red,
-                "kinglet",
-                &format!("cannot write to standard output ({error}); send it elsewhere"),
-            );
-        }
-        _ => {}
-    }
-}
-
-impl Printer {
-    fn stream(&self, stream: Stream, piece: &str) {
-        if self.open_line.get() != Some(stream) {
-            self.end_line();
-        }
-        // A CRLF may be cut in two.
-        let (piece, dim) = (printable(piece.strip_suffix('\r').unwrap_or(piece)), Style::new().dimmed());
-        match stream {
-            Stream::Reply => result(piece.as_bytes()),
-            Stream::Thinking => drop(write!(anstream::stderr(), "{dim}{piece}{dim:#}")),
-        }
-        if !piece.is_empty() {
-            self.open_line.set((!piece.ends_with('\n')).then_some(stream));
-        }
-    }
-
-    fn end_line(&self) {
-        self.styled_reply.take();
-        match self.open_line.take() {
-            Some(Stream::Reply) => result(b"\n"),
-            Some(Stream::Thinking) => say(Style::new(), ""),
-            None => {}
-        }
-    }
+    open_line: Cell<Option<TextStream>>,
+    /// The reply that is being rendered as Markdown.
+    styled_reply: RefCell<Option<StyledReply>>,
+    tool_started_at: Cell<Option<Instant>>,
 }
 
 impl Frontend for Printer {
@@ -96,68 +48,127 @@ impl Frontend for Printer {
         if let Event::Standing(_) | Event::Applied | Event::Cleared = event {
             return;
         }
-        let mut line = self.progress.borrow_mut();
         if !matches!(event, Event::Progress(_)) {
-            line.clear();
+            self.progress.borrow_mut().clear();
         }
         if !matches!(event, Event::Text(_) | Event::Thinking(_)) {
             self.end_line();
         }
-        match event {
-            Event::Text(text) if styled::is_wanted() => {
-                if self.open_line.get().is_some() {
-                    self.end_line();
-                }
-                self.styled_reply.borrow_mut().get_or_insert_default().push(&text);
-            }
-            Event::Document(text) if styled::is_wanted() => styled::print(&Markdown::whole(&text)),
-            Event::Table(rows) if styled::is_wanted() => styled::print(&[Piece::Table(Table::of_text(&rows))]),
-            Event::Copy(text) if io::stderr().is_terminal() => {
-                say(Style::new(), &clipboard::copy(&text, &mut io::stderr()))
-            }
-            Event::Text(text) => self.stream(Stream::Reply, &text),
-            Event::Thinking(text) => self.stream(Stream::Thinking, &text),
-            Event::Output(text) | Event::Document(text) | Event::Copy(text) => {
-                self.stream(Stream::Reply, &text);
-                self.end_line();
-            }
-            Event::Progress(progress) => line.update(progress),
-            Event::Note(text) => say(Style::new(), &text),
-            Event::Warning(text) => complain(AnsiColor::Yellow, "warning", &text),
-            Event::Excerpt(text) => text.lines().for_each(|line| say(Style::new().dimmed(), &format!("  | {line}"))),
-            Event::Diff(diff) => styled::print_diff(&diff),
-            Event::Patch(changes) if io::stdout().is_terminal() => {
-                styled::print_diff(&String::from_utf8_lossy(&changes.patch()))
-            }
-            Event::Patch(changes) => result(&changes.patch()),
-            Event::Table(rows) => result(printable(&kinglet_core::table_as_text(&rows)).as_bytes()),
-            Event::Tool { name, subject } => {
-                self.tool_began.set(Some(Instant::now()));
-                say(AnsiColor::Cyan.on_default(), format!("→ {name} {subject}").trim_end());
-            }
-            Event::ToolResult { name, is_error, text } => {
-                let time = self.tool_began.take().filter(|_| is_attended()).map(|it| render::seconds(it.elapsed()));
-                let lines = render::gist(&name, is_error, &text).into_iter().chain(time.as_deref());
-                lines.for_each(|line| say(Style::new().dimmed(), &format!("  {line}")));
-            }
-            Event::Replied { .. } | Event::Standing(_) | Event::Applied | Event::Cleared => {}
-            Event::Done { message, .. } if message.is_empty() => {}
-            Event::Done { status: Status::Done | Status::Interrupted, message } => say(Style::new(), &message),
-            Event::Done { message, .. } => complain(AnsiColor::Red, "kinglet", &message),
-        }
+        self.print_event(event);
     }
 
     fn ask(&self, ask: Ask, cancel: &Cancel) -> Answer {
         self.progress.borrow_mut().clear();
         self.end_line();
-        let asked = Instant::now();
-        let answer = if is_attended() { question::ask(&ask, cancel) } else { Answer::Nobody };
+        let asked_at = Instant::now();
+        let answer = if is_interactive() { question::ask_at_terminal(&ask, cancel) } else { Answer::Nobody };
         // The user's time is not the tool's.
-        self.tool_began.set(self.tool_began.get().map(|began| began + asked.elapsed()));
+        self.tool_started_at.set(self.tool_started_at.get().map(|started_at| started_at + asked_at.elapsed()));
         answer
     }
 
     fn typed(&self) -> Option<String> {
-        is_attended().then(kinglet_workspace::platform::typed_line)?
+        if is_interactive() { kinglet_workspace::platform::typed_line() } else { None }
+    }
+}
+
+impl Printer {
+    fn print_event(&self, event: Event) {
+        match event {
+            Event::Text(text) if styled::is_enabled() => self.stream_styled(&text),
+            Event::Document(text) if styled::is_enabled() => styled::print(&Markdown::whole(&text)),
+            Event::Table(rows) if styled::is_enabled() => styled::print(&[Element::Table(Table::from_text(&rows))]),
+            Event::Copy(text) if io::stderr().is_terminal() => {
+                to_stderr(PLAIN, &clipboard::copy(&text, &mut io::stderr()))
+            }
+            Event::Text(text) => self.stream(TextStream::Reply, &text),
+            Event::Thinking(text) => self.stream(TextStream::Thinking, &text),
+            Event::Output(text) | Event::Document(text) | Event::Copy(text) => {
+                self.stream(TextStream::Reply, &text);
+                self.end_line();
+            }
+            Event::Progress(progress) => self.progress.borrow_mut().update(progress),
+            Event::Note(text) => to_stderr(PLAIN, &text),
+            Event::Warning(text) => warning(&text),
+            Event::Excerpt(text) => print_excerpt(&text),
+            Event::Diff(diff) => styled::print_diff(&diff),
+            Event::Patch(changes) => print_patch(&changes),
+            Event::Table(rows) => to_stdout(printable(&table_as_text(&rows)).as_bytes()),
+            Event::Tool { name, subject } => {
+                self.tool_started_at.set(Some(Instant::now()));
+                to_stderr(AnsiColor::Cyan.on_default(), format!("→ {name} {subject}").trim_end());
+            }
+            Event::ToolResult { name, is_error, text } => self.print_tool_result(&name, is_error, &text),
+            Event::Replied { .. } | Event::Standing(_) | Event::Applied | Event::Cleared => {}
+            Event::Done { message, .. } if message.is_empty() => {}
+            Event::Done { status: Status::Done | Status::Interrupted, message } => to_stderr(PLAIN, &message),
+            Event::Done { message, .. } => error(&message),
+        }
+    }
+
+    /// Prints the next part of `stream`, on a new line if the other stream has left one open.
+    fn stream(&self, stream: TextStream, text: &str) {
+        if self.open_line.get() != Some(stream) {
+            self.end_line();
+        }
+        // A CRLF may be cut in two.
+        let text = printable(text.strip_suffix('\r').unwrap_or(text));
+        match stream {
+            TextStream::Reply => to_stdout(text.as_bytes()),
+            TextStream::Thinking => {
+                let _ = write!(anstream::stderr(), "{DIM}{text}{DIM:#}");
+            }
+        }
+        if text.ends_with('\n') {
+            self.open_line.set(None);
+        } else if !text.is_empty() {
+            self.open_line.set(Some(stream));
+        }
+    }
+
+    fn stream_styled(&self, text: &str) {
+        if self.open_line.get().is_some() {
+            self.end_line();
+        }
+        self.styled_reply.borrow_mut().get_or_insert_default().push(text);
+    }
+
+    /// Ends whatever is being streamed, so that the next output starts on a line of its own.
+    fn end_line(&self) {
+        self.styled_reply.take();
+        match self.open_line.take() {
+            Some(TextStream::Reply) => to_stdout(b"\n"),
+            Some(TextStream::Thinking) => to_stderr(PLAIN, ""),
+            None => {}
+        }
+    }
+
+    /// Prints a preview of the result and, for a user at a terminal, how long the tool took.
+    fn print_tool_result(&self, tool: &str, is_error: bool, text: &str) {
+        let duration = self.tool_started_at.take().map(|started_at| started_at.elapsed());
+        for line in render::tool_result_preview(tool, is_error, text) {
+            to_stderr(DIM, &format!("  {line}"));
+        }
+        if is_interactive()
+            && let Some(duration) = duration
+        {
+            to_stderr(DIM, &format!("  {}", render::format_duration(duration)));
+        }
+    }
+}
+
+fn print_excerpt(text: &str) {
+    for line in text.lines() {
+        to_stderr(DIM, &format!("  | {line}"));
+    }
+}
+
+/// Colours the patch for a terminal. Anything else gets its exact bytes, so that it can be applied.
+fn print_patch(changes: &ChangeSet) {
+    let patch = changes.patch();
+    if io::stdout().is_terminal() {
+        styled::print_diff(&String::from_utf8_lossy(&patch));
+    } else {
+        to_stdout(&patch);
     }
 }

@@ -7,26 +7,33 @@ use std::io::{self, IsTerminal};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-const LOG_AFTER: Duration = Duration::from_secs(1);
-const LOG_EVERY: Duration = Duration::from_secs(10);
-const TICK: Duration = Duration::from_millis(120);
+use super::streams::to_stderr;
 
+/// An activity that is over sooner than this is not worth a line in a log.
+const FIRST_LOG_DELAY: Duration = Duration::from_secs(1);
+const LOG_INTERVAL: Duration = Duration::from_secs(10);
+const SPINNER_INTERVAL: Duration = Duration::from_millis(120);
+
+/// Shows the progress of one activity at a time, on standard error.
 #[derive(Default)]
 pub struct ProgressLine {
     /// What is going on, which stays the same while its numbers change.
     activity: String,
+    /// The live line, if standard error is a terminal.
     bar: Option<ProgressBar>,
+    /// The way to the thread that logs, if standard error is not a terminal. Dropping it ends the thread.
     log: Option<Sender<String>>,
 }
 
 impl ProgressLine {
+    /// Shows `progress`, in place of the activity before if it is another.
     pub fn update(&mut self, progress: Progress) {
         let activity = match &progress {
             Progress::Waiting(label) | Progress::Bytes { label, .. } => label,
             Progress::Reading { .. } => "Reading the prompt",
             Progress::Searching { .. } => "Searching",
         };
-        let activity = printable(activity).replace('\n', " ");
+        let activity = without_line_breaks(activity);
         if activity != self.activity {
             self.clear();
             self.activity = activity;
@@ -34,6 +41,7 @@ impl ProgressLine {
         if io::stderr().is_terminal() { self.draw(progress) } else { self.log(progress) }
     }
 
+    /// Ends the activity, and erases its line from a terminal.
     pub fn clear(&mut self) {
         if let Some(bar) = std::mem::take(self).bar {
             bar.finish_and_clear();
@@ -50,10 +58,9 @@ impl ProgressLine {
             }
         };
         let line = format!("{}{detail}", self.activity);
-        // What is over quickly is not worth a line.
         let log = self.log.get_or_insert_with(|| {
             let (sender, lines) = mpsc::channel();
-            std::thread::spawn(move || log_now_and_then(&lines));
+            std::thread::spawn(move || log_periodically(&lines));
             sender
         });
         let _ = log.send(line);
@@ -61,8 +68,8 @@ impl ProgressLine {
 
     fn draw(&mut self, progress: Progress) {
         let bar = self.bar.get_or_insert_with(|| {
-            let bar = ProgressBar::no_length().with_style(style(&progress)).with_message(self.activity.clone());
-            bar.enable_steady_tick(TICK);
+            let bar = ProgressBar::no_length().with_style(bar_style(&progress)).with_message(self.activity.clone());
+            bar.enable_steady_tick(SPINNER_INTERVAL);
             bar
         });
         match progress {
@@ -77,35 +84,43 @@ impl ProgressLine {
             }),
             Progress::Searching { suspect, tried, .. } => {
                 bar.set_position(tried as u64);
-                bar.set_message(printable(&suspect).replace('\n', " "));
+                bar.set_message(without_line_breaks(&suspect));
             }
         }
     }
 }
 
-fn log_now_and_then(lines: &Receiver<String>) {
-    let (mut latest, mut due) = (String::new(), Instant::now() + LOG_AFTER);
+/// Makes `text` safe to show, and joins its lines with spaces.
+fn without_line_breaks(text: &str) -> String {
+    printable(text).replace('\n', " ")
+}
+
+/// Prints the latest of `lines` whenever one is due, until their sender is dropped.
+fn log_periodically(lines: &Receiver<String>) {
+    let mut latest = String::new();
+    let mut due = Instant::now() + FIRST_LOG_DELAY;
     loop {
         match lines.recv_timeout(due.saturating_duration_since(Instant::now())) {
             Ok(line) => latest = line,
             Err(RecvTimeoutError::Timeout) => {
-                super::say(anstyle::Style::new(), &latest);
-                due += LOG_EVERY;
+                to_stderr(anstyle::Style::new(), &latest);
+                due += LOG_INTERVAL;
             }
             Err(RecvTimeoutError::Disconnected) => return,
         }
     }
 }
 
-fn style(progress: &Progress) -> ProgressStyle {
+fn bar_style(progress: &Progress) -> ProgressStyle {
     let styled = |template| ProgressStyle::with_template(template).expect("the template is valid");
     match progress {
         Progress::Waiting(_) => styled("{spinner} {elapsed:>3} {wide_msg}"),
         Progress::Bytes { .. } => styled("{msg} {wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left"),
         Progress::Reading { .. } => styled("{spinner} {elapsed:>3} {msg}: {pos} of {len} tokens"),
         Progress::Searching { left, .. } => {
-            // Counts down by itself, since the model may be busy for seconds between two updates.
-            let (started, left) = (Instant::now(), *left);
+            // It counts down by itself, since the model may be busy for seconds between two updates.
+            let started = Instant::now();
+            let left = *left;
             let countdown = move |_: &indicatif::ProgressState, out: &mut dyn std::fmt::Write| {
                 let _ = write!(out, "{}", left.saturating_sub(started.elapsed()).as_secs());
             };

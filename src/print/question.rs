@@ -8,90 +8,125 @@ use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Config, DefaultEditor};
 use std::io::{self, Write};
 
-const MOST_OPTIONS_SHOWN: usize = 40;
+use super::streams::warning;
 
-pub fn ask(ask: &Ask, cancel: &Cancel) -> Answer {
-    let mut stderr = io::stderr();
+const MAX_OPTIONS_SHOWN: usize = 40;
+
+/// Asks the user, and waits for an answer that makes sense. Ctrl+C counts as no, and fires `cancel`.
+pub fn ask_at_terminal(ask: &Ask, cancel: &Cancel) -> Answer {
     let prompt = match ask {
-        Ask::Confirm { question, default } => format!("{question} [{}] ", if *default { "Y/n" } else { "y/N" }),
-        Ask::Line { question, .. } => format!("{question} "),
+        Ask::Line { question, initial } => return ask_for_text(question, initial, cancel),
+        Ask::Edit { question: file_name, text } => return ask_in_editor(file_name, text),
+        Ask::Confirm { question, default: true } => format!("{question} [Y/n] "),
+        Ask::Confirm { question, default: false } => format!("{question} [y/N] "),
         Ask::Approve { question } => format!("{question} [y/N, (a)lways, (e)dit, (f)eedback, (q)uit] "),
-        Ask::Edit { question, text } => {
-            let warn = |why: String| super::complain(anstyle::AnsiColor::Yellow, "warning", &why);
-            return editor::edit(question, text).map_err(warn).map_or(Answer::No, Answer::Typed);
+        Ask::Choose { question, options } => {
+            list_options(options);
+            format!("{question} [a number, or Enter for none] ")
         }
-        Ask::Choose { question, options } | Ask::Pick { question, options } => {
-            for (number, option) in (1..).zip(options).take(MOST_OPTIONS_SHOWN) {
-                let _ = writeln!(stderr, "{number:>4}  {}", printable(option));
-            }
-            if let Some(more @ 1..) = options.len().checked_sub(MOST_OPTIONS_SHOWN) {
-                let _ = writeln!(stderr, "      and {more} more");
-            }
-            let how = if let Ask::Pick { .. } = ask {
-                "Enter for all, or numbers such as 1 3-5"
-            } else {
-                "a number, or Enter for none"
-            };
-            format!("{question} [{how}] ")
+        Ask::Pick { question, options } => {
+            list_options(options);
+            format!("{question} [Enter for all, or numbers such as 1 3-5] ")
         }
     };
-    let config = Config::builder().behavior(Behavior::PreferTerm).build();
-    let initial = if let Ask::Line { initial, .. } = ask { printable(initial) } else { Default::default() };
-    loop {
-        match DefaultEditor::with_config(config.clone())
-            .and_then(|mut editor| editor.readline_with_initial(&printable(&prompt), (&initial, "")))
-        {
-            Ok(line) if matches!(ask, Ask::Line { .. }) => return Answer::Typed(line),
-            Ok(line) => match (ask, line.trim().to_lowercase().as_str()) {
-                (Ask::Approve { .. }, "f" | "feedback") => {
-                    let question = "What do you want instead?".to_owned();
-                    return self::ask(&Ask::Line { question, initial: String::new() }, cancel);
-                }
-                (Ask::Approve { .. }, "q" | "quit") => {
-                    cancel.cancel();
-                    return Answer::No;
-                }
-                (_, line) => {
-                    if let Some(answer) = understand(ask, line) {
-                        return answer;
-                    }
-                }
-            },
-            Err(error) => {
-                if let ReadlineError::Interrupted = error {
-                    cancel.cancel();
-                }
-                return Answer::No;
-            }
+    while let Some(line) = read_line(&prompt, "", cancel) {
+        if let Some(answer) = act_on_line(ask, &line.trim().to_lowercase(), cancel) {
+            return answer;
+        }
+    }
+    Answer::No
+}
+
+fn ask_for_text(question: &str, initial: &str, cancel: &Cancel) -> Answer {
+    read_line(&format!("{question} "), initial, cancel).map_or(Answer::No, Answer::Typed)
+}
+
+fn ask_in_editor(file_name: &str, text: &str) -> Answer {
+    match editor::edit(file_name, text) {
+        Ok(edited) => Answer::Typed(edited),
+        Err(message) => {
+            warning(&message);
+            Answer::No
         }
     }
 }
 
-fn understand(ask: &Ask, line: &str) -> Option<Answer> {
+fn list_options(options: &[String]) {
+    let mut stderr = io::stderr();
+    for (number, option) in (1..).zip(options).take(MAX_OPTIONS_SHOWN) {
+        let _ = writeln!(stderr, "{number:>4}  {}", printable(option));
+    }
+    if options.len() > MAX_OPTIONS_SHOWN {
+        let _ = writeln!(stderr, "      and {} more", options.len() - MAX_OPTIONS_SHOWN);
+    }
+}
+
+/// Reads a line that begins as `initial`. Returns `None` at an error, at Ctrl+D, or at Ctrl+C, which fires `cancel`.
+fn read_line(prompt: &str, initial: &str, cancel: &Cancel) -> Option<String> {
+    let config = Config::builder().behavior(Behavior::PreferTerm).build();
+    let initial = printable(initial);
+    let line = DefaultEditor::with_config(config)
+        .and_then(|mut editor| editor.readline_with_initial(&printable(prompt), (&initial, "")));
+    if let Err(ReadlineError::Interrupted) = line {
+        cancel.cancel();
+    }
+    line.ok()
+}
+
+/// Works out the answer from `line`, which may take a second question. Returns `None` if `line` is not understood.
+fn act_on_line(ask: &Ask, line: &str, cancel: &Cancel) -> Option<Answer> {
     match (ask, line) {
-        (Ask::Confirm { default: false, .. } | Ask::Approve { .. } | Ask::Choose { .. }, "")
-        | (_, "n" | "no" | "none" | "q") => Some(Answer::No),
-        (Ask::Choose { options, .. }, _) if line.starts_with(char::is_alphabetic) => {
-            let begun =
-                Vec::from_iter((0..options.len()).filter(|&index| options[index].to_lowercase().starts_with(line)));
-            (begun.len() == 1).then_some(Answer::Picked(begun))
+        (Ask::Approve { .. }, "f" | "feedback") => Some(ask_for_text("What do you want instead?", "", cancel)),
+        (Ask::Approve { .. }, "q" | "quit") => {
+            cancel.cancel();
+            Some(Answer::No)
         }
-        (Ask::Choose { options, .. }, _) => {
-            Some(Answer::Picked(vec![line.parse::<usize>().ok()?.checked_sub(1).filter(|&i| i < options.len())?]))
-        }
+        _ => parse_answer(ask, line),
+    }
+}
+
+/// Interprets `line`, which is trimmed and in lower case. Returns `None` if it is no answer to `ask`.
+fn parse_answer(ask: &Ask, line: &str) -> Option<Answer> {
+    match (ask, line) {
+        (_, "n" | "no" | "none" | "q") => Some(Answer::No),
+        (Ask::Confirm { default: false, .. } | Ask::Approve { .. } | Ask::Choose { .. }, "") => Some(Answer::No),
+        (Ask::Choose { options, .. }, _) => parse_choice(line, options).map(|index| Answer::Picked(vec![index])),
         (_, "" | "y" | "yes") | (Ask::Pick { .. }, "a" | "all") => Some(Answer::Yes),
         (Ask::Approve { .. }, "a" | "all" | "always") => Some(Answer::All),
         (Ask::Approve { .. }, "e" | "edit") => Some(Answer::Edit),
+        (Ask::Pick { options, .. }, _) => parse_ranges(line, options.len()).map(Answer::Picked),
         (Ask::Confirm { .. } | Ask::Approve { .. } | Ask::Line { .. } | Ask::Edit { .. }, _) => None,
-        (Ask::Pick { options, .. }, _) => {
-            let index = |number: &str| number.parse::<usize>().ok()?.checked_sub(1).filter(|&i| i < options.len());
-            let ranges = line.split([' ', ',']).filter(|word| !word.is_empty()).map(|word| {
-                let (first, last) = word.split_once('-').unwrap_or((word, word));
-                Some(index(first)?..=index(last)?).filter(|range| !range.is_empty())
-            });
-            Some(Answer::Picked(ranges.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect()))
-        }
     }
+}
+
+/// Finds the option that `line` names by its number, or by first letters that no other option has.
+fn parse_choice(line: &str, options: &[String]) -> Option<usize> {
+    if !line.starts_with(char::is_alphabetic) {
+        return parse_option_number(line, options.len());
+    }
+    let mut matching = (0..options.len()).filter(|&index| options[index].to_lowercase().starts_with(line));
+    let first = matching.next()?;
+    if matching.next().is_none() { Some(first) } else { None }
+}
+
+/// Turns numbers and ranges, such as `1, 3-5`, into the indices of options.
+fn parse_ranges(line: &str, option_count: usize) -> Option<Vec<usize>> {
+    let mut indices = Vec::new();
+    for word in line.split([' ', ',']).filter(|word| !word.is_empty()) {
+        let (first, last) = word.split_once('-').unwrap_or((word, word));
+        let range = parse_option_number(first, option_count)?..=parse_option_number(last, option_count)?;
+        if range.is_empty() {
+            return None;
+        }
+        indices.extend(range);
+    }
+    Some(indices)
+}
+
+/// Turns the number that an option is listed under, which starts at 1, into its index.
+fn parse_option_number(text: &str, option_count: usize) -> Option<usize> {
+    let number: usize = text.parse().ok()?;
+    number.checked_sub(1).filter(|&index| index < option_count)
 }
 
 #[cfg(test)]
@@ -116,7 +151,7 @@ mod tests {
             (pick(), "2-6", None),
             (pick(), "4-2", None),
         ] {
-            assert_eq!(understand(&ask, line), expected, "{line}");
+            assert_eq!(parse_answer(&ask, line), expected, "{line}");
         }
     }
 }

@@ -2,54 +2,84 @@
 
 use crossterm::cursor::{MoveToColumn, MoveUp};
 use crossterm::terminal::{self, Clear, ClearType};
-use kinglet_tui::render::{self, Markdown, Piece};
+use kinglet_tui::render::{self, Element, Markdown};
 use std::io::{self, IsTerminal, Write};
 
-pub fn is_wanted() -> bool {
+use super::streams::to_stdout;
+
+/// The columns and rows that are assumed of a terminal which does not tell its size.
+const DEFAULT_TERMINAL_SIZE: (u16, u16) = (80, 24);
+
+/// Returns whether standard output is a terminal on which the user wants colour.
+pub fn is_enabled() -> bool {
     io::stdout().is_terminal() && anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
 }
 
-/// Columns and rows. The last column stays free, since terminals differ on what follows it.
-fn size() -> (usize, usize) {
-    let (columns, rows) = terminal::size().ok().filter(|(columns, _)| *columns > 0).unwrap_or((80, 24));
-    (usize::from(columns) - 1, rows.into())
+/// Prints `elements`, wrapped to the terminal's width.
+pub fn print(elements: &[Element]) {
+    print_lines(ansi_rows(elements));
 }
 
-fn rows(pieces: &[Piece]) -> Vec<String> {
-    let width = size().0;
-    pieces.iter().flat_map(|piece| piece.rows(width)).map(|row| render::ansi(&row.line.spans)).collect()
-}
-
-pub fn print(pieces: &[Piece]) {
-    let _ = write!(anstream::stdout(), "{}", String::from_iter(rows(pieces).into_iter().map(|row| row + "\n")));
-}
-
-/// Its lines are left for the terminal to wrap, so that they can be copied.
+/// Prints a coloured diff. Its lines are left for the terminal to wrap, so that they can be copied.
 pub fn print_diff(diff: &str) {
-    let lines = render::diff(diff).into_iter().map(|line| render::ansi(&line) + "\n");
-    let _ = write!(anstream::stdout(), "{}", String::from_iter(lines));
+    print_lines(render::diff(diff).into_iter().map(|line| render::to_ansi(&line)));
+}
+
+fn print_lines(lines: impl IntoIterator<Item = String>) {
+    let text: String = lines.into_iter().map(|line| line + "\n").collect();
+    let _ = write!(anstream::stdout(), "{text}");
+}
+
+/// Lays `elements` out for the terminal, with the escape sequences for their styles.
+fn ansi_rows(elements: &[Element]) -> Vec<String> {
+    let (columns, _) = terminal_size();
+    // The last column stays free, since terminals differ on what follows it.
+    let width = usize::from(columns) - 1;
+    elements.iter().flat_map(|element| element.rows(width)).map(|row| render::to_ansi(&row.line.spans)).collect()
+}
+
+/// Returns the terminal's columns, of which there is at least one, and its rows.
+fn terminal_size() -> (u16, u16) {
+    terminal::size().ok().filter(|(columns, _)| *columns > 0).unwrap_or(DEFAULT_TERMINAL_SIZE)
 }
 
 /// A reply as it streams. Its unfinished block is written again as it grows, as far up as the cursor can reach.
 #[derive(Default)]
-pub struct Reply {
+pub struct StyledReply {
     markdown: Markdown,
-    /// The cursor is at the start of the row below these.
+    /// The rows of the unfinished block. The cursor is at the start of the row below these.
     open_rows: Vec<String>,
 }
 
-impl Reply {
+impl StyledReply {
+    /// Takes the next part of the reply, and rewrites only the rows that it changes.
     pub fn push(&mut self, text: &str) {
-        let (finished, open) = (rows(&self.markdown.push(text)), rows(&self.markdown.open()));
-        let (old, new) = (&self.open_rows, Vec::from_iter(finished.iter().chain(&open)));
-        let same = old.iter().zip(&new).take_while(|(old, new)| old == *new).count();
-        let kept = same.max(old.len().saturating_sub(size().1.saturating_sub(1)));
-        let mut update = match old.len() - kept {
-            0 => String::new(),
-            stale => format!("{}{}{}", MoveToColumn(0), MoveUp(stale as u16), Clear(ClearType::FromCursorDown)),
-        };
-        update.extend(new.iter().skip(kept).map(|row| format!("{row}\n")));
-        super::result(update.as_bytes());
-        self.open_rows = open;
+        let mut new_rows = ansi_rows(&self.markdown.push(text));
+        let open_rows = ansi_rows(&self.markdown.open());
+        new_rows.extend_from_slice(&open_rows);
+        let kept = self.count_rows_to_keep(&new_rows);
+        let mut update = erase_rows_above(self.open_rows.len() - kept);
+        for row in new_rows.iter().skip(kept) {
+            update.push_str(row);
+            update.push('\n');
+        }
+        to_stdout(update.as_bytes());
+        self.open_rows = open_rows;
     }
+
+    /// Counts the open rows that stay, because `new_rows` start with them or because they have scrolled out of reach.
+    fn count_rows_to_keep(&self, new_rows: &[String]) -> usize {
+        let unchanged = self.open_rows.iter().zip(new_rows).take_while(|(old, new)| old == new).count();
+        let (_, height) = terminal_size();
+        let reachable = usize::from(height).saturating_sub(1);
+        unchanged.max(self.open_rows.len().saturating_sub(reachable))
+    }
+}
+
+/// Returns the escape sequences that move the cursor up by `count` rows, and erase everything from there on.
+fn erase_rows_above(count: usize) -> String {
+    if count == 0 {
+        return String::new();
+    }
+    format!("{}{}{}", MoveToColumn(0), MoveUp(count as u16), Clear(ClearType::FromCursorDown))
 }

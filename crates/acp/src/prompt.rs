@@ -1,56 +1,96 @@
-//! An editor's prompt, as a message and what comes with it.
+//! Turns an editor's prompt into a message and its attachments.
 
 use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource};
 use base64::Engine;
 use kinglet_core::Material;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use url::Url;
 
-/// Lines are marked as `#L10:25` or `#L10-L25`.
-fn file(uri: &str) -> Option<(PathBuf, Option<std::ops::RangeInclusive<usize>>)> {
-    let url = Url::parse(uri).ok().filter(|url| url.scheme() == "file")?;
-    let mut numbers =
-        url.fragment().unwrap_or_default().split(['L', ':', '-']).filter_map(|number| number.parse().ok());
-    let lines = numbers.next().map(|first| first..=numbers.next().unwrap_or(first));
-    Some((url.to_file_path().ok()?, lines))
+/// A prompt in core's terms.
+#[derive(Default)]
+pub struct UserPrompt {
+    /// The text, with the name of each mentioned file where the mention stood.
+    pub message: String,
+    pub materials: Vec<Material>,
 }
 
-pub fn read(blocks: Vec<ContentBlock>, directory: &Path) -> Result<(String, Vec<Material>), String> {
-    let (mut message, mut materials) = (String::new(), Vec::new());
-    let name_of = |uri: &str| match file(uri) {
-        Some((path, _)) => path.strip_prefix(directory).unwrap_or(&path).display().to_string(),
-        None => uri.to_owned(),
-    };
-    let bytes = |name: String, encoded: &str| match base64::engine::general_purpose::STANDARD.decode(encoded) {
-        Ok(bytes) => Ok(Material::Bytes { name, bytes }),
-        Err(_) => Err(format!("{name} is not in base64; attach it again")),
-    };
-    for block in blocks {
-        let (uri, material) = match block {
-            ContentBlock::Text(text) => {
-                message += &text.text;
-                continue;
-            }
-            ContentBlock::Image(image) => (None, Some(bytes("image.png".to_owned(), &image.data)?)),
-            ContentBlock::ResourceLink(link) => {
-                let material = file(&link.uri).map(|(path, lines)| Material::File { path, lines });
-                (Some(link.uri), material)
-            }
-            ContentBlock::Resource(embedded) => match embedded.resource {
-                EmbeddedResourceResource::TextResourceContents(it) => {
-                    let material = Material::Text { name: name_of(&it.uri), text: it.text };
-                    (Some(it.uri), Some(material))
-                }
-                EmbeddedResourceResource::BlobResourceContents(it) => (None, Some(bytes(name_of(&it.uri), &it.blob)?)),
-                _ => (None, None),
-            },
-            _ => return Err("Kinglet takes text, files and images; leave out the rest".to_owned()),
-        };
-        // A mention is also a word of the sentence.
-        if let Some(uri) = uri {
-            message = format!("{} {} ", message.trim_end_matches(' '), name_of(&uri));
+impl UserPrompt {
+    /// Reads a prompt's `blocks`. Files under `directory` get relative names. An error is a message for the user.
+    pub fn parse(blocks: Vec<ContentBlock>, directory: &Path) -> Result<Self, String> {
+        let mut prompt = Self::default();
+        for block in blocks {
+            prompt.add_block(block, directory)?;
         }
-        materials.extend(material);
+        Ok(prompt)
     }
-    Ok((message, materials))
+
+    fn add_block(&mut self, block: ContentBlock, directory: &Path) -> Result<(), String> {
+        match block {
+            ContentBlock::Text(content) => self.message += &content.text,
+            ContentBlock::Image(image) => self.attach_base64("image.png".to_owned(), &image.data)?,
+            ContentBlock::ResourceLink(link) => {
+                self.mention(&display_name(&link.uri, directory));
+                if let Some(FileLocation { path, lines }) = FileLocation::parse(&link.uri) {
+                    self.materials.push(Material::File { path, lines });
+                }
+            }
+            ContentBlock::Resource(embedded) => self.add_resource(embedded.resource, directory)?,
+            _ => return Err("Kinglet takes text, files and images; leave out the rest".to_owned()),
+        }
+        Ok(())
+    }
+
+    fn add_resource(&mut self, resource: EmbeddedResourceResource, directory: &Path) -> Result<(), String> {
+        match resource {
+            EmbeddedResourceResource::TextResourceContents(contents) => {
+                let name = display_name(&contents.uri, directory);
+                self.mention(&name);
+                self.materials.push(Material::Text { name, text: contents.text });
+            }
+            EmbeddedResourceResource::BlobResourceContents(contents) => {
+                self.attach_base64(display_name(&contents.uri, directory), &contents.blob)?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Adds `name` to the message, since a mention is also a word of the sentence.
+    fn mention(&mut self, name: &str) {
+        self.message = format!("{} {name} ", self.message.trim_end_matches(' '));
+    }
+
+    fn attach_base64(&mut self, name: String, encoded: &str) -> Result<(), String> {
+        let Ok(bytes) = base64::engine::general_purpose::STANDARD.decode(encoded) else {
+            return Err(format!("{name} is not in base64; attach it again"));
+        };
+        self.materials.push(Material::Bytes { name, bytes });
+        Ok(())
+    }
+}
+
+/// What a `file:` URI points to.
+struct FileLocation {
+    path: PathBuf,
+    lines: Option<RangeInclusive<usize>>,
+}
+
+impl FileLocation {
+    /// Returns `None` for any other kind of URI. Lines are marked as `#L10:25` or `#L10-L25`.
+    fn parse(uri: &str) -> Option<Self> {
+        let url = Url::parse(uri).ok().filter(|url| url.scheme() == "file")?;
+        let fragment = url.fragment().unwrap_or_default();
+        let mut numbers = fragment.split(['L', ':', '-']).filter_map(|number| number.parse::<usize>().ok());
+        let lines = numbers.next().map(|first| first..=numbers.next().unwrap_or(first));
+        Some(Self { path: url.to_file_path().ok()?, lines })
+    }
+}
+
+/// Names a file by its path, relative to `directory` if it is under that, and anything else by its URI.
+fn display_name(uri: &str, directory: &Path) -> String {
+    match FileLocation::parse(uri) {
+        Some(FileLocation { path, .. }) => path.strip_prefix(directory).unwrap_or(&path).display().to_string(),
+        None => uri.to_owned(),
+    }
 }

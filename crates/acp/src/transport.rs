@@ -1,28 +1,46 @@
 //! Lines on standard input and output. A line that is too long or not UTF-8 costs only itself.
 
 use agent_client_protocol::Lines;
+use futures::channel::mpsc;
 use futures::{Sink, SinkExt, Stream};
 use std::io::{self, BufRead, Read, Write};
 
-/// Room for the largest image, in base64.
-const LONGEST_LINE: u64 = 32_000_000;
+const MEGABYTE: u64 = 1_000_000;
+/// This leaves room for the largest image, in base64.
+const MAX_LINE_BYTES: u64 = 32 * MEGABYTE;
+const BYTE_ORDER_MARK: char = '\u{FEFF}';
 
-pub fn standard() -> Lines<impl Sink<String, Error = io::Error>, impl Stream<Item = io::Result<String>>> {
-    let (mut sender, incoming) = futures::channel::mpsc::channel(1);
-    std::thread::spawn(move || {
-        let (mut input, mut line) = (io::stdin().lock(), Vec::new());
-        while let Ok(1..) = input.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line) {
-            if line.len() as u64 == LONGEST_LINE {
-                let _ = input.skip_until(b'\n');
-                line = format!("a line of over {} MB", LONGEST_LINE / 1_000_000).into();
-            }
-            let text =
-                String::from_utf8_lossy(&std::mem::take(&mut line)).trim_start_matches('\u{FEFF}').trim().to_owned();
-            if !text.is_empty() && futures::executor::block_on(sender.send(Ok(text))).is_err() {
-                break;
-            }
-        }
-    });
+/// Starts to read standard input on a thread, and returns the transport for both directions.
+pub fn stdio() -> Lines<impl Sink<String, Error = io::Error>, impl Stream<Item = io::Result<String>>> {
+    let (sender, incoming) = mpsc::channel(1);
+    std::thread::spawn(move || forward_lines(sender));
     let outgoing = futures::sink::unfold((), async |(), line: String| writeln!(io::stdout(), "{line}"));
     Lines::new(Box::pin(outgoing), incoming)
+}
+
+/// Sends each line of standard input that is not blank, until either end closes.
+fn forward_lines(mut sender: mpsc::Sender<io::Result<String>>) {
+    let mut input = io::stdin().lock();
+    while let Some(line) = read_line(&mut input) {
+        let text = line.trim_start_matches(BYTE_ORDER_MARK).trim();
+        if !text.is_empty() && futures::executor::block_on(sender.send(Ok(text.to_owned()))).is_err() {
+            break;
+        }
+    }
+}
+
+/// Returns the next line, or `None` at the end or at an error.
+///
+/// A line that is too long is replaced by a description, which the protocol then refuses as it does any bad JSON.
+fn read_line(input: &mut impl BufRead) -> Option<String> {
+    let mut line = Vec::new();
+    let length = input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).ok()?;
+    if length == 0 {
+        return None;
+    }
+    if length as u64 == MAX_LINE_BYTES {
+        let _ = input.skip_until(b'\n');
+        return Some(format!("a line of over {} MB", MAX_LINE_BYTES / MEGABYTE));
+    }
+    Some(String::from_utf8_lossy(&line).into_owned())
 }

@@ -1,102 +1,163 @@
-//! The clipboard of the machine that the user sits at.
+//! Copies to and pastes from the clipboard of the machine that the user sits at.
 
 use crossterm::clipboard::CopyToClipboard;
 use kinglet_workspace::{Places, fingerprint, write_private_file};
 use std::fs::DirEntry;
 use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
-/// Each with a variable that is set where it works.
-const PROGRAMS: [(&str, &[&str]); 6] = [
-    ("TMUX", &["tmux", "load-buffer", "-w", "-"]),
-    ("WAYLAND_DISPLAY", &["wl-copy"]),
-    ("DISPLAY", &["xclip", "-selection", "clipboard"]),
-    ("DISPLAY", &["xsel", "--clipboard", "--input"]),
-    ("__CF_USER_TEXT_ENCODING", &["pbcopy"]),
-    ("TERMUX_VERSION", &["termux-clipboard-set"]),
+/// A program that reads or writes the clipboard on some desktops.
+struct ClipboardProgram {
+    /// An environment variable that is set where the program works.
+    variable: &'static str,
+    /// The program's name and its arguments.
+    words: &'static [&'static str],
+}
+
+/// These programs put their standard input on the clipboard.
+const TEXT_WRITERS: [ClipboardProgram; 6] = [
+    ClipboardProgram { variable: "TMUX", words: &["tmux", "load-buffer", "-w", "-"] },
+    ClipboardProgram { variable: "WAYLAND_DISPLAY", words: &["wl-copy"] },
+    ClipboardProgram { variable: "DISPLAY", words: &["xclip", "-selection", "clipboard"] },
+    ClipboardProgram { variable: "DISPLAY", words: &["xsel", "--clipboard", "--input"] },
+    ClipboardProgram { variable: "__CF_USER_TEXT_ENCODING", words: &["pbcopy"] },
+    ClipboardProgram { variable: "TERMUX_VERSION", words: &["termux-clipboard-set"] },
 ];
 
-/// Asks the terminal (OSC 52), which works over SSH, and the desktop's own program, since some terminals refuse.
+/// These programs print the clipboard's text.
+const TEXT_READERS: [ClipboardProgram; 5] = [
+    ClipboardProgram { variable: "WAYLAND_DISPLAY", words: &["wl-paste", "--no-newline", "--type", "text"] },
+    ClipboardProgram { variable: "DISPLAY", words: &["xclip", "-selection", "clipboard", "-out"] },
+    ClipboardProgram { variable: "DISPLAY", words: &["xsel", "--clipboard", "--output"] },
+    ClipboardProgram { variable: "__CF_USER_TEXT_ENCODING", words: &["pbpaste"] },
+    ClipboardProgram { variable: "WINDIR", words: &["powershell", "-NoProfile", "-Command", "Get-Clipboard"] },
+];
+
+/// These programs print the clipboard's image as a PNG, or else fail.
+const IMAGE_READERS: [ClipboardProgram; 4] = [
+    ClipboardProgram { variable: "WAYLAND_DISPLAY", words: &["wl-paste", "--type", "image/png"] },
+    ClipboardProgram {
+        variable: "DISPLAY",
+        words: &["xclip", "-selection", "clipboard", "-out", "-target", "image/png"],
+    },
+    ClipboardProgram {
+        variable: "__CF_USER_TEXT_ENCODING",
+        words: &["osascript", "-l", "JavaScript", "-e", MACOS_IMAGE_SCRIPT],
+    },
+    ClipboardProgram { variable: "WINDIR", words: &["powershell", "-NoProfile", "-Command", WINDOWS_IMAGE_SCRIPT] },
+];
+const MACOS_IMAGE_SCRIPT: &str = "ObjC.import('AppKit'); \
+    $.NSFileHandle.fileHandleWithStandardOutput.writeData($.NSPasteboard.generalPasteboard.dataForType('public.png'))";
+const WINDOWS_IMAGE_SCRIPT: &str = "$m = New-Object IO.MemoryStream; (Get-Clipboard -Format Image).Save($m, 'Png'); \
+    $m.WriteTo([Console]::OpenStandardOutput())";
+
+const PNG_SIGNATURE: &[u8] = b"\x89PNG";
+/// This is more than core takes of an image or a message, so that core refuses rather than gets a part.
+const MAX_PASTE_BYTES: u64 = 30_000_000;
+/// A reader is given up after this long, since the clipboard's owner may never answer.
+const READ_TIMEOUT: Duration = Duration::from_secs(3);
+/// The file of a pasted image is deleted at a later paste once it is this old.
+const IMAGE_RETENTION: Duration = Duration::from_secs(7 * 24 * 3600);
+/// The file of a pasted image is named after this many characters of its fingerprint.
+const IMAGE_NAME_LENGTH: usize = 8;
+const NOTHING_TO_PASTE: &str =
+    "Nothing to paste. On Linux, Ctrl+V needs wl-paste or xclip; @FILE attaches an image anywhere";
+
+/// Sends `text` to the clipboard, and returns a message for the user.
+///
+/// It asks the terminal (OSC 52), which works over SSH, and the desktop's own program, since some terminals refuse.
 /// Neither answers, so the message says only what was sent.
 pub fn copy(text: &str, terminal: &mut impl Write) -> String {
     let _ = crossterm::execute!(terminal, CopyToClipboard::to_clipboard_from(text));
-    for mut command in usable(&PROGRAMS) {
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        if let Ok(mut child) = command.spawn() {
-            let text = text.to_owned();
-            std::thread::spawn(move || (child.stdin.take().map(|mut it| it.write_all(text.as_bytes())), child.wait()));
-        }
+    for program in TEXT_WRITERS.iter().filter(|program| program.suits_desktop()) {
+        program.write_in_background(text);
     }
     format!("Sent {} characters to the clipboard.", text.chars().count())
 }
 
-/// Each with a variable that is set where it works. They print a PNG, or else fail.
-const IMAGE_READERS: [(&str, &[&str]); 4] = [
-    ("WAYLAND_DISPLAY", &["wl-paste", "--type", "image/png"]),
-    ("DISPLAY", &["xclip", "-selection", "clipboard", "-out", "-target", "image/png"]),
-    ("__CF_USER_TEXT_ENCODING", &["osascript", "-l", "JavaScript", "-e", MACOS_IMAGE]),
-    ("WINDIR", &["powershell", "-NoProfile", "-Command", WINDOWS_IMAGE]),
-];
-const MACOS_IMAGE: &str = "ObjC.import('AppKit'); \
-    $.NSFileHandle.fileHandleWithStandardOutput.writeData($.NSPasteboard.generalPasteboard.dataForType('public.png'))";
-const WINDOWS_IMAGE: &str = "$m = New-Object IO.MemoryStream; (Get-Clipboard -Format Image).Save($m, 'Png'); \
-    $m.WriteTo([Console]::OpenStandardOutput())";
-const TEXT_READERS: [(&str, &[&str]); 5] = [
-    ("WAYLAND_DISPLAY", &["wl-paste", "--no-newline", "--type", "text"]),
-    ("DISPLAY", &["xclip", "-selection", "clipboard", "-out"]),
-    ("DISPLAY", &["xsel", "--clipboard", "--output"]),
-    ("__CF_USER_TEXT_ENCODING", &["pbpaste"]),
-    ("WINDIR", &["powershell", "-NoProfile", "-Command", "Get-Clipboard"]),
-];
-/// More than core takes of an image or a message, so that it refuses rather than gets a part.
-const LARGEST_PASTE: u64 = 30_000_000;
-const PASTE_TIME: Duration = Duration::from_secs(3);
-const KEPT_PASTES: Duration = Duration::from_secs(7 * 24 * 3600);
-
-/// What Ctrl+V types: the mention of a file that holds the clipboard's image, or else its text.
+/// Returns what Ctrl+V types: the mention of a file that holds the clipboard's image, or else the clipboard's text.
+///
+/// An error is a message for the user.
 pub fn paste() -> Result<String, String> {
-    let Some(image) = read(&IMAGE_READERS).filter(|bytes| bytes.starts_with(b"\x89PNG")) else {
-        let nothing = "Nothing to paste. On Linux, Ctrl+V needs wl-paste or xclip; @FILE attaches an image anywhere";
-        return read(&TEXT_READERS).map(|text| String::from_utf8_lossy(&text).into_owned()).ok_or(nothing.to_owned());
-    };
-    let folder = Places::from_environment().map_err(|error| error.to_string())?.cache.join("pasted");
-    let is_old = |file: &DirEntry| {
-        file.metadata().and_then(|it| it.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|age| age > KEPT_PASTES))
-    };
-    folder
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(is_old)
-        .for_each(|old| drop(std::fs::remove_file(old.path())));
-    let file = folder.join(format!("{}.png", &fingerprint(&image)[..8]));
-    write_private_file(&file, &image).map_err(|error| error.to_string())?;
-    Ok(format!(" @\"{}\" ", file.display()))
+    if let Some(image) = read_with_any(&IMAGE_READERS).filter(|bytes| bytes.starts_with(PNG_SIGNATURE)) {
+        let file = save_image(&image)?;
+        return Ok(format!(" @\"{}\" ", file.display()));
+    }
+    match read_with_any(&TEXT_READERS) {
+        Some(text) => Ok(String::from_utf8_lossy(&text).into_owned()),
+        None => Err(NOTHING_TO_PASTE.to_owned()),
+    }
 }
 
-/// The clipboard's owner may never answer.
-fn read(programs: &[(&str, &[&str])]) -> Option<Vec<u8>> {
-    usable(programs).find_map(|mut command| {
-        let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
-        let ((sender, printed), mut output) = (mpsc::channel(), child.stdout.take()?.take(LARGEST_PASTE));
+/// Returns the output of the first of `programs` that prints anything.
+fn read_with_any(programs: &[ClipboardProgram]) -> Option<Vec<u8>> {
+    programs.iter().filter(|program| program.suits_desktop()).find_map(ClipboardProgram::read)
+}
+
+/// Writes `image` to a file in the cache, and returns its path.
+fn save_image(image: &[u8]) -> Result<PathBuf, String> {
+    let places = Places::from_environment().map_err(|error| error.to_string())?;
+    let folder = places.cache.join("pasted");
+    remove_expired_images(&folder);
+    let file = folder.join(format!("{}.png", &fingerprint(image)[..IMAGE_NAME_LENGTH]));
+    write_private_file(&file, image).map_err(|error| error.to_string())?;
+    Ok(file)
+}
+
+fn remove_expired_images(folder: &Path) {
+    let Ok(entries) = folder.read_dir() else { return };
+    for file in entries.flatten().filter(is_expired) {
+        let _ = std::fs::remove_file(file.path());
+    }
+}
+
+fn is_expired(file: &DirEntry) -> bool {
+    let modified = file.metadata().and_then(|metadata| metadata.modified());
+    modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > IMAGE_RETENTION))
+}
+
+impl ClipboardProgram {
+    fn suits_desktop(&self) -> bool {
+        std::env::var_os(self.variable).is_some_and(|value| !value.is_empty())
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(self.words[0]);
+        command.args(&self.words[1..]);
+        command
+    }
+
+    /// Starts the program with `text` as its input, and does not wait for it.
+    fn write_in_background(&self, text: &str) {
+        let spawned = self.command().stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        let Ok(mut child) = spawned else { return };
+        let text = text.to_owned();
+        std::thread::spawn(move || {
+            if let Some(mut input) = child.stdin.take() {
+                let _ = input.write_all(text.as_bytes());
+            }
+            let _ = child.wait();
+        });
+    }
+
+    /// Runs the program, and returns its output unless that is empty or comes too late.
+    fn read(&self) -> Option<Vec<u8>> {
+        let mut child =
+            self.command().stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+        let mut output = child.stdout.take()?.take(MAX_PASTE_BYTES);
+        let (sender, receiver) = mpsc::channel();
         std::thread::spawn(move || {
             let mut bytes = Vec::new();
-            sender.send(output.read_to_end(&mut bytes).map(|_| bytes))
+            let result = output.read_to_end(&mut bytes).map(|_| bytes);
+            let _ = sender.send(result);
         });
-        let bytes = printed.recv_timeout(PASTE_TIME);
-        let _ = (child.kill(), child.wait());
-        bytes.ok()?.ok().filter(|bytes| !bytes.is_empty())
-    })
-}
-
-fn usable<'p>(programs: &'p [(&str, &[&str])]) -> impl Iterator<Item = Command> + 'p {
-    let usable = programs.iter().filter(|(variable, _)| std::env::var_os(variable).is_some_and(|it| !it.is_empty()));
-    usable.map(|(_, words)| {
-        let mut command = Command::new(words[0]);
-        command.args(&words[1..]);
-        command
-    })
+        let received = receiver.recv_timeout(READ_TIMEOUT);
+        let _ = child.kill();
+        let _ = child.wait();
+        let bytes: Vec<u8> = received.ok()?.ok()?;
+        if bytes.is_empty() { None } else { Some(bytes) }
+    }
 }

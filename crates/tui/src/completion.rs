@@ -1,94 +1,134 @@
-//! What the word at the cursor could be.
+//! Completes the word at the cursor: a command, one of its arguments, or a file.
 
+use crossterm::event::KeyEvent;
 use kinglet_core::{complete, meaning};
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
-use crate::app::Message;
-use crate::menu::{Choice, Menu, ranked};
-use crate::render::is_active;
+use crate::menu::{Menu, MenuItem, fuzzy_rank};
+use crate::message::Message;
+use crate::render::is_terminal_control;
+use crate::setup::FileLister;
 
-const MOST_FILES: usize = 50;
+const MAX_FUZZY_FILES: usize = 50;
 
+/// Finds completions. It keeps a cache of the project's files, which it refreshes in the background.
 pub struct Completer {
     directory: PathBuf,
-    list_files: Arc<dyn Fn() -> Vec<String> + Send + Sync>,
+    list_files: FileLister,
     messages: Sender<Message>,
+    /// The cached paths, shortest first.
     files: Vec<String>,
+    /// Whether a listing has been started since the files last may have changed.
     are_files_fresh: bool,
 }
 
-pub struct Completion {
-    /// What is typed so far.
-    pub word: String,
-    pub menu: Menu,
-    pub was_steered: bool,
-}
-
 impl Completer {
-    pub fn new(
-        directory: PathBuf,
-        list_files: Arc<dyn Fn() -> Vec<String> + Send + Sync>,
-        messages: Sender<Message>,
-    ) -> Self {
+    /// Makes a completer that sends each result of `list_files` to `messages`.
+    pub fn new(directory: PathBuf, list_files: FileLister, messages: Sender<Message>) -> Self {
         Self { directory, list_files, messages, files: Vec::new(), are_files_fresh: false }
     }
 
-    /// A turn may have made or removed files.
-    pub fn expire(&mut self) {
+    /// Has the files listed again when they are next needed, since a turn may have made or removed some.
+    pub fn invalidate_files(&mut self) {
         self.are_files_fresh = false;
     }
 
-    pub fn learn(&mut self, mut files: Vec<String>) {
-        files.retain(|file| !file.contains(is_active));
+    /// Caches the result of a listing, without the names that cannot be shown.
+    pub fn set_files(&mut self, mut files: Vec<String>) {
+        files.retain(|file| !file.contains(is_terminal_control));
         files.sort_by_key(String::len);
         self.files = files;
     }
 
-    /// `line` ends at the cursor. Unless `is_asked_for`, only a `/command` or an `@file` is completed.
-    pub fn complete(&mut self, line: &str, is_asked_for: bool) -> Option<Completion> {
-        let word = line.rsplit(char::is_whitespace).next().unwrap_or(line);
+    /// Completes the last word of `line` without being asked, which is done only for a `/command` or an `@file`.
+    pub fn suggest(&mut self, line: &str) -> Option<Completion> {
+        let word = last_word(line);
         let is_command = word == line && word.starts_with('/');
-        if !is_asked_for && !is_command && !word.starts_with('@') {
-            return None;
-        }
-        let mut options = complete(&self.directory, line).1;
-        if let Some(query) = word.strip_prefix('@').filter(|query| !query.is_empty() && !query.contains('#')) {
-            let found = Vec::from_iter(self.files_like(query).filter(|file| !options.contains(file)));
-            options.extend(found);
-        }
-        let choices = options
-            .into_iter()
-            .map(|option| Choice { detail: meaning(&option).unwrap_or(""), ..Choice::new(option, "") });
-        let menu = Menu::new(choices);
-        menu.chosen().map(|_| Completion { word: word.to_owned(), menu, was_steered: false })
+        if is_command || word.starts_with('@') { self.complete(line) } else { None }
     }
 
-    fn files_like(&mut self, query: &str) -> impl Iterator<Item = String> {
-        if !std::mem::replace(&mut self.are_files_fresh, true) {
-            let (list_files, messages) = (self.list_files.clone(), self.messages.clone());
-            std::thread::spawn(move || _ = messages.send(Message::Files(list_files())));
+    /// Completes the last word of `line`, which ends at the cursor. Returns `None` if nothing fits.
+    pub fn complete(&mut self, line: &str) -> Option<Completion> {
+        let word = last_word(line);
+        let (_, mut candidates) = complete(&self.directory, line);
+        if let Some(query) = word.strip_prefix('@')
+            && !query.is_empty()
+            && !query.contains('#')
+        {
+            self.refresh_files();
+            let mut mentions = self.fuzzy_mentions(query);
+            mentions.retain(|mention| !candidates.contains(mention));
+            candidates.extend(mentions);
         }
-        ranked(query, self.files.iter()).into_iter().take(MOST_FILES).map(|index| format!("@{}", self.files[index]))
+        if candidates.is_empty() {
+            return None;
+        }
+        let items = candidates.into_iter().map(|candidate| {
+            let detail = meaning(&candidate).unwrap_or("");
+            MenuItem::new(candidate, detail)
+        });
+        Some(Completion { word: word.to_owned(), menu: Menu::new(items), has_cursor_moved: false })
+    }
+
+    /// Starts to list the files on another thread, unless the cache is fresh.
+    fn refresh_files(&mut self) {
+        if self.are_files_fresh {
+            return;
+        }
+        self.are_files_fresh = true;
+        let list_files = self.list_files.clone();
+        let messages = self.messages.clone();
+        std::thread::spawn(move || {
+            let _ = messages.send(Message::FilesListed(list_files()));
+        });
+    }
+
+    /// Returns the cached files that match `query` best, each as `@path`.
+    fn fuzzy_mentions(&self, query: &str) -> Vec<String> {
+        let best = fuzzy_rank(query, self.files.iter()).into_iter().take(MAX_FUZZY_FILES);
+        best.map(|index| format!("@{}", self.files[index])).collect()
     }
 }
 
+fn last_word(line: &str) -> &str {
+    line.rsplit(char::is_whitespace).next().unwrap_or(line)
+}
+
+/// The candidates for one word.
+pub struct Completion {
+    /// The word as it is typed so far.
+    pub word: String,
+    pub menu: Menu,
+    has_cursor_moved: bool,
+}
+
 impl Completion {
-    /// The chosen option as it is typed, with a space after it unless it is a folder.
-    pub fn text(&self) -> String {
-        let option = self.menu.label().unwrap_or(&self.word);
-        let (mark, path) = option.strip_prefix('@').map_or(("", option), |path| ("@", path));
-        match (option.ends_with('/'), option.contains(' ')) {
-            (true, false) => option.to_owned(),
-            (_, true) => format!("{mark}\"{path}\" "),
-            (false, false) => format!("{option} "),
+    /// Returns the text to type for the selected candidate: quoted if need be, and then a space unless it is a folder.
+    pub fn replacement(&self) -> String {
+        let candidate = self.menu.selected_label().unwrap_or(&self.word);
+        if candidate.contains(' ') {
+            match candidate.strip_prefix('@') {
+                Some(path) => format!("@\"{path}\" "),
+                None => format!("\"{candidate}\" "),
+            }
+        } else if candidate.ends_with('/') {
+            candidate.to_owned()
+        } else {
+            format!("{candidate} ")
         }
     }
 
-    /// Whether Enter should take the option, rather than send what is typed.
-    pub fn is_wanted(&self) -> bool {
-        let is_whole = meaning(&self.word).is_some() || self.menu.choices.iter().any(|it| it.label == self.word);
-        self.was_steered || (!is_whole && self.word.len() > 1)
+    /// Moves through the candidates. Returns whether `key` is one that does so.
+    pub fn move_cursor(&mut self, key: KeyEvent) -> bool {
+        let has_moved = self.menu.move_cursor(key);
+        self.has_cursor_moved |= has_moved;
+        has_moved
+    }
+
+    /// Returns whether Enter should accept the selected candidate, rather than send what is typed.
+    pub fn takes_enter(&self) -> bool {
+        let is_complete = meaning(&self.word).is_some() || self.menu.items.iter().any(|item| item.label == self.word);
+        self.has_cursor_moved || (!is_complete && self.word.len() > 1)
     }
 }

@@ -6,176 +6,245 @@ use ratatui::text::{Line, Span};
 use std::sync::mpsc::SyncSender;
 use std::time::Instant;
 
-use crate::input::Input;
-use crate::menu::{Choice, Menu};
-use crate::render::{ACCENT, BOLD, PLAIN, Paragraph, one_line};
+use crate::input::InputField;
+use crate::menu::{Menu, MenuItem};
+use crate::render::{ACCENT, BOLD, PLAIN, Paragraph, Spans, one_line};
 
-/// Each is pressed by its first letter.
-const APPROVAL: [&str; 6] = ["yes", "no", "always", "edit", "feedback", "quit"];
+const CONFIRM_BUTTONS: &[&str] = &["yes", "no"];
+const APPROVE_BUTTONS: &[&str] = &["yes", "no", "always", "edit", "feedback", "quit"];
+/// The position of "yes" in both rows of buttons.
+const YES_BUTTON: usize = 0;
+/// The position of "no" in both rows of buttons.
+const NO_BUTTON: usize = 1;
+/// A long question is cut so as to leave this many rows for the control.
+const MIN_CONTROL_HEIGHT: usize = 2;
 
-enum Body {
-    Buttons { names: &'static [&'static str], cursor: usize },
-    Text(Box<Input>),
-    One(Menu),
-    Several(Menu),
-}
-
-pub enum Reaction {
+/// How a key has ended a dialog.
+pub enum DialogOutcome {
+    /// The user has answered the question.
     Answer(Answer),
+    /// The user wants core to stop its work altogether.
     Interrupt,
 }
 
+/// The part of a dialog with which the user answers.
+enum Control {
+    Buttons(ButtonRow),
+    Text(Box<InputField>),
+    SingleChoice(Menu),
+    MultipleChoice(Menu),
+}
+
+impl Control {
+    fn text(initial: &str) -> Self {
+        let mut field = InputField::new(Vec::new());
+        field.set_text(initial);
+        Self::Text(Box::new(field))
+    }
+}
+
+/// A question that waits for its answer.
 pub struct Dialog {
     question: String,
-    body: Body,
+    control: Control,
+    /// Core waits for the answer at the other end of this.
     pub reply: SyncSender<Answer>,
-    pub opened: Instant,
+    pub opened_at: Instant,
 }
 
 impl Dialog {
+    /// Opens a dialog with the control that suits `ask`.
     pub fn new(ask: Ask, reply: SyncSender<Answer>) -> Self {
-        let menu = |options: Vec<String>, is_ticked| {
-            Menu::new(options.into_iter().map(|option| Choice { is_ticked, ..Choice::new(option, "") }))
-        };
-        let (question, body) = match ask {
+        let (question, control) = match ask {
             Ask::Confirm { question, default } => {
-                (question, Body::Buttons { names: &APPROVAL[..2], cursor: usize::from(!default) })
+                let cursor = if default { YES_BUTTON } else { NO_BUTTON };
+                (question, Control::Buttons(ButtonRow { names: CONFIRM_BUTTONS, cursor }))
             }
-            Ask::Approve { question } => (question, Body::Buttons { names: &APPROVAL, cursor: 1 }),
-            Ask::Line { question, initial: text } | Ask::Edit { question, text } => (question, text_field(&text)),
-            Ask::Choose { question, options } => (question, Body::One(menu(options, None))),
-            Ask::Pick { question, options } => (question, Body::Several(menu(options, Some(true)))),
+            Ask::Approve { question } => {
+                (question, Control::Buttons(ButtonRow { names: APPROVE_BUTTONS, cursor: NO_BUTTON }))
+            }
+            Ask::Line { question, initial: text } | Ask::Edit { question, text } => (question, Control::text(&text)),
+            Ask::Choose { question, options } => (question, Control::SingleChoice(menu_of(options, None))),
+            Ask::Pick { question, options } => (question, Control::MultipleChoice(menu_of(options, Some(true)))),
         };
-        Self { question: one_line(&question), body, reply, opened: Instant::now() }
+        Self { question: one_line(&question), control, reply, opened_at: Instant::now() }
     }
 
-    pub fn field(&mut self) -> Option<&mut Input> {
-        if let Body::Text(input) = &mut self.body { Some(input) } else { None }
+    /// Returns the field in which the answer is typed, if the question wants text.
+    pub fn text_field(&mut self) -> Option<&mut InputField> {
+        if let Control::Text(field) = &mut self.control { Some(field) } else { None }
     }
 
-    /// Not a key that begins or corrects a message, from someone who has not noticed the question.
-    pub fn takes(&self, key: KeyEvent) -> bool {
-        match (&self.body, key.code) {
-            (Body::Buttons { names, .. }, KeyCode::Char(letter)) => {
-                names.iter().any(|name| name.starts_with(letter.to_ascii_lowercase()))
-                    || !(key.modifiers - KeyModifiers::SHIFT).is_empty()
-            }
-            (Body::Buttons { .. }, KeyCode::Backspace) => false,
+    /// Returns whether `key` is meant for the dialog.
+    ///
+    /// Buttons refuse a key that begins or corrects a message, since that is from someone who has not noticed them.
+    pub fn accepts(&self, key: KeyEvent) -> bool {
+        match (&self.control, key.code) {
+            (Control::Buttons(buttons), KeyCode::Char(letter)) => buttons.find(letter).is_some() || is_shortcut(key),
+            (Control::Buttons(_), KeyCode::Backspace) => false,
             _ => true,
         }
     }
 
-    pub fn key(&mut self, key: KeyEvent) -> Option<Reaction> {
-        let answer = match (&mut self.body, key.code) {
-            (_, KeyCode::Esc) => Some(Answer::No),
-            (Body::Buttons { names, cursor }, code) => {
-                let pressed = match code {
-                    KeyCode::Enter => names[*cursor],
-                    KeyCode::Char(letter) if (key.modifiers - KeyModifiers::SHIFT).is_empty() => {
-                        names.iter().find(|name| name.starts_with(letter.to_ascii_lowercase()))?
-                    }
-                    KeyCode::Left | KeyCode::BackTab | KeyCode::Right | KeyCode::Tab => {
-                        let step = if matches!(code, KeyCode::Left | KeyCode::BackTab) { names.len() - 1 } else { 1 };
-                        *cursor = (*cursor + step) % names.len();
-                        return None;
-                    }
-                    _ => return None,
-                };
+    /// Applies `key`. Returns `None` if the dialog stays open.
+    pub fn handle_key(&mut self, key: KeyEvent) -> Option<DialogOutcome> {
+        if key.code == KeyCode::Esc {
+            return Some(DialogOutcome::Answer(Answer::No));
+        }
+        let answer = match &mut self.control {
+            Control::Buttons(buttons) => {
+                let pressed = buttons.handle_key(key)?;
                 return self.press(pressed);
             }
-            (Body::Text(input), KeyCode::Enter) if key.modifiers.is_empty() => Some(Answer::Typed(input.whole())),
-            (Body::Text(input), _) => {
-                input.key(key);
-                None
-            }
-            (Body::One(menu), KeyCode::Enter) => menu.chosen().map(|index| Answer::Picked(vec![index])),
-            (Body::Several(menu), KeyCode::Enter) => {
-                let ticked = (0..menu.choices.len()).filter(|&index| menu.choices[index].is_ticked == Some(true));
-                Some(Some(Vec::from_iter(ticked)).filter(|it| !it.is_empty()).map_or(Answer::No, Answer::Picked))
-            }
-            (Body::Several(menu), KeyCode::Char(' ') | KeyCode::Tab) => {
-                let chosen = menu.chosen()?;
-                let wanted = menu.choices[chosen].is_ticked.map(|is_ticked| !is_ticked);
-                let choices = if key.code == KeyCode::Tab { 0..menu.choices.len() } else { chosen..chosen + 1 };
-                menu.choices[choices].iter_mut().for_each(|choice| choice.is_ticked = wanted);
-                None
-            }
-            (Body::One(menu) | Body::Several(menu), _) => {
-                menu.key(key);
-                None
-            }
+            Control::Text(field) => handle_text_key(field, key),
+            Control::SingleChoice(menu) => handle_single_choice_key(menu, key),
+            Control::MultipleChoice(menu) => handle_multiple_choice_key(menu, key),
         };
-        answer.map(Reaction::Answer)
+        answer.map(DialogOutcome::Answer)
     }
 
-    fn press(&mut self, name: &str) -> Option<Reaction> {
-        Some(Reaction::Answer(match name {
-            "yes" => Answer::Yes,
-            "always" => Answer::All,
-            "edit" => Answer::Edit,
-            "quit" => return Some(Reaction::Interrupt),
+    fn press(&mut self, button: &str) -> Option<DialogOutcome> {
+        match button {
+            "yes" => Some(DialogOutcome::Answer(Answer::Yes)),
+            "always" => Some(DialogOutcome::Answer(Answer::All)),
+            "edit" => Some(DialogOutcome::Answer(Answer::Edit)),
+            "quit" => Some(DialogOutcome::Interrupt),
             "feedback" => {
-                (self.question, self.body) = ("What do you want instead?".to_owned(), text_field(""));
-                return None;
+                self.question = "What do you want instead?".to_owned();
+                self.control = Control::text("");
+                None
             }
-            _ => Answer::No,
-        }))
+            _ => Some(DialogOutcome::Answer(Answer::No)),
+        }
     }
 
-    /// The question and its answer, for the transcript.
-    pub fn record(&self, answer: &Answer) -> String {
-        let said = match (answer, &self.body) {
+    /// Puts the question and its answer in one line, for the transcript.
+    pub fn summary(&self, answer: &Answer) -> String {
+        let answer_text = match (answer, &self.control) {
             (Answer::Yes, _) => "yes".to_owned(),
             (Answer::All, _) => "always".to_owned(),
             (Answer::Edit, _) => "edit".to_owned(),
             // A pick from the phone does not move the cursor.
-            (Answer::Picked(picked), Body::One(menu)) => {
-                picked.iter().filter_map(|&index| menu.choices.get(index)).map(|choice| choice.label.as_str()).collect()
+            (Answer::Picked(picked), Control::SingleChoice(menu)) => {
+                picked.iter().filter_map(|&index| menu.items.get(index)).map(|item| item.label.as_str()).collect()
             }
             (Answer::Picked(picked), _) => format!("{} picked", picked.len()),
             _ => "no".to_owned(),
         };
-        format!("{} {said}", self.question)
+        format!("{} {answer_text}", self.question)
     }
 
-    pub fn hints(&self) -> &'static [&'static str] {
-        match self.body {
-            Body::Buttons { .. } => &["Press a letter", "PgUp/PgDn scroll"],
-            Body::Text(_) => &["Enter sends", "Esc cancels"],
-            Body::One(_) => &["Enter picks", "type to narrow", "Esc cancels"],
-            Body::Several(_) => &["Space ticks", "Tab ticks all", "Enter goes on", "Esc cancels"],
+    /// Lists the dialog's keys, for the footer.
+    pub fn key_hints(&self) -> &'static [&'static str] {
+        match self.control {
+            Control::Buttons(_) => &["Press a letter", "PgUp/PgDn scroll"],
+            Control::Text(_) => &["Enter sends", "Esc cancels"],
+            Control::SingleChoice(_) => &["Enter picks", "type to narrow", "Esc cancels"],
+            Control::MultipleChoice(_) => &["Space ticks", "Tab ticks all", "Enter goes on", "Esc cancels"],
         }
     }
 
-    /// All but the text field.
+    /// Lays out all of the dialog but its text field, which is drawn in place of the main input.
     pub fn lines(&self, width: usize, height: usize) -> Vec<Line<'static>> {
-        let wrapped = |spans| Vec::from_iter(Paragraph::new(spans).rows(width).into_iter().map(|row| row.line));
+        let mut lines = wrap(self.title(), width);
+        lines.truncate(height.saturating_sub(MIN_CONTROL_HEIGHT).max(1));
+        let rows_left = height.saturating_sub(lines.len());
+        match &self.control {
+            Control::Buttons(buttons) => lines.extend(wrap(buttons.spans(), width)),
+            Control::Text(_) => {}
+            Control::SingleChoice(menu) | Control::MultipleChoice(menu) => lines.extend(menu.lines(width, rows_left)),
+        }
+        lines
+    }
+
+    /// Returns the question, followed by what has been typed to narrow a menu.
+    fn title(&self) -> Spans {
         let mut title = vec![Span::styled(self.question.clone(), BOLD)];
-        if let Body::One(menu) | Body::Several(menu) = &self.body {
+        if let Control::SingleChoice(menu) | Control::MultipleChoice(menu) = &self.control {
             title.push(Span::raw(format!(" {}", one_line(&menu.query))));
         }
-        let mut title = wrapped(title);
-        title.truncate(height.saturating_sub(2).max(1));
-        let body = match &self.body {
-            Body::Buttons { names, cursor } => {
-                let buttons = names.iter().enumerate().flat_map(|(index, name)| {
-                    let style = if index == *cursor { PLAIN.reversed() } else { PLAIN };
-                    let letter = Span::styled(format!("[{}]", &name[..1]), style.patch(ACCENT).bold());
-                    [letter, Span::styled(&name[1..], style), Span::raw("  ")]
-                });
-                wrapped(buttons.collect())
-            }
-            Body::Text(_) => Vec::new(),
-            Body::One(menu) | Body::Several(menu) => menu.lines(width, height.saturating_sub(title.len())),
-        };
-        [title, body].concat()
+        title
     }
 }
 
-fn text_field(text: &str) -> Body {
-    let mut input = Input::new(Vec::new());
-    input.set(text);
-    Body::Text(Box::new(input))
+/// A row of buttons. Each is pressed by its first letter, or by Enter when the cursor is on it.
+struct ButtonRow {
+    names: &'static [&'static str],
+    cursor: usize,
+}
+
+impl ButtonRow {
+    /// Finds the button that `letter` presses.
+    fn find(&self, letter: char) -> Option<&'static str> {
+        self.names.iter().copied().find(|name| name.starts_with(letter.to_ascii_lowercase()))
+    }
+
+    /// Returns the name of the button that `key` has pressed, if any.
+    fn handle_key(&mut self, key: KeyEvent) -> Option<&'static str> {
+        let count = self.names.len();
+        match key.code {
+            KeyCode::Enter => return Some(self.names[self.cursor]),
+            KeyCode::Char(letter) if !is_shortcut(key) => return self.find(letter),
+            KeyCode::Left | KeyCode::BackTab => self.cursor = (self.cursor + count - 1) % count,
+            KeyCode::Right | KeyCode::Tab => self.cursor = (self.cursor + 1) % count,
+            _ => {}
+        }
+        None
+    }
+
+    fn spans(&self) -> Spans {
+        let mut spans = Spans::new();
+        for (index, &name) in self.names.iter().enumerate() {
+            let style = if index == self.cursor { PLAIN.reversed() } else { PLAIN };
+            let (letter, rest) = name.split_at(1);
+            spans.push(Span::styled(format!("[{letter}]"), style.patch(ACCENT).bold()));
+            spans.push(Span::styled(rest, style));
+            spans.push(Span::raw("  "));
+        }
+        spans
+    }
+}
+
+/// Returns whether a modifier other than Shift is held.
+fn is_shortcut(key: KeyEvent) -> bool {
+    !(key.modifiers - KeyModifiers::SHIFT).is_empty()
+}
+
+fn handle_text_key(field: &mut InputField, key: KeyEvent) -> Option<Answer> {
+    if key.code == KeyCode::Enter && key.modifiers.is_empty() {
+        return Some(Answer::Typed(field.expanded_text()));
+    }
+    field.handle_key(key);
+    None
+}
+
+fn handle_single_choice_key(menu: &mut Menu, key: KeyEvent) -> Option<Answer> {
+    if key.code == KeyCode::Enter {
+        return menu.selected().map(|index| Answer::Picked(vec![index]));
+    }
+    menu.handle_key(key);
+    None
+}
+
+fn handle_multiple_choice_key(menu: &mut Menu, key: KeyEvent) -> Option<Answer> {
+    match key.code {
+        KeyCode::Enter => {
+            let ticked = menu.ticked();
+            return Some(if ticked.is_empty() { Answer::No } else { Answer::Picked(ticked) });
+        }
+        KeyCode::Char(' ') => menu.toggle_selected(),
+        KeyCode::Tab => menu.toggle_all(),
+        _ => menu.handle_key(key),
+    }
+    None
+}
+
+fn menu_of(options: Vec<String>, is_ticked: Option<bool>) -> Menu {
+    Menu::new(options.into_iter().map(|option| MenuItem { is_ticked, ..MenuItem::new(option, "") }))
+}
+
+fn wrap(spans: Spans, width: usize) -> Vec<Line<'static>> {
+    Paragraph::new(spans).rows(width).into_iter().map(|row| row.line).collect()
 }
 
 #[cfg(test)]
@@ -183,19 +252,20 @@ mod tests {
     use super::*;
 
     fn dialog(ask: Ask) -> Dialog {
-        Dialog::new(ask, std::sync::mpsc::sync_channel(1).0)
+        let (reply, _) = std::sync::mpsc::sync_channel(1);
+        Dialog::new(ask, reply)
     }
 
     #[test]
-    fn the_record_names_what_was_picked_elsewhere() {
+    fn the_summary_names_what_was_picked_elsewhere() {
         let dialog = dialog(Ask::Choose { question: "Which?".into(), options: vec!["one".into(), "two".into()] });
-        assert_eq!(dialog.record(&Answer::Picked(vec![1])), "Which? two");
+        assert_eq!(dialog.summary(&Answer::Picked(vec![1])), "Which? two");
     }
 
     #[test]
     fn shift_enter_adds_a_line_to_an_answer() {
         let mut dialog = dialog(Ask::Line { question: String::new(), initial: "a".into() });
-        assert!(dialog.key(KeyEvent::new(KeyCode::Enter, KeyModifiers::SHIFT)).is_none());
-        assert_eq!(dialog.field().unwrap().text(), "a\n");
+        assert!(dialog.handle_key(KeyEvent::new(KeyCode::Enter, KeyModifiers::SHIFT)).is_none());
+        assert_eq!(dialog.text_field().unwrap().text(), "a\n");
     }
 }

@@ -3,24 +3,28 @@
 //! Invariants: it only draws core's events and passes on what the user types. All text goes through
 //! [`render::printable`] on its way in. Nothing wakes while Kinglet waits for the user.
 
+mod activity;
 mod app;
 pub mod clipboard;
 mod completion;
 mod dialog;
 pub mod editor;
 mod input;
-mod keys;
 mod menu;
+mod message;
 mod popup;
 pub mod render;
 mod screen;
 mod selection;
+mod setup;
 pub mod status;
 mod terminal;
 mod transcript;
 mod view;
 mod viewport;
 
-pub use screen::{Next, Remote, Screen, Setup};
+pub use message::NextInput;
+pub use screen::{FullScreen, ScreenHandle};
+pub use setup::{FileLister, ScreenSetup};
 #[cfg(unix)]
 pub use terminal::restore_at_signals;

@@ -1,4 +1,4 @@
-//! A list to choose from, narrowed by what is typed.
+//! A list to choose from, which what is typed narrows by fuzzy matching.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
@@ -6,60 +6,93 @@ use nucleo_matcher::{Config, Matcher, Utf32Str};
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use crate::render::{ACCENT, DIM, PLAIN, one_line};
-use crate::status::cut;
+use crate::render::{ACCENT, DIM, PLAIN, one_line, truncate};
 
-const MOST_ROWS: usize = 8;
+const MAX_ROWS: usize = 8;
+/// The cursor stands in this many columns before the labels.
+const CURSOR_WIDTH: usize = 2;
+/// This many columns separate the widest label from the details.
+const DETAIL_GAP: usize = 2;
 
-pub struct Choice {
+/// One entry of a [`Menu`].
+pub struct MenuItem {
     pub label: String,
+    /// A dimmed description beside the label, which the query also matches.
     pub detail: &'static str,
-    /// `None` in a menu from which one is taken.
+    /// The state of the checkbox. It is `None` in a menu from which only one item is taken.
     pub is_ticked: Option<bool>,
 }
 
-impl Choice {
+impl MenuItem {
+    /// Makes an item without a checkbox.
     pub fn new(label: impl Into<String>, detail: &'static str) -> Self {
         Self { label: label.into(), detail, is_ticked: None }
     }
+
+    /// Returns the checkbox and the label, in at most `width` columns.
+    fn caption(&self, width: usize) -> String {
+        let checkbox = match self.is_ticked {
+            Some(true) => "[x] ",
+            Some(false) => "[ ] ",
+            None => "",
+        };
+        truncate(&format!("{checkbox}{}", one_line(&self.label)), width)
+    }
 }
 
+/// A list of items, with a cursor on one of those that match the query.
 pub struct Menu {
-    pub choices: Vec<Choice>,
+    pub items: Vec<MenuItem>,
     pub query: String,
-    /// Indices into `choices`, best first.
+    /// The indices of the items that match the query, best first.
     matches: Vec<usize>,
+    /// The selected item's position in `matches`.
     cursor: usize,
 }
 
-/// The indices of the texts that match, best first; among equals, in their order.
-pub fn ranked(query: &str, texts: impl Iterator<Item = impl AsRef<str>>) -> Vec<usize> {
-    let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
-    let (mut matcher, mut buffer) = (Matcher::new(Config::DEFAULT.match_paths()), Vec::new());
-    let scores = texts.map(|text| pattern.score(Utf32Str::new(text.as_ref(), &mut buffer), &mut matcher));
-    let mut scored = Vec::from_iter(scores.enumerate().filter_map(|(index, score)| Some((index, score?))));
-    scored.sort_by_key(|(_, score)| std::cmp::Reverse(*score));
-    scored.into_iter().map(|(index, _)| index).collect()
-}
-
 impl Menu {
-    pub fn new(choices: impl IntoIterator<Item = Choice>) -> Self {
-        let choices = Vec::from_iter(choices);
-        Self { matches: (0..choices.len()).collect(), choices, query: String::new(), cursor: 0 }
+    /// Makes a menu with an empty query, and the cursor on the first item.
+    pub fn new(items: impl IntoIterator<Item = MenuItem>) -> Self {
+        let items: Vec<MenuItem> = items.into_iter().collect();
+        Self { matches: (0..items.len()).collect(), items, query: String::new(), cursor: 0 }
     }
 
-    pub fn chosen(&self) -> Option<usize> {
+    /// Returns the index of the item under the cursor, or `None` if nothing matches.
+    pub fn selected(&self) -> Option<usize> {
         self.matches.get(self.cursor).copied()
     }
 
-    pub fn label(&self) -> Option<&str> {
-        Some(&self.choices[self.chosen()?].label)
+    /// Returns the label of the item under the cursor, or `None` if nothing matches.
+    pub fn selected_label(&self) -> Option<&str> {
+        Some(&self.items[self.selected()?].label)
     }
 
-    /// Returns whether `key` was one that moves the cursor.
-    pub fn steer(&mut self, key: KeyEvent) -> bool {
+    /// Returns the indices of the items that are ticked, whether or not they match the query.
+    pub fn ticked(&self) -> Vec<usize> {
+        (0..self.items.len()).filter(|&index| self.items[index].is_ticked == Some(true)).collect()
+    }
+
+    /// Toggles the checkbox of the item under the cursor.
+    pub fn toggle_selected(&mut self) {
+        let Some(selected) = self.selected() else { return };
+        let item = &mut self.items[selected];
+        item.is_ticked = item.is_ticked.map(|is_ticked| !is_ticked);
+    }
+
+    /// Toggles the checkbox of the item under the cursor, and sets all the others to match it.
+    pub fn toggle_all(&mut self) {
+        let Some(selected) = self.selected() else { return };
+        let toggled = self.items[selected].is_ticked.map(|is_ticked| !is_ticked);
+        for item in &mut self.items {
+            item.is_ticked = toggled;
+        }
+    }
+
+    /// Moves the cursor, which wraps round at the ends. Returns whether `key` is one that moves it.
+    pub fn move_cursor(&mut self, key: KeyEvent) -> bool {
         let count = self.matches.len().max(1);
-        self.cursor = match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
+        let has_control = key.modifiers.contains(KeyModifiers::CONTROL);
+        self.cursor = match (key.code, has_control) {
             (KeyCode::Up | KeyCode::BackTab, _) => (self.cursor + count - 1) % count,
             (KeyCode::Down, _) | (KeyCode::Char('r'), true) => (self.cursor + 1) % count,
             _ => return false,
@@ -67,39 +100,76 @@ impl Menu {
         true
     }
 
-    pub fn key(&mut self, key: KeyEvent) {
-        match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
-            _ if self.steer(key) => return,
-            (KeyCode::Char('u' | 'w'), true) => self.query.clear(),
-            (KeyCode::Char(character), false) => self.query.push(character),
-            (KeyCode::Backspace, _) => _ = self.query.pop(),
+    /// Applies a key that moves the cursor or edits the query.
+    pub fn handle_key(&mut self, key: KeyEvent) {
+        if self.move_cursor(key) {
+            return;
+        }
+        let has_control = key.modifiers.contains(KeyModifiers::CONTROL);
+        match key.code {
+            KeyCode::Char('u' | 'w') if has_control => self.query.clear(),
+            KeyCode::Char(character) if !has_control => self.query.push(character),
+            KeyCode::Backspace => {
+                self.query.pop();
+            }
             _ => return,
         }
-        let texts = self.choices.iter().map(|choice| format!("{} {}", choice.label, choice.detail));
-        (self.matches, self.cursor) = (ranked(&self.query, texts), 0);
+        let texts = self.items.iter().map(|item| format!("{} {}", item.label, item.detail));
+        self.matches = fuzzy_rank(&self.query, texts);
+        self.cursor = 0;
     }
 
-    /// At most `height`, with the cursor among them.
+    /// Lays the menu out in at most `height` lines, with the cursor among them.
     pub fn lines(&self, width: usize, height: usize) -> Vec<Line<'static>> {
-        let room = if self.matches.len() > height.min(MOST_ROWS) { height.clamp(2, MOST_ROWS) - 1 } else { MOST_ROWS };
-        let first = (self.cursor + 1).saturating_sub(room);
-        let shown = Vec::from_iter(self.matches.iter().skip(first).take(room).map(|&index| &self.choices[index]));
-        let labels = Vec::from_iter(shown.iter().map(|choice| {
-            let tick = choice.is_ticked.map_or("", |is_ticked| if is_ticked { "[x] " } else { "[ ] " });
-            cut(&format!("{tick}{}", one_line(&choice.label)), width.saturating_sub(2))
-        }));
-        let widest = labels.iter().map(|label| label.width()).max().unwrap_or(0);
-        let mut lines = Vec::from_iter((first..).zip(shown).zip(labels).map(|((index, choice), label)| {
-            let (mark, style) = if index == self.cursor { ("› ", ACCENT.bold()) } else { ("  ", PLAIN) };
-            let gap = Span::raw(" ".repeat(widest + 2 - label.width()));
-            let detail = Span::styled(cut(choice.detail, width.saturating_sub(widest + 4)), DIM);
-            Line::from(vec![Span::styled(format!("{mark}{label}"), style), gap, detail])
-        }));
-        match self.matches.len() {
-            0 => lines.push(Line::styled("  nothing matches", DIM)),
-            count if count > room => lines.push(Line::styled(format!("  {} of {count}", self.cursor + 1), DIM)),
-            _ => {}
+        let match_count = self.matches.len();
+        if match_count == 0 {
+            return vec![Line::styled("  nothing matches", DIM)];
+        }
+        // If not all the matches fit, one line goes to the counter.
+        let room = if match_count > height.min(MAX_ROWS) { height.clamp(2, MAX_ROWS) - 1 } else { MAX_ROWS };
+        let mut lines = self.item_lines(width, room);
+        if match_count > room {
+            lines.push(Line::styled(format!("  {} of {match_count}", self.cursor + 1), DIM));
         }
         lines
     }
+
+    /// Lays out up to `count` matches, scrolled just far enough to show the cursor.
+    fn item_lines(&self, width: usize, count: usize) -> Vec<Line<'static>> {
+        let first = (self.cursor + 1).saturating_sub(count);
+        let visible: Vec<&MenuItem> =
+            self.matches.iter().skip(first).take(count).map(|&index| &self.items[index]).collect();
+        let captions: Vec<String> =
+            visible.iter().map(|item| item.caption(width.saturating_sub(CURSOR_WIDTH))).collect();
+        let caption_width = captions.iter().map(|caption| caption.width()).max().unwrap_or(0);
+        let detail_width = width.saturating_sub(CURSOR_WIDTH + caption_width + DETAIL_GAP);
+
+        let mut lines = Vec::new();
+        for (offset, (item, caption)) in visible.into_iter().zip(captions).enumerate() {
+            let label = if first + offset == self.cursor {
+                Span::styled(format!("› {caption}"), ACCENT.bold())
+            } else {
+                Span::styled(format!("  {caption}"), PLAIN)
+            };
+            let gap = Span::raw(" ".repeat(caption_width + DETAIL_GAP - caption.width()));
+            let detail = Span::styled(truncate(item.detail, detail_width), DIM);
+            lines.push(Line::from(vec![label, gap, detail]));
+        }
+        lines
+    }
+}
+
+/// Returns the indices of the `texts` that match `query`, best first. Equally good ones keep their order.
+pub fn fuzzy_rank(query: &str, texts: impl Iterator<Item = impl AsRef<str>>) -> Vec<usize> {
+    let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
+    let mut matcher = Matcher::new(Config::DEFAULT.match_paths());
+    let mut buffer = Vec::new();
+    let mut scored = Vec::new();
+    for (index, text) in texts.enumerate() {
+        if let Some(score) = pattern.score(Utf32Str::new(text.as_ref(), &mut buffer), &mut matcher) {
+            scored.push((index, score));
+        }
+    }
+    scored.sort_by_key(|(_, score)| std::cmp::Reverse(*score));
+    scored.into_iter().map(|(index, _)| index).collect()
 }

@@ -6,106 +6,105 @@ use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 use std::cell::RefCell;
 use std::io::{self, BufWriter, Stdout};
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::ops::ControlFlow;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use crate::app::{App, Message};
+use crate::app::App;
+use crate::message::{Message, NextInput};
+use crate::setup::ScreenSetup;
 use crate::{terminal, view};
 
 /// Frames for core's events are this far apart, since the model needs the cores. Keys are drawn at once.
-const FRAME: Duration = Duration::from_millis(80);
-const TICK: Duration = Duration::from_millis(250);
-const LONGEST_BATCH: Duration = Duration::from_millis(10);
+const EVENT_FRAME_INTERVAL: Duration = Duration::from_millis(80);
+/// While core is busy and silent, frames for the spinner and the clock are this far apart.
+const ANIMATION_INTERVAL: Duration = Duration::from_millis(250);
+/// A frame that is due waits at most this long for the messages that have already come.
+const MAX_FRAME_DELAY: Duration = Duration::from_millis(10);
 
-pub struct Setup {
-    /// Where the user is.
-    pub directory: PathBuf,
-    /// The files under it. It may be slow.
-    pub files: Arc<dyn Fn() -> Vec<String> + Send + Sync>,
-    /// Earlier inputs, oldest first.
-    pub history: Vec<String>,
-    /// Of the work before the first input.
-    pub cancel: Cancel,
-}
-
-pub struct Next {
-    /// `None` after [`Remote::wake`].
-    pub typed: Option<String>,
-    pub cancel: Cancel,
-}
-
-/// The screen, for another thread.
+/// A handle with which another thread reaches the full screen. Once that has closed, the handle does nothing.
 #[derive(Clone)]
-pub struct Remote(Sender<Message>);
+pub struct ScreenHandle(Sender<Message>);
 
-impl Remote {
+impl ScreenHandle {
+    /// Makes one call of [`FullScreen::next_input`] return with nothing typed, so that work from elsewhere can run.
     pub fn wake(&self) {
         let _ = self.0.send(Message::Wake);
     }
 
+    /// Answers the open question, if there is one, as if the user had done so at the keyboard.
     pub fn answer(&self, answer: Answer) {
         let _ = self.0.send(Message::Answered(answer));
     }
 
+    /// Shows `event` as if core had sent it.
     pub fn show(&self, event: Event) {
         let _ = self.0.send(Message::Show(event));
     }
 }
 
-pub struct Screen {
+/// The full-screen [`Frontend`]. It has the terminal to itself until it is closed or dropped.
+pub struct FullScreen {
     messages: Sender<Message>,
-    thread: Option<JoinHandle<io::Result<()>>>,
+    drawing_thread: Option<JoinHandle<io::Result<()>>>,
     last_done: RefCell<Option<Event>>,
 }
 
-impl Screen {
-    pub fn open(setup: Setup) -> io::Result<Self> {
-        let (messages, received) = mpsc::channel();
-        let mut screen = Self { messages: messages.clone(), thread: None, last_done: RefCell::default() };
+impl FullScreen {
+    /// Takes the terminal over, and starts the threads that read it and draw on it.
+    pub fn open(setup: ScreenSetup) -> io::Result<Self> {
+        let (sender, receiver) = mpsc::channel();
+        // The screen is made first, so that dropping it gives the terminal back if a later step fails.
+        let mut screen = Self { messages: sender.clone(), drawing_thread: None, last_done: RefCell::default() };
         terminal::take()?;
-        terminal::watch(messages.clone())?;
-        screen.thread = Some(std::thread::spawn(move || draw_until_closed(App::new(setup, messages), &received)));
+        terminal::watch(sender.clone())?;
+        screen.drawing_thread = Some(std::thread::spawn(move || draw_until_closed(App::new(setup, sender), &receiver)));
         Ok(screen)
     }
 
-    /// Waits for the user. `None` once they have left.
-    pub fn next_input(&self) -> Option<Next> {
+    /// Waits for the user's next input. Returns `None` once they have left.
+    pub fn next_input(&self) -> Option<NextInput> {
         self.request(Message::Ready)
     }
 
-    pub fn remote(&self) -> Remote {
-        Remote(self.messages.clone())
+    /// Makes a handle for another thread.
+    pub fn handle(&self) -> ScreenHandle {
+        ScreenHandle(self.messages.clone())
     }
 
     /// Gives the terminal back. Returns the last [`Event::Done`], which has gone from view with the rest.
     pub fn close(mut self) -> io::Result<Option<Event>> {
-        self.stop().map(|()| self.last_done.take())
+        self.stop()?;
+        Ok(self.last_done.take())
     }
 
     fn stop(&mut self) -> io::Result<()> {
         let _ = self.messages.send(Message::Close);
-        let ended = self.thread.take().map_or(Ok(Ok(())), JoinHandle::join);
+        let joined = self.drawing_thread.take().map(JoinHandle::join);
         terminal::give_back();
-        ended.unwrap_or_else(|_| Err(io::Error::other("drawing failed")))
+        match joined {
+            None => Ok(()),
+            Some(Ok(result)) => result,
+            Some(Err(_panic)) => Err(io::Error::other("drawing failed")),
+        }
     }
 
-    fn request<T>(&self, message: impl FnOnce(SyncSender<T>) -> Message) -> Option<T> {
-        let (reply, answer) = mpsc::sync_channel(1);
-        self.messages.send(message(reply)).ok()?;
-        answer.recv().ok()
+    /// Sends a message that holds a sender for its reply, and waits for that.
+    fn request<T>(&self, make_message: impl FnOnce(SyncSender<T>) -> Message) -> Option<T> {
+        let (sender, reply) = mpsc::sync_channel(1);
+        self.messages.send(make_message(sender)).ok()?;
+        reply.recv().ok()
     }
 }
 
-impl Drop for Screen {
+impl Drop for FullScreen {
     fn drop(&mut self) {
         let _ = self.stop();
     }
 }
 
-impl Frontend for Screen {
+impl Frontend for FullScreen {
     fn show(&self, event: Event) {
         if let Event::Done { .. } = event {
             self.last_done.replace(Some(event.clone()));
@@ -118,39 +117,51 @@ impl Frontend for Screen {
     }
 
     fn typed(&self) -> Option<String> {
-        self.request(Message::Typed)
+        self.request(Message::TakeQueued)
     }
 }
 
 fn draw_until_closed(mut app: App, messages: &Receiver<Message>) -> io::Result<()> {
-    let mut screen = Terminal::new(CrosstermBackend::new(BufWriter::new(io::stdout())))?;
+    let mut output = Terminal::new(CrosstermBackend::new(BufWriter::new(io::stdout())))?;
     loop {
-        draw(&mut screen, &mut app)?;
-        let drawn = Instant::now();
-        let mut due = app.is_moving().then(|| drawn + TICK);
-        while due.is_none_or(|due| Instant::now() < due + LONGEST_BATCH) {
-            let wait = due.map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now()));
-            let message = match messages.recv_timeout(wait) {
-                Ok(Message::Close) | Err(RecvTimeoutError::Disconnected) => return Ok(()),
-                Ok(message) => message,
-                Err(RecvTimeoutError::Timeout) => break,
-            };
-            let soon =
-                if let Message::Show(_) = message { (drawn + FRAME).max(Instant::now()) } else { Instant::now() };
-            due = Some(due.map_or(soon, |due| due.min(soon)));
-            app.receive(message);
+        draw_frame(&mut output, &mut app)?;
+        if receive_until_frame_is_due(&mut app, messages).is_break() {
+            return Ok(());
         }
     }
 }
 
-fn draw(screen: &mut Terminal<CrosstermBackend<BufWriter<Stdout>>>, app: &mut App) -> io::Result<()> {
-    let _terminal = io::stdout().lock();
-    if terminal::is_taken() {
-        if std::mem::take(&mut app.needs_repaint) {
-            // Unlike `clear`, this does not ask the terminal where its cursor is.
-            screen.resize(screen.size()?.into())?;
-        }
-        screen.draw(|frame| view::draw(app, frame))?;
+/// Applies messages from just after one frame until the next is due. Breaks if the screen has been closed.
+fn receive_until_frame_is_due(app: &mut App, messages: &Receiver<Message>) -> ControlFlow<()> {
+    let last_frame = Instant::now();
+    let mut deadline = if app.is_animating() { Some(last_frame + ANIMATION_INTERVAL) } else { None };
+    while deadline.is_none_or(|deadline| Instant::now() < deadline + MAX_FRAME_DELAY) {
+        let timeout = deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
+        let message = match messages.recv_timeout(timeout) {
+            Ok(Message::Close) | Err(RecvTimeoutError::Disconnected) => return ControlFlow::Break(()),
+            Ok(message) => message,
+            Err(RecvTimeoutError::Timeout) => break,
+        };
+        let due = match message {
+            Message::Show(_) => (last_frame + EVENT_FRAME_INTERVAL).max(Instant::now()),
+            _ => Instant::now(),
+        };
+        deadline = Some(deadline.map_or(due, |deadline| deadline.min(due)));
+        app.receive(message);
     }
+    ControlFlow::Continue(())
+}
+
+fn draw_frame(output: &mut Terminal<CrosstermBackend<BufWriter<Stdout>>>, app: &mut App) -> io::Result<()> {
+    // While this lock is held, no other thread can give the terminal back.
+    let _stdout_lock = io::stdout().lock();
+    if !terminal::is_taken() {
+        return Ok(());
+    }
+    if std::mem::take(&mut app.needs_repaint) {
+        // Unlike `clear`, this does not ask the terminal where its cursor is.
+        output.resize(output.size()?.into())?;
+    }
+    output.draw(|frame| view::draw(app, frame))?;
     Ok(())
 }

@@ -1,139 +1,108 @@
-//! The header, the last row, and the row that says what core is doing.
+//! Shows how a conversation stands: in the full screen's header and footer, or in one line for the plain REPL.
 
-use bytesize::ByteSize;
-use kinglet_core::{Event, Progress, Standing};
+use kinglet_core::Standing;
 use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
-use std::time::Instant;
-use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use crate::render::{ACCENT, BOLD, DIM, Spans, one_line};
+use crate::render::{ACCENT, BOLD, DIM, one_line, truncate};
 
-const SPINNER: [&str; 4] = ["◐", "◓", "◑", "◒"];
-const BAR: u64 = 10;
+/// The state is padded to this width, so that the rest of the header stays put when it changes.
+const STATE_WIDTH: usize = 8;
+const TITLE: &str = " Kinglet";
+/// The title is shown only if this many columns are free for it.
+const TITLE_ROOM: usize = 10;
+/// This many columns separate the footer's hints from its metrics.
+const FOOTER_GAP: usize = 2;
+const FOOTER_SEPARATOR: &str = " · ";
+/// Once the context window is this full, the metrics turn red.
+const CONTEXT_WARNING_PERCENT: usize = 70;
 
-pub(crate) struct Activity {
-    began: Instant,
-    step: Progress,
-    /// When `step` was reported.
-    heard: Instant,
-    is_stopping: bool,
-}
-
-impl Activity {
-    pub fn new() -> Self {
-        let now = Instant::now();
-        Self { began: now, step: Progress::Waiting("Working".to_owned()), heard: now, is_stopping: false }
-    }
-
-    pub fn stop(&mut self) {
-        self.is_stopping = true;
-    }
-
-    pub fn follow(&mut self, event: &Event) {
-        self.step = match event {
-            Event::Standing(_) | Event::Applied => return,
-            Event::Progress(progress) => progress.clone(),
-            Event::Text(_) => Progress::Waiting("Writing".to_owned()),
-            Event::Thinking(_) => Progress::Waiting("Thinking".to_owned()),
-            Event::Tool { name, .. } => Progress::Waiting(format!("Running {name}")),
-            _ => Progress::Waiting("Working".to_owned()),
-        };
-        self.heard = Instant::now();
-    }
-
-    pub fn line(&self, width: usize) -> Line<'static> {
-        let time = self.began.elapsed();
-        let spinner = Span::styled(format!("{} ", SPINNER[(time.as_millis() / 250) as usize % SPINNER.len()]), ACCENT);
-        let size = |bytes: u64| ByteSize(bytes).display().si();
-        let (what, measure) = match &self.step {
-            _ if self.is_stopping => ("Stopping".to_owned(), String::new()),
-            Progress::Waiting(label) => (label.clone(), String::new()),
-            Progress::Bytes { label, done, total } => {
-                (label.clone(), format!(" {} {} of {}", bar(*done, *total), size(*done), size(*total)))
-            }
-            Progress::Reading { done, total } => {
-                ("Reading the prompt".to_owned(), format!(" {} {done}/{total}", bar(*done as u64, *total as u64)))
-            }
-            Progress::Searching { suspect, tried, left } => {
-                let left = left.saturating_sub(self.heard.elapsed()).as_secs();
-                (format!("Searching {suspect}"), format!(", {tried} tried, {left} s left"))
-            }
-        };
-        let clock = format!("  {} s", time.as_secs());
-        let what = cut(&one_line(&what), width.saturating_sub(2 + measure.width() + clock.width()));
-        Line::from(vec![spinner, Span::raw(what + &measure), Span::styled(clock, DIM)])
-    }
-}
-
-fn bar(done: u64, total: u64) -> String {
-    let full = (done.saturating_mul(BAR) / total.max(1)).min(BAR);
-    "█".repeat(full as usize) + &"░".repeat((BAR - full) as usize)
-}
-
-/// With an ellipsis if it is wider than `width`.
-pub(crate) fn cut(text: &str, width: usize) -> String {
-    if text.width() <= width {
-        return text.to_owned();
-    }
-    let mut used = 0;
-    let kept = text.graphemes(true).take_while(|glyph| {
-        used += glyph.width();
-        used < width
-    });
-    kept.chain((width > 0).then_some("…")).collect()
-}
-
-/// The state, the title with its badges, and the model. In a narrow window the title goes first.
+/// Lays out the state, the title with its badges, and the model. In a narrow window the title is dropped first.
 pub(crate) fn header(state: &'static str, standing: &Standing, width: usize) -> Line<'static> {
-    let model = one_line(&standing.model);
-    let model = model
-        .split_once(" [")
-        .map_or(model.clone(), |(name, facts)| format!("{} [{facts}", name.rsplit(['/', '\\']).next().unwrap_or(name)));
-    let badges = String::from_iter(standing.badges.iter().map(|badge| format!(" [{badge}]")));
-    let state = format!("{state:8}");
-    let title = if state.width() + badges.width() + model.width() + 10 <= width { " Kinglet" } else { "" };
-    let middle = title.width() + badges.width();
-    let model = cut(&model, width.saturating_sub(state.width() + middle + 1));
-    let spare = width.saturating_sub(state.width() + middle + model.width());
-    let before = (width.saturating_sub(middle) / 2).saturating_sub(state.width()).min(spare.saturating_sub(1));
+    let state = format!("{state:STATE_WIDTH$}");
+    let model = without_model_folder(&one_line(&standing.model));
+    let mut badges = String::new();
+    for badge in &standing.badges {
+        badges += &format!(" [{badge}]");
+    }
+    let has_room_for_title = state.width() + badges.width() + model.width() + TITLE_ROOM <= width;
+    let title = if has_room_for_title { TITLE } else { "" };
+
+    let middle_width = title.width() + badges.width();
+    let model = truncate(&model, width.saturating_sub(state.width() + middle_width + 1));
+    let spare = width.saturating_sub(state.width() + middle_width + model.width());
+    let gap_to_centre = (width.saturating_sub(middle_width) / 2).saturating_sub(state.width());
+    let left_gap = gap_to_centre.min(spare.saturating_sub(1));
     Line::from(vec![
         Span::styled(state, BOLD),
-        Span::raw(" ".repeat(before)),
+        Span::raw(" ".repeat(left_gap)),
         Span::styled(title, BOLD),
         Span::styled(badges, ACCENT),
-        Span::raw(" ".repeat(spare - before)),
+        Span::raw(" ".repeat(spare - left_gap)),
         Span::raw(model),
     ])
 }
 
-fn figures(standing: &Standing) -> Vec<String> {
-    let fill = standing.fill.map(|(tokens, window)| format!("ctx {tokens} / {window} ({}%)", percent(standing)));
-    fill.into_iter().chain(standing.tokens_a_second.map(|pace| format!("{pace:.1} tok/s"))).collect()
+/// Shortens `folder/name [facts]` to `name [facts]`. Without facts, it is not a model's name, and stays whole.
+fn without_model_folder(model: &str) -> String {
+    let Some((path, facts)) = model.split_once(" [") else { return model.to_owned() };
+    let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+    format!("{name} [{facts}")
 }
 
-fn percent(standing: &Standing) -> usize {
+/// Lays out as many of `hints` as fit on the left, and the metrics on the right.
+pub(crate) fn footer(hints: &[&str], hint_style: Style, standing: &Standing, width: usize) -> Line<'static> {
+    let first_hint_width = hints.first().map_or(0, |hint| hint.width() + FOOTER_GAP);
+    let metrics = fitting_metrics(standing, first_hint_width, width);
+    let room = width.saturating_sub(metrics.width());
+    let hints = fitting_hints(hints, room);
+    let gap = Span::raw(" ".repeat(room - hints.width()));
+    let is_nearly_full = context_percent(standing) >= CONTEXT_WARNING_PERCENT;
+    let metrics_style = if is_nearly_full { BOLD.fg(Color::Red) } else { DIM };
+    Line::from(vec![Span::styled(hints, hint_style), gap, Span::styled(metrics, metrics_style)])
+}
+
+/// Returns the fullest form of the metrics that fits in `width` beside `reserved` columns, which may be none.
+fn fitting_metrics(standing: &Standing, reserved: usize, width: usize) -> String {
+    let long = metrics(standing).join(FOOTER_SEPARATOR);
+    let short = if standing.fill.is_some() { format!("ctx {}%", context_percent(standing)) } else { String::new() };
+    [long, short].into_iter().find(|form| reserved + form.width() <= width).unwrap_or_default()
+}
+
+/// Joins as many whole `hints` as fit in `room`. If not even the first does, the text is truncated.
+fn fitting_hints(hints: &[&str], room: usize) -> String {
+    for count in (1..=hints.len()).rev() {
+        let joined = hints[..count].join(FOOTER_SEPARATOR);
+        if joined.width() + FOOTER_GAP <= room {
+            return joined;
+        }
+    }
+    truncate(&hints.join(FOOTER_SEPARATOR), room)
+}
+
+/// Describes how full the context window is and how fast the model writes, as far as those are known.
+fn metrics(standing: &Standing) -> Vec<String> {
+    let mut metrics = Vec::new();
+    if let Some((tokens, window)) = standing.fill {
+        metrics.push(format!("ctx {tokens} / {window} ({}%)", context_percent(standing)));
+    }
+    if let Some(speed) = standing.tokens_a_second {
+        metrics.push(format!("{speed:.1} tok/s"));
+    }
+    metrics
+}
+
+fn context_percent(standing: &Standing) -> usize {
     standing.fill.map_or(0, |(tokens, window)| tokens * 100 / window.max(1))
 }
 
-/// As many of `hints` as fit, and the figures.
-pub(crate) fn footer(hints: &[String], style: Style, standing: &Standing, width: usize) -> Line<'static> {
-    let first = hints.first().map_or(0, |hint| hint.width() + 2);
-    let short = standing.fill.map_or(String::new(), |_| format!("ctx {}%", percent(standing)));
-    let figures = [figures(standing).join(" · "), short].into_iter().find(|it| first + it.width() <= width);
-    let figures = figures.unwrap_or_default();
-    let room = width.saturating_sub(figures.width());
-    let joined = (1..=hints.len()).rev().map(|count| hints[..count].join(" · ")).find(|it| it.width() + 2 <= room);
-    let hints = joined.unwrap_or_else(|| cut(&hints.join(" · "), room));
-    let gap = Span::raw(" ".repeat(room - hints.width()));
-    let tone = if percent(standing) >= 70 { BOLD.fg(Color::Red) } else { DIM };
-    let spans: Spans = vec![Span::styled(hints, style), gap, Span::styled(figures, tone)];
-    spans.into()
-}
-
-/// The same facts for the plain REPL.
+/// Puts the model, the metrics and the badges in one line, which the plain REPL prints above its prompt.
 pub fn summary(standing: &Standing) -> String {
-    let badges = (!standing.badges.is_empty()).then(|| standing.badges.join(", "));
-    Vec::from_iter([standing.model.clone()].into_iter().chain(figures(standing)).chain(badges)).join("  │  ")
+    let mut parts = vec![standing.model.clone()];
+    parts.extend(metrics(standing));
+    if !standing.badges.is_empty() {
+        parts.push(standing.badges.join(", "));
+    }
+    parts.join("  │  ")
 }

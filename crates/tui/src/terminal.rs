@@ -2,7 +2,7 @@
 
 use crossterm::event::{
     self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture, Event, KeyEventKind,
-    KeyboardEnhancementFlags, MouseEvent, MouseEventKind, PopKeyboardEnhancementFlags, PushKeyboardEnhancementFlags,
+    KeyboardEnhancementFlags, MouseEventKind, PopKeyboardEnhancementFlags, PushKeyboardEnhancementFlags,
 };
 use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
 use crossterm::{cursor, execute};
@@ -12,20 +12,22 @@ use std::sync::mpsc::Sender;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use crate::app::Message;
+use crate::message::Message;
 
-/// On Unix a signal ends the wait; elsewhere only time does.
-const LONGEST_WAIT: Duration = if cfg!(unix) { Duration::from_secs(3600) } else { Duration::from_millis(100) };
+/// How long one wait for a key lasts. On Unix a signal ends it when the keyboard is lent; elsewhere only time does.
+const POLL_TIMEOUT: Duration = if cfg!(unix) { Duration::from_secs(3600) } else { Duration::from_millis(100) };
 
-/// Changed only under the lock of standard output, which drawing also holds.
+/// This is changed only under the lock of standard output, which drawing also holds.
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
-/// Held while another program has the keyboard.
+/// This is held while another program has the keyboard.
 static KEYBOARD: Mutex<()> = Mutex::new(());
 
+/// Returns whether the terminal is in full-screen mode, and so may be drawn on.
 pub fn is_taken() -> bool {
     IS_TAKEN.load(Ordering::SeqCst)
 }
 
+/// Switches to raw mode and the alternate screen, and has the mouse and pastes reported.
 pub fn take() -> io::Result<()> {
     let mut out = stdout().lock();
     enable_raw_mode()?;
@@ -37,7 +39,7 @@ pub fn take() -> io::Result<()> {
     Ok(())
 }
 
-/// Returns whether it was taken. Each step is tried, since the terminal may be gone.
+/// Undoes [`take`], and returns whether the terminal was taken. Each step is tried, since the terminal may be gone.
 pub fn give_back() -> bool {
     let mut out = stdout().lock();
     let was_taken = IS_TAKEN.swap(false, Ordering::SeqCst);
@@ -50,9 +52,10 @@ pub fn give_back() -> bool {
     was_taken
 }
 
-/// Runs a program that needs the terminal to itself.
+/// Gives the terminal back for the length of `work`, which runs a program that needs it to itself.
 pub fn lend<T>(work: impl FnOnce() -> T) -> T {
     let _keyboard = KEYBOARD.lock().unwrap_or_else(PoisonError::into_inner);
+    // The signal ends the present wait for a key, which would otherwise take the program's first one.
     #[cfg(unix)]
     let _ = signal_hook::low_level::raise(signal_hook::consts::SIGWINCH);
     give_back();
@@ -61,31 +64,52 @@ pub fn lend<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Starts to send what happens at the terminal.
+/// Starts to send the terminal's events to `messages`, and to give the terminal back at a panic or a signal.
 pub fn watch(messages: Sender<Message>) -> io::Result<()> {
-    let (earlier_hook, survivors) = (std::panic::take_hook(), messages.clone());
-    std::panic::set_hook(Box::new(move |panic| {
-        give_back();
-        earlier_hook(panic);
-        // After a panic on a side thread, Kinglet would run on with nothing drawn.
-        let _ = survivors.send(Message::Leave);
-    }));
+    watch_panics(messages.clone());
     #[cfg(unix)]
     watch_signals(messages.clone())?;
     std::thread::spawn(move || {
-        while forward_event(&messages).is_some() {}
+        forward_events(&messages);
         let _ = messages.send(Message::Leave);
     });
     Ok(())
 }
 
-fn forward_event(messages: &Sender<Message>) -> Option<()> {
-    drop(KEYBOARD.lock());
-    match event::poll(LONGEST_WAIT).ok()?.then(event::read).transpose().ok()? {
-        None | Some(Event::Mouse(MouseEvent { kind: MouseEventKind::Moved, .. })) => Some(()),
-        Some(Event::Key(key)) if key.kind == KeyEventKind::Release => Some(()),
-        Some(event) => messages.send(Message::Terminal(event)).ok(),
+/// Forwards events until the terminal has gone or the screen has closed.
+fn forward_events(messages: &Sender<Message>) {
+    while let Ok(polled) = poll_event() {
+        let Some(event) = polled.filter(is_relevant) else { continue };
+        if messages.send(Message::Terminal(event)).is_err() {
+            return;
+        }
     }
+}
+
+/// Waits for the next event. Returns `None` at the timeout.
+fn poll_event() -> io::Result<Option<Event>> {
+    // This blocks for as long as the keyboard is lent.
+    drop(KEYBOARD.lock());
+    if event::poll(POLL_TIMEOUT)? { event::read().map(Some) } else { Ok(None) }
+}
+
+/// A pointer that only moves, or a key that comes up, is not worth a frame.
+fn is_relevant(event: &Event) -> bool {
+    match event {
+        Event::Mouse(mouse) => mouse.kind != MouseEventKind::Moved,
+        Event::Key(key) => key.kind != KeyEventKind::Release,
+        _ => true,
+    }
+}
+
+fn watch_panics(messages: Sender<Message>) {
+    let earlier_hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        give_back();
+        earlier_hook(panic);
+        // After a panic on a side thread, Kinglet would run on with nothing drawn.
+        let _ = messages.send(Message::Leave);
+    }));
 }
 
 #[cfg(unix)]
@@ -96,7 +120,7 @@ fn watch_signals(messages: Sender<Message>) -> io::Result<()> {
         for signal in &mut signals {
             let _no_drawing = stdout().lock();
             let was_taken = give_back();
-            // Returns only from a stop, once the shell has resumed Kinglet.
+            // This returns only from a stop, once the shell has resumed Kinglet.
             let _ = signal_hook::low_level::emulate_default_handler(signal);
             if was_taken && take().is_ok() {
                 let _ = messages.send(Message::Repaint);
@@ -106,7 +130,9 @@ fn watch_signals(messages: Sender<Message>) -> io::Result<()> {
     Ok(())
 }
 
-/// For the plain REPL, whose line editor would leave the terminal raw if a signal ended Kinglet.
+/// Has the terminal's present settings restored if a signal ends Kinglet.
+///
+/// The plain REPL needs this, since its line editor would leave the terminal raw.
 #[cfg(unix)]
 pub fn restore_at_signals() -> io::Result<()> {
     use signal_hook::consts::{SIGQUIT, SIGTERM};

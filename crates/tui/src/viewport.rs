@@ -2,77 +2,108 @@
 
 use ratatui::layout::Rect;
 
-use crate::render::Row;
-use crate::transcript::Item;
+use crate::render::DisplayRow;
+use crate::transcript::TranscriptItem;
 
-/// An item, and one of its rows.
-pub type Place = (usize, usize);
+/// The position of one row in the transcript. Positions compare in reading order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RowPosition {
+    /// The index of an item in the transcript.
+    pub item: usize,
+    /// The index of a row in that item.
+    pub row: usize,
+}
 
+/// A scrolling window on the transcript. Its methods take the items mutably, since they lay them out on demand.
 #[derive(Default)]
 pub struct Viewport {
+    /// Where the transcript was last drawn.
     pub area: Rect,
-    /// `None` while it follows the end.
-    top: Option<Place>,
+    /// The first row in view. It is `None` while the view follows the end.
+    pinned_top: Option<RowPosition>,
 }
 
 impl Viewport {
+    /// Returns whether the view stays at the end as rows are added.
     pub fn is_following(&self) -> bool {
-        self.top.is_none()
+        self.pinned_top.is_none()
     }
 
+    /// Goes to the end, and stays there as rows are added.
     pub fn follow(&mut self) {
-        self.top = None;
-    }
-
-    pub fn go_to_start(&mut self, items: &mut [Item]) {
-        self.top = Some((0, 0));
-        self.scroll(items, 0);
-    }
-
-    /// Negative is up.
-    pub fn scroll(&mut self, items: &mut [Item], rows: isize) {
-        let top = self.top(items);
-        let wanted = match rows < 0 {
-            true => self.before(items, top, rows.unsigned_abs()),
-            false => self.from(items, top).take(rows.unsigned_abs() + 1).last().map_or(top, |(place, _)| place),
-        };
-        self.top = Some(wanted).filter(|wanted| *wanted < self.last_top(items));
+        self.pinned_top = None;
     }
 
     /// Keeps the rows where they are, even if more are added.
-    pub fn hold(&mut self, items: &mut [Item]) {
-        self.top = Some(self.top(items));
+    pub fn pin(&mut self, items: &mut [TranscriptItem]) {
+        self.pinned_top = Some(self.top(items));
     }
 
-    pub fn rows(&self, items: &mut [Item]) -> Vec<(Place, Row)> {
+    /// Scrolls to the first row of the transcript.
+    pub fn go_to_start(&mut self, items: &mut [TranscriptItem]) {
+        self.pinned_top = Some(RowPosition { item: 0, row: 0 });
+        self.scroll(items, 0);
+    }
+
+    /// Scrolls down by `rows`, or up if that is negative. A view that reaches the end follows it.
+    pub fn scroll(&mut self, items: &mut [TranscriptItem], rows: isize) {
         let top = self.top(items);
-        self.from(items, top).take(self.area.height.into()).collect()
+        let distance = rows.unsigned_abs();
+        let new_top = if rows < 0 {
+            self.position_above(items, top, distance)
+        } else {
+            self.position_below(items, top, distance)
+        };
+        let is_at_end = new_top >= self.top_at_end(items);
+        self.pinned_top = if is_at_end { None } else { Some(new_top) };
     }
 
-    /// The rows from `start` to the end.
-    pub fn from<'i>(&self, items: &'i mut [Item], start: Place) -> impl Iterator<Item = (Place, Row)> + use<'i> {
-        let (width, later) = (self.area.width.into(), items.get_mut(start.0..).unwrap_or_default());
-        (start.0..).zip(later).flat_map(move |(index, item)| {
+    /// Lays out the rows that are in view, from top to bottom.
+    pub fn visible_rows(&self, items: &mut [TranscriptItem]) -> Vec<(RowPosition, DisplayRow)> {
+        let top = self.top(items);
+        self.rows_from(items, top).take(self.area.height.into()).collect()
+    }
+
+    /// Lazily lays out the rows from `start` to the end of the transcript.
+    pub fn rows_from<'i>(
+        &self,
+        items: &'i mut [TranscriptItem],
+        start: RowPosition,
+    ) -> impl Iterator<Item = (RowPosition, DisplayRow)> + use<'i> {
+        let width = usize::from(self.area.width);
+        let later_items = items.get_mut(start.item..).unwrap_or_default();
+        (start.item..).zip(later_items).flat_map(move |(index, item)| {
             let rows = item.rows(width);
-            let first = if index == start.0 { start.1.min(rows.len() - 1) } else { 0 };
-            (first..rows.len()).map(move |row| ((index, row), rows[row].clone()))
+            let first = if index == start.item { start.row.min(rows.len() - 1) } else { 0 };
+            (first..rows.len()).map(move |row| (RowPosition { item: index, row }, rows[row].clone()))
         })
     }
 
-    fn top(&self, items: &mut [Item]) -> Place {
-        let last = self.last_top(items);
-        self.top.map_or(last, |top| top.min(last))
+    /// Returns the first row in view.
+    fn top(&self, items: &mut [TranscriptItem]) -> RowPosition {
+        let top_at_end = self.top_at_end(items);
+        self.pinned_top.map_or(top_at_end, |top| top.min(top_at_end))
     }
 
-    fn last_top(&self, items: &mut [Item]) -> Place {
-        self.before(items, (items.len(), 0), self.area.height.into())
+    /// Returns the row that is first in view when the view is at the end.
+    fn top_at_end(&self, items: &mut [TranscriptItem]) -> RowPosition {
+        let end = RowPosition { item: items.len(), row: 0 };
+        self.position_above(items, end, self.area.height.into())
     }
 
-    fn before(&self, items: &mut [Item], (mut item, mut row): Place, mut count: usize) -> Place {
-        while count > row && item > 0 {
-            (count, item) = (count - row, item - 1);
+    /// Goes `distance` rows up from `start`, but no further than the first row.
+    fn position_above(&self, items: &mut [TranscriptItem], start: RowPosition, mut distance: usize) -> RowPosition {
+        let RowPosition { mut item, mut row } = start;
+        while distance > row && item > 0 {
+            distance -= row;
+            item -= 1;
             row = items[item].rows(self.area.width.into()).len();
         }
-        (item, row.saturating_sub(count))
+        RowPosition { item, row: row.saturating_sub(distance) }
+    }
+
+    /// Goes `distance` rows down from `start`, but no further than the last row.
+    fn position_below(&self, items: &mut [TranscriptItem], start: RowPosition, distance: usize) -> RowPosition {
+        self.rows_from(items, start).take(distance + 1).last().map_or(start, |(position, _)| position)
     }
 }

@@ -1,4 +1,4 @@
-//! Colours a unified diff, and marks the words that changed.
+//! Colours a unified diff, and highlights the words that changed.
 
 use ratatui::style::{Color, Style};
 use ratatui::text::Span;
@@ -10,41 +10,62 @@ use super::{ACCENT, BOLD, PLAIN, Spans, printable};
 
 const REMOVED: Style = PLAIN.fg(Color::Red);
 const ADDED: Style = PLAIN.fg(Color::Green);
-/// Marks in a rewrite that is longer, or less alike, would only be noise.
-const MOST_MARKED_LINES: usize = 20;
-const LEAST_LIKENESS: f32 = 0.5;
-const PATIENCE: Duration = Duration::from_millis(20);
+/// A file's header is a `---` line and a `+++` line.
+const FILE_HEADER_LINES: usize = 2;
+/// In a replacement of more lines than this, highlighted words would only be noise.
+const MAX_WORD_DIFF_LINES: usize = 20;
+/// In a replacement whose sides are less alike than this, highlighted words would only be noise.
+const MIN_WORD_DIFF_SIMILARITY: f32 = 0.5;
+const WORD_DIFF_TIMEOUT: Duration = Duration::from_millis(20);
 
-/// Its lines, with no character added or lost.
+/// Styles each line of a unified diff. Apart from what [`printable`] does, no character is added or lost.
 pub fn diff(patch: &str) -> Vec<Spans> {
     let text = printable(patch);
-    let (lines, mut shown) = (Vec::from_iter(text.lines()), Vec::new());
+    let lines: Vec<&str> = text.lines().collect();
+    let mut styled = Vec::new();
     let mut rest = &lines[..];
     while !rest.is_empty() {
-        let run = |lines: &[&str], sign| lines.iter().take_while(|line| line.starts_with(sign)).count();
-        let removed = run(rest, '-');
-        let added = run(&rest[removed..], '+');
-        if let [old, new, after @ ..] = rest
-            && old.starts_with("--- ")
-            && new.starts_with("+++ ")
-            && after.first().is_none_or(|next| next.starts_with("@@") || next.starts_with("--- "))
-        {
-            shown.extend([old, new].map(|name| vec![Span::styled((*name).to_owned(), BOLD)]));
-            rest = after;
-        } else if removed > 0 && added > 0 && !rest[removed - 1].starts_with("--- ") {
-            shown.extend(marked(&rest[..removed], &rest[removed..removed + added]));
-            rest = &rest[removed + added..];
-        } else {
-            // The last of a run may be the next file's heading.
-            let alike = if removed > 0 { removed } else { added }.saturating_sub(1).max(1);
-            shown.extend(rest[..alike].iter().map(|line| whole(line)));
-            rest = &rest[alike..];
-        }
+        let consumed = style_next_lines(rest, &mut styled);
+        rest = &rest[consumed..];
     }
-    shown
+    styled
 }
 
-fn whole(line: &str) -> Spans {
+/// Styles the first few `lines` that belong together, and returns how many those were.
+fn style_next_lines(lines: &[&str], styled: &mut Vec<Spans>) -> usize {
+    if starts_with_file_header(lines) {
+        for &line in &lines[..FILE_HEADER_LINES] {
+            styled.push(vec![Span::styled(line.to_owned(), BOLD)]);
+        }
+        return FILE_HEADER_LINES;
+    }
+    let removed = run_length(lines, '-');
+    let added = run_length(&lines[removed..], '+');
+    if removed > 0 && added > 0 && !lines[removed - 1].starts_with("--- ") {
+        styled.extend(style_replacement(&lines[..removed], &lines[removed..removed + added]));
+        return removed + added;
+    }
+    // The last line of a run is left for later, since it may be the next file's header.
+    let run = if removed > 0 { removed } else { added };
+    let count = run.saturating_sub(1).max(1);
+    styled.extend(lines[..count].iter().map(|line| style_line(line)));
+    count
+}
+
+fn starts_with_file_header(lines: &[&str]) -> bool {
+    let [old, new, after @ ..] = lines else { return false };
+    old.starts_with("--- ")
+        && new.starts_with("+++ ")
+        && after.first().is_none_or(|next| next.starts_with("@@") || next.starts_with("--- "))
+}
+
+/// Counts the leading `lines` that start with `sign`.
+fn run_length(lines: &[&str], sign: char) -> usize {
+    lines.iter().take_while(|line| line.starts_with(sign)).count()
+}
+
+/// Gives the whole line the colour of its first character.
+fn style_line(line: &str) -> Spans {
     let style = match line.as_bytes() {
         [b'+', ..] => ADDED,
         [b'-', ..] => REMOVED,
@@ -54,36 +75,62 @@ fn whole(line: &str) -> Spans {
     vec![Span::styled(line.to_owned(), style)]
 }
 
-fn marked(old: &[&str], new: &[&str]) -> Vec<Spans> {
-    let plainly = || old.iter().chain(new).map(|line| whole(line)).collect();
-    if old.len().max(new.len()) > MOST_MARKED_LINES {
-        return plainly();
+/// Styles removed lines and the lines that replace them, with the changed words highlighted where that helps.
+fn style_replacement(old: &[&str], new: &[&str]) -> Vec<Spans> {
+    let without_highlights = || old.iter().chain(new).map(|line| style_line(line)).collect();
+    if old.len().max(new.len()) > MAX_WORD_DIFF_LINES {
+        return without_highlights();
     }
-    let (old_words, new_words) = (words(old), words(new));
-    let difference = TextDiff::configure().timeout(PATIENCE).diff_slices(&old_words, &new_words);
-    if difference.ratio() < LEAST_LIKENESS {
-        return plainly();
+    let old_words = split_into_words(old);
+    let new_words = split_into_words(new);
+    let word_diff = TextDiff::configure().timeout(WORD_DIFF_TIMEOUT).diff_slices(&old_words, &new_words);
+    if word_diff.ratio() < MIN_WORD_DIFF_SIMILARITY {
+        return without_highlights();
     }
+    let mut lines = style_side(&word_diff, ChangeTag::Delete, "-", REMOVED);
+    lines.extend(style_side(&word_diff, ChangeTag::Insert, "+", ADDED));
+    lines
+}
+
+/// Rebuilds the lines of one `side` of a word diff, with the words that only it has in reverse video.
+fn style_side(word_diff: &TextDiff<'_, '_, str>, side: ChangeTag, sign: &'static str, style: Style) -> Vec<Spans> {
+    let new_line = || vec![Span::styled(sign, style)];
     let mut lines = Vec::new();
-    for (sign, style, side) in [("-", REMOVED, ChangeTag::Delete), ("+", ADDED, ChangeTag::Insert)] {
-        let mut line = vec![Span::styled(sign, style)];
-        for change in difference.iter_all_changes().filter(|it| it.tag() == side || it.tag() == ChangeTag::Equal) {
-            let (word, wanted) = (change.value(), if change.tag() == side { style.reversed() } else { style });
-            match line.last_mut() {
-                _ if word == "\n" => lines.push(std::mem::replace(&mut line, vec![Span::styled(sign, style)])),
-                Some(last) if last.style == wanted => last.content.to_mut().push_str(word),
-                _ => line.push(Span::styled(word.to_owned(), wanted)),
-            }
+    let mut line = new_line();
+    for change in word_diff.iter_all_changes() {
+        let word_style = match change.tag() {
+            ChangeTag::Equal => style,
+            tag if tag == side => style.reversed(),
+            _ => continue,
+        };
+        let word = change.value();
+        if word == "\n" {
+            lines.push(line);
+            line = new_line();
+        } else {
+            push_word(&mut line, word, word_style);
         }
     }
     lines
 }
 
-/// To Unicode, `loan.title` is one word.
-fn words<'t>(lines: &[&'t str]) -> Vec<&'t str> {
-    let of_line =
-        |line: &'t str| line[1..].split_word_bounds().flat_map(|word| word.split_inclusive('.')).chain(["\n"]);
-    lines.iter().flat_map(|line| of_line(line)).collect()
+/// Adds `word` to the last span if that has the same style, and else as a new span.
+fn push_word(line: &mut Spans, word: &str, style: Style) {
+    match line.last_mut() {
+        Some(last) if last.style == style => last.content.to_mut().push_str(word),
+        _ => line.push(Span::styled(word.to_owned(), style)),
+    }
+}
+
+/// Splits `lines` into words, without their signs, and with a `"\n"` after each line.
+fn split_into_words<'t>(lines: &[&'t str]) -> Vec<&'t str> {
+    let mut words = Vec::new();
+    for &line in lines {
+        // To Unicode, `loan.title` is one word.
+        words.extend(line[1..].split_word_bounds().flat_map(|word| word.split_inclusive('.')));
+        words.push("\n");
+    }
+    words
 }
 
 #[cfg(test)]
@@ -97,9 +144,11 @@ mod tests {
         let patch = "--- a/é\n+++ b/é\n@@ -1,3 +1,2 @@\n same\n-get(loan.title, 0)\n+get(loan.member, 0)\n x\n-gone\n-too\n\
                      --- a/b\n+++ b/b\n@@ -1 +1 @@\n-one\n+two three\n";
         let lines = diff(patch);
-        let marks = lines.iter().flatten().filter(|span| span.style.add_modifier.contains(Modifier::REVERSED));
-        assert_eq!(Vec::from_iter(marks.map(|span| &*span.content)), ["title", "member"]);
+        let highlights = lines.iter().flatten().filter(|span| span.style.add_modifier.contains(Modifier::REVERSED));
+        let changed_words: Vec<&str> = highlights.map(|span| &*span.content).collect();
+        assert_eq!(changed_words, ["title", "member"]);
         assert_eq!(lines.iter().filter(|line| line[0].style == BOLD).count(), 4);
-        assert_eq!(String::from_iter(lines.into_iter().map(|line| format!("{}\n", Line::from(line)))), patch);
+        let text: String = lines.into_iter().map(|line| Line::from(line).to_string() + "\n").collect();
+        assert_eq!(text, patch);
     }
 }

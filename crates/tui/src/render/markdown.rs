@@ -1,125 +1,163 @@
-//! Markdown as it streams in. Each finished block or line of code is rendered once; only the rest is rendered again.
+//! Renders Markdown as it streams in.
+//!
+//! Each finished block or line of code is rendered once, and only the unfinished rest is rendered again.
 
 use ratatui::text::Span;
 
 use super::highlight::Highlighter;
-use super::{DIM, Paragraph, Piece, printable, prose};
+use super::text::leading_spaces;
+use super::{DIM, Element, Paragraph, printable, prose};
 
-/// A block is cut here, which bounds the work for each frame.
-const LONGEST_BLOCK: usize = 16_000;
+/// A longer block of prose is cut in two, which bounds the work for each frame.
+const MAX_BLOCK_BYTES: usize = 16_000;
+const MIN_FENCE_LENGTH: usize = 3;
+/// A fenced block is shown with its fence's indentation, up to this many columns.
+const MAX_CODE_INDENT: usize = 8;
 
+/// An incremental Markdown renderer. The result does not depend on where the stream is split.
 #[derive(Default)]
 pub struct Markdown {
     /// The line that has not ended, as it came.
-    line: String,
+    partial_line: String,
     /// The whole lines of the block of prose that has not ended.
-    block: String,
-    code: Option<Code>,
+    prose_block: String,
+    /// The fenced block that has not been closed.
+    code_block: Option<FencedCode>,
+    /// Whether the last block of prose was part of a list.
     follows_list: bool,
-    /// A blank row is owed before whatever comes next.
+    /// Whether a blank row is owed before whatever comes next.
     owes_gap: bool,
-    has_begun: bool,
-}
-
-#[derive(Clone)]
-struct Code {
-    fence: String,
-    indent: usize,
-    highlighter: Highlighter,
-}
-
-impl Code {
-    fn opened_by(line: &str) -> Option<Self> {
-        let text = line.trim_start_matches(' ');
-        let mark = text.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
-        let info = text.trim_start_matches(mark);
-        let (fence, language) = (&text[..text.len() - info.len()], info.split_whitespace().next().unwrap_or(""));
-        (fence.len() >= 3 && !info.contains('`')).then(|| Self {
-            fence: fence.to_owned(),
-            indent: line.len() - text.len(),
-            highlighter: Highlighter::new(language),
-        })
-    }
-
-    fn is_closed_by(&self, line: &str) -> bool {
-        line.trim().starts_with(&self.fence) && line.trim().chars().all(|mark| self.fence.starts_with(mark))
-    }
-
-    fn piece(&mut self, line: &str) -> Piece {
-        let spaces = line.len() - line.trim_start_matches(' ').len();
-        let paragraph = Paragraph::new(self.highlighter.line(&line[spaces.min(self.indent)..]));
-        paragraph.behind(Span::styled(format!("{}  ", " ".repeat(self.indent.min(8))), DIM)).into()
-    }
+    /// Whether any element has been finished yet.
+    has_output: bool,
 }
 
 impl Markdown {
-    pub fn whole(text: &str) -> Vec<Piece> {
+    /// Renders a document that is already complete.
+    pub fn whole(text: &str) -> Vec<Element> {
         let mut markdown = Self::default();
-        [markdown.push(text), markdown.open()].concat()
+        let mut elements = markdown.push(text);
+        elements.extend(markdown.open());
+        elements
     }
 
-    /// Returns what `text` has finished.
-    pub fn push(&mut self, text: &str) -> Vec<Piece> {
+    /// Takes the next part of the stream, and returns the elements that it has finished.
+    pub fn push(&mut self, text: &str) -> Vec<Element> {
         let mut finished = Vec::new();
         for part in text.split_inclusive('\n') {
-            self.line += part;
+            self.partial_line += part;
             if part.ends_with('\n') {
-                let line = printable(&std::mem::take(&mut self.line));
-                self.take(line.trim_end_matches('\n'), &mut finished);
+                let line = printable(&std::mem::take(&mut self.partial_line));
+                self.push_line(line.trim_end_matches('\n'), &mut finished);
             }
         }
         finished
     }
 
-    /// How the rest looks if the text ends here.
-    pub fn open(&self) -> Vec<Piece> {
+    /// Renders what is still unfinished, as it would look if the stream ended here.
+    pub fn open(&self) -> Vec<Element> {
         // A CRLF may be cut in two.
-        let line = printable(self.line.trim_end_matches('\r'));
-        let pieces = match &self.code {
-            Some(code) if line.trim().chars().all(|mark| code.fence.starts_with(mark)) => Vec::new(),
-            Some(code) => vec![code.clone().piece(&line)],
-            None if line.trim_start().starts_with("```") => prose::render(&self.block, self.follows_list).0,
-            None => prose::render(&format!("{}{line}", self.block), self.follows_list).0,
+        let line = printable(self.partial_line.trim_end_matches('\r'));
+        let mut elements = match &self.code_block {
+            Some(code) if code.could_become_fence(&line) => Vec::new(),
+            Some(code) => vec![code.clone().render_line(&line)],
+            None if line.trim_start().starts_with("```") => {
+                prose::render(&self.prose_block, self.follows_list).elements
+            }
+            None => prose::render(&format!("{}{line}", self.prose_block), self.follows_list).elements,
         };
-        let gap = (self.owes_gap && !pieces.is_empty()).then(Piece::blank);
-        gap.into_iter().chain(pieces).collect()
+        if self.owes_gap && !elements.is_empty() {
+            elements.insert(0, Element::blank());
+        }
+        elements
     }
 
-    fn take(&mut self, line: &str, finished: &mut Vec<Piece>) {
-        if let Some(mut code) = self.code.take() {
-            if code.is_closed_by(line) {
-                self.owes_gap = self.has_begun;
-            } else {
-                self.add(vec![code.piece(line)], finished);
-                self.code = Some(code);
+    fn push_line(&mut self, line: &str, finished: &mut Vec<Element>) {
+        match &mut self.code_block {
+            Some(code) if code.is_closed_by(line) => {
+                self.code_block = None;
+                self.owes_gap = self.has_output;
             }
+            Some(code) => {
+                let element = code.render_line(line);
+                self.finish(vec![element], finished);
+            }
+            None => self.push_prose_line(line, finished),
+        }
+    }
+
+    fn push_prose_line(&mut self, line: &str, finished: &mut Vec<Element>) {
+        self.code_block = FencedCode::opened_by(line);
+        let ends_block = self.code_block.is_some() || line.trim().is_empty();
+        if !ends_block {
+            self.prose_block.push_str(line);
+            self.prose_block.push('\n');
+        }
+        if !self.prose_block.is_empty() && (ends_block || self.prose_block.len() > MAX_BLOCK_BYTES) {
+            let rendered = prose::render(&std::mem::take(&mut self.prose_block), self.follows_list);
+            self.follows_list = rendered.is_in_list;
+            self.finish(rendered.elements, finished);
+        }
+        if ends_block && self.has_output {
+            self.owes_gap = true;
+        }
+    }
+
+    /// Adds `elements` to `finished`, after the blank row that is owed, if one is.
+    fn finish(&mut self, elements: Vec<Element>, finished: &mut Vec<Element>) {
+        if elements.is_empty() {
             return;
         }
-        self.code = Code::opened_by(line);
-        let ends_block = self.code.is_some() || line.trim().is_empty();
-        if !ends_block {
-            self.block.extend([line, "\n"]);
+        if std::mem::take(&mut self.owes_gap) {
+            finished.push(Element::blank());
         }
-        if !self.block.is_empty() && (ends_block || self.block.len() > LONGEST_BLOCK) {
-            let (pieces, is_list) = prose::render(&std::mem::take(&mut self.block), self.follows_list);
-            self.follows_list = is_list;
-            self.add(pieces, finished);
+        finished.extend(elements);
+        self.has_output = true;
+    }
+}
+
+/// A fenced block of code whose closing fence has not come yet.
+#[derive(Clone)]
+struct FencedCode {
+    /// The backticks or tildes that opened it.
+    fence: String,
+    /// How many spaces stood before the fence.
+    indent: usize,
+    highlighter: Highlighter,
+}
+
+impl FencedCode {
+    /// Starts a block if `line` is an opening fence.
+    fn opened_by(line: &str) -> Option<Self> {
+        let text = line.trim_start_matches(' ');
+        let fence_character = text.chars().next().filter(|first| matches!(first, '`' | '~'))?;
+        let info = text.trim_start_matches(fence_character);
+        let fence = &text[..text.len() - info.len()];
+        if fence.len() < MIN_FENCE_LENGTH || info.contains('`') {
+            return None;
         }
-        self.owes_gap |= ends_block && self.has_begun;
+        let language = info.split_whitespace().next().unwrap_or("");
+        Some(Self { fence: fence.to_owned(), indent: leading_spaces(line), highlighter: Highlighter::new(language) })
     }
 
-    fn add(&mut self, pieces: Vec<Piece>, finished: &mut Vec<Piece>) {
-        if !pieces.is_empty() {
-            finished.extend(std::mem::take(&mut self.owes_gap).then(Piece::blank));
-            finished.extend(pieces);
-            self.has_begun = true;
-        }
+    fn is_closed_by(&self, line: &str) -> bool {
+        line.trim().starts_with(&self.fence) && self.could_become_fence(line)
+    }
+
+    /// Returns whether `line` holds nothing so far but the fence's character.
+    fn could_become_fence(&self, line: &str) -> bool {
+        line.trim().chars().all(|character| self.fence.starts_with(character))
+    }
+
+    fn render_line(&mut self, line: &str) -> Element {
+        let code = &line[leading_spaces(line).min(self.indent)..];
+        let gutter = format!("{}  ", " ".repeat(self.indent.min(MAX_CODE_INDENT)));
+        Paragraph::new(self.highlighter.highlight_line(code)).with_gutter(Span::styled(gutter, DIM)).into()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::shown;
+    use super::super::plain_text;
     use super::*;
 
     const TEXT: &str = "# Title\r\n\r\nCall **`go`** in __init__.py with Vec<T>, see [it](http://x).\n  a.py:3 x\n\n\
@@ -131,23 +169,24 @@ mod tests {
         let expected = "Title\n\nCall go in __init__.py\nwith Vec<T>, see it\n(http://x).\n  a.py:3 x\n\n\
             1. first of the items\n   here\n   • inner\n\n2. second\n\n    more\n\n  def f():\n\n      return '日本'\n\n\
             │ quoted\n\na  b\n─  ─\n1  2\n\nend\\u{1b}[2J";
-        assert_eq!(shown(&Markdown::whole(TEXT), 24), expected);
+        assert_eq!(plain_text(&Markdown::whole(TEXT), 24), expected);
     }
 
     #[test]
     fn a_list_of_sources_is_shown() {
         let text = "See [1].\n\n[1]: http://a\n[2]: http://b";
-        assert_eq!(shown(&Markdown::whole(text), 24), text);
+        assert_eq!(plain_text(&Markdown::whole(text), 24), text);
     }
 
     #[test]
     fn any_split_of_the_stream_looks_the_same() {
-        let (mut markdown, mut pieces) = (Markdown::default(), Vec::new());
+        let mut markdown = Markdown::default();
+        let mut elements = Vec::new();
         for character in TEXT.chars() {
-            pieces.extend(markdown.push(&character.to_string()));
-            assert!(!shown(&markdown.open(), 24).contains("```"));
+            elements.extend(markdown.push(&character.to_string()));
+            assert!(!plain_text(&markdown.open(), 24).contains("```"));
         }
-        pieces.extend(markdown.open());
-        assert_eq!(format!("{pieces:?}"), format!("{:?}", Markdown::whole(TEXT)));
+        elements.extend(markdown.open());
+        assert_eq!(format!("{elements:?}"), format!("{:?}", Markdown::whole(TEXT)));
     }
 }

@@ -1,4 +1,4 @@
-//! Breaks a styled line into rows.
+//! Word wrapping: breaks a styled line into rows that fit the window.
 
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -7,109 +7,158 @@ use unicode_width::UnicodeWidthStr;
 
 use super::Spans;
 
-const TAB: &str = "    ";
+const EXPANDED_TAB: &str = "    ";
+/// However narrow the window, a row has room for one wide glyph.
+const MIN_TEXT_WIDTH: usize = 2;
 
+/// One line of styled text, before it is wrapped.
 #[derive(Debug, Clone, Default)]
 pub struct Paragraph {
-    /// Before the first row, such as a bullet. It is part of the text.
+    /// What stands before the first row, such as a bullet. It is part of the text, so it is copied.
     pub marker: Spans,
-    /// Before every row. It is only decoration, so it is not copied.
+    /// What stands before every row. It is only decoration, so it is not copied.
     pub gutter: Spans,
+    /// The text that is wrapped.
     pub spans: Spans,
 }
 
+/// One row of the terminal, after wrapping.
 #[derive(Debug, Clone, Default)]
-pub struct Row {
+pub struct DisplayRow {
+    /// Everything that is drawn on the row, with its gutter and marker.
     pub line: Line<'static>,
-    /// Columns at its start that are not text.
+    /// How many columns at the start of the row are not text, and so cannot be selected.
     pub margin: usize,
-    /// It goes on from the row before.
-    pub continues: bool,
+    /// Whether the row goes on with the line of the row before it.
+    pub is_continuation: bool,
 }
 
-pub fn width(spans: &[Span]) -> usize {
+/// A grapheme cluster, which is never split across rows.
+struct Glyph<'t> {
+    text: &'t str,
+    style: Style,
+}
+
+/// A place where a row could end.
+struct BreakPoint {
+    glyphs_before: usize,
+    width_before: usize,
+}
+
+/// Returns how many columns `spans` take up.
+pub fn total_width(spans: &[Span]) -> usize {
     spans.iter().map(Span::width).sum()
 }
 
 impl Paragraph {
+    /// Makes a paragraph with no marker and no gutter.
     pub fn new(spans: Spans) -> Self {
         Self { spans, ..Self::default() }
     }
 
-    pub fn behind(mut self, gutter: Span<'static>) -> Self {
+    /// Puts `gutter` before every row, to the left of any gutter that is there already.
+    pub fn with_gutter(mut self, gutter: Span<'static>) -> Self {
         self.gutter.insert(0, gutter);
         self
     }
 
-    /// At least one.
-    pub fn rows(&self, columns: usize) -> Vec<Row> {
-        let (gutter, hang) = (width(&self.gutter), width(&self.marker).min(columns / 2));
-        let glyphs = self.spans.iter().flat_map(|span| {
-            span.content.graphemes(true).map(|glyph| (if glyph == "\t" { TAB } else { glyph }, span.style))
-        });
-        let glyphs = Vec::from_iter(glyphs);
-        let (mut rows, mut rest) = (Vec::new(), &glyphs[..]);
+    /// Wraps the paragraph in a window that is `width` columns wide. There is always at least one row.
+    pub fn rows(&self, width: usize) -> Vec<DisplayRow> {
+        let gutter_width = total_width(&self.gutter);
+        let hanging_indent = total_width(&self.marker).min(width / 2);
+        let glyphs = self.glyphs();
+        let mut rest = &glyphs[..];
+        let mut rows = Vec::new();
         while rows.is_empty() || !rest.is_empty() {
-            let continues = !rows.is_empty();
-            let lead = if continues { vec![Span::raw(" ".repeat(hang))] } else { self.marker.clone() };
-            let room = columns.saturating_sub(gutter + width(&lead)).max(2);
-            let (taken, later) = rest.split_at(fitting(rest, room));
-            let line = Line::from([self.gutter.clone(), lead, joined(taken)].concat());
-            rows.push(Row { line, margin: gutter + if continues { hang } else { 0 }, continues });
+            let is_continuation = !rows.is_empty();
+            let prefix =
+                if is_continuation { vec![Span::raw(" ".repeat(hanging_indent))] } else { self.marker.clone() };
+            let margin = if is_continuation { gutter_width + hanging_indent } else { gutter_width };
+            let room = width.saturating_sub(gutter_width + total_width(&prefix)).max(MIN_TEXT_WIDTH);
+            let (taken, later) = rest.split_at(row_length(rest, room));
+            let line = Line::from([self.gutter.clone(), prefix, merge_into_spans(taken)].concat());
+            rows.push(DisplayRow { line, margin, is_continuation });
             rest = later;
         }
         rows
     }
+
+    fn glyphs(&self) -> Vec<Glyph<'_>> {
+        let mut glyphs = Vec::new();
+        for span in &self.spans {
+            for grapheme in span.content.graphemes(true) {
+                let text = if grapheme == "\t" { EXPANDED_TAB } else { grapheme };
+                glyphs.push(Glyph { text, style: span.style });
+            }
+        }
+        glyphs
+    }
 }
 
-/// How many glyphs go on a row. It ends after a space or a wide glyph, unless that would leave it half empty
-/// for a word that must be cut anyway.
-fn fitting(glyphs: &[(&str, Style)], room: usize) -> usize {
-    let (mut used, mut last_break) = (0, None);
-    for (index, (glyph, _)) in glyphs.iter().enumerate() {
-        used += glyph.width();
+/// Returns how many of `glyphs` go on a row of `room` columns. A row ends after a space or a wide glyph if it can.
+fn row_length(glyphs: &[Glyph], room: usize) -> usize {
+    let mut used = 0;
+    let mut last_break: Option<BreakPoint> = None;
+    for (index, glyph) in glyphs.iter().enumerate() {
+        used += glyph.text.width();
         if used > room {
-            let word = |at: usize| glyphs[at..].iter().take_while(|it| it.0 != " ").take(room + 1).count();
-            let is_good = |&(at, used): &(usize, usize)| used > room / 2 || word(at) <= room;
-            return last_break.filter(is_good).map_or(index.max(1), |(at, _)| at);
-        } else if *glyph == " " || glyph.width() > 1 {
-            last_break = Some((index + 1, used));
+            return match last_break {
+                Some(point) if point.is_worthwhile(glyphs, room) => point.glyphs_before,
+                _ => index.max(1),
+            };
+        }
+        if glyph.text == " " || glyph.text.width() > 1 {
+            last_break = Some(BreakPoint { glyphs_before: index + 1, width_before: used });
         }
     }
     glyphs.len()
 }
 
-fn joined(glyphs: &[(&str, Style)]) -> Spans {
-    let runs = glyphs.chunk_by(|a, b| a.1 == b.1);
-    runs.map(|run| Span::styled(String::from_iter(run.iter().map(|(glyph, _)| *glyph)), run[0].1)).collect()
+impl BreakPoint {
+    /// A break is not worthwhile if it leaves the row half empty for a word that must be cut anyway.
+    fn is_worthwhile(&self, glyphs: &[Glyph], room: usize) -> bool {
+        let next_word = glyphs[self.glyphs_before..].iter().take_while(|glyph| glyph.text != " ");
+        self.width_before > room / 2 || next_word.take(room + 1).count() <= room
+    }
+}
+
+/// Makes one span of each run of glyphs that have the same style.
+fn merge_into_spans(glyphs: &[Glyph]) -> Spans {
+    let mut spans = Spans::new();
+    for run in glyphs.chunk_by(|left, right| left.style == right.style) {
+        let text: String = run.iter().map(|glyph| glyph.text).collect();
+        spans.push(Span::styled(text, run[0].style));
+    }
+    spans
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn wrapped(paragraph: &Paragraph, width: usize) -> Vec<String> {
+        paragraph.rows(width).iter().map(|row| row.line.to_string()).collect()
+    }
+
     #[test]
     fn a_word_that_fits_a_row_is_not_cut() {
-        let rows = Paragraph::new(vec![Span::raw("a 123456789")]).rows(10);
-        assert_eq!(Vec::from_iter(rows.iter().map(|row| row.line.to_string())), ["a ", "123456789"]);
+        let paragraph = Paragraph::new(vec![Span::raw("a 123456789")]);
+        assert_eq!(wrapped(&paragraph, 10), ["a ", "123456789"]);
     }
 
     #[test]
     fn a_wide_marker_pushes_no_text_off_the_row() {
         let paragraph = Paragraph { marker: vec![Span::raw("marker: ")], ..Paragraph::new(vec![Span::raw("abc def")]) };
-        assert_eq!(
-            Vec::from_iter(paragraph.rows(12).iter().map(|row| row.line.to_string())),
-            ["marker: abc ", "      def"]
-        );
+        assert_eq!(wrapped(&paragraph, 12), ["marker: abc ", "      def"]);
     }
 
     #[test]
     fn rows_fit_and_lose_nothing() {
         let text = "plain words 日本語のテキスト 👨‍👩‍👧 e\u{301} and_a_very_long_identifier_without_spaces end";
-        for columns in 2..50 {
-            let rows = Paragraph::new(vec![Span::raw(text)]).rows(columns);
-            assert!(rows.iter().all(|row| row.line.width() <= columns), "{columns}");
-            assert_eq!(String::from_iter(rows.iter().map(|row| row.line.to_string())), text);
+        let paragraph = Paragraph::new(vec![Span::raw(text)]);
+        for width in 2..50 {
+            assert!(paragraph.rows(width).iter().all(|row| row.line.width() <= width), "{width}");
+            assert_eq!(wrapped(&paragraph, width).concat(), text);
         }
     }
 }

@@ -1,0 +1,257 @@
+//! The [`Frontend`] that core talks to. It passes everything to the local one, and some of it to the phone as well.
+
+use kinglet_core::{Answer, Ask, Chat, Event, Frontend, Phone, Sender, Status, table_as_text};
+use kinglet_model::Cancel;
+use kinglet_telegram::{Button, Piece};
+use kinglet_workspace::Workspace;
+use std::cell::{Cell, RefCell};
+use std::hash::{BuildHasher, RandomState};
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use super::connection::PhoneConnection;
+use super::outbox::{Outbox, Outgoing};
+use super::shared::{LocalHandle, OpenQuestion, PhoneRequest, Shared};
+
+const CANCEL_POLL_INTERVAL: Duration = Duration::from_millis(200);
+/// A question gets at most this many buttons, besides "No".
+const MAX_BUTTONS: usize = 12;
+
+/// A question as the phone shows it.
+struct PhoneQuestion<'q> {
+    text: &'q str,
+    /// The label and the answer of each button before "No".
+    options: Vec<(String, Answer)>,
+    /// Whether a typed message counts as an answer.
+    takes_text: bool,
+}
+
+/// Wraps a local front end, and connects to the phone whenever core says that Telegram is on.
+pub struct Relay<'a> {
+    local: &'a dyn Frontend,
+    shared: Arc<Shared>,
+    lock_file: PathBuf,
+    project: String,
+    connection: RefCell<Option<PhoneConnection>>,
+    /// Why connecting last failed, so that the same reason is shown only once.
+    last_connection_error: RefCell<Option<String>>,
+    /// The model's reply so far, which goes out whole.
+    pending_reply: RefCell<String>,
+    /// Who has asked for the work in progress.
+    requester: Cell<Sender>,
+}
+
+impl<'a> Relay<'a> {
+    /// Wraps `local`, which other threads reach through `handle`.
+    pub fn new(local: &'a dyn Frontend, handle: impl LocalHandle + 'static, workspace: &Workspace) -> Self {
+        Self {
+            local,
+            shared: Arc::new(Shared::new(handle)),
+            lock_file: workspace.places.data.join("telegram.lock"),
+            project: workspace.root().display().to_string(),
+            connection: RefCell::default(),
+            last_connection_error: RefCell::default(),
+            pending_reply: RefCell::default(),
+            requester: Cell::new(Sender::AtHand),
+        }
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.connection.borrow().is_some()
+    }
+
+    /// Does `work`, during which the phone's `/stop` fires `cancel`.
+    pub fn run_stoppable<T>(&self, cancel: &Cancel, work: impl FnOnce() -> T) -> T {
+        self.shared.state().running = Some(cancel.clone());
+        let result = work();
+        self.shared.state().running = None;
+        result
+    }
+
+    /// Carries out the phone's oldest request, if one is waiting.
+    pub fn run_next_request(&self, chat: &mut Chat, cancel: &Cancel) {
+        let Some(PhoneRequest { text, materials }) = self.shared.state().requests.pop_front() else { return };
+        self.local.show(Event::Note(format!("From Telegram: {}", chat.without_keys(&text))));
+        self.requester.set(Sender::Remote);
+        self.run_stoppable(cancel, || chat.input_from(Sender::Remote, &text, materials, cancel));
+        self.requester.set(Sender::AtHand);
+    }
+
+    fn is_serving_phone(&self) -> bool {
+        self.requester.get() == Sender::Remote
+    }
+
+    /// Connects, reconnects or disconnects, so as to match the `phone` that is now paired and on.
+    fn update_connection(&self, phone: Option<&Phone>) {
+        let mut connection = self.connection.borrow_mut();
+        if connection.as_ref().map(|connection| &connection.phone) == phone {
+            return;
+        }
+        *connection = None;
+        self.shared.state().requests.clear();
+        let Some(phone) = phone else { return };
+        match PhoneConnection::open(phone, &self.lock_file, &self.project, &self.shared) {
+            Ok(opened) => *connection = Some(opened),
+            Err(message) => self.warn_of_connection_error(message),
+        }
+    }
+
+    fn warn_of_connection_error(&self, message: String) {
+        let previous = self.last_connection_error.replace(Some(message.clone()));
+        if previous.as_ref() != Some(&message) {
+            self.local.show(Event::Warning(message));
+        }
+    }
+
+    /// Sends the phone what it should see of `event`, after the reply that the event has ended.
+    fn forward(&self, event: &Event) {
+        let Some(connection) = &*self.connection.borrow() else { return };
+        match event {
+            Event::Text(text) => self.pending_reply.borrow_mut().push_str(text),
+            Event::Progress(_) | Event::Thinking(_) | Event::Standing(_) => {}
+            _ => {
+                let piece = self.piece_for(event, connection);
+                connection.send_reply(&self.pending_reply.take());
+                if let Some(piece) = piece {
+                    connection.outbox.send_output(piece);
+                }
+                if let Event::Done { .. } = event {
+                    // The next turn starts with nothing sent.
+                    connection.outbox.take_has_output();
+                }
+            }
+        }
+    }
+
+    fn piece_for(&self, event: &Event, connection: &PhoneConnection) -> Option<Piece> {
+        match event {
+            Event::Tool { name, subject } => Some(connection.prose(&format!("▸ {name} {subject}"))),
+            Event::Patch(changes) => Some(connection.code(&connection.phone.diff(changes), "diff")),
+            Event::Warning(text) => Some(connection.prose(&format!("Warning: {text}"))),
+            Event::Note(text) => Some(connection.prose(text)),
+            Event::Excerpt(text) => Some(connection.code(text, "")),
+            Event::Done { status, message } => {
+                self.closing_message(*status, message, &connection.outbox).map(|text| connection.prose(text))
+            }
+            // What the user looks up at the computer stays there.
+            _ if !self.is_serving_phone() => None,
+            Event::Output(text) | Event::Copy(text) => Some(connection.code(text, "")),
+            Event::Diff(text) => Some(connection.code(text, "diff")),
+            Event::Table(rows) => Some(connection.code(&table_as_text(rows), "")),
+            Event::Document(text) => Some(connection.prose(text)),
+            _ => None,
+        }
+    }
+
+    /// Chooses what the phone is told at the end of a turn.
+    fn closing_message<'m>(&self, status: Status, message: &'m str, outbox: &Outbox) -> Option<&'m str> {
+        let has_output = outbox.take_has_output();
+        if status == Status::Done && !self.is_serving_phone() {
+            // A success at the computer is reported only if the phone has seen some of the work.
+            return has_output.then_some(message);
+        }
+        let would_be_silent = message.is_empty() && !has_output && self.pending_reply.borrow().is_empty();
+        Some(if would_be_silent { "Done." } else { message })
+    }
+
+    /// Asks at the computer, on the phone, or on both at once if the local front end allows that.
+    fn route_question(&self, question: PhoneQuestion, cancel: &Cancel, ask_locally: impl FnOnce() -> Answer) -> Answer {
+        let is_shared = self.shared.local.shares_questions();
+        let outbox = self.connection.borrow().as_ref().map(|connection| connection.outbox.clone());
+        let Some(outbox) = outbox.filter(|_| is_shared || self.is_serving_phone()) else { return ask_locally() };
+        self.flush_reply();
+        let answer = if is_shared {
+            self.post_question(question, None, &outbox);
+            ask_locally()
+        } else {
+            let note = format!("Asking on Telegram: {}", question.text);
+            let (reply, answers) = mpsc::channel();
+            self.post_question(question, Some(reply), &outbox);
+            self.local.show(Event::Note(note));
+            wait_for_answer(&answers, cancel)
+        };
+        self.shared.state().question = None;
+        outbox.post(Outgoing::RemoveButtons);
+        answer
+    }
+
+    fn flush_reply(&self) {
+        if let Some(connection) = &*self.connection.borrow() {
+            connection.send_reply(&self.pending_reply.take());
+        }
+    }
+
+    /// Makes `question` the open one, and sends it with its buttons and "No".
+    fn post_question(&self, question: PhoneQuestion, reply: Option<mpsc::Sender<Answer>>, outbox: &Outbox) {
+        let PhoneQuestion { text, mut options, takes_text } = question;
+        options.truncate(MAX_BUTTONS);
+        options.push(("No".to_owned(), Answer::No));
+        let (labels, answers): (Vec<String>, Vec<Answer>) = options.into_iter().unzip();
+        let nonce = format!("{:x}", RandomState::new().hash_one(0));
+        let open = OpenQuestion { nonce: nonce.clone(), answers, takes_text, reply };
+        let buttons: Vec<Button> = labels
+            .into_iter()
+            .enumerate()
+            .map(|(index, label)| Button { label, data: open.button_data(index) })
+            .collect();
+        self.shared.state().question = Some(open);
+        outbox.post(Outgoing::Question { text: text.to_owned(), nonce, buttons });
+    }
+}
+
+impl Frontend for Relay<'_> {
+    fn show(&self, event: Event) {
+        if let Event::Standing(standing) = &event {
+            self.update_connection(standing.phone.as_ref());
+        }
+        self.forward(&event);
+        self.local.show(event);
+    }
+
+    fn ask(&self, ask: Ask, cancel: &Cancel) -> Answer {
+        let yes = |label: &str| vec![(label.to_owned(), Answer::Yes)];
+        let (text, options) = match &ask {
+            Ask::Confirm { question, .. } | Ask::Approve { question } => (question.as_str(), yes("Yes")),
+            Ask::Choose { question, options } => (question.as_str(), picks(options)),
+            Ask::Pick { question, options } => (question.as_str(), [yes("All"), picks(options)].concat()),
+            Ask::Line { .. } | Ask::Edit { .. } => return self.ask_in_person(ask, cancel),
+        };
+        let question = PhoneQuestion { text, options, takes_text: matches!(ask, Ask::Approve { .. }) };
+        self.route_question(question, cancel, || self.local.ask(ask.clone(), cancel))
+    }
+
+    fn ask_in_person(&self, ask: Ask, cancel: &Cancel) -> Answer {
+        if self.is_serving_phone() { Answer::Nobody } else { self.local.ask(ask, cancel) }
+    }
+
+    fn permit(&self, question: String, always: String, cancel: &Cancel) -> Answer {
+        // A shared question is a list at the computer, where "Yes" comes first.
+        let yes = if self.shared.local.shares_questions() { Answer::Picked(vec![0]) } else { Answer::Yes };
+        let on_phone = PhoneQuestion { text: &question, options: vec![("Yes".to_owned(), yes)], takes_text: false };
+        self.route_question(on_phone, cancel, || self.local.permit(question.clone(), always, cancel))
+    }
+
+    fn typed(&self) -> Option<String> {
+        // During the phone's work it would run on the phone's behalf.
+        if self.is_serving_phone() { None } else { self.local.typed() }
+    }
+}
+
+/// Makes one option for each of `labels`, which picks that one alone.
+fn picks(labels: &[String]) -> Vec<(String, Answer)> {
+    labels.iter().enumerate().map(|(index, label)| (label.clone(), Answer::Picked(vec![index]))).collect()
+}
+
+/// Waits for the phone's answer. Cancellation counts as no.
+fn wait_for_answer(answers: &mpsc::Receiver<Answer>, cancel: &Cancel) -> Answer {
+    loop {
+        let received = answers.recv_timeout(CANCEL_POLL_INTERVAL);
+        if cancel.is_cancelled() {
+            return Answer::No;
+        }
+        if let Ok(answer) = received {
+            return answer;
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The plain REPL: one input after another, from a line editor or from a pipe.
+
+mod continuation;
+mod line_editor;
+
+use anstyle::Style;
+use kinglet_core::{Chat, Event, LARGEST_INPUT, Opening, Status, Surroundings};
+use kinglet_model::Cancel;
+use rustyline::error::ReadlineError;
+use std::sync::mpsc::{self, Receiver};
+
+use crate::history::History;
+use crate::interrupt::Interrupt;
+use crate::phone::Relay;
+use crate::phone::plain::{PlainEvent, PlainHandle};
+use crate::{input, print};
+use continuation::{is_continued, join_lines};
+use line_editor::LineEditor;
+
+/// Runs each line of standard input. It ends with the status of the last one, as a shell does.
+pub fn on_pipe(mut chat: Chat, cancel: &Cancel) -> Status {
+    let mut last_status = Status::Done;
+    let mut lines = input::lines(cancel);
+    while let Some(bytes) = next_piped_input(&mut lines) {
+        let text = match String::from_utf8(bytes) {
+            Ok(text) => text,
+            // The lines that follow may depend on one that cannot be read, so they are not run either.
+            Err(error) => return chat.input_with("", error.into_bytes(), cancel),
+        };
+        if text.trim().is_empty() {
+            continue;
+        }
+        let status = chat.input(&join_lines(&text), cancel);
+        if chat.has_ended() {
+            break;
+        }
+        last_status = status;
+    }
+    if cancel.is_cancelled() { Status::Interrupted } else { last_status }
+}
+
+/// Takes the next line, and those that continue it.
+fn next_piped_input(lines: &mut impl Iterator<Item = Vec<u8>>) -> Option<Vec<u8>> {
+    let mut bytes = lines.next()?;
+    while str::from_utf8(&bytes).is_ok_and(is_continued)
+        && bytes.len() <= LARGEST_INPUT
+        && let Some(more) = lines.next()
+    {
+        bytes.extend(more);
+    }
+    Some(bytes)
+}
+
+/// Holds a conversation with a line editor, and serves the phone between inputs.
+pub fn on_terminal(surroundings: Surroundings, opening: Opening, interrupt: &Interrupt) -> Status {
+    let printer = surroundings.frontend;
+    let (sender, events) = mpsc::channel();
+    let relay = Relay::new(printer, PlainHandle(sender.clone()), surroundings.workspace);
+    #[cfg(unix)]
+    let _ = kinglet_tui::restore_at_signals();
+    let history = History::load(&surroundings.workspace.places);
+    let editor = LineEditor::spawn(surroundings.directory.clone(), sender);
+    let opened = Chat::open(&Surroundings { frontend: &relay, ..surroundings }, opening, &interrupt.new_token());
+    let mut chat = match opened {
+        Ok(chat) => chat,
+        Err(status) => return status,
+    };
+    chat.greet(&interrupt.new_token());
+    let mut repl = TerminalRepl { relay: &relay, interrupt, editor, events, history };
+    match repl.run(&mut chat) {
+        Ok(()) => Status::Done,
+        Err(error) => {
+            let message = format!("cannot read the terminal ({error}); pipe the input in, or use -p");
+            printer.show(Event::Done { status: Status::NotAchieved, message });
+            Status::NotAchieved
+        }
+    }
+}
+
+struct TerminalRepl<'r, 'a> {
+    relay: &'r Relay<'a>,
+    interrupt: &'r Interrupt,
+    editor: LineEditor,
+    events: Receiver<PlainEvent>,
+    history: History,
+}
+
+impl TerminalRepl<'_, '_> {
+    /// Runs inputs until the user leaves. An error means that the terminal cannot be read.
+    fn run(&mut self, chat: &mut Chat) -> Result<(), ReadlineError> {
+        let mut was_interrupted = false;
+        // The editor has a history of its own, which gets only the entries that are safe to keep.
+        let mut new_history = self.history.entries();
+        while !chat.has_ended() {
+            print::to_stderr(Style::new().dimmed(), &format!("\n {}", kinglet_tui::status::summary(&chat.standing())));
+            self.editor.request_line(std::mem::take(&mut new_history));
+            match self.wait_for_line(chat) {
+                Ok(text) => {
+                    let cancel = self.interrupt.new_token();
+                    self.relay.run_stoppable(&cancel, || chat.input(&join_lines(&text), &cancel));
+                    if self.history.remember(&text, chat) {
+                        new_history.push(text);
+                    }
+                    was_interrupted = false;
+                }
+                Err(ReadlineError::Interrupted) if !was_interrupted => {
+                    print::to_stderr(Style::new(), "Ctrl+C again, or Ctrl+D, leaves.");
+                    was_interrupted = true;
+                }
+                Err(ReadlineError::Interrupted | ReadlineError::Eof) => break,
+                Err(ReadlineError::Io(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
+                    print::to_stderr(Style::new(), "That was not UTF-8; set your terminal's encoding to it.");
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits for the editor's line, and runs the phone's requests meanwhile.
+    fn wait_for_line(&self, chat: &mut Chat) -> Result<String, ReadlineError> {
+        loop {
+            match self.events.recv() {
+                Ok(PlainEvent::Line(line)) => return line,
+                Ok(_) => self.relay.run_next_request(chat, &self.interrupt.new_token()),
+                Err(_) => return Err(ReadlineError::Eof),
+            }
+        }
+    }
+}
