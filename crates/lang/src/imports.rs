@@ -1,39 +1,33 @@
-//! What an import statement brings into a file.
+//! Finds a file's import statements, and has its dialect read what each brings in.
 
-use crate::{Span, Syntax};
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Import {
-    /// With `/` between its parts. One that begins with a dot starts from the importing file's folder.
-    pub module: String,
-    /// Empty for the module itself.
-    pub name: String,
-    /// What the file calls it; `*` for all of the module's names.
-    pub local: String,
-}
-
-impl Import {
-    pub(crate) fn new(module: &str, name: &str, local: &str) -> Self {
-        Self { module: module.to_owned(), name: name.to_owned(), local: local.to_owned() }
-    }
-}
+use crate::{Import, Span, Syntax};
 
 impl Syntax<'_> {
-    /// Each statement, with what it brings in.
+    /// The span of each import statement, with the names that it brings in.
     pub fn imports(&self) -> Vec<(Span, Vec<Import>)> {
-        self.mentions_and_imports().1.into_iter().map(|span| (span.clone(), self.read_import(&span))).collect()
+        let (_, statements) = self.mentions_and_imports();
+        statements.into_iter().map(|span| (span.clone(), self.read_import(&span))).collect()
     }
 
-    /// What the import statement at `span` brings in.
+    /// The names that the import statement at `span` brings in.
     pub fn read_import(&self, span: &Span) -> Vec<Import> {
-        let mark = if self.language.is_python() { "#" } else { " //" };
-        let lines = self.text.get(span.clone()).unwrap_or_default().lines();
-        let code = lines.map(|line| line.split(mark).next().unwrap_or(line)).collect::<Vec<_>>().join(" ");
-        let found = self.language.dialect().imports(&code);
-        let is_plain =
-            |it: &Import| [&it.module, &it.name, &it.local].iter().all(|part| !part.contains(char::is_control));
-        found.unwrap_or_default().into_iter().filter(is_plain).collect()
+        let dialect = self.language.dialect();
+        let statement = self.text.get(span.clone()).unwrap_or_default();
+        let code = on_one_line(statement, dialect.trailing_comment_marker());
+        let mut imports = dialect.imports(&code).unwrap_or_default();
+        imports.retain(|import| !has_control_characters(import));
+        imports
     }
+}
+
+/// Joins the lines of `statement`, each without its comment.
+fn on_one_line(statement: &str, comment_marker: &str) -> String {
+    let lines: Vec<_> = statement.lines().map(|line| line.split(comment_marker).next().unwrap_or(line)).collect();
+    lines.join(" ")
+}
+
+fn has_control_characters(import: &Import) -> bool {
+    [&import.module, &import.name, &import.local].iter().any(|part| part.contains(char::is_control))
 }
 
 #[cfg(test)]
@@ -58,12 +52,11 @@ mod tests {
             ("go", "package p\nimport (\n\t\"x.io/a/b\"\n\tq \"c\"\n)\n", "x.io/a/b::b c::q"),
             ("java", "import a.b.C;\nimport a.d.*;", "a/b/C::C a/d::*"),
         ] {
-            let imports =
-                Syntax::parse(Language::of(extension).unwrap(), code).imports().into_iter().flat_map(|(_, it)| it);
-            assert_eq!(
-                Vec::from_iter(imports.map(|it| format!("{}:{}:{}", it.module, it.name, it.local))).join(" "),
-                expected
-            );
+            let statements = Syntax::parse(Language::of(extension).unwrap(), code).imports();
+            let imports = statements.into_iter().flat_map(|(_, imports)| imports);
+            let described: Vec<_> =
+                imports.map(|import| format!("{}:{}:{}", import.module, import.name, import.local)).collect();
+            assert_eq!(described.join(" "), expected);
         }
     }
 }

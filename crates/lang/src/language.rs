@@ -1,115 +1,82 @@
-//! The languages that Kinglet knows, by their files' extensions.
-
-use crate::{Dialect, Templates};
+//! What identifies a language: its name, its files' extensions, its family and its grammar.
+//!
+//! The languages themselves are declared by their dialects, and [`Language::of`] looks them up there.
 
 /// A language, with its grammar if this build has one.
 #[derive(Debug, Clone, Copy)]
 pub struct Language {
-    /// As after a Markdown code fence.
+    /// The name that follows a Markdown code fence. No two languages have the same one.
     pub name: &'static str,
-    extensions: &'static str,
+    pub(crate) extensions: &'static [&'static str],
+    family: Family,
     pub(crate) grammar: Option<fn() -> tree_sitter::Language>,
 }
-
-const fn parsed(name: &'static str, extensions: &'static str, grammar: fn() -> tree_sitter::Language) -> Language {
-    Language { name, extensions, grammar: Some(grammar) }
-}
-
-const fn scanned(name: &'static str, extensions: &'static str) -> Language {
-    Language { name, extensions, grammar: None }
-}
-
-macro_rules! optional {
-    ($name:literal, $extensions:literal, $grammar:path) => {
-        cfg_select! {
-            feature = "grammars" => { parsed($name, $extensions, || $grammar.into()) }
-            _ => { scanned($name, $extensions) }
-        }
-    };
-}
-
-const LANGUAGES: [Language; 26] = [
-    parsed("python", "py", || tree_sitter_python::LANGUAGE.into()),
-    parsed("javascript", "js jsx mjs cjs", || tree_sitter_javascript::LANGUAGE.into()),
-    optional!("typescript", "ts mts cts", tree_sitter_typescript::LANGUAGE_TYPESCRIPT),
-    optional!("tsx", "tsx", tree_sitter_typescript::LANGUAGE_TSX),
-    optional!("rust", "rs", tree_sitter_rust::LANGUAGE),
-    optional!("go", "go", tree_sitter_go::LANGUAGE),
-    optional!("java", "java", tree_sitter_java::LANGUAGE),
-    optional!("c", "c", tree_sitter_c::LANGUAGE),
-    optional!("cpp", "cc cpp cxx h hh hpp hxx", tree_sitter_cpp::LANGUAGE),
-    scanned("ruby", "rb"),
-    scanned("php", "php"),
-    scanned("perl", "pl pm t"),
-    scanned("bash", "sh bash bats"),
-    scanned("lua", "lua"),
-    scanned("csharp", "cs"),
-    scanned("kotlin", "kt"),
-    scanned("scala", "scala"),
-    scanned("swift", "swift"),
-    scanned("dart", "dart"),
-    scanned("elixir", "ex exs"),
-    scanned("haskell", "hs"),
-    scanned("ocaml", "ml"),
-    scanned("r", "r"),
-    scanned("julia", "jl"),
-    scanned("zig", "zig"),
-    scanned("tcl", "tcl"),
-];
 
 /// Languages that name each other's files and definitions in the same way.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Family {
+    /// Python alone.
     Python,
-    /// With TypeScript.
+    /// JavaScript and TypeScript, with or without JSX.
     JavaScript,
+    /// Rust alone.
     Rust,
+    /// Go alone.
     Go,
+    /// Java alone.
     Java,
+    /// C and C++.
     C,
+    /// Every language for which there are no rules about names.
     Other,
 }
 
 impl Language {
-    /// For code in a language that is not listed.
-    pub const OTHER: Self = scanned("", "");
+    /// The language of code that is in none of the known ones.
+    pub const OTHER: Self = Self::without_grammar("", &[], Family::Other);
 
-    /// `extension` is in lower case, without its dot.
-    pub fn of(extension: &str) -> Option<Self> {
-        LANGUAGES.into_iter().find(|language| language.extensions.split(' ').any(|e| e == extension))
+    /// Declares a language that tree-sitter parses.
+    pub(crate) const fn with_grammar(
+        name: &'static str,
+        extensions: &'static [&'static str],
+        family: Family,
+        grammar: fn() -> tree_sitter::Language,
+    ) -> Self {
+        Self { name, extensions, family, grammar: Some(grammar) }
     }
 
-    pub fn of_file(path: &kinglet_workspace::ProjectPath) -> Self {
-        Self::of(&path.extension()).unwrap_or(Self::OTHER)
+    /// Declares a language that is read by its words and indentation.
+    pub(crate) const fn without_grammar(
+        name: &'static str,
+        extensions: &'static [&'static str],
+        family: Family,
+    ) -> Self {
+        Self { name, extensions, family, grammar: None }
     }
 
+    /// The group of languages whose files and definitions this one can name.
     pub fn family(&self) -> Family {
-        match self.name {
-            "python" => Family::Python,
-            "javascript" | "typescript" | "tsx" => Family::JavaScript,
-            "rust" => Family::Rust,
-            "go" => Family::Go,
-            "java" => Family::Java,
-            "c" | "cpp" => Family::C,
-            _ => Family::Other,
-        }
+        self.family
     }
 
-    /// How its family imports, writes the usual fixes and is watched.
-    pub fn dialect(&self) -> &'static dyn Dialect {
-        self.family().dialect()
-    }
-
-    /// How its family writes the usual fixes.
-    pub fn templates(&self) -> &'static Templates {
-        self.dialect().templates()
-    }
-
+    /// Whether this build can parse the language into a syntax tree.
     pub fn has_grammar(&self) -> bool {
         self.grammar.is_some()
     }
 
+    /// Whether this is Python, where indentation has meaning and `#` opens a comment.
     pub fn is_python(&self) -> bool {
         self.name == "python"
     }
 }
+
+/// Declares a language that has its grammar only in a build with the `grammars` feature.
+macro_rules! with_optional_grammar {
+    ($name:literal, $extensions:expr, $family:expr, $grammar:path) => {
+        cfg_select! {
+            feature = "grammars" => { Language::with_grammar($name, $extensions, $family, || $grammar.into()) }
+            _ => { Language::without_grammar($name, $extensions, $family) }
+        }
+    };
+}
+pub(crate) use with_optional_grammar;

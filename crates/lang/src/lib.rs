@@ -7,11 +7,13 @@ mod anatomy;
 mod definitions;
 mod dialects;
 mod imports;
+mod insertions;
 mod language;
 mod lines;
 mod mentions;
 mod probes;
 mod shell;
+mod span;
 mod syntax;
 mod templates;
 mod variants;
@@ -19,17 +21,14 @@ mod words;
 
 pub use anatomy::{Anatomy, Call, Function};
 pub use definitions::{Definition, Kind};
-pub use dialects::{Dialect, Switch};
-pub use imports::Import;
+pub use dialects::{Dialect, Import, Probe, Switch, VARIANT_VARIABLE};
+pub use insertions::Insertions;
 pub use language::{Family, Language};
 pub use lines::{line_end, line_number, line_offset, line_span, line_start};
 pub use mentions::{Mention, Role, Usage};
-pub use probes::{Insertions, Probe};
 pub use shell::plain_commands;
+pub use span::Span;
 pub use syntax::Syntax;
 pub use templates::{Pattern, Rewrite, Templates, fill};
-pub use variants::{Switched, VARIANT_VARIABLE, Variant};
+pub use variants::{Switched, Variant};
 pub use words::{Word, WordKind, words};
-
-/// A range of bytes in a text.
-pub type Span = std::ops::Range<usize>;

@@ -5,70 +5,72 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use crate::{Language, Span};
+use crate::Language;
 
-const PARSE_TIME: Duration = Duration::from_secs(10);
+/// Recovering from errors can take a time that grows with the square of the text, so parsing gives up after this.
+const PARSE_TIMEOUT: Duration = Duration::from_secs(10);
+/// The kinds of node whose children are statements.
+const BLOCKS: [&str; 5] = ["block", "statement_block", "compound_statement", "statement_list", "constructor_body"];
 
+/// A text together with its syntax tree, if it has one.
 pub struct Syntax<'a> {
+    /// The source code, to which every span refers.
     pub text: &'a str,
+    /// The language as which the text was read.
     pub language: Language,
+    /// It is `None` if the language has no grammar, or if parsing timed out.
     pub(crate) tree: Option<Tree>,
 }
 
 impl<'a> Syntax<'a> {
+    /// Parses `text`. This never fails: code with errors gets a tree that marks them.
     pub fn parse(language: Language, text: &'a str) -> Self {
-        let tree = language.grammar.and_then(|grammar| {
-            let mut parser = Parser::new();
-            parser.set_language(&grammar()).ok()?;
-            // Recovering from errors can take a time that grows with the square of the text.
-            let started = Instant::now();
-            let mut goes_on = |_: &ParseState| {
-                if started.elapsed() < PARSE_TIME { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-            };
-            let options = ParseOptions::new().progress_callback(&mut goes_on);
-            parser.parse_with_options(&mut |at, _| text.as_bytes().get(at..).unwrap_or_default(), None, Some(options))
-        });
+        let tree = language.grammar.and_then(|grammar| parse_tree(&grammar(), text));
         Self { text, language, tree }
     }
 
-    /// Grammars lag behind languages and cannot expand macros, so valid code may have some:
-    /// compare the count before and after an edit.
+    /// Counts the syntax errors. Grammars lag behind languages and cannot expand macros, so valid code may have
+    /// some: compare the count before and after an edit.
     pub fn errors(&self) -> usize {
         self.error_lines().len()
     }
 
-    /// From 1.
+    /// The line of each syntax error, counted from 1.
     pub fn error_lines(&self) -> Vec<usize> {
-        let mut errors = Vec::new();
+        let is_python = self.language.is_python();
+        let mut lines = Vec::new();
         self.walk(|node| {
             // The Python grammar accepts a block with nothing in it.
-            let is_empty_block = self.language.is_python() && node.kind() == "block" && node.byte_range().is_empty();
-            errors.extend(
-                (node.is_error() || node.is_missing() || is_empty_block).then(|| node.start_position().row + 1),
-            );
-            node.has_error() || self.language.is_python()
+            let is_empty_block = is_python && node.kind() == "block" && node.byte_range().is_empty();
+            if node.is_error() || node.is_missing() || is_empty_block {
+                lines.push(node.start_position().row + 1);
+            }
+            node.has_error() || is_python
         });
-        errors
+        lines
     }
 
-    /// Equal for texts that differ only in layout and comments.
+    /// A hash that is equal for texts that differ only in layout and comments.
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         if self.tree.is_none() {
             self.text.hash(&mut hasher);
         }
         self.walk(|node| {
-            let is_leaf = node.child_count() == 0 || node.kind().ends_with("_content");
-            if !is_comment(node) {
-                let mut cursor = node.walk();
-                let children = node.children(&mut cursor).filter(|&child| !is_comment(child)).count();
-                (node.kind_id(), children, is_leaf.then(|| self.source(node))).hash(&mut hasher);
+            if is_comment(node) {
+                return false;
             }
-            !is_comment(node) && !is_leaf
+            let is_leaf = node.child_count() == 0 || node.kind().ends_with("_content");
+            let leaf_text = is_leaf.then(|| self.source(node));
+            let mut cursor = node.walk();
+            let child_count = node.children(&mut cursor).filter(|&child| !is_comment(child)).count();
+            (node.kind_id(), child_count, leaf_text).hash(&mut hasher);
+            !is_leaf
         });
         hasher.finish()
     }
 
+    /// The text that `node` covers.
     pub(crate) fn source(&self, node: Node) -> &'a str {
         self.text.get(node.byte_range()).unwrap_or_default()
     }
@@ -80,8 +82,8 @@ impl<'a> Syntax<'a> {
 
     /// The nodes that hold `offset`, outermost first.
     pub(crate) fn enclosing(&self, offset: usize) -> Vec<Node<'_>> {
-        let innermost =
-            self.tree.as_ref().and_then(|tree| tree.root_node().descendant_for_byte_range(offset, offset + 1));
+        let Some(tree) = &self.tree else { return Vec::new() };
+        let innermost = tree.root_node().descendant_for_byte_range(offset, offset + 1);
         let mut nodes: Vec<_> = std::iter::successors(innermost, Node::parent).collect();
         nodes.reverse();
         nodes
@@ -96,6 +98,19 @@ impl<'a> Syntax<'a> {
     }
 }
 
+/// Returns `None` if the grammar cannot be loaded, or if parsing times out.
+fn parse_tree(grammar: &tree_sitter::Language, text: &str) -> Option<Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(grammar).ok()?;
+    let started = Instant::now();
+    let mut check_timeout = |_: &ParseState| {
+        if started.elapsed() < PARSE_TIMEOUT { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    let options = ParseOptions::new().progress_callback(&mut check_timeout);
+    parser.parse_with_options(&mut |offset, _| text.as_bytes().get(offset..).unwrap_or_default(), None, Some(options))
+}
+
+/// Visits `root` and the nodes below it in order, entering those for which `visit` is true.
 pub(crate) fn walk<'t>(root: Node<'t>, mut visit: impl FnMut(Node<'t>) -> bool) {
     let mut cursor = root.walk();
     loop {
@@ -112,7 +127,7 @@ pub(crate) fn walk<'t>(root: Node<'t>, mut visit: impl FnMut(Node<'t>) -> bool) 
 
 /// Whether the node's children are statements.
 pub(crate) fn is_block(node: Node) -> bool {
-    ["block", "statement_block", "compound_statement", "statement_list", "constructor_body"].contains(&node.kind())
+    BLOCKS.contains(&node.kind())
 }
 
 /// Whether the node's children are statements that run when it does. Python's grammar also has blocks
@@ -126,18 +141,15 @@ pub(crate) fn is_comment(node: Node) -> bool {
     node.kind().ends_with("comment")
 }
 
-/// A comment, or a string standing alone as Python's docstrings do.
+/// Whether the node is a comment, or a string standing alone as Python's docstrings do.
 pub(crate) fn is_prose(node: Node) -> bool {
     is_comment(node)
         || (node.kind() == "expression_statement" && node.named_child(0).is_some_and(|child| child.kind() == "string"))
 }
 
+/// The node's named children, without comments.
 pub(crate) fn children(node: Node) -> Vec<Node> {
     node.named_children(&mut node.walk()).filter(|&child| !is_comment(child)).collect()
-}
-
-pub(crate) fn overlaps(a: &Span, b: &Span) -> bool {
-    a.start < b.end && b.start < a.end
 }
 
 #[cfg(test)]

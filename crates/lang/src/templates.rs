@@ -10,69 +10,84 @@ use std::sync::LazyLock;
 
 use crate::line_start;
 
-/// What is left out has the value that suits a language with braces, or is not attempted.
+/// The ways in which one family of languages writes the usual fixes.
+///
+/// A field that the TOML file leaves out has the value that suits a language with braces, or else turns that kind
+/// of fix off.
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Templates {
+    /// The operator that is true if both of its sides are.
     pub and: String,
+    /// The operator that is true if either of its sides is.
     pub or: String,
     /// The constants that force a condition: true, then false.
     pub truths: [String; 2],
-    /// What ends a statement.
+    /// The text that ends a statement.
     pub terminator: String,
-    /// Runs `$body` if `$condition` holds.
+    /// The statement that runs `$body` if `$condition` holds.
     pub guard: Option<String>,
-    /// Runs `$body` if `$statement` throws a `$class`.
+    /// The statement that runs `$body` if `$statement` throws a `$class`.
     pub handler: Option<String>,
-    /// Throws a `$class` with a `$message`.
+    /// The statement that throws a `$class` with a `$message`.
     pub raise: Option<String>,
-    /// The same in a handler, where it keeps the cause.
+    /// The statement that throws a `$class` with a `$message` from inside a handler, and says what its cause is.
     pub reraise: Option<String>,
-    /// Gives a warning of a `$class` with a `$message`.
+    /// The statement that gives a warning of a `$class` with a `$message`.
     pub warn: Option<String>,
-    /// Is `$other` if `$condition` fails, and else `$value`.
+    /// The expression that is `$value` if `$condition` holds, and else `$other`.
     pub conditional: Option<String>,
-    /// Whether `$x` is of a `$class`.
+    /// The condition that `$x` is of a `$class`.
     pub is_instance: Option<String>,
-    /// What a function gives when it has nothing to give, commonest first.
+    /// The values that a function returns when it has nothing to give, commonest first.
     pub empty_values: Vec<String>,
     /// Functions that programmers forget to apply, commonest first.
     pub functions: Vec<String>,
-    /// The same for what follows a value, such as a method call.
+    /// Method calls and other suffixes that programmers forget to put after a value, commonest first.
     pub methods: Vec<String>,
-    /// The same for methods that change a list where it is.
+    /// Calls that change a list in place and that programmers forget to make, commonest first.
     pub mutators: Vec<String>,
     /// Each empty collection, with the statement that puts a `$value` into one called `$x`.
     pub collections: Vec<(String, String)>,
-    /// Gives the parameter `$x` another `$value`.
+    /// The statement that gives the parameter `$x` another `$value`.
     pub rebinding: String,
     /// Ways to bring `$x` into the form that the code after it expects.
     pub coercions: Vec<String>,
     /// Errors that come from a mistake in the program, which it would be wrong to catch and ignore.
     pub programming_errors: Vec<String>,
-    /// Conditions on `$x`, or on `$x` and `$y`.
+    /// Conditions on `$x`, or on `$x` and `$y`, each after its weight.
     pub predicates: Vec<(f32, String)>,
-    /// The first that matches a whole condition gives its opposite.
+    /// Rewrites that turn a whole condition into its opposite. The first that matches is used.
     pub negations: Vec<Rewrite>,
-    /// For an expression whose truth is tested.
+    /// Rewrites for an expression whose truth is tested.
     pub conditions: Vec<Rewrite>,
-    /// For any expression or statement.
+    /// Rewrites for any expression or statement.
     pub expressions: Vec<Rewrite>,
-    /// For each part of a regular expression that they match.
+    /// Rewrites for a regular expression in the code, which apply to each part of it that they match.
     pub patterns: Vec<Rewrite>,
-    /// How a test demands an exception. The groups are `class` and `message`.
+    /// The ways in which a test demands an exception. Their groups are `class` and `message`.
     pub expects_error: Vec<Pattern>,
-    /// The same for a warning.
+    /// The ways in which a test demands a warning. Their groups are `class` and `message`.
     pub expects_warning: Vec<Pattern>,
 }
 
-/// A weight, a regular expression, and what a match becomes.
+/// A rule that turns one way of writing something into another.
 #[derive(Debug, Deserialize)]
-pub struct Rewrite(pub f32, pub Pattern, pub String);
+pub struct Rewrite(
+    /// The weight, which says how common this fix is beside the others in its list.
+    pub f32,
+    /// The code to look for.
+    pub Pattern,
+    /// What a match becomes. It may refer to the pattern's groups, as in `$1`.
+    pub String,
+);
 
 /// A regular expression in which `NAME` stands for a dotted name, and `ITEM` for one argument.
 #[derive(Debug)]
-pub struct Pattern(pub Regex);
+pub struct Pattern(
+    /// The compiled expression, with `NAME` and `ITEM` written out.
+    pub Regex,
+);
 
 impl<'de> Deserialize<'de> for Pattern {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -117,21 +132,22 @@ impl Default for Templates {
 }
 
 impl Templates {
+    /// Reads a dialect's TOML. It is part of the program, so a mistake in it is a bug and panics.
     pub(crate) fn parse(source: &str) -> Self {
         toml::from_str(source).expect("the templates are valid")
     }
 
     /// The opposite of `condition`, as a programmer would write it.
     pub fn negate(&self, condition: &str) -> String {
-        let natural = self.negations.iter().find_map(|negation| negation.apply(condition));
-        natural.unwrap_or_else(|| {
-            if condition.contains(' ') { format!("!({condition})") } else { format!("!{condition}") }
-        })
+        if let Some(opposite) = self.negations.iter().find_map(|negation| negation.apply(condition)) {
+            return opposite;
+        }
+        if condition.contains(' ') { format!("!({condition})") } else { format!("!{condition}") }
     }
 }
 
 impl Rewrite {
-    /// `code` with its first match rewritten, if it has one.
+    /// Rewrites the first match in `code`, or returns `None` if there is none.
     pub fn apply(&self, code: &str) -> Option<String> {
         let Self(_, Pattern(pattern), replacement) = self;
         pattern.is_match(code).then(|| pattern.replace(code, replacement).into_owned())
@@ -144,7 +160,8 @@ pub fn fill(template: &str, step: &str, values: &[(&str, &str)]) -> String {
     let template = template.replace('\t', step);
     let filled = BLANK.replace_all(&template, |blank: &Captures| {
         let value = values.iter().find(|(name, _)| *name == &blank[1]).map_or(&blank[0], |(_, value)| value);
-        let indent = indentation(&template[line_start(&template, blank.get_match().start())..]);
+        let start_of_line = line_start(&template, blank.get_match().start());
+        let indent = indentation(&template[start_of_line..]);
         value.replace('\n', &format!("\n{indent}"))
     });
     filled.into_owned()
@@ -153,7 +170,7 @@ pub fn fill(template: &str, step: &str, values: &[(&str, &str)]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Family;
+    use crate::Language;
 
     #[test]
     fn a_value_is_indented_and_its_own_dollars_stay() {
@@ -163,21 +180,21 @@ mod tests {
 
     #[test]
     fn conditions_are_negated_as_people_write_them() {
-        for (family, condition, opposite) in [
-            (Family::Python, "a.b is None", "a.b is not None"),
-            (Family::Python, "not a", "a"),
-            (Family::Python, "len(a) < 2", "len(a) >= 2"),
-            (Family::Python, "k in d", "k not in d"),
-            (Family::Python, "isinstance(a, str)", "not isinstance(a, str)"),
-            (Family::Python, "a < 1 or b", "not (a < 1 or b)"),
-            (Family::JavaScript, "a === undefined", "a !== undefined"),
-            (Family::JavaScript, "!a", "a"),
-            (Family::JavaScript, "!a && b", "!(!a && b)"),
-            (Family::Rust, "a.is_empty()", "!a.is_empty()"),
-            (Family::Go, "a > b", "!(a > b)"),
-            (Family::C, "a", "!a"),
+        for (extension, condition, opposite) in [
+            ("py", "a.b is None", "a.b is not None"),
+            ("py", "not a", "a"),
+            ("py", "len(a) < 2", "len(a) >= 2"),
+            ("py", "k in d", "k not in d"),
+            ("py", "isinstance(a, str)", "not isinstance(a, str)"),
+            ("py", "a < 1 or b", "not (a < 1 or b)"),
+            ("js", "a === undefined", "a !== undefined"),
+            ("js", "!a", "a"),
+            ("js", "!a && b", "!(!a && b)"),
+            ("rs", "a.is_empty()", "!a.is_empty()"),
+            ("go", "a > b", "!(a > b)"),
+            ("c", "a", "!a"),
         ] {
-            assert_eq!(family.dialect().templates().negate(condition), opposite);
+            assert_eq!(Language::of(extension).unwrap().templates().negate(condition), opposite);
         }
     }
 }

@@ -5,15 +5,15 @@ use std::ops::RangeInclusive;
 
 use crate::{Span, Syntax, line_number};
 
-/// The environment variable that holds the number of the variant to run.
-pub const VARIANT_VARIABLE: &str = "KINGLET_VARIANT";
+/// The kinds of node that are a named function or a method.
+const FUNCTIONS: [&str; 3] = ["function_item", "function_declaration", "method_declaration"];
 
 /// Another body for one function.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Variant {
-    /// What [`VARIANT_VARIABLE`] is set to in order to run it.
+    /// The value of [`crate::VARIANT_VARIABLE`] that makes this variant run.
     pub number: usize,
-    /// The block that it stands in for.
+    /// The block of the original text that the variant stands in for.
     pub body: Span,
     /// The new block, with its braces.
     pub code: String,
@@ -22,8 +22,9 @@ pub struct Variant {
 /// A file that holds variants.
 #[derive(Debug)]
 pub struct Switched {
+    /// The file's text, with a switch in each function that has variants.
     pub text: String,
-    /// The lines of each variant, by its number, so that a compiler's error can be laid at its door.
+    /// The number and the lines of each variant, so that a compiler's error can be traced to the variant at fault.
     pub lines: Vec<(usize, RangeInclusive<usize>)>,
 }
 
@@ -31,34 +32,29 @@ impl Syntax<'_> {
     /// The body of the outermost function around `span`, if the language can switch between several of it.
     pub fn switchable_body(&self, span: &Span) -> Option<Span> {
         let switch = self.language.dialect().switch()?;
-        let function = self
-            .enclosing(span.start)
-            .into_iter()
-            .find(|node| ["function_item", "function_declaration", "method_declaration"].contains(&node.kind()))?;
+        let function = self.enclosing(span.start).into_iter().find(|node| FUNCTIONS.contains(&node.kind()))?;
         let body = function.child_by_field_name("body")?.byte_range();
         let is_inside = body.start < span.start && span.end < body.end;
         (is_inside && switch.allows(&self.text[function.start_byte()..body.start])).then_some(body)
     }
 
-    /// The text with `variants`, whose bodies come from [`Self::switchable_body`].
+    /// Adds `variants`, whose bodies come from [`Self::switchable_body`], to the text. Returns `None` in a language
+    /// that has no switch.
     pub fn with_variants(&self, variants: &[Variant]) -> Option<Switched> {
         let switch = self.language.dialect().switch()?;
-        let mut by_body: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for variant in variants {
-            by_body.entry((variant.body.start, variant.body.end)).or_default().push(variant);
-        }
         let mut insertions = switch.support(self);
         let mut lines = Vec::new();
         let mut added_lines = 0;
-        for ((start, end), variants) in by_body {
-            let mut line = line_number(self.text, start) + added_lines;
+        for ((start, end), variants) in group_by_body(variants) {
+            let mut last_line = line_number(self.text, start) + added_lines;
             let mut arms = switch.opening();
             for Variant { number, code, .. } in variants {
                 arms += &format!("\n{} {code}", switch.arm(Some(*number)));
-                let first = line + 1;
-                line = first + code.matches('\n').count();
-                lines.push((*number, first..=line));
+                let first_line = last_line + 1;
+                last_line = first_line + code.matches('\n').count();
+                lines.push((*number, first_line..=last_line));
             }
+            // The original body stays where it is, and becomes the last arm.
             arms += &format!("\n{} ", switch.arm(None));
             added_lines += arms.matches('\n').count();
             insertions.add(start, arms);
@@ -66,4 +62,13 @@ impl Syntax<'_> {
         }
         Some(Switched { text: insertions.apply(self.text), lines })
     }
+}
+
+/// Groups variants by the start and the end of the body that they stand in for.
+fn group_by_body(variants: &[Variant]) -> BTreeMap<(usize, usize), Vec<&Variant>> {
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for variant in variants {
+        groups.entry((variant.body.start, variant.body.end)).or_default().push(variant);
+    }
+    groups
 }

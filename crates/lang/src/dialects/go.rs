@@ -3,15 +3,22 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use super::{Dialect, Switch, last_part, literal, quoted};
-use crate::probes::{Insertions, Probe};
-use crate::{Import, Syntax, Templates, VARIANT_VARIABLE};
+use super::text::{last_part, split_at_first_string, string_literal};
+use super::{Dialect, Import, Probe, Switch, VARIANT_VARIABLE};
+use crate::language::with_optional_grammar;
+use crate::{Family, Insertions, Language, Syntax, Templates};
+
+const LANGUAGES: &[Language] = &[with_optional_grammar!("go", &["go"], Family::Go, tree_sitter_go::LANGUAGE)];
 
 pub struct Go;
 
 impl Dialect for Go {
+    fn languages(&self) -> &'static [Language] {
+        LANGUAGES
+    }
+
     fn imports(&self, statement: &str) -> Option<Vec<Import>> {
-        let (alias, module) = quoted(statement)?;
+        let (alias, module) = split_at_first_string(statement)?;
         let local = match alias.trim() {
             "" => last_part(module),
             "." => "*",
@@ -25,7 +32,11 @@ impl Dialect for Go {
         &TEMPLATES
     }
 
-    fn lower(&self, syntax: &Syntax, probes: &[(usize, Probe)], log: &Path) -> Option<Insertions> {
+    fn has_probes(&self) -> bool {
+        true
+    }
+
+    fn instrument(&self, syntax: &Syntax, probes: &[(usize, Probe)], log: &Path) -> Option<Insertions> {
         // The files of a package share their names, so this file's are numbered by its first probe.
         let first = probes.first()?.0;
         let last = probes.last()?.0;
@@ -60,17 +71,22 @@ impl Switch for Go {
     }
 
     fn arm(&self, variant: Option<usize>) -> String {
-        variant.map_or("default:".to_owned(), |number| format!("case \"{number}\":"))
+        match variant {
+            Some(number) => format!("case \"{number}\":"),
+            None => "default:".to_owned(),
+        }
     }
 }
 
+/// Where imports can be added without moving any line.
 fn end_of_package_clause(syntax: &Syntax) -> Option<usize> {
     syntax.top_level().into_iter().find(|node| node.kind() == "package_clause").map(|node| node.end_byte())
 }
 
-/// Reports whenever a count doubles, so that nothing is left to write when the process ends.
+/// The Go function that the probes numbered `first` to `last` call. It reports whenever a count doubles, so that
+/// nothing is left to write when the process ends.
 fn reach_function(first: usize, last: usize, log: &Path) -> String {
-    let log = literal(&log.to_string_lossy());
+    let log = string_literal(&log.to_string_lossy());
     format!(
         r#"
 var kingletHits{first} [{last} - {first} + 1]uint32

@@ -4,23 +4,50 @@ use serde_json::json;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use super::{Dialect, items, literal, quoted};
-use crate::probes::{Insertions, Probe};
-use crate::{Function, Import, Syntax, Templates, line_end, words};
+use super::text::{imported_names, split_at_first_string, string_literal};
+use super::{Dialect, Import, Probe};
+use crate::language::with_optional_grammar;
+use crate::{Family, Function, Insertions, Language, Syntax, Templates, line_end, words};
 
+const LANGUAGES: &[Language] = &[
+    Language::with_grammar("javascript", &["js", "jsx", "mjs", "cjs"], Family::JavaScript, || {
+        tree_sitter_javascript::LANGUAGE.into()
+    }),
+    with_optional_grammar!(
+        "typescript",
+        &["ts", "mts", "cts"],
+        Family::JavaScript,
+        tree_sitter_typescript::LANGUAGE_TYPESCRIPT
+    ),
+    with_optional_grammar!("tsx", &["tsx"], Family::JavaScript, tree_sitter_typescript::LANGUAGE_TSX),
+];
+
+/// The code that the probes call, which is appended to each probed file.
 const RUNTIME: &str = include_str!("probes.js");
 
 pub struct JavaScript;
 
 impl Dialect for JavaScript {
+    fn languages(&self) -> &'static [Language] {
+        LANGUAGES
+    }
+
     fn imports(&self, statement: &str) -> Option<Vec<Import>> {
-        let (clause, module) = quoted(statement)?;
-        let clause = clause.split('=').next()?.trim_end().trim_end_matches("from");
+        let (before_module, module) = split_at_first_string(statement)?;
+        let clause = before_module.split('=').next()?.trim_end().trim_end_matches("from");
         let clause = clause.strip_prefix("import").or(clause.strip_prefix("export")).unwrap_or(clause);
-        let (whole, named) = clause.split_once('{').unwrap_or((clause, ""));
-        let named = items(named.split('}').next()?)
-            .map(|(name, local)| Import::new(module, if name == "default" { "" } else { name }, local));
-        Some(items(whole).map(|(_, local)| Import::new(module, "", local)).chain(named).collect())
+        let (before_braces, rest) = clause.split_once('{').unwrap_or((clause, ""));
+        let inside_braces = rest.split('}').next()?;
+
+        let mut imports = Vec::new();
+        for (_, local) in imported_names(before_braces) {
+            imports.push(Import::new(module, "", local));
+        }
+        for (name, local) in imported_names(inside_braces) {
+            let name = if name == "default" { "" } else { name };
+            imports.push(Import::new(module, name, local));
+        }
+        Some(imports)
     }
 
     fn templates(&self) -> &'static Templates {
@@ -28,11 +55,18 @@ impl Dialect for JavaScript {
         &TEMPLATES
     }
 
-    fn lower(&self, syntax: &Syntax, probes: &[(usize, Probe)], log: &Path) -> Option<Insertions> {
+    fn runs_code_on_load(&self) -> bool {
+        true
+    }
+
+    fn has_probes(&self) -> bool {
+        true
+    }
+
+    fn instrument(&self, syntax: &Syntax, probes: &[(usize, Probe)], log: &Path) -> Option<Insertions> {
         let text = syntax.text;
         let mut insertions = Insertions::default();
-        let top = if text.starts_with("#!") { (line_end(text, 0) + 1).min(text.len()) } else { 0 };
-        insertions.add(top, "// @ts-nocheck\n");
+        insertions.add(after_shebang(text), "// @ts-nocheck\n");
         for (number, probe) in probes {
             match probe {
                 Probe::Reach(statements) => insertions.add(statements.start, format!(";kinglet$().reach({number});")),
@@ -45,11 +79,16 @@ impl Dialect for JavaScript {
             }
         }
         // A function declaration is hoisted, so it serves code that runs while the file loads.
-        let log = literal(&log.to_string_lossy());
+        let log = string_literal(&log.to_string_lossy());
         let runtime = format!("\nfunction kinglet$() {{\n{RUNTIME}\nreturn kinglet$.made ||= makeProbes({log});\n}}\n");
         insertions.add(text.len(), runtime);
         Some(insertions)
     }
+}
+
+/// The first offset at which a line can be added, since a `#!` line has to stay first.
+fn after_shebang(text: &str) -> usize {
+    if text.starts_with("#!") { (line_end(text, 0) + 1).min(text.len()) } else { 0 }
 }
 
 /// Moves the body into an arrow function, which the runtime can call again with other arguments.

@@ -4,10 +4,13 @@ use std::path::Path;
 use std::sync::LazyLock;
 use tree_sitter::Node;
 
-use super::{Dialect, Switch};
-use crate::probes::{Insertions, Probe};
-use crate::{Import, Syntax, Templates, VARIANT_VARIABLE, words};
+use super::{Dialect, Import, Probe, Switch, VARIANT_VARIABLE};
+use crate::language::with_optional_grammar;
+use crate::{Family, Insertions, Language, Syntax, Templates, words};
 
+const LANGUAGES: &[Language] = &[with_optional_grammar!("rust", &["rs"], Family::Rust, tree_sitter_rust::LANGUAGE)];
+
+/// A `use` tree is read no further once its braces are nested this deeply.
 const DEEPEST_GROUP: usize = 16;
 /// Makes the standard library reachable also in a `no_std` crate, and under strict lints.
 const STANDARD_LIBRARY: &str = "#[allow(unused_extern_crates)] extern crate std as kinglet_std;";
@@ -15,29 +18,25 @@ const STANDARD_LIBRARY: &str = "#[allow(unused_extern_crates)] extern crate std 
 pub struct Rust;
 
 impl Dialect for Rust {
+    fn languages(&self) -> &'static [Language] {
+        LANGUAGES
+    }
+
     fn imports(&self, statement: &str) -> Option<Vec<Import>> {
-        let mut found = Vec::new();
-        let mut path = Vec::new();
-        let mut groups = vec![0];
-        let mut alias = None;
-        let mut parts = words(statement).map(|word| word.text).skip_while(|word| *word != "use").skip(1);
-        while let Some(part) = parts.next().filter(|_| groups.len() < DEEPEST_GROUP) {
-            match part {
+        let mut tree = UseTree { path: Vec::new(), group_starts: vec![0], alias: None, imports: Vec::new() };
+        let mut tokens = words(statement).map(|word| word.text).skip_while(|word| *word != "use").skip(1);
+        while tree.group_starts.len() < DEEPEST_GROUP
+            && let Some(token) = tokens.next()
+        {
+            match token {
                 "::" => {}
-                "as" => alias = parts.next(),
-                "{" => groups.push(path.len()),
-                "," | "}" | ";" => {
-                    if path.len() > groups.last().copied().unwrap_or(0) {
-                        found.extend(import_of(&path, alias));
-                    }
-                    groups.truncate(groups.len().saturating_sub(usize::from(part == "}")));
-                    path.truncate(groups.last().copied().unwrap_or(0));
-                    alias = None;
-                }
-                name => path.push(name),
+                "as" => tree.alias = tokens.next(),
+                "{" => tree.group_starts.push(tree.path.len()),
+                "," | "}" | ";" => tree.end_item(token),
+                name => tree.path.push(name),
             }
         }
-        Some(found)
+        Some(tree.imports)
     }
 
     fn templates(&self) -> &'static Templates {
@@ -45,7 +44,11 @@ impl Dialect for Rust {
         &TEMPLATES
     }
 
-    fn lower(&self, syntax: &Syntax, probes: &[(usize, Probe)], log: &Path) -> Option<Insertions> {
+    fn has_probes(&self) -> bool {
+        true
+    }
+
+    fn instrument(&self, syntax: &Syntax, probes: &[(usize, Probe)], log: &Path) -> Option<Insertions> {
         let mut insertions = Insertions::default();
         for (number, probe) in probes {
             if let Probe::Reach(statements) = probe
@@ -65,7 +68,7 @@ impl Dialect for Rust {
 
 impl Switch for Rust {
     fn allows(&self, heading: &str) -> bool {
-        // Each arm would be of another type than the rest.
+        // With an `impl Trait` result, each arm would be of another type than the rest.
         let is_opaque = heading.rsplit_once("->").is_some_and(|(_, result)| result.contains("impl "));
         !is_const(heading) && !is_opaque
     }
@@ -80,10 +83,46 @@ impl Switch for Rust {
     }
 
     fn arm(&self, variant: Option<usize>) -> String {
-        variant.map_or("_ =>".to_owned(), |number| format!("{number} =>"))
+        match variant {
+            Some(number) => format!("{number} =>"),
+            None => "_ =>".to_owned(),
+        }
     }
 }
 
+/// A `use` statement, as far as it has been read.
+struct UseTree<'a> {
+    /// The names that lead to the current item.
+    path: Vec<&'a str>,
+    /// How long `path` was when the statement, and then each group in braces that is still open, began.
+    group_starts: Vec<usize>,
+    /// The name after the current item's `as`.
+    alias: Option<&'a str>,
+    imports: Vec<Import>,
+}
+
+impl UseTree<'_> {
+    /// Records the item that `separator` ends, and goes back to the path of the group that is then open.
+    fn end_item(&mut self, separator: &str) {
+        if self.path.len() > self.group_start()
+            && let Some(import) = import_of(&self.path, self.alias)
+        {
+            self.imports.push(import);
+        }
+        if separator == "}" {
+            self.group_starts.pop();
+        }
+        let start = self.group_start();
+        self.path.truncate(start);
+        self.alias = None;
+    }
+
+    fn group_start(&self) -> usize {
+        self.group_starts.last().copied().unwrap_or(0)
+    }
+}
+
+/// The import of the last name in `path`. A final `self` stands for the name before it.
 fn import_of(path: &[&str], alias: Option<&str>) -> Option<Import> {
     let (name, module) = path.strip_suffix(&["self"]).unwrap_or(path).split_last()?;
     let local = alias.unwrap_or(name);
@@ -93,6 +132,7 @@ fn import_of(path: &[&str], alias: Option<&str>) -> Option<Import> {
     })
 }
 
+/// Whether the function that `heading` opens is a `const fn`.
 fn is_const(heading: &str) -> bool {
     words(heading).take_while(|word| word.text != "fn").any(|word| word.text == "const")
 }
@@ -112,7 +152,8 @@ fn path_to_top(syntax: &Syntax, offset: usize) -> Option<String> {
     Some("super::".repeat(depth))
 }
 
-/// Each test has a thread of its own, so reporting once for each thread counts tests.
+/// The Rust function that the probes call. Each test has a thread of its own, so reporting once for each thread
+/// counts tests.
 fn reach_function(log: &Path) -> String {
     format!(
         r#"

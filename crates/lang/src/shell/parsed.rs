@@ -1,9 +1,10 @@
-//! Chains of commands, by the grammar of Bash.
+//! Reads a chain of shell commands by the grammar of Bash.
 
-use tree_sitter::Parser;
+use tree_sitter::{Node, Parser};
 
 use crate::syntax::walk;
 
+/// The kinds of named node that a chain of literal commands is made of.
 const PLAIN_NODES: [&str; 12] = [
     "program",
     "list",
@@ -18,35 +19,51 @@ const PLAIN_NODES: [&str; 12] = [
     "concatenation",
     "redirected_statement",
 ];
+/// The punctuation that such a chain may have.
 const PLAIN_TOKENS: [&str; 5] = ["&&", "||", ";", "|", "\""];
+/// The redirections that write to no file, as they read without spaces.
 const HARMLESS_REDIRECTS: [&str; 3] = ["2>&1", "2>/dev/null", ">/dev/null"];
 
-/// The words of each command; `None` if the line does more than chain commands with literal words.
+/// The words of each command, or `None` if the line does more than chain commands with literal words.
 pub fn plain_commands(line: &str) -> Option<Vec<Vec<String>>> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
-    // Shells and the grammar differ on where these end a word.
-    let is_odd = |c: char| (c.is_whitespace() || c.is_control()) && !" \t\n".contains(c);
-    let tree = parser
-        .parse(line, None)
-        .filter(|tree| !tree.root_node().has_error() && !line.contains(is_odd) && !line.contains("\\\n"))?;
-    let (mut commands, mut is_plain) = (Vec::new(), true);
+    let tree = parser.parse(line, None)?;
+    if tree.root_node().has_error() || has_ambiguous_word_breaks(line) {
+        return None;
+    }
+    let mut commands = Vec::new();
+    let mut is_plain = true;
     walk(tree.root_node(), |node| {
-        let (kind, source) = (node.kind(), line.get(node.byte_range()).unwrap_or_default());
-        is_plain &= match kind {
-            "file_redirect" => HARMLESS_REDIRECTS.contains(&source.replace(' ', "").as_str()),
-            "word" | "string_content" => {
-                !source.contains(['$', '`']) && (kind != "word" || !source.contains(['{', '}']))
-            }
-            _ if node.is_named() => PLAIN_NODES.contains(&kind),
-            _ => PLAIN_TOKENS.contains(&kind),
-        };
-        if kind == "command" {
-            commands.push(shlex::split(source));
+        let source = line.get(node.byte_range()).unwrap_or_default();
+        is_plain &= is_plain_node(node, source);
+        if node.kind() == "command" {
+            commands.push(source);
         }
-        is_plain && kind != "file_redirect"
+        is_plain && node.kind() != "file_redirect"
     });
-    commands.into_iter().collect::<Option<Vec<_>>>().filter(|commands| is_plain && !commands.is_empty())
+    if !is_plain || commands.is_empty() {
+        return None;
+    }
+    commands.into_iter().map(shlex::split).collect()
+}
+
+/// Shells and the grammar differ on whether unusual white space, or an escaped line break, ends a word.
+fn has_ambiguous_word_breaks(line: &str) -> bool {
+    let is_unusual =
+        |character: char| (character.is_whitespace() || character.is_control()) && !" \t\n".contains(character);
+    line.contains(is_unusual) || line.contains("\\\n")
+}
+
+/// Whether `node`, whose text is `source`, is free of expansions and of effects of its own.
+fn is_plain_node(node: Node, source: &str) -> bool {
+    match node.kind() {
+        "file_redirect" => HARMLESS_REDIRECTS.contains(&source.replace(' ', "").as_str()),
+        "word" => !source.contains(['$', '`', '{', '}']),
+        "string_content" => !source.contains(['$', '`']),
+        kind if node.is_named() => PLAIN_NODES.contains(&kind),
+        kind => PLAIN_TOKENS.contains(&kind),
+    }
 }
 
 #[cfg(test)]

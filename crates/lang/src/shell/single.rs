@@ -1,9 +1,14 @@
-//! Without the grammar, only one command of harmless characters is plain.
+//! Reads a shell line in a build without the grammar of Bash, where only one command of harmless characters is plain.
 
+/// The words of the line's one command, or `None` if the line may do more than run a command with literal words.
 pub fn plain_commands(line: &str) -> Option<Vec<Vec<String>>> {
-    let is_harmless = |c: char| c.is_ascii_alphanumeric() || " -_./=:,@+*'\"".contains(c);
-    let words = shlex::split(line).filter(|_| line.chars().all(is_harmless))?;
-    (!words.first()?.contains('=')).then(|| vec![words])
+    let is_harmless = |character: char| character.is_ascii_alphanumeric() || " -_./=:,@+*'\"".contains(character);
+    if !line.chars().all(is_harmless) {
+        return None;
+    }
+    let words = shlex::split(line)?;
+    let sets_variable = words.first()?.contains('=');
+    if sets_variable { None } else { Some(vec![words]) }
 }
 
 #[cfg(test)]
