@@ -1,22 +1,29 @@
 //! Finds a project's tests, runs them in a trial tree, and reads what they and any probes report.
+//!
+//! What is known about each test runner is in its own file in `runners`, and each linter or type checker is a
+//! function in `checkers`.
 
-mod detect;
-mod homes;
+mod checkers;
+mod folder;
 mod junit;
-mod narrow;
 mod observe;
 mod packages;
 mod parse;
 mod python;
 mod regression;
 mod report;
+mod runners;
 mod scripts;
-mod station;
+mod suite;
+mod targets;
+mod test_id;
 mod tester;
 mod warm;
+mod worker;
 
-pub use detect::{Commands, Suite};
 pub use observe::{Call, Observation, Trace};
 pub use parse::{Locator, report};
-pub use report::{Failure, Frame, Obstacle, Report, Status, TestId};
+pub use report::{Failure, Frame, Obstacle, Report, Status};
+pub use suite::{Commands, Suite};
+pub use test_id::TestId;
 pub use tester::{Run, TestLimits, Tester};

@@ -12,6 +12,7 @@ use std::path::Path;
 
 use crate::TestId;
 
+/// No more bytes than this are read from a log.
 const LARGEST_LOG: u64 = 64 << 20;
 
 /// One report of one probe. Each kind of probe fills in its own fields.
@@ -24,8 +25,9 @@ pub struct Observation {
     pub count: u32,
     /// Each recorded value as its language shows it; `None` for one that could not be had.
     pub values: Vec<Option<String>>,
-    /// For each predicate: `1`, `0`, or `-` if it could not be evaluated.
+    /// One character for each predicate: `1`, `0`, or `-` if it could not be evaluated.
     pub truths: String,
+    /// The call that was seen, if the probe watches a function.
     pub call: Option<Call>,
 }
 
@@ -33,8 +35,9 @@ pub struct Observation {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
 pub struct Call {
+    /// The digest of what the function was called with.
     pub input: String,
-    /// The result together with the arguments afterwards, or the class of the exception.
+    /// The digest of the result together with the arguments afterwards, or the class of the exception.
     pub outcome: String,
     /// Whether it ended in an error that no code of the project's chose to raise.
     pub crashed: bool,
@@ -45,29 +48,37 @@ pub struct Call {
 /// The project's lines that one test ran.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Trace {
+    /// The test that was traced.
     pub test: TestId,
     /// By file and line, the step at which the line last ran. Later steps have greater numbers.
     pub lines: BTreeMap<ProjectPath, BTreeMap<usize, u64>>,
 }
 
+/// A line of the tracer's log: a test's id, and by file and line the step at which the line last ran.
+type LoggedTrace = (String, BTreeMap<String, BTreeMap<usize, u64>>);
+
+/// Reads and removes the log of the probes.
 pub(crate) fn take_observations(log: &Path) -> Vec<Observation> {
     take_lines(log)
 }
 
-/// `folder` is where the tests ran.
+/// Reads and removes the log of the tracer, whose paths start from `folder`, where the tests ran.
 pub(crate) fn take_traces(log: &Path, folder: &ProjectPath) -> Vec<Trace> {
-    let traces = take_lines::<(String, BTreeMap<String, BTreeMap<usize, u64>>)>(log).into_iter();
-    let traces = traces.map(|(id, files)| Trace {
-        test: TestId(id),
-        lines: files.into_iter().filter_map(|(file, lines)| Some((folder.join(&file)?, lines))).collect(),
-    });
-    traces.collect()
+    let mut traces = Vec::new();
+    for (id, files) in take_lines::<LoggedTrace>(log) {
+        let lines = files.into_iter().filter_map(|(file, lines)| Some((folder.join(&file)?, lines))).collect();
+        traces.push(Trace { test: TestId(id), lines });
+    }
+    traces
 }
 
-/// Removes the log, so that the next run starts a new one.
+/// Reads a log of JSON lines and removes it, so that the next run starts a new one.
 fn take_lines<T: DeserializeOwned>(log: &Path) -> Vec<T> {
-    let is_plain = log.symlink_metadata().is_ok_and(|file| file.is_file());
-    let Some(Ok(file)) = is_plain.then(|| File::open(log)) else { return Vec::new() };
+    let is_regular_file = log.symlink_metadata().is_ok_and(|metadata| metadata.is_file());
+    if !is_regular_file {
+        return Vec::new();
+    }
+    let Ok(file) = File::open(log) else { return Vec::new() };
     let lines = BufReader::new(file.take(LARGEST_LOG)).split(b'\n').map_while(Result::ok);
     let parsed = lines.filter_map(|line| serde_json::from_slice(&line).ok()).collect();
     let _ = fs::remove_file(log);

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{Commands, Suite};
 
-/// A larger file is data.
+/// A file of more bytes than this is taken for data, and is not searched.
 const LARGEST_SEARCHED: u64 = 1 << 20;
 /// Folders and modules that many packages have, and that none imports from another.
 const COMMON_NAMES: [&str; 9] = ["src", "lib", "test", "tests", "docs", "examples", "setup", "conftest", "__init__"];
@@ -24,29 +24,14 @@ impl Suite {
         changed: &[&ProjectPath],
         settings: &BTreeMap<ProjectPath, Commands>,
     ) -> Result<Vec<Self>, WorkspaceError> {
-        let mut others = packages(workspace.files()?, settings);
-        let mut starts: Vec<_> = changed.iter().map(|&path| path.clone()).collect();
-        let own: Vec<_> = changed.iter().filter_map(|path| home(path, &others)).collect();
-        let mut reached: Vec<_> = others.extract_if(.., |package| own.contains(&package.folder)).collect();
-        while let Some(used) = reached.pop().filter(|_| !others.is_empty()) {
-            let mut names = used.names(workspace);
-            // Code may also be reached by its path, as in `../shared/money.js`.
-            let paths = changed.iter().filter_map(|path| path.within(&used.folder));
-            let tops = paths.filter_map(|path| Some(path.as_str().split(['/', '.']).next()?.replace('-', "_")));
-            names.extend(tops.filter(|top| !top.is_empty() && !COMMON_NAMES.contains(&top.as_str())));
-            let users = others.extract_if(.., |package| {
-                let mention = package.first_mention(workspace, &names);
-                starts.extend(mention.cloned());
-                mention.is_some()
-            });
-            reached.extend(users);
-        }
+        let dependents = dependent_files(workspace, changed, packages(workspace.files()?, settings));
         let mut suites: Vec<Self> = Vec::new();
-        for suite in starts.iter().filter_map(|start| Self::find(workspace, start, settings)) {
-            let is_set = settings.get(&suite.folder).is_some_and(|commands| commands.test.is_some());
-            let beside = if is_set { Vec::new() } else { suite.beside(workspace) };
-            for suite in [suite].into_iter().chain(beside) {
-                if suites.iter().all(|known| (&known.folder, &known.test) != (&suite.folder, &suite.test)) {
+        for file in changed.iter().copied().chain(&dependents) {
+            let Some(nearest) = Self::find(workspace, file, settings) else { continue };
+            let is_configured = settings.get(&nearest.folder).is_some_and(|commands| commands.test.is_some());
+            let siblings = if is_configured { Vec::new() } else { nearest.siblings(workspace) };
+            for suite in std::iter::once(nearest).chain(siblings) {
+                if !suites.iter().any(|known| known.folder == suite.folder && known.test == suite.test) {
                     suites.push(suite);
                 }
             }
@@ -55,7 +40,27 @@ impl Suite {
     }
 }
 
-/// Each package comes after those that are around it.
+/// One file of each package that uses the `changed` files' packages, directly or through others.
+fn dependent_files(workspace: &Workspace, changed: &[&ProjectPath], mut unreached: Vec<Package>) -> Vec<ProjectPath> {
+    let changed_folders: Vec<_> = changed.iter().filter_map(|path| package_folder(path, &unreached)).collect();
+    let mut reached: Vec<_> = unreached.extract_if(.., |package| changed_folders.contains(&package.folder)).collect();
+    let mut dependents = Vec::new();
+    while !unreached.is_empty()
+        && let Some(used) = reached.pop()
+    {
+        let mut names = used.names(workspace);
+        names.extend(changed.iter().filter_map(|path| used.top_of_path(path)));
+        let users = unreached.extract_if(.., |package| {
+            let Some(file) = package.first_mention(workspace, &names) else { return false };
+            dependents.push(file.clone());
+            true
+        });
+        reached.extend(users);
+    }
+    dependents
+}
+
+/// Divides `files` into packages. Each package comes after those that are around it.
 fn packages(files: Vec<ProjectPath>, settings: &BTreeMap<ProjectPath, Commands>) -> Vec<Package> {
     // A Makefile or a manifest among the tests marks a fixture.
     let manifests = files.iter().filter(|file| is_manifest(file.file_name()) && !file.folder().is_test());
@@ -68,50 +73,91 @@ fn packages(files: Vec<ProjectPath>, settings: &BTreeMap<ProjectPath, Commands>)
     members.into_iter().map(|(folder, files)| Package { folder, files }).collect()
 }
 
-fn home(path: &ProjectPath, packages: &[Package]) -> Option<ProjectPath> {
-    packages.iter().rfind(|package| path.within(&package.folder).is_some()).map(|package| package.folder.clone())
+/// The folder of the innermost package that holds `path`.
+fn package_folder(path: &ProjectPath, packages: &[Package]) -> Option<ProjectPath> {
+    let innermost = packages.iter().rfind(|package| path.within(&package.folder).is_some())?;
+    Some(innermost.folder.clone())
 }
 
 impl Package {
-    /// What other code may call it: its folder, its name in a manifest, and its top Python modules.
+    /// What other code may call the package: its folder, its name in a manifest, and its top Python modules.
+    /// Dashes are given as underscores, since languages write a name in both ways.
     fn names(&self, workspace: &Workspace) -> BTreeSet<String> {
-        let mut names = BTreeSet::from([self.folder.file_name().to_owned()]);
+        let mut names = vec![self.folder.file_name().to_owned()];
         for file in &self.files {
-            if is_manifest(file.file_name()) {
-                let declared = regex!(
-                    r#"(?m)(?:^\s*"?name"?\s*[:=]\s*|[{,]\s*"name":\s*|^module\s+|<artifactId>)["']?([-@/.\w]+)"#
-                );
-                names.extend(declared.captures(&text(workspace, file)).map(|found| found[1].to_owned()));
+            if is_manifest(file.file_name())
+                && let Some(name) = declared_name(&searchable_text(workspace, file))
+            {
+                names.push(name);
             }
-            let inside = file.within(&self.folder).filter(|file| file.extension() == "py").unwrap_or_default();
-            let top = inside.as_str().split('/').find(|part| !COMMON_NAMES.contains(part) && !inside.is_test());
-            names.extend(top.map(|top| top.trim_end_matches(".py").to_owned()));
+            if let Some(module) = self.top_python_module(file) {
+                names.push(module);
+            }
         }
-        names.retain(|name| !name.is_empty() && !COMMON_NAMES.contains(&name.as_str()));
-        names.into_iter().map(|name| name.replace('-', "_")).collect()
+        names.iter().filter(|name| is_distinctive(name)).map(|name| name.replace('-', "_")).collect()
     }
 
-    /// Code comes before manifests, since its language chooses among the package's test commands.
+    /// The name by which `file` is imported, up to the first dot, if it is Python and no test.
+    fn top_python_module(&self, file: &ProjectPath) -> Option<String> {
+        let inside = file.within(&self.folder)?;
+        if inside.extension() != "py" || inside.is_test() {
+            return None;
+        }
+        let top = inside.as_str().split('/').find(|part| !COMMON_NAMES.contains(part))?;
+        Some(top.trim_end_matches(".py").to_owned())
+    }
+
+    /// The first name in the path of `file` inside this package, since code may also be reached by its path, as in
+    /// `../shared/money.js`.
+    fn top_of_path(&self, file: &ProjectPath) -> Option<String> {
+        let inside = file.within(&self.folder)?;
+        let top = inside.as_str().split(['/', '.']).next()?.replace('-', "_");
+        is_distinctive(&top).then_some(top)
+    }
+
+    /// The first of the package's files that has one of `names` as a word. Code comes before manifests, since its
+    /// language chooses among the package's test commands.
     fn first_mention(&self, workspace: &Workspace, names: &BTreeSet<String>) -> Option<&ProjectPath> {
-        let is_code = |file: &&ProjectPath| {
-            regex!(r"^(?:py|[cm]?[jt]sx?|rs|go|java|kt|c|h|cc|[ch]pp)$").is_match(&file.extension())
-        };
+        let code = self.files.iter().filter(|file| is_code(file));
         let manifests = self.files.iter().filter(|file| is_manifest(file.file_name()));
-        self.files.iter().filter(is_code).chain(manifests).find(|file| {
-            let text = text(workspace, file).replace('-', "_");
+        code.chain(manifests).find(|file| {
+            let text = searchable_text(workspace, file).replace('-', "_");
             names.iter().any(|name| has_word(&text, name))
         })
     }
 }
 
-fn text(workspace: &Workspace, file: &ProjectPath) -> String {
-    let is_small = file.under(workspace.root()).metadata().is_ok_and(|file| file.len() <= LARGEST_SEARCHED);
-    let bytes = is_small.then(|| workspace.read(file).ok()?).flatten();
-    String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
+/// The name that the text of a manifest gives to its package.
+fn declared_name(manifest: &str) -> Option<String> {
+    let declaration =
+        regex!(r#"(?m)(?:^\s*"?name"?\s*[:=]\s*|[{,]\s*"name":\s*|^module\s+|<artifactId>)["']?([-@/.\w]+)"#);
+    declaration.captures(manifest).map(|found| found[1].to_owned())
 }
 
+/// Whether `name` could tell one package from the others.
+fn is_distinctive(name: &str) -> bool {
+    !name.is_empty() && !COMMON_NAMES.contains(&name)
+}
+
+fn is_code(file: &ProjectPath) -> bool {
+    regex!(r"^(?:py|[cm]?[jt]sx?|rs|go|java|kt|c|h|cc|[ch]pp)$").is_match(&file.extension())
+}
+
+/// The text of `file`, or nothing if it is too large or cannot be read.
+fn searchable_text(workspace: &Workspace, file: &ProjectPath) -> String {
+    let is_small = file.under(workspace.root()).metadata().is_ok_and(|metadata| metadata.len() <= LARGEST_SEARCHED);
+    if is_small && let Ok(Some(bytes)) = workspace.read(file) {
+        String::from_utf8_lossy(&bytes).into_owned()
+    } else {
+        String::new()
+    }
+}
+
+/// Whether `word` occurs in `text` other than as part of a longer name.
 fn has_word(text: &str, word: &str) -> bool {
-    let is_part = |character: char| character.is_alphanumeric() || character == '_';
-    text.match_indices(word)
-        .any(|(at, _)| !text[..at].ends_with(is_part) && !text[at + word.len()..].starts_with(is_part))
+    let is_in_name = |character: char| character.is_alphanumeric() || character == '_';
+    text.match_indices(word).any(|(start, _)| {
+        let end = start + word.len();
+        !text[..start].ends_with(is_in_name) && !text[end..].starts_with(is_in_name)
+    })
 }

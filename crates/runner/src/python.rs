@@ -6,12 +6,18 @@ use serde::Deserialize;
 use std::path::PathBuf;
 use tokio_util::sync::CancellationToken as Cancel;
 
-use crate::detect::PYTHON;
+use crate::folder::ProjectFolder;
 
-const QUESTION: &str = include_str!("interpreter.py");
-const MARKER: &str = "kinglet-interpreter ";
+/// Stands for the project's Python in a command, until the tester has found out which that is.
+pub const PYTHON: &str = "{python}";
 
-/// The Python that a project's tests run in.
+/// The program that makes an interpreter describe itself.
+const QUERY: &str = include_str!("interpreter.py");
+/// What opens the line on which [`QUERY`] prints its answer.
+const ANSWER_MARKER: &str = "kinglet-interpreter ";
+
+/// The Python that a project's tests run in. The default is for a suite that needs none.
+#[derive(Default)]
 pub struct Interpreter {
     /// The command that starts it, behind any launcher or shim.
     pub command: String,
@@ -21,8 +27,9 @@ pub struct Interpreter {
     pub editable: Vec<ProjectPath>,
 }
 
+/// What [`QUERY`] prints.
 #[derive(Deserialize)]
-struct Answer {
+struct InterpreterInfo {
     executable: String,
     has_pytest: bool,
     roots: Vec<PathBuf>,
@@ -41,9 +48,10 @@ impl Interpreter {
         let launcher = launcher(workspace, folder);
         let mut shell = tree.shell(folder, permit);
         shell.directory = folder.under(workspace.root());
-        let output = shell.run(&format!("{launcher} -c {}", quote(&one_line(QUESTION))), limits, cancel)?.output;
-        let answer = output.lines().find_map(|line| serde_json::from_str::<Answer>(line.strip_prefix(MARKER)?).ok());
-        let Some(Answer { executable, has_pytest, roots }) = answer else {
+        let line = format!("{launcher} -c {}", quote(&on_one_line(QUERY)));
+        let outcome = shell.run(&line, limits, cancel)?;
+        let Some(InterpreterInfo { executable, has_pytest, roots }) = outcome.output.lines().find_map(read_answer)
+        else {
             return Ok(Self { command: launcher, lacks_pytest: false, editable: Vec::new() });
         };
         let editable = roots.iter().filter_map(|root| workspace.relative(root)).collect();
@@ -51,44 +59,46 @@ impl Interpreter {
     }
 }
 
-/// A command line on Windows cannot hold a line break.
-fn one_line(program: &str) -> String {
-    format!("exec({})", serde_json::Value::from(program))
+/// Writes `command` as a person would type it, with `python` for the placeholder.
+pub fn as_typed(command: &str) -> String {
+    command.replace(PYTHON, "python")
 }
 
-/// The command for tests that were written for unittest alone.
-pub fn unittest_command(workspace: &Workspace, folder: &ProjectPath) -> Result<Option<String>, WorkspaceError> {
-    let mut tests = workspace.files()?;
-    tests.retain(|file| file.is_test() && file.extension() == "py");
-    let mention = |word| {
-        let mut texts = tests.iter().filter_map(|file| workspace.read(file).ok()?);
-        texts.any(|bytes| String::from_utf8_lossy(&bytes).contains(word))
-    };
-    let plain_folder = ["tests", "test"].into_iter().find(|name| {
-        let folder = folder.under(workspace.root()).join(name);
-        folder.is_dir() && !folder.join("__init__.py").exists()
-    });
-    let start = plain_folder.map_or(String::new(), |name| format!(" discover -s {name}"));
-    Ok((mention("unittest") && !mention("pytest")).then(|| format!("{PYTHON} -m unittest{start}")))
+fn read_answer(line: &str) -> Option<InterpreterInfo> {
+    serde_json::from_str(line.strip_prefix(ANSWER_MARKER)?).ok()
+}
+
+/// Wraps a Python program in one statement, since a command line on Windows cannot hold a line break.
+fn on_one_line(program: &str) -> String {
+    format!("exec({})", serde_json::Value::from(program))
 }
 
 /// The command that starts the Python of the project in `folder`, when run there. Poetry and uv
 /// know an environment by the project's path, so they would not find it from a copy.
 fn launcher(workspace: &Workspace, folder: &ProjectPath) -> String {
-    let places =
-        folder.ancestors().flat_map(|folder| [".venv", "venv"].map(|name| folder.under(workspace.root()).join(name)));
-    let activated = ["VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"].into_iter().filter_map(std::env::var_os).map(Into::into);
-    let environment =
-        places.chain(activated).map(|place| place.join(platform::VENV_PYTHON)).find(|python| python.exists());
-    let uses = |tool: &str| {
-        let has_lock = |folder: ProjectPath| folder.under(workspace.root()).join(format!("{tool}.lock")).exists();
-        folder.ancestors().any(has_lock) && which::which(tool).is_ok()
-    };
-    match environment {
-        Some(python) => platform::quote(&python.to_string_lossy()),
-        None if uses("poetry") => "poetry run python".to_owned(),
-        None if uses("uv") => "uv run --no-sync python".to_owned(),
-        None if !cfg!(windows) && which::which("python3").is_ok() => "python3".to_owned(),
-        None => "python".to_owned(),
+    if let Some(python) = virtual_environment_python(workspace, folder) {
+        return quote(&python.to_string_lossy());
     }
+    let folder = ProjectFolder::new(workspace, folder.clone());
+    let uses = |tool: &str| folder.inherits(&format!("{tool}.lock")) && which::which(tool).is_ok();
+    let command = if uses("poetry") {
+        "poetry run python"
+    } else if uses("uv") {
+        "uv run --no-sync python"
+    } else if !cfg!(windows) && which::which("python3").is_ok() {
+        "python3"
+    } else {
+        "python"
+    };
+    command.to_owned()
+}
+
+/// The Python of the virtual environment nearest to `folder`, or else of one that is activated.
+fn virtual_environment_python(workspace: &Workspace, folder: &ProjectPath) -> Option<PathBuf> {
+    let in_project =
+        folder.ancestors().flat_map(|folder| [".venv", "venv"].map(|name| folder.under(workspace.root()).join(name)));
+    let activated =
+        ["VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
+    let mut pythons = in_project.chain(activated).map(|environment| environment.join(platform::VENV_PYTHON));
+    pythons.find(|python| python.exists())
 }

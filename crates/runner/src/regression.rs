@@ -10,40 +10,46 @@ impl Report {
     ///
     /// An exit status or a count of passes that has got worse always counts, even if no test is named for it.
     pub fn new_failures(&self, before: &Self) -> Vec<Failure> {
-        let is_new = |failure: &&Failure| {
-            let has_lost_tests = failure.id.name().is_none() && before.passed > self.passed;
-            before.passes(&failure.id) || before.found_no_tests() || has_lost_tests
-        };
-        let named: Vec<_> = self.failures.iter().filter(is_new).cloned().collect();
         if self.found_no_tests() && before.found_no_tests() {
             return Vec::new();
-        } else if !named.is_empty() {
+        }
+        let named: Vec<_> = self.failures.iter().filter(|failure| self.is_new(failure, before)).cloned().collect();
+        if !named.is_empty() {
             return named;
         }
         let failing_more = self.cases.iter().filter(|(id, status)| fails_more(**status, before.cases.get(id)));
         let mut ids: Vec<_> = failing_more.map(|(id, _)| id.clone()).collect();
-        ids.extend(new_failing_parts(&before.outcome.output, &self.outcome.output));
+        ids.extend(newly_failing_subtests(&before.outcome.output, &self.outcome.output));
         if ids.is_empty() && self.ends_worse_than(before) {
             ids.push(TestId::whole_command());
         }
-        ids.into_iter().map(|id| unnamed_failure(id, &self.outcome.output)).collect()
+        ids.into_iter().map(|id| failure_with_whole_output(id, &self.outcome.output)).collect()
     }
 
     /// The tests that passed in `before`, and are now skipped or gone. Without a structured report they can
     /// only be counted, and the whole command stands for them.
     pub fn lost_tests(&self, before: &Self) -> Vec<TestId> {
-        let has_fewer = self.passed < before.passed;
+        let fewer_pass = self.passed < before.passed;
         if before.cases.is_empty() {
-            return has_fewer.then(TestId::whole_command).into_iter().collect();
+            return if fewer_pass { vec![TestId::whole_command()] } else { Vec::new() };
         }
-        // A test's parameters may come from the code, and change with it.
-        let runs_with_others = |id: &TestId| self.cases.keys().any(|other| function(other) == function(id));
         let is_lost = |id: &&TestId| match self.cases.get(id) {
             Some(status) => *status == Status::Skipped,
-            None => has_fewer && !runs_with_others(id),
+            None => fewer_pass && !self.has_case_with_any_parameters(id),
         };
         let passed = before.cases.iter().filter(|(_, status)| **status == Status::Passed);
         passed.map(|(id, _)| id).filter(is_lost).cloned().collect()
+    }
+
+    /// Whether `failure`, which is one of this run's, is a regression from `before`.
+    fn is_new(&self, failure: &Failure, before: &Self) -> bool {
+        let has_lost_tests = failure.id.name().is_none() && before.passed > self.passed;
+        before.passes(&failure.id) || before.found_no_tests() || has_lost_tests
+    }
+
+    /// A test's parameters may come from the code and change with it, so they are ignored.
+    fn has_case_with_any_parameters(&self, id: &TestId) -> bool {
+        self.cases.keys().any(|other| without_parameters(other) == without_parameters(id))
     }
 
     /// Some runners exit with their number of failures, so another status is no worse if fewer tests fail.
@@ -53,15 +59,33 @@ impl Report {
     }
 }
 
-/// Go and unittest name each subtest that fails, though a test has only one id. In Go, tests of several packages may share it.
-fn new_failing_parts(before: &str, after: &str) -> Vec<TestId> {
-    let heading = regex!(r"(?m)^ *--- FAIL: (\S+)|^={20,}\n(?:FAIL|ERROR): (\S+ \(.+)$");
-    let parts = |output| heading.captures_iter(output).map(|found| found.extract::<1>().1[0]);
-    let mut known: Vec<_> = parts(before).collect();
-    let is_new = |part: &&str| known.iter().position(|old| old == part).map(|index| known.swap_remove(index)).is_none();
-    parts(after).filter(is_new).map(|part| TestId(part.to_owned())).collect()
+/// The subtests that fail more often in the output `after` than in the output `before`.
+///
+/// They are counted, because in Go the tests of several packages may share a name.
+fn newly_failing_subtests(before: &str, after: &str) -> Vec<TestId> {
+    let mut known = failing_subtests(before);
+    let mut new = Vec::new();
+    for subtest in failing_subtests(after) {
+        if let Some(index) = known.iter().position(|old| *old == subtest) {
+            known.swap_remove(index);
+        } else {
+            new.push(TestId(subtest.to_owned()));
+        }
+    }
+    new
 }
 
+/// Go and unittest name each subtest that fails, though a test has only one id.
+fn failing_subtests(output: &str) -> Vec<&str> {
+    let heading = regex!(r"(?m)^ *--- FAIL: (\S+)|^={20,}\n(?:FAIL|ERROR): (\S+ \(.+)$");
+    let names = heading.captures_iter(output).map(|found| {
+        let (_, [name]) = found.extract();
+        name
+    });
+    names.collect()
+}
+
+/// Whether a test that was known `before` has more failures `now`.
 fn fails_more(now: Status, before: Option<&Status>) -> bool {
     match (now, before) {
         (Status::Failed(now), Some(Status::Failed(before))) => now > *before,
@@ -70,10 +94,11 @@ fn fails_more(now: Status, before: Option<&Status>) -> bool {
     }
 }
 
-fn function(id: &TestId) -> Option<&str> {
+fn without_parameters(id: &TestId) -> Option<&str> {
     id.0.split('[').next()
 }
 
-fn unnamed_failure(id: TestId, output: &str) -> Failure {
+/// A failure for a test that has no part of `output` to itself.
+fn failure_with_whole_output(id: TestId, output: &str) -> Failure {
     Failure { id, detail: output.to_owned(), frames: Vec::new(), obstacle: None }
 }

@@ -2,47 +2,72 @@
 
 use serde_json::Value;
 
-use crate::narrow::Framework;
+use crate::runners;
 
+/// Scripts that call each other more deeply than this are not written out, so a circle of them ends.
 const DEEPEST_CALL: usize = 4;
 /// Parts of the names of scripts and programs that only read the code.
-const CHECKERS: [&str; 6] = ["lint", "standard", "prettier", "typecheck", "tsd", "xo"];
+const CHECKER_NAMES: [&str; 6] = ["lint", "standard", "prettier", "typecheck", "tsd", "xo"];
+/// The words that come before the name of a script or a program.
+const LAUNCHERS: [&str; 6] = ["npm", "pnpm", "yarn", "bun", "npx", "run"];
+/// The programs that measure the coverage of the command after them.
+const COVERAGE_WRAPPERS: [&str; 2] = ["c8 ", "nyc "];
 
-/// `None` if an earlier step may build something that the tests need.
+/// The step of the `test` script in `scripts` that runs the tests. Returns `None` if an earlier step may build
+/// something that the tests need, or if a later one runs further tests.
 pub fn test_step(scripts: &Value) -> Option<String> {
     let steps = steps_of(scripts, "test", 0);
     let mut rest = steps.iter().skip_while(|step| only_checks(step));
     let first = rest.next()?;
-    let is_runner = |step: &String| Framework::of(step).is_some() || step.contains("borp");
-    let is_alone = if is_runner(first) { !rest.any(is_runner) } else { steps.len() == 1 };
+    let is_alone = if runs_tests(first) { !rest.any(|step| runs_tests(step)) } else { steps.len() == 1 };
     is_alone.then(|| without_coverage(first).to_owned())
 }
 
-/// With the scripts that it calls written out. A checker's script stays one step.
+/// The steps of the script called `name` and of its `pre` script, with the scripts that they call written out.
+/// A checker's script stays one step.
 fn steps_of(scripts: &Value, name: &str, depth: usize) -> Vec<String> {
-    let lines = [format!("pre{name}"), name.to_owned()].map(|name| scripts[name].as_str());
-    let steps = lines.into_iter().flatten().flat_map(|line| line.split("&&")).map(str::trim);
-    let expanded = steps.flat_map(|step| match Vec::from_iter(step.split_whitespace())[..] {
-        ["npm" | "pnpm" | "yarn" | "bun", "run", called] | ["pnpm" | "yarn", called]
-            if depth < DEEPEST_CALL && scripts[called].is_string() && !only_checks(step) =>
-        {
-            steps_of(scripts, called, depth + 1)
+    let mut steps = Vec::new();
+    for script in [format!("pre{name}"), name.to_owned()] {
+        let Some(line) = scripts[script.as_str()].as_str() else { continue };
+        for step in line.split("&&").map(str::trim) {
+            if let Some(called) = called_script(step)
+                && depth < DEEPEST_CALL
+                && scripts[called].is_string()
+                && !only_checks(step)
+            {
+                steps.extend(steps_of(scripts, called, depth + 1));
+            } else {
+                steps.push(step.to_owned());
+            }
         }
-        _ => vec![step.to_owned()],
-    });
-    expanded.collect()
+    }
+    steps
 }
 
+/// The name in a step such as `npm run name` or `yarn name`.
+fn called_script(step: &str) -> Option<&str> {
+    let words: Vec<_> = step.split_whitespace().collect();
+    match words[..] {
+        ["npm" | "pnpm" | "yarn" | "bun", "run", called] | ["pnpm" | "yarn", called] => Some(called),
+        _ => None,
+    }
+}
+
+fn runs_tests(step: &str) -> bool {
+    runners::recognise(step).is_some() || step.contains("borp")
+}
+
+/// Whether `step` is a linter or a type checker, which builds nothing.
 fn only_checks(step: &str) -> bool {
-    let mut words = step.split_whitespace();
-    let program = words.find(|word| !["npm", "pnpm", "yarn", "bun", "npx", "run"].contains(word)).unwrap_or_default();
-    step.contains("--noEmit")
-        || CHECKERS.iter().any(|checker| program.split([':', '-']).any(|it| it.ends_with(checker)))
+    let program = step.split_whitespace().find(|word| !LAUNCHERS.contains(word)).unwrap_or_default();
+    let names_checker = |part: &str| CHECKER_NAMES.iter().any(|checker| part.ends_with(checker));
+    step.contains("--noEmit") || program.split([':', '-']).any(names_checker)
 }
 
+/// Takes a coverage wrapper off `step`, unless the wrapper has options of its own.
 fn without_coverage(step: &str) -> &str {
-    let inner = ["c8 ", "nyc "].into_iter().find_map(|wrapper| step.strip_prefix(wrapper));
-    inner.filter(|inner| !inner.starts_with('-')).unwrap_or(step)
+    let wrapped = COVERAGE_WRAPPERS.into_iter().find_map(|wrapper| step.strip_prefix(wrapper));
+    wrapped.filter(|command| !command.starts_with('-')).unwrap_or(step)
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! pytest without its start-up, which is most of the cost of testing a candidate.
+//! Keeps pytest running as a server, since its start-up is most of the cost of testing a candidate.
 
 use kinglet_workspace::platform::quote;
 use kinglet_workspace::{BoundedOutput, Ending, Limits, Outcome, Running, Shell, WorkspaceError};
@@ -9,67 +9,82 @@ use tokio_util::sync::CancellationToken as Cancel;
 
 const SERVER: &str = include_str!("warm_pytest.py");
 const HOT_SWAP: &str = include_str!("hot_swap.py");
-const MARKER: &str = "\nkinglet-run-ended ";
+/// What the server prints at the end of each answer, before an exit status and a line break.
+const END_MARKER: &str = "\nkinglet-run-ended ";
+/// The most bytes that follow [`END_MARKER`].
+const LONGEST_STATUS: usize = 4;
+/// How long the server may take to get ready, as long as nothing is known about that.
 const FIRST_START_UP: Duration = Duration::from_secs(20);
+/// Later it may take this many times as long as it ever has.
+const START_UP_MARGIN: u32 = 3;
+/// How long the server may take to answer once a run that hit a limit has been killed.
+const RECOVERY_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Followed by a file, it has a run append the lines of each test there.
+/// The option that, followed by a file, makes a run append the lines of each test to that file.
 pub const TRACE_OPTION: &str = "--kinglet-trace=";
-/// The server's answer to [`Request::Swap`] if the change is of a kind that cannot be swapped in.
+/// The server's answer to [`WarmRequest::Swap`] if the change is of a kind that cannot be swapped in.
 pub const DECLINED: Ending = Ending::Exited(-1);
-/// The same if it does not hold those tests, as after a run that had to be killed.
+/// The server's answer to [`WarmRequest::Swap`] if it does not hold those tests, as after a run that had to be killed.
 pub const NOT_HELD: Ending = Ending::Exited(-2);
 
 /// How much of pytest outlives a run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kept {
-    /// Also the project's libraries, and whatever its `conftest.py` files set up.
+pub enum Reuse {
+    /// The test session is kept, with the project's libraries and whatever its `conftest.py` files set up.
     Session,
+    /// Only pytest's own imports are kept.
     Imports,
 }
 
 /// What the server is to do with a list of pytest's arguments.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Request {
+pub enum WarmRequest {
     /// Collect the tests and run them.
     Run,
-    /// Collect them from the files as they are, and keep them ready.
+    /// Collect the tests from the files as they are, and keep them ready.
     Hold,
-    /// Run those that it holds, with the function bodies that the files now have.
+    /// Run the tests that are held, with the function bodies that the files now have.
     Swap,
 }
 
 /// The server, between runs.
 pub struct WarmPytest {
     server: Running,
-    /// The longest that getting ready has taken. A run's own limit does not cover that.
-    start_up: Option<Duration>,
+    /// The longest that getting ready has taken. A run's own timeout does not cover that.
+    longest_start_up: Option<Duration>,
 }
 
 impl WarmPytest {
-    pub fn start(shell: &Shell, python: &str, kept: Kept) -> Result<Self, WorkspaceError> {
-        let option = if kept == Kept::Imports { "--fresh" } else { "" };
-        let server =
-            shell.start(&format!("exec {python} -c {} {} {option}", quote(SERVER), quote(HOT_SWAP)), Stdio::piped())?;
-        Ok(Self { server, start_up: None })
+    /// Starts the server with the command `python`, and does not wait for it to get ready.
+    pub fn start(shell: &Shell, python: &str, reuse: Reuse) -> Result<Self, WorkspaceError> {
+        let option = if reuse == Reuse::Imports { "--fresh" } else { "" };
+        let line = format!("exec {python} -c {} {} {option}", quote(SERVER), quote(HOT_SWAP));
+        let server = shell.start(&line, Stdio::piped())?;
+        Ok(Self { server, longest_start_up: None })
     }
 
-    /// Also returns the server, if it is fit for another run.
+    /// Carries out `request`. Returns its outcome, and the server if that is fit for another run.
     pub fn run(
         self,
-        request: Request,
+        request: WarmRequest,
         arguments: &[String],
         limits: Limits,
         cancel: &Cancel,
     ) -> Result<(Outcome, Option<Self>), WorkspaceError> {
-        let with_start_up =
-            Limits { time: limits.time + self.start_up.map_or(FIRST_START_UP, |longest| longest * 3), ..limits };
+        let start_up = self.longest_start_up.map_or(FIRST_START_UP, |longest| longest * START_UP_MARGIN);
+        let with_start_up = Limits { time: limits.time + start_up, ..limits };
         match request {
-            Request::Swap if self.start_up.is_some() => self.ask(json!({"swap": arguments}), limits, cancel),
-            Request::Swap => self.ask(json!({"swap": arguments}), with_start_up, cancel),
-            Request::Hold => self.ask(json!({"hold": arguments}), Limits { time: FIRST_START_UP, ..limits }, cancel),
-            Request::Run => match self.ask(Value::Null, with_start_up, cancel)? {
+            WarmRequest::Swap => {
+                let limits = if self.longest_start_up.is_some() { limits } else { with_start_up };
+                self.ask(json!({"swap": arguments}), limits, cancel)
+            }
+            WarmRequest::Hold => {
+                self.ask(json!({"hold": arguments}), Limits { time: FIRST_START_UP, ..limits }, cancel)
+            }
+            // A null only asks the server to get ready, so that the run itself can have its own timeout.
+            WarmRequest::Run => match self.ask(Value::Null, with_start_up, cancel)? {
                 (ready, Some(mut server)) if ready.ending == Ending::Exited(0) => {
-                    server.start_up = server.start_up.max(Some(ready.elapsed));
+                    server.longest_start_up = server.longest_start_up.max(Some(ready.elapsed));
                     server.ask(arguments.into(), limits, cancel)
                 }
                 failed => Ok(failed),
@@ -77,6 +92,7 @@ impl WarmPytest {
         }
     }
 
+    /// Sends one request and waits for the end of its answer.
     fn ask(
         mut self,
         request: Value,
@@ -86,21 +102,26 @@ impl WarmPytest {
         // A server that has died shows as an exit below.
         let _ = self.server.send_line(&request.to_string());
         let mut outcome = self.server.watch(limits, cancel, exit_status)?;
-        if let Some(end) = outcome.output.rfind(MARKER) {
+        if let Some(end) = outcome.output.rfind(END_MARKER) {
             outcome.output.truncate(end);
         }
-        let mut ready = matches!(outcome.ending, Ending::Exited(_));
-        if !ready {
-            self.server.kill_descendants();
-            let brief = Limits { time: Duration::from_secs(1), ..limits };
-            ready = matches!(self.server.watch(brief, cancel, exit_status)?.ending, Ending::Exited(_));
-        }
-        let fit = ready && !self.server.has_exited();
-        Ok((outcome, fit.then_some(self)))
+        let has_answered = matches!(outcome.ending, Ending::Exited(_)) || self.abort_run(limits, cancel)?;
+        let is_fit = has_answered && !self.server.has_exited();
+        Ok((outcome, is_fit.then_some(self)))
+    }
+
+    /// Kills the run that is going on, and returns whether the server then ended its answer.
+    fn abort_run(&mut self, limits: Limits, cancel: &Cancel) -> Result<bool, WorkspaceError> {
+        self.server.kill_descendants();
+        let outcome = self.server.watch(Limits { time: RECOVERY_TIMEOUT, ..limits }, cancel, exit_status)?;
+        Ok(matches!(outcome.ending, Ending::Exited(_)))
     }
 }
 
+/// The status with which `output` ends, once an answer is complete.
 fn exit_status(output: &BoundedOutput) -> Option<i32> {
-    let end = output.last(MARKER.len() + 4);
-    String::from_utf8_lossy(&end).rsplit_once(MARKER)?.1.strip_suffix('\n')?.parse().ok()
+    let last_bytes = output.last(END_MARKER.len() + LONGEST_STATUS);
+    let end = String::from_utf8_lossy(&last_bytes);
+    let (_, status) = end.rsplit_once(END_MARKER)?;
+    status.strip_suffix('\n')?.parse().ok()
 }

@@ -7,14 +7,18 @@ use std::path::Path;
 use crate::Frame;
 use kinglet_workspace::ProjectPath;
 
+/// Turns the paths that a command prints in a trial tree into the project's own files.
 pub struct Locator {
-    /// Where the tests run, in the trial tree.
+    /// The full path of the folder in which the tests run, in the trial tree.
     directory: String,
+    /// The path of that folder in the project.
     folder: ProjectPath,
+    /// The project's files, by their names without folders.
     by_name: HashMap<String, Vec<ProjectPath>>,
 }
 
 impl Locator {
+    /// Prepares for the output of commands that run in `folder` of the trial `tree`. `files` are all of the project's.
     pub fn new(tree: &Path, folder: &ProjectPath, files: Vec<ProjectPath>) -> Self {
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
         for file in files {
@@ -30,9 +34,10 @@ impl Locator {
         output.replace(&url, "").replace(&directory, "")
     }
 
+    /// The project's lines that the stack traces in `detail` name, innermost first.
     pub fn frames(&self, detail: &str) -> Vec<Frame> {
-        let place = regex!(r#"File "([^"\n]+)", line (\d+)|([^\s"'():]+\.\w+):(\d+)| at (\S+\.\w+) line (\d+)"#);
-        let mut frames: Vec<_> = place
+        let location = regex!(r#"File "([^"\n]+)", line (\d+)|([^\s"'():]+\.\w+):(\d+)| at (\S+\.\w+) line (\d+)"#);
+        let mut frames: Vec<_> = location
             .captures_iter(detail)
             .filter_map(|found| {
                 let (_, [path, line]) = found.extract();
@@ -40,21 +45,28 @@ impl Locator {
             })
             .collect();
         frames.dedup();
+        // Python alone prints the innermost frame last.
         if frames.first().is_some_and(|frame| frame.path.extension() == "py") {
             frames.reverse();
         }
         frames
     }
 
-    /// Go and Java print bare names, and some tools paths from another folder.
+    /// The project's file that a `printed` path means. Go and Java print bare names, and some tools print paths from
+    /// another folder.
     fn file(&self, printed: &str) -> Option<ProjectPath> {
-        if regex!(r"site-packages/|node_modules/|/rustc/|/\.cargo/|/lib/python\d").is_match(printed) {
+        let is_library = regex!(r"site-packages/|node_modules/|/rustc/|/\.cargo/|/lib/python\d").is_match(printed);
+        if is_library {
             return None;
         }
         let namesakes = self.by_name.get(printed.rsplit('/').next()?)?;
-        let exact = self.folder.join(printed).filter(|path| namesakes.contains(path));
-        let overlaps =
+        if let Some(exact) = self.folder.join(printed)
+            && namesakes.contains(&exact)
+        {
+            return Some(exact);
+        }
+        let ends_alike =
             |file: &&ProjectPath| Path::new(printed).ends_with(file.as_path()) || file.as_path().ends_with(printed);
-        exact.or_else(|| namesakes.iter().filter(overlaps).max_by_key(|file| file.as_str().len()).cloned())
+        namesakes.iter().filter(ends_alike).max_by_key(|file| file.as_str().len()).cloned()
     }
 }

@@ -1,84 +1,68 @@
-//! Reads failing tests out of a command's output. Formats are recognised by the output alone, so
+//! Makes a [`Report`] of a command's output and its structured reports. Formats are recognised by the output alone, so
 //! they are also read through `make test` or a script.
 
-mod compiled;
 mod frames;
-mod javascript;
 mod obstacles;
-mod python;
 
+use kinglet_workspace::{Ending, Outcome};
 use lazy_regex::regex;
-use regex::{Captures, Regex};
-
 use std::collections::BTreeMap;
 
-use crate::junit::Case;
+use crate::junit::TestCase;
+use crate::runners::{self, ParsedFailure};
 use crate::{Failure, Report, Status, TestId};
 pub use frames::Locator;
-use kinglet_workspace::{Ending, Outcome};
 
-/// What one framework's reader found.
-struct Parsed {
-    passed: Option<usize>,
-    /// Each failing test's id and its part of the output.
-    failures: Vec<(String, String)>,
-}
-
-const READERS: [fn(&str) -> Option<Parsed>; 10] = [
-    python::pytest,
-    python::unittest,
-    javascript::node_tap,
-    javascript::node_spec,
-    javascript::mocha,
-    javascript::jest,
-    javascript::vitest,
-    compiled::cargo,
-    compiled::go,
-    nothing_to_run,
-];
-
-/// Jest, vitest and Go print no summary when there are no tests.
-fn nothing_to_run(output: &str) -> Option<Parsed> {
-    let said = regex!(r"(?m)^No (?:tests|test files) found, exiting|\A(?:\? .*\[no test files\]\n)+\z");
-    said.is_match(output).then(|| Parsed { passed: Some(0), failures: Vec::new() })
-}
-
-/// What a command's output shows. `narrowed` says that it ran only some of the tests.
+/// Reads what a command's output shows. `narrowed` says that it ran only some of the tests.
 pub fn report(outcome: Outcome, narrowed: bool, locator: &Locator) -> Report {
-    report_with(outcome, &[], narrowed, locator)
+    report_with_cases(outcome, &[], narrowed, locator)
 }
 
-/// The same, together with what its structured reports show.
-pub(crate) fn report_with(outcome: Outcome, cases: &[Case], narrowed: bool, locator: &Locator) -> Report {
+/// Reads what a command's output shows together with the `cases` of its structured reports.
+pub(crate) fn report_with_cases(outcome: Outcome, cases: &[TestCase], narrowed: bool, locator: &Locator) -> Report {
     let output = locator.relative_paths(&outcome.output.replace('\t', "    "));
-    let parsed: Vec<_> = READERS.iter().filter_map(|read| read(&output)).collect();
-    let counted = parsed.iter().filter_map(|parsed| parsed.passed).reduce(usize::saturating_add);
-    let passing_cases = cases.iter().filter(|case| case.status == Status::Passed).count();
-    let passed = counted.or((!cases.is_empty()).then_some(passing_cases));
+    let parsed = runners::parse(&output);
+    let passed = parsed.passed.or_else(|| count_passing(cases));
 
-    let mut found: Vec<(TestId, String)> = Vec::new();
-    for (id, detail) in parsed.into_iter().flat_map(|parsed| parsed.failures) {
-        if found.iter().all(|(known, _)| known.0 != id) {
-            found.push((TestId(id), detail));
-        }
+    let mut failed = without_duplicates(parsed.failures);
+    let only_in_reports = failures_not_in(&failed, cases, locator);
+    failed.extend(only_in_reports);
+    if failed.is_empty() && outcome.ending != Ending::Exited(0) && !(narrowed && only_lacks_coverage(&output)) {
+        failed.push(ParsedFailure::of_whole_command(&output));
     }
-    // The output has the ids by which tests are selected, so a case is only added if it says nothing of that one.
-    let is_unnamed = |case: &&Case| found.iter().all(|(known, _)| !names_case(known, &case.id));
-    let missed = cases.iter().filter(|case| matches!(case.status, Status::Failed(_))).filter(is_unnamed);
-    let missed: Vec<_> = missed.map(|case| (case.id.clone(), locator.relative_paths(&case.detail))).collect();
-    found.extend(missed);
-    if found.is_empty() && outcome.ending != Ending::Exited(0) && !(narrowed && only_lacks_coverage(&output)) {
-        found.push((TestId::whole_command(), output.clone()));
-    }
-    let failures = found.into_iter().map(|(id, detail)| {
-        let frames = locator.frames(&detail);
-        Failure { obstacle: obstacles::find(&id, &detail, &frames, outcome.ending), frames, id, detail }
-    });
-    let failures = failures.collect();
+    let failures = failed.into_iter().map(|failure| diagnose(failure, outcome.ending, locator)).collect();
     Report { passed, narrowed, failures, cases: statuses(cases), outcome: Outcome { output, ..outcome } }
 }
 
-/// A report names a file that cannot be loaded as a module, and gives a test no file.
+/// How many of `cases` passed, or `None` if there was no structured report.
+fn count_passing(cases: &[TestCase]) -> Option<usize> {
+    if cases.is_empty() {
+        return None;
+    }
+    Some(cases.iter().filter(|case| case.status == Status::Passed).count())
+}
+
+/// Keeps the first failure of each test.
+fn without_duplicates(failures: Vec<ParsedFailure>) -> Vec<ParsedFailure> {
+    let mut distinct: Vec<ParsedFailure> = Vec::new();
+    for failure in failures {
+        if distinct.iter().all(|known| known.id != failure.id) {
+            distinct.push(failure);
+        }
+    }
+    distinct
+}
+
+/// The failed `cases` that are not among the failures in the output. Those are preferred, since they have the ids by
+/// which tests are selected.
+fn failures_not_in(in_output: &[ParsedFailure], cases: &[TestCase], locator: &Locator) -> Vec<ParsedFailure> {
+    let failed = cases.iter().filter(|case| matches!(case.status, Status::Failed(_)));
+    let missed = failed.filter(|case| !in_output.iter().any(|known| names_case(&known.id, &case.id)));
+    missed.map(|case| ParsedFailure { id: case.id.clone(), detail: locator.relative_paths(&case.detail) }).collect()
+}
+
+/// Whether `id`, from the output, means the same test as `case`, from a report. A report gives a test no file, and
+/// names a file that cannot be loaded as a module.
 fn names_case(id: &TestId, case: &TestId) -> bool {
     match id.name() {
         Some(name) => case.name() == Some(name),
@@ -91,8 +75,16 @@ fn only_lacks_coverage(output: &str) -> bool {
     regex!(r"(?i)required test coverage of .* not reached|coverage .*threshold").is_match(output)
 }
 
-/// Tests may share a name, and then the worst counts.
-fn statuses(cases: &[Case]) -> BTreeMap<TestId, Status> {
+/// Finds where in the project a test failed, and whether something kept it from running.
+fn diagnose(failure: ParsedFailure, ending: Ending, locator: &Locator) -> Failure {
+    let ParsedFailure { id, detail } = failure;
+    let frames = locator.frames(&detail);
+    let obstacle = obstacles::find(&id, &detail, &frames, ending);
+    Failure { id, detail, frames, obstacle }
+}
+
+/// The status of each test. Tests may share a name, and then the worst counts.
+fn statuses(cases: &[TestCase]) -> BTreeMap<TestId, Status> {
     let mut statuses = BTreeMap::new();
     for case in cases {
         let known = statuses.entry(case.id.clone()).or_insert(Status::Passed);
@@ -103,20 +95,4 @@ fn statuses(cases: &[Case]) -> BTreeMap<TestId, Status> {
         };
     }
     statuses
-}
-
-/// Each match of `heading`, with the text from it to the next one or to `end`.
-fn sections<'a>(text: &'a str, heading: &Regex, end: &Regex) -> Vec<(Captures<'a>, &'a str)> {
-    let headings: Vec<_> = heading.captures_iter(text).collect();
-    let starts: Vec<_> = headings.iter().skip(1).map(|next| next.get_match().start()).chain([text.len()]).collect();
-    let bodies = headings.into_iter().zip(starts).map(|(heading, next)| {
-        let body = &text[heading.get_match().end()..next];
-        (heading, &body[..end.find(body).map_or(body.len(), |found| found.start())])
-    });
-    bodies.collect()
-}
-
-/// The sum of the numbers that `pattern` captures.
-fn count(text: &str, pattern: &Regex) -> usize {
-    pattern.captures_iter(text).filter_map(|found| found[1].parse().ok()).fold(0, usize::saturating_add)
 }

@@ -1,3 +1,5 @@
+//! Which commands are chosen for a project's files, and which suites a change affects.
+
 use kinglet_runner::{Commands, Suite};
 use std::collections::BTreeMap;
 
@@ -8,6 +10,7 @@ const PYTEST: &str = "{python} -m pytest -q";
 
 #[test]
 fn the_nearest_manifest_chooses_the_command() {
+    // The project's files, the path to start from, and the folder and command that are expected.
     type Case<'a> = (&'a [(&'a str, &'a str)], &'a str, Option<(&'a str, &'a str)>);
     let cases: &[Case] = &[
         (&[SCRIPTED], "", Some(("", "npm test"))),

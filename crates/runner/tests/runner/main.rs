@@ -9,7 +9,7 @@ pub mod support;
 
 use std::path::{Path, PathBuf};
 
-/// What `scripts/install-tools test` installed.
+/// The path of something that `scripts/install-tools test` installed.
 pub fn tool(name: &str) -> PathBuf {
     let tool = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/test-tools").join(name);
     tool.canonicalize().expect("run `make test`, which installs the test tools")

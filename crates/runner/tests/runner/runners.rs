@@ -4,13 +4,17 @@ use kinglet_runner::{Obstacle, Report, Run, Suite, TestId, TestLimits, Tester};
 use kinglet_workspace::ChangeSet;
 use std::collections::BTreeMap;
 use std::os::unix::fs::symlink;
+use std::time::Duration;
 
 use crate::support::*;
 use crate::tool;
 
 const PYTHON: (&str, &str) = ("calc.py", "def half(n):\n    return n // ZERO\nZERO = 0\nTWO = 2\n");
 const COMMON_JS: (&str, &str) = ("calc.js", "exports.half = (n) => {\n  return n / ZERO\n}\nconst TWO = 2\n");
+/// The timeout for a run that is meant to hang.
+const HANG_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// A project of `files` in which the Python and Node test tools are installed.
 fn with_tools(files: &[(&str, &str)]) -> Project {
     let project = Project::new(files);
     for (tool_folder, name) in [("venv", ".venv"), ("node_modules", "node_modules")] {
@@ -19,6 +23,7 @@ fn with_tools(files: &[(&str, &str)]) -> Project {
     project
 }
 
+/// A tester that runs `command`, or else the one that is detected.
 fn tester<'a>(project: &'a Project, command: Option<&str>) -> Tester<'a> {
     let workspace = &project.workspace;
     let suite = match command {
@@ -33,23 +38,31 @@ fn whole_run(project: &Project, command: Option<&str>) -> Report {
     tester(project, command).run(&ChangeSet::default(), Run::default(), &Cancel::new()).unwrap()
 }
 
+/// Checks that the test `id` fails at `frame` in a run of all, and that it can then be run by itself.
+///
 /// The first file holds the fault, which `TWO` for `ZERO` mends. One other test passes.
 fn check(files: &[(&str, &str)], command: Option<&str>, id: &str, frame: &str, passed: Option<usize>) {
     let project = with_tools(files);
     let mut tester = tester(&project, command);
-    let (unchanged, cancel, tests) = (ChangeSet::default(), Cancel::new(), [TestId(id.to_owned())]);
+    let unchanged = ChangeSet::default();
+    let cancel = Cancel::new();
+    let tests = [TestId(id.to_owned())];
     let report = tester.run(&unchanged, Run::default(), &cancel).unwrap();
     let output = &report.outcome.output;
-    assert_eq!((report.failing(), report.passed), (tests.to_vec(), passed), "{output}");
+    assert_eq!(report.failing(), tests, "{output}");
+    assert_eq!(report.passed, passed, "{output}");
     let failure = &report.failures[0];
     let innermost = failure.frames.first().map(|frame| format!("{}:{}", frame.path, frame.line));
-    assert_eq!((innermost.as_deref(), &failure.obstacle), (Some(frame), &None), "{output}");
+    assert_eq!(innermost.as_deref(), Some(frame), "{output}");
+    assert_eq!(failure.obstacle, None, "{output}");
 
-    let mended = project.changes(&[(files[0].0, Some(&files[0].1.replacen("/ ZERO", "/ TWO", 1)))]);
+    let (faulty_file, code) = files[0];
+    let mended = project.changes(&[(faulty_file, Some(&code.replacen("/ ZERO", "/ TWO", 1)))]);
     for (changes, passes) in [(&unchanged, false), (&mended, true), (&unchanged, false)] {
         let report = tester.run(changes, Run { tests: &tests, time: None, quick: true }, &cancel).unwrap();
         let output = &report.outcome.output;
-        assert_eq!((report.narrowed, report.passes(&tests[0])), (true, passes), "{output}");
+        assert!(report.narrowed, "{output}");
+        assert_eq!(report.passes(&tests[0]), passes, "{output}");
         assert_eq!(report.failing(), if passes { Vec::new() } else { tests.to_vec() }, "{output}");
     }
 }
@@ -148,7 +161,8 @@ fn mocha_loads_only_a_failing_tests_own_file_unless_that_needs_another() {
         let mut run = |run| tester.run(&ChangeSet::default(), run, &Cancel::new()).unwrap();
         let tests = run(Run::default()).failing();
         let output = run(Run { tests: &tests, time: None, quick: true }).outcome.output;
-        assert_eq!((output.contains("ZERO"), output.contains("loaded the other")), (true, loads_other), "{output}");
+        assert!(output.contains("ZERO"), "{output}");
+        assert_eq!(output.contains("loaded the other"), loads_other, "{output}");
     }
 }
 
@@ -186,6 +200,7 @@ fn tests_that_cannot_start_are_told_from_tests_that_fail() {
     let jest = ("package.json", r#"{"scripts": {"test": "jest"}}"#);
     let crate_manifest = ("Cargo.toml", "[package]\nname = 'a'\nedition = '2021'\n");
     let unfetched = ("Cargo.toml", "[package]\nname = 'a'\n[dependencies]\nabsent.git = 'http://127.0.0.1:1/a'\n");
+    // The project's files, its command unless that is detected, and what the obstacle is to say.
     type Case<'a> = (&'a [(&'a str, &'a str)], Option<&'a str>, &'a str);
     let cases: &[Case] = &[
         (&[("test_a.py", "import absent")], None, "No module named 'absent'"),
@@ -229,8 +244,9 @@ fn a_warm_pytest_never_runs_stale_code_and_outlives_a_hang_or_a_broken_import() 
     let tests = ("test_calc.py", "import calc, decimal\ndef test_half(): assert calc.half(4) == 2\n");
     for conftest in ["", "import calc"] {
         let project = with_tools(&[PYTHON, tests, ("conftest.py", conftest)]);
-        let (mut tester, mended, id) =
-            (tester(&project, None), PYTHON.1.replace("/ ZERO", "/ TWO"), TestId("test_calc.py".into()));
+        let mut tester = tester(&project, None);
+        let mended = PYTHON.1.replace("/ ZERO", "/ TWO");
+        let id = TestId("test_calc.py".into());
         for (code, passes) in [
             (PYTHON.1, false),
             (&mended, true),
@@ -239,7 +255,7 @@ fn a_warm_pytest_never_runs_stale_code_and_outlives_a_hang_or_a_broken_import() 
             ("(", false),
             (&mended, true),
         ] {
-            let time = code.starts_with("while").then(|| std::time::Duration::from_secs(1));
+            let time = code.starts_with("while").then_some(HANG_TIMEOUT);
             let run = Run { tests: std::slice::from_ref(&id), time, quick: true };
             let report = tester.run(&project.changes(&[("calc.py", Some(code))]), run, &Cancel::new()).unwrap();
             assert_eq!(report.passes(&id), passes, "{conftest}: {code}: {}", report.outcome.output);
@@ -266,7 +282,7 @@ fn a_function_is_swapped_into_loaded_tests_only_where_that_is_the_same_as_loadin
         ("return 1", "return 2", true),
     ] {
         let changes = project.changes(&[("calc.py", Some(&code.replacen(from, to, 1)))]);
-        let time = to.starts_with("while").then(|| std::time::Duration::from_secs(1));
+        let time = to.starts_with("while").then_some(HANG_TIMEOUT);
         let reports = tester.run_each(&[&changes], Run { tests: &tests, time, quick: true }, &Cancel::new()).unwrap();
         assert_eq!(reports[0].passes(&tests[0]), passes, "{to}: {}", reports[0].outcome.output);
     }
@@ -275,14 +291,17 @@ fn a_function_is_swapped_into_loaded_tests_only_where_that_is_the_same_as_loadin
 #[test]
 fn runs_side_by_side_each_see_their_own_change() {
     let project = with_tools(&[PYTHON, ("test_calc.py", "import calc\ndef test_half(): assert calc.half(4) == 2\n")]);
-    let (mut tester, run, cancel) = (tester(&project, None), Run { quick: true, ..Run::default() }, Cancel::new());
+    let mut tester = tester(&project, None);
+    let run = Run { quick: true, ..Run::default() };
+    let cancel = Cancel::new();
     tester.widen(run, &cancel).unwrap();
-    let (unchanged, mended) =
-        (ChangeSet::default(), project.changes(&[("calc.py", Some(&PYTHON.1.replace("/ ZERO", "/ TWO")))]));
+    let unchanged = ChangeSet::default();
+    let mended = project.changes(&[("calc.py", Some(&PYTHON.1.replace("/ ZERO", "/ TWO")))]);
     for winner in 0..tester.width() {
-        let changes =
-            Vec::from_iter((0..tester.width()).map(|index| if index == winner { &mended } else { &unchanged }));
+        let mut changes = vec![&unchanged; tester.width()];
+        changes[winner] = &mended;
         let reports = tester.run_each(&changes, run, &cancel).unwrap();
-        assert_eq!(Vec::from_iter((0..reports.len()).filter(|&index| reports[index].failures.is_empty())), [winner]);
+        let passing: Vec<_> = (0..reports.len()).filter(|&index| reports[index].failures.is_empty()).collect();
+        assert_eq!(passing, [winner]);
     }
 }

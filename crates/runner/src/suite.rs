@@ -1,0 +1,111 @@
+//! Chooses test and check commands from the manifest nearest a file.
+
+use kinglet_workspace::{PYTHON_MANIFESTS, ProjectPath, Workspace};
+use serde::Deserialize;
+use std::collections::BTreeMap;
+
+use crate::folder::ProjectFolder;
+use crate::runners::{self, make, pytest, python_project};
+use crate::{checkers, python, scripts};
+
+/// A folder's commands, as settings give them.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Commands {
+    /// The command that runs the folder's tests, in place of the one that would be detected.
+    pub test: Option<String>,
+    /// The commands of the folder's linters and type checkers, in place of those that would be detected.
+    pub checks: Option<Vec<String>>,
+}
+
+/// The commands that test and check one package. In them, `{python}` stands for the project's Python.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Suite {
+    /// The folder in which the commands run.
+    pub folder: ProjectPath,
+    /// The command that runs all of the tests.
+    pub test: String,
+    /// The step of the package's script that runs the tests, if it can be run by itself.
+    pub script: Option<String>,
+    /// The commands of the linters and type checkers.
+    pub checks: Vec<String>,
+}
+
+impl Suite {
+    /// Finds the suite for `start`, a file or folder. The nearest folder with a manifest or a `test`
+    /// setting decides; among several manifests there, the one for the file's language.
+    pub fn find(
+        workspace: &Workspace,
+        start: &ProjectPath,
+        settings: &BTreeMap<ProjectPath, Commands>,
+    ) -> Option<Self> {
+        let mut folders = ProjectFolder::new(workspace, start.clone()).ancestors();
+        folders.retain(ProjectFolder::exists);
+        let (folder, test) = match nearest_test_command(&folders, &start.extension(), settings) {
+            Some(nearest) => nearest,
+            None => (folder_of_loose_python_tests(&folders)?, pytest::COMMAND.to_owned()),
+        };
+        let checks = start.ancestors().find_map(|path| settings.get(&path)?.checks.clone());
+        Some(Self::with_command(workspace, folder, test, checks))
+    }
+
+    /// Makes the suite that runs `test` in `folder`. If no `checks` are given, they are detected.
+    pub fn with_command(workspace: &Workspace, folder: ProjectPath, test: String, checks: Option<Vec<String>>) -> Self {
+        let folder = ProjectFolder::new(workspace, folder);
+        let runs_script = test == runners::package_script::command(&folder);
+        let script = if runs_script { scripts::test_step(&folder.scripts()) } else { None };
+        let checks = checks.unwrap_or_else(|| checkers::detect(&folder));
+        Self { folder: folder.path, test, script, checks }
+    }
+
+    /// The test command and then the checks, as a person would type them.
+    pub fn commands_to_read(&self) -> impl Iterator<Item = String> {
+        self.commands().map(python::as_typed)
+    }
+
+    /// Whether Python may be behind one of the commands, if only through `make` or a script.
+    pub(crate) fn may_run_python(&self, workspace: &Workspace) -> bool {
+        let names_python = self.commands().any(|command| command.contains("py"));
+        names_python || ProjectFolder::new(workspace, self.folder.clone()).has_any(&PYTHON_MANIFESTS)
+    }
+
+    /// The suites of the folder's other languages, which may build on the same files. They have no checks, since
+    /// the folder's checks run with this suite.
+    pub(crate) fn siblings(&self, workspace: &Workspace) -> Vec<Self> {
+        let folder = ProjectFolder::new(workspace, self.folder.clone());
+        let commands = runners::detect(&folder).into_iter().map(|command| command.line);
+        // A Makefile's `test` as a rule only calls the others.
+        let others = commands.filter(|command| *command != self.test && command != make::COMMAND);
+        others.map(|test| Self::with_command(workspace, self.folder.clone(), test, Some(Vec::new()))).collect()
+    }
+
+    fn commands(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.test).chain(&self.checks).map(String::as_str)
+    }
+}
+
+/// The first of `folders` for which a test command is set or detected, with that command.
+fn nearest_test_command(
+    folders: &[ProjectFolder],
+    extension: &str,
+    settings: &BTreeMap<ProjectPath, Commands>,
+) -> Option<(ProjectPath, String)> {
+    folders.iter().find_map(|folder| {
+        let configured = settings.get(&folder.path).and_then(|commands| commands.test.clone());
+        let test = configured.or_else(|| detected_test_command(folder, extension))?;
+        Some((folder.path.clone(), test))
+    })
+}
+
+/// The folder's command for files with `extension`, or else its first.
+fn detected_test_command(folder: &ProjectFolder, extension: &str) -> Option<String> {
+    let commands = runners::detect(folder);
+    let for_language = commands.iter().find(|command| command.extensions.contains(&extension));
+    for_language.or(commands.first()).map(|command| command.line.clone())
+}
+
+/// The first of `folders` that directly holds Python tests. One that is not itself a folder of tests is preferred.
+fn folder_of_loose_python_tests(folders: &[ProjectFolder]) -> Option<ProjectPath> {
+    let with_tests = folders.iter().filter(|folder| python_project::holds_test_files(folder));
+    with_tests.min_by_key(|folder| folder.path.is_test()).map(|folder| folder.path.clone())
+}

@@ -1,0 +1,97 @@
+//! A tree in which tests run, with the shell and the warm pytest that belong to it.
+
+use kinglet_workspace::{Limits, Outcome, ProjectPath, RunPermit, Shell, TrialTree, WorkspaceError};
+use std::ffi::OsString;
+use tokio_util::sync::CancellationToken as Cancel;
+
+use crate::parse::Locator;
+use crate::runners::pytest;
+use crate::warm::{Reuse, WarmPytest, WarmRequest};
+
+/// The way in which one run of some tests is started.
+pub enum Invocation {
+    /// A command line for the shell.
+    Shell(String),
+    /// A request to the warm pytest, which is first started with `python` and `reuse` if it is not running.
+    WarmPytest { python: String, reuse: Reuse, request: WarmRequest, arguments: Vec<String> },
+}
+
+impl Invocation {
+    /// Asks a warm pytest for the same tests in another way. Returns `None` unless these are selected tests in a
+    /// shared session.
+    pub fn as_request(&self, request: WarmRequest) -> Option<Self> {
+        match self {
+            Self::WarmPytest { python, reuse: Reuse::Session, arguments, .. } if !arguments.is_empty() => {
+                let python = python.clone();
+                let arguments = arguments.clone();
+                Some(Self::WarmPytest { python, reuse: Reuse::Session, request, arguments })
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The part of a [`TestWorker`] that starts processes. It can be lent to another thread without the tree.
+pub struct Launcher {
+    pub warm: Option<WarmPytest>,
+    pub shell: Shell,
+}
+
+impl Launcher {
+    /// Runs `invocation` to its end. A warm pytest is kept for the next run if it is still fit for one.
+    pub fn run(&mut self, invocation: &Invocation, limits: Limits, cancel: &Cancel) -> Result<Outcome, WorkspaceError> {
+        match invocation {
+            Invocation::Shell(line) => self.shell.run(line, limits, cancel),
+            Invocation::WarmPytest { python, reuse, request, arguments } => {
+                let server = match self.warm.take() {
+                    Some(server) => server,
+                    None => WarmPytest::start(&self.shell, python, *reuse)?,
+                };
+                let (outcome, survivor) = server.run(*request, arguments, limits, cancel)?;
+                self.warm = survivor;
+                Ok(outcome)
+            }
+        }
+    }
+}
+
+/// One trial tree, with all that is needed to run tests in it and to read their output.
+pub struct TestWorker<'a> {
+    // Declared before `tree`, so that the server is gone when the tree is removed.
+    pub launcher: Launcher,
+    pub tree: TrialTree<'a>,
+    pub locator: Locator,
+}
+
+impl<'a> TestWorker<'a> {
+    /// Prepares to run tests in `folder` of `tree`. `editable` are the folders from which the project's Python has
+    /// packages installed.
+    pub fn new(
+        tree: TrialTree<'a>,
+        folder: &ProjectPath,
+        editable: &[ProjectPath],
+        permit: RunPermit,
+    ) -> Result<Self, WorkspaceError> {
+        let mut shell = tree.shell(folder, permit);
+        shell.environment.extend([
+            ("PATH", path_with_node_tools(&tree, folder)),
+            ("PYTEST_ADDOPTS", pytest::added_options(tree.is_copy()).into()),
+            ("PYTHONPATH", tree.python_path(folder, editable)),
+            ("PYTHONDONTWRITEBYTECODE", if tree.is_copy() { "" } else { "1" }.into()),
+            ("PYTHONUNBUFFERED", "1".into()),
+            // Keeps jest and vitest from watching, and from writing snapshots.
+            ("CI", "true".into()),
+        ]);
+        let locator = Locator::new(tree.root(), folder, tree.workspace.files()?);
+        Ok(Self { launcher: Launcher { warm: None, shell }, tree, locator })
+    }
+}
+
+/// The inherited `PATH`, after each `node_modules/.bin` in `folder` or above it, as npm has it for a script.
+fn path_with_node_tools(tree: &TrialTree, folder: &ProjectPath) -> OsString {
+    let inherited = std::env::var_os("PATH").unwrap_or_default();
+    let tool_folders = folder.ancestors().map(|folder| folder.under(tree.root()).join("node_modules/.bin"));
+    let mut paths: Vec<_> = tool_folders.filter(|folder| folder.exists()).collect();
+    paths.extend(std::env::split_paths(&inherited));
+    std::env::join_paths(paths).unwrap_or(inherited)
+}
