@@ -1,18 +1,17 @@
 //! The embedded engine: llama.cpp in a child process, and the store that its models come from.
 //!
-//! The child is this same binary, started with [`WORKER_ARGUMENT`]. An abort inside llama.cpp or
-//! an out-of-memory kill then costs one request, and unloading a model is a process exit.
+//! The child, called the worker, is this same binary started with [`WORKER_ARGUMENT`]. An abort inside llama.cpp or an
+//! out-of-memory kill then costs one request, and unloading a model is a process exit.
 
 mod client;
 mod import;
 mod instructions;
+mod launcher;
 mod sizing;
 mod store;
 mod wire;
 mod worker;
 
-pub use store::{HubSettings, Launcher, LocalStore};
+pub use launcher::{Launcher, WORKER_ARGUMENT};
+pub use store::{HubSettings, LocalStore};
 pub use worker::serve;
-
-/// The first argument that makes the binary call [`serve`].
-pub const WORKER_ARGUMENT: &str = "__engine";

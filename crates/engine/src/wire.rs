@@ -1,6 +1,7 @@
-//! What the engine's parent and child say to each other, one JSON value a line.
+//! What the parent and the worker say to each other, as one JSON value on each line.
 //!
-//! The parent sends a [`Load`], then [`Request`]s. Each gets exactly one closing [`Response`].
+//! The parent sends the [`WorkerSettings`], then [`WorkerRequest`]s. Each gets exactly one closing [`WorkerResponse`],
+//! which lets the parent match responses to requests by counting.
 
 use kinglet_model::{
     Branch, ChatEvent, ChatRequest, Fork, ModelError, ModelInfo, Passage, Reply, Sample, Sampling, ScoredToken,
@@ -10,33 +11,43 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
+/// The parent's first message, which says what model to load and how to run it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Load {
+pub struct WorkerSettings {
+    /// The model's name, as the user sees it.
     pub name: String,
+    /// The model's GGUF file.
     pub path: PathBuf,
+    /// The most tokens wanted in the context window.
     pub window: usize,
     pub threads: usize,
+    /// The bytes of memory that were free when the worker was started.
     pub free_memory: u64,
+    /// The worker exits when no request has come for this long.
     pub unload_after: Duration,
+    /// The folder in which the KV caches of fixed prompts are kept.
     pub prompt_cache: Option<PathBuf>,
-    /// Then it answers only [`Request::Embed`].
+    /// Whether the model is loaded for embeddings, in which case the worker answers only [`WorkerRequest::Embed`].
     pub embeds: bool,
 }
 
+/// Something that the parent asks of the loaded model.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Request {
+pub enum WorkerRequest {
     Chat(ChatRequest),
+    /// Counts the tokens of the request's prompt, without running it.
     Count(ChatRequest),
     Sample(Sampling),
     Score(Passage),
     Branch(Passage, Vec<Fork>),
     Embed(Vec<String>),
-    /// Stops the request before it. Has no response of its own.
+    /// Stops the request before this one, and has no response of its own.
     Cancel,
 }
 
+/// A message from the worker. Every kind but `Event` closes a request.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Response {
+pub enum WorkerResponse {
     Event(ChatEvent),
     Loaded(ModelInfo),
     Replied(Reply),
@@ -48,9 +59,10 @@ pub enum Response {
     Failed(ModelError),
 }
 
-pub fn send(to: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
+/// Writes `message` as one line, and flushes it.
+pub fn send(pipe: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
-    to.write_all(&line)?;
-    to.flush()
+    pipe.write_all(&line)?;
+    pipe.flush()
 }

@@ -1,28 +1,36 @@
-//! BERT, as an embedding model that takes the mean of its tokens.
+//! Imports BERT, as an embedding model that takes the mean of its tokens' vectors.
 
 use kinglet_model::ModelError;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::gguf::{Metadata, Value};
-use super::vocabulary::TokenType;
-use super::{Architecture, Inputs, cannot_import, read_json};
+use super::architecture::{Architecture, TensorNames};
+use super::files::{ModelFiles, cannot_import, read_json};
+use super::gguf::{Metadata, QUANTISATION_VERSION, Value};
+use super::vocabulary::{self, Token, TokenType};
 
+/// llama.cpp's code for pooling by the mean.
 const MEAN_POOLING: u32 = 1;
-const NAMES: [(&str, &str); 12] = [
-    ("embeddings.word_embeddings", "token_embd"),
-    ("embeddings.position_embeddings", "position_embd"),
-    ("embeddings.token_type_embeddings", "token_types"),
-    ("embeddings.LayerNorm", "token_embd_norm"),
-    ("attention.self.query", "attn_q"),
-    ("attention.self.key", "attn_k"),
-    ("attention.self.value", "attn_v"),
-    ("attention.output.dense", "attn_output"),
-    ("attention.output.LayerNorm", "attn_output_norm"),
-    ("intermediate.dense", "ffn_up"),
-    ("output.dense", "ffn_down"),
-    ("output.LayerNorm", "layer_output_norm"),
-];
+/// llama.cpp puts this character before each piece that begins a word.
+const WORD_START: char = '\u{2581}';
+const TENSOR_NAMES: TensorNames = TensorNames {
+    layer_prefix: "encoder.layer.",
+    pairs: &[
+        ("embeddings.word_embeddings", "token_embd"),
+        ("embeddings.position_embeddings", "position_embd"),
+        ("embeddings.token_type_embeddings", "token_types"),
+        ("embeddings.LayerNorm", "token_embd_norm"),
+        ("attention.self.query", "attn_q"),
+        ("attention.self.key", "attn_k"),
+        ("attention.self.value", "attn_v"),
+        ("attention.output.dense", "attn_output"),
+        ("attention.output.LayerNorm", "attn_output_norm"),
+        ("intermediate.dense", "ffn_up"),
+        ("output.dense", "ffn_down"),
+        ("output.LayerNorm", "layer_output_norm"),
+    ],
+};
+/// Pairs each metadata key with the token whose id it holds. The misspelt `seperator` is llama.cpp's own.
 const SPECIAL_TOKENS: [(&str, &str); 5] = [
     ("tokenizer.ggml.bos_token_id", "[CLS]"),
     ("tokenizer.ggml.seperator_token_id", "[SEP]"),
@@ -31,8 +39,9 @@ const SPECIAL_TOKENS: [(&str, &str); 5] = [
     ("tokenizer.ggml.mask_token_id", "[MASK]"),
 ];
 
+/// The parts of a BERT model's `config.json` that an import needs.
 #[derive(Deserialize)]
-pub struct Config {
+pub struct BertConfig {
     hidden_size: u32,
     intermediate_size: u32,
     max_position_embeddings: u32,
@@ -43,61 +52,86 @@ pub struct Config {
     vocab_size: u32,
 }
 
-impl Config {
-    fn vocabulary(&self, inputs: &Inputs) -> Result<Metadata, ModelError> {
-        let tokenizer: Json = read_json(inputs, "tokenizer.json")?;
-        let pieces = tokenizer["model"]["vocab"].as_object().filter(|it| it.len() == self.vocab_size as usize);
-        let pieces = pieces.filter(|_| tokenizer["normalizer"]["type"] == "BertNormalizer");
-        let mut pieces = Vec::from_iter(pieces.ok_or_else(|| cannot_import("its tokenizer is not BERT's own"))?);
-        pieces.sort_by_key(|(_, id)| id.as_u64());
-        // BERT marks the pieces inside a word, and llama.cpp those that begin one.
-        let spelled = pieces.iter().map(|(piece, _)| match piece.strip_prefix("##") {
-            Some(inner) => (inner.to_owned(), TokenType::Normal as i32),
-            None if piece.starts_with('[') && piece.ends_with(']') => (piece.to_string(), TokenType::Control as i32),
-            None => (format!("\u{2581}{piece}"), TokenType::Normal as i32),
-        });
-        let (texts, types): (Vec<_>, _) = spelled.unzip();
-        let id = |token: &str| Some(Value::Count(texts.iter().position(|text| text == token)? as u32));
-        let mut metadata = Vec::from_iter(SPECIAL_TOKENS.iter().filter_map(|(key, token)| Some((*key, id(token)?))));
+impl BertConfig {
+    pub fn read(files: &ModelFiles) -> Result<Self, ModelError> {
+        read_json(files, "config.json")
+    }
+
+    fn hyperparameters(&self) -> Metadata {
+        vec![
+            ("general.architecture", Value::String("bert".to_owned())),
+            ("general.quantization_version", Value::U32(QUANTISATION_VERSION)),
+            ("bert.context_length", Value::U32(self.max_position_embeddings)),
+            ("bert.embedding_length", Value::U32(self.hidden_size)),
+            ("bert.feed_forward_length", Value::U32(self.intermediate_size)),
+            ("bert.block_count", Value::U32(self.num_hidden_layers)),
+            ("bert.attention.head_count", Value::U32(self.num_attention_heads)),
+            ("bert.attention.layer_norm_epsilon", Value::F32(self.layer_norm_eps)),
+            ("bert.attention.causal", Value::Bool(false)),
+            ("bert.pooling_type", Value::U32(MEAN_POOLING)),
+        ]
+    }
+
+    fn vocabulary(&self, files: &ModelFiles) -> Result<Metadata, ModelError> {
+        let tokenizer: Json = read_json(files, "tokenizer.json")?;
+        let tokens = self.word_pieces(&tokenizer).ok_or_else(|| cannot_import("its tokenizer is not BERT's own"))?;
+        let mut metadata = Metadata::new();
+        for (key, text) in SPECIAL_TOKENS {
+            if let Some(id) = vocabulary::token_id(&tokens, text) {
+                metadata.push((key, Value::U32(id)));
+            }
+        }
+        let lowercases = tokenizer["normalizer"]["lowercase"] != false;
         metadata.extend([
-            ("tokenizer.ggml.model", Value::Text("bert".to_owned())),
-            ("tokenizer.ggml.normalizer.lowercase", Value::Flag(tokenizer["normalizer"]["lowercase"] != false)),
-            ("tokenizer.ggml.token_type_count", Value::Count(self.type_vocab_size)),
-            ("tokenizer.ggml.tokens", Value::Texts(texts)),
-            ("tokenizer.ggml.token_type", Value::Integers(types)),
+            ("tokenizer.ggml.model", Value::String("bert".to_owned())),
+            ("tokenizer.ggml.normalizer.lowercase", Value::Bool(lowercases)),
+            ("tokenizer.ggml.token_type_count", Value::U32(self.type_vocab_size)),
         ]);
+        metadata.extend(vocabulary::token_metadata(tokens));
         Ok(metadata)
+    }
+
+    /// Lists the tokens in the order of their ids. Returns `None` if the tokenizer is not BERT's, or not this model's.
+    fn word_pieces(&self, tokenizer: &Json) -> Option<Vec<Token>> {
+        let ids = tokenizer["model"]["vocab"].as_object()?;
+        if ids.len() != self.vocab_size as usize || tokenizer["normalizer"]["type"] != "BertNormalizer" {
+            return None;
+        }
+        let mut pieces: Vec<_> = ids.iter().collect();
+        pieces.sort_by_key(|(_, id)| id.as_u64());
+        Some(pieces.into_iter().map(|(piece, _)| respell(piece)).collect())
     }
 }
 
-impl Architecture for Config {
-    fn metadata(&self, inputs: &Inputs) -> Result<Metadata, ModelError> {
-        let hyperparameters = [
-            ("general.architecture", Value::Text("bert".to_owned())),
-            ("general.quantization_version", Value::Count(2)),
-            ("bert.context_length", Value::Count(self.max_position_embeddings)),
-            ("bert.embedding_length", Value::Count(self.hidden_size)),
-            ("bert.feed_forward_length", Value::Count(self.intermediate_size)),
-            ("bert.block_count", Value::Count(self.num_hidden_layers)),
-            ("bert.attention.head_count", Value::Count(self.num_attention_heads)),
-            ("bert.attention.layer_norm_epsilon", Value::Number(self.layer_norm_eps)),
-            ("bert.attention.causal", Value::Flag(false)),
-            ("bert.pooling_type", Value::Count(MEAN_POOLING)),
-        ];
-        Ok(hyperparameters.into_iter().chain(self.vocabulary(inputs)?).collect())
+/// Spells a piece for llama.cpp, which marks the pieces that begin a word, where BERT marks those inside one.
+fn respell(piece: &str) -> Token {
+    if let Some(continuation) = piece.strip_prefix("##") {
+        Token { text: continuation.to_owned(), kind: TokenType::Normal }
+    } else if piece.starts_with('[') && piece.ends_with(']') {
+        Token { text: piece.to_owned(), kind: TokenType::Control }
+    } else {
+        Token { text: format!("{WORD_START}{piece}"), kind: TokenType::Normal }
+    }
+}
+
+impl Architecture for BertConfig {
+    fn metadata(&self, files: &ModelFiles) -> Result<Metadata, ModelError> {
+        let mut metadata = self.hyperparameters();
+        metadata.extend(self.vocabulary(files)?);
+        Ok(metadata)
     }
 
-    fn is_unused(&self, original: &str) -> bool {
-        original.ends_with("position_ids") || original.contains("pooler.") || original.starts_with("cls.")
+    fn is_unused(&self, original_name: &str) -> bool {
+        original_name.ends_with("position_ids")
+            || original_name.contains("pooler.")
+            || original_name.starts_with("cls.")
     }
 
-    fn tensor_name(&self, original: &str) -> Option<String> {
-        let (stem, kind) = original.trim_start_matches("bert.").rsplit_once('.')?;
-        let (prefix, part) = match stem.strip_prefix("encoder.layer.") {
-            Some(rest) => rest.split_once('.').map(|(layer, part)| (format!("blk.{layer}."), part))?,
-            None => (String::new(), stem),
-        };
-        let (_, name) = NAMES.iter().find(|(from, _)| *from == part && ["weight", "bias"].contains(&kind))?;
-        Some(format!("{prefix}{name}.{kind}"))
+    fn tensor_name(&self, original_name: &str) -> Option<String> {
+        let (stem, kind) = original_name.trim_start_matches("bert.").rsplit_once('.')?;
+        if !matches!(kind, "weight" | "bias") {
+            return None;
+        }
+        Some(format!("{}.{kind}", TENSOR_NAMES.translate(stem)?))
     }
 }

@@ -1,124 +1,145 @@
 //! Imports Llama and BERT safetensors as a quantised GGUF file.
 //!
-//! Weights stream through in blocks, so memory stays at a few tens of megabytes and no
-//! full-precision copy is written.
+//! Weights stream through in blocks, so memory stays at a few tens of megabytes and no full-precision copy is written.
 
+mod architecture;
 mod bert;
+mod files;
 mod gguf;
 mod llama;
 mod quantise;
 mod tensors;
 mod vocabulary;
 
+pub use files::{ModelFiles, is_needed, is_weights};
+
 use kinglet_model::{Cancel, ModelError};
-use serde::de::DeserializeOwned;
-use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use quantise::Format;
+use architecture::Architecture;
+use bert::BertConfig;
+use files::{cannot_import, read_json};
+use llama::LlamaConfig;
+use quantise::{SMALL_MODEL_WEIGHTS, TensorFormat};
+use tensors::Tensor;
 
-/// Where each of a model's files is, by its name in the repository.
-pub type Inputs = BTreeMap<String, PathBuf>;
-
-const DESCRIPTIONS: [&str; 4] = ["config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"];
-
-pub fn is_weights(name: &str) -> bool {
-    name.starts_with("model") && name.ends_with(".safetensors")
-}
-
-pub fn reads(name: &str) -> bool {
-    is_weights(name) || DESCRIPTIONS.contains(&name)
-}
-
-/// For 16-bit weights: a small model keeps eight and a half bits of each, a larger one under five.
+/// Estimates the size of the GGUF file that is made from this many bytes of 16-bit weights.
 pub fn estimated_size(input_bytes: u64) -> u64 {
-    if input_bytes / 2 < quantise::SMALL_MODEL as u64 { input_bytes / 32 * 17 } else { input_bytes / 10 * 3 }
-}
-
-/// Whether the files other than the weights describe a model that can be imported.
-pub fn check(inputs: &Inputs) -> Result<(), ModelError> {
-    architecture(inputs)?.metadata(inputs).map(drop)
-}
-
-/// What differs between the kinds of model.
-trait Architecture {
-    fn metadata(&self, inputs: &Inputs) -> Result<gguf::Metadata, ModelError>;
-
-    fn is_unused(&self, original: &str) -> bool;
-
-    /// llama.cpp's name for a tensor.
-    fn tensor_name(&self, original: &str) -> Option<String>;
-
-    /// For a tensor whose rows are rotated by position, its number of heads.
-    fn rotary_heads(&self, _name: &str) -> Option<usize> {
-        None
+    let weights = input_bytes / 2;
+    if weights < SMALL_MODEL_WEIGHTS as u64 {
+        // A small model keeps eight and a half bits of each sixteen.
+        input_bytes / 32 * 17
+    } else {
+        // A larger one keeps just under five.
+        input_bytes / 10 * 3
     }
 }
 
-fn architecture(inputs: &Inputs) -> Result<Box<dyn Architecture>, ModelError> {
-    match &read_json::<serde_json::Value>(inputs, "config.json")?["model_type"] {
-        kind if kind == "llama" => Ok(Box::new(llama::Config::read(inputs)?)),
-        kind if kind == "bert" => Ok(Box::new(read_json::<bert::Config>(inputs, "config.json")?)),
-        kind => Err(cannot_import(format!("its architecture is {kind}, not Llama or BERT"))),
-    }
+/// Checks that the files other than the weights describe a model that can be imported.
+pub fn check(files: &ModelFiles) -> Result<(), ModelError> {
+    read_architecture(files)?.metadata(files)?;
+    Ok(())
 }
 
+/// Writes the model as a GGUF file at `output`. `on_progress` gets the tensors' bytes written so far, and their total.
 pub fn convert(
-    inputs: &Inputs,
+    files: &ModelFiles,
     output: &Path,
     cancel: &Cancel,
     on_progress: &mut dyn FnMut(u64, u64),
 ) -> Result<(), ModelError> {
-    let architecture = architecture(inputs)?;
-    let (metadata, mut tensors) = (architecture.metadata(inputs)?, Vec::new());
-    for (_, file) in inputs.iter().filter(|(name, _)| is_weights(name)) {
-        tensors.extend(tensors::list(file, &*architecture)?);
+    let architecture = read_architecture(files)?;
+    let metadata = architecture.metadata(files)?;
+    let tensors = list_tensors(files, &*architecture)?;
+    let model_weights: usize = tensors.iter().map(Tensor::value_count).sum();
+    let tensors: Vec<_> = tensors.into_iter().map(|tensor| OutputTensor::new(tensor, model_weights)).collect();
+    write_gguf(output, &metadata, &tensors, cancel, on_progress)
+}
+
+fn read_architecture(files: &ModelFiles) -> Result<Box<dyn Architecture>, ModelError> {
+    let config: serde_json::Value = read_json(files, "config.json")?;
+    let model_type = &config["model_type"];
+    match model_type.as_str() {
+        Some("llama") => Ok(Box::new(LlamaConfig::read(files)?)),
+        Some("bert") => Ok(Box::new(BertConfig::read(files)?)),
+        _ => Err(cannot_import(format!("its architecture is {model_type}, not Llama or BERT"))),
     }
-    if tensors.is_empty() {
+}
+
+/// Lists the tensors of all the model's safetensors files.
+fn list_tensors<'a>(files: &'a ModelFiles, architecture: &dyn Architecture) -> Result<Vec<Tensor<'a>>, ModelError> {
+    let mut found = Vec::new();
+    for (name, path) in files {
+        if is_weights(name) {
+            found.extend(tensors::list(path, architecture)?);
+        }
+    }
+    if found.is_empty() {
         return Err(cannot_import("it has no model.safetensors"));
     }
-    let weights = tensors.iter().map(tensors::Tensor::values).sum();
-    let format = |tensor: &tensors::Tensor| match tensor.is_added_as_it_is() {
-        true => Format::F32,
-        false => Format::choose(&tensor.shape, tensor.is_vocabulary(), weights),
-    };
-    let entries: Vec<_> = tensors
-        .iter()
-        .map(|tensor| gguf::TensorEntry {
-            name: &tensor.name,
-            shape: &tensor.shape,
-            ggml_type: format(tensor).ggml_type() as _,
-            bytes: tensor.values() / tensor.columns() * format(tensor).row_bytes(tensor.columns()),
-        })
-        .collect();
+    Ok(found)
+}
 
-    let io = ModelError::io(output);
-    let mut file = File::create(output).map_err(&io)?;
-    file.write_all(&gguf::head(&metadata, &entries)).map_err(&io)?;
-    let (mut done, total) = (0, entries.iter().map(|entry| entry.bytes as u64).sum());
-    for (tensor, entry) in tensors.iter().zip(&entries) {
-        for block in tensor.blocks().map_err(ModelError::io(tensor.file))? {
-            ModelError::check(cancel)?;
-            let values = block.map_err(|error| ModelError::corrupt(tensor.file, error))?;
-            let encoded = format(tensor).encode(&values, tensor.columns());
-            file.write_all(&encoded).map_err(&io)?;
-            done += encoded.len() as u64;
-            on_progress(done, total);
-        }
-        let padding = entry.bytes.next_multiple_of(gguf::ALIGNMENT) - entry.bytes;
-        file.write_all(&vec![0; padding]).map_err(&io)?;
+/// A tensor, and the number format in which it is to be written.
+struct OutputTensor<'a> {
+    input: Tensor<'a>,
+    format: TensorFormat,
+}
+
+impl<'a> OutputTensor<'a> {
+    fn new(input: Tensor<'a>, model_weights: usize) -> Self {
+        let format = if input.needs_full_precision() {
+            TensorFormat::F32
+        } else {
+            TensorFormat::choose(&input.shape, input.is_vocabulary(), model_weights)
+        };
+        Self { input, format }
     }
-    file.sync_all().map_err(&io)
+
+    /// Returns the size of the tensor's data in the GGUF file, without padding.
+    fn bytes(&self) -> usize {
+        let columns = self.input.columns();
+        let rows = self.input.value_count() / columns;
+        rows * self.format.row_bytes(columns)
+    }
+
+    fn table_entry(&self) -> gguf::TensorEntry<'_> {
+        gguf::TensorEntry {
+            name: &self.input.name,
+            shape: &self.input.shape,
+            ggml_type: self.format.ggml_type() as _,
+            bytes: self.bytes(),
+        }
+    }
 }
 
-fn cannot_import(reason: impl std::fmt::Display) -> ModelError {
-    ModelError::unsupported(format!("this model cannot be imported: {reason}"), "use a GGUF build of it")
-}
+fn write_gguf(
+    output: &Path,
+    metadata: &gguf::Metadata,
+    tensors: &[OutputTensor],
+    cancel: &Cancel,
+    on_progress: &mut dyn FnMut(u64, u64),
+) -> Result<(), ModelError> {
+    let table: Vec<_> = tensors.iter().map(OutputTensor::table_entry).collect();
+    let io_error = ModelError::io(output);
+    let mut file = File::create(output).map_err(&io_error)?;
+    file.write_all(&gguf::header(metadata, &table)).map_err(&io_error)?;
 
-fn read_json<T: DeserializeOwned>(inputs: &Inputs, name: &str) -> Result<T, ModelError> {
-    let path = inputs.get(name).ok_or_else(|| cannot_import(format!("it has no {name}")))?;
-    let bytes = fs::read(path).map_err(ModelError::io(path))?;
-    serde_json::from_slice(&bytes).map_err(|error| ModelError::corrupt(path, error))
+    let total_bytes: u64 = table.iter().map(|entry| entry.bytes as u64).sum();
+    let mut done_bytes = 0;
+    for tensor in tensors {
+        let input = &tensor.input;
+        for block in input.blocks().map_err(ModelError::io(input.file))? {
+            ModelError::check(cancel)?;
+            let values = block.map_err(|error| ModelError::corrupt(input.file, error))?;
+            let encoded = tensor.format.encode(&values, input.columns());
+            file.write_all(&encoded).map_err(&io_error)?;
+            done_bytes += encoded.len() as u64;
+            on_progress(done_bytes, total_bytes);
+        }
+        file.write_all(&gguf::padding_after(tensor.bytes())).map_err(&io_error)?;
+    }
+    file.sync_all().map_err(&io_error)
 }

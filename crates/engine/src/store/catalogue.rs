@@ -1,26 +1,39 @@
+//! The models that Kinglet recommends, which `data/catalogue.toml` lists.
+
 use serde::Deserialize;
 use std::sync::LazyLock;
 
+/// One recommended model.
 #[derive(Deserialize)]
-pub struct Entry {
+pub struct CatalogueEntry {
+    /// The short name by which the user asks for the model.
     pub name: String,
+    /// The model's repository on the hub, as `owner/name`.
     pub repository: String,
+    /// The GGUF file to download. Without one, the repository's safetensors are imported.
     pub file: Option<String>,
     pub download_bytes: u64,
+    /// The size of the GGUF file that an import makes.
     pub installed_bytes: Option<u64>,
     pub licence: String,
+    /// Whether this is an embedding model, which cannot chat.
     #[serde(default)]
     pub embeds: bool,
 }
 
 #[derive(Deserialize)]
 struct Catalogue {
-    model: Vec<Entry>,
+    model: Vec<CatalogueEntry>,
 }
 
-/// Best first.
-pub fn entries() -> &'static [Entry] {
+/// Returns the recommended models, with the best first.
+pub fn entries() -> &'static [CatalogueEntry] {
     static CATALOGUE: LazyLock<Catalogue> =
         LazyLock::new(|| toml::from_str(include_str!("../../data/catalogue.toml")).expect("the catalogue is valid"));
     &CATALOGUE.model
+}
+
+/// Finds a model by its short name or its repository, in any letter case.
+pub fn find(name: &str) -> Option<&'static CatalogueEntry> {
+    entries().iter().find(|entry| entry.name.eq_ignore_ascii_case(name) || entry.repository.eq_ignore_ascii_case(name))
 }

@@ -1,55 +1,77 @@
-//! What a model's name refers to.
+//! Works out what a model's name refers to.
+//!
+//! Invariant: every part of a hub name is a [safe name](is_safe_name), so no name leads out of the store's folder or
+//! changes the meaning of a URL.
 
 use kinglet_model::ModelError;
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
 
-use super::catalogue::{self, Entry};
+use super::catalogue::{self, CatalogueEntry};
 
-pub enum Source {
-    /// The user's own GGUF file, used where it is.
+/// The store's folder for a local model is named by this many hexadecimal digits of its path's hash.
+const PATH_HASH_DIGITS: usize = 16;
+/// The quantisations in the order in which they suit a CPU. The empty one matches any file.
+const PREFERRED_QUANTISATIONS: [&str; 6] = ["q4_k_m", "q4_k", "q4_0", "q5_k", "q8_0", ""];
+
+/// Where a model comes from.
+pub enum ModelSource {
+    /// The user's own GGUF file, which is used where it is.
     File(PathBuf),
-    /// The user's own safetensors, imported into the store.
+    /// A folder of the user's own safetensors, which are imported into the store.
     Folder(PathBuf),
-    /// `variant` picks among a repository's GGUF files: a file's name, or a part such as `Q8_0`.
-    Hub { repository: String, variant: Option<String>, entry: Option<&'static Entry> },
+    /// A repository on Hugging Face.
+    Hub {
+        repository: String,
+        /// Picks among the repository's GGUF files, by a file's name or by a part of it such as `Q8_0`.
+        variant: Option<String>,
+        entry: Option<&'static CatalogueEntry>,
+    },
 }
 
-impl Source {
+impl ModelSource {
+    /// Reads a name as a catalogue model, or else as a path, or else as `owner/name` with an optional `:variant`.
     pub fn parse(name: &str) -> Result<Self, ModelError> {
-        let known =
-            |entry: &&Entry| entry.name.eq_ignore_ascii_case(name) || entry.repository.eq_ignore_ascii_case(name);
-        if let Some(entry) = catalogue::entries().iter().find(known) {
-            return Ok(Self::catalogued(entry));
+        if let Some(entry) = catalogue::find(name) {
+            return Ok(Self::from_catalogue(entry));
         }
         if let Ok(path) = Path::new(name).canonicalize() {
-            return if path.is_dir() { Self::in_folder(path) } else { Ok(Self::File(path)) };
+            return if path.is_dir() { Self::from_folder(path) } else { Ok(Self::File(path)) };
         }
-        let (repository, variant) = name.split_once(':').map_or((name, None), |(r, v)| (r, Some(v)));
-        let parts: Vec<_> = repository.split('/').collect();
-        if parts.len() != 2 || is_gguf(repository) || !parts.into_iter().chain(variant).all(is_plain) {
-            return Err(ModelError::Unknown { name: name.to_owned() });
-        }
-        let (repository, variant) = (repository.to_owned(), variant.map(str::to_owned));
-        Ok(Self::Hub { repository, variant, entry: None })
+        Self::from_hub_name(name).ok_or_else(|| ModelError::Unknown { name: name.to_owned() })
     }
 
-    pub fn catalogued(entry: &'static Entry) -> Self {
+    pub fn from_catalogue(entry: &'static CatalogueEntry) -> Self {
         Self::Hub { repository: entry.repository.clone(), variant: None, entry: Some(entry) }
     }
 
-    fn in_folder(folder: PathBuf) -> Result<Self, ModelError> {
+    fn from_folder(folder: PathBuf) -> Result<Self, ModelError> {
         let names = file_names(&folder)?;
-        match choose_gguf(names.iter().map(String::as_str), None) {
-            Some(name) => Ok(Self::File(folder.join(name))),
-            None if names.iter().any(|name| name.ends_with(".safetensors")) => Ok(Self::Folder(folder)),
-            None => Err(ModelError::unsupported(
-                format!("{} holds no GGUF or safetensors model", folder.display()),
-                "give the model's own folder or file",
-            )),
+        if let Some(gguf) = choose_gguf(names.iter().map(String::as_str), None) {
+            return Ok(Self::File(folder.join(gguf)));
         }
+        if names.iter().any(|name| name.ends_with(".safetensors")) {
+            return Ok(Self::Folder(folder));
+        }
+        let what = format!("{} holds no GGUF or safetensors model", folder.display());
+        Err(ModelError::unsupported(what, "give the model's own folder or file"))
     }
 
+    fn from_hub_name(name: &str) -> Option<Self> {
+        let (repository, variant) = match name.split_once(':') {
+            Some((repository, variant)) => (repository, Some(variant)),
+            None => (name, None),
+        };
+        let (owner, model) = repository.split_once('/')?;
+        let is_safe = is_safe_name(owner) && is_safe_name(model) && variant.is_none_or(is_safe_name);
+        // A name such as `models/small.gguf` is a path that does not exist, and not a repository.
+        if !is_safe || is_gguf(repository) {
+            return None;
+        }
+        Some(Self::Hub { repository: repository.to_owned(), variant: variant.map(str::to_owned), entry: None })
+    }
+
+    /// Returns the name that the user sees, which is the same however the model was asked for.
     pub fn name(&self) -> String {
         match self {
             Self::File(path) | Self::Folder(path) => path.display().to_string(),
@@ -59,47 +81,73 @@ impl Source {
         }
     }
 
-    /// The name of the model's folder in the store.
-    pub fn key(&self) -> String {
+    /// Returns the name of the model's folder in the store.
+    pub fn folder_name(&self) -> String {
         match self {
             Self::File(_) | Self::Folder(_) => {
-                format!("local--{}", &hex::encode(Sha256::digest(self.name()))[..16])
+                let hash = hex::encode(Sha256::digest(self.name()));
+                format!("local--{}", &hash[..PATH_HASH_DIGITS])
             }
             Self::Hub { repository, variant, .. } => {
-                let parts: Vec<_> = repository.split('/').chain(variant.as_deref()).collect();
+                let mut parts: Vec<&str> = repository.split('/').collect();
+                if let Some(variant) = variant {
+                    parts.push(variant.as_str());
+                }
                 parts.join("--").to_lowercase()
             }
         }
     }
+
+    pub fn catalogue_entry(&self) -> Option<&'static CatalogueEntry> {
+        match self {
+            Self::Hub { entry, .. } => *entry,
+            Self::File(_) | Self::Folder(_) => None,
+        }
+    }
+
+    /// Returns the text by which the catalogue or the user picks one of the repository's GGUF files.
+    pub fn gguf_variant(&self) -> Option<&str> {
+        match self {
+            Self::Hub { entry: Some(entry), .. } => entry.file.as_deref(),
+            Self::Hub { variant, .. } => variant.as_deref(),
+            Self::File(_) | Self::Folder(_) => None,
+        }
+    }
 }
 
-/// Safe both as a part of a URL and as a file's name.
-pub fn is_plain(part: &str) -> bool {
-    part.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+/// Returns whether `name` is safe both as a part of a URL and as a file's name.
+pub fn is_safe_name(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && name.chars().all(|character| character.is_ascii_alphanumeric() || matches!(character, '.' | '_' | '-'))
 }
 
 fn is_gguf(name: &str) -> bool {
     name.to_lowercase().ends_with(".gguf")
 }
 
+/// Returns whether `name` is a GGUF file that is neither a vision projector nor one shard of several.
+fn is_whole_model(name: &str) -> bool {
+    is_gguf(name) && !name.contains("mmproj") && !name.contains("-of-")
+}
+
+/// Lists the names in `folder` in sorted order, without those that are not UTF-8.
 pub fn file_names(folder: &Path) -> Result<Vec<String>, ModelError> {
     let entries = folder.read_dir().map_err(ModelError::io(folder))?;
-    let mut names: Vec<_> = entries.flatten().filter_map(|e| e.file_name().into_string().ok()).collect();
+    let mut names: Vec<_> = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.sort();
     Ok(names)
 }
 
-/// The whole-model GGUF that matches `variant`, or else the one best suited to a CPU.
+/// Chooses the whole-model GGUF file that matches `variant`, or without a variant the one best suited to a CPU.
 pub fn choose_gguf<'a>(names: impl Iterator<Item = &'a str>, variant: Option<&str>) -> Option<&'a str> {
-    let models: Vec<_> = names.filter(|n| is_gguf(n) && !n.contains("mmproj") && !n.contains("-of-")).collect();
-    let matching = |part: &str| {
-        let matches = models.iter().filter(|name| name.to_lowercase().contains(&part.to_lowercase()));
-        matches.min_by_key(|name| name.len()).copied()
+    let models: Vec<_> = names.filter(|name| is_whole_model(name)).collect();
+    let shortest_containing = |part: &str| {
+        let part = part.to_lowercase();
+        models.iter().copied().filter(|name| name.to_lowercase().contains(&part)).min_by_key(|name| name.len())
     };
     match variant {
-        Some(variant) => matching(variant),
-        None => ["q4_k_m", "q4_k", "q4_0", "q5_k", "q8_0", ""].into_iter().find_map(matching),
+        Some(variant) => shortest_containing(variant),
+        None => PREFERRED_QUANTISATIONS.into_iter().find_map(shortest_containing),
     }
 }
 
@@ -109,7 +157,7 @@ mod tests {
 
     #[test]
     fn names_resolve_in_any_letter_case_and_never_leave_the_store() {
-        for (name, key) in [
+        for (name, expected) in [
             ("SmolLM2-1.7B", Some("huggingfacetb--smollm2-1.7b-instruct")),
             ("huggingfacetb/smollm2-1.7b-instruct", Some("huggingfacetb--smollm2-1.7b-instruct")),
             ("Owner/Name:Q8_0", Some("owner--name--q8_0")),
@@ -120,7 +168,8 @@ mod tests {
             ("nonsense", None),
             ("", None),
         ] {
-            assert_eq!(Source::parse(name).ok().map(|s| s.key()).as_deref(), key, "{name}");
+            let folder_name = ModelSource::parse(name).ok().map(|source| source.folder_name());
+            assert_eq!(folder_name.as_deref(), expected, "{name}");
         }
     }
 

@@ -1,111 +1,177 @@
-//! Finishes a line from many forks at once. Branches share the passage's cells and decode as one
-//! batch, which costs a CPU far less than decoding them in turn.
+//! Finishes a line from many forks at once.
+//!
+//! Branches share the passage's cells and decode as one batch, which costs a CPU far less than decoding them in turn.
 
 use kinglet_model::{Branch, Cancel, Fork, Lane, ModelError, Passage};
 use llama_cpp_2::token::LlamaToken;
 
-use super::cache::{BRANCHES, Cache, Sequence, Step};
+use super::cache::{BRANCHES, BatchToken, KvCache, NO_LOGITS, Sequence};
+use super::distribution::Distribution;
+use super::errors::needs_another_model;
 use super::prompt::Prompter;
-use super::score::{Distribution, Tokenised};
+use super::score::TokenisedPassage;
 
-const MOST_TOKENS: usize = 32;
-/// Each step costs nearly as much for a few branches as for many, so the last few get only this far.
-const STRAGGLERS: usize = 3;
-const STRAGGLER_TOKENS: usize = 14;
+/// A branch whose line has not ended after this many tokens is given up.
+const MAX_BRANCH_TOKENS: usize = 32;
+/// When no more than this many branches are left of many, they are stragglers.
+const MAX_STRAGGLERS: usize = 3;
+/// Each step costs nearly as much for a few branches as for many, so stragglers get only this many tokens.
+const MAX_STRAGGLER_TOKENS: usize = 14;
 
-struct Growing {
-    fork: usize,
-    sequence: Sequence,
-    start: usize,
-    length: usize,
-    next: LlamaToken,
-    bytes: Vec<u8>,
-    logprob: f32,
-}
-
+/// Returns the likeliest end of the line for each fork, or `None` where the line did not end soon enough.
 pub fn branch(
-    cache: &mut Cache,
+    cache: &mut KvCache,
     prompter: &Prompter,
     passage: &Passage,
     forks: &[Fork],
     cancel: &Cancel,
 ) -> Result<Vec<Option<Branch>>, ModelError> {
-    let tokenised = Tokenised::new(prompter, passage)?;
-    let fits =
+    let tokenised = TokenisedPassage::new(prompter, passage)?;
+    let is_valid =
         |fork: &Fork| fork.position < tokenised.spans.len() && (0..prompter.model.n_vocab()).contains(&fork.token);
-    if !cache.can_rewind || !forks.iter().all(fits) {
-        let what = "this model cannot branch at these places";
-        return Err(ModelError::unsupported(what, "choose another model with --model"));
+    if !cache.can_rewind || !forks.iter().all(is_valid) {
+        return Err(needs_another_model("this model cannot branch at these places"));
     }
     let tokens = &tokenised.tokens;
     let lane = cache.open(Lane::Side, tokens, tokens.len());
-    cache.read(lane, tokens, usize::MAX, cancel, |_, _| {})?;
-    let width = ((cache.window - tokens.len()) / MOST_TOKENS).clamp(1, BRANCHES);
-    cache.make_room(lane, width * MOST_TOKENS)?;
+    cache.read(lane, tokens, NO_LOGITS, cancel, |_, _| {})?;
+    let batch_width = ((cache.window - tokens.len()) / MAX_BRANCH_TOKENS).clamp(1, BRANCHES);
+    cache.make_room(lane, batch_width * MAX_BRANCH_TOKENS)?;
 
-    let free = Sequence::branches().take(width).collect();
-    let grown = grow(cache, prompter, (lane, tokenised.text_start()), forks, free, cancel);
-    Sequence::branches().for_each(|sequence| cache.forget(sequence, 0));
-    grown
+    let batch = BranchBatch {
+        prompter,
+        forks,
+        passage_lane: lane,
+        text_start: tokenised.text_start(),
+        started_forks: 0,
+        free_sequences: Sequence::branches().take(batch_width).collect(),
+        active: Vec::new(),
+        results: vec![None; forks.len()],
+    };
+    let results = batch.run(cache, cancel);
+    cache.clear_branches();
+    results
 }
 
-/// Keeps the batch full: a finished branch gives its sequence to the next fork.
-fn grow(
-    cache: &mut Cache,
-    prompter: &Prompter,
-    (lane, text_start): (Sequence, usize),
-    forks: &[Fork],
-    mut free: Vec<Sequence>,
-    cancel: &Cancel,
-) -> Result<Vec<Option<Branch>>, ModelError> {
-    let mut branches = vec![None; forks.len()];
-    let mut waiting = forks.iter().enumerate();
-    let mut growing: Vec<Growing> = Vec::new();
-    loop {
-        for (sequence, (index, fork)) in free.drain(..).zip(&mut waiting) {
-            let (start, next) = (text_start + fork.position, LlamaToken(fork.token));
-            cache.share(lane, sequence, start);
-            let bytes = prompter.piece(next);
-            growing.push(Growing { fork: index, sequence, start, length: 0, next, bytes, logprob: 0.0 });
-        }
-        if growing.is_empty()
-            || (forks.len() > STRAGGLERS * 2
-                && growing.len() <= STRAGGLERS
-                && growing.iter().all(|it| it.length >= STRAGGLER_TOKENS))
-        {
-            return Ok(branches);
-        }
-        ModelError::check(cancel)?;
-        cache.decode(growing.iter().map(|branch| Step {
-            sequence: branch.sequence,
-            position: branch.start + branch.length,
-            token: branch.next,
-            keep_logits: true,
-        }))?;
-        for (index, mut branch) in std::mem::take(&mut growing).into_iter().enumerate() {
-            let distribution = Distribution::new(cache.logits(index));
-            match distribution.likeliest(1).pop() {
-                Some(token) if !prompter.ends_reply(token) => {
-                    branch.logprob += distribution.logprob(token);
-                    branch.bytes.extend(prompter.piece(token));
-                    branch.next = token;
-                }
-                _ => branch.bytes.push(b'\n'),
+/// The branches of one request. A branch that ends gives its sequence to the next fork, which keeps the batch full.
+struct BranchBatch<'a> {
+    prompter: &'a Prompter<'a>,
+    forks: &'a [Fork],
+    passage_lane: Sequence,
+    /// The position of the first token of the passage's text, from which forks count theirs.
+    text_start: usize,
+    /// Counts the forks that have been given a branch, which happens in their order.
+    started_forks: usize,
+    free_sequences: Vec<Sequence>,
+    active: Vec<PartialBranch>,
+    /// Holds the finished branch of each fork.
+    results: Vec<Option<Branch>>,
+}
+
+impl BranchBatch<'_> {
+    fn run(mut self, cache: &mut KvCache, cancel: &Cancel) -> Result<Vec<Option<Branch>>, ModelError> {
+        loop {
+            self.start_waiting_forks(cache);
+            if self.active.is_empty() || self.only_stragglers_remain() {
+                return Ok(self.results);
             }
-            branch.length += 1;
-            let text = String::from_utf8_lossy(&branch.bytes);
-            let finished = finished_part(&text, forks[branch.fork].enter_block);
-            if finished.is_some() || branch.length == MOST_TOKENS {
-                branches[branch.fork] = finished.map(|text| Branch { text: text.to_owned(), logprob: branch.logprob });
-                free.push(branch.sequence);
+            ModelError::check(cancel)?;
+            cache.decode(self.active.iter().map(PartialBranch::batch_token))?;
+            self.extend_branches(cache);
+        }
+    }
+
+    /// Gives each free sequence to a fork that has had none, with the passage up to that fork.
+    fn start_waiting_forks(&mut self, cache: &mut KvCache) {
+        for sequence in std::mem::take(&mut self.free_sequences) {
+            let fork_index = self.started_forks;
+            let Some(fork) = self.forks.get(fork_index) else { return };
+            let start = self.text_start + fork.position;
+            let token = LlamaToken(fork.token);
+            cache.share(self.passage_lane, sequence, start);
+            self.active.push(PartialBranch {
+                fork_index,
+                sequence,
+                start,
+                length: 0,
+                last_token: token,
+                bytes: self.prompter.token_bytes(token),
+                logprob: 0.0,
+            });
+            self.started_forks += 1;
+        }
+    }
+
+    fn only_stragglers_remain(&self) -> bool {
+        self.forks.len() > MAX_STRAGGLERS * 2
+            && self.active.len() <= MAX_STRAGGLERS
+            && self.active.iter().all(|branch| branch.length >= MAX_STRAGGLER_TOKENS)
+    }
+
+    /// Adds a token to each branch from the batch just decoded, and retires those that have ended or are too long.
+    fn extend_branches(&mut self, cache: &KvCache) {
+        for (row, mut branch) in std::mem::take(&mut self.active).into_iter().enumerate() {
+            branch.push_likeliest(self.prompter, cache.logits(row));
+            let finished = branch.finished(self.forks[branch.fork_index].enter_block);
+            if finished.is_some() || branch.length == MAX_BRANCH_TOKENS {
+                self.results[branch.fork_index] = finished;
+                self.free_sequences.push(branch.sequence);
             } else {
-                growing.push(branch);
+                self.active.push(branch);
             }
         }
     }
 }
 
-/// `text` up to the end of its first line that is not blank, once that line has ended.
+/// A branch that is still being written.
+struct PartialBranch {
+    fork_index: usize,
+    sequence: Sequence,
+    /// The position of the fork's own token.
+    start: usize,
+    /// Counts the tokens after the fork's own.
+    length: usize,
+    /// The token that the next batch decodes.
+    last_token: LlamaToken,
+    bytes: Vec<u8>,
+    /// The sum of the log probabilities of the tokens after the fork's own.
+    logprob: f32,
+}
+
+impl PartialBranch {
+    fn batch_token(&self) -> BatchToken {
+        BatchToken {
+            sequence: self.sequence,
+            position: self.start + self.length,
+            token: self.last_token,
+            keep_logits: true,
+        }
+    }
+
+    /// Appends the likeliest token, or a line break if the model would end its reply here.
+    fn push_likeliest(&mut self, prompter: &Prompter, logits: &[f32]) {
+        let distribution = Distribution::new(logits);
+        match distribution.likeliest(1).pop() {
+            Some(token) if !prompter.ends_reply(token) => {
+                self.logprob += distribution.logprob(token);
+                self.bytes.extend(prompter.token_bytes(token));
+                self.last_token = token;
+            }
+            _ => self.bytes.push(b'\n'),
+        }
+        self.length += 1;
+    }
+
+    /// Returns the finished branch, if its line has ended.
+    fn finished(&self, enter_block: bool) -> Option<Branch> {
+        let written = String::from_utf8_lossy(&self.bytes);
+        let text = finished_part(&written, enter_block)?.to_owned();
+        Some(Branch { text, logprob: self.logprob })
+    }
+}
+
+/// Returns `text` up to the end of its first line that is not blank, once that line has ended. With `enter_block`, a
+/// line that opens a block is passed over once.
 fn finished_part(text: &str, mut enter_block: bool) -> Option<&str> {
     let mut end = 0;
     for line in text.split_inclusive('\n') {

@@ -1,168 +1,224 @@
-//! The model's cache, shared by the conversation, side work and branches.
+//! The model's KV cache, which the conversation, side work and branches share.
 //!
-//! Invariant: a lane's `tokens` are exactly what llama.cpp holds for its sequence, also after a
-//! cancelled or failed request. Lanes share the cells of a common prefix.
+//! llama.cpp tells the users of one cache apart by *sequence*. A *lane* is a sequence that outlives a request, so that
+//! the next request reads only what no lane holds. A *branch* is a sequence that lasts for one request.
+//!
+//! Invariant: a lane's `tokens` are exactly what llama.cpp holds for its sequence, also after a cancelled or failed
+//! request. Lanes share the cells of a common prefix.
 
 use kinglet_model::{Cancel, Lane, ModelError, ModelInfo};
 use llama_cpp_2::context::LlamaContext;
 use llama_cpp_2::llama_batch::LlamaBatch;
 use llama_cpp_2::token::LlamaToken;
+use std::ops::Range;
 use std::path::Path;
 
-/// A batch cannot be interrupted, so this also bounds the work wasted by a cancellation.
+/// The most tokens in one batch. A batch cannot be interrupted, so this bounds the work that a cancellation wastes.
 pub const BATCH_TOKENS: usize = 64;
-pub const BRANCHES: usize = 16;
-/// The conversation's, and four for side work.
+/// There is one lane for the conversation, and there are four for side work.
 pub const LANES: usize = 5;
+/// This many branches can be decoded side by side.
+pub const BRANCHES: usize = 16;
+/// The sequences are numbered in this order: the lanes, the branches, and one for padding.
 pub const SEQUENCES: usize = LANES + BRANCHES + 1;
-/// On x86, ggml multiplies this many tokens at once, for less than it takes over ten to fifteen.
-const TILE: usize = 16;
-pub const MOST_PADDING: usize = if cfg!(target_arch = "x86_64") { 6 } else { 0 };
+/// On x86, ggml multiplies this many tokens at once, in less time than it takes for ten to fifteen.
+const TILE_TOKENS: usize = 16;
+/// A batch that lacks at most this many tokens of a whole tile is padded to one.
+pub const MAX_PADDING: usize = if cfg!(target_arch = "x86_64") { 6 } else { 0 };
+/// Tells [`KvCache::read`] to keep the logits of no position.
+pub const NO_LOGITS: usize = usize::MAX;
 
-/// One of llama.cpp's sequences: a lane, or above those a branch.
+/// One of llama.cpp's sequences, which is a lane, a branch or the padding.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Sequence(usize);
 
-const CONVERSATION: Sequence = Sequence(0);
-const PADDING: Sequence = Sequence(LANES + BRANCHES);
-
 impl Sequence {
+    const CONVERSATION: Self = Self(0);
+    const PADDING: Self = Self(LANES + BRANCHES);
+
+    fn lanes() -> impl Iterator<Item = Self> {
+        (0..LANES).map(Self)
+    }
+
+    fn side_lanes() -> impl Iterator<Item = Self> {
+        (1..LANES).map(Self)
+    }
+
     pub fn branches() -> impl Iterator<Item = Self> {
         (LANES..LANES + BRANCHES).map(Self)
     }
+
+    pub fn is_branch(self) -> bool {
+        (LANES..LANES + BRANCHES).contains(&self.0)
+    }
+
+    fn id(self) -> i32 {
+        self.0 as i32
+    }
 }
 
-/// A token to decode, and whether to keep the distribution that follows it.
-pub struct Step {
+/// A token to decode at a position of a sequence.
+pub struct BatchToken {
     pub sequence: Sequence,
     pub position: usize,
     pub token: LlamaToken,
+    /// Whether the logits for the token after this one are wanted.
     pub keep_logits: bool,
 }
 
 #[derive(Default)]
-struct Held {
+struct LaneState {
     tokens: Vec<LlamaToken>,
+    /// The cache's `clock` when the lane was last opened.
     last_used: u64,
 }
 
-pub struct Cache<'model> {
+/// A llama.cpp context, with a record of what each lane holds in it.
+pub struct KvCache<'model> {
     context: LlamaContext<'model>,
-    lanes: [Held; LANES],
+    lanes: [LaneState; LANES],
+    /// Counts how often a lane has been opened, in order to tell which was used least recently.
     clock: u64,
+    /// The cache has room for this many tokens in all.
     pub window: usize,
+    /// Whether a sequence can go back to an earlier token, which in a recurrent model it cannot.
     pub can_rewind: bool,
 }
 
-impl<'model> Cache<'model> {
+impl<'model> KvCache<'model> {
     pub fn new(context: LlamaContext<'model>, info: &ModelInfo) -> Self {
-        let lanes = Default::default();
-        Self { context, lanes, clock: 0, window: info.window, can_rewind: info.can_branch }
+        Self { context, lanes: Default::default(), clock: 0, window: info.window, can_rewind: info.can_branch }
     }
 
+    /// Returns the tokens that `lane` holds.
     pub fn tokens(&self, lane: Sequence) -> &[LlamaToken] {
         &self.lanes[lane.0].tokens
     }
 
+    /// Returns whether any lane starts with `tokens`.
     pub fn holds(&self, tokens: &[LlamaToken]) -> bool {
         self.lanes.iter().any(|lane| lane.tokens.starts_with(tokens))
     }
 
+    /// Writes what `lane` holds to `file`, and returns whether that succeeded.
     pub fn save(&self, lane: Sequence, file: &Path) -> bool {
-        self.context.state_seq_save_file(file, lane.0 as i32, self.tokens(lane)).is_ok()
+        self.context.state_seq_save_file(file, lane.id(), self.tokens(lane)).is_ok()
     }
 
-    /// False, with the lane empty, if `file` is not the cache of `tokens`.
+    /// Fills `lane` from `file`. Returns false, and leaves the lane empty, if the file is not the cache of `tokens`.
     pub fn load(&mut self, lane: Sequence, file: &Path, tokens: &[LlamaToken]) -> Result<bool, ModelError> {
         self.rewind(lane, 0);
         self.make_room(lane, tokens.len())?;
-        let is_loaded = self
-            .context
-            .state_seq_load_file(file, lane.0 as i32, tokens.len())
-            .is_ok_and(|(loaded, _)| loaded == tokens);
+        let result = self.context.state_seq_load_file(file, lane.id(), tokens.len());
+        let is_loaded = result.is_ok_and(|(loaded, _)| loaded == tokens);
         if is_loaded {
-            self.lanes[lane.0].tokens = tokens.to_vec()
+            self.lanes[lane.0].tokens = tokens.to_vec();
         } else {
-            self.forget(lane, 0)
+            self.clear(lane);
         }
         Ok(is_loaded)
     }
 
-    /// Picks a sequence for `tokens`, holding as much of their first `reusable` as any lane has.
-    pub fn open(&mut self, lane: Lane, tokens: &[LlamaToken], reusable: usize) -> Sequence {
-        let side = || (1..LANES).map(Sequence);
-        let chosen = match lane {
-            Lane::Conversation => CONVERSATION,
-            Lane::Side => side()
-                .filter(|&s| !self.tokens(s).is_empty() && tokens.starts_with(self.tokens(s)))
-                .max_by_key(|&s| self.tokens(s).len())
-                .or_else(|| side().min_by_key(|s| self.lanes[s.0].last_used))
-                .unwrap_or(CONVERSATION),
+    /// Picks a lane for `tokens`, and makes it hold as many of the first `reusable` of them as any lane has.
+    pub fn open(&mut self, kind: Lane, tokens: &[LlamaToken], reusable: usize) -> Sequence {
+        let lane = match kind {
+            Lane::Conversation => Sequence::CONVERSATION,
+            Lane::Side => self.choose_side_lane(tokens),
         };
-        let shared = |s: Sequence| self.tokens(s).iter().zip(&tokens[..reusable]).take_while(|(a, b)| a == b).count();
-        let own = shared(chosen);
-        match (0..LANES).map(|s| (shared(Sequence(s)), Sequence(s))).max_by_key(|best| best.0) {
-            Some((length, donor)) if length > own && self.can_rewind => {
-                self.share(donor, chosen, length);
-                self.lanes[chosen.0].tokens = tokens[..length].to_vec();
-            }
-            _ => self.rewind(chosen, own),
-        }
+        self.reuse_prefix(lane, &tokens[..reusable]);
         self.clock += 1;
-        self.lanes[chosen.0].last_used = self.clock;
-        chosen
+        self.lanes[lane.0].last_used = self.clock;
+        lane
+    }
+
+    /// Prefers the longest side lane that `tokens` continue, and otherwise takes the one least recently used.
+    fn choose_side_lane(&self, tokens: &[LlamaToken]) -> Sequence {
+        let continued = Sequence::side_lanes()
+            .filter(|&lane| !self.tokens(lane).is_empty() && tokens.starts_with(self.tokens(lane)))
+            .max_by_key(|&lane| self.tokens(lane).len());
+        let least_recent = Sequence::side_lanes().min_by_key(|lane| self.lanes[lane.0].last_used);
+        continued.or(least_recent).unwrap_or(Sequence::CONVERSATION)
+    }
+
+    /// Makes `lane` hold only a prefix of `tokens`, which it takes from another lane if that has a longer one.
+    fn reuse_prefix(&mut self, lane: Sequence, tokens: &[LlamaToken]) {
+        let own_length = self.common_prefix_length(lane, tokens);
+        let donor = Sequence::lanes().max_by_key(|&other| self.common_prefix_length(other, tokens)).unwrap_or(lane);
+        let donor_length = self.common_prefix_length(donor, tokens);
+        if donor_length > own_length && self.can_rewind {
+            self.share(donor, lane, donor_length);
+            self.lanes[lane.0].tokens = tokens[..donor_length].to_vec();
+        } else {
+            self.rewind(lane, own_length);
+        }
+    }
+
+    fn common_prefix_length(&self, lane: Sequence, tokens: &[LlamaToken]) -> usize {
+        self.tokens(lane).iter().zip(tokens).take_while(|(held, wanted)| held == wanted).count()
     }
 
     /// Keeps a lane's first `length` tokens, or none if the model cannot go back.
     pub fn rewind(&mut self, lane: Sequence, length: usize) {
         if length < self.tokens(lane).len() {
             let length = if self.can_rewind { length } else { 0 };
-            self.forget(lane, length);
+            self.remove_cells_from(lane, length);
             self.lanes[lane.0].tokens.truncate(length);
         }
     }
 
-    pub fn forget(&mut self, sequence: Sequence, from: usize) {
-        // Fails only for a partial range of a recurrent model, which `rewind` never asks for.
-        let _ = self.context.kv_cache_seq_rm(sequence.0 as i32, Some(from as u32), None);
+    /// Frees all the cells of a sequence. This leaves a lane's record as it is, so a lane takes [`Self::rewind`].
+    pub fn clear(&mut self, sequence: Sequence) {
+        self.remove_cells_from(sequence, 0);
     }
 
-    /// Makes `to` hold the first `length` tokens of `from`, in the same cells.
-    pub fn share(&mut self, from: Sequence, to: Sequence, length: usize) {
-        self.forget(to, 0);
-        let _ = self.context.kv_cache_seq_cp(from.0 as i32, to.0 as i32, None, Some(length as u32));
+    pub fn clear_branches(&mut self) {
+        for branch in Sequence::branches() {
+            self.clear(branch);
+        }
     }
 
-    /// At most this many are in use.
-    fn cells(&self) -> usize {
-        self.lanes.iter().map(|held| held.tokens.len()).sum()
+    fn remove_cells_from(&mut self, sequence: Sequence, position: usize) {
+        // This fails only for a partial range of a recurrent model, which `rewind` never asks for.
+        let _ = self.context.kv_cache_seq_rm(sequence.id(), Some(position as u32), None);
     }
 
-    /// Evicts other lanes, the conversation last, until `extra` more tokens fit.
+    /// Makes `target` hold the first `length` tokens of `source`, in the same cells.
+    pub fn share(&mut self, source: Sequence, target: Sequence, length: usize) {
+        self.clear(target);
+        let _ = self.context.kv_cache_seq_cp(source.id(), target.id(), None, Some(length as u32));
+    }
+
+    /// Returns an upper bound on the cells in use, which counts a shared cell once for each lane.
+    fn used_cells(&self) -> usize {
+        self.lanes.iter().map(|lane| lane.tokens.len()).sum()
+    }
+
+    /// Evicts the lanes other than `lane`, the conversation last, until `extra` more tokens fit.
     pub fn make_room(&mut self, lane: Sequence, extra: usize) -> Result<(), ModelError> {
         let tokens = self.tokens(lane).len() + extra;
         if tokens > self.window {
             return Err(ModelError::Overflow { tokens, window: self.window });
         }
-        let mut others: Vec<_> = (0..LANES).map(Sequence).filter(|&s| s != lane).collect();
-        others.sort_by_key(|&s| (s == CONVERSATION, self.lanes[s.0].last_used));
+        let mut others: Vec<_> = Sequence::lanes().filter(|&other| other != lane).collect();
+        others.sort_by_key(|&other| (other == Sequence::CONVERSATION, self.lanes[other.0].last_used));
         for other in others {
-            if self.cells() + extra > self.window {
+            if self.used_cells() + extra > self.window {
                 self.rewind(other, 0);
             }
         }
         Ok(())
     }
 
-    /// Brings a lane up to `tokens`. After each batch, `on_batch` gets the positions just read,
-    /// of which those from `logits_from` on have [`Self::logits`].
+    /// Reads the rest of `tokens` into a lane that holds a prefix of them.
+    ///
+    /// After each batch, `on_batch` gets the positions just read. Those from `logits_from` on have [`Self::logits`].
     pub fn read(
         &mut self,
         lane: Sequence,
         tokens: &[LlamaToken],
         logits_from: usize,
         cancel: &Cancel,
-        mut on_batch: impl FnMut(&Self, std::ops::Range<usize>),
+        mut on_batch: impl FnMut(&Self, Range<usize>),
     ) -> Result<(), ModelError> {
         let unread = &tokens[self.tokens(lane).len()..];
         self.make_room(lane, unread.len())?;
@@ -175,41 +231,50 @@ impl<'model> Cache<'model> {
         Ok(())
     }
 
-    /// Adds one batch to a lane that has room for it.
+    /// Adds one batch to a lane that has room for it, and keeps the logits of the positions from `logits_from` on.
     pub fn append(&mut self, lane: Sequence, tokens: &[LlamaToken], logits_from: usize) -> Result<(), ModelError> {
-        let steps = (self.tokens(lane).len()..).zip(tokens).map(|(position, &token)| Step {
+        let start = self.tokens(lane).len();
+        let batch = (start..).zip(tokens).map(|(position, &token)| BatchToken {
             sequence: lane,
             position,
             token,
             keep_logits: position >= logits_from,
         });
-        self.decode(steps)?;
+        self.decode(batch)?;
         self.lanes[lane.0].tokens.extend(tokens);
         Ok(())
     }
 
-    pub fn decode(&mut self, steps: impl Iterator<Item = Step>) -> Result<(), ModelError> {
+    /// Runs the model on one batch. A failure empties the whole cache, since what it holds is then unknown.
+    pub fn decode(&mut self, tokens: impl Iterator<Item = BatchToken>) -> Result<(), ModelError> {
         let mut batch = LlamaBatch::new(BATCH_TOKENS, 1);
-        for Step { sequence, position, token, keep_logits } in steps {
-            batch.add(token, position as i32, &[sequence.0 as i32], keep_logits).map_err(ModelError::crashed)?;
+        for BatchToken { sequence, position, token, keep_logits } in tokens {
+            batch.add(token, position as i32, &[sequence.id()], keep_logits).map_err(ModelError::crashed)?;
         }
-        let padding = (TILE - batch.n_tokens() as usize % TILE) % TILE;
-        for position in (0..padding).filter(|_| padding <= MOST_PADDING && self.can_rewind) {
-            batch.add(LlamaToken(0), position as i32, &[PADDING.0 as i32], false).map_err(ModelError::crashed)?;
+        for position in 0..self.padding_for(batch.n_tokens() as usize) {
+            batch.add(LlamaToken(0), position as i32, &[Sequence::PADDING.id()], false).map_err(ModelError::crashed)?;
         }
-        let decoded = self.context.decode(&mut batch);
+        let result = self.context.decode(&mut batch);
         if self.can_rewind {
-            self.forget(PADDING, 0);
+            self.clear(Sequence::PADDING);
         }
-        decoded.map_err(|error| {
+        if let Err(error) = result {
             self.context.clear_kv_cache();
             self.lanes = Default::default();
-            ModelError::crashed(error)
-        })
+            return Err(ModelError::crashed(error));
+        }
+        Ok(())
     }
 
-    /// The logits after the last batch's token number `index`.
-    pub fn logits(&self, index: usize) -> &[f32] {
-        self.context.get_logits_ith(index as i32)
+    /// Returns how many dummy tokens make a batch of this length quicker to decode.
+    fn padding_for(&self, batch_length: usize) -> usize {
+        let missing = batch_length.next_multiple_of(TILE_TOKENS) - batch_length;
+        // A model that cannot rewind has no sequence for padding.
+        if missing <= MAX_PADDING && self.can_rewind { missing } else { 0 }
+    }
+
+    /// Returns the logits for the token that follows the one in this row of the last batch.
+    pub fn logits(&self, row: usize) -> &[f32] {
+        self.context.get_logits_ith(row as i32)
     }
 }

@@ -1,29 +1,31 @@
 //! Turns messages into tokens with the model's own chat template.
 //!
-//! Invariant: only the template yields control tokens. The same characters in a message stay
-//! text, so a file cannot forge a turn.
+//! Invariant: only the template yields control tokens. The same characters in a message stay text, so a file cannot
+//! forge a turn.
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use kinglet_model::{ChatRequest, Message, ModelError, Thinking};
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::token::LlamaToken;
-use minijinja::syntax::SyntaxConfig;
-use minijinja::value::Serde;
-use minijinja::{Environment, ErrorKind, Value};
-use serde_json::json;
 
-/// A Unicode noncharacter, put inside a control token's text to carry it through the template.
-const SHIELD: char = '\u{FDD0}';
-/// Another, which marks a place in what the template makes.
-const END: char = '\u{FDD1}';
-/// For base models, which have no template of their own.
+use super::errors::needs_another_model;
+use super::template;
+
+/// This Unicode noncharacter is put inside a control token's text in a message, to carry it through the template as
+/// plain text.
+const ESCAPE: char = '\u{FDD0}';
+/// This Unicode noncharacter marks where the last message ends in what the template makes.
+const END_MARKER: char = '\u{FDD1}';
+/// The template for base models, which have none of their own.
 const PLAIN_TEMPLATE: &str =
     "{% for message in messages %}{{ message.role }}: {{ message.content }}\n\n{% endfor %}assistant: ";
 
+/// Translates between text and one model's tokens.
 pub struct Prompter<'model> {
     pub model: &'model LlamaModel,
     template: String,
     control_tokens: Vec<LlamaToken>,
+    /// Finds the texts of the control tokens. A pattern's number is its token's index in `control_tokens`.
     control_texts: AhoCorasick,
 }
 
@@ -34,64 +36,107 @@ impl<'model> Prompter<'model> {
             .tokens()
             .filter(|&token| vocab.is_control(token))
             .filter_map(|token| Some((token, vocab.text(token)?.to_str().ok()?.to_owned())))
+            // A single character has no inside in which to escape it.
             .filter(|(_, text)| text.chars().count() > 1)
             .unzip();
         let control_texts =
             AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(texts).map_err(ModelError::crashed)?;
-        let template = model.chat_template(None).ok().and_then(|template| template.to_string().ok());
-        let template = template.unwrap_or_else(|| PLAIN_TEMPLATE.to_owned());
+        let own_template = model.chat_template(None).ok().and_then(|template| template.to_string().ok());
+        let template = own_template.unwrap_or_else(|| PLAIN_TEMPLATE.to_owned());
         Ok(Self { model, template, control_tokens, control_texts })
     }
 
-    pub fn request(&self, request: &ChatRequest) -> Result<Vec<LlamaToken>, ModelError> {
-        let vocab = self.model.vocab();
-        let marks = [vocab.fim_pre(), vocab.fim_suf(), vocab.fim_mid()];
-        if let Some(suffix) = request.suffix.as_ref().filter(|_| marks.iter().all(|mark| mark.0 >= 0)) {
-            // The prefill's first line opens a fence, for a model that answers in prose.
-            let prefix = request
-                .prefill
-                .strip_prefix("```")
-                .and_then(|rest| rest.split_once('\n'))
-                .map_or(&request.prefill[..], |it| it.1);
-            let start = Vec::from_iter(vocab.should_add_bos().then(|| vocab.bos()));
-            return Ok([start, vec![marks[0]], self.plain(prefix), vec![marks[1]], self.plain(suffix), vec![marks[2]]]
-                .concat());
+    /// Returns a request's prompt. It asks to fill in the middle if the request has a suffix and the model can do that.
+    pub fn request_tokens(&self, request: &ChatRequest) -> Result<Vec<LlamaToken>, ModelError> {
+        if let Some(suffix) = &request.suffix
+            && self.can_fill_in_the_middle()
+        {
+            return Ok(self.fill_in_the_middle_tokens(without_opening_fence(&request.prefill), suffix));
         }
-        self.prompt(&request.messages, &request.prefill, matches!(request.thinking, Thinking::Budget(_)))
+        let enable_thinking = matches!(request.thinking, Thinking::Budget(_));
+        self.chat_tokens(&request.messages, &request.prefill, enable_thinking)
     }
 
-    /// The conversation, the opening of the assistant's turn, and `prefill`.
-    pub fn prompt(&self, messages: &[Message], prefill: &str, thinks: bool) -> Result<Vec<LlamaToken>, ModelError> {
-        self.tokens(&self.rendered(messages, thinks)?, prefill)
+    /// Returns the tokens of the conversation, the opening of the assistant's turn, and `prefill`.
+    pub fn chat_tokens(
+        &self,
+        messages: &[Message],
+        prefill: &str,
+        enable_thinking: bool,
+    ) -> Result<Vec<LlamaToken>, ModelError> {
+        let rendered = self.render(messages, enable_thinking)?;
+        self.tokenise_rendered(&rendered, prefill)
     }
 
-    /// The conversation up to the last character of its last message.
-    pub fn unfinished(&self, messages: &[Message]) -> Result<Vec<LlamaToken>, ModelError> {
+    /// Returns the tokens of the conversation up to the last character of its last message.
+    pub fn unfinished_tokens(&self, messages: &[Message]) -> Result<Vec<LlamaToken>, ModelError> {
         let mut messages = messages.to_vec();
-        messages.last_mut().into_iter().for_each(|last| last.content.push(END));
-        let rendered = self.rendered(&messages, false)?;
-        self.tokens(rendered.rsplit_once(END).map_or(&rendered[..], |(start, _)| start), "")
+        if let Some(last) = messages.last_mut() {
+            last.content.push(END_MARKER);
+        }
+        let rendered = self.render(&messages, false)?;
+        let end = rendered.rfind(END_MARKER).unwrap_or(rendered.len());
+        self.tokenise_rendered(&rendered[..end], "")
     }
 
-    fn rendered(&self, messages: &[Message], thinks: bool) -> Result<String, ModelError> {
+    /// Tokenises `text` as plain text, which never yields a control token.
+    pub fn text_tokens(&self, text: &str) -> Vec<LlamaToken> {
+        self.model.vocab().tokenize(text.as_bytes(), false, false)
+    }
+
+    /// Returns the bytes that a token stands for. A control token has none.
+    pub fn token_bytes(&self, token: LlamaToken) -> Vec<u8> {
+        self.model.vocab().token_to_piece(token, false, None)
+    }
+
+    pub fn ends_reply(&self, token: LlamaToken) -> bool {
+        self.model.vocab().is_eog(token)
+    }
+
+    fn can_fill_in_the_middle(&self) -> bool {
         let vocab = self.model.vocab();
-        let shielded: Vec<_> = messages.iter().map(|m| Message::new(m.role, self.shield(&m.content))).collect();
-        render(&self.template, &shielded, &self.name(vocab.bos()), &self.name(vocab.eos()), thinks).map_err(|error| {
-            let what = format!("the model's chat template failed ({error})");
-            ModelError::unsupported(what, "choose another model with --model")
-        })
+        // llama.cpp gives a negative id for a token that the model lacks.
+        [vocab.fim_pre(), vocab.fim_suf(), vocab.fim_mid()].iter().all(|token| token.0 >= 0)
     }
 
-    fn tokens(&self, rendered: &str, prefill: &str) -> Result<Vec<LlamaToken>, ModelError> {
+    fn fill_in_the_middle_tokens(&self, prefix: &str, suffix: &str) -> Vec<LlamaToken> {
         let vocab = self.model.vocab();
         let mut tokens = Vec::new();
-        let mut rest = 0;
-        for found in self.control_texts.find_iter(rendered) {
-            tokens.extend(self.plain(&rendered[rest..found.start()].replace(SHIELD, "")));
-            tokens.push(self.control_tokens[found.pattern().as_usize()]);
-            rest = found.end();
+        if vocab.should_add_bos() {
+            tokens.push(vocab.bos());
         }
-        tokens.extend(self.plain(&(rendered[rest..].replace(SHIELD, "") + prefill)));
+        tokens.push(vocab.fim_pre());
+        tokens.extend(self.text_tokens(prefix));
+        tokens.push(vocab.fim_suf());
+        tokens.extend(self.text_tokens(suffix));
+        tokens.push(vocab.fim_mid());
+        tokens
+    }
+
+    /// Applies the chat template to `messages`, with the control tokens' texts in them escaped.
+    fn render(&self, messages: &[Message], enable_thinking: bool) -> Result<String, ModelError> {
+        let escaped: Vec<_> =
+            messages.iter().map(|message| Message::new(message.role, self.escape(&message.content))).collect();
+        let vocab = self.model.vocab();
+        let bos = self.token_name(vocab.bos());
+        let eos = self.token_name(vocab.eos());
+        template::render(&self.template, &escaped, &bos, &eos, enable_thinking)
+            .map_err(|error| needs_another_model(format!("the model's chat template failed ({error})")))
+    }
+
+    /// Tokenises what the template made, in which control tokens count as such, and then `prefill` as plain text.
+    fn tokenise_rendered(&self, rendered: &str, prefill: &str) -> Result<Vec<LlamaToken>, ModelError> {
+        let mut tokens = Vec::new();
+        let mut text_start = 0;
+        for control in self.control_texts.find_iter(rendered) {
+            tokens.extend(self.text_tokens(&unescape(&rendered[text_start..control.start()])));
+            tokens.push(self.control_tokens[control.pattern().as_usize()]);
+            text_start = control.end();
+        }
+        let last_text = unescape(&rendered[text_start..]) + prefill;
+        tokens.extend(self.text_tokens(&last_text));
+
+        let vocab = self.model.vocab();
         if vocab.should_add_bos() && tokens.first() != Some(&vocab.bos()) {
             tokens.insert(0, vocab.bos());
         }
@@ -101,80 +146,37 @@ impl<'model> Prompter<'model> {
         Ok(tokens)
     }
 
-    pub fn plain(&self, text: &str) -> Vec<LlamaToken> {
-        self.model.vocab().tokenize(text.as_bytes(), false, false)
-    }
-
-    /// A token's bytes; none for a control token.
-    pub fn piece(&self, token: LlamaToken) -> Vec<u8> {
-        self.model.vocab().token_to_piece(token, false, None)
-    }
-
-    pub fn ends_reply(&self, token: LlamaToken) -> bool {
-        self.model.vocab().is_eog(token)
-    }
-
-    fn name(&self, token: LlamaToken) -> String {
+    /// Returns a token's text in the vocabulary, such as `<s>`, or an empty string if the model lacks the token.
+    fn token_name(&self, token: LlamaToken) -> String {
         let vocab = self.model.vocab();
-        let known = (0..vocab.n_tokens()).contains(&token.0);
-        let text = known.then(|| vocab.text(token)).flatten();
-        text.map(|text| text.to_string_lossy().into_owned()).unwrap_or_default()
+        if !(0..vocab.n_tokens()).contains(&token.0) {
+            return String::new();
+        }
+        vocab.text(token).map(|text| text.to_string_lossy().into_owned()).unwrap_or_default()
     }
 
-    fn shield(&self, text: &str) -> String {
-        let mut shielded = String::new();
+    /// Puts [`ESCAPE`] after the first character of each control token's text in `text`.
+    fn escape(&self, text: &str) -> String {
+        let mut escaped = String::new();
         let mut rest = text;
-        while let Some(found) = self.control_texts.find(rest) {
-            let (before, after) = rest.split_at(rest.ceil_char_boundary(found.start() + 1));
-            shielded.push_str(before);
-            shielded.push(SHIELD);
+        while let Some(control) = self.control_texts.find(rest) {
+            let (before, after) = rest.split_at(rest.ceil_char_boundary(control.start() + 1));
+            escaped.push_str(before);
+            escaped.push(ESCAPE);
             rest = after;
         }
-        shielded + rest
+        escaped + rest
     }
 }
 
-/// Renders as Hugging Face's `transformers` does, which is what templates are written for.
-fn render(
-    template: &str,
-    messages: &[Message],
-    bos: &str,
-    eos: &str,
-    thinks: bool,
-) -> Result<String, minijinja::Error> {
-    let mut jinja = Environment::new();
-    jinja.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
-    jinja.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-    jinja.add_function("raise_exception", |message: String| -> Result<String, _> {
-        Err(minijinja::Error::new(ErrorKind::InvalidOperation, message))
-    });
-    let context = json!({
-        "messages": messages,
-        "add_generation_prompt": true,
-        "enable_thinking": thinks,
-        "bos_token": bos,
-        "eos_token": eos,
-    });
-    jinja.render_str(template, Value::from(Serde(context)))
+fn unescape(text: &str) -> String {
+    text.replace(ESCAPE, "")
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use kinglet_model::Role;
-
-    #[test]
-    fn templates_get_python_methods_whitespace_control_and_the_thinking_switch() {
-        let template = "{{ bos_token }}\n{% for m in messages %}\n  {% if m.content.startswith('hi') %}\n\
-            [{{ m.role }}]{{ m.content.strip() }}{{ eos_token }}\n  {% endif %}\n{% endfor %}\n\
-            {% if enable_thinking is defined and enable_thinking is false %}<think></think>{% endif %}";
-        let rendered = render(template, &[Message::new(Role::User, "hi <b> ")], "<s>", "</s>", false);
-        assert_eq!(rendered.unwrap(), "<s>\n[user]hi <b></s>\n<think></think>");
-    }
-
-    #[test]
-    fn a_template_may_refuse_a_conversation() {
-        let error = render("{{ raise_exception('roles must alternate') }}", &[], "", "", false).unwrap_err();
-        assert!(error.to_string().contains("roles must alternate"));
+/// Drops a first line that opens a code fence, which a prefill has only for a model that answers in prose.
+fn without_opening_fence(prefill: &str) -> &str {
+    match prefill.split_once('\n') {
+        Some((first_line, code)) if first_line.starts_with("```") => code,
+        _ => prefill,
     }
 }

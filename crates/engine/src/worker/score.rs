@@ -1,115 +1,103 @@
-//! The model's distribution at each token of a text, from one pass over it.
+//! Finds how likely each token of a text is, and what else the model would have written there, in one pass.
 
 use kinglet_model::{Alternative, Cancel, Lane, ModelError, Passage, ScoredToken};
 use llama_cpp_2::token::LlamaToken;
 use std::ops::Range;
 
-use super::cache::Cache;
+use super::cache::KvCache;
+use super::distribution::Distribution;
+use super::errors::needs_another_model;
 use super::prompt::Prompter;
 
-const ALTERNATIVES: usize = 10;
-/// Tokens this far below the likeliest add nothing that an `f32` sum could keep.
-const NEGLIGIBLE: f32 = 18.0;
+/// The alternatives to a token are taken from this many of the likeliest.
+const MAX_ALTERNATIVES: usize = 10;
 
-/// A passage's tokens, of which the last `spans.len()` cover its text.
-pub struct Tokenised {
+/// A passage as tokens.
+pub struct TokenisedPassage {
+    /// The tokens of the messages, the prefill and the text.
     pub tokens: Vec<LlamaToken>,
+    /// The bytes of the text that each of the last `spans.len()` tokens covers.
     pub spans: Vec<Range<usize>>,
 }
 
-impl Tokenised {
-    /// Prefill and text are tokenised together, as the model would have written them, so the
-    /// text's first token may begin in the prefill.
+impl TokenisedPassage {
+    /// Tokenises the prefill and the text together, as the model would have written them. The text's first token may
+    /// therefore begin in the prefill.
     pub fn new(prompter: &Prompter, passage: &Passage) -> Result<Self, ModelError> {
         let reply = format!("{}{}", passage.prefill, passage.text);
-        let tokens = prompter.prompt(&passage.messages, &reply, false)?;
-        let mut spans = Vec::new();
-        let mut rest = passage.text.as_bytes();
-        for &token in tokens.iter().skip(1).rev() {
-            let piece = prompter.piece(token);
-            let before = match rest.strip_suffix(piece.as_slice()) {
-                _ if rest.is_empty() => break,
-                Some(before) => before,
-                None if piece.ends_with(rest) => &[],
-                None => break,
-            };
-            spans.push(before.len()..rest.len());
-            rest = before;
-        }
-        if !rest.is_empty() {
-            let what = "the model's tokens do not spell this text exactly";
-            return Err(ModelError::unsupported(what, "choose another model with --model"));
-        }
-        spans.reverse();
+        let tokens = prompter.chat_tokens(&passage.messages, &reply, false)?;
+        let spans = text_spans(prompter, &tokens, &passage.text)
+            .ok_or_else(|| needs_another_model("the model's tokens do not spell this text exactly"))?;
         Ok(Self { tokens, spans })
     }
 
+    /// Returns the position of the text's first token.
     pub fn text_start(&self) -> usize {
         self.tokens.len() - self.spans.len()
     }
 }
 
+/// Matches the last of `tokens` against `text`, from the end backwards. Returns `None` if they do not spell it.
+fn text_spans(prompter: &Prompter, tokens: &[LlamaToken], text: &str) -> Option<Vec<Range<usize>>> {
+    let mut spans = Vec::new();
+    let mut unmatched = text.as_bytes();
+    // The very first token cannot be scored, since nothing comes before it.
+    let mut backwards = tokens.iter().skip(1).rev();
+    while !unmatched.is_empty() {
+        let bytes = prompter.token_bytes(*backwards.next()?);
+        let start = if unmatched.ends_with(&bytes) {
+            unmatched.len() - bytes.len()
+        } else if bytes.ends_with(unmatched) {
+            // This token begins in the prefill.
+            0
+        } else {
+            return None;
+        };
+        spans.push(start..unmatched.len());
+        unmatched = &unmatched[..start];
+    }
+    spans.reverse();
+    Some(spans)
+}
+
+/// Scores each token of the passage's text.
 pub fn score(
-    cache: &mut Cache,
+    cache: &mut KvCache,
     prompter: &Prompter,
     passage: &Passage,
     cancel: &Cancel,
 ) -> Result<Vec<ScoredToken>, ModelError> {
-    let tokenised = Tokenised::new(prompter, passage)?;
-    let Tokenised { tokens, spans } = &tokenised;
+    let tokenised = TokenisedPassage::new(prompter, passage)?;
+    let tokens = &tokenised.tokens;
+    // A token is scored by the logits of the position before it.
     let first = tokenised.text_start() - 1;
+    let end = tokens.len() - 1;
     let lane = cache.open(Lane::Side, tokens, first);
     let mut scored = Vec::new();
     cache.read(lane, tokens, first, cancel, |cache, batch| {
-        for position in batch.start.max(first)..batch.end.min(tokens.len() - 1) {
-            let logits = cache.logits(position - batch.start);
+        for position in batch.start.max(first)..batch.end.min(end) {
+            let distribution = Distribution::new(cache.logits(position - batch.start));
             let written = tokens[position + 1];
-            let distribution = Distribution::new(logits);
-            let alternatives = distribution
-                .likeliest(ALTERNATIVES)
-                .into_iter()
-                .filter(|&token| token != written)
-                .filter_map(|token| {
-                    let text = String::from_utf8(prompter.piece(token)).ok()?;
-                    let logprob = distribution.logprob(token);
-                    (!text.is_empty()).then_some(Alternative { token: token.0, text, logprob })
-                })
-                .collect();
-            let span = spans[position - first].clone();
-            scored.push(ScoredToken { span, logprob: distribution.logprob(written), alternatives });
+            scored.push(ScoredToken {
+                span: tokenised.spans[position - first].clone(),
+                logprob: distribution.logprob(written),
+                alternatives: alternatives(prompter, &distribution, written),
+            });
         }
     })?;
     Ok(scored)
 }
 
-pub struct Distribution<'a> {
-    logits: &'a [f32],
-    plausible: Vec<usize>,
-    normaliser: f32,
-}
-
-impl<'a> Distribution<'a> {
-    pub fn new(logits: &'a [f32]) -> Self {
-        let top = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-        let plausible: Vec<_> = (0..logits.len()).filter(|&i| logits[i] > top - NEGLIGIBLE).collect();
-        let normaliser = top + plausible.iter().map(|&i| (logits[i] - top).exp()).sum::<f32>().ln();
-        Self { logits, plausible, normaliser }
-    }
-
-    /// Always finite, whatever damaged weights give, since JSON has no other numbers.
-    pub fn logprob(&self, token: LlamaToken) -> f32 {
-        let logprob = self.logits[token.0 as usize] - self.normaliser;
-        if logprob.is_finite() { logprob } else { -100.0 }
-    }
-
-    pub fn likeliest(&self, count: usize) -> Vec<LlamaToken> {
-        let mut ranked = self.plausible.clone();
-        let by_logit = |a: &usize, b: &usize| self.logits[*b].total_cmp(&self.logits[*a]);
-        if ranked.len() > count {
-            ranked.select_nth_unstable_by(count, by_logit);
-            ranked.truncate(count);
+/// Lists the likeliest tokens other than `written`, leaving out those that are not text by themselves.
+fn alternatives(prompter: &Prompter, distribution: &Distribution, written: LlamaToken) -> Vec<Alternative> {
+    let mut alternatives = Vec::new();
+    for token in distribution.likeliest(MAX_ALTERNATIVES) {
+        if token != written
+            && let Ok(text) = String::from_utf8(prompter.token_bytes(token))
+            && !text.is_empty()
+        {
+            alternatives.push(Alternative { token: token.0, text, logprob: distribution.logprob(token) });
         }
-        ranked.sort_by(by_logit);
-        ranked.into_iter().map(|index| LlamaToken(index as i32)).collect()
     }
+    alternatives
 }

@@ -1,36 +1,60 @@
-//! Turns token bytes into text that is safe to show: never half a character, and never the
-//! beginning of a stop sequence.
+//! Turns the bytes of tokens into text that is safe to show.
+//!
+//! Invariant: it never gives out half a character, or the beginning of a stop sequence, as shown text cannot be taken
+//! back.
 
+/// Buffers a reply's bytes until it is clear that they belong to its text.
 pub struct TextStream<'a> {
-    stop: &'a [String],
-    held: Vec<u8>,
-    pub stopped: bool,
+    stop_sequences: &'a [String],
+    pending: Vec<u8>,
+    /// Whether a stop sequence has come, which ends the reply.
+    pub is_stopped: bool,
 }
 
 impl<'a> TextStream<'a> {
-    pub fn new(stop: &'a [String]) -> Self {
-        Self { stop, held: Vec::new(), stopped: false }
+    pub fn new(stop_sequences: &'a [String]) -> Self {
+        Self { stop_sequences, pending: Vec::new(), is_stopped: false }
     }
 
-    pub fn push(&mut self, piece: &[u8]) -> String {
-        self.held.extend(piece);
-        let stops = || self.stop.iter().map(String::as_bytes).filter(|stop| !stop.is_empty());
-        let first = |test: &dyn Fn(&[u8]) -> bool| (0..self.held.len()).find(|&i| test(&self.held[i..]));
-        if let Some(at) = first(&|rest| stops().any(|stop| rest.starts_with(stop))) {
-            self.held.truncate(at);
-            self.stopped = true;
+    /// Takes a token's bytes, and returns the text that has become safe to show.
+    pub fn push(&mut self, bytes: &[u8]) -> String {
+        self.pending.extend(bytes);
+        if let Some(start) = self.find_stop_sequence() {
+            self.pending.truncate(start);
+            self.is_stopped = true;
             return self.flush();
         }
-        let unfinished_character =
-            |rest: &[u8]| str::from_utf8(rest).is_err_and(|e| e.valid_up_to() == 0 && e.error_len().is_none());
-        let ready = first(&|rest| unfinished_character(rest) || stops().any(|s| s.starts_with(rest)));
-        let rest = self.held.split_off(ready.unwrap_or(self.held.len()));
-        String::from_utf8_lossy(&std::mem::replace(&mut self.held, rest)).into_owned()
+        let safe_length = self.safe_length();
+        let safe: Vec<u8> = self.pending.drain(..safe_length).collect();
+        String::from_utf8_lossy(&safe).into_owned()
     }
 
+    /// Returns all that has been held back.
     pub fn flush(&mut self) -> String {
-        String::from_utf8_lossy(&std::mem::take(&mut self.held)).into_owned()
+        let rest = std::mem::take(&mut self.pending);
+        String::from_utf8_lossy(&rest).into_owned()
     }
+
+    fn stops(&self) -> impl Iterator<Item = &[u8]> {
+        self.stop_sequences.iter().map(String::as_bytes).filter(|stop| !stop.is_empty())
+    }
+
+    /// Returns where the first whole stop sequence starts in the pending bytes.
+    fn find_stop_sequence(&self) -> Option<usize> {
+        (0..self.pending.len()).find(|&start| self.stops().any(|stop| self.pending[start..].starts_with(stop)))
+    }
+
+    /// Counts the pending bytes that stand before an unfinished character or the beginning of a stop sequence.
+    fn safe_length(&self) -> usize {
+        let must_wait = |tail: &[u8]| is_unfinished_character(tail) || self.stops().any(|stop| stop.starts_with(tail));
+        let length = self.pending.len();
+        (0..length).find(|&start| must_wait(&self.pending[start..])).unwrap_or(length)
+    }
+}
+
+/// Returns whether `bytes` are the start of one UTF-8 character, which more bytes could complete.
+fn is_unfinished_character(bytes: &[u8]) -> bool {
+    str::from_utf8(bytes).is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
 }
 
 #[cfg(test)]
@@ -45,11 +69,11 @@ mod tests {
             let mut stream = TextStream::new(&stop);
             let mut text = String::new();
             for piece in bytes.chunks(size) {
-                if !stream.stopped {
+                if !stream.is_stopped {
                     text += &stream.push(piece);
                 }
             }
-            assert_eq!((text.as_str(), stream.stopped), ("привет\n`` 世界", true), "{size}");
+            assert_eq!((text.as_str(), stream.is_stopped), ("привет\n`` 世界", true), "{size}");
         }
     }
 }
