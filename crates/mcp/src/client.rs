@@ -1,179 +1,110 @@
-use kinglet_model::server::{Runtime, client_builder, root_cause};
-use kinglet_model::{Cancel, Image};
-use kinglet_workspace::{OutsidePermit, Service, Shell};
-use rmcp::model::{CallToolRequestParams, ClientConfig, Implementation, ProtocolVersion};
-use rmcp::service::{ClientLifecycleMode, ClientServiceExt, RoleClient, RunningService, ServiceError};
-use rmcp::transport::StreamableHttpClientTransport;
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use serde::{Deserialize, Serialize};
+//! The client of one server, which starts it, lists its tools and calls them.
+
+use kinglet_model::Cancel;
+use kinglet_model::server::{Runtime, root_cause};
+use kinglet_workspace::{OutsidePermit, Shell};
+use rmcp::model::{CallToolRequestParams, ProtocolVersion};
+use rmcp::service::{ClientLifecycleMode, ServiceError};
 use serde_json::{Map, Value, json};
-use std::error::Error;
-use std::io::Read;
-use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use crate::{Definition, McpError};
+use crate::definition::Definition;
+use crate::error::McpError;
+use crate::process::ServerProcess;
+use crate::tool::{Reply, Tool};
+use crate::transport::{self, Connection};
 
-const KEPT_LOG: usize = 400;
-const MOST_TOOLS: usize = 500;
+/// Any tools that a server lists after this many are ignored.
+const MAX_TOOLS: usize = 500;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tool {
-    pub name: String,
-    pub description: String,
-    /// A JSON Schema.
-    pub parameters: Value,
-    /// These two are the server's own word.
-    pub only_reads: bool,
-    pub reaches_out: bool,
-}
-
-#[derive(Debug, Default)]
-pub struct Reply {
-    pub text: String,
-    pub images: Vec<Image>,
-    pub is_error: bool,
-}
-
-type Connection = RunningService<RoleClient, ClientConfig>;
-
+/// A connection to one server. Dropping it stops the server, if that runs as a child process.
 pub struct Client {
     connection: Connection,
-    process: Option<Process>,
+    /// This is `None` for a server that is reached over HTTP, and for one that has stopped.
+    process: Option<ServerProcess>,
     runtime: Runtime,
 }
 
-struct Process {
-    service: Service,
-    /// The end of its standard error, once that has closed.
-    log: Receiver<String>,
-}
-
-impl Process {
-    fn start(definition: &Definition, shell: &Shell) -> Result<Self, McpError> {
-        let mut service = shell.serve(&definition.line(), &definition.env).map_err(|error| not_started(&error))?;
-        let ((sender, log), errors) = (mpsc::channel(), service.child.stderr.take());
-        std::thread::spawn(move || {
-            let (mut errors, mut kept, mut buffer) = (errors?, Vec::new(), [0; 4096]);
-            while let Ok(count @ 1..) = errors.read(&mut buffer) {
-                kept.extend(&buffer[..count]);
-                kept.drain(..kept.len().saturating_sub(KEPT_LOG));
-            }
-            sender.send(Vec::from_iter(String::from_utf8_lossy(&kept).split_whitespace()).join(" ")).ok()
-        });
-        Ok(Self { service, log })
-    }
-
-    fn last_words(self) -> Option<String> {
-        drop(self.service);
-        self.log.recv_timeout(Duration::from_millis(500)).ok().filter(|words| !words.is_empty())
-    }
-}
-
-fn not_started(error: &dyn Error) -> McpError {
-    McpError::NotStarted(root_cause(error))
-}
-
-fn within<T>(runtime: &Runtime, time: Duration, cancel: &Cancel, work: impl Future<Output = T>) -> Result<T, McpError> {
-    let done = runtime.wait(cancel, async { tokio::time::timeout(time, work).await });
-    done.map_err(|_| McpError::Cancelled)?.map_err(|_| McpError::Silent(time.as_secs()))
-}
-
-async fn connect(
-    definition: &Definition,
-    process: Option<&mut Process>,
-    lifecycle: ClientLifecycleMode,
-) -> Result<Connection, Box<dyn Error>> {
-    let own = ClientConfig::new(Default::default(), Implementation::new("kinglet", env!("CARGO_PKG_VERSION")));
-    if let Some(Process { service: Service { child, .. }, .. }) = process {
-        let (output, input) = child.stdout.take().zip(child.stdin.take()).ok_or("its pipes are closed")?;
-        let pipes = (tokio::process::ChildStdout::from_std(output)?, tokio::process::ChildStdin::from_std(input)?);
-        return Ok(own.serve_with_lifecycle(pipes, lifecycle).await?);
-    }
-    let mut headers = reqwest::header::HeaderMap::new();
-    for (name, value) in &definition.headers {
-        headers.insert(reqwest::header::HeaderName::try_from(name)?, value.try_into()?);
-    }
-    // Its headers may hold a key, which goes to no other host.
-    let mut client = client_builder().default_headers(headers).redirect(reqwest::redirect::Policy::none());
-    if definition.url.starts_with("http://") {
-        client = client.no_proxy();
-    }
-    let config = StreamableHttpClientTransportConfig::with_uri(definition.url.as_str());
-    Ok(own.serve_with_lifecycle(StreamableHttpClientTransport::with_client(client.build()?, config), lifecycle).await?)
-}
-
 impl Client {
-    pub fn start(definition: &Definition, shell: &Shell, time: Duration, cancel: &Cancel) -> Result<Self, McpError> {
+    /// Starts the server in `shell`, or connects to its URL, and makes the handshake.
+    ///
+    /// If the newest handshake fails, this starts afresh with the first generation's. Each may take up to `timeout`.
+    pub fn start(definition: &Definition, shell: &Shell, timeout: Duration, cancel: &Cancel) -> Result<Self, McpError> {
         if definition.command.is_empty() == definition.url.is_empty() {
             return Err(McpError::NotStarted("it needs either `command` or `url`".to_owned()));
         }
-        let start = |lifecycle| {
-            let runtime = Runtime::new().map_err(|error| not_started(&error))?;
-            let mut process = definition.url.is_empty().then(|| Process::start(definition, shell)).transpose()?;
-            match within(&runtime, time, cancel, connect(definition, process.as_mut(), lifecycle))? {
-                Ok(connection) => Ok(Self { connection, process, runtime }),
-                Err(error) => {
-                    Err(process.and_then(Process::last_words).map_or(not_started(&*error), McpError::NotStarted))
-                }
-            }
-        };
-        match start(ClientLifecycleMode::Auto {
-            preferred_versions: vec![ProtocolVersion::LATEST],
-            legacy_version: None,
-        }) {
+        let newest =
+            ClientLifecycleMode::Auto { preferred_versions: vec![ProtocolVersion::LATEST], legacy_version: None };
+        match Self::start_with(newest, definition, shell, timeout, cancel) {
             // Some servers of the first generation die of a request that they do not know.
-            Err(McpError::NotStarted(_)) => start(ClientLifecycleMode::Initialize),
-            started => started,
+            Err(McpError::NotStarted(_)) => {
+                Self::start_with(ClientLifecycleMode::Initialize, definition, shell, timeout, cancel)
+            }
+            result => result,
         }
     }
 
-    fn settled<T>(&mut self, result: Result<T, ServiceError>) -> Result<T, McpError> {
-        result.map_err(|error| match error {
-            ServiceError::McpError(refusal) => McpError::Refused(refusal.message.into_owned()),
-            other => McpError::Stopped(self.process.take().and_then(Process::last_words).unwrap_or(root_cause(&other))),
-        })
+    fn start_with(
+        lifecycle: ClientLifecycleMode,
+        definition: &Definition,
+        shell: &Shell,
+        timeout: Duration,
+        cancel: &Cancel,
+    ) -> Result<Self, McpError> {
+        let runtime = Runtime::new().map_err(|error| McpError::failed_to_start(&error))?;
+        let mut process = if definition.url.is_empty() { Some(ServerProcess::start(definition, shell)?) } else { None };
+        let result = wait(&runtime, timeout, cancel, transport::connect(definition, process.as_mut(), lifecycle))?;
+        match result {
+            Ok(connection) => Ok(Self { connection, process, runtime }),
+            Err(error) => Err(McpError::NotStarted(failure_reason(process, &*error))),
+        }
     }
 
-    pub fn tools(&mut self, time: Duration, cancel: &Cancel) -> Result<Vec<Tool>, McpError> {
-        let listed = within(&self.runtime, time, cancel, self.connection.list_all_tools())?;
-        let tools = self.settled(listed)?.into_iter().take(MOST_TOOLS).map(|tool| Tool {
-            name: tool.name.into_owned(),
-            description: tool.description.unwrap_or_default().into_owned(),
-            parameters: Value::Object((*tool.input_schema).clone()),
-            only_reads: tool.annotations.as_ref().and_then(|it| it.read_only_hint).unwrap_or(false),
-            reaches_out: tool.annotations.as_ref().and_then(|it| it.open_world_hint).unwrap_or(true),
-        });
-        Ok(tools.collect())
+    /// Asks the server which tools it offers.
+    pub fn tools(&mut self, timeout: Duration, cancel: &Cancel) -> Result<Vec<Tool>, McpError> {
+        let result = wait(&self.runtime, timeout, cancel, self.connection.list_all_tools())?;
+        let tools = result.map_err(|error| self.request_failed(error))?;
+        Ok(tools.into_iter().take(MAX_TOOLS).map(Tool::from_protocol).collect())
     }
 
+    /// Calls the tool `name`. The permit proves that the call was allowed, since a tool can act outside the workspace.
     pub fn call(
         &mut self,
-        _: OutsidePermit,
+        _permit: OutsidePermit,
         name: &str,
         arguments: Map<String, Value>,
-        time: Duration,
+        timeout: Duration,
         cancel: &Cancel,
     ) -> Result<Reply, McpError> {
-        let call = self.connection.call_tool(CallToolRequestParams::new(name.to_owned()).with_arguments(arguments));
-        let result = within(&self.runtime, time, cancel, call)?;
-        Ok(reply(&json!(self.settled(result)?)))
+        let params = CallToolRequestParams::new(name.to_owned()).with_arguments(arguments);
+        let result = wait(&self.runtime, timeout, cancel, self.connection.call_tool(params))?;
+        let output = result.map_err(|error| self.request_failed(error))?;
+        Ok(Reply::from_json(&json!(output)))
+    }
+
+    /// Translates the error of a request. Anything but a refusal means a lost connection, and stops the server.
+    fn request_failed(&mut self, error: ServiceError) -> McpError {
+        match error {
+            ServiceError::McpError(refusal) => McpError::Refused(refusal.message.into_owned()),
+            other => McpError::Stopped(failure_reason(self.process.take(), &other)),
+        }
     }
 }
 
-fn reply(result: &Value) -> Reply {
-    let (mut parts, mut images) = (Vec::new(), Vec::new());
-    for content in result["content"].as_array().into_iter().flatten() {
-        let field = |path| content.pointer(path).and_then(Value::as_str).map(str::to_owned);
-        match (field("/text").or(field("/resource/text")), field("/data").filter(|_| content["type"] == "image")) {
-            (Some(text), _) => parts.push(text),
-            (_, Some(base64)) => images.push(Image { media_type: field("/mimeType").unwrap_or_default(), base64 }),
-            _ => {
-                let known = ["/type", "/name", "/uri", "/resource/uri", "/mimeType"].into_iter().filter_map(field);
-                parts.push(format!("[{}]", Vec::from_iter(known).join(" ")));
-            }
-        }
-    }
-    parts.extend(result.get("structuredContent").filter(|_| parts.is_empty()).map(Value::to_string));
-    Reply { text: parts.join("\n"), images, is_error: result["isError"] == true }
+/// Stops `process`, and returns the end of its log, or the root cause of `error` if there is no log.
+fn failure_reason(process: Option<ServerProcess>, error: &dyn std::error::Error) -> String {
+    process.and_then(ServerProcess::stop_and_read_log).unwrap_or_else(|| root_cause(error))
+}
+
+/// Blocks until `work` ends, times out or is cancelled.
+fn wait<T>(
+    runtime: &Runtime,
+    timeout: Duration,
+    cancel: &Cancel,
+    work: impl Future<Output = T>,
+) -> Result<T, McpError> {
+    // The timer has to be made inside the runtime.
+    let timed_work = async { tokio::time::timeout(timeout, work).await };
+    let result = runtime.wait(cancel, timed_work).map_err(|_| McpError::Cancelled)?;
+    result.map_err(|_| McpError::Silent(timeout.as_secs()))
 }

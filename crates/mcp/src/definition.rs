@@ -4,43 +4,46 @@ use kinglet_workspace::platform::quote;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
+/// Says how to start a server or where to reach it. Exactly one of `command` and `url` must be given.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Definition {
+    /// The program to start, which speaks the protocol on its standard input and output.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub command: String,
+    /// The arguments that the program is started with.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub args: Vec<String>,
+    /// The variables that are added to the program's environment.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub env: BTreeMap<String, String>,
-    /// In place of a command.
+    /// The address of a server that speaks streamable HTTP, which is given in place of a command.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub url: String,
+    /// The HTTP headers that are sent with every request to that address.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub headers: BTreeMap<String, String>,
-    /// Tools that a model may call unasked.
+    /// The names of the tools that a model may call without the user being asked.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub allow: Vec<String>,
 }
 
 impl Definition {
-    /// Of an address, or of a program and its arguments.
+    /// Makes a definition from a single URL, or from a program and its arguments. Returns `None` if there are no words.
     pub fn of_words(words: &[&str]) -> Option<Self> {
-        Some(match words {
-            [url] if url.starts_with("http://") || url.starts_with("https://") => {
-                Self { url: (*url).into(), ..Self::default() }
-            }
-            [command, args @ ..] => Self {
-                command: (*command).into(),
-                args: args.iter().map(|&arg| arg.into()).collect(),
-                ..Self::default()
-            },
-            [] => return None,
-        })
+        let (&first, rest) = words.split_first()?;
+        let is_url = first.starts_with("http://") || first.starts_with("https://");
+        if is_url && rest.is_empty() {
+            return Some(Self { url: first.to_owned(), ..Self::default() });
+        }
+        let args = rest.iter().map(|&arg| arg.to_owned()).collect();
+        Some(Self { command: first.to_owned(), args, ..Self::default() })
     }
 
-    /// Each word stays one word.
+    /// Returns the command and its arguments as a line for the shell, quoted so that each word stays one word.
     pub fn line(&self) -> String {
-        Vec::from_iter([&self.command].into_iter().chain(&self.args).map(|word| quote(word))).join(" ")
+        let mut words = vec![quote(&self.command)];
+        words.extend(self.args.iter().map(|arg| quote(arg)));
+        words.join(" ")
     }
 }

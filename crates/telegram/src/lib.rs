@@ -1,11 +1,16 @@
-//! A client for Telegram's Bot API.
+//! A blocking client for Telegram's Bot API.
 //!
-//! Invariants: the token is part of each address, so no error holds one. Text is never parsed as markup.
+//! Invariants: the bot's token is part of each URL, so no error holds a URL. Text is never parsed as markup, so nothing
+//! that a model writes needs escaping.
 
 mod bot;
+mod error;
+mod limits;
 mod pieces;
 mod update;
 
-pub use bot::{Bot, BotError, Button, LARGEST_UPLOAD};
+pub use bot::{Bot, Button};
+pub use error::BotError;
+pub use limits::LARGEST_UPLOAD;
 pub use pieces::{Piece, Post, posts};
 pub use update::{Attachment, Content, Update};

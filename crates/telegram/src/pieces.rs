@@ -1,64 +1,94 @@
-//! Packs text into messages of a size that Telegram takes.
+//! Packs prose and code into messages of a size that Telegram takes.
 
 use serde_json::{Value, json};
 
-/// In UTF-16 units, which is how Telegram counts.
-const LONGEST_MESSAGE: usize = 4096;
-const MOST_ENTITIES: usize = 100;
+use crate::limits::{LONGEST_MESSAGE, MAX_ENTITIES};
 
+/// A stretch of text to send, of any length.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Piece {
+    /// Text that is shown as it is.
     Prose(String),
-    /// With its language, or an empty one.
+    /// A block of code, followed by the name of its language, which may be empty.
     Code(String, String),
 }
 
-/// One message. Its code is marked by position, so nothing needs escaping.
+/// One message that is ready to send. Its code is marked by position, so nothing needs escaping.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Post {
     pub(crate) text: String,
+    /// Telegram's `MessageEntity` objects, which mark the blocks of code in `text`.
     pub(crate) entities: Vec<Value>,
 }
 
-fn units(text: &str) -> usize {
-    text.encode_utf16().count()
+impl Post {
+    /// Returns whether a line break and `text` still fit in the message.
+    fn has_room_for(&self, text: &str) -> bool {
+        utf16_length(&self.text) + 1 + utf16_length(text) <= LONGEST_MESSAGE && self.entities.len() < MAX_ENTITIES
+    }
+
+    /// Adds `text` on a line of its own, and marks it as code if it has a language.
+    fn append(&mut self, text: &str, language: Option<&str>) {
+        if !self.text.is_empty() {
+            self.text.push('\n');
+        }
+        if let Some(language) = language {
+            let offset = utf16_length(&self.text);
+            let length = utf16_length(text);
+            self.entities.push(json!({"type": "pre", "offset": offset, "length": length, "language": language}));
+        }
+        self.text.push_str(text);
+    }
 }
 
-/// Cuts after a line where it can.
-fn parts(mut rest: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        let mut length = 0;
-        let overflow = rest.char_indices().find(|(_, character)| {
-            length += character.len_utf16();
-            length > LONGEST_MESSAGE
-        });
-        let part;
-        (part, rest) =
-            rest.split_at(overflow.map_or(rest.len(), |(at, _)| rest[..at].rfind('\n').map_or(at, |end| end + 1)));
-        Some(part).filter(|part| !part.is_empty())
-    })
-}
-
+/// Packs `pieces` into messages in their order, joining short ones, splitting long ones and leaving out blank ones.
 pub fn posts(pieces: &[Piece]) -> Vec<Post> {
     let mut posts: Vec<Post> = Vec::new();
     for piece in pieces {
-        let (Piece::Prose(text) | Piece::Code(text, _)) = piece;
-        for part in parts(text).map(|part| part.trim_end().trim_start_matches('\n')).filter(|part| !part.is_empty()) {
-            let has_room = |last: &mut Post| {
-                units(&last.text) + 1 + units(part) <= LONGEST_MESSAGE && last.entities.len() < MOST_ENTITIES
-            };
-            let mut post = posts.pop_if(has_room).unwrap_or_default();
-            post.text += if post.text.is_empty() { "" } else { "\n" };
-            if let Piece::Code(_, language) = piece {
-                post.entities.push(
-                    json!({"type": "pre", "offset": units(&post.text), "length": units(part), "language": language}),
-                );
+        let (text, language) = match piece {
+            Piece::Prose(text) => (text, None),
+            Piece::Code(text, language) => (text, Some(language.as_str())),
+        };
+        for part in split_to_fit(text) {
+            let part = part.trim_end().trim_start_matches('\n');
+            if part.is_empty() {
+                continue;
             }
-            post.text += part;
+            let mut post = posts.pop_if(|last| last.has_room_for(part)).unwrap_or_default();
+            post.append(part, language);
             posts.push(post);
         }
     }
     posts
+}
+
+/// Splits `text` into parts that each fit in a message, cutting after a line where it can.
+fn split_to_fit(text: &str) -> Vec<&str> {
+    let mut parts = Vec::new();
+    let mut rest = text;
+    while let Some(overflow) = first_overflowing_byte(rest) {
+        let end = rest[..overflow].rfind('\n').map_or(overflow, |line_break| line_break + 1);
+        parts.push(&rest[..end]);
+        rest = &rest[end..];
+    }
+    parts.push(rest);
+    parts
+}
+
+/// Returns where the first character starts that would not fit in a message, or `None` if all of `text` fits.
+fn first_overflowing_byte(text: &str) -> Option<usize> {
+    let mut length = 0;
+    for (offset, character) in text.char_indices() {
+        length += character.len_utf16();
+        if length > LONGEST_MESSAGE {
+            return Some(offset);
+        }
+    }
+    None
+}
+
+fn utf16_length(text: &str) -> usize {
+    text.encode_utf16().count()
 }
 
 #[cfg(test)]
@@ -66,19 +96,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn messages_fit_and_code_is_marked_in_utf16_units() {
-        let short = posts(&[
+    fn short_pieces_share_a_message_and_code_is_marked_in_utf16_units() {
+        let messages = posts(&[
             Piece::Prose("😀 <b>_a*".into()),
             Piece::Prose(" \n".into()),
             Piece::Code("é\n".into(), "diff".into()),
         ]);
         let entities = vec![json!({"type": "pre", "offset": 10, "length": 1, "language": "diff"})];
-        assert_eq!(short, [Post { text: "😀 <b>_a*\né".into(), entities }]);
+        assert_eq!(messages, [Post { text: "😀 <b>_a*\né".into(), entities }]);
+    }
 
+    #[test]
+    fn a_long_piece_is_split_into_messages_that_fit() {
         let text = format!("{}\n{}", "a line\n".repeat(900), "😀".repeat(5000));
-        let long = posts(&[Piece::Code(text.clone(), String::new())]);
-        assert!(long.iter().all(|post| units(&post.text) <= LONGEST_MESSAGE && post.entities.len() == 1));
-        assert!(long[0].text.ends_with("a line"));
-        assert_eq!(String::from_iter(long.iter().map(|post| &*post.text)).replace('\n', ""), text.replace('\n', ""));
+        let messages = posts(&[Piece::Code(text.clone(), String::new())]);
+        assert!(messages.iter().all(|post| utf16_length(&post.text) <= LONGEST_MESSAGE && post.entities.len() == 1));
+        assert!(messages[0].text.ends_with("a line"));
+        let joined: String = messages.iter().map(|post| post.text.as_str()).collect();
+        assert_eq!(joined.replace('\n', ""), text.replace('\n', ""));
     }
 }
