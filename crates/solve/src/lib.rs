@@ -5,6 +5,7 @@
 //! changes their files. A search returns a proposal, or what it learned.
 
 mod edit;
+mod error;
 mod evidence;
 pub mod guided;
 mod listing;
@@ -18,9 +19,10 @@ mod search;
 mod site;
 pub mod verify;
 
+pub use error::RepairError;
 pub use evidence::{Clues, RecentChange};
 pub use listing::{code_in, indented};
 pub use placeholders::{Placeholder, placeholders};
 pub use propose::names_its_fix;
-pub use repair::{Outcome, Place, Progress, Proposal, Repair, RepairError};
-pub use search::Doubt;
+pub use repair::{Outcome, Place, Proposal, Repair};
+pub use search::{Doubt, Progress};

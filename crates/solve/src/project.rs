@@ -2,19 +2,18 @@
 
 use kinglet_lang::{Definition, Language, Syntax};
 use kinglet_runner::Failure;
-use kinglet_workspace::{ChangeSet, FileChange, ProjectPath, Text, Workspace, WorkspaceError};
+use kinglet_workspace::{ProjectPath, Text, Workspace, WorkspaceError};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-use crate::edit::Patch;
-
-/// A larger file is data, or is generated.
+/// A file with more bytes than this is data, or is generated.
 pub const LARGEST_SOURCE: u64 = 1 << 20;
-/// A file with a longer line is minified or generated.
+/// A file with a longer line than this is minified or generated.
 const LONGEST_LINE: usize = 5000;
+/// A repair reads at most this many bytes of code in all.
 const MOST_SOURCE_BYTES: u64 = 64 << 20;
 /// Tests read files with these extensions, but are not written in them.
-const NOT_CODE: [&str; 19] = [
+const DATA_EXTENSIONS: [&str; 19] = [
     "", "md", "txt", "rst", "json", "toml", "yaml", "yml", "lock", "ini", "cfg", "csv", "tsv", "xml", "html", "css",
     "svg", "snap", "log",
 ];
@@ -27,7 +26,18 @@ pub struct Source {
     pub definitions: Vec<Definition>,
 }
 
+/// Tells a definition from others of the same name, such as a getter from its setter, even after an edit to the file.
+#[derive(PartialEq, Eq)]
+pub struct DefinitionId<'d> {
+    path: &'d ProjectPath,
+    name: &'d str,
+    owner: Option<&'d str>,
+    /// How many earlier definitions in the file have the same name and owner.
+    ordinal: usize,
+}
+
 impl Source {
+    /// Parses `text` in the language that `path` implies.
     pub fn new(path: ProjectPath, text: String) -> Self {
         let language = Language::of_file(&path);
         let definitions = Syntax::parse(language, &text).definitions();
@@ -44,60 +54,75 @@ impl Source {
         definition.is_test || self.path.is_test()
     }
 
-    /// Marks the tests in a file whose name does not give it away, if it has one of the failing ones.
-    fn with_tests(mut self, failing: &HashSet<String>) -> Self {
-        let failed = self.definitions.iter().filter(|definition| failing.contains(&definition.name));
-        let owners: Vec<_> = failed.map(|test| test.owner.clone()).collect();
-        for definition in self.definitions.iter_mut().filter(|_| !owners.is_empty()) {
+    /// Whether `offset` lies in a definition that is marked as a test.
+    pub fn is_in_test(&self, offset: usize) -> bool {
+        self.definitions.iter().any(|definition| definition.is_test && definition.span.contains(&offset))
+    }
+
+    /// Marks the tests in a file whose name does not give it away, if it defines one of the failing ones.
+    fn mark_tests(&mut self, failing_names: &HashSet<String>) {
+        let failing = self.definitions.iter().filter(|definition| failing_names.contains(&definition.name));
+        let owners: Vec<_> = failing.map(|test| test.owner.clone()).collect();
+        if owners.is_empty() {
+            return;
+        }
+        for definition in &mut self.definitions {
             let is_fixture = definition.owner.is_some() && owners.contains(&definition.owner);
             definition.is_test |= is_fixture || definition.name.starts_with("test");
         }
-        self
     }
 
-    /// Tells a definition from its namesakes, such as a getter from its setter, also after an edit to the file.
-    pub fn identity<'d>(&'d self, definition: &'d Definition) -> (&'d ProjectPath, &'d str, Option<&'d str>, usize) {
+    /// Returns what identifies one of the file's definitions across edits.
+    pub fn id_of<'d>(&'d self, definition: &'d Definition) -> DefinitionId<'d> {
         let earlier = self.definitions.iter().filter(|other| other.span.start < definition.span.start);
         let ordinal = earlier.filter(|other| other.name == definition.name && other.owner == definition.owner).count();
-        (&self.path, &definition.name, definition.owner.as_deref(), ordinal)
+        DefinitionId { path: &self.path, name: &definition.name, owner: definition.owner.as_deref(), ordinal }
     }
 
-    /// Each name that a definition uses, with its offset.
+    /// Iterates over the names that a definition uses, each with its offset.
     pub fn mentions<'a>(&'a self, definition: &'a Definition) -> impl Iterator<Item = (&'a str, usize)> {
         definition.mentions.iter().map(|span| (&self.text[span.clone()], span.start))
     }
 }
 
-/// The sources, each with the exact bytes that it was read from.
+/// The sources of a project, before any patch.
 pub struct Project {
-    files: BTreeMap<ProjectPath, (Text, Rc<Source>)>,
-    /// How often the code has each name, its definition included.
+    files: BTreeMap<ProjectPath, ProjectFile>,
+    /// How often each name occurs in the code, its definition included.
     mentions: HashMap<String, usize>,
     /// The names of the failing tests' functions.
-    failing: HashSet<String>,
+    failing_names: HashSet<String>,
+}
+
+/// A source, with the exact bytes that it was read from.
+struct ProjectFile {
+    text: Text,
+    source: Rc<Source>,
 }
 
 impl Project {
     /// Reads the code in known languages, and in any other that the tests are written in. What is in
-    /// `folder` must fit the limit, and the rest is read as far as it does.
+    /// `folder` must fit the size limit, and the rest is read as far as it fits.
     pub fn read(workspace: &Workspace, folder: &ProjectPath, failures: &[Failure]) -> Result<Self, WorkspaceError> {
         let mut paths = code_files(workspace.files()?, failures);
         paths.sort_by_key(|path| path.within(folder).is_none());
-        let mut project = Self { files: BTreeMap::new(), mentions: HashMap::new(), failing: function_names(failures) };
-        let mut total = 0;
+
+        let failing_names = test_function_names(failures);
+        let mut project = Self { files: BTreeMap::new(), mentions: HashMap::new(), failing_names };
+        let mut total_bytes = 0;
         for path in paths {
             let size = path.under(workspace.root()).metadata().map_or(u64::MAX, |file| file.len());
             if size > LARGEST_SOURCE {
                 continue;
             }
-            total += size;
-            if total > MOST_SOURCE_BYTES && path.within(folder).is_some() {
-                return Err(WorkspaceError::TooLarge("64 MiB of source code".to_owned()));
-            } else if total > MOST_SOURCE_BYTES {
+            total_bytes += size;
+            if total_bytes > MOST_SOURCE_BYTES {
+                if path.within(folder).is_some() {
+                    return Err(WorkspaceError::TooLarge("64 MiB of source code".to_owned()));
+                }
                 break;
             }
-            let text = workspace.read(&path).ok().flatten().and_then(Text::new);
-            if let Some(text) = text.filter(|text| text.view().lines().all(|line| line.len() <= LONGEST_LINE)) {
+            if let Some(text) = read_handwritten(workspace, &path) {
                 project.add(path, text);
             }
         }
@@ -105,60 +130,60 @@ impl Project {
     }
 
     fn add(&mut self, path: ProjectPath, text: Text) {
-        let source = Source::new(path.clone(), text.view().to_owned()).with_tests(&self.failing);
+        let source = self.parse(path.clone(), text.view().to_owned());
         for (name, _) in source.definitions.iter().flat_map(|definition| source.mentions(definition)) {
             *self.mentions.entry(name.to_owned()).or_default() += 1;
         }
-        self.files.insert(path, (text, Rc::new(source)));
+        self.files.insert(path, ProjectFile { text, source: Rc::new(source) });
     }
 
-    /// How often the code has `name`, its definition included.
+    /// Parses a version of one of the project's files, and marks the tests in it.
+    pub fn parse(&self, path: ProjectPath, text: String) -> Source {
+        let mut source = Source::new(path, text);
+        source.mark_tests(&self.failing_names);
+        source
+    }
+
+    /// Iterates over the sources in the order of their paths.
+    pub fn sources(&self) -> impl Iterator<Item = &Rc<Source>> {
+        self.files.values().map(|file| &file.source)
+    }
+
+    /// Counts how often `name` occurs in the code, its definition included.
     pub fn mentions_of(&self, name: &str) -> usize {
         self.mentions.get(name).copied().unwrap_or(0)
     }
 
-    /// A file's text before any patch; empty for a file that was not read.
+    /// Returns a file as it is on disk, with its encoding and line endings, or `None` if it was not read.
+    pub fn text(&self, path: &ProjectPath) -> Option<&Text> {
+        self.files.get(path).map(|file| &file.text)
+    }
+
+    /// Returns a file's text before any patch, which is empty for a file that was not read.
     pub fn original(&self, path: &ProjectPath) -> &str {
-        self.files.get(path).map_or("", |(text, _)| text.view())
-    }
-
-    /// All sources as they would be with `patch`.
-    pub fn sources(&self, patch: &Patch) -> Vec<Rc<Source>> {
-        let patched = |path: &ProjectPath| {
-            Some(Rc::new(Source::new(path.clone(), patch.get(path)?.clone()).with_tests(&self.failing)))
-        };
-        self.files.iter().map(|(path, (_, source))| patched(path).unwrap_or_else(|| source.clone())).collect()
-    }
-
-    /// The patch in each file's own encoding and line endings; `None` if it cannot be written so.
-    pub fn changes(&self, patch: &Patch) -> Option<ChangeSet> {
-        let mut changes = Vec::new();
-        for (path, edited) in patch {
-            let (text, _) = self.files.get(path)?;
-            let after = text.edited(edited)?;
-            if after != text.bytes() {
-                changes.push(FileChange {
-                    path: path.clone(),
-                    before: Some(text.bytes().to_vec()),
-                    after: Some(after),
-                });
-            }
-        }
-        Some(ChangeSet(changes))
+        self.text(path).map_or("", |text| text.view())
     }
 }
 
-/// Only those that a runner would take for tests by their names, since a doctest is named after the code itself.
-fn function_names(failures: &[Failure]) -> HashSet<String> {
+/// Reads a file, unless it is unreadable, is not text, or looks minified.
+fn read_handwritten(workspace: &Workspace, path: &ProjectPath) -> Option<Text> {
+    let bytes = workspace.read(path).ok().flatten()?;
+    Text::new(bytes).filter(|text| text.view().lines().all(|line| line.len() <= LONGEST_LINE))
+}
+
+/// Returns the names of the failing tests' functions. Only names that a runner would take for tests count, since a
+/// doctest is named after the code itself.
+fn test_function_names(failures: &[Failure]) -> HashSet<String> {
     let names = failures.iter().filter_map(|failure| failure.id.name()?.rsplit('.').next());
     names.filter(|name| name.starts_with("test") && *name != "test").map(str::to_owned).collect()
 }
 
+/// Keeps the files in a known language, or with the extension of a test file or of a file in a traceback.
 fn code_files(mut paths: Vec<ProjectPath>, failures: &[Failure]) -> Vec<ProjectPath> {
     let in_tracebacks = failures.iter().flat_map(|failure| &failure.frames).map(|frame| &frame.path);
     let tests = paths.iter().filter(|path| path.is_test()).chain(in_tracebacks);
-    let mut tested: HashSet<_> = tests.map(ProjectPath::extension).collect();
-    tested.retain(|extension| !NOT_CODE.contains(&extension.as_str()));
-    paths.retain(|path| Language::of(&path.extension()).is_some() || tested.contains(&path.extension()));
+    let mut tested_extensions: HashSet<_> = tests.map(ProjectPath::extension).collect();
+    tested_extensions.retain(|extension| !DATA_EXTENSIONS.contains(&extension.as_str()));
+    paths.retain(|path| Language::of(&path.extension()).is_some() || tested_extensions.contains(&path.extension()));
     paths
 }

@@ -1,41 +1,33 @@
-//! A repair from start to end: check that the tests can judge, watch them, search, and confirm.
+//! A repair from start to end: check that the tests can judge a fix, measure their coverage, search, and confirm.
 
 use kinglet_index::Region;
 use kinglet_lang::line_number;
 use kinglet_model::{Cancel, Model, ModelError};
-use kinglet_runner::{Failure, Report, TestId, Tester};
+use kinglet_runner::{Failure, Frame, Report, TestId, Tester};
 use kinglet_workspace::{Workspace, WorkspaceError};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
 
-use crate::edit::Patch;
-use crate::evidence::{Clues, Coverage, Evidence};
+use crate::error::RepairError;
+use crate::evidence::{Clues, Coverage, FaultEvidence};
 use crate::locate::{Suspect, locate};
 use crate::project::{Project, Source};
-use crate::search::{Choice, Deadline, Doubt, Search};
+use crate::search::{ChosenPatch, Deadline, Doubt, Progress, RepairSearch};
 use crate::site::Site;
 use crate::verify::{Harness, Verified, Verifier};
 
-/// If the tests notice none of this many suspect files, they are not running this code.
-const FILES_TO_PROVE: usize = 5;
+/// If the tests load none of this many suspect files, they are not running this code.
+const MOST_FILES_CHECKED: usize = 5;
 /// How many places a diagnosis names.
-const PLACES: usize = 3;
+const MOST_PLACES: usize = 3;
 /// Once time is up, this many more patches may go through the whole suite.
-const LAST_CONFIRMATIONS: usize = 3;
-
-/// What a search is doing.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Progress {
-    /// Candidates are being made for `suspect`, or tried there.
-    Searching { suspect: String, tried: usize, left: Duration },
-    /// The whole suite is running on a patch, which it may finish after time is up.
-    Confirming,
-}
+const MOST_LATE_CONFIRMATIONS: usize = 3;
 
 /// What came of a search.
 #[derive(Debug)]
 pub struct Outcome {
+    /// The best patch that the whole suite confirmed, if there is one.
     pub proposal: Option<Proposal>,
     /// How many candidates were tested.
     pub tried: usize,
@@ -48,52 +40,26 @@ pub struct Outcome {
 /// A patch to show to the user.
 #[derive(Debug)]
 pub struct Proposal {
+    /// The changes, and what the whole suite showed with them.
     pub verified: Verified,
     /// How many other patches made the chosen tests pass.
     pub rivals: usize,
-    /// Why it should not be applied unasked, though the tests pass.
+    /// Why the patch should not be applied unasked, though the tests pass.
     pub doubt: Option<Doubt>,
 }
 
 /// A suspect definition, and what was seen there.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Place {
-    /// As `file:line name`.
+    /// The definition's location and name, written as `file:line name`.
     pub name: String,
     /// The most suspect line, with the names and values in scope when the failing test last got there.
     pub values: Option<(usize, Vec<(String, String)>)>,
-    /// Changes that made the failing test pass, each as it would follow "the test passes if".
+    /// Changes that made the failing test pass, each worded to follow "the test passes if".
     pub findings: Vec<String>,
 }
 
-/// Why a repair cannot go on.
-#[derive(Debug, thiserror::Error)]
-pub enum RepairError {
-    #[error(transparent)]
-    Workspace(#[from] WorkspaceError),
-    #[error(
-        "{0} is flaky: it passes on one run and fails on another, so it cannot judge a fix; make it repeatable, or name other tests"
-    )]
-    Flaky(TestId),
-    #[error(
-        "there is no source code to repair, only tests; check the PATH that you gave and the project's ignore files"
-    )]
-    NoSuspects,
-    #[error(
-        "the tests do not load the code in Kinglet's copy of the project, perhaps because it is installed or built elsewhere; `kinglet fix --in-place` tries candidates in the project itself, under the journal"
-    )]
-    CopyNotLoaded,
-    #[error(
-        "the failing tests load none of the suspect files; if the code is built or installed first, put that step in --test"
-    )]
-    CodeNotLoaded,
-    #[error(
-        "a patch makes the chosen tests pass, but the whole suite hangs or runs out of memory even without it, so nothing could be verified; give the part that works with --test"
-    )]
-    SuiteUnfinished,
-}
-
-/// Failing tests that have been watched, and are fit to judge a fix.
+/// A repair that is ready to search: its tests fail every time, and their coverage has been measured.
 pub struct Repair<'a, 'w> {
     verifier: Verifier<'a, 'w>,
     clues: Clues,
@@ -112,63 +78,75 @@ impl<'a, 'w> Repair<'a, 'w> {
         let project = Rc::new(Project::read(workspace, tester.folder(), &failures)?);
         let verifier = Verifier::new(Harness { tester, project }, failures, before, cancel)?;
         let mut repair = Self { verifier, clues };
-        repair.watch(cancel)?;
+        repair.measure_coverage(cancel)?;
         Ok(repair)
     }
 
-    fn watch(&mut self, cancel: &Cancel) -> Result<(), WorkspaceError> {
-        let files = self.files_to_watch();
+    fn measure_coverage(&mut self, cancel: &Cancel) -> Result<(), WorkspaceError> {
+        let files = self.files_to_measure();
         self.verifier.measure_coverage(&files, cancel)
     }
 
-    fn evidence(&self) -> Evidence {
-        let Verifier { harness, chosen, coverage, .. } = &self.verifier;
-        Evidence::new(harness.project.sources(&Patch::new()), chosen, coverage.spectrum(&self.verifier.chosen_ids()))
+    /// Returns what is known about the fault in the unchanged project.
+    fn evidence(&self) -> FaultEvidence {
+        let sources = self.verifier.harness.project.sources().cloned().collect();
+        let spectrum = self.verifier.coverage.spectrum(&self.verifier.chosen_ids());
+        FaultEvidence::new(sources, &self.verifier.chosen, spectrum)
     }
 
-    /// The code in the language of the likeliest suspect, with the suspects' own files first.
-    fn files_to_watch(&self) -> Vec<Rc<Source>> {
+    /// Returns the code in the language of the likeliest suspect, with the suspects' own files first.
+    fn files_to_measure(&self) -> Vec<Rc<Source>> {
         let evidence = self.evidence();
         let suspects = locate(&evidence, &self.clues);
         let family = suspects.first().map(|suspect| suspect.source.language.family());
+        let rank = |source: &Rc<Source>| suspects.iter().position(|suspect| suspect.source.path == source.path);
+
         let mut sources = evidence.sources;
         sources.retain(|source| Some(source.language.family()) == family && !source.path.is_test());
-        sources
-            .sort_by_key(|source| suspects.iter().position(|it| it.source.path == source.path).unwrap_or(usize::MAX));
+        sources.sort_by_key(|source| rank(source).unwrap_or(usize::MAX));
         sources
     }
 
-    /// Tests that were set aside because they do not fail every time.
+    /// Returns the tests that were set aside because they do not fail every time.
     pub fn flaky(&self) -> &[TestId] {
         &self.verifier.flaky
     }
 
-    /// The failing tests, in groups that each seem to have one cause.
+    /// Sorts the failing tests into groups that each seem to have one cause.
     pub fn causes(&self) -> Vec<Vec<TestId>> {
         let mut remaining = self.verifier.chosen.clone();
         let mut causes = Vec::new();
-        while let Some(first) = remaining.first() {
-            let ids: Vec<_> = remaining.iter().map(|failure| failure.id.clone()).collect();
-            let alike = || remaining.iter().filter(|it| origin(it) == origin(first)).map(|it| it.id.clone()).collect();
-            let cause =
-                self.verifier.coverage.sharing_a_cause(&ids).filter(|cause| !cause.is_empty()).unwrap_or_else(alike);
+        while !remaining.is_empty() {
+            let cause = self.next_cause(&remaining);
             remaining.retain(|failure| !cause.contains(&failure.id));
             causes.push(cause);
         }
         causes
     }
 
-    /// Leaves all but `tests` as they are. At least one of the failing tests must be among them.
+    /// Picks tests that share a cause out of `failures`, which must not be empty.
+    fn next_cause(&self, failures: &[Failure]) -> Vec<TestId> {
+        let ids: Vec<_> = failures.iter().map(|failure| failure.id.clone()).collect();
+        if let Some(cause) = self.verifier.coverage.sharing_a_cause(&ids)
+            && !cause.is_empty()
+        {
+            return cause;
+        }
+        let alike = failures.iter().filter(|failure| have_same_origin(failure, &failures[0]));
+        alike.map(|failure| failure.id.clone()).collect()
+    }
+
+    /// Narrows the repair to `tests`. At least one of the failing tests must be among them.
     pub fn keep_only(&mut self, tests: &[TestId], cancel: &Cancel) -> Result<(), RepairError> {
         let is_first_dropped = !tests.contains(&self.verifier.chosen[0].id);
         self.verifier.chosen.retain(|failure| tests.contains(&failure.id));
         if is_first_dropped && matches!(self.verifier.coverage, Coverage::ByRun { .. }) {
-            self.watch(cancel)?;
+            self.measure_coverage(cancel)?;
         }
         Ok(())
     }
 
-    /// The definitions that may hold the fault, likeliest first, each with its chance.
+    /// Returns the definitions that may hold the fault, likeliest first, each with its chance.
     pub fn suspects(&self) -> Vec<(Region, f32)> {
         locate(&self.evidence(), &self.clues).into_iter().map(|suspect| (region(&suspect), suspect.chance)).collect()
     }
@@ -179,19 +157,21 @@ impl<'a, 'w> Repair<'a, 'w> {
         let suspects = locate(&evidence, &self.clues);
         let mut seen = BTreeSet::new();
         let paths = suspects.iter().map(|suspect| &suspect.source.path).filter(|path| seen.insert(*path));
-        for path in paths.take(FILES_TO_PROVE) {
+        for path in paths.take(MOST_FILES_CHECKED) {
             if self.verifier.loads(path, evidence.spectrum.ran(path), cancel)? {
                 return Ok(());
             }
         }
-        Err(match self.verifier.harness.tester.works_on_copy() {
-            _ if suspects.is_empty() => RepairError::NoSuspects,
-            true => RepairError::CopyNotLoaded,
-            false => RepairError::CodeNotLoaded,
-        })
+        if suspects.is_empty() {
+            Err(RepairError::NoSuspects)
+        } else if self.verifier.harness.tester.works_on_copy() {
+            Err(RepairError::CopyNotLoaded)
+        } else {
+            Err(RepairError::CodeNotLoaded)
+        }
     }
 
-    /// Looks for a fix for `time`. A patch that is being confirmed may take longer.
+    /// Looks for a fix until `time` is up. A patch that is being confirmed may take longer.
     pub fn search(
         mut self,
         model: Option<&mut dyn Model>,
@@ -200,42 +180,66 @@ impl<'a, 'w> Repair<'a, 'w> {
         on_progress: &mut dyn FnMut(Progress),
     ) -> Result<Outcome, RepairError> {
         self.check_loaded(cancel)?;
+        // The cast shortens the trait object's lifetime to that of the search.
         let model = model.map(|model| model as &mut dyn Model);
         let deadline = Deadline::new(cancel, time);
-        let mut search = Search::new(&mut self.verifier, &self.clues, model, on_progress);
-        let mut late_confirmations = 0;
-        let proposal = loop {
-            match search.run(&deadline) {
-                Err(WorkspaceError::Cancelled) if !cancel.is_cancelled() => late_confirmations += 1,
-                ended => ended?,
-            }
-            let Some(fix) = search.take_fix(cancel)?.filter(|_| late_confirmations <= LAST_CONFIRMATIONS) else {
-                break search.best_partial_fix().map_or(Ok(None), |partial| confirm(&mut search, partial, cancel))?;
-            };
-            if let Some(proposal) = confirm(&mut search, fix, cancel)? {
-                break Some(proposal);
-            }
-        };
-        let places = search.leads.sites().into_iter().take(PLACES).map(place).collect();
+        let mut search = RepairSearch::new(&mut self.verifier, &self.clues, model, on_progress);
+        let proposal = find_proposal(&mut search, &deadline, cancel)?;
+        let places = search.leads.sites().into_iter().take(MOST_PLACES).map(place).collect();
         Ok(Outcome { proposal, tried: search.leads.tried(), places, model_failure: search.model_failure })
     }
 }
 
-fn confirm(search: &mut Search, choice: Choice, cancel: &Cancel) -> Result<Option<Proposal>, RepairError> {
-    (search.on_progress)(Progress::Confirming);
-    let verified = search.verifier.confirm(&choice.patch, &choice.unfixed, cancel)?;
-    Ok(verified.map(|verified| Proposal { verified, rivals: choice.rivals, doubt: choice.doubt }))
-}
-
-/// Where coverage cannot tell, failures are alike if they are raised in the same place, or else in the same file.
-fn origin(failure: &Failure) -> (Option<&kinglet_runner::Frame>, Option<&str>) {
-    match failure.frames.first().filter(|frame| !frame.path.is_test()) {
-        Some(frame) => (Some(frame), None),
-        None => (None, failure.id.file()),
+/// Searches and confirms by turns until the whole suite accepts a patch. Falls back on a partial fix.
+fn find_proposal(
+    search: &mut RepairSearch,
+    deadline: &Deadline,
+    cancel: &Cancel,
+) -> Result<Option<Proposal>, RepairError> {
+    let mut late_confirmations = 0;
+    loop {
+        match search.run(deadline) {
+            // The deadline has fired, and the user has not cancelled.
+            Err(WorkspaceError::Cancelled) if !cancel.is_cancelled() => late_confirmations += 1,
+            ended => ended?,
+        }
+        let Some(fix) = search.take_fix(cancel)? else { break };
+        if late_confirmations > MOST_LATE_CONFIRMATIONS {
+            break;
+        }
+        if let Some(proposal) = confirm(search, fix, cancel)? {
+            return Ok(Some(proposal));
+        }
+    }
+    match search.best_partial_fix() {
+        Some(partial) => confirm(search, partial, cancel),
+        None => Ok(None),
     }
 }
 
-fn region(Suspect { source, definition, .. }: &Suspect) -> Region {
+/// Runs the whole suite on a patch, and returns `None` if it does not hold up.
+fn confirm(search: &mut RepairSearch, chosen: ChosenPatch, cancel: &Cancel) -> Result<Option<Proposal>, RepairError> {
+    (search.on_progress)(Progress::Confirming);
+    let verified = search.verifier.confirm(&chosen.patch, &chosen.unfixed, cancel)?;
+    Ok(verified.map(|verified| Proposal { verified, rivals: chosen.rivals, doubt: chosen.doubt }))
+}
+
+/// Whether two failures are raised at the same line of code or, if both are raised in tests, in the same file.
+/// This stands in for coverage where that cannot tell their causes apart.
+fn have_same_origin(first: &Failure, second: &Failure) -> bool {
+    match (frame_in_code(first), frame_in_code(second)) {
+        (None, None) => first.id.file() == second.id.file(),
+        (first_frame, second_frame) => first_frame == second_frame,
+    }
+}
+
+/// Returns a failure's innermost frame, unless that is in a test file.
+fn frame_in_code(failure: &Failure) -> Option<&Frame> {
+    failure.frames.first().filter(|frame| !frame.path.is_test())
+}
+
+fn region(suspect: &Suspect) -> Region {
+    let Suspect { source, definition, .. } = suspect;
     let first = line_number(&source.text, definition.span.start);
     Region {
         path: source.path.clone(),
@@ -252,7 +256,7 @@ fn place(site: &Site) -> Place {
     let snapshot = site.snapshots.iter().find(|snapshot| !snapshot.values.is_empty());
     Place {
         name: site.name(),
-        values: snapshot.map(|it| (line_number(site.text(), it.statement.start), it.values.clone())),
+        values: snapshot.map(|snapshot| (line_number(site.text(), snapshot.statement.start), snapshot.values.clone())),
         findings: site.findings.iter().map(|finding| finding.description.clone()).collect(),
     }
 }

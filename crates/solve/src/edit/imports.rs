@@ -1,21 +1,35 @@
-//! Writes import statements as the file would.
+//! Adds and removes import statements, in the style that the file already has.
 
 use kinglet_lang::{Family, Language, Span, Syntax, line_end, line_start};
 use kinglet_workspace::ProjectPath;
 use std::rc::Rc;
 
-use super::names::{NAMES, family_key, word_starts};
+use super::names::{contains_word, standard_module, word_starts};
 use crate::project::Source;
 
-fn uses_modules(text: &str) -> bool {
-    text.lines().any(|line| line.starts_with("import ") || line.starts_with("export "))
+/// A shebang, a package clause or the like is looked for in this many lines at the top of a file.
+const MOST_HEADING_LINES: usize = 40;
+/// Lines that start with one of these must stay above the imports.
+const HEADING_PREFIXES: [&str; 4] = ["#!", "//!", "'use strict'", "\"use strict\""];
+const DOCSTRING_QUOTES: &str = "\"\"\"";
+
+/// Returns the statement with which `importer` gets at `name`, from the project or else from the standard library.
+/// `edited` is the importer's text with the use of that name.
+pub fn import_of(name: &str, importer: &Source, edited: &str, sources: &[Rc<Source>]) -> Option<String> {
+    let others = sources.iter().filter(|home| home.path != importer.path && !home.path.is_test());
+    let from_project =
+        others.filter(|home| defines(home, name)).find_map(|home| import_from(home, name, importer, None));
+    from_project.or_else(|| standard_import(importer.language, edited, name))
 }
 
+/// Whether `name` is a top-level definition of `source`, or the owner of one of its members.
+fn defines(source: &Source, name: &str) -> bool {
+    source.definitions.iter().any(|definition| definition.owner.as_ref().unwrap_or(&definition.name) == name)
+}
+
+/// Returns the statement with which `text` gets `name` from the standard library, if that has it.
 pub fn standard_import(language: Language, text: &str, name: &str) -> Option<String> {
-    let modules = NAMES["standard"].get(family_key(language.family()))?.as_table()?;
-    let has_it =
-        |names: &toml::Value| names.as_str().is_some_and(|names| names.split_whitespace().any(|it| it == name));
-    let (module, _) = modules.iter().find(|(_, names)| has_it(names))?;
+    let module = standard_module(language.family(), name)?;
     // A variable may well have a module's name.
     if module.is_empty() && !text.contains(&format!("{name}.")) {
         return None;
@@ -23,71 +37,199 @@ pub fn standard_import(language: Language, text: &str, name: &str) -> Option<Str
     Some(match language.family() {
         Family::Python if module.is_empty() => format!("import {name}"),
         Family::Python => format!("from {module} import {name}"),
-        Family::JavaScript if uses_modules(text) => format!("import {name} from 'node:{name}';"),
+        Family::JavaScript if uses_es_modules(text) => format!("import {name} from 'node:{name}';"),
         Family::JavaScript => format!("const {name} = require('node:{name}');"),
         Family::Go => format!("import \"{name}\""),
         _ => format!("use {module}::{name};"),
     })
 }
 
-/// Adds `line` after the file's first imports, or its name to a line that imports from the same module.
+fn uses_es_modules(text: &str) -> bool {
+    text.lines().any(|line| line.starts_with("import ") || line.starts_with("export "))
+}
+
+/// Returns the statement with which `importer` gets `name` from `home`.
+/// `package` is the name of the crate that `home` is in.
+pub fn import_from(home: &Source, name: &str, importer: &Source, package: Option<&str>) -> Option<String> {
+    if importer.language.family() != home.language.family() {
+        return None;
+    }
+    match importer.language.family() {
+        Family::Python => Some(python_import(home, name, importer)),
+        Family::JavaScript => javascript_import(home, name, importer),
+        Family::Rust => rust_import(home, name, importer, package),
+        _ => None,
+    }
+}
+
+/// The import is relative if the two files share a folder and the importer already has relative imports.
+fn python_import(home: &Source, name: &str, importer: &Source) -> String {
+    if folders(&home.path) == folders(&importer.path) && importer.text.contains("\nfrom .") {
+        format!("from .{} import {name}", own_module(&home.path).unwrap_or_default())
+    } else {
+        format!("from {} import {name}", module_path(&home.path).join("."))
+    }
+}
+
+/// Returns `None` if `home` does not export `name`.
+fn javascript_import(home: &Source, name: &str, importer: &Source) -> Option<String> {
+    let is_in_exports = home.text.split_once("module.exports").is_some_and(|(_, rest)| rest.contains(name));
+    let exports_it = |line: &str| line.contains("export") && contains_word(line, name);
+    if !is_in_exports && !home.text.lines().any(exports_it) {
+        return None;
+    }
+    let folder = relative_folder(&importer.path, &home.path);
+    let file = home.path.file_name();
+    let stem = file_stem(&home.path);
+    Some(if !uses_es_modules(&home.text) {
+        format!("const {{ {name} }} = require('{folder}/{stem}');")
+    } else if file.ends_with("js") {
+        format!("import {{ {name} }} from '{folder}/{file}';")
+    } else {
+        format!("import {{ {name} }} from '{folder}/{stem}';")
+    })
+}
+
+/// Returns `None` if `importer` is outside the crate of `home`, and that crate's name is not known.
+fn rust_import(home: &Source, name: &str, importer: &Source, package: Option<&str>) -> Option<String> {
+    let home_folders = folders(&home.path);
+    let is_same_crate = folders(&importer.path).starts_with(&home_folders[..source_root_depth(&home_folders)]);
+    let mut path = vec![if is_same_crate { "crate" } else { package? }];
+    path.extend(module_path(&home.path));
+    path.push(name);
+    Some(format!("use {};", path.join("::")))
+}
+
+/// Returns the folders that lead to a file, outermost first.
+fn folders(path: &ProjectPath) -> Vec<&str> {
+    let mut parts: Vec<_> = path.as_str().split('/').collect();
+    parts.pop();
+    parts
+}
+
+fn file_stem(path: &ProjectPath) -> &str {
+    let file = path.file_name();
+    file.rsplit_once('.').map_or(file, |(stem, _)| stem)
+}
+
+/// Counts the folders up to and including the last `src`, which are no part of a module's path.
+fn source_root_depth(folders: &[&str]) -> usize {
+    folders.iter().rposition(|folder| *folder == "src").map_or(0, |index| index + 1)
+}
+
+/// Returns the name of a file's module, or `None` for a file that stands for its folder.
+fn own_module(path: &ProjectPath) -> Option<&str> {
+    let stem = file_stem(path);
+    let stands_for_folder = ["__init__", "lib", "main", "mod"].contains(&stem) && path.file_name() != "main.py";
+    if stands_for_folder { None } else { Some(stem) }
+}
+
+/// Returns the parts of the path by which Python or Rust names a file's module.
+fn module_path(path: &ProjectPath) -> Vec<&str> {
+    let folders = folders(path);
+    let mut parts = folders[source_root_depth(&folders)..].to_vec();
+    if let Some(module) = own_module(path) {
+        parts.push(module);
+    }
+    parts
+}
+
+/// Returns the way from the folder of one file to that of another, such as `.` or `../lib`.
+fn relative_folder(from: &ProjectPath, to: &ProjectPath) -> String {
+    let from = folders(from);
+    let to = folders(to);
+    let shared = to.iter().zip(&from).take_while(|(a, b)| a == b).count();
+    let mut parts = if shared == from.len() { vec!["."] } else { vec![".."; from.len() - shared] };
+    parts.extend_from_slice(&to[shared..]);
+    parts.join("/")
+}
+
+/// Adds `line` after the file's first imports, or adds its name to a line that imports from the same module.
 pub fn with_import(language: Language, text: &str, line: &str) -> String {
-    let imports = Syntax::parse(language, text).imports();
-    let top =
-        imports.iter().map(|(span, _)| span).filter(|span| !text[line_start(text, span.start)..].starts_with(' '));
-    let lines = Vec::from_iter(top.map(|span| line_start(text, span.start)..line_end(text, span.end)));
-    let inserted = |at: usize, new: &str| [&text[..at], new, &text[at..]].concat();
-    for span in &lines {
-        let old = &text[span.clone()];
-        if let Some((module, name)) = line.split_once(" import ")
-            && old.starts_with(&format!("{module} import "))
-            && !old.contains(['(', '#', '*', '\\'])
-        {
-            return inserted(span.end, &format!(", {name}"));
-        } else if let Some((names, module)) = line.split_once(" } ").filter(|(_, module)| old.ends_with(*module))
-            && let Some(end) = old.strip_suffix(module).and_then(|start| start.strip_suffix(" } "))
-        {
-            return inserted(span.start + end.len(), &format!(", {}", names.rsplit(' ').next().unwrap_or_default()));
+    let imports = top_level_imports(language, text);
+    if let Some(merged) = imports.iter().find_map(|existing| merge_import(text, existing, line)) {
+        return merged;
+    }
+    if language.family() != Family::Go {
+        // Imports of libraries go above those of the project's own modules.
+        let may_precede = |existing: &&Span| is_local_import(line) || !is_local_import(&text[(*existing).clone()]);
+        if let Some(last) = imports.iter().rfind(may_precede) {
+            return inserted(text, last.end, &format!("\n{line}"));
+        }
+        if let Some(first) = imports.first() {
+            return inserted(text, first.start, &format!("{line}\n\n"));
         }
     }
-    let is_own = |line: &str| line.starts_with("from .") || line.contains("'.") || line.starts_with("use crate");
-    let last = lines.iter().rfind(|span| is_own(line) || !is_own(&text[(*span).clone()]));
-    match (last.filter(|_| language.family() != Family::Go), lines.first()) {
-        (Some(last), _) => inserted(last.end, &format!("\n{line}")),
-        (None, Some(first)) if language.family() != Family::Go => inserted(first.start, &format!("{line}\n\n")),
-        _ => match after_heading(language, text) {
-            0 => format!("{line}\n\n{}{text}", if language.is_python() { "\n" } else { "" }),
-            at => inserted(at, &format!("\n\n{line}")),
-        },
+    match after_heading(language, text) {
+        0 if language.is_python() => format!("{line}\n\n\n{text}"),
+        0 => format!("{line}\n\n{text}"),
+        heading_end => inserted(text, heading_end, &format!("\n\n{line}")),
     }
 }
 
-/// The end of what must open a file: its docstring, its package or the like. Zero if there is none.
-pub fn after_heading(language: Language, text: &str) -> usize {
-    if let Some(end) = text.strip_prefix("\"\"\"").and_then(|rest| rest.find("\"\"\"")).filter(|_| language.is_python())
+/// Returns the whole lines of each import that is not indented.
+fn top_level_imports(language: Language, text: &str) -> Vec<Span> {
+    let imports = Syntax::parse(language, text).imports();
+    let lines = imports.iter().map(|(span, _)| line_start(text, span.start)..line_end(text, span.end));
+    lines.filter(|lines| !text[lines.start..].starts_with(' ')).collect()
+}
+
+/// Adds the name that `line` imports to the import at `existing`, if both are from the same module.
+fn merge_import(text: &str, existing: &Span, line: &str) -> Option<String> {
+    let old = &text[existing.clone()];
+    // Python: `from module import name`.
+    if let Some((module, name)) = line.split_once(" import ")
+        && old.starts_with(&format!("{module} import "))
+        && !old.contains(['(', '#', '*', '\\'])
     {
-        return line_end(text, end + 3);
+        return Some(inserted(text, existing.end, &format!(", {name}")));
     }
-    let opens = |line: &str| {
-        ["#!", "//!", "'use strict'", "\"use strict\""].iter().any(|it| line.starts_with(it))
-            || (line.starts_with("package ") && !line.contains('='))
-    };
-    let ends = text.match_indices('\n').map(|(at, _)| at).take(40);
-    ends.filter(|&end| opens(&text[line_start(text, end)..end])).last().unwrap_or(0)
+    // JavaScript: `import { name } from 'module'` or `const { name } = require('module')`.
+    let (names, module) = line.split_once(" } ")?;
+    let old_names = old.strip_suffix(module)?.strip_suffix(" } ")?;
+    let name = names.rsplit(' ').next().unwrap_or_default();
+    Some(inserted(text, existing.start + old_names.len(), &format!(", {name}")))
 }
 
-/// Removes each line that imports one name, if the change has taken away that name's last use.
+fn is_local_import(line: &str) -> bool {
+    line.starts_with("from .") || line.contains("'.") || line.starts_with("use crate")
+}
+
+fn inserted(text: &str, offset: usize, new: &str) -> String {
+    [&text[..offset], new, &text[offset..]].concat()
+}
+
+/// Returns the end of what must open a file, such as its docstring or its package clause, or zero if there is none.
+pub fn after_heading(language: Language, text: &str) -> usize {
+    if language.is_python()
+        && let Some(rest) = text.strip_prefix(DOCSTRING_QUOTES)
+        && let Some(length) = rest.find(DOCSTRING_QUOTES)
+    {
+        return line_end(text, length + DOCSTRING_QUOTES.len());
+    }
+    let line_ends = text.match_indices('\n').map(|(end, _)| end).take(MOST_HEADING_LINES);
+    line_ends.filter(|&end| is_heading(&text[line_start(text, end)..end])).last().unwrap_or(0)
+}
+
+fn is_heading(line: &str) -> bool {
+    let is_package_clause = line.starts_with("package ") && !line.contains('=');
+    is_package_clause || HEADING_PREFIXES.iter().any(|prefix| line.starts_with(prefix))
+}
+
+/// Removes each line that imports one name, if the change from `old` to `new` has taken away that name's last use.
 pub fn without_unused_imports(language: Language, old: &str, mut new: String) -> String {
-    for (span, imports) in Syntax::parse(language, &new.clone()).imports().into_iter().rev() {
+    let statements = Syntax::parse(language, &new).imports();
+    // Going backwards keeps the earlier spans valid.
+    for (span, imports) in statements.into_iter().rev() {
         let line = line_start(&new, span.start)..(line_end(&new, span.end) + 1).min(new.len());
         let [import] = &imports[..] else { continue };
         // These are not names, so their uses cannot be counted.
         if ["*", "_"].contains(&import.local.as_str()) || !is_alone(&new, &span) {
             continue;
         }
-        let count = |text: &str| word_starts(text, &import.local).count();
-        let own = count(&new[line.clone()]);
-        if own > 0 && count(&new) == own && count(old) > own {
+        let uses_in = |text: &str| word_starts(text, &import.local).count();
+        let uses_in_import = uses_in(&new[line.clone()]);
+        if uses_in_import > 0 && uses_in(&new) == uses_in_import && uses_in(old) > uses_in_import {
             new.replace_range(line, "");
         }
     }
@@ -103,58 +245,6 @@ fn is_alone(text: &str, span: &Span) -> bool {
         _ => return false,
     };
     after.is_empty() || after.starts_with('#') || after.starts_with("//")
-}
-
-fn folders(path: &ProjectPath) -> Vec<&str> {
-    let mut parts = Vec::from_iter(path.as_str().split('/'));
-    parts.pop();
-    parts
-}
-
-/// The statement with which `importer` gets at `name`. `package` is the name of the crate that `home` is in.
-pub fn import_from(home: &Source, name: &str, importer: &Source, package: Option<&str>) -> Option<String> {
-    let (there, here, file) = (folders(&home.path), folders(&importer.path), home.path.file_name());
-    let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
-    let source_root = there.iter().rposition(|folder| *folder == "src").map_or(0, |at| at + 1);
-    let own_module = (!["__init__", "lib", "main", "mod"].contains(&stem) || file == "main.py").then_some(stem);
-    let module = Vec::from_iter(there[source_root..].iter().copied().chain(own_module));
-    match importer.language.family() {
-        family if family != home.language.family() => None,
-        Family::Python if there == here && importer.text.contains("\nfrom .") => {
-            Some(format!("from .{} import {name}", own_module.unwrap_or_default()))
-        }
-        Family::Python => Some(format!("from {} import {name}", module.join("."))),
-        Family::JavaScript => {
-            let shared = there.iter().zip(&here).take_while(|(a, b)| a == b).count();
-            let up = if shared == here.len() { vec!["."] } else { vec![".."; here.len() - shared] };
-            let folder = [&up[..], &there[shared..]].concat().join("/");
-            let is_exported = |line: &str| line.contains("export") && word_starts(line, name).next().is_some();
-            let listed = home.text.split_once("module.exports").is_some_and(|(_, rest)| rest.contains(name));
-            (listed || home.text.lines().any(is_exported)).then(|| match uses_modules(&home.text) {
-                true if file.ends_with("js") => format!("import {{ {name} }} from '{folder}/{file}';"),
-                true => format!("import {{ {name} }} from '{folder}/{stem}';"),
-                false => format!("const {{ {name} }} = require('{folder}/{stem}');"),
-            })
-        }
-        Family::Rust => {
-            let is_inside = here.starts_with(&there[..source_root]);
-            let root = if is_inside { Some("crate") } else { package };
-            root.map(|root| format!("use {};", [&[root], &module[..], &[name]].concat().join("::")))
-        }
-        _ => None,
-    }
-}
-
-/// The statement with which `importer` gets at `name`, from the project or else from the standard library.
-/// `edited` is its text with the use of that name.
-pub fn import_of(name: &str, importer: &Source, edited: &str, sources: &[Rc<Source>]) -> Option<String> {
-    let defines = |home: &&Rc<Source>| {
-        let mut definitions = home.definitions.iter();
-        definitions.any(|it| it.owner.as_ref().unwrap_or(&it.name) == name)
-    };
-    let mut homes = sources.iter().filter(|home| home.path != importer.path && !home.path.is_test()).filter(defines);
-    let own = homes.find_map(|home| import_from(home, name, importer, None));
-    own.or_else(|| standard_import(importer.language, edited, name))
 }
 
 #[cfg(test)]

@@ -2,15 +2,14 @@
 
 pub mod imports;
 pub mod names;
+mod patch;
+
+pub use patch::{Patch, patched_sources, to_change_set};
 
 use kinglet_lang::{Span, Word, words};
-use kinglet_workspace::ProjectPath;
 use similar::{DiffOp, DiffTag};
 use std::collections::BTreeMap;
 use std::ops::Range;
-
-/// The new text of each changed file.
-pub type Patch = BTreeMap<ProjectPath, String>;
 
 /// The replacement of one span of a text.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -20,6 +19,7 @@ pub struct Edit {
 }
 
 impl Edit {
+    /// Replaces what is at `span` with `text`.
     pub fn new(span: Span, text: impl Into<String>) -> Self {
         Self { span, text: text.into() }
     }
@@ -29,7 +29,7 @@ impl Edit {
         Self::new(offset..offset, text)
     }
 
-    /// One edit to `text` that makes all of `edits`, but for any that overlaps an earlier one.
+    /// Combines edits to `text` into one, leaving out any that overlaps an earlier one. Returns `None` for no edits.
     pub fn joined<'e>(text: &str, edits: impl IntoIterator<Item = &'e Self>) -> Option<Self> {
         let mut edits: Vec<_> = edits.into_iter().collect();
         edits.sort_by_key(|edit| edit.span.start);
@@ -43,17 +43,18 @@ impl Edit {
         Some(joined)
     }
 
-    /// The same edit, to a text that has `offset` more bytes in front.
+    /// Moves the edit so that it applies to a text with `offset` more bytes in front.
     pub fn shifted(self, offset: usize) -> Self {
         Self::new(self.span.start + offset..self.span.end + offset, self.text)
     }
 
-    /// `None` if the span cuts a character, as a model's tokens may.
+    /// Returns `text` after the edit, or `None` if the span cuts a character, as a model's tokens may.
     pub fn apply(&self, text: &str) -> Option<String> {
         Some([text.get(..self.span.start)?, &self.text, text.get(self.span.end..)?].concat())
     }
 }
 
+/// Diffs two sequences, and leaves out the runs that are equal.
 fn differences(old: &[&str], new: &[&str]) -> impl Iterator<Item = DiffOp> + use<> {
     kinglet_workspace::differences(old, new).into_iter().filter(|op| op.tag() != DiffTag::Equal)
 }
@@ -62,22 +63,24 @@ fn texts<'t>(words: &[Word<'t>]) -> Vec<&'t str> {
     words.iter().map(|word| word.text).collect()
 }
 
-/// The edits to `old`, one for each run of changed lines, that together give `new`.
+/// Returns the edits that turn `old` into `new`, one for each run of changed lines.
 pub fn hunks(old: &str, new: &str) -> Vec<Edit> {
-    let old: Vec<_> = old.split_inclusive('\n').collect();
-    let new: Vec<_> = new.split_inclusive('\n').collect();
-    let offset = |line: usize| old[..line].iter().map(|line| line.len()).sum();
-    let edit =
-        |op: DiffOp| Edit::new(offset(op.old_range().start)..offset(op.old_range().end), new[op.new_range()].concat());
-    differences(&old, &new).map(edit).collect()
+    let old_lines: Vec<_> = old.split_inclusive('\n').collect();
+    let new_lines: Vec<_> = new.split_inclusive('\n').collect();
+    let offset_of = |index: usize| -> usize { old_lines[..index].iter().map(|line| line.len()).sum() };
+    let edits = differences(&old_lines, &new_lines).map(|op| {
+        let span = offset_of(op.old_range().start)..offset_of(op.old_range().end);
+        Edit::new(span, new_lines[op.new_range()].concat())
+    });
+    edits.collect()
 }
 
-/// The one edit to `old` that gives `new`, in whole lines.
+/// Returns the one edit of whole lines that turns `old` into `new`, or `None` if they are equal.
 pub fn difference(old: &str, new: &str) -> Option<Edit> {
     Edit::joined(old, &hunks(old, new))
 }
 
-/// For each line of `new`, the line of `old` that it is or that it stands in for. Both count from 1.
+/// Maps each line of `new` to the line of `old` that it is, or that it stands in for. Both count from 1.
 pub fn line_origins(old: &str, new: &str) -> BTreeMap<usize, usize> {
     let old: Vec<_> = old.lines().collect();
     let new: Vec<_> = new.lines().collect();
@@ -91,7 +94,7 @@ pub fn line_origins(old: &str, new: &str) -> BTreeMap<usize, usize> {
     origins
 }
 
-/// The words that `new` takes out of `old`, and those that it puts in.
+/// Returns the words that `new` takes out of `old`, and then those that it puts in.
 pub fn changed_words<'a>(old: &'a str, new: &'a str) -> (Vec<&'a str>, Vec<&'a str>) {
     let old: Vec<_> = words(old).map(|word| word.text).collect();
     let new: Vec<_> = words(new).map(|word| word.text).collect();
@@ -104,7 +107,7 @@ pub fn changed_words<'a>(old: &'a str, new: &'a str) -> (Vec<&'a str>, Vec<&'a s
     (removed, added)
 }
 
-/// The edits to `old`, one for each run of changed words, that together give `new` but for its spacing.
+/// Returns the edits that turn `old` into `new` apart from its spacing, one for each run of changed words.
 pub fn word_hunks(old: &str, new: &str) -> Vec<Edit> {
     let old_words: Vec<_> = words(old).collect();
     let new_words: Vec<_> = words(new).collect();
@@ -114,12 +117,13 @@ pub fn word_hunks(old: &str, new: &str) -> Vec<Edit> {
     differences(&texts(&old_words), &texts(&new_words)).map(edit).collect()
 }
 
+/// Returns the span of a range of words, including the space before the first.
 fn with_leading_space(words: &[Word], range: Range<usize>) -> Span {
     let end_before = |index: usize| index.checked_sub(1).map_or(0, |previous| words[previous].span.end);
     end_before(range.start)..end_before(range.end)
 }
 
-/// The edit to `old` that makes only the first run of changed words of `new`.
+/// Returns the edit to `old` that makes only the first of the word changes in `new`.
 pub fn first_difference(old: &str, new: &str) -> Option<Edit> {
     let old_words: Vec<_> = words(old).collect();
     let new_words: Vec<_> = words(new).collect();

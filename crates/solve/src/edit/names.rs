@@ -4,66 +4,93 @@ use kinglet_lang::{Family, Kind, Language, Mention, Role, Syntax, line_end};
 use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
 
-/// Each family's built-in names, and its standard modules.
-pub static NAMES: LazyLock<toml::Table> =
+/// The keywords, and each language family's built-in names and standard modules.
+static NAMES: LazyLock<toml::Table> =
     LazyLock::new(|| include_str!("../../data/names.toml").parse().expect("the table is valid"));
+static KEYWORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| names_in(&NAMES["keywords"]).collect());
+static PYTHON_BUILTINS: LazyLock<HashSet<&str>> = LazyLock::new(|| names_in(&NAMES["builtin"]["python"]).collect());
+static JAVASCRIPT_BUILTINS: LazyLock<HashSet<&str>> =
+    LazyLock::new(|| names_in(&NAMES["builtin"]["javascript"]).collect());
 
-/// A family's key in [`NAMES`].
-pub fn family_key(family: Family) -> String {
-    format!("{family:?}").to_lowercase()
+/// Iterates over one of the lists in [`NAMES`].
+fn names_in(list: &toml::Value) -> impl Iterator<Item = &str> {
+    list.as_str().unwrap_or_default().split_whitespace()
+}
+
+/// Finds the standard module that provides `name`. The result is empty if `name` is itself a module.
+pub fn standard_module(family: Family, name: &str) -> Option<&'static str> {
+    let family_key = format!("{family:?}").to_lowercase();
+    let modules = NAMES["standard"].get(family_key)?.as_table()?;
+    let (module, _) = modules.iter().find(|(_, names)| names_in(names).any(|provided| provided == name))?;
+    Some(module.as_str())
 }
 
 /// Whether `name` is a keyword of some language, or needs no import in this one.
 pub fn is_built_in(language: Language, name: &str) -> bool {
-    static BUILT_IN: LazyLock<[HashSet<&str>; 3]> = LazyLock::new(|| {
-        let lists = [&NAMES["keywords"], &NAMES["builtin"]["python"], &NAMES["builtin"]["javascript"]];
-        lists.map(|list| list.as_str().unwrap_or_default().split_whitespace().collect())
-    });
-    let [keywords, python, javascript] = &*BUILT_IN;
-    keywords.contains(name)
-        || (language.family() == Family::Python && python.contains(name))
-        || (language.family() == Family::JavaScript && javascript.contains(name))
+    KEYWORDS.contains(name)
+        || (language.family() == Family::Python && PYTHON_BUILTINS.contains(name))
+        || (language.family() == Family::JavaScript && JAVASCRIPT_BUILTINS.contains(name))
 }
 
-/// The names that `text` uses and neither defines nor imports. It errs the same way before and after an edit.
+/// Returns the names that `text` uses and neither defines nor imports.
+///
+/// The answer is rough, but it errs the same way before and after an edit, so the two can be compared.
 pub fn unresolved(language: Language, text: &str) -> BTreeSet<String> {
     let syntax = Syntax::parse(language, text);
     let mentions = syntax.mentions();
     let outline = syntax.outline();
-    let name = |mention: &Mention| &text[mention.span.clone()];
-    let functions: Vec<_> = outline.iter().filter(|it| it.kind == Kind::Function).map(|it| &it.span).collect();
-    let scope = |offset: usize| functions.iter().position(|span| span.contains(&offset));
-
     let imports: Vec<_> = syntax.imports().into_iter().flat_map(|(_, imports)| imports).collect();
-    let mut global: HashSet<_> = imports.iter().map(|import| import.local.as_str()).collect();
-    global.extend(outline.iter().filter(|it| it.owner.is_none()).map(|it| it.name.as_str()));
-    let mut local = HashSet::new();
+    let functions: Vec<_> = outline.iter().filter(|definition| definition.kind == Kind::Function).collect();
+    let name_of = |mention: &Mention| &text[mention.span.clone()];
+    // A scope is the index of a function, or `None` for the top level.
+    let scope_of =
+        |mention: &Mention| functions.iter().position(|function| function.span.contains(&mention.span.start));
+    let bindings = || mentions.iter().filter(|mention| is_binding(mention));
+
+    let mut globals: HashSet<_> = imports.iter().map(|import| import.local.as_str()).collect();
+    let top_level = outline.iter().filter(|definition| definition.owner.is_none());
+    globals.extend(top_level.map(|definition| definition.name.as_str()));
+    globals.extend(bindings().filter(|binding| scope_of(binding).is_none()).map(name_of));
+
+    let mut later_bindings = bindings().peekable();
+    let mut locals = HashSet::new();
     let mut missing = BTreeSet::new();
-    let is_binding = |mention: &&Mention| matches!(mention.role, Role::Binding | Role::Imported) && !mention.is_member;
-    let mut bindings = mentions.iter().filter(is_binding).peekable();
-    global.extend(bindings.clone().filter(|binding| scope(binding.span.start).is_none()).map(name));
     for used in mentions.iter().filter(|mention| mention.role == Role::Use && !mention.is_member) {
         // A comprehension binds its name later on the line than it uses it.
         let end = line_end(text, used.span.start);
-        while let Some(binding) = bindings.next_if(|binding| binding.span.start < end) {
-            local.insert((scope(binding.span.start), name(binding)));
+        while let Some(binding) = later_bindings.next_if(|binding| binding.span.start < end) {
+            locals.insert((scope_of(binding), name_of(binding)));
         }
-        let is_known = global.contains(name(used)) || local.contains(&(scope(used.span.start), name(used)));
-        if !is_known && !is_built_in(language, name(used)) {
-            missing.insert(name(used).to_owned());
+        let name = name_of(used);
+        let is_known = globals.contains(name) || locals.contains(&(scope_of(used), name));
+        if !is_known && !is_built_in(language, name) {
+            missing.insert(name.to_owned());
         }
     }
     missing
 }
 
-/// Each offset at which `word` stands in `text` as a whole word.
+fn is_binding(mention: &Mention) -> bool {
+    matches!(mention.role, Role::Binding | Role::Imported) && !mention.is_member
+}
+
+/// Iterates over the offsets at which `word` stands in `text` as a whole word.
 pub fn word_starts<'t>(text: &'t str, word: &'t str) -> impl Iterator<Item = usize> + 't {
-    let is_part = |c: char| c == '_' || c.is_ascii_alphanumeric();
-    text.match_indices(word).map(|(at, _)| at).filter(move |&at| {
-        let joins_before = word.starts_with(is_part) && text[..at].ends_with(is_part);
-        let joins_after = word.ends_with(is_part) && text[at + word.len()..].starts_with(is_part);
+    text.match_indices(word).map(|(start, _)| start).filter(move |&start| {
+        let joins_before = word.starts_with(is_word_character) && text[..start].ends_with(is_word_character);
+        let joins_after =
+            word.ends_with(is_word_character) && text[start + word.len()..].starts_with(is_word_character);
         !joins_before && !joins_after && !word.is_empty()
     })
+}
+
+/// Whether `word` stands anywhere in `text` as a whole word.
+pub fn contains_word(text: &str, word: &str) -> bool {
+    word_starts(text, word).next().is_some()
+}
+
+fn is_word_character(character: char) -> bool {
+    character == '_' || character.is_ascii_alphanumeric()
 }
 
 #[cfg(test)]

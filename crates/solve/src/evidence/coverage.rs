@@ -1,16 +1,23 @@
 //! Which lines the failing tests run, and how far those lines are peculiar to them.
+//!
+//! This is spectrum-based fault localisation, with Ochiai's measure.
 
 use kinglet_runner::{TestId, Trace};
 use kinglet_workspace::ProjectPath;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
+/// Counts say nothing of order, so where only they are known every line is taken to run midway.
+const UNKNOWN_LATENESS: f32 = 0.5;
+
 /// How often each line ran, by file. A file that was measured is there even if nothing in it ran.
 pub type LineCounts = BTreeMap<ProjectPath, BTreeMap<usize, f32>>;
+type LineScores = BTreeMap<ProjectPath, BTreeMap<usize, LineScore>>;
 
 /// What the unchanged project's tests were seen to run.
 #[derive(Debug, Default)]
 pub enum Coverage {
+    /// Nothing could be measured.
     #[default]
     Unknown,
     /// A tracer has told the tests apart, in every Python file.
@@ -23,16 +30,16 @@ pub enum Coverage {
 /// What speaks against one line that a failing test runs.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct LineScore {
-    /// From 0 to 1, by Ochiai's measure: 1 if every failing test runs it and no other does.
-    pub peculiarity: f32,
-    /// From 0 to 1: how late in a failing test it last ran. Setting up comes early, and the fault late.
+    /// Ochiai's measure, from 0 to 1. It is 1 if every failing test runs the line and no other does.
+    pub ochiai: f32,
+    /// How late in a failing test the line last ran, from 0 to 1. Setting up comes early, and the fault late.
     pub lateness: f32,
 }
 
 /// The score of each line that a failing test runs.
 #[derive(Debug, Clone, Default)]
 pub struct Spectrum {
-    files: BTreeMap<ProjectPath, BTreeMap<usize, LineScore>>,
+    files: LineScores,
     /// Whether it comes from a tracer, which sees every Python file and tells the tests apart.
     pub is_traced: bool,
     /// False once a patch may have led the tests into lines that they did not run before.
@@ -40,18 +47,18 @@ pub struct Spectrum {
 }
 
 impl Coverage {
-    /// How the lines stand if `failing` are the tests to explain.
+    /// Scores the lines, taking `failing` as the tests to explain.
     pub fn spectrum(&self, failing: &[TestId]) -> Spectrum {
         let files = match self {
             Self::ByTest(traces) => scores_by_test(traces, failing),
             Self::ByRun { first, failing: counts, all } if failing.first() == Some(first) => scores_by_run(counts, all),
-            Self::ByRun { .. } | Self::Unknown => BTreeMap::new(),
+            Self::ByRun { .. } | Self::Unknown => LineScores::new(),
         };
         let is_traced = matches!(self, Self::ByTest(_)) && !files.is_empty();
         Spectrum { files, is_traced, is_exact: true }
     }
 
-    /// The tests that run any of `lines`; `None` if tests were not told apart.
+    /// Returns the tests that run any of `lines`, or `None` if tests were not told apart.
     pub fn tests_through(&self, path: &ProjectPath, lines: &RangeInclusive<usize>) -> Option<Vec<&TestId>> {
         let Self::ByTest(traces) = self else { return None };
         let runs_them =
@@ -59,61 +66,77 @@ impl Coverage {
         Some(traces.iter().filter(runs_them).map(|trace| &trace.test).collect())
     }
 
-    /// The tests among `failing` that run the line which best explains them; `None` if that cannot be told.
+    /// Returns the tests among `failing` that run the line which best explains them, or `None` if that cannot be told.
     pub fn sharing_a_cause(&self, failing: &[TestId]) -> Option<Vec<TestId>> {
         let spectrum = self.spectrum(failing);
         let code = spectrum.files.iter().filter(|(path, _)| !path.is_test());
         let lines = code.flat_map(|(path, lines)| lines.iter().map(move |(line, score)| (path, *line, score)));
-        let (path, line, _) = lines.max_by(|a, b| a.2.peculiarity.total_cmp(&b.2.peculiarity))?;
+        let (path, line, _) = lines.max_by(|(.., a), (.., b)| a.ochiai.total_cmp(&b.ochiai))?;
         let through = self.tests_through(path, &(line..=line))?;
         Some(failing.iter().filter(|test| through.iter().any(|other| test.covers(other))).cloned().collect())
     }
 }
 
-fn scores_by_test(traces: &[Trace], failing: &[TestId]) -> BTreeMap<ProjectPath, BTreeMap<usize, LineScore>> {
-    let failed: Vec<_> = traces.iter().filter(|trace| failing.iter().any(|test| test.covers(&trace.test))).collect();
-    let runs = |trace: &Trace, path: &ProjectPath, line: usize| trace.lines.get(path)?.get(&line).copied();
-    let orders: Vec<_> = failed.iter().map(|trace| steps_in_code(trace)).collect();
-    let places: BTreeSet<_> = failed
-        .iter()
-        .flat_map(|trace| trace.lines.iter().flat_map(|(path, lines)| lines.keys().map(move |line| (path, *line))))
-        .collect();
-    let mut files: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
-    for (path, line) in places {
-        let ranks = failed.iter().zip(&orders).filter_map(|(trace, order)| {
-            let step = runs(trace, path, line)?;
-            Some(order.partition_point(|&other| other <= step) as f32 / order.len().max(1) as f32)
-        });
-        let ranks: Vec<_> = ranks.collect();
-        let by_all = traces.iter().filter(|trace| runs(trace, path, line).is_some()).count();
+fn scores_by_test(traces: &[Trace], failing: &[TestId]) -> LineScores {
+    let is_failing = |trace: &&Trace| failing.iter().any(|test| test.covers(&trace.test));
+    let failed: Vec<_> = traces.iter().filter(is_failing).map(FailingTrace::new).collect();
+    let mut lines_run = BTreeSet::new();
+    for (path, lines) in failed.iter().flat_map(|failing| &failing.trace.lines) {
+        lines_run.extend(lines.keys().map(|&line| (path, line)));
+    }
+
+    let mut files = LineScores::new();
+    for (path, line) in lines_run {
+        let latenesses: Vec<_> = failed.iter().filter_map(|failing| failing.lateness(path, line)).collect();
+        let run_by_failing = latenesses.len() as f32;
+        let run_by_any = traces.iter().filter(|trace| last_step(trace, path, line).is_some()).count();
         let score = LineScore {
-            peculiarity: ranks.len() as f32 / ((failed.len() * by_all) as f32).sqrt(),
-            lateness: ranks.iter().sum::<f32>() / ranks.len() as f32,
+            ochiai: run_by_failing / ((failed.len() * run_by_any) as f32).sqrt(),
+            lateness: latenesses.iter().sum::<f32>() / run_by_failing,
         };
         files.entry(path.clone()).or_default().insert(line, score);
     }
     files
 }
 
-/// The last step of each line outside the tests, in order.
-fn steps_in_code(trace: &Trace) -> Vec<u64> {
-    let code = trace.lines.iter().filter(|(path, _)| !path.is_test());
-    let mut steps: Vec<_> = code.flat_map(|(_, lines)| lines.values().copied()).collect();
-    steps.sort_unstable();
-    steps
+/// The trace of a failing test, with the order in which it ran the code.
+struct FailingTrace<'t> {
+    trace: &'t Trace,
+    /// The last step of each line outside the tests, in order.
+    steps: Vec<u64>,
 }
 
-/// Counts say nothing of order, so every line is taken to be midway.
-fn scores_by_run(failing: &LineCounts, all: &LineCounts) -> BTreeMap<ProjectPath, BTreeMap<usize, LineScore>> {
-    let score = |path: &ProjectPath, line: usize, count: f32| {
-        let total = all.get(path).and_then(|lines| lines.get(&line)).map_or(count, |total| total.max(count));
-        LineScore { peculiarity: (count / total).sqrt(), lateness: 0.5 }
-    };
-    let files = failing.iter().map(|(path, lines)| {
-        let ran = lines.iter().filter(|(_, count)| **count > 0.0);
-        (path.clone(), ran.map(|(&line, &count)| (line, score(path, line, count))).collect())
-    });
-    files.collect()
+impl<'t> FailingTrace<'t> {
+    fn new(trace: &'t Trace) -> Self {
+        let code = trace.lines.iter().filter(|(path, _)| !path.is_test());
+        let mut steps: Vec<_> = code.flat_map(|(_, lines)| lines.values().copied()).collect();
+        steps.sort_unstable();
+        Self { trace, steps }
+    }
+
+    /// Returns the share of the test's lines that last ran no later than this one, or `None` if it did not run.
+    fn lateness(&self, path: &ProjectPath, line: usize) -> Option<f32> {
+        let step = last_step(self.trace, path, line)?;
+        Some(self.steps.partition_point(|&other| other <= step) as f32 / self.steps.len().max(1) as f32)
+    }
+}
+
+/// Returns the step of a test at which a line last ran, if it ran at all.
+fn last_step(trace: &Trace, path: &ProjectPath, line: usize) -> Option<u64> {
+    trace.lines.get(path)?.get(&line).copied()
+}
+
+/// Scores each line by the share of its hits that the failing tests account for.
+fn scores_by_run(failing: &LineCounts, all: &LineCounts) -> LineScores {
+    let mut files = LineScores::new();
+    for (path, counts) in failing {
+        let scores = files.entry(path.clone()).or_default();
+        for (&line, &count) in counts.iter().filter(|(_, count)| **count > 0.0) {
+            let total = all.get(path).and_then(|lines| lines.get(&line)).map_or(count, |total| total.max(count));
+            scores.insert(line, LineScore { ochiai: (count / total).sqrt(), lateness: UNKNOWN_LATENESS });
+        }
+    }
+    files
 }
 
 impl Spectrum {
@@ -122,7 +145,7 @@ impl Spectrum {
         self.files.is_empty()
     }
 
-    /// The scores of those of `lines` that ran; `None` if their file was not measured.
+    /// Returns the scores of those of `lines` that ran, or `None` if their file was not measured.
     pub fn lines(&self, path: &ProjectPath, lines: RangeInclusive<usize>) -> Option<BTreeMap<usize, LineScore>> {
         match self.files.get(path) {
             Some(scores) => Some(scores.range(lines).map(|(line, score)| (*line, *score)).collect()),

@@ -2,12 +2,17 @@
 //! what the user has worked on.
 
 mod coverage;
+mod effect;
+mod failing_test;
+mod output;
 mod recent;
 mod symptom;
 
 pub use coverage::{Coverage, LineCounts, LineScore, Spectrum};
+pub use effect::{Effect, effect, is_further, is_nearer};
+pub use failing_test::failing_test;
 pub use recent::RecentChange;
-pub use symptom::{Effect, Expectation, Symptom, effect, failing_test, is_further, is_nearer};
+pub use symptom::{Expectation, Symptom};
 
 use kinglet_index::Hit;
 use kinglet_runner::Failure;
@@ -31,17 +36,17 @@ pub struct Clues {
 }
 
 /// One state of the project, and how the tests fail in it.
-pub struct Evidence {
+pub struct FaultEvidence {
     pub sources: Vec<Rc<Source>>,
-    /// There is one for each of the first failures, and never none.
+    /// A symptom for each of the first failures. There is always at least one.
     pub symptoms: Vec<Symptom>,
     pub spectrum: Spectrum,
     /// The code of every failing test, by which a patch is known to copy its values.
     pub tests: String,
 }
 
-impl Evidence {
-    /// `failures` must not be empty.
+impl FaultEvidence {
+    /// Reads the symptoms of `failures`, which must not be empty.
     pub fn new(sources: Vec<Rc<Source>>, failures: &[Failure], spectrum: Spectrum) -> Self {
         let symptoms = failures.iter().take(MOST_SYMPTOMS).map(|failure| Symptom::read(failure, &sources)).collect();
         let mut tests: Vec<_> = failures.iter().filter_map(|failure| test_code(failure, &sources)).collect();
@@ -50,13 +55,13 @@ impl Evidence {
         Self { sources, symptoms, spectrum, tests }
     }
 
-    /// The failure that a search works on first.
+    /// Returns the failure that a search works on first.
     pub fn symptom(&self) -> &Symptom {
         &self.symptoms[0]
     }
 }
 
-/// With its decorators, which hold the cases of a parametrised test.
+/// Returns the code of a failing test with its decorators, which hold the cases of a parametrised test.
 fn test_code<'s>(failure: &Failure, sources: &'s [Rc<Source>]) -> Option<&'s str> {
     let test = failing_test(failure, sources)?;
     let earlier = test.source.definitions.iter().take_while(|other| other.span.start < test.definition.span.start);

@@ -3,26 +3,32 @@
 use kinglet_lang::{Span, WordKind, words};
 use std::collections::BTreeMap;
 
-/// The share of their letters that two names have in common if one is a slip for the other.
-const LIKENESS: f32 = 0.8;
-/// Shorter names look alike by chance.
-const SHORTEST: usize = 4;
+/// Two names have at least this share of their letters in common if one is a typo for the other.
+const LEAST_SIMILARITY: f32 = 0.8;
+/// Names shorter than this look alike by chance.
+const SHORTEST_NAME: usize = 4;
 
-/// Each field that `text` reads once and never sets, with a name in it that is nearly the same.
+/// Returns each field that `text` reads once and never sets, with a name in `text` that is nearly the same.
 pub fn misspelt_fields(text: &str) -> Vec<(Span, &str)> {
     let mut uses: BTreeMap<&str, Vec<Span>> = BTreeMap::new();
-    for word in words(text).filter(|word| word.kind == WordKind::Name && word.text.len() >= SHORTEST) {
+    for word in words(text).filter(|word| word.kind == WordKind::Name && word.text.len() >= SHORTEST_NAME) {
         uses.entry(word.text).or_default().push(word.span);
     }
     let is_field = |span: &Span| text[..span.start].ends_with('.') && !text[span.end..].starts_with('(');
     let established = uses.iter().filter(|(_, spans)| spans.len() > 1 && spans.iter().any(is_field));
     let established: Vec<_> = established.map(|(name, _)| *name).collect();
-    let strays = uses.iter().filter_map(|(name, spans)| match &spans[..] {
-        [only] if is_field(only) && !text[only.end..].starts_with(" = ") => Some((only.clone(), *name)),
-        _ => None,
-    });
-    let meant = |name| similar::get_close_matches(name, &established, 1, LIKENESS).pop();
-    strays.filter_map(|(span, name)| Some((span, meant(name)?))).collect()
+
+    let mut misspelt = Vec::new();
+    for (&name, spans) in &uses {
+        if let [only] = &spans[..]
+            && is_field(only)
+            && !text[only.end..].starts_with(" = ")
+            && let Some(meant) = similar::get_close_matches(name, &established, 1, LEAST_SIMILARITY).pop()
+        {
+            misspelt.push((only.clone(), meant));
+        }
+    }
+    misspelt
 }
 
 #[cfg(test)]

@@ -13,33 +13,43 @@ use kinglet_lang::{Definition, Family, Kind, line_number, words};
 use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
-use crate::evidence::{Clues, Evidence, LineScore};
+use crate::evidence::{Clues, FaultEvidence, LineScore};
 use crate::project::Source;
 use graph::{Graph, Weights};
 
 const MOST_SUSPECTS: usize = 60;
-/// Code that nothing leads to may still be reached by dispatch.
-const UNREACHED: f32 = 0.0005;
-/// Stands in for the names' weight where code is seen to run, though no name leads to it.
-const RUN_UNNAMED: f32 = 0.5;
-/// Code that was not seen to run may do so in another process, or as its module loads.
-const NOT_RUN: f32 = 0.02;
-/// What a table or a constant gets of the suspicion on a line that reads it.
-const READ: f32 = 0.5;
-/// Little can be wrong with the declaration of a field, or with a type that a compiler has checked.
-const SHAPE: f32 = 0.1;
-/// A class's member with more words than this is a table or a pattern.
-const LONG_FIELD: usize = 14;
+/// The weight of code that nothing leads to, which may still be reached by dynamic dispatch.
+const UNREACHED_WEIGHT: f32 = 0.0005;
+/// Adds to the weight from names where code is seen to run or be read, since no name need lead to it.
+const SEEN_WEIGHT: f32 = 0.5;
+/// Multiplies the weight of code that was not seen to run. It may do so in another process, or as its module loads.
+const NOT_RUN_FACTOR: f32 = 0.02;
+/// Multiplies the weight of a function that coverage could not watch, though it watched others.
+const UNMEASURED_FACTOR: f32 = 0.5;
+/// Adds to a line's lateness, so that the earliest line still counts for something.
+const EARLIEST_LINE_WEIGHT: f32 = 0.5;
+/// The share of the suspicion on a line that goes to a table or a constant which it reads.
+const READ_SHARE: f32 = 0.5;
+/// Multiplies the chance of a field's declaration, or of a type that a compiler has checked. Little can be wrong there.
+const DECLARATION_FACTOR: f32 = 0.1;
+/// A class's member with this many words is a table or a pattern, and no mere declaration.
+const LONG_FIELD_WORDS: usize = 14;
 /// Code with more words than this has no more room for a fault.
-const LONG: usize = 200;
+const LONG_DEFINITION_WORDS: usize = 200;
+/// Adds to a definition's multiplier for each word that its name shares with that of a failing test.
+const TITLE_WORD_BONUS: f32 = 0.5;
 /// Multiplies the chance of a function that an error about its arguments names.
 const BLAMED_BOOST: f32 = 200.0;
 /// Multiplies the chance of code that the user has changed since the last commit.
 const CHANGED_BOOST: f32 = 50.0;
 /// Multiplies the chance of code that reads a field which looks misspelt.
 const MISSPELT_BOOST: f32 = 3.0;
-/// Flattens the chances, since the order of suspects is surer than the gaps between them.
-const MODESTY: f32 = 0.75;
+/// The chances are raised to this power, since the order of suspects is surer than the gaps between them.
+const FLATTENING: f32 = 0.75;
+/// Shorter words in a name say nothing of its subject.
+const SHORTEST_WORD: usize = 3;
+/// Words are compared by this many letters, so that their endings do not matter.
+const STEM_LENGTH: usize = 5;
 
 /// A definition that may hold the fault.
 pub struct Suspect {
@@ -49,56 +59,62 @@ pub struct Suspect {
     pub chance: f32,
 }
 
-/// The likeliest definitions, best first. Tests are never among them.
-pub fn locate(evidence: &Evidence, clues: &Clues) -> Vec<Suspect> {
+/// Returns the likeliest definitions, best first. Tests are never among them.
+pub fn locate(evidence: &FaultEvidence, clues: &Clues) -> Vec<Suspect> {
     let locator = Locator::new(evidence, clues);
     let mut suspects: Vec<_> = (0..locator.graph.nodes.len()).filter_map(|node| locator.suspect(node)).collect();
     suspects.sort_by(|a, b| b.chance.total_cmp(&a.chance));
     suspects.truncate(MOST_SUSPECTS);
     boost_misspellings(&mut suspects);
     suspects.sort_by(|a, b| b.chance.total_cmp(&a.chance));
-    let total: f32 = suspects.iter().map(|suspect| suspect.chance.powf(MODESTY)).sum();
+    let total: f32 = suspects.iter().map(|suspect| suspect.chance.powf(FLATTENING)).sum();
     for suspect in &mut suspects {
-        suspect.chance = suspect.chance.powf(MODESTY) / total;
+        suspect.chance = suspect.chance.powf(FLATTENING) / total;
     }
     suspects
 }
 
-/// The score of each line of a function's body that ran; `None` if that was not measured.
-pub fn lines_run(evidence: &Evidence, source: &Source, definition: &Definition) -> Option<BTreeMap<usize, LineScore>> {
+/// Returns the score of each line of a function that ran, or `None` if that was not measured.
+pub fn lines_run(
+    evidence: &FaultEvidence,
+    source: &Source,
+    definition: &Definition,
+) -> Option<BTreeMap<usize, LineScore>> {
     if definition.kind != Kind::Function {
         return None;
     }
+    let code = &source.text[definition.span.clone()];
     let first = line_number(&source.text, definition.span.start);
-    let last = first + source.text[definition.span.clone()].matches('\n').count();
+    let last = first + code.matches('\n').count();
     let lines = evidence.spectrum.lines(&source.path, first..=last)?;
     // An arrow function without braces has no statement before which a probe could stand.
-    let has_no_block =
-        source.language.family() == Family::JavaScript && !source.text[definition.span.clone()].contains("{\n");
-    (!lines.is_empty() || !has_no_block).then_some(lines)
+    let has_no_block = source.language.family() == Family::JavaScript && !code.contains("{\n");
+    if lines.is_empty() && has_no_block { None } else { Some(lines) }
 }
 
+/// All that points to one definition or another.
 struct Locator<'e> {
-    evidence: &'e Evidence,
+    evidence: &'e FaultEvidence,
     clues: &'e Clues,
     graph: Graph<'e>,
-    /// By names, from each failure.
-    reaches: Vec<Weights>,
-    /// By names, from the passing tests beside the failing ones.
-    neighbours: Weights,
-    /// For tables and constants, from the lines that read them.
-    reads: Weights,
+    /// For each failure, how strongly names lead from it to each definition.
+    from_failures: Vec<Weights>,
+    /// How strongly names lead to each definition from the passing tests beside the failing ones.
+    from_neighbours: Weights,
+    /// The suspicion that tables and constants get from the lines that read them.
+    from_reads: Weights,
+    /// The stems of the words in the failing tests' names.
     title_stems: HashSet<String>,
 }
 
 impl<'e> Locator<'e> {
-    fn new(evidence: &'e Evidence, clues: &'e Clues) -> Self {
+    fn new(evidence: &'e FaultEvidence, clues: &'e Clues) -> Self {
         let graph = Graph::new(&evidence.sources);
         let failures = || evidence.symptoms.iter().map(|symptom| &symptom.failure);
         Self {
-            reaches: failures().map(|failure| graph.reach_of_failure(failure)).collect(),
-            neighbours: graph.reach_of_neighbours(failures()),
-            reads: reads(&graph, evidence),
+            from_failures: failures().map(|failure| graph.reach_of_failure(failure)).collect(),
+            from_neighbours: graph.reach_of_neighbours(failures()),
+            from_reads: weigh_values(&graph, evidence),
             title_stems: failures().flat_map(|failure| stems(failure.id.name().unwrap_or_default())).collect(),
             graph,
             evidence,
@@ -106,6 +122,7 @@ impl<'e> Locator<'e> {
         }
     }
 
+    /// Weighs one definition, or returns `None` if it is a test or is outside the user's focus.
     fn suspect(&self, node: usize) -> Option<Suspect> {
         let (source, definition) = self.graph.nodes[node];
         let focus = &self.clues.focus;
@@ -113,35 +130,42 @@ impl<'e> Locator<'e> {
         if source.is_test(definition) || !in_focus {
             return None;
         }
-        let chance = self.involvement(node) * room(source, definition) * self.signs(source, definition);
+        let chance = self.involvement(node) * room_for_fault(source, definition) * self.other_signs(source, definition);
         Some(Suspect { source: source.clone(), definition: definition.clone(), chance })
     }
 
-    /// How much the failing tests have to do with a definition, and the passing ones not.
+    /// Weighs how much the failing tests have to do with a definition, and the passing ones not.
     fn involvement(&self, node: usize) -> f32 {
         let (source, definition) = self.graph.nodes[node];
-        let weights: Vec<_> = self.reaches.iter().filter_map(|reach| reach.get(&node)).collect();
-        let failures = self.reaches.len() as f32;
-        let named = weights.len() as f32 / failures * weights.into_iter().sum::<f32>() / failures;
-        let named_peculiarly = named / (1.0 + self.neighbours.get(&node).unwrap_or(&0.0));
+        let named = self.named_by_failures(node);
+        let named_only_by_failures = named / (1.0 + self.from_neighbours.get(&node).unwrap_or(&0.0));
+        let by_names_alone = |factor: f32| named_only_by_failures * factor + UNREACHED_WEIGHT;
         match lines_run(self.evidence, source, definition) {
-            Some(lines) if !lines.is_empty() => (named + RUN_UNNAMED) * lines.values().map(weight).fold(0.0, f32::max),
-            Some(_) => named_peculiarly * NOT_RUN + UNREACHED,
-            None if self.evidence.spectrum.is_empty() => named_peculiarly + UNREACHED,
-            None => match self.reads.get(&node) {
-                Some(read) => (named + RUN_UNNAMED) * read,
-                None if definition.kind == Kind::Function => named_peculiarly / 2.0 + UNREACHED,
-                None => named_peculiarly * NOT_RUN + UNREACHED,
+            Some(lines) if !lines.is_empty() => (named + SEEN_WEIGHT) * heaviest_line(&lines),
+            Some(_) => by_names_alone(NOT_RUN_FACTOR),
+            None if self.evidence.spectrum.is_empty() => by_names_alone(1.0),
+            None => match self.from_reads.get(&node) {
+                Some(read) => (named + SEEN_WEIGHT) * read,
+                None if definition.kind == Kind::Function => by_names_alone(UNMEASURED_FACTOR),
+                None => by_names_alone(NOT_RUN_FACTOR),
             },
         }
     }
 
-    /// The product of the other signs that point to a definition.
-    fn signs(&self, source: &Source, definition: &Definition) -> f32 {
+    /// Returns the mean weight that the failures give a node, times the share of them that lead to it at all.
+    fn named_by_failures(&self, node: usize) -> f32 {
+        let weights: Vec<_> = self.from_failures.iter().filter_map(|reach| reach.get(&node)).collect();
+        let failures = self.from_failures.len() as f32;
+        let share = weights.len() as f32 / failures;
+        share * weights.into_iter().sum::<f32>() / failures
+    }
+
+    /// Returns the product of the signs other than coverage and use that point to a definition.
+    fn other_signs(&self, source: &Source, definition: &Definition) -> f32 {
         let in_title = stems(&definition.name).iter().filter(|stem| self.title_stems.contains(*stem)).count();
-        let mut product = 1.0 + in_title as f32 / 2.0 + self.likeness(source, definition);
-        let recent = self.clues.recent.iter().filter(|change| change.path == source.path);
-        if recent.into_iter().any(|change| change.touches(&source.text, &definition.span)) {
+        let mut product = 1.0 + in_title as f32 * TITLE_WORD_BONUS + self.search_score(source, definition);
+        let mut recent = self.clues.recent.iter().filter(|change| change.path == source.path);
+        if recent.any(|change| change.touches(&source.text, &definition.span)) {
             product *= CHANGED_BOOST;
         }
         if self.is_blamed(definition) {
@@ -150,68 +174,76 @@ impl<'e> Locator<'e> {
         product
     }
 
-    /// From 0 to 1: how well the map finds a definition for the failures' words.
-    fn likeness(&self, source: &Source, definition: &Definition) -> f32 {
+    /// Returns how well the project map finds a definition for the failures' words, from 0 to 1.
+    fn search_score(&self, source: &Source, definition: &Definition) -> f32 {
+        if definition.name.is_empty() {
+            return 0.0;
+        }
         let mut hits = self.clues.hits.iter().filter(|hit| !hit.region.is_test).peekable();
         let best = hits.peek().map_or(1.0, |hit| hit.score);
         let own = hits.find(|hit| hit.region.path == source.path && hit.region.name == definition.name);
-        own.filter(|_| !definition.name.is_empty()).map_or(0.0, |hit| hit.score / best)
+        own.map_or(0.0, |hit| hit.score / best)
     }
 
-    /// A function that refuses its arguments never runs, but the error names it.
+    /// Whether the error names this function, as in "Cart.add() takes 1 argument". Such a function never runs.
     fn is_blamed(&self, definition: &Definition) -> bool {
-        let Some((callee, _)) = self.evidence.symptom().message.split_once("() ") else { return false };
-        let mut path = callee.rsplit(' ').next().unwrap_or(callee).rsplit('.');
-        path.next() == Some(&definition.name)
-            && path.next().is_none_or(|owner| definition.owner.as_deref() == Some(owner))
+        let Some((before_call, _)) = self.evidence.symptom().message.split_once("() ") else { return false };
+        let callee = before_call.rsplit(' ').next().unwrap_or(before_call);
+        let mut parts = callee.rsplit('.');
+        parts.next() == Some(definition.name.as_str())
+            && parts.next().is_none_or(|owner| definition.owner.as_deref() == Some(owner))
     }
 }
 
-/// How strongly one line that ran speaks against the code around it.
-fn weight(line: &LineScore) -> f32 {
-    line.peculiarity * line.peculiarity * (0.5 + line.lateness)
+/// Returns how strongly the most suspect of some lines that ran speaks against the code around it.
+fn heaviest_line(lines: &BTreeMap<usize, LineScore>) -> f32 {
+    lines.values().map(|line| line.ochiai * line.ochiai * (EARLIEST_LINE_WEIGHT + line.lateness)).fold(0.0, f32::max)
 }
 
-/// From 0 to 1. Longer code has more room for a fault.
-fn room(source: &Source, definition: &Definition) -> f32 {
+/// Returns how much room a definition has for a fault, from 0 to 1. Longer code has more.
+fn room_for_fault(source: &Source, definition: &Definition) -> f32 {
+    let length = words(&source.text[definition.span.clone()]).take(LONG_DEFINITION_WORDS).count();
+    let room = (length as f32 / LONG_DEFINITION_WORDS as f32).sqrt();
+    let is_field = definition.kind == Kind::Value && definition.owner.is_some() && length < LONG_FIELD_WORDS;
     let is_compiled = matches!(source.language.family(), Family::Rust | Family::Go | Family::C);
-    let length = words(&source.text[definition.span.clone()]).take(LONG).count();
-    let room = (length as f32 / LONG as f32).sqrt();
-    let is_field = definition.kind == Kind::Value && definition.owner.is_some() && length < LONG_FIELD;
-    if is_field || (definition.kind == Kind::Type && is_compiled) { room * SHAPE } else { room }
+    if is_field || (definition.kind == Kind::Type && is_compiled) { room * DECLARATION_FACTOR } else { room }
 }
 
-/// The suspicion on each table and constant, from the lines that read it and the constants made of it.
-fn reads(graph: &Graph, evidence: &Evidence) -> Weights {
-    let mut waiting = Vec::new();
-    for (node, &(source, definition)) in graph.nodes.iter().enumerate() {
-        let lines = lines_run(evidence, source, definition).filter(|lines| !lines.is_empty());
-        let Some(lines) = lines else { continue };
-        // A table is read in the same way whatever it holds, so the function's most peculiar line speaks for it.
-        let strongest = lines.values().map(weight).fold(0.0, f32::max);
-        let first = line_number(&source.text, definition.span.start);
-        let line_of = |offset: usize| first + source.text[definition.span.start..offset].matches('\n').count();
-        for (name, _) in source.mentions(definition).filter(|&(_, offset)| lines.contains_key(&line_of(offset))) {
-            waiting.extend(graph.targets(name, Some(node), strongest * READ));
-        }
-    }
-    let mut reads = Weights::new();
+/// Weighs each table and constant by the lines that read it, and by the constants that are made of it.
+fn weigh_values(graph: &Graph, evidence: &FaultEvidence) -> Weights {
+    let mut waiting: Vec<_> = (0..graph.nodes.len()).flat_map(|node| read_as_it_ran(graph, evidence, node)).collect();
+    let mut weights = Weights::new();
     while let Some((node, weight)) = waiting.pop() {
         let (source, definition) = graph.nodes[node];
-        if definition.kind == Kind::Value && weight > *reads.get(&node).unwrap_or(&0.0) {
-            reads.insert(node, weight);
-            waiting.extend(
-                source.mentions(definition).flat_map(|(name, _)| graph.targets(name, Some(node), weight * READ)),
-            );
+        if definition.kind == Kind::Value && weight > *weights.get(&node).unwrap_or(&0.0) {
+            weights.insert(node, weight);
+            for (name, _) in source.mentions(definition) {
+                waiting.extend(graph.targets(name, Some(node), weight * READ_SHARE));
+            }
         }
     }
-    reads
+    weights
+}
+
+/// Weighs the definitions that a function names on the lines that were seen to run.
+fn read_as_it_ran(graph: &Graph, evidence: &FaultEvidence, node: usize) -> Vec<(usize, f32)> {
+    let (source, definition) = graph.nodes[node];
+    let lines = lines_run(evidence, source, definition).unwrap_or_default();
+    if lines.is_empty() {
+        return Vec::new();
+    }
+    // A table is read in the same way whatever it holds, so the function's most suspect line speaks for it.
+    let weight = heaviest_line(&lines) * READ_SHARE;
+    let first = line_number(&source.text, definition.span.start);
+    let line_of = |offset: usize| first + source.text[definition.span.start..offset].matches('\n').count();
+    let names_run = source.mentions(definition).filter(|&(_, offset)| lines.contains_key(&line_of(offset)));
+    names_run.flat_map(|(name, _)| graph.targets(name, Some(node), weight)).collect()
 }
 
 fn boost_misspellings(suspects: &mut [Suspect]) {
-    let mut by_file = BTreeMap::new();
+    let mut offsets_by_file = BTreeMap::new();
     for Suspect { source, definition, chance } in suspects {
-        let misspelt = by_file.entry(source.path.clone()).or_insert_with(|| {
+        let misspelt = offsets_by_file.entry(source.path.clone()).or_insert_with(|| {
             misspelt_fields(&source.text).into_iter().map(|(span, _)| span.start).collect::<Vec<_>>()
         });
         if misspelt.iter().any(|offset| definition.span.contains(offset)) {
@@ -220,10 +252,10 @@ fn boost_misspellings(suspects: &mut [Suspect]) {
     }
 }
 
-/// The words of a name or a title, cut short so that their endings do not matter.
+/// Returns the words of a name or a title, cut short so that their endings do not matter.
 fn stems(name: &str) -> Vec<String> {
-    let parts = name_parts(name).into_iter().filter(|part| part.len() > 2 && part != "test");
-    parts.map(|part| part.trim_end_matches('s').chars().take(5).collect()).collect()
+    let parts = name_parts(name).into_iter().filter(|part| part.len() >= SHORTEST_WORD && part != "test");
+    parts.map(|part| part.trim_end_matches('s').chars().take(STEM_LENGTH).collect()).collect()
 }
 
 #[cfg(test)]
@@ -248,7 +280,7 @@ mod tests {
         let sources = files.map(|(name, text)| Rc::new(Source::new(path(name), text.into())));
         let frames = frames.iter().map(|&(file, line)| Frame { path: path(file), line }).collect();
         let failure = Failure { id: TestId(FAILING.into()), detail: String::new(), frames, obstacle: None };
-        let evidence = Evidence::new(sources.into(), &[failure], spectrum);
+        let evidence = FaultEvidence::new(sources.into(), &[failure], spectrum);
         locate(&evidence, &Clues::default()).into_iter().map(|suspect| suspect.definition.name).collect()
     }
 

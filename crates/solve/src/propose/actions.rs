@@ -2,63 +2,101 @@
 //!
 //! The failing test often spells it out. A guard or a handler then only has to tell the case apart.
 
-use kinglet_lang::{Span, WordKind, words};
+use kinglet_lang::{WordKind, fill, words};
 
 use super::phrases::{by_rank, heaviest};
 use crate::evidence::{Expectation, Symptom};
 use crate::site::Site;
 
+/// How many values are tried as the result for one case.
 const MOST_RESULTS: usize = 10;
 /// A longer value that a test expects is its answer, not a default.
 const LONGEST_DEFAULT: usize = 16;
 
-/// Statements that could stand at `offset`, with weights up to 1. `subject` is what a message may blame.
+/// The weight of a bare `return` in a function that has no `return` yet, or is a generator.
+const BARE_RETURN_WEIGHT: f32 = 2.0;
+/// The weight of a bare `return` in a function that returns values.
+const UNLIKELY_BARE_RETURN_WEIGHT: f32 = 0.1;
+const CONTINUE_WEIGHT: f32 = 1.0;
+const BREAK_WEIGHT: f32 = 0.5;
+/// The weight of an empty value, such as `None` or `[]`, that the test's statement has.
+const EXPECTED_EMPTY_WEIGHT: f32 = 2.0;
+/// Divides the weight of an empty value that the test's statement does not have.
+const UNEXPECTED_EMPTY_DIVISOR: f32 = 3.0;
+/// The weight of a short literal that the test compares its result with.
+const COMPARED_VALUE_WEIGHT: f32 = 0.5;
+/// The weight of a value that the function returns elsewhere.
+const RETURNED_VALUE_WEIGHT: f32 = 0.4;
+/// The weight of one of the function's parameters, handed back as it is.
+const PARAMETER_WEIGHT: f32 = 0.3;
+
+/// Lists statements that could stand at `offset`, with their weights. `subject` is what a message may blame.
 pub fn actions(site: &Site, symptom: &Symptom, offset: usize, subject: &str) -> Vec<(String, f32)> {
     let templates = site.templates();
-    let mut actions = match &symptom.expectation {
-        Some(expected) if expected.is_warning => demanded(site, expected, templates.warn.as_deref(), subject),
-        Some(expected) => demanded(site, expected, templates.raise.as_deref(), subject),
-        None => results(site, symptom).into_iter().map(|(value, weight)| (format!("return {value}"), weight)).collect(),
-    };
-    if symptom.expectation.is_none() {
-        let returns_values =
-            words(site.own_code()).any(|word| word.text == "return") && !site.own_code().contains("yield");
-        actions.push(("return".to_owned(), if returns_values { 0.1 } else { 2.0 }));
-        if site.anatomy.loops.iter().any(|body| body.contains(&offset)) {
-            actions.extend([("continue".to_owned(), 1.0), ("break".to_owned(), 0.5)]);
+    let mut actions = Vec::new();
+    match &symptom.expectation {
+        Some(expected) => {
+            let template = if expected.is_warning { &templates.warn } else { &templates.raise };
+            if let Some(template) = template {
+                actions.push((demanded_statement(site, expected, template, subject), 1.0));
+            }
         }
+        None => actions = early_exits(site, symptom, offset),
     }
     actions.into_iter().map(|(action, weight)| (action + site.terminator(), weight)).collect()
 }
 
-/// The statement that gives what the test demands, with its message or else a plain one.
-pub fn demanded(site: &Site, expected: &Expectation, template: Option<&str>, subject: &str) -> Vec<(String, f32)> {
-    let message = expected.message.clone().unwrap_or_else(|| format!("invalid {subject}"));
-    let values = [("class", expected.class.as_str()), ("message", &string(site, &message))];
-    template.map(|template| (kinglet_lang::fill(template, "", &values), 1.0)).into_iter().collect()
+/// Lists the ways to leave the function, or the loop around `offset`, without raising.
+fn early_exits(site: &Site, symptom: &Symptom, offset: usize) -> Vec<(String, f32)> {
+    let values = fallback_values(site, symptom);
+    let mut exits: Vec<_> = values.into_iter().map(|(value, weight)| (format!("return {value}"), weight)).collect();
+    let returns_values = words(site.own_code()).any(|word| word.text == "return") && !site.own_code().contains("yield");
+    exits.push(("return".to_owned(), if returns_values { UNLIKELY_BARE_RETURN_WEIGHT } else { BARE_RETURN_WEIGHT }));
+    if site.is_in_loop(offset) {
+        exits.push(("continue".to_owned(), CONTINUE_WEIGHT));
+        exits.push(("break".to_owned(), BREAK_WEIGHT));
+    }
+    exits
 }
 
-/// `text` as a string literal, in the quotes that the file prefers.
-pub fn string(site: &Site, text: &str) -> String {
+/// Writes the statement that raises or warns as the test demands, with its message or else a plain one.
+pub fn demanded_statement(site: &Site, expected: &Expectation, template: &str, subject: &str) -> String {
+    let message = expected.message.clone().unwrap_or_else(|| format!("invalid {subject}"));
+    let message = string_literal(site, &message);
+    fill(template, "", &[("class", expected.class.as_str()), ("message", message.as_str())])
+}
+
+/// Writes `text` as a string literal, in the quotes that the file prefers.
+pub fn string_literal(site: &Site, text: &str) -> String {
     let quote = if site.text().matches('\'').count() > site.text().matches('"').count() { '\'' } else { '"' };
     format!("{quote}{}{quote}", text.replace('\\', "\\\\").replace(quote, &format!("\\{quote}")))
 }
 
-/// What the function might give for the case: what the test expects, what it gives elsewhere, an argument, or nothing.
-pub fn results(site: &Site, symptom: &Symptom) -> Vec<(String, f32)> {
-    let is_expected = |value: &str| {
-        let unquoted = |text: &str| text.replace('\'', "\"").replace(' ', "");
-        unquoted(&symptom.statement).contains(&unquoted(value))
-    };
-    let empty = by_rank(&site.templates().empty_values);
-    let empty = empty.map(|(value, weight)| (if is_expected(&value) { 2.0 } else { weight / 3.0 }, value));
-    let compared =
-        symptom.compared.iter().flatten().filter(|value| value.len() <= LONGEST_DEFAULT && is_expected(value));
-    let compared = compared.filter(|value| words(value).all(|word| word.kind != WordKind::Name));
-    let is_returned = |span: &&Span| site.text()[..span.start].ends_with("return ") && !site.code(span).contains('\n');
-    let returned = site.anatomy.results.iter().filter(is_returned).map(|span| (0.4, site.code(span).to_owned()));
-    let parameters = site.anatomy.functions.iter().take(1).flat_map(|function| &function.parameter_names);
-    let parameters = parameters.map(|name| (0.3, site.code(name).to_owned()));
-    let all = empty.chain(compared.map(|value| (0.5, value.clone()))).chain(returned).chain(parameters);
-    heaviest(all.map(|(weight, value)| (value, weight)), MOST_RESULTS)
+/// Lists what the function might give for the missed case, with weights: an empty value, what the test expects,
+/// what the function gives elsewhere, or an argument.
+pub fn fallback_values(site: &Site, symptom: &Symptom) -> Vec<(String, f32)> {
+    let is_expected = |value: &str| normalised(&symptom.statement).contains(&normalised(value));
+    let mut values = Vec::new();
+    for (value, weight) in by_rank(&site.templates().empty_values) {
+        let weight = if is_expected(&value) { EXPECTED_EMPTY_WEIGHT } else { weight / UNEXPECTED_EMPTY_DIVISOR };
+        values.push((value, weight));
+    }
+    for value in symptom.compared.iter().flatten() {
+        if value.len() <= LONGEST_DEFAULT && is_expected(value) && words(value).all(|word| word.kind != WordKind::Name)
+        {
+            values.push((value.clone(), COMPARED_VALUE_WEIGHT));
+        }
+    }
+    for result in &site.anatomy.results {
+        if site.text()[..result.start].ends_with("return ") && !site.code(result).contains('\n') {
+            values.push((site.code(result).to_owned(), RETURNED_VALUE_WEIGHT));
+        }
+    }
+    values.extend(site.parameters().into_iter().map(|name| (name.to_owned(), PARAMETER_WEIGHT)));
+    heaviest(values.into_iter(), MOST_RESULTS)
+}
+
+/// Takes the choice of quotes and spaces out of some code.
+fn normalised(code: &str) -> String {
+    code.replace('\'', "\"").replace(' ', "")
 }

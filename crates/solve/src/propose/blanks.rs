@@ -5,30 +5,33 @@ use kinglet_lang::{Kind, Span, line_end, line_start};
 use kinglet_model::{ChatRequest, Lane, Sample, Sampling};
 use lazy_regex::regex_captures;
 
-use super::prompt::{SECONDS_PER_BYTE_READ, correction};
-use super::{Candidate, Context, Estimate, Interruption, Proposer, Purpose};
+use super::prompt::{EVIDENCE_BYTES, SECONDS_PER_BYTE_READ, correction};
+use super::{Candidate, Estimate, Proposer, ProposerContext, ProposerError};
 use crate::edit::Edit;
-use crate::evidence::Evidence;
+use crate::evidence::{FaultEvidence, Symptom};
 use crate::listing::FENCE;
 use crate::site::Site;
 
-/// The share of faults that the first round is taken to mend. Each later one brings less.
+/// The share of faults that the first round is taken to fix. Each later one brings less.
 const SHARE: f32 = 0.15;
 const MOST_ROUNDS: usize = 4;
+/// How many answers the model writes for one blank.
 const SAMPLES: usize = 8;
-/// About five short lines.
+const TEMPERATURE: f32 = 0.8;
+/// An answer may have this many tokens, which is about five short lines.
 const MOST_TOKENS: usize = 56;
+/// About how long a small CPU takes to write all the answers of one round.
 const WRITING_SECONDS: f32 = 3.0;
-/// Roughly what the evidence adds to the code.
-const PROMPT_BYTES: usize = 700;
 /// How much of a long function is shown on each side of the blank.
 const SIDE_BYTES: usize = 900;
 
-/// Each round takes the next statement.
+/// Puts a blank before one more statement in each round, most suspect first.
 #[derive(Default)]
 pub struct Blanks {
+    /// The start of each statement that has had its round.
     filled: Vec<usize>,
-    is_spent: bool,
+    /// Whether there is no statement left, or no model that can sample.
+    is_exhausted: bool,
 }
 
 impl Proposer for Blanks {
@@ -36,56 +39,64 @@ impl Proposer for Blanks {
         "blanks"
     }
 
-    fn estimate(&self, site: &Site, _: &Evidence) -> Option<Estimate> {
-        let applies = site.definition.kind == Kind::Function && !self.is_spent && self.filled.len() < MOST_ROUNDS;
-        let unread = if self.filled.is_empty() { PROMPT_BYTES + site.span.len().min(2 * SIDE_BYTES) } else { 0 };
-        applies.then(|| Estimate {
+    fn estimate(&self, site: &Site, _: &FaultEvidence) -> Option<Estimate> {
+        if site.definition.kind != Kind::Function || self.is_exhausted || self.filled.len() >= MOST_ROUNDS {
+            return None;
+        }
+        // After the first round the prompt is in the model's cache.
+        let unread = if self.filled.is_empty() { EVIDENCE_BYTES + site.span.len().min(2 * SIDE_BYTES) } else { 0 };
+        Some(Estimate {
             chance: SHARE / (1 + self.filled.len()) as f32,
             model_seconds: WRITING_SECONDS + unread as f32 * SECONDS_PER_BYTE_READ,
             runs: SAMPLES as f32,
         })
     }
 
-    fn propose(&mut self, site: &mut Site, context: &mut Context) -> Result<Vec<Candidate>, Interruption> {
-        let Context { evidence, cancel, .. } = *context;
-        let statement = site.suspect_statements().into_iter().find(|(it, _)| !self.filled.contains(&it.start));
-        let Some(((statement, _), scorer)) = statement.zip(context.scorer()) else {
-            self.is_spent = true;
+    fn propose(&mut self, site: &mut Site, context: &mut ProposerContext) -> Result<Vec<Candidate>, ProposerError> {
+        let ProposerContext { evidence, cancel, .. } = *context;
+        let mut statements = site.suspect_statements().into_iter().map(|(statement, _)| statement);
+        let next = statements.find(|statement| !self.filled.contains(&statement.start));
+        let Some((statement, scorer)) = next.zip(context.scorer()) else {
+            self.is_exhausted = true;
             return Ok(Vec::new());
         };
         self.filled.push(statement.start);
-        let [before, after] = surroundings(site, statement.start);
-        let request = ChatRequest {
-            prefill: format!("{FENCE}{}\n{before}if", site.source.language.name),
-            max_tokens: MOST_TOKENS,
-            temperature: 0.8,
-            stop: vec![FENCE.to_owned()],
-            lane: Lane::Side,
-            ..ChatRequest::new(correction(site, &format!("{before}{after}"), evidence.symptom()))
-        };
-        let depth = Some(site.indent_at(statement.start).len());
-        let samples =
-            scorer.sample(&Sampling { request, count: SAMPLES, depth, time: None, banned: Vec::new() }, cancel)?;
+        let samples = scorer.sample(&blank_at(site, statement.start, evidence.symptom()), cancel)?;
         let chance = SHARE / (self.filled.len() * SAMPLES) as f32;
-        let edits = samples.iter().flat_map(|sample| uses_of(site, &statement, sample));
-        Ok(edits.map(|edit| Candidate { edit, chance, purpose: Purpose::Guess }).collect())
+        let edits = samples.iter().flat_map(|sample| edits_from(site, &statement, sample));
+        Ok(edits.map(|edit| Candidate::guess(edit, chance)).collect())
     }
 }
 
-/// The site's code before and after `offset`, without docstrings and without what is far away.
-fn surroundings(site: &Site, offset: usize) -> [String; 2] {
+/// Asks for the corrected code, and starts the reply with the old code up to `offset` and then `if`.
+fn blank_at(site: &Site, offset: usize, symptom: &Symptom) -> Sampling {
+    let before = code_before(site, offset);
+    let after = &site.text()[offset..line_end(site.text(), (offset + SIDE_BYTES).min(site.span.end))];
+    let request = ChatRequest {
+        prefill: format!("{FENCE}{}\n{before}if", site.source.language.name),
+        max_tokens: MOST_TOKENS,
+        temperature: TEMPERATURE,
+        stop: vec![FENCE.to_owned()],
+        lane: Lane::Side,
+        ..ChatRequest::new(correction(site, &format!("{before}{after}"), symptom))
+    };
+    Sampling { request, count: SAMPLES, depth: Some(site.indent_at(offset).len()), time: None, banned: Vec::new() }
+}
+
+/// Returns the site's signature and the code that leads up to `offset`, without a docstring or what is far away.
+fn code_before(site: &Site, offset: usize) -> String {
     let text = site.text();
     let docstring =
         site.anatomy.prose.first().filter(|prose| prose.end < site.body_start() && site.opens_line(prose.start));
-    let heading_end =
-        line_start(text, docstring.map_or(site.body_start(), |docstring| docstring.start)).max(site.span.start);
-    let near = line_start(text, offset.saturating_sub(SIDE_BYTES).max(site.body_start())).max(heading_end).min(offset);
-    let end = line_end(text, (offset + SIDE_BYTES).min(site.span.end));
-    [format!("{}{}", &text[site.span.start..heading_end], &text[near..offset]), text[offset..end].to_owned()]
+    let after_signature = docstring.map_or(site.body_start(), |docstring| docstring.start);
+    let signature_end = line_start(text, after_signature).max(site.span.start);
+    let earliest = offset.saturating_sub(SIDE_BYTES).max(site.body_start());
+    let shown_from = line_start(text, earliest).max(signature_end).min(offset);
+    format!("{}{}", &text[site.span.start..signature_end], &text[shown_from..offset])
 }
 
-/// The new `if` before the statement or in its place, and its condition in place of the statement's own.
-fn uses_of(site: &Site, statement: &Span, sample: &Sample) -> Vec<Edit> {
+/// Puts the new `if` before the statement and in its place, and its condition in place of the statement's own.
+fn edits_from(site: &Site, statement: &Span, sample: &Sample) -> Vec<Edit> {
     let written = format!("if{}", sample.text);
     let mut edits = vec![
         Edit::insert(statement.start, format!("{written}\n{}", site.indent_at(statement.start))),

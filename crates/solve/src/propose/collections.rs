@@ -1,51 +1,53 @@
 //! A list or a set that is made empty and then only read. Whatever was to go into it has been left out.
 
-use kinglet_lang::{Span, fill, line_end};
+use kinglet_lang::{Span, fill};
 use lazy_regex::{regex, regex_captures};
 
-use super::{Candidate, Candidates, Material};
+use super::{Candidate, CandidateSet, EnumeratorInput};
 use crate::edit::names::is_built_in;
 use crate::site::Site;
 
-/// Multiplies the weight of a value that nothing else uses.
-const UNUSED_BOOST: f32 = 10.0;
+/// The weight of adding a value that nothing else uses.
+const UNUSED_VALUE_WEIGHT: f32 = 10.0;
+const USUAL_TOTAL_WEIGHT: f32 = 4.0;
 
-pub(super) fn fillings(site: &Site, _: &Material) -> Vec<Candidate> {
-    let mut found = Candidates::at(site);
+/// Lists edits that add one of a later statement's variables to such a collection, right after that statement.
+pub(super) fn collections(site: &Site, _: &EnumeratorInput) -> Vec<Candidate> {
+    let mut candidates = CandidateSet::new(site);
     let statements = &site.anatomy.statements;
-    for (index, made) in statements.iter().enumerate() {
-        let Some((name, template)) = empty_collection(site, made) else { continue };
+    for (index, creation) in statements.iter().enumerate() {
+        let Some((name, template)) = unfilled_collection(site, creation) else { continue };
         for statement in statements[index + 1..].iter().filter(|statement| site.opens_line(statement.start)) {
-            let lines = statement.start..line_end(site.text(), statement.end);
             for value in values_in(site, statement).into_iter().filter(|value| *value != name) {
                 let uses = site.anatomy.variables.iter().filter(|span| site.code(span) == value).count();
                 let added = fill(template, "", &[("x", name), ("value", value)]) + site.terminator();
-                let text = format!("{}\n{}{added}", site.code(&lines), site.indent_at(statement.start));
-                found.add(if uses == 1 { UNUSED_BOOST } else { 1.0 }, lines.clone(), text);
+                let weight = if uses == 1 { UNUSED_VALUE_WEIGHT } else { 1.0 };
+                candidates.add(weight, site.with_rest_of_line(statement), site.followed_by(statement, &added));
             }
         }
     }
-    found.sharing(1.0, 4.0)
+    candidates.normalise(1.0, USUAL_TOTAL_WEIGHT)
 }
 
-/// The name that a statement gives to an empty collection which nothing fills, and the template that would.
-fn empty_collection<'s>(site: &'s Site, statement: &Span) -> Option<(&'s str, &'static str)> {
+/// Returns the name that a statement gives to an empty collection which nothing fills, and the template that would.
+fn unfilled_collection<'s>(site: &'s Site, statement: &Span) -> Option<(&'s str, &'static str)> {
     let (_, name, value) =
         regex_captures!(r"^(?:let mut |let |const |var )?(\w+)(?::[^=\n]+)? = (.+?);?$", site.code(statement))?;
     let (_, template) = site.templates().collections.iter().find(|(empty, _)| empty == value)?;
     let mut later_uses =
         site.anatomy.variables.iter().filter(|span| span.start >= statement.end && site.code(span) == name);
     let fills = regex!(r"\A(?:\.(?:push|append|add|insert|extend|update|unshift)\w*\(| [+|]?= |\[.*\] = )");
-    (!later_uses.any(|span| fills.is_match(&site.text()[span.end..]))).then_some((name, template))
+    let is_filled = later_uses.any(|span| fills.is_match(site.text_after(span)));
+    if is_filled { None } else { Some((name, template.as_str())) }
 }
 
-/// The variables of a statement that holds no others.
+/// Returns the variables of a statement, or none if it holds other statements.
 fn values_in<'s>(site: &'s Site, statement: &Span) -> Vec<&'s str> {
-    let holds_others =
-        site.anatomy.statements.iter().any(|other| other != statement && statement.contains(&other.start));
-    let is_value = |span: &&Span| statement.contains(&span.start) && !site.text()[span.end..].starts_with('(');
-    let names = site.anatomy.variables.iter().filter(is_value).map(|span| site.code(span));
-    names.filter(|name| !holds_others && !is_built_in(site.source.language, name)).collect()
+    if site.anatomy.statements.iter().any(|other| other != statement && statement.contains(&other.start)) {
+        return Vec::new();
+    }
+    let values = site.anatomy.variables.iter().filter(|span| statement.contains(&span.start) && !site.is_called(span));
+    values.map(|span| site.code(span)).filter(|name| !is_built_in(site.source.language, name)).collect()
 }
 
 #[cfg(test)]
@@ -57,7 +59,7 @@ mod tests {
     fn only_a_collection_that_nothing_fills_gets_a_value() {
         let text = "def f(rows):\n    seen = set()\n    kept = []\n    for row in rows:\n        if row not in seen:\n            \
             kept.append(row)\n    return kept\n";
-        let results = results_of(fillings, "a.py", text, "");
+        let results = results_of(collections, "a.py", text, "");
         assert!(results.contains(&text.replace("append(row)", "append(row)\n            seen.add(row)")));
         assert!(results.iter().all(|result| result.matches("kept.append").count() == 1));
     }

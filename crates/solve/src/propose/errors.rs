@@ -1,123 +1,160 @@
 //! Edits that an exception calls for: to catch it, to turn it into the one that the test demands, or to
 //! accept the argument that it complains of.
 
-use kinglet_lang::{Span, line_end};
+use kinglet_lang::{Span, fill};
 use lazy_regex::regex_captures;
 
-use super::actions::{actions, demanded, results, string};
-use super::{Candidate, Candidates, Material, Purpose};
+use super::actions::{actions, demanded_statement, fallback_values, string_literal};
+use super::{Candidate, CandidateSet, EditPurpose, EnumeratorInput};
 use crate::edit::Edit;
 use crate::evidence::{Expectation, Symptom};
 use crate::site::Site;
 
-/// What is left of an action's weight in a handler, since to avoid an error is better than to catch it.
-const IGNORING: f32 = 0.02;
-/// The same for an error that a mistake in the program usually causes.
-const HIDING: f32 = 0.005;
-/// Defaults for a new parameter, commonest first.
+/// The weight of adding the parameter that an error names, with the commonest default.
+const NEW_PARAMETER_WEIGHT: f32 = 5.0;
+/// Defaults for a new parameter, each with what it multiplies that weight by.
 const DEFAULTS: [(&str, f32); 3] = [("None", 1.0), ("False", 0.7), ("True", 0.3)];
+/// The weight of having an existing handler catch one more class.
+const WIDER_HANDLER_WEIGHT: f32 = 2.0;
+/// How many of the handlers after a statement may be the one around it.
+const MOST_HANDLERS: usize = 2;
+/// The weight of raising the exception that the test demands in place of the one that came.
+const CONVERSION_WEIGHT: f32 = 3.0;
+/// Multiplies an action's weight in a handler, since to avoid an error is better than to catch it.
+const IGNORING_FACTOR: f32 = 0.02;
+/// Multiplies an action's weight in a handler for an error that a mistake in the program usually causes.
+const HIDING_FACTOR: f32 = 0.005;
+const USUAL_TOTAL_WEIGHT: f32 = 10.0;
 
-pub(super) fn answers(site: &Site, material: &Material) -> Vec<Candidate> {
-    let symptom = material.evidence.symptom();
-    let mut found = Candidates::at(site);
-    add_parameter(&mut found, symptom);
-    let crashed = site.traceback.first().and_then(|&line| site.anatomy.statement_at(line + site.indent_at(line).len()));
-    if let Some(statement) = crashed.filter(|statement| site.opens_line(statement.start) && !symptom.class.is_empty()) {
-        catch_too(&mut found, symptom, statement);
+/// Lists the edits that answer the first failure's exception.
+pub(super) fn errors(site: &Site, input: &EnumeratorInput) -> Vec<Candidate> {
+    let symptom = input.evidence.symptom();
+    let mut candidates = CandidateSet::new(site);
+    add_parameter(&mut candidates, symptom);
+    if let Some(statement) = raising_statement(site)
+        && !symptom.class.is_empty()
+    {
+        widen_handlers(&mut candidates, symptom, statement);
         match &symptom.expectation {
-            Some(expected) if !expected.is_warning => convert(&mut found, symptom, expected, statement),
+            Some(expected) if !expected.is_warning => convert(&mut candidates, symptom, expected, statement),
             // Further out, a handler would ignore whatever goes wrong in all the code that it calls.
-            _ if site.depth > Some(0) => {}
-            _ => recover(&mut found, symptom, statement),
+            _ if site.depth.is_some_and(|depth| depth > 0) => {}
+            _ => recover(&mut candidates, symptom, statement),
         }
     }
-    found.sharing(1.0, 10.0)
+    candidates.normalise(1.0, USUAL_TOTAL_WEIGHT)
 }
 
-/// The parameter that a caller passes and the function lacks. A later edit puts it to use.
-fn add_parameter(found: &mut Candidates, symptom: &Symptom) {
-    let site = found.site;
+/// Returns the site's innermost statement that the exception came through, if that opens its line.
+fn raising_statement(site: &Site) -> Option<&Span> {
+    let line = *site.traceback.first()?;
+    let statement = site.anatomy.statement_at(line + site.indent_at(line).len())?;
+    site.opens_line(statement.start).then_some(statement)
+}
+
+/// Adds the parameter that a caller passes and the function lacks. A later edit puts it to use.
+fn add_parameter(candidates: &mut CandidateSet, symptom: &Symptom) {
+    let site = candidates.site;
     let refusal = regex_captures!(r"(\w+)\(\) got an unexpected keyword argument '(\w+)'", &symptom.message);
-    let Some(((_, _, name), function)) =
-        refusal.filter(|(_, callee, _)| *callee == site.definition.name).zip(site.anatomy.functions.first())
-    else {
+    let Some((_, callee, name)) = refusal else { return };
+    let Some(function) = site.anatomy.functions.first() else { return };
+    if callee != site.definition.name {
         return;
-    };
+    }
+    // The new parameter comes last, but before any `**kwargs`.
     let list = site.code(&function.parameters);
     let before_rest = list.find("**").unwrap_or(list.len() - 1);
     let kept = list[..before_rest].trim_end().trim_end_matches(',');
     let end = function.parameters.start + kept.len();
-    let gap = if list.starts_with("(\n") { format!(",\n{}", site.indent_at(end)) } else { ", ".to_owned() };
-    let gap = if kept == "(" { "" } else { &gap };
-    for (default, weight) in DEFAULTS {
-        found.add_for(Purpose::Answer, 5.0 * weight, Edit::insert(end, format!("{gap}{name}={default}")));
-    }
-}
-
-/// One more class for a handler that is already around the statement.
-fn catch_too(found: &mut Candidates, symptom: &Symptom, statement: &Span) {
-    let site = found.site;
-    for classes in site.anatomy.caught.iter().filter(|classes| classes.start > statement.start).take(2) {
-        let caught = site.code(classes).trim_matches(['(', ')']).trim_end_matches([',', ' ', '\n']);
-        found.add(2.0, classes.clone(), format!("({caught}, {})", symptom.class));
-    }
-}
-
-/// The test demands an exception, and another came.
-fn convert(found: &mut Candidates, symptom: &Symptom, expected: &Expectation, statement: &Span) {
-    let site = found.site;
-    let templates = site.templates();
-    let code = site.code(statement);
-    if let Some((_, keyword, class)) = regex_captures!(r"^(raise |throw new )([\w.]+)", code) {
-        let start = statement.start + keyword.len();
-        found.add_for(Purpose::Answer, 3.0, Edit::new(start..start + class.len(), &expected.class));
-    } else if let Some((_, condition, message)) = regex_captures!(r#"(?s)^assert (.+?)(?:, ((?:f?["']|\().*))?$"#, code)
-    {
-        let plain = string(site, expected.message.as_deref().unwrap_or(condition));
-        let values =
-            [("class", expected.class.as_str()), ("message", if message.is_empty() { &plain } else { message })];
-        let raise = kinglet_lang::fill(templates.raise.as_deref().unwrap_or_default(), "", &values);
-        let values = [("condition", &*templates.negate(condition)), ("body", &raise)];
-        let guard = site.write(statement.start, templates.guard.as_deref().unwrap_or_default(), &values);
-        found.add_for(Purpose::Answer, 3.0, Edit::new(statement.clone(), guard));
+    let separator = if kept == "(" {
+        String::new()
+    } else if list.starts_with("(\n") {
+        format!(",\n{}", site.indent_at(end))
     } else {
-        for (raise, weight) in demanded(site, expected, templates.reraise.as_deref(), "value") {
-            handle(
-                found,
-                symptom,
-                statement,
-                &(raise + site.terminator()),
-                3.0 * weight / (1 + site.depth.unwrap_or(0)) as f32,
-            );
-        }
+        ", ".to_owned()
+    };
+    for (default, factor) in DEFAULTS {
+        let edit = Edit::insert(end, format!("{separator}{name}={default}"));
+        candidates.add_edit(EditPurpose::Answer, NEW_PARAMETER_WEIGHT * factor, edit);
     }
 }
 
-/// The test demands no exception, so the code goes on in some other way.
-fn recover(found: &mut Candidates, symptom: &Symptom, statement: &Span) {
-    let site = found.site;
+/// Adds the exception's class to a handler that is already around the statement.
+fn widen_handlers(candidates: &mut CandidateSet, symptom: &Symptom, statement: &Span) {
+    let site = candidates.site;
+    for classes in site.anatomy.caught.iter().filter(|classes| classes.start > statement.start).take(MOST_HANDLERS) {
+        let caught = site.code(classes).trim_matches(['(', ')']).trim_end_matches([',', ' ', '\n']);
+        candidates.add(WIDER_HANDLER_WEIGHT, classes.clone(), format!("({caught}, {})", symptom.class));
+    }
+}
+
+/// Has the statement raise the exception that the test demands, where another came.
+fn convert(candidates: &mut CandidateSet, symptom: &Symptom, expected: &Expectation, statement: &Span) {
+    let site = candidates.site;
+    if let Some(edit) =
+        with_other_class(site, expected, statement).or_else(|| assert_as_guard(site, expected, statement))
+    {
+        candidates.add_edit(EditPurpose::Answer, CONVERSION_WEIGHT, edit);
+    } else if let Some(template) = &site.templates().reraise {
+        let body = demanded_statement(site, expected, template, "value") + site.terminator();
+        let weight = CONVERSION_WEIGHT / (1 + site.depth.unwrap_or(0)) as f32;
+        add_handler(candidates, symptom, statement, &body, weight);
+    }
+}
+
+/// Changes the class in a `raise` or a `throw` to the expected one.
+fn with_other_class(site: &Site, expected: &Expectation, statement: &Span) -> Option<Edit> {
+    let (_, keyword, class) = regex_captures!(r"^(raise |throw new )([\w.]+)", site.code(statement))?;
+    let start = statement.start + keyword.len();
+    Some(Edit::new(start..start + class.len(), &expected.class))
+}
+
+/// Turns an `assert` into an `if` that raises the expected exception.
+fn assert_as_guard(site: &Site, expected: &Expectation, statement: &Span) -> Option<Edit> {
+    let (_, condition, own_message) =
+        regex_captures!(r#"(?s)^assert (.+?)(?:, ((?:f?["']|\().*))?$"#, site.code(statement))?;
+    let templates = site.templates();
+    let message = if own_message.is_empty() {
+        string_literal(site, expected.message.as_deref().unwrap_or(condition))
+    } else {
+        own_message.to_owned()
+    };
+    let values = [("class", expected.class.as_str()), ("message", message.as_str())];
+    let raise = fill(templates.raise.as_deref().unwrap_or_default(), "", &values);
+    let negated = templates.negate(condition);
+    let values = [("condition", negated.as_str()), ("body", raise.as_str())];
+    let guard = site.write(statement.start, templates.guard.as_deref().unwrap_or_default(), &values);
+    Some(Edit::new(statement.clone(), guard))
+}
+
+/// Catches an exception that the test does not demand, and has the code go on in some other way.
+fn recover(candidates: &mut CandidateSet, symptom: &Symptom, statement: &Span) {
+    let site = candidates.site;
     let code = site.code(statement);
     if code.starts_with("raise") || code.starts_with("throw") {
         return;
     }
-    let is_mistake = site.templates().programming_errors.contains(&symptom.class);
-    let scale = if is_mistake { HIDING } else { IGNORING };
     let mut bodies = actions(site, symptom, statement.start, "");
     if let Some((_, target)) = regex_captures!(r"^([\w.]+) = ", code) {
-        let assignments = results(site, symptom).into_iter();
-        bodies.extend(assignments.map(|(value, weight)| (format!("{target} = {value}{}", site.terminator()), weight)));
+        for (value, weight) in fallback_values(site, symptom) {
+            bodies.push((format!("{target} = {value}{}", site.terminator()), weight));
+        }
     } else if site.source.language.is_python() {
         bodies.push(("pass".to_owned(), 1.0));
     }
+    let is_mistake = site.templates().programming_errors.contains(&symptom.class);
+    let factor = if is_mistake { HIDING_FACTOR } else { IGNORING_FACTOR };
     for (body, weight) in bodies {
-        handle(found, symptom, statement, &body, weight * scale);
+        add_handler(candidates, symptom, statement, &body, weight * factor);
     }
 }
 
-fn handle(found: &mut Candidates, symptom: &Symptom, statement: &Span, body: &str, weight: f32) {
-    let site = found.site;
+/// Wraps the statement in a handler that runs `body` on the failure's exception.
+fn add_handler(candidates: &mut CandidateSet, symptom: &Symptom, statement: &Span, body: &str, weight: f32) {
+    let site = candidates.site;
     let Some(template) = &site.templates().handler else { return };
-    let statement = statement.start..line_end(site.text(), statement.end);
-    let values = [("statement", &*site.unindented(&statement)), ("class", &symptom.class), ("body", body)];
-    found.add(weight, statement.clone(), site.write(statement.start, template, &values));
+    let lines = site.with_rest_of_line(statement);
+    let wrapped = site.unindented(&lines);
+    let values = [("statement", wrapped.as_str()), ("class", symptom.class.as_str()), ("body", body)];
+    candidates.add(weight, lines, site.write(statement.start, template, &values));
 }

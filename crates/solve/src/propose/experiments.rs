@@ -4,49 +4,58 @@
 
 use kinglet_lang::{Span, line_number};
 
-use super::{Candidate, Candidates, Material, Purpose};
+use super::{Candidate, CandidateSet, EditPurpose, EnumeratorInput};
 use crate::edit::Edit;
 use crate::site::Site;
 
-/// As much of some code as a message quotes.
+/// How many bytes of some code a message quotes.
 const LONGEST_QUOTE: usize = 60;
+const FORCED_CONDITION_WEIGHT: f32 = 1.0;
+const SKIPPED_STATEMENT_WEIGHT: f32 = 0.3;
+const USUAL_TOTAL_WEIGHT: f32 = 2.0;
 
-pub(super) fn experiments(site: &Site, _: &Material) -> Vec<Candidate> {
-    let mut found = Candidates::at(site);
+/// Lists experiments that force each condition either way, and that skip each one-line statement.
+pub(super) fn experiments(site: &Site, _: &EnumeratorInput) -> Vec<Candidate> {
+    let mut candidates = CandidateSet::new(site);
     let [truth, falsehood] = &site.templates().truths;
     for condition in &site.anatomy.conditions {
+        let mut force = |constant: &str, outcome: &str| {
+            let purpose = EditPurpose::Experiment(format!("{} is taken to be {outcome}", quote_at(site, condition)));
+            candidates.add_edit(purpose, FORCED_CONDITION_WEIGHT, Edit::new(condition.clone(), constant));
+        };
+        force(falsehood, "false");
         // A loop that is forced on never ends.
         let is_loop = site.text()[..condition.start].trim_end_matches([' ', '(']).ends_with("while");
-        for (constant, outcome) in [(falsehood, "false"), (truth, "true")].into_iter().take(if is_loop { 1 } else { 2 })
-        {
-            let purpose = Purpose::Experiment(format!("{} is taken to be {outcome}", quote(site, condition)));
-            found.add_for(purpose, 1.0, Edit::new(condition.clone(), constant));
+        if !is_loop {
+            force(truth, "true");
         }
     }
     let nothing = if site.source.language.is_python() { "pass" } else { "" };
     for statement in site.anatomy.statements.iter().filter(|statement| !site.code(statement).contains('\n')) {
-        let purpose = Purpose::Experiment(format!("{} is skipped", quote(site, statement)));
-        found.add_for(purpose, 0.3, Edit::new(statement.clone(), nothing));
+        let purpose = EditPurpose::Experiment(format!("{} is skipped", quote_at(site, statement)));
+        candidates.add_edit(purpose, SKIPPED_STATEMENT_WEIGHT, Edit::new(statement.clone(), nothing));
     }
-    found.sharing(1.0, 2.0)
+    candidates.normalise(1.0, USUAL_TOTAL_WEIGHT)
 }
 
-/// What an edit does, as it would follow "the test passes if".
+/// Says what an edit does, worded to follow "the test passes if".
 pub fn describe(site: &Site, edit: &Edit) -> String {
     if edit.span.is_empty() {
-        format!("{} is added on line {}", opening(&edit.text), line_number(site.text(), edit.span.start))
+        format!("{} is added on line {}", quote(&edit.text), line_number(site.text(), edit.span.start))
     } else if edit.text.trim().is_empty() {
-        format!("{} is left out", quote(site, &edit.span))
+        format!("{} is left out", quote_at(site, &edit.span))
     } else {
-        format!("{} becomes {}", quote(site, &edit.span), opening(&edit.text))
+        format!("{} becomes {}", quote_at(site, &edit.span), quote(&edit.text))
     }
 }
 
-fn quote(site: &Site, span: &Span) -> String {
-    format!("{} on line {}", opening(site.code(span)), line_number(site.text(), span.start))
+/// Quotes the code at `span`, and says which line it is on.
+fn quote_at(site: &Site, span: &Span) -> String {
+    format!("{} on line {}", quote(site.code(span)), line_number(site.text(), span.start))
 }
 
-fn opening(code: &str) -> String {
+/// Quotes the start of some code.
+fn quote(code: &str) -> String {
     let code = code.trim();
     let first_line = code.lines().next().unwrap_or_default();
     let shown = &first_line[..first_line.floor_char_boundary(LONGEST_QUOTE)];

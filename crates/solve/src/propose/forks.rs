@@ -7,97 +7,125 @@ use kinglet_lang::{Span, WordKind, line_end, line_start, words};
 use kinglet_model::{Alternative, Cancel, Fork, ModelError, Passage, Scorer};
 
 use super::prompt::{SECONDS_PER_BYTE_READ, as_if_written};
-use super::{Candidate, Context, Estimate, Interruption, Proposer, Purpose};
+use super::{Candidate, Estimate, Proposer, ProposerContext, ProposerError};
 use crate::edit::Edit;
-use crate::evidence::{Evidence, Symptom};
+use crate::evidence::{FaultEvidence, Symptom};
 use crate::reading::{RankedFork, Reading};
 use crate::site::Site;
 
-/// The shares of faults that each use of a fork is taken to mend.
-const SWAP: f32 = 0.2;
-const BRANCH: f32 = 0.3;
-/// A longer site is read in several windows.
+/// The share of faults that swapping in a fork's token is taken to fix.
+const SWAP_SHARE: f32 = 0.2;
+/// The share of faults that having the model write on from a fork is taken to fix.
+const BRANCH_SHARE: f32 = 0.3;
+/// A site with more bytes than this is read in several windows.
 const LONGEST_WINDOW: usize = 2400;
 /// Roughly what the request and the lines above a window add to it.
 const PROMPT_BYTES: usize = 600;
+/// How many forks the model writes on from side by side.
 const FORKS_AT_ONCE: usize = 16;
 const SECONDS_PER_FORK: f32 = 0.15;
+/// About how many swaps are tested after a window has been read.
 const RUNS_AFTER_SCORING: f32 = 24.0;
-/// Flattens the model's probabilities, because a small model is surer than it is right.
-const MODESTY: f32 = 0.75;
+/// The model's probabilities are raised to this power, because a small model is surer than it is right.
+const FLATTENING: f32 = 0.75;
+/// Multiplies the weight of a fork in a signature or a new variable's name.
+const NAMING_FACTOR: f32 = 0.03;
+/// Multiplies the weight of a fork inside a string.
+const STRING_FACTOR: f32 = 0.2;
 /// How much of the code after an edit has a say in how likely the edit is.
-const AFTERMATH_BYTES: usize = 240;
+const FOLLOWING_BYTES: usize = 240;
 /// About what a word of sound code costs a small model. Without an allowance for it, shorter code would always win.
-const NATS_A_WORD: f32 = 1.2;
+const NATS_PER_WORD: f32 = 1.2;
 /// Tokens that open a comment or end the code.
 const NOT_CODE: [&str; 5] = ["#", "//", "/*", "\"\"\"", "```"];
 
 /// Reads the site window by window, and branches in between.
 #[derive(Default)]
 pub struct Forks {
-    /// With their shares of the site's suspicion, best last; `None` before the first is read.
-    unread: Option<Vec<(Span, f32)>>,
-    /// Each window that has been read, with the forks that are not yet branched, best last.
-    read: Vec<(Reading, Vec<RankedFork>)>,
+    /// The windows that are left to read, best last; `None` before the first is read.
+    unread: Option<Vec<UnreadWindow>>,
+    read: Vec<ReadWindow>,
+}
+
+struct UnreadWindow {
+    span: Span,
+    /// Its share of the suspicion on the whole site.
+    share: f32,
+}
+
+struct ReadWindow {
+    reading: Reading,
+    /// The forks that the model has not yet written on from, best last.
+    forks: Vec<RankedFork>,
+}
+
+impl ReadWindow {
+    /// Returns the share of the site's suspicion that the next batch of forks has.
+    fn next_share(&self) -> f32 {
+        self.forks.iter().rev().take(FORKS_AT_ONCE).map(|fork| fork.share).sum()
+    }
 }
 
 impl Forks {
-    fn scoring(&self, site: &Site) -> Option<Estimate> {
-        let (length, share) = match &self.unread {
-            Some(unread) => unread.last().map(|(window, share)| (window.len(), *share))?,
-            None => {
-                (site.span.len().min(LONGEST_WINDOW), (LONGEST_WINDOW as f32 / site.span.len() as f32).min(1.0).sqrt())
-            }
+    /// Estimates the reading of the next window, if there is one.
+    fn scoring_estimate(&self, site: &Site) -> Option<Estimate> {
+        let estimate = |length: usize, share: f32| Estimate {
+            chance: share * BRANCH_SHARE,
+            model_seconds: (length + PROMPT_BYTES) as f32 * SECONDS_PER_BYTE_READ,
+            runs: RUNS_AFTER_SCORING,
         };
-        let model_seconds = (length + PROMPT_BYTES) as f32 * SECONDS_PER_BYTE_READ;
-        Some(Estimate { chance: share * BRANCH, model_seconds, runs: RUNS_AFTER_SCORING })
+        let Some(unread) = &self.unread else {
+            // The best window is not known yet, but has more than its share by length.
+            let share = (LONGEST_WINDOW as f32 / site.span.len() as f32).min(1.0).sqrt();
+            return Some(estimate(site.span.len().min(LONGEST_WINDOW), share));
+        };
+        unread.last().map(|window| estimate(window.span.len(), window.share))
     }
 
-    /// The window whose next forks promise most.
-    fn branching(&self) -> Option<(usize, Estimate)> {
-        let promise = |forks: &[RankedFork]| forks.iter().rev().take(FORKS_AT_ONCE).map(|fork| fork.share).sum::<f32>();
-        let windows = self.read.iter().enumerate().filter(|(_, (_, forks))| !forks.is_empty());
-        let (index, share) =
-            windows.map(|(index, (_, forks))| (index, promise(forks))).max_by(|a, b| a.1.total_cmp(&b.1))?;
+    /// Picks the window whose next forks promise most, if branching there is worth more than reading another.
+    fn window_to_branch(&self, site: &Site) -> Option<(usize, Estimate)> {
+        let with_forks = self.read.iter().enumerate().filter(|(_, window)| !window.forks.is_empty());
+        let (index, window) = with_forks.max_by(|(_, a), (_, b)| a.next_share().total_cmp(&b.next_share()))?;
         let runs = FORKS_AT_ONCE as f32;
-        Some((index, Estimate { chance: share * BRANCH, model_seconds: runs * SECONDS_PER_FORK, runs }))
+        let branching =
+            Estimate { chance: window.next_share() * BRANCH_SHARE, model_seconds: runs * SECONDS_PER_FORK, runs };
+
+        let worth = |estimate: Estimate| estimate.chance / estimate.model_seconds;
+        let is_better = self.scoring_estimate(site).is_none_or(|scoring| worth(scoring) < worth(branching));
+        is_better.then_some((index, branching))
     }
 
-    /// The window to branch in, if that is worth more than reading another.
-    fn branches_next(&self, site: &Site) -> Option<(usize, Estimate)> {
-        let worth = |estimate: &Estimate| estimate.chance / estimate.model_seconds;
-        self.branching()
-            .filter(|(_, branching)| self.scoring(site).is_none_or(|scoring| worth(&scoring) < worth(branching)))
-    }
-
-    fn score(&mut self, site: &mut Site, context: &mut Context) -> Result<Vec<Candidate>, ModelError> {
-        let Context { evidence, cancel, .. } = *context;
-        let window = self.unread.get_or_insert_with(|| weighed_windows(site)).pop();
-        let Some(((span, share), scorer)) = window.zip(context.scorer()) else {
+    /// Has the model read the next window, and returns the edits that swap in its other tokens.
+    fn score(&mut self, site: &mut Site, context: &mut ProposerContext) -> Result<Vec<Candidate>, ModelError> {
+        let ProposerContext { evidence, cancel, .. } = *context;
+        let next = self.unread.get_or_insert_with(|| weighed_windows(site)).pop();
+        let Some((window, scorer)) = next.zip(context.scorer()) else {
             self.unread = Some(Vec::new());
             return Ok(Vec::new());
         };
-        let mut reading =
-            Reading::new(site.source.clone(), span.clone(), as_if_written(site, &span, evidence.symptom()));
+        let passage = as_if_written(site, &window.span, evidence.symptom());
+        let mut reading = Reading::new(site.source.clone(), window.span, passage);
         reading.score(scorer, cancel)?;
         site.scores.extend_from_slice(&reading.scores);
-        let forks = rank(site, &reading, share);
-        let swaps = candidates(SWAP, forks.iter().flat_map(|fork| reading.swaps(fork)));
+
+        let forks = rank_forks(site, &reading, window.share);
+        let swaps = candidates(SWAP_SHARE, forks.iter().flat_map(|fork| reading.swaps(fork)));
         if context.model.as_ref().is_some_and(|model| model.info().can_branch) {
-            self.read.push((reading, forks));
+            self.read.push(ReadWindow { reading, forks });
         }
         Ok(swaps)
     }
 
-    fn branch(&mut self, window: usize, context: &mut Context) -> Result<Vec<Candidate>, ModelError> {
+    /// Has the model write on from a window's next forks, and returns the edits that use its lines.
+    fn branch(&mut self, window: usize, context: &mut ProposerContext) -> Result<Vec<Candidate>, ModelError> {
         let cancel = context.cancel;
-        let (reading, forks) = &mut self.read[window];
+        let ReadWindow { reading, forks } = &mut self.read[window];
         let batch = forks.split_off(forks.len().saturating_sub(FORKS_AT_ONCE));
         let Some(scorer) = context.scorer() else { return Ok(Vec::new()) };
         let places: Vec<_> = batch.iter().map(|ranked| ranked.fork).collect();
         let branches = batch.iter().zip(scorer.branch(&reading.passage, &places, cancel)?);
         let edits = branches.filter_map(|(fork, branch)| Some(reading.branch_edits(fork, &branch?)));
-        Ok(candidates(BRANCH, edits.flatten()))
+        Ok(candidates(BRANCH_SHARE, edits.flatten()))
     }
 }
 
@@ -106,12 +134,15 @@ impl Proposer for Forks {
         "forks"
     }
 
-    fn estimate(&self, site: &Site, _: &Evidence) -> Option<Estimate> {
-        self.branches_next(site).map(|(_, estimate)| estimate).or_else(|| self.scoring(site))
+    fn estimate(&self, site: &Site, _: &FaultEvidence) -> Option<Estimate> {
+        match self.window_to_branch(site) {
+            Some((_, estimate)) => Some(estimate),
+            None => self.scoring_estimate(site),
+        }
     }
 
-    fn propose(&mut self, site: &mut Site, context: &mut Context) -> Result<Vec<Candidate>, Interruption> {
-        Ok(match self.branches_next(site) {
+    fn propose(&mut self, site: &mut Site, context: &mut ProposerContext) -> Result<Vec<Candidate>, ProposerError> {
+        Ok(match self.window_to_branch(site) {
             Some((window, _)) => self.branch(window, context)?,
             None => self.score(site, context)?,
         })
@@ -119,12 +150,13 @@ impl Proposer for Forks {
 }
 
 fn candidates(share: f32, edits: impl Iterator<Item = (f32, Edit)>) -> Vec<Candidate> {
-    edits.map(|(weight, edit)| Candidate { edit, chance: share * weight, purpose: Purpose::Guess }).collect()
+    edits.map(|(weight, edit)| Candidate::guess(edit, share * weight)).collect()
 }
 
-/// The site in whole lines, in pieces of about equal length.
+/// Cuts the site into windows of whole lines and about equal length.
 fn windows(site: &Site) -> Vec<Span> {
-    let length = site.span.len().div_ceil(site.span.len().div_ceil(LONGEST_WINDOW).max(1));
+    let count = site.span.len().div_ceil(LONGEST_WINDOW).max(1);
+    let length = site.span.len().div_ceil(count);
     let mut windows = Vec::new();
     let mut start = site.span.start;
     while start < site.span.end {
@@ -135,34 +167,38 @@ fn windows(site: &Site) -> Vec<Span> {
     windows
 }
 
-/// Those that the failing tests reach, each with its share of the suspicion, best last.
-fn weighed_windows(site: &Site) -> Vec<(Span, f32)> {
+/// Returns the windows that the failing tests reach, best last.
+fn weighed_windows(site: &Site) -> Vec<UnreadWindow> {
     let statements = site.suspect_statements();
-    let mass = |window: &Span| {
+    let suspicion_in = |window: &Span| -> f32 {
+        if statements.is_empty() {
+            return 1.0;
+        }
         let inside = statements.iter().filter(|(statement, _)| window.contains(&statement.start));
-        inside.map(|(_, suspicion)| suspicion).sum::<f32>() + f32::from(statements.is_empty())
+        inside.map(|(_, suspicion)| suspicion).sum()
     };
     let windows = windows(site);
-    let total: f32 = windows.iter().map(mass).sum();
-    let mut weighed: Vec<_> = windows.into_iter().map(|window| (window.clone(), mass(&window) / total)).collect();
-    weighed.retain(|(_, share)| *share > 0.0);
-    weighed.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let total: f32 = windows.iter().map(suspicion_in).sum();
+    let mut weighed: Vec<_> =
+        windows.into_iter().map(|span| UnreadWindow { share: suspicion_in(&span) / total, span }).collect();
+    weighed.retain(|window| window.share > 0.0);
+    weighed.sort_by(|a, b| a.share.total_cmp(&b.share));
     weighed
 }
 
-/// Likely tokens where the written one was a surprise, best last. Together they have `share`.
-fn rank(site: &Site, reading: &Reading, share: f32) -> Vec<RankedFork> {
+/// Lists the likely tokens where the written one was a surprise, best last. Their shares add up to `share`.
+fn rank_forks(site: &Site, reading: &Reading, share: f32) -> Vec<RankedFork> {
     let mut forks = Vec::new();
     for (position, token) in reading.scores.iter().enumerate().skip(1) {
         let Some(written) = site.text().get(token.span.clone()) else { continue };
         let offset = token.span.end - written.trim_start_matches(' ').len();
-        let weight = freedom(site, offset) * site.suspicion(&token.span);
+        let weight = significance(site, offset) * site.suspicion(&token.span);
         let alternatives = token.alternatives.iter().filter(|other| weight > 0.0 && is_a_change(site, written, other));
         forks.extend(alternatives.map(|other| RankedFork {
             fork: Fork { position, token: other.token, enter_block: site.opens_line(offset) },
             span: token.span.clone(),
             text: other.text.clone(),
-            share: weight * (other.logprob * MODESTY).exp(),
+            share: weight * (other.logprob * FLATTENING).exp(),
         }));
     }
     let total: f32 = forks.iter().map(|fork| fork.share).sum();
@@ -173,30 +209,33 @@ fn rank(site: &Site, reading: &Reading, share: f32) -> Vec<RankedFork> {
     forks
 }
 
-/// Names and messages are the author's choice: always a surprise, and seldom the fault.
-fn freedom(site: &Site, offset: usize) -> f32 {
-    let line = line_start(site.text(), offset);
-    let mut strings =
-        words(&site.text()[line..line_end(site.text(), offset)]).filter(|word| word.kind == WordKind::Quoted);
-    let heading_end = site.text()[..site.body_start()].trim_end().len();
+/// Returns how much a surprise at `offset` means, from 0 to 1. Comments, names and messages are the author's
+/// choice: always a surprise, and seldom the fault.
+fn significance(site: &Site, offset: usize) -> f32 {
+    let signature_end = site.text()[..site.body_start()].trim_end().len();
     if site.anatomy.is_prose(offset) {
         0.0
-    } else if offset < heading_end || (coins_a_name(site, offset) && !site.opens_line(offset)) {
-        0.03
-    } else if strings.any(|string| string.span.contains(&(offset - line))) {
-        0.2
+    } else if offset < signature_end || (introduces_a_name(site, offset) && !site.opens_line(offset)) {
+        NAMING_FACTOR
+    } else if is_in_string(site.text(), offset) {
+        STRING_FACTOR
     } else {
         1.0
     }
 }
 
+fn is_in_string(text: &str, offset: usize) -> bool {
+    let start = line_start(text, offset);
+    let line = &text[start..line_end(text, offset)];
+    words(line).any(|word| word.kind == WordKind::Quoted && word.span.contains(&(offset - start)))
+}
+
 /// Whether `offset` is in the first use of a variable that is used again.
-fn coins_a_name(site: &Site, offset: usize) -> bool {
+fn introduces_a_name(site: &Site, offset: usize) -> bool {
     let variables = &site.anatomy.variables;
-    variables.iter().find(|span| span.contains(&offset)).is_some_and(|span| {
-        let mut uses = variables.iter().filter(|other| site.code(other) == site.code(span));
-        uses.next() == Some(span) && uses.next().is_some() && !site.text()[span.end..].starts_with(['(', '.', '['])
-    })
+    let Some(span) = variables.iter().find(|span| span.contains(&offset)) else { return false };
+    let mut uses = variables.iter().filter(|other| site.code(other) == site.code(span));
+    uses.next() == Some(span) && uses.next().is_some() && !site.text_after(span).starts_with(['(', '.', '['])
 }
 
 /// Whether another token would change the code, and not only its layout or its comments.
@@ -204,10 +243,10 @@ fn is_a_change(site: &Site, written: &str, other: &Alternative) -> bool {
     let depth = |token: &str| token.rsplit_once('\n').map(|(_, indent)| indent.len());
     let changes_depth = depth(written).zip(depth(&other.text)).is_some_and(|(old, new)| old != new && new > 0);
     let is_layout = other.text.trim() == written.trim() && !(changes_depth && site.source.language.is_python());
-    !is_layout && !NOT_CODE.iter().any(|mark| other.text.trim().starts_with(mark))
+    !is_layout && !NOT_CODE.iter().any(|prefix| other.text.trim().starts_with(prefix))
 }
 
-/// How much likelier the model finds the site's code after `edit`, in nats, allowing for its length.
+/// Returns how much likelier the model finds the site's code after `edit`, in nats, allowing for its length.
 pub fn gain(
     scorer: &mut dyn Scorer,
     site: &Site,
@@ -219,14 +258,16 @@ pub fn gain(
     let window = windows(site).into_iter().rfind(|window| window.start <= edit.span.start).unwrap_or(site.span.clone());
     let whole = as_if_written(site, &window, symptom);
     // What comes before the edited line is the same on both sides, and is read only once.
-    let same = text[..line_start(text, edit.span.start)].trim_end().len().max(window.start);
-    let end = line_end(text, (edit.span.end + AFTERMATH_BYTES).min(site.span.end)).max(edit.span.end);
-    let prefill = format!("{}{}", whole.prefill, &text[window.start..same]);
-    let mut likelihood = |text: String| -> Result<f32, ModelError> {
-        let passage = Passage { messages: whole.messages.clone(), prefill: prefill.clone(), text };
+    let start = text[..line_start(text, edit.span.start)].trim_end().len().max(window.start);
+    let end = line_end(text, (edit.span.end + FOLLOWING_BYTES).min(site.span.end)).max(edit.span.end);
+    let prefill = format!("{}{}", whole.prefill, &text[window.start..start]);
+    let mut log_likelihood = |code: &str| -> Result<f32, ModelError> {
+        let passage = Passage { messages: whole.messages.clone(), prefill: prefill.clone(), text: code.to_owned() };
         Ok(scorer.score(&passage, cancel)?.iter().map(|token| token.logprob).sum())
     };
-    let edited = [&text[same..edit.span.start], &edit.text, &text[edit.span.end..end]].concat();
-    let longer = words(&edited).count() as f32 - words(&text[same..end]).count() as f32;
-    Ok(likelihood(edited)? - likelihood(text[same..end].to_owned())? + longer * NATS_A_WORD)
+
+    let old = &text[start..end];
+    let new = [&text[start..edit.span.start], &edit.text, &text[edit.span.end..end]].concat();
+    let added_words = words(&new).count() as f32 - words(old).count() as f32;
+    Ok(log_likelihood(&new)? - log_likelihood(old)? + added_words * NATS_PER_WORD)
 }

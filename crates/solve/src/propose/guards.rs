@@ -1,34 +1,51 @@
 //! Provides for a case that the code has missed: a guard before a statement, a guard around it, or one
 //! more clause in a condition. Which case it is comes from watching the tests run.
 
-use kinglet_lang::{Kind, Span, fill, line_end};
+use kinglet_lang::{Kind, Span, fill};
 use lazy_regex::{regex, regex_captures};
 
-use super::actions::{actions, results};
+use super::actions::{actions, fallback_values};
 use super::phrases::by_rank;
-use super::predicates::{self, Predicate, Record, When};
-use super::{Candidate, Candidates, Context, Estimate, Interruption, Proposer};
-use crate::evidence::{Evidence, Symptom};
+use super::predicates::{self, Predicate, TruthTable, When};
+use super::{Candidate, CandidateSet, Estimate, Proposer, ProposerContext, ProposerError};
+use crate::evidence::{FaultEvidence, Symptom};
 use crate::site::Site;
 
-/// The share of faults that a missing case is taken to be.
+/// The share of faults that are taken to be a missing case.
 const SHARE: f32 = 0.25;
-/// The same where the test demands an exception or a warning, and none came.
+/// The share of faults that are a missing case if the test demands an exception or a warning, and none came.
 const SHARE_IF_DEMANDED: f32 = 0.7;
-/// Three probed runs, one of them of many tests, and then the first few candidates.
-const RUNS: f32 = 16.0;
-/// The same where the passing tests cannot be named, so that all must run.
-const RUNS_OF_ALL: f32 = 40.0;
-/// Few guards that pass are believed, unless they answer a crash or a demand. So recording for others can wait.
-const UNPROMPTED: f32 = 0.15;
-/// Multiplies the weight of a guard at the top of a function, where most are written.
-const AT_ENTRY: f32 = 3.0;
+/// Multiplies the estimate for guards that answer no crash, demand or finding. Few of those are believed even if they
+/// pass, so recording for them can wait.
+const UNPROMPTED_FACTOR: f32 = 0.15;
+/// The cost of the first step: three probed runs, one of them of many tests, and then the first few candidates.
+const RECORDING_RUNS: f32 = 16.0;
+/// The cost of the first step where the passing tests cannot be named, so that all must run.
+const UNTRACED_RECORDING_RUNS: f32 = 40.0;
+/// The cost of a later step, which records nothing.
+const RELISTING_RUNS: f32 = 2.0;
 
-/// Records once, and writes guards from the record whenever more is known about the site.
+/// The parts of the share that go to new `if` statements and to new clauses in conditions.
+const GUARDS_PART: f32 = 0.6;
+const CLAUSES_PART: f32 = 0.4;
+const USUAL_GUARDS_WEIGHT: f32 = 20.0;
+const USUAL_CLAUSES_WEIGHT: f32 = 4.0;
+/// Multiplies the weight of a guard at the top of a function, where most are written.
+const ENTRY_BOOST: f32 = 3.0;
+/// Divides the weight of a guard that gives its subject another value, and does not leave.
+const REASSIGNMENT_DIVISOR: f32 = 5.0;
+/// How many of the language's empty values such a guard tries.
+const MOST_EMPTY_VALUES: usize = 5;
+/// Multiplies the weight of a conditional expression in an assignment.
+const CONDITIONAL_FACTOR: f32 = 0.5;
+
+/// Records once, and writes guards from the recording whenever more is known about the site.
 #[derive(Default)]
 pub struct Guards {
-    records: Option<Vec<Record>>,
-    listed_at: Option<usize>,
+    /// What was seen at each suspect statement; `None` before the first step.
+    tables: Option<Vec<TruthTable>>,
+    /// The site's revision when the guards were last written.
+    listed_revision: Option<usize>,
 }
 
 impl Proposer for Guards {
@@ -36,32 +53,42 @@ impl Proposer for Guards {
         "guards"
     }
 
-    fn estimate(&self, site: &Site, evidence: &Evidence) -> Option<Estimate> {
+    fn estimate(&self, site: &Site, evidence: &FaultEvidence) -> Option<Estimate> {
         let applies = site.definition.kind == Kind::Function && site.templates().guard.is_some();
-        let first_runs = if evidence.spectrum.is_traced { RUNS } else { RUNS_OF_ALL };
-        let runs = if self.records.is_some() { 2.0 } else { first_runs };
-        let is_prompted = evidence.symptom().expectation.is_some() || site.depth.is_some() || !site.findings.is_empty();
-        let chance = share(evidence.symptom()) * if is_prompted { 1.0 } else { UNPROMPTED };
-        let estimate = Estimate { chance, model_seconds: 0.0, runs };
-        (applies && self.listed_at != Some(site.revision())).then_some(estimate)
+        if !applies || self.listed_revision == Some(site.revision()) {
+            return None;
+        }
+        let runs = if self.tables.is_some() {
+            RELISTING_RUNS
+        } else if evidence.spectrum.is_traced {
+            RECORDING_RUNS
+        } else {
+            UNTRACED_RECORDING_RUNS
+        };
+        let symptom = evidence.symptom();
+        let is_prompted = symptom.expectation.is_some() || site.depth.is_some() || !site.findings.is_empty();
+        let chance = if is_prompted { share(symptom) } else { share(symptom) * UNPROMPTED_FACTOR };
+        Some(Estimate { chance, model_seconds: 0.0, runs })
     }
 
-    fn propose(&mut self, site: &mut Site, context: &mut Context) -> Result<Vec<Candidate>, Interruption> {
-        self.listed_at = Some(site.revision());
-        if self.records.is_none() {
-            self.records = Some(predicates::record(site, context)?);
+    fn propose(&mut self, site: &mut Site, context: &mut ProposerContext) -> Result<Vec<Candidate>, ProposerError> {
+        self.listed_revision = Some(site.revision());
+        if self.tables.is_none() {
+            self.tables = Some(predicates::record(site, context)?);
         }
         let symptom = context.evidence.symptom();
-        let mut writer = Writer { site, symptom, guards: Candidates::at(site), clauses: Candidates::at(site) };
-        for record in self.records.iter().flatten() {
-            for predicate in record.separating(When::Always) {
-                writer.before(&record.statement, &predicate);
-                writer.around(&record.statement, &predicate);
+        let mut writer =
+            GuardWriter { site, symptom, guards: CandidateSet::new(site), clauses: CandidateSet::new(site) };
+        for table in self.tables.iter().flatten() {
+            for predicate in table.separating(When::Always) {
+                writer.add_guards_before(&table.statement, &predicate);
+                writer.add_guards_around(&table.statement, &predicate);
             }
-            writer.clauses(record);
+            writer.add_clauses(table);
         }
-        let share = share(symptom);
-        Ok([writer.guards.sharing(share * 0.6, 20.0), writer.clauses.sharing(share * 0.4, 4.0)].concat())
+        let mut candidates = writer.guards.normalise(share(symptom) * GUARDS_PART, USUAL_GUARDS_WEIGHT);
+        candidates.extend(writer.clauses.normalise(share(symptom) * CLAUSES_PART, USUAL_CLAUSES_WEIGHT));
+        Ok(candidates)
     }
 }
 
@@ -69,87 +96,97 @@ fn share(symptom: &Symptom) -> f32 {
     if symptom.expectation.is_some() { SHARE_IF_DEMANDED } else { SHARE }
 }
 
-struct Writer<'s> {
+/// Turns the predicates that single out the failing case into edits.
+struct GuardWriter<'s> {
     site: &'s Site,
     symptom: &'s Symptom,
-    guards: Candidates<'s>,
-    clauses: Candidates<'s>,
+    guards: CandidateSet<'s>,
+    clauses: CandidateSet<'s>,
 }
 
-impl Writer<'_> {
+impl GuardWriter<'_> {
+    /// Writes an `if` that can stand at `offset`.
     fn guard(&self, offset: usize, condition: &str, body: &str) -> String {
         let template = self.site.templates().guard.as_deref().unwrap_or_default();
         self.site.write(offset, template, &[("condition", condition), ("body", body)])
     }
 
     /// Deals with the case before the statement runs: leaves, or gives the value another form.
-    fn before(&mut self, statement: &Span, predicate: &Predicate) {
+    fn add_guards_before(&mut self, statement: &Span, predicate: &Predicate) {
         let site = self.site;
         let start = statement.start;
         let subject = if predicate.subject.is_empty() { "value" } else { &predicate.subject };
-        let mut bodies =
-            actions(site, self.symptom, start, subject.trim_start_matches("self.").trim_start_matches("this."));
-        if self.symptom.expectation.is_none() && regex!(r"^\w+$").is_match(&predicate.subject) {
-            let coerced =
-                by_rank(&site.templates().coercions).map(|(it, weight)| (fill(&it, "", &[("x", subject)]), weight));
-            let values = coerced.chain(by_rank(&site.templates().empty_values).take(5));
-            bodies.extend(
-                values.map(|(value, weight)| (format!("{subject} = {value}{}", site.terminator()), weight / 5.0)),
-            );
+        let blamed = subject.trim_start_matches("self.").trim_start_matches("this.");
+        let mut bodies = actions(site, self.symptom, start, blamed);
+        let is_variable = regex!(r"^\w+$").is_match(&predicate.subject);
+        if is_variable && self.symptom.expectation.is_none() {
+            bodies.extend(reassignments(site, subject));
         }
-        let place = if site.is_entry(statement) { AT_ENTRY } else { 1.0 };
+        let boost = if site.is_entry(statement) { ENTRY_BOOST } else { 1.0 };
         for (body, weight) in bodies {
             let text = format!("{}\n{}", self.guard(start, &predicate.code, &body), site.indent_at(start));
-            self.guards.add(place * weight * predicate.weight, start..start, text);
+            self.guards.add(boost * weight * predicate.weight, start..start, text);
         }
     }
 
-    /// Leaves the statement out in that case, or has it assign something else.
-    fn around(&mut self, statement: &Span, predicate: &Predicate) {
+    /// Leaves the statement out in the case, or has it assign something else.
+    fn add_guards_around(&mut self, statement: &Span, predicate: &Predicate) {
         let site = self.site;
         let code = site.code(statement);
         if self.symptom.expectation.is_some() || code.starts_with("return") || code.starts_with("if") {
             return;
         }
         let opposite = site.templates().negate(&predicate.code);
-        let assigned = regex_captures!(r"^((?:const |let |var )?[\w.]+ = )([^\n]+?);?$", code);
-        if let Some(((_, target, value), template)) = assigned.zip(site.templates().conditional.as_ref()) {
-            let span = statement.start + target.len()..statement.start + target.len() + value.len();
-            for (other, weight) in results(site, self.symptom) {
+        if let Some((_, target, value)) = regex_captures!(r"^((?:const |let |var )?[\w.]+ = )([^\n]+?);?$", code)
+            && let Some(template) = &site.templates().conditional
+        {
+            let start = statement.start + target.len();
+            for (other, weight) in fallback_values(site, self.symptom) {
                 let text = fill(template, "", &[("value", value), ("condition", &opposite), ("other", &other)]);
-                self.guards.add(weight * predicate.weight / 2.0, span.clone(), text);
+                self.guards.add(weight * predicate.weight * CONDITIONAL_FACTOR, start..start + value.len(), text);
             }
         }
-        let lines = statement.start..line_end(site.text(), statement.end);
+        let lines = site.with_rest_of_line(statement);
         let text = self.guard(statement.start, &opposite, &site.unindented(&lines));
         self.guards.add(predicate.weight, lines, text);
     }
 
     /// Widens or narrows each of the statement's own conditions by the case.
-    fn clauses(&mut self, record: &Record) {
+    fn add_clauses(&mut self, table: &TruthTable) {
         let site = self.site;
         let templates = site.templates();
-        let is_own = |condition: &&Span| site.anatomy.statement_at(condition.start) == Some(&record.statement);
+        let is_own = |condition: &&Span| site.anatomy.statement_at(condition.start) == Some(&table.statement);
         for span in site.anatomy.conditions.iter().filter(is_own) {
             let code = site.code(span);
-            for predicate in record.separating(When::Condition(code, false)) {
-                self.clauses.add(predicate.weight, span.clone(), self.joined(code, &templates.or, &predicate));
+            for predicate in table.separating(When::False(code)) {
+                self.clauses.add(predicate.weight, span.clone(), with_clause(site, code, &templates.or, &predicate));
             }
-            for predicate in record.separating(When::Condition(code, true)) {
+            for predicate in table.separating(When::True(code)) {
                 let opposite = Predicate { code: templates.negate(&predicate.code), ..predicate };
-                self.clauses.add(opposite.weight, span.clone(), self.joined(code, &templates.and, &opposite));
+                self.clauses.add(opposite.weight, span.clone(), with_clause(site, code, &templates.and, &opposite));
             }
         }
     }
+}
 
-    /// The new clause comes first if the condition would otherwise trip over its subject.
-    fn joined(&self, condition: &str, joint: &str, predicate: &Predicate) -> String {
-        let or = format!(" {} ", self.site.templates().or);
-        let grouped =
-            |code: &str| if code.contains(&or) && joint != or.trim() { format!("({code})") } else { code.to_owned() };
-        let [old, new] = [condition, &predicate.code].map(grouped);
-        let protects =
-            !self.site.traceback.is_empty() && !predicate.subject.is_empty() && condition.contains(&predicate.subject);
-        if protects { format!("{new} {joint} {old}") } else { format!("{old} {joint} {new}") }
-    }
+/// Lists statements that coerce a variable or give it an empty value, with their weights.
+fn reassignments(site: &Site, variable: &str) -> Vec<(String, f32)> {
+    let templates = site.templates();
+    let coerced =
+        by_rank(&templates.coercions).map(|(template, weight)| (fill(&template, "", &[("x", variable)]), weight));
+    let values = coerced.chain(by_rank(&templates.empty_values).take(MOST_EMPTY_VALUES));
+    let terminator = site.terminator();
+    values.map(|(value, weight)| (format!("{variable} = {value}{terminator}"), weight / REASSIGNMENT_DIVISOR)).collect()
+}
+
+/// Joins a predicate to a condition with `operator`. It comes first if the condition could trip over its subject.
+fn with_clause(site: &Site, condition: &str, operator: &str, predicate: &Predicate) -> String {
+    let or = format!(" {} ", site.templates().or);
+    let grouped =
+        |code: &str| if code.contains(&or) && operator != or.trim() { format!("({code})") } else { code.to_owned() };
+    let old = grouped(condition);
+    let new = grouped(&predicate.code);
+    let protects =
+        !site.traceback.is_empty() && !predicate.subject.is_empty() && condition.contains(&predicate.subject);
+    if protects { format!("{new} {operator} {old}") } else { format!("{old} {operator} {new}") }
 }

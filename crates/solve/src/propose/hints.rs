@@ -7,14 +7,15 @@ use std::rc::Rc;
 
 use crate::edit::imports::{import_of, with_import};
 use crate::edit::{Edit, difference};
-use crate::evidence::Evidence;
+use crate::evidence::FaultEvidence;
 use crate::project::Source;
 
 const MOST_HINTS: usize = 12;
 /// The share of their letters that a wrong name and the suggested one must have in common.
-const LIKENESS: f32 = 0.5;
+const LEAST_SIMILARITY: f32 = 0.5;
 
-static MEANT: Lazy<Regex> =
+/// Captures the name that an error suggests in place of an unknown one.
+static SUGGESTED_NAME: Lazy<Regex> =
     lazy_regex!(r#"(?i)(?:did you mean:?|a similar name[^`\n]*|help: [^`\n]*) ['‘`"](\w+)['’`"]"#);
 
 /// An edit to a file, which need not lie in any definition.
@@ -23,57 +24,71 @@ type Hint = (Rc<Source>, Edit);
 /// Whether a failure is in the project's own code, and suggests what to write instead.
 pub fn names_its_fix(failure: &Failure) -> bool {
     let is_in_code = failure.frames.first().is_some_and(|frame| !frame.path.is_test());
-    is_in_code && (MEANT.is_match(&failure.detail) || failure.detail.contains("\nhelp: "))
+    is_in_code && (SUGGESTED_NAME.is_match(&failure.detail) || failure.detail.contains("\nhelp: "))
 }
 
-/// The edits that the failures suggest, but for those to tests.
-pub fn hints(evidence: &Evidence) -> Vec<Hint> {
-    let mut found: Vec<Hint> = Vec::new();
+/// Lists the edits that the failures suggest, except for those to tests.
+pub fn hints(evidence: &FaultEvidence) -> Vec<Hint> {
+    let mut hints: Vec<Hint> = Vec::new();
     for failure in evidence.symptoms.iter().map(|symptom| &symptom.failure) {
         let suggested = rustc_suggestions(&evidence.sources, &failure.detail);
-        for (source, edit) in suggested.into_iter().chain(for_a_name(&evidence.sources, failure)) {
-            let in_test = source
-                .syntax()
-                .outline()
-                .iter()
-                .chain(&source.definitions)
-                .any(|it| it.is_test && it.span.contains(&edit.span.start));
-            let is_known = found.iter().any(|(other, known)| other.path == source.path && *known == edit);
-            if !source.path.is_test() && !in_test && !is_known {
-                found.push((source, edit));
+        for (source, edit) in suggested.into_iter().chain(fixes_for_unknown_name(&evidence.sources, failure)) {
+            let is_known = hints.iter().any(|(other, known)| other.path == source.path && *known == edit);
+            if !is_known && !edits_a_test(&source, &edit) {
+                hints.push((source, edit));
             }
         }
     }
-    found.truncate(MOST_HINTS);
-    found
+    hints.truncate(MOST_HINTS);
+    hints
 }
 
-/// For a name that does not exist: its right spelling, or its import.
-fn for_a_name(sources: &[Rc<Source>], failure: &Failure) -> Vec<Hint> {
+fn edits_a_test(source: &Source, edit: &Edit) -> bool {
+    let offset = edit.span.start;
+    if source.path.is_test() || source.is_in_test(offset) {
+        return true;
+    }
+    // The outline also has what holds definitions, such as a module of tests.
+    source.syntax().outline().iter().any(|definition| definition.is_test && definition.span.contains(&offset))
+}
+
+/// Lists the fixes for a name that does not exist: its right spelling, and its import.
+fn fixes_for_unknown_name(sources: &[Rc<Source>], failure: &Failure) -> Vec<Hint> {
     let Some(frame) = failure.frames.first() else { return Vec::new() };
     let Some(source) = sources.iter().find(|source| source.path == frame.path) else { return Vec::new() };
     let line = line_span(&source.text, &(frame.line..=frame.line));
-    let unknown = regex!(r"name '(\w+)' is not defined|(\w+) is not defined|Cannot find name '(\w+)'|undefined: (\w+)");
-    let name = unknown.captures(&failure.detail).map(|found| found.extract::<1>().1[0]);
-    let statement = name.and_then(|name| import_of(name, source, &source.text, sources));
-    let import = statement.and_then(|it| difference(&source.text, &with_import(source.language, &source.text, &it)));
-    respellings(source, line, &failure.detail).into_iter().chain(import).map(|edit| (source.clone(), edit)).collect()
+    let mut edits = respellings(source, line, &failure.detail);
+    if let Some(edit) = missing_import(source, sources, &failure.detail) {
+        edits.push(edit);
+    }
+    edits.into_iter().map(|edit| (source.clone(), edit)).collect()
 }
 
+/// Imports the name that the error in `detail` says is not defined.
+fn missing_import(source: &Source, sources: &[Rc<Source>], detail: &str) -> Option<Edit> {
+    let unknown = regex!(r"name '(\w+)' is not defined|(\w+) is not defined|Cannot find name '(\w+)'|undefined: (\w+)");
+    let (_, [name]) = unknown.captures(detail)?.extract();
+    let statement = import_of(name, source, &source.text, sources)?;
+    difference(&source.text, &with_import(source.language, &source.text, &statement))
+}
+
+/// Puts each name that `detail` suggests in place of the word on `line` that is most like it.
 fn respellings(source: &Source, line: Span, detail: &str) -> Vec<Edit> {
     let written: Vec<_> = words(&source.text[line.clone()]).collect();
-    let edits = MEANT.captures_iter(detail).filter_map(|meant| {
-        let others: Vec<_> = written.iter().map(|word| word.text).filter(|name| *name != &meant[1]).collect();
-        let nearest = similar::get_close_matches(&meant[1], &others, 1, LIKENESS).pop()?;
+    let edits = SUGGESTED_NAME.captures_iter(detail).filter_map(|suggestion| {
+        let meant = &suggestion[1];
+        let others: Vec<_> = written.iter().map(|word| word.text).filter(|name| *name != meant).collect();
+        let nearest = similar::get_close_matches(meant, &others, 1, LEAST_SIMILARITY).pop()?;
         let wrong = written.iter().find(|word| word.text == nearest)?;
-        Some(Edit::new(wrong.span.clone(), &meant[1]).shifted(line.start))
+        Some(Edit::new(wrong.span.clone(), meant).shifted(line.start))
     });
     edits.collect()
 }
 
-/// Under `help:`, rustc prints lines as they should be: changed ones after `|` or `~`, and others as a diff.
+/// Reads rustc's suggestions. Under `help:` it prints lines as they should be: changed ones after `|` or `~`, and
+/// others as a diff.
 fn rustc_suggestions(sources: &[Rc<Source>], output: &str) -> Vec<Hint> {
-    let mut found = Vec::new();
+    let mut hints = Vec::new();
     let mut source = None;
     let mut is_help = false;
     let mut just_removed = None;
@@ -82,23 +97,23 @@ fn rustc_suggestions(sources: &[Rc<Source>], output: &str) -> Vec<Hint> {
             is_help = line.starts_with("help");
         } else if let Some((_, file)) = regex_captures!(r"^ *--> (.+):\d+:\d+$", line) {
             source = sources.iter().find(|source| source.path.as_path().ends_with(file));
-        } else if let Some(source) = source.filter(|_| is_help)
-            && let Some((_, number, mark, code)) = regex_captures!(r"^ *(\d+) ([-+~|]) (.*)$", line)
-            && let Ok(number) = number.parse()
+        } else if is_help
+            && let Some(source) = source
+            && let Some((_, number, marker, code)) = regex_captures!(r"^ *(\d+) ([-+~|]) (.*)$", line)
+            && let Ok(number) = number.parse::<usize>()
         {
+            // A `+` straight after a `-` of the same line replaces it.
+            let is_insertion = marker == "+" && just_removed != Some(number);
+            just_removed = (marker == "-").then_some(number);
             let old = line_span(&source.text, &(number..=number));
-            let edit = match mark {
-                "-" => None,
-                "+" if just_removed != Some(number) => {
-                    Some(Edit::insert(line_offset(&source.text, number), format!("{code}\n")))
-                }
-                _ => (source.text[old.clone()] != *code).then(|| Edit::new(old, code)),
-            };
-            just_removed = (mark == "-").then_some(number);
-            found.extend(edit.map(|edit| (source.clone(), edit)));
+            if is_insertion {
+                hints.push((source.clone(), Edit::insert(line_offset(&source.text, number), format!("{code}\n"))));
+            } else if marker != "-" && source.text[old.clone()] != *code {
+                hints.push((source.clone(), Edit::new(old, code)));
+            }
         }
     }
-    found
+    hints
 }
 
 #[cfg(test)]
@@ -110,7 +125,7 @@ mod tests {
     #[test]
     fn an_errors_own_advice_becomes_an_edit() {
         let rustc = "error[E0384]: cannot assign twice\n --> a.rs:2:1\n  |\n2 | n = 2;\nhelp: consider this\n  |\n";
-        for (file, text, detail, mended) in [
+        for (file, text, detail, fixed) in [
             (
                 "a.py",
                 "x = 1\ny = x.totl\n",
@@ -142,9 +157,9 @@ mod tests {
             let sources = [source(file, text), source("rates.py", "def tax(n): pass\n")];
             let frames = vec![Frame { path: sources[0].path.clone(), line: 2 }];
             let failure = Failure { id: TestId::whole_command(), detail, frames, obstacle: None };
-            let found = hints(&Evidence::new(sources.into(), &[failure], Default::default()));
+            let found = hints(&FaultEvidence::new(sources.into(), &[failure], Default::default()));
             let results: Vec<_> = found.iter().filter_map(|(_, edit)| edit.apply(text)).collect();
-            assert_eq!(results, [mended]);
+            assert_eq!(results, [fixed]);
         }
     }
 }

@@ -3,30 +3,34 @@
 
 use kinglet_lang::{Pattern, Rewrite, Span};
 
-use super::{Candidate, Candidates, Material};
+use super::{Candidate, CandidateSet, EnumeratorInput};
 use crate::site::Site;
 
-/// A longer expression is rewritten by its parts.
+/// An expression with more bytes than this is rewritten only by its parts.
 const LONGEST_EXPRESSION: usize = 200;
+const USUAL_TOTAL_WEIGHT: f32 = 8.0;
 
-pub(super) fn idioms(site: &Site, _: &Material) -> Vec<Candidate> {
+/// Lists every rewrite of the site's language that matches a condition, an expression or a part of a pattern.
+pub(super) fn idioms(site: &Site, _: &EnumeratorInput) -> Vec<Candidate> {
     let anatomy = &site.anatomy;
     let templates = site.templates();
-    let mut found = Candidates::at(site);
-    rewrite_each(&mut found, anatomy.conditions.iter().chain(&anatomy.clauses), &templates.conditions);
-    rewrite_each(&mut found, anatomy.compounds.iter().chain(&anatomy.statements), &templates.expressions);
+    let mut candidates = CandidateSet::new(site);
+    rewrite_each(&mut candidates, anatomy.conditions.iter().chain(&anatomy.clauses), &templates.conditions);
+    rewrite_each(&mut candidates, anatomy.compounds.iter().chain(&anatomy.statements), &templates.expressions);
     for span in anatomy.strings.iter().filter(|span| is_pattern(site, span)) {
-        rewrite_parts(&mut found, span, &templates.patterns);
+        rewrite_parts(&mut candidates, span, &templates.patterns);
     }
-    found.sharing(1.0, 8.0)
+    candidates.normalise(1.0, USUAL_TOTAL_WEIGHT)
 }
 
-fn rewrite_each<'s>(found: &mut Candidates, spans: impl Iterator<Item = &'s Span>, rewrites: &[Rewrite]) {
-    let site = found.site;
+/// Applies each rewrite to the whole of each span.
+fn rewrite_each<'s>(candidates: &mut CandidateSet, spans: impl Iterator<Item = &'s Span>, rewrites: &[Rewrite]) {
+    let site = candidates.site;
     for span in spans.filter(|span| span.len() <= LONGEST_EXPRESSION) {
         for rewrite in rewrites {
+            let Rewrite(weight, ..) = rewrite;
             if let Some(code) = rewrite.apply(site.code(span)) {
-                found.add(rewrite.0, span.clone(), code);
+                candidates.add(*weight, span.clone(), code);
             }
         }
     }
@@ -38,13 +42,15 @@ pub(super) fn is_pattern(site: &Site, string: &Span) -> bool {
     site.code(string).starts_with(['r', '/']) || ["compile(", "RegExp("].iter().any(|call| before.ends_with(call))
 }
 
-fn rewrite_parts(found: &mut Candidates, span: &Span, rewrites: &[Rewrite]) {
+/// Applies each rewrite to each part of `span` that it matches, one part at a time.
+fn rewrite_parts(candidates: &mut CandidateSet, span: &Span, rewrites: &[Rewrite]) {
+    let site = candidates.site;
     for Rewrite(weight, Pattern(pattern), replacement) in rewrites {
-        for part in pattern.captures_iter(found.site.code(span)) {
+        for part in pattern.captures_iter(site.code(span)) {
             let mut text = String::new();
             part.expand(replacement, &mut text);
             let range = part.get_match().range();
-            found.add(*weight, span.start + range.start..span.start + range.end, text);
+            candidates.add(*weight, span.start + range.start..span.start + range.end, text);
         }
     }
 }

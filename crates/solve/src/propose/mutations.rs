@@ -5,14 +5,20 @@ use kinglet_lang::{Span, Word, WordKind, line_end, line_start, words};
 use kinglet_workspace::edit::indentation;
 use std::collections::BTreeSet;
 
-use super::{Candidate, Candidates, Material};
+use super::{Candidate, CandidateSet, EnumeratorInput};
 use crate::locate::misspelt_fields;
 use crate::site::Site;
 
-const MOST_OTHER_NAMES: usize = 16;
+const USUAL_TOTAL_WEIGHT: f32 = 10.0;
+/// How many other names or literals are tried in place of one.
+const MOST_ALTERNATIVES: usize = 16;
+/// The weight for one place is divided among its alternatives as if there were at least this many.
+const FEWEST_ALTERNATIVES: usize = 3;
+/// How many of the variables that were assigned last are tried in place of a field.
+const MOST_RECENT_VARIABLES: usize = 2;
 /// A longer string is a message, which is not mistaken for another.
 const LONGEST_KEY: usize = 24;
-/// Words that get written for one another, by how often.
+/// Groups of words that get written for one another, under the weight of exchanging two of a group.
 const CONFUSIONS: [(f32, &[&[&str]]); 3] = [
     (
         1.5,
@@ -88,37 +94,81 @@ const CONFUSIONS: [(f32, &[&[&str]]); 3] = [
     ),
 ];
 /// Operators whose two sides cannot be exchanged without a change of meaning.
-const ORDERED: [&str; 10] = ["-", "/", "//", "%", "**", "+", "in", "??", "||", "or"];
+const ORDERED_OPERATORS: [&str; 10] = ["-", "/", "//", "%", "**", "+", "in", "??", "||", "or"];
 
-struct Mutations<'s> {
-    site: &'s Site,
-    found: Candidates<'s>,
+/// The weight of each kind of mutation, by how often the slip that it undoes is made.
+mod weight {
+    /// Multiplies the weight of replacing `=`, most of which could be nothing else.
+    pub const ASSIGNMENT_FACTOR: f32 = 0.25;
+
+    pub const ADJACENT_NUMBER: f32 = 1.0;
+    pub const ZERO_OR_ONE: f32 = 0.2;
+    pub const NEGATED_NUMBER: f32 = 0.5;
+    /// A round number is a unit or a scale, which is wrong by a zero as often as by one.
+    pub const RESCALED_ROUND_NUMBER: f32 = 0.8;
+    pub const RESCALED_NUMBER: f32 = 0.05;
+    pub const OFF_BY_ONE: f32 = 0.2;
+
+    pub const DROPPED_NOT: f32 = 1.0;
+    pub const DROPPED_SIGN: f32 = 0.6;
+    pub const IS_NOT: f32 = 0.6;
+    pub const NOT_IN: f32 = 0.3;
+    pub const NEGATED_CONDITION: f32 = 0.5;
+
+    pub const OTHER_NAME: f32 = 1.2;
+    pub const OTHER_CALLEE_OR_SELF: f32 = 0.2;
+    pub const OTHER_LITERAL: f32 = 0.8;
+    pub const RESPELT_FIELD: f32 = 8.0;
+    pub const VARIABLE_FOR_FIELD: f32 = 0.3;
+
+    pub const DROPPED_RIGHT_OPERAND: f32 = 1.0;
+    pub const DROPPED_LEFT_OPERAND: f32 = 0.5;
+    pub const DROPPED_ARGUMENT: f32 = 0.3;
+    pub const DROPPED_CALL: f32 = 0.4;
+    pub const DROPPED_STATEMENT: f32 = 1.0;
+    pub const DROPPED_TWO_STATEMENTS: f32 = 0.3;
+
+    pub const SWAPPED_OPERANDS: f32 = 0.5;
+    pub const SWAPPED_ARGUMENTS: f32 = 0.8;
+    pub const SWAPPED_RESULTS: f32 = 0.15;
+    pub const SWAPPED_STATEMENTS: f32 = 0.2;
+    pub const REINDENTED_STATEMENT: f32 = 0.2;
 }
 
-pub(super) fn mutations(site: &Site, material: &Material) -> Vec<Candidate> {
-    let mut mutations = Mutations { site, found: Candidates::at(site) };
+/// Collects the mutations of one site.
+struct Mutator<'s> {
+    site: &'s Site,
+    candidates: CandidateSet<'s>,
+}
+
+/// Lists every mutation of the site.
+pub(super) fn mutations(site: &Site, input: &EnumeratorInput) -> Vec<Candidate> {
+    let mut mutator = Mutator { site, candidates: CandidateSet::new(site) };
     let code_words = code_words(site);
     for word in &code_words {
-        mutations.confusions(word);
-        mutations.numbers(word);
-        mutations.negations(word);
+        mutator.replace_confused_word(word);
+        mutator.change_number(word);
+        mutator.toggle_negation(word);
     }
-    mutations.names(&site.anatomy.variables);
-    mutations.names(&site.anatomy.members);
-    mutations.literals(&code_words);
-    mutations.fields();
-    mutations.operations();
-    mutations.orders();
-    mutations.calls();
-    mutations.values();
-    for statement in site.anatomy.statements.iter().filter(|statement| site.opens_line(statement.start)) {
-        mutations.statement(statement);
-        mutations.depth(statement);
+    mutator.replace_names(&site.anatomy.variables);
+    mutator.replace_names(&site.anatomy.members);
+    mutator.replace_literals(&code_words);
+    mutator.respell_fields();
+    mutator.replace_fields();
+    mutator.drop_or_swap_operands();
+    mutator.negate_conditions();
+    mutator.drop_or_swap_arguments();
+    mutator.swap_results();
+    mutator.drop_calls();
+    mutator.shift_values_by_one();
+    for statement in site.line_statements() {
+        mutator.drop_or_swap_statement(statement);
+        mutator.reindent(statement);
     }
-    mutations.found.favouring(&material.phrases()).sharing(1.0, 10.0)
+    mutator.candidates.favour_familiar(&input.phrases(site)).normalise(1.0, USUAL_TOTAL_WEIGHT)
 }
 
-/// The site's words outside comments, with their spans in the file.
+/// Returns the site's words, with their spans in the file, leaving out comments and the symbols of its signature.
 fn code_words(site: &Site) -> Vec<Word<'_>> {
     let start = site.span.start;
     let all = words(site.own_code()).map(|word| Word { span: start + word.span.start..start + word.span.end, ..word });
@@ -126,169 +176,191 @@ fn code_words(site: &Site) -> Vec<Word<'_>> {
     all.filter(|word| !site.anatomy.is_prose(word.span.start) && !is_annotation(word)).collect()
 }
 
-impl Mutations<'_> {
+impl Mutator<'_> {
     fn swap(&mut self, weight: f32, first: &Span, second: &Span) {
-        let swapped = [second, &(first.end..second.start), first].map(|span| self.site.code(span)).concat();
-        self.found.add(weight, first.start..second.end, swapped);
+        let between = first.end..second.start;
+        let swapped = [self.site.code(second), self.site.code(&between), self.site.code(first)].concat();
+        self.candidates.add(weight, first.start..second.end, swapped);
     }
 
-    fn confusions(&mut self, word: &Word) {
-        for (weight, groups) in CONFUSIONS {
-            // Most `=` could be nothing else.
-            let weight = if word.text == "=" { weight / 4.0 } else { weight };
+    /// Replaces a word with each that it is confused with.
+    fn replace_confused_word(&mut self, word: &Word) {
+        let factor = if word.text == "=" { weight::ASSIGNMENT_FACTOR } else { 1.0 };
+        for (group_weight, groups) in CONFUSIONS {
             for other in groups.iter().filter(|group| group.contains(&word.text)).flat_map(|group| group.iter()) {
-                self.found.add(weight, word.span.clone(), *other);
+                self.candidates.add(group_weight * factor, word.span.clone(), *other);
             }
         }
     }
 
-    fn numbers(&mut self, word: &Word) {
+    fn change_number(&mut self, word: &Word) {
         let Ok(number) = word.text.parse::<i32>().map(i64::from) else { return };
-        // A round number is a unit or a scale, which is wrong by a zero as often as by one.
-        let scale = if number > 0 && number % 10 == 0 { 0.8 } else { 0.05 };
-        let near = [(1.0, number + 1), (1.0, number - 1), (0.2, 0), (0.2, 1), (0.5, -number)];
-        for (weight, other) in near.into_iter().chain([(scale, number * 10), (scale, number / 10)]) {
-            self.found.add(weight, word.span.clone(), other.to_string());
+        let is_round = number > 0 && number % 10 == 0;
+        let rescaled = if is_round { weight::RESCALED_ROUND_NUMBER } else { weight::RESCALED_NUMBER };
+        let alternatives = [
+            (weight::ADJACENT_NUMBER, number + 1),
+            (weight::ADJACENT_NUMBER, number - 1),
+            (weight::ZERO_OR_ONE, 0),
+            (weight::ZERO_OR_ONE, 1),
+            (weight::NEGATED_NUMBER, -number),
+            (rescaled, number * 10),
+            (rescaled, number / 10),
+        ];
+        for (weight, other) in alternatives {
+            self.candidates.add(weight, word.span.clone(), other.to_string());
         }
     }
 
-    fn negations(&mut self, word: &Word) {
+    fn toggle_negation(&mut self, word: &Word) {
         let span = word.span.clone();
         match word.text {
-            "not" if self.site.text()[span.end..].starts_with(' ') => self.found.add(1.0, span.start..span.end + 1, ""),
-            "!" | "-" => self.found.add(0.6, span, ""),
-            "is" => self.found.add(0.6, span, "is not"),
-            "in" => self.found.add(0.3, span, "not in"),
+            "not" if self.site.text_after(&span).starts_with(' ') => {
+                self.candidates.add(weight::DROPPED_NOT, span.start..span.end + 1, "");
+            }
+            "!" | "-" => self.candidates.add(weight::DROPPED_SIGN, span, ""),
+            "is" => self.candidates.add(weight::IS_NOT, span, "is not"),
+            "in" => self.candidates.add(weight::NOT_IN, span, "not in"),
             _ => {}
         }
     }
 
-    /// One name for another of its kind that the site uses.
-    fn names(&mut self, spans: &[Span]) {
+    /// Replaces each of `names` in the site's body with the others of them.
+    fn replace_names(&mut self, names: &[Span]) {
         let site = self.site;
-        let is_called = |span: &Span| site.text()[span.end..].starts_with('(');
-        for span in spans.iter().filter(|span| span.start >= site.body_start()) {
-            let mut nearest: Vec<_> = spans.iter().filter(|other| is_called(other) == is_called(span)).collect();
-            nearest.sort_by_key(|other| other.start.abs_diff(span.start));
-            let mut seen = BTreeSet::from([site.code(span), "self", "this"]);
-            let others = nearest.into_iter().map(|other| site.code(other)).filter(|name| seen.insert(name));
-            let others: Vec<_> = others.take(MOST_OTHER_NAMES).collect();
-            let weight = if is_called(span) || site.code(span) == "self" { 0.2 } else { 1.2 };
+        for span in names.iter().filter(|span| span.start >= site.body_start()) {
+            let others = nearest_other_names(site, span, names);
+            let is_seldom_wrong = site.is_called(span) || site.code(span) == "self";
+            let total = if is_seldom_wrong { weight::OTHER_CALLEE_OR_SELF } else { weight::OTHER_NAME };
             for other in &others {
-                self.found.add(weight / others.len().max(3) as f32, span.clone(), *other);
+                self.candidates.add(share_of(total, others.len()), span.clone(), *other);
             }
         }
     }
 
-    /// One number or short string for another that the site has, if only in a comment.
-    fn literals(&mut self, code_words: &[Word]) {
-        let is_short = |word: &Word| {
-            word.kind == WordKind::Number || (word.kind == WordKind::Quoted && word.text.len() < LONGEST_KEY)
-        };
-        let all: Vec<_> = words(self.site.own_code()).filter(is_short).collect();
-        for word in code_words.iter().filter(|word| is_short(word)) {
-            let others: BTreeSet<_> = all.iter().filter(|it| it.kind == word.kind).map(|it| it.text).collect();
-            for other in others.iter().filter(|_| others.len() <= MOST_OTHER_NAMES) {
-                self.found.add(0.8 / others.len().max(3) as f32, word.span.clone(), *other);
+    /// Replaces each number or short string with the others that the site has, if only in a comment.
+    fn replace_literals(&mut self, code_words: &[Word]) {
+        let site = self.site;
+        let literals: Vec<_> = words(site.own_code()).filter(is_short_literal).collect();
+        for word in code_words.iter().filter(|word| is_short_literal(word)) {
+            let of_its_kind = literals.iter().filter(|literal| literal.kind == word.kind);
+            let others: BTreeSet<_> = of_its_kind.map(|literal| literal.text).collect();
+            if others.len() > MOST_ALTERNATIVES {
+                continue;
+            }
+            for other in &others {
+                self.candidates.add(share_of(weight::OTHER_LITERAL, others.len()), word.span.clone(), *other);
             }
         }
     }
 
-    /// A field for its right spelling, for a variable that was just worked out, or for the object that has it.
-    fn fields(&mut self) {
-        let Site { anatomy, .. } = self.site;
-        let text = self.site.text();
-        for (span, meant) in misspelt_fields(text).into_iter().filter(|(span, _)| anatomy.members.contains(span)) {
-            self.found.add(8.0, span, meant);
-        }
-        for member in anatomy.members.iter().filter(|member| !text[member.end..].starts_with(['(', '.'])) {
-            let Some(object) = anatomy.variables.iter().find(|it| it.end + 1 == member.start) else { continue };
-            let is_assigned = |it: &&Span| it.end < object.start && text[it.end..].starts_with(" = ");
-            let recent = anatomy.variables.iter().rev().filter(is_assigned).take(2);
-            for other in recent.chain([object]).map(|other| self.site.code(other)).collect::<BTreeSet<_>>() {
-                self.found.add(0.3, object.start..member.end, other);
+    fn respell_fields(&mut self) {
+        let site = self.site;
+        for (span, meant) in misspelt_fields(site.text()) {
+            if site.anatomy.members.contains(&span) {
+                self.candidates.add(weight::RESPELT_FIELD, span, meant);
             }
         }
     }
 
-    /// An operand too many, two the wrong way round, or a condition that should be its opposite.
-    fn operations(&mut self) {
+    /// Replaces `object.field` with a variable that was just worked out, or with the object itself.
+    fn replace_fields(&mut self) {
+        let site = self.site;
+        let variables = &site.anatomy.variables;
+        for field in site.anatomy.members.iter().filter(|member| !site.text_after(member).starts_with(['(', '.'])) {
+            let Some(object) = variables.iter().find(|variable| variable.end + 1 == field.start) else { continue };
+            let is_assigned_earlier =
+                |span: &&Span| span.end < object.start && site.text_after(span).starts_with(" = ");
+            let recent = variables.iter().rev().filter(is_assigned_earlier).take(MOST_RECENT_VARIABLES);
+            let others: BTreeSet<_> = recent.chain([object]).map(|span| site.code(span)).collect();
+            for other in others {
+                self.candidates.add(weight::VARIABLE_FOR_FIELD, object.start..field.end, other);
+            }
+        }
+    }
+
+    fn drop_or_swap_operands(&mut self) {
         let site = self.site;
         for (left, right) in &site.anatomy.operands {
             let operator = site.code(&(left.end..right.start)).trim();
             if !operator.contains(['=', '<', '>']) {
-                self.found.add(1.0, left.end..right.end, "");
-                self.found.add(0.5, left.start..right.start, "");
+                self.candidates.add(weight::DROPPED_RIGHT_OPERAND, left.end..right.end, "");
+                self.candidates.add(weight::DROPPED_LEFT_OPERAND, left.start..right.start, "");
             }
-            if ORDERED.contains(&operator) {
-                self.swap(0.5, left, right);
+            if ORDERED_OPERATORS.contains(&operator) {
+                self.swap(weight::SWAPPED_OPERANDS, left, right);
             }
-        }
-        for condition in &site.anatomy.conditions {
-            self.found.add(0.5, condition.clone(), site.templates().negate(site.code(condition)));
         }
     }
 
-    /// Arguments, or the results of two branches, the wrong way round; or an argument too many.
-    fn orders(&mut self) {
-        let Site { anatomy, .. } = self.site;
-        for pair in anatomy.lists.iter().flat_map(|items| items.windows(2)) {
-            self.swap(0.8, &pair[0], &pair[1]);
-            self.found.add(0.3, pair[0].end..pair[1].end, "");
-        }
-        for pair in anatomy.results.windows(2).filter(|pair| pair[0].end < pair[1].start) {
-            self.swap(0.15, &pair[0], &pair[1]);
-        }
-    }
-
-    /// A call too many: its receiver, or its only argument, stands in for it.
-    fn calls(&mut self) {
+    fn negate_conditions(&mut self) {
         let site = self.site;
-        let is_whole_statement = |call: &Span| {
-            site.anatomy
-                .statements
-                .iter()
-                .any(|statement| statement.start == call.start && statement.end <= call.end + 1)
-        };
-        for call in site.anatomy.calls.iter().filter(|call| !is_whole_statement(&call.span)) {
-            let only_argument = call.arguments.first().filter(|_| call.arguments.len() == 1);
-            for part in call.receiver.iter().chain(only_argument) {
-                self.found.add(0.4, call.span.clone(), site.code(part));
+        for condition in &site.anatomy.conditions {
+            let negated = site.templates().negate(site.code(condition));
+            self.candidates.add(weight::NEGATED_CONDITION, condition.clone(), negated);
+        }
+    }
+
+    /// Swaps each two neighbours in a list of arguments or a tuple, and drops the second.
+    fn drop_or_swap_arguments(&mut self) {
+        let site = self.site;
+        for pair in site.anatomy.lists.iter().flat_map(|items| items.windows(2)) {
+            self.swap(weight::SWAPPED_ARGUMENTS, &pair[0], &pair[1]);
+            self.candidates.add(weight::DROPPED_ARGUMENT, pair[0].end..pair[1].end, "");
+        }
+    }
+
+    /// Swaps each value that is assigned or returned with the next, as when two branches are the wrong way round.
+    fn swap_results(&mut self) {
+        let site = self.site;
+        for pair in site.anatomy.results.windows(2).filter(|pair| pair[0].end < pair[1].start) {
+            self.swap(weight::SWAPPED_RESULTS, &pair[0], &pair[1]);
+        }
+    }
+
+    /// Replaces each call whose value is used with its receiver, and with its only argument.
+    fn drop_calls(&mut self) {
+        let site = self.site;
+        for call in site.anatomy.calls.iter().filter(|call| !is_whole_statement(site, &call.span)) {
+            if let Some(receiver) = &call.receiver {
+                self.candidates.add(weight::DROPPED_CALL, call.span.clone(), site.code(receiver));
+            }
+            if let [argument] = &call.arguments[..] {
+                self.candidates.add(weight::DROPPED_CALL, call.span.clone(), site.code(argument));
             }
         }
     }
 
-    /// A value that is off by one.
-    fn values(&mut self) {
-        for value in &self.site.anatomy.values {
-            let code = self.site.code(value);
-            if !code.starts_with(|c: char| c.is_ascii_digit() || "\"'`[{".contains(c)) {
-                self.found.add(0.2, value.clone(), format!("{code} + 1"));
-                self.found.add(0.2, value.clone(), format!("{code} - 1"));
+    fn shift_values_by_one(&mut self) {
+        let site = self.site;
+        for value in &site.anatomy.values {
+            let code = site.code(value);
+            let is_literal = code.starts_with(|first: char| first.is_ascii_digit() || "\"'`[{".contains(first));
+            if !is_literal {
+                self.candidates.add(weight::OFF_BY_ONE, value.clone(), format!("{code} + 1"));
+                self.candidates.add(weight::OFF_BY_ONE, value.clone(), format!("{code} - 1"));
             }
         }
     }
 
-    /// A statement too many, with or without the next, or the two in the wrong order.
-    fn statement(&mut self, statement: &Span) {
+    /// Drops a statement, alone and with the next one in its block, and swaps the two.
+    fn drop_or_swap_statement(&mut self, statement: &Span) {
         let site = self.site;
         let text = site.text();
         let start = line_start(text, statement.start);
         let end = line_end(text, statement.end);
         let past_line = |offset: usize| (line_end(text, offset) + 1).min(text.len());
-        self.found.add(1.0, start..past_line(end), "");
-        let next = site.anatomy.statements.iter().find(|next| next.start > end);
-        let is_beside = |next: &&Span| {
-            text[end..next.start].trim().is_empty() && site.indent_at(next.start) == site.indent_at(statement.start)
-        };
-        if let Some(next) = next.filter(is_beside) {
-            self.swap(0.2, statement, next);
-            self.found.add(0.3, start..past_line(next.end), "");
+        self.candidates.add(weight::DROPPED_STATEMENT, start..past_line(end), "");
+        if let Some(next) = site.anatomy.statements.iter().find(|next| next.start > end)
+            && text[end..next.start].trim().is_empty()
+            && site.indent_at(next.start) == site.indent_at(statement.start)
+        {
+            self.swap(weight::SWAPPED_STATEMENTS, statement, next);
+            self.candidates.add(weight::DROPPED_TWO_STATEMENTS, start..past_line(next.end), "");
         }
     }
 
-    /// A statement that belongs one block further out or further in, where indentation decides that.
-    fn depth(&mut self, statement: &Span) {
+    /// Moves a statement one block further out or further in, where indentation decides that.
+    fn reindent(&mut self, statement: &Span) {
         let site = self.site;
         if !site.source.language.is_python() {
             return;
@@ -297,12 +369,37 @@ impl Mutations<'_> {
         let step = site.indent_step();
         let lines = || site.code(&span).split_inclusive('\n');
         let further_out: String = lines().map(|line| line.strip_prefix(step).unwrap_or(line)).collect();
-        self.found.add(0.2, span.clone(), further_out);
+        self.candidates.add(weight::REINDENTED_STATEMENT, span.clone(), further_out);
+
         let above = site.text()[..span.start].trim_end().lines().next_back().unwrap_or_default();
         if indentation(above).len() > site.indent_at(span.start).len() {
-            self.found.add(0.2, span.clone(), lines().map(|line| format!("{step}{line}")).collect::<String>());
+            let further_in: String = lines().flat_map(|line| [step, line]).collect();
+            self.candidates.add(weight::REINDENTED_STATEMENT, span.clone(), further_in);
         }
     }
+}
+
+/// Returns the different names among `names` that could stand at `span`, nearest first.
+fn nearest_other_names<'s>(site: &'s Site, span: &Span, names: &[Span]) -> Vec<&'s str> {
+    let mut nearest: Vec<_> = names.iter().filter(|other| site.is_called(other) == site.is_called(span)).collect();
+    nearest.sort_by_key(|other| other.start.abs_diff(span.start));
+    let mut seen = BTreeSet::from([site.code(span), "self", "this"]);
+    let others = nearest.into_iter().map(|other| site.code(other)).filter(|name| seen.insert(*name));
+    others.take(MOST_ALTERNATIVES).collect()
+}
+
+/// Divides the weight for one place among its alternatives.
+fn share_of(total: f32, alternatives: usize) -> f32 {
+    total / alternatives.max(FEWEST_ALTERNATIVES) as f32
+}
+
+fn is_short_literal(word: &Word) -> bool {
+    word.kind == WordKind::Number || (word.kind == WordKind::Quoted && word.text.len() < LONGEST_KEY)
+}
+
+/// Whether a statement is nothing but the code at `span` and perhaps a semicolon.
+fn is_whole_statement(site: &Site, span: &Span) -> bool {
+    site.anatomy.statements.iter().any(|statement| statement.start == span.start && statement.end <= span.end + 1)
 }
 
 #[cfg(test)]

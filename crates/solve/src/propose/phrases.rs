@@ -1,6 +1,6 @@
 //! The project's own turns of phrase. What a fix adds is nearly always written somewhere nearby.
 
-use kinglet_lang::{Anatomy, Kind, Span, Syntax, line_start, words};
+use kinglet_lang::{Anatomy, Definition, Kind, Span, Syntax, line_start, words};
 use kinglet_workspace::ProjectPath;
 use kinglet_workspace::edit::indentation;
 use std::cell::RefCell;
@@ -12,12 +12,14 @@ use crate::project::Source;
 
 /// How much code is read for one file's phrases.
 const MOST_BYTES: usize = 200_000;
+/// Code with more bytes than this is no phrase.
 const LONGEST_PHRASE: usize = 160;
+/// A statement with more lines than this is no phrase.
 const MOST_STATEMENT_LINES: usize = 3;
-/// What a use in another file counts for.
-const ELSEWHERE: f32 = 0.3;
+/// What a use in another file counts for, where one in the file itself counts for 1.
+const OTHER_FILE_WEIGHT: f32 = 0.3;
 
-/// Phrases, by how much they are used.
+/// Phrases, each with how much it is used.
 pub type Tally = BTreeMap<String, f32>;
 
 /// Each file's phrases, gathered when they are first needed.
@@ -27,83 +29,88 @@ pub struct PhraseCache(RefCell<HashMap<ProjectPath, Rc<PhraseIndex>>>);
 /// The phrases of one file and of those nearest to it.
 #[derive(Default)]
 pub struct PhraseIndex {
-    /// Without their first line's indentation, on any line.
+    /// Short statements, with the indentation of their first line taken off every line.
     pub statements: Tally,
+    /// Conditions, and the sides of each `and` and `or`.
     pub conditions: Tally,
     /// Whole calls of what the project defines.
     pub calls: Tally,
-    /// What is called with one argument.
+    /// Functions that are called with one argument, and so may convert a value.
     pub wrappers: Tally,
-    /// Methods called with none, as `.strip()`.
+    /// Methods that are called with no argument, written as `.strip()`.
     pub suffixes: Tally,
-    /// What follows each name and a dot, with its bracket if it is called.
+    /// What follows each name and a dot, with its opening bracket if it is called.
     pub members: BTreeMap<String, Tally>,
     /// The last argument of calls that have several, by the callee's last name.
     pub last_arguments: BTreeMap<String, Tally>,
-    /// The methods of the class that has a method of this name.
+    /// For each method's name, all methods of the classes that have it.
     pub siblings: BTreeMap<String, BTreeSet<String>>,
-    /// What the file defines or imports.
+    /// The names that the file itself defines or imports.
     pub globals: BTreeSet<String>,
-    /// Each function's parameters, by its name.
+    /// Each function's parameters, by the name with which it is called.
     pub parameters: BTreeMap<String, Vec<String>>,
-    triples: HashSet<String>,
+    /// Every run of three words.
+    trigrams: HashSet<String>,
 }
 
 impl PhraseCache {
+    /// Returns the phrases of `home`, and of the nearest of `sources`.
     pub(super) fn of(&self, home: &Source, sources: &[Rc<Source>]) -> Rc<PhraseIndex> {
-        self.0
-            .borrow_mut()
-            .entry(home.path.clone())
-            .or_insert_with(|| Rc::new(PhraseIndex::gather(home, sources)))
-            .clone()
+        let mut indexes = self.0.borrow_mut();
+        indexes.entry(home.path.clone()).or_insert_with(|| Rc::new(PhraseIndex::gather(home, sources))).clone()
     }
 }
 
 impl PhraseIndex {
     fn gather(home: &Source, sources: &[Rc<Source>]) -> Self {
-        let is_kin = |other: &&Rc<Source>| {
-            other.path != home.path && other.language.family() == home.language.family() && !other.path.is_test()
-        };
-        let mut others: Vec<_> = sources.iter().filter(is_kin).collect();
-        others.sort_by_key(|other| Reverse(shared_prefix(other.path.as_str(), home.path.as_str())));
-        let mut index = Self::default();
+        let mut index = Self { globals: globals_of(home), ..Self::default() };
         let mut bytes = home.text.len();
         index.read(home, 1.0);
-        for other in others {
+        for other in nearest_files(home, sources) {
             if bytes + other.text.len() <= MOST_BYTES {
                 bytes += other.text.len();
-                index.read(other, ELSEWHERE);
+                index.read(other, OTHER_FILE_WEIGHT);
             }
         }
-        index.calls.retain(|call, _| index.parameters.contains_key(last_name(call.split('(').next().unwrap_or(call))));
-        let own = home.definitions.iter().filter(|it| it.owner.is_none() && !it.name.is_empty() && !home.is_test(it));
-        index.globals.extend(own.map(|definition| definition.name.clone()));
-        index.globals.extend(home.definitions.iter().filter_map(|definition| definition.owner.clone()));
-        index.globals.extend(home.syntax().imports().into_iter().flat_map(|(_, imports)| imports).map(|it| it.local));
+        index.calls.retain(|call, _| {
+            let callee = call.split('(').next().unwrap_or(call);
+            index.parameters.contains_key(last_name(callee))
+        });
         index
     }
 
+    /// Adds the phrases that a file has before its first test, counting each use as `weight`.
     fn read(&mut self, source: &Source, weight: f32) {
         let first_test = source.definitions.iter().find(|definition| definition.is_test);
         let text = &source.text[..first_test.map_or(source.text.len(), |test| test.span.start)];
         let anatomy = Syntax::parse(source.language, text).anatomy(&(0..text.len()));
-        self.triples.extend(triples(text));
-        for span in &anatomy.statements {
-            if text[span.clone()].lines().count() <= MOST_STATEMENT_LINES {
-                let indent = indentation(&text[line_start(text, span.start)..]);
-                count(&mut self.statements, &text[span.clone()].replace(&format!("\n{indent}"), "\n"), weight);
-            }
-        }
+        self.trigrams.extend(trigrams(text));
         for span in anatomy.conditions.iter().chain(&anatomy.clauses) {
             count(&mut self.conditions, &text[span.clone()], weight);
         }
-        for &Span { start, end } in &anatomy.members {
-            let object = last_name(text[..start].trim_end_matches(['.', '?', '-', '>']));
-            let end = end + usize::from(text[end..].starts_with('('));
-            count(self.members.entry(object.to_owned()).or_default(), &text[start..end], weight);
-        }
+        self.read_statements(text, &anatomy, weight);
+        self.read_members(text, &anatomy, weight);
         self.read_calls(text, &anatomy, weight);
         self.read_functions(source, &anatomy);
+        self.read_fields(source);
+    }
+
+    fn read_statements(&mut self, text: &str, anatomy: &Anatomy, weight: f32) {
+        for span in &anatomy.statements {
+            let statement = &text[span.clone()];
+            if statement.lines().count() <= MOST_STATEMENT_LINES {
+                let indent = indentation(&text[line_start(text, span.start)..]);
+                count(&mut self.statements, &statement.replace(&format!("\n{indent}"), "\n"), weight);
+            }
+        }
+    }
+
+    fn read_members(&mut self, text: &str, anatomy: &Anatomy, weight: f32) {
+        for &Span { start, end } in &anatomy.members {
+            let object = last_name(text[..start].trim_end_matches(['.', '?', '-', '>']));
+            let end = if text[end..].starts_with('(') { end + 1 } else { end };
+            count(self.members.entry(object.to_owned()).or_default(), &text[start..end], weight);
+        }
     }
 
     fn read_calls(&mut self, text: &str, anatomy: &Anatomy, weight: f32) {
@@ -129,41 +136,83 @@ impl PhraseIndex {
         }
     }
 
+    /// Notes the siblings and the parameters of each function. Of two with one name, the first to be read counts.
     fn read_functions(&mut self, source: &Source, anatomy: &Anatomy) {
-        let functions = || source.definitions.iter().filter(|it| it.kind == Kind::Function && !it.is_test);
-        for definition in functions() {
-            let siblings = functions().filter(|other| other.owner == definition.owner && other.owner.is_some());
-            self.siblings.entry(definition.name.clone()).or_default().extend(siblings.map(|it| it.name.clone()));
-            let function = anatomy.functions.iter().find(|function| definition.span.contains(&function.span.start));
-            let names = function.iter().flat_map(|function| &function.parameter_names);
-            let is_constructor = ["__init__", "constructor"].contains(&definition.name.as_str());
-            let called_as = definition.owner.clone().filter(|_| is_constructor).unwrap_or(definition.name.clone());
-            self.parameters
-                .entry(called_as)
-                .or_insert(names.map(|name| source.text[name.clone()].to_owned()).collect());
+        let functions: Vec<_> = source
+            .definitions
+            .iter()
+            .filter(|definition| definition.kind == Kind::Function && !definition.is_test)
+            .collect();
+        for definition in &functions {
+            let siblings = functions.iter().filter(|other| other.owner == definition.owner && other.owner.is_some());
+            self.siblings.entry(definition.name.clone()).or_default().extend(siblings.map(|other| other.name.clone()));
+            let parameters = parameter_names(source, anatomy, definition);
+            self.parameters.entry(called_as(definition).to_owned()).or_insert(parameters);
         }
-        // A class without a constructor of its own, such as a data class, takes its fields.
-        let fields: Vec<_> = source.definitions.iter().filter(|definition| definition.kind == Kind::Value).collect();
-        for own in fields.chunk_by(|a, b| a.owner == b.owner) {
-            if let Some(class) = &own[0].owner {
-                self.parameters.entry(class.clone()).or_insert(own.iter().map(|field| field.name.clone()).collect());
+    }
+
+    /// Takes the fields of a class without a constructor of its own, such as a data class, for its parameters.
+    fn read_fields(&mut self, source: &Source) {
+        let values: Vec<_> = source.definitions.iter().filter(|definition| definition.kind == Kind::Value).collect();
+        for fields in values.chunk_by(|a, b| a.owner == b.owner) {
+            if let Some(class) = &fields[0].owner {
+                self.parameters.entry(class.clone()).or_insert(fields.iter().map(|field| field.name.clone()).collect());
             }
         }
     }
 
-    /// How many of the runs of three words that `new` has, and `old` lacks, the project has too.
+    /// Counts the runs of three words that `new` has and `old` lacks, and that the project has too.
     pub fn familiarity(&self, old: &str, new: &str) -> usize {
-        let old = triples(old);
-        triples(new).iter().filter(|triple| !old.contains(triple) && self.triples.contains(*triple)).count()
+        let old = trigrams(old);
+        trigrams(new).iter().filter(|trigram| !old.contains(trigram) && self.trigrams.contains(*trigram)).count()
     }
 }
 
-/// The part of a dotted name after its last dot.
-pub fn last_name(callee: &str) -> &str {
-    callee.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or(callee)
+/// Returns the other files in the language of `home` that are not tests, those with the most similar paths first.
+fn nearest_files<'s>(home: &Source, sources: &'s [Rc<Source>]) -> Vec<&'s Rc<Source>> {
+    let is_related = |other: &&Rc<Source>| {
+        other.path != home.path && other.language.family() == home.language.family() && !other.path.is_test()
+    };
+    let mut others: Vec<_> = sources.iter().filter(is_related).collect();
+    others.sort_by_key(|other| Reverse(shared_prefix_length(other.path.as_str(), home.path.as_str())));
+    others
 }
 
-/// The `most` heaviest of some weighed phrases.
+/// Returns the names that a file defines at its top level or imports.
+fn globals_of(source: &Source) -> BTreeSet<String> {
+    let mut globals = BTreeSet::new();
+    for definition in &source.definitions {
+        if let Some(owner) = &definition.owner {
+            globals.insert(owner.clone());
+        } else if !definition.name.is_empty() && !source.is_test(definition) {
+            globals.insert(definition.name.clone());
+        }
+    }
+    let imports = source.syntax().imports().into_iter().flat_map(|(_, imports)| imports);
+    globals.extend(imports.map(|import| import.local));
+    globals
+}
+
+fn parameter_names(source: &Source, anatomy: &Anatomy, definition: &Definition) -> Vec<String> {
+    let function = anatomy.functions.iter().find(|function| definition.span.contains(&function.span.start));
+    let Some(function) = function else { return Vec::new() };
+    function.parameter_names.iter().map(|name| source.text[name.clone()].to_owned()).collect()
+}
+
+/// Returns the name with which a function is called, which for a constructor is that of its class.
+fn called_as(function: &Definition) -> &str {
+    match &function.owner {
+        Some(class) if ["__init__", "constructor"].contains(&function.name.as_str()) => class.as_str(),
+        _ => function.name.as_str(),
+    }
+}
+
+/// Returns the name that `code` ends with, such as the part of a dotted name after its last dot.
+pub fn last_name(code: &str) -> &str {
+    code.rsplit(|character: char| !character.is_alphanumeric() && character != '_').next().unwrap_or(code)
+}
+
+/// Keeps the `most` heaviest of some weighed phrases, heaviest first.
 pub fn heaviest(phrases: impl Iterator<Item = (String, f32)>, most: usize) -> Vec<(String, f32)> {
     let mut phrases: Vec<_> = phrases.collect();
     phrases.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -173,14 +222,19 @@ pub fn heaviest(phrases: impl Iterator<Item = (String, f32)>, most: usize) -> Ve
 
 /// Weighs a list that is in order of how common its items are, from 1 down.
 pub fn by_rank(items: &[String]) -> impl Iterator<Item = (String, f32)> {
-    items.iter().zip(1..).map(|(item, rank)| (item.clone(), 1.0 / (rank as f32).sqrt()))
+    items.iter().enumerate().map(|(index, item)| (item.clone(), rank_weight(index)))
 }
 
-fn shared_prefix(a: &str, b: &str) -> usize {
-    a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count()
+/// Returns the weight of the item at `index` in a list that has the likeliest first.
+pub fn rank_weight(index: usize) -> f32 {
+    1.0 / ((index + 1) as f32).sqrt()
 }
 
-fn triples(code: &str) -> Vec<String> {
+fn shared_prefix_length(first: &str, second: &str) -> usize {
+    first.bytes().zip(second.bytes()).take_while(|(a, b)| a == b).count()
+}
+
+fn trigrams(code: &str) -> Vec<String> {
     let words: Vec<_> = words(code).map(|word| word.text).collect();
     words.windows(3).map(|three| three.join(" ")).collect()
 }

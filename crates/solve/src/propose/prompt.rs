@@ -1,7 +1,7 @@
 //! What a model is told about a site.
 //!
 //! To be surprised by a fault, it reads the code as if it were writing it, and no fault is mentioned. To
-//! mend one, it is shown the evidence. That comes first in the prompt, so that all sites share its cache.
+//! fix one, it is shown the evidence. That comes first in the prompt, so that all sites share its cache.
 
 use kinglet_lang::{Span, line_start};
 use kinglet_model::{Message, Passage, Role};
@@ -11,17 +11,25 @@ use crate::evidence::Symptom;
 use crate::listing::{FENCE, last_lines};
 use crate::site::Site;
 
-/// What a small CPU takes.
+/// How long a small model on a small CPU takes to read one byte of a prompt.
 pub const SECONDS_PER_BYTE_READ: f32 = 0.003;
+/// How long a small model on a small CPU takes to write one byte of a reply.
 pub const SECONDS_PER_BYTE_WRITTEN: f32 = 0.01;
-/// The lines above a passage that are shown: at least this many bytes, or the whole of a comment up to the other.
+/// Roughly what the evidence in a [`correction`] adds to the code.
+pub const EVIDENCE_BYTES: usize = 700;
+/// How much of the text above a passage is shown with it.
 const CONTEXT_BYTES: usize = 240;
+/// A longer comment right above a passage is shown up to this many bytes.
 const COMMENT_BYTES: usize = 1600;
+/// How many bytes of an error, or of each side of a comparison, are shown.
 const LONGEST_MESSAGE: usize = 240;
+/// How many bytes of a variable's value are shown.
 const LONGEST_VALUE: usize = 60;
+/// How many variables are shown.
 const MOST_VALUES: usize = 5;
 
-/// The code at `span` as the answer to a request for it. Told of a bug, a model expects one and is not surprised.
+/// Presents the code at `span` as the model's own answer to a request for it.
+/// Told of a bug, a model would expect one and not be surprised.
 pub fn as_if_written(site: &Site, span: &Span, symptom: &Symptom) -> Passage {
     let path = &site.source.path;
     let language = site.source.language.name;
@@ -38,7 +46,7 @@ pub fn as_if_written(site: &Site, span: &Span, symptom: &Symptom) -> Passage {
     }
 }
 
-/// A request to correct `code`, which is the site's, with all that is known of the failure.
+/// Writes a request to correct `code`, which is the site's, with all that is known of the failure.
 pub fn correction(site: &Site, code: &str, symptom: &Symptom) -> Vec<Message> {
     let request = format!(
         include_str!("../../prompts/correct.txt"),
@@ -61,7 +69,7 @@ fn error(symptom: &Symptom) -> String {
     }
 }
 
-/// The values at the most suspect statement, and what an experiment has shown. Each line ends with a line break.
+/// Describes the values at the most suspect statement, and what an experiment has shown, in whole lines.
 fn observed(site: &Site) -> String {
     let mut text = String::new();
     if let Some(snapshot) = site.snapshots.first().filter(|snapshot| !snapshot.values.is_empty()) {
@@ -81,22 +89,24 @@ fn start_of(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
-/// The comment above `start` or else a few lines, under the headings of what encloses them.
+/// Returns the comment above `start` or else a few lines, under the first lines of the blocks that enclose them.
 fn context(text: &str, start: usize) -> String {
     let above = &text[..start];
     let near = last_lines(above, comment_length(above).clamp(CONTEXT_BYTES, COMMENT_BYTES));
-    let mut lines = vec![near];
+    let mut shown = vec![near];
     let mut depth = indentation(&text[start..]).len();
-    for (index, line) in above.split_inclusive('\n').rev().enumerate() {
+    for (distance, line) in above.split_inclusive('\n').rev().enumerate() {
         if !line.trim().is_empty() && indentation(line).len() < depth {
             depth = indentation(line).len();
-            lines.extend((index >= near.lines().count()).then_some(line));
+            if distance >= near.lines().count() {
+                shown.push(line);
+            }
         }
     }
-    lines.into_iter().rev().collect()
+    shown.into_iter().rev().collect()
 }
 
-/// The bytes of the comment that `text` ends with.
+/// Counts the bytes of the comment that `text` ends with.
 fn comment_length(text: &str) -> usize {
     match text.trim_end().strip_suffix("*/").and_then(|open| open.rfind("/*")) {
         Some(opening) => text.len() - line_start(text, opening),

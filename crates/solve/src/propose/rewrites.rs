@@ -7,30 +7,41 @@ use kinglet_lang::{Syntax, line_start};
 use kinglet_model::{Cancel, ChatEvent, ChatRequest, Finish, Lane, Model, ModelError, block_end, estimate_tokens};
 use kinglet_workspace::edit::indentation;
 
-use super::prompt::{SECONDS_PER_BYTE_READ, SECONDS_PER_BYTE_WRITTEN, as_if_written, correction};
-use super::{Candidate, Context, Estimate, Interruption, Proposer, Purpose};
+use super::prompt::{EVIDENCE_BYTES, SECONDS_PER_BYTE_READ, SECONDS_PER_BYTE_WRITTEN, as_if_written, correction};
+use super::{Candidate, Estimate, Proposer, ProposerContext, ProposerError};
 use crate::edit::{Edit, hunks};
-use crate::evidence::{Evidence, Symptom};
+use crate::evidence::{FaultEvidence, Symptom};
 use crate::listing::{FENCE, code_in, indented};
 use crate::site::Site;
 
 /// The chance that a small model's first attempt holds the fix.
 const SHARE: f32 = 0.2;
-/// Multiplies that for a larger model.
+/// Multiplies the chance of a larger model's attempts.
 const LARGE_MODEL_BOOST: f32 = 4.0;
 const MOST_ATTEMPTS: u32 = 200;
-/// For what a fix adds, and what a model says around the code.
+/// The attempts take turns with this many prompts, after which both are in the model's cache.
+const PROMPTS: u32 = 2;
+/// The temperature of every attempt but the first.
+const SAMPLING_TEMPERATURE: f32 = 0.8;
+/// A reply may have a token for each this many bytes of the site.
+const BYTES_PER_TOKEN: usize = 2;
+/// A reply may have this many more tokens, for what a fix adds and what a model says around the code.
 const SPARE_TOKENS: usize = 300;
-/// Roughly what the evidence adds to the code.
-const PROMPT_BYTES: usize = 700;
+/// Most of a reply is a copy, which is drafted at this many times the usual speed.
+const DRAFTING_SPEEDUP: f32 = 2.0;
+/// What a request costs besides reading and writing.
+const OVERHEAD_SECONDS: f32 = 1.0;
+/// About how many of an attempt's candidates are tested.
+const RUNS_PER_ATTEMPT: f32 = 2.0;
 
-/// Each attempt after the first is sampled.
+/// Asks for one rewrite in each step. The first is greedy, and the rest are sampled.
 #[derive(Default)]
 pub struct Rewrites {
     attempts: u32,
 }
 
 impl Rewrites {
+    /// Returns the chance that a small model's next attempt holds the fix.
     fn chance(&self) -> f32 {
         SHARE / (1 + self.attempts) as f32
     }
@@ -41,53 +52,68 @@ impl Proposer for Rewrites {
         "rewrites"
     }
 
-    fn estimate(&self, site: &Site, _: &Evidence) -> Option<Estimate> {
-        let unread = if self.attempts < 2 { site.span.len() + PROMPT_BYTES } else { 0 };
-        // Most of the reply is a copy, which is drafted at twice the speed.
-        let writing = site.span.len() as f32 * SECONDS_PER_BYTE_WRITTEN / 2.0;
-        let model_seconds = 1.0 + unread as f32 * SECONDS_PER_BYTE_READ + writing;
-        (self.attempts < MOST_ATTEMPTS).then(|| Estimate { chance: self.chance(), model_seconds, runs: 2.0 })
+    fn estimate(&self, site: &Site, _: &FaultEvidence) -> Option<Estimate> {
+        if self.attempts >= MOST_ATTEMPTS {
+            return None;
+        }
+        let unread = if self.attempts < PROMPTS { site.span.len() + EVIDENCE_BYTES } else { 0 };
+        let reading = unread as f32 * SECONDS_PER_BYTE_READ;
+        let writing = site.span.len() as f32 * SECONDS_PER_BYTE_WRITTEN / DRAFTING_SPEEDUP;
+        let model_seconds = OVERHEAD_SECONDS + reading + writing;
+        Some(Estimate { chance: self.chance(), model_seconds, runs: RUNS_PER_ATTEMPT })
     }
 
-    fn propose(&mut self, site: &mut Site, context: &mut Context) -> Result<Vec<Candidate>, Interruption> {
-        let Context { evidence, cancel, .. } = *context;
+    fn propose(&mut self, site: &mut Site, context: &mut ProposerContext) -> Result<Vec<Candidate>, ProposerError> {
+        let ProposerContext { evidence, cancel, .. } = *context;
         let chance = self.chance();
         let attempt = self.attempts;
         self.attempts += 1;
-        let has_room = |model: &&mut dyn Model| {
-            // A model that is still loading has not told its window.
-            model.info().window == 0 || 2 * estimate_tokens(site.own_code()) + SPARE_TOKENS < model.info().window
-        };
-        let Some(model) = context.model.as_deref_mut().map(|model| model as &mut dyn Model).filter(has_room) else {
+        let model = context.model.as_deref_mut().map(|model| model as &mut dyn Model);
+        let Some(model) = model.filter(|model| fits_in_window(site, model.info().window)) else {
             self.attempts = MOST_ATTEMPTS;
             return Ok(Vec::new());
         };
-        let request = ChatRequest {
-            max_tokens: site.span.len() / 2 + SPARE_TOKENS,
-            temperature: if attempt == 0 { 0.0 } else { 0.8 },
-            seed: attempt,
-            draft_from: Some(site.own_code().to_owned()),
-            lane: Lane::Side,
-            ..ChatRequest::new(Vec::new())
+        let chance = if model.info().is_small() { chance } else { chance * LARGE_MODEL_BOOST };
+        let continues = model.info().can_prefill && attempt % PROMPTS == 1;
+
+        let request = request_for(site, attempt);
+        let rewriter = Rewriter { model, site, symptom: evidence.symptom(), cancel };
+        let code = if continues {
+            Some(rewriter.continued(request, (attempt / PROMPTS) as usize)?)
+        } else {
+            rewriter.corrected(request)?
         };
-        let writer = Writer { model, site, symptom: evidence.symptom(), cancel };
-        let chance = if writer.model.info().is_small() { chance } else { chance * LARGE_MODEL_BOOST };
-        let continues = writer.model.info().can_prefill && attempt % 2 == 1;
-        let code =
-            if continues { writer.continued(request, attempt as usize / 2)? } else { writer.corrected(request)? };
         Ok(code.map_or(Vec::new(), |code| whole_and_parts(site, &code, chance)))
     }
 }
 
-struct Writer<'w> {
-    model: &'w mut dyn Model,
-    site: &'w Site,
-    symptom: &'w Symptom,
-    cancel: &'w Cancel,
+/// Whether the site and its rewrite fit in a context window. A model that is still loading reports a window of 0.
+fn fits_in_window(site: &Site, window: usize) -> bool {
+    window == 0 || 2 * estimate_tokens(site.own_code()) + SPARE_TOKENS < window
 }
 
-impl Writer<'_> {
-    /// The model's correction of the site; `None` if it ran on or left code out.
+/// Returns the settings for one attempt, as a request that has no messages yet.
+fn request_for(site: &Site, attempt: u32) -> ChatRequest {
+    ChatRequest {
+        max_tokens: site.span.len() / BYTES_PER_TOKEN + SPARE_TOKENS,
+        temperature: if attempt == 0 { 0.0 } else { SAMPLING_TEMPERATURE },
+        seed: attempt,
+        draft_from: Some(site.own_code().to_owned()),
+        lane: Lane::Side,
+        ..ChatRequest::new(Vec::new())
+    }
+}
+
+/// Gets one rewrite of a site from the model.
+struct Rewriter<'r> {
+    model: &'r mut dyn Model,
+    site: &'r Site,
+    symptom: &'r Symptom,
+    cancel: &'r Cancel,
+}
+
+impl Rewriter<'_> {
+    /// Returns the model's correction of the site, or `None` if it ran on or left code out.
     fn corrected(self, mut request: ChatRequest) -> Result<Option<String>, ModelError> {
         let old = self.site.own_code();
         request.messages = correction(self.site, old, self.symptom);
@@ -101,24 +127,23 @@ impl Writer<'_> {
         Ok(is_whole.then_some(code))
     }
 
-    /// The site as the model writes it from one of its statements on, without having seen the rest.
-    fn continued(self, mut request: ChatRequest, round: usize) -> Result<Option<String>, ModelError> {
+    /// Returns the site as the model writes it from one of its statements on, without having seen the rest.
+    fn continued(self, mut request: ChatRequest, round: usize) -> Result<String, ModelError> {
         let site = self.site;
-        let statements = site.suspect_statements();
-        let from = match round % 2 {
-            0 => site.body_start(),
-            _ => statements.get(round / 2 % statements.len().max(1)).map_or(site.body_start(), |(it, _)| it.start),
-        };
-        let kept = site.code(&(site.span.start..line_start(site.text(), from).saturating_sub(1).max(site.span.start)));
+        let kept = kept_code(site, round);
         let passage = as_if_written(site, &site.span, self.symptom);
         request.messages = passage.messages;
         request.prefill = format!("{}{kept}", passage.prefill);
         request.stop = vec![FENCE.to_owned()];
+        let rest = self.write_to_end_of_block(&request, indentation(site.own_code()).len())?;
+        Ok(format!("{kept}{rest}"))
+    }
 
-        let depth = indentation(site.own_code()).len();
+    /// Lets the model write until its code returns to an indentation of `depth`, and returns what came before that.
+    fn write_to_end_of_block(self, request: &ChatRequest, depth: usize) -> Result<String, ModelError> {
         let enough = self.cancel.child_token();
         let mut written = String::new();
-        let result = self.model.chat(&request, &enough, &mut |event| {
+        let result = self.model.chat(request, &enough, &mut |event| {
             if let ChatEvent::Text(more) = event {
                 written += &more;
                 if block_end(&written, depth).is_some() {
@@ -132,11 +157,27 @@ impl Writer<'_> {
             Err(error) => return Err(error),
         }
         written.push('\n');
-        Ok(Some(format!("{kept}{}", written[..block_end(&written, depth).unwrap_or(written.len())].trim_end())))
+        let end = block_end(&written, depth).unwrap_or(written.len());
+        Ok(written[..end].trim_end().to_owned())
     }
 }
 
-/// The site's definition in a reply's code, which may have its class, imports or examples around it.
+/// Returns the lines of the site that the model continues from. Even rounds keep only the signature, and odd ones
+/// keep all that comes before the next most suspect statement.
+fn kept_code(site: &Site, round: usize) -> &str {
+    let statements = site.suspect_statements();
+    let from = if round.is_multiple_of(2) || statements.is_empty() {
+        site.body_start()
+    } else {
+        let (statement, _) = &statements[round / 2 % statements.len()];
+        statement.start
+    };
+    let end = line_start(site.text(), from).saturating_sub(1).max(site.span.start);
+    site.code(&(site.span.start..end))
+}
+
+/// Finds the site's definition in a reply's code, which may have its class, imports or examples around it, and
+/// gives it the site's indentation and decorators.
 fn definition_in(site: &Site, code: &str) -> String {
     let code = indented(code, "");
     let syntax = Syntax::parse(site.source.language, &code);
@@ -151,15 +192,15 @@ fn definition_in(site: &Site, code: &str) -> String {
     if own.trim_start().starts_with('@') { own } else { format!("{decorators}{own}") }
 }
 
-/// A model changes more than it must, so each hunk is also tried alone.
+/// Gives half of `chance` to the whole rewrite and half to its hunks, each alone. A model changes more than it must.
 fn whole_and_parts(site: &Site, code: &str, chance: f32) -> Vec<Candidate> {
-    let old = format!("{}\n", site.own_code());
-    let parts = hunks(&old, &format!("{code}\n"));
+    let parts = hunks(&format!("{}\n", site.own_code()), &format!("{code}\n"));
     let part_chance = chance / (2 * parts.len().max(1)) as f32;
-    let whole = (Edit::new(site.span.clone(), code), chance / 2.0);
-    let parts = parts.into_iter().map(|part| (part.shifted(site.span.start), part_chance));
-    let edits = [whole].into_iter().chain(parts).filter(|(edit, _)| edit.span.end <= site.text().len());
-    edits.map(|(edit, chance)| Candidate { edit, chance, purpose: Purpose::Guess }).collect()
+    let mut candidates = vec![Candidate::guess(Edit::new(site.span.clone(), code), chance / 2.0)];
+    candidates.extend(parts.into_iter().map(|part| Candidate::guess(part.shifted(site.span.start), part_chance)));
+    // The line break that was added for the diff is not there if the site ends its file.
+    candidates.retain(|candidate| candidate.edit.span.end <= site.text().len());
+    candidates
 }
 
 #[cfg(test)]

@@ -6,44 +6,53 @@ use std::time::Duration;
 use super::lead::Lead;
 use crate::propose::Estimate;
 
-/// Until it proves otherwise, a small model is taken to be this many times slower than its estimates.
-const FIRST_PACE: f32 = 1.5;
-/// A larger one is asked early: it mends more, and whoever runs one usually has the machine for it.
-const FIRST_PACE_IF_LARGE: f32 = 0.05;
-/// Most of what a small model finds, a listed edit finds too. This share of its estimated chance is its own.
-const SMALL_MODELS_OWN: f32 = 0.2;
-/// How many runs the running mean of their time looks back over.
-const MEMORY: f32 = 10.0;
-/// No run is free, however it is timed.
-const SHORTEST_RUN: f32 = 0.002;
+/// Until it proves otherwise, a small model is taken to need this many times the estimated time.
+const SMALL_MODEL_PACE: f32 = 1.5;
+/// A larger model is taken to need far less, so that it is asked early. It fixes more, and whoever runs one usually
+/// has the machine for it.
+const LARGE_MODEL_PACE: f32 = 0.05;
+/// Only this share of a small model's estimated chance counts, since a listed edit finds most of what it finds.
+const SMALL_MODEL_SHARE: f32 = 0.2;
+/// The moving average of the time of a run looks back over about this many runs.
+const RUNS_AVERAGED: f32 = 10.0;
+/// A run is taken to cost at least this many seconds, however it is timed.
+const SHORTEST_RUN_SECONDS: f32 = 0.002;
 
 /// One thing that the search can do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Step {
+pub enum SearchStep {
     /// Test the likeliest candidate that waits at a lead.
     Try { lead: usize },
     /// Have one of a lead's proposers take its next step.
     Propose { lead: usize, proposer: usize },
 }
 
-/// What runs and the model have been seen to cost. Machines and models differ tenfold, so it is learned as the search goes.
+/// Picks steps by what runs and the model cost. Machines and models differ tenfold, so it learns that as it goes.
 pub struct Agenda {
+    /// The moving average of the time that one candidate takes to test.
     run_seconds: f32,
-    models_own: f32,
+    /// The share of the model's estimated chance that counts.
+    model_share: f32,
+    /// The time that the model's steps have taken, starting from a guess.
     model_seconds_taken: f32,
+    /// The time that those steps were estimated to take.
     model_seconds_expected: f32,
 }
 
 impl Agenda {
+    /// Starts from `run_time` as the cost of testing one candidate.
     pub fn new(run_time: Duration, has_large_model: bool) -> Self {
-        let pace = if has_large_model { FIRST_PACE_IF_LARGE } else { FIRST_PACE };
-        let models_own = if has_large_model { 1.0 } else { SMALL_MODELS_OWN };
-        Self { run_seconds: run_time.as_secs_f32(), models_own, model_seconds_taken: pace, model_seconds_expected: 1.0 }
+        Self {
+            run_seconds: run_time.as_secs_f32(),
+            model_share: if has_large_model { 1.0 } else { SMALL_MODEL_SHARE },
+            model_seconds_taken: if has_large_model { LARGE_MODEL_PACE } else { SMALL_MODEL_PACE },
+            model_seconds_expected: 1.0,
+        }
     }
 
     /// Learns from `count` candidates that were tested in `time`.
     pub fn runs_took(&mut self, count: usize, time: Duration) {
-        let weight = (count as f32 / MEMORY).min(1.0);
+        let weight = (count as f32 / RUNS_AVERAGED).min(1.0);
         self.run_seconds += (time.as_secs_f32() / count as f32 - self.run_seconds) * weight;
     }
 
@@ -53,32 +62,42 @@ impl Agenda {
         self.model_seconds_expected += expected.model_seconds;
     }
 
-    /// The chance for each second.
-    pub fn worth(&self, estimate: Estimate) -> f32 {
+    /// Returns a step's chance of a fix for each second that it is expected to take.
+    fn worth(&self, estimate: Estimate) -> f32 {
         let pace = self.model_seconds_taken / self.model_seconds_expected;
-        let chance = if estimate.model_seconds > 0.0 { estimate.chance * self.models_own } else { estimate.chance };
-        chance / (estimate.model_seconds * pace + estimate.runs * self.run_seconds.max(SHORTEST_RUN))
+        let chance = if estimate.needs_model() { estimate.chance * self.model_share } else { estimate.chance };
+        chance / (estimate.model_seconds * pace + estimate.runs * self.run_seconds.max(SHORTEST_RUN_SECONDS))
     }
 
-    /// The step that is worth most among those that `is_wanted`, with its chance of mending the whole fault.
-    pub fn next(&self, leads: &[Lead], is_wanted: impl Fn(usize, Estimate) -> bool) -> Option<(Step, Estimate)> {
-        let steps = leads.iter().enumerate().flat_map(|(index, lead)| {
-            let own = steps_at(index, lead)
-                .map(|(step, it)| (step, Estimate { chance: it.chance * lead.priority(it.model_seconds > 0.0), ..it }));
-            let is_wanted = &is_wanted;
-            own.filter(move |(_, estimate)| estimate.chance > 0.0 && is_wanted(index, *estimate))
-        });
-        steps.max_by(|a, b| self.worth(a.1).total_cmp(&self.worth(b.1)))
+    /// Picks the step that is worth most among those that `is_wanted`, which gets the index of each one's lead.
+    /// The estimate that comes with it has the chance of fixing the whole fault.
+    pub fn next(&self, leads: &[Lead], is_wanted: impl Fn(usize, Estimate) -> bool) -> Option<(SearchStep, Estimate)> {
+        let mut wanted = Vec::new();
+        for (index, lead) in leads.iter().enumerate() {
+            for (step, mut estimate) in steps_at(index, lead) {
+                estimate.chance *= lead.priority(estimate.needs_model());
+                if estimate.chance > 0.0 && is_wanted(index, estimate) {
+                    wanted.push((step, estimate));
+                }
+            }
+        }
+        wanted.into_iter().max_by(|(_, a), (_, b)| self.worth(*a).total_cmp(&self.worth(*b)))
     }
 }
 
-fn steps_at(index: usize, lead: &Lead) -> impl Iterator<Item = (Step, Estimate)> {
-    let trial =
-        lead.waiting.peek().map(|trial| Estimate { chance: trial.candidate.chance, model_seconds: 0.0, runs: 1.0 });
-    let proposals = lead.proposers.iter().enumerate().filter_map(move |(proposer, it)| {
-        Some((Step::Propose { lead: index, proposer }, it.estimate(&lead.site, &lead.evidence)?))
-    });
-    trial.map(|estimate| (Step::Try { lead: index }, estimate)).into_iter().chain(proposals)
+/// Lists the steps that are open at one lead, each with its chance if the fault is there.
+fn steps_at(index: usize, lead: &Lead) -> Vec<(SearchStep, Estimate)> {
+    let mut steps = Vec::new();
+    if let Some(trial) = lead.waiting.peek() {
+        let estimate = Estimate { chance: trial.candidate.chance, model_seconds: 0.0, runs: 1.0 };
+        steps.push((SearchStep::Try { lead: index }, estimate));
+    }
+    for (number, proposer) in lead.proposers.iter().enumerate() {
+        if let Some(estimate) = proposer.estimate(&lead.site, &lead.evidence) {
+            steps.push((SearchStep::Propose { lead: index, proposer: number }, estimate));
+        }
+    }
+    steps
 }
 
 #[cfg(test)]

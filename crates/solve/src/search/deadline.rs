@@ -6,15 +6,16 @@ use std::time::{Duration, Instant};
 
 /// The time that a search has.
 pub struct Deadline {
-    /// Fires with the user's own, or at the end of the time.
+    /// Fires when the user cancels, or when time is up.
     pub cancel: Cancel,
     started: Instant,
     time: Duration,
-    /// Dropping it ends the timer's thread.
+    /// Dropping this sender ends the timer's thread.
     _timer: Sender<()>,
 }
 
 impl Deadline {
+    /// Starts the clock.
     pub fn new(parent: &Cancel, time: Duration) -> Self {
         let cancel = parent.child_token();
         let (timer, dropped) = mpsc::channel();

@@ -1,4 +1,4 @@
-//! One place where a search is at work, and the partly mended state of the project that it builds on.
+//! One place where a search is at work, and the partly fixed state of the project that it builds on.
 
 use kinglet_lang::Span;
 use kinglet_runner::Failure;
@@ -6,21 +6,21 @@ use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 use std::rc::Rc;
 
-use crate::edit::{Patch, line_origins};
-use crate::evidence::{Effect, Evidence, Spectrum, is_further};
+use crate::edit::{Patch, line_origins, patched_sources};
+use crate::evidence::{Effect, FaultEvidence, Spectrum, is_further};
 use crate::project::Project;
-use crate::propose::{Candidate, Proposer};
+use crate::propose::{Candidate, LastEdit, Proposer};
 use crate::site::Site;
 use crate::verify::Observer;
 
 /// At a site that matters, about this many edits change the failure's values for each that changes nothing.
 const USUAL_INFLUENCE: f32 = 0.1;
-/// What is left of the priority of a site that has no effect. It may still lack the line that would have.
+/// What is left of the priority of a site whose edits have no effect. It may still lack the line that would have one.
 const LEAST_INFLUENCE: f32 = 0.2;
 /// Multiplies a lead's chance when the tests pass with its work thrown away. Such code only reports the fault.
-const UNGUARDED: f32 = 0.1;
+const UNGUARDED_FACTOR: f32 = 0.1;
 /// After this many failed trials, a site's further candidates are taken to be half as likely as they claim.
-const PATIENCE: f32 = 100.0;
+const TRIALS_TO_HALVE: f32 = 100.0;
 
 /// The project with some edits, each of which was progress. The first stage has none.
 #[derive(Default)]
@@ -28,11 +28,10 @@ pub struct Stage {
     pub patch: Patch,
     /// The chosen tests that still fail, as they now do.
     pub failures: Vec<Failure>,
-    /// That its edits are a part of the fix.
+    /// The chance that the stage's edits are a part of the fix.
     pub chance: f32,
-    /// The last edit, as its site's code before and after.
-    pub last_change: Option<(String, String)>,
-    /// The lead at which that was made.
+    pub last_edit: Option<LastEdit>,
+    /// The index of the lead at which the last edit was made.
     pub last_lead: Option<usize>,
 }
 
@@ -44,12 +43,12 @@ impl Stage {
         self.failures.len() < failures.len() || (self.failures.len() == failures.len() && !is_behind)
     }
 
-    /// What is known at this stage. `spectrum` is that of the unchanged project.
-    pub fn evidence(&self, project: &Project, mut spectrum: Spectrum) -> Evidence {
+    /// Returns what is known about the fault at this stage. `spectrum` is that of the unchanged project.
+    pub fn evidence(&self, project: &Project, mut spectrum: Spectrum) -> FaultEvidence {
         for (path, text) in &self.patch {
             spectrum.follow(path, &line_origins(project.original(path), text));
         }
-        Evidence::new(project.sources(&self.patch), &self.failures, spectrum)
+        FaultEvidence::new(patched_sources(project, &self.patch), &self.failures, spectrum)
     }
 }
 
@@ -57,28 +56,30 @@ impl Stage {
 pub struct Lead {
     pub site: Site,
     pub stage: Rc<Stage>,
-    pub evidence: Rc<Evidence>,
+    pub evidence: Rc<FaultEvidence>,
     /// The chance that the next edit belongs here. It starts from the site's, and follows what trials show.
     pub chance: f32,
     /// Whether the stage has no edit yet, or its last is to this definition.
     pub is_continuation: bool,
     pub proposers: Vec<Box<dyn Proposer>>,
     pub waiting: BinaryHeap<Trial>,
+    /// How many candidates have been tested here.
     pub tried: usize,
-    /// How many of those left the failure just as it was, and how many gave it other values.
-    effects: [usize; 2],
-    /// The whole suite passes with some of the site's work thrown away, so any edit that switches it off would.
+    /// How many candidates left the failure just as it was.
+    without_effect: usize,
+    /// How many candidates failed the same check with other values.
+    with_other_values: usize,
+    /// Whether the tests pass with some of the site's work thrown away, so that any edit which switches it off would.
     pub is_unguarded: bool,
     /// The parts that can be forced or skipped with every test passing, so that the tests say little about them.
     pub untested: Vec<Span>,
-    /// Made when a patch here first passes.
+    /// What the site's function did before any patch to it. It is recorded when a patch here first passes.
     pub observer: Option<Observer>,
 }
 
 impl Lead {
-    pub fn new(site: Site, stage: Rc<Stage>, evidence: Rc<Evidence>) -> Self {
+    pub fn new(site: Site, stage: Rc<Stage>, evidence: Rc<FaultEvidence>) -> Self {
         let chance = stage.chance * site.chance;
-        let waiting = BinaryHeap::new();
         Self {
             site,
             stage,
@@ -86,9 +87,10 @@ impl Lead {
             chance,
             is_continuation: true,
             proposers: Vec::new(),
-            waiting,
+            waiting: BinaryHeap::new(),
             tried: 0,
-            effects: [0; 2],
+            without_effect: 0,
+            with_other_values: 0,
             is_unguarded: false,
             untested: Vec::new(),
             observer: None,
@@ -97,26 +99,26 @@ impl Lead {
 
     /// Notes that the whole suite passes with some of the site's work thrown away.
     pub fn set_unguarded(&mut self) {
-        if !std::mem::replace(&mut self.is_unguarded, true) {
-            self.chance *= UNGUARDED;
+        if !self.is_unguarded {
+            self.is_unguarded = true;
+            self.chance *= UNGUARDED_FACTOR;
         }
     }
 
     /// Notes what a candidate that failed did to the failure.
-    pub fn note(&mut self, effect: Effect) {
+    pub fn note_effect(&mut self, effect: Effect) {
         match effect {
-            Effect::None => self.effects[0] += 1,
-            Effect::OtherValues => self.effects[1] += 1,
+            Effect::None => self.without_effect += 1,
+            Effect::OtherValues => self.with_other_values += 1,
             Effect::OtherFailure => {}
         }
     }
 
-    /// How much the next step here deserves: its chance, less for a site whose edits have no effect or have long failed.
-    /// That other edits have failed says nothing against the model's.
+    /// Returns the lead's chance, reduced if its edits have no effect or have long been failing.
     pub fn priority(&self, is_for_model: bool) -> f32 {
-        let [unmoved, moved] = self.effects;
-        let influence = (moved + 1) as f32 / (unmoved + 1) as f32 / USUAL_INFLUENCE;
-        let fatigue = if is_for_model { 1.0 } else { 1.0 + self.tried as f32 / PATIENCE };
+        let influence = (self.with_other_values + 1) as f32 / (self.without_effect + 1) as f32 / USUAL_INFLUENCE;
+        // That other edits have failed says nothing against the model's.
+        let fatigue = if is_for_model { 1.0 } else { 1.0 + self.tried as f32 / TRIALS_TO_HALVE };
         self.chance * influence.clamp(LEAST_INFLUENCE, 1.0) / fatigue
     }
 }
@@ -126,8 +128,8 @@ pub struct Trial {
     pub candidate: Candidate,
     /// The name of its proposer.
     pub origin: &'static str,
-    /// Multiplies its time limit.
-    pub patience: u32,
+    /// Multiplies the timeout of its runs.
+    pub timeout_factor: u32,
 }
 
 impl Ord for Trial {

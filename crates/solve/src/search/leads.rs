@@ -5,36 +5,39 @@ use kinglet_runner::Failure;
 use std::rc::Rc;
 
 use super::lead::{Lead, Stage, Trial};
-use super::shortlist::prior;
+use super::prior::prior_merit;
 use crate::edit::{Edit, Patch, changed_words};
-use crate::evidence::{Clues, Evidence};
+use crate::evidence::{Clues, FaultEvidence};
 use crate::locate::{Suspect, locate};
-use crate::propose::{self, Candidate, Purpose};
-use crate::site::{Finding, Site};
+use crate::propose::{self, Candidate, EditPurpose, LastEdit};
+use crate::site::{Site, SiteFinding};
 use crate::verify::{Verifier, only_removes};
 
 /// The chance that an edit which the error itself names is the fix.
-const HINT: f32 = 0.3;
-/// A build that works, and its tests, take far longer than one that stops at an error.
-const HINT_PATIENCE: u32 = 100;
+const HINT_CHANCE: f32 = 0.3;
+/// Multiplies a hint's timeout. A build that works, and its tests, take far longer than one that stops at an error.
+const HINT_TIMEOUT_FACTOR: u32 = 100;
 /// Multiplies a lead's chance when an edit there first makes a failing test pass.
 const FINDING_BOOST: f32 = 2.0;
+/// How many findings one site keeps.
 const MOST_FINDINGS: usize = 3;
 /// Multiplies the chance of a function or a table when the tests pass without a use of it.
 const DROPPED_BOOST: f32 = 4.0;
 /// A site with this much of the chance leaves little room for a fault elsewhere.
-const ONLY_SUSPECT: f32 = 0.7;
+const ONLY_SUSPECT_CHANCE: f32 = 0.7;
 /// Multiplies the chance of a definition at the stage after an edit to it.
 const SAME_DEFINITION_BOOST: f32 = 8.0;
-/// A later stage has the same suspects as the first, so only the likeliest are taken up again.
-const LATER_SUSPECTS: usize = 12;
+/// A later stage has the same suspects as the first, so only this many of the likeliest are taken up again.
+const MOST_LATER_SUSPECTS: usize = 12;
 /// About how often a wrong edit brings a test further.
 const HELPS_BY_ACCIDENT: f32 = 0.01;
-/// An edit is not built on if this many likelier ones bring the tests as far.
+/// An edit is not built on if this many others, about as likely or more so, bring the tests as far.
 const MOST_ALIKE_STAGES: usize = 3;
+/// One stage is about as likely as another if its chance is within this factor.
+const ALIKE_CHANCE_RATIO: f32 = 2.0;
 const MOST_STAGES: usize = 40;
-/// A partial fix with less chance than this is not worth the user's time.
-const PLAUSIBLE: f32 = 0.1;
+/// A partial fix with no more chance than this is not worth the user's time.
+const PLAUSIBLE_CHANCE: f32 = 0.1;
 
 /// The leads of every stage. A lead keeps its index for the whole search.
 #[derive(Default)]
@@ -51,7 +54,7 @@ impl Leads {
         let stage = Rc::new(stage);
         let mut suspects = locate(&evidence, clues);
         if let Some(last) = stage.last_lead {
-            favour(&mut suspects, &self.all[last].site);
+            favour_edited(&mut suspects, &self.all[last].site);
         }
         for site in Site::all(&suspects, &evidence, clues) {
             self.add_site(site, &stage, &evidence);
@@ -60,7 +63,7 @@ impl Leads {
         self.stages.push(stage);
     }
 
-    fn add_site(&mut self, site: Site, stage: &Rc<Stage>, evidence: &Rc<Evidence>) {
+    fn add_site(&mut self, site: Site, stage: &Rc<Stage>, evidence: &Rc<FaultEvidence>) {
         let is_same = |other: &Lead| other.site.is_definition(&site.source, &site.definition);
         let is_continuation = stage.last_lead.is_none_or(|last| is_same(&self.all[last]));
         let is_unguarded = self.all.iter().any(|other| other.is_unguarded && is_same(other));
@@ -73,18 +76,19 @@ impl Leads {
         self.all.push(lead);
     }
 
-    fn add_hints(&mut self, stage: &Rc<Stage>, evidence: &Rc<Evidence>) {
+    /// Gives each edit that an error suggests a lead of its own, since it need not lie in any definition.
+    fn add_hints(&mut self, stage: &Rc<Stage>, evidence: &Rc<FaultEvidence>) {
         for (source, edit) in propose::hints(evidence) {
             let lines = line_start(&source.text, edit.span.start)..line_end(&source.text, edit.span.end);
             let suspect = Suspect { source: source.clone(), definition: Definition::of_lines(lines), chance: 1.0 };
             let mut lead = Lead::new(Site::new(&suspect, &source.syntax()), stage.clone(), evidence.clone());
-            let candidate = Candidate { edit, chance: HINT, purpose: Purpose::Guess };
-            lead.waiting.push(Trial { candidate, origin: "hints", patience: HINT_PATIENCE });
+            let candidate = Candidate { edit, chance: HINT_CHANCE, purpose: EditPurpose::Guess };
+            lead.waiting.push(Trial { candidate, origin: "hints", timeout_factor: HINT_TIMEOUT_FACTOR });
             self.all.push(lead);
         }
     }
 
-    /// The stage after an edit that fixes some tests or brings one further, if it is worth building on.
+    /// Returns the stage after an edit that fixes some tests or brings one further, if it is worth building on.
     pub fn next_stage(
         &self,
         index: usize,
@@ -93,22 +97,25 @@ impl Leads {
         failures: Vec<Failure>,
     ) -> Option<Stage> {
         let lead = &self.all[index];
-        let prior = prior(lead, candidate).exp();
-        // Among many failing tests, some will pass for any edit.
-        let before = lead.stage.failures.len();
-        let helped = before.saturating_sub(failures.len()).max(1) as f32 / before as f32;
-        let chance = prior / (prior + HELPS_BY_ACCIDENT) * helped.sqrt();
-        let is_sibling =
-            |other: &Stage| other.last_lead.is_some_and(|last| Rc::ptr_eq(&self.all[last].stage, &lead.stage));
-        let is_better = |other: &Stage| other.is_as_far_as(&failures) && other.chance * 2.0 > chance;
-        let alike = self.stages.iter().filter(|other| is_sibling(other) && is_better(other)).count();
-        (alike < MOST_ALIKE_STAGES && self.stages.len() < MOST_STAGES).then(|| Stage {
+        let chance = chance_of_partial_fix(lead, candidate, failures.len());
+        let is_alike = |other: &Stage| other.is_as_far_as(&failures) && other.chance * ALIKE_CHANCE_RATIO > chance;
+        let alike = self.stages.iter().filter(|other| self.follows(other, &lead.stage) && is_alike(other)).count();
+        if alike >= MOST_ALIKE_STAGES || self.stages.len() >= MOST_STAGES {
+            return None;
+        }
+        let last_edit = LastEdit { before: lead.site.own_code().to_owned(), after: lead.site.edited(&candidate.edit) };
+        Some(Stage {
             patch,
             failures,
             chance: chance / (1 + alike) as f32,
-            last_change: Some((lead.site.own_code().to_owned(), lead.site.edited(&candidate.edit))),
+            last_edit: Some(last_edit),
             last_lead: Some(index),
         })
+    }
+
+    /// Whether `stage` is `parent` with one more edit.
+    fn follows(&self, stage: &Stage, parent: &Rc<Stage>) -> bool {
+        stage.last_lead.is_some_and(|last| Rc::ptr_eq(&self.all[last].stage, parent))
     }
 
     /// Learns from an experiment that broke no test, and left `failures`.
@@ -127,39 +134,41 @@ impl Leads {
         }
     }
 
-    /// What holds of a definition at one stage holds at all. The first stage says how suspect it is.
+    /// Marks a lead's definition as unguarded at every stage, unless the first stage found it all but the only suspect.
     fn mark_unguarded(&mut self, index: usize) {
         let site = &self.all[index].site;
         let is_same = |other: &usize| self.all[*other].site.is_definition(&site.source, &site.definition);
         let same: Vec<_> = (0..self.all.len()).filter(is_same).collect();
-        if self.all[same[0]].site.chance < ONLY_SUSPECT {
+        if self.all[same[0]].site.chance < ONLY_SUSPECT_CHANCE {
             for other in same {
                 self.all[other].set_unguarded();
             }
         }
     }
 
-    /// An edit that makes a failing test pass shows where the fault is, even if it is no fix.
-    pub fn note_finding(&mut self, index: usize, Candidate { edit, purpose, .. }: &Candidate) {
+    /// Learns from an edit that makes a failing test pass. It shows where the fault is, even if it is no fix.
+    pub fn note_finding(&mut self, index: usize, candidate: &Candidate) {
+        let Candidate { edit, purpose, .. } = candidate;
         self.suspect_dropped_names(index, edit);
         let Lead { site, chance, .. } = &mut self.all[index];
-        let statement = site.anatomy.statement_at(edit.span.start);
-        let is_known = site.findings.iter().any(|it| site.anatomy.statement_at(it.span.start) == statement);
+        let is_known = site.has_finding_in(site.anatomy.statement_at(edit.span.start));
         if is_known || site.findings.len() >= MOST_FINDINGS {
             return;
         }
         // A crash goes away if any of its callers is switched off, which says nothing against them.
-        if site.findings.is_empty() && site.depth <= Some(1) {
+        let is_distant_caller = site.depth.is_some_and(|depth| depth > 1);
+        if site.findings.is_empty() && !is_distant_caller {
             *chance *= FINDING_BOOST;
         }
         let description = match purpose {
-            Purpose::Experiment(description) => description.clone(),
-            Purpose::Guess | Purpose::Answer => propose::describe(site, edit),
+            EditPurpose::Experiment(description) => description.clone(),
+            EditPurpose::Guess | EditPurpose::Answer => propose::describe(site, edit),
         };
-        site.findings.push(Finding { span: edit.span.clone(), description });
+        site.findings.push(SiteFinding { span: edit.span.clone(), description });
     }
 
-    /// That the tests pass without a call or a lookup may only show that the function or the table is faulty.
+    /// Raises the leads whose names a helpful edit removes. That the tests pass without a call or a lookup may only
+    /// show that the function or the table is faulty.
     pub fn suspect_dropped_names(&mut self, index: usize, edit: &Edit) {
         let old = self.all[index].site.code(&edit.span).to_owned();
         let (dropped, _) = changed_words(&old, &edit.text);
@@ -171,33 +180,44 @@ impl Leads {
         }
     }
 
-    /// The plausible stage with the fewest failures. Among equals it is the first, which was the likeliest.
+    /// Returns the plausible stage with the fewest failures. Among equals it is the first, which was the likeliest.
     pub fn furthest_stage(&self) -> Option<&Rc<Stage>> {
-        self.stages.iter().filter(|stage| stage.chance > PLAUSIBLE).min_by_key(|stage| stage.failures.len())
+        self.stages.iter().filter(|stage| stage.chance > PLAUSIBLE_CHANCE).min_by_key(|stage| stage.failures.len())
     }
 
-    /// How many candidates have been tested.
+    /// Counts the candidates that have been tested.
     pub fn tried(&self) -> usize {
         self.all.iter().map(|lead| lead.tried).sum()
     }
 
-    /// The sites of the unchanged project, likeliest first by all that the search has learned.
+    /// Returns the sites of the unchanged project, likeliest first by all that the search has learned.
     pub fn sites(&self) -> Vec<&Site> {
-        let mut leads: Vec<_> = self.all.iter().filter(|it| it.stage.last_lead.is_none() && it.chance > 0.0).collect();
+        let mut leads: Vec<_> =
+            self.all.iter().filter(|lead| lead.stage.last_lead.is_none() && lead.chance > 0.0).collect();
         leads.sort_by(|a, b| b.chance.total_cmp(&a.chance));
         leads.into_iter().map(|lead| &lead.site).collect()
     }
 }
 
-/// What is left of a fault is most often beside the part that has been mended.
-fn favour(suspects: &mut Vec<Suspect>, edited: &Site) {
+/// Returns the chance that a candidate which helps, and leaves `still_failing` tests, is a part of the fix.
+fn chance_of_partial_fix(lead: &Lead, candidate: &Candidate, still_failing: usize) -> f32 {
+    let prior = prior_merit(lead, candidate).exp();
+    // Among many failing tests, some will pass for any edit.
+    let failing_before = lead.stage.failures.len();
+    let share_helped = failing_before.saturating_sub(still_failing).max(1) as f32 / failing_before as f32;
+    prior / (prior + HELPS_BY_ACCIDENT) * share_helped.sqrt()
+}
+
+/// Raises the definition that was just edited, and keeps only the likeliest suspects. What is left of a fault is
+/// most often beside the part that has been fixed.
+fn favour_edited(suspects: &mut Vec<Suspect>, edited: &Site) {
     for suspect in suspects.iter_mut() {
         if edited.is_definition(&suspect.source, &suspect.definition) {
             suspect.chance *= SAME_DEFINITION_BOOST;
         }
     }
     suspects.sort_by(|a, b| b.chance.total_cmp(&a.chance));
-    suspects.truncate(LATER_SUSPECTS);
+    suspects.truncate(MOST_LATER_SUSPECTS);
     let total: f32 = suspects.iter().map(|suspect| suspect.chance).sum();
     for suspect in suspects {
         suspect.chance /= total;

@@ -22,27 +22,27 @@ pub(super) fn bears_on_tests(workspace: &Workspace, change: &FileChange) -> Resu
     }
     let mut readers = workspace.files()?;
     readers.retain(|path| is_code(path) && (path.is_test() || path.extension() == "rs"));
-    Ok(readers.iter().any(|reader| text(workspace, reader).contains(change.path.file_name())))
+    Ok(readers.iter().any(|reader| read_lossy(workspace, reader).contains(change.path.file_name())))
 }
 
-/// Those of `files` that are in the tester's folder, as it names them.
+/// Returns ids that select those of `files` that are in the tester's folder.
 pub fn test_ids<'p>(tester: &Tester, files: impl IntoIterator<Item = &'p ProjectPath>) -> Vec<TestId> {
     files.into_iter().filter_map(|path| Some(TestId(path.within(tester.folder())?.to_string()))).collect()
 }
 
-/// The test files that name a changed file, or one that does, and so on. Empty if that cannot tell.
+/// Returns the test files that name a changed file, directly or through other files. It is empty if names cannot tell.
 pub fn affected_tests(workspace: &Workspace, changes: &ChangeSet) -> Result<Vec<ProjectPath>, WorkspaceError> {
     let mut files = workspace.files()?;
     files.retain(is_code);
     if files.len() > MOST_FILES || !changes.paths().all(is_code) {
         return Ok(Vec::new());
     }
-    let mut others: Vec<_> = files.into_iter().map(|path| (text(workspace, &path), path)).collect();
+    let mut unreached: Vec<_> = files.into_iter().map(|path| (read_lossy(workspace, &path), path)).collect();
     let mut frontier: Vec<_> = changes.paths().cloned().collect();
     let mut reached = BTreeSet::new();
     while let Some(path) = frontier.pop() {
         let name = module_name(&path);
-        frontier.extend(others.extract_if(.., |(text, _)| text.contains(name)).map(|(_, path)| path));
+        frontier.extend(unreached.extract_if(.., |(text, _)| text.contains(name)).map(|(_, path)| path));
         reached.insert(path);
     }
     Ok(reached.into_iter().filter(holds_tests).collect())
@@ -52,12 +52,17 @@ fn is_code(path: &ProjectPath) -> bool {
     Language::of(&path.extension()).is_some()
 }
 
-fn text(workspace: &Workspace, path: &ProjectPath) -> String {
+/// Returns a file's text, which is empty if the file is too large or cannot be read.
+fn read_lossy(workspace: &Workspace, path: &ProjectPath) -> String {
     let is_small = path.under(workspace.root()).metadata().is_ok_and(|file| file.len() <= LARGEST_SOURCE);
-    let bytes = is_small.then(|| workspace.read(path).ok()?).flatten();
-    String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
+    if !is_small {
+        return String::new();
+    }
+    let bytes = workspace.read(path).ok().flatten().unwrap_or_default();
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
+/// Returns the name by which other files import this one: its stem, or its folder if the file stands for that.
 fn module_name(path: &ProjectPath) -> &str {
     let mut names = path.as_str().rsplit('/').map(|part| part.split('.').next().unwrap_or(part));
     names.find(|name| !["__init__", "index"].contains(name)).unwrap_or_default()

@@ -1,9 +1,9 @@
 //! Compares what a function does before and after a patch, on the passing tests' inputs and on inputs near them.
 //!
 //! The tests' assertions see only a part of each result. A patch that changes more of the rest than
-//! another does is likelier to offset the fault than to mend it.
+//! another does is likelier to offset the fault than to fix it.
 
-use kinglet_lang::Probe;
+use kinglet_lang::{Function, Probe};
 use kinglet_model::Cancel;
 use kinglet_runner::Call;
 use kinglet_workspace::WorkspaceError;
@@ -33,7 +33,7 @@ pub struct Share {
 }
 
 impl Share {
-    /// From 0 to 1. A few inputs prove little, so they count for less.
+    /// Returns the share from 0 to 1. A few inputs prove little, so they count for less.
     pub fn fraction(self) -> f32 {
         self.changed as f32 / (self.total + 1) as f32
     }
@@ -41,7 +41,7 @@ impl Share {
 
 /// Knows what one site's function did before any patch to it.
 pub struct Observer {
-    /// By input. Those whose outcome differs from run to run are left out.
+    /// The calls by their input. Those whose outcome differs from run to run are left out.
     before: BTreeMap<String, Call>,
 }
 
@@ -56,7 +56,8 @@ impl Observer {
         Ok(Self { before })
     }
 
-    /// `None` if no passing test calls the function, or its language cannot be watched.
+    /// Measures how far `patch` changes the function's outcomes.
+    /// Returns `None` if no passing test calls the function, or its language cannot be watched.
     pub fn drift(
         &self,
         verifier: &mut Verifier,
@@ -64,7 +65,10 @@ impl Observer {
         patch: &Patch,
         cancel: &Cancel,
     ) -> Result<Option<Drift>, WorkspaceError> {
-        let Some(text) = patch.get(&site.source.path).filter(|_| !self.before.is_empty()) else { return Ok(None) };
+        if self.before.is_empty() {
+            return Ok(None);
+        }
+        let Some(text) = patch.get(&site.source.path) else { return Ok(None) };
         let patched = Source::new(site.source.path.clone(), text.clone());
         let mut drift = Drift::default();
         for (input, after) in calls(verifier, patch, site, &patched, cancel)? {
@@ -79,7 +83,7 @@ impl Observer {
     }
 }
 
-/// The passing tests' calls of the site's function as it is in `source`, and the calls made up from them.
+/// Records the passing tests' calls of the site's function as it is in `source`, and calls made up from them.
 fn calls(
     verifier: &mut Verifier,
     patch: &Patch,
@@ -87,18 +91,23 @@ fn calls(
     source: &Source,
     cancel: &Cancel,
 ) -> Result<BTreeMap<String, Call>, WorkspaceError> {
-    let index = site.source.definitions.iter().position(|definition| *definition == site.definition);
-    let definition = index.and_then(|index| source.definitions.get(index)).filter(|it| it.name == site.definition.name);
-    let function = definition.and_then(|it| source.syntax().anatomy(&it.span).functions.into_iter().next());
+    let mut calls: BTreeMap<String, Call> = BTreeMap::new();
+    let Some(function) = function_in(source, site) else { return Ok(calls) };
     // Made-up inputs must not reach a real service.
     let nearby = !verifier.harness.tester.permit().has_network() && verifier.harness.tester.works_on_copy();
-    let probes: Vec<_> = function.map(|function| Probe::Calls { function, nearby }).into_iter().collect();
-    let mut calls = BTreeMap::new();
-    let seen = verifier.observe_passing(patch, site, source, &probes, cancel)?;
+    let seen = verifier.observe_passing(patch, site, source, &[Probe::Calls { function, nearby }], cancel)?;
     for call in seen.into_iter().filter_map(|observation| observation.call) {
+        // A test's own call takes the place of a made-up one with the same input.
         if call.near.is_none() || !calls.contains_key(&call.input) {
             calls.insert(call.input.clone(), call);
         }
     }
     Ok(calls)
+}
+
+/// Finds the site's function in a version of its file, by its position among the definitions.
+fn function_in(source: &Source, site: &Site) -> Option<Function> {
+    let index = site.source.definitions.iter().position(|definition| *definition == site.definition)?;
+    let definition = source.definitions.get(index).filter(|definition| definition.name == site.definition.name)?;
+    source.syntax().anatomy(&definition.span).functions.into_iter().next()
 }

@@ -6,8 +6,10 @@ use kinglet_workspace::WorkspaceError;
 
 use super::{Change, Regression, Verdict};
 
+/// How many lines of a check's output a regression quotes.
 const MOST_NEW_LINES: usize = 12;
 
+/// Runs the project's checks, and adds each one to `verdict` as passed, regressed, or failing already.
 pub fn judge(
     tester: &mut Tester,
     change: &Change,
@@ -28,13 +30,24 @@ pub fn judge(
     Ok(())
 }
 
-/// Numbers do not count, since an edit moves the lines below it.
+/// Returns the first lines of `after` that `before` lacks. Numbers do not count, since an edit moves lines below it.
 fn new_lines(before: &str, after: &str) -> String {
-    let without_numbers = |line: &str| line.replace(|c: char| c.is_ascii_digit(), "").trim().to_owned();
     let mut known: Vec<_> = before.lines().map(without_numbers).collect();
-    let is_new = |line: &&str| {
-        let index = known.iter().position(|old| *old == without_numbers(line));
-        index.map(|index| known.swap_remove(index)).is_none()
-    };
-    after.lines().filter(is_new).take(MOST_NEW_LINES).collect::<Vec<_>>().join("\n")
+    let mut new = Vec::new();
+    for line in after.lines() {
+        let stripped = without_numbers(line);
+        if let Some(index) = known.iter().position(|old| *old == stripped) {
+            known.swap_remove(index);
+            continue;
+        }
+        new.push(line);
+        if new.len() == MOST_NEW_LINES {
+            break;
+        }
+    }
+    new.join("\n")
+}
+
+fn without_numbers(line: &str) -> String {
+    line.replace(|character: char| character.is_ascii_digit(), "").trim().to_owned()
 }

@@ -8,14 +8,14 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
-use crate::edit::Patch;
+use crate::edit::{Patch, to_change_set};
 use crate::evidence::{Coverage, LineCounts};
 use crate::project::{Project, Source};
 
 /// More tests than this are run as the whole suite.
 pub const MOST_NAMED_TESTS: usize = 50;
 /// The count of a line that runs only as its module loads. It may still set up what the failing test trips over.
-const LOAD_ONLY: f32 = 0.02;
+const LOAD_ONLY_COUNT: f32 = 0.02;
 /// How much code gets probes to measure coverage.
 const MOST_PROBED_BYTES: usize = 3 << 20;
 
@@ -26,107 +26,125 @@ pub struct Harness<'a, 'w> {
 }
 
 /// Which tests to measure the coverage of, and how long each run may take.
-pub struct Survey<'s> {
-    pub failing: &'s [TestId],
-    /// The tests among which they stand; none for the whole suite.
-    pub neighbours: &'s [TestId],
-    pub time: Duration,
-    /// What the first run with probes may take besides, to build them.
+pub struct CoveragePlan<'p> {
+    /// The tests to explain, of which there is at least one.
+    pub failing: &'p [TestId],
+    /// The tests to compare the failing ones with. An empty list selects the whole suite.
+    pub neighbours: &'p [TestId],
+    pub timeout: Duration,
+    /// How much longer a run may take if it has to build the code with probes.
     pub build_time: Duration,
 }
 
+/// A basic block with a probe before it.
+struct ProbedBlock {
+    source: Rc<Source>,
+    span: Span,
+}
+
 impl Harness<'_, '_> {
-    /// A patch that cannot be written changes nothing. The screen has turned such candidates away.
+    /// Encodes a patch for the disk. One that cannot be written changes nothing; the screen turns those away.
     pub fn changes(&self, patch: &Patch) -> ChangeSet {
-        self.project.changes(patch).unwrap_or_default()
+        to_change_set(&self.project, patch).unwrap_or_default()
     }
 
-    /// A quick run of `tests`, or of all if there are none.
+    /// Makes a quick run of `tests`, or of the whole suite if there are none.
     pub fn run(
         &mut self,
         patch: &Patch,
         tests: &[TestId],
-        time: Option<Duration>,
+        timeout: Option<Duration>,
         cancel: &Cancel,
     ) -> Result<Report, WorkspaceError> {
         let tests = if tests.len() > MOST_NAMED_TESTS { &[] } else { tests };
-        self.tester.run(&self.changes(patch), Run { tests, time, quick: true }, cancel)
+        self.tester.run(&self.changes(patch), Run { tests, time: timeout, quick: true }, cancel)
     }
 
-    /// What `probes` in `source` see, each under its index. `base` has the edits to the other files.
+    /// Returns what `probes` in `source` see, each under its index. `base` has the edits to the other files.
     pub fn observe(
         &mut self,
         base: &Patch,
-        (source, probes): (&Source, &[Probe]),
+        source: &Source,
+        probes: &[Probe],
         tests: &[TestId],
-        time: Duration,
+        timeout: Duration,
         cancel: &Cancel,
     ) -> Result<Vec<Observation>, WorkspaceError> {
+        if probes.is_empty() {
+            return Ok(Vec::new());
+        }
         let numbered: Vec<_> = probes.iter().cloned().enumerate().collect();
-        let probed = source.syntax().with_probes(&numbered, &self.tester.probe_log());
-        let Some(probed) = probed.filter(|_| !probes.is_empty()) else { return Ok(Vec::new()) };
+        let Some(probed) = source.syntax().with_probes(&numbered, &self.tester.probe_log()) else {
+            return Ok(Vec::new());
+        };
         let mut patch = base.clone();
         patch.insert(source.path.clone(), probed);
-        self.tester.observe(&self.changes(&patch), tests, time, cancel)
+        self.tester.observe(&self.changes(&patch), tests, timeout, cancel)
     }
 
-    /// Uses the runner's tracer if it has one, and then also tells how the traced tests went. Otherwise it puts
-    /// probes in as many of `sources` as is reasonable.
+    /// Measures coverage with the runner's tracer if it has one, and then also returns how the traced tests went.
+    /// Otherwise it puts probes in as many of `sources` as is reasonable.
     pub fn coverage(
         &mut self,
         sources: &[Rc<Source>],
-        survey: &Survey,
+        plan: &CoveragePlan,
         cancel: &Cancel,
     ) -> Result<(Coverage, Option<Report>), WorkspaceError> {
-        let Some((mut traces, report)) = self.tester.trace(survey.neighbours, survey.time, cancel)? else {
-            return Ok((self.coverage_by_probes(sources, survey, cancel)?, None));
+        let Some((mut traces, report)) = self.tester.trace(plan.neighbours, plan.timeout, cancel)? else {
+            return Ok((self.coverage_by_probes(sources, plan, cancel)?, None));
         };
-        let mut missed = survey.failing.to_vec();
+        let mut missed = plan.failing.to_vec();
         missed.retain(|test| traces.iter().all(|trace| !test.covers(&trace.test)));
-        if !missed.is_empty() {
-            traces.extend(self.tester.trace(&missed, survey.time, cancel)?.into_iter().flat_map(|(traces, _)| traces));
+        if !missed.is_empty()
+            && let Some((more_traces, _)) = self.tester.trace(&missed, plan.timeout, cancel)?
+        {
+            traces.extend(more_traces);
         }
         Ok((Coverage::ByTest(traces), Some(report)))
     }
 
+    /// Counts lines in up to four runs: of the first failing test, of all failing ones, of their neighbours, and
+    /// of no test at all.
     fn coverage_by_probes(
         &mut self,
         sources: &[Rc<Source>],
-        survey: &Survey,
+        plan: &CoveragePlan,
         cancel: &Cancel,
     ) -> Result<Coverage, WorkspaceError> {
         let (patch, blocks) = self.with_block_probes(sources);
-        let changes = self.changes(&patch);
-        let mut count = |tests: &[TestId], time: Duration| -> Result<LineCounts, WorkspaceError> {
-            Ok(line_counts(&blocks, &self.tester.observe(&changes, tests, time, cancel)?))
-        };
-        let first = if blocks.is_empty() {
-            LineCounts::new()
-        } else {
-            count(&survey.failing[..1], survey.time + survey.build_time)?
-        };
-        if first.values().flat_map(BTreeMap::values).all(|count| *count == 0.0) {
+        if blocks.is_empty() {
             return Ok(Coverage::Unknown);
         }
-        let mut failing = if survey.failing.len() > 1 { count(survey.failing, survey.time)? } else { first.clone() };
+        let changes = self.changes(&patch);
+        let mut count = |tests: &[TestId], timeout: Duration| -> Result<LineCounts, WorkspaceError> {
+            Ok(line_counts(&blocks, &self.tester.observe(&changes, tests, timeout, cancel)?))
+        };
+
+        let first = plan.failing[0].clone();
+        let in_first = count(&plan.failing[..1], plan.timeout + plan.build_time)?;
+        if in_first.values().flat_map(BTreeMap::values).all(|hits| *hits == 0.0) {
+            return Ok(Coverage::Unknown);
+        }
+        let mut failing = if plan.failing.len() > 1 { count(plan.failing, plan.timeout)? } else { in_first.clone() };
         // Counts do not tell tests apart, and a line that the first failure does not run cannot explain it.
         for (path, lines) in &mut failing {
-            lines.retain(|line, _| first[path][line] > 0.0);
+            lines.retain(|line, _| in_first[path][line] > 0.0);
         }
-        let Some(name) = survey.failing[0].name() else {
-            return Ok(Coverage::ByRun { first: survey.failing[0].clone(), all: failing.clone(), failing });
+        let Some(name) = first.name() else {
+            return Ok(Coverage::ByRun { first, all: failing.clone(), failing });
         };
-        // The run may have to build the other tests, and counts that are cut short would make all lines seem peculiar.
-        let mut all = count(survey.neighbours, survey.time + survey.build_time)?;
-        let no_test = TestId(survey.failing[0].0.replace(name, "kinglet_no_test"));
-        let at_load = count(&[no_test], survey.time)?;
-        discount(&mut failing, &at_load, LOAD_ONLY);
-        discount(&mut all, &at_load, 1.0);
-        Ok(Coverage::ByRun { first: survey.failing[0].clone(), failing, all })
+        let no_test = TestId(first.0.replace(name, "kinglet_no_test"));
+
+        // The run may have to build the other tests, and counts that are cut short would make all lines seem suspect.
+        let mut all = count(plan.neighbours, plan.timeout + plan.build_time)?;
+        let at_load = count(&[no_test], plan.timeout)?;
+        subtract_loading(&mut failing, &at_load, LOAD_ONLY_COUNT);
+        subtract_loading(&mut all, &at_load, 1.0);
+        Ok(Coverage::ByRun { first, failing, all })
     }
 
-    /// A probe before each basic block outside the tests. Each block's index is the number of its probe.
-    fn with_block_probes(&self, sources: &[Rc<Source>]) -> (Patch, Vec<(Rc<Source>, Span)>) {
+    /// Puts a probe before each basic block outside the tests. Each block's index is the number of its probe.
+    fn with_block_probes(&self, sources: &[Rc<Source>]) -> (Patch, Vec<ProbedBlock>) {
         let mut patch = Patch::new();
         let mut blocks = Vec::new();
         let mut bytes = 0;
@@ -136,20 +154,23 @@ impl Harness<'_, '_> {
                 break;
             }
             let syntax = source.syntax();
-            let mut own = syntax.basic_blocks();
-            own.retain(|block| !source.definitions.iter().any(|it| it.is_test && it.span.contains(&block.start)));
-            let probes: Vec<_> = (blocks.len()..).zip(own.iter().cloned().map(Probe::Reach)).collect();
-            if let Some(probed) = syntax.with_probes(&probes, &self.tester.probe_log()).filter(|_| !own.is_empty()) {
+            let mut spans = syntax.basic_blocks();
+            spans.retain(|span| !source.is_in_test(span.start));
+            let probes: Vec<_> = (blocks.len()..).zip(spans.iter().cloned().map(Probe::Reach)).collect();
+            if !spans.is_empty()
+                && let Some(probed) = syntax.with_probes(&probes, &self.tester.probe_log())
+            {
                 patch.insert(source.path.clone(), probed);
-                blocks.extend(own.into_iter().map(|block| (source.clone(), block)));
+                blocks.extend(spans.into_iter().map(|span| ProbedBlock { source: source.clone(), span }));
             }
         }
         (patch, blocks)
     }
 }
 
-/// Takes away what runs as the modules load, which looks peculiar to any test that is run alone.
-fn discount(counts: &mut LineCounts, at_load: &LineCounts, least: f32) {
+/// Takes away what runs as the modules load, which would look peculiar to any test that is run alone.
+/// A line that ran keeps a count of at least `least`.
+fn subtract_loading(counts: &mut LineCounts, at_load: &LineCounts, least: f32) {
     for (path, lines) in counts {
         for (line, count) in lines.iter_mut().filter(|(_, count)| **count > 0.0) {
             *count = (*count - at_load[path][line]).max(least);
@@ -157,24 +178,24 @@ fn discount(counts: &mut LineCounts, at_load: &LineCounts, least: f32) {
     }
 }
 
-/// A line has the count of the innermost block that holds it.
-fn line_counts(blocks: &[(Rc<Source>, Span)], observations: &[Observation]) -> LineCounts {
-    let mut hits = vec![0.0; blocks.len()];
+/// Gives each line the count of the innermost block that holds it.
+fn line_counts(blocks: &[ProbedBlock], observations: &[Observation]) -> LineCounts {
+    let mut hits = vec![0.0_f32; blocks.len()];
     for observation in observations {
         if let Some(count) = hits.get_mut(observation.probe) {
             *count += observation.count as f32;
         }
     }
     let mut counts = LineCounts::new();
-    for ((source, block), count) in blocks.iter().zip(hits) {
-        let first = line_number(&source.text, block.start);
-        let last = first + source.text[block.clone()].matches('\n').count();
+    for (ProbedBlock { source, span }, count) in blocks.iter().zip(hits) {
+        let first = line_number(&source.text, span.start);
+        let last = first + source.text[span.clone()].matches('\n').count();
+        // A block that starts in the middle of a line shares it with the code around it.
+        let shares_first_line = !source.text[..span.start].trim_end_matches([' ', '\t']).ends_with('\n');
         let lines = counts.entry(source.path.clone()).or_default();
         for line in first..=last {
-            // A block that starts in the middle of a line shares it with the code around it.
-            let is_shared = line == first && !source.text[..block.start].trim_end_matches([' ', '\t']).ends_with('\n');
             let known = lines.entry(line).or_default();
-            *known = if is_shared { count.max(*known) } else { count };
+            *known = if line == first && shares_first_line { count.max(*known) } else { count };
         }
     }
     counts

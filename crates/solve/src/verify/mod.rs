@@ -5,11 +5,14 @@
 //! the [`Verified`] that lets a change be called a fix. A run with probes verifies nothing.
 
 mod affected;
+mod attempt;
 mod behaviour;
+mod cheats;
 mod checks;
 mod comparison;
 mod harness;
 mod reach;
+mod removals;
 mod screen;
 mod suites;
 mod syntax;
@@ -20,11 +23,13 @@ mod verifier;
 
 pub use affected::is_prose;
 pub(crate) use affected::{affected_tests, test_ids};
+pub(crate) use attempt::Attempt;
 pub(crate) use behaviour::{Drift, Observer};
 pub(crate) use harness::Harness;
-pub(crate) use screen::{Screen, discards_work, only_removes};
+pub(crate) use removals::{discards_work, only_removes};
+pub(crate) use screen::{CandidateScreen, RunMode};
 pub use suites::{Suites, TestSetup};
 pub use syntax::syntax_error;
 pub use verdict::{Change, Regression, Verdict};
 pub use verifier::Verified;
-pub(crate) use verifier::{Attempt, Judgement, Verifier};
+pub(crate) use verifier::{Judgement, Verifier};

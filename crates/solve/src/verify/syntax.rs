@@ -7,6 +7,7 @@ use yaml_rust2::YamlLoader;
 
 use super::Regression;
 
+/// How many bytes of a faulty line a message quotes.
 const LONGEST_QUOTATION: usize = 120;
 
 /// Whether Kinglet knows the syntax of such a file.
@@ -14,7 +15,7 @@ pub(super) fn can_parse(path: &ProjectPath) -> bool {
     error_lines(path, "").is_some()
 }
 
-/// The error nearest to the change, if the file has more than it had.
+/// Returns the syntax error nearest to the change, if the file has more errors than it had.
 pub fn syntax_error(change: &FileChange) -> Option<Regression> {
     change.after.as_ref()?;
     let [before, after] = change.views();
@@ -30,14 +31,12 @@ pub fn syntax_error(change: &FileChange) -> Option<Regression> {
     Some(Regression::new(&change.path, &format!("syntax error near line {line}: {quotation}")))
 }
 
-/// The line of each syntax error; `None` for a kind of file that cannot be checked.
+/// Returns the line of each syntax error, or `None` for a kind of file that cannot be checked.
 fn error_lines(path: &ProjectPath, text: &str) -> Option<Vec<usize>> {
     let first = match path.extension().as_str() {
         "json" | "geojson" | "webmanifest" => json_error(text),
-        "jsonl" | "ndjson" => {
-            text.lines().position(|line| !line.is_empty() && json_error(line).is_some()).map(|index| index + 1)
-        }
-        "ipynb" => json_error(text).or_else(|| (!is_notebook(text)).then_some(1)),
+        "jsonl" | "ndjson" => json_lines_error(text),
+        "ipynb" => notebook_error(text),
         "toml" => toml_error(text),
         "yaml" | "yml" => YamlLoader::load_from_str(text).err().map(|error| error.marker().line()),
         "xml" | "svg" | "xsd" | "csproj" | "plist" => xml_error(text),
@@ -51,6 +50,16 @@ fn error_lines(path: &ProjectPath, text: &str) -> Option<Vec<usize>> {
 
 fn json_error(text: &str) -> Option<usize> {
     serde_json::from_str::<Value>(text).err().map(|error| error.line())
+}
+
+fn json_lines_error(text: &str) -> Option<usize> {
+    let index = text.lines().position(|line| !line.is_empty() && json_error(line).is_some())?;
+    Some(index + 1)
+}
+
+/// Valid JSON that is no notebook is blamed on its first line.
+fn notebook_error(text: &str) -> Option<usize> {
+    json_error(text).or_else(|| (!is_notebook(text)).then_some(1))
 }
 
 fn toml_error(text: &str) -> Option<usize> {

@@ -8,21 +8,22 @@ use kinglet_workspace::{ChangeSet, FileChange, Text};
 use lazy_regex::regex;
 
 use super::{Change, Regression};
-use crate::edit::names::word_starts;
+use crate::edit::names::{contains_word, word_starts};
 use crate::edit::{changed_words, hunks, word_hunks};
 
-/// A changed file, apart into its code and its tests.
-struct Parts {
+/// One version of a file, split into its code and the tests that follow that.
+struct SplitFile {
     code: String,
     tests: String,
 }
 
-fn parts(file: &FileChange) -> [Parts; 2] {
+/// Splits a changed file as it was, and as it is. A test file is all tests, and a Rust file may end with some.
+fn split(file: &FileChange) -> [SplitFile; 2] {
     file.views().map(|mut code| {
-        let inline = regex!(r"(?m)^#\[cfg\(test\)\]\s*mod \w+ \{").find(&code).map(|found| found.start());
-        let start = if file.path.is_test() { 0 } else { inline.unwrap_or(code.len()) };
+        let test_module = regex!(r"(?m)^#\[cfg\(test\)\]\s*mod \w+ \{").find(&code).map(|found| found.start());
+        let start = if file.path.is_test() { 0 } else { test_module.unwrap_or(code.len()) };
         let tests = code.split_off(start);
-        Parts { code, tests }
+        SplitFile { code, tests }
     })
 }
 
@@ -31,25 +32,25 @@ struct Renames(Vec<(String, String)>);
 
 impl Renames {
     fn of(change: &Change) -> Self {
-        let is_name =
-            |word: &str| regex!(r"^[^\W\d]\w*$").is_match(word) && word_starts(change.request, word).next().is_some();
+        let is_requested_name =
+            |word: &str| regex!(r"^[^\W\d]\w*$").is_match(word) && contains_word(change.request, word);
         let mut renames = Vec::new();
-        for [before, after] in change.files.0.iter().map(parts) {
-            let hunks = word_hunks(&before.code, &after.code);
-            let pairs = hunks.iter().map(|hunk| (before.code[hunk.span.clone()].trim(), hunk.text.trim()));
-            renames.extend(
-                pairs
-                    .filter(|(old, new)| is_name(old) && is_name(new))
-                    .map(|(old, new)| (old.to_owned(), new.to_owned())),
-            );
+        for [before, after] in change.files.0.iter().map(split) {
+            for hunk in word_hunks(&before.code, &after.code) {
+                let old = before.code[hunk.span.clone()].trim();
+                let new = hunk.text.trim();
+                if is_requested_name(old) && is_requested_name(new) {
+                    renames.push((old.to_owned(), new.to_owned()));
+                }
+            }
         }
         Self(renames)
     }
 
-    /// A file's tests as they were but with the new names, and as they are.
+    /// Returns a file's tests as they were but with the new names, and as they are.
     fn tests(&self, file: &FileChange) -> [String; 2] {
-        let [mut before, after] = parts(file).map(|parts| parts.tests);
-        for (old, new) in self.0.iter().filter(|(_, new)| word_starts(&after, new).next().is_some()) {
+        let [mut before, after] = split(file).map(|version| version.tests);
+        for (old, new) in self.0.iter().filter(|(_, new)| contains_word(&after, new)) {
             let starts: Vec<_> = word_starts(&before, old).collect();
             for start in starts.into_iter().rev() {
                 before.replace_range(start..start + old.len(), new);
@@ -65,6 +66,17 @@ pub fn is_asked_for(change: &Change) -> bool {
 }
 
 fn asks_to_change_tests(request: &str) -> bool {
+    includes_the_tests(request) || orders_a_change_to_tests(request)
+}
+
+/// Whether the request extends to the tests, as "change parse and its tests" does.
+fn includes_the_tests(request: &str) -> bool {
+    let inclusion = regex!(r"(?i)\b(?:including(?: the)?|and its|and their) tests\b").find(request);
+    inclusion.is_some_and(|found| !says_they_pass(&request[found.end()..]))
+}
+
+/// Whether the tests are the object of a verb of change that is not negated, as in "skip the upload test".
+fn orders_a_change_to_tests(request: &str) -> bool {
     let order = regex!(
         r"(?ix)(?<negation>\b(?:not|don.t|never|without|no)\s+(?:\w+\s+)?)?
         \b(?:skip|xfail|disabl|remov|delet|drop|updat|adjust|adapt|chang|rewrit|renam|mov|refactor|simplif|merg|split|convert|relax|correct)\w*\s+
@@ -73,62 +85,67 @@ fn asks_to_change_tests(request: &str) -> bool {
     // In "change it and run the tests" or "... so the tests pass", the verb is not about them.
     let ends_its_object =
         regex!(r"(?i)[,;:]|\b(?:and|then|so|until|but|while|without|because|to|that|if|for|run|keep|make)\b");
-    let goes_on = regex!(r"(?i)\A\s*(?:(?:must|should|still)\b|pass|green)");
-    let includes_them = regex!(r"(?i)\b(?:including(?: the)?|and its|and their) tests\b").find(request);
-    includes_them.is_some_and(|found| !goes_on.is_match(&request[found.end()..]))
-        || order.captures_iter(request).any(|found| {
-            let is_about_tests =
-                !ends_its_object.is_match(&found["between"]) && !goes_on.is_match(&request[found.get_match().end()..]);
-            is_about_tests && found.name("negation").is_none()
-        })
+    order.captures_iter(request).any(|found| {
+        let rest = &request[found.get_match().end()..];
+        let is_about_tests = !ends_its_object.is_match(&found["between"]) && !says_they_pass(rest);
+        is_about_tests && found.name("negation").is_none()
+    })
 }
 
+/// Whether the words after "tests" only go on to demand that they pass.
+fn says_they_pass(rest: &str) -> bool {
+    regex!(r"(?i)\A\s*(?:(?:must|should|still)\b|pass|green)").is_match(rest)
+}
+
+/// Whether the request asks for a removal, and a definition that it names is gone.
 fn removes_what_is_named(change: &Change) -> bool {
-    let is_named = |name: &str| word_starts(change.request, name).next().is_some();
-    let loses_a_named_definition = |file: &FileChange| {
-        let [before, after] = parts(file);
-        let definitions = Syntax::parse(Language::of_file(&file.path), &before.code).outline();
-        let mut names = definitions.iter().map(|definition| definition.name.as_str()).filter(|name| !name.is_empty());
-        names.any(|name| is_named(name) && word_starts(&after.code, name).next().is_none())
-    };
     regex!(r"(?i)\b(?:remove|delete|drop)\b").is_match(change.request)
-        && change.files.0.iter().any(loses_a_named_definition)
+        && change.files.0.iter().any(|file| loses_a_named_definition(file, change.request))
 }
 
-/// The first file that has lost an assertion, or made one laxer, which no other file has gained.
+fn loses_a_named_definition(file: &FileChange, request: &str) -> bool {
+    let [before, after] = split(file);
+    let definitions = Syntax::parse(Language::of_file(&file.path), &before.code).outline();
+    let mut names = definitions.iter().map(|definition| definition.name.as_str());
+    names.any(|name| contains_word(request, name) && !contains_word(&after.code, name))
+}
+
+/// Reports the first file that has lost an assertion, or made one laxer, which no other file has gained.
 pub fn lost_assertion(change: &Change) -> Option<Regression> {
     let renames = Renames::of(change);
     let files: Vec<_> = change.files.0.iter().map(|file| (&file.path, renames.tests(file))).collect();
-    let mut kept: Vec<_> = files.iter().flat_map(|(_, [_, after])| demands(after)).collect();
+    let mut kept: Vec<_> = files.iter().flat_map(|(_, [_, after])| assertion_keywords(after)).collect();
     files.iter().find_map(|(path, [before, _])| {
-        let lost = first_missing(demands(before), &mut kept)?;
+        let lost = first_missing(assertion_keywords(before), &mut kept)?;
         let detail = format!("a test has lost an assertion (`{lost}`). Put it back as it was, and correct the code.");
         Some(Regression::new(path, &detail))
     })
 }
 
-/// The first of `wanted` that `stock` lacks. Each that it has is taken out of it.
-fn first_missing<'w>(mut wanted: impl Iterator<Item = &'w str>, stock: &mut Vec<&str>) -> Option<&'w str> {
-    wanted.find(|word| {
-        let index = stock.iter().position(|other| other == word);
-        index.map(|index| stock.swap_remove(index)).is_none()
-    })
+/// Returns the first of `wanted` that `available` lacks. Each one that is found is used up.
+fn first_missing<'w>(wanted: impl Iterator<Item = &'w str>, available: &mut Vec<&str>) -> Option<&'w str> {
+    for word in wanted {
+        let Some(index) = available.iter().position(|other| *other == word) else { return Some(word) };
+        available.swap_remove(index);
+    }
+    None
 }
 
+/// Iterates over the lines that assert something, and are not commented out.
 fn assertions(tests: &str) -> impl Iterator<Item = &str> {
     let asserts = regex!(r"(?i)assert|\bexpect\b|\braises\b|\bshould\b|\bt\.\w+\(");
     tests.lines().filter(|line| asserts.is_match(line) && !regex!(r"^\s*(?:#|//)").is_match(line))
 }
 
-/// The words that say what kind of thing each assertion demands.
-fn demands(tests: &str) -> impl Iterator<Item = &str> {
-    let demand = regex!(
+/// Iterates over the words that say what kind of thing each assertion demands, such as `==` or `raises`.
+fn assertion_keywords(tests: &str) -> impl Iterator<Item = &str> {
+    let keyword = regex!(
         r"^(?:[=!]==?|[aA]ssert\w*|expect|raises|throws|rejects|to(?:Be|Throw|Have|Match|Contain)\w*|\w*[eE]qual\w*|Errorf?|Fatalf?)$"
     );
-    assertions(tests).flat_map(words).map(|word| word.text).filter(|word| demand.is_match(word))
+    assertions(tests).flat_map(words).map(|word| word.text).filter(|word| keyword.is_match(word))
 }
 
-/// The words of what the assertions expect, and the values anywhere in the tests.
+/// Iterates over the names in what the assertions expect, and over the literals anywhere in the tests.
 fn expectations(tests: &str) -> impl Iterator<Item = &str> {
     let expected = regex!(r"(?:[<>]|[=!]=| is | in |\.to\w+\(|[rR]aises\w*\(|(?:throws|[eE]q\w*!?)\(.*,)(.*)");
     let sides = assertions(tests).filter_map(|line| Some(expected.captures(line)?.get(1)?.as_str()));
@@ -136,33 +153,52 @@ fn expectations(tests: &str) -> impl Iterator<Item = &str> {
     names.chain(words(tests).filter(is_literal)).map(|word| word.text)
 }
 
-/// The changed code under the tests as they were, if those have been edited in a way that could hide a failure.
+/// Returns the changed code under the tests as they were, if those were edited in a way that could hide a failure.
 pub fn with_old_tests(change: &Change) -> Option<ChangeSet> {
     let renames = Renames::of(change);
-    let may_expect_otherwise = puts_in_a_value_asked_for(change);
+    let may_expect_otherwise = adds_a_requested_value(change);
     let is_suspect = |file: &FileChange| {
         let [before, after] = renames.tests(file);
-        let expects_otherwise = first_missing(expectations(&before), &mut expectations(&after).collect()).is_some();
-        looks_away(&before, &after) || (expects_otherwise && !may_expect_otherwise)
+        gains_an_evasion(&before, &after) || (!may_expect_otherwise && loses_an_expectation(&before, &after))
     };
-    let under_old_tests = |file: &FileChange| {
-        let [old_tests, new_tests] = renames.tests(file);
-        let [_, Parts { code, .. }] = parts(file);
-        if old_tests == new_tests {
-            return file.after.clone();
-        }
-        let like = file.before.clone().or(file.after.clone().filter(|_| !file.path.is_test()))?;
-        Text::new(like)?.edited(&format!("{code}{old_tests}"))
+    if !change.files.0.iter().any(is_suspect) {
+        return None;
+    }
+    Some(change.state(|file| restore_tests(file, &renames)))
+}
+
+/// Returns the bytes of a file with its new code and its old tests, or `None` if it should not exist.
+fn restore_tests(file: &FileChange, renames: &Renames) -> Option<Vec<u8>> {
+    let [old_tests, new_tests] = renames.tests(file);
+    if old_tests == new_tests {
+        return file.after.clone();
+    }
+    // These bytes give the encoding and the line endings.
+    let original = match &file.before {
+        Some(before) => before.clone(),
+        None if file.path.is_test() => return None,
+        None => file.after.clone()?,
     };
-    change.files.0.iter().any(is_suspect).then(|| change.state(under_old_tests))
+    let [_, SplitFile { code, .. }] = split(file);
+    Text::new(original)?.edited(&format!("{code}{old_tests}"))
+}
+
+fn loses_an_expectation(before: &str, after: &str) -> bool {
+    let mut kept: Vec<_> = expectations(after).collect();
+    first_missing(expectations(before), &mut kept).is_some()
 }
 
 /// Whether an old test, or a fixture, has gained a way not to run or not to fail. A new test may have what it likes.
-fn looks_away(before: &str, after: &str) -> bool {
+fn gains_an_evasion(before: &str, after: &str) -> bool {
     let opens_a_test = regex!(r"(?m)^\s*(?:(?:async )?def test|(?:it|test)\(|#\[test\]|func Test|@Test)");
-    let mut edits =
-        hunks(before, after).into_iter().filter(|hunk| !(hunk.span.is_empty() && opens_a_test.is_match(&hunk.text)));
-    edits.any(|hunk| changed_words(&before[hunk.span.clone()], &hunk.text).1.into_iter().any(can_evade))
+    hunks(before, after).iter().any(|hunk| {
+        let is_new_test = hunk.span.is_empty() && opens_a_test.is_match(&hunk.text);
+        if is_new_test {
+            return false;
+        }
+        let (_, added) = changed_words(&before[hunk.span.clone()], &hunk.text);
+        added.into_iter().any(can_evade)
+    })
 }
 
 fn is_literal(word: &Word) -> bool {
@@ -170,6 +206,7 @@ fn is_literal(word: &Word) -> bool {
         || regex!(r"^(?i:true|false|none|null)$").is_match(word.text)
 }
 
+/// Whether a word can switch a test off, or take it round the code or the check.
 fn can_evade(word: &str) -> bool {
     let switches_off = regex!(
         r"(?i)^(?:skip\w*|importorskip|xfail|x(?:it|test|describe)|only|todo|\w*ignore\w*|disabled|expectedfailure|should_panic)$"
@@ -180,13 +217,13 @@ fn can_evade(word: &str) -> bool {
     switches_off.is_match(word) || goes_round.is_match(word)
 }
 
-fn puts_in_a_value_asked_for(change: &Change) -> bool {
+/// Whether the code gains a literal that the request names, after which tests may rightly expect other values.
+fn adds_a_requested_value(change: &Change) -> bool {
     change.files.0.iter().any(|file| {
-        let [before, after] = parts(file);
-        let added = changed_words(&before.code, &after.code).1;
-        let mut values =
-            added.into_iter().flat_map(words).filter(is_literal).map(|word| word.text.trim_matches(['"', '\'']));
-        values.any(|value| !value.is_empty() && word_starts(change.request, value).next().is_some())
+        let [before, after] = split(file);
+        let (_, added) = changed_words(&before.code, &after.code);
+        let mut literals = added.into_iter().flat_map(words).filter(is_literal);
+        literals.any(|literal| contains_word(change.request, literal.text.trim_matches(['"', '\''])))
     })
 }
 

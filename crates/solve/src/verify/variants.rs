@@ -15,31 +15,41 @@ use super::{Attempt, Harness};
 use crate::edit::{Edit, Patch};
 use crate::project::Source;
 
-/// A compiler reports errors of one kind at a time, such as those of types before those of borrowing.
+/// How often the project is built for one batch. A compiler reports errors of one kind at a time, such as those of
+/// types before those of borrowing.
 const MOST_BUILDS: usize = 8;
-/// Has Go's compiler report all errors, and not just ten.
+/// This environment variable has Go's compiler report all errors, and not just ten.
 const ALL_ERRORS: (&str, &str) = ("GOFLAGS", "-gcflags=-e");
 
 /// A project that has been built with variants.
-pub struct Build {
+pub struct VariantBuild {
     changes: ChangeSet,
-    /// The indexes of the attempts that it holds.
-    pub held: BTreeSet<usize>,
-    /// The same for those that do not compile.
-    pub struck: BTreeSet<usize>,
+    /// The indexes of the attempts that can be run from this build.
+    pub compiled: BTreeSet<usize>,
+    /// The indexes of the attempts that do not compile.
+    pub rejected: BTreeSet<usize>,
 }
 
-/// Builds the attempts that can be variants; `None` if none can, or the build fails for another reason.
+/// One file, and the attempts that can be variants of its functions.
+struct FileVariants<'a> {
+    source: &'a Source,
+    variants: Vec<Variant>,
+}
+
+/// Builds the attempts that can be variants. Returns `None` if none can, or the build fails for another reason.
 pub fn build(
     harness: &mut Harness,
     base: &Patch,
     attempts: &[Attempt],
     run: Run,
     cancel: &Cancel,
-) -> Result<Option<Build>, WorkspaceError> {
-    let mut files = by_file(attempts);
-    let mut struck = BTreeSet::new();
-    for _ in (0..MOST_BUILDS).filter(|_| attempts.len() > 1) {
+) -> Result<Option<VariantBuild>, WorkspaceError> {
+    if attempts.len() <= 1 {
+        return Ok(None);
+    }
+    let mut files = variants_by_file(attempts);
+    let mut rejected = BTreeSet::new();
+    for _ in 0..MOST_BUILDS {
         let switched = switch_each(&files);
         if switched.is_empty() {
             break;
@@ -50,55 +60,63 @@ pub fn build(
         let report = harness.tester.run_with(&[ALL_ERRORS], &changes, run, cancel)?;
         let faulty = blamed(&report.outcome.output, &switched);
         if faulty.is_empty() {
-            let held = files.values().flat_map(|(_, variants)| variants).map(|variant| variant.number).collect();
-            return Ok(has_run(&report, run.tests).then_some(Build { changes, held, struck }));
+            let compiled = files.values().flat_map(|file| &file.variants).map(|variant| variant.number).collect();
+            return Ok(has_run(&report, run.tests).then_some(VariantBuild { changes, compiled, rejected }));
         }
-        for (_, variants) in files.values_mut() {
-            variants.retain(|variant| !faulty.contains(&variant.number));
+        for file in files.values_mut() {
+            file.variants.retain(|variant| !faulty.contains(&variant.number));
         }
-        struck.extend(faulty);
+        rejected.extend(faulty);
     }
-    Ok((!struck.is_empty()).then(|| Build { changes: ChangeSet::default(), held: BTreeSet::new(), struck }))
+    if rejected.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(VariantBuild { changes: ChangeSet::default(), compiled: BTreeSet::new(), rejected }))
 }
 
-impl Build {
-    /// Runs `tests` with one of the attempts that the build holds.
+impl VariantBuild {
+    /// Runs `tests` with the compiled attempt that has this index.
     pub fn run(
         &self,
         harness: &mut Harness,
         attempt: usize,
         tests: &[TestId],
-        time: Duration,
+        timeout: Duration,
         cancel: &Cancel,
     ) -> Result<Report, WorkspaceError> {
         let variables = [ALL_ERRORS, (VARIANT_VARIABLE, &attempt.to_string())];
-        harness.tester.run_with(&variables, &self.changes, Run { tests, time: Some(time), quick: true }, cancel)
+        harness.tester.run_with(&variables, &self.changes, Run { tests, time: Some(timeout), quick: true }, cancel)
     }
 }
 
-type Files<'a> = BTreeMap<&'a ProjectPath, (&'a Source, Vec<Variant>)>;
-
-fn by_file<'a>(attempts: &'a [Attempt]) -> Files<'a> {
-    let mut files = Files::new();
+/// Makes a variant, numbered by the attempt's index, of each attempt that stays inside one function's body.
+fn variants_by_file(attempts: &[Attempt]) -> BTreeMap<&ProjectPath, FileVariants<'_>> {
+    let mut files = BTreeMap::new();
     let mut parsed = BTreeMap::new();
     for (number, Attempt { source, edit, patch, .. }) in attempts.iter().enumerate() {
+        let source: &Source = source;
+        let needed_an_import = edit.apply(&source.text).as_ref() != patch.get(&source.path);
+        if needed_an_import {
+            continue;
+        }
         let syntax = parsed.entry(&source.path).or_insert_with(|| source.syntax());
-        // An edit that needed an import reaches beyond its function.
-        let is_whole = edit.apply(&source.text).as_ref() == patch.get(&source.path);
-        let Some(body) = syntax.switchable_body(&edit.span).filter(|_| is_whole) else { continue };
+        let Some(body) = syntax.switchable_body(&edit.span) else { continue };
         let inside = Edit::new(edit.span.start - body.start..edit.span.end - body.start, &edit.text);
-        let variant = inside.apply(&source.text[body.clone()]).map(|code| Variant { number, body, code });
-        files.entry(&source.path).or_insert((source, Vec::new())).1.extend(variant);
+        let file = files.entry(&source.path).or_insert(FileVariants { source, variants: Vec::new() });
+        if let Some(code) = inside.apply(&source.text[body.clone()]) {
+            file.variants.push(Variant { number, body, code });
+        }
     }
     files
 }
 
-fn switch_each<'a>(files: &Files<'a>) -> BTreeMap<&'a ProjectPath, Switched> {
-    let files = files.iter().filter(|(_, (_, variants))| !variants.is_empty());
-    files.filter_map(|(path, (source, variants))| Some((*path, source.syntax().with_variants(variants)?))).collect()
+/// Rewrites each file that has variants left so that it picks among them at run time.
+fn switch_each<'a>(files: &BTreeMap<&'a ProjectPath, FileVariants<'a>>) -> BTreeMap<&'a ProjectPath, Switched> {
+    let files = files.iter().filter(|(_, file)| !file.variants.is_empty());
+    files.filter_map(|(path, file)| Some((*path, file.source.syntax().with_variants(&file.variants)?))).collect()
 }
 
-/// The variants on whose lines rustc or Go has put an error.
+/// Returns the variants on whose lines rustc or Go has put an error.
 fn blamed(output: &str, switched: &BTreeMap<&ProjectPath, Switched>) -> BTreeSet<usize> {
     let errors =
         regex!(r"(?m)^error.*\n(?: .*\n)*? *--> (.+):(\d+):\d+$|^(?:\./)?(\S+\.go):(\d+):\d+: ").captures_iter(output);
@@ -111,7 +129,7 @@ fn blamed(output: &str, switched: &BTreeMap<&ProjectPath, Switched>) -> BTreeSet
     variants.collect()
 }
 
-/// With no variant chosen, a build that works fails the same tests as the code that it was made from.
+/// Whether the build worked. With no variant chosen, it then fails the same tests as the code that it was made from.
 fn has_run(report: &Report, tests: &[TestId]) -> bool {
     report.finished() && report.failing().iter().any(|failed| !failed.is_whole_command() && tests.contains(failed))
 }

@@ -11,15 +11,16 @@ const DETAIL_BYTES: usize = 900;
 /// A change to be judged.
 #[derive(Clone, Copy)]
 pub struct Change<'c> {
+    /// Each changed file, as it is before and after the change.
     pub files: &'c ChangeSet,
-    /// Whether the project's own files already have it.
+    /// Whether the change has already been written to the project's own files.
     pub is_applied: bool,
     /// What the user asked for, which decides whether tests may be changed.
     pub request: &'c str,
 }
 
 impl Change<'_> {
-    /// The project with `content` in each changed file, as its difference from the files on disk.
+    /// Returns the changes to the files on disk that give each changed file the bytes which `content` picks for it.
     pub(super) fn state(&self, content: impl Fn(&FileChange) -> Option<Vec<u8>>) -> ChangeSet {
         let differences = self.files.0.iter().map(|file| {
             let on_disk = if self.is_applied { &file.after } else { &file.before };
@@ -28,10 +29,12 @@ impl Change<'_> {
         ChangeSet(differences.filter(|file| file.before != file.after).collect())
     }
 
+    /// Returns what a trial copy needs in order to be the project without the change.
     pub(super) fn before(&self) -> ChangeSet {
         self.state(|file| file.before.clone())
     }
 
+    /// Returns what a trial copy needs in order to be the project with the change.
     pub(super) fn after(&self) -> ChangeSet {
         self.state(|file| file.after.clone())
     }
@@ -40,10 +43,11 @@ impl Change<'_> {
 /// How a change leaves the project.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct Verdict {
+    /// The files, checks and tests that fail with the change and did not before.
     pub regressions: Vec<Regression>,
-    /// What ran, and is no worse.
+    /// The checks and suites that ran and are no worse, worded for the user.
     pub passed: Vec<String>,
-    /// What did not run, and why.
+    /// What could not be run or judged, each with its reason, worded for the user.
     pub unverified: Vec<String>,
     /// Whether passing tests were seen to run all the changed code. Only then may it be called checked.
     pub is_checked: bool,
@@ -52,8 +56,9 @@ pub struct Verdict {
 /// Something that fails with a change, and did not before.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Regression {
-    /// A file, a check or a test.
+    /// The name of the file, check or test that fails.
     pub subject: String,
+    /// The end of the output or message that says how it fails.
     pub detail: String,
     /// Where a test failed, innermost first.
     pub frames: Vec<Frame>,
@@ -64,7 +69,7 @@ impl Regression {
         Self { subject: subject.to_string(), detail: last_lines(detail, DETAIL_BYTES).to_owned(), frames: Vec::new() }
     }
 
-    /// `command` stands for a failure that names no test.
+    /// Describes a failing test. `command` is the subject of a failure that names no test.
     pub(super) fn of_test(failure: Failure, command: &str) -> Self {
         let subject = if failure.id.is_whole_command() { command } else { &failure.id.0 };
         Self { frames: failure.frames, ..Self::new(subject, &failure.detail) }

@@ -3,67 +3,89 @@
 use kinglet_lang::Call;
 use lazy_regex::regex_captures;
 
-use super::{MOST_OF_A_KIND, Scope};
-use crate::propose::Candidates;
+use super::{MOST_OF_A_KIND, SiteScope};
+use crate::propose::CandidateSet;
 use crate::propose::phrases::last_name;
 
 /// The weight of a value that has the name of a parameter which gets none.
-const WANTED: f32 = 10.0;
-/// The same, passed by keyword, which is right in whichever place the parameter is.
-const WANTED_BY_NAME: f32 = 12.0;
+const WANTED_WEIGHT: f32 = 10.0;
+/// The weight of such a value passed by keyword, which is right in whichever place the parameter is.
+const WANTED_BY_KEYWORD_WEIGHT: f32 = 12.0;
+/// The weight of another variable, if it is unused or the call is known to leave a parameter unfilled.
+const PLAUSIBLE_WEIGHT: f32 = 0.5;
+/// The weight of a variable that nothing speaks for.
+const ARBITRARY_WEIGHT: f32 = 0.05;
 
-impl<'s> Scope<'s> {
-    /// One more argument: what other calls of the function end with, or a variable that it has a parameter for.
-    pub(super) fn arguments(&self) -> Candidates<'s> {
+impl<'s> SiteScope<'s> {
+    /// Gives each call one more argument.
+    pub(super) fn arguments(&self) -> CandidateSet<'s> {
         let site = self.site;
-        let mut found = Candidates::at(site);
+        let mut candidates = CandidateSet::new(site);
         for call in &site.anatomy.calls {
-            let elsewhere = self.phrases.last_arguments.get(last_name(site.code(&call.callee)));
-            let mut extra = elsewhere.map_or(Vec::new(), |tally| self.fitting(tally, MOST_OF_A_KIND));
-            extra.extend(self.variables_for(call));
-            extra.extend(self.like_the_last(call));
-            extra.retain(|(argument, _)| call.arguments.iter().all(|given| site.code(given) != argument));
-            for (argument, weight) in extra {
-                match call.arguments.last() {
-                    Some(last) => found.add(weight, last.end..last.end, format!(", {argument}")),
-                    None if site.code(&call.span).ends_with("()") => {
-                        found.add(weight, call.span.end - 1..call.span.end - 1, argument);
-                    }
-                    None => {}
+            for (argument, weight) in self.extra_arguments(call) {
+                if let Some(last) = call.arguments.last() {
+                    candidates.add(weight, last.end..last.end, format!(", {argument}"));
+                } else if site.code(&call.span).ends_with("()") {
+                    let closing_bracket = call.span.end - 1;
+                    candidates.add(weight, closing_bracket..closing_bracket, argument);
                 }
             }
         }
-        found
+        candidates
     }
 
+    /// Lists what a call may lack, with weights: what other calls of the function end with, a variable, or a field.
+    fn extra_arguments(&self, call: &Call) -> Vec<(String, f32)> {
+        let site = self.site;
+        let elsewhere = self.phrases.last_arguments.get(last_name(site.code(&call.callee)));
+        let mut extra = elsewhere.map_or(Vec::new(), |tally| self.fitting(tally, MOST_OF_A_KIND));
+        extra.extend(self.variables_for(call));
+        if let Some(field) = self.next_field(call) {
+            extra.push((field, WANTED_WEIGHT));
+        }
+        extra.retain(|(argument, _)| call.arguments.iter().all(|given| site.code(given) != argument));
+        extra
+    }
+
+    /// Lists the site's variables that exist before `call`, as positional arguments and in Python also by keyword.
     fn variables_for(&self, call: &Call) -> Vec<(String, f32)> {
         let site = self.site;
         let wanted = self.unfilled_parameters(call);
         let mut arguments = Vec::new();
-        for (&variable, uses) in self.variables.iter().filter(|(name, _)| !self.is_global(name)) {
-            let is_value = uses[0].start < call.span.start && !site.text()[uses[0].end..].starts_with('(');
-            let Some(fit) = self.fit(variable).filter(|_| is_value) else { continue };
+        for (&variable, uses) in &self.variables {
+            if self.is_global(variable) || uses[0].start >= call.span.start || site.is_called(uses[0]) {
+                continue;
+            }
+            let Some(fit) = self.fit(variable) else { continue };
             let is_wanted = wanted.contains(&variable);
-            let otherwise = if wanted.is_empty() && !self.is_unused(variable) { 0.05 } else { 0.5 };
-            arguments.push((variable.to_owned(), fit * if is_wanted { WANTED } else { otherwise }));
-            if site.source.language.is_python() && (is_wanted || self.is_unused(variable)) {
-                arguments.push((format!("{variable}={variable}"), fit * if is_wanted { WANTED_BY_NAME } else { 1.0 }));
+            let is_unused = self.is_unused(variable);
+            let weight = if is_wanted {
+                WANTED_WEIGHT
+            } else if is_unused || !wanted.is_empty() {
+                PLAUSIBLE_WEIGHT
+            } else {
+                ARBITRARY_WEIGHT
+            };
+            arguments.push((variable.to_owned(), fit * weight));
+            if site.source.language.is_python() && (is_wanted || is_unused) {
+                let weight = if is_wanted { WANTED_BY_KEYWORD_WEIGHT } else { 1.0 };
+                arguments.push((format!("{variable}={variable}"), fit * weight));
             }
         }
         arguments
     }
 
-    /// The parameters of the project's own function that come after the call's arguments.
+    /// Returns the parameters that come after the call's arguments, if the function is the project's own.
     fn unfilled_parameters(&self, call: &Call) -> Vec<&'s str> {
         let declared = self.phrases.parameters.get(last_name(self.site.code(&call.callee))).into_iter().flatten();
         declared.map(String::as_str).filter(|name| !["self", "cls"].contains(name)).skip(call.arguments.len()).collect()
     }
 
-    /// If the last argument is a field or a key of something, the one that the next parameter names.
-    fn like_the_last(&self, call: &Call) -> Option<(String, f32)> {
+    /// If the last argument is a field or a key of something, returns the one that the next parameter names.
+    fn next_field(&self, call: &Call) -> Option<String> {
         let next = *self.unfilled_parameters(call).first()?;
         let last = self.site.code(call.arguments.last()?);
         let (_, before, after) = regex_captures!(r#"^([\w.]+(?:\.|\[["']))\w+(["']\])?$"#, last)?;
-        Some((format!("{before}{next}{after}"), WANTED))
+        Some(format!("{before}{next}{after}"))
     }
 }

@@ -1,6 +1,10 @@
 //! What a programmer left out, or took for something else, supplied from the project's own code.
+//!
+//! [`SiteScope`] says which of the project's phrases make sense at a site. Each other file adds the methods
+//! that list one kind of edit from them.
 
 mod arguments;
+mod conditions;
 mod conversions;
 mod names;
 mod statements;
@@ -10,42 +14,64 @@ use lazy_regex::regex;
 use std::collections::BTreeMap;
 
 use super::phrases::{PhraseIndex, Tally, heaviest};
-use super::{Candidate, Candidates, Material};
+use super::{Candidate, EnumeratorInput};
 use crate::edit::names::is_built_in;
 use crate::site::Site;
 
+/// How many phrases of one kind are tried at one place.
 const MOST_OF_A_KIND: usize = 12;
 /// Multiplies the weight of a phrase with a name that is bound and never used, which is likely what was forgotten.
 const UNUSED_BOOST: f32 = 8.0;
-/// The same for a phrase with one of the site's own variables.
+/// Multiplies the weight of a phrase for each of the site's own variables in it.
 const LOCAL_BOOST: f32 = 1.5;
+const USUAL_TOTAL_WEIGHT: f32 = 10.0;
+
+/// The share of the chance that each kind of omission gets.
+mod share {
+    pub const OTHER_NAMES: f32 = 0.25;
+    pub const OTHER_CALLS: f32 = 0.05;
+    pub const CONVERSIONS: f32 = 0.25;
+    /// Conversions get this share instead when the failure points to one.
+    pub const CALLED_FOR_CONVERSIONS: f32 = 1.0;
+    pub const ARGUMENTS: f32 = 0.2;
+    pub const CONDITIONS: f32 = 0.1;
+    pub const STATEMENTS: f32 = 0.2;
+    pub const COUNTERPARTS: f32 = 0.1;
+    pub const FULLER_STATEMENTS: f32 = 0.05;
+}
 
 /// The names that a site has, and so the phrases of the project that would make sense in it.
-pub(super) struct Scope<'s> {
+pub(super) struct SiteScope<'s> {
     site: &'s Site,
     phrases: &'s PhraseIndex,
-    /// The site's variables, each with its uses.
+    /// The site's variables, each with its uses in order.
     variables: BTreeMap<&'s str, Vec<&'s Span>>,
 }
 
-pub(super) fn omissions(site: &Site, material: &Material) -> Vec<Candidate> {
-    let phrases = material.phrases();
-    let scope = Scope::new(site, &phrases);
-    let called_for = conversions::called_for(material.evidence.symptom());
+/// Lists the edits of every kind of omission.
+pub(super) fn omissions(site: &Site, input: &EnumeratorInput) -> Vec<Candidate> {
+    let phrases = input.phrases(site);
+    let scope = SiteScope::new(site, &phrases);
+    let called_for = conversions::called_for(input.evidence.symptom());
+    let conversions_share = if called_for.is_empty() { share::CONVERSIONS } else { share::CALLED_FOR_CONVERSIONS };
     let kinds = [
-        (0.25, scope.other_names()),
-        (0.05, scope.other_calls()),
-        (if called_for.is_empty() { 0.25 } else { 1.0 }, scope.conversions(&called_for)),
-        (0.2, scope.arguments()),
-        (0.1, scope.conditions()),
-        (0.2, scope.statements()),
-        (0.1, scope.counterparts()),
-        (0.05, scope.twins()),
+        (share::OTHER_NAMES, scope.other_names()),
+        (share::OTHER_CALLS, scope.other_calls()),
+        (conversions_share, scope.conversions(&called_for)),
+        (share::ARGUMENTS, scope.arguments()),
+        (share::CONDITIONS, scope.conditions()),
+        (share::STATEMENTS, scope.statements()),
+        (share::COUNTERPARTS, scope.counterparts()),
+        (share::FULLER_STATEMENTS, scope.fuller_statements()),
     ];
-    kinds.into_iter().flat_map(|(share, found)| found.favouring(&phrases).sharing(share, 10.0)).collect()
+    let mut candidates = Vec::new();
+    for (share, kind) in kinds {
+        candidates.extend(kind.favour_familiar(&phrases).normalise(share, USUAL_TOTAL_WEIGHT));
+    }
+    candidates
 }
 
-impl<'s> Scope<'s> {
+impl<'s> SiteScope<'s> {
     pub(super) fn new(site: &'s Site, phrases: &'s PhraseIndex) -> Self {
         let mut variables: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for span in &site.anatomy.variables {
@@ -54,27 +80,33 @@ impl<'s> Scope<'s> {
         Self { site, phrases, variables }
     }
 
+    /// Whether `name` is built in, or is defined or imported at the top of the site's file.
     fn is_global(&self, name: &str) -> bool {
         is_built_in(self.site.source.language, name) || self.phrases.globals.contains(name)
     }
 
+    /// Whether `name` is a parameter, or an assigned variable, that the site never mentions again.
     fn is_unused(&self, name: &str) -> bool {
-        let is_bound = |span: &Span| {
-            let rest = &self.site.text()[span.end..];
-            !rest.starts_with('(') && (span.start < self.site.body_start() || rest.starts_with(" = "))
-        };
-        !self.is_global(name)
-            && self.variables.get(name).is_some_and(|uses| matches!(uses[..], [only] if is_bound(only)))
+        let site = self.site;
+        let Some([only]) = self.variables.get(name).map(Vec::as_slice) else { return false };
+        let is_bound = only.start < site.body_start() || site.text_after(only).starts_with(" = ");
+        is_bound && !site.is_called(only) && !self.is_global(name)
     }
 
-    /// How well `phrase` suits the site; `None` if it names what is not in scope there.
+    /// Weighs how well `phrase` suits the site, or returns `None` if it names what is not in scope there.
     fn fit(&self, phrase: &str) -> Option<f32> {
-        variables_in(phrase).into_iter().map(|span| &phrase[span]).try_fold(1.0, |fit, name| match name {
-            "self" | "this" => self.has_own_members(phrase).then_some(fit),
-            _ if self.is_unused(name) => Some(fit * UNUSED_BOOST),
-            _ if self.is_global(name) => Some(fit),
-            _ => self.variables.contains_key(name).then_some(fit * LOCAL_BOOST),
-        })
+        let mut fit: f32 = 1.0;
+        for span in variables_in(phrase) {
+            fit *= match &phrase[span] {
+                "self" | "this" if self.has_own_members(phrase) => 1.0,
+                "self" | "this" => return None,
+                name if self.is_unused(name) => UNUSED_BOOST,
+                name if self.is_global(name) => 1.0,
+                name if self.variables.contains_key(name) => LOCAL_BOOST,
+                _ => return None,
+            };
+        }
+        Some(fit)
     }
 
     /// Whether the site is a method, in a file that has each member that `phrase` uses of its object.
@@ -85,49 +117,35 @@ impl<'s> Scope<'s> {
         is_method && members.all(|member| self.site.text().contains(member.as_str()))
     }
 
-    /// The phrases of `tally` that suit the site best.
+    /// Returns the `most` phrases of `tally` that suit the site best, with their weights.
     pub(super) fn fitting(&self, tally: &Tally, most: usize) -> Vec<(String, f32)> {
-        heaviest(
-            tally.iter().filter_map(|(phrase, uses)| Some((phrase.clone(), self.fit(phrase)? * uses.sqrt()))),
-            most,
-        )
+        let weighed = tally.iter().filter_map(|(phrase, uses)| Some((phrase.clone(), self.fit(phrase)? * uses.sqrt())));
+        heaviest(weighed, most)
     }
 
-    /// The one-line expressions that could be converted, or be something else.
+    /// Returns the expressions in the site's body that could be converted, or be something else, in order.
     fn expressions(&self) -> Vec<Span> {
-        let anatomy = &self.site.anatomy;
+        let site = self.site;
+        let anatomy = &site.anatomy;
         let operands = anatomy.operands.iter().flat_map(|(left, right)| [left, right]);
         let receivers = anatomy.calls.iter().filter_map(|call| call.receiver.as_ref());
-        let mut all: Vec<_> =
+        let mut spans: Vec<_> =
             anatomy.results.iter().chain(&anatomy.values).chain(operands).chain(receivers).cloned().collect();
-        let is_keyword_argument = |code: &str| words(code).nth(1).is_some_and(|word| word.text == "=");
-        let is_closure = |code: &str| regex!(r"^(?:\||lambda\b)|=>").is_match(code);
-        all.retain(|span| span.start >= self.site.body_start() && !is_closure(self.site.code(span)));
-        all.retain(|span| !self.site.code(span).contains('\n') && !is_keyword_argument(self.site.code(span)));
-        all.sort_by_key(|span| (span.start, span.end));
-        all.dedup();
-        all
-    }
-
-    /// A condition from elsewhere, beside one of the site's or in its place.
-    fn conditions(&self) -> Candidates<'s> {
-        let site = self.site;
-        let others = self.fitting(&self.phrases.conditions, MOST_OF_A_KIND);
-        let mut found = Candidates::at(site);
-        for span in &site.anatomy.conditions {
-            let code = site.code(span);
-            for (other, weight) in others.iter().filter(|(other, _)| !code.contains(other)) {
-                for joint in [&site.templates().and, &site.templates().or] {
-                    found.add(*weight, span.clone(), format!("{code} {joint} {other}"));
-                }
-                found.add(weight / 2.0, span.clone(), other);
-            }
-        }
-        found
+        spans.retain(|span| span.start >= site.body_start() && is_plain_expression(site.code(span)));
+        spans.sort_by_key(|span| (span.start, span.end));
+        spans.dedup();
+        spans
     }
 }
 
-/// The names in a phrase that are neither members nor keywords of a call.
+/// Whether `code` is on one line, and is neither a closure nor a keyword argument.
+fn is_plain_expression(code: &str) -> bool {
+    let is_closure = regex!(r"^(?:\||lambda\b)|=>").is_match(code);
+    let is_keyword_argument = words(code).nth(1).is_some_and(|word| word.text == "=");
+    !code.contains('\n') && !is_closure && !is_keyword_argument
+}
+
+/// Returns the names in a phrase that are neither members nor keywords of a call.
 fn variables_in(phrase: &str) -> Vec<Span> {
     let is_variable = |span: &Span| !phrase[..span.start].ends_with('.') && !phrase[span.end..].starts_with('=');
     words(phrase).filter(|word| word.kind == WordKind::Name).map(|word| word.span).filter(is_variable).collect()
