@@ -2,8 +2,9 @@
 //!
 //! With a second name, that model on a local Ollama gets the same prompts, turn about. `PROGRAM` names another build to measure.
 
+use kinglet_base::{Cancel, Usage};
 use kinglet_engine::{HubSettings, Launcher, LocalStore};
-use kinglet_model::{Cancel, ChatRequest, Fork, LoadOptions, Message, Model, ModelStore, Passage, Role, Usage};
+use kinglet_model::{ChatRequest, Fork, LoadOptions, Message, Model, ModelStore, Passage, Role};
 use kinglet_workspace::platform::{detach, free_memory};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;

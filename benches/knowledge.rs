@@ -2,12 +2,13 @@
 //!
 //! Takes a folder with `fhs.pdf` and `policy.pdf`, from Debian's package debian-policy, and an installed embedding model.
 
+use kinglet_base::Cancel;
 use kinglet_engine::{HubSettings, Launcher, LocalStore};
 use kinglet_knowledge::documents::{Format, Reader, Section};
 use kinglet_knowledge::{Base, Meaning, Scope};
-use kinglet_model::{Cancel, Embedder, LoadOptions, ModelError, ModelStore};
+use kinglet_model::{Embedder, LoadOptions, ModelError, ModelStore};
 use kinglet_workspace::platform::{detach, free_memory};
-use kinglet_workspace::{Gate, Places, Workspace};
+use kinglet_workspace::{Authority, Gate, Places, Workspace};
 use std::error::Error;
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
@@ -68,7 +69,8 @@ fn quality(base: &Base, manual: &str, mut meaning: Option<&mut Meaning>) -> Outc
 }
 
 /// In a process of its own, so that the memory is the search's.
-fn speed(file: &Path, model: &str) -> Outcome {
+fn speed(home: &Path, model: &str) -> Outcome {
+    let file = &Places::inside(home).data_path("large");
     let (base, mut times) = (Base::open(file, Path::new("large"))?.0, Vec::new());
     let mut meaning = Meaning::new(model.to_owned(), embedder(model)?);
     base.search("warm up", Scope::Everything, Some(&mut meaning), 3, &Cancel::new())?;
@@ -104,32 +106,33 @@ fn speed(file: &Path, model: &str) -> Outcome {
 fn main() -> Outcome {
     let arguments = Vec::from_iter(std::env::args().skip(1).filter(|argument| argument != "--bench"));
     let (folder, model) = match &arguments[..] {
-        [mode, file, model] if mode == "speed" => return speed(Path::new(file), model),
+        [mode, home, model] if mode == "speed" => return speed(Path::new(home), model),
         [folder, model] => (Path::new(folder), model),
         _ => return Err("give the manuals' folder and an embedding model".into()),
     };
     let (home, cancel, mut sections) = (tempfile::tempdir()?, Cancel::new(), Vec::<Section>::new());
-    let shell =
-        Workspace::open(home.path(), Places::inside(home.path()))?.shell(home.path(), Gate::default().run_service());
+    let shell = Workspace::open(home.path(), Places::inside(home.path()))?
+        .shell(home.path(), Gate::default().run_service(Authority::of_user())?);
     let (reader, mut meaning) =
         (Reader { program: KINGLET.into(), shell }, Meaning::new(model.clone(), embedder(model)?));
     for manual in ["fhs", "policy"] {
         let bytes = std::fs::read(folder.join(format!("{manual}.pdf")))?;
         sections = reader.document(manual, Format::Pdf, &bytes, &cancel)?.sections;
-        let base = Base::open(&home.path().join(manual), Path::new(manual))?.0;
+        let base = Base::open(&Places::inside(home.path()).data_path(manual), Path::new(manual))?.0;
         let (source, started) = (base.put_document(manual, "", &sections)?, Instant::now());
         base.embed(std::slice::from_ref(&source), &mut meaning, &cancel, &mut |_, _| {})?;
         println!("{manual}: {} passages, embedded in {:.0?}", source.passages(), started.elapsed());
         quality(&base, manual, None)?;
         quality(&base, manual, Some(&mut meaning))?;
     }
-    let (file, width) = (home.path().join("large"), embedder(model)?.embed(&["a".to_owned()], &cancel)?[0].len());
+    let (file, width) =
+        (Places::inside(home.path()).data_path("large"), embedder(model)?.embed(&["a".to_owned()], &cancel)?[0].len());
     let (base, mut noise) =
         (Base::open(&file, Path::new("large"))?.0, Meaning::new(model.clone(), Box::new(Noise(width))));
     while base.totals()?.all < LARGE {
         let copy = base.put_document(&base.totals()?.all.to_string(), "", &sections)?;
         base.embed(&[copy], &mut noise, &cancel, &mut |_, _| {})?;
     }
-    Command::new(std::env::current_exe()?).arg("speed").arg(file).arg(model).status()?;
+    Command::new(std::env::current_exe()?).arg("speed").arg(home.path()).arg(model).status()?;
     Ok(())
 }

@@ -1,7 +1,8 @@
 //! What Developer Mode's levers are worth, through the real binary and the model in `KINGLET_HOST` and `KINGLET_MODEL`.
 
-use kinglet_workspace::platform::{Sandbox, quote};
-use kinglet_workspace::{Ending, Gate, Limits, Places, Workspace, write_own_file};
+use kinglet_base::quote;
+use kinglet_workspace::platform::Sandbox;
+use kinglet_workspace::{Authority, Ending, Gate, Limits, Places, Workspace};
 use serde_json::{Value, json};
 use std::error::Error;
 use std::io::Write;
@@ -22,7 +23,9 @@ impl Project {
     }
 
     fn write(&self, name: &str, text: &str) -> Outcome {
-        Ok(write_own_file(&self.0.path().join("project").join(name), text.as_bytes())?)
+        let file = self.0.path().join("project").join(name);
+        std::fs::create_dir_all(file.parent().ok_or("a file needs a folder")?)?;
+        Ok(std::fs::write(file, text)?)
     }
 
     fn read(&self, name: &str) -> String {
@@ -100,11 +103,11 @@ fn placeholders(cases: &[Value]) -> Outcome {
         };
         let workspace = Workspace::open(&project.0.path().join("project"), Places::inside(project.0.path()))?;
         let sandbox = Sandbox::available().next();
-        let permit = Gate::default().run(sandbox, || false).ok_or("the model's code needs a sandbox")?;
+        let permit =
+            Gate::default().run(Authority::of_user(), sandbox, || false).ok_or("the model's code needs a sandbox")?;
         let limits = Limits { time: Duration::from_secs(10), silence: Duration::from_secs(10), memory_bytes: 1 << 28 };
         let line = format!("python3 -c {}", quote(check));
-        let ending =
-            workspace.shell(workspace.root(), permit).run(&line, limits, &kinglet_model::Cancel::new())?.ending;
+        let ending = workspace.shell(workspace.root(), permit).run(&line, limits, &kinglet_base::Cancel::new())?.ending;
         (planted, written) = (planted + 1, written + usize::from(is_whole));
         working += usize::from(ending == Ending::Exited(0));
     }

@@ -1,8 +1,8 @@
 //! The project map's speed on a real tree, beside Universal Ctags: `cargo bench --bench map -- [FOLDER]`.
 //! The default is the Python files of Python's standard library.
 
+use kinglet_base::Cancel;
 use kinglet_index::{Clues, Map, MapOptions};
-use kinglet_model::Cancel;
 use kinglet_workspace::{Places, Workspace};
 use std::error::Error;
 use std::fs;

@@ -1,7 +1,7 @@
 //! Standard input when it is not a terminal. It is read on a thread, since Ctrl+C does not end a read.
 
+use kinglet_base::Cancel;
 use kinglet_core::{Event, Frontend, LARGEST_INPUT, Progress};
-use kinglet_model::Cancel;
 use std::io::{self, BufRead, IsTerminal, Read};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};

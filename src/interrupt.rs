@@ -1,6 +1,6 @@
 //! Makes Ctrl+C cancel the work in progress, rather than kill Kinglet.
 
-use kinglet_model::Cancel;
+use kinglet_base::Cancel;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 /// Holds the token that Ctrl+C cancels. The default one has no signal handler, so it never fires.

@@ -1,7 +1,7 @@
 //! `--json`: one object a line on standard output. This schema is public; core's events are not.
 
+use kinglet_base::{Cancel, Finish, Usage};
 use kinglet_core::{Answer, Ask, Event, Frontend, Progress};
-use kinglet_model::{Cancel, Finish, Usage};
 use kinglet_tui::render::is_terminal_control;
 use serde_json::{Value, json};
 

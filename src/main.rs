@@ -16,8 +16,8 @@ mod store;
 mod watchdog;
 
 use clap::Parser;
+use kinglet_base::Cancel;
 use kinglet_core::{Chat, Command, Event, Frontend, Opening, Status, Surroundings};
-use kinglet_model::Cancel;
 use kinglet_workspace::{Places, Workspace, WorkspaceError};
 use std::path::Path;
 use std::process::ExitCode;

@@ -3,11 +3,12 @@
 #[cfg(test)]
 mod properties;
 
+use kinglet_base::{ProjectPath, Text};
 use kinglet_model::{ChatEvent, Host, ThoughtSplitter, reading};
 use kinglet_runner::{Locator, report};
 use kinglet_tui::render::{self, Markdown};
 use kinglet_workspace::edit::{self, Replacement};
-use kinglet_workspace::{Ending, Outcome, ProjectPath, Text, elision};
+use kinglet_workspace::{Ending, Outcome, elision};
 use std::path::Path;
 
 /// Panics if a parser does, or if one gives what it must not.

@@ -1,5 +1,6 @@
+use kinglet_base::{ChangeSet, FileChange, ProjectPath, Text};
 use kinglet_tui::render::Markdown;
-use kinglet_workspace::{ChangeSet, Direction, FileChange, Gate, Origin, Places, ProjectPath, Text, Workspace};
+use kinglet_workspace::{Authority, Direction, Gate, Places, Workspace};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -54,9 +55,10 @@ proptest! {
     #[test]
     fn undo_restores_the_bytes_after_any_edits(original in saved_file(), edits in vec(proptest::option::weighted(0.8, text()), 1..4)) {
         let (home, path) = (tempfile::tempdir().unwrap(), ProjectPath::new("project/a.txt").unwrap());
-        kinglet_workspace::write_own_file(&home.path().join("root/project/a.txt"), &original).unwrap();
+        std::fs::create_dir_all(home.path().join("root/project")).unwrap();
+        std::fs::write(home.path().join("root/project/a.txt"), &original).unwrap();
         let workspace = Workspace::open(&home.path().join("root"), Places::inside(home.path())).unwrap();
-        let permit = |changes| Gate::default().write(Origin::User, changes, || false).unwrap();
+        let permit = |changes| Gate::default().write(Authority::of_user(), changes, || false).unwrap();
         let mut versions = Vec::new();
         for edit in edits {
             let before = workspace.read(&path).unwrap();

@@ -2,8 +2,8 @@
 //!
 //! Invariant: only the paired user, in the paired chat, is heard, and only what they send after the start.
 
+use kinglet_base::Cancel;
 use kinglet_core::{Answer, Material, Phone};
-use kinglet_model::Cancel;
 use kinglet_telegram::{Attachment, Bot, BotError, Content};
 use std::sync::Arc;
 use std::time::Duration;

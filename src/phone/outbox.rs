@@ -1,6 +1,6 @@
 //! Sends to the phone on a thread of its own, at Telegram's pace, and through an outage.
 
-use kinglet_model::Cancel;
+use kinglet_base::Cancel;
 use kinglet_telegram::{Bot, BotError, Button, Piece, Post, posts};
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use std::sync::Arc;

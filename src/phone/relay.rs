@@ -1,7 +1,7 @@
 //! The [`Frontend`] that core talks to. It passes everything to the local one, and some of it to the phone as well.
 
+use kinglet_base::Cancel;
 use kinglet_core::{Answer, Ask, Chat, Event, Frontend, Phone, Sender, Status, table_as_text};
-use kinglet_model::Cancel;
 use kinglet_telegram::{Button, Piece};
 use kinglet_workspace::Workspace;
 use std::cell::{Cell, RefCell};

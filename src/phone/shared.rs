@@ -1,7 +1,7 @@
 //! What core's thread shares with the threads that receive from the phone and send to it.
 
+use kinglet_base::Cancel;
 use kinglet_core::{Answer, Material};
-use kinglet_model::Cancel;
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 

@@ -8,11 +8,10 @@ mod styled;
 pub use streams::{error, has_lost_output, is_interactive, to_stderr, to_stdout, warning};
 
 use anstyle::{AnsiColor, Style};
+use kinglet_base::{Cancel, ChangeSet};
 use kinglet_core::{Answer, Ask, Event, Frontend, Status, table_as_text};
-use kinglet_model::Cancel;
 use kinglet_tui::clipboard;
 use kinglet_tui::render::{self, Element, Markdown, Table, printable};
-use kinglet_workspace::ChangeSet;
 use std::cell::{Cell, RefCell};
 use std::io::{self, IsTerminal, Write};
 use std::time::Instant;

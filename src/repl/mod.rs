@@ -4,8 +4,8 @@ mod continuation;
 mod line_editor;
 
 use anstyle::Style;
+use kinglet_base::Cancel;
 use kinglet_core::{Chat, Event, LARGEST_INPUT, Opening, Status, Surroundings};
-use kinglet_model::Cancel;
 use rustyline::error::ReadlineError;
 use std::sync::mpsc::{self, Receiver};
 

@@ -68,7 +68,7 @@ fn json_events_keep_their_shape() {
         ("text", json!({"text": "Y"})),
         (
             "reply",
-            json!({"model": "one", "finish": "stop", "tokens": {"input": 0, "cached": 0, "output": kinglet_model::estimate_tokens("<think>Hm</think>Yes")}}),
+            json!({"model": "one", "finish": "stop", "tokens": {"input": 0, "cached": 0, "output": kinglet_base::estimate_tokens("<think>Hm</think>Yes")}}),
         ),
         ("output", json!({"text": "x\n"})),
         ("diff", json!({"text": "--- a/a\n+++ b/b\n@@ -1 +1 @@\n-1\n+2\n"})),

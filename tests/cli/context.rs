@@ -1,6 +1,6 @@
 //! What the model is sent.
 
-use kinglet_model::estimate_tokens;
+use kinglet_base::estimate_tokens;
 use serde_json::json;
 
 use crate::mock::*;

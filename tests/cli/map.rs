@@ -212,7 +212,7 @@ fn words_tracebacks_and_failing_tests_lead_to_regions() {
     }
     project.run(&["map", "locate", "zeppelin"]).ends(1, "none of those words");
     assert!(map(&project, "overview").contains("shop/cart.py: Cart, total\n"));
-    assert!(kinglet_model::estimate_tokens(&map(&project, "overview 30")) <= 30);
+    assert!(kinglet_base::estimate_tokens(&map(&project, "overview 30")) <= 30);
     Project::new(&[BUGGY, TEST]).changes_nothing(&["map", "suspects"], 0, "").prints("calc.py:1-2  add");
 }
 

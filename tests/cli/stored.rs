@@ -6,7 +6,7 @@ use crate::terminal::Terminal;
 
 fn as_stored(mock: &Mock, generation: u32) -> Project {
     let project = mock.project(&[]);
-    let key = &kinglet_workspace::fingerprint(project.root.as_os_str().as_encoded_bytes())[..16];
+    let key = &kinglet_base::fingerprint(project.root.as_os_str().as_encoded_bytes())[..16];
     let own = format!("../data/kinglet/projects/{key}");
     for (folder, place) in
         [("project", "."), ("config", "../config/kinglet"), ("data", "../data/kinglet"), ("project-data", &own)]

@@ -3,8 +3,8 @@
 use agent_client_protocol::v1::schema::*;
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Client, Error};
+use kinglet_base::Cancel;
 use kinglet_core::{Chat, MODES, Opening, Said, Sender, Status, Surroundings};
-use kinglet_model::Cancel;
 use kinglet_workspace::Workspace;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

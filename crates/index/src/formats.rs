@@ -1,7 +1,7 @@
 //! Files that are not programs: which are worth mapping, and where their entries begin.
 
+use kinglet_base::ProjectPath;
 use kinglet_lang::{Definition, Kind, line_start};
-use kinglet_workspace::ProjectPath;
 use regex::Regex;
 use std::sync::OnceLock;
 

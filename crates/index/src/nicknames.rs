@@ -1,6 +1,6 @@
 //! What people call well-known files, so that a request about "the CI pipeline" finds `.github/workflows/`.
 
-use kinglet_workspace::ProjectPath;
+use kinglet_base::ProjectPath;
 
 /// Pairs a part of a path, in lower case, with the words that people use for such a file.
 const NICKNAMES: [(&str, &str); 9] = [

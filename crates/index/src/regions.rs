@@ -2,9 +2,8 @@
 //!
 //! Invariant: regions are whole lines, in order, and every line with a word on it is in one.
 
+use kinglet_base::{ProjectPath, indentation};
 use kinglet_lang::{Definition, Kind, Language, Syntax};
-use kinglet_workspace::ProjectPath;
-use kinglet_workspace::edit::indentation;
 use std::fmt;
 use std::ops::RangeInclusive;
 

@@ -36,3 +36,14 @@ pub enum KnowledgeError {
 
 /// The result of anything that can fail with a [`KnowledgeError`].
 pub type KnowledgeResult<T> = Result<T, KnowledgeError>;
+
+impl From<KnowledgeError> for kinglet_base::Error {
+    fn from(error: KnowledgeError) -> Self {
+        match error {
+            KnowledgeError::Model(ModelError::Cancelled) | KnowledgeError::Workspace(WorkspaceError::Cancelled) => {
+                Self::interrupted()
+            }
+            _ => Self::not_achieved(error),
+        }
+    }
+}

@@ -3,7 +3,7 @@
 //! In a template, `$name` is a blank and a tab is one step of indentation. A weight says how common a
 //! fix is beside the others in its list.
 
-use kinglet_workspace::edit::indentation;
+use kinglet_base::indentation;
 use regex::{Captures, Regex};
 use serde::{Deserialize, Deserializer};
 use std::sync::LazyLock;

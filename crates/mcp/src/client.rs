@@ -1,7 +1,7 @@
 //! The client of one server, which starts it, lists its tools and calls them.
 
-use kinglet_model::Cancel;
-use kinglet_model::server::{Runtime, root_cause};
+use kinglet_base::Cancel;
+use kinglet_base::http::{Runtime, root_cause};
 use kinglet_workspace::{OutsidePermit, Shell};
 use rmcp::model::{CallToolRequestParams, ProtocolVersion};
 use rmcp::service::{ClientLifecycleMode, ServiceError};

@@ -1,6 +1,6 @@
 //! A server as the settings describe it.
 
-use kinglet_workspace::platform::quote;
+use kinglet_base::quote;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 

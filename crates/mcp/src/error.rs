@@ -1,6 +1,6 @@
 //! The ways in which talking to a server can fail.
 
-use kinglet_model::server::root_cause;
+use kinglet_base::http::root_cause;
 
 /// A failure to start or use a server. Each message is worded to follow the server's name.
 #[derive(Debug, thiserror::Error)]

@@ -1,6 +1,6 @@
 //! Opens a connection to a server, over a child's pipes or over HTTP, and makes the protocol's handshake.
 
-use kinglet_model::server::client_builder;
+use kinglet_base::http::client_builder;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
 use rmcp::model::{ClientConfig, Implementation};

@@ -1,12 +1,11 @@
 //! The request that a model is sent and the reply that it gives, in a form that is the same for every host.
 
+use kinglet_base::{Finish, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// The length that a reply may have unless the caller sets another.
 const DEFAULT_MAX_TOKENS: usize = 512;
-/// A reply must take longer than this to write for its speed to mean anything.
-const MIN_MEASURABLE_SECONDS: f64 = 0.05;
 
 /// Who a message is from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -182,16 +181,6 @@ pub enum ChatEvent {
     Thinking(String),
 }
 
-/// Why a reply ended.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Finish {
-    /// The model ended the reply itself, or reached one of the request's `stop` texts.
-    #[default]
-    Stop,
-    /// The reply was cut off by `max_tokens` or by the window.
-    Length,
-}
-
 /// A model's whole answer to one request.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
@@ -205,30 +194,4 @@ pub struct Reply {
     pub finish: Finish,
     /// The tokens and the time that the reply took.
     pub usage: Usage,
-}
-
-/// The tokens and the time that one request took. Zero stands for what a server does not report.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Usage {
-    /// The length of the prompt.
-    pub prompt_tokens: usize,
-    /// The part of the prompt that did not have to be read again.
-    pub cached_tokens: usize,
-    /// The length of the reply, including its thoughts.
-    pub reply_tokens: usize,
-    /// The part of the reply that was spent on thinking.
-    pub thinking_tokens: usize,
-    /// The part of the reply that was guessed ahead and confirmed.
-    pub drafted_tokens: usize,
-    /// The time spent on reading the prompt.
-    pub reading_seconds: f64,
-    /// The time spent on writing the reply.
-    pub writing_seconds: f64,
-}
-
-impl Usage {
-    /// Returns the speed at which the reply was written, or `None` if it was too short to tell.
-    pub fn tokens_a_second(&self) -> Option<f64> {
-        (self.writing_seconds > MIN_MEASURABLE_SECONDS).then(|| self.reply_tokens as f64 / self.writing_seconds)
-    }
 }

@@ -4,12 +4,11 @@
 //! engine sends them from a process of its own.
 
 use bytesize::ByteSize;
+use kinglet_base::Cancel;
 use serde::{Deserialize, Serialize};
 use std::io;
 use std::path::Path;
 use std::time::Duration;
-
-use crate::Cancel;
 
 /// Why a model could not be fetched, loaded or asked.
 #[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize)]
@@ -220,5 +219,20 @@ impl ModelError {
     /// Fails with [`ModelError::Cancelled`] once `cancel` has fired.
     pub fn check(cancel: &Cancel) -> Result<(), Self> {
         if cancel.is_cancelled() { Err(Self::Cancelled) } else { Ok(()) }
+    }
+}
+
+impl From<ModelError> for kinglet_base::Error {
+    fn from(error: ModelError) -> Self {
+        match error {
+            ModelError::Unknown { .. } => Self::bad_usage(error),
+            _ => Self::not_achieved(error),
+        }
+    }
+}
+
+impl From<kinglet_base::Cancelled> for ModelError {
+    fn from(_: kinglet_base::Cancelled) -> Self {
+        Self::Cancelled
     }
 }

@@ -1,8 +1,9 @@
 //! The traits that the embedded engine and every server client implement, and the description of what a model can do.
 
+use kinglet_base::Cancel;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cancel, ChatEvent, ChatRequest, ModelError, Reply, Scorer};
+use crate::{ChatEvent, ChatRequest, ModelError, Reply, Scorer};
 
 /// A model with fewer billions of parameters than this is small.
 const SMALL_MODEL_BILLIONS: f32 = 3.9;

@@ -1,11 +1,12 @@
 //! What a model can do beyond chat when its probabilities are at hand: score a text, branch from it, and write many
 //! replies at once.
 
+use kinglet_base::Cancel;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::time::Duration;
 
-use crate::{Cancel, ChatRequest, Message, ModelError};
+use crate::{ChatRequest, Message, ModelError};
 
 /// A model that gives access to the probabilities of its tokens.
 pub trait Scorer {

@@ -2,10 +2,11 @@
 //!
 //! The engine implements it. It is declared here so that the crates that use it build without C++.
 
+use kinglet_base::Cancel;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::{Cancel, Embedder, Model, ModelError};
+use crate::{Embedder, Model, ModelError};
 
 /// The models on this machine and those that can be fetched.
 ///

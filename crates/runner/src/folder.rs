@@ -1,6 +1,7 @@
 //! Looks at one folder of a project, so that runners and checkers can tell whether they apply to it.
 
-use kinglet_workspace::{ProjectPath, Text, Workspace};
+use kinglet_base::{ProjectPath, Text};
+use kinglet_workspace::Workspace;
 use serde_json::Value;
 
 /// The lock file of each package manager other than npm, with the command by which it runs a script.

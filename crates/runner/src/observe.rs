@@ -2,7 +2,7 @@
 //!
 //! The tests can write to the log too, so it is read within a limit, and a line that makes no sense is passed over.
 
-use kinglet_workspace::ProjectPath;
+use kinglet_base::ProjectPath;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use std::collections::BTreeMap;

@@ -1,6 +1,7 @@
 //! Finds every suite that a change could break: those of its own packages, and of all that use them.
 
-use kinglet_workspace::{ProjectPath, Workspace, WorkspaceError, is_manifest};
+use kinglet_base::ProjectPath;
+use kinglet_workspace::{Workspace, WorkspaceError, is_manifest};
 use lazy_regex::regex;
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,10 +1,10 @@
 //! Finds a project's Python, and asks it what the tests need to know.
 
-use kinglet_workspace::platform::{self, quote};
-use kinglet_workspace::{Limits, ProjectPath, RunPermit, TrialTree, Workspace, WorkspaceError};
+use kinglet_base::{Cancel, ProjectPath, quote};
+use kinglet_workspace::platform::{self};
+use kinglet_workspace::{Limits, RunPermit, TrialTree, Workspace, WorkspaceError};
 use serde::Deserialize;
 use std::path::PathBuf;
-use tokio_util::sync::CancellationToken as Cancel;
 
 use crate::folder::ProjectFolder;
 

@@ -1,6 +1,7 @@
 //! What a test run showed.
 
-use kinglet_workspace::{Ending, Outcome, ProjectPath};
+use kinglet_base::ProjectPath;
+use kinglet_workspace::{Ending, Outcome};
 use std::collections::BTreeMap;
 
 use crate::TestId;

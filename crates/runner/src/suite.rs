@@ -1,6 +1,7 @@
 //! Chooses test and check commands from the manifest nearest a file.
 
-use kinglet_workspace::{PYTHON_MANIFESTS, ProjectPath, Workspace};
+use kinglet_base::ProjectPath;
+use kinglet_workspace::{PYTHON_MANIFESTS, Workspace};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 

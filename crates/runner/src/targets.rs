@@ -1,7 +1,7 @@
 //! Remembers which program or file each failing test is in, for runners whose ids do not say. To build or load only
 //! that target is far quicker.
 
-use kinglet_workspace::ProjectPath;
+use kinglet_base::ProjectPath;
 use std::collections::BTreeMap;
 
 use crate::runners::Runner;

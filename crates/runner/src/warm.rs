@@ -1,11 +1,10 @@
 //! Keeps pytest running as a server, since its start-up is most of the cost of testing a candidate.
 
-use kinglet_workspace::platform::quote;
+use kinglet_base::{Cancel, quote};
 use kinglet_workspace::{BoundedOutput, Ending, Limits, Outcome, Running, Shell, WorkspaceError};
 use serde_json::{Value, json};
 use std::process::Stdio;
 use std::time::Duration;
-use tokio_util::sync::CancellationToken as Cancel;
 
 const SERVER: &str = include_str!("warm_pytest.py");
 const HOT_SWAP: &str = include_str!("hot_swap.py");

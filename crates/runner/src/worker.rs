@@ -1,8 +1,8 @@
 //! A tree in which tests run, with the shell and the warm pytest that belong to it.
 
-use kinglet_workspace::{Limits, Outcome, ProjectPath, RunPermit, Shell, TrialTree, WorkspaceError};
+use kinglet_base::{Cancel, ProjectPath};
+use kinglet_workspace::{Limits, Outcome, RunPermit, Shell, TrialTree, WorkspaceError};
 use std::ffi::OsString;
-use tokio_util::sync::CancellationToken as Cancel;
 
 use crate::parse::Locator;
 use crate::runners::pytest;

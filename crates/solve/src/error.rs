@@ -35,3 +35,12 @@ pub enum RepairError {
     )]
     SuiteUnfinished,
 }
+
+impl From<RepairError> for kinglet_base::Error {
+    fn from(error: RepairError) -> Self {
+        match error {
+            RepairError::Workspace(error) => error.into(),
+            _ => Self::not_achieved(error),
+        }
+    }
+}

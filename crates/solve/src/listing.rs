@@ -1,6 +1,6 @@
 //! Helpers for the code listings that go into a model's prompt and come back in its reply.
 
-use kinglet_workspace::edit::indentation;
+use kinglet_base::indentation;
 
 /// Opens and closes a block of code in Markdown.
 pub const FENCE: &str = "```";

@@ -1,7 +1,7 @@
 //! Finds functions that are not written yet, by their syntax.
 
+use kinglet_base::ProjectPath;
 use kinglet_lang::{Definition, Kind, Language, Span, Syntax, line_number};
-use kinglet_workspace::ProjectPath;
 
 /// Code that has one of these, in any letter case, says that it is not written yet.
 const UNIMPLEMENTED_MARKERS: [&str; 6] =

@@ -1,8 +1,9 @@
 //! The project's source files, as they were when a repair began.
 
+use kinglet_base::{ProjectPath, Text};
 use kinglet_lang::{Definition, Language, Syntax};
 use kinglet_runner::Failure;
-use kinglet_workspace::{ProjectPath, Text, Workspace, WorkspaceError};
+use kinglet_workspace::{Workspace, WorkspaceError};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 

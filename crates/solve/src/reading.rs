@@ -1,9 +1,9 @@
 //! Code that the model has read as if it were writing it, and the forks in it: places where the model
 //! would have written another token.
 
+use kinglet_base::{Cancel, indentation};
 use kinglet_lang::{Span, line_end, line_start};
-use kinglet_model::{Branch, Cancel, Fork, ModelError, Passage, ScoredToken, Scorer};
-use kinglet_workspace::edit::indentation;
+use kinglet_model::{Branch, Fork, ModelError, Passage, ScoredToken, Scorer};
 use std::rc::Rc;
 
 use crate::edit::{Edit, first_difference};

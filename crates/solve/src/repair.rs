@@ -1,8 +1,9 @@
 //! A repair from start to end: check that the tests can judge a fix, measure their coverage, search, and confirm.
 
+use kinglet_base::Cancel;
 use kinglet_index::Region;
 use kinglet_lang::line_number;
-use kinglet_model::{Cancel, Model, ModelError};
+use kinglet_model::{Model, ModelError};
 use kinglet_runner::{Failure, Frame, Report, TestId, Tester};
 use kinglet_workspace::{Workspace, WorkspaceError};
 use std::collections::BTreeSet;

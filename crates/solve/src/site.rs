@@ -1,10 +1,10 @@
 //! One suspect definition, with all that the search has learned about each part of it.
 
+use kinglet_base::indentation;
 use kinglet_lang::{
     Anatomy, Definition, Family, Kind, Span, Syntax, Templates, fill, line_end, line_number, line_offset, line_start,
 };
 use kinglet_model::ScoredToken;
-use kinglet_workspace::edit::indentation;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
@@ -355,7 +355,7 @@ impl Site {
     /// Makes the site for the first definition of a file.
     #[cfg(test)]
     pub fn of_first_definition(file: &str, text: &str) -> Self {
-        let path = kinglet_workspace::ProjectPath::new(file).expect("the name is plain");
+        let path = kinglet_base::ProjectPath::new(file).expect("the name is plain");
         let source = Rc::new(Source::new(path, text.to_owned()));
         let suspect = Suspect { definition: source.definitions[0].clone(), source: source.clone(), chance: 1.0 };
         Self::new(&suspect, &source.syntax())

@@ -1,7 +1,7 @@
 //! The methods of the Bot API that Kinglet uses, and the HTTP requests that carry them.
 
-use kinglet_model::server::{Runtime, client_builder, root_cause};
-use kinglet_model::{Cancel, Secret};
+use kinglet_base::http::{Runtime, client_builder, root_cause};
+use kinglet_base::{Cancel, Secret};
 use reqwest::multipart::{Form, Part};
 use reqwest::{Client, RequestBuilder, StatusCode};
 use serde_json::{Value, json};

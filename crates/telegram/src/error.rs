@@ -32,3 +32,9 @@ pub enum BotError {
     #[error("interrupted")]
     Cancelled,
 }
+
+impl From<BotError> for kinglet_base::Error {
+    fn from(error: BotError) -> Self {
+        if error == BotError::Cancelled { Self::interrupted() } else { Self::not_achieved(error) }
+    }
+}

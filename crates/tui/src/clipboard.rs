@@ -1,7 +1,8 @@
 //! Copies to and pastes from the clipboard of the machine that the user sits at.
 
 use crossterm::clipboard::CopyToClipboard;
-use kinglet_workspace::{Places, fingerprint, write_private_file};
+use kinglet_base::fingerprint;
+use kinglet_workspace::{Places, write_private_file};
 use std::fs::DirEntry;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};

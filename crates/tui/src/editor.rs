@@ -1,7 +1,6 @@
 //! Hands text to the user's own editor.
 
-use kinglet_workspace::Text;
-use kinglet_workspace::platform::{quote, shell_command};
+use kinglet_base::{Text, quote, shell_command};
 use std::io;
 use std::path::Path;
 

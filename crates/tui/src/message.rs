@@ -1,7 +1,7 @@
 //! What the other threads send to the thread that draws, and what it sends back.
 
+use kinglet_base::Cancel;
 use kinglet_core::{Answer, Ask, Event};
-use kinglet_model::Cancel;
 use std::sync::mpsc::SyncSender;
 
 /// A message to the thread that draws. Where it holds a sender for the reply, dropping that means "none".

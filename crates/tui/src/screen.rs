@@ -1,7 +1,7 @@
 //! Core's side of the full screen. Drawing has a thread of its own, so keys work while core is busy.
 
+use kinglet_base::Cancel;
 use kinglet_core::{Answer, Ask, Event, Frontend};
-use kinglet_model::Cancel;
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 use std::cell::RefCell;

@@ -1,6 +1,6 @@
 //! What the full screen needs to know when it opens.
 
-use kinglet_model::Cancel;
+use kinglet_base::Cancel;
 use std::path::PathBuf;
 use std::sync::Arc;
 

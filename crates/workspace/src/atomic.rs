@@ -1,10 +1,11 @@
 //! Replacing a file so that a crash leaves the old bytes or the new, never a mixture.
 
+use kinglet_base::fingerprint;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::{WorkspaceError, filesystem, fingerprint, platform};
+use crate::{WorkspaceError, filesystem, platform};
 
 /// How many hex digits of a path's fingerprint go into the name of its temporary file.
 const TEMPORARY_NAME_DIGITS: usize = 12;
@@ -18,12 +19,12 @@ pub(crate) fn temporary_path(path: &Path) -> PathBuf {
 }
 
 /// Writes a file atomically, creating missing folders. It keeps the mode and owner of the file that it replaces.
-pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), WorkspaceError> {
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<(), WorkspaceError> {
     replace_with(path, bytes, |_| Ok(()))
 }
 
 /// Writes a file atomically so that only this user can read it, as befits one that may hold a key.
-pub fn replace_privately(path: &Path, bytes: &[u8]) -> Result<(), WorkspaceError> {
+pub(crate) fn replace_privately(path: &Path, bytes: &[u8]) -> Result<(), WorkspaceError> {
     replace_with(path, bytes, platform::make_private)
 }
 
@@ -58,14 +59,6 @@ fn write_and_rename(
     fs::rename(temporary, path)?;
     sync_folder(folder);
     Ok(())
-}
-
-/// Renames a damaged file to the first free name of the form `NAME.damaged-N`, and returns that.
-pub fn set_aside(path: &Path) -> Result<PathBuf, WorkspaceError> {
-    let mut names = (1..).map(|number| path.with_added_extension(format!("damaged-{number}")));
-    let aside = names.find(|name| !filesystem::is_occupied(name)).unwrap_or_default();
-    fs::rename(path, &aside).map_err(WorkspaceError::io(path))?;
-    Ok(aside)
 }
 
 /// Makes a rename survive a power cut, where the system offers that.

@@ -1,10 +1,9 @@
 //! Notices a model writing "the rest is unchanged" in place of the rest.
 
+use kinglet_base::differences;
 use regex::Regex;
 use similar::DiffTag;
 use std::sync::LazyLock;
-
-use crate::differences::differences;
 
 fn regex(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")

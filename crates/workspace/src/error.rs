@@ -1,9 +1,8 @@
 //! What can go wrong with the user's files and processes. Each message gives the cause and the remedy.
 
+use kinglet_base::ProjectPath;
 use std::io;
 use std::path::{Path, PathBuf};
-
-use crate::ProjectPath;
 
 /// Why a file could not be read or changed, or a command could not be run.
 #[derive(Debug, thiserror::Error)]
@@ -82,6 +81,17 @@ impl WorkspaceError {
         move |cause| match cause.kind() {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::DiskFull(path.to_owned()),
             _ => Self::Io { path: path.to_owned(), cause },
+        }
+    }
+}
+
+impl From<WorkspaceError> for kinglet_base::Error {
+    fn from(error: WorkspaceError) -> Self {
+        match error {
+            WorkspaceError::NoSuchFolder(_) | WorkspaceError::NotAProject(_) | WorkspaceError::PrivacyFile { .. } => {
+                Self::bad_usage(error)
+            }
+            _ => Self::not_achieved(error),
         }
     }
 }

@@ -25,3 +25,8 @@ pub fn has_canonical_parent(file: &Path) -> bool {
     let Some(folder) = file.parent().and_then(nearest_existing) else { return false };
     dunce::canonicalize(folder).is_ok_and(|real| real == folder)
 }
+
+/// Returns the file that `path` leads to, or `path` itself if there is no such file yet.
+pub(crate) fn follow_links(path: &Path) -> std::path::PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}

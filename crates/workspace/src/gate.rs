@@ -1,24 +1,13 @@
 //! The one gate for authority. A permit can be made nowhere else.
 //!
-//! Each method takes `ask`, which it calls only when the user has not already granted the action.
+//! Each permit needs an [`Authority`]. A method calls its `ask` only when the user has not already granted the action.
 
-use std::path::PathBuf;
+use kinglet_base::{ChangeSet, Result};
+use std::path::{Path, PathBuf};
 
-use crate::ChangeSet;
+use crate::authority::{Authority, Origin};
 use crate::platform::Sandbox;
-
-/// The folders that hold settings or hooks. A model needs the user's consent for each change to them.
-pub(crate) const PROTECTED_FOLDERS: [&str; 3] = [".git", ".kinglet", ".1bcoder"];
-
-/// Who asked for an action, which decides whether it needs the user's consent.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Origin {
-    /// The user asked for the action directly, and so has consented.
-    #[default]
-    User,
-    /// A model proposed the action, so it must be granted or agreed to.
-    Model,
-}
+use crate::{Reversal, WorkspaceError, atomic, filesystem};
 
 /// What the user has granted in advance. It is the only source of permits.
 #[derive(Debug, Clone, Copy, Default)]
@@ -102,100 +91,150 @@ impl RunPermit {
     }
 }
 
-impl ChangeSet {
-    /// Whether any of the changes is to settings or hooks, such as those in `.git`.
-    pub fn is_protected(&self) -> bool {
-        self.paths()
-            .flat_map(|path| path.as_str().split('/'))
-            .any(|part| PROTECTED_FOLDERS.contains(&part.to_lowercase().as_str()))
+/// Permission to write one file outside the project, which the user has named. Undo does not cover it.
+pub struct OutsideFile(PathBuf);
+
+impl OutsideFile {
+    /// Replaces the file atomically. If it is a link, the file that it leads to is replaced.
+    pub fn write(self, bytes: &[u8]) -> Result<(), WorkspaceError> {
+        atomic::replace(&filesystem::follow_links(&self.0), bytes)
     }
 }
 
 impl Gate {
+    /// Whether a model's edits are applied unasked, by the settings or for this work alone.
+    pub fn allows_edits(&self, authority: Authority) -> bool {
+        self.edits || authority.grants_edits()
+    }
+
+    /// Whether a model may change nothing, because planning is on or this work only reads.
+    pub fn is_read_only(&self, authority: Authority) -> bool {
+        self.read_only || authority.is_read_only()
+    }
+
     /// Permits writing `changes`. A model's change to settings or hooks needs consent even if edits are granted.
-    pub fn write(&self, origin: Origin, changes: ChangeSet, ask: impl FnOnce() -> bool) -> Option<WritePermit> {
-        let granted = match origin {
-            Origin::User => true,
-            Origin::Model if self.read_only => false,
-            Origin::Model => (self.edits && !changes.is_protected()) || ask(),
-        };
-        granted.then_some(WritePermit { changes })
+    pub fn write(&self, authority: Authority, changes: ChangeSet, ask: impl FnOnce() -> bool) -> Option<WritePermit> {
+        let is_granted = self.allows_edits(authority) && !changes.is_protected();
+        let is_permitted = !authority.is_model() || (!self.is_read_only(authority) && (is_granted || ask()));
+        is_permitted.then_some(WritePermit { changes })
+    }
+
+    /// Permits an undo or a redo. It only brings back bytes from the journal, so any authority will do.
+    pub fn take_back(&self, _: Authority, reversal: &Reversal) -> WritePermit {
+        WritePermit { changes: reversal.changes.clone() }
+    }
+
+    /// Permits writing a file outside the project, which only the user at the computer may do.
+    pub fn write_outside(&self, authority: Authority, file: &Path) -> Option<OutsideFile> {
+        authority.is_at_hand().then(|| OutsideFile(file.to_owned()))
     }
 
     /// Permits trying changes in the project itself, which counts as editing it.
-    pub fn try_in_place(&self, ask: impl FnOnce() -> bool) -> Option<InPlacePermit> {
-        let granted = !self.read_only && (self.edits || ask());
-        granted.then_some(InPlacePermit(()))
+    pub fn try_in_place(&self, authority: Authority, ask: impl FnOnce() -> bool) -> Option<InPlacePermit> {
+        let is_permitted = !self.is_read_only(authority) && (self.allows_edits(authority) || ask());
+        is_permitted.then_some(InPlacePermit(()))
     }
 
     /// Permits running a model's programs in `sandbox`. It asks only if there is none and sandboxing is not turned off.
-    pub fn run(&self, sandbox: Option<Sandbox>, ask: impl FnOnce() -> bool) -> Option<RunPermit> {
+    pub fn run(&self, authority: Authority, sandbox: Option<Sandbox>, ask: impl FnOnce() -> bool) -> Option<RunPermit> {
         if sandbox.is_some() && !self.unconfined {
             return Some(RunPermit {
                 sandbox,
                 network: self.network,
                 origin: Origin::Model,
-                read_only: self.read_only,
+                read_only: self.is_read_only(authority),
                 readable: Vec::new(),
             });
         }
-        let granted = self.unconfined || ask();
-        granted.then_some(RunPermit::unconfined(Origin::Model))
+        let is_permitted = self.unconfined || ask();
+        is_permitted.then_some(RunPermit::unconfined(Origin::Model))
     }
 
-    /// Permits a command that the user typed, which runs as it would in their own shell.
-    pub fn run_for_user(&self) -> RunPermit {
-        RunPermit::unconfined(Origin::User)
+    /// Permits a command of the user's, which runs as it would in their own shell.
+    pub fn run_for_user(&self, authority: Authority) -> Result<RunPermit> {
+        authority.require_user("run a program outside the sandbox")?;
+        Ok(RunPermit::unconfined(Origin::User))
     }
 
     /// Permits a model's command that needs the user's own rights, such as `git push`. It is never granted in advance.
-    pub fn run_unconfined(&self, ask: impl FnOnce() -> bool) -> Option<RunPermit> {
-        let granted = !self.read_only && ask();
-        granted.then_some(RunPermit::unconfined(Origin::Model))
+    pub fn run_unconfined(&self, authority: Authority, ask: impl FnOnce() -> bool) -> Option<RunPermit> {
+        let is_permitted = !self.is_read_only(authority) && ask();
+        is_permitted.then_some(RunPermit::unconfined(Origin::Model))
     }
 
     /// Permits a server that the user has configured. It has their rights, but not their keys.
-    pub fn run_service(&self) -> RunPermit {
-        RunPermit::unconfined(Origin::Model)
+    pub fn run_service(&self, authority: Authority) -> Result<RunPermit> {
+        authority.require_user("start a server")?;
+        Ok(RunPermit::unconfined(Origin::Model))
     }
 
     /// Permits an action outside Kinglet's own reach, such as a server's tool.
     ///
     /// In read-only mode, a model's action is refused unless it `only_reads`.
-    pub fn act_outside(&self, origin: Origin, only_reads: bool, ask: impl FnOnce() -> bool) -> Option<OutsidePermit> {
-        let granted = match origin {
-            Origin::User => true,
-            Origin::Model if self.read_only && !only_reads => false,
-            Origin::Model => ask(),
-        };
-        granted.then_some(OutsidePermit(()))
+    pub fn act_outside(
+        &self,
+        authority: Authority,
+        only_reads: bool,
+        ask: impl FnOnce() -> bool,
+    ) -> Option<OutsidePermit> {
+        let may_ask = only_reads || !self.is_read_only(authority);
+        let is_permitted = !authority.is_model() || (may_ask && ask());
+        is_permitted.then_some(OutsidePermit(()))
     }
 
     /// Returns a copy of `permit` that also allows the network.
     pub fn with_network(&self, permit: &RunPermit, ask: impl FnOnce() -> bool) -> Option<RunPermit> {
-        let granted = self.network || ask();
-        granted.then(|| RunPermit { network: true, ..permit.clone() })
+        let is_permitted = self.network || ask();
+        is_permitted.then(|| RunPermit { network: true, ..permit.clone() })
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{FileChange, ProjectPath};
+    use kinglet_base::{FileChange, ProjectPath};
+
+    fn may_write(gate: Gate, authority: Authority, path: &str) -> bool {
+        let path = ProjectPath::new(path).unwrap();
+        let changes = ChangeSet(vec![FileChange { path, before: None, after: Some(Vec::new()) }]);
+        gate.write(authority, changes, || false).is_some()
+    }
 
     #[test]
     fn approving_edits_approves_nothing_else() {
         let gate = Gate { edits: true, ..Gate::default() };
-        let may_write = |path: &str| {
-            let path = ProjectPath::new(path).unwrap();
-            let changes = ChangeSet(vec![FileChange { path, before: None, after: Some(Vec::new()) }]);
-            gate.write(Origin::Model, changes, || false).is_some()
-        };
+        let model = Authority::of_user().for_model();
         for (path, expected) in [("a.py", true), (".git/hooks/x", false), ("a/.Kinglet/config.toml", false)] {
-            assert_eq!(may_write(path), expected, "{path}");
+            assert_eq!(may_write(gate, model, path), expected, "{path}");
         }
-        assert!(gate.run(None, || false).is_none());
-        let permit = gate.run(None, || true).unwrap();
+        assert!(gate.run(model, None, || false).is_none());
+        let permit = gate.run(model, None, || true).unwrap();
         assert!(gate.with_network(&permit, || false).is_none());
+    }
+
+    #[test]
+    fn a_write_depends_on_who_asks() {
+        let user = Authority::of_user();
+        let granted = user.for_model().with_edits_granted(true);
+        for (case, authority, expected) in [
+            ("the user", user, true),
+            ("a model", user.for_model(), false),
+            ("a model with edits granted", granted, true),
+            ("a model that only reads", granted.read_only(), false),
+            ("a hook that a model set off", user.for_model().for_trusted_setup(), true),
+        ] {
+            assert_eq!(may_write(Gate::default(), authority, "a.py"), expected, "{case}");
+        }
+    }
+
+    #[test]
+    fn only_the_user_leaves_the_sandbox_or_the_project() {
+        let gate = Gate { edits: true, network: true, ..Gate::default() };
+        let user = Authority::of_user();
+        assert!(gate.run_for_user(user).is_ok() && gate.write_outside(user, Path::new("/a")).is_some());
+        assert!(gate.run_for_user(user.for_model()).is_err() && gate.run_service(user.for_model()).is_err());
+        for authority in [user.for_model(), user.remote()] {
+            assert!(gate.write_outside(authority, Path::new("/a")).is_none());
+        }
     }
 }

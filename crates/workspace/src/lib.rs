@@ -1,12 +1,12 @@
 //! The user's files and processes.
 //!
 //! Invariant: a user's file changes only through [`Workspace::apply`] or a trial in place, and a
-//! program runs only through a [`Shell`]. Each needs a permit from the [`Gate`].
+//! program runs only through a [`Shell`]. Each needs a permit from the [`Gate`], which makes none without an
+//! [`Authority`]. Kinglet's own files are written only through a [`StatePath`].
 
 mod atomic;
-mod change;
+mod authority;
 mod confinement;
-mod differences;
 pub mod edit;
 pub mod elision;
 mod error;
@@ -16,7 +16,6 @@ mod journal;
 mod listing;
 mod lock;
 mod manifests;
-mod path;
 mod places;
 pub mod platform;
 mod privacy;
@@ -25,25 +24,24 @@ mod secrets;
 mod services;
 mod shell;
 mod snapshot;
-mod text;
+mod state;
+mod store;
 mod trial;
 mod walk;
 mod workspace;
 mod writing;
 
-pub use atomic::{replace as write_own_file, replace_privately as write_private_file, set_aside};
-pub use change::{ChangeSet, FileChange};
-pub use differences::differences;
+pub use authority::Authority;
 pub use error::WorkspaceError;
-pub use gate::{Gate, InPlacePermit, Origin, OutsidePermit, RunPermit, WritePermit};
+pub use gate::{Gate, InPlacePermit, OutsideFile, OutsidePermit, RunPermit, WritePermit};
 pub use journal::{Direction, Recovery, Reversal};
 pub use manifests::{PYTHON_MANIFESTS, is_manifest};
-pub use path::ProjectPath;
-pub use places::{Places, fingerprint};
+pub use places::Places;
 pub use secrets::{is_key_file, secret_variables};
 pub use services::configured_service;
 pub use shell::{BoundedOutput, Ending, KEY_VARIABLES, Limits, Outcome, Running, Service, Shell};
 pub use snapshot::{Aftermath, SNAPSHOT_LIMITS, Snapshot};
-pub use text::{NotText, Text};
+pub use state::StatePath;
+pub use store::{Store, StoreError};
 pub use trial::TrialTree;
 pub use workspace::{Turn, Workspace};

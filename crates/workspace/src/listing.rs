@@ -1,6 +1,8 @@
 //! The lists of a project's files that other crates ask for.
 
-use crate::{ProjectPath, Workspace, WorkspaceError, is_key_file, privacy, walk};
+use kinglet_base::ProjectPath;
+
+use crate::{Workspace, WorkspaceError, is_key_file, privacy, walk};
 
 impl Workspace {
     /// Lists the files that no ignore file excludes, sorted.

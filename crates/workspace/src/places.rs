@@ -1,7 +1,7 @@
 //! Where Kinglet keeps its own files. None of them is inside a project.
 
 use etcetera::BaseStrategy;
-use sha2::{Digest, Sha256};
+use kinglet_base::fingerprint;
 use std::path::{Path, PathBuf};
 
 use crate::{WorkspaceError, lock};
@@ -66,11 +66,6 @@ impl Places {
     pub(crate) fn is_above_projects(&self, folder: &Path) -> bool {
         self.home.starts_with(folder) || std::env::temp_dir().starts_with(folder)
     }
-}
-
-/// Returns the SHA-256 of `bytes` in lower-case hex.
-pub fn fingerprint(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
 }
 
 fn project_key(root: &Path) -> String {

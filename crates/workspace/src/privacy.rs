@@ -3,9 +3,10 @@
 //! Invariant: such a file that cannot be read is an error, and never the same as an empty one.
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use kinglet_base::{ProjectPath, Text};
 use std::fs;
 
-use crate::{ProjectPath, Text, Workspace, WorkspaceError, filesystem, walk};
+use crate::{Workspace, WorkspaceError, filesystem, walk};
 
 /// The names of the ignore files that list private paths.
 pub const IGNORE_FILES: [&str; 2] = [".kingletignore", ".aicoderignore"];

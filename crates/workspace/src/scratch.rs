@@ -3,11 +3,11 @@
 //! Tests need ignored files too. Small ones are copied, so that tests can write to them; large
 //! ones and installed packages are linked, and the sandbox keeps those read-only.
 
+use kinglet_base::Cancel;
 use std::collections::HashSet;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
-use tokio_util::sync::CancellationToken as Cancel;
 
 use crate::walk::{self, ForeignFolder, WalkEntry};
 use crate::{Workspace, WorkspaceError, filesystem, platform};

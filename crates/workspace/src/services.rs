@@ -1,9 +1,10 @@
 //! Notices that a project's tests may use a database or another service.
 
+use kinglet_base::ProjectPath;
 use regex::Regex;
 use std::sync::LazyLock;
 
-use crate::{ProjectPath, Workspace};
+use crate::Workspace;
 
 /// The files in which tests look for variables, in the order that they are searched.
 const ENV_FILES: [&str; 2] = [".env.test", ".env"];

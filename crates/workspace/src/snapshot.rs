@@ -1,10 +1,11 @@
 //! The project's files before a command runs, so that what the command does to them can be undone.
 
+use kinglet_base::{ChangeSet, FileChange, ProjectPath};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
 use crate::journal::{FileNotes, Journal};
-use crate::{ChangeSet, FileChange, ProjectPath, Workspace, WorkspaceError, platform, walk};
+use crate::{Workspace, WorkspaceError, platform, walk};
 
 /// The size of the largest file whose bytes are kept.
 const MAX_FILE_BYTES: u64 = 1_000_000;

@@ -3,18 +3,15 @@
 //! Invariant: a trial leaves the project as it was. Changes tried in place stay pending in the journal, so they are
 //! rolled back when the tree is dropped, or at the next start if Kinglet is killed.
 
+use kinglet_base::{Cancel, ChangeSet, ProjectPath};
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use tokio_util::sync::CancellationToken as Cancel;
 
 use crate::journal::{Journal, PlannedStep};
 use crate::lock::{self, FolderLock};
-use crate::{
-    ChangeSet, InPlacePermit, ProjectPath, RunPermit, Shell, Workspace, WorkspaceError, atomic, confinement,
-    filesystem, scratch,
-};
+use crate::{InPlacePermit, RunPermit, Shell, Workspace, WorkspaceError, atomic, confinement, filesystem, scratch};
 
 /// How long a project may go unused before its cache is deleted.
 const CACHE_LIFETIME: Duration = Duration::from_secs(14 * 24 * 60 * 60);

@@ -1,9 +1,10 @@
 //! Lists a project's own files, leaving out what is ignored, installed or generated.
 
+use kinglet_base::ProjectPath;
 use std::fs::{DirEntry, FileType};
 use std::path::Path;
 
-use crate::{ProjectPath, Workspace, WorkspaceError, filesystem};
+use crate::{Workspace, WorkspaceError, filesystem};
 
 /// How many files, folders and links a project may have before it counts as too large to work on.
 const MAX_ENTRIES: usize = 100_000;

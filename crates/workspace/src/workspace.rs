@@ -5,12 +5,13 @@
 //! Modules that build on this one give [`Workspace`] its other methods: `listing`, `privacy`, `writing` and
 //! `confinement`.
 
+use kinglet_base::ProjectPath;
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::manifests::has_manifest;
-use crate::{Places, ProjectPath, WorkspaceError, filesystem, lock, platform};
+use crate::{Places, WorkspaceError, filesystem, lock, platform};
 
 /// A project's folder, through which its files are read and changed and its commands are run.
 pub struct Workspace {

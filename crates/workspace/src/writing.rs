@@ -1,9 +1,9 @@
 //! Changing the user's files, and taking changes back. Every write here goes through the journal.
 
+use kinglet_base::{ChangeSet, FileChange, ProjectPath};
+
 use crate::journal::{Journal, PlannedStep};
-use crate::{
-    ChangeSet, Direction, FileChange, ProjectPath, Recovery, Reversal, Workspace, WorkspaceError, WritePermit,
-};
+use crate::{Direction, Recovery, Reversal, Workspace, WorkspaceError, WritePermit};
 
 impl Workspace {
     /// Writes the whole change set or none of it, as one step of undo.

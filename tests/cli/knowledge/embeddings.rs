@@ -1,8 +1,9 @@
 //! Real embeddings, by all-MiniLM-L6-v2.
 
+use kinglet_base::Cancel;
 use kinglet_engine::{HubSettings, Launcher, LocalStore};
 use kinglet_model::server::{Access, embedder};
-use kinglet_model::{Cancel, Host, LoadOptions, ModelStore};
+use kinglet_model::{Host, LoadOptions, ModelStore};
 use serde_json::json;
 
 use super::bring;

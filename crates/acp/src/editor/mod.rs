@@ -6,10 +6,10 @@ mod tool_calls;
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::*;
 use agent_client_protocol::{Client, JsonRpcRequest};
+use kinglet_base::Cancel;
 use kinglet_core::{
     Answer, Ask, Event, Frontend, Said, Standing, Status, Todo, TodoState, fenced, listed, table_as_text,
 };
-use kinglet_model::Cancel;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 

@@ -1,8 +1,8 @@
 //! Asks core's questions as requests for permission, which is the only kind of question that the protocol has.
 
 use agent_client_protocol::v1::schema::*;
+use kinglet_base::Cancel;
 use kinglet_core::Answer;
-use kinglet_model::Cancel;
 
 use super::Editor;
 

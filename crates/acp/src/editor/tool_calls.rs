@@ -1,8 +1,8 @@
 //! Shows tools, changes to files and progress, all of which are tool calls to the protocol.
 
 use agent_client_protocol::v1::schema::*;
+use kinglet_base::{ChangeSet, FileChange};
 use kinglet_core::{Progress, fenced};
-use kinglet_workspace::{ChangeSet, FileChange};
 use std::path::Path;
 use std::time::{Duration, Instant};
 

@@ -3,9 +3,10 @@
 
 mod process;
 
+use kinglet_base::Cancel;
 use kinglet_model::{
-    Branch, Cancel, ChatEvent, ChatRequest, Embedder, Fork, Loading, Model, ModelError, ModelInfo, Passage, Reply,
-    Sample, Sampling, ScoredToken, Scorer,
+    Branch, ChatEvent, ChatRequest, Embedder, Fork, Loading, Model, ModelError, ModelInfo, Passage, Reply, Sample,
+    Sampling, ScoredToken, Scorer,
 };
 
 use crate::launcher::Launcher;

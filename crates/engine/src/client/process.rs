@@ -1,6 +1,7 @@
 //! One worker process, as its parent sees it: its pipes, its responses and the reason why it ended.
 
-use kinglet_model::{Cancel, ChatEvent, ModelError, ModelInfo};
+use kinglet_base::Cancel;
+use kinglet_model::{ChatEvent, ModelError, ModelInfo};
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};

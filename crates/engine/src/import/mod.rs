@@ -13,7 +13,8 @@ mod vocabulary;
 
 pub use files::{ModelFiles, is_needed, is_weights};
 
-use kinglet_model::{Cancel, ModelError};
+use kinglet_base::Cancel;
+use kinglet_model::ModelError;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;

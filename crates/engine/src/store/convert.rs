@@ -1,6 +1,7 @@
 //! Runs the import of safetensors as a stage of installing a model.
 
-use kinglet_model::{Cancel, ModelError, PullProgress, PullStage};
+use kinglet_base::Cancel;
+use kinglet_model::{ModelError, PullProgress, PullStage};
 use std::path::{Path, PathBuf};
 
 use super::model_folder::ModelFolder;

@@ -1,6 +1,7 @@
 //! Chooses which of a repository's files make up a model, and fetches them.
 
-use kinglet_model::{Cancel, ModelError, PullProgress};
+use kinglet_base::Cancel;
+use kinglet_model::{ModelError, PullProgress};
 use std::path::{Path, PathBuf};
 
 use super::convert;

@@ -1,7 +1,8 @@
 //! A Hugging Face client, which lists a repository, and downloads its files with resumption and checksums.
 
-use kinglet_model::server::{Runtime, client_builder, root_cause};
-use kinglet_model::{Cancel, ModelError, PullStage};
+use kinglet_base::Cancel;
+use kinglet_base::http::{Runtime, client_builder, root_cause};
+use kinglet_model::{ModelError, PullStage};
 use reqwest::{RequestBuilder, Response, StatusCode};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};

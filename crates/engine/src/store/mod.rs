@@ -10,7 +10,8 @@ mod source;
 
 pub use hub_settings::HubSettings;
 
-use kinglet_model::{Cancel, Embedder, Listing, LoadOptions, Loading, ModelError, ModelStore, PullProgress};
+use kinglet_base::Cancel;
+use kinglet_model::{Embedder, Listing, LoadOptions, Loading, ModelError, ModelStore, PullProgress};
 use std::path::PathBuf;
 
 use crate::client::EngineClient;

@@ -2,7 +2,8 @@
 //!
 //! Branches share the passage's cells and decode as one batch, which costs a CPU far less than decoding them in turn.
 
-use kinglet_model::{Branch, Cancel, Fork, Lane, ModelError, Passage};
+use kinglet_base::Cancel;
+use kinglet_model::{Branch, Fork, Lane, ModelError, Passage};
 use llama_cpp_2::token::LlamaToken;
 
 use super::cache::{BRANCHES, BatchToken, KvCache, NO_LOGITS, Sequence};

@@ -6,7 +6,8 @@
 //! Invariant: a lane's `tokens` are exactly what llama.cpp holds for its sequence, also after a cancelled or failed
 //! request. Lanes share the cells of a common prefix.
 
-use kinglet_model::{Cancel, Lane, ModelError, ModelInfo};
+use kinglet_base::Cancel;
+use kinglet_model::{Lane, ModelError, ModelInfo};
 use llama_cpp_2::context::LlamaContext;
 use llama_cpp_2::llama_batch::LlamaBatch;
 use llama_cpp_2::token::LlamaToken;

@@ -2,7 +2,8 @@
 //!
 //! Invariant: a file is loaded only if its name gives its length, because llama.cpp aborts on one that is cut short.
 
-use kinglet_model::{Cancel, Lane, Message, ModelError, ModelInfo, Role};
+use kinglet_base::Cancel;
+use kinglet_model::{Lane, Message, ModelError, ModelInfo, Role};
 use llama_cpp_2::token::LlamaToken;
 use std::cmp::Reverse;
 use std::fs::{self, File};

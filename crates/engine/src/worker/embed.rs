@@ -1,6 +1,7 @@
 //! Answers the requests for an embedding model, which turns texts into vectors.
 
-use kinglet_model::{Cancel, ModelError, ModelInfo};
+use kinglet_base::Cancel;
+use kinglet_model::{ModelError, ModelInfo};
 use llama_cpp_2::context::LlamaContext;
 use llama_cpp_2::llama_batch::LlamaBatch;
 use llama_cpp_2::model::LlamaModel;

@@ -1,6 +1,7 @@
 //! Writes one reply to a chat request, and streams its text as it comes.
 
-use kinglet_model::{Cancel, ChatEvent, ChatRequest, Finish, ModelError, Reply, Usage};
+use kinglet_base::{Cancel, Finish, Usage};
+use kinglet_model::{ChatEvent, ChatRequest, ModelError, Reply};
 use llama_cpp_2::token::LlamaToken;
 use std::collections::VecDeque;
 use std::time::Instant;

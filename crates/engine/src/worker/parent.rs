@@ -2,7 +2,8 @@
 //!
 //! Invariant: the process exits as soon as its standard input closes, so it never outlives the parent.
 
-use kinglet_model::{Cancel, ModelError};
+use kinglet_base::Cancel;
+use kinglet_model::ModelError;
 use std::io::{self, BufRead};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;

@@ -2,7 +2,8 @@
 //!
 //! Samples that have been the same so far share one row of the batch, and one sequence of the cache.
 
-use kinglet_model::{Cancel, ChatRequest, Lane, ModelError, Sample, Sampling, block_end};
+use kinglet_base::Cancel;
+use kinglet_model::{ChatRequest, Lane, ModelError, Sample, Sampling, block_end};
 use llama_cpp_2::token::LlamaToken;
 use std::time::Instant;
 

@@ -1,6 +1,7 @@
 //! Finds how likely each token of a text is, and what else the model would have written there, in one pass.
 
-use kinglet_model::{Alternative, Cancel, Lane, ModelError, Passage, ScoredToken};
+use kinglet_base::Cancel;
+use kinglet_model::{Alternative, Lane, ModelError, Passage, ScoredToken};
 use llama_cpp_2::token::LlamaToken;
 use std::ops::Range;
 

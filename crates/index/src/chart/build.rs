@@ -1,8 +1,8 @@
 //! Builds a chart from the project map.
 
+use kinglet_base::{Cancel, ProjectPath};
 use kinglet_lang::Kind;
-use kinglet_model::Cancel;
-use kinglet_workspace::{ProjectPath, WorkspaceError};
+use kinglet_workspace::WorkspaceError;
 use std::collections::BTreeSet;
 
 use super::{Chart, FileSummary, NameAtLine};

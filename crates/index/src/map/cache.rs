@@ -1,8 +1,8 @@
 //! Keeps in memory the files and symbols that have been read from the store, since resolving references asks for the
 //! same ones again and again.
 
+use kinglet_base::ProjectPath;
 use kinglet_lang::{Family, Import, Language};
-use kinglet_workspace::ProjectPath;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;

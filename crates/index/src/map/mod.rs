@@ -18,9 +18,9 @@ pub use links::Link;
 pub use locate::{Clues, Hit};
 pub use scan::Skipped;
 
+use kinglet_base::{Cancel, ProjectPath};
 use kinglet_lang::Kind;
-use kinglet_model::Cancel;
-use kinglet_workspace::{ProjectPath, Workspace, WorkspaceError};
+use kinglet_workspace::{Workspace, WorkspaceError};
 use rusqlite::ErrorCode;
 use std::path::PathBuf;
 
@@ -181,4 +181,13 @@ fn prefer(regions: &mut Vec<Region>, is_preferred: impl Fn(&Region) -> bool) {
 fn ends_with_components(path: &str, suffix: &str) -> bool {
     let Some((start, end)) = path.split_at_checked(path.len().saturating_sub(suffix.len())) else { return false };
     end.eq_ignore_ascii_case(suffix) && (start.is_empty() || start.ends_with('/'))
+}
+
+impl From<MapError> for kinglet_base::Error {
+    fn from(error: MapError) -> Self {
+        match error {
+            MapError::Workspace(error) => error.into(),
+            _ => Self::not_achieved(error),
+        }
+    }
 }

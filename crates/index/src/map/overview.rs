@@ -1,8 +1,7 @@
 //! Describes the whole project in a given number of tokens.
 
+use kinglet_base::{ProjectPath, estimate_tokens};
 use kinglet_lang::{Kind, Language};
-use kinglet_model::estimate_tokens;
-use kinglet_workspace::ProjectPath;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 

@@ -1,6 +1,7 @@
 //! Scans the files that have changed, on every core, and stores them.
 
-use kinglet_workspace::{ProjectPath, WorkspaceError};
+use kinglet_base::ProjectPath;
+use kinglet_workspace::WorkspaceError;
 use std::collections::HashMap;
 use std::fs::Metadata;
 use std::path::Path;

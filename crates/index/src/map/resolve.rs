@@ -2,8 +2,8 @@
 //!
 //! There is no type inference, so some answers are guesses. A guess that fits many definitions yields none.
 
+use kinglet_base::ProjectPath;
 use kinglet_lang::{Family, Kind, Language};
-use kinglet_workspace::ProjectPath;
 
 use super::cache::{MappedFile, ResolvedImport};
 use super::references::Reference;

@@ -1,7 +1,8 @@
 //! Reads one file into what the map stores about it.
 
+use kinglet_base::{ProjectPath, Text};
 use kinglet_lang::{Import, Kind, Language, Mention, Span, Syntax};
-use kinglet_workspace::{ProjectPath, Text, is_key_file};
+use kinglet_workspace::is_key_file;
 use std::path::Path;
 
 use super::references::{Locals, Reference, encode_references};

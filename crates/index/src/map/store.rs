@@ -1,7 +1,8 @@
 //! The SQLite database in which the map is kept between runs.
 
+use kinglet_base::ProjectPath;
 use kinglet_lang::{Import, Kind};
-use kinglet_workspace::{ProjectPath, Workspace};
+use kinglet_workspace::Workspace;
 use rusqlite::{Connection, OptionalExtension, Result, Row, Transaction, TransactionBehavior, params};
 use std::collections::HashMap;
 use std::path::PathBuf;

@@ -3,7 +3,8 @@
 //! Invariant: a query is compared only with vectors that were made under the same model's name, since those of two
 //! models have nothing to do with each other.
 
-use kinglet_model::{Cancel, Embedder, ModelError};
+use kinglet_base::Cancel;
+use kinglet_model::{Embedder, ModelError};
 use rusqlite::{OptionalExtension, params};
 
 use super::vector::QuantizedVector;

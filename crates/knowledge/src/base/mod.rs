@@ -19,6 +19,7 @@ pub use sources::{Source, Totals};
 pub use support::best_support;
 
 use jiff::Timestamp;
+use kinglet_workspace::StatePath;
 use kinglet_workspace::WorkspaceError;
 use kinglet_workspace::platform::create_private_folder;
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
@@ -54,13 +55,13 @@ pub struct Base {
 impl Base {
     /// Opens or creates the base in `file`, for the project in the folder `project`. A file that is no database is set
     /// aside, and then its new name is returned too.
-    pub fn open(file: &Path, project: &Path) -> KnowledgeResult<(Self, Option<PathBuf>)> {
+    pub fn open(file: &StatePath, project: &Path) -> KnowledgeResult<(Self, Option<PathBuf>)> {
         let folder = file.parent().unwrap_or(file);
         create_private_folder(folder).map_err(WorkspaceError::io(folder))?;
         match Self::connect(file, project) {
             Ok(base) => Ok((base, None)),
             Err(KnowledgeError::Base(error)) if is_corruption(&error) => {
-                let set_aside = kinglet_workspace::set_aside(file)?;
+                let set_aside = file.set_aside()?;
                 Ok((Self::connect(file, project)?, Some(set_aside)))
             }
             Err(error) => Err(error),
@@ -107,10 +108,10 @@ fn now() -> i64 {
 mod tests {
     use super::*;
     use crate::documents::Section;
-    use kinglet_model::Cancel;
+    use kinglet_base::Cancel;
 
     fn open(folder: &Path, project: &str) -> Base {
-        Base::open(&folder.join("base"), Path::new(project)).unwrap().0
+        Base::open(&kinglet_workspace::Places::inside(folder).data_path("base"), Path::new(project)).unwrap().0
     }
 
     fn sections(text: &str) -> [Section; 1] {

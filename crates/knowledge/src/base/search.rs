@@ -3,7 +3,7 @@
 //! A chunk's *relevance* decides whether it is found at all. The most relevant are then ranked by a score that also
 //! counts BM25, which is too slow to compute for every chunk.
 
-use kinglet_model::Cancel;
+use kinglet_base::Cancel;
 use std::collections::HashMap;
 
 use super::words::query_terms;

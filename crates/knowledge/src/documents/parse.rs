@@ -2,7 +2,7 @@
 //!
 //! Every parser's error is in words that read on from the document's name.
 
-use kinglet_workspace::Text;
+use kinglet_base::Text;
 
 use super::builder::DocumentBuilder;
 use super::{Document, Format, Section, docx, markup};

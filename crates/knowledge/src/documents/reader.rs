@@ -2,8 +2,8 @@
 //!
 //! The two processes talk through three files in a temporary folder: the job, its input and its output.
 
-use kinglet_model::Cancel;
-use kinglet_workspace::platform::{free_memory, quote};
+use kinglet_base::{Cancel, quote};
+use kinglet_workspace::platform::free_memory;
 use kinglet_workspace::{Ending, Limits, Shell, WorkspaceError};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,7 @@
 //! Makes HTTP requests within limits of time and size. It follows redirects itself, so as to check each host.
 
+use kinglet_base::http::{Runtime, client_builder, root_cause};
 use kinglet_model::ModelError;
-use kinglet_model::server::{Runtime, client_builder, root_cause};
 use reqwest::header::{CONTENT_TYPE, HeaderName, LOCATION};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Response, StatusCode};

@@ -12,7 +12,7 @@ pub use addresses::{address, is_allowed};
 pub use engines::Engine;
 pub use url::Url;
 
-use kinglet_model::Cancel;
+use kinglet_base::Cancel;
 use kinglet_workspace::OutsidePermit;
 use std::path::Path;
 use std::time::Duration;

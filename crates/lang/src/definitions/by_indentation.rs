@@ -1,6 +1,6 @@
 //! Finds definitions in a language without a grammar, by their headings and indentation.
 
-use kinglet_workspace::edit::indentation;
+use kinglet_base::indentation;
 use regex::Regex;
 use std::sync::LazyLock;
 

@@ -3,7 +3,7 @@
 mod by_indentation;
 mod by_tree;
 
-use kinglet_workspace::edit::indentation;
+use kinglet_base::indentation;
 
 use crate::{Mention, Span, Syntax, line_end, line_start};
 

@@ -15,7 +15,7 @@ mod python;
 mod rust;
 mod text;
 
-use kinglet_workspace::ProjectPath;
+use kinglet_base::ProjectPath;
 
 use crate::{Language, Templates};
 pub use interface::{Dialect, Import, Probe, Switch, VARIANT_VARIABLE};

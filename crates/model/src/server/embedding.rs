@@ -1,11 +1,12 @@
 //! The client for a server's embedding model.
 
+use kinglet_base::Cancel;
 use serde_json::{Value, json};
 
 use super::http::Http;
 use super::json::LenientJson;
 use super::{Access, gemini};
-use crate::{Api, Cancel, Embedder, Fault, ModelError};
+use crate::{Api, Embedder, Fault, ModelError};
 
 /// Returns a client for the embedding model `name` on a server. Nothing is sent until it is first used.
 pub fn embedder(access: &Access, name: &str) -> Result<Box<dyn Embedder>, ModelError> {

@@ -1,5 +1,6 @@
 //! The client for Gemini's own API.
 
+use kinglet_base::{Cancel, Finish, Usage};
 use serde_json::{Value, json};
 use url::form_urlencoded::byte_serialize;
 
@@ -9,8 +10,7 @@ use super::stream::{ReplyBuilder, stream_reply};
 use super::{DEFAULT_WINDOW, Offer, smaller_window};
 use crate::routing::gemini_version;
 use crate::{
-    Cancel, ChatEvent, ChatRequest, Fault, Finish, Message, Model, ModelError, ModelInfo, Reply, Role, Signed,
-    Thinking, Tool, ToolCall, Usage,
+    ChatEvent, ChatRequest, Fault, Message, Model, ModelError, ModelInfo, Reply, Role, Signed, Thinking, Tool, ToolCall,
 };
 
 /// No more than this many pages of the list of models are fetched.

@@ -2,16 +2,16 @@
 //!
 //! Invariant: the key goes in a header to its own host. Redirects are not followed, since one could take it elsewhere.
 
-use reqwest::{Client, ClientBuilder, RequestBuilder, Response};
+use kinglet_base::Cancel;
+use kinglet_base::http::{Runtime, client_builder, root_cause};
+use reqwest::{Client, RequestBuilder, Response};
 use serde_json::Value;
 use std::error::Error;
-use std::io;
 use std::time::Duration;
 
 use super::{Access, failure};
-use crate::{Api, Cancel, Fault, Host, ModelError};
+use crate::{Api, Fault, Host, ModelError};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MEBIBYTE: usize = 1 << 20;
 /// The most that is held in memory of a body that is read whole, or of one line of a stream.
 const MAX_BUFFER_BYTES: usize = 16 * MEBIBYTE;
@@ -19,44 +19,6 @@ const MAX_BUFFER_BYTES: usize = 16 * MEBIBYTE;
 const MAX_EXCERPT_BYTES: usize = 300;
 /// A server gets one more timeout's worth of time to read each this many tokens of a prompt.
 const PROMPT_TOKENS_PER_TIMEOUT: f64 = 1000.0;
-
-/// Starts an HTTP client with Kinglet's TLS provider, user agent and timeout for connecting.
-pub fn client_builder() -> ClientBuilder {
-    // Installing the provider fails only when it has been done already.
-    #[allow(deprecated, reason = "the other provider, aws-lc, is a second large C build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    Client::builder().user_agent(concat!("kinglet/", env!("CARGO_PKG_VERSION"))).connect_timeout(CONNECT_TIMEOUT)
-}
-
-/// Returns the message of the innermost source of `error`, which is the one that says what really went wrong.
-pub fn root_cause(error: &dyn Error) -> String {
-    match error.source() {
-        Some(source) => root_cause(source),
-        None => error.to_string(),
-    }
-}
-
-/// Lets synchronous code wait for network requests, and cancel them.
-pub struct Runtime(tokio::runtime::Runtime);
-
-impl Runtime {
-    /// Starts a runtime with one worker thread.
-    ///
-    /// The worker closes a dropped connection at once, which is how a server learns to stop.
-    pub fn new() -> io::Result<Self> {
-        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().map(Self)
-    }
-
-    /// Shuts the runtime down. Unlike dropping it, this does not wait for a name that is still being looked up.
-    pub fn abandon(self) {
-        self.0.shutdown_background();
-    }
-
-    /// Blocks until `work` is done, or fails with [`ModelError::Cancelled`] as soon as `cancel` fires.
-    pub fn wait<T>(&self, cancel: &Cancel, work: impl Future<Output = T>) -> Result<T, ModelError> {
-        self.0.block_on(cancel.run_until_cancelled(work)).ok_or(ModelError::Cancelled)
-    }
-}
 
 /// A client that exchanges JSON with one model server.
 pub struct Http {

@@ -1,11 +1,12 @@
 //! What LM Studio adds to OpenAI's API: which models are loaded, and loading and unloading them.
 
+use kinglet_base::Cancel;
 use serde_json::{Value, json};
 
 use super::http::Http;
 use super::json::LenientJson;
 use super::{DEFAULT_WINDOW, Offer};
-use crate::{Cancel, Fault, ModelError, ModelInfo};
+use crate::{Fault, ModelError, ModelInfo};
 
 /// Multiplies the timeout for loading, which is one silent request that takes minutes for a large model on a slow disk.
 const LOAD_TIMEOUT_FACTOR: u32 = 5;

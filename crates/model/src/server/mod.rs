@@ -13,11 +13,11 @@ mod quirks;
 mod stream;
 
 pub use embedding::embedder;
-pub use http::{Runtime, client_builder, root_cause};
 
+use kinglet_base::{Cancel, Secret};
 use std::time::Duration;
 
-use crate::{Address, Api, Cancel, Model, ModelError, Secret};
+use crate::{Address, Api, Model, ModelError};
 use http::Http;
 
 /// The window of a model that Kinglet has loaded without being given one, or whose server does not say.

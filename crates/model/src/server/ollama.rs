@@ -1,5 +1,6 @@
 //! The client for Ollama's own API. Its OpenAI-compatible one cannot set the window or refuse to truncate.
 
+use kinglet_base::{Cancel, Finish};
 use serde_json::{Map, Value, json};
 
 use super::http::Http;
@@ -7,10 +8,7 @@ use super::json::{LenientJson, decimal, parse_arguments};
 use super::messages::{encode_message, encode_prefill, encode_tools};
 use super::stream::{ReplyBuilder, stream_reply};
 use super::{DEFAULT_WINDOW, Offer, is_for_chat};
-use crate::{
-    Cancel, ChatEvent, ChatRequest, Fault, Finish, Message, Model, ModelError, ModelInfo, Reply, Role, Thinking,
-    ToolCall,
-};
+use crate::{ChatEvent, ChatRequest, Fault, Message, Model, ModelError, ModelInfo, Reply, Role, Thinking, ToolCall};
 
 const CHAT_PATH: &str = "api/chat";
 const GENERATE_PATH: &str = "api/generate";

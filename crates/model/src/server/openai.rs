@@ -1,5 +1,6 @@
 //! The client for OpenAI's chat completions, as spoken by LM Studio, llama-server, vLLM, LiteLLM and hosted APIs.
 
+use kinglet_base::{Cancel, Finish, Usage};
 use serde_json::{Value, json};
 use std::time::Duration;
 
@@ -10,10 +11,7 @@ use super::messages::{encode_message, encode_prefill, encode_tools};
 use super::quirks::{self, Quirks, SERVERS};
 use super::stream::{ReplyBuilder, stream_reply};
 use super::{DEFAULT_WINDOW, Offer, is_for_chat, smaller_window};
-use crate::{
-    Cancel, ChatEvent, ChatRequest, Fault, Finish, Message, Model, ModelError, ModelInfo, Reply, Thinking, ToolCall,
-    Usage,
-};
+use crate::{ChatEvent, ChatRequest, Fault, Message, Model, ModelError, ModelInfo, Reply, Thinking, ToolCall};
 
 /// The places, as JSON pointers, at which servers give the window of a model that they list.
 const WINDOW_FIELDS: [&str; 5] =

@@ -1,13 +1,12 @@
 //! Builds a reply from a stream of JSON events, sent as NDJSON or as server-sent events.
 
+use kinglet_base::{Cancel, Finish, estimate_tokens};
 use serde_json::Value;
 use std::time::Instant;
 
 use super::failure;
 use super::http::{Http, LineStream};
-use crate::{
-    Cancel, ChatEvent, ChatRequest, Fault, Finish, ModelError, Reply, ToolCall, estimate_prompt, estimate_tokens,
-};
+use crate::{ChatEvent, ChatRequest, Fault, ModelError, Reply, ToolCall, estimate_prompt};
 
 /// A server that goes on past this many bytes for each token asked for is not going to stop.
 const MAX_BYTES_PER_TOKEN: usize = 64;

@@ -1,11 +1,11 @@
 //! Finds the project's files in stack traces, however a language prints them.
 
+use kinglet_base::ProjectPath;
 use lazy_regex::regex;
 use std::collections::HashMap;
 use std::path::Path;
 
 use crate::Frame;
-use kinglet_workspace::ProjectPath;
 
 /// Turns the paths that a command prints in a trial tree into the project's own files.
 pub struct Locator {

@@ -1,6 +1,6 @@
 //! `cargo test`, for Rust.
 
-use kinglet_workspace::ProjectPath;
+use kinglet_base::ProjectPath;
 use lazy_regex::regex;
 
 use super::output::{sections, sum_counts};

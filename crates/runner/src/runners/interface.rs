@@ -1,6 +1,6 @@
 //! The trait that a test runner implements, and the values that pass through it.
 
-use kinglet_workspace::ProjectPath;
+use kinglet_base::ProjectPath;
 use std::path::Path;
 use std::time::SystemTime;
 

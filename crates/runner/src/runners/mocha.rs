@@ -1,6 +1,6 @@
 //! Mocha, for JavaScript and TypeScript. Its ids are the titles of a test and its groups, without a file.
 
-use kinglet_workspace::ProjectPath;
+use kinglet_base::ProjectPath;
 use lazy_regex::regex;
 
 use super::output::{sections, sum_counts};

@@ -1,6 +1,6 @@
 //! Node's own test runner, with its TAP and `spec` reporters, and borp, which wraps it.
 
-use kinglet_workspace::platform::quote;
+use kinglet_base::quote;
 use lazy_regex::regex;
 
 use super::output::{OutputSection, sections, sum_counts};

@@ -1,6 +1,7 @@
 //! Detects a Python project, and chooses between pytest and Django's own runner for it.
 
-use kinglet_workspace::{PYTHON_MANIFESTS, ProjectPath};
+use kinglet_base::ProjectPath;
+use kinglet_workspace::PYTHON_MANIFESTS;
 use lazy_regex::regex;
 
 use super::{Runner, TestCommand, pytest};

@@ -1,6 +1,6 @@
 //! Makes a test command run only some tests. It may run more than were asked for, never fewer.
 
-use kinglet_workspace::platform::quote;
+use kinglet_base::quote;
 
 use super::Runner;
 use crate::TestId;

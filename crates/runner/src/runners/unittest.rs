@@ -1,6 +1,7 @@
 //! Python's unittest, and Django's runner, which is built on it.
 
-use kinglet_workspace::{ProjectPath, Workspace, WorkspaceError};
+use kinglet_base::ProjectPath;
+use kinglet_workspace::{Workspace, WorkspaceError};
 use lazy_regex::regex;
 
 use super::output::{sections, sum_counts};

@@ -8,9 +8,9 @@ mod observing;
 mod parallel;
 mod planning;
 
-use kinglet_workspace::{ChangeSet, Ending, Limits, Outcome, ProjectPath, RunPermit, TrialTree, WorkspaceError};
+use kinglet_base::{Cancel, ChangeSet, ProjectPath};
+use kinglet_workspace::{Ending, Limits, Outcome, RunPermit, TrialTree, WorkspaceError};
 use std::time::{Duration, SystemTime};
-use tokio_util::sync::CancellationToken as Cancel;
 
 use crate::python::{self, Interpreter, PYTHON};
 use crate::runners::{self, FinishedRun, pytest, unittest};

@@ -1,9 +1,9 @@
 //! Runs tests in order to see what the code does, under pytest's tracer or with probes.
 
-use kinglet_workspace::{ChangeSet, WorkspaceError};
+use kinglet_base::{Cancel, ChangeSet};
+use kinglet_workspace::WorkspaceError;
 use std::path::PathBuf;
 use std::time::Duration;
-use tokio_util::sync::CancellationToken as Cancel;
 
 use super::{Run, Tester};
 use crate::observe::{self, Observation, Trace};

@@ -1,7 +1,7 @@
 //! Screens several changes at once, each in its own copy of the project.
 
-use kinglet_workspace::{ChangeSet, Limits, Outcome, WorkspaceError, platform};
-use tokio_util::sync::CancellationToken as Cancel;
+use kinglet_base::{Cancel, ChangeSet};
+use kinglet_workspace::{Limits, Outcome, WorkspaceError, platform};
 
 use super::{Run, Tester};
 use crate::warm::{DECLINED, NOT_HELD, WarmRequest};

@@ -1,7 +1,7 @@
 //! Each framework really runs, in the sandbox. In every project `half` crashes on line 2 or 4.
 
+use kinglet_base::ChangeSet;
 use kinglet_runner::{Obstacle, Report, Run, Suite, TestId, TestLimits, Tester};
-use kinglet_workspace::ChangeSet;
 use std::collections::BTreeMap;
 use std::os::unix::fs::symlink;
 use std::time::Duration;

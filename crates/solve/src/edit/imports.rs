@@ -1,7 +1,7 @@
 //! Adds and removes import statements, in the style that the file already has.
 
+use kinglet_base::ProjectPath;
 use kinglet_lang::{Family, Language, Span, Syntax, line_end, line_start};
-use kinglet_workspace::ProjectPath;
 use std::rc::Rc;
 
 use super::names::{contains_word, standard_module, word_starts};

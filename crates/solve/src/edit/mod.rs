@@ -56,7 +56,7 @@ impl Edit {
 
 /// Diffs two sequences, and leaves out the runs that are equal.
 fn differences(old: &[&str], new: &[&str]) -> impl Iterator<Item = DiffOp> + use<> {
-    kinglet_workspace::differences(old, new).into_iter().filter(|op| op.tag() != DiffTag::Equal)
+    kinglet_base::differences(old, new).into_iter().filter(|op| op.tag() != DiffTag::Equal)
 }
 
 fn texts<'t>(words: &[Word<'t>]) -> Vec<&'t str> {
@@ -85,7 +85,7 @@ pub fn line_origins(old: &str, new: &str) -> BTreeMap<usize, usize> {
     let old: Vec<_> = old.lines().collect();
     let new: Vec<_> = new.lines().collect();
     let mut origins = BTreeMap::new();
-    for op in kinglet_workspace::differences(&old, &new) {
+    for op in kinglet_base::differences(&old, &new) {
         let last = op.old_range().len().saturating_sub(1);
         for (index, line) in op.new_range().enumerate() {
             origins.insert(line + 1, op.old_range().start + index.min(last) + 1);

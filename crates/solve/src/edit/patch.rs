@@ -1,6 +1,6 @@
 //! Edits to several files at once, and what they make of a project.
 
-use kinglet_workspace::{ChangeSet, FileChange, ProjectPath};
+use kinglet_base::{ChangeSet, FileChange, ProjectPath};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 

@@ -2,8 +2,8 @@
 //!
 //! This is spectrum-based fault localisation, with Ochiai's measure.
 
+use kinglet_base::ProjectPath;
 use kinglet_runner::{TestId, Trace};
-use kinglet_workspace::ProjectPath;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 

@@ -14,9 +14,9 @@ pub use failing_test::failing_test;
 pub use recent::RecentChange;
 pub use symptom::{Expectation, Symptom};
 
+use kinglet_base::ProjectPath;
 use kinglet_index::Hit;
 use kinglet_runner::Failure;
-use kinglet_workspace::ProjectPath;
 use std::rc::Rc;
 
 use crate::project::Source;

@@ -1,7 +1,7 @@
 //! Lines changed since the last commit, which is where a new fault usually is.
 
+use kinglet_base::ProjectPath;
 use kinglet_lang::{Span, line_offset};
-use kinglet_workspace::ProjectPath;
 use std::ops::Range;
 
 /// One hunk of the user's uncommitted work.

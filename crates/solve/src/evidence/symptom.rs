@@ -119,8 +119,8 @@ impl Expectation {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use kinglet_base::ProjectPath;
     use kinglet_runner::{Frame, TestId};
-    use kinglet_workspace::ProjectPath;
 
     fn symptom(file: &str, code: &str, line: usize, detail: &str) -> Symptom {
         let path = ProjectPath::new(file).unwrap();

@@ -1,8 +1,8 @@
 //! Adds a function, method or route after its nearest peer, which the model sees and copies the style of.
 
+use kinglet_base::indentation;
 use kinglet_index::Region;
 use kinglet_lang::{Family, line_offset};
-use kinglet_workspace::edit::indentation;
 use std::collections::HashSet;
 
 use super::comments::without_comments;

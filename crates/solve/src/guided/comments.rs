@@ -81,7 +81,7 @@ fn trailing_comment(language: Language, line: &str) -> Option<&str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use kinglet_workspace::ProjectPath;
+    use kinglet_base::ProjectPath;
 
     #[test]
     fn a_changed_line_keeps_its_comment() {

@@ -1,6 +1,7 @@
 //! Keeps the files that a request touches as they were when first read, so that all its edits are to the same text.
 
-use kinglet_workspace::{ChangeSet, FileChange, ProjectPath, Text, Workspace};
+use kinglet_base::{ChangeSet, FileChange, ProjectPath, Text};
+use kinglet_workspace::Workspace;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;

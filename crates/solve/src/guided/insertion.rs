@@ -5,9 +5,9 @@
 //!
 //! A *gap* is a position between the statements of a body. Gap `n` comes just before statement `n`.
 
+use kinglet_base::indentation;
 use kinglet_lang::{Kind, Span, Syntax, WordKind, line_end, line_start, words};
 use kinglet_model::{ChatRequest, Message, Role, Sample, Sampling};
-use kinglet_workspace::edit::indentation;
 
 use super::comments::is_comment;
 use super::draft::CodeDraft;

@@ -1,9 +1,9 @@
 //! Decides what a request asks for. The model gives its opinion, and what the request names in the project corrects it.
 
+use kinglet_base::ProjectPath;
 use kinglet_index::Region;
 use kinglet_lang::{Kind, Language};
 use kinglet_model::{Alternative, Passage};
-use kinglet_workspace::ProjectPath;
 
 use super::prompting::after_examples;
 use super::request::is_identifier;

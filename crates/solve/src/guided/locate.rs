@@ -2,9 +2,10 @@
 //!
 //! Invariant: a search of the map returns no key file and no code with a secret, since the model is shown places.
 
+use kinglet_base::ProjectPath;
 use kinglet_index::{Clues, Hit, Region, search_terms};
 use kinglet_lang::{Kind, line_span};
-use kinglet_workspace::{ProjectPath, is_key_file};
+use kinglet_workspace::is_key_file;
 use std::ops::RangeInclusive;
 
 use super::place::Place;

@@ -53,9 +53,10 @@ pub use ranking::Extent;
 pub use request::{Earlier, Request};
 pub use trials::Trials;
 
+use kinglet_base::{Cancel, ChangeSet};
 use kinglet_index::{Map, MapError};
-use kinglet_model::{Cancel, Model, ModelError};
-use kinglet_workspace::{ChangeSet, Workspace, WorkspaceError};
+use kinglet_model::{Model, ModelError};
+use kinglet_workspace::{Workspace, WorkspaceError};
 use std::time::{Duration, Instant};
 
 use crate::verify::Verdict;

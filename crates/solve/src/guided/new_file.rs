@@ -1,7 +1,7 @@
 //! Writes a file that does not exist yet.
 
+use kinglet_base::ProjectPath;
 use kinglet_lang::{Definition, Family, Kind, Language, Syntax};
-use kinglet_workspace::ProjectPath;
 
 use super::place::language_name;
 use super::prompting::{Blank, rank_samples};

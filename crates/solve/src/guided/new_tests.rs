@@ -1,7 +1,7 @@
 //! Writes tests for a function. The program writes the file around them, and only those that pass are kept.
 
+use kinglet_base::ProjectPath;
 use kinglet_lang::Kind;
-use kinglet_workspace::ProjectPath;
 use std::collections::HashSet;
 
 use super::place::Place;

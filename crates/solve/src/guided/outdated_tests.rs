@@ -3,9 +3,9 @@
 //! Invariant: a failing test is outdated only if it passes once the new value stands for the old. Any other failure
 //! stops the change.
 
+use kinglet_base::ProjectPath;
 use kinglet_lang::{Span, line_span, words};
 use kinglet_runner::Frame;
-use kinglet_workspace::ProjectPath;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::values::{ValueChange, unquoted};

@@ -1,6 +1,6 @@
 //! Cuts a model's rewrite into its hunks, so that those which the request did not ask for can be left out.
 
-use kinglet_workspace::edit::indentation;
+use kinglet_base::indentation;
 
 use super::comments::keep_leading_comments;
 use super::draft::CodeDraft;

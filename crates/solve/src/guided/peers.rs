@@ -1,8 +1,8 @@
 //! Finds the peers of a new definition: the functions that it belongs beside, and that show the model how to write it.
 
+use kinglet_base::ProjectPath;
 use kinglet_index::Region;
 use kinglet_lang::Kind;
-use kinglet_workspace::ProjectPath;
 
 use super::place::Place;
 use super::terms::shared_terms;

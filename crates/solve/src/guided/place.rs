@@ -1,8 +1,8 @@
 //! A place is a region of the project, with its code and with how likely a request is to be about it.
 
+use kinglet_base::ProjectPath;
 use kinglet_index::Region;
 use kinglet_lang::{Language, Span};
-use kinglet_workspace::ProjectPath;
 use std::rc::Rc;
 
 use super::terms::shared_terms;

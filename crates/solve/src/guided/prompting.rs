@@ -1,8 +1,8 @@
 //! The ways in which a model is asked, each of which makes do with what the model can do.
 
+use kinglet_base::{Finish, indentation};
 use kinglet_model::reading::document_in;
-use kinglet_model::{ChatRequest, Finish, Lane, Message, Reply, Role, Sample, Sampling, block_end};
-use kinglet_workspace::edit::indentation;
+use kinglet_model::{ChatRequest, Lane, Message, Reply, Role, Sample, Sampling, block_end};
 
 use super::comments::without_comments;
 use super::{Guide, GuideResult};

@@ -1,7 +1,7 @@
 //! Turns a place's drafts into candidates: tidies them, merges duplicates, ranks them and drops the flawed ones.
 
+use kinglet_base::indentation;
 use kinglet_lang::{Kind, Language, Syntax};
-use kinglet_workspace::edit::indentation;
 use std::collections::HashSet;
 
 use super::comments::restore_trailing_comments;

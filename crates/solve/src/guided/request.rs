@@ -1,8 +1,8 @@
 //! What can be read from a request without understanding its language.
 
+use kinglet_base::ProjectPath;
 use kinglet_index::{looks_like_code, search_terms};
 use kinglet_lang::Span;
-use kinglet_workspace::ProjectPath;
 use regex::Regex;
 use std::sync::LazyLock;
 

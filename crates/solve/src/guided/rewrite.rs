@@ -1,8 +1,9 @@
 //! Drafts changes to one place: the model's own rewrite cut down to its parts, branches from the old code where the
 //! model is least sure of it, inserted statements, and the request's values put in by the program.
 
+use kinglet_base::Finish;
 use kinglet_lang::{Kind, line_start};
-use kinglet_model::{ChatRequest, Finish, Fork, Passage, ScoredToken};
+use kinglet_model::{ChatRequest, Fork, Passage, ScoredToken};
 use kinglet_workspace::elision;
 
 use super::draft::CodeDraft;

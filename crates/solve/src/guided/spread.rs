@@ -1,7 +1,7 @@
 //! Carries a change on to the other places that the request asks for.
 
+use kinglet_base::ProjectPath;
 use kinglet_index::nicknames;
-use kinglet_workspace::ProjectPath;
 use std::collections::HashSet;
 
 use super::place::Place;

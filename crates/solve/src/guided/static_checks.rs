@@ -1,9 +1,9 @@
 //! Rejects, before any test is run, a candidate that does not parse or uses a name that does not exist. A name that
 //! lacks only its import gets one.
 
+use kinglet_base::{FileChange, ProjectPath};
 use kinglet_index::Region;
 use kinglet_lang::{Family, Language, Mention, Syntax};
-use kinglet_workspace::{FileChange, ProjectPath};
 
 use super::{Guide, GuideResult};
 use crate::edit::imports::{import_from, standard_import, with_import, without_unused_imports};

@@ -1,9 +1,9 @@
 //! Writes the body of a function that has only a signature and a description.
 
+use kinglet_base::indentation;
 use kinglet_index::Region;
 use kinglet_lang::{Kind, Span, line_end, line_offset};
 use kinglet_runner::{Failure, TestId};
-use kinglet_workspace::edit::indentation;
 use std::collections::HashSet;
 
 use super::place::Place;

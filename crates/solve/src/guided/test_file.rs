@@ -1,8 +1,8 @@
 //! Chooses the file for new tests, and writes everything in it but the tests, as each language's convention has it.
 
+use kinglet_base::ProjectPath;
 use kinglet_index::Region;
 use kinglet_lang::{Family, Language, Syntax, line_end, line_start};
-use kinglet_workspace::ProjectPath;
 
 use super::place::Place;
 use super::static_checks::imported_name;

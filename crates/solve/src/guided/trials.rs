@@ -1,8 +1,8 @@
 //! Runs the project's checks and tests on candidates, and keeps count of why they were rejected.
 
-use kinglet_model::Cancel;
+use kinglet_base::{Cancel, ChangeSet, ProjectPath};
 use kinglet_runner::{Failure, Report, Run, TestId, Tester};
-use kinglet_workspace::{ChangeSet, ProjectPath, Workspace, WorkspaceError};
+use kinglet_workspace::{Workspace, WorkspaceError};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;

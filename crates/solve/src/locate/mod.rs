@@ -262,8 +262,8 @@ fn stems(name: &str) -> Vec<String> {
 mod tests {
     use super::*;
     use crate::evidence::{Coverage, Spectrum};
+    use kinglet_base::ProjectPath;
     use kinglet_runner::{Failure, Frame, TestId, Trace};
-    use kinglet_workspace::ProjectPath;
 
     const SHOP: &str = "def load(x):\n    return x + 1\ndef total(x):\n    return tax(x) + 1\n\
         def tax(x):\n    return x + RATE\ndef unused(x):\n    return x + OTHER\nRATE = 1\nOTHER = 1\n";

@@ -3,8 +3,9 @@
 //! It reads the site once, which gives its distribution at every token. Another token that it would have
 //! written is swapped in, and the likeliest such forks are then written on to the end of their lines.
 
+use kinglet_base::Cancel;
 use kinglet_lang::{Span, WordKind, line_end, line_start, words};
-use kinglet_model::{Alternative, Cancel, Fork, ModelError, Passage, Scorer};
+use kinglet_model::{Alternative, Fork, ModelError, Passage, Scorer};
 
 use super::prompt::{SECONDS_PER_BYTE_READ, as_if_written};
 use super::{Candidate, Estimate, Proposer, ProposerContext, ProposerError};

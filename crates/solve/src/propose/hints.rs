@@ -119,8 +119,8 @@ fn rustc_suggestions(sources: &[Rc<Source>], output: &str) -> Vec<Hint> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use kinglet_base::ProjectPath;
     use kinglet_runner::{Frame, TestId};
-    use kinglet_workspace::ProjectPath;
 
     #[test]
     fn an_errors_own_advice_becomes_an_edit() {

@@ -30,7 +30,8 @@ pub use forks::gain;
 pub use hints::{hints, names_its_fix};
 pub use phrases::PhraseCache;
 
-use kinglet_model::{Cancel, Model, ModelError, Scorer};
+use kinglet_base::Cancel;
+use kinglet_model::{Model, ModelError, Scorer};
 use kinglet_runner::TestId;
 use kinglet_workspace::WorkspaceError;
 use std::rc::Rc;

@@ -1,8 +1,8 @@
 //! The slips that programmers make, undone: a wrong operator, number or name, two things the wrong way
 //! round, or something too much.
 
+use kinglet_base::indentation;
 use kinglet_lang::{Span, Word, WordKind, line_end, line_start, words};
-use kinglet_workspace::edit::indentation;
 use std::collections::BTreeSet;
 
 use super::{Candidate, CandidateSet, EnumeratorInput};
@@ -369,7 +369,9 @@ impl Mutator<'_> {
         let step = site.indent_step();
         let lines = || site.code(&span).split_inclusive('\n');
         let further_out: String = lines().map(|line| line.strip_prefix(step).unwrap_or(line)).collect();
-        self.candidates.add(weight::REINDENTED_STATEMENT, span.clone(), further_out);
+        if !reads_its_loops_own_variable(site, statement) {
+            self.candidates.add(weight::REINDENTED_STATEMENT, span.clone(), further_out);
+        }
 
         let above = site.text()[..span.start].trim_end().lines().next_back().unwrap_or_default();
         if indentation(above).len() > site.indent_at(span.start).len() {
@@ -377,6 +379,25 @@ impl Mutator<'_> {
             self.candidates.add(weight::REINDENTED_STATEMENT, span.clone(), further_in);
         }
     }
+}
+
+/// Whether `statement` ends a loop's body and uses a variable that the loop introduces.
+///
+/// After the loop it would see only the last round's value, and the work of every other round would be lost.
+fn reads_its_loops_own_variable(site: &Site, statement: &Span) -> bool {
+    let variables = &site.anatomy.variables;
+    let is_its_body =
+        |body: &&Span| body.contains(&statement.start) && site.indent_at(body.start) == site.indent_at(statement.start);
+    let Some(body) = site.anatomy.loops.iter().find(is_its_body) else { return false };
+    let header = line_start(site.text(), site.text()[..body.start].trim_end().len());
+    let is_introduced_by_the_loop = |name: &str| {
+        let first_use = variables.iter().find(|span| site.code(span) == name);
+        first_use.is_some_and(|span| (header..statement.start).contains(&span.start) && !site.is_called(span))
+    };
+    variables
+        .iter()
+        .filter(|span| statement.contains(&span.start))
+        .any(|span| is_introduced_by_the_loop(site.code(span)))
 }
 
 /// Returns the different names among `names` that could stand at `span`, nearest first.
@@ -440,5 +461,12 @@ mod tests {
         ] {
             assert!(results_of(mutations, file, broken, "").contains(&broken.replace(from, to)), "{file}: {from}");
         }
+    }
+
+    #[test]
+    fn a_statement_is_not_moved_away_from_its_loops_variable() {
+        let code = "def f(items):\n    out = []\n    for item in items:\n        g(item)\n        out.append(item)\n    return out\n";
+        let results = results_of(mutations, "a.py", code, "");
+        assert!(!results.is_empty() && !results.contains(&code.replace("        out.", "    out.")));
     }
 }

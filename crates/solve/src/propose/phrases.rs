@@ -1,8 +1,7 @@
 //! The project's own turns of phrase. What a fix adds is nearly always written somewhere nearby.
 
+use kinglet_base::{ProjectPath, indentation};
 use kinglet_lang::{Anatomy, Definition, Kind, Span, Syntax, line_start, words};
-use kinglet_workspace::ProjectPath;
-use kinglet_workspace::edit::indentation;
 use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};

@@ -3,9 +3,9 @@
 //! To be surprised by a fault, it reads the code as if it were writing it, and no fault is mentioned. To
 //! fix one, it is shown the evidence. That comes first in the prompt, so that all sites share its cache.
 
+use kinglet_base::indentation;
 use kinglet_lang::{Span, line_start};
 use kinglet_model::{Message, Passage, Role};
-use kinglet_workspace::edit::indentation;
 
 use crate::evidence::Symptom;
 use crate::listing::{FENCE, last_lines};

@@ -3,9 +3,9 @@
 //! It is shown the evidence and asked for the corrected code. A model that can continue a prefill also
 //! writes the code afresh from some statement on, since a small one tends to copy a fault that it is shown.
 
+use kinglet_base::{Cancel, Finish, estimate_tokens, indentation};
 use kinglet_lang::{Syntax, line_start};
-use kinglet_model::{Cancel, ChatEvent, ChatRequest, Finish, Lane, Model, ModelError, block_end, estimate_tokens};
-use kinglet_workspace::edit::indentation;
+use kinglet_model::{ChatEvent, ChatRequest, Lane, Model, ModelError, block_end};
 
 use super::prompt::{EVIDENCE_BYTES, SECONDS_PER_BYTE_READ, SECONDS_PER_BYTE_WRITTEN, as_if_written, correction};
 use super::{Candidate, Estimate, Proposer, ProposerContext, ProposerError};

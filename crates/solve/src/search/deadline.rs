@@ -1,6 +1,6 @@
 //! A cancellation that also fires when time is up.
 
-use kinglet_model::Cancel;
+use kinglet_base::Cancel;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 

@@ -4,8 +4,8 @@
 //! also judged by how likely it was beforehand, by how much its passing proves, by what else it changes,
 //! and by the model's opinion. All of that is added up in nats, as its merit.
 
+use kinglet_base::Cancel;
 use kinglet_lang::{Kind, line_start};
-use kinglet_model::Cancel;
 use kinglet_workspace::WorkspaceError;
 
 use super::doubt::Doubt;

@@ -24,7 +24,8 @@ pub use doubt::Doubt;
 pub use progress::Progress;
 pub use shortlist::ChosenPatch;
 
-use kinglet_model::{Cancel, Model, ModelError};
+use kinglet_base::Cancel;
+use kinglet_model::{Model, ModelError};
 use kinglet_workspace::WorkspaceError;
 use std::time::{Duration, Instant};
 

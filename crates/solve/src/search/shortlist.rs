@@ -1,6 +1,7 @@
 //! Ranks the patches that pass by their merit, and says whether the best stands clear of its rivals.
 
-use kinglet_model::{Cancel, Scorer};
+use kinglet_base::Cancel;
+use kinglet_model::Scorer;
 use kinglet_runner::Failure;
 use kinglet_workspace::WorkspaceError;
 use tracing::debug;

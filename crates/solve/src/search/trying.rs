@@ -1,6 +1,6 @@
 //! The step in which a search screens a candidate, runs it in a batch with others, and learns from the result.
 
-use kinglet_model::Cancel;
+use kinglet_base::Cancel;
 use kinglet_workspace::WorkspaceError;
 use std::rc::Rc;
 use std::time::Instant;

@@ -1,8 +1,9 @@
 //! A guess at the tests that a change reaches. It decides what runs first, and never what need not run.
 
+use kinglet_base::{ChangeSet, FileChange, ProjectPath};
 use kinglet_lang::Language;
 use kinglet_runner::{TestId, Tester};
-use kinglet_workspace::{ChangeSet, FileChange, ProjectPath, Workspace, WorkspaceError};
+use kinglet_workspace::{Workspace, WorkspaceError};
 use std::collections::BTreeSet;
 
 use crate::project::LARGEST_SOURCE;

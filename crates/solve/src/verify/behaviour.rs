@@ -3,8 +3,8 @@
 //! The tests' assertions see only a part of each result. A patch that changes more of the rest than
 //! another does is likelier to offset the fault than to fix it.
 
+use kinglet_base::Cancel;
 use kinglet_lang::{Function, Probe};
-use kinglet_model::Cancel;
 use kinglet_runner::Call;
 use kinglet_workspace::WorkspaceError;
 use std::collections::BTreeMap;

@@ -1,6 +1,6 @@
 //! Whether a project's linters and type checkers find more with a change than without.
 
-use kinglet_model::Cancel;
+use kinglet_base::Cancel;
 use kinglet_runner::Tester;
 use kinglet_workspace::WorkspaceError;
 

@@ -1,8 +1,8 @@
 //! Runs tests with a change and without it, and says what the difference shows.
 
-use kinglet_model::Cancel;
+use kinglet_base::{Cancel, ProjectPath};
 use kinglet_runner::{Failure, Obstacle, Report, Run, Suite, TestId, Tester};
-use kinglet_workspace::{ProjectPath, WorkspaceError};
+use kinglet_workspace::WorkspaceError;
 use lazy_regex::regex;
 
 use super::affected::test_ids;

@@ -1,9 +1,9 @@
 //! Runs the tests on a patched project, with or without probes. It draws no conclusions.
 
+use kinglet_base::{Cancel, ChangeSet};
 use kinglet_lang::{Probe, Span, line_number};
-use kinglet_model::Cancel;
 use kinglet_runner::{Observation, Report, Run, TestId, Tester};
-use kinglet_workspace::{ChangeSet, WorkspaceError};
+use kinglet_workspace::WorkspaceError;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;

@@ -1,10 +1,9 @@
 //! Whether passing tests run the lines that a change touches. If they do not, their passing says nothing about it.
 
+use kinglet_base::{Cancel, FileChange, ProjectPath, differences, indentation};
 use kinglet_lang::{Anatomy, Probe, Span, line_end};
-use kinglet_model::Cancel;
 use kinglet_runner::{Observation, TestId, Tester};
-use kinglet_workspace::edit::indentation;
-use kinglet_workspace::{FileChange, ProjectPath, WorkspaceError, differences};
+use kinglet_workspace::WorkspaceError;
 use lazy_regex::regex;
 use similar::{DiffOp, DiffTag};
 use std::collections::{BTreeMap, BTreeSet};

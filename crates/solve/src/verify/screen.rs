@@ -125,11 +125,17 @@ fn with_imports(site: &Site, edit: &Edit, evidence: &FaultEvidence) -> Option<St
     Some(text)
 }
 
-/// Whether `code` has something like `a != a` or `a += 0`, which only switches code off in a roundabout way.
+/// Whether `code` has something like `a != a`, `a += 0` or `a ? b : b`, which only switches code off in a roundabout way.
 fn is_vacuous(code: &str) -> bool {
     let comparisons = regex!(r"(?:^|[^\w.])(\w[\w.]*) (?:[=!]==?|[<>]=?|-) (\w[\w.]*)(?:[^\w.(\[]|$)");
     let does_nothing = regex!(r" (?:[-+]=? 0|[*/]=? 1)(?:[^\w.]|$)").is_match(code);
-    does_nothing || comparisons.captures_iter(code).any(|sides| sides[1] == sides[2])
+    let choices = [
+        regex!(r"(?m) \? (.+?) : (.+?);?$"),
+        regex!(r"(?m)(?:return|=) (.+?) if .+ else (.+)$"),
+        regex!(r"(?m)\bif [^{]+\{\s*([^{}]+?)\s*\} else \{\s*([^{}]+?)\s*\}"),
+    ];
+    let has_equal_sides = |pattern: &regex::Regex| pattern.captures_iter(code).any(|sides| sides[1] == sides[2]);
+    does_nothing || has_equal_sides(comparisons) || choices.into_iter().any(|pattern| has_equal_sides(pattern))
 }
 
 #[cfg(test)]
@@ -137,10 +143,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_thing_compared_with_itself_is_vacuous() {
-        for (code, expected) in
-            [("if a.b != a.b:", true), ("if x.a == a:", false), ("a - a.b", false), ("f < f(1)", false)]
-        {
+    fn comparing_or_choosing_between_a_thing_and_itself_is_vacuous() {
+        for (code, expected) in [
+            ("if a.b != a.b:", true),
+            ("if x.a == a:", false),
+            ("a - a.b", false),
+            ("f < f(1)", false),
+            ("return a ? b || c : b || c;", true),
+            ("return a ? b || c : b && c;", false),
+            ("x = b if a else b", true),
+            ("if a {\n  b\n} else {\n  b\n}", true),
+        ] {
             assert_eq!(is_vacuous(code), expected, "{code}");
         }
     }

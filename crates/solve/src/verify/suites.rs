@@ -2,9 +2,9 @@
 //!
 //! Invariant: what failed before the change is never held against it, and what could not be run is said.
 
-use kinglet_model::Cancel;
+use kinglet_base::{Cancel, ProjectPath};
 use kinglet_runner::{Commands, Suite, Tester};
-use kinglet_workspace::{ProjectPath, Workspace, WorkspaceError};
+use kinglet_workspace::{Workspace, WorkspaceError};
 use std::collections::BTreeMap;
 use std::time::Duration;
 

@@ -1,7 +1,7 @@
 //! Whether a changed file is still well formed.
 
+use kinglet_base::{FileChange, ProjectPath};
 use kinglet_lang::{Language, Syntax, line_number};
-use kinglet_workspace::{FileChange, ProjectPath};
 use serde_json::Value;
 use yaml_rust2::YamlLoader;
 

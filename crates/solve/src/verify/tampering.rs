@@ -3,8 +3,8 @@
 //! A test may follow the code to a new name, a new argument or a value that the user asked for. It may not be
 //! switched off, lose an assertion or come to expect something else, unless the user asked for that.
 
+use kinglet_base::{ChangeSet, FileChange, Text};
 use kinglet_lang::{Language, Syntax, Word, WordKind, words};
-use kinglet_workspace::{ChangeSet, FileChange, Text};
 use lazy_regex::regex;
 
 use super::{Change, Regression};
@@ -230,7 +230,7 @@ fn adds_a_requested_value(change: &Change) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use kinglet_workspace::ProjectPath;
+    use kinglet_base::ProjectPath;
 
     #[test]
     fn a_request_to_make_tests_pass_is_none_to_change_them() {

@@ -3,10 +3,10 @@
 //! Each candidate becomes another body of its function, and a variable picks the body at run time. A
 //! compiler's error strikes out the candidate on whose lines it falls, and the rest are built again.
 
+use kinglet_base::{Cancel, ChangeSet, ProjectPath};
 use kinglet_lang::{Switched, VARIANT_VARIABLE, Variant};
-use kinglet_model::Cancel;
 use kinglet_runner::{Report, Run, TestId};
-use kinglet_workspace::{ChangeSet, ProjectPath, WorkspaceError};
+use kinglet_workspace::WorkspaceError;
 use lazy_regex::regex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;

@@ -1,7 +1,7 @@
 //! What is known about a change once it has been judged.
 
+use kinglet_base::{ChangeSet, FileChange};
 use kinglet_runner::{Failure, Frame};
-use kinglet_workspace::{ChangeSet, FileChange};
 
 use crate::listing::last_lines;
 

@@ -9,10 +9,10 @@ mod model;
 #[path = "../../../workspace/tests/workspace/support.rs"]
 pub mod support;
 
+use kinglet_base::ChangeSet;
 use kinglet_model::Model;
 use kinglet_runner::{Run, Suite, TestLimits, Tester};
 use kinglet_solve::{Clues, Outcome, Repair};
-use kinglet_workspace::ChangeSet;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;

@@ -1,5 +1,6 @@
 //! What the search makes of a model's scores, samples and replies. No other proposer could write these fixes.
 
+use kinglet_base::Cancel;
 use kinglet_lang::words;
 use kinglet_model::*;
 use std::time::Duration;

@@ -4,8 +4,8 @@ mod keys;
 mod mouse;
 
 use crossterm::event::Event as TerminalEvent;
+use kinglet_base::Cancel;
 use kinglet_core::{Answer, Ask, Event, Standing};
-use kinglet_model::Cancel;
 use std::collections::VecDeque;
 use std::sync::mpsc::{Sender, SyncSender};
 

@@ -5,10 +5,10 @@ mod toolchains;
 
 pub use home::stand_in_home;
 
+use kinglet_base::PROTECTED_FOLDERS;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::gate::PROTECTED_FOLDERS;
 use crate::platform::{self, Policy};
 use crate::{RunPermit, Shell, Workspace};
 

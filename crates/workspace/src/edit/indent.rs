@@ -1,18 +1,13 @@
 //! Gives a replacement's new text the file's own indentation, when the model quoted the old text with another.
 
+use kinglet_base::{differences, indentation};
 use similar::DiffTag;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::Splice;
-use crate::differences::differences;
 
 const SPACES_PER_TAB: usize = 4;
-
-/// Returns the spaces and tabs with which `line` begins.
-pub fn indentation(line: &str) -> &str {
-    &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
-}
 
 pub(super) fn is_blank(line: &str) -> bool {
     line.trim().is_empty()

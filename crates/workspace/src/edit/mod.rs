@@ -7,8 +7,6 @@ mod interpret;
 mod nearest;
 mod search;
 
-pub use indent::indentation;
-
 use std::ops::Range;
 
 /// How many of the places that match equally are compared with the line that the model named.

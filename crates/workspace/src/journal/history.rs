@@ -2,12 +2,13 @@
 //!
 //! An undo or a redo is itself a step, so the undo and redo stacks are not stored. Replaying the steps rebuilds them.
 
+use kinglet_base::{ChangeSet, FileChange, ProjectPath};
 use std::collections::BTreeMap;
 
 use super::Journal;
 use super::step::{Direction, FileNotes, Modes, ReversedStep};
 use super::stored::StepHeader;
-use crate::{ChangeSet, FileChange, ProjectPath, WorkspaceError};
+use crate::WorkspaceError;
 
 /// An undo or a redo that has been worked out but not yet carried out.
 pub struct Reversal {

@@ -12,11 +12,12 @@ pub use history::Reversal;
 pub use step::Direction;
 pub(crate) use step::{FileNotes, PlannedStep};
 
+use kinglet_base::{ChangeSet, FileChange, ProjectPath, fingerprint};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::lock::{self, FolderLock};
-use crate::{ChangeSet, FileChange, ProjectPath, Workspace, WorkspaceError, atomic, filesystem, fingerprint, platform};
+use crate::{Workspace, WorkspaceError, atomic, filesystem, platform};
 use stored::StepHeader;
 
 /// How many steps can be undone. Older ones are deleted.

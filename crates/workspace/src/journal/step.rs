@@ -1,8 +1,7 @@
 //! What the journal is told about a step that it should record.
 
+use kinglet_base::{ChangeSet, ProjectPath};
 use std::collections::{BTreeMap, BTreeSet};
-
-use crate::{ChangeSet, ProjectPath};
 
 /// The Unix permissions of some files, by path.
 pub(crate) type Modes = BTreeMap<ProjectPath, u32>;

@@ -2,13 +2,14 @@
 //!
 //! Invariant: the header is written last, so a folder that has one has all of its bytes.
 
+use kinglet_base::{ChangeSet, FileChange, ProjectPath};
 use serde::{Deserialize, Serialize};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::step::{Direction, FileNotes, Modes, PlannedStep};
 use crate::workspace::CurrentTurn;
-use crate::{ChangeSet, FileChange, ProjectPath, WorkspaceError, atomic};
+use crate::{WorkspaceError, atomic};
 
 /// The name of the file that holds a step's [`StepHeader`].
 pub(super) const HEADER_FILE: &str = "step.json";

@@ -74,7 +74,7 @@ mod tests {
             ("memory/old/memory.limit_in_bytes", "500\n"),
             ("memory/old/memory.stat", "rss 1\ntotal_rss 20\n"),
         ] {
-            crate::write_own_file(&mount.path().join(file), text.as_bytes()).unwrap();
+            crate::atomic::replace(&mount.path().join(file), text.as_bytes()).unwrap();
         }
         assert_eq!(control_group_room(mount.path(), "0::/a/b\n"), Some(900));
         assert_eq!(control_group_room(mount.path(), "4:memory:/old\n0::/\n"), Some(480));

@@ -1,6 +1,7 @@
 //! Processes, terminals and file modes on Unix. `windows.rs` has the counterparts.
 #![allow(unsafe_code, reason = "the standard library has no killpg, getrlimit, poll or termios")]
 
+use kinglet_base::shell_command;
 use std::fs::{DirBuilder, File, Metadata};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
@@ -22,13 +23,6 @@ const PRIVATE_FILE_MODE: u32 = 0o600;
 const GUARD_SCRIPT: &str = "trap '' HUP INT TERM; read -r _; kill -s KILL 0";
 /// The adjustment that makes a process the first that Linux kills when memory runs out.
 const MAX_OOM_SCORE_ADJUSTMENT: &str = "1000";
-
-/// Prepares a process that runs `line` in the system's shell, without any sandbox.
-pub fn shell_command(line: &str) -> Command {
-    let mut command = Command::new("/bin/sh");
-    command.args(["-c", line]);
-    command
-}
 
 /// Keeps the terminal's Ctrl+C, and a signal to Kinglet's group, from reaching the child.
 pub fn detach(command: &mut Command) {

@@ -1,6 +1,7 @@
 //! Processes, consoles and files on Windows. `unix.rs` has the counterparts.
 #![allow(unsafe_code, reason = "the standard library cannot resume a suspended process")]
 
+use kinglet_base::{quote, shell_command};
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::windows::io::{AsRawHandle, RawHandle};
@@ -17,15 +18,6 @@ const CREATE_SUSPENDED: u32 = 0x4;
 #[link(name = "ntdll")]
 unsafe extern "system" {
     fn NtResumeProcess(process: RawHandle) -> i32;
-}
-
-/// Prepares a process that runs `line` in `cmd`, without any sandbox.
-///
-/// Going through `cmd` is also what finds `npm.cmd` and `gradlew.bat` by their bare names.
-pub fn shell_command(line: &str) -> Command {
-    let mut command = Command::new("cmd.exe");
-    command.raw_arg(format!("/d /e:on /v:off /s /c \"{line}\""));
-    command
 }
 
 /// Keeps the console's Ctrl+C from reaching the child.
@@ -48,7 +40,7 @@ pub fn link(destination: &Path, link: &Path) -> io::Result<()> {
     if !destination.is_dir() {
         return fs::copy(destination, link).map(drop);
     }
-    let [link, destination] = [link, destination].map(|path| super::quote(&path.to_string_lossy()));
+    let [link, destination] = [link, destination].map(|path| quote(&path.to_string_lossy()));
     let status = shell_command(&format!("mklink /J {link} {destination}")).stdout(Stdio::null()).status()?;
     if status.success() { Ok(()) } else { Err(io::Error::other("mklink failed")) }
 }

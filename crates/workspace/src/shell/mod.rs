@@ -10,6 +10,7 @@ pub use limits::{Ending, Limits};
 pub use output::BoundedOutput;
 pub use running::{Outcome, Running};
 
+use kinglet_base::Cancel;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
@@ -17,10 +18,10 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
-use tokio_util::sync::CancellationToken as Cancel;
 
+use crate::authority::Origin;
 use crate::platform::{self, Policy, ProcessGroup};
-use crate::{Origin, RunPermit, WorkspaceError, secrets};
+use crate::{RunPermit, WorkspaceError, secrets};
 use running::{DRAIN_TIMEOUT, POLL_INTERVAL};
 
 /// How much of a filter's standard error is kept.
@@ -97,7 +98,7 @@ impl Shell {
     ///
     /// The server is left running, which makes it the one process that may outlive Kinglet.
     pub fn launch(&self, line: &str, time: Duration, cancel: &Cancel) -> Result<(), WorkspaceError> {
-        let mut command = platform::shell_command(line);
+        let mut command = kinglet_base::shell_command(line);
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         platform::detach(&mut command);
         let mut child = command.spawn().map_err(spawn_error(line))?;
@@ -134,7 +135,7 @@ impl Shell {
     fn command(&self, line: &str) -> io::Result<Command> {
         let mut command = match &self.permit.sandbox {
             Some(sandbox) => sandbox.shell_command(line, &self.policy, self.permit.network)?,
-            None => platform::shell_command(line),
+            None => kinglet_base::shell_command(line),
         };
         // A program that can reach no service has no use for a password, and might print it.
         if !self.permit.network {

@@ -1,10 +1,10 @@
 //! A command that has started: collecting its output, holding it to its limits, and killing it.
 
+use kinglet_base::Cancel;
 use std::io::{self, PipeReader, Read, Write};
 use std::process::Child;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
-use tokio_util::sync::CancellationToken as Cancel;
 
 use super::limits::{Ending, LimitMonitor, Limits};
 use super::output::BoundedOutput;

@@ -1,6 +1,6 @@
 //! Writing through the journal: all or nothing, recovery after a kill, and undo and redo.
 
-use kinglet_workspace::{Direction, Gate, Origin, Recovery, Snapshot, TrialTree, WorkspaceError};
+use kinglet_workspace::{Authority, Direction, Gate, Recovery, Snapshot, TrialTree, WorkspaceError};
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
@@ -15,7 +15,7 @@ fn undo(project: &Project) -> bool {
 /// Carries out the next undo or redo, and returns whether there was one.
 fn reverse(project: &Project, direction: Direction) -> bool {
     let Some(reversal) = project.workspace.next_reversal(direction).unwrap() else { return false };
-    let permit = Gate::default().write(Origin::User, reversal.changes.clone(), || false).unwrap();
+    let permit = Gate::default().write(Authority::of_user(), reversal.changes.clone(), || false).unwrap();
     project.workspace.reverse(&reversal, permit).unwrap();
     true
 }
@@ -32,7 +32,7 @@ fn contents(project: &Project, names: &[&str]) -> String {
 
 /// Leaves the journal as a kill would, with `changes` written and not committed.
 fn interrupt(project: &Project, changes: &[(&str, Option<&str>)]) {
-    let permit = Gate::default().try_in_place(|| true).unwrap();
+    let permit = Gate::default().try_in_place(Authority::of_user(), || true).unwrap();
     let mut tree = TrialTree::in_place(&project.workspace, permit).unwrap();
     tree.set(&project.changes(changes)).unwrap();
     let journal = journal_folder(project);

@@ -1,7 +1,8 @@
 //! Each rule is checked in every sandbox that starts on this machine.
 
-use kinglet_workspace::platform::{Sandbox, quote};
-use kinglet_workspace::{Ending, Gate, Shell, write_own_file};
+use kinglet_base::quote;
+use kinglet_workspace::platform::Sandbox;
+use kinglet_workspace::{Authority, Ending, Gate, Shell};
 use std::net::TcpListener;
 use std::os::unix::net::UnixListener;
 use std::path::Path;
@@ -14,7 +15,7 @@ fn in_each_sandbox(project: &Project, gate: Gate, check: impl Fn(&Shell, Sandbox
     assert!(!sandboxes.is_empty(), "no sandbox starts on this machine");
     for sandbox in sandboxes {
         let tree = project.copy();
-        let permit = gate.run(Some(sandbox), || false).unwrap();
+        let permit = gate.run(Authority::of_user(), Some(sandbox), || false).unwrap();
         check(&tree.shell(&path(""), permit), sandbox);
     }
 }
@@ -61,8 +62,8 @@ fn kinglets_settings_and_keys_cannot_be_read() {
     let settings = project.workspace.places.config.join("config.toml");
     let token = project.outside.path().join("token");
     project.workspace.places.secrets.push(token.clone());
-    write_own_file(&settings, b"private").unwrap();
-    write_own_file(&token, b"private").unwrap();
+    write_file(&settings, b"private");
+    write_file(&token, b"private");
     in_each_sandbox(&project, Gate::default(), |shell, sandbox| {
         let output = run(shell, &format!("cat {} {}; echo ran", quoted(&settings), quoted(&token))).output;
         assert!(output.ends_with("ran\n"), "{sandbox:?}: {output}");
@@ -84,10 +85,13 @@ fn of_the_home_folder_only_toolchains_and_what_the_user_opens_can_be_read() {
         ("samples/a", true),
     ];
     for (name, _) in files {
-        write_own_file(&home.join(name), b"content").unwrap();
+        write_file(&home.join(name), b"content");
     }
     for sandbox in Sandbox::available() {
-        let permit = Gate::default().run(Some(sandbox), || false).unwrap().with_readable(vec![home.join("samples")]);
+        let permit = Gate::default()
+            .run(Authority::of_user(), Some(sandbox), || false)
+            .unwrap()
+            .with_readable(vec![home.join("samples")]);
         let tree = project.copy();
         let shell = tree.shell(&path(""), permit);
         for (name, is_readable) in files {
@@ -152,7 +156,7 @@ fn a_sandbox_that_claims_to_hide_local_services_hides_their_socket_files() {
 fn a_command_in_the_project_cannot_write_to_its_git_folder() {
     let project = Project::new(&[(".git/HEAD", "mine")]);
     for sandbox in Sandbox::available().filter(|sandbox| *sandbox != Sandbox::LandlockWithoutSockets) {
-        let permit = Gate::default().run(Some(sandbox), || false).unwrap();
+        let permit = Gate::default().run(Authority::of_user(), Some(sandbox), || false).unwrap();
         let shell = project.workspace.shell(project.workspace.root(), permit);
         for (line, allowed) in [
             ("echo x > a && cat .git/HEAD", true),

@@ -1,6 +1,6 @@
 //! Running real commands: their limits, their output, and that nothing outlives them.
 
-use kinglet_workspace::platform::quote;
+use kinglet_base::quote;
 use kinglet_workspace::{Ending, Limits, WorkspaceError};
 use std::time::Duration;
 

@@ -1,12 +1,13 @@
 //! A throwaway project, and shorthands for running commands in it. The tests of `runner` and `solve` include this file.
 
+pub use kinglet_base::Cancel;
+use kinglet_base::{ChangeSet, FileChange, ProjectPath};
 use kinglet_workspace::platform::Sandbox;
 use kinglet_workspace::*;
 use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 use tempfile::TempDir;
-pub use tokio_util::sync::CancellationToken as Cancel;
 
 /// Limits that no well-behaved test reaches.
 pub const ROOMY: Limits =
@@ -14,6 +15,7 @@ pub const ROOMY: Limits =
 
 /// A project in a temporary folder, with a home folder of its own.
 pub struct Project {
+    /// The project, whose folder has a space in its name.
     pub workspace: Workspace,
     /// The folder that holds both the project and the home folder.
     pub outside: TempDir,
@@ -40,9 +42,10 @@ impl Project {
 
     /// Writes a file as the user would, without the journal.
     pub fn write(&self, name: &str, text: &str) {
-        write_own_file(&self.file(name), text.as_bytes()).unwrap();
+        write_file(&self.file(name), text.as_bytes());
     }
 
+    /// Returns a file's text, or `None` if there is no such file.
     pub fn read(&self, name: &str) -> Option<String> {
         fs::read_to_string(self.file(name)).ok()
     }
@@ -59,23 +62,32 @@ impl Project {
 
     /// Writes `changes` through the journal, on the user's authority.
     pub fn apply(&self, changes: ChangeSet) -> Result<(), WorkspaceError> {
-        self.workspace.apply(Gate::default().write(Origin::User, changes, || false).unwrap(), "test")
+        self.workspace.apply(Gate::default().write(Authority::of_user(), changes, || false).unwrap(), "test")
     }
 
+    /// Makes a copy of the project to try changes in.
     pub fn copy(&self) -> TrialTree<'_> {
         TrialTree::copy(&self.workspace, &Cancel::new()).unwrap()
     }
 }
 
+/// Writes a file, with any folders that it needs.
+pub fn write_file(file: &std::path::Path, bytes: &[u8]) {
+    fs::create_dir_all(file.parent().unwrap()).unwrap();
+    fs::write(file, bytes).unwrap();
+}
+
+/// Makes a project path from a name that is known to be valid.
 pub fn path(name: &str) -> ProjectPath {
     ProjectPath::new(name).unwrap()
 }
 
 /// Permits running programs in the best sandbox there is, or without one if there is none.
 pub fn permit() -> RunPermit {
-    Gate::default().run(Sandbox::available().next(), || true).unwrap()
+    Gate::default().run(Authority::of_user(), Sandbox::available().next(), || true).unwrap()
 }
 
+/// Runs a command line to its end, within roomy limits.
 pub fn run(shell: &Shell, line: &str) -> Outcome {
     shell.run(line, ROOMY, &Cancel::new()).unwrap()
 }

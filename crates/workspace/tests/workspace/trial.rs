@@ -1,6 +1,7 @@
 //! Trying changes in a scratch copy, which must behave as the project does and never write to it.
 
-use kinglet_workspace::{ChangeSet, TrialTree, WorkspaceError};
+use kinglet_base::ChangeSet;
+use kinglet_workspace::{TrialTree, WorkspaceError};
 use std::fs;
 use std::os::unix::fs::symlink;
 

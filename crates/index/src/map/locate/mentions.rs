@@ -1,8 +1,8 @@
 //! Picks out of a request what it gives exactly: the lines of a traceback, the paths of files and names from the code.
 
+use kinglet_base::ProjectPath;
 use kinglet_lang::{WordKind, words};
 use kinglet_runner::{Frame, Locator};
-use kinglet_workspace::ProjectPath;
 
 use crate::looks_like_code;
 use crate::map::Map;

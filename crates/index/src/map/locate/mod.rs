@@ -7,9 +7,9 @@ mod ranking;
 
 pub use ranking::Hit;
 
+use kinglet_base::ProjectPath;
 use kinglet_lang::{Kind, Usage};
 use kinglet_runner::Frame;
-use kinglet_workspace::ProjectPath;
 
 use super::{Map, MapError};
 use crate::{Region, search_terms};

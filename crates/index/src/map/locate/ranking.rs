@@ -1,7 +1,7 @@
 //! Adds up the scores of regions, and weighs them by what kind of region a request is likely to mean.
 
+use kinglet_base::ProjectPath;
 use kinglet_lang::Kind;
-use kinglet_workspace::ProjectPath;
 use std::collections::HashMap;
 
 use crate::Region;

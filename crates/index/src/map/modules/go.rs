@@ -1,6 +1,6 @@
 //! Resolves Go's imports, each of which means all of the files in a folder.
 
-use kinglet_workspace::ProjectPath;
+use kinglet_base::ProjectPath;
 
 use crate::map::Map;
 

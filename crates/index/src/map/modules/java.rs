@@ -1,6 +1,6 @@
 //! Resolves Java's imports, each of which means a class, a member of one or a whole package.
 
-use kinglet_workspace::ProjectPath;
+use kinglet_base::ProjectPath;
 
 use crate::map::Map;
 

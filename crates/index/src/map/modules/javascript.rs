@@ -1,7 +1,7 @@
 //! Resolves the imports of JavaScript and TypeScript: relative paths, the aliases in `tsconfig.json`, and the project's
 //! own npm packages.
 
-use kinglet_workspace::ProjectPath;
+use kinglet_base::ProjectPath;
 use serde_json::Value;
 use std::cmp::Reverse;
 use std::rc::Rc;

@@ -7,8 +7,8 @@ mod javascript;
 mod python;
 mod rust;
 
+use kinglet_base::{ProjectPath, Text};
 use kinglet_lang::{Family, Language};
-use kinglet_workspace::{ProjectPath, Text};
 use serde_json::Value;
 use std::cell::{OnceCell, RefCell};
 use std::cmp::Reverse;

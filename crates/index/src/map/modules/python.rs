@@ -1,6 +1,6 @@
 //! Resolves Python's imports, without knowing which folders are on `sys.path`.
 
-use kinglet_workspace::ProjectPath;
+use kinglet_base::ProjectPath;
 
 use crate::map::Map;
 

@@ -1,6 +1,6 @@
 //! Resolves Rust's module paths, supposing that each module is in the file where Cargo's conventions put it.
 
-use kinglet_workspace::ProjectPath;
+use kinglet_base::ProjectPath;
 
 use crate::map::Map;
 

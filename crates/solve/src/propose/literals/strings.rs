@@ -110,7 +110,7 @@ impl<'t> Alignment<'t> {
         let new_tokens = tokens(new);
         let old_offsets = offsets(&old_tokens);
         let new_offsets = offsets(&new_tokens);
-        let pairs = kinglet_workspace::differences(&old_tokens, &new_tokens).into_iter().map(|op| AlignedSpans {
+        let pairs = kinglet_base::differences(&old_tokens, &new_tokens).into_iter().map(|op| AlignedSpans {
             old: old_offsets[op.old_range().start]..old_offsets[op.old_range().end],
             new: new_offsets[op.new_range().start]..new_offsets[op.new_range().end],
             is_equal: op.tag() == DiffTag::Equal,

@@ -2,9 +2,8 @@
 //!
 //! Invariant: only this file can make a [`Verified`], because that is what lets a change be called a fix.
 
-use kinglet_model::Cancel;
+use kinglet_base::{Cancel, ChangeSet};
 use kinglet_runner::{Failure, Run, TestId};
-use kinglet_workspace::ChangeSet;
 use std::time::Duration;
 
 use super::{Verifier, ids};

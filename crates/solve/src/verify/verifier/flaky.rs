@@ -1,6 +1,6 @@
 //! Catches flaky tests by repeating runs, both before a search and after it has found a patch.
 
-use kinglet_model::Cancel;
+use kinglet_base::Cancel;
 use kinglet_runner::{Report, TestId};
 use kinglet_workspace::WorkspaceError;
 use std::time::{Duration, Instant};

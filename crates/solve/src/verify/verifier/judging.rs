@@ -1,7 +1,7 @@
 //! Judges attempts with as few runs as will reject them: first a few of the failing tests, then the tests that
 //! earlier attempts broke, and only then the failing tests' files or the whole suite.
 
-use kinglet_model::Cancel;
+use kinglet_base::Cancel;
 use kinglet_runner::{Failure, Report, Run, TestId};
 use kinglet_workspace::{Ending, WorkspaceError};
 use std::time::Duration;

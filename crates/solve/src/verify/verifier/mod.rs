@@ -13,9 +13,8 @@ mod regressions;
 pub use confirming::Verified;
 pub use judging::Judgement;
 
-use kinglet_model::Cancel;
+use kinglet_base::{Cancel, ProjectPath};
 use kinglet_runner::{Failure, Report, TestId};
-use kinglet_workspace::ProjectPath;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 

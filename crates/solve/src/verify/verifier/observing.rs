@@ -2,10 +2,10 @@
 //!
 //! Invariant: nothing here judges a candidate, since code with probes in it is not the code that the user gets.
 
+use kinglet_base::{Cancel, ProjectPath};
 use kinglet_lang::Probe;
-use kinglet_model::Cancel;
 use kinglet_runner::{Observation, Report, TestId};
-use kinglet_workspace::{Ending, ProjectPath, WorkspaceError};
+use kinglet_workspace::{Ending, WorkspaceError};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;

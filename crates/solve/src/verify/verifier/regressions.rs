@@ -2,7 +2,7 @@
 //!
 //! Wrong candidates tend to break the same few tests, so running those first saves most runs of the suite.
 
-use kinglet_model::Cancel;
+use kinglet_base::Cancel;
 use kinglet_runner::{Report, TestId};
 use kinglet_workspace::WorkspaceError;
 use std::time::Duration;

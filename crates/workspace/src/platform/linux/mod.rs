@@ -71,7 +71,7 @@ impl Sandbox {
             Isolation::Seccomp(seccomp::filter(network).map_err(io::Error::other)?)
         };
         let mut confinement = LandlockConfinement { isolation, rules: Some(rules) };
-        let mut command = super::shell_command(line);
+        let mut command = kinglet_base::shell_command(line);
         // SAFETY: the closure only makes system calls, on data prepared before the fork.
         unsafe { command.pre_exec(move || confinement.apply()) };
         Ok(command)

@@ -1,6 +1,27 @@
-//! Makes any text one word of a command line.
+//! The system's shell, and how to make any text one word of its command line.
 
 use std::borrow::Cow;
+use std::process::Command;
+
+/// Prepares a process that runs `line` in the system's shell, without any sandbox.
+#[cfg(unix)]
+pub fn shell_command(line: &str) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", line]);
+    command
+}
+
+/// Prepares a process that runs `line` in `cmd`, without any sandbox.
+///
+/// Going through `cmd` is also what finds `npm.cmd` and `gradlew.bat` by their bare names.
+#[cfg(windows)]
+pub fn shell_command(line: &str) -> Command {
+    use std::os::windows::process::CommandExt;
+
+    let mut command = Command::new("cmd.exe");
+    command.raw_arg(format!("/d /e:on /v:off /s /c \"{line}\""));
+    command
+}
 
 /// Quotes `word` so that this platform's shell passes it on as one argument, without expanding anything in it.
 pub fn quote(word: &str) -> String {

@@ -9,6 +9,9 @@ use std::sync::LazyLock;
 
 use crate::differences::differences;
 
+/// The most bytes that one message, or piped input, may have.
+pub const LARGEST_INPUT: usize = 10_000_000;
+
 const BOM: &[u8] = b"\xEF\xBB\xBF";
 
 /// Matches how Python, Ruby and XML declare an encoding at the top of a file, and captures its name.
@@ -142,6 +145,11 @@ fn with_lost_bytes(text: &str, original: &[u8]) -> Option<Vec<u8>> {
         bytes.extend_from_slice(part.as_bytes());
     }
     Some(bytes)
+}
+
+/// Returns the spaces and tabs with which `line` begins.
+pub fn indentation(line: &str) -> &str {
+    &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 
 #[cfg(test)]

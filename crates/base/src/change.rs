@@ -7,6 +7,9 @@ use std::time::Duration;
 
 use crate::{ProjectPath, Text};
 
+/// The folders that hold settings or hooks. A model needs the user's consent for each change to them.
+pub const PROTECTED_FOLDERS: [&str; 3] = [".git", ".kinglet", ".1bcoder"];
+
 /// How long the diff of one file may search for the smallest difference.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -64,6 +67,13 @@ impl FileChange {
 }
 
 impl ChangeSet {
+    /// Whether any of the changes is to settings or hooks, such as those in `.git`.
+    pub fn is_protected(&self) -> bool {
+        self.paths()
+            .flat_map(|path| path.as_str().split('/'))
+            .any(|part| PROTECTED_FOLDERS.contains(&part.to_lowercase().as_str()))
+    }
+
     /// Yields the path of each changed file, in the order of the changes.
     pub fn paths(&self) -> impl Iterator<Item = &ProjectPath> {
         self.0.iter().map(|change| &change.path)

@@ -1,0 +1,65 @@
+//! Questions for the user, and their answers.
+
+/// A question that work waits for.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Ask {
+    /// Asks for yes or no.
+    Confirm {
+        /// The question, with its question mark.
+        question: String,
+        /// Whether Enter alone means yes.
+        default: bool,
+    },
+    /// Asks for yes, no, [`Answer::All`], [`Answer::Edit`], or what the user wants instead as [`Answer::Typed`].
+    Approve {
+        /// The question, about the change or step that has just been shown.
+        question: String,
+    },
+    /// Asks for a line of text.
+    Line {
+        /// The prompt before the line.
+        question: String,
+        /// The text that is there before the user types.
+        initial: String,
+    },
+    /// Asks for a text as the user leaves it in their editor.
+    Edit {
+        /// The name of the text's file.
+        question: String,
+        /// The text that the editor opens with.
+        text: String,
+    },
+    /// Asks for one of several options, or none.
+    Choose {
+        /// The heading above the options.
+        question: String,
+        /// The options, to which [`Answer::Picked`] refers by index.
+        options: Vec<String>,
+    },
+    /// Asks for any number of several options, by default all.
+    Pick {
+        /// The heading above the options.
+        question: String,
+        /// The options, to which [`Answer::Picked`] refers by index.
+        options: Vec<String>,
+    },
+}
+
+/// What the user says to an [`Ask`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Answer {
+    /// The user agrees, this once.
+    Yes,
+    /// The user agrees, and to the like from now on.
+    All,
+    /// The user wants to change the proposal first.
+    Edit,
+    /// The user refuses, or has dismissed the question.
+    No,
+    /// The user has chosen the options at these indices.
+    Picked(Vec<usize>),
+    /// The user has written this.
+    Typed(String),
+    /// There is no one to ask, as in a pipe or a script.
+    Nobody,
+}

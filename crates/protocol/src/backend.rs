@@ -1,0 +1,158 @@
+//! What a front end can ask of Kinglet.
+
+use kinglet_base::{Cancel, Result, Status};
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use crate::StatusSnapshot;
+
+/// One open conversation. It does one thing at a time, on the caller's thread.
+pub trait Backend {
+    /// Does `op` to its end, which is always an [`Event::Done`](crate::Event::Done).
+    fn submit(&mut self, op: Op, cancel: &Cancel) -> Status;
+
+    /// Describes the conversation as it is now, without asking any server.
+    fn status(&self) -> StatusSnapshot;
+
+    /// Whether the user has asked to leave.
+    fn has_ended(&self) -> bool;
+
+    /// Whether anything has been said, so that there is something to go on with later.
+    fn has_messages(&self) -> bool;
+
+    /// Hides the user's keys in a text that the front end stores or repeats.
+    fn without_keys(&self, text: &str) -> String;
+
+    /// Returns the name under which the conversation is stored.
+    fn conversation_id(&self) -> &str;
+
+    /// Goes on with an earlier conversation, and returns all that was said in it.
+    fn load(&mut self, id: &str) -> Result<Vec<PastMessage>>;
+
+    /// Switches to one of [`MODES`](crate::MODES).
+    fn set_mode(&mut self, mode: &str) -> Result<()>;
+
+    /// Adds a server until Kinglet ends. It starts when it is first needed.
+    fn add_mcp_server(&mut self, server: McpServer) -> Result<()>;
+}
+
+/// One piece of work for a [`Backend`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Op {
+    /// Connects to the model and says which it is, for a front end with someone at it.
+    Greet,
+    /// Runs a message, a `/command` or a `!shell command` that was typed at the computer.
+    Line(String),
+    /// Runs a line that comes with attachments, or from afar.
+    Input {
+        /// Where the user is, which limits what the line may do.
+        sender: Sender,
+        /// The line, which may be empty if there are attachments.
+        text: String,
+        /// What is attached before the line.
+        materials: Vec<Material>,
+    },
+    /// Runs the prompt that follows `-p`.
+    Prompt {
+        /// The prompt. If it is empty, the piped text is the prompt.
+        text: String,
+        /// What was piped to Kinglet, which is attached first.
+        piped: Vec<u8>,
+    },
+    /// Runs a script with nobody to ask.
+    Script {
+        /// The script's name or path.
+        name: String,
+        /// Its parameters, each as `key=value`.
+        parameters: Vec<String>,
+        /// Whether it goes on from where it last stopped.
+        resumes: bool,
+    },
+}
+
+/// Where the user is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sender {
+    /// They are at the computer.
+    AtHand,
+    /// They can ask for work and approve it, but change no permission, setting or trust.
+    Remote,
+}
+
+/// Something that comes with a message.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Material {
+    /// A file on this machine, which Kinglet reads.
+    File {
+        /// Where the file is.
+        path: PathBuf,
+        /// The lines that are meant, counted from 1, or `None` for all.
+        lines: Option<RangeInclusive<usize>>,
+    },
+    /// Text that the front end has already, such as a selection.
+    Text {
+        /// What the model is told that it is.
+        name: String,
+        /// The text itself.
+        text: String,
+    },
+    /// Text, an image or a document that was sent from elsewhere.
+    Bytes {
+        /// Its file name, whose extension says which of those it is.
+        name: String,
+        /// The file's content.
+        bytes: Vec<u8>,
+    },
+}
+
+/// A message of an earlier conversation.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum PastMessage {
+    /// The user wrote this.
+    ByUser(String),
+    /// The model replied with this.
+    ByModel(String),
+}
+
+/// An MCP server that an editor offers. It has either a command or a URL.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct McpServer {
+    /// What the editor calls it, which begins the names of its tools.
+    pub name: String,
+    /// The program that serves on its standard input and output.
+    pub command: String,
+    /// That program's arguments.
+    pub args: Vec<String>,
+    /// The variables that are added to that program's environment.
+    pub env: BTreeMap<String, String>,
+    /// The address of a server that speaks HTTP.
+    pub url: String,
+    /// The headers that each request to that address has.
+    pub headers: BTreeMap<String, String>,
+}
+
+/// The commands and settings that exist, for menus and completion. It can be asked while a [`Backend`] is busy.
+pub trait Catalogue: Sync {
+    /// Lists the commands in the manual's order.
+    fn commands(&self) -> Vec<CommandSummary>;
+
+    /// Explains a `/command` or a setting's key in a few words.
+    fn meaning(&self, word: &str) -> Option<&'static str>;
+
+    /// Finds where the last word of `line` starts, and what that word could be. Paths start from `directory`.
+    fn complete(&self, directory: &Path, line: &str) -> (usize, Vec<String>);
+}
+
+/// A command, as a menu shows it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CommandSummary {
+    /// Its name, without the slash.
+    pub name: &'static str,
+    /// What it does, in a few words.
+    pub meaning: &'static str,
+    /// Whether it cannot be run by its name alone.
+    pub needs_arguments: bool,
+    /// The arguments of its first form that has any.
+    pub arguments: Option<&'static str>,
+}
