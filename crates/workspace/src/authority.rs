@@ -60,6 +60,11 @@ impl Authority {
         Self { is_scripted: true, ..self }
     }
 
+    /// Takes that mark off, for a task of a plan or a build, which runs the same way whoever started the job.
+    pub fn unscripted(self) -> Self {
+        Self { is_scripted: false, ..self }
+    }
+
     /// Sets whether the user has left the work to run, so that what a command shows goes to the model unasked.
     pub fn with_unattended(self, is_unattended: bool) -> Self {
         Self { is_unattended, ..self }
