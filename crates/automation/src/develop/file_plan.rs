@@ -1,0 +1,133 @@
+//! The files of a build: `build_plan.json`, which the user may edit, and `build_manifest.json`, which says what phases
+//! each built file follows.
+
+use kinglet_base::wording::opening;
+use kinglet_base::{Error, FileChange, ProjectPath, Result};
+use kinglet_workspace::{Workspace, is_key_file};
+use serde_json::{Value, json};
+
+use super::files::DesignFiles;
+use crate::jobs::schema::{line_of, lines_of};
+
+/// Where the plan is in the project.
+pub const PLAN_FILE: &str = "docs/dev/build_plan.json";
+const MANIFEST_FILE: &str = "docs/dev/build_manifest.json";
+/// The most files that a plan may have.
+pub const MOST_FILES: usize = 300;
+/// What a file follows if the plan does not say.
+const USUAL_PHASES: [&str; 2] = ["requirements", "architecture"];
+/// The folders that a build never writes into, at any depth.
+const RESERVED_FOLDERS: [&str; 3] = [".git", ".kinglet", ".1bcoder"];
+/// How much of a faulty path an error repeats.
+const LONGEST_QUOTED_PATH: usize = 100;
+
+/// One file that a build makes.
+#[derive(Clone)]
+pub struct PlannedFile {
+    /// Where it goes.
+    pub path: ProjectPath,
+    /// What it is to hold, in a sentence.
+    pub purpose: String,
+    /// The ids of the phases whose decisions it follows.
+    pub implements: Vec<String>,
+    /// Whether it has been built, and still exists.
+    pub is_done: bool,
+}
+
+/// The files that a build makes, in order.
+pub struct FilePlan {
+    /// The whole document, so that fields that Kinglet does not know are kept.
+    json: Value,
+    /// The files, each of which has been checked to be one that a build may write.
+    pub files: Vec<PlannedFile>,
+}
+
+/// Checks that a build may write the file that a plan names as `written`. The error reads on from that name.
+pub fn checked_path(workspace: &Workspace, written: &str) -> Result<ProjectPath, &'static str> {
+    let confined = workspace.confine(&written.trim().replace('\\', "/"));
+    let path = confined.filter(|_| !written.contains(char::is_control)).ok_or("is outside the project")?;
+    let is_reserved = |part: &str| RESERVED_FOLDERS.contains(&part.to_lowercase().as_str());
+    if written.ends_with('/') || path.under(workspace.root()).is_dir() {
+        Err("is a folder")
+    } else if path.as_str().starts_with("docs/dev/") || path.as_str().split('/').any(is_reserved) {
+        Err("belongs to git, to Kinglet or to the design")
+    } else if is_key_file(path.as_path()) {
+        Err("would hold keys")
+    } else {
+        Ok(path)
+    }
+}
+
+impl PlannedFile {
+    /// Reads one entry of a plan. The error says what is wrong with it.
+    fn read(workspace: &Workspace, entry: &Value) -> Result<Self, String> {
+        let written = entry["path"].as_str().ok_or("it has no \"path\"")?;
+        let path = checked_path(workspace, written)
+            .map_err(|why| format!("{} {why}", opening(written, LONGEST_QUOTED_PATH)))?;
+        let is_done = entry["status"].as_str().is_some_and(|status| status.eq_ignore_ascii_case("done"))
+            && path.under(workspace.root()).exists();
+        let mut implements = lines_of(&entry["implements"]);
+        if implements.is_empty() {
+            implements = USUAL_PHASES.map(str::to_owned).into();
+        }
+        Ok(Self { path, purpose: line_of(&entry["purpose"]).unwrap_or_default(), implements, is_done })
+    }
+}
+
+impl FilePlan {
+    /// Reads the project's plan, if it has one. One faulty entry fails all of it.
+    pub fn read(design_files: DesignFiles) -> Result<Option<Self>> {
+        let Some(json) = design_files.read_json(PLAN_FILE)? else { return Ok(None) };
+        let Some(entries) = json["files"].as_array().filter(|entries| (1..=MOST_FILES).contains(&entries.len())) else {
+            return Err(Error::bad_usage(format!(
+                "{PLAN_FILE} needs a list of 1 to {MOST_FILES} \"files\"; correct or delete it"
+            )));
+        };
+        let mut files: Vec<PlannedFile> = Vec::new();
+        for (index, entry) in entries.iter().enumerate() {
+            let fault = |why: String| {
+                Error::bad_usage(format!("{PLAN_FILE}, file {}: {why}; correct it. Nothing was built", index + 1))
+            };
+            let file = PlannedFile::read(design_files.env.workspace, entry).map_err(fault)?;
+            if files.iter().any(|earlier| earlier.path == file.path) {
+                return Err(fault(format!("{} is listed twice", file.path)));
+            }
+            files.push(file);
+        }
+        Ok(Some(Self { json, files }))
+    }
+
+    /// How many of the files are built.
+    pub fn count_built(&self) -> usize {
+        self.files.iter().filter(|file| file.is_done).count()
+    }
+
+    /// The changes to the plan and the manifest that mark the file at `path` as built. There are none if the plan no
+    /// longer lists it.
+    pub fn mark_built(mut self, design_files: DesignFiles, path: &ProjectPath) -> Result<Vec<FileChange>> {
+        let Some(index) = self.files.iter().position(|file| file.path == *path) else { return Ok(Vec::new()) };
+        let mut manifest = design_files.read_json(MANIFEST_FILE)?.unwrap_or(json!({}));
+        manifest[path.as_str()] = json!(self.files[index].implements);
+        self.json["files"][index]["status"] = "done".into();
+        Ok(vec![design_files.json_change(PLAN_FILE, &self.json)?, design_files.json_change(MANIFEST_FILE, &manifest)?])
+    }
+}
+
+/// The files that the manifest names for the phase with the id `phase`, and that exist.
+pub fn files_following(design_files: DesignFiles, phase: &str) -> Result<Vec<ProjectPath>> {
+    let workspace = design_files.env.workspace;
+    let Some(Value::Object(manifest)) = design_files.read_json(MANIFEST_FILE)? else { return Ok(Vec::new()) };
+    let mut paths = Vec::new();
+    for (written, phases) in &manifest {
+        if !lines_of(phases).iter().any(|id| id == phase) {
+            continue;
+        }
+        let path = checked_path(workspace, written).map_err(|why| {
+            Error::bad_usage(format!("{MANIFEST_FILE}: {} {why}; correct it", opening(written, LONGEST_QUOTED_PATH)))
+        })?;
+        if path.under(workspace.root()).exists() {
+            paths.push(path);
+        }
+    }
+    Ok(paths)
+}

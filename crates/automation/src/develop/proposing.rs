@@ -1,0 +1,155 @@
+//! Has the model propose the files of a build, and keeps those that make sense.
+
+use kinglet_base::{FileChange, ProjectPath, Result};
+use kinglet_lang::Language;
+use kinglet_workspace::Workspace;
+use serde_json::{Value, json};
+
+use super::designer::Designer;
+use super::file_plan::{MOST_FILES, PLAN_FILE, checked_path};
+use super::files::FORMAT_VERSION;
+use super::{grounds, phases};
+use crate::jobs::SideQuestion;
+use crate::jobs::schema::{line_of, lines_of, list_schema, object_schema, text_schema};
+
+/// The most files, besides tests, that a small model is asked for.
+const MOST_SMALL_PROPOSED: usize = 2;
+/// The most files, besides tests, that a larger model is asked for.
+const MOST_PROPOSED: usize = 40;
+/// The most phases that the model may name for one file.
+const MOST_PHASES_A_FILE: usize = 4;
+/// The most characters in a file's purpose.
+const LONGEST_PURPOSE: usize = 160;
+/// What each file follows if a small model has proposed it. Its word on this is worth little, and a file that is left
+/// out would not follow a change.
+const SMALL_MODEL_PHASES: [&str; 5] = ["requirements", "architecture", "data_model", "api", "app_flow"];
+
+struct ProposedFile {
+    path: ProjectPath,
+    purpose: Option<String>,
+    implements: Vec<String>,
+}
+
+/// Asks which files make the design, and returns the change that writes them as the plan.
+pub fn propose_files(designer: &mut Designer) -> Result<FileChange> {
+    let question = question_for(designer)?;
+    let workspace = designer.files.env.workspace;
+    let is_small = designer.tuning.is_small;
+    let mut files = designer.parsed(&question, |reply| read_files(workspace, reply, is_small))?;
+    // A build without a test cannot be judged.
+    if !files.iter().any(|file| file.path.is_test())
+        && let Some(test) = files.iter().find_map(ProposedFile::test)
+    {
+        files.push(test);
+    }
+    let entries: Vec<Value> = files.iter().map(ProposedFile::entry).collect();
+    let plan = json!({"idea": designer.design.idea, "files": entries, "version": FORMAT_VERSION});
+    designer.files.json_change(PLAN_FILE, &plan)
+}
+
+fn question_for(designer: &Designer) -> Result<SideQuestion> {
+    let window = designer.tuning.window;
+    let most = designer.tuning.sized(MOST_SMALL_PROPOSED, MOST_PROPOSED);
+    let decisions = designer.design.decisions(designer.files)?;
+    let ids: Vec<&str> = decisions.iter().map(|(phase, _)| phase.id.as_str()).collect();
+
+    let file = object_schema([
+        ("path", json!({"type": "string", "pattern": "^[A-Za-z0-9_./-]{1,80}$"})),
+        ("purpose", text_schema(LONGEST_PURPOSE)),
+        ("implements", list_schema(json!({"type": "string", "enum": ids}), 1, MOST_PHASES_A_FILE)),
+    ]);
+    let schema =
+        object_schema([("files", list_schema(file.clone(), 1, most)), ("tests", list_schema(file, 1, most / 2))]);
+
+    let background = designer.background_without(None)?;
+    let code = grounds::existing_code(designer.files.env, window, false);
+    let request = format!(include_str!("../../prompts/develop/files.txt"), most = most);
+    let text = format!("{background}{code}\n{request}\"implements\" takes these words: {}.", ids.join(", "));
+    let mut question = designer.question("Planning the files", &text).shaped(schema);
+    question.request.max_tokens = window / 4;
+    Ok(question)
+}
+
+/// The usable files in `reply`, each once, provided that there are any.
+fn read_files(workspace: &Workspace, reply: &Value, is_small: bool) -> Option<Vec<ProposedFile>> {
+    let entries = ["files", "tests"].into_iter().filter_map(|group| reply[group].as_array()).flatten();
+    let mut files: Vec<ProposedFile> = Vec::new();
+    for file in entries.take(MOST_FILES).filter_map(|entry| ProposedFile::read(workspace, entry, is_small)) {
+        if files.iter().all(|known| known.path != file.path) {
+            files.push(file);
+        }
+    }
+    (!files.is_empty()).then_some(files)
+}
+
+impl ProposedFile {
+    fn read(workspace: &Workspace, entry: &Value, is_small: bool) -> Option<Self> {
+        let path = checked_path(workspace, entry["path"].as_str()?.trim_start_matches('/')).ok()?;
+        let is_test_data = path.is_test() && !Language::of_file(&path).has_grammar();
+        if is_test_data || !is_file_name(path.file_name()) {
+            return None;
+        }
+        let implements = if is_small { assumed_phases(&path) } else { named_phases(entry) };
+        Some(Self { path, purpose: line_of(&entry["purpose"]), implements })
+    }
+
+    /// A file of tests beside this one, if its language has a usual name for that.
+    fn test(&self) -> Option<Self> {
+        Some(Self {
+            path: test_path(&self.path)?,
+            purpose: Some(format!("Tests of {}.", self.path)),
+            implements: self.implements.clone(),
+        })
+    }
+
+    fn entry(&self) -> Value {
+        json!({"path": self.path, "purpose": self.purpose, "implements": self.implements, "status": "pending"})
+    }
+}
+
+fn named_phases(entry: &Value) -> Vec<String> {
+    let mut ids = lines_of(&entry["implements"]);
+    ids.retain(|id| phases::all().iter().any(|phase| phase.id == *id));
+    ids
+}
+
+fn assumed_phases(path: &ProjectPath) -> Vec<String> {
+    let mut ids: Vec<String> = SMALL_MODEL_PHASES.map(str::to_owned).into();
+    if path.is_test() {
+        ids.push("testing".to_owned());
+    }
+    ids
+}
+
+/// Tells a file's name from a folder or a mere word, which a model may also list.
+fn is_file_name(name: &str) -> bool {
+    name.contains('.') || name.ends_with("file") || name == "LICENSE"
+}
+
+fn test_path(source: &ProjectPath) -> Option<ProjectPath> {
+    let name = match source.file_name().rsplit_once('.')? {
+        (stem, "py") => format!("test_{stem}.py"),
+        (stem, "go") => format!("{stem}_test.go"),
+        (stem, extension @ ("js" | "ts")) => format!("{stem}.test.{extension}"),
+        _ => return None,
+    };
+    source.ancestors().nth(1)?.join(&name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_goes_beside_its_source_under_the_usual_name() {
+        for (source, expected) in [
+            ("notes.py", Some("test_notes.py")),
+            ("cmd/main.go", Some("cmd/main_test.go")),
+            ("src/app.ts", Some("src/app.test.ts")),
+            ("README.md", None),
+        ] {
+            let test = test_path(&ProjectPath::new(source).unwrap());
+            assert_eq!(test.as_ref().map(ProjectPath::as_str), expected, "{source}");
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! One question to a model, outside the conversation.
+
+use kinglet_base::wording::opening;
+use kinglet_base::{Error, Result};
+use kinglet_model::routing::Purpose;
+use kinglet_model::{ChatEvent, ChatRequest, Lane, Message, Reply, Role, estimate_request, reading};
+use kinglet_protocol::{Event, Progress};
+use kinglet_session::models::ModelCall;
+use kinglet_session::{Env, Models, secrets};
+use serde_json::Value;
+
+use super::schema::example_of;
+
+/// How often a question is asked before its reply counts as unreadable.
+const TRIES: u32 = 2;
+const RETRY_TEMPERATURE: f32 = 0.6;
+/// Is added to the seed for each new try.
+const RETRY_SEED_STEP: u32 = 100;
+/// How much of an unreadable reply an error repeats.
+const LONGEST_QUOTED_REPLY: usize = 80;
+
+/// A request on the model's side lane, which leaves the conversation and its cache alone.
+#[derive(Clone)]
+pub struct SideQuestion {
+    /// What the user is told while they wait.
+    activity: String,
+    /// What is sent to the model.
+    pub request: ChatRequest,
+}
+
+impl SideQuestion {
+    /// `activity` is what the user is told while they wait for the reply.
+    pub fn new(activity: impl Into<String>, messages: Vec<Message>, max_tokens: usize) -> Self {
+        let request = ChatRequest { max_tokens, lane: Lane::Side, ..ChatRequest::new(messages) };
+        Self { activity: activity.into(), request }
+    }
+
+    /// Asks for a reply in JSON that follows `schema`. The prompt is told the shape, unless its examples show it.
+    pub fn shaped(mut self, schema: Value) -> Self {
+        let has_examples = self.request.messages.iter().any(|message| message.is_fixed);
+        if !has_examples && let Some(last) = self.request.messages.last_mut() {
+            last.content += &format!("\nReply in JSON: {}", example_of(&schema));
+        }
+        self.request.schema = Some(schema);
+        self
+    }
+
+    /// The question `next`, asked after the model has given `answer` to this one.
+    pub fn followed(&self, activity: impl Into<String>, answer: &str, next: &str) -> Self {
+        let mut messages = self.request.messages.clone();
+        messages.push(Message::new(Role::Assistant, answer));
+        messages.push(Message::new(Role::User, next.trim_end()));
+        Self::new(activity, messages, self.request.max_tokens)
+    }
+
+    /// Sends the question once, without the user's keys.
+    pub fn ask(&self, env: &Env, models: &mut Models) -> Result<Reply> {
+        let user = &env.user;
+        let mut request = self.request.clone();
+        for message in &mut request.messages {
+            message.content = user.hide_keys(&message.content);
+        }
+        let has_secrets = request.messages.iter().any(|message| secrets::are_in(&message.content));
+        let key_files = if has_secrets { vec!["The prompt".to_owned()] } else { Vec::new() };
+        let build = |_| (request.clone(), estimate_request(&request));
+        let call = ModelCall {
+            purpose: Purpose::Fast,
+            build: &build,
+            key_files: &key_files,
+            unmasked: "",
+            cancel: &user.cancel,
+        };
+
+        let mut is_writing = false;
+        user.waiting(&self.activity);
+        let sent = models.send(env, &call, &mut |event| {
+            if let ChatEvent::Reading { done, total } = event {
+                user.show(Event::Progress(Progress::Reading { done, total }));
+            } else if !is_writing {
+                is_writing = true;
+                user.waiting(&self.activity);
+            }
+        })?;
+        Ok(sent.reply)
+    }
+
+    /// Returns what `read` makes of the JSON in the reply, and fails if it makes nothing of it after a second try.
+    pub fn parsed<T>(&self, env: &Env, models: &mut Models, read: impl Fn(&Value) -> Option<T>) -> Result<T> {
+        self.ask_until_read(env, models, read)?.map_err(|reply| {
+            let reply = opening(&reply, LONGEST_QUOTED_REPLY);
+            Error::not_achieved(format!(
+                "the model's reply could not be read (\"{reply}\"); try again, or use a larger model"
+            ))
+        })
+    }
+
+    /// Works like [`Self::parsed`], for a step that can be done without: an unreadable reply gives `None`.
+    pub fn try_parsed<T>(
+        &self,
+        env: &Env,
+        models: &mut Models,
+        read: impl Fn(&Value) -> Option<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.ask_until_read(env, models, read)?.ok())
+    }
+
+    /// The inner error is the last reply that could not be read.
+    fn ask_until_read<T>(
+        &self,
+        env: &Env,
+        models: &mut Models,
+        read: impl Fn(&Value) -> Option<T>,
+    ) -> Result<Result<T, String>> {
+        let mut question = self.clone();
+        let mut reply = String::new();
+        for _ in 0..TRIES {
+            reply = question.ask(env, models)?.text;
+            if let Some(parsed) = json_in(&reply).and_then(|json| read(&json)) {
+                return Ok(Ok(parsed));
+            }
+            question.request.temperature = RETRY_TEMPERATURE;
+            question.request.seed += RETRY_SEED_STEP;
+        }
+        Ok(Err(reply))
+    }
+}
+
+/// The object that begins at the first brace of `reply`.
+fn json_in(reply: &str) -> Option<Value> {
+    reading::value(&reply[reply.find('{')?..])
+}
