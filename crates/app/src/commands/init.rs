@@ -1,0 +1,61 @@
+//! `/init`, which sets a project up for Kinglet.
+//!
+//! The instructions come from the map and the manifest, since a small model would invent some.
+
+use kinglet_agent::map;
+use kinglet_base::{ChangeSet, FileChange, ProjectPath, Result};
+use kinglet_runner::Suite;
+use kinglet_session::settings::PROJECT_FILE;
+use kinglet_session::writing::{in_project, write_in_project};
+use kinglet_session::{Env, Instructions, Thread, editing, trust};
+use kinglet_workspace::Authority;
+
+use super::row::SlashCommand;
+
+/// Limits the outline, since it is read again with each new conversation, which a CPU does slowly.
+const LAYOUT_TOKENS: usize = 200;
+const NEW_SETTINGS: &str = "# This project's settings for Kinglet. `kinglet --config` lists the keys.\nversion = 1\n";
+
+pub const COMMANDS: &[SlashCommand] = &[SlashCommand {
+    name: "init",
+    forms: &[("", "Create `.kinglet/`, and offer an `AGENTS.md` drawn from the code")],
+    run: |interpreter, _| init(interpreter.turn.env, interpreter.turn.authority, interpreter.turn.thread),
+    ..SlashCommand::DEFAULT
+}];
+
+fn init(env: &mut Env, authority: Authority, thread: &mut Thread) -> Result<String> {
+    env.user.note(create_project_settings(env, authority)?);
+    let path = in_project(env, &env.workspace.root().join("AGENTS.md").to_string_lossy())?;
+    if env.workspace.read(&path)?.is_some() {
+        return Ok(format!("{path} exists already, and is left alone."));
+    }
+    let change = FileChange { path, before: None, after: Some(draft_instructions(env)?.into_bytes()) };
+    editing::offer(env, authority, ChangeSet(vec![change]), "/init")?;
+    thread.instructions = Instructions::read(env);
+    Ok("Wrote AGENTS.md; add your conventions to it.".to_owned())
+}
+
+/// Writes the project's settings file and trusts it, unless there is one.
+pub fn create_project_settings(env: &Env, authority: Authority) -> Result<String> {
+    if trust::project_file(env.workspace)?.is_some() {
+        return Ok(format!("{PROJECT_FILE} exists already."));
+    }
+    write_in_project(env, authority, trust::project_path(), NEW_SETTINGS.into(), "init")?;
+    trust::grant(env.workspace, [(trust::project_path(), NEW_SETTINGS.into())])?;
+    Ok(format!("Created {PROJECT_FILE}."))
+}
+
+fn draft_instructions(env: &Env) -> Result<String> {
+    let name = env.workspace.root().file_name().unwrap_or_default().to_string_lossy();
+    let mut text = format!("# {name}\n");
+    if let Some(suite) = Suite::find(env.workspace, &ProjectPath::default(), &env.settings().folders) {
+        text += "\n## Commands\n\n";
+        text.extend(suite.commands_to_read().map(|command| format!("- `{command}`\n")));
+    }
+    let layout = map::with(env, |map| map.overview(LAYOUT_TOKENS))?;
+    if !layout.is_empty() {
+        text += "\n## Layout\n\n";
+        text.extend(layout.lines().map(|line| format!("- {line}\n")));
+    }
+    Ok(text)
+}

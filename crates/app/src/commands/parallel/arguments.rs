@@ -1,0 +1,97 @@
+//! Reads the arguments of `/parallel`.
+//!
+//! Invariant: options stand only at the ends, and the prompt is what is left between them, so nothing inside a prompt
+//! can be taken for an option.
+
+use kinglet_session::profiles::Worker;
+use kinglet_session::words::{first_word, is_name, unquoted};
+
+const CONTEXT_FLAGS: [&str; 3] = ["--ctx", "--last", "--no-ctx"];
+
+/// How much of the conversation the workers get.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SentContext {
+    Whole,
+    LastMessage,
+    Nothing,
+}
+
+/// The arguments as they were written, before any value is put into them.
+#[derive(Debug, PartialEq, Eq)]
+pub struct ParallelArguments<'a> {
+    pub prompt: &'a str,
+    /// Each is `HOST|MODEL|FILE`, or the name of a profile.
+    pub workers: Vec<&'a str>,
+    pub context: SentContext,
+}
+
+impl<'a> ParallelArguments<'a> {
+    /// Takes options off both ends of `text` until only the prompt is left.
+    pub fn parse(mut text: &'a str) -> Self {
+        let mut workers = Vec::new();
+        let mut flags = Vec::new();
+        while let Some((option, rest)) = take_option(text, workers.is_empty()) {
+            if CONTEXT_FLAGS.contains(&option) {
+                flags.push(option);
+            } else {
+                workers.push(option);
+            }
+            text = rest;
+        }
+        // Workers usually follow the prompt, and so were taken last first.
+        workers.reverse();
+        let context = if flags.contains(&"--no-ctx") {
+            SentContext::Nothing
+        } else if flags.contains(&"--last") {
+            SentContext::LastMessage
+        } else {
+            SentContext::Whole
+        };
+        Self { prompt: unquoted(text.trim()), workers, context }
+    }
+}
+
+/// Returns an option from the start or the end of `text`, and the rest. Of `profile NAME`, it returns the name.
+fn take_option(text: &str, allows_profile: bool) -> Option<(&str, &str)> {
+    let is_option = |word: &str| CONTEXT_FLAGS.contains(&word) || Worker::is_written(word);
+    let names_profile = |word: &str| allows_profile && matches!(word, "profile" | "profile:");
+
+    let (first, after) = first_word(text);
+    if is_option(first) {
+        return Some((first, after));
+    }
+    if names_profile(first) && !after.is_empty() {
+        return Some(first_word(after));
+    }
+    let (before, last) = last_word(text);
+    if is_option(last) {
+        return Some((last, before));
+    }
+    let (earlier, previous) = last_word(before);
+    (names_profile(previous) && is_name(last)).then_some((last, earlier))
+}
+
+/// Returns what precedes the last word, and that word.
+fn last_word(text: &str) -> (&str, &str) {
+    let text = text.trim();
+    text.rsplit_once(char::is_whitespace).unwrap_or(("", text))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::SentContext::{LastMessage, Nothing, Whole};
+    use super::*;
+
+    #[test]
+    fn options_stand_only_at_the_ends() {
+        for (text, prompt, workers, context) in [
+            ("\"say \"a|b|c\" now\" --last h:1|m|ctx", "say \"a|b|c\" now", vec!["h:1|m|ctx"], LastMessage),
+            ("profile small what is a profile for --no-ctx", "what is a profile for", vec!["small"], Nothing),
+            ("\"why\" profile: review", "why", vec!["review"], Whole),
+            ("profile small what matches cat|dog|bird", "what matches cat|dog|bird", vec!["small"], Whole),
+            ("why h:1|m|ctx h:2|m|ctx", "why", vec!["h:1|m|ctx", "h:2|m|ctx"], Whole),
+        ] {
+            assert_eq!(ParallelArguments::parse(text), ParallelArguments { prompt, workers, context });
+        }
+    }
+}
