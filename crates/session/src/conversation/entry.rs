@@ -1,0 +1,98 @@
+//! One item of a conversation: a prompt, a reply, an attachment or a tool's result.
+
+use kinglet_model::{Image, Signed, ToolCall};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+
+use crate::user::User;
+
+const NOTE_LABEL: &str = "a note";
+
+/// What part an entry plays in its conversation.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EntryKind {
+    /// A message of the user's.
+    #[default]
+    Prompt,
+    /// A message of the model's.
+    Reply,
+    /// A file, or what a command printed.
+    Attachment,
+    /// What stands for entries that have been compacted.
+    Summary,
+    /// A rule for the shape of replies.
+    Format,
+    /// What a tool, or Kinglet's own checking, answered to the reply before.
+    Result,
+}
+
+/// One item of a conversation, as it is stored.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    /// A number that rises through the conversation. A summary has that of the first entry that it stands for.
+    pub id: u32,
+    /// What part it plays.
+    pub kind: EntryKind,
+    /// What the model is sent.
+    pub text: String,
+    /// An attachment's source, a reply's model, or a result's call.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub label: String,
+    /// The files that may hold secrets, of which this has content.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub key_files: Vec<String>,
+    /// A reply in the form that its server wants back. It holds only while the text and the calls are unchanged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signed: Option<Signed>,
+    /// The calls that a reply made apart from its text, or the one, without its arguments, that a result answers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<ToolCall>,
+    /// An attachment's images. A model that cannot see gets only the text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+}
+
+impl Entry {
+    /// Makes an entry of text alone. It gets its id when it is added to a conversation.
+    pub fn new(kind: EntryKind, text: impl Into<String>) -> Self {
+        Self { kind, text: text.into(), ..Self::default() }
+    }
+
+    /// Makes an attachment of what Kinglet itself tells the model.
+    pub fn note(text: impl Into<String>) -> Self {
+        Self { label: NOTE_LABEL.to_owned(), ..Self::new(EntryKind::Attachment, text) }
+    }
+
+    /// Whether [`Self::note`] made it.
+    pub fn is_note(&self) -> bool {
+        self.label == NOTE_LABEL
+    }
+
+    /// Returns a reply's text, without its thinking.
+    pub fn spoken(&self) -> &str {
+        let thought = self.text.strip_prefix("<think>").and_then(|rest| rest.split_once("</think>\n\n"));
+        thought.map_or(&self.text, |(_, text)| text)
+    }
+}
+
+/// Returns `entry` with the keys hidden in all of its texts.
+pub fn without_keys(user: &User, entry: Entry) -> Entry {
+    let text = user.hide_keys(&entry.text);
+    let hide_in_call = |call: &ToolCall| ToolCall { arguments: user.hide_keys(&call.arguments), ..call.clone() };
+    let calls: Vec<_> = entry.calls.iter().map(hide_in_call).collect();
+    let signed = entry.signed.filter(|_| text == entry.text && calls == entry.calls);
+    let key_files = entry.key_files.iter().map(|name| user.hide_keys(name)).collect();
+    Entry { text, label: user.hide_keys(entry.label), key_files, signed, calls, ..entry }
+}
+
+/// Returns the ids of `entries`, in their order.
+pub fn ids<'e>(entries: impl IntoIterator<Item = &'e Entry>) -> Vec<u32> {
+    entries.into_iter().map(|entry| entry.id).collect()
+}
+
+/// Returns the files that may hold secrets and have content in `entries`, sorted and each once.
+pub fn key_files(entries: &[Entry]) -> Vec<String> {
+    let files: BTreeSet<_> = entries.iter().flat_map(|entry| &entry.key_files).collect();
+    files.into_iter().cloned().collect()
+}

@@ -1,0 +1,132 @@
+//! Shows a model's change, gets it approved, and writes it.
+
+use kinglet_base::wording::list;
+use kinglet_base::{ChangeSet, Error, FileChange, Result, Text};
+use kinglet_protocol::{Answer, Ask, Event};
+use kinglet_workspace::{Authority, WritePermit};
+
+use crate::conversation::log::RecordedChange;
+use crate::env::Env;
+use crate::settings::{Permission, SettingKey};
+use crate::user::User;
+use crate::{masks, unsaved};
+
+/// Gets a model's change approved and writes it. `label` names it for undo.
+pub fn offer(env: &mut Env, authority: Authority, changes: ChangeSet, label: &str) -> Result<()> {
+    let permit = approve(env, authority, changes)?;
+    write(env, permit, label)
+}
+
+/// Gets a permit for a model's change, which the user may edit first.
+///
+/// If the user types what they want instead, that is the error's feedback.
+pub fn approve(env: &mut Env, authority: Authority, changes: ChangeSet) -> Result<WritePermit> {
+    let changes = unsaved::merged(env, changes)?;
+    refuse_masks(&changes)?;
+    let (permit, answer) = show_and_ask(env, authority, &changes);
+    match &answer {
+        Answer::Edit => {
+            let changes = edited_by_user(&env.user, changes)?;
+            return approve(env, authority, changes);
+        }
+        Answer::Typed(feedback) if !feedback.trim().is_empty() => {
+            let error = Error::not_achieved("not applied, since you asked for something else");
+            return Err(error.with_feedback(Some(feedback.trim().to_owned())));
+        }
+        _ => {}
+    }
+    let permit = permit.ok_or_else(|| refusal(env, authority, &changes, &answer))?;
+    if answer == Answer::All && !env.allows_edits(authority) {
+        // That answer comes only from the computer, whoever began the turn.
+        env.set_typed(&SettingKey::known("files.confirmation"), "auto".into())?;
+        env.user.note("Edits now apply unasked; `/permissions files ask` goes back.");
+    }
+    Ok(permit)
+}
+
+/// Returns the gate's permit and the user's answer, which is no if they were not asked.
+fn show_and_ask(env: &Env, authority: Authority, changes: &ChangeSet) -> (Option<WritePermit>, Answer) {
+    let user = &env.user;
+    let is_always_shown = env.settings().files.confirmation != Permission::Allow;
+    if is_always_shown {
+        user.show(Event::Patch(changes.clone()));
+    }
+    let mut answer = Answer::No;
+    let permit = env.gate().write(authority.for_model(), changes.clone(), || {
+        if !is_always_shown {
+            user.show(Event::Patch(changes.clone()));
+        }
+        let ask = Ask::Approve { question: format!("Apply this to {}?", list(changes.paths())) };
+        answer = if changes.is_protected() { user.ask_in_person(ask) } else { user.ask(ask) };
+        matches!(answer, Answer::Yes | Answer::All)
+    });
+    (permit, answer)
+}
+
+fn refusal(env: &Env, authority: Authority, changes: &ChangeSet, answer: &Answer) -> Error {
+    if env.is_read_only(authority) {
+        Error::not_achieved("not applied, since planning is on; /plan turns it off")
+    } else if *answer != Answer::Nobody {
+        Error::not_achieved("not applied; say what you want instead")
+    } else if changes.is_protected() {
+        let files = list(changes.paths());
+        Error::needed_approval(format!(
+            "{files} holds settings or hooks, which a model changes only if you agree in a terminal"
+        ))
+    } else {
+        Error::needed_approval("not applied; add --yes, or give the diff to `git apply`")
+    }
+}
+
+/// Fails if a change would write a mask. One that could not be turned back, such as one from before a restart, would
+/// take a secret's place.
+pub fn refuse_masks(changes: &ChangeSet) -> Result<()> {
+    for change in &changes.0 {
+        let [before, after] = change.views();
+        if let Some(mask) = masks::new_mask(&before, &after) {
+            let path = &change.path;
+            return Err(Error::not_achieved(format!(
+                "not applied, since {path} would get {mask} in place of a secret; ask again"
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Returns `changes` once each new text has been through the user's editor.
+fn edited_by_user(user: &User, mut changes: ChangeSet) -> Result<ChangeSet> {
+    for change in &mut changes.0 {
+        edit_new_text(user, change);
+    }
+    changes.0.retain(|change| change.before != change.after);
+    if changes.0.is_empty() { Err(Error::not_achieved("your edit took the whole change back")) } else { Ok(changes) }
+}
+
+fn edit_new_text(user: &User, change: &mut FileChange) {
+    let Some(text) = change.after.clone().and_then(Text::new) else { return };
+    let ask = Ask::Edit { question: change.path.to_string(), text: text.view().to_owned() };
+    let Answer::Typed(edited) = user.ask(ask) else { return };
+    match text.edited(&edited) {
+        Some(_) if edited == text.view() => {}
+        Some(bytes) => {
+            user.note(format!("Your edit to {} has not been tested.", change.path));
+            change.after = Some(bytes);
+        }
+        None => user.warn(format!("{} is not UTF-8, and your edit would lose bytes; it is left out", change.path)),
+    }
+}
+
+/// Writes a model's approved change under the journal, and keeps it for the conversation's log.
+pub fn write(env: &Env, permit: WritePermit, label: &str) -> Result<()> {
+    let recorded = RecordedChange::of(permit.changes(), &env.user);
+    refuse_masks(permit.changes())?;
+    unsaved::save(env, permit.changes())?;
+    if env.settings().files.backup {
+        env.workspace.apply_with_backups(permit, label)?;
+    } else {
+        env.workspace.apply(permit, label)?;
+    }
+    env.unnoted_changes.borrow_mut().push(recorded);
+    env.user.show(Event::Applied);
+    Ok(())
+}

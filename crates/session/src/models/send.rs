@@ -1,0 +1,353 @@
+//! Sends one request: counts it, keeps it within budgets, and falls back or waits when a model fails.
+//!
+//! Invariant: once any of a reply has been shown, the request is not sent again.
+
+use jiff::Timestamp;
+use kinglet_base::{Cancel, Error};
+use kinglet_model::routing::{Attempts, Next, Purpose, Route};
+use kinglet_model::{Api, ChatEvent, ChatRequest, Fault, Lane, ModelError, Reply, Thinking, Until, estimate_request};
+use std::time::Duration;
+use tracing::debug;
+
+use super::stream::{self, Streamed};
+use super::{Fit, Models, budget};
+use crate::env::Env;
+
+const USUAL_RETRIES: u32 = 3;
+const GEMINI_RETRIES: u32 = 6;
+/// A wait looks this often whether the user has interrupted it.
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+/// A request must leave the window divided by this for its reply.
+const REPLY_DIVISOR: usize = 4;
+/// A prompt is counted exactly once it is over the window divided by this. Far from the limit, an estimate is as good.
+const EXACT_COUNT_DIVISOR: usize = 3;
+/// A count may be low by as much as itself divided by this.
+const COUNT_MARGIN_DIVISOR: usize = 8;
+/// A reply that seems empty has lost something if it took more tokens than this.
+const EMPTY_REPLY_TOKENS: usize = 5;
+
+/// A request that is to go to whichever route can take it.
+pub struct ModelCall<'c> {
+    /// What it is for, which decides the order of the routes.
+    pub purpose: Purpose,
+    /// Makes the request for the model that is to get it, and an estimate of its length.
+    pub build: &'c dyn Fn(Fit) -> (ChatRequest, usize),
+    /// The files in it that may hold secrets.
+    pub key_files: &'c [String],
+    /// The text of those files, if it is to go unmasked once the user has agreed to send them.
+    pub unmasked: &'c str,
+    /// Stops the request, and any wait for it.
+    pub cancel: &'c Cancel,
+}
+
+/// A request that has been answered.
+pub struct Sent {
+    /// The reply, whose text is without any thinking.
+    pub reply: Reply,
+    /// The route that answered.
+    pub route: Route,
+    /// The prompt's length as [`estimate_request`] has it.
+    pub estimate: usize,
+}
+
+/// Why a request got no whole reply.
+pub enum SendError {
+    /// The prompt leaves no room for a reply. A shorter one may do.
+    Overflow {
+        /// The prompt's length.
+        tokens: usize,
+        /// The window that it did not fit.
+        window: usize,
+    },
+    /// The user does not want this file sent. A request without it may do.
+    Withheld(String),
+    /// No change to the request would help.
+    Stopped(Error),
+}
+
+impl From<SendError> for Error {
+    fn from(error: SendError) -> Self {
+        match error {
+            SendError::Overflow { tokens, window } => ModelError::Overflow { tokens, window }.into(),
+            SendError::Withheld(file) => Self::not_achieved(format!("{file} was not sent")),
+            SendError::Stopped(error) => error,
+        }
+    }
+}
+
+fn stopped(error: impl Into<Error>) -> SendError {
+    SendError::Stopped(error.into())
+}
+
+/// Why one attempt on one route got no whole reply.
+enum AttemptError {
+    /// Nothing has been shown, so another try or another route may do.
+    Retryable(ModelError),
+    /// The user does not want this route asked.
+    Declined,
+    Final(SendError),
+}
+
+/// The last attempt that failed in a way that another may mend.
+struct FailedAttempt {
+    index: usize,
+    error: ModelError,
+}
+
+/// A request as one route is to get it.
+struct PreparedRequest {
+    request: ChatRequest,
+    tokens: usize,
+    window: usize,
+    /// Whether it is work beside the conversation, such as a summary or a blank of guided mode.
+    is_side_work: bool,
+}
+
+impl Models {
+    /// Sends a request to the first route that can take it, and passes the reply to `on_event` as it arrives.
+    pub fn send(
+        &mut self,
+        env: &Env,
+        call: &ModelCall,
+        on_event: &mut dyn FnMut(ChatEvent),
+    ) -> Result<Sent, SendError> {
+        let routes = self.routes(env).map_err(stopped)?.to_vec();
+        let mut attempts = self.plan_attempts(env, call.purpose);
+        let mut failed = None;
+        loop {
+            let next = self.with_ledger(env, |ledger, _| attempts.next(&routes, ledger, Timestamp::now()));
+            let Next::Ask(index, time) = next else { return Err(stopped(why_none_is_left(&routes, next, failed))) };
+            announce_attempt(env, &routes, index, time, failed.as_ref());
+            wait_until(time, call.cancel).map_err(stopped)?;
+            match self.attempt(env, index, call, on_event) {
+                Ok(sent) => return Ok(sent),
+                Err(AttemptError::Final(error)) => {
+                    self.overflowed = matches!(error, SendError::Overflow { .. }).then_some(index);
+                    return Err(error);
+                }
+                Err(AttemptError::Declined) => attempts.rule_out(index),
+                Err(AttemptError::Retryable(error)) => {
+                    ModelError::check(call.cancel).map_err(stopped)?;
+                    if let Some(until) = limited_until(&error) {
+                        self.with_ledger(env, |ledger, _| ledger.refuse(&routes[index], until, Timestamp::now()));
+                    }
+                    attempts.failed(&routes, index, &error, Timestamp::now());
+                    failed = Some(FailedAttempt { index, error });
+                }
+            }
+        }
+    }
+
+    /// Passes over the route that has just overflowed, until [`Self::forget_overflows`]. Returns whether any is left.
+    pub fn try_wider(&mut self) -> bool {
+        if let Some(index) = self.overflowed.take() {
+            self.too_narrow.insert(index);
+        }
+        self.too_narrow.len() < self.routes.len()
+    }
+
+    /// Lets the routes that [`Self::try_wider`] passed over be asked again.
+    pub fn forget_overflows(&mut self) {
+        self.too_narrow.clear();
+    }
+
+    fn plan_attempts(&self, env: &Env, purpose: Purpose) -> Attempts {
+        let routing = &env.settings().routing;
+        let has_gemini = self.routes.iter().any(|route| route.host.api() == Some(Api::Gemini));
+        let retries = routing.retries.unwrap_or(if has_gemini { GEMINI_RETRIES } else { USUAL_RETRIES });
+        let mut attempts = Attempts::new(&self.routes, purpose, routing.side_calls, retries);
+        for &index in &self.too_narrow {
+            attempts.rule_out(index);
+        }
+        attempts
+    }
+
+    fn attempt(
+        &mut self,
+        env: &Env,
+        index: usize,
+        call: &ModelCall,
+        on_event: &mut dyn FnMut(ChatEvent),
+    ) -> Result<Sent, AttemptError> {
+        self.open(env, index, call.cancel).map_err(AttemptError::Retryable)?;
+        if !self.may_stand_in(env, index, call.purpose) {
+            return Err(AttemptError::Declined);
+        }
+        // This comes before counting, for which a server is sent the prompt too.
+        self.approve_key_files(env, index, call.key_files).map_err(AttemptError::Final)?;
+        let prepared = self.prepare(env, index, call)?;
+
+        let route = self.routes[index].clone();
+        self.warn_of_free_tier(env, &route);
+        self.spend(env, &route, call.purpose);
+        if call.purpose != Purpose::Side {
+            self.last = Some(index);
+        }
+        if !prepared.is_side_work {
+            env.user.waiting(format!("Waiting for {}", route.model));
+        }
+        let model = self.open(env, index, call.cancel).map_err(AttemptError::Retryable)?;
+        trace_request(&route, call.purpose, &prepared);
+        let Streamed { result, is_shown } =
+            stream::chat(model, &prepared.request, &env.user.masks, call.cancel, on_event);
+        trace_result(&route, &result);
+
+        let has_tools = !prepared.request.tools.is_empty();
+        match result {
+            Ok(reply) => {
+                self.count(&route, &reply, prepared.tokens);
+                if has_tools && !is_shown && has_lost_call(&reply) {
+                    self.calls_as_text.insert(index);
+                }
+                Ok(Sent { reply, route, estimate: estimate_request(&prepared.request) })
+            }
+            Err(error) if is_shown => Err(AttemptError::Final(stopped(error))),
+            Err(error) if has_tools && blames_tools(&error) => {
+                self.calls_as_text.insert(index);
+                self.attempt(env, index, call, on_event)
+            }
+            Err(ModelError::Overflow { tokens, window }) => {
+                Err(AttemptError::Final(self.learn_from_overflow(index, &prepared, tokens, window)))
+            }
+            Err(error) => Err(AttemptError::Retryable(error)),
+        }
+    }
+
+    /// Builds and masks the request for one route, and makes sure that it leaves room for a reply.
+    fn prepare(&mut self, env: &Env, index: usize, call: &ModelCall) -> Result<PreparedRequest, AttemptError> {
+        let window = self.usable_window(env, index).unwrap_or(0);
+        let (mut request, mut tokens) = (call.build)(self.fit_of(env, index));
+        self.mask(env, index, &mut request, call.unmasked);
+        let is_side_work = call.purpose == Purpose::Side || request.lane == Lane::Side;
+        request.thinking = if is_side_work { Thinking::Off } else { self.thinking(env, index) };
+
+        let model = self.open(env, index, call.cancel).map_err(AttemptError::Retryable)?;
+        if tokens > window / EXACT_COUNT_DIVISOR {
+            tokens = model.count(&request, call.cancel).unwrap_or(tokens);
+        }
+        let reply_share = window / REPLY_DIVISOR;
+        if tokens + request.max_tokens.min(reply_share) > window {
+            return Err(AttemptError::Final(SendError::Overflow { tokens, window }));
+        }
+        // Some servers reject a request whose reply might not fit.
+        let room = model.info().window.saturating_sub(tokens + tokens / COUNT_MARGIN_DIVISOR);
+        request.max_tokens = request.max_tokens.min(room.max(reply_share / 2));
+        Ok(PreparedRequest { request, tokens, window, is_side_work })
+    }
+
+    fn thinking(&self, env: &Env, index: usize) -> Thinking {
+        let think = &env.settings().think;
+        let route = &self.routes[index];
+        let is_tiered = self.routes.len() > 1 || route.host.api() == Some(Api::Gemini);
+        match (think.enabled, think.budget.get(&route.tier).copied().unwrap_or(0)) {
+            (None, _) if !is_tiered => Thinking::Unspecified,
+            (Some(false), _) | (_, 0) => Thinking::Off,
+            (_, tokens) => Thinking::Budget(tokens),
+        }
+    }
+
+    /// Takes a server's word that a prompt of `counted` tokens overflows its `real_window`. Either is 0 if unknown.
+    fn learn_from_overflow(
+        &mut self,
+        index: usize,
+        prepared: &PreparedRequest,
+        counted: usize,
+        real_window: usize,
+    ) -> SendError {
+        if (1..prepared.window).contains(&real_window) {
+            self.real_windows.insert(index, real_window);
+        }
+        let limit = if real_window > 0 { real_window } else { prepared.tokens };
+        SendError::Overflow { tokens: counted.max(prepared.tokens), window: prepared.window.min(limit) }
+    }
+
+    /// Adds a reply to what has been spent. `estimate` stands in for a server that does not count the prompt.
+    fn count(&mut self, route: &Route, reply: &Reply, estimate: usize) {
+        let usage = &reply.usage;
+        let spent = self.spent.entry(route.to_string()).or_default();
+        spent.requests += 1;
+        spent.usage.prompt_tokens += if usage.prompt_tokens > 0 { usage.prompt_tokens } else { estimate };
+        spent.usage.cached_tokens += usage.cached_tokens;
+        spent.usage.reply_tokens += usage.reply_tokens;
+        spent.usage.thinking_tokens += usage.thinking_tokens;
+        self.tokens_a_second = usage.tokens_a_second().or(self.tokens_a_second);
+    }
+}
+
+/// Explains why no route is left to ask. A failure other than a limit says more than a spent budget does.
+fn why_none_is_left(routes: &[Route], next: Next, failed: Option<FailedAttempt>) -> Error {
+    let has_only_met_limits = failed.as_ref().is_none_or(|failed| limited_until(&failed.error).is_some());
+    match (next, failed) {
+        (Next::Spent(index, block), _) if has_only_met_limits => {
+            let others = if routes.len() > 1 { "no model is left: " } else { "" };
+            let state = budget::explain(block);
+            Error::not_achieved(format!("{others}{} is {state}. /model chooses another", routes[index]))
+        }
+        (_, Some(failed)) => failed.error.into(),
+        (_, None) => Error::needed_approval("no model may be asked"),
+    }
+}
+
+/// Tells the user of a wait, or of a change of route.
+fn announce_attempt(env: &Env, routes: &[Route], index: usize, time: Timestamp, failed: Option<&FailedAttempt>) {
+    let route = &routes[index];
+    let wait = Duration::try_from(time.duration_since(Timestamp::now())).unwrap_or_default();
+    let cause = failed.map_or("A budget is used up for the minute".to_owned(), |failed| bare_cause(&failed.error));
+    if wait > POLL_INTERVAL {
+        env.user.waiting(format!("{cause}; asking {} in {:.0} s", route.model, wait.as_secs_f32().ceil()));
+    } else if failed.is_some_and(|failed| failed.index != index) {
+        env.user.note(format!("{cause}; asking {route} instead."));
+    }
+}
+
+fn wait_until(time: Timestamp, cancel: &Cancel) -> Result<(), ModelError> {
+    while Timestamp::now() < time && !cancel.is_cancelled() {
+        std::thread::sleep(POLL_INTERVAL);
+    }
+    ModelError::check(cancel)
+}
+
+/// Returns how long a server's limit holds, if that is what the error is.
+fn limited_until(error: &ModelError) -> Option<Until> {
+    if let ModelError::Server { fault: Fault::Limited { until, .. }, .. } = error { Some(*until) } else { None }
+}
+
+/// Returns an error's message without the details and the remedy.
+fn bare_cause(error: &ModelError) -> String {
+    error.to_string().split(['(', ';']).next().unwrap_or_default().trim().to_owned()
+}
+
+/// Whether a server's refusal speaks of the request's tools.
+fn blames_tools(error: &ModelError) -> bool {
+    let ModelError::Server { fault: Fault::Rejected(reason) | Fault::Failed(reason), .. } = error else { return false };
+    let reason = reason.to_lowercase();
+    reason.contains("tool") || reason.contains("function")
+}
+
+/// A server drops a call that it cannot parse, and only the count of tokens shows it.
+fn has_lost_call(silent_reply: &Reply) -> bool {
+    let usage = &silent_reply.usage;
+    silent_reply.calls.is_empty() && usage.reply_tokens > usage.thinking_tokens + EMPTY_REPLY_TOKENS
+}
+
+/// Logs only the last message, since each request repeats the one before.
+fn trace_request(route: &Route, purpose: Purpose, PreparedRequest { request, tokens, window, .. }: &PreparedRequest) {
+    debug!(
+        "request to {route} ({purpose:?}): {} messages, {} tools, {tokens} of {window} tokens, ending with:\n{}",
+        request.messages.len(),
+        request.tools.len(),
+        request.messages.last().map_or("", |message| &message.content),
+    );
+}
+
+fn trace_result(route: &Route, result: &Result<Reply, ModelError>) {
+    match result {
+        Ok(Reply { text, calls, finish, usage, .. }) => {
+            debug!("reply from {route} ({finish:?}): {} tokens:\n{text}", usage.reply_tokens);
+            for call in calls {
+                debug!("call from {route}: {} {}", call.name, call.arguments);
+            }
+        }
+        Err(error) => debug!("no reply from {route}: {error}"),
+    }
+}

@@ -1,0 +1,54 @@
+//! Tells what may hold secrets, by its name or its content.
+
+use kinglet_workspace::is_key_file;
+use lazy_regex::regex;
+
+use crate::masks::Masks;
+use crate::settings::Keys;
+
+/// Whether `text` sets a secret, or has lines that a search found in a key file.
+pub fn are_in(text: &str) -> bool {
+    sets_secret(text) || quotes_key_file(text)
+}
+
+/// Whether a unified diff holds a secret or touches a key file.
+pub fn are_in_diff(diff: &str) -> bool {
+    let mut names = diff.lines().filter_map(|line| line.strip_prefix("+++ b/").or(line.strip_prefix("--- a/")));
+    are_in(diff) || names.any(|name| is_key_file(name.trim().as_ref()))
+}
+
+/// Returns `text` without keys and with masks for other secrets, for a reader who never sends it back.
+pub fn conceal(keys: &Keys, text: &str) -> String {
+    Masks::default().conceal(&keys.hide(text))
+}
+
+/// Finds a line such as `DB_PASSWORD=hunter2`, also behind what a diff, a listing or grep puts before it.
+fn sets_secret(text: &str) -> bool {
+    regex!(
+        r"(?m)(?:^[+\- ]?|^ *\d+\s+|: ?|export )[A-Z0-9_]*(?:KEY|TOKEN|SECRET|PASSWORD)[A-Z0-9_]*=[^\s=]|PRIVATE KEY-----"
+    )
+    .is_match(text)
+}
+
+/// A search names the file before each line that it has found.
+fn quotes_key_file(text: &str) -> bool {
+    let mut found_lines = regex!(r"(?m)^([^\s:]*[./][^\s:]*?)(?::|-\d+-)\S").captures_iter(text);
+    found_lines.any(|found| is_key_file(found[1].as_ref()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn their_lines_are_known_however_a_program_prints_them() {
+        for text in
+            ["A=1\nDB_PASSWORD=x", "./.env:3:API_KEY=x", "+export TOKEN=x", "     2\tSECRET=x", "./.env:3:PIN=4"]
+        {
+            assert!(are_in(text), "{text}");
+        }
+        for text in ["API_KEY=\n", "KEY = read()", "if KEY==1:"] {
+            assert!(!are_in(text), "{text}");
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! All that a model has been told in one line of work.
+
+use kinglet_base::{Error, ProjectPath, Result};
+use std::collections::BTreeMap;
+
+use crate::conversation::{Conversation, Entry, EntryKind};
+use crate::env::Env;
+use crate::instructions::Instructions;
+
+/// The fingerprint of each file as the model last saw it.
+pub type Seen = BTreeMap<ProjectPath, String>;
+
+/// A conversation, with what goes into each of its requests. Nested work has a thread of its own.
+pub struct Thread {
+    /// The prompts, replies, attachments and results so far.
+    pub conversation: Conversation,
+    /// The files that the model has read, by which an edit to a stale version is caught.
+    pub seen: Seen,
+    /// What ends the system prompt.
+    pub instructions: Instructions,
+}
+
+impl Thread {
+    /// Begins a thread in which the model has seen no file.
+    pub fn new(conversation: Conversation, instructions: Instructions) -> Self {
+        Self { conversation, seen: Seen::new(), instructions }
+    }
+
+    /// Begins a thread for nested work, with the same instructions. Its model has seen no file.
+    pub fn nested(&self, conversation: Conversation) -> Self {
+        Self::new(conversation, self.instructions.clone())
+    }
+
+    /// Appends an entry, after the changes to files that came before it. A reply also becomes the last output.
+    pub fn add(&mut self, env: &Env, entry: Entry) {
+        if entry.kind == EntryKind::Reply {
+            env.user.set_last_output(env.user.hide_keys(entry.spoken().trim()));
+        }
+        self.note_changes(env);
+        self.conversation.add(&env.user, entry);
+    }
+
+    /// Takes entries out of later requests.
+    pub fn remove(&mut self, env: &Env, ids: Vec<u32>) {
+        self.conversation.remove(&env.user, ids);
+    }
+
+    /// Logs the changes to files that a model has made since they were last noted.
+    pub fn note_changes(&mut self, env: &Env) {
+        self.conversation.note_changes(&env.user, env.unnoted_changes.take());
+    }
+
+    /// Returns the last reply, without its thinking.
+    pub fn last_reply(&self) -> Result<&str> {
+        let reply = self.conversation.entries().iter().rfind(|entry| entry.kind == EntryKind::Reply);
+        reply.map(Entry::spoken).ok_or_else(|| Error::not_achieved("there is no reply yet; send a message first"))
+    }
+}

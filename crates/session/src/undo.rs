@@ -1,0 +1,82 @@
+//! Undo and redo, with the questions that keep them from losing the user's own edits.
+
+use kinglet_base::wording::list;
+use kinglet_base::{Error, Result, random};
+use kinglet_protocol::Event;
+use kinglet_workspace::{Authority, Direction, Reversal};
+
+use crate::env::Env;
+use crate::unsaved;
+
+/// Any reader of JSON keeps a number of this many bits exactly.
+const TURN_BITS: u32 = 52;
+
+/// The forms of "undo" or of "redo" that messages need.
+struct VerbForms {
+    infinitive: &'static str,
+    imperative: &'static str,
+    past: &'static str,
+    participle: &'static str,
+}
+
+impl VerbForms {
+    fn of(direction: Direction) -> Self {
+        match direction {
+            Direction::Undo => Self { infinitive: "undo", imperative: "Undo", past: "Undid", participle: "undone" },
+            Direction::Redo => Self { infinitive: "redo", imperative: "Redo", past: "Redid", participle: "redone" },
+        }
+    }
+}
+
+/// Takes back the last step, or the last undo, and returns what to tell the user.
+pub fn run(env: &Env, authority: Authority, direction: Direction) -> Result<String> {
+    let Env { workspace, user, .. } = env;
+    let verb = VerbForms::of(direction);
+    let Some(reversal) = workspace.next_reversal(direction)? else {
+        let root = workspace.root().display();
+        return Err(Error::not_achieved(format!("there is nothing to {} in {root}", verb.infinitive)));
+    };
+    unsaved::require_none(env, &reversal.changes)?;
+    user.show(Event::Patch(reversal.changes.clone()));
+    confirm_loss_of_later_edits(env, &reversal, &verb)?;
+    confirm_uncertain_files(env, &reversal, &verb)?;
+    workspace.reverse(&reversal, env.gate().take_back(authority, &reversal))?;
+    user.show(Event::Applied);
+    Ok(if reversal.changes.0.is_empty() {
+        format!("{} `{}`, whose files were already that way.", verb.past, reversal.label)
+    } else {
+        format!("{} `{}` in {}.", verb.past, reversal.label, list(reversal.changes.paths()))
+    })
+}
+
+/// `--yes` does not cover this, since the edits are the user's own.
+fn confirm_loss_of_later_edits(env: &Env, reversal: &Reversal, verb: &VerbForms) -> Result<()> {
+    let VerbForms { infinitive, imperative, participle, .. } = verb;
+    let edited = list(&reversal.edited_since);
+    let question = format!("You have edited {edited} since. {imperative} anyway, and lose those edits?");
+    if reversal.edited_since.is_empty() || env.user.agrees(question, false) {
+        return Ok(());
+    }
+    Err(Error::needed_approval(format!(
+        "nothing was {participle}, because that would also lose your later edits to {edited}; \
+         {infinitive} in a terminal to confirm, or take what you need from the diff"
+    )))
+}
+
+fn confirm_uncertain_files(env: &Env, reversal: &Reversal, verb: &VerbForms) -> Result<()> {
+    let VerbForms { infinitive, imperative, participle, .. } = verb;
+    let uncertain = list(&reversal.uncertain);
+    let doubt = format!("{uncertain} changed while a command of the model's ran, perhaps by your own hand");
+    if reversal.uncertain.is_empty() || env.approves || env.user.agrees(format!("{doubt}. {imperative} anyway?"), false)
+    {
+        return Ok(());
+    }
+    Err(Error::needed_approval(format!(
+        "nothing was {participle}, because {doubt}; read the diff, and pass --yes to {infinitive} it"
+    )))
+}
+
+/// Returns a new number for a turn, whose changes are one step of undo.
+pub fn new_turn() -> u64 {
+    random() >> (u64::BITS - TURN_BITS)
+}
