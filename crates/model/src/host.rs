@@ -175,7 +175,8 @@ impl FromStr for Host {
 fn ollama_url(location: &str) -> Result<Url, String> {
     let mut url = parse_url(&format!("http://{location}"))?;
     // Parsing drops a port of 80, which is HTTP's own.
-    if url.port().is_none() && !location.contains(":80") {
+    let authority = location.split('/').next().unwrap_or(location);
+    if url.port().is_none() && !authority.ends_with(":80") {
         let _ = url.set_port(Some(OLLAMA_PORT));
     }
     Ok(url)
@@ -240,6 +241,7 @@ mod tests {
             ("localhost:11435", Ollama, "http://localhost:11435", ThisMachine),
             (" OLLAMA://Box/ ", Ollama, "http://box:11434", PrivateNetwork),
             ("box:80", Ollama, "http://box", PrivateNetwork),
+            ("[fd00::80]", Ollama, "http://[fd00::80]:11434", PrivateNetwork),
             ("0.0.0.0", Ollama, "http://127.0.0.1:11434", ThisMachine),
             ("[::1]:9", Ollama, "http://[::1]:9", ThisMachine),
             ("https://llm.example.com/ollama", Ollama, "https://llm.example.com/ollama", Hosted),

@@ -33,6 +33,8 @@ pub struct TrialTree<'a> {
     /// The open journal, if the tree is the project itself.
     journal: Option<Journal<'a>>,
     applied: ChangeSet,
+    /// False after a write has failed, when the tree may have only a part of `applied`.
+    is_whole: bool,
     /// The lock on the project's cache. A spare has none, and relies on that of the tree that it was made for.
     _lock: Option<FolderLock>,
 }
@@ -73,7 +75,15 @@ impl<'a> TrialTree<'a> {
             fs::create_dir_all(&folder).map_err(WorkspaceError::io(&folder))?;
         }
         let root = workspace.root().to_owned();
-        Ok(Self { workspace, root, cache, journal: None, applied: ChangeSet::default(), _lock: cache_lock })
+        Ok(Self {
+            workspace,
+            root,
+            cache,
+            journal: None,
+            applied: ChangeSet::default(),
+            is_whole: true,
+            _lock: cache_lock,
+        })
     }
 
     fn into_copy(mut self, cancel: &Cancel) -> Result<Self, WorkspaceError> {
@@ -100,14 +110,21 @@ impl<'a> TrialTree<'a> {
 
     /// Makes the tree the project with `changes` and no others.
     pub fn set(&mut self, changes: &ChangeSet) -> Result<(), WorkspaceError> {
-        if *changes == self.applied {
+        if *changes == self.applied && self.is_whole {
             return Ok(());
         }
         let previous = std::mem::replace(&mut self.applied, changes.clone());
-        match &self.journal {
+        let written = match &self.journal {
             Some(journal) => set_in_place(journal, changes),
             None => self.set_in_copy(&previous, changes),
+        };
+        self.is_whole = written.is_ok();
+        if !self.is_whole {
+            // Their files may not have been restored, so the next call must do that.
+            let unrestored = previous.0.into_iter().filter(|earlier| changes.paths().all(|path| *path != earlier.path));
+            self.applied.0.extend(unrestored);
         }
+        written
     }
 
     /// Restores the files that only `previous` changed, then writes `changes`.

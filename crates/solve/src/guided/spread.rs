@@ -132,7 +132,11 @@ impl Guide<'_, '_> {
         for region in regions {
             let place = self.place_at(region)?;
             let has_removed_token = removed.iter().any(|token| contains_word(place.code(), token));
-            if place.region != own.region && place.region.is_symbol() && has_removed_token {
+            if place.region != own.region
+                && place.region.is_symbol()
+                && has_removed_token
+                && !self.is_secret(place.code())
+            {
                 others.push(place);
             }
         }

@@ -48,8 +48,10 @@ fn a_link_left_by_a_candidate_is_not_written_through() {
     let mut tree = project.copy();
     fs::remove_dir_all(tree.root().join("src")).unwrap();
     symlink(project.file("src"), tree.root().join("src")).unwrap();
-    let result = tree.set(&project.changes(&[("src/a", Some("x"))]));
-    assert!(matches!(result, Err(WorkspaceError::Outside(_))));
+    let changes = project.changes(&[("src/a", Some("x"))]);
+    for attempt in ["first", "second"] {
+        assert!(matches!(tree.set(&changes), Err(WorkspaceError::Outside(_))), "{attempt}");
+    }
     assert_eq!(project.read("src/a").unwrap(), "mine");
 }
 

@@ -28,7 +28,8 @@ impl Map {
                     .find(|folder| self.rust_module_file(folder).is_some())?
             }
         };
-        self.rust_module_file(&start.join(&rest.replace("super", ".."))?)
+        let parts: Vec<_> = rest.split('/').map(|part| if part == "super" { ".." } else { part }).collect();
+        self.rust_module_file(&start.join(&parts.join("/"))?)
     }
 
     /// Finds the file of the module whose submodules would be in `folder`.

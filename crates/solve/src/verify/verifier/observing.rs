@@ -33,7 +33,8 @@ impl Verifier<'_, '_> {
             failing: &ids(&self.chosen[..MOST_NAMED_TESTS.min(self.chosen.len())]),
             neighbours: &self.neighbours(),
             timeout: self.survey_timeout(),
-            build_time: self.suite_timeout(),
+            // A build with probes may take far longer than a suite that had nothing to build.
+            build_time: self.suite_timeout().max(self.survey_timeout()),
         };
         let (coverage, traced) = self.harness.coverage(sources, &plan, cancel)?;
         self.coverage = coverage;
