@@ -93,6 +93,8 @@ pub enum ToolKind {
     Think,
     /// It keeps the task list, which is worth showing whole.
     Tasks,
+    /// It makes a commit, which the first line of its result names.
+    Commit,
     /// It does anything else, as an MCP server's tool may.
     Other,
 }

@@ -1,0 +1,29 @@
+//! Tells the user what a search has learned when it has found no fix.
+
+use kinglet_base::wording::{list, opening};
+use kinglet_solve::Place;
+
+const MOST_VALUES: usize = 5;
+const LONGEST_VALUE: usize = 60;
+
+/// Names the likeliest place with its values, the experiments that made the test pass, and the other places.
+pub fn describe(places: &[Place]) -> String {
+    let Some((likeliest, others)) = places.split_first() else { return "No place stood out.".to_owned() };
+    let mut lines = vec![format!("The fault is likeliest in {}.", likeliest.name)];
+    if let Some((line, values)) = &likeliest.values {
+        lines.push(format!("When the failing test last reached line {line}:"));
+        let shown = values.iter().take(MOST_VALUES);
+        lines.extend(shown.map(|(name, value)| format!("  {name} = {}", opening(value, LONGEST_VALUE))));
+    }
+    for place in places {
+        let findings = place.findings.iter();
+        lines.extend(findings.map(|finding| format!("In {}, a failing test passes if {finding}.", place.name)));
+    }
+    if places.iter().any(|place| !place.findings.is_empty()) {
+        lines.push("That is no fix: it breaks other tests, or switches code off.".to_owned());
+    }
+    if !others.is_empty() {
+        lines.push(format!("Also suspect: {}.", list(others.iter().map(|place| &place.name))));
+    }
+    lines.join("\n")
+}

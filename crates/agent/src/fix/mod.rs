@@ -1,0 +1,163 @@
+//! `kinglet fix`: runs the tests, searches for a change that makes the failing ones pass, and offers it.
+
+mod causes;
+mod findings;
+mod first_run;
+mod offer;
+mod targets;
+
+use kinglet_base::wording::{count, list, tail};
+use kinglet_base::{Error, ProjectPath, Result};
+use kinglet_index::Region;
+use kinglet_model::routing::Purpose;
+use kinglet_model::{Host, Model};
+use kinglet_protocol::{Event, Progress};
+use kinglet_runner::{Failure, Tester};
+use kinglet_session::git::Git;
+use kinglet_session::models::{SideModel, WorkerPool, require_known};
+use kinglet_session::profiles::{self, Worker};
+use kinglet_session::{Env, Models};
+use kinglet_solve::{Clues, Outcome, RecentChange, Repair};
+use kinglet_workspace::Authority;
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use crate::{map, testing};
+use first_run::{FailingTests, StartingPoint};
+use targets::Targets;
+
+/// The map is asked for this many regions that the failures' words point to.
+const MOST_HITS: usize = 40;
+/// The words of this many failures are looked up in the map.
+const MOST_FAILURES_LOOKED_UP: usize = 3;
+
+/// What the user wants repaired, and by which means.
+#[derive(Debug, Clone, Default)]
+pub struct FixRequest {
+    /// The tests to fix, and the source files or folders to look in.
+    pub targets: Vec<String>,
+    /// The command that runs the tests, in place of the one that Kinglet would find.
+    pub test: Option<String>,
+    /// How long the search may take, in place of the setting.
+    pub seconds: Option<NonZeroU32>,
+    /// Whether candidates are tried in the user's own files, and not in a copy.
+    pub in_place: bool,
+    /// Whether the search does without a model.
+    pub no_model: bool,
+    /// The profile whose models write the samples.
+    pub profile: Option<String>,
+}
+
+/// Repairs the failing tests, and returns a sentence that says what was done.
+pub fn run(env: &Env, authority: Authority, models: &mut Models, request: &FixRequest) -> Result<String> {
+    let settings = env.settings();
+    // A mistyped model is reported before a suite that may take ten minutes.
+    if let (Some(Host::Local), Some(name)) = (&settings.host, &settings.model)
+        && !request.no_model
+    {
+        require_known(env, name)?;
+    }
+    let workers = request.profile.as_ref().map(|name| profiles::workers(env, name)).transpose()?;
+    let targets = Targets::resolve(env, &request.targets, request.test.as_deref())?;
+    let time = settings.search_time(request.seconds);
+    let open_tester = if request.in_place { testing::tester_in_place } else { testing::tester };
+    let mut tester = open_tester(env, authority, targets.suite.clone(), settings.test_limits(time))?;
+    let failing = match first_run::start(env, &mut tester, &targets)? {
+        StartingPoint::Green(message) => return Ok(message),
+        StartingPoint::Failing(failing) => failing,
+    };
+
+    let needs_own_model = !request.no_model && (workers.is_none() || settings.host == Some(Host::Local));
+    let own_model = if needs_own_model { Some(SideModel::open_soon(env, models, Purpose::Side)?) } else { None };
+    let command = tester.command();
+    let mut repair = prepare(env, &mut tester, failing, targets.focus)?;
+    choose_tests(env, &mut repair, targets.tests.is_empty(), &command)?;
+    let mut outcome = search(env, repair, own_model, workers, time)?;
+    match outcome.proposal.take() {
+        Some(proposal) => offer::offer(env, authority, tester, proposal, outcome.tried),
+        None => {
+            env.user.note(findings::describe(&outcome.places));
+            Err(nothing_found(&outcome, time, request))
+        }
+    }
+}
+
+/// Runs the tests, and returns each suspect region with its chance of holding the fault. There are none if they pass.
+pub fn suspects(env: &Env, authority: Authority, request: &FixRequest) -> Result<Vec<(Region, f32)>> {
+    let targets = Targets::resolve(env, &request.targets, request.test.as_deref())?;
+    let limits = env.settings().test_limits(env.settings().search_time(None));
+    let mut tester = testing::tester(env, authority, targets.suite.clone(), limits)?;
+    Ok(match first_run::start(env, &mut tester, &targets)? {
+        StartingPoint::Green(_) => Vec::new(),
+        StartingPoint::Failing(failing) => prepare(env, &mut tester, failing, targets.focus)?.suspects(),
+    })
+}
+
+/// Gathers the clues from the map and from git, and watches the failing tests run.
+fn prepare<'t, 'w>(
+    env: &Env,
+    tester: &'t mut Tester<'w>,
+    failing: FailingTests,
+    focus: Vec<ProjectPath>,
+) -> Result<Repair<'t, 'w>> {
+    let FailingTests { chosen, whole_suite } = failing;
+    let words = |failure: &Failure| format!("{} {}\n", failure.id.name().unwrap_or_default(), tail(&failure.detail));
+    let text: String = chosen.iter().take(MOST_FAILURES_LOOKED_UP).map(words).collect();
+    let hits =
+        map::if_possible(env, |map| map.locate(kinglet_index::Clues { text: &text, ..Default::default() }, MOST_HITS));
+    let uncommitted = Git::new(env, tester.permit().clone()).uncommitted_lines().unwrap_or_default();
+    let clues = Clues { focus, hits, recent: RecentChange::parse(&uncommitted) };
+    env.user.waiting("Watching the tests run");
+    Ok(Repair::prepare(env.workspace, tester, chosen, whole_suite, clues, &env.user.cancel)?)
+}
+
+/// Narrows the repair to the tests that the user picks, if `may_pick`, and says which they are.
+fn choose_tests(env: &Env, repair: &mut Repair, may_pick: bool, command: &str) -> Result<()> {
+    if !repair.flaky().is_empty() {
+        env.user.warn(format!("set aside as flaky: {}", list(repair.flaky())));
+    }
+    let chosen = if may_pick { causes::pick(env, repair.causes())? } else { repair.causes().concat() };
+    repair.keep_only(&chosen, &env.user.cancel)?;
+    env.user.note(match &chosen[..] {
+        [only] if only.is_whole_command() => format!("`{command}` fails."),
+        _ => format!("Fixing {}: {}", count(chosen.len(), "failing test"), list(&chosen)),
+    });
+    Ok(())
+}
+
+fn search<'s, 'a>(
+    env: &'s Env<'a>,
+    repair: Repair,
+    own_model: Option<SideModel<'s, 'a>>,
+    workers: Option<Vec<Worker>>,
+    time: Duration,
+) -> Result<Outcome> {
+    if own_model.as_ref().is_some_and(|model| !model.is_local()) {
+        env.user.note("A server cannot show where its model is surprised; with --host local, repair finds more.");
+    }
+    let mut model = match workers {
+        Some(workers) => Some(Box::new(WorkerPool::new(env, workers, own_model)) as Box<dyn Model>),
+        None => own_model.map(|model| Box::new(model) as Box<dyn Model>),
+    };
+    let model = model.as_mut().map(|model| &mut **model as &mut dyn Model);
+    let outcome = repair.search(model, time, &env.user.cancel, &mut |progress| match progress {
+        kinglet_solve::Progress::Searching { suspect, tried, left } => {
+            env.user.show(Event::Progress(Progress::Searching { suspect, tried, left }));
+        }
+        kinglet_solve::Progress::Confirming => env.user.waiting("Running the whole suite on a patch"),
+    })?;
+    if let Some(failure) = &outcome.model_failure {
+        env.user.warn(format!("the search went on without the model: {failure}"));
+    }
+    Ok(outcome)
+}
+
+fn nothing_found(outcome: &Outcome, time: Duration, request: &FixRequest) -> Error {
+    Error::not_achieved(format!(
+        "no fix found, and your files are as they were. Tried {}. \
+         Name the file that you suspect (`kinglet fix PATH`), allow more time (--seconds {}), or {}",
+        count(outcome.tried, "candidate"),
+        time.as_secs() * 3,
+        if request.no_model { "leave out --no-model" } else { "use a larger model" },
+    ))
+}

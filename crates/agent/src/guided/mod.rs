@@ -1,0 +1,181 @@
+//! A turn in guided mode: `solve` finds the answer or the change, and this asks, shows and applies.
+
+mod follow_up;
+mod message;
+mod response;
+
+use kinglet_base::wording::{list, opening};
+use kinglet_base::{Error, Finish, ProjectPath, Result, Usage};
+use kinglet_model::Model;
+use kinglet_model::routing::Purpose;
+use kinglet_protocol::Event;
+use kinglet_session::conversation::{Entry, EntryKind};
+use kinglet_session::models::SideModel;
+use kinglet_session::{Env, Handling, Models, editing, secrets};
+use kinglet_solve::guided::{Guide, GuideError, Intent, Means, Offer, Request, Step, Trials};
+use kinglet_workspace::Authority;
+use serde_json::json;
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use crate::chat::answer_plainly;
+use crate::context::TurnContext;
+use crate::fix::{self, FixRequest};
+use crate::hooks::ToolUse;
+use crate::verify::{self, Testing};
+use crate::{grounding, map};
+use message::GuidedMessage;
+use response::{Responder, Response};
+
+/// A step of undo is labelled with this many bytes of its request.
+const LONGEST_LABEL: usize = 60;
+
+/// Responds to the conversation's last prompt. A task is taken for a change, however it is worded.
+pub fn turn(turn: &mut TurnContext, purpose: Purpose) -> Result<String> {
+    if turn.handling == Handling::Task {
+        respond(turn, purpose, as_task)
+    } else {
+        respond(turn, purpose, |intent| intent)
+    }
+}
+
+/// Adds `question` to the conversation and answers it. It is taken for a question, however it is worded.
+pub fn answer(turn: &mut TurnContext, question: &str) -> Result<String> {
+    turn.add(Entry::new(EntryKind::Prompt, question));
+    respond(turn, Purpose::Fast, as_question)
+}
+
+fn as_task(intent: Intent) -> Intent {
+    if matches!(intent, Intent::Talk | Intent::Question | Intent::Uses(_)) { Intent::Change } else { intent }
+}
+
+fn as_question(intent: Intent) -> Intent {
+    if matches!(intent, Intent::Uses(_)) { intent } else { Intent::Question }
+}
+
+fn respond(turn: &mut TurnContext, purpose: Purpose, taken_as: fn(Intent) -> Intent) -> Result<String> {
+    let (message, request) = GuidedMessage::last_of(turn.entries(), &turn.tools.knowledge);
+    if message.asks_about_document() || message.holds_keys || turn.env.workspace.files().is_err() {
+        return answer_plainly(turn, purpose);
+    }
+    let mut responder =
+        Responder { env: turn.env, authority: turn.authority, knowledge: &mut turn.tools.knowledge, message: &message };
+    let response = with_guide(turn.env, turn.authority, turn.models, purpose, request, Testing::On, |guide| {
+        let intent = taken_as(guide.intent()?);
+        responder.respond(guide, intent)
+    });
+    match response {
+        Ok(Response::Talk) => answer_plainly(turn, purpose),
+        Ok(Response::FromPassages(passages)) => {
+            grounding::insert(turn, passages);
+            let result = answer_plainly(turn, purpose);
+            grounding::cite(turn.env, turn.thread, &mut turn.tools.knowledge);
+            result
+        }
+        Ok(Response::Answer(answer)) => {
+            show_answer(turn.env, turn.models, &answer);
+            add_reply(turn, answer);
+            Ok(String::new())
+        }
+        Ok(Response::Repair) => {
+            let seconds = u32::try_from(turn.env.settings().guided.seconds).ok().and_then(NonZeroU32::new);
+            let result = fix::run(turn.env, turn.authority, turn.models, &FixRequest { seconds, ..Default::default() });
+            add_reply(turn, message_of(&result).to_owned());
+            result
+        }
+        Ok(Response::Offer(offer)) => {
+            let references = follow_up::references(&offer.changes);
+            let result = apply(turn.env, turn.authority, offer, &opening(&message.prompt, LONGEST_LABEL));
+            add_reply(turn, format!("{}{references}", message_of(&result)));
+            result
+        }
+        Err(error) => {
+            add_reply(turn, error.message.clone());
+            Err(error)
+        }
+    }
+}
+
+fn show_answer(env: &Env, models: &Models, answer: &str) {
+    env.user.show(Event::Text(answer.to_owned()));
+    let model = models.current().map_or(String::new(), |(route, _)| route.model.clone());
+    env.user.show(Event::Replied { model, finish: Finish::Stop, usage: Usage::default() });
+}
+
+fn message_of(result: &Result<String>) -> &str {
+    match result {
+        Ok(message) => message,
+        Err(error) => &error.message,
+    }
+}
+
+/// Keeps what Kinglet said as the reply, so that the next request can follow on from it.
+fn add_reply(turn: &mut TurnContext, text: String) {
+    if !turn.is_cancelled() {
+        turn.add(Entry::new(EntryKind::Reply, text));
+    }
+}
+
+/// Lends `work` a guide for `request`, which has the model, the map and the project's suites.
+pub fn with_guide<T>(
+    env: &Env,
+    authority: Authority,
+    models: &mut Models,
+    purpose: Purpose,
+    request: Request,
+    testing: Testing,
+    work: impl FnOnce(&mut Guide) -> Result<T, GuideError>,
+) -> Result<T> {
+    let mut model = SideModel::open(env, models, purpose)?;
+    let map = map::open(env)?;
+    let on_step = |step| match step {
+        Step::Doing(what) => env.user.waiting(what),
+        Step::Decided(what) => env.user.note(format!("{what}.")),
+    };
+    let result = verify::with_suites(env, authority, testing, |suites| {
+        let means = Means {
+            map: &map,
+            model: &mut model as &mut dyn Model,
+            trials: Trials::new(env.workspace, suites),
+            is_secret: secrets::are_in,
+            time: Duration::from_secs(env.settings().guided.seconds),
+            cancel: &env.user.cancel,
+            on_step: &on_step,
+        };
+        work(&mut Guide::new(env.workspace, means, request))
+    });
+    result.map_err(|error| match error {
+        GuideError::Workspace(error) => error.into(),
+        GuideError::Model(error) => error.into(),
+        GuideError::Map(error) => {
+            kinglet_index::Map::discard(env.workspace);
+            error.into()
+        }
+        GuideError::Nothing(why) => Error::not_achieved(why),
+    })
+}
+
+/// Says what was checked about `offer`, and applies it if the user agrees. Hooks see it as a use of the edit tool.
+pub fn apply(env: &mut Env, authority: Authority, offer: Offer, label: &str) -> Result<String> {
+    let Offer { changes, verdict, caveats } = offer;
+    let files = list(changes.paths());
+    for caveat in caveats {
+        env.user.warn(caveat);
+    }
+    env.user.note(verify::summary(&verdict).trim_start());
+
+    let as_edit =
+        |path: &ProjectPath| ToolUse { names: vec!["edit_file", "edit"], arguments: json!({"path": path.as_str()}) };
+    let edits: Vec<_> = changes.paths().map(as_edit).collect();
+    for edit in &edits {
+        edit.before(env, authority)?;
+    }
+    editing::offer(env, authority, changes, label)?;
+    for edit in &edits {
+        let said = edit.after(env, authority, "");
+        if !said.is_empty() {
+            env.user.note(said.trim());
+        }
+    }
+    Ok(format!("Changed {files}; /undo takes that back."))
+}

@@ -1,0 +1,84 @@
+//! One MCP server: its process or connection, and the tools that it has listed.
+
+use kinglet_base::wording::count;
+use kinglet_base::{Error, Result, fingerprint};
+use kinglet_mcp::{Client, Definition, McpError, Tool};
+use kinglet_session::Env;
+use kinglet_workspace::{Authority, StatePath};
+use std::time::Duration;
+
+#[derive(Default)]
+pub struct McpConnection {
+    pub definition: Definition,
+    pub client: Option<Client>,
+    /// This is `None` until they are known, and empty after a failure, so that no later turn waits for the server.
+    pub tools: Option<Vec<Tool>>,
+}
+
+pub fn failure(server: &str, error: McpError) -> Error {
+    match error {
+        McpError::Cancelled => Error::interrupted(),
+        _ => Error::not_achieved(format!("the MCP server {server} {error}")),
+    }
+}
+
+pub fn timeout(env: &Env) -> Duration {
+    Duration::from_secs(env.settings().mcp.seconds)
+}
+
+impl McpConnection {
+    /// Knows the tools that the server listed last time, which saves starting it.
+    pub fn new(env: &Env, definition: Definition) -> Self {
+        let mut server = Self { definition, ..Self::default() };
+        let cached = server.listing_cache(env).and_then(|file| std::fs::read(file).ok());
+        server.tools = cached.and_then(|json| serde_json::from_slice(&json).ok());
+        server
+    }
+
+    fn listing_cache(&self, env: &Env) -> Option<StatePath> {
+        let hash = fingerprint(format!("{:?}", self.definition).as_bytes());
+        env.workspace.cache_path(&format!("mcp-1-{}.json", &hash[..16])).ok()
+    }
+
+    /// Starts the server and has it list its tools, unless it is running.
+    pub fn start(&mut self, env: &Env, authority: Authority, name: &str) -> Result<()> {
+        if self.client.is_some() {
+            return Ok(());
+        }
+        env.user.waiting(format!("Starting {name}"));
+        let cancel = &env.user.cancel;
+        let permit = env.gate().run_service(authority.for_trusted_setup())?;
+        let shell = env.workspace.shell(env.workspace.root(), permit);
+        let mut client =
+            Client::start(&self.definition, &shell, timeout(env), cancel).map_err(|error| failure(name, error))?;
+        let tools = client.tools(timeout(env), cancel).map_err(|error| failure(name, error))?;
+        if let Some(cache) = self.listing_cache(env) {
+            // Without the cache, the server is only started sooner.
+            let _ = cache.write(&serde_json::to_vec(&tools).unwrap_or_default());
+        }
+        self.tools = Some(tools);
+        self.client = Some(client);
+        Ok(())
+    }
+
+    /// Whether the server still lists `tool` with the properties that its approval went by.
+    pub fn still_lists(&self, tool: &Tool) -> bool {
+        let is_same = |listed: &Tool| {
+            listed.name == tool.name && listed.only_reads == tool.only_reads && listed.reaches_out == tool.reaches_out
+        };
+        self.tools.iter().flatten().any(is_same)
+    }
+
+    pub fn state(&self) -> String {
+        let state = if self.client.is_some() { "running" } else { "not started" };
+        match &self.tools {
+            Some(tools) => format!("{state}, {}", count(tools.len(), "tool")),
+            None => state.to_owned(),
+        }
+    }
+
+    /// The server's URL or command line.
+    pub fn location(&self) -> String {
+        if self.definition.url.is_empty() { self.definition.line() } else { self.definition.url.clone() }
+    }
+}
