@@ -1,0 +1,188 @@
+//! Runs a script as a source of steps, from its start or from where an earlier run stopped.
+
+use kinglet_base::wording::count;
+use kinglet_base::{Error, Result, Status};
+use kinglet_session::Handling;
+use kinglet_session::words::is_command;
+
+use super::{Script, ScriptGate, progress};
+use crate::expand::Named;
+use crate::interpreter::Interpreter;
+use crate::lookup::CommandLookup;
+use crate::steps::{self, NextStep, StepEnd, Steps};
+use crate::{processors, variables};
+
+/// Ends a script whose gate keeps sending it back.
+const MOST_STEPS_WITH_GATES: usize = 1000;
+
+/// Says how closely the user follows a script.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ScriptMode {
+    /// The user approves each step.
+    StepByStep,
+    /// Steps are taken, and edits applied, without asking.
+    Unattended,
+    /// The script runs unattended, its progress is not recorded, and a step that fails gives only a warning.
+    AsHook,
+}
+
+/// Does the lines of `script` that are not done, after asking for the placeholders that have no value.
+pub fn run(
+    interpreter: &mut Interpreter,
+    mut script: Script,
+    mut parameters: Named,
+    mode: ScriptMode,
+) -> Result<String> {
+    script.check(interpreter)?;
+    let is_resumed = resume_or_restart(interpreter, &mut script, &mut parameters)?;
+    ask_for_missing(interpreter, &script, &mut parameters)?;
+    let taken = take_steps(interpreter, &script, parameters, mode)?;
+    if mode == ScriptMode::AsHook {
+        return Ok(String::new());
+    }
+    if is_resumed {
+        script.reset(interpreter.turn.env, interpreter.turn.authority)?;
+    } else {
+        progress::forget(interpreter.turn.env, &script);
+    }
+    Ok(format!("Finished {} in {}.", script.file, count(taken, "step")))
+}
+
+/// Takes up a stopped run with its values, if it was for the same parameters, and otherwise marks every line as not
+/// done. Tells whether it has taken one up.
+fn resume_or_restart(interpreter: &mut Interpreter, script: &mut Script, parameters: &mut Named) -> Result<bool> {
+    let earlier = progress::load(interpreter.turn.env, script);
+    let is_same_work =
+        parameters.iter().all(|(name, value)| earlier.parameters.get(name).is_none_or(|old| old == value));
+    let is_partly_done = script.lines.iter().any(|line| line.is_done) && script.lines.iter().any(|line| !line.is_done);
+    if !is_same_work || !is_partly_done {
+        script.unmark();
+        return Ok(false);
+    }
+    // A new conversation has not seen what the earlier steps read.
+    if interpreter.turn.thread.conversation.entries().is_empty() {
+        for line in &mut script.lines {
+            line.is_done &= !matches!(interpreter.commands.name_in(&line.text), Some("read" | "readln"));
+        }
+    }
+    parameters.extend(earlier.parameters);
+    for (name, value) in earlier.variables {
+        if !interpreter.turn.env.settings().vars.contains_key(&name) {
+            variables::set(interpreter.turn.env, interpreter.turn.authority, &name, &value)?;
+        }
+    }
+    Ok(true)
+}
+
+fn ask_for_missing(interpreter: &Interpreter, script: &Script, parameters: &mut Named) -> Result<()> {
+    let values = interpreter.values();
+    for (name, line) in script.needs() {
+        if !parameters.contains_key(name) && values.variable(name).is_none() {
+            let missing = || script.file.fault(line, format!("{{{{{name}}}}} has no value; give {name}=VALUE"));
+            parameters.insert(name.to_owned(), variables::ask(interpreter.user(), name, missing)?);
+        }
+    }
+    Ok(())
+}
+
+/// Runs the lines with the user's own rights, whoever started the script, and returns how many were taken.
+fn take_steps(interpreter: &mut Interpreter, script: &Script, parameters: Named, mode: ScriptMode) -> Result<usize> {
+    let is_unattended = mode != ScriptMode::StepByStep;
+    let authority = interpreter
+        .turn
+        .authority
+        .for_trusted_setup()
+        .scripted()
+        .with_unattended(is_unattended)
+        .with_edits_granted(is_unattended)
+        .with_step_approved(false);
+    let mut nested = interpreter.within(&script.file.to_string(), parameters)?;
+    let mut source = ScriptSteps { script, mode, index: 0, taken: 0, jumps: 0 };
+    steps::run(&mut nested.with_authority(authority).with_handling(Handling::Usual), &mut source)?;
+    Ok(source.taken)
+}
+
+/// Gives the lines of a script as steps, and follows its gates.
+struct ScriptSteps<'s> {
+    script: &'s Script,
+    mode: ScriptMode,
+    /// The index of the line in hand.
+    index: usize,
+    taken: usize,
+    jumps: usize,
+}
+
+impl ScriptSteps<'_> {
+    /// Asks the gate on the line numbered `number`, and returns the index of the line to go on with.
+    fn pass_gate(&mut self, interpreter: &mut Interpreter, gate: &ScriptGate, number: usize) -> Result<usize> {
+        let reply = interpreter.last_reply_or_empty();
+        let Some(objection) = processors::call(interpreter, &gate.call, &reply)?.objection else {
+            return Ok(self.index + 1);
+        };
+        if self.taken + self.jumps >= MOST_STEPS_WITH_GATES {
+            let why = format!("the gate still fails after {MOST_STEPS_WITH_GATES} steps; loosen it");
+            return Err(Error { status: Status::NotAchieved, ..self.script.file.fault(number, why) });
+        }
+        interpreter.user().note(format!("{objection}; going on at :{}.", gate.label));
+        self.jumps += 1;
+        Ok(self.script.label(&gate.label).unwrap_or(self.index + 1))
+    }
+
+    /// Tells whether the script goes on after `error`. A program that fails is often the very thing that the next line
+    /// asks the model about.
+    fn tolerates(&self, commands: &dyn CommandLookup, error: &Error) -> bool {
+        let line = &self.script.lines[self.index].text;
+        let runs_program = line.starts_with('/') && commands.name_in(line) == Some("run");
+        let message_follows = self.script.lines.get(self.index + 1).is_some_and(|next| !is_command(&next.text));
+        self.mode == ScriptMode::AsHook || (error.status == Status::NotAchieved && runs_program && message_follows)
+    }
+}
+
+impl Steps for ScriptSteps<'_> {
+    fn next(&mut self, interpreter: &mut Interpreter) -> Result<Option<NextStep>> {
+        let script = self.script;
+        while let Some(line) = script.lines.get(self.index) {
+            // After a jump, the lines that an earlier run did are taken again.
+            if line.is_done && self.jumps == 0 {
+                self.index += 1;
+            } else if let Some(gate) = &line.gate {
+                self.index = self.pass_gate(interpreter, gate, line.number)?;
+            } else {
+                return Ok(Some(NextStep {
+                    text: line.text.clone(),
+                    label: format!("[{}/{}]", self.index + 1, script.lines.len()),
+                    needs_approval: self.mode == ScriptMode::StepByStep,
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn ended(&mut self, interpreter: &mut Interpreter, end: StepEnd) -> Result<()> {
+        let file = &self.script.file;
+        let number = self.script.lines[self.index].number;
+        match end {
+            StepEnd::Done => self.taken += 1,
+            StepEnd::Skipped(None) => {}
+            StepEnd::Skipped(feedback) => {
+                let error = Error::not_achieved(format!("stopped before line {number} of {file}"));
+                return Err(error.with_feedback(feedback));
+            }
+            StepEnd::Failed(error) if self.tolerates(interpreter.commands, &error) => {
+                interpreter.report(Error { message: file.fault(number, &error.message).message, ..error });
+                self.taken += 1;
+            }
+            StepEnd::Failed(error) => {
+                let remedy = "`/script apply`, or `kinglet run --resume`, goes on from there";
+                let message = file.fault(number, format!("{}. {remedy}", error.message)).message;
+                return Err(Error { message, ..error });
+            }
+        }
+        self.index += 1;
+        if self.mode == ScriptMode::AsHook {
+            return Ok(());
+        }
+        let done = self.index + self.script.lines[self.index..].iter().take_while(|line| line.is_done).count();
+        progress::record(interpreter.turn.env, self.script, done, interpreter.parameters())
+    }
+}
