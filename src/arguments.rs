@@ -4,7 +4,9 @@
 
 use clap::error::ErrorKind;
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
-use kinglet_core::{Command, FixRequest, Flags};
+use kinglet_agent::FixRequest;
+use kinglet_app::StandaloneCommand;
+use kinglet_session::settings::Flags;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
@@ -156,7 +158,7 @@ enum ModelsCommand {
 
 fn map_help() -> String {
     let mut help = "Actions:\n".to_owned();
-    for (form, meaning) in kinglet_core::MAP_FORMS.iter() {
+    for (form, meaning) in kinglet_app::MAP_FORMS.iter() {
         help += &format!("  {form}\n      {meaning}\n");
     }
     help
@@ -174,8 +176,8 @@ fn map_word(word: &str) -> Result<String, &'static str> {
 
 /// The one thing that a command line asks Kinglet to do.
 pub enum Invocation {
-    /// Run one of core's commands, which needs no conversation.
-    Command(Command),
+    /// Run a command that needs no conversation.
+    Command(StandaloneCommand),
     /// Answer one prompt. `waits_for_input` is set by a last `-`.
     Turn { prompt: String, waits_for_input: bool },
     /// Run a script, with `KEY=VALUE` parameters. If it `resumes`, it starts at the step at which it stopped.
@@ -191,7 +193,7 @@ pub enum Invocation {
 }
 
 impl Arguments {
-    /// Returns the options that core takes.
+    /// Returns the options that override settings or answer questions.
     pub fn flags(&self) -> Flags {
         Flags {
             host: self.host.clone(),
@@ -222,13 +224,13 @@ impl Arguments {
     fn into_all_invocations(self) -> Vec<Invocation> {
         let mut invocations = Vec::new();
         if self.init {
-            invocations.push(Invocation::Command(Command::Init));
+            invocations.push(Invocation::Command(StandaloneCommand::Init));
         }
         if self.config {
-            invocations.push(Invocation::Command(Command::ShowSettings));
+            invocations.push(Invocation::Command(StandaloneCommand::ShowSettings));
         }
         if self.selftest {
-            invocations.push(Invocation::Command(Command::Doctor));
+            invocations.push(Invocation::Command(StandaloneCommand::Doctor));
         }
         if let Some(command) = self.action {
             invocations.push(command.into_invocation(&self.parameters));
@@ -250,22 +252,24 @@ impl CliCommand {
         match self {
             Self::Fix { targets, test, seconds, in_place, no_model, profile } => {
                 let request = FixRequest { targets, test, seconds, in_place, no_model, profile };
-                Invocation::Command(Command::Fix(request))
+                Invocation::Command(StandaloneCommand::Fix(request))
             }
             Self::Run { script, values, resume } => {
                 Invocation::Script { name: script, parameters: [parameters, &values[..]].concat(), resumes: resume }
             }
-            Self::Map { words } => Invocation::Command(Command::Map(words)),
-            Self::Models { action: None | Some(ModelsCommand::List) } => Invocation::Command(Command::ListModels),
+            Self::Map { words } => Invocation::Command(StandaloneCommand::Map(words)),
+            Self::Models { action: None | Some(ModelsCommand::List) } => {
+                Invocation::Command(StandaloneCommand::ListModels)
+            }
             Self::Models { action: Some(ModelsCommand::Pull { name }) } => {
-                Invocation::Command(Command::PullModel(name))
+                Invocation::Command(StandaloneCommand::PullModel(name))
             }
             Self::Models { action: Some(ModelsCommand::Rm { name }) } => {
-                Invocation::Command(Command::RemoveModel(name))
+                Invocation::Command(StandaloneCommand::RemoveModel(name))
             }
-            Self::Undo => Invocation::Command(Command::Undo),
-            Self::Doctor => Invocation::Command(Command::Doctor),
-            Self::Import => Invocation::Command(Command::Import),
+            Self::Undo => Invocation::Command(StandaloneCommand::Undo),
+            Self::Doctor => Invocation::Command(StandaloneCommand::Doctor),
+            Self::Import => Invocation::Command(StandaloneCommand::Import),
             Self::Completions { shell } => Invocation::Print(completion_script(shell)),
             Self::Man => Invocation::Print(man::render(&Arguments::command(), EXIT_STATUSES).unwrap_or_default()),
             Self::Acp => Invocation::Acp,

@@ -1,6 +1,9 @@
 //! Wires a conversation to the full-screen front end.
 
-use kinglet_core::{Answer, Chat, Event, Opening, Status, Surroundings};
+use kinglet_app::{App, Commands, Opening};
+use kinglet_base::Status;
+use kinglet_protocol::{Answer, Backend, Event, Op};
+use kinglet_session::Setup;
 use kinglet_tui::{FileLister, FullScreen, NextInput, ScreenHandle, ScreenSetup};
 use kinglet_workspace::Workspace;
 use std::io::{self, IsTerminal};
@@ -8,6 +11,7 @@ use std::sync::Arc;
 
 use crate::history::History;
 use crate::interrupt::Interrupt;
+use crate::pasted_images;
 use crate::phone::{LocalHandle, Relay};
 
 /// How a conversation on the full screen has ended.
@@ -24,10 +28,10 @@ pub fn is_supported() -> bool {
 
 /// Holds a conversation on the full screen.
 ///
-/// The front end in `surroundings` gets only what must still be read once the screen has gone.
-pub fn converse(surroundings: Surroundings, opening: Opening, interrupt: &Interrupt) -> Status {
-    let printer = surroundings.frontend;
-    let exit = run_screen(surroundings, opening, interrupt).unwrap_or_else(|error| {
+/// The front end in `setup` gets only what must still be read once the screen has gone.
+pub fn converse(setup: Setup, opening: Opening, interrupt: &Interrupt) -> Status {
+    let printer = setup.frontend;
+    let exit = run_screen(setup, opening, interrupt).unwrap_or_else(|error| {
         let status = Status::NotAchieved;
         let message = format!("cannot use the terminal ({error}); try --plain");
         ScreenExit { status, last_event: Some(Event::Done { status, message }) }
@@ -38,21 +42,23 @@ pub fn converse(surroundings: Surroundings, opening: Opening, interrupt: &Interr
     exit.status
 }
 
-fn run_screen(surroundings: Surroundings, opening: Opening, interrupt: &Interrupt) -> io::Result<ScreenExit> {
-    let mut history = History::load(&surroundings.workspace.places);
+fn run_screen(setup: Setup, opening: Opening, interrupt: &Interrupt) -> io::Result<ScreenExit> {
+    let mut history = History::load(&setup.workspace.places);
     let cancel = interrupt.new_token();
     let screen = FullScreen::open(ScreenSetup {
-        directory: surroundings.directory.clone(),
-        list_files: file_lister(&surroundings),
+        directory: setup.directory.clone(),
+        list_files: file_lister(&setup),
+        catalogue: &Commands,
+        store_image: pasted_images::store,
         history: history.entries(),
         cancel: cancel.clone(),
     })?;
-    let relay = Relay::new(&screen, screen.handle(), surroundings.workspace);
-    let opened = Chat::open(&Surroundings { frontend: &relay, ..surroundings }, opening, &cancel);
-    let ended = opened.map(|mut chat| {
-        chat.greet(&cancel);
-        run_inputs(&mut chat, &screen, &relay, &mut history, interrupt);
-        chat.has_messages().then(|| Event::Note("`kinglet -c` goes on with this conversation.".to_owned()))
+    let relay = Relay::new(&screen, screen.handle(), setup.workspace);
+    let opened = App::open(&Setup { frontend: &relay, ..setup }, opening, &cancel);
+    let ended = opened.map(|mut app| {
+        relay.submit(&mut app, Op::Greet, &cancel);
+        run_inputs(&mut app, &screen, &relay, &mut history, interrupt);
+        app.has_messages().then(|| Event::Note("`kinglet -c` goes on with this conversation.".to_owned()))
     });
     drop(relay);
     let last_done = screen.close()?;
@@ -63,24 +69,24 @@ fn run_screen(surroundings: Surroundings, opening: Opening, interrupt: &Interrup
 }
 
 /// Runs what the user types and what the phone sends, until the user leaves.
-fn run_inputs(chat: &mut Chat, screen: &FullScreen, relay: &Relay, history: &mut History, interrupt: &Interrupt) {
-    while !chat.has_ended() {
+fn run_inputs(app: &mut App, screen: &FullScreen, relay: &Relay, history: &mut History, interrupt: &Interrupt) {
+    while !app.has_ended() {
         let Some(NextInput { typed, cancel }) = screen.next_input() else { return };
         interrupt.set_token(&cancel);
         match typed {
             Some(text) => {
-                relay.run_stoppable(&cancel, || chat.input(&text, &cancel));
-                history.remember(&text, chat);
+                relay.submit(app, Op::Line(text.clone()), &cancel);
+                history.remember(&text, app);
             }
-            None => relay.run_next_request(chat, &cancel),
+            None => relay.run_next_request(app, &cancel),
         }
     }
 }
 
 /// Makes a function that lists the files under the user's directory, or none if that cannot be read.
-fn file_lister(surroundings: &Surroundings) -> FileLister {
-    let directory = surroundings.directory.clone();
-    let places = surroundings.workspace.places.clone();
+fn file_lister(setup: &Setup) -> FileLister {
+    let directory = setup.directory.clone();
+    let places = setup.workspace.places.clone();
     Arc::new(move || -> Vec<String> {
         let files = Workspace::open(&directory, places.clone()).and_then(|workspace| workspace.files());
         files.unwrap_or_default().iter().map(ToString::to_string).collect()

@@ -1,6 +1,6 @@
 //! Earlier inputs, which both front ends share. They are a convenience, so a file that cannot be used is passed over.
 
-use kinglet_core::Chat;
+use kinglet_protocol::Backend;
 use kinglet_workspace::Places;
 use kinglet_workspace::platform::create_private_folder;
 use rustyline::Config;
@@ -36,9 +36,9 @@ impl History {
 
     /// Saves `text` unless it is very long or may hold an API key. Returns whether it was kept.
     ///
-    /// Call this after `text` has run, since only then does `chat` know a key that it has set.
-    pub fn remember(&mut self, text: &str, chat: &Chat) -> bool {
-        let may_be_kept = text.len() <= MAX_ENTRY_BYTES && !may_set_key(text) && chat.without_keys(text) == text;
+    /// Call this after `text` has run, since only then does `backend` know a key that it has set.
+    pub fn remember(&mut self, text: &str, backend: &dyn Backend) -> bool {
+        let may_be_kept = text.len() <= MAX_ENTRY_BYTES && !may_set_key(text) && backend.without_keys(text) == text;
         let is_kept = may_be_kept && self.entries.add(text).unwrap_or(false);
         let _ = self.entries.append(&self.file);
         is_kept

@@ -1,7 +1,7 @@
 //! Standard input when it is not a terminal. It is read on a thread, since Ctrl+C does not end a read.
 
-use kinglet_base::Cancel;
-use kinglet_core::{Event, Frontend, LARGEST_INPUT, Progress};
+use kinglet_base::{Cancel, LARGEST_INPUT};
+use kinglet_protocol::{Event, Frontend, Progress};
 use std::io::{self, BufRead, IsTerminal, Read};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
@@ -11,7 +11,7 @@ const CANCEL_POLL_INTERVAL: Duration = Duration::from_millis(20);
 const FIRST_BYTE_TIMEOUT: Duration = Duration::from_secs(1);
 /// If reading takes longer than this, the user is told what Kinglet is waiting for.
 const PROGRESS_DELAY: Duration = Duration::from_secs(1);
-/// This is one byte more than core takes, so that core can refuse an input that is too large.
+/// This is one byte more than the backend takes, so that it can refuse an input that is too large.
 const MAX_READ_BYTES: u64 = LARGEST_INPUT as u64 + 1;
 
 /// Returns everything that is piped in. Unless it `is_expected`, an input that stays open and silent counts as empty.

@@ -1,7 +1,7 @@
-//! `--json`: one object a line on standard output. This schema is public; core's events are not.
+//! `--json`: one object a line on standard output. This schema is public; the backend's events are not.
 
 use kinglet_base::{Cancel, Finish, Usage};
-use kinglet_core::{Answer, Ask, Event, Frontend, Progress};
+use kinglet_protocol::{Answer, Ask, Event, Frontend, Progress};
 use kinglet_tui::render::is_terminal_control;
 use serde_json::{Value, json};
 
@@ -17,11 +17,11 @@ impl Frontend for JsonLines {
         let (kind, fields) = match event {
             Event::Text(text) => ("text", json!({"text": text})),
             Event::Thinking(text) => ("thinking", json!({"text": text})),
-            Event::Tool { name, subject } => ("tool", json!({"name": name, "subject": subject})),
-            Event::ToolResult { name, is_error, text } => {
+            Event::Tool { name, subject, .. } => ("tool", json!({"name": name, "subject": subject})),
+            Event::ToolResult { name, is_error, text, .. } => {
                 ("tool_result", json!({"name": name, "error": is_error, "text": text}))
             }
-            Event::Standing(_) | Event::Applied | Event::Cleared => return,
+            Event::Status(_) | Event::Applied | Event::Cleared => return,
             Event::Output(text) | Event::Document(text) | Event::Copy(text) => ("output", json!({"text": text})),
             Event::Note(text) | Event::Excerpt(text) => ("note", json!({"text": text})),
             Event::Warning(text) => ("warning", json!({"text": text})),

@@ -1,5 +1,7 @@
-//! The command line: parses arguments, and wires core to the engine and a front end.
+//! The command line: parses arguments, and wires the application to the engine and a front end.
 
+#[cfg(feature = "acp")]
+mod acp;
 mod arguments;
 mod full_screen;
 mod history;
@@ -9,6 +11,7 @@ mod json;
 mod log;
 mod man;
 mod page;
+mod pasted_images;
 mod phone;
 mod print;
 mod repl;
@@ -16,8 +19,11 @@ mod store;
 mod watchdog;
 
 use clap::Parser;
-use kinglet_base::Cancel;
-use kinglet_core::{Chat, Command, Event, Frontend, Opening, Status, Surroundings};
+use kinglet_app::{App, Opening, StandaloneCommand};
+use kinglet_base::{Cancel, Status};
+use kinglet_knowledge::documents;
+use kinglet_protocol::{Backend, Event, Frontend, Op};
+use kinglet_session::Setup;
 use kinglet_workspace::{Places, Workspace, WorkspaceError};
 use std::path::Path;
 use std::process::ExitCode;
@@ -52,10 +58,10 @@ fn run_as_child_process() -> Option<ExitCode> {
         #[cfg(feature = "engine")]
         kinglet_engine::WORKER_ARGUMENT => Some(kinglet_engine::serve()),
         watchdog::ARGUMENT => Some(watchdog::serve()),
-        kinglet_core::PAGE_ARGUMENT => Some(page::serve()),
-        kinglet_core::READER_ARGUMENT => {
+        kinglet_automation::processors::PAGE_ARGUMENT => Some(page::serve()),
+        documents::ARGUMENT => {
             let folder = std::env::args_os().nth(2)?;
-            Some(kinglet_core::serve_reader(Path::new(&folder)))
+            Some(documents::serve(Path::new(&folder)))
         }
         _ => None,
     }
@@ -92,14 +98,14 @@ fn run(arguments: Arguments, frontend: &dyn Frontend) -> Result<Status, Workspac
     let interface = Interface::choose(&arguments);
     let continues = arguments.continues;
     let flags = arguments.flags();
-    let surroundings = Surroundings { workspace: &workspace, directory, store: store.as_deref(), frontend, flags };
-    dispatch(arguments.into_invocation(), surroundings, interface, continues)
+    let setup = Setup { workspace: &workspace, directory, store: store.as_deref(), frontend, flags };
+    dispatch(arguments.into_invocation(), setup, interface, continues)
 }
 
 /// Carries `invocation` out. If it needs a conversation, `continues` says whether that is the project's latest.
 fn dispatch(
     invocation: Invocation,
-    surroundings: Surroundings,
+    setup: Setup,
     interface: Interface,
     continues: bool,
 ) -> Result<Status, WorkspaceError> {
@@ -109,22 +115,25 @@ fn dispatch(
     let one_turn = Opening { continues, is_one_turn: true };
     let many_turns = Opening { continues, is_one_turn: false };
     let status = match invocation {
-        Invocation::Command(command) => run_command(command, &surroundings, &cancel)?,
-        Invocation::Turn { prompt, waits_for_input } => with_chat(&surroundings, one_turn, &cancel, |mut chat| {
+        Invocation::Command(command) => run_command(command, &setup, &cancel)?,
+        Invocation::Turn { prompt, waits_for_input } => with_app(&setup, one_turn, &cancel, |mut app| {
             let is_input_expected = waits_for_input || prompt.trim().is_empty();
-            let piped = input::read_piped(is_input_expected, surroundings.frontend, &cancel);
-            chat.input_with(&prompt, piped, &cancel)
+            let piped = input::read_piped(is_input_expected, setup.frontend, &cancel);
+            app.submit(Op::Prompt { text: prompt, piped }, &cancel)
         }),
-        Invocation::Script { name, parameters, resumes } => with_chat(&surroundings, one_turn, &cancel, |mut chat| {
-            chat.run_script(&name, &parameters, resumes, &cancel)
-        }),
+        Invocation::Script { name, parameters, resumes } => {
+            with_app(&setup, one_turn, &cancel, |mut app| app.submit(Op::Script { name, parameters, resumes }, &cancel))
+        }
         Invocation::Converse => match interface {
-            Interface::FullScreen => full_screen::converse(surroundings, many_turns, &interrupt),
-            Interface::LineEditor => repl::on_terminal(surroundings, many_turns, &interrupt),
-            Interface::Pipe => with_chat(&surroundings, many_turns, &cancel, |chat| repl::on_pipe(chat, &cancel)),
+            Interface::FullScreen => full_screen::converse(setup, many_turns, &interrupt),
+            Interface::LineEditor => repl::on_terminal(setup, many_turns, &interrupt),
+            Interface::Pipe => with_app(&setup, many_turns, &cancel, |mut app| repl::on_pipe(&mut app, &cancel)),
         },
-        Invocation::Telegram => phone::plain::serve(surroundings, one_turn, &interrupt),
-        Invocation::Acp => serve_editor(surroundings),
+        Invocation::Telegram => phone::plain::serve(setup, one_turn, &interrupt),
+        #[cfg(feature = "acp")]
+        Invocation::Acp => acp::serve(setup),
+        #[cfg(not(feature = "acp"))]
+        Invocation::Acp => refuse_editor(setup.frontend),
         Invocation::Print(bytes) => {
             print::to_stdout(&bytes);
             Status::Done
@@ -133,41 +142,23 @@ fn dispatch(
     Ok(status)
 }
 
-fn run_command(command: Command, surroundings: &Surroundings, cancel: &Cancel) -> Result<Status, WorkspaceError> {
-    let edits_in_place = matches!(&command, Command::Fix(request) if request.in_place);
-    let _watchdog = if edits_in_place { Some(Watchdog::start(surroundings.workspace)?) } else { None };
-    Ok(kinglet_core::run(command, surroundings, cancel))
+fn run_command(command: StandaloneCommand, setup: &Setup, cancel: &Cancel) -> Result<Status, WorkspaceError> {
+    let edits_in_place = matches!(&command, StandaloneCommand::Fix(request) if request.in_place);
+    let _watchdog = if edits_in_place { Some(Watchdog::start(setup.workspace)?) } else { None };
+    Ok(kinglet_app::run_standalone(command, setup, cancel))
 }
 
-/// Opens a conversation for `work`. If that fails, core has already shown why.
-fn with_chat(
-    surroundings: &Surroundings,
-    opening: Opening,
-    cancel: &Cancel,
-    work: impl FnOnce(Chat) -> Status,
-) -> Status {
-    match Chat::open(surroundings, opening, cancel) {
-        Ok(chat) => work(chat),
+/// Opens a conversation for `work`. If that fails, the user has already been shown why.
+fn with_app(setup: &Setup, opening: Opening, cancel: &Cancel, work: impl FnOnce(App) -> Status) -> Status {
+    match App::open(setup, opening, cancel) {
+        Ok(app) => work(app),
         Err(status) => status,
     }
 }
 
-#[cfg(feature = "acp")]
-fn serve_editor(surroundings: Surroundings) -> Status {
-    let places = surroundings.workspace.places.clone();
-    let setup = kinglet_acp::ServerSetup { places, flags: surroundings.flags, open_store: store::open };
-    match kinglet_acp::serve(setup) {
-        Ok(()) => Status::Done,
-        Err(message) => {
-            print::error(&message);
-            Status::NotAchieved
-        }
-    }
-}
-
 #[cfg(not(feature = "acp"))]
-fn serve_editor(surroundings: Surroundings) -> Status {
+fn refuse_editor(frontend: &dyn Frontend) -> Status {
     let message = "this build cannot serve an editor; build with the default features, or add `--features acp`";
-    surroundings.frontend.show(Event::Done { status: Status::BadUsage, message: message.to_owned() });
+    frontend.show(Event::Done { status: Status::BadUsage, message: message.to_owned() });
     Status::BadUsage
 }

@@ -13,21 +13,13 @@ use std::path::Path;
 
 /// Panics if a parser does, or if one gives what it must not.
 pub fn check(text: &str) {
-    kinglet_core::parse_every_way(text);
+    kinglet_app::parse_every_way(text);
     as_reply(text);
     as_edit(text);
-    let _ = (text.parse::<Host>(), kinglet_lang::plain_commands(text), kinglet_index::chart::Chart::read(text));
-    let _ = (kinglet_index::search_terms(text), render::diff(text), Markdown::whole(text));
-    let locator =
-        Locator::new(Path::new("/p"), &ProjectPath::default(), ProjectPath::new("a.py").into_iter().collect());
-    report(
-        Outcome { ending: Ending::Exited(1), output: text.to_owned(), elapsed: Default::default() },
-        false,
-        &locator,
-    );
-    assert!(!render::printable(text).contains(['\x1b', '\x07']));
-    let halves = text.split_at(text.floor_char_boundary(text.len() / 2));
-    assert_eq!(thought_and_answer([halves.0, halves.1]), thought_and_answer([text]));
+    as_code(text);
+    as_test_output(text);
+    as_text_to_show(text);
+    let _ = text.parse::<Host>();
 }
 
 fn as_reply(text: &str) {
@@ -35,36 +27,65 @@ fn as_reply(text: &str) {
         let reading = reading::read(text, "fix it", is_cut, &|name| ["read", "edit"].contains(&name));
         assert!(text.get(reading.span).is_some());
     }
-    let _ = (reading::value(text), reading::arguments(text), reading::code_blocks(text), reading::text_edits(text));
-    let _ = (reading::claims_changes(text), reading::asks_for_change(text));
-    assert!(
-        [reading::possible_call(text), reading::loop_start(text)]
-            .into_iter()
-            .flatten()
-            .all(|at| text.is_char_boundary(at))
-    );
+    let _ = reading::value(text);
+    let _ = reading::arguments(text);
+    let _ = reading::code_blocks(text);
+    let _ = reading::text_edits(text);
+    let _ = reading::claims_changes(text);
+    let _ = reading::asks_for_change(text);
+    for position in [reading::possible_call(text), reading::loop_start(text)] {
+        assert!(position.is_none_or(|position| text.is_char_boundary(position)));
+    }
+    let (first_half, second_half) = text.split_at(text.floor_char_boundary(text.len() / 2));
+    assert_eq!(thought_and_answer([first_half, second_half]), thought_and_answer([text]));
 }
 
-/// A file, its old text and the new, parted by `|`.
+/// Reads `text` as a file, its old text and the new, parted by `|`.
 fn as_edit(text: &str) {
     let mut parts = text.splitn(3, '|');
     let [file, old, new] = std::array::from_fn(|_| parts.next().unwrap_or_default());
-    let _ = (elision::placeholder(file, new), elision::lines_lost(file, new));
+    let _ = elision::placeholder(file, new);
+    let _ = elision::lines_lost(file, new);
     let Some(file) = Text::new(file.into()) else { return };
     assert_eq!(file.edited(file.view()).as_deref(), Some(file.bytes()));
-    let _ = edit::apply(file.view(), &[Replacement { old: old.into(), new: new.into(), ..Default::default() }])
-        .map(|it| file.edited(&it));
+    let replacement = Replacement { old: old.into(), new: new.into(), ..Default::default() };
+    if let Ok(edited) = edit::apply(file.view(), &[replacement]) {
+        let _ = file.edited(&edited);
+    }
 }
 
+fn as_code(text: &str) {
+    let _ = kinglet_lang::plain_commands(text);
+    let _ = kinglet_index::chart::Chart::read(text);
+    let _ = kinglet_index::search_terms(text);
+}
+
+fn as_test_output(text: &str) {
+    let files = ProjectPath::new("a.py").into_iter().collect();
+    let locator = Locator::new(Path::new("/p"), &ProjectPath::default(), files);
+    let outcome = Outcome { ending: Ending::Exited(1), output: text.to_owned(), elapsed: Default::default() };
+    report(outcome, false, &locator);
+}
+
+fn as_text_to_show(text: &str) {
+    let _ = render::diff(text);
+    let _ = Markdown::whole(text);
+    assert!(!render::printable(text).contains(['\x1b', '\x07']));
+}
+
+/// Splits a reply that arrives in `pieces` into the model's thought and its answer.
 fn thought_and_answer<'t>(pieces: impl IntoIterator<Item = &'t str>) -> (String, String) {
-    let (mut splitter, mut split) = (ThoughtSplitter::default(), (String::new(), String::new()));
-    let events = Vec::from_iter(pieces.into_iter().flat_map(|piece| splitter.push(piece)));
-    for event in events.into_iter().chain(splitter.finish()) {
+    let mut splitter = ThoughtSplitter::default();
+    let mut events: Vec<ChatEvent> = pieces.into_iter().flat_map(|piece| splitter.push(piece)).collect();
+    events.extend(splitter.finish());
+    let mut thought = String::new();
+    let mut answer = String::new();
+    for event in events {
         match event {
-            ChatEvent::Thinking(text) => split.0 += &text,
-            ChatEvent::Text(text) => split.1 += &text,
+            ChatEvent::Thinking(text) => thought += &text,
+            ChatEvent::Text(text) => answer += &text,
             ChatEvent::Reading { .. } => {}
         }
     }
-    split
+    (thought, answer)
 }

@@ -1,3 +1,5 @@
+//! The fuzzer's checks and a few more, run on seeded random texts as ordinary tests.
+
 use kinglet_base::{ChangeSet, FileChange, ProjectPath, Text};
 use kinglet_tui::render::Markdown;
 use kinglet_workspace::{Authority, Direction, Gate, Places, Workspace};
@@ -10,16 +12,21 @@ fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
 }
 
+/// Reads the fuzzer's dictionary, whose first line is a comment.
 fn tokens() -> Vec<String> {
-    let unescaped = |line: &str| {
-        let mut parts = line.trim_matches('"').split("\\x");
-        let mut bytes = Vec::from(parts.next().unwrap());
-        parts.for_each(|part| {
-            bytes.extend([u8::from_str_radix(&part[..2], 16).unwrap()].into_iter().chain(part[2..].bytes()))
-        });
-        String::from_utf8(bytes).unwrap()
-    };
-    include_str!("../tokens.dict").lines().skip(1).map(unescaped).collect()
+    include_str!("../tokens.dict").lines().skip(1).map(unescape).collect()
+}
+
+/// Reads a quoted token, in which `\x` and two hex digits stand for a byte.
+fn unescape(line: &str) -> String {
+    let mut parts = line.trim_matches('"').split("\\x");
+    let mut bytes = Vec::from(parts.next().unwrap());
+    for part in parts {
+        let (digits, rest) = part.split_at(2);
+        bytes.push(u8::from_str_radix(digits, 16).unwrap());
+        bytes.extend(rest.bytes());
+    }
+    String::from_utf8(bytes).unwrap()
 }
 
 fn text() -> impl Strategy<Value = String> {
@@ -41,10 +48,12 @@ proptest! {
 
     #[test]
     fn any_split_of_a_stream_reads_alike(text in text(), size in 1..9usize) {
-        let pieces = Vec::from_iter(Vec::from_iter(text.chars()).chunks(size).map(String::from_iter));
-        prop_assert_eq!(crate::thought_and_answer(pieces.iter().map(String::as_str)), crate::thought_and_answer([&*text]));
+        let characters: Vec<char> = text.chars().collect();
+        let pieces: Vec<String> = characters.chunks(size).map(|piece| piece.iter().collect()).collect();
+        let from_pieces = crate::thought_and_answer(pieces.iter().map(String::as_str));
+        prop_assert_eq!(from_pieces, crate::thought_and_answer([&*text]));
         let mut markdown = Markdown::default();
-        let shown = Vec::from_iter(pieces.iter().flat_map(|piece| markdown.push(piece)));
+        let shown: Vec<_> = pieces.iter().flat_map(|piece| markdown.push(piece)).collect();
         prop_assert_eq!(format!("{:?}", [shown, markdown.open()].concat()), format!("{:?}", Markdown::whole(&text)));
     }
 }
@@ -53,8 +62,12 @@ proptest! {
     #![proptest_config(seeded(60))]
 
     #[test]
-    fn undo_restores_the_bytes_after_any_edits(original in saved_file(), edits in vec(proptest::option::weighted(0.8, text()), 1..4)) {
-        let (home, path) = (tempfile::tempdir().unwrap(), ProjectPath::new("project/a.txt").unwrap());
+    fn undo_restores_the_bytes_after_any_edits(
+        original in saved_file(),
+        edits in vec(proptest::option::weighted(0.8, text()), 1..4),
+    ) {
+        let home = tempfile::tempdir().unwrap();
+        let path = ProjectPath::new("project/a.txt").unwrap();
         std::fs::create_dir_all(home.path().join("root/project")).unwrap();
         std::fs::write(home.path().join("root/project/a.txt"), &original).unwrap();
         let workspace = Workspace::open(&home.path().join("root"), Places::inside(home.path())).unwrap();
@@ -65,7 +78,8 @@ proptest! {
             let text = Text::new(before.clone().unwrap_or_default()).unwrap();
             let after = edit.and_then(|new| text.edited(&format!("{new}{}", text.view().replace('a', "x"))));
             if after != before {
-                workspace.apply(permit(ChangeSet(vec![FileChange { path: path.clone(), before: before.clone(), after }])), "edit").unwrap();
+                let change = FileChange { path: path.clone(), before: before.clone(), after };
+                workspace.apply(permit(ChangeSet(vec![change])), "edit").unwrap();
                 versions.push(before);
             }
         }

@@ -1,7 +1,7 @@
 //! A live connection to the paired phone: the two threads, and the lock that keeps other Kinglets off the bot.
 
+use kinglet_agent::Phone;
 use kinglet_base::Cancel;
-use kinglet_core::Phone;
 use kinglet_telegram::Piece;
 use kinglet_workspace::platform::create_private_folder;
 use std::fs::File;

@@ -2,8 +2,9 @@
 //!
 //! Invariant: only the paired user, in the paired chat, is heard, and only what they send after the start.
 
+use kinglet_agent::Phone;
 use kinglet_base::Cancel;
-use kinglet_core::{Answer, Material, Phone};
+use kinglet_protocol::{Answer, Material};
 use kinglet_telegram::{Attachment, Bot, BotError, Content};
 use std::sync::Arc;
 use std::time::Duration;

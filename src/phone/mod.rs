@@ -1,6 +1,6 @@
 //! The front end for Telegram. It stands in front of a local one, and passes on to the phone what that is shown.
 //!
-//! Invariant: core never waits for the network. Only a question waits for the phone.
+//! Invariant: the backend never waits for the network. Only a question waits for the phone.
 
 mod connection;
 mod inbox;

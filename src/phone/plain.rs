@@ -1,6 +1,9 @@
 //! The phone beside the plain REPL, or with no terminal at all.
 
-use kinglet_core::{Chat, Event, Frontend, Opening, Status, Surroundings};
+use kinglet_app::{App, Opening};
+use kinglet_base::Status;
+use kinglet_protocol::{Event, Frontend};
+use kinglet_session::Setup;
 use rustyline::error::ReadlineError;
 use std::sync::mpsc;
 
@@ -8,7 +11,7 @@ use super::{LocalHandle, Relay};
 use crate::interrupt::Interrupt;
 use crate::print;
 
-/// What core's thread waits for when there is no full screen.
+/// What the backend's thread waits for when there is no full screen.
 pub enum PlainEvent {
     /// The line editor has read a line, or failed to.
     Line(Result<String, ReadlineError>),
@@ -32,28 +35,26 @@ impl LocalHandle for PlainHandle {
 }
 
 /// Runs `kinglet telegram`, which carries out the phone's requests until Ctrl+C.
-pub fn serve(surroundings: Surroundings, opening: Opening, interrupt: &Interrupt) -> Status {
-    let printer = surroundings.frontend;
+pub fn serve(setup: Setup, opening: Opening, interrupt: &Interrupt) -> Status {
+    let printer = setup.frontend;
     let (sender, events) = mpsc::channel();
     let shutdown = interrupt.new_token();
-    let relay = Relay::new(printer, PlainHandle(sender.clone()), surroundings.workspace);
+    let relay = Relay::new(printer, PlainHandle(sender.clone()), setup.workspace);
     interrupt.set_listener(move || {
         let _ = sender.send(PlainEvent::Interrupt);
     });
-    let mut chat = match Chat::open(&Surroundings { frontend: &relay, ..surroundings }, opening, &shutdown) {
-        Ok(chat) => chat,
+    let mut app = match App::open(&Setup { frontend: &relay, ..setup }, opening, &shutdown) {
+        Ok(app) => app,
         Err(status) => return status,
     };
-    let standing = chat.standing();
-    let has_phone = standing.phone.is_some();
-    // The relay connects when it is shown that there is a phone.
-    relay.show(Event::Standing(standing));
+    let phone = app.phone();
+    relay.update_connection(phone.as_ref());
     if !relay.is_connected() {
-        return report_no_connection(printer, has_phone);
+        return report_no_connection(printer, phone.is_some());
     }
     printer.show(Event::Note("Listening to Telegram. Ctrl+C ends that.".to_owned()));
     while !shutdown.is_cancelled() && matches!(events.recv(), Ok(PlainEvent::PhoneRequest)) {
-        relay.run_next_request(&mut chat, &shutdown.child_token());
+        relay.run_next_request(&mut app, &shutdown.child_token());
     }
     Status::Interrupted
 }

@@ -1,7 +1,10 @@
-//! The [`Frontend`] that core talks to. It passes everything to the local one, and some of it to the phone as well.
+//! The [`Frontend`] that the backend talks to. It passes everything to the local one, and some to the phone as well.
 
-use kinglet_base::Cancel;
-use kinglet_core::{Answer, Ask, Chat, Event, Frontend, Phone, Sender, Status, table_as_text};
+use kinglet_agent::Phone;
+use kinglet_app::App;
+use kinglet_base::wording::table_as_text;
+use kinglet_base::{Cancel, Status};
+use kinglet_protocol::{Answer, Ask, Backend, Event, Frontend, Op, Sender};
 use kinglet_telegram::{Button, Piece};
 use kinglet_workspace::Workspace;
 use std::cell::{Cell, RefCell};
@@ -27,7 +30,7 @@ struct PhoneQuestion<'q> {
     takes_text: bool,
 }
 
-/// Wraps a local front end, and connects to the phone whenever core says that Telegram is on.
+/// Wraps a local front end, and stays connected to the phone while Telegram is on.
 pub struct Relay<'a> {
     local: &'a dyn Frontend,
     shared: Arc<Shared>,
@@ -61,20 +64,21 @@ impl<'a> Relay<'a> {
         self.connection.borrow().is_some()
     }
 
-    /// Does `work`, during which the phone's `/stop` fires `cancel`.
-    pub fn run_stoppable<T>(&self, cancel: &Cancel, work: impl FnOnce() -> T) -> T {
+    /// Does `op`, during which the phone's `/stop` fires `cancel`. Then connects if Telegram is on, as `op` may have
+    /// paired a phone.
+    pub fn submit(&self, app: &mut App, op: Op, cancel: &Cancel) {
         self.shared.state().running = Some(cancel.clone());
-        let result = work();
+        app.submit(op, cancel);
         self.shared.state().running = None;
-        result
+        self.update_connection(app.phone().as_ref());
     }
 
     /// Carries out the phone's oldest request, if one is waiting.
-    pub fn run_next_request(&self, chat: &mut Chat, cancel: &Cancel) {
+    pub fn run_next_request(&self, app: &mut App, cancel: &Cancel) {
         let Some(PhoneRequest { text, materials }) = self.shared.state().requests.pop_front() else { return };
-        self.local.show(Event::Note(format!("From Telegram: {}", chat.without_keys(&text))));
+        self.local.show(Event::Note(format!("From Telegram: {}", app.without_keys(&text))));
         self.requester.set(Sender::Remote);
-        self.run_stoppable(cancel, || chat.input_from(Sender::Remote, &text, materials, cancel));
+        self.submit(app, Op::Input { sender: Sender::Remote, text, materials }, cancel);
         self.requester.set(Sender::AtHand);
     }
 
@@ -83,7 +87,7 @@ impl<'a> Relay<'a> {
     }
 
     /// Connects, reconnects or disconnects, so as to match the `phone` that is now paired and on.
-    fn update_connection(&self, phone: Option<&Phone>) {
+    pub fn update_connection(&self, phone: Option<&Phone>) {
         let mut connection = self.connection.borrow_mut();
         if connection.as_ref().map(|connection| &connection.phone) == phone {
             return;
@@ -109,7 +113,7 @@ impl<'a> Relay<'a> {
         let Some(connection) = &*self.connection.borrow() else { return };
         match event {
             Event::Text(text) => self.pending_reply.borrow_mut().push_str(text),
-            Event::Progress(_) | Event::Thinking(_) | Event::Standing(_) => {}
+            Event::Progress(_) | Event::Thinking(_) | Event::Status(_) => {}
             _ => {
                 let piece = self.piece_for(event, connection);
                 connection.send_reply(&self.pending_reply.take());
@@ -126,7 +130,7 @@ impl<'a> Relay<'a> {
 
     fn piece_for(&self, event: &Event, connection: &PhoneConnection) -> Option<Piece> {
         match event {
-            Event::Tool { name, subject } => Some(connection.prose(&format!("▸ {name} {subject}"))),
+            Event::Tool { name, subject, .. } => Some(connection.prose(&format!("▸ {name} {subject}"))),
             Event::Patch(changes) => Some(connection.code(&connection.phone.diff(changes), "diff")),
             Event::Warning(text) => Some(connection.prose(&format!("Warning: {text}"))),
             Event::Note(text) => Some(connection.prose(text)),
@@ -202,8 +206,11 @@ impl<'a> Relay<'a> {
 
 impl Frontend for Relay<'_> {
     fn show(&self, event: Event) {
-        if let Event::Standing(standing) = &event {
-            self.update_connection(standing.phone.as_ref());
+        // This cannot wait for the end of the op: pairing turns Telegram off, and then reads the bot's messages itself.
+        if let Event::Status(snapshot) = &event
+            && !snapshot.uses_phone
+        {
+            self.update_connection(None);
         }
         self.forward(&event);
         self.local.show(event);

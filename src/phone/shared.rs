@@ -1,7 +1,7 @@
-//! What core's thread shares with the threads that receive from the phone and send to it.
+//! What the backend's thread shares with the threads that receive from the phone and send to it.
 
 use kinglet_base::Cancel;
-use kinglet_core::{Answer, Material};
+use kinglet_protocol::{Answer, Material};
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 
@@ -36,7 +36,7 @@ pub struct OpenQuestion {
     pub answers: Vec<Answer>,
     /// Whether a typed message counts as an answer.
     pub takes_text: bool,
-    /// Where core waits for the answer. Without it, the answer goes to the local front end.
+    /// Where the backend waits for the answer. Without it, the answer goes to the local front end.
     pub reply: Option<mpsc::Sender<Answer>>,
 }
 

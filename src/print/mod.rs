@@ -8,8 +8,9 @@ mod styled;
 pub use streams::{error, has_lost_output, is_interactive, to_stderr, to_stdout, warning};
 
 use anstyle::{AnsiColor, Style};
-use kinglet_base::{Cancel, ChangeSet};
-use kinglet_core::{Answer, Ask, Event, Frontend, Status, table_as_text};
+use kinglet_base::wording::table_as_text;
+use kinglet_base::{Cancel, ChangeSet, Status};
+use kinglet_protocol::{Answer, Ask, Event, Frontend, ToolKind};
 use kinglet_tui::clipboard;
 use kinglet_tui::render::{self, Element, Markdown, Table, printable};
 use std::cell::{Cell, RefCell};
@@ -44,7 +45,7 @@ pub struct Printer {
 
 impl Frontend for Printer {
     fn show(&self, event: Event) {
-        if let Event::Standing(_) | Event::Applied | Event::Cleared = event {
+        if let Event::Status(_) | Event::Applied | Event::Cleared = event {
             return;
         }
         if !matches!(event, Event::Progress(_)) {
@@ -93,12 +94,12 @@ impl Printer {
             Event::Diff(diff) => styled::print_diff(&diff),
             Event::Patch(changes) => print_patch(&changes),
             Event::Table(rows) => to_stdout(printable(&table_as_text(&rows)).as_bytes()),
-            Event::Tool { name, subject } => {
+            Event::Tool { name, subject, .. } => {
                 self.tool_started_at.set(Some(Instant::now()));
                 to_stderr(AnsiColor::Cyan.on_default(), format!("→ {name} {subject}").trim_end());
             }
-            Event::ToolResult { name, is_error, text } => self.print_tool_result(&name, is_error, &text),
-            Event::Replied { .. } | Event::Standing(_) | Event::Applied | Event::Cleared => {}
+            Event::ToolResult { kind, is_error, text, .. } => self.print_tool_result(kind, is_error, &text),
+            Event::Replied { .. } | Event::Status(_) | Event::Applied | Event::Cleared => {}
             Event::Done { message, .. } if message.is_empty() => {}
             Event::Done { status: Status::Done | Status::Interrupted, message } => to_stderr(PLAIN, &message),
             Event::Done { message, .. } => error(&message),
@@ -143,9 +144,9 @@ impl Printer {
     }
 
     /// Prints a preview of the result and, for a user at a terminal, how long the tool took.
-    fn print_tool_result(&self, tool: &str, is_error: bool, text: &str) {
+    fn print_tool_result(&self, kind: ToolKind, is_error: bool, text: &str) {
         let duration = self.tool_started_at.take().map(|started_at| started_at.elapsed());
-        for line in render::tool_result_preview(tool, is_error, text) {
+        for line in render::tool_result_preview(kind, is_error, text) {
             to_stderr(DIM, &format!("  {line}"));
         }
         if is_interactive()

@@ -1,7 +1,7 @@
 //! Progress: one live line on a terminal, and a line now and then in a log.
 
 use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
-use kinglet_core::Progress;
+use kinglet_protocol::Progress;
 use kinglet_tui::render::printable;
 use std::io::{self, IsTerminal};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};

@@ -1,7 +1,7 @@
 //! Questions, answered with a line typed at the terminal.
 
 use kinglet_base::Cancel;
-use kinglet_core::{Answer, Ask};
+use kinglet_protocol::{Answer, Ask};
 use kinglet_tui::editor;
 use kinglet_tui::render::printable;
 use rustyline::error::ReadlineError;

@@ -1,6 +1,7 @@
 //! The plain REPL's line editor. It has a thread of its own, so that the phone is heard while the user types.
 
-use kinglet_core::complete;
+use kinglet_app::Commands;
+use kinglet_protocol::Catalogue;
 use rustyline::completion::Completer;
 use rustyline::highlight::Highlighter;
 use rustyline::hint::Hinter;
@@ -14,8 +15,8 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
 
 use super::continuation::is_continued;
-use crate::history;
 use crate::phone::plain::PlainEvent;
+use crate::{history, pasted_images};
 
 /// The handle of the editor's thread, which ends when this is dropped.
 pub struct LineEditor {
@@ -71,7 +72,7 @@ struct PasteHandler;
 
 impl ConditionalEventHandler for PasteHandler {
     fn handle(&self, _: &rustyline::Event, _: RepeatCount, _: bool, _: &EventContext) -> Option<Cmd> {
-        let Ok(mut text) = kinglet_tui::clipboard::paste() else { return Some(Cmd::Noop) };
+        let Ok(mut text) = kinglet_tui::clipboard::paste(pasted_images::store) else { return Some(Cmd::Noop) };
         text.retain(|character| !character.is_control() || matches!(character, '\n' | '\t'));
         Some(Cmd::Insert(1, text))
     }
@@ -86,7 +87,7 @@ impl Completer for EditorHelper<'_> {
     type Candidate = String;
 
     fn complete(&self, line: &str, cursor: usize, _: &Context) -> rustyline::Result<(usize, Vec<String>)> {
-        Ok(complete(self.directory, &line[..cursor]))
+        Ok(Commands.complete(self.directory, &line[..cursor]))
     }
 }
 

@@ -4,8 +4,10 @@ mod continuation;
 mod line_editor;
 
 use anstyle::Style;
-use kinglet_base::Cancel;
-use kinglet_core::{Chat, Event, LARGEST_INPUT, Opening, Status, Surroundings};
+use kinglet_app::{App, Opening};
+use kinglet_base::{Cancel, LARGEST_INPUT, Status};
+use kinglet_protocol::{Backend, Event, Op};
+use kinglet_session::Setup;
 use rustyline::error::ReadlineError;
 use std::sync::mpsc::{self, Receiver};
 
@@ -18,20 +20,20 @@ use continuation::{is_continued, join_lines};
 use line_editor::LineEditor;
 
 /// Runs each line of standard input. It ends with the status of the last one, as a shell does.
-pub fn on_pipe(mut chat: Chat, cancel: &Cancel) -> Status {
+pub fn on_pipe(backend: &mut dyn Backend, cancel: &Cancel) -> Status {
     let mut last_status = Status::Done;
     let mut lines = input::lines(cancel);
     while let Some(bytes) = next_piped_input(&mut lines) {
         let text = match String::from_utf8(bytes) {
             Ok(text) => text,
             // The lines that follow may depend on one that cannot be read, so they are not run either.
-            Err(error) => return chat.input_with("", error.into_bytes(), cancel),
+            Err(error) => return backend.submit(Op::Prompt { text: String::new(), piped: error.into_bytes() }, cancel),
         };
         if text.trim().is_empty() {
             continue;
         }
-        let status = chat.input(&join_lines(&text), cancel);
-        if chat.has_ended() {
+        let status = backend.submit(Op::Line(join_lines(&text)), cancel);
+        if backend.has_ended() {
             break;
         }
         last_status = status;
@@ -52,22 +54,22 @@ fn next_piped_input(lines: &mut impl Iterator<Item = Vec<u8>>) -> Option<Vec<u8>
 }
 
 /// Holds a conversation with a line editor, and serves the phone between inputs.
-pub fn on_terminal(surroundings: Surroundings, opening: Opening, interrupt: &Interrupt) -> Status {
-    let printer = surroundings.frontend;
+pub fn on_terminal(setup: Setup, opening: Opening, interrupt: &Interrupt) -> Status {
+    let printer = setup.frontend;
     let (sender, events) = mpsc::channel();
-    let relay = Relay::new(printer, PlainHandle(sender.clone()), surroundings.workspace);
+    let relay = Relay::new(printer, PlainHandle(sender.clone()), setup.workspace);
     #[cfg(unix)]
     let _ = kinglet_tui::restore_at_signals();
-    let history = History::load(&surroundings.workspace.places);
-    let editor = LineEditor::spawn(surroundings.directory.clone(), sender);
-    let opened = Chat::open(&Surroundings { frontend: &relay, ..surroundings }, opening, &interrupt.new_token());
-    let mut chat = match opened {
-        Ok(chat) => chat,
+    let history = History::load(&setup.workspace.places);
+    let editor = LineEditor::spawn(setup.directory.clone(), sender);
+    let opened = App::open(&Setup { frontend: &relay, ..setup }, opening, &interrupt.new_token());
+    let mut app = match opened {
+        Ok(app) => app,
         Err(status) => return status,
     };
-    chat.greet(&interrupt.new_token());
+    relay.submit(&mut app, Op::Greet, &interrupt.new_token());
     let mut repl = TerminalRepl { relay: &relay, interrupt, editor, events, history };
-    match repl.run(&mut chat) {
+    match repl.run(&mut app) {
         Ok(()) => Status::Done,
         Err(error) => {
             let message = format!("cannot read the terminal ({error}); pipe the input in, or use -p");
@@ -87,18 +89,18 @@ struct TerminalRepl<'r, 'a> {
 
 impl TerminalRepl<'_, '_> {
     /// Runs inputs until the user leaves. An error means that the terminal cannot be read.
-    fn run(&mut self, chat: &mut Chat) -> Result<(), ReadlineError> {
+    fn run(&mut self, app: &mut App) -> Result<(), ReadlineError> {
         let mut was_interrupted = false;
         // The editor has a history of its own, which gets only the entries that are safe to keep.
         let mut new_history = self.history.entries();
-        while !chat.has_ended() {
-            print::to_stderr(Style::new().dimmed(), &format!("\n {}", kinglet_tui::status::summary(&chat.standing())));
+        while !app.has_ended() {
+            print::to_stderr(Style::new().dimmed(), &format!("\n {}", kinglet_tui::status::summary(&app.status())));
             self.editor.request_line(std::mem::take(&mut new_history));
-            match self.wait_for_line(chat) {
+            match self.wait_for_line(app) {
                 Ok(text) => {
                     let cancel = self.interrupt.new_token();
-                    self.relay.run_stoppable(&cancel, || chat.input(&join_lines(&text), &cancel));
-                    if self.history.remember(&text, chat) {
+                    self.relay.submit(app, Op::Line(join_lines(&text)), &cancel);
+                    if self.history.remember(&text, app) {
                         new_history.push(text);
                     }
                     was_interrupted = false;
@@ -118,11 +120,11 @@ impl TerminalRepl<'_, '_> {
     }
 
     /// Waits for the editor's line, and runs the phone's requests meanwhile.
-    fn wait_for_line(&self, chat: &mut Chat) -> Result<String, ReadlineError> {
+    fn wait_for_line(&self, app: &mut App) -> Result<String, ReadlineError> {
         loop {
             match self.events.recv() {
                 Ok(PlainEvent::Line(line)) => return line,
-                Ok(_) => self.relay.run_next_request(chat, &self.interrupt.new_token()),
+                Ok(_) => self.relay.run_next_request(app, &self.interrupt.new_token()),
                 Err(_) => return Err(ReadlineError::Eof),
             }
         }

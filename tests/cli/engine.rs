@@ -1,7 +1,7 @@
 //! The engine in its child process, on the model that Kinglet imported.
 
 use kinglet_engine::{HubSettings, Launcher, LocalStore};
-use kinglet_base::{Cancel, Finish, estimate_tokens};
+use kinglet_base::{Cancel, estimate_tokens};
 use kinglet_model::*;
 use serde_json::{Value, json};
 use std::process::Command;

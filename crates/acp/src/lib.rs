@@ -1,6 +1,6 @@
 //! The front end for editors: the Agent Client Protocol, on standard input and output.
 //!
-//! Invariant: the thread that reads the editor never waits for core. Each conversation has a thread of its own.
+//! Invariant: the thread that reads the editor never waits for the backend. Each conversation has a thread of its own.
 
 mod editor;
 mod prompt;
@@ -10,4 +10,4 @@ mod setup;
 mod transport;
 
 pub use server::serve;
-pub use setup::ServerSetup;
+pub use setup::{BackendCallback, BackendOpener, OpenError, OpenedBackend, ServerSetup};

@@ -2,12 +2,12 @@
 
 use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource};
 use base64::Engine;
-use kinglet_core::Material;
+use kinglet_protocol::Material;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use url::Url;
 
-/// A prompt in core's terms.
+/// A prompt in the backend's terms.
 #[derive(Default)]
 pub struct UserPrompt {
     /// The text, with the name of each mentioned file where the mention stood.

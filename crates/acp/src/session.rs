@@ -3,9 +3,8 @@
 use agent_client_protocol::v1::schema::*;
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Client, Error};
-use kinglet_base::Cancel;
-use kinglet_core::{Chat, MODES, Opening, Said, Sender, Status, Surroundings};
-use kinglet_workspace::Workspace;
+use kinglet_base::{Cancel, Status};
+use kinglet_protocol::{Backend, MODES, Op, PastMessage, Sender};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
@@ -13,7 +12,7 @@ use std::thread::JoinHandle;
 
 use crate::editor::Editor;
 use crate::prompt::UserPrompt;
-use crate::setup::ServerSetup;
+use crate::setup::{BackendCallback, OpenError, OpenedBackend, ServerSetup};
 
 /// JSON-RPC's error code for a request that cannot be carried out as it is.
 const INVALID_PARAMS: i32 = -32602;
@@ -76,11 +75,10 @@ struct SessionTable {
 }
 
 /// A conversation that is ready for its first job.
-struct OpenedChat<'a> {
-    chat: Chat<'a>,
+struct PreparedSession {
     id: SessionId,
     /// The messages of a conversation that was loaded.
-    history: Vec<Said>,
+    history: Vec<PastMessage>,
 }
 
 /// All the sessions of one editor.
@@ -153,60 +151,52 @@ impl Sessions {
         self.table.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Opens a backend in `folder`, and holds the session with it.
     fn run_session(&self, request: OpenRequest, folder: &Path, servers: Vec<McpServer>, editor: &Editor) {
-        let mut places = self.setup.places.clone();
-        let store = (self.setup.open_store)(&mut places);
-        let workspace = match Workspace::enclosing(folder, places) {
-            Ok(workspace) => workspace,
-            Err(error) => return request.refuse(error),
+        let callback: BackendCallback = Box::new(|opened| match opened {
+            Ok(opened) => self.run_jobs(request, opened, servers, editor),
+            Err(OpenError::BadFolder(message)) => request.refuse(message),
+            // The editor has kept that text for want of a session.
+            Err(OpenError::Shown) => request.refuse(editor.take_early_text()),
+        });
+        (self.setup.open_backend)(folder, editor, &self.closing.child_token(), callback);
+    }
+
+    /// Answers `request`, and then runs the session's jobs until it ends.
+    fn run_jobs(&self, request: OpenRequest, opened: OpenedBackend, servers: Vec<McpServer>, editor: &Editor) {
+        let OpenedBackend { backend, project_root, directory } = opened;
+        let PreparedSession { id, history } = match self.prepare(&request, backend, servers) {
+            Ok(prepared) => prepared,
+            Err(error) => return request.refuse(error.message),
         };
-        let surroundings = Surroundings {
-            workspace: &workspace,
-            directory: workspace.relative(folder).unwrap_or_default().under(workspace.root()),
-            store: store.as_deref(),
-            frontend: editor,
-            flags: self.setup.flags.clone(),
-        };
-        let opened = self.open_chat(&request, &surroundings, servers, editor);
-        let OpenedChat { mut chat, id, history } = match opened {
-            Ok(opened) => opened,
-            Err(message) => return request.refuse(message),
-        };
-        let standing = chat.standing();
+        let snapshot = backend.status();
         let Some(queue) = self.register(id.clone()) else { return };
-        editor.begin_session(id.clone(), workspace.root(), &standing, history);
-        request.accept(id, mode_state(standing.mode));
-        editor.list_commands();
+        editor.begin_session(id.clone(), project_root, &snapshot, history);
+        request.accept(id, mode_state(snapshot.mode));
+        editor.list_commands(self.setup.catalogue);
         for (job, cancel) in queue {
-            let _ = run_job(&mut chat, editor, job, &surroundings.directory, &cancel);
+            let _ = run_job(backend, editor, job, directory, &cancel);
         }
     }
 
-    /// Starts or loads the conversation that `request` asks for. An error is a message for the user.
-    fn open_chat<'a>(
+    /// Adds the editor's `servers`, and loads a conversation if `request` asks for one.
+    fn prepare(
         &self,
         request: &OpenRequest,
-        surroundings: &Surroundings<'a>,
+        backend: &mut dyn Backend,
         servers: Vec<McpServer>,
-        editor: &Editor,
-    ) -> Result<OpenedChat<'a>, String> {
-        let opening = Opening { continues: false, is_one_turn: false };
-        // Core has shown why it failed, and the editor has kept that text for want of a session.
-        let mut chat =
-            Chat::open(surroundings, opening, &self.closing.child_token()).map_err(|_| editor.take_early_text())?;
-        for (name, server) in servers.into_iter().filter_map(convert_mcp_server) {
-            chat.add_mcp_server(&name, server)?;
+    ) -> kinglet_base::Result<PreparedSession> {
+        for server in servers.into_iter().filter_map(convert_mcp_server) {
+            backend.add_mcp_server(server)?;
         }
         match request {
             OpenRequest::New(_) => {
-                let id = SessionId::new(chat.id());
-                Ok(OpenedChat { chat, id, history: Vec::new() })
+                Ok(PreparedSession { id: SessionId::new(backend.conversation_id()), history: Vec::new() })
             }
             OpenRequest::Load(id, _) => {
                 // An editor may load what it has open, which must let go of its file first.
                 self.end_session(id);
-                let history = chat.load(&id.0)?;
-                Ok(OpenedChat { chat, id: id.clone(), history })
+                Ok(PreparedSession { id: id.clone(), history: backend.load(&id.0)? })
             }
         }
     }
@@ -230,13 +220,19 @@ impl Sessions {
     }
 }
 
-fn run_job(chat: &mut Chat, editor: &Editor, job: SessionJob, directory: &Path, cancel: &Cancel) -> Result<(), Error> {
+fn run_job(
+    backend: &mut dyn Backend,
+    editor: &Editor,
+    job: SessionJob,
+    directory: &Path,
+    cancel: &Cancel,
+) -> Result<(), Error> {
     match job {
         SessionJob::SetMode(mode, responder) => {
-            let result = chat.set_mode(&mode.0).map(|()| SetSessionModeResponse::new());
+            let result = backend.set_mode(&mode.0).map(|()| SetSessionModeResponse::new());
             responder.respond_with_result(result.map_err(invalid_params))
         }
-        SessionJob::Prompt(blocks, responder) => match run_prompt(chat, editor, blocks, directory, cancel) {
+        SessionJob::Prompt(blocks, responder) => match run_prompt(backend, editor, blocks, directory, cancel) {
             Ok(reason) => responder.respond(PromptResponse::new(reason)),
             Err(message) => responder.respond_with_error(invalid_params(message)),
         },
@@ -245,7 +241,7 @@ fn run_job(chat: &mut Chat, editor: &Editor, job: SessionJob, directory: &Path, 
 
 /// Runs one turn, and says why it stopped. An error says why the prompt cannot be read.
 fn run_prompt(
-    chat: &mut Chat,
+    backend: &mut dyn Backend,
     editor: &Editor,
     blocks: Vec<ContentBlock>,
     directory: &Path,
@@ -254,9 +250,9 @@ fn run_prompt(
     if cancel.is_cancelled() {
         return Ok(StopReason::Cancelled);
     }
-    let prompt = UserPrompt::parse(blocks, directory)?;
+    let UserPrompt { message, materials } = UserPrompt::parse(blocks, directory)?;
     editor.send_paragraph(&editor.take_early_text());
-    let status = chat.input_from(Sender::AtHand, &prompt.message, prompt.materials, cancel);
+    let status = backend.submit(Op::Input { sender: Sender::AtHand, text: message, materials }, cancel);
     let is_cancelled = status == Status::Interrupted || cancel.is_cancelled();
     Ok(if is_cancelled { StopReason::Cancelled } else { StopReason::EndTurn })
 }
@@ -267,17 +263,17 @@ fn mode_state(current: String) -> SessionModeState {
     SessionModeState::new(current, modes.into())
 }
 
-/// Returns the name of the editor's MCP server and core's definition of it, if core knows its transport.
-fn convert_mcp_server(server: McpServer) -> Option<(String, kinglet_core::McpServer)> {
+/// Describes the editor's MCP server to the backend, if that knows its transport.
+fn convert_mcp_server(server: McpServer) -> Option<kinglet_protocol::McpServer> {
     match server {
         McpServer::Stdio(stdio) => {
             let command = stdio.command.display().to_string();
             let env = stdio.env.into_iter().map(|variable| (variable.name, variable.value)).collect();
-            Some((stdio.name, kinglet_core::McpServer { command, args: stdio.args, env, ..Default::default() }))
+            Some(kinglet_protocol::McpServer { name: stdio.name, command, args: stdio.args, env, ..Default::default() })
         }
         McpServer::Http(http) => {
             let headers = http.headers.into_iter().map(|header| (header.name, header.value)).collect();
-            Some((http.name, kinglet_core::McpServer { url: http.url, headers, ..Default::default() }))
+            Some(kinglet_protocol::McpServer { name: http.name, url: http.url, headers, ..Default::default() })
         }
         _ => None,
     }

@@ -1,15 +1,39 @@
 //! What the binary hands to the server.
 
-use kinglet_core::Flags;
-use kinglet_model::ModelStore;
-use kinglet_workspace::Places;
+use kinglet_base::Cancel;
+use kinglet_protocol::{Backend, Catalogue, Frontend};
+use std::path::Path;
 
-/// The settings that every session starts from, whichever project the editor opens it in.
+/// What the server needs in order to hold a session in whichever project the editor names.
 pub struct ServerSetup {
-    /// The folders in which Kinglet keeps the user's settings, data and cache.
-    pub places: Places,
-    /// The options that were given on the command line.
-    pub flags: Flags,
-    /// Opens the store of local models, if this build has one. It may add to the secrets that the places list.
-    pub open_store: fn(&mut Places) -> Option<Box<dyn ModelStore>>,
+    /// Knows the slash commands that the editor can offer.
+    pub catalogue: &'static dyn Catalogue,
+    /// Opens the backend of each session, on that session's thread.
+    pub open_backend: BackendOpener,
+}
+
+/// Opens a backend in a folder, for a front end, and calls back with it or with the failure.
+///
+/// The backend is lent rather than returned, because it borrows the project that this function has opened.
+pub type BackendOpener = Box<dyn Fn(&Path, &dyn Frontend, &Cancel, BackendCallback) + Send + Sync>;
+
+/// Holds a whole session with the backend that it is given.
+pub type BackendCallback<'c> = Box<dyn FnOnce(Result<OpenedBackend, OpenError>) + 'c>;
+
+/// A backend with a new conversation, and the place in which it works.
+pub struct OpenedBackend<'b> {
+    /// The backend, which shows its events on the front end that it was opened for.
+    pub backend: &'b mut dyn Backend,
+    /// The root of the project that encloses the editor's folder.
+    pub project_root: &'b Path,
+    /// The editor's folder, from which relative paths start.
+    pub directory: &'b Path,
+}
+
+/// Says why no backend could be opened.
+pub enum OpenError {
+    /// The folder cannot be used, for the reason that this message gives to the user.
+    BadFolder(String),
+    /// The front end has been shown why.
+    Shown,
 }

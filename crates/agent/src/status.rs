@@ -9,6 +9,7 @@ use kinglet_session::{Env, Handling, Models, Thread};
 use kinglet_workspace::Authority;
 
 use crate::context::TurnContext;
+use crate::phone::Phone;
 use crate::prompt::PromptBuilder;
 use crate::toolbox::Toolbox;
 
@@ -38,6 +39,7 @@ pub fn snapshot(
         badges: badges(env, authority, mode, fill.is_some()),
         todos: thread.conversation.todos().to_vec(),
         mode: if env.is_read_only(authority) { PLANNING.to_owned() } else { env.shown("mode") },
+        uses_phone: Phone::of(env).is_some(),
     }
 }
 

@@ -153,6 +153,8 @@ pub struct CommandSummary {
     pub meaning: &'static str,
     /// Whether it cannot be run by its name alone.
     pub needs_arguments: bool,
+    /// Whether it is of use only in a terminal, so that an editor should not offer it.
+    pub needs_terminal: bool,
     /// The arguments of its first form that has any.
     pub arguments: Option<&'static str>,
 }

@@ -29,6 +29,8 @@ pub struct StatusSnapshot {
     pub todos: Vec<Todo>,
     /// The name of one of [`MODES`].
     pub mode: String,
+    /// Whether a phone is paired and Telegram is on.
+    pub uses_phone: bool,
 }
 
 /// One item of the task list. Conversations store it in this form.

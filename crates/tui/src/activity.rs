@@ -1,7 +1,7 @@
-//! The row that says what core is doing, with a spinner, its progress and a clock.
+//! The row that says what the backend is doing, with a spinner, its progress and a clock.
 
 use bytesize::ByteSize;
-use kinglet_core::{Event, Progress};
+use kinglet_protocol::{Event, Progress};
 use ratatui::text::{Line, Span};
 use std::time::Instant;
 use unicode_width::UnicodeWidthStr;
@@ -14,7 +14,7 @@ const SPINNER_FRAME_MILLIS: u128 = 250;
 const SPINNER_WIDTH: usize = 2;
 const PROGRESS_BAR_WIDTH: u64 = 10;
 
-/// What core is doing in the present turn.
+/// What the backend is doing in the present turn.
 pub struct Activity {
     started_at: Instant,
     progress: Progress,
@@ -30,15 +30,15 @@ impl Activity {
         Self { started_at: now, progress: Progress::Waiting("Working".to_owned()), updated_at: now, is_stopping: false }
     }
 
-    /// Makes the row say "Stopping" from now on, whatever core still reports.
+    /// Makes the row say "Stopping" from now on, whatever the backend still reports.
     pub fn mark_stopping(&mut self) {
         self.is_stopping = true;
     }
 
-    /// Infers from core's latest `event` what it is doing.
+    /// Infers from the backend's latest `event` what it is doing.
     pub fn update(&mut self, event: &Event) {
         self.progress = match event {
-            Event::Standing(_) | Event::Applied => return,
+            Event::Status(_) | Event::Applied => return,
             Event::Progress(progress) => progress.clone(),
             Event::Text(_) => Progress::Waiting("Writing".to_owned()),
             Event::Thinking(_) => Progress::Waiting("Thinking".to_owned()),

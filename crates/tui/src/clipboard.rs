@@ -1,14 +1,14 @@
 //! Copies to and pastes from the clipboard of the machine that the user sits at.
 
 use crossterm::clipboard::CopyToClipboard;
-use kinglet_base::fingerprint;
-use kinglet_workspace::{Places, write_private_file};
-use std::fs::DirEntry;
 use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
+
+/// Keeps a pasted PNG image in a file, and returns its path. An error is a message for the user.
+pub type ImageStore = fn(&[u8]) -> Result<PathBuf, String>;
 
 /// A program that reads or writes the clipboard on some desktops.
 struct ClipboardProgram {
@@ -56,14 +56,10 @@ const WINDOWS_IMAGE_SCRIPT: &str = "$m = New-Object IO.MemoryStream; (Get-Clipbo
     $m.WriteTo([Console]::OpenStandardOutput())";
 
 const PNG_SIGNATURE: &[u8] = b"\x89PNG";
-/// This is more than core takes of an image or a message, so that core refuses rather than gets a part.
+/// This is more than the backend takes of an image or a message, so that the backend refuses rather than gets a part.
 const MAX_PASTE_BYTES: u64 = 30_000_000;
 /// A reader is given up after this long, since the clipboard's owner may never answer.
 const READ_TIMEOUT: Duration = Duration::from_secs(3);
-/// The file of a pasted image is deleted at a later paste once it is this old.
-const IMAGE_RETENTION: Duration = Duration::from_secs(7 * 24 * 3600);
-/// The file of a pasted image is named after this many characters of its fingerprint.
-const IMAGE_NAME_LENGTH: usize = 8;
 const NOTHING_TO_PASTE: &str =
     "Nothing to paste. On Linux, Ctrl+V needs wl-paste or xclip; @FILE attaches an image anywhere";
 
@@ -82,9 +78,9 @@ pub fn copy(text: &str, terminal: &mut impl Write) -> String {
 /// Returns what Ctrl+V types: the mention of a file that holds the clipboard's image, or else the clipboard's text.
 ///
 /// An error is a message for the user.
-pub fn paste() -> Result<String, String> {
+pub fn paste(store_image: ImageStore) -> Result<String, String> {
     if let Some(image) = read_with_any(&IMAGE_READERS).filter(|bytes| bytes.starts_with(PNG_SIGNATURE)) {
-        let file = save_image(&image)?;
+        let file = store_image(&image)?;
         return Ok(format!(" @\"{}\" ", file.display()));
     }
     match read_with_any(&TEXT_READERS) {
@@ -96,28 +92,6 @@ pub fn paste() -> Result<String, String> {
 /// Returns the output of the first of `programs` that prints anything.
 fn read_with_any(programs: &[ClipboardProgram]) -> Option<Vec<u8>> {
     programs.iter().filter(|program| program.suits_desktop()).find_map(ClipboardProgram::read)
-}
-
-/// Writes `image` to a file in the cache, and returns its path.
-fn save_image(image: &[u8]) -> Result<PathBuf, String> {
-    let places = Places::from_environment().map_err(|error| error.to_string())?;
-    let folder = places.cache.join("pasted");
-    remove_expired_images(&folder);
-    let file = folder.join(format!("{}.png", &fingerprint(image)[..IMAGE_NAME_LENGTH]));
-    write_private_file(&file, image).map_err(|error| error.to_string())?;
-    Ok(file)
-}
-
-fn remove_expired_images(folder: &Path) {
-    let Ok(entries) = folder.read_dir() else { return };
-    for file in entries.flatten().filter(is_expired) {
-        let _ = std::fs::remove_file(file.path());
-    }
-}
-
-fn is_expired(file: &DirEntry) -> bool {
-    let modified = file.metadata().and_then(|metadata| metadata.modified());
-    modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > IMAGE_RETENTION))
 }
 
 impl ClipboardProgram {

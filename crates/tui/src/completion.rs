@@ -1,7 +1,7 @@
 //! Completes the word at the cursor: a command, one of its arguments, or a file.
 
 use crossterm::event::KeyEvent;
-use kinglet_core::{complete, meaning};
+use kinglet_protocol::Catalogue;
 use std::path::PathBuf;
 use std::sync::mpsc::Sender;
 
@@ -14,6 +14,7 @@ const MAX_FUZZY_FILES: usize = 50;
 
 /// Finds completions. It keeps a cache of the project's files, which it refreshes in the background.
 pub struct Completer {
+    catalogue: &'static dyn Catalogue,
     directory: PathBuf,
     list_files: FileLister,
     messages: Sender<Message>,
@@ -25,8 +26,13 @@ pub struct Completer {
 
 impl Completer {
     /// Makes a completer that sends each result of `list_files` to `messages`.
-    pub fn new(directory: PathBuf, list_files: FileLister, messages: Sender<Message>) -> Self {
-        Self { directory, list_files, messages, files: Vec::new(), are_files_fresh: false }
+    pub fn new(
+        catalogue: &'static dyn Catalogue,
+        directory: PathBuf,
+        list_files: FileLister,
+        messages: Sender<Message>,
+    ) -> Self {
+        Self { catalogue, directory, list_files, messages, files: Vec::new(), are_files_fresh: false }
     }
 
     /// Has the files listed again when they are next needed, since a turn may have made or removed some.
@@ -51,7 +57,7 @@ impl Completer {
     /// Completes the last word of `line`, which ends at the cursor. Returns `None` if nothing fits.
     pub fn complete(&mut self, line: &str) -> Option<Completion> {
         let word = last_word(line);
-        let (_, mut candidates) = complete(&self.directory, line);
+        let (_, mut candidates) = self.catalogue.complete(&self.directory, line);
         if let Some(query) = word.strip_prefix('@')
             && !query.is_empty()
             && !query.contains('#')
@@ -65,10 +71,12 @@ impl Completer {
             return None;
         }
         let items = candidates.into_iter().map(|candidate| {
-            let detail = meaning(&candidate).unwrap_or("");
+            let detail = self.catalogue.meaning(&candidate).unwrap_or("");
             MenuItem::new(candidate, detail)
         });
-        Some(Completion { word: word.to_owned(), menu: Menu::new(items), has_cursor_moved: false })
+        let menu = Menu::new(items);
+        let is_whole = self.catalogue.meaning(word).is_some() || menu.items.iter().any(|item| item.label == word);
+        Some(Completion { word: word.to_owned(), menu, is_whole, has_cursor_moved: false })
     }
 
     /// Starts to list the files on another thread, unless the cache is fresh.
@@ -100,6 +108,8 @@ pub struct Completion {
     /// The word as it is typed so far.
     pub word: String,
     pub menu: Menu,
+    /// Whether the word is already a command, a setting or one of the candidates.
+    is_whole: bool,
     has_cursor_moved: bool,
 }
 
@@ -128,7 +138,6 @@ impl Completion {
 
     /// Returns whether Enter should accept the selected candidate, rather than send what is typed.
     pub fn takes_enter(&self) -> bool {
-        let is_complete = meaning(&self.word).is_some() || self.menu.items.iter().any(|item| item.label == self.word);
-        self.has_cursor_moved || (!is_complete && self.word.len() > 1)
+        self.has_cursor_moved || (!self.is_whole && self.word.len() > 1)
     }
 }

@@ -1,7 +1,7 @@
-//! Core's questions. A dialog stands below the transcript, so that what it asks about stays in view.
+//! The backend's questions. A dialog stands below the transcript, so that what it asks about stays in view.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use kinglet_core::{Answer, Ask};
+use kinglet_protocol::{Answer, Ask};
 use ratatui::text::{Line, Span};
 use std::sync::mpsc::SyncSender;
 use std::time::Instant;
@@ -23,7 +23,7 @@ const MIN_CONTROL_HEIGHT: usize = 2;
 pub enum DialogOutcome {
     /// The user has answered the question.
     Answer(Answer),
-    /// The user wants core to stop its work altogether.
+    /// The user wants the backend to stop its work altogether.
     Interrupt,
 }
 
@@ -47,7 +47,7 @@ impl Control {
 pub struct Dialog {
     question: String,
     control: Control,
-    /// Core waits for the answer at the other end of this.
+    /// The backend waits for the answer at the other end of this.
     pub reply: SyncSender<Answer>,
     pub opened_at: Instant,
 }

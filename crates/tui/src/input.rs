@@ -23,7 +23,7 @@ const MAX_INLINE_TEXT_BYTES: usize = MAX_INLINE_PASTE_BYTES * 10;
 pub struct Submission {
     /// The text as it stood in the field, with a label for each large paste.
     pub displayed: String,
-    /// The text that core gets, with the pastes in place of their labels.
+    /// The text that the backend gets, with the pastes in place of their labels.
     pub expanded: String,
 }
 

@@ -1,10 +1,9 @@
 //! The full-screen front end, and the rendering that the plain one shares.
 //!
-//! Invariants: it only draws core's events and passes on what the user types. All text goes through
+//! Invariants: it only draws the backend's events and passes on what the user types. All text goes through
 //! [`render::printable`] on its way in. Nothing wakes while Kinglet waits for the user.
 
 mod activity;
-mod app;
 pub mod clipboard;
 mod completion;
 mod dialog;
@@ -17,9 +16,12 @@ pub mod render;
 mod screen;
 mod selection;
 mod setup;
+mod state;
 pub mod status;
 mod terminal;
 mod transcript;
+#[cfg(unix)]
+mod unix;
 mod view;
 mod viewport;
 

@@ -1,24 +1,24 @@
 //! What the other threads send to the thread that draws, and what it sends back.
 
 use kinglet_base::Cancel;
-use kinglet_core::{Answer, Ask, Event};
+use kinglet_protocol::{Answer, Ask, Event};
 use std::sync::mpsc::SyncSender;
 
 /// A message to the thread that draws. Where it holds a sender for the reply, dropping that means "none".
 pub enum Message {
     /// The user has pressed a key, pasted, used the mouse or resized the window.
     Terminal(crossterm::event::Event),
-    /// Core has something to show.
+    /// The backend has something to show.
     Show(Event),
-    /// Core has a question, and waits for the answer.
+    /// The backend has a question, and waits for the answer.
     Ask(Ask, SyncSender<Answer>),
-    /// Core is idle, and waits for an input.
+    /// The backend is idle, and waits for an input.
     Ready(SyncSender<NextInput>),
     /// There is work from elsewhere, such as the phone.
     Wake,
     /// The open question has been answered elsewhere.
     Answered(Answer),
-    /// Core is in a turn, and takes the first queued input now if there is one.
+    /// The backend is in a turn, and takes the first queued input now if there is one.
     TakeQueued(SyncSender<String>),
     /// The files that `@` can complete have been listed.
     FilesListed(Vec<String>),
@@ -31,7 +31,7 @@ pub enum Message {
     Close,
 }
 
-/// What core should do next, once it has waited for the user.
+/// What the backend should do next, once it has waited for the user.
 pub struct NextInput {
     /// What the user has entered. It is `None` if the wait was ended by [`crate::ScreenHandle::wake`].
     pub typed: Option<String>,

@@ -1,6 +1,6 @@
-//! The panels that open above the input at the user's own wish, unlike a dialog, which core opens.
+//! The panels that open above the input at the user's own wish, unlike a dialog, which the backend opens.
 
-use kinglet_core::{Standing, Todo, TodoState, listed};
+use kinglet_protocol::{Catalogue, StatusSnapshot, Todo, TodoState};
 use ratatui::style::Color;
 use ratatui::text::{Line, Span};
 use std::collections::HashSet;
@@ -23,8 +23,11 @@ pub enum Popup {
 
 impl Popup {
     /// Opens the palette, with every command and what it does.
-    pub fn palette() -> Self {
-        let items = listed().map(|command| MenuItem::new(format!("/{}", command.name), command.meaning));
+    pub fn palette(catalogue: &dyn Catalogue) -> Self {
+        let items = catalogue
+            .commands()
+            .into_iter()
+            .map(|command| MenuItem::new(format!("/{}", command.name), command.meaning));
         Self::Palette(Menu::new(items))
     }
 
@@ -36,12 +39,12 @@ impl Popup {
     }
 
     /// Lays the popup out in `width` columns and about `height` rows.
-    pub fn lines(&self, standing: &Standing, width: usize, height: usize) -> Vec<Line<'static>> {
+    pub fn lines(&self, snapshot: &StatusSnapshot, width: usize, height: usize) -> Vec<Line<'static>> {
         match self {
             Self::Completion(completion) => completion.menu.lines(width, height),
             Self::Palette(menu) => search_lines("Command: ", menu, width, height),
             Self::History(menu) => search_lines("History: ", menu, width, height),
-            Self::Tasks => task_lines(&standing.todos, width, height),
+            Self::Tasks => task_lines(&snapshot.todos, width, height),
         }
     }
 }

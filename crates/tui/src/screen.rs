@@ -1,7 +1,7 @@
-//! Core's side of the full screen. Drawing has a thread of its own, so keys work while core is busy.
+//! The backend's side of the full screen. Drawing has a thread of its own, so keys work while the backend is busy.
 
 use kinglet_base::Cancel;
-use kinglet_core::{Answer, Ask, Event, Frontend};
+use kinglet_protocol::{Answer, Ask, Event, Frontend};
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 use std::cell::RefCell;
@@ -11,14 +11,14 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use crate::app::App;
 use crate::message::{Message, NextInput};
 use crate::setup::ScreenSetup;
+use crate::state::ScreenState;
 use crate::{terminal, view};
 
-/// Frames for core's events are this far apart, since the model needs the cores. Keys are drawn at once.
+/// Frames for the backend's events are this far apart, since the model needs the cores. Keys are drawn at once.
 const EVENT_FRAME_INTERVAL: Duration = Duration::from_millis(80);
-/// While core is busy and silent, frames for the spinner and the clock are this far apart.
+/// While the backend is busy and silent, frames for the spinner and the clock are this far apart.
 const ANIMATION_INTERVAL: Duration = Duration::from_millis(250);
 /// A frame that is due waits at most this long for the messages that have already come.
 const MAX_FRAME_DELAY: Duration = Duration::from_millis(10);
@@ -38,7 +38,7 @@ impl ScreenHandle {
         let _ = self.0.send(Message::Answered(answer));
     }
 
-    /// Shows `event` as if core had sent it.
+    /// Shows `event` as if the backend had sent it.
     pub fn show(&self, event: Event) {
         let _ = self.0.send(Message::Show(event));
     }
@@ -59,7 +59,8 @@ impl FullScreen {
         let mut screen = Self { messages: sender.clone(), drawing_thread: None, last_done: RefCell::default() };
         terminal::take()?;
         terminal::watch(sender.clone())?;
-        screen.drawing_thread = Some(std::thread::spawn(move || draw_until_closed(App::new(setup, sender), &receiver)));
+        screen.drawing_thread =
+            Some(std::thread::spawn(move || draw_until_closed(ScreenState::new(setup, sender), &receiver)));
         Ok(screen)
     }
 
@@ -121,20 +122,20 @@ impl Frontend for FullScreen {
     }
 }
 
-fn draw_until_closed(mut app: App, messages: &Receiver<Message>) -> io::Result<()> {
+fn draw_until_closed(mut state: ScreenState, messages: &Receiver<Message>) -> io::Result<()> {
     let mut output = Terminal::new(CrosstermBackend::new(BufWriter::new(io::stdout())))?;
     loop {
-        draw_frame(&mut output, &mut app)?;
-        if receive_until_frame_is_due(&mut app, messages).is_break() {
+        draw_frame(&mut output, &mut state)?;
+        if receive_until_frame_is_due(&mut state, messages).is_break() {
             return Ok(());
         }
     }
 }
 
 /// Applies messages from just after one frame until the next is due. Breaks if the screen has been closed.
-fn receive_until_frame_is_due(app: &mut App, messages: &Receiver<Message>) -> ControlFlow<()> {
+fn receive_until_frame_is_due(state: &mut ScreenState, messages: &Receiver<Message>) -> ControlFlow<()> {
     let last_frame = Instant::now();
-    let mut deadline = if app.is_animating() { Some(last_frame + ANIMATION_INTERVAL) } else { None };
+    let mut deadline = if state.is_animating() { Some(last_frame + ANIMATION_INTERVAL) } else { None };
     while deadline.is_none_or(|deadline| Instant::now() < deadline + MAX_FRAME_DELAY) {
         let timeout = deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
         let message = match messages.recv_timeout(timeout) {
@@ -147,21 +148,21 @@ fn receive_until_frame_is_due(app: &mut App, messages: &Receiver<Message>) -> Co
             _ => Instant::now(),
         };
         deadline = Some(deadline.map_or(due, |deadline| deadline.min(due)));
-        app.receive(message);
+        state.receive(message);
     }
     ControlFlow::Continue(())
 }
 
-fn draw_frame(output: &mut Terminal<CrosstermBackend<BufWriter<Stdout>>>, app: &mut App) -> io::Result<()> {
+fn draw_frame(output: &mut Terminal<CrosstermBackend<BufWriter<Stdout>>>, state: &mut ScreenState) -> io::Result<()> {
     // While this lock is held, no other thread can give the terminal back.
     let _stdout_lock = io::stdout().lock();
     if !terminal::is_taken() {
         return Ok(());
     }
-    if std::mem::take(&mut app.needs_repaint) {
+    if std::mem::take(&mut state.needs_repaint) {
         // Unlike `clear`, this does not ask the terminal where its cursor is.
         output.resize(output.size()?.into())?;
     }
-    output.draw(|frame| view::draw(app, frame))?;
+    output.draw(|frame| view::draw(state, frame))?;
     Ok(())
 }

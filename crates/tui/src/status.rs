@@ -1,6 +1,6 @@
 //! Shows how a conversation stands: in the full screen's header and footer, or in one line for the plain REPL.
 
-use kinglet_core::Standing;
+use kinglet_protocol::StatusSnapshot;
 use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
@@ -19,11 +19,11 @@ const FOOTER_SEPARATOR: &str = " · ";
 const CONTEXT_WARNING_PERCENT: usize = 70;
 
 /// Lays out the state, the title with its badges, and the model. In a narrow window the title is dropped first.
-pub(crate) fn header(state: &'static str, standing: &Standing, width: usize) -> Line<'static> {
+pub(crate) fn header(state: &'static str, snapshot: &StatusSnapshot, width: usize) -> Line<'static> {
     let state = format!("{state:STATE_WIDTH$}");
-    let model = without_model_folder(&one_line(&standing.model));
+    let model = without_model_folder(&one_line(&snapshot.model));
     let mut badges = String::new();
-    for badge in &standing.badges {
+    for badge in &snapshot.badges {
         badges += &format!(" [{badge}]");
     }
     let has_room_for_title = state.width() + badges.width() + model.width() + TITLE_ROOM <= width;
@@ -52,21 +52,21 @@ fn without_model_folder(model: &str) -> String {
 }
 
 /// Lays out as many of `hints` as fit on the left, and the metrics on the right.
-pub(crate) fn footer(hints: &[&str], hint_style: Style, standing: &Standing, width: usize) -> Line<'static> {
+pub(crate) fn footer(hints: &[&str], hint_style: Style, snapshot: &StatusSnapshot, width: usize) -> Line<'static> {
     let first_hint_width = hints.first().map_or(0, |hint| hint.width() + FOOTER_GAP);
-    let metrics = fitting_metrics(standing, first_hint_width, width);
+    let metrics = fitting_metrics(snapshot, first_hint_width, width);
     let room = width.saturating_sub(metrics.width());
     let hints = fitting_hints(hints, room);
     let gap = Span::raw(" ".repeat(room - hints.width()));
-    let is_nearly_full = context_percent(standing) >= CONTEXT_WARNING_PERCENT;
+    let is_nearly_full = context_percent(snapshot) >= CONTEXT_WARNING_PERCENT;
     let metrics_style = if is_nearly_full { BOLD.fg(Color::Red) } else { DIM };
     Line::from(vec![Span::styled(hints, hint_style), gap, Span::styled(metrics, metrics_style)])
 }
 
 /// Returns the fullest form of the metrics that fits in `width` beside `reserved` columns, which may be none.
-fn fitting_metrics(standing: &Standing, reserved: usize, width: usize) -> String {
-    let long = metrics(standing).join(FOOTER_SEPARATOR);
-    let short = if standing.fill.is_some() { format!("ctx {}%", context_percent(standing)) } else { String::new() };
+fn fitting_metrics(snapshot: &StatusSnapshot, reserved: usize, width: usize) -> String {
+    let long = metrics(snapshot).join(FOOTER_SEPARATOR);
+    let short = if snapshot.fill.is_some() { format!("ctx {}%", context_percent(snapshot)) } else { String::new() };
     [long, short].into_iter().find(|form| reserved + form.width() <= width).unwrap_or_default()
 }
 
@@ -82,27 +82,27 @@ fn fitting_hints(hints: &[&str], room: usize) -> String {
 }
 
 /// Describes how full the context window is and how fast the model writes, as far as those are known.
-fn metrics(standing: &Standing) -> Vec<String> {
+fn metrics(snapshot: &StatusSnapshot) -> Vec<String> {
     let mut metrics = Vec::new();
-    if let Some((tokens, window)) = standing.fill {
-        metrics.push(format!("ctx {tokens} / {window} ({}%)", context_percent(standing)));
+    if let Some((tokens, window)) = snapshot.fill {
+        metrics.push(format!("ctx {tokens} / {window} ({}%)", context_percent(snapshot)));
     }
-    if let Some(speed) = standing.tokens_a_second {
+    if let Some(speed) = snapshot.tokens_a_second {
         metrics.push(format!("{speed:.1} tok/s"));
     }
     metrics
 }
 
-fn context_percent(standing: &Standing) -> usize {
-    standing.fill.map_or(0, |(tokens, window)| tokens * 100 / window.max(1))
+fn context_percent(snapshot: &StatusSnapshot) -> usize {
+    snapshot.fill.map_or(0, |(tokens, window)| tokens * 100 / window.max(1))
 }
 
 /// Puts the model, the metrics and the badges in one line, which the plain REPL prints above its prompt.
-pub fn summary(standing: &Standing) -> String {
-    let mut parts = vec![standing.model.clone()];
-    parts.extend(metrics(standing));
-    if !standing.badges.is_empty() {
-        parts.push(standing.badges.join(", "));
+pub fn summary(snapshot: &StatusSnapshot) -> String {
+    let mut parts = vec![snapshot.model.clone()];
+    parts.extend(metrics(snapshot));
+    if !snapshot.badges.is_empty() {
+        parts.push(snapshot.badges.join(", "));
     }
     parts.join("  │  ")
 }

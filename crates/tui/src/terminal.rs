@@ -64,6 +64,12 @@ pub fn lend<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
+/// Suspends Kinglet, as Ctrl+Z does on a terminal that is not in raw mode. Windows has no job control.
+pub fn suspend() {
+    #[cfg(unix)]
+    crate::unix::suspend_job();
+}
+
 /// Starts to send the terminal's events to `messages`, and to give the terminal back at a panic or a signal.
 pub fn watch(messages: Sender<Message>) -> io::Result<()> {
     watch_panics(messages.clone());
@@ -137,7 +143,7 @@ fn watch_signals(messages: Sender<Message>) -> io::Result<()> {
 pub fn restore_at_signals() -> io::Result<()> {
     use signal_hook::consts::{SIGQUIT, SIGTERM};
     let mut signals = signal_hook::iterator::Signals::new([SIGQUIT, SIGTERM])?;
-    let restore = kinglet_workspace::platform::remember_terminal();
+    let restore = crate::unix::remember_terminal();
     std::thread::spawn(move || {
         for signal in &mut signals {
             restore();

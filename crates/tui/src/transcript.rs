@@ -1,6 +1,7 @@
 //! What has been said, as items that are laid out only when they come into view.
 
-use kinglet_core::{Event, Status};
+use kinglet_base::Status;
+use kinglet_protocol::{Event, ToolKind};
 use ratatui::style::{Color, Style};
 use ratatui::text::Span;
 use std::rc::Rc;
@@ -159,11 +160,11 @@ impl Transcript {
         self.switch_stream(&event);
         match event {
             Event::Text(text) | Event::Thinking(text) => self.extend_stream(&text),
-            Event::Tool { name, subject } => {
+            Event::Tool { name, subject, .. } => {
                 self.tool_started_at = Some(Instant::now());
                 self.add(labelled(Span::styled(format!("→ {} ", one_line(&name)), ACCENT), &subject, PLAIN));
             }
-            Event::ToolResult { name, is_error, text } => self.add_tool_result(&name, is_error, text),
+            Event::ToolResult { kind, is_error, text, .. } => self.add_tool_result(kind, is_error, text),
             Event::Output(text) => self.add(lines_with_gutter("", &text, PLAIN)),
             Event::Document(text) => self.add(Markdown::whole(&text)),
             Event::Note(text) => self.add(lines_with_gutter("", &text, DIM)),
@@ -177,11 +178,11 @@ impl Transcript {
             }
             Event::Done { message, .. } => self.add(labelled(Span::styled("✗ ", BOLD.fg(Color::Red)), &message, PLAIN)),
             Event::Cleared => self.clear(),
-            Event::Progress(_) | Event::Standing(_) | Event::Applied | Event::Replied { .. } | Event::Copy(_) => {}
+            Event::Progress(_) | Event::Status(_) | Event::Applied | Event::Replied { .. } | Event::Copy(_) => {}
         }
     }
 
-    fn add_tool_result(&mut self, tool: &str, is_error: bool, text: String) {
+    fn add_tool_result(&mut self, kind: ToolKind, is_error: bool, text: String) {
         let mut title = match text.trim_end().lines().count() {
             _ if is_error => "failed".to_owned(),
             1 => "1 line".to_owned(),
@@ -190,7 +191,7 @@ impl Transcript {
         if let Some(started_at) = self.tool_started_at.take() {
             title += &format!(", {}", format_duration(started_at.elapsed()));
         }
-        let preview = render::tool_result_preview(tool, is_error, &text).join("\n");
+        let preview = render::tool_result_preview(kind, is_error, &text).join("\n");
         let fold = Fold { title, text, preview, is_open: self.are_folds_open };
         self.add_finished([ItemContent::Fold(fold)]);
     }
@@ -202,7 +203,7 @@ impl Transcript {
     /// Ends the open stream unless `event` lets it go on, and starts the one that `event` belongs to.
     fn switch_stream(&mut self, event: &Event) {
         match (event, &self.stream) {
-            (Event::Progress(_) | Event::Standing(_) | Event::Applied, _) => {}
+            (Event::Progress(_) | Event::Status(_) | Event::Applied, _) => {}
             (Event::Text(_), OpenStream::Reply(_)) | (Event::Thinking(_), OpenStream::Thought { .. }) => {}
             (Event::Text(_), _) => self.start_stream(OpenStream::Reply(Box::default())),
             (Event::Thinking(_), _) => {

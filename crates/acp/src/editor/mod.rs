@@ -1,4 +1,4 @@
-//! Translates core's events and questions into the protocol's updates and requests.
+//! Translates the backend's events and questions into the protocol's updates and requests.
 
 mod permission;
 mod tool_calls;
@@ -6,18 +6,14 @@ mod tool_calls;
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::*;
 use agent_client_protocol::{Client, JsonRpcRequest};
-use kinglet_base::Cancel;
-use kinglet_core::{
-    Answer, Ask, Event, Frontend, Said, Standing, Status, Todo, TodoState, fenced, listed, table_as_text,
-};
+use kinglet_base::wording::{fenced, table_as_text};
+use kinglet_base::{Cancel, Status};
+use kinglet_protocol::{Answer, Ask, Catalogue, Event, Frontend, PastMessage, StatusSnapshot, Todo, TodoState};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 
 use permission::AnswerOption;
 use tool_calls::{OpenCall, ProgressCall};
-
-/// These commands need a terminal, so they are not offered to the editor.
-const UNLISTED_COMMANDS: [&str; 2] = ["exit", "copy"];
 
 /// A session whose id the editor has been told, or is about to be.
 struct ActiveSession {
@@ -30,10 +26,10 @@ pub struct Editor {
     connection: ConnectionTo<Client>,
     file_capabilities: FileSystemCapabilities,
     session: OnceCell<ActiveSession>,
-    /// What core has said before there was a session to which it could be sent.
+    /// What the backend has said before there was a session to which it could be sent.
     early_text: RefCell<String>,
     /// How the conversation stood when the editor was last told, so that only changes are sent.
-    standing: RefCell<Standing>,
+    snapshot: RefCell<StatusSnapshot>,
     /// The tool calls that have not ended, innermost last.
     open_calls: RefCell<Vec<OpenCall>>,
     progress_call: RefCell<Option<ProgressCall>>,
@@ -52,7 +48,7 @@ impl Editor {
             file_capabilities,
             session: OnceCell::new(),
             early_text: RefCell::default(),
-            standing: RefCell::default(),
+            snapshot: RefCell::default(),
             open_calls: RefCell::default(),
             progress_call: RefCell::default(),
             next_call_number: Cell::default(),
@@ -62,27 +58,34 @@ impl Editor {
     }
 
     /// Starts to send updates for the session `id`, the first of which replay its `history`.
-    pub fn begin_session(&self, id: SessionId, project_root: &Path, standing: &Standing, history: Vec<Said>) {
+    pub fn begin_session(
+        &self,
+        id: SessionId,
+        project_root: &Path,
+        snapshot: &StatusSnapshot,
+        history: Vec<PastMessage>,
+    ) {
         self.session.get_or_init(|| ActiveSession { id, project_root: project_root.to_owned() });
         // The editor learns the first mode from the response to its request, so that needs no update.
-        self.standing.borrow_mut().mode.clone_from(&standing.mode);
+        self.snapshot.borrow_mut().mode.clone_from(&snapshot.mode);
         for message in history {
             match message {
-                Said::ByUser(text) => self.send_update(SessionUpdate::UserMessageChunk(chunk(text))),
-                Said::ByModel(text) => self.send_paragraph(&text),
+                PastMessage::ByUser(text) => self.send_update(SessionUpdate::UserMessageChunk(chunk(text))),
+                PastMessage::ByModel(text) => self.send_paragraph(&text),
             }
         }
-        self.update_standing(Standing { fill: None, ..standing.clone() });
+        self.update_status(StatusSnapshot { fill: None, ..snapshot.clone() });
     }
 
-    /// Returns what core has said before the session began, and forgets it.
+    /// Returns what the backend has said before the session began, and forgets it.
     pub fn take_early_text(&self) -> String {
         self.early_text.take().trim().to_owned()
     }
 
     /// Tells the editor which slash commands it can offer.
-    pub fn list_commands(&self) {
-        let commands = listed().filter(|command| !UNLISTED_COMMANDS.contains(&command.name)).map(|command| {
+    pub fn list_commands(&self, catalogue: &dyn Catalogue) {
+        let offered = catalogue.commands().into_iter().filter(|command| !command.needs_terminal);
+        let commands = offered.map(|command| {
             let input =
                 command.arguments.map(|hint| AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(hint)));
             AvailableCommand::new(command.name, command.meaning).input(input)
@@ -122,8 +125,8 @@ impl Editor {
     }
 
     /// Tells the editor of whatever has changed in the mode, the use of the context window, and the plan.
-    fn update_standing(&self, new: Standing) {
-        let old = self.standing.replace(new.clone());
+    fn update_status(&self, new: StatusSnapshot) {
+        let old = self.snapshot.replace(new.clone());
         if new.mode != old.mode {
             self.send_update(SessionUpdate::CurrentModeUpdate(CurrentModeUpdate::new(new.mode)));
         }
@@ -167,7 +170,7 @@ impl Editor {
 
 impl Frontend for Editor {
     fn show(&self, event: Event) {
-        if !matches!(event, Event::Progress(_) | Event::Standing(_)) {
+        if !matches!(event, Event::Progress(_) | Event::Status(_)) {
             self.last_excerpt.take();
             self.end_progress();
         }
@@ -175,7 +178,7 @@ impl Frontend for Editor {
             Event::Text(text) => self.continue_reply(text),
             Event::Thinking(text) => self.send_update(SessionUpdate::AgentThoughtChunk(chunk(text))),
             Event::Replied { .. } => self.end_reply(),
-            Event::Tool { name, subject } => self.start_tool(&name, &subject),
+            Event::Tool { name, kind, subject } => self.start_tool(&name, kind, &subject),
             Event::ToolResult { is_error, text, .. } => {
                 let status = if is_error { ToolCallStatus::Failed } else { ToolCallStatus::Completed };
                 self.end_call(status, Some(text));
@@ -189,7 +192,7 @@ impl Frontend for Editor {
             Event::Document(text) | Event::Note(text) => self.send_paragraph(&text),
             Event::Warning(text) => self.send_paragraph(&format!("Warning: {text}")),
             Event::Progress(progress) => self.show_progress(progress),
-            Event::Standing(standing) => self.update_standing(standing),
+            Event::Status(snapshot) => self.update_status(snapshot),
             Event::Done { status, message } => self.end_turn(status, &message),
             Event::Cleared => {}
         }

@@ -1,12 +1,12 @@
-//! Asks core's questions as requests for permission, which is the only kind of question that the protocol has.
+//! Asks the backend's questions as requests for permission, which is the only kind of question that the protocol has.
 
 use agent_client_protocol::v1::schema::*;
 use kinglet_base::Cancel;
-use kinglet_core::Answer;
+use kinglet_protocol::Answer;
 
 use super::Editor;
 
-/// A button that the editor shows, and the answer that core gets if the user presses it.
+/// A button that the editor shows, and the answer that the backend gets if the user presses it.
 pub struct AnswerOption {
     label: String,
     kind: PermissionOptionKind,

@@ -1,8 +1,9 @@
 //! Shows tools, changes to files and progress, all of which are tool calls to the protocol.
 
 use agent_client_protocol::v1::schema::*;
+use kinglet_base::wording::fenced;
 use kinglet_base::{ChangeSet, FileChange};
-use kinglet_core::{Progress, fenced};
+use kinglet_protocol::Progress;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -47,10 +48,10 @@ impl Editor {
     }
 
     /// Opens a call for a tool that the model uses.
-    pub(super) fn start_tool(&self, name: &str, subject: &str) {
+    pub(super) fn start_tool(&self, name: &str, kind: kinglet_protocol::ToolKind, subject: &str) {
         self.end_standalone_change(ToolCallStatus::Failed);
         let title = format!("{name} {subject}").trim().to_owned();
-        let id = self.announce_call(title, tool_kind(name));
+        let id = self.announce_call(title, editor_kind(kind));
         self.open_calls.borrow_mut().push(OpenCall { id, content: Vec::new(), is_standalone_change: false });
     }
 
@@ -123,15 +124,17 @@ impl Editor {
     }
 }
 
-fn tool_kind(tool: &str) -> ToolKind {
-    match tool {
-        "read" | "read_document" | "read_image" | "ls" => ToolKind::Read,
-        "grep" | "find" | "find_symbol" | "rag_search" => ToolKind::Search,
-        "edit" | "write" | "repair" => ToolKind::Edit,
-        "bash" | "run_tests" | "run_checks" => ToolKind::Execute,
-        "research" | "fetch_url" => ToolKind::Fetch,
-        "task" | "todo_update" => ToolKind::Think,
-        _ => ToolKind::Other,
+/// Chooses the nearest of the kinds that editors know, from which they pick an icon.
+fn editor_kind(kind: kinglet_protocol::ToolKind) -> ToolKind {
+    use kinglet_protocol::ToolKind as Own;
+    match kind {
+        Own::Read => ToolKind::Read,
+        Own::Search => ToolKind::Search,
+        Own::Edit => ToolKind::Edit,
+        Own::Execute => ToolKind::Execute,
+        Own::Fetch => ToolKind::Fetch,
+        Own::Think | Own::Tasks => ToolKind::Think,
+        Own::Commit | Own::Other => ToolKind::Other,
     }
 }
 

@@ -17,6 +17,7 @@ pub fn summary(command: &SlashCommand) -> CommandSummary {
         meaning: command.gist(),
         arguments: forms().find(|arguments| !arguments.is_empty()),
         needs_arguments: !forms().any(|arguments| arguments.is_empty() || arguments.starts_with('[')),
+        needs_terminal: command.needs_terminal,
     }
 }
 

@@ -22,6 +22,7 @@ pub const COMMANDS: &[SlashCommand] = &[
         aliases: &["cp"],
         forms: &[("[code]", "Put the last reply, or its last block of code, on the clipboard")],
         takes: Takes::Keyword(&["code"]),
+        needs_terminal: true,
         run: |interpreter, arguments| copy(interpreter.user(), interpreter.turn.thread, arguments),
         ..SlashCommand::DEFAULT
     },
@@ -57,6 +58,7 @@ pub const COMMANDS: &[SlashCommand] = &[
         name: "exit",
         aliases: &["quit", "q"],
         forms: &[("", "Leave; the conversation is saved")],
+        needs_terminal: true,
         run: |interpreter, _| {
             interpreter.state.has_ended = true;
             Ok(String::new())

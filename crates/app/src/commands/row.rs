@@ -14,6 +14,8 @@ pub struct SlashCommand {
     pub filling: Filling,
     /// Only a command that neither changes a setting nor runs what it is given may work from the phone.
     pub works_from_phone: bool,
+    /// It is of use only in a terminal, so an editor does not offer it.
+    pub needs_terminal: bool,
     /// It does work, as opposed to showing or arranging things, so `/script create ctx` records it.
     pub is_repeatable: bool,
     /// Its place among the commands that a named agent may have as tools. A command that could widen a model's own
@@ -32,6 +34,7 @@ impl SlashCommand {
         takes: Takes::Nothing,
         filling: Filling::Text,
         works_from_phone: false,
+        needs_terminal: false,
         is_repeatable: false,
         agent_tool_rank: None,
         run: |_, _| Ok(String::new()),

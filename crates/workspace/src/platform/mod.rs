@@ -25,12 +25,10 @@ use windows as os;
 
 pub use memory::free_memory;
 pub use os::{ProcessGroup, VENV_PYTHON, copy_owner, exit_code, link, make_private};
-pub use os::{create_private_folder, detach, suspend_job, typed_line};
+pub use os::{create_private_folder, detach, typed_line};
 pub(crate) use os::{has_hard_links, mode, set_mode};
 pub(crate) use processes::{kill_descendants, tree_memory};
 pub use processor::processor;
-#[cfg(unix)]
-pub use unix::remember_terminal;
 
 use std::path::PathBuf;
 

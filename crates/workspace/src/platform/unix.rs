@@ -1,5 +1,5 @@
 //! Processes, terminals and file modes on Unix. `windows.rs` has the counterparts.
-#![allow(unsafe_code, reason = "the standard library has no killpg, getrlimit, poll or termios")]
+#![allow(unsafe_code, reason = "the standard library has no killpg, getrlimit or poll")]
 
 use kinglet_base::shell_command;
 use std::fs::{DirBuilder, File, Metadata};
@@ -29,12 +29,6 @@ pub fn detach(command: &mut Command) {
     command.process_group(0);
 }
 
-/// Suspends Kinglet's job, as Ctrl+Z does on a terminal that is not in raw mode.
-pub fn suspend_job() {
-    // SAFETY: no memory is involved.
-    unsafe { libc::kill(0, libc::SIGTSTP) };
-}
-
 /// Reads a whole line that is waiting at the terminal, without blocking. Anything less is left for the next prompt.
 pub fn typed_line() -> Option<String> {
     let mut input = libc::pollfd { fd: libc::STDIN_FILENO, events: libc::POLLIN, revents: 0 };
@@ -48,32 +42,6 @@ pub fn typed_line() -> Option<String> {
     let result = unsafe { libc::read(libc::STDIN_FILENO, line.as_mut_ptr().cast(), line.len()) };
     let length = usize::try_from(result).ok().filter(|&length| length > 0)?;
     Some(String::from_utf8_lossy(&line[..length]).into_owned())
-}
-
-/// Returns a function that puts the terminal's modes back as they are now.
-pub fn remember_terminal() -> impl Fn() {
-    let modes = terminal_modes();
-    move || {
-        if let Some(modes) = &modes {
-            restore_terminal_modes(modes);
-        }
-    }
-}
-
-fn terminal_modes() -> Option<libc::termios> {
-    let mut modes = std::mem::MaybeUninit::uninit();
-    // SAFETY: the call fills `modes` if it succeeds.
-    unsafe { (libc::tcgetattr(libc::STDIN_FILENO, modes.as_mut_ptr()) == 0).then(|| modes.assume_init()) }
-}
-
-fn restore_terminal_modes(modes: &libc::termios) {
-    // SAFETY: no memory is involved.
-    let is_in_foreground = unsafe { libc::tcgetpgrp(libc::STDIN_FILENO) == libc::getpgrp() };
-    // A job in the background would be stopped for trying.
-    if is_in_foreground {
-        // SAFETY: `modes` is whole, and outlives the call.
-        unsafe { libc::tcsetattr(libc::STDIN_FILENO, libc::TCSANOW, modes) };
-    }
 }
 
 /// Returns the status as a shell reports it, where death by a signal is 128 plus the signal's number.

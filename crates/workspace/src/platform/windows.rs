@@ -25,9 +25,6 @@ pub fn detach(command: &mut Command) {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP);
 }
 
-/// Does nothing, since Windows has no job control.
-pub fn suspend_job() {}
-
 /// Returns the process's exit code, or 1 if it has none.
 pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or(1)

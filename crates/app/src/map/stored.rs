@@ -1,0 +1,36 @@
+//! The files that the map commands keep in the project, such as `map.txt`.
+//!
+//! Invariant: they are written outside the journal, so that `/undo` still means the last edit.
+
+use kinglet_base::{Error, ProjectPath, Result, Text};
+use kinglet_session::Env;
+use kinglet_workspace::Authority;
+
+/// The chart that `map index` wrote last.
+pub const MAP: &str = "map.txt";
+/// The chart that it wrote the time before.
+pub const PREVIOUS_MAP: &str = "map.prev.txt";
+
+/// Returns the text of the file `name`, or `None` if there is no such text file.
+pub fn read(env: &Env, name: &str) -> Result<Option<String>> {
+    let bytes = env.workspace.read(&path_of(env, name)?)?;
+    Ok(bytes.and_then(Text::new).map(|text| text.view().to_owned()))
+}
+
+/// Replaces the file `name`, and returns where it is.
+pub fn write(env: &Env, authority: Authority, name: &str, text: &str) -> Result<ProjectPath> {
+    let path = path_of(env, name)?;
+    // Kinglet chose the name and the text, so it does not matter who asked.
+    let file = env.gate().write_outside(authority.for_trusted_setup(), &path.under(env.workspace.root()));
+    let file = file.ok_or_else(|| Error::needed_approval(format!("only the user may write {path}")))?;
+    file.write(text.as_bytes())?;
+    Ok(path)
+}
+
+/// The files go beside 1bcoder's own, in a project that has them.
+fn path_of(env: &Env, name: &str) -> Result<ProjectPath> {
+    let folder = if env.workspace.root().join(".1bcoder").is_dir() { ".1bcoder" } else { ".kinglet" };
+    let path = format!("{folder}/{name}");
+    let leads_outside = || Error::not_achieved(format!("{path} leads out of the project; make it an ordinary file"));
+    env.workspace.confine(&path).ok_or_else(leads_outside)
+}

@@ -1,0 +1,143 @@
+//! `map trace`: what depends on a name, what it depends on, and the paths between two.
+
+use kinglet_base::wording::{list, nearest, opening};
+use kinglet_base::{Error, Result};
+use kinglet_index::chart::{Chart, Start};
+use kinglet_protocol::Answer;
+use kinglet_session::Env;
+use kinglet_session::words::take_flag;
+
+use super::charts;
+use super::forms::{take_depth, usage};
+use super::shown::Shown;
+
+const DEFAULT_DEPTH: usize = 8;
+/// If more definitions than this have the name, the rest are only listed.
+const MAX_TRACED_STARTS: usize = 5;
+/// This many paths are kept without a question, if the user asks for that or if there is nobody to ask.
+const PATHS_AT_ONCE: usize = 10;
+/// An error message quotes at most this many characters of an unknown name.
+const MAX_QUOTED_NAME: usize = 80;
+
+/// What becomes of a path that has just been shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum PathChoice {
+    Keep,
+    Skip,
+    KeepWithNextTen,
+    KeepAndStop,
+    /// There is nobody to ask, so the first few are kept.
+    Unanswered,
+    /// The user has closed the question without choosing.
+    Dismissed,
+}
+
+const PATH_OPTIONS: [(&str, PathChoice); 4] = [
+    ("Keep it, and find another", PathChoice::Keep),
+    ("Skip it, and find another", PathChoice::Skip),
+    ("Keep it and the next ten", PathChoice::KeepWithNextTen),
+    ("Keep it, and stop", PathChoice::KeepAndStop),
+];
+
+impl PathChoice {
+    fn ask(env: &Env) -> Self {
+        let options = PATH_OPTIONS.iter().map(|&(text, _)| text.to_owned()).collect();
+        match env.user.choose("There are more paths.", options) {
+            Ok(index) => PATH_OPTIONS[index].1,
+            Err(Answer::Nobody) => Self::Unanswered,
+            Err(_) => Self::Dismissed,
+        }
+    }
+
+    fn is_from_user(self) -> bool {
+        !matches!(self, Self::Unanswered | Self::Dismissed)
+    }
+
+    fn keeps_path(self) -> bool {
+        !matches!(self, Self::Skip | Self::Dismissed)
+    }
+
+    /// Whether the search ends with the path that has this `number`, counted from 1.
+    fn stops_at(self, number: usize) -> bool {
+        match self {
+            Self::Keep | Self::Skip | Self::KeepWithNextTen => false,
+            Self::KeepAndStop | Self::Dismissed => true,
+            Self::Unanswered => number == PATHS_AT_ONCE,
+        }
+    }
+}
+
+/// Runs whichever form of `map trace` the `words` have.
+pub fn run(env: &Env, words: &[&str]) -> Result<Shown> {
+    let mut words = words.to_vec();
+    let depth = take_depth(&mut words, "trace")?.unwrap_or(DEFAULT_DEPTH);
+    let only_leaves = take_flag(&mut words, "-leaf");
+    let chart = charts::chart(env, false, |_| true)?;
+    match words[..] {
+        ["deps", name] if only_leaves => show_trees(env, &chart, name, |start| chart.leaves(start, depth)),
+        ["deps", name] => show_trees(env, &chart, name, |start| chart.tree(start, false, depth)),
+        [name] if !only_leaves => show_trees(env, &chart, name, |start| chart.tree(start, true, depth)),
+        [from, to] if !only_leaves => show_paths(env, &chart, from, to, depth),
+        _ => Err(usage("trace")),
+    }
+}
+
+/// Finds the definitions and files that are called `name`. It is an error if there is none.
+fn find_starts<'c>(chart: &'c Chart, name: &str) -> Result<Vec<Start<'c>>> {
+    let starts = chart.starts(name);
+    if !starts.is_empty() {
+        return Ok(starts);
+    }
+    let remedy = match nearest(name, chart.names()) {
+        Some(meant) => format!("did you mean {meant}?"),
+        None => "`map locate` finds code by its words".to_owned(),
+    };
+    Err(Error::not_achieved(format!("no definition or file is called {}; {remedy}", opening(name, MAX_QUOTED_NAME))))
+}
+
+fn show_trees(env: &Env, chart: &Chart, name: &str, draw: impl Fn(&Start) -> String) -> Result<Shown> {
+    let starts = find_starts(chart, name)?;
+    let (traced, others) = starts.split_at(starts.len().min(MAX_TRACED_STARTS));
+    let mut paragraphs: Vec<String> = traced.iter().map(draw).collect();
+    if !others.is_empty() {
+        paragraphs.push(format!("Not traced: {}", list(others.iter().map(|start| start.path))));
+    }
+    Ok(Shown::new(env, paragraphs.join("\n\n")))
+}
+
+/// Shows the paths one at a time, and lets the user choose which of them the model gets.
+fn show_paths(env: &Env, chart: &Chart, from: &str, to: &str, depth: usize) -> Result<Shown> {
+    let starts = find_starts(chart, from)?;
+    let ends = find_starts(chart, to)?;
+    let mut paths = starts.iter().flat_map(|start| chart.paths(start, &ends, depth)).zip(1..).peekable();
+    if paths.peek().is_none() {
+        let why = why_no_path(&starts, &ends, depth);
+        return Err(Error::not_achieved(format!("there is no path from {from} to {to}: {why}")));
+    }
+
+    let mut shown = Shown::default();
+    let mut left_to_keep_unasked: usize = 0;
+    while let Some((path, number)) = paths.next() {
+        let text = format!("path {number}: {from} → {to}\n{path}\n\n");
+        env.user.output(&text);
+        let asks = paths.peek().is_some() && left_to_keep_unasked == 0;
+        let choice = if asks { PathChoice::ask(env) } else { PathChoice::Keep };
+        shown.is_wanted |= asks && choice.is_from_user();
+        left_to_keep_unasked = match choice {
+            PathChoice::KeepWithNextTen => PATHS_AT_ONCE,
+            _ => left_to_keep_unasked.saturating_sub(1),
+        };
+        if choice.keeps_path() {
+            shown.text += &text;
+        }
+        if choice.stops_at(number) {
+            break;
+        }
+    }
+    Ok(shown)
+}
+
+fn why_no_path(starts: &[Start], ends: &[Start], depth: usize) -> String {
+    let is_one_file = starts.iter().any(|start| ends.iter().any(|end| end.path == start.path));
+    if is_one_file { "both are in one file".to_owned() } else { format!("no chain of up to {depth} links joins them") }
+}
