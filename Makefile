@@ -1,10 +1,10 @@
 TOOLS := $(CURDIR)/target/test-tools
 KINGLET := $(CURDIR)/target/release/kinglet
 DEMO := $(CURDIR)/target/demo
-PYTHON_SOURCES := crates/core/data/automation/processor.py crates/lang/src/dialects/probes.py crates/runner/src/hot_swap.py crates/runner/src/interpreter.py crates/runner/src/warm_pytest.py tests/peers examples/lending
+PYTHON_SOURCES := crates/app/data/automation/processor.py crates/lang/src/dialects/probes.py crates/runner/src/hot_swap.py crates/runner/src/interpreter.py crates/runner/src/warm_pytest.py tests/peers examples/lending
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
-.PHONY: build install demo test test-fast lint fuzz bench
+.PHONY: build install demo test check lint fuzz bench
 .NOTPARALLEL:
 
 # `env` looks a command up in the PATH set above, which older versions of make do not.
@@ -26,10 +26,12 @@ demo: build
 test: lint
 	env cargo test --workspace --locked
 
-# Leaves out the binary and the engine, so it builds no C++ and downloads no model.
-test-fast:
-	scripts/install-tools test
-	env cargo test --workspace --exclude kinglet --exclude kinglet-engine --locked
+# Leaves out the binary and the engine, so it builds no C++, and the tests that need other languages' tools.
+QUICK := --workspace --exclude kinglet --exclude kinglet-engine --locked
+check:
+	env cargo fmt --all --check
+	env cargo clippy $(QUICK) --all-targets -- -D warnings
+	env cargo test $(QUICK) --lib --test app --test layout --test workspace
 
 lint:
 	scripts/install-tools test
