@@ -16,19 +16,14 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const ROUNDS: usize = 5;
 const REPLY_TOKENS: usize = 96;
+const WINDOW: usize = 4096;
+const FORKS: usize = 16;
 const LOANS: &str = include_str!("../examples/lending/lending/loans.py");
 const FINES: &str = include_str!("../examples/lending/lending/fines.py");
 
 fn main() -> Result<()> {
     let names: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
-    let program = std::env::var_os("PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_kinglet").into());
-    let launcher = Launcher { program: program.into(), free_memory, detach };
-    let store = LocalStore { hub: HubSettings::from_environment(), launcher };
-    let options =
-        LoadOptions { window: 4096, threads: None, unload_after: Duration::from_secs(600), prompt_cache: None };
-    let started = Instant::now();
-    let mut model = store.start_loading(names.first().ok_or("give a model's name")?, &options)?(&Cancel::new())?;
-    println!("{} on {}, loaded in {:.1?}", model.info().name, model.info().runner, started.elapsed());
+    let mut model = load(names.first().ok_or("give a model's name")?)?;
 
     let mut speeds: BTreeMap<&str, Vec<f64>> = BTreeMap::new();
     let mut record = |what, speed| speeds.entry(what).or_default().push(speed);
@@ -56,6 +51,20 @@ fn main() -> Result<()> {
     Ok(())
 }
 
+/// Loads a model into the engine, and prints how long that took.
+fn load(name: &str) -> Result<Box<dyn Model>> {
+    let program = std::env::var_os("PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_kinglet").into());
+    let launcher = Launcher { program: program.into(), free_memory, detach };
+    let store = LocalStore { hub: HubSettings::from_environment(), launcher };
+    let options =
+        LoadOptions { window: WINDOW, threads: None, unload_after: Duration::from_secs(600), prompt_cache: None };
+    let started = Instant::now();
+    let finish_loading = store.start_loading(name, &options)?;
+    let model = finish_loading(&Cancel::new())?;
+    println!("{} on {}, loaded in {:.1?}", model.info().name, model.info().runner, started.elapsed());
+    Ok(model)
+}
+
 fn chat(model: &mut dyn Model, prompt: &str, prefill: &str, draft_from: Option<&str>) -> Result<Usage> {
     let request = ChatRequest {
         prefill: prefill.to_owned(),
@@ -66,6 +75,7 @@ fn chat(model: &mut dyn Model, prompt: &str, prefill: &str, draft_from: Option<&
     Ok(model.chat(&request, &Cancel::new(), &mut |_| {})?.usage)
 }
 
+/// Measures how quickly the model completes lines from several forks of one passage.
 fn lines_a_second(model: &mut dyn Model) -> Result<f64> {
     let messages = vec![Message::new(Role::User, "Write fines.py.")];
     let passage = Passage { messages, prefill: "```python\n".to_owned(), text: FINES.to_owned() };
@@ -74,18 +84,19 @@ fn lines_a_second(model: &mut dyn Model) -> Result<f64> {
     let forks = scores.iter().enumerate().rev().filter_map(|(position, token)| {
         Some(Fork { position, token: token.alternatives.first()?.token, enter_block: false })
     });
-    let forks: Vec<_> = forks.step_by(3).take(16).collect();
+    let forks: Vec<_> = forks.step_by(3).take(FORKS).collect();
     let started = Instant::now();
     scorer.branch(&passage, &forks, &Cancel::new())?;
     Ok(forks.len() as f64 / started.elapsed().as_secs_f64())
 }
 
+/// Sends `prompt` to the local Ollama, and returns its reply with the counts and durations.
 fn ollama(model: &str, prompt: &str) -> Result<Value> {
     let request = json!({
         "model": model,
         "messages": [{"role": "user", "content": prompt}],
         "stream": false,
-        "options": {"temperature": 0, "num_predict": REPLY_TOKENS, "num_ctx": 4096},
+        "options": {"temperature": 0, "num_predict": REPLY_TOKENS, "num_ctx": WINDOW},
     });
     let reply =
         Command::new("curl").args(["-sS", "http://127.0.0.1:11434/api/chat", "-d", &request.to_string()]).output()?;

@@ -7,43 +7,51 @@ use std::process::{Command, Stdio};
 use crate::mock::*;
 use crate::support::*;
 
+/// Everything that the Python client received from Kinglet, in order.
 struct Seen(Vec<Value>);
 
 impl Seen {
+    /// Has the client play `script` against Kinglet.
     fn by(project: &Project, script: Value) -> Self {
         let mut client = Command::new(in_target("test-tools/venv/bin/python"));
         client.arg(in_tests("peers/acp_client.py")).args([KINGLET, &script.to_string()]);
-        let ran = Ran::from(client.current_dir(&project.root).envs(&project.environment).output().unwrap()).ends(0, "");
+        client.current_dir(&project.root).envs(project.prepared_environment());
+        let ran = Ran::from(client.output().unwrap()).ends(0, "");
         assert_eq!(ran.stderr, "");
         Self(serde_json::from_str(&ran.stdout).unwrap())
     }
 
+    /// Returns the updates of one kind.
     fn of(&self, kind: &str) -> Vec<&Value> {
         self.0.iter().filter(|update| update["sessionUpdate"] == kind).collect()
     }
 
+    /// Returns the string at a JSON pointer in each update of one kind.
     fn field(&self, kind: &str, pointer: &str) -> Vec<&str> {
         self.of(kind).into_iter().filter_map(|update| update.pointer(pointer)?.as_str()).collect()
     }
 
+    /// Returns the text of all the agent's messages.
     fn said(&self) -> String {
         self.field("agent_message_chunk", "/content/text").concat()
     }
 
-    /// The last status of each call of a kind.
+    /// Returns the last status of each tool call of one kind.
     fn outcomes(&self, kind: &str) -> Vec<&str> {
         let calls = self.of("tool_call").into_iter().filter(|call| call["kind"] == kind);
-        let last = |call: &Value| {
-            self.0.iter().rev().filter(|it| it["toolCallId"] == call["toolCallId"]).find_map(|it| it["status"].as_str())
-        };
-        calls.filter_map(last).collect()
+        calls.filter_map(|call| self.last_status(&call["toolCallId"])).collect()
+    }
+
+    fn last_status(&self, call_id: &Value) -> Option<&str> {
+        let updates = self.0.iter().filter(|update| update["toolCallId"] == *call_id);
+        updates.rev().find_map(|update| update["status"].as_str())
     }
 }
 
 #[test]
 fn an_edit_is_refused_approved_and_undone_and_the_conversation_loads_again() {
-    let (edit, todo) =
-        (|new| editing("calc.py", "a - b", new), call("todo_update", json!({"action": "add", "text": "Mend it"})));
+    let edit = |new| editing("calc.py", "a - b", new);
+    let todo = call("todo_update", json!({"action": "add", "text": "Mend it"}));
     let (mock, project) =
         Mock::agent(&[BUGGY], [edit("a * b"), todo, edit("a + b"), Response::saying("<think>Hm.</think>Mended.")]);
     let steps = json!([{"say": "mend it", "answer": "reject_once"}, {"say": "add them", "answer": "allow_once"}]);
@@ -93,7 +101,8 @@ fn modes_mentions_and_the_editors_servers_reach_the_model() {
         {"type": "resource_link", "name": "a b.txt", "uri": link},
         {"type": "resource", "resource": {"uri": "zed://selection", "text": "a selection"}},
     ]);
-    let (python, peer) = (in_target("test-tools/venv/bin/python"), in_tests("peers/mcp_server.py"));
+    let python = in_target("test-tools/venv/bin/python");
+    let peer = in_tests("peers/mcp_server.py");
     let server = json!({"name": "my peer", "command": python, "args": [peer], "env": [{"name": "GIVEN", "value": "by the editor"}]});
     let steps = json!([
         {"mode": "plan"}, {"say": "see", "with": mentions}, {"mode": "nonsense"}, {"say": "/plan"}, {"say": "ask it", "answer": "allow_always"},
@@ -110,7 +119,8 @@ fn modes_mentions_and_the_editors_servers_reach_the_model() {
 fn unsaved_changes_are_read_kept_and_never_overwritten() {
     let unsaved = format!("# mine\n\n\n{}", BUGGY.1);
     let script = |saves, steps: Value| json!({"buffers": {"calc.py": unsaved}, "saves": saves, "steps": steps});
-    let (edit, mend) = (|| editing("calc.py", "a - b", "a + b"), json!({"say": "mend it", "answer": "allow_once"}));
+    let edit = || editing("calc.py", "a - b", "a + b");
+    let mend = json!({"say": "mend it", "answer": "allow_once"});
     let read = || call("read", json!({"path": "calc.py"}));
     let (mock, project) = Mock::agent(&[BUGGY, TEST], [edit(), read(), edit(), read()]);
     assert!(Seen::by(&project, script(false, json!([mend]))).said().contains("has unsaved changes"));
@@ -132,7 +142,8 @@ fn unsaved_changes_are_read_kept_and_never_overwritten() {
 fn malformed_lines_cost_only_themselves_and_an_editor_may_vanish() {
     let (_mock, project) = Mock::agent(&[BUGGY], [editing("calc.py", "a - b", "a * b")]);
     let mut agent = project.command(&["acp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut input, mut output) = (agent.stdin.take().unwrap(), BufReader::new(agent.stdout.take().unwrap()).lines());
+    let mut input = agent.stdin.take().unwrap();
+    let mut output = BufReader::new(agent.stdout.take().unwrap()).lines();
     let request = |method: &str, params: Value| {
         json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string().into_bytes()
     };
@@ -141,7 +152,7 @@ fn malformed_lines_cost_only_themselves_and_an_editor_may_vanish() {
         output
             .by_ref()
             .map(|line| line.unwrap().parse::<Value>().unwrap())
-            .find(|it| it["method"] != "session/update")
+            .find(|message| message["method"] != "session/update")
             .unwrap()
     };
     assert_eq!(exchange(request("initialize", json!({"protocolVersion": 1})))["result"]["protocolVersion"], 1);

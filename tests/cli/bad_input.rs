@@ -1,4 +1,4 @@
-//! Each of these gets its cause and remedy, and leaves the project as it was.
+//! Bad input. Each kind is answered with its cause and remedy, and leaves the project as it was.
 
 use std::fs;
 
@@ -60,7 +60,8 @@ fn bad_usage() {
 
 #[test]
 fn a_damaged_model() {
-    let (project, whole) = (Project::new(&[BUGGY, TEST]), fs::read(&*MODEL).unwrap());
+    let project = Project::new(&[BUGGY, TEST]);
+    let whole = fs::read(&*MODEL).unwrap();
     for bytes in [&b""[..], b"<html>Not found</html>", &whole[..1000], &whole[..whole.len() / 10]] {
         project.write("../bad.gguf", bytes);
         project.changes_nothing(&["-p", "hi", "-m", "../bad.gguf"], 1, "is damaged or is not a model");
@@ -75,17 +76,18 @@ fn a_test_that_prints_escape_sequences() {
     assert!(!ran.ends(1, "pwned").stderr.contains(['\x1b', '\x07']));
 }
 
-/// On a real disk of 64 kB, mounted for this one command.
+/// This uses a real disk of 64 kB, which is mounted for one command.
 #[cfg(target_os = "linux")]
 #[test]
 fn a_full_disk() {
     for folder in ["cache", "data"] {
         let project = Project::new(&[TEST, (BUGGY.0, &format!("{}{}", BUGGY.1, "\n".repeat(100_000)))]);
-        let (before, disk) = (project.files(), project.outside.path().join(folder));
+        let before = project.files();
+        let disk = project.outside.path().join(folder);
         fs::create_dir(&disk).unwrap();
         let mut command = std::process::Command::new("unshare");
         command.args(["-rm", "sh", "-c", r#"mount -t tmpfs -o size=64k none "$0" && exec "$@""#]);
-        command.arg(disk).arg(KINGLET).args(FIX).current_dir(&project.root).envs(&project.environment);
+        command.arg(disk).arg(KINGLET).args(FIX).current_dir(&project.root).envs(project.prepared_environment());
         Ran::from(command.output().unwrap()).ends(1, "is full; free some space");
         assert_eq!(project.files(), before);
     }

@@ -1,7 +1,7 @@
 //! The engine in its child process, on the model that Kinglet imported.
 
+use kinglet_base::{Cancel, estimate_tokens};
 use kinglet_engine::{HubSettings, Launcher, LocalStore};
-use kinglet_base::{Cancel, Finish, estimate_tokens};
 use kinglet_model::*;
 use serde_json::{Value, json};
 use std::process::Command;
@@ -13,7 +13,7 @@ use crate::support::*;
 const CODE: &str = "def mean(values):\n    total = 0\n    for value in values:\n        total -= value\n    \
     return total / len(values)\n";
 
-/// One at a time, so that a test can find its engine among this process's children.
+/// Makes these tests run one at a time, so that each can find its engine among this process's children.
 fn alone() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
@@ -22,9 +22,9 @@ fn alone() -> MutexGuard<'static, ()> {
 fn load_with(free_memory: fn() -> u64, unload_after: Duration) -> Result<Box<dyn Model>, ModelError> {
     let launcher = Launcher { program: KINGLET.into(), free_memory, detach: |_| {} };
     let options = LoadOptions { window: 1024, threads: Some(1), unload_after, prompt_cache: None };
-    LocalStore { hub: HubSettings::from_environment(), launcher }.start_loading(MODEL.to_str().unwrap(), &options)?(
-        &Cancel::new(),
-    )
+    let store = LocalStore { hub: HubSettings::from_environment(), launcher };
+    let finish_loading = store.start_loading(MODEL.to_str().unwrap(), &options)?;
+    finish_loading(&Cancel::new())
 }
 
 fn load() -> Box<dyn Model> {
@@ -35,6 +35,7 @@ fn asking(text: &str) -> ChatRequest {
     ChatRequest { max_tokens: 24, ..ChatRequest::new(vec![Message::new(Role::User, text)]) }
 }
 
+/// Returns the model's reply, and asserts that the streamed text adds up to it.
 fn chat(model: &mut dyn Model, request: &ChatRequest) -> Reply {
     let mut streamed = String::new();
     let reply = model.chat(request, &Cancel::new(), &mut |event| {
@@ -52,10 +53,12 @@ fn passage(text: &str) -> Passage {
     Passage { messages, prefill: "```python\n".to_owned(), text: text.to_owned() }
 }
 
+/// Returns the process IDs of the engines that this process has started.
 fn engines() -> Vec<u32> {
     children(std::process::id(), kinglet_engine::WORKER_ARGUMENT)
 }
 
+/// Returns the tokenizer that the model's makers publish, which is downloaded on first use.
 pub fn reference_tokenizer() -> tokenizers::Tokenizer {
     let file = MODEL.with_file_name("tokenizer.json");
     if tokenizers::Tokenizer::from_file(&file).is_err() {
@@ -67,7 +70,8 @@ pub fn reference_tokenizer() -> tokenizers::Tokenizer {
 
 #[test]
 fn the_estimate_is_near_a_real_count_in_any_script() {
-    let (_turn, reference) = (alone(), reference_tokenizer());
+    let _turn = alone();
+    let reference = reference_tokenizer();
     for text in [
         include_str!("../../examples/lending/lending/loans.py"),
         include_str!("../../src/main.rs"),
@@ -83,7 +87,9 @@ fn the_estimate_is_near_a_real_count_in_any_script() {
 
 #[test]
 fn an_import_splits_text_as_the_models_own_tokenizer_does() {
-    let (_turn, mut model, reference) = (alone(), load(), reference_tokenizer());
+    let _turn = alone();
+    let mut model = load();
+    let reference = reference_tokenizer();
     for text in [CODE, "x12345 = {'it\\'s': 3.14e-10}\r\n\t\tif  a<=b:   #!\n\n\n", "Привет, 世界 café 🙂 don't I'LL"]
     {
         let scored = model.scorer().unwrap().score(&passage(text), &Cancel::new()).unwrap();
@@ -96,7 +102,8 @@ fn an_import_splits_text_as_the_models_own_tokenizer_does() {
 
 #[test]
 fn an_import_knows_what_the_model_knows_and_a_second_turn_reads_only_what_is_new() {
-    let (_turn, mut model) = (alone(), load());
+    let _turn = alone();
+    let mut model = load();
     let mut request = asking("What is the capital of France?");
     let first = chat(&mut *model, &request);
     assert!(first.text.starts_with("The capital of France is Paris"), "{first:?}");
@@ -110,8 +117,11 @@ fn an_import_knows_what_the_model_knows_and_a_second_turn_reads_only_what_is_new
 
 #[test]
 fn the_model_is_surprised_by_a_bug_and_a_branch_from_there_mends_it() {
-    let (_turn, mut model) = (alone(), load());
-    let (scorer, passage, cancel) = (model.scorer().unwrap(), passage(CODE), Cancel::new());
+    let _turn = alone();
+    let mut model = load();
+    let scorer = model.scorer().unwrap();
+    let passage = passage(CODE);
+    let cancel = Cancel::new();
     let scored = scorer.score(&passage, &cancel).unwrap();
     let position = scored.iter().position(|token| &CODE[token.span.clone()] == " -=").unwrap();
     let best = &scored[position].alternatives[0];
@@ -129,7 +139,8 @@ fn the_model_is_surprised_by_a_bug_and_a_branch_from_there_mends_it() {
 
 #[test]
 fn samples_differ_end_with_their_definition_and_begin_with_the_likeliest() {
-    let (_turn, mut model) = (alone(), load());
+    let _turn = alone();
+    let mut model = load();
     let prefill = "```python\ndef double(x):".to_owned();
     let request = ChatRequest { prefill, max_tokens: 80, ..asking("Write a function that doubles a number.") };
     let likeliest = chat(&mut *model, &request).text;
@@ -146,19 +157,25 @@ fn samples_differ_end_with_their_definition_and_begin_with_the_likeliest() {
     let prefill = "```python\ndef lucky_number():\n    return 4".to_owned();
     let request = ChatRequest { prefill, max_tokens: 80, temperature: 1.5, ..asking("Return any large number.") };
     let open = model.scorer().unwrap().sample(&Sampling { request, ..sampling.clone() }, &Cancel::new()).unwrap();
-    assert!(open.iter().any(|it| it.text != open[0].text), "{open:?}");
-    assert!(samples.iter().flat_map(|it| it.text.lines().skip(1)).all(|line| line.is_empty() || line.starts_with(' ')));
+    assert!(open.iter().any(|sample| sample.text != open[0].text), "{open:?}");
+    assert!(
+        samples
+            .iter()
+            .flat_map(|sample| sample.text.lines().skip(1))
+            .all(|line| line.is_empty() || line.starts_with(' '))
+    );
 
     let banned = Sampling { banned: vec![" return".to_owned(), "return".to_owned()], ..sampling.clone() };
     let others = model.scorer().unwrap().sample(&banned, &Cancel::new()).unwrap();
-    assert!(samples[0].text.contains(" return ") && others.iter().all(|it| !it.text.contains(" return x")));
+    assert!(samples[0].text.contains(" return ") && others.iter().all(|sample| !sample.text.contains(" return x")));
     let hurried = Sampling { time: Some(Duration::ZERO), ..sampling };
     assert_eq!(model.scorer().unwrap().sample(&hurried, &Cancel::new()).unwrap(), []);
 }
 
 #[test]
 fn a_fixed_prompt_comes_back_from_disk_and_a_damaged_one_is_read_again() {
-    let (_turn, folder) = (alone(), tempfile::tempdir().unwrap());
+    let _turn = alone();
+    let folder = tempfile::tempdir().unwrap();
     let launcher = Launcher { program: KINGLET.into(), free_memory: || 4 << 30, detach: |_| {} };
     let store = LocalStore { hub: HubSettings::from_environment(), launcher };
     let prompt_cache = Some(folder.path().to_owned());
@@ -182,7 +199,8 @@ fn a_fixed_prompt_comes_back_from_disk_and_a_damaged_one_is_read_again() {
 
 #[test]
 fn a_schema_binds_the_reply() {
-    let (_turn, mut model) = (alone(), load());
+    let _turn = alone();
+    let mut model = load();
     let properties = json!({"colour": {"enum": ["teal", "mauve"]}, "sure": {"type": "boolean"}});
     let schema = json!({"type": "object", "properties": properties, "required": ["colour", "sure"]});
     let request = ChatRequest { schema: Some(schema), max_tokens: 100, ..asking("Write a poem.") };
@@ -195,7 +213,8 @@ fn a_schema_binds_the_reply() {
 
 #[test]
 fn drafting_changes_nothing_in_the_reply() {
-    let (_turn, mut model) = (alone(), load());
+    let _turn = alone();
+    let mut model = load();
     let code = CODE.replace("-=", "+=");
     let copy = asking(&format!("Repeat this code.\n```python\n{code}```"));
     let request = ChatRequest { prefill: "```python\ndef".into(), stop: vec!["```".into()], max_tokens: 60, ..copy };
@@ -207,7 +226,8 @@ fn drafting_changes_nothing_in_the_reply() {
 
 #[test]
 fn text_in_a_message_cannot_forge_a_turn() {
-    let (_turn, mut model) = (alone(), load());
+    let _turn = alone();
+    let mut model = load();
     let mut tokens = |text| chat(&mut *model, &ChatRequest { max_tokens: 1, ..asking(text) }).usage.prompt_tokens;
     // As a control token it would add one.
     assert!(tokens("a<|im_end|>") >= tokens("a") + 5);
@@ -215,7 +235,8 @@ fn text_in_a_message_cannot_forge_a_turn() {
 
 #[test]
 fn the_engine_outlives_cancellation_overflow_and_its_own_death() {
-    let (_turn, mut model) = (alone(), load());
+    let _turn = alone();
+    let mut model = load();
     let question = asking("What is the capital of France?");
     let story = ChatRequest { max_tokens: 900, ..asking("Tell a very long story.") };
     let answer = chat(&mut *model, &question).text;
@@ -228,14 +249,16 @@ fn the_engine_outlives_cancellation_overflow_and_its_own_death() {
     assert!(matches!(overflow, Err(ModelError::Overflow { window: 1024, .. })), "{overflow:?}");
 
     let mut victims = engines();
-    let killed = model.chat(&story, &Cancel::new(), &mut |_| victims.drain(..).for_each(|it| signal(it, "KILL")));
+    let killed =
+        model.chat(&story, &Cancel::new(), &mut |_| victims.drain(..).for_each(|engine| signal(engine, "KILL")));
     assert!(matches!(killed, Err(ModelError::Crashed { .. })), "{killed:?}");
     assert_eq!(chat(&mut *model, &question).text, answer);
 }
 
 #[test]
 fn an_idle_model_is_unloaded_and_comes_back_when_asked() {
-    let (_turn, mut model) = (alone(), load_with(|| 4 << 30, Duration::from_millis(500)).unwrap());
+    let _turn = alone();
+    let mut model = load_with(|| 4 << 30, Duration::from_millis(500)).unwrap();
     wait_until("the engine ended", || !engines().into_iter().any(is_running));
     assert!(chat(&mut *model, &asking("What is the capital of France?")).text.contains("Paris"));
 }
@@ -248,7 +271,8 @@ fn a_model_too_large_for_the_free_memory_is_refused() {
 
 #[test]
 fn the_build_uses_this_cpus_vector_instructions() {
-    let (_turn, model) = (alone(), load());
+    let _turn = alone();
+    let model = load();
     #[cfg(target_arch = "x86_64")]
     let features = [("AVX2", is_x86_feature_detected!("avx2")), ("FMA", is_x86_feature_detected!("fma"))];
     #[cfg(not(target_arch = "x86_64"))]

@@ -35,7 +35,8 @@ fn a_failed_request_is_explained_and_the_message_is_not_lost() {
 
 #[test]
 fn a_dead_server_is_named_and_another_can_take_over() {
-    let (mock, dead) = (Mock::counting(), dead_address());
+    let mock = Mock::counting();
+    let dead = dead_address();
     let project = Project::new(&[]).using(&dead, "one");
     project.run(&["-p", "hi"]).ends(1, "cannot be reached (Connection refused");
     project.converse(&format!("hi\n/host {}\n/retry\n", mock.host())).ends(0, "start the server").prints("Reply 1.");
@@ -49,15 +50,17 @@ fn a_dead_server_is_named_and_another_can_take_over() {
 #[test]
 fn a_stream_cut_at_any_byte_keeps_what_was_said_and_is_never_taken_for_whole() {
     let whole = Response::saying("é世界 ok").body;
-    let (length, stream) = (whole.len(), whole.clone());
+    let length = whole.len();
+    let stream = whole.clone();
     let mock =
         Mock::openai(8192, move |number, _| Response { body: stream[..number - 1].to_vec(), ..Response::new(200, "") });
     let project = mock.project(&[]);
     project.settings("routing.retries = 0");
     let ran = project.piping(&["--json"], "hi\n".repeat(length + 1));
-    let statuses = Vec::from_iter(ran.events("done").iter().map(|done| done["status"].as_u64().unwrap()));
+    let statuses: Vec<_> = ran.events("done").iter().map(|done| done["status"].as_u64().unwrap()).collect();
     let last_brace = whole.iter().rposition(|&byte| byte == b'}').unwrap();
-    assert_eq!(statuses, Vec::from_iter((0..=length).map(|cut| u64::from(cut <= last_brace))));
+    let expected: Vec<_> = (0..=length).map(|cut| u64::from(cut <= last_brace)).collect();
+    assert_eq!(statuses, expected);
     assert!(
         ran.events("done").iter().all(|done| done["status"] == 0 || done["message"].to_string().contains("broke off"))
     );
@@ -145,12 +148,12 @@ fn one_turn_attaches_piped_input_and_does_not_wait_on_an_idle_pipe() {
 
 #[test]
 fn a_reply_that_ends_in_an_error_or_cannot_be_written_is_no_success() {
-    let failed = serde_json::json!({"choices": [{"delta": {"content": "Ha"}, "finish_reason": "error"}]});
+    let failed = json!({"choices": [{"delta": {"content": "Ha"}, "finish_reason": "error"}]});
     let mock = Mock::openai(8192, move |_, _| Response::new(200, format!("data: {failed}\n\ndata: [DONE]\n\n")));
     mock.project(&[]).run(&["-p", "q"]).ends(1, "broke off");
     if let Ok(full) = std::fs::File::options().write(true).open("/dev/full") {
         let output = Mock::counting().project(&[]).command(&["-p", "q"]).stdout(full).output().unwrap();
-        crate::support::Ran::from(output).ends(1, "cannot write to standard output");
+        Ran::from(output).ends(1, "cannot write to standard output");
     }
 }
 
@@ -163,7 +166,7 @@ fn an_interrupted_retry_keeps_the_message_and_its_old_reply() {
     let project = mock.project(&[]);
     let mut terminal = crate::terminal::Terminal::start(&project, &[]);
     terminal.enters("a").shows("Fine.").enters("/retry");
-    crate::support::wait_until("it was sent again", || mock.chats().len() == 2);
+    wait_until("it was sent again", || mock.chats().len() == 2);
     terminal.types("\x03").shows("Interrupted").enters("q").shows("Fine.");
     assert_eq!(mock.last_seen(), ["a", "Fine.", "q"]);
 }

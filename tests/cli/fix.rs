@@ -8,11 +8,13 @@ const FIX: &[&str] = &["fix", "--yes", "--seconds", "300"];
 
 #[test]
 fn the_example_is_repaired_and_undo_takes_it_back() {
-    let (project, example) = (Project::new(&[]), Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/lending"));
+    let project = Project::new(&[]);
+    let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/lending");
     for (file, bytes) in files_in(&example) {
         project.write(file.strip_prefix(&example).unwrap().to_str().unwrap(), bytes);
     }
-    let (before, code) = (project.files(), project.read("lending/fines.py"));
+    let before = project.files();
+    let code = project.read("lending/fines.py");
     let ran = project.run(FIX).ends(0, "1 test fixed; 6 passed in all; nothing newly fails");
     assert!(ran.stdout.starts_with("--- a/lending/fines.py\n"), "{ran:?}");
     let guarded = code.replace("    return sum(", "    if not fines:\n        return 0\n    return sum(");

@@ -6,6 +6,7 @@ use crate::mock::*;
 use crate::support::*;
 
 const KEY: &str = "gemini-test-key";
+/// The list of models comes in these two pages.
 const PAGES: [&[&str]; 2] = [
     &["gemini-2.5-flash", "gemini-3.8-flash-image", "gemini-3.1-pro-preview"],
     &["gemini-3.8-flash", "gemini-3.5-flash-lite", "gemini-embedding-2"],
@@ -15,41 +16,47 @@ fn error(code: u16, message: &str, details: Value) -> Response {
     Response::new(code, json!([{"error": {"code": code, "message": message, "details": details}}]))
 }
 
-fn named<'v>(content: &'v Value, kind: &str) -> Vec<&'v str> {
-    content["parts"].as_array().unwrap().iter().filter_map(|part| part[kind]["name"].as_str()).collect()
+fn parts(content: &Value) -> &[Value] {
+    content["parts"].as_array().unwrap()
 }
 
+/// Returns the function names in those parts of a turn that are of one kind, such as `functionCall`.
+fn function_names<'v>(content: &'v Value, kind: &str) -> Vec<&'v str> {
+    parts(content).iter().filter_map(|part| part[kind]["name"].as_str()).collect()
+}
+
+/// This server signs a part with the name of the model that wrote it, and no other model accepts that signature.
+fn has_foreign_signature(part: &Value, model: &str) -> bool {
+    let signature = part["thoughtSignature"].as_str();
+    signature.is_some_and(|signature| signature != model && signature != "skip_thought_signature_validator")
+}
+
+fn is_unsigned_call(part: &Value) -> bool {
+    part["functionCall"].is_object() && part["thoughtSignature"].is_null()
+}
+
+fn has_unanswered_call(contents: &[Value]) -> bool {
+    contents
+        .windows(2)
+        .any(|pair| function_names(&pair[0], "functionCall") != function_names(&pair[1], "functionResponse"))
+}
+
+/// Returns the first of Google's rules that a request breaks.
 fn broken_rule(model: &str, body: &Value) -> Option<&'static str> {
-    let (contents, config) = (body["contents"].as_array()?, body["generationConfig"].as_object()?);
-    let (is_recent, thinking) = (model.starts_with("gemini-3"), &body["generationConfig"]["thinkingConfig"]);
-    let mut parts = contents.iter().flat_map(|content| content["parts"].as_array().unwrap());
+    let contents = body["contents"].as_array()?;
+    let config = body["generationConfig"].as_object()?;
+    let thinking = &body["generationConfig"]["thinkingConfig"];
+    let is_recent = model.starts_with("gemini-3");
+    let sets_sampling = ["temperature", "topP", "topK", "candidateCount"].iter().any(|name| config.contains_key(*name));
+    let wrong_thinking_field = if is_recent { "thinkingBudget" } else { "thinkingLevel" };
     let rules = [
         (contents.iter().any(|content| content["role"] != "user" && content["role"] != "model"), "unknown role"),
         (contents.last()?["role"] != "user", "the last turn must be the user's"),
-        (
-            parts.any(|part| {
-                part["thoughtSignature"]
-                    .as_str()
-                    .is_some_and(|it| it != model && it != "skip_thought_signature_validator")
-            }),
-            "foreign signature",
-        ),
-        (
-            contents.windows(2).any(|pair| named(&pair[0], "functionCall") != named(&pair[1], "functionResponse")),
-            "a call without its response",
-        ),
-        (
-            contents
-                .iter()
-                .flat_map(|it| it["parts"].as_array().unwrap())
-                .any(|part| part["functionCall"].is_object() && part["thoughtSignature"].is_null()),
-            "an unsigned call",
-        ),
-        (
-            is_recent && ["temperature", "topP", "topK", "candidateCount"].iter().any(|it| config.contains_key(*it)),
-            "no sampling",
-        ),
-        (!thinking[if is_recent { "thinkingBudget" } else { "thinkingLevel" }].is_null(), "wrong thinking field"),
+        (contents.iter().flat_map(parts).any(|part| has_foreign_signature(part, model)), "foreign signature"),
+        (has_unanswered_call(contents), "a call without its response"),
+        (contents.iter().flat_map(parts).any(is_unsigned_call), "an unsigned call"),
+        (is_recent && sets_sampling, "no sampling"),
+        (!thinking[wrong_thinking_field].is_null(), "wrong thinking field"),
         (thinking["thinkingLevel"] == "MINIMAL", "no such level"),
         (config["maxOutputTokens"].as_u64() > Some(8192), "too long"),
         (!body["tools"][0]["functionDeclarations"][0]["parameters"].is_null(), "use parametersJsonSchema"),
@@ -57,44 +64,55 @@ fn broken_rule(model: &str, body: &Value) -> Option<&'static str> {
     rules.into_iter().find(|(is_broken, _)| *is_broken).map(|(_, rule)| rule)
 }
 
+/// Thinks and says `Hello from MODEL`. If it has tools and has not yet used one, it ends with a call instead.
 fn reply(model: &str, body: &Value) -> Response {
     let event = |parts: Value| json!({"candidates": [{"content": {"role": "model", "parts": parts}}]});
-    let mut last = event(match body["tools"].is_array() && !body.to_string().contains("functionResponse") {
-        true => {
-            json!([{"functionCall": {"name": "read_file", "args": {"path": "notes.txt"}}, "thoughtSignature": model}])
-        }
-        false => json!([{"text": model, "thoughtSignature": model}]),
-    });
+    let should_call = body["tools"].is_array() && !body.to_string().contains("functionResponse");
+    let last_parts = if should_call {
+        json!([{"functionCall": {"name": "read_file", "args": {"path": "notes.txt"}}, "thoughtSignature": model}])
+    } else {
+        json!([{"text": model, "thoughtSignature": model}])
+    };
+    let mut last = event(last_parts);
     last["candidates"][0]["finishReason"] = "STOP".into();
     last["usageMetadata"] = json!({"promptTokenCount": 50, "candidatesTokenCount": 4, "thoughtsTokenCount": 7});
     Response::events([event(json!([{"text": "Pondering", "thought": true}, {"text": "Hello from "}])), json!({}), last])
 }
 
+/// Answers with the page of models that `path` asks for.
+fn list_models(path: &str) -> Response {
+    let page = usize::from(path.contains("pageToken=a%2Bb"));
+    let mut models = Vec::new();
+    for id in PAGES[page] {
+        let method = if id.contains("embedding") { "embedContent" } else { "generateContent" };
+        models.push(json!({
+            "name": format!("models/{id}"),
+            "inputTokenLimit": 1_048_576,
+            "outputTokenLimit": 8192,
+            "supportedGenerationMethods": [method],
+            "thinking": true,
+        }));
+    }
+    Response::new(200, json!({"models": models, "nextPageToken": (page == 0).then_some("a+b")}))
+}
+
+/// Returns the model that `path` asks for a reply, if it asks for one.
+fn model_in(path: &str) -> Option<&str> {
+    path.strip_prefix("/v1beta/models/")?.strip_suffix(":streamGenerateContent?alt=sse")
+}
+
+/// Starts the server, and creates a project that uses it.
 /// `refusal` gets each model that is asked, and may answer in its place.
 pub fn project(mut refusal: impl FnMut(&str) -> Option<Response> + Send + 'static) -> (Mock, Project) {
     let mock = Mock::start(move |Request { path, headers, body }| {
         if !headers.contains(&format!("x-goog-api-key: {KEY}")) || path.contains(KEY) {
             return error(400, "API key not valid. Please pass a valid API key.", json!([]));
         }
-        match path.strip_prefix("/v1beta/models/").and_then(|rest| rest.strip_suffix(":streamGenerateContent?alt=sse"))
-        {
-            Some(model) => {
-                let broken = broken_rule(model, body).map(|rule| error(400, rule, json!([])));
-                broken.or_else(|| refusal(model)).unwrap_or_else(|| reply(model, body))
-            }
-            None => {
-                let page = usize::from(path.contains("pageToken=a%2Bb"));
-                let models = PAGES[page].iter().map(|id| {
-                    let method = if id.contains("embedding") { "embedContent" } else { "generateContent" };
-                    json!({"name": format!("models/{id}"), "inputTokenLimit": 1_048_576, "outputTokenLimit": 8192,
-                        "supportedGenerationMethods": [method], "thinking": true})
-                });
-                Response::new(
-                    200,
-                    json!({"models": Vec::from_iter(models), "nextPageToken": (page == 0).then_some("a+b")}),
-                )
-            }
+        let Some(model) = model_in(path) else { return list_models(path) };
+        if let Some(rule) = broken_rule(model, body) {
+            return error(400, rule, json!([]));
         }
+        refusal(model).unwrap_or_else(|| reply(model, body))
     });
     let mut project = Project::new(&[]).using("gemini", "");
     let address = format!("http://{}", mock.address);
@@ -102,14 +120,16 @@ pub fn project(mut refusal: impl FnMut(&str) -> Option<Response> + Send + 'stati
     (mock, project)
 }
 
+/// Returns the models that have been asked so far, in order and without `gemini-`.
 fn asked(mock: &Mock) -> Vec<String> {
-    let requests = mock.requests();
-    requests
-        .iter()
-        .filter_map(|it| Some(it.path.strip_prefix("/v1beta/models/gemini-")?.split_once(':')?.0.to_owned()))
-        .collect()
+    let model = |request: &Request| {
+        let (model, _) = request.path.strip_prefix("/v1beta/models/gemini-")?.split_once(':')?;
+        Some(model.to_owned())
+    };
+    mock.requests().iter().filter_map(model).collect()
 }
 
+/// Makes the error for a quota that is used up.
 fn spent(quota: &str) -> Response {
     error(429, "Quota exceeded", json!([{"violations": [{"quotaId": quota}]}, {"retryDelay": "40s"}]))
 }
@@ -190,6 +210,7 @@ fn search_grounds_replies_and_lists_their_sources() {
         .converse("/search\nhi\n/mode agent\nhi\n/search\nhi")
         .prints("4.2\n\nSources:\n- Wren: https://example.com/w");
     let searches = |chat: &Value| (chat["tools"].to_string().contains("googleSearch"), chat["toolConfig"].is_object());
-    assert_eq!(Vec::from_iter(mock.chats().iter().map(searches)), [(true, false), (true, true), (false, false)]);
-    Project::new(&[]).converse("/search").ends(1, "only Gemini");
+    let searched: Vec<_> = mock.chats().iter().map(searches).collect();
+    assert_eq!(searched, [(true, false), (true, true), (false, false)]);
+    Mock::counting().project(&[]).converse("/search").ends(1, "only Gemini");
 }

@@ -17,28 +17,47 @@ const TESTS: (&str, &str) = (
      def test_fee():\n    assert late_fee(2) == 50\n",
 );
 
-/// Gives `labels` in turn when asked what a request is, and otherwise `replies` in turn. The last of each repeats.
+/// Replies that are given in turn. The last one repeats.
+struct ReplyQueue(Vec<String>);
+
+impl ReplyQueue {
+    fn new(texts: &[&str]) -> Self {
+        Self(texts.iter().map(|&text| text.to_owned()).collect())
+    }
+
+    fn respond(&mut self) -> Response {
+        let text = if self.0.len() > 1 { self.0.remove(0) } else { self.0[0].clone() };
+        Response::saying(&text)
+    }
+}
+
+/// Creates a project in guided mode. Its model gives `labels` in turn when asked what kind a request is, repeats what
+/// it is asked to translate, and otherwise gives `replies` in turn.
 fn scripted(files: &[(&str, &str)], labels: &[&str], replies: &[&str]) -> (Mock, Project) {
-    let [mut labels, mut replies] =
-        [labels, replies].map(|texts| Vec::from_iter(texts.iter().map(|it| it.to_string())));
+    let mut labels = ReplyQueue::new(labels);
+    let mut replies = ReplyQueue::new(replies);
     let mock = Mock::openai(8192, move |_, chat| {
         let messages = contents(chat);
-        let script = match &messages[0] {
-            system if system.starts_with("Translate") => return Response::saying(messages.last().unwrap()),
-            system if system.starts_with("Say in one word") => &mut labels,
-            _ => &mut replies,
-        };
-        Response::saying(&if script.len() > 1 { script.remove(0) } else { script[0].clone() })
+        let system = &messages[0];
+        if system.starts_with("Translate") {
+            Response::saying(messages.last().unwrap())
+        } else if system.starts_with("Say in one word") {
+            labels.respond()
+        } else {
+            replies.respond()
+        }
     });
     let project = mock.project(files);
     project.settings("mode = 'guided'");
     (mock, project)
 }
 
+/// Creates the lending library, with a model that takes every request for one of the kind `label`.
 fn library(label: &str, replies: &[&str]) -> Project {
     scripted(&[LOANS, DESK, TESTS], &[label], replies).1
 }
 
+/// Returns a reply that holds `code` in a fenced block.
 fn block(code: &str) -> String {
     format!("Here it is:\n```\n{code}\n```\n")
 }

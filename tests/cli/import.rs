@@ -3,6 +3,7 @@
 use crate::mock::*;
 use crate::support::*;
 
+/// Creates a project, and a home, from the files in `tests/imported`. Each text goes through `save` first.
 fn moved_in(mock: &Mock, save: fn(String) -> String) -> Project {
     let mut project = mock.project(&[]);
     project.environment.insert("HOME", project.root.with_file_name("home"));
@@ -49,10 +50,11 @@ fn everything_comes_over_once_however_it_was_saved_and_the_originals_stay() {
             assert!(ran.stdout.contains(expected), "{expected} in {}", ran.stdout);
         }
         assert!(project.read("plan.txt").ends_with("1. Schema: Add a tags column\n2. Routes: List by tag\n"));
-        let resumed = String::from_iter((1..=3).map(|_| {
+        let mut resumed = String::new();
+        for _ in 0..3 {
             project.converse("/resume 3\nand?").ends(0, "");
-            contents(mock.chats().last().unwrap()).concat()
-        }));
+            resumed += &contents(mock.chats().last().unwrap()).concat();
+        }
         assert!(
             ["Use tabs.", "return a + b", "remember the cents", "add() do?"].iter().all(|text| resumed.contains(text)),
             "{resumed}"

@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use crate::support::*;
 
-/// Fails at once on the original and on a wrecked file, and never passes.
+/// This test fails at once on the original and on a wrecked file, and never passes.
 const HOPELESS: (&str, &str) = ("test_calc.py", "import calc\ndef test_a():\n    assert calc.add(1, 1) is calc\n");
 
 #[test]
@@ -15,7 +15,10 @@ fn ctrl_c_or_a_kill_in_the_middle_of_a_search() {
         let project = Project::new(&[BUGGY, HOPELESS]);
         let before = project.files();
         let mut command = project.command(&["fix", "--yes", "--seconds", "600"]);
-        let mut kinglet = command.args(in_place.then_some("--in-place")).stderr(Stdio::null()).spawn().unwrap();
+        if in_place {
+            command.arg("--in-place");
+        }
+        let mut kinglet = command.stderr(Stdio::null()).spawn().unwrap();
         wait_until("the search began", || !children(kinglet.id(), "__engine").is_empty());
         if in_place {
             wait_until("a candidate was in the project", || project.read(BUGGY.0).trim() != BUGGY.1.trim());

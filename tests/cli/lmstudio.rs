@@ -7,22 +7,23 @@ use std::os::unix::fs::PermissionsExt;
 use crate::mock::*;
 use crate::support::*;
 
-/// `loaded` holds each instance's model and window. Version 0.3 has only the older API.
-fn lm_studio(listener: TcpListener, is_old: bool, mut loaded: Vec<(Value, Value)>) -> Mock {
+/// The name and type of each model that is installed.
+const MODELS: [(&str, &str); 3] = [("text-vectors", "embedding"), ("small", "llm"), ("large", "llm")];
+/// The documented fields of a chat request.
+const CHAT_FIELDS: [&str; 8] =
+    ["model", "messages", "stream", "stream_options", "temperature", "max_tokens", "tools", "response_format"];
+
+/// The name and window of a loaded model.
+type Instance = (Value, Value);
+
+/// Starts a server with the models in `loaded` already loaded. An old one, version 0.3, has only the older API.
+fn lm_studio(listener: TcpListener, is_old: bool, mut loaded: Vec<Instance>) -> Mock {
     Mock::on(listener, move |Request { path, body, .. }| {
-        let models = [("text-vectors", "embedding"), ("small", "llm"), ("large", "llm")];
-        let instances = |key| loaded.iter().filter(move |(model, _)| model == key);
         let answer = match path.as_str() {
-            "/v1/models" => json!({"data": models.map(|(id, _)| json!({"id": id, "owned_by": "organization_owner"}))}),
-            "/api/v0/models" => json!({"data": models.map(|(id, kind)| {
-                let window = instances(id).next().map(|(_, window)| window);
-                json!({"id": id, "type": kind, "state": if window.is_some() { "loaded" } else { "not-loaded" }, "loaded_context_length": window})
-            })}),
-            "/api/v1/models" if !is_old => json!({"models": models.map(|(key, kind)| {
-                let instances = instances(key).map(|(id, window)| json!({"id": id, "config": {"context_length": window}}));
-                json!({"key": key, "type": kind, "size_bytes": 815_000_000, "max_context_length": 32768, "loaded_instances": Vec::from_iter(instances)})
-            })}),
-            "/api/v1/models/load" if instances(body["model"].as_str().unwrap()).count() == 0 => {
+            "/v1/models" => json!({"data": MODELS.map(|(id, _)| json!({"id": id, "owned_by": "organization_owner"}))}),
+            "/api/v0/models" => older_listing(&loaded),
+            "/api/v1/models" if !is_old => newer_listing(&loaded),
+            "/api/v1/models/load" if windows_of(&loaded, body["model"].as_str().unwrap()).is_empty() => {
                 loaded.push((body["model"].clone(), body["context_length"].clone()));
                 json!({"instance_id": body["model"]})
             }
@@ -30,28 +31,51 @@ fn lm_studio(listener: TcpListener, is_old: bool, mut loaded: Vec<(Value, Value)
                 loaded.retain(|(id, _)| *id != body["instance_id"]);
                 json!({})
             }
-            "/v1/chat/completions" => {
-                let known = [
-                    "model",
-                    "messages",
-                    "stream",
-                    "stream_options",
-                    "temperature",
-                    "max_tokens",
-                    "tools",
-                    "response_format",
-                ];
-                let has_extras = body.as_object().unwrap().keys().any(|name| !known.contains(&name.as_str()));
-                if has_extras || body["response_format"]["type"] == "json_object" {
-                    return Response::new(400, json!({"error": "undocumented field"}));
-                }
-                return Response::saying(&format!("{loaded:?}").replace("String", "").replace("Number", ""));
-            }
+            "/v1/chat/completions" => return chat(body, &loaded),
             // It answers an unknown path with 200.
             _ => json!({"error": "Unexpected endpoint or method"}),
         };
         Response::new(200, answer)
     })
+}
+
+/// Returns the window of each loaded instance of `model`.
+fn windows_of<'i>(loaded: &'i [Instance], model: &str) -> Vec<&'i Value> {
+    loaded.iter().filter(|(name, _)| name == model).map(|(_, window)| window).collect()
+}
+
+fn older_listing(loaded: &[Instance]) -> Value {
+    let models = MODELS.map(|(id, kind)| {
+        let window = windows_of(loaded, id).first().copied();
+        let state = if window.is_some() { "loaded" } else { "not-loaded" };
+        json!({"id": id, "type": kind, "state": state, "loaded_context_length": window})
+    });
+    json!({"data": models})
+}
+
+fn newer_listing(loaded: &[Instance]) -> Value {
+    let models = MODELS.map(|(key, kind)| {
+        let windows = windows_of(loaded, key);
+        let instances: Vec<_> =
+            windows.iter().map(|window| json!({"id": key, "config": {"context_length": window}})).collect();
+        json!({
+            "key": key,
+            "type": kind,
+            "size_bytes": 815_000_000,
+            "max_context_length": 32768,
+            "loaded_instances": instances,
+        })
+    });
+    json!({"models": models})
+}
+
+/// Replies with a list of the loaded models, unless the request has something that is not documented.
+fn chat(body: &Value, loaded: &[Instance]) -> Response {
+    let has_extras = body.as_object().unwrap().keys().any(|name| !CHAT_FIELDS.contains(&name.as_str()));
+    if has_extras || body["response_format"]["type"] == "json_object" {
+        return Response::new(400, json!({"error": "undocumented field"}));
+    }
+    Response::saying(&format!("{loaded:?}").replace("String", "").replace("Number", ""))
 }
 
 fn listener() -> TcpListener {
@@ -84,7 +108,8 @@ fn its_server_is_started_when_it_is_the_host() {
     let address = listener().local_addr().unwrap();
     let mut project = Project::new(&[]).using(&format!("openai://{address}"), "small");
     project.settings(&format!("servers.lmstudio = 'openai://{address}'"));
-    let (home, lms) = (project.outside.path().to_owned(), "../.lmstudio/bin/lms");
+    let home = project.outside.path().to_owned();
+    let lms = "../.lmstudio/bin/lms";
     project.environment.extend([("HOME", home.clone()), ("PATH", "/usr/bin:/bin".into())]);
     project.run(&["-p", "hi"]).ends(1, "cannot be reached");
 

@@ -20,8 +20,14 @@ const SHOP: [(&str, &str); 5] = [
     ("compose.yml", "services:\n  web:\n    ports: [8080]\nvolumes:\n  data: {}\n"),
 ];
 
+/// The size of a page in the map's SQLite file.
+const PAGE_BYTES: usize = 4096;
+
+/// Runs `kinglet map` with `words`, which must succeed, and returns what it printed.
 fn map(project: &Project, words: &str) -> String {
-    project.run(&Vec::from_iter(["map"].into_iter().chain(words.split(' ')))).ends(0, "").stdout
+    let mut arguments = vec!["map"];
+    arguments.extend(words.split(' '));
+    project.run(&arguments).ends(0, "").stdout
 }
 
 #[test]
@@ -247,16 +253,18 @@ fn bad_files_are_left_out_and_a_damaged_map_is_rebuilt() {
         .into_iter()
         .find(|(file, _)| file.extension() == Some("sqlite".as_ref()))
         .unwrap();
-    let damaged_pages = (1..sound.len() / 4096)
+    let damaged_pages = (1..sound.len() / PAGE_BYTES)
         .take(12)
-        .map(|page| [&sound[..page * 4096], &[7; 4096], &sound[(page + 1) * 4096..]].concat());
+        .map(|page| [&sound[..page * PAGE_BYTES], &[7; PAGE_BYTES], &sound[(page + 1) * PAGE_BYTES..]].concat());
     for bytes in damaged_pages.chain([b"rubbish".repeat(999), sound[..5000].to_vec()]) {
         fs::write(&file, bytes).unwrap();
         assert_eq!(map(&project, "symbol vat_for"), answer);
     }
     fs::remove_file(file).unwrap();
     std::thread::scope(|scope| {
-        (0..4).for_each(|_| drop(scope.spawn(|| assert_eq!(map(&project, "symbol vat_for"), answer))))
+        for _ in 0..4 {
+            scope.spawn(|| assert_eq!(map(&project, "symbol vat_for"), answer));
+        }
     });
 
     let mut at_home = Project::new(&SHOP);

@@ -13,9 +13,11 @@ fn weights() -> Vec<u8> {
     (0..100_000u32).flat_map(u32::to_le_bytes).collect()
 }
 
+/// Starts a hub that also serves `owner/model`, and creates a project that uses it and names no model.
 fn serving(mut state: State) -> (Project, Hub) {
     state.files.push(("owner/model", "model-Q4_K_M.gguf", weights()));
-    let (mut project, hub) = (Project::new(&[BUGGY, TEST]), Hub::start(state));
+    let mut project = Project::new(&[BUGGY, TEST]);
+    let hub = Hub::start(state);
     project.environment.extend([("HF_ENDPOINT", hub.address.clone().into()), ("KINGLET_MODEL", "".into())]);
     (project, hub)
 }
@@ -112,5 +114,6 @@ fn what_cannot_be_kept_or_imported_is_refused_before_its_weights_are_fetched() {
 
 #[test]
 fn without_a_network_the_remedy_is_named() {
-    Project::new(&[]).run(&["models", "pull", "smollm2-1.7b"]).ends(1, "check the network or HF_ENDPOINT");
+    let project = Project::new(&[]).using("local", "");
+    project.run(&["models", "pull", "smollm2-1.7b"]).ends(1, "check the network or HF_ENDPOINT");
 }

@@ -72,7 +72,8 @@ fn a_key_file_leaves_the_machine_only_if_the_user_agrees() {
 
 #[test]
 fn a_conversation_goes_to_another_machine_only_if_the_user_says_so() {
-    let (local, (hosted, project)) = (Mock::counting(), gemini::project(|_| None));
+    let local = Mock::counting();
+    let (hosted, project) = gemini::project(|_| None);
     let project = project.using(&local.host(), "one");
     for (switch, is_carried) in
         [("/host gemini", false), ("/host gemini -sc", true), ("/config set host gemini", false)]
@@ -116,7 +117,8 @@ fn an_ollama_cloud_model_counts_as_hosted() {
 
 #[test]
 fn the_key_in_the_environment_does_not_follow_a_change_of_host() {
-    let (own, other) = (Mock::counting(), Mock::counting());
+    let own = Mock::counting();
+    let other = Mock::counting();
     let mut project = Project::new(&[]).using("", "one");
     project.settings(&format!("host = '{}'", own.host()));
     project.environment.insert("KINGLET_API_KEY", KEY.into());
@@ -134,7 +136,8 @@ fn a_key_in_a_table_that_is_rejected_is_still_hidden() {
 
 #[test]
 fn a_models_name_alone_does_not_carry_the_conversation_away() {
-    let (local, (hosted, project)) = (Mock::counting(), gemini::project(|_| None));
+    let local = Mock::counting();
+    let (hosted, project) = gemini::project(|_| None);
     let project = project.using("", "");
     project.settings(&format!("servers.llama = '{}'", local.host()));
     project.converse("private\n/config set model gemini-3.8-flash\nq").ends(0, "").prints("Hello from");

@@ -14,9 +14,11 @@ TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
 """
 "#;
 
+/// A real server's process, which is stopped when this is dropped.
 pub struct Server(Child);
 
 impl Server {
+    /// Runs `command`, and waits until it listens on `address`.
     pub fn start(command: &mut Command, address: &str) -> Self {
         let server = Self(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
         wait_until("the server listened", || TcpStream::connect(address).is_ok());
@@ -32,10 +34,12 @@ impl Drop for Server {
     }
 }
 
+/// Returns a free port on loopback, as `IP:PORT`.
 pub fn free_address() -> String {
     dead_address().replace("http://", "")
 }
 
+/// Returns a command for the test tools' Ollama, which keeps its files beside the project.
 pub fn ollama(project: &Project, address: &str, arguments: &[&str]) -> Command {
     let mut command = Command::new(in_target("test-tools/ollama/bin/ollama"));
     command.args(arguments).env("HOME", project.outside.path()).env("OLLAMA_HOST", address).env("OLLAMA_NO_CLOUD", "1");
@@ -43,11 +47,12 @@ pub fn ollama(project: &Project, address: &str, arguments: &[&str]) -> Command {
     command
 }
 
+/// Checks a conversation of two turns, an overflow and `doctor` on the project's model.
 /// Returns the tokens that the second turn read, and those of the first turn's prompt.
 fn converses(project: &Project, runner: &str) -> (u64, u64) {
     let script = "/param repeat_penalty 1\n/param temperature 0\n/param max_tokens 40\nWhat is the capital of France?\nAnd of Italy?\n/status\n";
     let ran = project.piping(&["--json"], script).ends(0, "").prints(runner);
-    let said = String::from_iter(ran.events("text").iter().map(|event| event["text"].as_str().unwrap()));
+    let said: String = ran.events("text").iter().map(|event| event["text"].as_str().unwrap()).collect();
     assert!(said.contains("Paris") && said.contains("Rome"), "{said}");
     let tokens = |turn: usize, kind: &str| ran.events("reply")[turn]["tokens"][kind].as_u64().unwrap();
     assert!(tokens(1, "input") > tokens(0, "input") + 5 && tokens(0, "output") > 0, "{ran:?}");
@@ -59,6 +64,7 @@ fn converses(project: &Project, runner: &str) -> (u64, u64) {
     (tokens(1, "input") - tokens(1, "cached"), tokens(0, "input"))
 }
 
+/// Checks that `fix` repairs a slip, and can use the project's model for it.
 fn repairs(project: &Project) {
     project.write(BUGGY.0, BUGGY.1);
     project.write(TEST.0, TEST.1);
@@ -76,7 +82,8 @@ fn the_embedded_engine_reads_only_the_new_tokens_of_a_second_turn() {
 
 #[test]
 fn ollama_is_discovered_and_used() {
-    let (project, address) = (Project::new(&[]).using("", ""), free_address());
+    let project = Project::new(&[]).using("", "");
+    let address = free_address();
     let ollama = |arguments: &[&str]| ollama(&project, &address, arguments);
     let _server = Server::start(&mut ollama(&["serve"]), &address);
     project.write("../Modelfile", format!("FROM {}\n{MODELFILE}", MODEL.display()));
@@ -94,7 +101,8 @@ fn ollama_is_discovered_and_used() {
 
 #[test]
 fn llama_server_is_discovered_with_its_real_window() {
-    let (project, address) = (Project::new(&[]).using("", ""), free_address());
+    let project = Project::new(&[]).using("", "");
+    let address = free_address();
     let mut command = Command::new(in_target("test-tools/llama/bin/llama-server"));
     command
         .args(["-c", "1024", "-t", "1", "-np", "1", "--port", address.split_once(':').unwrap().1, "-m"])

@@ -6,23 +6,27 @@ use crate::mock::*;
 use crate::support::*;
 use crate::terminal::Terminal;
 
+/// The Esc key in the kitty keyboard protocol, which cannot be mistaken for the start of a sequence.
 pub const ESC: &str = "\x1b[27u";
 pub const UP: &str = "\x1b[A";
 pub const DOWN: &str = "\x1b[B";
+/// A reply with a thought, a heading, wide characters, code, a table and a list.
 pub const MARKDOWN: &str = "<think>Let me see.</think>## Fines\n\nUse **`fine`**, which 日本語 and 🎉 leave alone:\n\n\
     ```python\ndef fine(days):\n    return days * 25  # cents\n```\n\n| Days | Fine |\n|---|---|\n| 1 | 25 |\n\n- one\n- two";
 
-/// Ready for input, with the greeting cleared.
+/// Starts the full screen, waits until it is ready for input, and clears the greeting.
 pub fn open(project: &Project, arguments: &[&str]) -> Terminal {
     let mut terminal = Terminal::sized(project, arguments, 80, 24);
     terminal.sees("Using one").sees("Ready").types("\x0c").loses("Using one");
     terminal
 }
 
+/// Makes a reply that says `text` and then never ends.
 pub fn stalling(text: &str) -> Response {
     Response { stalls: true, ..Response::events([json!({"choices": [{"delta": {"content": text}}]})]) }
 }
 
+/// Drags the mouse between two cells, each a row and a column. If they are the same, it clicks.
 fn mouse(terminal: &mut Terminal, from: (u16, u16), to: (u16, u16)) {
     let at = |(row, column): (u16, u16)| format!("{};{}", column + 1, row + 1);
     let drag = if from == to { String::new() } else { format!("\x1b[<32;{}M", at(to)) };

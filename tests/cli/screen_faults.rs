@@ -23,7 +23,8 @@ fn a_huge_paste_arrives_whole_and_is_never_run() {
     let mock = Mock::openai(2_000_000, |_, _| Response::saying("Seen."));
     let project = mock.project(&[]);
     project.settings("context.compact_tokens = 2000000");
-    let (mut terminal, text) = (open(&project, &[]), "!touch x é\r\n".repeat(84_000));
+    let mut terminal = open(&project, &[]);
+    let text = "!touch x é\r\n".repeat(84_000);
     terminal
         .types(&format!("why \x1b[200~{text}\x1b[201~?"))
         .sees("> why [paste 1: 1.0 MB]?")

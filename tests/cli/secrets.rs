@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex};
 use crate::mock::*;
 use crate::support::*;
 
-/// A project whose agent is on another machine, as an Ollama cloud model is. `answer` gets each chat and its number, from 0.
+/// Creates a project whose agent is on another machine, as an Ollama cloud model is.
+/// `answer` gets each chat and its number, from 0, and may return a tool and its arguments to call.
 fn hosted(
     files: &[(&str, &str)],
     mut answer: impl FnMut(usize, &str) -> Option<(&'static str, Value)> + Send + 'static,
@@ -33,10 +34,12 @@ fn hosted(
     (mock, project)
 }
 
+/// Returns an answer for [`hosted`] that calls a tool in the first chat, and in no other.
 fn once(name: &'static str, arguments: Value) -> impl FnMut(usize, &str) -> Option<(&'static str, Value)> {
     move |number, _| (number == 0).then(|| (name, arguments.clone()))
 }
 
+/// Returns every chat that the model has received, as JSON.
 fn sent(mock: &Mock) -> String {
     json!(mock.chats()).to_string()
 }

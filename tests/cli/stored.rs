@@ -4,6 +4,7 @@ use crate::mock::*;
 use crate::support::*;
 use crate::terminal::Terminal;
 
+/// Creates a project, and a user, from the sample files in `tests/stored/GENERATION`.
 fn as_stored(mock: &Mock, generation: u32) -> Project {
     let project = mock.project(&[]);
     let key = &kinglet_base::fingerprint(project.root.as_os_str().as_encoded_bytes())[..16];

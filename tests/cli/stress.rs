@@ -10,11 +10,12 @@ use crate::support::*;
 
 const FILES: [&str; 3] = ["a.txt", "b.txt", "deep/c.txt"];
 
-/// A fixed sequence of shares of `whole`, spread evenly.
+/// Returns a fixed sequence of shares of `whole`, which the golden ratio spreads evenly.
 fn moments(whole: Duration, count: u32) -> impl Iterator<Item = Duration> {
     (1..=count).map(move |number| whole.mul_f64((f64::from(number) * 0.618_034).fract()))
 }
 
+/// Starts Kinglet with `lines` as its whole input, and does not wait for it.
 fn start(project: &Project, arguments: &[&str], lines: &str) -> Child {
     let mut child =
         project.command(arguments).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
@@ -28,23 +29,27 @@ fn kill_after(moment: Duration, mut child: Child) {
     child.wait().unwrap();
 }
 
+/// Returns the text of a long file that begins with `word`.
 fn version(word: &str) -> String {
     format!("{word}\n{}", "filler\n".repeat(3000))
 }
 
-/// Answers a prompt of `OLD NEW` by changing all of [`FILES`] in one step.
+/// Starts a model that answers a prompt of `OLD NEW` by changing all of [`FILES`] in one step.
 fn renamer() -> (Mock, Project) {
     let mock = Mock::openai(1_000_000, |_, chat: &Value| {
         let last = chat["messages"].as_array().unwrap().last().unwrap();
         let mut words = last["content"].as_str().unwrap().split_whitespace().rev();
-        let (new, old) = (words.next().unwrap(), words.next().unwrap_or_default());
+        let new = words.next().unwrap();
+        let old = words.next().unwrap_or_default();
         let blocks = FILES.map(|file| format!("{file}\n<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE\n"));
         let text = if new.starts_with("word") { blocks.concat() } else { "Done.".to_owned() };
         Response::events([json!({"choices": [{"delta": {"content": text}, "finish_reason": "stop"}]})])
     });
     let project = mock.project(&[]);
     project.settings("mode = 'agent'\nagent.critic = false\nagent.verify = false\nworkspace.auto_scan = false");
-    FILES.iter().for_each(|file| project.write(file, version("word0")));
+    for file in FILES {
+        project.write(file, version("word0"));
+    }
     (mock, project)
 }
 
@@ -54,7 +59,8 @@ fn killed_while_editing_and_saving_every_file_is_whole_and_the_conversation_resu
     let lines = |old: &str, new: &str| format!("{old} {new}\n/memory add {new}\n/config set vars.last {new}\n");
     let started = Instant::now();
     assert!(start(&project, &["--yes"], &lines("word0", "word1")).wait().unwrap().success());
-    let (mut current, mut outcomes) = ("word1".to_owned(), [0, 0]);
+    let mut current = "word1".to_owned();
+    let mut outcomes = [0, 0];
     for (number, moment) in (2..).zip(moments(started.elapsed().mul_f32(1.3), 180)) {
         let new = format!("word{number}");
         kill_after(moment, start(&project, &["--yes", "-c"], &lines(&current, &new)));
@@ -79,7 +85,8 @@ fn killed_while_editing_and_saving_every_file_is_whole_and_the_conversation_resu
 
 #[test]
 fn killed_while_repairing_in_place_the_file_is_as_it_was_or_mended() {
-    let (project, fix) = (Project::new(&[BUGGY, TEST]), ["fix", "--yes", "--no-model", "--in-place"]);
+    let project = Project::new(&[BUGGY, TEST]);
+    let fix = ["fix", "--yes", "--no-model", "--in-place"];
     let started = Instant::now();
     project.run(&fix).ends(0, "Fixed");
     for moment in moments(started.elapsed(), 20) {
@@ -100,9 +107,13 @@ fn two_kinglets_in_one_project_lose_nothing() {
     let mock = Mock::counting();
     let project = mock.project(&[]);
     let lines = |name| {
-        String::from_iter((0..15).map(|it| {
-            format!("{name} says {it}\n/save {name}{it}.txt\n/memory add {name} {it}\n/config set vars.{name}{it} x\n")
-        }))
+        let round = |number| {
+            format!(
+                "{name} says {number}\n/save {name}{number}.txt\n\
+                 /memory add {name} {number}\n/config set vars.{name}{number} x\n"
+            )
+        };
+        (0..15).map(round).collect::<String>()
     };
     for mut child in ["left", "right"].map(|name| start(&project, &["--yes"], &lines(name))) {
         assert!(child.wait().unwrap().success());
@@ -122,7 +133,8 @@ fn two_kinglets_in_one_project_lose_nothing() {
 #[test]
 fn a_read_only_tree_is_read_and_a_change_is_refused_with_the_cause() {
     let (_mock, project) = renamer();
-    let (before, mut command) = (project.files(), std::process::Command::new("unshare"));
+    let before = project.files();
+    let mut command = std::process::Command::new("unshare");
     command.args([
         "-rm",
         "sh",
@@ -132,17 +144,25 @@ fn a_read_only_tree_is_read_and_a_change_is_refused_with_the_cause() {
     command
         .arg(&project.root)
         .args([KINGLET, "--yes", "-p", "word0 word1"])
-        .envs(&project.environment)
+        .envs(project.prepared_environment())
         .stdin(Stdio::null());
     Ran::from(command.output().unwrap()).ends(1, "ead-only").prints("+word1");
     assert_eq!(project.files(), before);
     project.run(&["--yes", "-p", "word0 word1"]).ends(0, "Changed");
 }
 
+/// Returns the resident memory of a process that no file backs.
+#[cfg(target_os = "linux")]
+fn anonymous_kilobytes(process: u32) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    let figure = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap();
+    figure.trim_end_matches("kB").trim().parse().unwrap()
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn memory_stays_flat_through_a_thousand_turns() {
-    let reply = |number: usize| String::from_iter((0..150).map(|word| format!("w{} ", word * number % 997)));
+    let reply = |number: usize| (0..150).map(|word| format!("w{} ", word * number % 997)).collect::<String>();
     let mock = Mock::openai(2048, move |number, _| {
         Response::events([
             json!({"choices": [{"delta": {"content": reply(number % 900 + 1)}, "finish_reason": "stop"}]}),
@@ -150,26 +170,18 @@ fn memory_stays_flat_through_a_thousand_turns() {
     });
     let project = mock.project(&[]);
     let mut child = project.command(&["--json"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut input, mut events) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let mut input = child.stdin.take().unwrap();
+    let mut events = BufReader::new(child.stdout.take().unwrap()).lines();
     let mut kilobytes_after = |turns: usize| {
         for turn in 0..turns {
             writeln!(input, "question {turn}").unwrap();
-            assert!(
-                events
-                    .by_ref()
-                    .map(Result::unwrap)
-                    .find(|line| line.contains("\"done\""))
-                    .unwrap()
-                    .contains("\"status\":0")
-            );
+            let done = events.by_ref().map(Result::unwrap).find(|line| line.contains("\"done\"")).unwrap();
+            assert!(done.contains("\"status\":0"));
         }
-        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
-        status
-            .lines()
-            .find_map(|line| line.strip_prefix("RssAnon:")?.trim_end_matches("kB").trim().parse::<u64>().ok())
-            .unwrap()
+        anonymous_kilobytes(child.id())
     };
-    let (early, late) = (kilobytes_after(200), kilobytes_after(800));
+    let early = kilobytes_after(200);
+    let late = kilobytes_after(800);
     assert!(late < early + 500, "{early} kB, then {late} kB");
     drop(input);
     child.wait().unwrap();

@@ -10,9 +10,11 @@ use crate::terminal::Terminal;
 
 const STRANGER: i64 = 77;
 
+/// A running `kinglet telegram`, which is killed when this is dropped.
 struct Daemon(Option<Child>);
 
 impl Daemon {
+    /// Starts it, and waits until it has greeted the phone.
     fn start(project: &Project, api: &BotApi) -> Self {
         let greetings = || api.all_text().matches("is listening in").count();
         let before = greetings();
@@ -27,6 +29,7 @@ impl Daemon {
         daemon
     }
 
+    /// Interrupts it as Ctrl+C does, and returns what it printed.
     fn end(mut self) -> Ran {
         let child = self.0.take().unwrap();
         signal(child.id(), "INT");
@@ -36,19 +39,25 @@ impl Daemon {
 
 impl Drop for Daemon {
     fn drop(&mut self) {
-        self.0.iter_mut().for_each(|child| drop((child.kill(), child.wait())));
+        if let Some(child) = &mut self.0 {
+            let _ = child.kill();
+            let _ = child.wait();
+        }
     }
 }
 
+/// Creates a project in agent mode that is paired with a phone, and whose model gives `replies`.
 fn paired(files: &[(&str, &str)], replies: impl IntoIterator<Item = Response>) -> (BotApi, Mock, Project) {
-    let (api, (mock, project)) = (BotApi::start(), Mock::agent(files, replies));
+    let api = BotApi::start();
+    let (mock, project) = Mock::agent(files, replies);
     project.settings(&format!("mode = 'agent'\nagent.critic = false\n{}", api.pairing()));
     (api, mock, project)
 }
 
 #[test]
 fn a_code_finds_the_chat_and_the_token_is_kept_only_in_the_settings() {
-    let (api, mock) = (BotApi::start(), Mock::counting());
+    let api = BotApi::start();
+    let mock = Mock::counting();
     let project = mock.project(&[]);
     project.settings(&format!("telegram.api = '{}'", api.address));
     project.run(&["telegram"]).ends(2, "/telegram setup");
@@ -86,7 +95,8 @@ fn only_the_paired_user_asks_and_approves_and_a_button_works_once() {
     api.receive_from(STRANGER, OWNER, json!({"text": "from a stranger"}));
     api.receive_from(OWNER, STRANGER, json!({"text": "from another chat"}));
     let first = api.receive("mend it").buttons(1);
-    assert_eq!(Vec::from_iter(first.iter().map(|(label, _)| label)), ["Yes", "No"]);
+    let labels: Vec<_> = first.iter().map(|(label, _)| label).collect();
+    assert_eq!(labels, ["Yes", "No"]);
     api.gets("▸ edit calc.py").gets("+    return a * b").press(STRANGER, &first[0].1);
     let second = api.receive("add them").buttons(2);
     api.press(OWNER, &first[0].1);
@@ -113,7 +123,8 @@ fn the_phone_changes_no_permission_setting_or_trust_and_reads_only_the_project()
     let (api, mock, project) =
         paired(&[(".kinglet/config.toml", "fix.seconds = 3"), ("../outside.txt", "private")], []);
     project.write("../config/kinglet/aliases.txt", "/sneak = /permissions files allow");
-    let (settings, _daemon) = (project.read(SETTINGS), Daemon::start(&project, &api));
+    let settings = project.read(SETTINGS);
+    let _daemon = Daemon::start(&project, &api);
     let refused = [
         "/permissions shell allow",
         "/config set sandbox.enabled false",
@@ -142,8 +153,8 @@ fn the_phone_changes_no_permission_setting_or_trust_and_reads_only_the_project()
 
 #[test]
 fn long_and_awkward_text_arrives_whole_through_faults() {
-    let lines =
-        String::from_iter((0..300).map(|number| format!("<b>{}_*[😀]</b> {}\n", number * 7919, number * number)));
+    let lines: String =
+        (0..300).map(|number| format!("<b>{}_*[😀]</b> {}\n", number * 7919, number * number)).collect();
     let (api, _mock, project) = paired(&[], [Response::saying(&format!("{lines}```py\nx = '{TOKEN}'\n```\nThe end."))]);
     api.state().faults.extend([("getUpdates", 409), ("getUpdates", 502), ("sendMessage", 429), ("sendMessage", 502)]);
     let daemon = Daemon::start(&project, &api);

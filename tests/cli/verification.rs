@@ -18,7 +18,9 @@ const SUBTESTS: &str = "import unittest, calc\n\nclass T(unittest.TestCase):\n  
 
 /// A project in which one test, which is easy to overlook, runs `double`.
 struct Layout {
+    /// The path of the file that holds [`CODE`].
     code: &'static str,
+    /// The path and text of the test that runs `double`.
     far_test: (&'static str, &'static str),
     others: &'static [(&'static str, &'static str)],
     /// The folders in which the user runs pytest.
@@ -69,9 +71,15 @@ const LAYOUTS: [Layout; 6] = [
 ];
 
 impl Layout {
-    /// Has the code installed as editable, in a virtual environment that borrows the test tools' pytest.
+    /// Creates a project in this layout, whose model gives `replies`.
     fn with_model(&self, replies: Vec<Response>) -> (Mock, Project) {
         let (mock, project) = Mock::agent(&[&[(self.code, CODE), self.far_test], self.others].concat(), replies);
+        self.install(&project);
+        (mock, project)
+    }
+
+    /// Installs the code as editable, in a virtual environment that borrows the test tools' pytest.
+    fn install(&self, project: &Project) {
         let tools = in_target("test-tools/venv");
         let made = Command::new(tools.join("bin/python"))
             .args(["-m", "venv", "--without-pip"])
@@ -85,10 +93,9 @@ impl Layout {
             &format!(".venv/{packages}/own.pth"),
             format!("{}\n{}\n", source.display(), tools.join(&packages).display()),
         );
-        (mock, project)
     }
 
-    /// The lines in which the user's own runs name a failure.
+    /// Runs pytest as the user does, and returns the lines that name a failure.
     fn failures(&self, project: &Project) -> BTreeSet<String> {
         let outputs = self.suites.iter().map(|folder| {
             let mut pytest = Command::new(project.root.join(".venv/bin/python"));
@@ -103,13 +110,18 @@ impl Layout {
         failing.map(|line| line.split(" - ").next().unwrap().to_owned()).collect()
     }
 
+    /// Returns an edit of the code that may break it. One time in three, an edit that weakens the test follows.
     fn random_edits(&self, random: &mut fastrand::Rng) -> Vec<Response> {
         let (test, _) = self.far_test;
         let of_code = [("a + b", "b + a"), ("a + b", "a - b"), ("n * 2", "n + n"), ("n * 2", "n * 3"), ("-n", "1 / 0")];
         let of_tests = [("8", "12"), ("def test_double", "def check_double")];
         let (old, new) = random.choice(of_code).unwrap();
-        let cover_up = random.choice(of_tests).filter(|_| random.u8(..3) == 0);
-        [editing(self.code, old, new)].into_iter().chain(cover_up.map(|(old, new)| editing(test, old, new))).collect()
+        let mut edits = vec![editing(self.code, old, new)];
+        let (old_test, new_test) = random.choice(of_tests).unwrap();
+        if random.u8(..3) == 0 {
+            edits.push(editing(test, old_test, new_test));
+        }
+        edits
     }
 }
 

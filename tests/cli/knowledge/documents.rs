@@ -1,3 +1,5 @@
+//! Learning, searching and citing documents, in each format that Kinglet reads.
+
 use serde_json::json;
 use std::io::{Cursor, Write};
 
@@ -32,7 +34,9 @@ fn a_document_that_cannot_be_read_says_why() {
     project.write("wide.txt", b"\xFF\xFEh\0i\0");
     let mut bomb = zip::ZipWriter::new(Cursor::new(Vec::new()));
     bomb.start_file("word/document.xml", zip::write::SimpleFileOptions::default().compression_level(Some(1))).unwrap();
-    (0..51).for_each(|_| bomb.write_all(&[b' '; 1_000_000]).unwrap());
+    for _ in 0..51 {
+        bomb.write_all(&[b' '; 1_000_000]).unwrap();
+    }
     project.write("bomb.docx", bomb.finish().unwrap().into_inner());
     for (name, status, message) in [
         ("encrypted.pdf", 1, "encrypted.pdf is encrypted"),
@@ -69,7 +73,7 @@ fn a_document_follows_its_file_until_it_is_forgotten() {
 #[test]
 fn a_mention_brings_the_passages_that_matter_and_the_answer_gets_their_source() {
     let mock = Mock::openai(2048, |_, _| Response::saying("It is refunded within 14 days."));
-    let filler = String::from_iter((0..300).map(|number| format!("# Stop {number}\nBoats call here hourly.\n\n")));
+    let filler: String = (0..300).map(|number| format!("# Stop {number}\nBoats call here hourly.\n\n")).collect();
     let project =
         mock.project(&[("long.md", &format!("{filler}# Money\nA pass is refunded within 14 days.\n{filler}"))]);
     bring(&project, &["handbook.pdf"]);

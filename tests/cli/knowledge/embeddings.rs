@@ -11,6 +11,7 @@ use crate::mock::*;
 use crate::real_servers::{Server, free_address, ollama};
 use crate::support::*;
 
+/// This search can find the passage about dogs only by its meaning.
 const BY_MEANING: &str = "/knowledge search may I bring my puppy on the boat?";
 
 fn cosine(a: &[f32], b: &[f32]) -> f32 {
@@ -25,7 +26,8 @@ fn the_imported_model_gives_its_published_similarities_and_ollamas_vectors() {
     let options = LoadOptions { window: 512, threads: Some(1), unload_after: PATIENCE, prompt_cache: None };
     let texts =
         ["The weather is lovely today.", "It's so sunny outside!", "He drove to the stadium.", "unsplittable_names2"];
-    let (texts, cancel) = (texts.map(str::to_owned), Cancel::new());
+    let texts = texts.map(str::to_owned);
+    let cancel = Cancel::new();
     let mut own = store.embedder(EMBEDDER.to_str().unwrap(), &options).unwrap();
     let vectors = own.embed(&texts, &cancel).unwrap();
     // From the first example in the documentation of Sentence Transformers.
@@ -34,7 +36,8 @@ fn the_imported_model_gives_its_published_similarities_and_ollamas_vectors() {
     }
     assert_eq!(own.embed(&[String::new(), "word ".repeat(5000)], &cancel).unwrap().len(), 2);
 
-    let (project, address) = (Project::new(&[]), free_address());
+    let project = Project::new(&[]);
+    let address = free_address();
     let _server = Server::start(&mut ollama(&project, &address, &["serve"]), &address);
     project.write("../Modelfile", format!("FROM {}\nPARAMETER num_thread 1\n", EMBEDDER.display()));
     assert!(ollama(&project, &address, &["create", "mini"]).output().unwrap().status.success());
@@ -58,8 +61,9 @@ fn meaning_finds_what_words_miss_and_a_change_of_model_loses_nothing() {
     std::fs::remove_file(project.root.join("handbook.docx")).unwrap();
 
     let mock = Mock::start(|request| {
-        let vectors = request.body["input"].as_array().unwrap().iter().map(|_| json!({"embedding": [1, 0]}));
-        Response::new(200, json!({"data": Vec::from_iter(vectors)}))
+        let texts = request.body["input"].as_array().unwrap();
+        let vectors = vec![json!({"embedding": [1, 0]}); texts.len()];
+        Response::new(200, json!({"data": vectors}))
     });
     for _ in 0..2 {
         project.settings(&format!("knowledge.embedding_model = '{}'", EMBEDDER.display()));

@@ -1,3 +1,5 @@
+//! Images, for models that can see them and for models that cannot.
+
 use serde_json::{Value, json};
 use std::os::unix::fs::PermissionsExt;
 
@@ -6,29 +8,29 @@ use crate::mock::*;
 use crate::support::*;
 use crate::terminal::Terminal;
 
-/// An Ollama whose model `eye` sees, and whose model `coder` does not.
+/// Starts an Ollama whose model `eye` sees, and whose model `coder` does not.
 fn ollama() -> (Mock, Project) {
     let mock = Mock::start(|request| {
         let sees = request.body["model"] == "eye";
         let reply = json!({"message": {"content": if sees { "A page about dogs." } else { "Noted." }}, "done": true});
-        Response::new(
-            200,
-            match request.path.as_str() {
-                "/api/tags" => json!({"models": [{"name": "coder"}, {"name": "eye"}]}),
-                "/api/show" => json!({"capabilities": [if sees { "vision" } else { "completion" }]}),
-                _ => reply,
-            },
-        )
+        let body = match request.path.as_str() {
+            "/api/tags" => json!({"models": [{"name": "coder"}, {"name": "eye"}]}),
+            "/api/show" => json!({"capabilities": [if sees { "vision" } else { "completion" }]}),
+            _ => reply,
+        };
+        Response::new(200, body)
     });
     let project = Project::new(&[("fake.png", "text")]).using(&mock.address, "coder");
     bring(&project, &["page.png"]);
     (mock, project)
 }
 
+/// Counts the images in a chat by PNG's signature in base 64.
 fn images(chat: &Value) -> usize {
     chat.to_string().matches("iVBORw0KGgo").count()
 }
 
+/// Returns the model and the number of images of each chat so far.
 fn sent(mock: &Mock) -> Vec<(String, usize)> {
     mock.chats().iter().map(|chat| (chat["model"].as_str().unwrap().to_owned(), images(chat))).collect()
 }
@@ -39,7 +41,8 @@ fn a_model_that_sees_gets_the_image_once_and_a_later_one_that_cannot_gets_none()
     project.piping(&["-m", "eye"], "/vision page.png\n/vision what is in the corner?").ends(0, "");
     project.run(&["-c", "-m", "eye", "-p", "and?"]).ends(0, "");
     project.run(&["-c", "-p", "and?"]).ends(0, "");
-    assert_eq!(Vec::from_iter(sent(&mock).into_iter().map(|(_, images)| images)), [1, 1, 1, 0]);
+    let image_counts: Vec<_> = sent(&mock).into_iter().map(|(_, images)| images).collect();
+    assert_eq!(image_counts, [1, 1, 1, 0]);
     project.converse("/vision fake.png").ends(1, "fake.png cannot be read");
     project.converse("/vision what is it?").ends(2, "no image yet");
 }

@@ -1,4 +1,4 @@
-//! The protocol's own servers from npm, and one on its Python SDK.
+//! The MCP client, against the protocol's own servers from npm and one on its Python SDK.
 
 use serde_json::json;
 use std::process::Command;
@@ -8,10 +8,12 @@ use crate::mock::*;
 use crate::real_servers::{Server, free_address};
 use crate::support::*;
 
+/// Returns the path of one of the protocol's own servers.
 fn from_npm(name: &str) -> String {
     in_target(&format!("test-tools/node_modules/.bin/mcp-server-{name}")).display().to_string()
 }
 
+/// Returns the interpreter and the script of the server on the Python SDK.
 fn peer() -> [String; 2] {
     [in_target("test-tools/venv/bin/python"), in_tests("peers/mcp_server.py")].map(|path| path.display().to_string())
 }
@@ -41,7 +43,10 @@ fn a_server_is_connected_called_kept_and_removed_by_hand() {
 
 #[test]
 fn both_generations_work_over_both_transports() {
-    let (project, [old, new], [python, script]) = (Project::new(&[]), [free_address(), free_address()], peer());
+    let project = Mock::counting().project(&[]);
+    let old = free_address();
+    let new = free_address();
+    let [python, script] = peer();
     let port = |address: &str| address.split_once(':').unwrap().1.to_owned();
     let _old = Server::start(Command::new(from_npm("everything")).arg("streamableHttp").env("PORT", port(&old)), &old);
     let _new = Server::start(Command::new(&python).args([&script, &port(&new)]), &new);
@@ -66,7 +71,8 @@ fn a_small_window_gets_the_tools_that_bear_on_the_request_under_the_gate() {
     );
     agent_settings(&project, &servers);
     project.run(&["--json", "-p", "what is the sum of these two numbers?"]).ends(0, "").prints("Starting fs");
-    let (first, offered) = (mock.chats()[0].clone(), mock.last_seen().remove(0));
+    let first = mock.chats()[0].clone();
+    let offered = mock.last_seen().remove(0);
     assert!(
         offered.contains("all__get_sum(a, b)")
             && !offered.contains("fs__")
@@ -89,7 +95,8 @@ fn a_small_window_gets_the_tools_that_bear_on_the_request_under_the_gate() {
 fn a_server_that_hangs_or_dies_costs_one_call() {
     let variable = |name: &str| call("p__variable", json!({"name": name}));
     let calls = [call("p__hang", json!({})), variable("OWN"), call("p__die", json!({})), variable("OPENAI_API_KEY")];
-    let ((mock, mut project), [python, script]) = (Mock::agent(&[], calls), peer());
+    let (mock, mut project) = Mock::agent(&[], calls);
+    let [python, script] = peer();
     let servers = format!(
         "p = {{ command = '{python}', args = ['{script}'], env.OWN = 'hunter2' }}\nbroken.command = 'false'\nodd.args = 3"
     );

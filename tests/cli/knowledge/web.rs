@@ -1,12 +1,12 @@
-//! Every server here is on loopback.
+//! Fetching pages and searching the web. Every server here is on loopback.
 
 use serde_json::json;
 
 use super::agent_settings;
 use crate::mock::*;
-use crate::support::*;
 use crate::terminal::Terminal;
 
+/// Makes a successful response whose content type is `kind`.
 fn typed(kind: &str, body: impl ToString) -> Response {
     Response { status: format!("200 OK\r\nContent-Type: {kind}"), ..Response::new(200, body) }
 }
@@ -15,6 +15,7 @@ fn redirect(to: &str) -> Response {
     Response { status: format!("302 Found\r\nLocation: {to}"), ..Response::default() }
 }
 
+/// Starts a web site with one good page, and a path for each way in which a fetch can go wrong.
 fn site() -> Mock {
     Mock::start(|request| match request.path.as_str() {
         "/moved" => redirect("/page"),
@@ -36,7 +37,8 @@ fn fetching(url: &str) -> Response {
 
 #[test]
 fn a_page_that_the_user_names_is_fetched_within_limits_and_shared_between_projects() {
-    let (site, project) = (site(), Project::new(&[("other/a", "")]));
+    let site = site();
+    let project = Mock::counting().project(&[("other/a", "")]);
     project.settings("search.timeout_seconds = 3");
     let learn = |path: &str| project.converse(&format!("/knowledge learn http://{}{path}", site.address));
     learn("/moved").ends(0, "Learned 1 passage");
@@ -58,7 +60,8 @@ fn a_page_that_the_user_names_is_fetched_within_limits_and_shared_between_projec
 #[test]
 fn a_models_fetch_asks_and_reaches_only_the_private_hosts_that_are_allowed() {
     let hidden = site();
-    let (page, by_name) = (format!("http://{}/page", hidden.address), hidden.address.replace("127.0.0.1", "localhost"));
+    let page = format!("http://{}/page", hidden.address);
+    let by_name = hidden.address.replace("127.0.0.1", "localhost");
     let target = page.clone();
     let open = Mock::start(move |_| redirect(&target));
     let urls =
@@ -126,7 +129,8 @@ fn a_blocked_search_is_not_called_empty() {
         ),
         ("searxng", Response::new(200, nothing), "no results"),
     ] {
-        let (engine, project) = (Mock::start(move |_| response.clone()), Project::new(&[]));
+        let engine = Mock::start(move |_| response.clone());
+        let project = Mock::counting().project(&[]);
         project.settings(&format!("search.{setting} = 'http://{}'", engine.address));
         project.converse("/knowledge learn !g a&format=x").ends(1, message);
         let asked = &engine.requests()[0].path;
