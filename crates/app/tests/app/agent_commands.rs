@@ -1,0 +1,58 @@
+//! `/review`, `/commit` and `/todo`.
+
+use kinglet_model::Reply;
+use serde_json::json;
+
+use crate::harness::*;
+
+/// Runs a shell command as the user, and returns its output.
+fn shell(project: &Project, line: &str) -> String {
+    project.converse(&format!("!{line}")).ends(Done, "").stdout
+}
+
+fn repository(replies: impl IntoIterator<Item = Reply>) -> Project {
+    let project = Project::agent(&[("a", "1\n"), (".env", "A=1\n")], replies);
+    shell(&project, "git init -q -b main && git config user.name t && git config user.email t@t");
+    shell(&project, "git add . && git commit -qm start");
+    project
+}
+
+#[test]
+fn a_review_sees_new_files_or_only_what_is_staged_and_fails_on_findings() {
+    let replies =
+        [r#"{"findings": [{"file": "b", "problem": "Off by one."}]}"#, "```json\n{\"findings\": []}\n```", "Hmm."];
+    let project = repository(replies.map(saying));
+    project.prompt("/review").ends(Done, "nothing to review");
+    shell(&project, "echo 2 > a; git add a; echo new > b");
+    assert_eq!(project.prompt("/review").ends(NotAchieved, "1 finding").stdout, "b: Off by one.\n");
+    project.prompt("/review --staged").ends(Done, "nothing wrong");
+    let requests = project.model.requests();
+    assert!(requests[0].contents()[0].contains("+new"));
+    assert!(!requests[1].contents()[0].contains("+new"));
+    project.prompt("/review").ends(NotAchieved, "no verdict");
+}
+
+#[test]
+fn a_commit_takes_changed_files_and_kinglets_new_ones_and_nothing_private() {
+    let message = || saying(r#"{"message": "Add $(touch x) [b]"}"#);
+    let write = call("write", json!({"path": "[b]", "content": "new"}));
+    let project = repository([write, saying("Done."), message(), message()]);
+    project.launch().yes().prompt("go").ends(Done, "");
+    shell(&project, "echo 2 > a; echo A=2 > .env; touch b a.bak");
+    project.prompt("/commit").ends(NeededApproval, "add --yes");
+    project.launch().yes().prompt("/commit").ends(Done, "Leaving out .env, a.bak, b");
+    assert_eq!(shell(&project, "git show --name-only --format=%s"), "Add $(touch x) [b]\n\n[b]\na\n");
+}
+
+#[test]
+fn the_task_list_is_kept_with_its_conversation() {
+    let updates = [
+        json!({"action": "add", "text": "one"}),
+        json!({"action": "add", "text": "two"}),
+        json!({"action": "done", "id": "1"}),
+    ];
+    let project = Project::agent(&[], [calling("todo_update", &updates)]);
+    project.prompt("go").ends(Done, "");
+    assert_eq!(project.launch().continuing().prompt("/todo").stdout, "1. [x] one\n2. [ ] two\n");
+    project.converse("/tools").prints("git_pull(remote?)");
+}
