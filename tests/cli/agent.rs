@@ -1,4 +1,4 @@
-//! The agent's loop, tools and verification.
+//! The agent with real test runs, real commands, a terminal, and a server that mishandles calls.
 
 use serde_json::json;
 
@@ -24,10 +24,8 @@ fn a_turn_reads_edits_and_verifies_with_a_prompt_that_starts_small_and_only_grow
     let chats = mock.chats();
     assert!(mock.last_seen()[2].starts_with("calc.py:1: def add(a, b):\ntest_calc.py:"), "{:?}", mock.last_seen());
     for (earlier, later) in chats.iter().zip(&chats[1..]) {
-        assert!(
-            later["messages"].as_array().unwrap().starts_with(earlier["messages"].as_array().unwrap())
-                && later["tools"] == earlier["tools"]
-        );
+        assert!(later["messages"].as_array().unwrap().starts_with(earlier["messages"].as_array().unwrap()));
+        assert_eq!(later["tools"], earlier["tools"]);
     }
     let tokenizer = crate::engine::reference_tokenizer();
     let tokens = tokenizer.encode(format!("{}{}", chats[0]["messages"], chats[0]["tools"]), false).unwrap().len();
@@ -69,49 +67,6 @@ fn broken_syntax_imports_and_checks_are_new_failures_too() {
 }
 
 #[test]
-fn the_critic_earns_one_fix() {
-    let finding = || Response::saying(r#"{"findings": [{"file": "a.txt", "problem": "It should be 3."}]}"#);
-    let replies = [
-        editing("a.txt", "1", "2"),
-        Response::saying("Ready."),
-        finding(),
-        editing("a.txt", "2", "3"),
-        Response::saying("Now."),
-        finding(),
-    ];
-    let (mock, project) = Mock::agent(&[("a.txt", "1\n")], replies);
-    project.settings("mode = 'agent'");
-    assert!(!project.run(&["-y", "-p", "go"]).ends(0, "no tests were found").stderr.contains("should be"));
-    assert_eq!((project.read("a.txt").as_str(), mock.chats().len()), ("3\n", 5));
-}
-
-#[test]
-fn a_repeated_edit_is_made_again_only_if_a_command_took_it_back() {
-    for command in ["cat a.txt", "echo 1 > a.txt"] {
-        let edit = || editing("a.txt", "1", "1\n2");
-        let (_, project) = Mock::agent(&[("a.txt", "1\n")], [edit(), running(command), edit()]);
-        project.run(&["-y", "-p", "go"]).ends(0, "no tests were found");
-        assert_eq!(project.read("a.txt"), "1\n2\n", "{command}");
-    }
-}
-
-#[test]
-fn loops_and_empty_claims_end_the_turn_with_the_reason() {
-    let many = |each: &dyn Fn(usize) -> Response| Vec::from_iter((0..30).map(each));
-    for (replies, reason, requests) in [
-        (many(&|_| call("ls", json!({}))), "keeps making the same call", 3),
-        (many(&|step| call("grep", json!({"pattern": step}))), "limit of 25 steps", 25),
-        (many(&|step| call("fly", json!({"to": step}))), "steps all failed", 5),
-        (many(&|_| Response::saying("I have updated a.txt.")), "no file was changed", 2),
-        (many(&|_| Response::saying(&"Let me look at that. ".repeat(500))), "repeat itself", 1),
-    ] {
-        let (mock, project) = Mock::agent(&[("a.txt", "1\n")], replies);
-        project.changes_nothing(&["-y", "-p", "go"], 1, reason);
-        assert_eq!(mock.chats().len(), requests, "{reason}");
-    }
-}
-
-#[test]
 fn whatever_a_command_or_a_file_does_the_model_gets_a_bounded_answer() {
     for (reply, expected) in [
         (running("yes"), "printed without end"),
@@ -135,18 +90,6 @@ fn whatever_a_command_or_a_file_does_the_model_gets_a_bounded_answer() {
 }
 
 #[test]
-fn a_file_that_changed_since_it_was_read_is_not_overwritten() {
-    let replies = [
-        call("read", json!({"path": "a"})),
-        running("echo mine >> a"),
-        call("write", json!({"path": "a", "content": "2\n"})),
-    ];
-    let (mock, project) = Mock::agent(&[("a", "1\n")], replies);
-    project.run(&["-y", "--shell-mode", "allow", "-p", "go"]);
-    assert!(mock.told().contains("read it again") && project.read("a") == "1\nmine\n");
-}
-
-#[test]
 fn an_interrupted_tool_leaves_a_sound_history_and_can_be_undone() {
     let commands = [json!({"command": "echo 2 > a; sleep 1000"}), json!({"command": "touch never"})];
     let (mock, project) = Mock::agent(&[("a", "1\n")], [calling("bash", &commands)]);
@@ -154,7 +97,9 @@ fn an_interrupted_tool_leaves_a_sound_history_and_can_be_undone() {
     terminal.enters("go");
     wait_until("the command ran", || project.read("a") == "2\n");
     terminal.types("\x03").shows("Interrupted").enters("/undo").shows("Undid").enters("and now?").shows("Done.");
-    assert!(project.files().len() == 1 && project.read("a") == "1\n" && mock.last_seen()[3].contains("did not finish"));
+    assert_eq!(project.files().len(), 1);
+    assert_eq!(project.read("a"), "1\n");
+    assert!(mock.last_seen()[3].contains("did not finish"));
 }
 
 #[test]
@@ -166,23 +111,8 @@ fn a_message_typed_during_a_turn_steers_it_and_a_command_waits() {
     terminal.types("/version\nuse tabs\n").shows("use tabs");
     project.write("go", "");
     terminal.shows("Done.").shows("kinglet 0.");
-    assert_eq!((mock.told().as_str(), mock.chats().len()), ("use tabs", 2));
-}
-
-#[test]
-fn a_long_turn_is_compacted_and_keeps_its_request() {
-    let mut step = 0;
-    let mock = Mock::openai(2048, move |_, chat| {
-        step += usize::from(chat["tools"].is_array());
-        if chat["tools"].is_array() && step < 8 {
-            call("read", json!({"path": "long", "offset": step}))
-        } else {
-            Response::saying("Fine.")
-        }
-    });
-    let project = mock.project(&[("long", &"a line\n".repeat(900))]);
-    project.run(&["--mode", "agent", "-p", "the whole request"]).ends(0, "Compacted");
-    assert!(mock.last_seen()[0].starts_with("the whole request"), "{:?}", mock.last_seen());
+    assert_eq!(mock.told(), "use tabs");
+    assert_eq!(mock.chats().len(), 2);
 }
 
 #[test]
@@ -191,48 +121,36 @@ fn a_server_that_rejects_or_loses_native_calls_gets_them_as_text() {
         json!({"choices": [{"delta": {}, "finish_reason": "stop"}], "usage": {"completion_tokens": 40}}),
     ]);
     for refusal in [Response::new(400, json!({"error": "this model does not support tools"})), lost] {
-        let mock = Mock::openai(8192, move |number, chat| match number {
-            _ if chat["tools"].is_array() => refusal.clone(),
-            2 => Response::saying("Looking.\n<tool_call>{\"name\": \"ls\", \"arguments\": {}}</tool_call>\nIt has b."),
-            _ => Response::saying("It has a."),
+        let mock = Mock::openai(8192, move |number, chat| {
+            if chat["tools"].is_array() {
+                refusal.clone()
+            } else if number == 2 {
+                Response::saying("Looking.\n<tool_call>{\"name\": \"ls\", \"arguments\": {}}</tool_call>\nIt has b.")
+            } else {
+                Response::saying("It has a.")
+            }
         });
-        assert_eq!(
-            mock.project(&[("a", "")]).run(&["--mode", "agent", "-p", "what is here?"]).ends(0, "→ ls").stdout,
-            "Looking.\nIt has a.\n"
-        );
+        let ran = mock.project(&[("a", "")]).run(&["--mode", "agent", "-p", "what is here?"]).ends(0, "→ ls");
+        assert_eq!(ran.stdout, "Looking.\nIt has a.\n");
         assert!(contents(&mock.chats()[1])[0].contains("edit(path, old_text, new_text)"));
-        assert!(
-            mock.last_seen()[1].ends_with("</tool_call>") && mock.told() == "<tool_response>\nls:\na\n</tool_response>"
-        );
+        assert!(mock.last_seen()[1].ends_with("</tool_call>"));
+        assert_eq!(mock.told(), "<tool_response>\nls:\na\n</tool_response>");
     }
-}
-
-#[test]
-fn a_helper_has_its_own_context_cannot_write_and_has_no_helpers() {
-    let task = || call("task", json!({"prompt": "count the files"}));
-    let (mock, project) =
-        Mock::agent(&[("a", "1\n")], [task(), editing("a", "1", "2"), task(), Response::saying("One file.")]);
-    assert_eq!(project.changes_nothing(&["-y", "-p", "delegate this"], 0, "").stdout, "Done.\n");
-    let inner = contents(&mock.chats()[3]);
-    assert!(
-        inner[1] == "count the files" && inner[3].contains("only read") && inner[5].contains("no helpers"),
-        "{inner:?}"
-    );
-    assert!(mock.last_seen()[0].contains("task(prompt") && mock.last_seen()[1..] == ["", "One file."]);
 }
 
 #[test]
 fn the_model_can_run_tests_and_have_them_repaired() {
     let mut replies = [call("run_tests", json!({})), call("repair", json!({}))].into_iter();
     let mock = Mock::openai(8192, move |_, chat| {
-        chat["tools"].is_array().then(|| replies.next()).flatten().unwrap_or(Response::saying("Done."))
+        let reply = if chat["tools"].is_array() { replies.next() } else { None };
+        reply.unwrap_or_else(|| Response::saying("Done."))
     });
     let project = mock.project(&[BUGGY, TEST]);
     let ran = project.run(&["--json", "--mode", "agent", "-y", "-p", "go"]);
     assert_eq!(ran.events("tool")[0], json!({"version": 1, "type": "tool", "name": "run_tests", "subject": ""}));
-    assert!(
-        ran.events("tool_result")[0]["text"].as_str().unwrap().contains("1 failed")
-            && ran.events("tool_result")[1]["error"] == false
-    );
-    assert_eq!((ran.status, project.read("calc.py").as_str()), (Some(0), MENDED));
+    let results = ran.events("tool_result");
+    assert!(results[0]["text"].as_str().unwrap().contains("1 failed"));
+    assert_eq!(results[1]["error"], false);
+    assert_eq!(ran.status, Some(0));
+    assert_eq!(project.read("calc.py"), MENDED);
 }

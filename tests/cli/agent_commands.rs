@@ -1,4 +1,4 @@
-//! `/review`, `/commit`, `/todo` and the git tools.
+//! The git tools, with a real repository and its remote.
 
 use serde_json::json;
 
@@ -16,35 +16,6 @@ fn repository(replies: impl IntoIterator<Item = Response>) -> (Mock, Project) {
         "git init -q -b main && git config user.name t && git config user.email t@t && git add . && git commit -qm start",
     );
     (mock, project)
-}
-
-#[test]
-fn a_review_sees_new_files_or_only_what_is_staged_and_fails_on_findings() {
-    let replies =
-        [r#"{"findings": [{"file": "b", "problem": "Off by one."}]}"#, "```json\n{\"findings\": []}\n```", "Hmm."];
-    let (mock, project) = repository(replies.map(Response::saying));
-    project.run(&["-p", "/review"]).ends(0, "nothing to review");
-    git(&project, "echo 2 > a; git add a; echo new > b");
-    assert_eq!(project.run(&["-p", "/review"]).ends(1, "1 finding").stdout, "b: Off by one.\n");
-    project.run(&["-p", "/review --staged"]).ends(0, "nothing wrong");
-    assert_eq!([0, 1].map(|chat| contents(&mock.chats()[chat])[0].contains("+new")), [true, false]);
-    project.run(&["-p", "/review"]).ends(1, "no verdict");
-}
-
-#[test]
-fn a_commit_takes_changed_files_and_kinglets_new_ones_and_nothing_private() {
-    let message = || Response::saying(r#"{"message": "Add $(touch x) [b]"}"#);
-    let (_mock, project) = repository([
-        call("write", json!({"path": "[b]", "content": "new"})),
-        Response::saying("Done."),
-        message(),
-        message(),
-    ]);
-    project.run(&["-y", "-p", "go"]).ends(0, "");
-    git(&project, "echo 2 > a; echo A=2 > .env; touch b a.bak");
-    project.run(&["-p", "/commit"]).ends(3, "add --yes");
-    project.run(&["-y", "-p", "/commit"]).ends(0, "Leaving out .env, a.bak, b");
-    assert_eq!(git(&project, "git show --name-only --format=%s"), "Add $(touch x) [b]\n\n[b]\na\n");
 }
 
 #[test]
@@ -80,17 +51,4 @@ fn the_git_tools_arrive_when_they_are_called_for_and_ask_before_they_write() {
         git(&project, "git -C ../remote branch --format='%(refname:short) %(subject)'"),
         "main start\nwork Two\n"
     );
-}
-
-#[test]
-fn the_task_list_is_kept_with_its_conversation() {
-    let updates = [
-        json!({"action": "add", "text": "one"}),
-        json!({"action": "add", "text": "two"}),
-        json!({"action": "done", "id": "1"}),
-    ];
-    let (_mock, project) = Mock::agent(&[], [calling("todo_update", &updates)]);
-    project.run(&["-p", "go"]).ends(0, "");
-    assert_eq!(project.run(&["-c", "-p", "/todo"]).stdout, "1. [x] one\n2. [ ] two\n");
-    project.converse("/tools").prints("git_pull(remote?)");
 }

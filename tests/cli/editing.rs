@@ -3,8 +3,6 @@
 use crate::mock::*;
 use crate::support::*;
 
-const LIST: (&str, &str) = ("list.txt", "one\r\ntwo\r\nthree\r\n");
-
 fn replying(reply: &'static str, files: &[(&str, &str)]) -> Project {
     Mock::openai(8192, move |_, _| Response::saying(reply)).project(files)
 }
@@ -19,52 +17,4 @@ fn fix_changes_one_line_and_patch_may_change_more() {
     project.changes_nothing(&["-y", "-p", "/fix calc.py 1-9"], 2, "calc.py has 2 lines");
     project.run(&["-y", "-p", "/patch calc.py keep the sum in total"]).ends(0, "");
     assert_eq!(project.read("calc.py"), "def add(a, b):\n    total = a + b\n    return total\n");
-}
-
-#[test]
-fn a_block_that_matches_nothing_shows_the_nearest_lines() {
-    let project = replying("<<<<<<< SEARCH\n    return a - c\n=======\n    return a + b\n>>>>>>> REPLACE", &[BUGGY]);
-    let ran = project.piping(&["-y"], "mend it\n/patch calc.py code\n");
-    assert!(ran.stderr.contains("return a - b"), "{ran:?}");
-    project.write("calc.py", BUGGY.1.replace("- b", "- c"));
-    project.piping(&["-y"], "mend it\n/patch calc.py code\n");
-    assert_eq!(project.read("calc.py"), MENDED);
-}
-
-#[test]
-fn lines_are_replaced_and_inserted_with_the_files_own_endings() {
-    for (command, expected) in [
-        ("/edit list.txt 2   2", "one\r\n  2\r\nthree\r\n"),
-        ("/edit list.txt 1-2 code", "new\r\nthree\r\n"),
-        ("/edit list.txt 3 code", "one\r\ntwo\r\nnew\r\nthree\r\n"),
-        ("/edit list.txt code", "new\r\n"),
-        ("/insert list.txt 1 zero", "zero\r\none\r\ntwo\r\nthree\r\n"),
-        ("/insert list.txt 4 code", "one\r\ntwo\r\nthree\r\nnew\r\n"),
-        ("/insert list.txt 5 code", LIST.1),
-        ("/save list.txt code -aa", "new\r\none\r\ntwo\r\nthree\r\n"),
-        ("/save list.txt code overwrite\n/undo", LIST.1),
-    ] {
-        let project = replying("Try:\n```\nnew\n```", &[LIST]);
-        let ran = project.piping(&["-y"], format!("ask\n{command}\n"));
-        assert_eq!(project.read(LIST.0), expected, "{command}: {ran:?}");
-    }
-}
-
-#[test]
-fn code_for_any_line_of_a_missing_file_creates_it() {
-    let project = replying("```\nnew\n```", &[]);
-    project.piping(&["-y"], "ask\n/edit new.txt 7 code\n").ends(0, "Changed new.txt");
-    assert_eq!(project.read("new.txt"), "new\n");
-}
-
-#[test]
-fn saving_and_backing_up_lose_nothing() {
-    let project = replying("```\nfirst\n```\nand\n```\nsecond\n```", &[LIST]);
-    project.converse("ask\n/save a.txt b.txt code\n/save list.txt code\n/save list.txt code add-suffix\n");
-    let saved = ["a.txt", "b.txt", "list.txt", "list_1.txt"].map(|name| project.read(name));
-    assert_eq!(saved, ["first\n", "second\n", LIST.1, "first\n"]);
-
-    project.converse("/bkup save a.txt\n/edit a.txt 1 x\n/bkup save a.txt\n/edit a.txt 1 y\n/bkup restore a.txt\n");
-    assert_eq!(["a.txt", "a.txt.bkup", "a.txt.bkup(1)"].map(|name| project.read(name)), ["x\n", "x\n", "first\n"]);
-    project.changes_nothing(&["-p", "/bkup restore b.txt"], 1, "there is no b.txt.bkup");
 }

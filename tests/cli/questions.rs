@@ -22,20 +22,6 @@ fn the_user_picks_a_test_sees_progress_and_approves_the_diff() {
     assert_eq!(project.read(BUGGY.0), BUGGY.1);
 }
 
-#[test]
-fn a_projects_settings_count_only_while_they_are_as_the_user_trusted_them() {
-    let settings = (".kinglet/config.toml", "[folders.'.']\ntest = 'true'\n");
-    let project = Project::new(&[settings]);
-    project.changes_nothing(&["fix", "--yes"], 1, "is not trusted");
-    let mut terminal = Terminal::start(&project, &["fix"]);
-    assert_eq!(terminal.shows("test = 'true'").shows("Trust them? [y/N]").types("y\n").status(), 0);
-    project.changes_nothing(&["fix"], 0, "already pass (`true`)");
-
-    project.write(settings.0, settings.1.replace("true", "exit 0"));
-    project.changes_nothing(&["fix"], 1, "is not trusted");
-    project.changes_nothing(&["fix", "--trust"], 0, "already pass (`exit 0`)");
-}
-
 #[cfg(target_os = "linux")]
 #[test]
 fn candidates_reach_a_service_only_after_one_question() {

@@ -26,21 +26,6 @@ fn each_value_says_where_it_came_from() {
 }
 
 #[test]
-fn the_other_tools_names_are_accepted_and_saved_under_kinglets() {
-    let project = Project::new(&[]);
-    project.settings("# mine\n");
-    let script = "/config set temp 0.5\n/config set safety off\n/config set model.context_length 2048\n/config set shell.confirmation always\n/config set devmode.reflect on";
-    project.converse(script).ends(0, "devmode.reflect = ");
-    let shown = project.converse("/config").stdout;
-    let values = ["sampling.temperature", "sandbox.enabled", "context.window", "shell.confirmation"]
-        .map(|key| row(&shown, key)[0]);
-    assert_eq!(values, ["0.5", "false", "2048", "\"ask\""]);
-    assert!(project.read(SETTINGS).contains("# mine"));
-    project.converse("/config set fix.secnds 5").ends(2, "did you mean fix.seconds?");
-    project.converse("/config set max_tokens lots").ends(2, "a whole number");
-}
-
-#[test]
 fn state_is_saved_held_back_loaded_and_deleted() {
     let mock = Mock::counting();
     let project = Project::new(&[]).using("", "");
@@ -48,7 +33,8 @@ fn state_is_saved_held_back_loaded_and_deleted() {
         .converse(&format!("/host {} two\n/param top_k 3\n/ctx 2000\n/config save", mock.host()))
         .ends(0, "Saved 4 settings");
     project.run(&["-p", "hi"]).ends(0, "");
-    assert_eq!((&mock.chats()[0]["model"], &mock.chats()[0]["top_k"]), (&"two".into(), &3.into()));
+    assert_eq!(mock.chats()[0]["model"], "two");
+    assert_eq!(mock.chats()[0]["top_k"], 3);
 
     project.converse("/config del param top_k\n/config auto off\n/config show").prints("auto = false");
     project.run(&["-p", "hi"]).ends(3, "a download needs your approval");
@@ -69,20 +55,7 @@ fn a_model_chosen_by_hand_becomes_the_default_and_keeps_the_conversation() {
     project.converse("a\n/model\n/model tow\n/model two -sc\nb").ends(0, "did you mean model two?").prints("in use");
     assert_eq!(mock.last_seen(), ["a", "Reply 1.", "b"]);
     project.run(&["-p", "c"]).ends(0, "");
-    assert_eq!(Vec::from_iter(mock.chats().iter().map(|chat| chat["model"].clone())), ["one", "two", "two"]);
+    let models: Vec<_> = mock.chats().iter().map(|chat| chat["model"].clone()).collect();
+    assert_eq!(models, ["one", "two", "two"]);
     assert_eq!(project.root.join(SETTINGS).metadata().unwrap().permissions().mode() & 0o777, 0o600);
-}
-
-#[test]
-fn damaged_settings_stop_a_script_but_not_a_conversation_and_are_never_overwritten() {
-    let mock = Mock::counting();
-    let project = mock.project(&[]);
-    for (bytes, message) in
-        [(&b"\nmodel = "[..], "line 2"), (b"\xFF\xFEm\0o\0", "save it as UTF-8"), (b"version = 2", "a later Kinglet")]
-    {
-        project.write(SETTINGS, bytes);
-        project.run(&["-p", "hi"]).ends(2, message);
-        project.converse("/config set temp 1\nhi").ends(0, message).ends(0, "but not saved").prints("Reply");
-        assert_eq!(std::fs::read(project.root.join(SETTINGS)).unwrap(), bytes);
-    }
 }

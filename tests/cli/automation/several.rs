@@ -18,20 +18,17 @@ fn together<const N: usize>() -> [Mock; N] {
 
 #[test]
 fn models_are_asked_at_once_with_as_much_context_as_is_wanted() {
-    let ([first, second], (own, project)) = (together(), saying(&[("ans/a.txt", "old")], &["Noted."]));
+    let [first, second] = together();
+    let (own, project) = saying(&[("ans/a.txt", "old")], &["Noted."]);
     let workers = format!("{}|one|ans/a.txt {}|two|ctx", first.host(), second.host());
     let script = format!(
         "early\n/parallel \"review it\" {workers}\nso?\n/parallel --last {workers}\n/parallel profile create duo {workers}\n/parallel alone --no-ctx profile duo"
     );
     project.converse(&script).ends(0, "one's reply is in ans/a.txt").prints("[two]\nFrom 1");
-    assert_eq!(
-        Vec::from_iter(first.chats().iter().map(|chat| contents(chat).join("|"))),
-        ["early|Noted.|review it", "so?", "alone"]
-    );
-    assert_eq!(
-        (project.read("ans/a.txt").as_str(), &own.last_seen()[2..]),
-        ("From 0\n", &["review it", "[two]\nFrom 1", "so?"].map(String::from)[..])
-    );
+    let asked: Vec<String> = first.chats().iter().map(|chat| contents(chat).join("|")).collect();
+    assert_eq!(asked, ["early|Noted.|review it", "so?", "alone"]);
+    assert_eq!(project.read("ans/a.txt"), "From 0\n");
+    assert_eq!(own.last_seen()[2..], ["review it", "[two]\nFrom 1", "so?"]);
     project
         .converse("/parallel profile add duo\n/parallel profile show duo\n/parallel profile list")
         .prints(&format!("|ctx {}|one|ctx", own.host()));
@@ -39,7 +36,8 @@ fn models_are_asked_at_once_with_as_much_context_as_is_wanted() {
 
 #[test]
 fn the_stock_names_use_profiles_and_a_failed_worker_spares_the_others() {
-    let (helper, hostile) = (Mock::counting(), "\" x:1|m|stolen.txt profile short \"");
+    let helper = Mock::counting();
+    let hostile = "\" x:1|m|stolen.txt profile short \"";
     let (_own, project) = saying(&[], &[hostile]);
     let dead = Mock::start(|_| Response::new(401, "{}"));
     let text = format!(
@@ -50,26 +48,30 @@ fn the_stock_names_use_profiles_and_a_failed_worker_spares_the_others() {
     project.write(".1bcoder/profiles.txt", from_windows(&text));
     project.changes_nothing(&["-p", "/small hi"], 3, "profiles.txt is not trusted");
     trusting(&project, "why so?\n/explain \"$\" --no-ctx\nwhat then?\n/small ~").ends(0, "");
-    assert_eq!((contents(&helper.chats()[0]), helper.told()), (vec![hostile.to_owned()], "what then?".to_owned()));
+    assert_eq!(contents(&helper.chats()[0]), [hostile]);
+    assert_eq!(helper.told(), "what then?");
     project.converse("/short hi").ends(1, "no reply from one");
-    assert_eq!((project.read("b").as_str(), project.files().len()), ("Reply 3.\n", 2));
+    assert_eq!(project.read("b"), "Reply 3.\n");
+    assert_eq!(project.files().len(), 2);
     project.changes_nothing(&["-p", "/parallel hi profile bad"], 2, "profiles.txt, line 4");
 }
 
 #[test]
 fn a_team_works_side_by_side_and_then_in_order() {
-    let (servers, (own, mut project)) = (together::<3>(), saying(&[BUGGY], &[]));
+    let servers = together::<3>();
+    let (own, mut project) = saying(&[BUGGY], &[]);
     project.environment.insert("KINGLET_API_KEY", "key-of-my-own-host".into());
     let scripts = ["team-tree-worker.txt", "team-search-worker.txt", "team-map-worker.txt"];
-    let workers = servers
+    let workers: String = servers
         .iter()
         .zip(scripts)
-        .map(|(it, script)| format!("  - host: {}\n    model: one\n    plan: {script}\n", it.host()));
+        .map(|(server, script)| format!("  - host: {}\n    model: one\n    plan: {script}\n", server.host()))
+        .collect();
     let last = format!(
         "  - name: sum # last\n    host: \"{}\"\n    model: two\n    script: team-summarize\n    depends_on: 1, 2, 3\n",
         own.host()
     );
-    project.write(".1bcoder/teams/look.yaml", from_windows(&format!("workers:\n{}{last}", String::from_iter(workers))));
+    project.write(".1bcoder/teams/look.yaml", from_windows(&format!("workers:\n{workers}{last}")));
     trusting(&project, "/team list\n/team show look\n/team run look --param keyword=add")
         .ends(2, "{{task}} has no value")
         .prints("1, 2, 3");
@@ -79,7 +81,8 @@ fn a_team_works_side_by_side_and_then_in_order() {
         servers[1].told().contains("calc.py:1") && project.read(".1bcoder/team-logs/look-sum.log").contains("[3/3]")
     );
     let has_key = |mock: &Mock| mock.requests().iter().any(|request| request.headers.contains("key-of-my"));
-    assert_eq!((has_key(&own), servers.iter().any(has_key)), (true, false));
+    assert!(has_key(&own));
+    assert!(!servers.iter().any(has_key));
     project.converse("/team new mine\n/team show mine").prints("team-map-worker.txt");
 }
 

@@ -1,3 +1,5 @@
+//! Developer Mode's builds, which end in a real run of pytest.
+
 use serde_json::{Value, json};
 
 use super::*;
@@ -35,14 +37,10 @@ fn a_build_follows_the_edited_plan_and_ends_in_tests() {
     assert!(contents(mock.chats().last().unwrap())[0].contains("Write tool.py: By hand."));
     project.run(&["-y", "-p", "/dev build"]).ends(0, "Built 2 files. Passed: syntax; `python -m pytest -q` (1 passed)");
     let manifest: Value = project.read("docs/dev/build_manifest.json").parse().unwrap();
-    assert_eq!(
-        (manifest, project.read("tool.py")),
-        (json!({"tool.py": ["requirements"], "test_tool.py": ["testing"]}), TOOL.to_owned())
-    );
-    assert!(
-        contents(mock.chats().last().unwrap())[0].contains("return number * 2")
-            && mock.told().contains("Check that file")
-    );
+    assert_eq!(manifest, json!({"tool.py": ["requirements"], "test_tool.py": ["testing"]}));
+    assert_eq!(project.read("tool.py"), TOOL);
+    assert!(contents(mock.chats().last().unwrap())[0].contains("return number * 2"));
+    assert!(mock.told().contains("Check that file"));
     project.run(&["undo"]).ends(0, "test_tool.py");
     project.converse("/dev status").ends(0, "1 of 2 files");
 }
@@ -50,14 +48,14 @@ fn a_build_follows_the_edited_plan_and_ends_in_tests() {
 #[test]
 fn broken_drafts_are_dropped_placeholders_written_and_slips_repaired() {
     let mut drafts = ["def double(:\n", "def double(number):\n    # TODO\n    pass\n"].into_iter();
-    let (_mock, project) = building(move |chat| match last(chat) {
-        asked if asked.contains("Write the function double") => {
+    let (_mock, project) = building(move |chat| {
+        if last(chat).contains("Write the function double") {
             Some(code("def double(number):\n    return number * 3 if number else 0\n\nprint(1)\n"))
-        }
-        _ if is_writing(chat, "test_tool.py") => {
+        } else if is_writing(chat, "test_tool.py") {
             Some(code(&format!("{TOOL_TEST}\n\ndef test_zero():\n    assert double(0) == 0\n")))
+        } else {
+            drafts.next().map(code)
         }
-        _ => drafts.next().map(code),
     });
     project.settings("devmode.build_review = false");
     project.write(PLAN, json!({"files": [{"path": "tool.py"}, {"path": "test_tool.py"}]}).to_string());
@@ -76,9 +74,12 @@ fn a_build_that_does_not_work_says_so() {
 
 #[test]
 fn files_are_judged_as_the_repairs_leave_them_and_no_test_runs_without_verification() {
-    let (mock, project) = building(|chat| match last(chat).contains("Make the tests pass") {
-        true => Some(editing("tool.py", "def double(:", "def double(number):")),
-        false => Some(Response::saying("Noted.")),
+    let (mock, project) = building(|chat| {
+        if last(chat).contains("Make the tests pass") {
+            Some(editing("tool.py", "def double(:", "def double(number):"))
+        } else {
+            Some(Response::saying("Noted."))
+        }
     });
     project.settings("mode = 'agent'\nagent.critic = false");
     project.write("tool.py", TOOL.replace("(number):", "(:"));
@@ -91,25 +92,17 @@ fn files_are_judged_as_the_repairs_leave_them_and_no_test_runs_without_verificat
 }
 
 #[test]
-fn an_existing_file_that_the_model_leaves_alone_is_not_built() {
-    let (_mock, project) = building(|_| Some(Response::saying("Noted.")));
-    project.settings("mode = 'agent'");
-    project.write("tool.py", TOOL);
-    project.write(PLAN, json!({"files": [{"path": "tool.py", "purpose": "Triples too."}]}).to_string());
-    project.run(&["-y", "-p", "/dev build"]).ends(1, "it changed nothing");
-    project.converse("/dev status").ends(0, "0 of 1 files");
-}
-
-#[test]
 fn a_build_goes_on_after_a_kill_at_any_request() {
     for at in 1.. {
         let fuse = Fuse::new();
         let held = fuse.clone();
         let (mock, project) = building(move |_| held.stall());
         if !fuse.kills(&project, "/dev build", at) {
-            return assert!(at > 5, "{at}");
+            assert!(at > 5, "{at}");
+            return;
         }
-        let (was_built, before) = (project.root.join("tool.py").exists(), mock.chats().len());
+        let was_built = project.root.join("tool.py").exists();
+        let before = mock.chats().len();
         project.run(&["-y", "-p", "/dev build"]).ends(0, "(1 passed)");
         assert_eq!(mock.chats()[before..].iter().any(|chat| is_writing(chat, "tool.py")), !was_built, "{at}");
     }

@@ -39,9 +39,10 @@ fn code(text: &str) -> Response {
 /// A reply that fits `schema`, in which each text is named after its key.
 fn fitting(key: &str, schema: &Value) -> Value {
     match schema["type"].as_str().unwrap() {
-        "object" => Value::Object(
-            schema["properties"].as_object().unwrap().iter().map(|(key, it)| (key.clone(), fitting(key, it))).collect(),
-        ),
+        "object" => {
+            let properties = schema["properties"].as_object().unwrap();
+            Value::Object(properties.iter().map(|(key, schema)| (key.clone(), fitting(key, schema))).collect())
+        }
         "array" => json!([fitting(key, &schema["items"])]),
         "integer" => json!(1),
         "boolean" => json!(false),
@@ -53,14 +54,17 @@ fn fitting(key: &str, schema: &Value) -> Value {
 fn designer(mut special: impl FnMut(&Value) -> Option<Response> + Send + 'static) -> (Mock, Project) {
     let file = |path: &str, phase: &str| json!([{"path": path, "purpose": "Doubles.", "implements": [phase]}]);
     let mock = Mock::openai(8192, move |_, chat| {
-        special(chat).unwrap_or_else(|| match schema(chat) {
-            _ if wants(chat, "files") => {
-                saying_json(json!({"files": file("tool.py", "requirements"), "tests": file("test_tool.py", "testing")}))
-            }
-            Value::Null if contents(chat)[0].contains("Write test_tool.py") => code(TOOL_TEST),
-            Value::Null => code(TOOL),
-            schema => saying_json(fitting("", schema)),
-        })
+        if let Some(response) = special(chat) {
+            response
+        } else if wants(chat, "files") {
+            saying_json(json!({"files": file("tool.py", "requirements"), "tests": file("test_tool.py", "testing")}))
+        } else if !schema(chat).is_null() {
+            saying_json(fitting("", schema(chat)))
+        } else if contents(chat)[0].contains("Write test_tool.py") {
+            code(TOOL_TEST)
+        } else {
+            code(TOOL)
+        }
     });
     let project = mock.project(&[]);
     (mock, project)
@@ -96,7 +100,8 @@ impl Fuse {
         let mut child =
             project.command(&["-y", "-p", line]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         wait_until("it stalled or ended", || self.0.load(SeqCst) == 0 || child.try_wait().unwrap().is_some());
-        let _ = (child.kill(), child.wait());
+        let _ = child.kill();
+        let _ = child.wait();
         self.0.swap(usize::MAX, SeqCst) == 0
     }
 }
