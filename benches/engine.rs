@@ -3,8 +3,8 @@
 //! With a second name, that model on a local Ollama gets the same prompts, turn about. `PROGRAM` names another build to measure.
 
 use kinglet_base::{Cancel, Usage};
-use kinglet_engine::{HubSettings, Launcher, LocalStore};
-use kinglet_model::{ChatRequest, Fork, LoadOptions, Message, Model, ModelStore, Passage, Role};
+use kinglet_engine::{HubSettings, LocalStore, WorkerLauncher};
+use kinglet_model::{ChatRequest, Fork, LoadOptions, Message, Model, ModelStore, Role, ScoringInput};
 use kinglet_workspace::platform::{detach, free_memory};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -54,7 +54,7 @@ fn main() -> Result<()> {
 /// Loads a model into the engine, and prints how long that took.
 fn load(name: &str) -> Result<Box<dyn Model>> {
     let program = std::env::var_os("PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_kinglet").into());
-    let launcher = Launcher { program: program.into(), free_memory, detach };
+    let launcher = WorkerLauncher { program: program.into(), free_memory, detach };
     let store = LocalStore { hub: HubSettings::from_environment(), launcher };
     let options =
         LoadOptions { window: WINDOW, threads: None, unload_after: Duration::from_secs(600), prompt_cache: None };
@@ -78,7 +78,7 @@ fn chat(model: &mut dyn Model, prompt: &str, prefill: &str, draft_from: Option<&
 /// Measures how quickly the model completes lines from several forks of one passage.
 fn lines_a_second(model: &mut dyn Model) -> Result<f64> {
     let messages = vec![Message::new(Role::User, "Write fines.py.")];
-    let passage = Passage { messages, prefill: "```python\n".to_owned(), text: FINES.to_owned() };
+    let passage = ScoringInput { messages, prefill: "```python\n".to_owned(), text: FINES.to_owned() };
     let scorer = model.scorer().ok_or("the model cannot score")?;
     let scores = scorer.score(&passage, &Cancel::new())?;
     let forks = scores.iter().enumerate().rev().filter_map(|(position, token)| {

@@ -3,9 +3,9 @@
 //! Takes a folder with `fhs.pdf` and `policy.pdf`, from Debian's package debian-policy, and an installed embedding model.
 
 use kinglet_base::Cancel;
-use kinglet_engine::{HubSettings, Launcher, LocalStore};
+use kinglet_engine::{HubSettings, LocalStore, WorkerLauncher};
 use kinglet_knowledge::documents::{Format, Reader, Section};
-use kinglet_knowledge::{Base, Meaning, Scope};
+use kinglet_knowledge::{EmbeddingModel, KnowledgeBase, SearchScope};
 use kinglet_model::{Embedder, LoadOptions, ModelError, ModelStore};
 use kinglet_workspace::platform::{detach, free_memory};
 use kinglet_workspace::{Authority, Gate, Places, Workspace};
@@ -53,7 +53,7 @@ fn questions(manual: &str) -> Vec<(&'static str, Vec<&'static str>)> {
 fn embedder(name: &str) -> BenchResult<Box<dyn Embedder>> {
     let store = LocalStore {
         hub: HubSettings::from_environment(),
-        launcher: Launcher { program: KINGLET.into(), free_memory, detach },
+        launcher: WorkerLauncher { program: KINGLET.into(), free_memory, detach },
     };
     let options =
         LoadOptions { window: 512, threads: None, unload_after: Duration::from_secs(600), prompt_cache: None };
@@ -61,8 +61,8 @@ fn embedder(name: &str) -> BenchResult<Box<dyn Embedder>> {
 }
 
 /// Opens the knowledge base called `name` under `home`, for a project of the same name.
-fn open_base(home: &Path, name: &str) -> BenchResult<Base> {
-    let (base, _) = Base::open(&Places::inside(home).data_path(name), Path::new(name))?;
+fn open_base(home: &Path, name: &str) -> BenchResult<KnowledgeBase> {
+    let (base, _) = KnowledgeBase::open(&Places::inside(home).data_path(name), Path::new(name))?;
     Ok(base)
 }
 
@@ -74,13 +74,14 @@ fn has_phrase(text: &str, phrase: &str) -> bool {
 }
 
 /// Prints how many questions find their passage, and how many unrelated ones rightly find nothing.
-fn quality(base: &Base, manual: &str, mut meaning: Option<&mut Meaning>) -> BenchResult {
+fn quality(base: &KnowledgeBase, manual: &str, mut meaning: Option<&mut EmbeddingModel>) -> BenchResult {
     let mut related = 0;
     let mut right = 0;
     let mut unrelated = 0;
     let mut quiet = 0;
     for (question, phrases) in questions(manual) {
-        let found = base.search(question, Scope::Everything, meaning.as_deref_mut(), TOP_PASSAGES, &Cancel::new())?;
+        let found =
+            base.search(question, SearchScope::Everything, meaning.as_deref_mut(), TOP_PASSAGES, &Cancel::new())?;
         let is_right = found.iter().any(|passage| phrases.iter().any(|phrase| has_phrase(&passage.text, phrase)));
         if phrases.is_empty() {
             unrelated += 1;
@@ -102,14 +103,14 @@ fn quality(base: &Base, manual: &str, mut meaning: Option<&mut Meaning>) -> Benc
 /// Times searches of the large knowledge base. This runs in a process of its own, so that the memory is the search's.
 fn speed(home: &Path, model: &str) -> BenchResult {
     let base = open_base(home, "large")?;
-    let mut meaning = Meaning::new(model.to_owned(), embedder(model)?);
-    base.search("warm up", Scope::Everything, Some(&mut meaning), TOP_PASSAGES, &Cancel::new())?;
+    let mut meaning = EmbeddingModel::new(model.to_owned(), embedder(model)?);
+    base.search("warm up", SearchScope::Everything, Some(&mut meaning), TOP_PASSAGES, &Cancel::new())?;
     let mut times = Vec::new();
     for (question, _) in questions("policy") {
         let started = Instant::now();
         open_base(home, "large")?.search(
             question,
-            Scope::Everything,
+            SearchScope::Everything,
             Some(&mut meaning),
             TOP_PASSAGES,
             &Cancel::new(),
@@ -137,11 +138,11 @@ fn peak_memory(process: &str) -> String {
 }
 
 /// Fills the large knowledge base with copies of `sections`, under random vectors as long as the model's.
-fn fill_large_base(home: &Path, model: &str, sections: &[Section]) -> BenchResult<Base> {
+fn fill_large_base(home: &Path, model: &str, sections: &[Section]) -> BenchResult<KnowledgeBase> {
     let cancel = Cancel::new();
     let dimensions = embedder(model)?.embed(&["a".to_owned()], &cancel)?[0].len();
     let base = open_base(home, "large")?;
-    let mut noise = Meaning::new(model.to_owned(), Box::new(Noise { dimensions }));
+    let mut noise = EmbeddingModel::new(model.to_owned(), Box::new(Noise { dimensions }));
     while base.totals()?.all < LARGE {
         let copy = base.put_document(&base.totals()?.all.to_string(), "", sections)?;
         base.embed(&[copy], &mut noise, &cancel, &mut |_, _| {})?;
@@ -161,7 +162,7 @@ fn main() -> BenchResult {
     let shell = Workspace::open(home.path(), Places::inside(home.path()))?
         .shell(home.path(), Gate::default().run_service(Authority::of_user())?);
     let reader = Reader { program: KINGLET.into(), shell };
-    let mut meaning = Meaning::new(model.clone(), embedder(model)?);
+    let mut meaning = EmbeddingModel::new(model.clone(), embedder(model)?);
 
     let mut sections: Vec<Section> = Vec::new();
     for manual in ["fhs", "policy"] {

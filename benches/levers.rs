@@ -2,7 +2,7 @@
 
 use kinglet_base::{Cancel, quote};
 use kinglet_workspace::platform::Sandbox;
-use kinglet_workspace::{Authority, Ending, Gate, Limits, Places, Workspace};
+use kinglet_workspace::{Authority, ExitReason, Gate, Limits, Places, Workspace};
 use serde_json::{Value, json};
 use std::error::Error;
 use std::io::Write;
@@ -52,7 +52,7 @@ impl Project {
         let limits = Limits { time: Duration::from_secs(10), silence: Duration::from_secs(10), memory_bytes: 1 << 28 };
         let line = format!("python3 -c {}", quote(check));
         let ending = workspace.shell(workspace.root(), permit).run(&line, limits, &Cancel::new())?.ending;
-        Ok(ending == Ending::Exited(0))
+        Ok(ending == ExitReason::Exited(0))
     }
 }
 

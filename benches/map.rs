@@ -2,7 +2,7 @@
 //! The default is the Python files of Python's standard library.
 
 use kinglet_base::{Cancel, ProjectPath};
-use kinglet_index::{Clues, Map, MapOptions};
+use kinglet_index::{LocateQuery, Map, MapOptions};
 use kinglet_workspace::{Places, Workspace};
 use std::error::Error;
 use std::fs;
@@ -125,7 +125,7 @@ fn time_queries(workspace: &Workspace) -> BenchResult<()> {
     for text in REQUESTS {
         let map = open(workspace)?;
         let started = Instant::now();
-        let hits = map.locate(Clues { text, ..Clues::default() }, 10)?;
+        let hits = map.locate(LocateQuery { text, ..LocateQuery::default() }, 10)?;
         locate_times.push(started.elapsed());
 
         let map = open(workspace)?;

@@ -17,7 +17,7 @@ const EXIT_STATUSES: &str = "Exit status: 0 done or already green, 1 not achieve
 
 #[derive(Parser)]
 #[command(version, about, disable_version_flag = true, after_help = EXIT_STATUSES, max_term_width = 110)]
-pub struct Arguments {
+pub struct CliArguments {
     #[command(subcommand)]
     action: Option<CliCommand>,
 
@@ -167,7 +167,7 @@ fn map_help() -> String {
 /// Refuses a global option among the map's words. Those may begin with a dash, so it would be taken for one.
 fn map_word(word: &str) -> Result<String, &'static str> {
     let is_global_option = word.strip_prefix("--").is_some_and(|name| {
-        Arguments::command()
+        CliArguments::command()
             .get_arguments()
             .any(|argument| argument.is_global_set() && argument.get_long() == Some(name))
     });
@@ -192,7 +192,7 @@ pub enum Invocation {
     Print(Vec<u8>),
 }
 
-impl Arguments {
+impl CliArguments {
     /// Returns the options that override settings or answer questions.
     pub fn flags(&self) -> Flags {
         Flags {
@@ -271,7 +271,7 @@ impl CliCommand {
             Self::Doctor => Invocation::Command(StandaloneCommand::Doctor),
             Self::Import => Invocation::Command(StandaloneCommand::Import),
             Self::Completions { shell } => Invocation::Print(completion_script(shell)),
-            Self::Man => Invocation::Print(man::render(&Arguments::command(), EXIT_STATUSES).unwrap_or_default()),
+            Self::Man => Invocation::Print(man::render(&CliArguments::command(), EXIT_STATUSES).unwrap_or_default()),
             Self::Acp => Invocation::Acp,
             Self::Telegram => Invocation::Telegram,
         }
@@ -280,10 +280,10 @@ impl CliCommand {
 
 fn completion_script(shell: clap_complete::Shell) -> Vec<u8> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Arguments::command(), "kinglet", &mut script);
+    clap_complete::generate(shell, &mut CliArguments::command(), "kinglet", &mut script);
     script
 }
 
 fn exit_with_conflict(message: &str) -> ! {
-    Arguments::command().error(ErrorKind::ArgumentConflict, message).exit()
+    CliArguments::command().error(ErrorKind::ArgumentConflict, message).exit()
 }

@@ -28,7 +28,7 @@ use kinglet_workspace::{Places, Workspace, WorkspaceError};
 use std::path::Path;
 use std::process::ExitCode;
 
-use arguments::{Arguments, Invocation};
+use arguments::{CliArguments, Invocation};
 use interrupt::Interrupt;
 use json::JsonLines;
 use print::Printer;
@@ -39,7 +39,7 @@ fn main() -> ExitCode {
         return exit_code;
     }
     log::start();
-    let arguments = Arguments::parse();
+    let arguments = CliArguments::parse();
     let frontend: Box<dyn Frontend> = if arguments.json { Box::new(JsonLines) } else { Box::new(Printer::default()) };
     let mut status = run(arguments, &*frontend).unwrap_or_else(|error| {
         frontend.show(Event::Done { status: Status::BadUsage, message: error.to_string() });
@@ -75,7 +75,7 @@ enum Interface {
 }
 
 impl Interface {
-    fn choose(arguments: &Arguments) -> Self {
+    fn choose(arguments: &CliArguments) -> Self {
         if arguments.json || !print::is_interactive() {
             Self::Pipe
         } else if arguments.plain || !full_screen::is_supported() {
@@ -87,7 +87,7 @@ impl Interface {
 }
 
 /// Opens the project, and does what `arguments` ask for.
-fn run(arguments: Arguments, frontend: &dyn Frontend) -> Result<Status, WorkspaceError> {
+fn run(arguments: CliArguments, frontend: &dyn Frontend) -> Result<Status, WorkspaceError> {
     let mut places = Places::from_environment()?;
     let store = store::open(&mut places);
     let workspace = match &arguments.workspace {

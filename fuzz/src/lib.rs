@@ -5,10 +5,10 @@ mod properties;
 
 use kinglet_base::{ProjectPath, Text};
 use kinglet_model::{ChatEvent, Host, ThoughtSplitter, reading};
-use kinglet_runner::{Locator, report};
+use kinglet_runner::{FrameLocator, report};
 use kinglet_tui::render::{self, Markdown};
 use kinglet_workspace::edit::{self, Replacement};
-use kinglet_workspace::{Ending, Outcome, elision};
+use kinglet_workspace::{CommandOutput, ExitReason, elision};
 use std::path::Path;
 
 /// Panics if a parser does, or if one gives what it must not.
@@ -62,8 +62,8 @@ fn as_code(text: &str) {
 
 fn as_test_output(text: &str) {
     let files = ProjectPath::new("a.py").into_iter().collect();
-    let locator = Locator::new(Path::new("/p"), &ProjectPath::default(), files);
-    let outcome = Outcome { ending: Ending::Exited(1), output: text.to_owned(), elapsed: Default::default() };
+    let locator = FrameLocator::new(Path::new("/p"), &ProjectPath::default(), files);
+    let outcome = CommandOutput { ending: ExitReason::Exited(1), output: text.to_owned(), elapsed: Default::default() };
     report(outcome, false, &locator);
 }
 

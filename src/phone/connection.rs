@@ -2,7 +2,7 @@
 
 use kinglet_agent::Phone;
 use kinglet_base::Cancel;
-use kinglet_telegram::Piece;
+use kinglet_telegram::MessagePart;
 use kinglet_workspace::platform::create_private_folder;
 use std::fs::File;
 use std::path::Path;
@@ -34,13 +34,13 @@ impl PhoneConnection {
     }
 
     /// Makes a piece of prose, with any keys in `text` hidden.
-    pub fn prose(&self, text: &str) -> Piece {
-        Piece::Prose(self.phone.without_keys(text))
+    pub fn prose(&self, text: &str) -> MessagePart {
+        MessagePart::Prose(self.phone.without_keys(text))
     }
 
     /// Makes a piece of code, with any keys in `text` hidden.
-    pub fn code(&self, text: &str, language: &str) -> Piece {
-        Piece::Code(self.phone.without_keys(text), language.to_owned())
+    pub fn code(&self, text: &str, language: &str) -> MessagePart {
+        MessagePart::Code(self.phone.without_keys(text), language.to_owned())
     }
 
     /// Sends a model's reply, with any keys in it hidden.

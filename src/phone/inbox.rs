@@ -5,7 +5,7 @@
 use kinglet_agent::Phone;
 use kinglet_base::Cancel;
 use kinglet_protocol::{Answer, Material};
-use kinglet_telegram::{Attachment, Bot, BotError, Content};
+use kinglet_telegram::{Attachment, Bot, BotError, UpdateKind};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -76,21 +76,21 @@ impl Inbox {
         self.bot.pause(pause.min(MAX_BACKOFF), &self.closed);
     }
 
-    fn handle(&self, content: Content) {
+    fn handle(&self, content: UpdateKind) {
         match content {
-            Content::Press { query, data } => {
+            UpdateKind::Press { query, data } => {
                 let notice = if self.press_button(&data) { "" } else { "That question is no longer open." };
                 let _ = self.bot.acknowledge(&query, notice, &self.closed);
             }
             // Someone else wrote it, so it is something to read, and no command.
-            Content::Message { text, attachment: None, is_forwarded: true, .. } => {
+            UpdateKind::Message { text, attachment: None, is_forwarded: true, .. } => {
                 self.enqueue(String::new(), vec![Material::Text { name: "A forwarded message".to_owned(), text }]);
             }
-            Content::Message { text, attachment: Some(attachment), is_forwarded, .. } => {
+            UpdateKind::Message { text, attachment: Some(attachment), is_forwarded, .. } => {
                 let caption = if is_forwarded { String::new() } else { text };
                 self.handle_attachment(caption, attachment);
             }
-            Content::Message { id, text, .. } => self.handle_text(id, &without_addressee(text.trim())),
+            UpdateKind::Message { id, text, .. } => self.handle_text(id, &without_addressee(text.trim())),
         }
     }
 

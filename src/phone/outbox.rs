@@ -1,7 +1,7 @@
 //! Sends to the phone on a thread of its own, at Telegram's pace, and through an outage.
 
 use kinglet_base::Cancel;
-use kinglet_telegram::{Bot, BotError, Button, Piece, Post, posts};
+use kinglet_telegram::{Bot, BotError, Button, MessagePart, Post, posts};
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -25,7 +25,7 @@ const LOSS_WARNING: &str = "Some of what came before could not be sent, so you m
 /// One item of the outbox's queue.
 pub enum Outgoing {
     /// Prose or code, which may share a message with its neighbours.
-    Piece(Piece),
+    Piece(MessagePart),
     /// A question, which goes out at once with whatever is before it.
     Question { text: String, nonce: String, buttons: Vec<Button> },
     /// The last question's buttons are of no more use.
@@ -64,8 +64,8 @@ impl Outbox {
     }
 
     /// Queues a piece of a turn's output, unless it is blank.
-    pub fn send_output(&self, piece: Piece) {
-        let (Piece::Prose(text) | Piece::Code(text, _)) = &piece;
+    pub fn send_output(&self, piece: MessagePart) {
+        let (MessagePart::Prose(text) | MessagePart::Code(text, _)) = &piece;
         if !text.trim().is_empty() {
             self.has_output.store(true, Ordering::Relaxed);
             self.post(Outgoing::Piece(piece));
@@ -74,7 +74,7 @@ impl Outbox {
 
     /// Queues a message that is no part of a turn.
     pub fn send_notice(&self, text: impl ToString) {
-        self.post(Outgoing::Piece(Piece::Prose(text.to_string())));
+        self.post(Outgoing::Piece(MessagePart::Prose(text.to_string())));
     }
 
     /// Returns whether any output has been queued since this was last asked.
@@ -103,7 +103,7 @@ struct OutboxWorker {
     shared: Arc<Shared>,
     closed: Cancel,
     /// The pieces that will go out together, in as few messages as they fit.
-    batch: Vec<Piece>,
+    batch: Vec<MessagePart>,
     /// The id of the message whose buttons are still shown.
     question_message: Option<i64>,
     /// Whether anything has failed to go out since the last question.
@@ -123,7 +123,7 @@ impl OutboxWorker {
 
     fn handle(&mut self, item: Outgoing) {
         match item {
-            Outgoing::Piece(Piece::Prose(text) | Piece::Code(text, _)) if text.len() > MAX_PIECE_BYTES => {
+            Outgoing::Piece(MessagePart::Prose(text) | MessagePart::Code(text, _)) if text.len() > MAX_PIECE_BYTES => {
                 self.send_as_file(&text)
             }
             Outgoing::Piece(piece) => self.batch.push(piece),
@@ -150,9 +150,9 @@ impl OutboxWorker {
 
     fn send_question(&mut self, text: String, keyboard: Keyboard) {
         if std::mem::take(&mut self.has_lost_output) {
-            self.batch.push(Piece::Prose(LOSS_WARNING.to_owned()));
+            self.batch.push(MessagePart::Prose(LOSS_WARNING.to_owned()));
         }
-        self.batch.push(Piece::Prose(text));
+        self.batch.push(MessagePart::Prose(text));
         self.question_message = self.send_batch(Some(keyboard));
     }
 
@@ -209,7 +209,7 @@ impl OutboxWorker {
 }
 
 /// Splits a reply into its fenced blocks of code, and the prose between them, which stays as it was written.
-pub fn split_code_blocks(markdown: &str) -> Vec<Piece> {
+pub fn split_code_blocks(markdown: &str) -> Vec<MessagePart> {
     let mut pieces = Vec::new();
     let mut end_of_code = 0;
     for (event, range) in Parser::new(markdown).into_offset_iter() {
@@ -217,15 +217,15 @@ pub fn split_code_blocks(markdown: &str) -> Vec<Piece> {
             (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))), _) => {
                 let language =
                     info.split(|character: char| !character.is_ascii_alphanumeric()).next().unwrap_or_default();
-                pieces.push(Piece::Prose(markdown[end_of_code..range.start].to_owned()));
-                pieces.push(Piece::Code(String::new(), language.to_owned()));
+                pieces.push(MessagePart::Prose(markdown[end_of_code..range.start].to_owned()));
+                pieces.push(MessagePart::Code(String::new(), language.to_owned()));
                 end_of_code = range.end;
             }
-            (Event::Text(text), Some(Piece::Code(code, _))) if range.start < end_of_code => *code += &text,
+            (Event::Text(text), Some(MessagePart::Code(code, _))) if range.start < end_of_code => *code += &text,
             _ => {}
         }
     }
-    pieces.push(Piece::Prose(markdown[end_of_code..].to_owned()));
+    pieces.push(MessagePart::Prose(markdown[end_of_code..].to_owned()));
     pieces
 }
 
@@ -235,8 +235,11 @@ mod tests {
 
     #[test]
     fn fences_become_code_and_the_rest_stays_as_written() {
-        let expected =
-            [Piece::Prose("a *b*\n".into()), Piece::Code("x < 1\n".into(), "py".into()), Piece::Prose("\nc".into())];
+        let expected = [
+            MessagePart::Prose("a *b*\n".into()),
+            MessagePart::Code("x < 1\n".into(), "py".into()),
+            MessagePart::Prose("\nc".into()),
+        ];
         assert_eq!(split_code_blocks("a *b*\n```py\nx < 1\n```\nc"), expected);
     }
 }

@@ -5,7 +5,7 @@ use kinglet_app::App;
 use kinglet_base::wording::table_as_text;
 use kinglet_base::{Cancel, Status};
 use kinglet_protocol::{Answer, Ask, Backend, Event, Frontend, Op, Sender};
-use kinglet_telegram::{Button, Piece};
+use kinglet_telegram::{Button, MessagePart};
 use kinglet_workspace::Workspace;
 use std::cell::{Cell, RefCell};
 use std::hash::{BuildHasher, RandomState};
@@ -128,7 +128,7 @@ impl<'a> Relay<'a> {
         }
     }
 
-    fn piece_for(&self, event: &Event, connection: &PhoneConnection) -> Option<Piece> {
+    fn piece_for(&self, event: &Event, connection: &PhoneConnection) -> Option<MessagePart> {
         match event {
             Event::Tool { name, subject, .. } => Some(connection.prose(&format!("▸ {name} {subject}"))),
             Event::Patch(changes) => Some(connection.code(&connection.phone.diff(changes), "diff")),

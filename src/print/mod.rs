@@ -25,7 +25,7 @@ const DIM: Style = Style::new().dimmed();
 
 /// The two kinds of text that are printed as they arrive.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum TextStream {
+enum PrintedText {
     /// A reply or other result, which goes to standard output.
     Reply,
     /// A model's thought, which goes to standard error.
@@ -37,7 +37,7 @@ enum TextStream {
 pub struct Printer {
     progress: RefCell<ProgressLine>,
     /// The stream whose last line has not ended.
-    open_line: Cell<Option<TextStream>>,
+    open_line: Cell<Option<PrintedText>>,
     /// The reply that is being rendered as Markdown.
     styled_reply: RefCell<Option<StyledReply>>,
     tool_started_at: Cell<Option<Instant>>,
@@ -81,10 +81,10 @@ impl Printer {
             Event::Copy(text) if io::stderr().is_terminal() => {
                 to_stderr(PLAIN, &clipboard::copy(&text, &mut io::stderr()))
             }
-            Event::Text(text) => self.stream(TextStream::Reply, &text),
-            Event::Thinking(text) => self.stream(TextStream::Thinking, &text),
+            Event::Text(text) => self.stream(PrintedText::Reply, &text),
+            Event::Thinking(text) => self.stream(PrintedText::Thinking, &text),
             Event::Output(text) | Event::Document(text) | Event::Copy(text) => {
-                self.stream(TextStream::Reply, &text);
+                self.stream(PrintedText::Reply, &text);
                 self.end_line();
             }
             Event::Progress(progress) => self.progress.borrow_mut().update(progress),
@@ -107,15 +107,15 @@ impl Printer {
     }
 
     /// Prints the next part of `stream`, on a new line if the other stream has left one open.
-    fn stream(&self, stream: TextStream, text: &str) {
+    fn stream(&self, stream: PrintedText, text: &str) {
         if self.open_line.get() != Some(stream) {
             self.end_line();
         }
         // A CRLF may be cut in two.
         let text = printable(text.strip_suffix('\r').unwrap_or(text));
         match stream {
-            TextStream::Reply => to_stdout(text.as_bytes()),
-            TextStream::Thinking => {
+            PrintedText::Reply => to_stdout(text.as_bytes()),
+            PrintedText::Thinking => {
                 let _ = write!(anstream::stderr(), "{DIM}{text}{DIM:#}");
             }
         }
@@ -137,8 +137,8 @@ impl Printer {
     fn end_line(&self) {
         self.styled_reply.take();
         match self.open_line.take() {
-            Some(TextStream::Reply) => to_stdout(b"\n"),
-            Some(TextStream::Thinking) => to_stderr(PLAIN, ""),
+            Some(PrintedText::Reply) => to_stdout(b"\n"),
+            Some(PrintedText::Thinking) => to_stderr(PLAIN, ""),
             None => {}
         }
     }

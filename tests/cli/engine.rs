@@ -1,7 +1,7 @@
 //! The engine in its child process, on the model that Kinglet imported.
 
 use kinglet_base::{Cancel, estimate_tokens};
-use kinglet_engine::{HubSettings, Launcher, LocalStore};
+use kinglet_engine::{HubSettings, LocalStore, WorkerLauncher};
 use kinglet_model::*;
 use serde_json::{Value, json};
 use std::process::Command;
@@ -20,7 +20,7 @@ fn alone() -> MutexGuard<'static, ()> {
 }
 
 fn load_with(free_memory: fn() -> u64, unload_after: Duration) -> Result<Box<dyn Model>, ModelError> {
-    let launcher = Launcher { program: KINGLET.into(), free_memory, detach: |_| {} };
+    let launcher = WorkerLauncher { program: KINGLET.into(), free_memory, detach: |_| {} };
     let options = LoadOptions { window: 1024, threads: Some(1), unload_after, prompt_cache: None };
     let store = LocalStore { hub: HubSettings::from_environment(), launcher };
     let finish_loading = store.start_loading(MODEL.to_str().unwrap(), &options)?;
@@ -48,9 +48,9 @@ fn chat(model: &mut dyn Model, request: &ChatRequest) -> Reply {
     reply
 }
 
-fn passage(text: &str) -> Passage {
+fn passage(text: &str) -> ScoringInput {
     let messages = vec![Message::new(Role::User, "Write a function that averages a list.")];
-    Passage { messages, prefill: "```python\n".to_owned(), text: text.to_owned() }
+    ScoringInput { messages, prefill: "```python\n".to_owned(), text: text.to_owned() }
 }
 
 /// Returns the process IDs of the engines that this process has started.
@@ -176,7 +176,7 @@ fn samples_differ_end_with_their_definition_and_begin_with_the_likeliest() {
 fn a_fixed_prompt_comes_back_from_disk_and_a_damaged_one_is_read_again() {
     let _turn = alone();
     let folder = tempfile::tempdir().unwrap();
-    let launcher = Launcher { program: KINGLET.into(), free_memory: || 4 << 30, detach: |_| {} };
+    let launcher = WorkerLauncher { program: KINGLET.into(), free_memory: || 4 << 30, detach: |_| {} };
     let store = LocalStore { hub: HubSettings::from_environment(), launcher };
     let prompt_cache = Some(folder.path().to_owned());
     let options = LoadOptions { window: 1024, threads: Some(1), unload_after: PATIENCE, prompt_cache };

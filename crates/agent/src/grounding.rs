@@ -6,7 +6,7 @@ use kinglet_base::wording::count;
 use kinglet_base::{Error, Result, Status, estimate_tokens};
 use kinglet_index::search_terms;
 use kinglet_knowledge::documents::Format;
-use kinglet_knowledge::{Base, Passage, Scope, Source, best_support};
+use kinglet_knowledge::{KnowledgeBase, KnowledgeSource, Passage, SearchScope, best_support};
 use kinglet_session::conversation::{Entry, EntryKind};
 use kinglet_session::files::{Lines, locate, read_text};
 use kinglet_session::{Env, Thread, memory};
@@ -50,8 +50,8 @@ pub(crate) fn is_for_passages(turn: &mut TurnContext, name: &str, has_range: boo
 
 /// A document that is in the knowledge base, as a request names it.
 struct NamedDocument<'d> {
-    base: &'d Base,
-    source: &'d Source,
+    base: &'d KnowledgeBase,
+    source: &'d KnowledgeSource,
     name: &'d str,
     pages: Option<Lines>,
 }
@@ -123,7 +123,7 @@ impl NamedDocument<'_> {
 
     fn closest_passages(&self, env: &Env, knowledge: &mut Knowledge, request: &str) -> Result<Vec<Passage>> {
         let words: Vec<_> = request.split_whitespace().filter(|word| !word.contains(self.name)).collect();
-        let scope = Scope::Among(std::slice::from_ref(self.source));
+        let scope = SearchScope::Among(std::slice::from_ref(self.source));
         knowledge.find(env, self.base, &words.join(" "), scope, MOST_PASSAGES)
     }
 }

@@ -4,8 +4,8 @@
 
 use kinglet_base::wording::{list, opening};
 use kinglet_base::{ChangeSet, Error, FileChange, Result, Text};
-use kinglet_index::{Clues, Map, MapError, MapOptions, Region, regions};
-use kinglet_lang::{Kind, Usage, line_span};
+use kinglet_index::{LocateQuery, Map, MapError, MapOptions, Region, regions};
+use kinglet_lang::{DefinitionKind, NameUsage, line_span};
 use kinglet_session::Env;
 
 /// Fewer files than this are read before a progress line could be.
@@ -78,7 +78,7 @@ pub fn symbol(env: &Env, name: &str) -> Result<String> {
 }
 
 fn undefined(map: &Map, name: &str) -> Result<Error, MapError> {
-    let alike = map.locate(Clues { text: name, ..Clues::default() }, MOST_NEAR_MISSES)?;
+    let alike = map.locate(LocateQuery { text: name, ..LocateQuery::default() }, MOST_NEAR_MISSES)?;
     let remedy = if alike.is_empty() {
         "check the spelling".to_owned()
     } else {
@@ -89,7 +89,7 @@ fn undefined(map: &Map, name: &str) -> Result<Error, MapError> {
 
 fn uses_of(map: &Map, definition: &Region) -> Result<String, MapError> {
     let mut links = map.links_to(definition)?;
-    links.retain(|link| link.usage != Usage::Import);
+    links.retain(|link| link.usage != NameUsage::Import);
     links.dedup_by_key(|link| link.from.clone());
     if links.is_empty() {
         return Ok("No use was found.".to_owned());
@@ -111,7 +111,7 @@ pub(crate) fn dangling(env: &Env, changes: &ChangeSet) -> Vec<String> {
     if_possible(env, |map| {
         let mut sentences = Vec::new();
         for gone in removed.iter().take(MOST_REMOVALS_CHECKED) {
-            let users = map.left_referring_to(gone)?;
+            let users = map.dangling_references_to(gone)?;
             if !users.is_empty() {
                 let name = gone.full_name();
                 sentences.push(format!("{name} is gone from {}, but still used at {}", gone.path, list(users)));
@@ -124,6 +124,6 @@ pub(crate) fn dangling(env: &Env, changes: &ChangeSet) -> Vec<String> {
 fn removed_definitions(change: &FileChange) -> Vec<Region> {
     let [mut before, after] = change.views().map(|text| regions(&change.path, &text));
     let is_kept = |old: &Region| after.iter().any(|new| new.name == old.name && new.owner == old.owner);
-    before.retain(|old| old.is_symbol() && old.kind != Kind::Entry && !is_kept(old));
+    before.retain(|old| old.is_symbol() && old.kind != DefinitionKind::Entry && !is_kept(old));
     before
 }

@@ -5,7 +5,7 @@
 use kinglet_base::{Cancel, ChangeSet, FileChange, Secret};
 use kinglet_session::settings::Keys;
 use kinglet_session::{Env, secrets};
-use kinglet_telegram::{Bot, BotError, Piece, posts};
+use kinglet_telegram::{Bot, BotError, MessagePart, posts};
 use kinglet_workspace::is_key_file;
 
 /// The one Telegram user who may talk to Kinglet, and the means to reach them.
@@ -54,7 +54,7 @@ impl Phone {
     /// Sends `text`, in several messages if it is long.
     pub fn say(&self, text: &str, cancel: &Cancel) -> Result<(), BotError> {
         let bot = self.bot()?;
-        for post in &posts(&[Piece::Prose(self.without_keys(text))]) {
+        for post in &posts(&[MessagePart::Prose(self.without_keys(text))]) {
             bot.send(self.chat, post, &[], cancel)?;
         }
         Ok(())

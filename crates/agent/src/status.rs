@@ -35,7 +35,7 @@ pub fn snapshot(
     StatusSnapshot {
         model,
         fill,
-        tokens_a_second: models.tokens_a_second(),
+        tokens_per_second: models.tokens_per_second(),
         badges: badges(env, authority, mode, fill.is_some()),
         todos: thread.conversation.todos().to_vec(),
         mode: if env.is_read_only(authority) { PLANNING.to_owned() } else { env.shown("mode") },

@@ -9,6 +9,7 @@ use kinglet_automation::line::{self, Voice};
 use kinglet_automation::{Interpreter, InterpreterState, Named, messages, variables};
 use kinglet_base::wording::opening;
 use kinglet_base::{Cancel, Error, Result, Status};
+use kinglet_mcp::ServerDefinition;
 use kinglet_protocol::{Backend, Event, Material, McpServer, Op, PLANNING, PastMessage, Sender, StatusSnapshot};
 use kinglet_session::conversation::log::{self, LogRecord, SavedConversation};
 use kinglet_session::conversation::{Conversation, Entry, EntryKind};
@@ -214,7 +215,7 @@ impl Backend for App<'_> {
 
     fn add_mcp_server(&mut self, server: McpServer) -> Result<()> {
         let McpServer { name, command, args, env, url, headers } = server;
-        let definition = kinglet_mcp::Definition { command, args, env, url, headers, allow: Vec::new() };
+        let definition = ServerDefinition { command, args, env, url, headers, allow: Vec::new() };
         let value = toml::Value::try_from(definition).map_err(Error::bad_usage)?;
         let name = name.replace(|character: char| !character.is_alphanumeric() && character != '-', "_");
         let key = SettingKey::find(&format!("mcp.servers.{name}"))

@@ -4,7 +4,7 @@ use kinglet_agent::status::describe_model;
 use kinglet_base::wording::{count, opening, size};
 use kinglet_base::{Error, Result};
 use kinglet_model::routing::Purpose;
-use kinglet_model::{ChatRequest, Lane, Message, ModelInfo, Reply, Role, Tool, estimate_prompt};
+use kinglet_model::{ChatRequest, Lane, Message, ModelInfo, Reply, Role, ToolDeclaration, estimate_prompt};
 use kinglet_session::models::{ModelCall, discover};
 use kinglet_session::{Env, Models};
 use kinglet_workspace::platform::{Sandbox, free_memory, processor};
@@ -65,7 +65,7 @@ fn describe_servers(env: &Env) -> String {
 
 fn check_reply(env: &Env, models: &mut Models) -> Result<()> {
     let Reply { text, usage, .. } = send(env, models, request("Name the days of the week, on one line."))?;
-    let speed = usage.tokens_a_second().map_or(String::new(), |speed| format!(", then {speed:.0} tokens a second"));
+    let speed = usage.tokens_per_second().map_or(String::new(), |speed| format!(", then {speed:.0} tokens a second"));
     let text = opening(&text, MAX_QUOTED_REPLY);
     report(env, "reply", format!("\"{text}\" after {:.1} s{speed}", usage.reading_seconds));
     Ok(())
@@ -111,9 +111,9 @@ fn can_call_as_text(env: &Env, models: &mut Models) -> bool {
     is_right_call(call["name"].as_str().unwrap_or_default(), &call["arguments"])
 }
 
-fn reading_tool() -> Tool {
+fn reading_tool() -> ToolDeclaration {
     let parameters = json!({"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]});
-    Tool { name: TOOL_NAME.to_owned(), description: "Returns the text of a file.".to_owned(), parameters }
+    ToolDeclaration { name: TOOL_NAME.to_owned(), description: "Returns the text of a file.".to_owned(), parameters }
 }
 
 fn tool_question() -> String {

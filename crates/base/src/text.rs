@@ -3,9 +3,8 @@
 //! Invariant: bytes outside an edit are never re-encoded, so a BOM, line endings and text in
 //! other encodings survive. No encoding is guessed, so an edit may add only ASCII to a file that is not UTF-8.
 
-use regex::Regex;
+use lazy_regex::{Lazy, Regex, lazy_regex};
 use similar::DiffTag;
-use std::sync::LazyLock;
 
 use crate::differences::differences;
 
@@ -15,9 +14,8 @@ pub const LARGEST_INPUT: usize = 10_000_000;
 const BOM: &[u8] = b"\xEF\xBB\xBF";
 
 /// Matches how Python, Ruby and XML declare an encoding at the top of a file, and captures its name.
-static ENCODING_DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"\A(?:.*\n)?[ \t]*(?:#|<\?xml).*coding[:=][ \t"']*([-A-Za-z0-9_.]+)"#).expect("the pattern is valid")
-});
+static ENCODING_DECLARATION: Lazy<Regex> =
+    lazy_regex!(r#"\A(?:.*\n)?[ \t]*(?:#|<\?xml).*coding[:=][ \t"']*([-A-Za-z0-9_.]+)"#);
 
 /// Why bytes cannot be read exactly. The message is worded to follow a file's name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]

@@ -36,7 +36,7 @@ pub struct Usage {
 
 impl Usage {
     /// Returns the speed at which the reply was written, or `None` if it was too short to tell.
-    pub fn tokens_a_second(&self) -> Option<f64> {
+    pub fn tokens_per_second(&self) -> Option<f64> {
         (self.writing_seconds > MIN_MEASURABLE_SECONDS).then(|| self.reply_tokens as f64 / self.writing_seconds)
     }
 }

@@ -9,7 +9,7 @@ pub const WORKER_ARGUMENT: &str = "__engine";
 
 /// Says how to start the worker process. The platform's functions are handed in, since they live above this crate.
 #[derive(Clone)]
-pub struct Launcher {
+pub struct WorkerLauncher {
     /// The path of a binary that calls [`serve`](crate::serve) when it is given [`WORKER_ARGUMENT`].
     pub program: PathBuf,
     /// Returns how many bytes of memory are free now.
@@ -18,7 +18,7 @@ pub struct Launcher {
     pub detach: fn(&mut Command),
 }
 
-impl Launcher {
+impl WorkerLauncher {
     /// Starts a worker with pipes for its standard input, output and error.
     pub(crate) fn spawn(&self) -> Result<Child, ModelError> {
         let mut command = Command::new(&self.program);

@@ -12,6 +12,6 @@ mod store;
 mod wire;
 mod worker;
 
-pub use launcher::{Launcher, WORKER_ARGUMENT};
+pub use launcher::{WORKER_ARGUMENT, WorkerLauncher};
 pub use store::{HubSettings, LocalStore};
 pub use worker::serve;

@@ -4,7 +4,7 @@
 //! which lets the parent match responses to requests by counting.
 
 use kinglet_model::{
-    Branch, ChatEvent, ChatRequest, Fork, ModelError, ModelInfo, Passage, Reply, Sample, Sampling, ScoredToken,
+    Branch, ChatEvent, ChatRequest, Fork, ModelError, ModelInfo, Reply, Sample, Sampling, ScoredToken, ScoringInput,
 };
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
@@ -38,8 +38,8 @@ pub enum WorkerRequest {
     /// Counts the tokens of the request's prompt, without running it.
     Count(ChatRequest),
     Sample(Sampling),
-    Score(Passage),
-    Branch(Passage, Vec<Fork>),
+    Score(ScoringInput),
+    Branch(ScoringInput, Vec<Fork>),
     Embed(Vec<String>),
     /// Stops the request before this one, and has no response of its own.
     Cancel,

@@ -1,7 +1,7 @@
 //! Files that are not programs: which are worth mapping, and where their entries begin.
 
 use kinglet_base::ProjectPath;
-use kinglet_lang::{Definition, Kind, line_start};
+use kinglet_lang::{Definition, DefinitionKind, line_start};
 use regex::Regex;
 use std::sync::OnceLock;
 
@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 pub struct FileFormat {
     /// The extensions, or first words of file names, that mean this format. They are in lower case.
     names: &'static [&'static str],
-    kind: Kind,
+    kind: DefinitionKind,
     /// Matches the line that begins an entry. The first group that matches is the entry's name.
     heading_pattern: &'static str,
     heading_regex: OnceLock<Regex>,
@@ -70,11 +70,11 @@ static FORMATS: [FileFormat; 12] = [
 
 impl FileFormat {
     const fn data(names: &'static [&'static str], heading_pattern: &'static str) -> Self {
-        Self { names, kind: Kind::Entry, heading_pattern, heading_regex: OnceLock::new() }
+        Self { names, kind: DefinitionKind::Entry, heading_pattern, heading_regex: OnceLock::new() }
     }
 
     const fn prose(names: &'static [&'static str], heading_pattern: &'static str) -> Self {
-        Self { names, kind: Kind::Prose, heading_pattern, heading_regex: OnceLock::new() }
+        Self { names, kind: DefinitionKind::Prose, heading_pattern, heading_regex: OnceLock::new() }
     }
 
     /// Recognises a file by its extension, or else by the first word of its name, as in `Dockerfile.dev`.

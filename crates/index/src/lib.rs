@@ -7,7 +7,7 @@ mod nicknames;
 mod regions;
 mod terms;
 
-pub use map::{Clues, Hit, Link, Map, MapError, MapOptions, Skipped};
+pub use map::{Hit, Link, LocateQuery, Map, MapError, MapOptions, Skipped};
 pub use nicknames::nicknames;
 pub use regions::{Region, regions};
 pub use terms::{looks_like_code, name_parts, search_terms};

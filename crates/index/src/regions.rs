@@ -3,7 +3,7 @@
 //! Invariant: regions are whole lines, in order, and every line with a word on it is in one.
 
 use kinglet_base::{ProjectPath, indentation};
-use kinglet_lang::{Definition, Kind, Language, Syntax};
+use kinglet_lang::{Definition, DefinitionKind, Language, Syntax};
 use std::fmt;
 use std::ops::RangeInclusive;
 
@@ -24,7 +24,7 @@ pub struct Region {
     /// The file that holds the region.
     pub path: ProjectPath,
     /// What the region defines. A later piece of a long definition in code is of the kind `Other`.
-    pub kind: Kind,
+    pub kind: DefinitionKind,
     /// The name that the region defines, or empty. Every piece of a long definition has its name.
     pub name: String,
     /// The class or type that the region is in, or empty.
@@ -40,7 +40,7 @@ pub struct Region {
 impl Region {
     /// Tells whether other code can refer to the region by its name.
     pub fn is_symbol(&self) -> bool {
-        !self.name.is_empty() && !matches!(self.kind, Kind::Other | Kind::Prose)
+        !self.name.is_empty() && !matches!(self.kind, DefinitionKind::Other | DefinitionKind::Prose)
     }
 
     /// Returns the name qualified by its owner, such as `Cart.total`.
@@ -131,7 +131,7 @@ impl<'a> RegionCutter<'a> {
     fn last_own_line(&self, definition: &Definition, following: &[Definition]) -> usize {
         if definition.is_holder {
             let mut inside = following.iter().take_while(|next| next.span.start < definition.span.end);
-            if let Some(member) = inside.find(|next| next.is_holder || next.kind == Kind::Function) {
+            if let Some(member) = inside.find(|next| next.is_holder || next.kind == DefinitionKind::Function) {
                 let member_start = self.preamble_start(self.line_number(member.span.start));
                 return member_start.saturating_sub(1).max(self.line_number(definition.span.start));
             }
@@ -155,7 +155,7 @@ impl<'a> RegionCutter<'a> {
         let last = (last_worded..=gap_end).take_while(|&number| !self.is_blank(number)).last().unwrap_or(last_worded);
         self.push(Region {
             path: self.path.clone(),
-            kind: Kind::Other,
+            kind: DefinitionKind::Other,
             name: String::new(),
             owner: String::new(),
             lines: first..=last,
@@ -172,7 +172,11 @@ impl<'a> RegionCutter<'a> {
             let candidates = PIECE_LINES.map(|length| region.heading + length).rev();
             let split = candidates.min_by_key(|&number| self.split_cost(number)).unwrap_or(last);
             self.regions.push(Region { lines: *region.lines.start()..=split - 1, ..region.clone() });
-            let kind = if matches!(region.kind, Kind::Entry | Kind::Prose) { region.kind } else { Kind::Other };
+            let kind = if matches!(region.kind, DefinitionKind::Entry | DefinitionKind::Prose) {
+                region.kind
+            } else {
+                DefinitionKind::Other
+            };
             region = Region { kind, lines: split..=last, heading: split, ..region };
         }
         self.regions.push(region);

@@ -11,5 +11,5 @@ pub mod images;
 mod search_results;
 pub mod web;
 
-pub use base::{Base, Meaning, Passage, Scope, Source, Totals, best_support};
+pub use base::{EmbeddingModel, KnowledgeBase, KnowledgeSource, Passage, SearchScope, Totals, best_support};
 pub use error::{KnowledgeError, KnowledgeResult};

@@ -14,7 +14,7 @@ pub const DUCKDUCKGO_BLOCKED: &str =
 
 /// One result of a web search.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Found {
+pub struct SearchResult {
     /// The URL of the page.
     pub address: String,
     /// The page's title, as the search engine shows it.
@@ -24,7 +24,7 @@ pub struct Found {
 }
 
 /// Parses the JSON that a SearXNG server has answered with this `status`.
-pub fn parse_searxng(status: StatusCode, body: &[u8]) -> Result<Vec<Found>, String> {
+pub fn parse_searxng(status: StatusCode, body: &[u8]) -> Result<Vec<SearchResult>, String> {
     if status == StatusCode::FORBIDDEN {
         return Err("has blocked the search; add json to search.formats in its settings.yml".to_owned());
     }
@@ -42,13 +42,13 @@ pub fn parse_searxng(status: StatusCode, body: &[u8]) -> Result<Vec<Found>, Stri
     Ok(results.iter().map(searxng_result).collect())
 }
 
-fn searxng_result(result: &Value) -> Found {
+fn searxng_result(result: &Value) -> SearchResult {
     let field = |name: &str| result[name].as_str().unwrap_or_default().to_owned();
-    Found { address: field("url"), title: field("title"), snippet: field("content") }
+    SearchResult { address: field("url"), title: field("title"), snippet: field("content") }
 }
 
 /// Parses a page of results from DuckDuckGo's HTML version.
-pub fn parse_duckduckgo(html: &str) -> Result<Vec<Found>, String> {
+pub fn parse_duckduckgo(html: &str) -> Result<Vec<SearchResult>, String> {
     let page = Document::from(html);
     if page.select("#challenge-form, [class*=anomaly-modal]").exists() {
         return Err(DUCKDUCKGO_BLOCKED.to_owned());
@@ -59,12 +59,12 @@ pub fn parse_duckduckgo(html: &str) -> Result<Vec<Found>, String> {
     Ok(page.select("#links div.web-result").iter().filter_map(|result| duckduckgo_result(&result)).collect())
 }
 
-fn duckduckgo_result(result: &Selection) -> Option<Found> {
+fn duckduckgo_result(result: &Selection) -> Option<SearchResult> {
     let link = result.select("h2 a");
     let target = Url::parse("https://duckduckgo.com").ok()?.join(&link.attr("href")?).ok()?;
     // A link may go through DuckDuckGo's redirector, which has the real address in this parameter.
     let redirected = target.query_pairs().find(|(name, _)| name == "uddg").map(|(_, address)| address.into_owned());
-    Some(Found {
+    Some(SearchResult {
         address: redirected.unwrap_or(target.into()),
         title: link.text().trim().to_owned(),
         snippet: result.select(".result__snippet").text().trim().to_owned(),

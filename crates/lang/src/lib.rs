@@ -19,13 +19,13 @@ mod templates;
 mod variants;
 mod words;
 
-pub use anatomy::{Anatomy, Call, Function};
-pub use definitions::{Definition, Kind};
+pub use anatomy::{Anatomy, CallExpression, Function};
+pub use definitions::{Definition, DefinitionKind};
 pub use dialects::{Dialect, Import, Probe, Switch, VARIANT_VARIABLE};
 pub use insertions::Insertions;
 pub use language::{Family, Language};
 pub use lines::{line_end, line_number, line_offset, line_span, line_start};
-pub use mentions::{Mention, Role, Usage};
+pub use mentions::{Mention, MentionRole, NameUsage};
 pub use shell::plain_commands;
 pub use span::Span;
 pub use syntax::Syntax;

@@ -4,9 +4,8 @@
 //! fix is beside the others in its list.
 
 use kinglet_base::indentation;
-use regex::{Captures, Regex};
+use lazy_regex::{Captures, Regex, regex};
 use serde::{Deserialize, Deserializer};
-use std::sync::LazyLock;
 
 use crate::line_start;
 
@@ -156,9 +155,9 @@ impl Rewrite {
 
 /// Fills a template's blanks. A value of several lines is indented as its blank is, by `step` for each tab.
 pub fn fill(template: &str, step: &str, values: &[(&str, &str)]) -> String {
-    static BLANK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$([a-z]+)").expect("the pattern is valid"));
+    let blanks = regex!(r"\$([a-z]+)");
     let template = template.replace('\t', step);
-    let filled = BLANK.replace_all(&template, |blank: &Captures| {
+    let filled = blanks.replace_all(&template, |blank: &Captures| {
         let value = values.iter().find(|(name, _)| *name == &blank[1]).map_or(&blank[0], |(_, value)| value);
         let start_of_line = line_start(&template, blank.get_match().start());
         let indent = indentation(&template[start_of_line..]);

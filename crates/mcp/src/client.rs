@@ -8,10 +8,10 @@ use rmcp::service::{ClientLifecycleMode, ServiceError};
 use serde_json::{Map, Value, json};
 use std::time::Duration;
 
-use crate::definition::Definition;
+use crate::definition::ServerDefinition;
 use crate::error::McpError;
 use crate::process::ServerProcess;
-use crate::tool::{Reply, Tool};
+use crate::tool::{ServerReply, ServerTool};
 use crate::transport::{self, Connection};
 
 /// Any tools that a server lists after this many are ignored.
@@ -29,7 +29,12 @@ impl Client {
     /// Starts the server in `shell`, or connects to its URL, and makes the handshake.
     ///
     /// If the newest handshake fails, this starts afresh with the first generation's. Each may take up to `timeout`.
-    pub fn start(definition: &Definition, shell: &Shell, timeout: Duration, cancel: &Cancel) -> Result<Self, McpError> {
+    pub fn start(
+        definition: &ServerDefinition,
+        shell: &Shell,
+        timeout: Duration,
+        cancel: &Cancel,
+    ) -> Result<Self, McpError> {
         if definition.command.is_empty() == definition.url.is_empty() {
             return Err(McpError::NotStarted("it needs either `command` or `url`".to_owned()));
         }
@@ -46,7 +51,7 @@ impl Client {
 
     fn start_with(
         lifecycle: ClientLifecycleMode,
-        definition: &Definition,
+        definition: &ServerDefinition,
         shell: &Shell,
         timeout: Duration,
         cancel: &Cancel,
@@ -61,10 +66,10 @@ impl Client {
     }
 
     /// Asks the server which tools it offers.
-    pub fn tools(&mut self, timeout: Duration, cancel: &Cancel) -> Result<Vec<Tool>, McpError> {
+    pub fn tools(&mut self, timeout: Duration, cancel: &Cancel) -> Result<Vec<ServerTool>, McpError> {
         let result = wait(&self.runtime, timeout, cancel, self.connection.list_all_tools())?;
         let tools = result.map_err(|error| self.request_failed(error))?;
-        Ok(tools.into_iter().take(MAX_TOOLS).map(Tool::from_protocol).collect())
+        Ok(tools.into_iter().take(MAX_TOOLS).map(ServerTool::from_protocol).collect())
     }
 
     /// Calls the tool `name`. The permit proves that the call was allowed, since a tool can act outside the workspace.
@@ -75,11 +80,11 @@ impl Client {
         arguments: Map<String, Value>,
         timeout: Duration,
         cancel: &Cancel,
-    ) -> Result<Reply, McpError> {
+    ) -> Result<ServerReply, McpError> {
         let params = CallToolRequestParams::new(name.to_owned()).with_arguments(arguments);
         let result = wait(&self.runtime, timeout, cancel, self.connection.call_tool(params))?;
         let output = result.map_err(|error| self.request_failed(error))?;
-        Ok(Reply::from_json(&json!(output)))
+        Ok(ServerReply::from_json(&json!(output)))
     }
 
     /// Translates the error of a request. Anything but a refusal means a lost connection, and stops the server.

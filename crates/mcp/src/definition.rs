@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 
 /// Says how to start a server or where to reach it. Exactly one of `command` and `url` must be given.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Definition {
+#[serde(default, expecting = "struct Definition")]
+pub struct ServerDefinition {
     /// The program to start, which speaks the protocol on its standard input and output.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub command: String,
@@ -28,9 +28,9 @@ pub struct Definition {
     pub allow: Vec<String>,
 }
 
-impl Definition {
+impl ServerDefinition {
     /// Makes a definition from a single URL, or from a program and its arguments. Returns `None` if there are no words.
-    pub fn of_words(words: &[&str]) -> Option<Self> {
+    pub fn from_words(words: &[&str]) -> Option<Self> {
         let (&first, rest) = words.split_first()?;
         let is_url = first.starts_with("http://") || first.starts_with("https://");
         if is_url && rest.is_empty() {

@@ -11,6 +11,6 @@ mod tool;
 mod transport;
 
 pub use client::Client;
-pub use definition::Definition;
+pub use definition::ServerDefinition;
 pub use error::McpError;
-pub use tool::{Reply, Tool};
+pub use tool::{ServerReply, ServerTool};

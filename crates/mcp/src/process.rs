@@ -6,7 +6,7 @@ use std::process::{ChildStderr, ChildStdin, ChildStdout};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use crate::definition::Definition;
+use crate::definition::ServerDefinition;
 use crate::error::McpError;
 
 /// This much of the end of a server's standard error is kept.
@@ -23,7 +23,7 @@ pub struct ServerProcess {
 }
 
 impl ServerProcess {
-    pub fn start(definition: &Definition, shell: &Shell) -> Result<Self, McpError> {
+    pub fn start(definition: &ServerDefinition, shell: &Shell) -> Result<Self, McpError> {
         let mut service =
             shell.serve(&definition.line(), &definition.env).map_err(|error| McpError::failed_to_start(&error))?;
         let (sender, log_tail) = mpsc::channel();

@@ -9,7 +9,7 @@ const DESCRIPTIVE_FIELDS: [&str; 5] = ["/type", "/name", "/uri", "/resource/uri"
 
 /// A tool that a server offers, as the server describes it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tool {
+pub struct ServerTool {
     /// The name by which the server knows the tool.
     pub name: String,
     /// Tells a model what the tool does. It is empty if the server gave no description.
@@ -22,7 +22,7 @@ pub struct Tool {
     pub reaches_out: bool,
 }
 
-impl Tool {
+impl ServerTool {
     pub(crate) fn from_protocol(tool: rmcp::model::Tool) -> Self {
         let annotations = tool.annotations.as_ref();
         let only_reads = annotations.and_then(|hints| hints.read_only_hint).unwrap_or(false);
@@ -39,7 +39,7 @@ impl Tool {
 
 /// What a call of a tool returned.
 #[derive(Debug, Default)]
-pub struct Reply {
+pub struct ServerReply {
     /// The result's texts, with line breaks between them. Content such as audio appears as a note in square brackets.
     pub text: String,
     /// The result's images, in the order in which they came.
@@ -48,7 +48,7 @@ pub struct Reply {
     pub is_error: bool,
 }
 
-impl Reply {
+impl ServerReply {
     /// Reads the result of a `tools/call` request. Its structured content is used only if it has no text.
     pub(crate) fn from_json(result: &Value) -> Self {
         let mut texts = Vec::new();

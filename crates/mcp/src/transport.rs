@@ -10,7 +10,7 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig
 use std::error::Error;
 use tokio::process::{ChildStdin, ChildStdout};
 
-use crate::definition::Definition;
+use crate::definition::ServerDefinition;
 use crate::process::ServerProcess;
 
 /// A connection whose handshake has succeeded.
@@ -18,7 +18,7 @@ pub type Connection = RunningService<RoleClient, ClientConfig>;
 
 /// Connects to `process` if there is one, and otherwise to the definition's URL.
 pub async fn connect(
-    definition: &Definition,
+    definition: &ServerDefinition,
     process: Option<&mut ServerProcess>,
     lifecycle: ClientLifecycleMode,
 ) -> Result<Connection, Box<dyn Error>> {
@@ -37,7 +37,7 @@ pub async fn connect(
 ///
 /// The headers may hold a key, which must go to no other host. So the client follows no redirect, and sends nothing
 /// unencrypted through a proxy.
-fn http_client(definition: &Definition) -> Result<reqwest::Client, Box<dyn Error>> {
+fn http_client(definition: &ServerDefinition) -> Result<reqwest::Client, Box<dyn Error>> {
     let mut headers = HeaderMap::new();
     for (name, value) in &definition.headers {
         headers.insert(HeaderName::try_from(name)?, HeaderValue::try_from(value)?);

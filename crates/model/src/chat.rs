@@ -30,7 +30,7 @@ pub struct Message {
     pub content: String,
     /// The message as its server first sent it, if the server wants it back in that form.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub signed: Option<Signed>,
+    pub signed: Option<SignedReply>,
     /// The calls that an assistant made, with valid JSON for arguments, or the one that a tool answers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<ToolCall>,
@@ -60,7 +60,7 @@ pub struct Image {
 
 /// A reply exactly as its server sent it, which the same model wants back unchanged.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Signed {
+pub struct SignedReply {
     /// The model that wrote the reply, which is the only one that accepts its signatures.
     pub model: String,
     /// The parts of the reply in the server's own JSON, with their signatures.
@@ -69,7 +69,7 @@ pub struct Signed {
 
 /// The declaration of a tool that a model may call.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tool {
+pub struct ToolDeclaration {
     /// The name by which the model calls the tool.
     pub name: String,
     /// What the model is told about the tool's purpose.
@@ -130,7 +130,7 @@ pub struct ChatRequest {
     /// A JSON Schema that the reply must follow.
     pub schema: Option<Value>,
     /// The tools on offer, which are only for a model whose [`crate::ModelInfo::calls_tools`] is set.
-    pub tools: Vec<Tool>,
+    pub tools: Vec<ToolDeclaration>,
     /// How much the model is to think before it answers.
     pub thinking: Thinking,
     /// Whether a service that can search the web may do so.
@@ -189,7 +189,7 @@ pub struct Reply {
     /// The calls that the server returned apart from the text.
     pub calls: Vec<ToolCall>,
     /// The reply as its server sent it, if the server wants it back in that form.
-    pub signed: Option<Signed>,
+    pub signed: Option<SignedReply>,
     /// Why the reply ended.
     pub finish: Finish,
     /// The tokens and the time that the reply took.

@@ -137,13 +137,13 @@ pub enum ModelError {
         /// The server, spelled as a user would write it.
         host: String,
         /// How the request failed.
-        fault: Fault,
+        fault: ServerError,
     },
 }
 
 /// How a request to a server failed. Each message continues a sentence that begins with the server's name.
 #[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize)]
-pub enum Fault {
+pub enum ServerError {
     /// No connection could be made, for the reason given.
     #[error("cannot be reached ({0}); start the server, or choose another with --host or /host")]
     Unreachable(String),
@@ -168,7 +168,7 @@ pub enum Fault {
         /// The server's own explanation.
         message: String,
         /// When it is worth asking again.
-        until: Until,
+        until: RetryAfter,
     },
     /// The server had an error of its own, so the same request may succeed later.
     #[error("failed ({0}); try again, or look in the server's log")]
@@ -180,7 +180,7 @@ pub enum Fault {
 
 /// When a server's limit on requests lifts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Until {
+pub enum RetryAfter {
     /// The server does not say.
     Unknown,
     /// The limit lifts after this delay.

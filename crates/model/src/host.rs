@@ -43,7 +43,7 @@ pub struct Address {
 
 /// How far a prompt travels, ordered from nearest to farthest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reach {
+pub enum Locality {
     /// The prompt goes to the embedded engine or to a server on the loopback interface.
     ThisMachine,
     /// The prompt goes to another machine on a local network or a VPN.
@@ -54,10 +54,10 @@ pub enum Reach {
 
 impl Host {
     /// Returns how far a prompt for this host travels, judged by the address alone.
-    pub fn reach(&self) -> Reach {
+    pub fn reach(&self) -> Locality {
         match self {
-            Self::Local => Reach::ThisMachine,
-            Self::Server(address) if address.api == Api::Gemini => Reach::Hosted,
+            Self::Local => Locality::ThisMachine,
+            Self::Server(address) if address.api == Api::Gemini => Locality::Hosted,
             Self::Server(address) => reach_of_url(&address.url),
         }
     }
@@ -104,7 +104,7 @@ impl Address {
     }
 
     pub(crate) fn is_public(&self) -> bool {
-        reach_of_url(&self.url) == Reach::Hosted
+        reach_of_url(&self.url) == Locality::Hosted
     }
 
     pub(crate) fn is_encrypted(&self) -> bool {
@@ -117,7 +117,7 @@ fn is_version(segment: &str) -> bool {
     segment.strip_prefix('v').is_some_and(|number| number.starts_with(|first: char| first.is_ascii_digit()))
 }
 
-fn reach_of_url(url: &Url) -> Reach {
+fn reach_of_url(url: &Url) -> Locality {
     let name = url.host_str().unwrap_or_default();
     match name.trim_matches(['[', ']']).parse::<IpAddr>() {
         Ok(ip) => reach_of_ip(ip),
@@ -125,15 +125,15 @@ fn reach_of_url(url: &Url) -> Reach {
     }
 }
 
-fn reach_of_ip(ip: IpAddr) -> Reach {
+fn reach_of_ip(ip: IpAddr) -> Locality {
     if ip.is_loopback() {
-        return Reach::ThisMachine;
+        return Locality::ThisMachine;
     }
     let is_private = match ip {
         IpAddr::V4(ip) => ip.is_private() || ip.is_link_local() || is_mesh_vpn(ip),
         IpAddr::V6(ip) => ip.is_unique_local() || ip.is_unicast_link_local(),
     };
-    if is_private { Reach::PrivateNetwork } else { Reach::Hosted }
+    if is_private { Locality::PrivateNetwork } else { Locality::Hosted }
 }
 
 /// Whether `ip` is in 100.64.0.0/10, which is where mesh VPNs put their machines.
@@ -141,13 +141,13 @@ fn is_mesh_vpn(ip: Ipv4Addr) -> bool {
     matches!(ip.octets(), [100, 64..=127, _, _])
 }
 
-fn reach_of_domain(name: &str) -> Reach {
+fn reach_of_domain(name: &str) -> Locality {
     let last_label = name.rsplit('.').next().unwrap_or(name);
     match last_label {
-        "localhost" => Reach::ThisMachine,
-        "local" | "lan" | "internal" | "home" | "arpa" => Reach::PrivateNetwork,
-        _ if !name.contains('.') => Reach::PrivateNetwork,
-        _ => Reach::Hosted,
+        "localhost" => Locality::ThisMachine,
+        "local" | "lan" | "internal" | "home" | "arpa" => Locality::PrivateNetwork,
+        _ if !name.contains('.') => Locality::PrivateNetwork,
+        _ => Locality::Hosted,
     }
 }
 
@@ -185,7 +185,7 @@ fn ollama_url(location: &str) -> Result<Url, String> {
 /// Makes a URL of `location`, with HTTPS if the machine is on the internet and plain HTTP if it is nearer.
 fn openai_url(location: &str) -> Result<Url, String> {
     let plain = parse_url(&format!("http://{location}"))?;
-    if reach_of_url(&plain) == Reach::Hosted { parse_url(&format!("https://{location}")) } else { Ok(plain) }
+    if reach_of_url(&plain) == Locality::Hosted { parse_url(&format!("https://{location}")) } else { Ok(plain) }
 }
 
 /// Parses a URL, and refuses one that could carry a key.
@@ -233,7 +233,7 @@ impl fmt::Display for Host {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use {Api::*, Reach::*};
+    use {Api::*, Locality::*};
 
     #[test]
     fn each_spelling_gives_its_api_address_and_reach_and_reads_back() {

@@ -14,11 +14,13 @@ mod store;
 mod thoughts;
 mod tokens;
 
-pub use chat::{ChatEvent, ChatRequest, Image, Lane, Message, Reply, Role, Signed, Thinking, Tool, ToolCall};
-pub use error::{Fault, ModelError, Until};
-pub use host::{Address, Api, Host, Reach};
+pub use chat::{
+    ChatEvent, ChatRequest, Image, Lane, Message, Reply, Role, SignedReply, Thinking, ToolCall, ToolDeclaration,
+};
+pub use error::{ModelError, RetryAfter, ServerError};
+pub use host::{Address, Api, Host, Locality};
 pub use model::{Embedder, Model, ModelInfo};
-pub use score::{Alternative, Branch, Fork, Passage, Sample, Sampling, ScoredToken, Scorer, block_end};
+pub use score::{Alternative, Branch, Fork, Sample, Sampling, ScoredToken, Scorer, ScoringInput, block_end};
 pub use store::{Listing, LoadOptions, Loading, ModelStore, PullProgress, PullStage};
 pub use thoughts::ThoughtSplitter;
 pub use tokens::{IMAGE_TOKENS, estimate_prompt, estimate_request};

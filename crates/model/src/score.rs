@@ -16,16 +16,20 @@ pub trait Scorer {
     fn sample(&mut self, sampling: &Sampling, cancel: &Cancel) -> Result<Vec<Sample>, ModelError>;
 
     /// Returns the model's distribution at each token of the passage's text.
-    fn score(&mut self, passage: &Passage, cancel: &Cancel) -> Result<Vec<ScoredToken>, ModelError>;
+    fn score(&mut self, passage: &ScoringInput, cancel: &Cancel) -> Result<Vec<ScoredToken>, ModelError>;
 
     /// Returns one branch for each fork, in order, with `None` where the line did not end in time.
-    fn branch(&mut self, passage: &Passage, forks: &[Fork], cancel: &Cancel)
-    -> Result<Vec<Option<Branch>>, ModelError>;
+    fn branch(
+        &mut self,
+        passage: &ScoringInput,
+        forks: &[Fork],
+        cancel: &Cancel,
+    ) -> Result<Vec<Option<Branch>>, ModelError>;
 }
 
 /// A text presented as if the model were writing it: its reply to `messages` is `prefill`, then `text`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Passage {
+pub struct ScoringInput {
     /// The prompt that the passage answers.
     pub messages: Vec<Message>,
     /// The start of the reply, which is read but not scored.

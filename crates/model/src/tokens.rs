@@ -2,7 +2,7 @@
 
 use kinglet_base::estimate_tokens;
 
-use crate::{ChatRequest, Message, Tool};
+use crate::{ChatRequest, Message, ToolDeclaration};
 
 /// The tokens that one image is taken to cost. Models differ widely; the common ones spend this on a screenshot.
 pub const IMAGE_TOKENS: usize = 800;
@@ -31,7 +31,7 @@ pub fn estimate_request(request: &ChatRequest) -> usize {
     estimate_prompt(&request.messages) + estimate_tokens(&request.prefill) + tool_tokens
 }
 
-fn estimate_tool(tool: &Tool) -> usize {
+fn estimate_tool(tool: &ToolDeclaration) -> usize {
     TOOL_OVERHEAD + estimate_tokens(&tool.description) + estimate_json(&tool.parameters.to_string())
 }
 

@@ -22,7 +22,7 @@ pub struct StatusSnapshot {
     /// The conversation's tokens and the window's, once a model is connected.
     pub fill: Option<(usize, usize)>,
     /// The speed of the last reply that was long enough to tell.
-    pub tokens_a_second: Option<f64>,
+    pub tokens_per_second: Option<f64>,
     /// Short words for the mode, and for whatever changes what is asked first.
     pub badges: Vec<&'static str>,
     /// The task list that the model or a plan keeps.

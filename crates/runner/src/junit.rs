@@ -4,7 +4,7 @@ use roxmltree::{Document, Node};
 use std::fs;
 use std::path::Path;
 
-use crate::{Status, TestId};
+use crate::{TestId, TestStatus};
 
 /// A report of more bytes than this is not read.
 const LARGEST_REPORT: u64 = 64 << 20;
@@ -14,7 +14,7 @@ const LARGEST_REPORT: u64 = 64 << 20;
 pub struct TestCase {
     /// The test's class and name, as `class::name`.
     pub id: TestId,
-    pub status: Status,
+    pub status: TestStatus,
     /// The text of all of its failures.
     pub detail: String,
 }
@@ -44,11 +44,11 @@ fn case(node: Node) -> Option<TestCase> {
     let details: Vec<_> =
         failures.map(|failure| failure.text().or(failure.attribute("message")).unwrap_or_default()).collect();
     let status = if !details.is_empty() {
-        Status::Failed(details.len())
+        TestStatus::Failed(details.len())
     } else if node.children().any(|child| child.has_tag_name("skipped")) {
-        Status::Skipped
+        TestStatus::Skipped
     } else {
-        Status::Passed
+        TestStatus::Passed
     };
     Some(TestCase { id: TestId(id), status, detail: details.join("\n") })
 }
@@ -64,9 +64,9 @@ mod tests {
             <testcase name="rounds"><failure message="1 &lt; 2"/><error>at Cart.java:7</error></testcase></testsuite>"#;
         let found: Vec<_> = cases(xml).into_iter().map(|case| (case.id.0, case.status, case.detail)).collect();
         let expected = [
-            ("shop.CartTest::adds", Status::Passed, ""),
-            ("shop.CartTest::later", Status::Skipped, ""),
-            ("rounds", Status::Failed(2), "1 < 2\nat Cart.java:7"),
+            ("shop.CartTest::adds", TestStatus::Passed, ""),
+            ("shop.CartTest::later", TestStatus::Skipped, ""),
+            ("rounds", TestStatus::Failed(2), "1 < 2\nat Cart.java:7"),
         ];
         assert_eq!(found, expected.map(|(id, status, detail)| (id.to_owned(), status, detail.to_owned())));
         assert_eq!(cases("<testsuite><testcase"), []);

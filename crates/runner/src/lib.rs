@@ -21,9 +21,9 @@ mod tester;
 mod warm;
 mod worker;
 
-pub use observe::{Call, Observation, Trace};
-pub use parse::{Locator, report};
-pub use report::{Failure, Frame, Obstacle, Report, Status};
-pub use suite::{Commands, Suite};
+pub use observe::{Observation, ObservedCall, Trace};
+pub use parse::{FrameLocator, report};
+pub use report::{Failure, Frame, Obstacle, Report, TestStatus};
+pub use suite::{Suite, SuiteCommands};
 pub use test_id::TestId;
-pub use tester::{Run, TestLimits, Tester};
+pub use tester::{RunOptions, TestLimits, Tester};

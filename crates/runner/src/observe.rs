@@ -28,13 +28,13 @@ pub struct Observation {
     /// One character for each predicate: `1`, `0`, or `-` if it could not be evaluated.
     pub truths: String,
     /// The call that was seen, if the probe watches a function.
-    pub call: Option<Call>,
+    pub call: Option<ObservedCall>,
 }
 
 /// One call of a watched function. Inputs and outcomes are digests, which are only good for comparing.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
-pub struct Call {
+pub struct ObservedCall {
     /// The digest of what the function was called with.
     pub input: String,
     /// The digest of the result together with the arguments afterwards, or the class of the exception.

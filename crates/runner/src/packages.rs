@@ -5,7 +5,7 @@ use kinglet_workspace::{Workspace, WorkspaceError, is_manifest};
 use lazy_regex::regex;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Commands, Suite};
+use crate::{Suite, SuiteCommands};
 
 /// A file of more bytes than this is taken for data, and is not searched.
 const LARGEST_SEARCHED: u64 = 1 << 20;
@@ -23,7 +23,7 @@ impl Suite {
     pub fn affected_by(
         workspace: &Workspace,
         changed: &[&ProjectPath],
-        settings: &BTreeMap<ProjectPath, Commands>,
+        settings: &BTreeMap<ProjectPath, SuiteCommands>,
     ) -> Result<Vec<Self>, WorkspaceError> {
         let dependents = dependent_files(workspace, changed, packages(workspace.files()?, settings));
         let mut suites: Vec<Self> = Vec::new();
@@ -62,7 +62,7 @@ fn dependent_files(workspace: &Workspace, changed: &[&ProjectPath], mut unreache
 }
 
 /// Divides `files` into packages. Each package comes after those that are around it.
-fn packages(files: Vec<ProjectPath>, settings: &BTreeMap<ProjectPath, Commands>) -> Vec<Package> {
+fn packages(files: Vec<ProjectPath>, settings: &BTreeMap<ProjectPath, SuiteCommands>) -> Vec<Package> {
     // A Makefile or a manifest among the tests marks a fixture.
     let manifests = files.iter().filter(|file| is_manifest(file.file_name()) && !file.folder().is_test());
     let folders = manifests.map(ProjectPath::folder).chain(settings.keys().cloned()).chain([ProjectPath::default()]);

@@ -18,7 +18,7 @@ const ANSWER_MARKER: &str = "kinglet-interpreter ";
 
 /// The Python that a project's tests run in. The default is for a suite that needs none.
 #[derive(Default)]
-pub struct Interpreter {
+pub struct PythonInterpreter {
     /// The command that starts it, behind any launcher or shim.
     pub command: String,
     /// Whether it is known not to have pytest.
@@ -35,7 +35,7 @@ struct InterpreterInfo {
     roots: Vec<PathBuf>,
 }
 
-impl Interpreter {
+impl PythonInterpreter {
     /// Asks the Python of `folder`. If that does not start, the tests will say why.
     pub fn find(
         tree: &TrialTree,

@@ -1,9 +1,9 @@
 //! The one definition of a run that is worse than an earlier one of the same tests.
 
-use kinglet_workspace::Ending;
+use kinglet_workspace::ExitReason;
 use lazy_regex::regex;
 
-use crate::{Failure, Report, Status, TestId};
+use crate::{Failure, Report, TestId, TestStatus};
 
 impl Report {
     /// What fails in this run and did not in `before`. Both must have finished.
@@ -34,10 +34,10 @@ impl Report {
             return if fewer_pass { vec![TestId::whole_command()] } else { Vec::new() };
         }
         let is_lost = |id: &&TestId| match self.cases.get(id) {
-            Some(status) => *status == Status::Skipped,
+            Some(status) => *status == TestStatus::Skipped,
             None => fewer_pass && !self.has_case_with_any_parameters(id),
         };
-        let passed = before.cases.iter().filter(|(_, status)| **status == Status::Passed);
+        let passed = before.cases.iter().filter(|(_, status)| **status == TestStatus::Passed);
         passed.map(|(id, _)| id).filter(is_lost).cloned().collect()
     }
 
@@ -55,7 +55,9 @@ impl Report {
     /// Some runners exit with their number of failures, so another status is no worse if fewer tests fail.
     fn ends_worse_than(&self, before: &Self) -> bool {
         let ending = self.outcome.ending;
-        ending != Ending::Exited(0) && ending != before.outcome.ending && self.failures.len() >= before.failures.len()
+        ending != ExitReason::Exited(0)
+            && ending != before.outcome.ending
+            && self.failures.len() >= before.failures.len()
     }
 }
 
@@ -86,10 +88,10 @@ fn failing_subtests(output: &str) -> Vec<&str> {
 }
 
 /// Whether a test that was known `before` has more failures `now`.
-fn fails_more(now: Status, before: Option<&Status>) -> bool {
+fn fails_more(now: TestStatus, before: Option<&TestStatus>) -> bool {
     match (now, before) {
-        (Status::Failed(now), Some(Status::Failed(before))) => now > *before,
-        (Status::Failed(_), Some(_)) => true,
+        (TestStatus::Failed(now), Some(TestStatus::Failed(before))) => now > *before,
+        (TestStatus::Failed(_), Some(_)) => true,
         _ => false,
     }
 }

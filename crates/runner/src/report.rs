@@ -1,7 +1,7 @@
 //! What a test run showed.
 
 use kinglet_base::ProjectPath;
-use kinglet_workspace::{Ending, Outcome};
+use kinglet_workspace::{CommandOutput, ExitReason};
 use std::collections::BTreeMap;
 
 use crate::TestId;
@@ -39,7 +39,7 @@ pub struct Failure {
 
 /// How one test ended, by a runner's structured report.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Status {
+pub enum TestStatus {
     /// The test ran, and nothing in it failed.
     Passed,
     /// The runner knows the test, but passed over it.
@@ -52,13 +52,13 @@ pub enum Status {
 #[derive(Debug, Clone)]
 pub struct Report {
     /// How the command ended and what it printed, with paths relative to the suite's folder.
-    pub outcome: Outcome,
+    pub outcome: CommandOutput,
     /// How many tests passed, or `None` if the output does not count tests.
     pub passed: Option<usize>,
     /// The failing tests. A command that fails without naming one has a failure for the whole command.
     pub failures: Vec<Failure>,
     /// The status of every test, by `class::name`. It is empty if the runner wrote no structured report.
-    pub cases: BTreeMap<TestId, Status>,
+    pub cases: BTreeMap<TestId, TestStatus>,
     /// Whether only some of the suite's tests were run.
     pub narrowed: bool,
 }
@@ -66,7 +66,7 @@ pub struct Report {
 impl Report {
     /// Whether the command exited, with any status, and was not stopped by a limit.
     pub fn finished(&self) -> bool {
-        matches!(self.outcome.ending, Ending::Exited(_))
+        matches!(self.outcome.ending, ExitReason::Exited(_))
     }
 
     /// Whether the runner started and had no tests to run.

@@ -11,8 +11,8 @@ use crate::{checkers, python, scripts};
 
 /// A folder's commands, as settings give them.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Commands {
+#[serde(deny_unknown_fields, expecting = "struct Commands")]
+pub struct SuiteCommands {
     /// The command that runs the folder's tests, in place of the one that would be detected.
     pub test: Option<String>,
     /// The commands of the folder's linters and type checkers, in place of those that would be detected.
@@ -38,7 +38,7 @@ impl Suite {
     pub fn find(
         workspace: &Workspace,
         start: &ProjectPath,
-        settings: &BTreeMap<ProjectPath, Commands>,
+        settings: &BTreeMap<ProjectPath, SuiteCommands>,
     ) -> Option<Self> {
         let mut folders = ProjectFolder::new(workspace, start.clone()).ancestors();
         folders.retain(ProjectFolder::exists);
@@ -89,7 +89,7 @@ impl Suite {
 fn nearest_test_command(
     folders: &[ProjectFolder],
     extension: &str,
-    settings: &BTreeMap<ProjectPath, Commands>,
+    settings: &BTreeMap<ProjectPath, SuiteCommands>,
 ) -> Option<(ProjectPath, String)> {
     folders.iter().find_map(|folder| {
         let configured = settings.get(&folder.path).and_then(|commands| commands.test.clone());

@@ -1,7 +1,7 @@
 //! Keeps pytest running as a server, since its start-up is most of the cost of testing a candidate.
 
 use kinglet_base::{Cancel, quote};
-use kinglet_workspace::{BoundedOutput, Ending, Limits, Outcome, Running, Shell, WorkspaceError};
+use kinglet_workspace::{BoundedOutput, CommandOutput, ExitReason, Limits, RunningCommand, Shell, WorkspaceError};
 use serde_json::{Value, json};
 use std::process::Stdio;
 use std::time::Duration;
@@ -22,9 +22,9 @@ const RECOVERY_TIMEOUT: Duration = Duration::from_secs(1);
 /// The option that, followed by a file, makes a run append the lines of each test to that file.
 pub const TRACE_OPTION: &str = "--kinglet-trace=";
 /// The server's answer to [`WarmRequest::Swap`] if the change is of a kind that cannot be swapped in.
-pub const DECLINED: Ending = Ending::Exited(-1);
+pub const DECLINED: ExitReason = ExitReason::Exited(-1);
 /// The server's answer to [`WarmRequest::Swap`] if it does not hold those tests, as after a run that had to be killed.
-pub const NOT_HELD: Ending = Ending::Exited(-2);
+pub const NOT_HELD: ExitReason = ExitReason::Exited(-2);
 
 /// How much of pytest outlives a run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,7 +48,7 @@ pub enum WarmRequest {
 
 /// The server, between runs.
 pub struct WarmPytest {
-    server: Running,
+    server: RunningCommand,
     /// The longest that getting ready has taken. A run's own timeout does not cover that.
     longest_start_up: Option<Duration>,
 }
@@ -69,7 +69,7 @@ impl WarmPytest {
         arguments: &[String],
         limits: Limits,
         cancel: &Cancel,
-    ) -> Result<(Outcome, Option<Self>), WorkspaceError> {
+    ) -> Result<(CommandOutput, Option<Self>), WorkspaceError> {
         let start_up = self.longest_start_up.map_or(FIRST_START_UP, |longest| longest * START_UP_MARGIN);
         let with_start_up = Limits { time: limits.time + start_up, ..limits };
         match request {
@@ -82,7 +82,7 @@ impl WarmPytest {
             }
             // A null only asks the server to get ready, so that the run itself can have its own timeout.
             WarmRequest::Run => match self.ask(Value::Null, with_start_up, cancel)? {
-                (ready, Some(mut server)) if ready.ending == Ending::Exited(0) => {
+                (ready, Some(mut server)) if ready.ending == ExitReason::Exited(0) => {
                     server.longest_start_up = server.longest_start_up.max(Some(ready.elapsed));
                     server.ask(arguments.into(), limits, cancel)
                 }
@@ -97,14 +97,14 @@ impl WarmPytest {
         request: Value,
         limits: Limits,
         cancel: &Cancel,
-    ) -> Result<(Outcome, Option<Self>), WorkspaceError> {
+    ) -> Result<(CommandOutput, Option<Self>), WorkspaceError> {
         // A server that has died shows as an exit below.
         let _ = self.server.send_line(&request.to_string());
         let mut outcome = self.server.watch(limits, cancel, exit_status)?;
         if let Some(end) = outcome.output.rfind(END_MARKER) {
             outcome.output.truncate(end);
         }
-        let has_answered = matches!(outcome.ending, Ending::Exited(_)) || self.abort_run(limits, cancel)?;
+        let has_answered = matches!(outcome.ending, ExitReason::Exited(_)) || self.abort_run(limits, cancel)?;
         let is_fit = has_answered && !self.server.has_exited();
         Ok((outcome, is_fit.then_some(self)))
     }
@@ -113,7 +113,7 @@ impl WarmPytest {
     fn abort_run(&mut self, limits: Limits, cancel: &Cancel) -> Result<bool, WorkspaceError> {
         self.server.kill_descendants();
         let outcome = self.server.watch(Limits { time: RECOVERY_TIMEOUT, ..limits }, cancel, exit_status)?;
-        Ok(matches!(outcome.ending, Ending::Exited(_)))
+        Ok(matches!(outcome.ending, ExitReason::Exited(_)))
     }
 }
 

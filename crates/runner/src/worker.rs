@@ -1,22 +1,22 @@
 //! A tree in which tests run, with the shell and the warm pytest that belong to it.
 
 use kinglet_base::{Cancel, ProjectPath};
-use kinglet_workspace::{Limits, Outcome, RunPermit, Shell, TrialTree, WorkspaceError};
+use kinglet_workspace::{CommandOutput, Limits, RunPermit, Shell, TrialTree, WorkspaceError};
 use std::ffi::OsString;
 
-use crate::parse::Locator;
+use crate::parse::FrameLocator;
 use crate::runners::pytest;
 use crate::warm::{Reuse, WarmPytest, WarmRequest};
 
 /// The way in which one run of some tests is started.
-pub enum Invocation {
+pub enum TestInvocation {
     /// A command line for the shell.
     Shell(String),
     /// A request to the warm pytest, which is first started with `python` and `reuse` if it is not running.
     WarmPytest { python: String, reuse: Reuse, request: WarmRequest, arguments: Vec<String> },
 }
 
-impl Invocation {
+impl TestInvocation {
     /// Asks a warm pytest for the same tests in another way. Returns `None` unless these are selected tests in a
     /// shared session.
     pub fn as_request(&self, request: WarmRequest) -> Option<Self> {
@@ -39,10 +39,15 @@ pub struct Launcher {
 
 impl Launcher {
     /// Runs `invocation` to its end. A warm pytest is kept for the next run if it is still fit for one.
-    pub fn run(&mut self, invocation: &Invocation, limits: Limits, cancel: &Cancel) -> Result<Outcome, WorkspaceError> {
+    pub fn run(
+        &mut self,
+        invocation: &TestInvocation,
+        limits: Limits,
+        cancel: &Cancel,
+    ) -> Result<CommandOutput, WorkspaceError> {
         match invocation {
-            Invocation::Shell(line) => self.shell.run(line, limits, cancel),
-            Invocation::WarmPytest { python, reuse, request, arguments } => {
+            TestInvocation::Shell(line) => self.shell.run(line, limits, cancel),
+            TestInvocation::WarmPytest { python, reuse, request, arguments } => {
                 let server = match self.warm.take() {
                     Some(server) => server,
                     None => WarmPytest::start(&self.shell, python, *reuse)?,
@@ -60,7 +65,7 @@ pub struct TestWorker<'a> {
     // Declared before `tree`, so that the server is gone when the tree is removed.
     pub launcher: Launcher,
     pub tree: TrialTree<'a>,
-    pub locator: Locator,
+    pub locator: FrameLocator,
 }
 
 impl<'a> TestWorker<'a> {
@@ -82,7 +87,7 @@ impl<'a> TestWorker<'a> {
             // Keeps jest and vitest from watching, and from writing snapshots.
             ("CI", "true".into()),
         ]);
-        let locator = Locator::new(tree.root(), folder, tree.workspace.files()?);
+        let locator = FrameLocator::new(tree.root(), folder, tree.workspace.files()?);
         Ok(Self { launcher: Launcher { warm: None, shell }, tree, locator })
     }
 }

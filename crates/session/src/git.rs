@@ -3,7 +3,7 @@
 use kinglet_base::wording::tail;
 use kinglet_base::{ChangeSet, Error, FileChange, ProjectPath, Result, quote};
 use kinglet_workspace::platform::free_memory;
-use kinglet_workspace::{Authority, Ending, Limits, RunPermit, is_key_file};
+use kinglet_workspace::{Authority, ExitReason, Limits, RunPermit, is_key_file};
 use std::time::Duration;
 
 use crate::env::Env;
@@ -81,8 +81,8 @@ impl<'s, 'a> Git<'s, 'a> {
         let outcome = workspace.shell(workspace.root(), self.permit.clone()).run(&command, limits, &user.cancel)?;
         let subcommand = arguments[0];
         match outcome.ending {
-            Ending::Exited(0) => Ok(outcome.output),
-            Ending::Exited(_) => {
+            ExitReason::Exited(0) => Ok(outcome.output),
+            ExitReason::Exited(_) => {
                 Err(Error::not_achieved(format!("git {subcommand} failed: {}", tail(&outcome.output))))
             }
             _ => Err(Error::not_achieved(format!("git {subcommand} did not end; run it in your own shell"))),

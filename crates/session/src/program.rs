@@ -3,7 +3,7 @@
 use kinglet_base::wording::tail;
 use kinglet_base::{Error, Result};
 use kinglet_workspace::platform::free_memory;
-use kinglet_workspace::{Authority, Ending, Limits};
+use kinglet_workspace::{Authority, ExitReason, Limits};
 use std::ffi::OsString;
 use std::path::Path;
 use std::time::Duration;
@@ -57,12 +57,12 @@ impl Program<'_> {
         let limits = Limits { time, silence: time * 2, memory_bytes: free_memory() };
         let (outcome, errors) = shell.filter(line, input.into(), limits, &env.user.cancel)?;
         let fault = match outcome.ending {
-            Ending::Exited(status) => {
+            ExitReason::Exited(status) => {
                 return Ok(ProgramOutput { status, output: outcome.output.replace("\r\n", "\n"), errors });
             }
-            Ending::TimedOut | Ending::Silent => format!("did not end in {seconds} s"),
-            Ending::OutOfMemory => "used all the free memory".to_owned(),
-            Ending::TooMuchOutput => "printed without end".to_owned(),
+            ExitReason::TimedOut | ExitReason::Silent => format!("did not end in {seconds} s"),
+            ExitReason::OutOfMemory => "used all the free memory".to_owned(),
+            ExitReason::TooMuchOutput => "printed without end".to_owned(),
         };
         Err(Error::not_achieved(format!("{name} {fault} and was stopped; correct it, or turn it off")))
     }

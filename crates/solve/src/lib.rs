@@ -24,5 +24,5 @@ pub use evidence::{Clues, RecentChange};
 pub use listing::{code_in, indented};
 pub use placeholders::{Placeholder, placeholders};
 pub use propose::names_its_fix;
-pub use repair::{Outcome, Place, Proposal, Repair};
-pub use search::{Doubt, Progress};
+pub use repair::{Proposal, Repair, RepairOutcome, SuspectPlace};
+pub use search::{Doubt, RepairProgress};

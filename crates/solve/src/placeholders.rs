@@ -1,7 +1,7 @@
 //! Finds functions that are not written yet, by their syntax.
 
 use kinglet_base::ProjectPath;
-use kinglet_lang::{Definition, Kind, Language, Span, Syntax, line_number};
+use kinglet_lang::{Definition, DefinitionKind, Language, Span, Syntax, line_number};
 
 /// Code that has one of these, in any letter case, says that it is not written yet.
 const UNIMPLEMENTED_MARKERS: [&str; 6] =
@@ -31,7 +31,7 @@ pub fn placeholders(path: &ProjectPath, text: &str) -> Vec<Placeholder> {
         return Vec::new();
     }
     let syntax = Syntax::parse(language, text);
-    let functions = syntax.outline().into_iter().filter(|definition| definition.kind == Kind::Function);
+    let functions = syntax.outline().into_iter().filter(|definition| definition.kind == DefinitionKind::Function);
     functions.filter_map(|function| as_placeholder(&syntax, function)).collect()
 }
 

@@ -20,7 +20,7 @@ const DATA_EXTENSIONS: [&str; 19] = [
 ];
 
 /// A file of code, cut into its definitions.
-pub struct Source {
+pub struct SourceFile {
     pub path: ProjectPath,
     pub language: Language,
     pub text: String,
@@ -37,7 +37,7 @@ pub struct DefinitionId<'d> {
     ordinal: usize,
 }
 
-impl Source {
+impl SourceFile {
     /// Parses `text` in the language that `path` implies.
     pub fn new(path: ProjectPath, text: String) -> Self {
         let language = Language::of_file(&path);
@@ -98,7 +98,7 @@ pub struct Project {
 /// A source, with the exact bytes that it was read from.
 struct ProjectFile {
     text: Text,
-    source: Rc<Source>,
+    source: Rc<SourceFile>,
 }
 
 impl Project {
@@ -139,14 +139,14 @@ impl Project {
     }
 
     /// Parses a version of one of the project's files, and marks the tests in it.
-    pub fn parse(&self, path: ProjectPath, text: String) -> Source {
-        let mut source = Source::new(path, text);
+    pub fn parse(&self, path: ProjectPath, text: String) -> SourceFile {
+        let mut source = SourceFile::new(path, text);
         source.mark_tests(&self.failing_names);
         source
     }
 
     /// Iterates over the sources in the order of their paths.
-    pub fn sources(&self) -> impl Iterator<Item = &Rc<Source>> {
+    pub fn sources(&self) -> impl Iterator<Item = &Rc<SourceFile>> {
         self.files.values().map(|file| &file.source)
     }
 

@@ -3,11 +3,11 @@
 
 use kinglet_base::{Cancel, indentation};
 use kinglet_lang::{Span, line_end, line_start};
-use kinglet_model::{Branch, Fork, ModelError, Passage, ScoredToken, Scorer};
+use kinglet_model::{Branch, Fork, ModelError, ScoredToken, Scorer, ScoringInput};
 use std::rc::Rc;
 
 use crate::edit::{Edit, first_difference};
-use crate::project::Source;
+use crate::project::SourceFile;
 
 /// A line that costs the model this many more nats is taken to be `e` times less likely to be right.
 const FLUENCY_SCALE: f32 = 12.0;
@@ -29,11 +29,11 @@ const PREFIX_OPERATORS: [&str; 4] = ["not", "!", "-", "await"];
 /// A stretch of a file, small enough for a model to read in some seconds.
 pub struct Reading {
     /// The file that the stretch is part of.
-    pub source: Rc<Source>,
+    pub source: Rc<SourceFile>,
     /// Where the stretch lies in the source's text.
     pub span: Span,
     /// The stretch as the model is shown it, with its prompt.
-    pub passage: Passage,
+    pub passage: ScoringInput,
     /// The model's score for each token, with spans in the source's text. It is empty until [`Self::score`] is called.
     pub scores: Vec<ScoredToken>,
 }
@@ -52,7 +52,7 @@ pub struct RankedFork {
 
 impl Reading {
     /// Prepares a reading that is not scored yet. The text of `passage` must be that of `span`.
-    pub fn new(source: Rc<Source>, span: Span, passage: Passage) -> Self {
+    pub fn new(source: Rc<SourceFile>, span: Span, passage: ScoringInput) -> Self {
         Self { source, span, passage, scores: Vec::new() }
     }
 

@@ -13,8 +13,8 @@ use std::time::Duration;
 use crate::error::RepairError;
 use crate::evidence::{Clues, Coverage, FaultEvidence};
 use crate::locate::{Suspect, locate};
-use crate::project::{Project, Source};
-use crate::search::{ChosenPatch, Deadline, Doubt, Progress, RepairSearch};
+use crate::project::{Project, SourceFile};
+use crate::search::{ChosenPatch, Deadline, Doubt, RepairProgress, RepairSearch};
 use crate::site::Site;
 use crate::verify::{Harness, Verified, Verifier};
 
@@ -27,13 +27,13 @@ const MOST_LATE_CONFIRMATIONS: usize = 3;
 
 /// What came of a search.
 #[derive(Debug)]
-pub struct Outcome {
+pub struct RepairOutcome {
     /// The best patch that the whole suite confirmed, if there is one.
     pub proposal: Option<Proposal>,
     /// How many candidates were tested.
     pub tried: usize,
     /// Where the fault is likeliest, by all that the search has seen.
-    pub places: Vec<Place>,
+    pub places: Vec<SuspectPlace>,
     /// Why the search went on without the model, if it had to.
     pub model_failure: Option<ModelError>,
 }
@@ -51,7 +51,7 @@ pub struct Proposal {
 
 /// A suspect definition, and what was seen there.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Place {
+pub struct SuspectPlace {
     /// The definition's location and name, written as `file:line name`.
     pub name: String,
     /// The most suspect line, with the names and values in scope when the failing test last got there.
@@ -96,11 +96,11 @@ impl<'a, 'w> Repair<'a, 'w> {
     }
 
     /// Returns the code in the language of the likeliest suspect, with the suspects' own files first.
-    fn files_to_measure(&self) -> Vec<Rc<Source>> {
+    fn files_to_measure(&self) -> Vec<Rc<SourceFile>> {
         let evidence = self.evidence();
         let suspects = locate(&evidence, &self.clues);
         let family = suspects.first().map(|suspect| suspect.source.language.family());
-        let rank = |source: &Rc<Source>| suspects.iter().position(|suspect| suspect.source.path == source.path);
+        let rank = |source: &Rc<SourceFile>| suspects.iter().position(|suspect| suspect.source.path == source.path);
 
         let mut sources = evidence.sources;
         sources.retain(|source| Some(source.language.family()) == family && !source.path.is_test());
@@ -178,8 +178,8 @@ impl<'a, 'w> Repair<'a, 'w> {
         model: Option<&mut dyn Model>,
         time: Duration,
         cancel: &Cancel,
-        on_progress: &mut dyn FnMut(Progress),
-    ) -> Result<Outcome, RepairError> {
+        on_progress: &mut dyn FnMut(RepairProgress),
+    ) -> Result<RepairOutcome, RepairError> {
         self.check_loaded(cancel)?;
         // The cast shortens the trait object's lifetime to that of the search.
         let model = model.map(|model| model as &mut dyn Model);
@@ -187,7 +187,7 @@ impl<'a, 'w> Repair<'a, 'w> {
         let mut search = RepairSearch::new(&mut self.verifier, &self.clues, model, on_progress);
         let proposal = find_proposal(&mut search, &deadline, cancel)?;
         let places = search.leads.sites().into_iter().take(MOST_PLACES).map(place).collect();
-        Ok(Outcome { proposal, tried: search.leads.tried(), places, model_failure: search.model_failure })
+        Ok(RepairOutcome { proposal, tried: search.leads.tried(), places, model_failure: search.model_failure })
     }
 }
 
@@ -220,7 +220,7 @@ fn find_proposal(
 
 /// Runs the whole suite on a patch, and returns `None` if it does not hold up.
 fn confirm(search: &mut RepairSearch, chosen: ChosenPatch, cancel: &Cancel) -> Result<Option<Proposal>, RepairError> {
-    (search.on_progress)(Progress::Confirming);
+    (search.on_progress)(RepairProgress::Confirming);
     let verified = search.verifier.confirm(&chosen.patch, &chosen.unfixed, cancel)?;
     Ok(verified.map(|verified| Proposal { verified, rivals: chosen.rivals, doubt: chosen.doubt }))
 }
@@ -253,9 +253,9 @@ fn region(suspect: &Suspect) -> Region {
     }
 }
 
-fn place(site: &Site) -> Place {
+fn place(site: &Site) -> SuspectPlace {
     let snapshot = site.snapshots.iter().find(|snapshot| !snapshot.values.is_empty());
-    Place {
+    SuspectPlace {
         name: site.name(),
         values: snapshot.map(|snapshot| (line_number(site.text(), snapshot.statement.start), snapshot.values.clone())),
         findings: site.findings.iter().map(|finding| finding.description.clone()).collect(),

@@ -2,7 +2,8 @@
 
 use kinglet_base::indentation;
 use kinglet_lang::{
-    Anatomy, Definition, Family, Kind, Span, Syntax, Templates, fill, line_end, line_number, line_offset, line_start,
+    Anatomy, Definition, DefinitionKind, Family, Span, Syntax, Templates, fill, line_end, line_number, line_offset,
+    line_start,
 };
 use kinglet_model::ScoredToken;
 use std::collections::BTreeMap;
@@ -12,7 +13,7 @@ use std::rc::Rc;
 use crate::edit::Edit;
 use crate::evidence::{Clues, FaultEvidence};
 use crate::locate::{Suspect, lines_run};
-use crate::project::Source;
+use crate::project::SourceFile;
 
 /// A surprise of more nats than this says no more about a fault.
 const MOST_SURPRISE: f32 = 8.0;
@@ -33,7 +34,7 @@ const DEFAULT_INDENT: &str = "    ";
 
 /// A definition in which candidates are tried.
 pub struct Site {
-    pub source: Rc<Source>,
+    pub source: Rc<SourceFile>,
     pub definition: Definition,
     /// The definition's lines, with its decorators.
     pub span: Span,
@@ -115,7 +116,7 @@ impl Site {
 
     /// Marks the lines that any traceback passes through, and notes where the first one does.
     fn mark_tracebacks(&mut self, evidence: &FaultEvidence) {
-        let Source { path, text, .. } = &*self.source;
+        let SourceFile { path, text, .. } = &*self.source;
         for (index, symptom) in evidence.symptoms.iter().enumerate() {
             for (depth, frame) in symptom.failure.frames.iter().enumerate().filter(|(_, frame)| frame.path == *path) {
                 let start = line_offset(text, frame.line);
@@ -203,7 +204,7 @@ impl Site {
 
     /// Returns the start of the value that the site defines, or else of its first statement, or else of the site.
     pub fn body_start(&self) -> usize {
-        let value = self.anatomy.results.first().filter(|_| self.definition.kind == Kind::Value);
+        let value = self.anatomy.results.first().filter(|_| self.definition.kind == DefinitionKind::Value);
         value.or(self.anatomy.statements.first()).map_or(self.span.start, |first| first.start)
     }
 
@@ -283,7 +284,7 @@ impl Site {
     }
 
     /// Whether `other` is this site's definition, perhaps at another stage of the search.
-    pub fn is_definition(&self, source: &Source, other: &Definition) -> bool {
+    pub fn is_definition(&self, source: &SourceFile, other: &Definition) -> bool {
         self.definition.name == other.name && self.source.id_of(&self.definition) == source.id_of(other)
     }
 
@@ -356,7 +357,7 @@ impl Site {
     #[cfg(test)]
     pub fn of_first_definition(file: &str, text: &str) -> Self {
         let path = kinglet_base::ProjectPath::new(file).expect("the name is plain");
-        let source = Rc::new(Source::new(path, text.to_owned()));
+        let source = Rc::new(SourceFile::new(path, text.to_owned()));
         let suspect = Suspect { definition: source.definitions[0].clone(), source: source.clone(), chance: 1.0 };
         Self::new(&suspect, &source.syntax())
     }

@@ -12,5 +12,5 @@ mod update;
 pub use bot::{Bot, Button};
 pub use error::BotError;
 pub use limits::LARGEST_UPLOAD;
-pub use pieces::{Piece, Post, posts};
-pub use update::{Attachment, Content, Update};
+pub use pieces::{MessagePart, Post, posts};
+pub use update::{Attachment, Update, UpdateKind};

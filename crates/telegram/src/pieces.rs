@@ -6,7 +6,7 @@ use crate::limits::{LONGEST_MESSAGE, MAX_ENTITIES};
 
 /// A stretch of text to send, of any length.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Piece {
+pub enum MessagePart {
     /// Text that is shown as it is.
     Prose(String),
     /// A block of code, followed by the name of its language, which may be empty.
@@ -42,12 +42,12 @@ impl Post {
 }
 
 /// Packs `pieces` into messages in their order, joining short ones, splitting long ones and leaving out blank ones.
-pub fn posts(pieces: &[Piece]) -> Vec<Post> {
+pub fn posts(pieces: &[MessagePart]) -> Vec<Post> {
     let mut posts: Vec<Post> = Vec::new();
     for piece in pieces {
         let (text, language) = match piece {
-            Piece::Prose(text) => (text, None),
-            Piece::Code(text, language) => (text, Some(language.as_str())),
+            MessagePart::Prose(text) => (text, None),
+            MessagePart::Code(text, language) => (text, Some(language.as_str())),
         };
         for part in split_to_fit(text) {
             let part = part.trim_end().trim_start_matches('\n');
@@ -98,9 +98,9 @@ mod tests {
     #[test]
     fn short_pieces_share_a_message_and_code_is_marked_in_utf16_units() {
         let messages = posts(&[
-            Piece::Prose("😀 <b>_a*".into()),
-            Piece::Prose(" \n".into()),
-            Piece::Code("é\n".into(), "diff".into()),
+            MessagePart::Prose("😀 <b>_a*".into()),
+            MessagePart::Prose(" \n".into()),
+            MessagePart::Code("é\n".into(), "diff".into()),
         ]);
         let entities = vec![json!({"type": "pre", "offset": 10, "length": 1, "language": "diff"})];
         assert_eq!(messages, [Post { text: "😀 <b>_a*\né".into(), entities }]);
@@ -109,7 +109,7 @@ mod tests {
     #[test]
     fn a_long_piece_is_split_into_messages_that_fit() {
         let text = format!("{}\n{}", "a line\n".repeat(900), "😀".repeat(5000));
-        let messages = posts(&[Piece::Code(text.clone(), String::new())]);
+        let messages = posts(&[MessagePart::Code(text.clone(), String::new())]);
         assert!(messages.iter().all(|post| utf16_length(&post.text) <= LONGEST_MESSAGE && post.entities.len() == 1));
         assert!(messages[0].text.ends_with("a line"));
         let joined: String = messages.iter().map(|post| post.text.as_str()).collect();

@@ -12,12 +12,12 @@ pub struct Update {
     /// The id of the user who sent it, or zero if Telegram names no one.
     pub user: i64,
     /// What the user sent or pressed.
-    pub content: Content,
+    pub content: UpdateKind,
 }
 
 /// What an [`Update`] brings.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Content {
+pub enum UpdateKind {
     /// The user sent a message.
     Message {
         /// The message's id within its chat.
@@ -58,7 +58,10 @@ impl Update {
                 id,
                 chat: id_or_zero(&press["message"]["chat"]["id"]),
                 user: id_or_zero(&press["from"]["id"]),
-                content: Content::Press { query: string_or_empty(&press["id"]), data: string_or_empty(&press["data"]) },
+                content: UpdateKind::Press {
+                    query: string_or_empty(&press["id"]),
+                    data: string_or_empty(&press["data"]),
+                },
             });
         }
         let message = &update["message"];
@@ -71,8 +74,8 @@ impl Update {
     }
 }
 
-fn message_content(message: &Value) -> Content {
-    Content::Message {
+fn message_content(message: &Value) -> UpdateKind {
+    UpdateKind::Message {
         id: id_or_zero(&message["message_id"]),
         text: string_or_empty(message.get("text").unwrap_or(&message["caption"])),
         attachment: attachment_of(message),

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::Sender;
 
 use crate::menu::{Menu, MenuItem, fuzzy_rank};
-use crate::message::Message;
+use crate::message::ScreenMessage;
 use crate::render::is_terminal_control;
 use crate::setup::FileLister;
 
@@ -17,7 +17,7 @@ pub struct Completer {
     catalogue: &'static dyn Catalogue,
     directory: PathBuf,
     list_files: FileLister,
-    messages: Sender<Message>,
+    messages: Sender<ScreenMessage>,
     /// The cached paths, shortest first.
     files: Vec<String>,
     /// Whether a listing has been started since the files last may have changed.
@@ -30,7 +30,7 @@ impl Completer {
         catalogue: &'static dyn Catalogue,
         directory: PathBuf,
         list_files: FileLister,
-        messages: Sender<Message>,
+        messages: Sender<ScreenMessage>,
     ) -> Self {
         Self { catalogue, directory, list_files, messages, files: Vec::new(), are_files_fresh: false }
     }
@@ -88,7 +88,7 @@ impl Completer {
         let list_files = self.list_files.clone();
         let messages = self.messages.clone();
         std::thread::spawn(move || {
-            let _ = messages.send(Message::FilesListed(list_files()));
+            let _ = messages.send(ScreenMessage::FilesListed(list_files()));
         });
     }
 

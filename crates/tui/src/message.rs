@@ -5,7 +5,7 @@ use kinglet_protocol::{Answer, Ask, Event};
 use std::sync::mpsc::SyncSender;
 
 /// A message to the thread that draws. Where it holds a sender for the reply, dropping that means "none".
-pub enum Message {
+pub enum ScreenMessage {
     /// The user has pressed a key, pasted, used the mouse or resized the window.
     Terminal(crossterm::event::Event),
     /// The backend has something to show.

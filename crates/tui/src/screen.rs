@@ -11,7 +11,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use crate::message::{Message, NextInput};
+use crate::message::{NextInput, ScreenMessage};
 use crate::setup::ScreenSetup;
 use crate::state::ScreenState;
 use crate::{terminal, view};
@@ -25,28 +25,28 @@ const MAX_FRAME_DELAY: Duration = Duration::from_millis(10);
 
 /// A handle with which another thread reaches the full screen. Once that has closed, the handle does nothing.
 #[derive(Clone)]
-pub struct ScreenHandle(Sender<Message>);
+pub struct ScreenHandle(Sender<ScreenMessage>);
 
 impl ScreenHandle {
     /// Makes one call of [`FullScreen::next_input`] return with nothing typed, so that work from elsewhere can run.
     pub fn wake(&self) {
-        let _ = self.0.send(Message::Wake);
+        let _ = self.0.send(ScreenMessage::Wake);
     }
 
     /// Answers the open question, if there is one, as if the user had done so at the keyboard.
     pub fn answer(&self, answer: Answer) {
-        let _ = self.0.send(Message::Answered(answer));
+        let _ = self.0.send(ScreenMessage::Answered(answer));
     }
 
     /// Shows `event` as if the backend had sent it.
     pub fn show(&self, event: Event) {
-        let _ = self.0.send(Message::Show(event));
+        let _ = self.0.send(ScreenMessage::Show(event));
     }
 }
 
 /// The full-screen [`Frontend`]. It has the terminal to itself until it is closed or dropped.
 pub struct FullScreen {
-    messages: Sender<Message>,
+    messages: Sender<ScreenMessage>,
     drawing_thread: Option<JoinHandle<io::Result<()>>>,
     last_done: RefCell<Option<Event>>,
 }
@@ -66,7 +66,7 @@ impl FullScreen {
 
     /// Waits for the user's next input. Returns `None` once they have left.
     pub fn next_input(&self) -> Option<NextInput> {
-        self.request(Message::Ready)
+        self.request(ScreenMessage::Ready)
     }
 
     /// Makes a handle for another thread.
@@ -81,7 +81,7 @@ impl FullScreen {
     }
 
     fn stop(&mut self) -> io::Result<()> {
-        let _ = self.messages.send(Message::Close);
+        let _ = self.messages.send(ScreenMessage::Close);
         let joined = self.drawing_thread.take().map(JoinHandle::join);
         terminal::give_back();
         match joined {
@@ -92,7 +92,7 @@ impl FullScreen {
     }
 
     /// Sends a message that holds a sender for its reply, and waits for that.
-    fn request<T>(&self, make_message: impl FnOnce(SyncSender<T>) -> Message) -> Option<T> {
+    fn request<T>(&self, make_message: impl FnOnce(SyncSender<T>) -> ScreenMessage) -> Option<T> {
         let (sender, reply) = mpsc::sync_channel(1);
         self.messages.send(make_message(sender)).ok()?;
         reply.recv().ok()
@@ -110,19 +110,19 @@ impl Frontend for FullScreen {
         if let Event::Done { .. } = event {
             self.last_done.replace(Some(event.clone()));
         }
-        let _ = self.messages.send(Message::Show(event));
+        let _ = self.messages.send(ScreenMessage::Show(event));
     }
 
     fn ask(&self, ask: Ask, _: &Cancel) -> Answer {
-        self.request(|reply| Message::Ask(ask, reply)).unwrap_or(Answer::No)
+        self.request(|reply| ScreenMessage::Ask(ask, reply)).unwrap_or(Answer::No)
     }
 
     fn typed(&self) -> Option<String> {
-        self.request(Message::TakeQueued)
+        self.request(ScreenMessage::TakeQueued)
     }
 }
 
-fn draw_until_closed(mut state: ScreenState, messages: &Receiver<Message>) -> io::Result<()> {
+fn draw_until_closed(mut state: ScreenState, messages: &Receiver<ScreenMessage>) -> io::Result<()> {
     let mut output = Terminal::new(CrosstermBackend::new(BufWriter::new(io::stdout())))?;
     loop {
         draw_frame(&mut output, &mut state)?;
@@ -133,18 +133,18 @@ fn draw_until_closed(mut state: ScreenState, messages: &Receiver<Message>) -> io
 }
 
 /// Applies messages from just after one frame until the next is due. Breaks if the screen has been closed.
-fn receive_until_frame_is_due(state: &mut ScreenState, messages: &Receiver<Message>) -> ControlFlow<()> {
+fn receive_until_frame_is_due(state: &mut ScreenState, messages: &Receiver<ScreenMessage>) -> ControlFlow<()> {
     let last_frame = Instant::now();
     let mut deadline = if state.is_animating() { Some(last_frame + ANIMATION_INTERVAL) } else { None };
     while deadline.is_none_or(|deadline| Instant::now() < deadline + MAX_FRAME_DELAY) {
         let timeout = deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
         let message = match messages.recv_timeout(timeout) {
-            Ok(Message::Close) | Err(RecvTimeoutError::Disconnected) => return ControlFlow::Break(()),
+            Ok(ScreenMessage::Close) | Err(RecvTimeoutError::Disconnected) => return ControlFlow::Break(()),
             Ok(message) => message,
             Err(RecvTimeoutError::Timeout) => break,
         };
         let due = match message {
-            Message::Show(_) => (last_frame + EVENT_FRAME_INTERVAL).max(Instant::now()),
+            ScreenMessage::Show(_) => (last_frame + EVENT_FRAME_INTERVAL).max(Instant::now()),
             _ => Instant::now(),
         };
         deadline = Some(deadline.map_or(due, |deadline| deadline.min(due)));

@@ -87,7 +87,7 @@ fn metrics(snapshot: &StatusSnapshot) -> Vec<String> {
     if let Some((tokens, window)) = snapshot.fill {
         metrics.push(format!("ctx {tokens} / {window} ({}%)", context_percent(snapshot)));
     }
-    if let Some(speed) = snapshot.tokens_a_second {
+    if let Some(speed) = snapshot.tokens_per_second {
         metrics.push(format!("{speed:.1} tok/s"));
     }
     metrics

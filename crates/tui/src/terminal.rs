@@ -12,7 +12,7 @@ use std::sync::mpsc::Sender;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use crate::message::Message;
+use crate::message::ScreenMessage;
 
 /// How long one wait for a key lasts. On Unix a signal ends it when the keyboard is lent; elsewhere only time does.
 const POLL_TIMEOUT: Duration = if cfg!(unix) { Duration::from_secs(3600) } else { Duration::from_millis(100) };
@@ -71,22 +71,22 @@ pub fn suspend() {
 }
 
 /// Starts to send the terminal's events to `messages`, and to give the terminal back at a panic or a signal.
-pub fn watch(messages: Sender<Message>) -> io::Result<()> {
+pub fn watch(messages: Sender<ScreenMessage>) -> io::Result<()> {
     watch_panics(messages.clone());
     #[cfg(unix)]
     watch_signals(messages.clone())?;
     std::thread::spawn(move || {
         forward_events(&messages);
-        let _ = messages.send(Message::Leave);
+        let _ = messages.send(ScreenMessage::Leave);
     });
     Ok(())
 }
 
 /// Forwards events until the terminal has gone or the screen has closed.
-fn forward_events(messages: &Sender<Message>) {
+fn forward_events(messages: &Sender<ScreenMessage>) {
     while let Ok(polled) = poll_event() {
         let Some(event) = polled.filter(is_relevant) else { continue };
-        if messages.send(Message::Terminal(event)).is_err() {
+        if messages.send(ScreenMessage::Terminal(event)).is_err() {
             return;
         }
     }
@@ -108,18 +108,18 @@ fn is_relevant(event: &Event) -> bool {
     }
 }
 
-fn watch_panics(messages: Sender<Message>) {
+fn watch_panics(messages: Sender<ScreenMessage>) {
     let earlier_hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         give_back();
         earlier_hook(panic);
         // After a panic on a side thread, Kinglet would run on with nothing drawn.
-        let _ = messages.send(Message::Leave);
+        let _ = messages.send(ScreenMessage::Leave);
     }));
 }
 
 #[cfg(unix)]
-fn watch_signals(messages: Sender<Message>) -> io::Result<()> {
+fn watch_signals(messages: Sender<ScreenMessage>) -> io::Result<()> {
     use signal_hook::consts::{SIGHUP, SIGQUIT, SIGTERM, SIGTSTP};
     let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGQUIT, SIGTERM, SIGTSTP])?;
     std::thread::spawn(move || {
@@ -129,7 +129,7 @@ fn watch_signals(messages: Sender<Message>) -> io::Result<()> {
             // This returns only from a stop, once the shell has resumed Kinglet.
             let _ = signal_hook::low_level::emulate_default_handler(signal);
             if was_taken && take().is_ok() {
-                let _ = messages.send(Message::Repaint);
+                let _ = messages.send(ScreenMessage::Repaint);
             }
         }
     });

@@ -1,24 +1,17 @@
 //! Notices a model writing "the rest is unchanged" in place of the rest.
 
 use kinglet_base::differences;
-use regex::Regex;
+use lazy_regex::{Lazy, Regex, lazy_regex};
 use similar::DiffTag;
-use std::sync::LazyLock;
-
-fn regex(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
-}
 
 /// Matches a line that begins as a comment does in some language, or with a bracket or an ellipsis.
-static COMMENT_START: LazyLock<Regex> = LazyLock::new(|| regex(r"\A\s*(?:#|//|/\*|\{/\*|<!--|--|;|\[|\(|\.\.\.|…)"));
+static COMMENT_START: Lazy<Regex> = lazy_regex!(r"\A\s*(?:#|//|/\*|\{/\*|<!--|--|;|\[|\(|\.\.\.|…)");
 /// Matches an ellipsis that stands alone or ends a line, but not a spread such as `...args`.
-static ELLIPSIS: LazyLock<Regex> = LazyLock::new(|| regex(r"(?:\A|\W)(?:\.\.\.|…)(?:\W|\z)|\w\.\.\.\W*\z"));
+static ELLIPSIS: Lazy<Regex> = lazy_regex!(r"(?:\A|\W)(?:\.\.\.|…)(?:\W|\z)|\w\.\.\.\W*\z");
 /// Matches the English phrases with which a model says that it has left something out.
-static OMISSION_PHRASE: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
-        r"(?i)\b(?:rest of|remainder of|(?:existing|remaining|previous|original|other) (?:code|content|lines|functions|methods|imports|logic|implementation)|unchanged|(?:the )?same as (?:before|above)|(?:remains?|stays?) the same|as before|omitted|for brevity)\b",
-    )
-});
+static OMISSION_PHRASE: Lazy<Regex> = lazy_regex!(
+    r"(?i)\b(?:rest of|remainder of|(?:existing|remaining|previous|original|other) (?:code|content|lines|functions|methods|imports|logic|implementation)|unchanged|(?:the )?same as (?:before|above)|(?:remains?|stays?) the same|as before|omitted|for brevity)\b"
+);
 
 /// A run of changed lines.
 struct Hunk<'t> {

@@ -19,7 +19,7 @@ const SHELL_PUNCTUATION: &str = "'\";|&<>()=";
 pub const SNAPSHOT_LIMITS: &str = "files outside ignored folders, of up to 1 MB each and 50 MB in all";
 
 /// The project's files as they were at one moment.
-pub struct Snapshot<'a> {
+pub struct FileSnapshot<'a> {
     workspace: &'a Workspace,
     files: BTreeMap<ProjectPath, SavedFile>,
     taken_at: SystemTime,
@@ -52,7 +52,7 @@ impl FileStamp {
 
 /// What happened to the files while a command ran.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Aftermath {
+pub struct CommandChanges {
     /// The files whose changes were journalled, and so can be undone.
     pub changed: Vec<ProjectPath>,
     /// The files that changed in a way that undo cannot take back.
@@ -66,7 +66,7 @@ enum FileDifference {
     BeyondUndo,
 }
 
-impl<'a> Snapshot<'a> {
+impl<'a> FileSnapshot<'a> {
     /// Reads the project's files into memory. Small files come first, since they are most of what people write.
     pub fn take(workspace: &'a Workspace) -> Result<Self, WorkspaceError> {
         let paths = walk::files_in_own_folders(workspace)?;
@@ -86,7 +86,7 @@ impl<'a> Snapshot<'a> {
     }
 
     /// Journals what has changed since the snapshot, as one step. New files that are ignored are left out as output.
-    pub fn record(self, command: &str) -> Result<Aftermath, WorkspaceError> {
+    pub fn record(self, command: &str) -> Result<CommandChanges, WorkspaceError> {
         let mut paths: BTreeSet<ProjectPath> = self.workspace.files()?.into_iter().collect();
         paths.extend(self.files.keys().cloned());
 
@@ -107,7 +107,7 @@ impl<'a> Snapshot<'a> {
             let notes = self.notes(&changes, command);
             Journal::open(self.workspace)?.record_done(&changes, command, &notes)?;
         }
-        Ok(Aftermath { changed: changes.paths().cloned().collect(), uncovered })
+        Ok(CommandChanges { changed: changes.paths().cloned().collect(), uncovered })
     }
 
     fn notes(&self, changes: &ChangeSet, command: &str) -> FileNotes {

@@ -31,19 +31,19 @@ pub(crate) struct CurrentTurn {
 
 /// Groups what is written into one step of undo, until it is dropped. See [`Workspace::begin_turn`].
 #[must_use]
-pub struct Turn<'w> {
+pub struct UndoGroup<'w> {
     /// The workspace whose turn ends with this guard. It is `None` if the guard joined a turn in progress.
     owner: Option<&'w Workspace>,
 }
 
-impl Turn<'_> {
+impl UndoGroup<'_> {
     /// Whether this guard began the turn, and did not join one in progress.
     pub fn is_outermost(&self) -> bool {
         self.owner.is_some()
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for UndoGroup<'_> {
     fn drop(&mut self) {
         if let Some(workspace) = self.owner {
             *workspace.turn.borrow_mut() = None;
@@ -141,12 +141,12 @@ impl Workspace {
     }
 
     /// Makes all that is written one step of undo, until the result is dropped. A turn in progress goes on instead.
-    pub fn begin_turn(&self, number: u64, label: &str) -> Turn<'_> {
+    pub fn begin_turn(&self, number: u64, label: &str) -> UndoGroup<'_> {
         if self.current_turn().is_some() {
-            return Turn { owner: None };
+            return UndoGroup { owner: None };
         }
         *self.turn.borrow_mut() = Some(CurrentTurn { number, label: label.to_owned() });
-        Turn { owner: Some(self) }
+        UndoGroup { owner: Some(self) }
     }
 
     pub(crate) fn current_turn(&self) -> Option<CurrentTurn> {

@@ -1,8 +1,8 @@
 //! Real embeddings, by all-MiniLM-L6-v2.
 
 use kinglet_base::Cancel;
-use kinglet_engine::{HubSettings, Launcher, LocalStore};
-use kinglet_model::server::{Access, embedder};
+use kinglet_engine::{HubSettings, LocalStore, WorkerLauncher};
+use kinglet_model::server::{ServerConfig, embedder};
 use kinglet_model::{Host, LoadOptions, ModelStore};
 use serde_json::json;
 
@@ -21,7 +21,7 @@ fn cosine(a: &[f32], b: &[f32]) -> f32 {
 
 #[test]
 fn the_imported_model_gives_its_published_similarities_and_ollamas_vectors() {
-    let launcher = Launcher { program: KINGLET.into(), free_memory: || u64::MAX / 2, detach: |_| {} };
+    let launcher = WorkerLauncher { program: KINGLET.into(), free_memory: || u64::MAX / 2, detach: |_| {} };
     let store = LocalStore { hub: HubSettings::from_environment(), launcher };
     let options = LoadOptions { window: 512, threads: Some(1), unload_after: PATIENCE, prompt_cache: None };
     let texts =
@@ -42,7 +42,7 @@ fn the_imported_model_gives_its_published_similarities_and_ollamas_vectors() {
     project.write("../Modelfile", format!("FROM {}\nPARAMETER num_thread 1\n", EMBEDDER.display()));
     assert!(ollama(&project, &address, &["create", "mini"]).output().unwrap().status.success());
     let Ok(Host::Server(served)) = address.parse() else { panic!("{address}") };
-    let theirs = embedder(&Access { address: served, key: None, silence: PATIENCE }, "mini")
+    let theirs = embedder(&ServerConfig { address: served, key: None, silence: PATIENCE }, "mini")
         .unwrap()
         .embed(&texts, &cancel)
         .unwrap();

@@ -1,7 +1,7 @@
 //! What goes before a request, to save the model its first steps.
 
 use kinglet_base::{ProjectPath, estimate_tokens, fingerprint};
-use kinglet_index::{Clues, Hit};
+use kinglet_index::{Hit, LocateQuery};
 use kinglet_session::conversation::{Entry, EntryKind};
 use kinglet_session::files::read_text_at;
 use kinglet_session::models::Fit;
@@ -90,8 +90,10 @@ fn named_files(env: &Env, request: &str) -> Vec<ProjectPath> {
 fn from_map(env: &Env, entries: &[Entry], request: &str, room: usize, attached: &[Entry]) -> Vec<Entry> {
     let is_first_request = entries.iter().all(|entry| entry.kind != EntryKind::Prompt);
     map::if_possible(env, |map| {
-        let hits =
-            map.locate(Clues { text: request, ..Clues::default() }, env.settings().workspace.max_context_files)?;
+        let hits = map.locate(
+            LocateQuery { text: request, ..LocateQuery::default() },
+            env.settings().workspace.max_context_files,
+        )?;
         let mut found = Vec::new();
         let mut room = room;
         for Hit { region, .. } in hits.iter().filter(|hit| hit.score >= hits[0].score * LEAST_SHARE) {

@@ -23,7 +23,7 @@ pub struct RequestedCall {
     pub native: Option<ToolCall>,
 }
 
-pub struct ParsedReply {
+pub struct ReplyCalls {
     pub calls: Vec<RequestedCall>,
     /// How many bytes of the reply are for the user.
     pub prose_length: usize,
@@ -36,10 +36,10 @@ pub fn is_tool(mcp: &McpServers, name: &str) -> bool {
 }
 
 /// This also makes the reply fit to be stored: arguments become valid JSON, and what follows the last call goes.
-pub fn parse(env: &Env, authority: Authority, mcp: &McpServers, reply: &mut Reply, request: &str) -> ParsedReply {
+pub fn parse(env: &Env, authority: Authority, mcp: &McpServers, reply: &mut Reply, request: &str) -> ReplyCalls {
     if !reply.calls.is_empty() {
         let calls = reply.calls.iter_mut().map(parse_native).collect();
-        return ParsedReply { calls, prose_length: reply.text.len(), has_examples: false };
+        return ReplyCalls { calls, prose_length: reply.text.len(), has_examples: false };
     }
     let reading = reading::read(&reply.text, request, reply.finish == Finish::Length, &|name| is_tool(mcp, name));
     let mut calls = Vec::new();
@@ -53,7 +53,7 @@ pub fn parse(env: &Env, authority: Authority, mcp: &McpServers, reply: &mut Repl
         calls.push(RequestedCall { name: "call".to_owned(), arguments: Err(fault), native: None });
     }
     if calls.is_empty() {
-        return ParsedReply { calls, prose_length: reply.text.len(), has_examples: reading.has_examples };
+        return ReplyCalls { calls, prose_length: reply.text.len(), has_examples: reading.has_examples };
     }
     // A closing tag or fence stays, so that the model sees its own call whole.
     let end = reading.span.end + closer_length(&reply.text[reading.span.end..]);
@@ -61,7 +61,7 @@ pub fn parse(env: &Env, authority: Authority, mcp: &McpServers, reply: &mut Repl
         reply.text.truncate(end);
         reply.signed = None;
     }
-    ParsedReply { calls, prose_length: 0, has_examples: false }
+    ReplyCalls { calls, prose_length: 0, has_examples: false }
 }
 
 /// Reads `call`, and mends its name and arguments so that a server will accept it back.

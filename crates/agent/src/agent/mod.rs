@@ -26,7 +26,7 @@ use crate::chat::{self, PendingReply, ReplyOptions, Showing};
 use crate::context::TurnContext;
 use crate::entries::key_files_if;
 use crate::tools::{self, Arguments, ToolContext, ToolError, ToolOutput};
-use calls::{ParsedReply, RequestedCall};
+use calls::{ReplyCalls, RequestedCall};
 use ending::EndingChecks;
 use running::CallHistory;
 
@@ -188,7 +188,7 @@ impl<'t, 'a> Agent<'t, 'a> {
     }
 
     /// Gets a reply, finds its calls, and shows any prose that was held back in case it opened a call.
-    fn next_reply(&mut self, purpose: Purpose, is_first: bool) -> Result<(PendingReply, ParsedReply)> {
+    fn next_reply(&mut self, purpose: Purpose, is_first: bool) -> Result<(PendingReply, ReplyCalls)> {
         let ToolContext { turn, request, is_delegated, .. } = &mut self.context;
         let options = ReplyOptions {
             // Planning apart, only the first request is worth the smart tier's small budget.

@@ -34,11 +34,11 @@ const LONGEST_SUBJECT_IN_LABEL: usize = 60;
 pub struct CallHistory {
     /// How often each call gave each result, with the project in each state.
     repeats: BTreeMap<String, usize>,
-    last_edit: Option<LastEdit>,
+    last_edit: Option<AppliedEdit>,
     pub has_failed_edit: bool,
 }
 
-struct LastEdit {
+struct AppliedEdit {
     signature: String,
     /// The state that it left the project in, since a command may take it back.
     state: String,
@@ -226,7 +226,7 @@ impl Agent<'_, '_> {
         let state = self.project_state()?;
         let key = fingerprint(format!("{signature}{result}{state}").as_bytes());
         if call.is_edit() && has_succeeded {
-            self.history.last_edit = Some(LastEdit { signature, state });
+            self.history.last_edit = Some(AppliedEdit { signature, state });
         }
         let times = self.history.repeats.entry(key).or_default();
         *times += 1;

@@ -7,6 +7,7 @@ mod parameters;
 
 pub use parameters::{NoParameters, Parameter, ParameterType, Words, parameters_of};
 
+use kinglet_model::ToolDeclaration;
 use kinglet_protocol::ToolKind;
 use kinglet_session::models::Fit;
 use serde_json::{Map, json};
@@ -79,7 +80,7 @@ impl ToolSpec {
     }
 
     /// Declares the tool to a server. The schema is bare, since each word of it costs a token in every request.
-    pub fn declaration(&self) -> kinglet_model::Tool {
+    pub fn declaration(&self) -> ToolDeclaration {
         let mut properties = Map::new();
         let mut required = Vec::new();
         for parameter in self.advertised_parameters() {
@@ -92,7 +93,7 @@ impl ToolSpec {
         if !required.is_empty() {
             parameters["required"] = required.into();
         }
-        kinglet_model::Tool { name: self.name.to_owned(), description: self.description.to_owned(), parameters }
+        ToolDeclaration { name: self.name.to_owned(), description: self.description.to_owned(), parameters }
     }
 }
 

@@ -1,13 +1,13 @@
 //! Tells the user what a search has learned when it has found no fix.
 
 use kinglet_base::wording::{list, opening};
-use kinglet_solve::Place;
+use kinglet_solve::SuspectPlace;
 
 const MOST_VALUES: usize = 5;
 const LONGEST_VALUE: usize = 60;
 
 /// Names the likeliest place with its values, the experiments that made the test pass, and the other places.
-pub fn describe(places: &[Place]) -> String {
+pub fn describe(places: &[SuspectPlace]) -> String {
     let Some((likeliest, others)) = places.split_first() else { return "No place stood out.".to_owned() };
     let mut lines = vec![format!("The fault is likeliest in {}.", likeliest.name)];
     if let Some((line, values)) = &likeliest.values {

@@ -3,9 +3,9 @@
 use kinglet_base::wording::{list, tail};
 use kinglet_base::{ChangeSet, Error, Result};
 use kinglet_protocol::Event;
-use kinglet_runner::{Failure, Obstacle, Report, Run, Tester};
+use kinglet_runner::{Failure, Obstacle, Report, RunOptions, Tester};
 use kinglet_session::Env;
-use kinglet_workspace::Ending;
+use kinglet_workspace::ExitReason;
 
 use super::targets::Targets;
 use crate::testing::allow_service;
@@ -63,9 +63,10 @@ fn run_with_network_if_needed(env: &Env, tester: &mut Tester, targets: &Targets)
 fn run_once(env: &Env, tester: &mut Tester, targets: &Targets) -> Result<FirstRun> {
     env.user.waiting(format!("Running `{}`", tester.command()));
     let ids: Vec<_> = targets.tests.iter().map(|test| test.id.clone()).collect();
-    let mut report = tester.run(&ChangeSet::default(), Run { tests: &ids, ..Run::default() }, &env.user.cancel)?;
+    let mut report =
+        tester.run(&ChangeSet::default(), RunOptions { tests: &ids, ..RunOptions::default() }, &env.user.cancel)?;
     if selected_nothing(&report) {
-        report = tester.run(&ChangeSet::default(), Run::default(), &env.user.cancel)?;
+        report = tester.run(&ChangeSet::default(), RunOptions::default(), &env.user.cancel)?;
     }
     if let Some(error) = cannot_judge(&report, tester) {
         env.user.show(Event::Excerpt(tail(&report.outcome.output)));
@@ -115,21 +116,22 @@ fn without_blocked(env: &Env, failures: Vec<Failure>, command: &str) -> Result<V
 }
 
 fn cannot_judge(report: &Report, tester: &Tester) -> Option<Error> {
-    let (command, seconds) = (tester.command(), report.outcome.elapsed.as_secs());
+    let command = tester.command();
+    let seconds = report.outcome.elapsed.as_secs();
     let narrow = "name the tests to fix (`kinglet fix TEST`)";
     let problem = match report.outcome.ending {
-        Ending::Exited(_) if report.found_no_tests() => {
+        ExitReason::Exited(_) if report.found_no_tests() => {
             "found no tests; write one that fails, or give another command with --test".to_owned()
         }
-        Ending::Exited(_) => return None,
-        Ending::Silent => format!(
+        ExitReason::Exited(_) => return None,
+        ExitReason::Silent => format!(
             "hangs: it printed nothing for {} s. Mend or skip the test that hangs, or {narrow}; \
              if it is only slow, raise the setting tests.silence_seconds",
             tester.limits().silence.as_secs()
         ),
-        Ending::TimedOut => format!("did not end in {seconds} s; {narrow}, or give a shorter suite with --test"),
-        Ending::OutOfMemory => format!("ran out of memory; {narrow}, or raise the setting tests.memory_mb"),
-        Ending::TooMuchOutput => format!("prints without end; mend or skip the test that does, or {narrow}"),
+        ExitReason::TimedOut => format!("did not end in {seconds} s; {narrow}, or give a shorter suite with --test"),
+        ExitReason::OutOfMemory => format!("ran out of memory; {narrow}, or raise the setting tests.memory_mb"),
+        ExitReason::TooMuchOutput => format!("prints without end; mend or skip the test that does, or {narrow}"),
     };
     Some(Error::not_achieved(format!("`{command}` {problem}")))
 }

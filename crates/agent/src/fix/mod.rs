@@ -8,7 +8,7 @@ mod targets;
 
 use kinglet_base::wording::{count, list, tail};
 use kinglet_base::{Error, ProjectPath, Result};
-use kinglet_index::Region;
+use kinglet_index::{LocateQuery, Region};
 use kinglet_model::routing::Purpose;
 use kinglet_model::{Host, Model};
 use kinglet_protocol::{Event, Progress};
@@ -17,7 +17,7 @@ use kinglet_session::git::Git;
 use kinglet_session::models::{SideModel, WorkerPool, require_known};
 use kinglet_session::profiles::{self, Worker};
 use kinglet_session::{Env, Models};
-use kinglet_solve::{Clues, Outcome, RecentChange, Repair};
+use kinglet_solve::{Clues, RecentChange, Repair, RepairOutcome, RepairProgress};
 use kinglet_workspace::Authority;
 use std::num::NonZeroU32;
 use std::time::Duration;
@@ -103,8 +103,7 @@ fn prepare<'t, 'w>(
     let FailingTests { chosen, whole_suite } = failing;
     let words = |failure: &Failure| format!("{} {}\n", failure.id.name().unwrap_or_default(), tail(&failure.detail));
     let text: String = chosen.iter().take(MOST_FAILURES_LOOKED_UP).map(words).collect();
-    let hits =
-        map::if_possible(env, |map| map.locate(kinglet_index::Clues { text: &text, ..Default::default() }, MOST_HITS));
+    let hits = map::if_possible(env, |map| map.locate(LocateQuery { text: &text, ..Default::default() }, MOST_HITS));
     let uncommitted = Git::new(env, tester.permit().clone()).uncommitted_lines().unwrap_or_default();
     let clues = Clues { focus, hits, recent: RecentChange::parse(&uncommitted) };
     env.user.waiting("Watching the tests run");
@@ -131,7 +130,7 @@ fn search<'s, 'a>(
     own_model: Option<SideModel<'s, 'a>>,
     workers: Option<Vec<Worker>>,
     time: Duration,
-) -> Result<Outcome> {
+) -> Result<RepairOutcome> {
     if own_model.as_ref().is_some_and(|model| !model.is_local()) {
         env.user.note("A server cannot show where its model is surprised; with --host local, repair finds more.");
     }
@@ -141,10 +140,10 @@ fn search<'s, 'a>(
     };
     let model = model.as_mut().map(|model| &mut **model as &mut dyn Model);
     let outcome = repair.search(model, time, &env.user.cancel, &mut |progress| match progress {
-        kinglet_solve::Progress::Searching { suspect, tried, left } => {
+        RepairProgress::Searching { suspect, tried, left } => {
             env.user.show(Event::Progress(Progress::Searching { suspect, tried, left }));
         }
-        kinglet_solve::Progress::Confirming => env.user.waiting("Running the whole suite on a patch"),
+        RepairProgress::Confirming => env.user.waiting("Running the whole suite on a patch"),
     })?;
     if let Some(failure) = &outcome.model_failure {
         env.user.warn(format!("the search went on without the model: {failure}"));
@@ -152,7 +151,7 @@ fn search<'s, 'a>(
     Ok(outcome)
 }
 
-fn nothing_found(outcome: &Outcome, time: Duration, request: &FixRequest) -> Error {
+fn nothing_found(outcome: &RepairOutcome, time: Duration, request: &FixRequest) -> Error {
     Error::not_achieved(format!(
         "no fix found, and your files are as they were. Tried {}. \
          Name the file that you suspect (`kinglet fix PATH`), allow more time (--seconds {}), or {}",

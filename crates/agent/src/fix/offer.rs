@@ -9,7 +9,7 @@ use kinglet_runner::{Suite, Tester};
 use kinglet_session::{Env, editing, unsaved};
 use kinglet_solve::Proposal;
 use kinglet_solve::verify::{Change, Verified};
-use kinglet_workspace::{Authority, Ending, Gate, WorkspaceError, WritePermit};
+use kinglet_workspace::{Authority, ExitReason, Gate, WorkspaceError, WritePermit};
 
 use crate::verify::{self, Testing};
 
@@ -47,7 +47,7 @@ fn warn_about_checks(env: &Env, tester: &mut Tester, changes: &ChangeSet) -> Res
         env.user.waiting("Running the project's checks");
     }
     for (check, after, before) in tester.failing_checks(changes, &ChangeSet::default(), &env.user.cancel)? {
-        if before.ending == Ending::Exited(0) {
+        if before.ending == ExitReason::Exited(0) {
             env.user.warn(format!("`{check}` fails with this change, and passed before:"));
             env.user.show(Event::Excerpt(tail(&after.output)));
         }

@@ -5,7 +5,7 @@
 use kinglet_base::wording::opening;
 use kinglet_base::{ChangeSet, FileChange, ProjectPath, differences};
 use kinglet_session::conversation::{Entry, EntryKind};
-use kinglet_solve::guided::Earlier;
+use kinglet_solve::guided::PreviousRequest;
 use similar::DiffTag;
 
 const MOST_REFERENCES: usize = 6;
@@ -26,14 +26,14 @@ fn references_in(change: &FileChange) -> Vec<String> {
 }
 
 /// The last request in `entries` that was answered, with the lines that its reply names.
-pub fn earlier(entries: &[Entry]) -> Option<Earlier> {
+pub fn earlier(entries: &[Entry]) -> Option<PreviousRequest> {
     let reply = entries.iter().rposition(|entry| entry.kind == EntryKind::Reply)?;
     let prompt = entries[..reply].iter().rfind(|entry| entry.kind == EntryKind::Prompt)?;
     let lines = entries[reply].text.lines().filter_map(|line| {
         let (path, rest) = line.strip_prefix("  ")?.split_once(':')?;
         Some((ProjectPath::new(path)?, rest.split(' ').next()?.parse().ok()?))
     });
-    Some(Earlier { text: opening(&prompt.text, LONGEST_EARLIER_REQUEST), lines: lines.collect() })
+    Some(PreviousRequest { text: opening(&prompt.text, LONGEST_EARLIER_REQUEST), lines: lines.collect() })
 }
 
 #[cfg(test)]

@@ -12,7 +12,9 @@ use kinglet_protocol::Event;
 use kinglet_session::conversation::{Entry, EntryKind};
 use kinglet_session::models::SideModel;
 use kinglet_session::{Env, Handling, Models, editing, secrets};
-use kinglet_solve::guided::{Guide, GuideError, Intent, Means, Offer, Request, Step, Trials};
+use kinglet_solve::guided::{
+    CandidateTester, Guide, GuideError, GuideProgress, GuideResources, Intent, ProposedChange, Request,
+};
 use kinglet_workspace::Authority;
 use serde_json::json;
 use std::num::NonZeroU32;
@@ -129,20 +131,20 @@ pub fn with_guide<T>(
     let mut model = SideModel::open(env, models, purpose)?;
     let map = map::open(env)?;
     let on_step = |step| match step {
-        Step::Doing(what) => env.user.waiting(what),
-        Step::Decided(what) => env.user.note(format!("{what}.")),
+        GuideProgress::Doing(what) => env.user.waiting(what),
+        GuideProgress::Decided(what) => env.user.note(format!("{what}.")),
     };
     let result = verify::with_suites(env, authority, testing, |suites| {
-        let means = Means {
+        let resources = GuideResources {
             map: &map,
             model: &mut model as &mut dyn Model,
-            trials: Trials::new(env.workspace, suites),
+            trials: CandidateTester::new(env.workspace, suites),
             is_secret: secrets::are_in,
             time: Duration::from_secs(env.settings().guided.seconds),
             cancel: &env.user.cancel,
             on_step: &on_step,
         };
-        work(&mut Guide::new(env.workspace, means, request))
+        work(&mut Guide::new(env.workspace, resources, request))
     });
     result.map_err(|error| match error {
         GuideError::Workspace(error) => error.into(),
@@ -156,8 +158,8 @@ pub fn with_guide<T>(
 }
 
 /// Says what was checked about `offer`, and applies it if the user agrees. Hooks see it as a use of the edit tool.
-pub fn apply(env: &mut Env, authority: Authority, offer: Offer, label: &str) -> Result<String> {
-    let Offer { changes, verdict, caveats } = offer;
+pub fn apply(env: &mut Env, authority: Authority, offer: ProposedChange, label: &str) -> Result<String> {
+    let ProposedChange { changes, verdict, caveats } = offer;
     let files = list(changes.paths());
     for caveat in caveats {
         env.user.warn(caveat);

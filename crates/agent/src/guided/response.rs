@@ -5,7 +5,7 @@ use kinglet_knowledge::Passage;
 use kinglet_model::reading::asks_for_change;
 use kinglet_protocol::Answer;
 use kinglet_session::Env;
-use kinglet_solve::guided::{Guide, GuideError, Intent, Offer, Place};
+use kinglet_solve::guided::{Guide, GuideError, Intent, Place, ProposedChange};
 use kinglet_workspace::Authority;
 
 use super::message::GuidedMessage;
@@ -22,7 +22,7 @@ pub enum Response {
     FromPassages(Vec<Passage>),
     Repair,
     Answer(String),
-    Offer(Offer),
+    Offer(ProposedChange),
 }
 
 pub struct Responder<'r, 'a> {
@@ -75,7 +75,7 @@ impl Responder<'_, '_> {
         grounding::for_question(self.env, self.authority, self.knowledge, &self.message.prompt, otherwise)
     }
 
-    fn change(&self, guide: &mut Guide, intent: &Intent, places: Vec<Place>) -> Result<Offer, GuideError> {
+    fn change(&self, guide: &mut Guide, intent: &Intent, places: Vec<Place>) -> Result<ProposedChange, GuideError> {
         let places = if intent.needs_one_place() { pick_place(self.env, places)? } else { places };
         if self.message.has_document {
             self.env

@@ -3,7 +3,7 @@
 use kinglet_base::wording::list;
 use kinglet_base::{Error, Result, Status};
 use kinglet_knowledge::documents::{Format, LARGEST_DOCUMENT};
-use kinglet_knowledge::{Base, Source};
+use kinglet_knowledge::{KnowledgeBase, KnowledgeSource};
 use kinglet_session::Env;
 use kinglet_session::files::{read_bytes, require_inside};
 use kinglet_workspace::{Authority, is_key_file};
@@ -19,7 +19,7 @@ fn stamp(file: &Path) -> Option<String> {
 }
 
 /// Adds a document to the knowledge base. One that has not changed is not read again.
-pub fn learn(env: &Env, authority: Authority, base: &Base, file: &Path) -> Result<Source> {
+pub fn learn(env: &Env, authority: Authority, base: &KnowledgeBase, file: &Path) -> Result<KnowledgeSource> {
     require_inside(env, authority, file)?;
     if !file.exists() {
         return Err(Error::bad_usage(format!("there is no {}; check the path", file.display())));
@@ -47,7 +47,7 @@ pub fn learn(env: &Env, authority: Authority, base: &Base, file: &Path) -> Resul
 }
 
 /// Reads again the project's own documents that have changed. One that is gone stays as it was.
-pub(super) fn refresh(env: &Env, authority: Authority, base: &Base) -> Result<()> {
+pub(super) fn refresh(env: &Env, authority: Authority, base: &KnowledgeBase) -> Result<()> {
     for source in base.sources()?.into_iter().filter(|source| !source.is_page) {
         let file = env.workspace.root().join(&source.name);
         // A link that has come in its place must not bring in another file.

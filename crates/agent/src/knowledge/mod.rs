@@ -10,7 +10,7 @@ pub use documents::learn;
 use kinglet_base::Result;
 use kinglet_base::wording::count;
 use kinglet_knowledge::documents::{Format, Reader};
-use kinglet_knowledge::{Base, KnowledgeError, Meaning, Passage, Scope, Source};
+use kinglet_knowledge::{EmbeddingModel, KnowledgeBase, KnowledgeError, KnowledgeSource, Passage, SearchScope};
 use kinglet_model::{Image, ModelError};
 use kinglet_session::conversation::Entry;
 use kinglet_session::fitting::fitting_lines;
@@ -43,7 +43,7 @@ struct OpenEmbedder {
     /// The model's name and host, which tell whether the settings still mean this one.
     id: String,
     /// This is `None` once the model has failed, so that it is not tried again.
-    meaning: Option<Meaning>,
+    meaning: Option<EmbeddingModel>,
 }
 
 /// The file of the knowledge base, which all projects share.
@@ -52,8 +52,8 @@ pub fn file(env: &Env) -> StatePath {
 }
 
 /// Opens the knowledge base, or creates it. A damaged one is set aside, with a warning.
-pub fn open(env: &Env) -> Result<Base> {
-    let (base, aside) = Base::open(&file(env), env.workspace.root())?;
+pub fn open(env: &Env) -> Result<KnowledgeBase> {
+    let (base, aside) = KnowledgeBase::open(&file(env), env.workspace.root())?;
     if let Some(aside) = aside {
         let aside = aside.display();
         env.user.warn(format!("the knowledge base was damaged, so it starts anew; the old one is {aside}"));
@@ -83,14 +83,14 @@ impl Knowledge {
     fn with_meaning<T>(
         &mut self,
         env: &Env,
-        work: impl Fn(Option<&mut Meaning>) -> Result<T, KnowledgeError>,
+        work: impl Fn(Option<&mut EmbeddingModel>) -> Result<T, KnowledgeError>,
     ) -> Result<T> {
         let Some((host, name)) = embedding_model(env) else { return Ok(work(None)?) };
         let id = format!("{name} on {host}");
         let warn = |error: &ModelError| env.user.warn(format!("searching by words alone, without {name}: {error}"));
         if self.embedder.as_ref().is_none_or(|open| open.id != id) {
             let embedder = open_embedder(env, &host, &name)?.inspect_err(warn).ok();
-            let meaning = embedder.map(|embedder| Meaning::new(id.clone(), embedder));
+            let meaning = embedder.map(|embedder| EmbeddingModel::new(id.clone(), embedder));
             self.embedder = Some(OpenEmbedder { id: id.clone(), meaning });
         }
         match work(self.embedder.as_mut().and_then(|open| open.meaning.as_mut())) {
@@ -104,12 +104,19 @@ impl Knowledge {
     }
 
     /// Finds up to `count` passages in `scope`, best first. Whatever has no vectors yet gets them.
-    pub fn find(&mut self, env: &Env, base: &Base, query: &str, scope: Scope, count: usize) -> Result<Vec<Passage>> {
+    pub fn find(
+        &mut self,
+        env: &Env,
+        base: &KnowledgeBase,
+        query: &str,
+        scope: SearchScope,
+        count: usize,
+    ) -> Result<Vec<Passage>> {
         let mut sources = base.sources_in(scope)?;
         if sources.is_empty() {
             return Ok(Vec::new());
         }
-        let is_named = matches!(scope, Scope::Within(_));
+        let is_named = matches!(scope, SearchScope::Within(_));
         sources.retain(|source| is_named || !source.is_page || source.passages() <= LONG_PAGE);
         self.with_meaning(env, |mut meaning| {
             if let Some(meaning) = &mut meaning {
@@ -126,7 +133,7 @@ impl Knowledge {
         }
         let base = open(env)?;
         documents::refresh(env, authority, &base)?;
-        self.find(env, &base, query, Scope::Everything, count)
+        self.find(env, &base, query, SearchScope::Everything, count)
     }
 
     /// Makes entries of as many of the first `passages` as fit in `tokens`, and at least one, and notes them as shown.
@@ -142,7 +149,12 @@ impl Knowledge {
 }
 
 /// Gives vectors to the passages that lack them, and shows the progress at each tenth.
-fn embed(env: &Env, base: &Base, sources: &[Source], meaning: &mut Meaning) -> Result<(), KnowledgeError> {
+fn embed(
+    env: &Env,
+    base: &KnowledgeBase,
+    sources: &[KnowledgeSource],
+    meaning: &mut EmbeddingModel,
+) -> Result<(), KnowledgeError> {
     let mut shown_tenth = None;
     base.embed(sources, meaning, &env.user.cancel, &mut |done, total| {
         let tenth = Some(done * 10 / total);

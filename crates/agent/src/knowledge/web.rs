@@ -4,8 +4,8 @@
 
 use kinglet_base::{Error, Result, Status};
 use kinglet_knowledge::documents::{Reader, Section};
-use kinglet_knowledge::web::{Engine, Found, Url, Web, address, is_allowed};
-use kinglet_knowledge::{Base, Passage, Scope, Source};
+use kinglet_knowledge::web::{SearchEngine, SearchResult, Url, Web, address, is_allowed};
+use kinglet_knowledge::{KnowledgeBase, KnowledgeSource, Passage, SearchScope};
 use kinglet_protocol::{Answer, Event};
 use kinglet_session::Env;
 use kinglet_session::settings::Permission;
@@ -25,7 +25,7 @@ const WHOLE: &str = "whole";
 const SNIPPET: &str = "snippet";
 
 /// A request that is about to leave the machine.
-struct Outgoing<'o> {
+struct WebRequest<'o> {
     url: &'o Url,
     /// All of the model's words that would be sent.
     words: &'o str,
@@ -37,7 +37,13 @@ impl Knowledge {
     /// Adds the page at `written` to the knowledge base.
     ///
     /// A model gets the copy in the base, while there is one. The user gets a fresh copy, and may name a private host.
-    pub fn fetch(&mut self, env: &Env, authority: Authority, base: &Base, written: &str) -> Result<Source> {
+    pub fn fetch(
+        &mut self,
+        env: &Env,
+        authority: Authority,
+        base: &KnowledgeBase,
+        written: &str,
+    ) -> Result<KnowledgeSource> {
         let url = address(written)?;
         let reader = reader(env, authority)?;
         if let Some(known) = base.source(url.as_str())?
@@ -46,7 +52,7 @@ impl Knowledge {
         {
             return Ok(known);
         }
-        let outgoing = Outgoing { url: &url, words: url.as_str(), question: "Fetch this page?" };
+        let outgoing = WebRequest { url: &url, words: url.as_str(), question: "Fetch this page?" };
         let mut web = self.reach(env, authority, &reader, &outgoing)?;
         if !authority.is_model() {
             web.allowed_hosts.push(host_and_port(&url));
@@ -61,7 +67,7 @@ impl Knowledge {
         &mut self,
         env: &Env,
         authority: Authority,
-        base: &Base,
+        base: &KnowledgeBase,
         query: &str,
         count: usize,
     ) -> Result<Vec<Passage>> {
@@ -72,29 +78,35 @@ impl Knowledge {
         } else if let Some(found) = earlier {
             pages.into_iter().filter(|page| found.contains(&page.name)).collect()
         } else {
-            let known = self.find(env, base, query, Scope::Among(&pages), count)?;
+            let known = self.find(env, base, query, SearchScope::Among(&pages), count)?;
             if known.first().is_some_and(|best| best.relevance >= CERTAIN) {
                 return Ok(known);
             }
             self.search_web(env, authority, base, query)?
         };
-        let passages = self.find(env, base, query, Scope::Within(&sources), count)?;
+        let passages = self.find(env, base, query, SearchScope::Within(&sources), count)?;
         match sources.first() {
             Some(first) if passages.is_empty() => Ok(base.passages(first, 0, count)?),
             _ => Ok(passages),
         }
     }
 
-    fn search_web(&mut self, env: &Env, authority: Authority, base: &Base, query: &str) -> Result<Vec<Source>> {
+    fn search_web(
+        &mut self,
+        env: &Env,
+        authority: Authority,
+        base: &KnowledgeBase,
+        query: &str,
+    ) -> Result<Vec<KnowledgeSource>> {
         let settings = &env.settings().search;
         let reader = reader(env, authority)?;
         let engine = match &settings.searxng {
-            Some(own) => Engine::Searxng(address(own)?),
-            None => Engine::DuckDuckGo(address(&settings.duckduckgo)?),
+            Some(own) => SearchEngine::Searxng(address(own)?),
+            None => SearchEngine::DuckDuckGo(address(&settings.duckduckgo)?),
         };
         let url = engine.url();
         let question = &format!("Search for this at {}, and read the first results?", url.authority());
-        let mut web = self.reach(env, authority, &reader, &Outgoing { url, words: query, question })?;
+        let mut web = self.reach(env, authority, &reader, &WebRequest { url, words: query, question })?;
         env.user.waiting(format!("Searching at {}", url.authority()));
         // The engine may be on a private host, which its results must not lead to.
         web.allowed_hosts.push(host_and_port(url));
@@ -118,7 +130,7 @@ impl Knowledge {
         env: &'w Env,
         authority: Authority,
         reader: &'w Reader,
-        outgoing: &Outgoing,
+        outgoing: &WebRequest,
     ) -> Result<Web<'w>> {
         if authority.is_model() && env.user.has_secret_in(outgoing.words) {
             return Err(Error::not_achieved("that holds one of the user's keys, so it was not sent"));
@@ -146,7 +158,7 @@ impl Knowledge {
     }
 
     /// Asks the user, unless the settings or an earlier answer allow the host.
-    fn consent(&mut self, env: &Env, outgoing: &Outgoing) -> Answer {
+    fn consent(&mut self, env: &Env, outgoing: &WebRequest) -> Answer {
         let settings = &env.settings().web;
         let url = outgoing.url;
         let is_listed = is_allowed(url, &settings.allowed_hosts) || is_allowed(url, &self.approved_hosts);
@@ -167,7 +179,13 @@ fn host_and_port(url: &Url) -> String {
 }
 
 /// Keeps the page of a search's result, or its snippet if the page is not to be read or cannot be.
-fn keep_result(env: &Env, base: &Base, web: &Web, result: Found, reads_page: bool) -> Result<Source> {
+fn keep_result(
+    env: &Env,
+    base: &KnowledgeBase,
+    web: &Web,
+    result: SearchResult,
+    reads_page: bool,
+) -> Result<KnowledgeSource> {
     if let Some(known) = base.source(&result.address)?.filter(|known| known.stamp == WHOLE) {
         return Ok(known);
     }
@@ -183,7 +201,7 @@ fn keep_result(env: &Env, base: &Base, web: &Web, result: Found, reads_page: boo
     Ok(base.put_page(&result.address, SNIPPET, &[Section { text, ..Section::default() }])?)
 }
 
-fn read_page(env: &Env, base: &Base, web: &Web, url: &Url) -> Result<Source> {
+fn read_page(env: &Env, base: &KnowledgeBase, web: &Web, url: &Url) -> Result<KnowledgeSource> {
     env.user.waiting(format!("Fetching {}", url.authority()));
     let mut sections = web.page(url)?.sections;
     if sections.len() > MOST_SECTIONS {

@@ -10,12 +10,12 @@ pub use tool::McpTool;
 
 use kinglet_base::wording::{list, opening};
 use kinglet_base::{Error, Result, Status, estimate_tokens};
-use kinglet_mcp::{Definition, McpError, Reply};
+use kinglet_mcp::{McpError, ServerDefinition, ServerReply};
 use kinglet_protocol::{Answer, Event};
 use kinglet_session::Env;
 use kinglet_session::models::Fit;
 use kinglet_session::settings::Permission;
-use kinglet_workspace::{Authority, OutsidePermit, Snapshot};
+use kinglet_workspace::{Authority, FileSnapshot, OutsidePermit};
 use serde_json::{Map, Value};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -50,7 +50,7 @@ impl McpServers {
             if self.disconnected.contains(name) {
                 continue;
             }
-            let parsed = value.clone().try_into::<Definition>();
+            let parsed = value.clone().try_into::<ServerDefinition>();
             let is_malformed = parsed.is_err();
             let definition = parsed.unwrap_or_default();
             let unchanged = previous.remove(name).filter(|server| server.definition == definition);
@@ -137,7 +137,7 @@ impl McpServers {
         authority: Authority,
         tool: &McpTool,
         arguments: Map<String, Value>,
-    ) -> Result<Reply> {
+    ) -> Result<ServerReply> {
         let permit = self.permit(env, authority, tool, &arguments)?;
         let owner = &tool.server;
         let server = self.server(owner)?;
@@ -150,7 +150,7 @@ impl McpServers {
         };
 
         env.user.waiting(format!("Calling {}", tool.name));
-        let snapshot = if tool.tool.only_reads { None } else { Snapshot::take(env.workspace).ok() };
+        let snapshot = if tool.tool.only_reads { None } else { FileSnapshot::take(env.workspace).ok() };
         let reply = client.call(permit, &tool.tool.name, arguments, timeout(env), &env.user.cancel);
         let is_still_usable = matches!(reply, Ok(_) | Err(McpError::Refused(_)));
         if !is_still_usable {

@@ -2,17 +2,17 @@
 
 use kinglet_base::wording::count;
 use kinglet_base::{Error, Result, fingerprint};
-use kinglet_mcp::{Client, Definition, McpError, Tool};
+use kinglet_mcp::{Client, McpError, ServerDefinition, ServerTool};
 use kinglet_session::Env;
 use kinglet_workspace::{Authority, StatePath};
 use std::time::Duration;
 
 #[derive(Default)]
 pub struct McpConnection {
-    pub definition: Definition,
+    pub definition: ServerDefinition,
     pub client: Option<Client>,
     /// This is `None` until they are known, and empty after a failure, so that no later turn waits for the server.
-    pub tools: Option<Vec<Tool>>,
+    pub tools: Option<Vec<ServerTool>>,
 }
 
 pub fn failure(server: &str, error: McpError) -> Error {
@@ -28,7 +28,7 @@ pub fn timeout(env: &Env) -> Duration {
 
 impl McpConnection {
     /// Knows the tools that the server listed last time, which saves starting it.
-    pub fn new(env: &Env, definition: Definition) -> Self {
+    pub fn new(env: &Env, definition: ServerDefinition) -> Self {
         let mut server = Self { definition, ..Self::default() };
         let cached = server.listing_cache(env).and_then(|file| std::fs::read(file).ok());
         server.tools = cached.and_then(|json| serde_json::from_slice(&json).ok());
@@ -62,8 +62,8 @@ impl McpConnection {
     }
 
     /// Whether the server still lists `tool` with the properties that its approval went by.
-    pub fn still_lists(&self, tool: &Tool) -> bool {
-        let is_same = |listed: &Tool| {
+    pub fn still_lists(&self, tool: &ServerTool) -> bool {
+        let is_same = |listed: &ServerTool| {
             listed.name == tool.name && listed.only_reads == tool.only_reads && listed.reaches_out == tool.reaches_out
         };
         self.tools.iter().flatten().any(is_same)

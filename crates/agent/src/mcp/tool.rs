@@ -1,6 +1,8 @@
 //! An MCP server's tool, as the model is shown it.
 
 use kinglet_base::wording::opening;
+use kinglet_mcp::ServerTool;
+use kinglet_model::ToolDeclaration;
 use serde_json::{Map, Value};
 
 /// OpenAI's limit on a tool's name, less room for a number.
@@ -16,7 +18,7 @@ pub struct McpTool {
     /// The name of its server in the settings.
     pub server: String,
     /// The tool as its server listed it.
-    pub tool: kinglet_mcp::Tool,
+    pub tool: ServerTool,
 }
 
 /// Lowers the case, and turns all but ASCII letters and digits into underscores.
@@ -25,7 +27,7 @@ fn plain(text: &str) -> String {
 }
 
 impl McpTool {
-    pub(super) fn new(server: &str, tool: kinglet_mcp::Tool, others: &[Self]) -> Self {
+    pub(super) fn new(server: &str, tool: ServerTool, others: &[Self]) -> Self {
         let start = if server.starts_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
         let mut stem = plain(&format!("{start}{server}__{}", tool.name));
         stem.truncate(LONGEST_NAME);
@@ -66,8 +68,8 @@ impl McpTool {
         format!("{}: {}", self.signature(), self.gist())
     }
 
-    pub(crate) fn declaration(&self) -> kinglet_model::Tool {
-        kinglet_model::Tool {
+    pub(crate) fn declaration(&self) -> ToolDeclaration {
+        ToolDeclaration {
             name: self.name.clone(),
             description: self.tool.description.clone(),
             parameters: self.tool.parameters.clone(),
@@ -92,8 +94,8 @@ impl McpTool {
 pub(super) mod tests {
     use super::*;
 
-    pub fn listed(name: &str, description: &str) -> kinglet_mcp::Tool {
-        kinglet_mcp::Tool {
+    pub fn listed(name: &str, description: &str) -> ServerTool {
+        ServerTool {
             name: name.to_owned(),
             description: description.to_owned(),
             parameters: Value::Null,

@@ -1,7 +1,7 @@
 //! Tools that bring facts from outside the code: documents, the web and images.
 
 use kinglet_base::Error;
-use kinglet_knowledge::{Base, Passage, Scope, Source};
+use kinglet_knowledge::{KnowledgeBase, KnowledgeSource, Passage, SearchScope};
 use kinglet_protocol::ToolKind;
 use kinglet_session::Env;
 use schemars::JsonSchema;
@@ -185,11 +185,11 @@ fn show(context: &mut ToolContext, passages: Vec<Passage>, nothing: &str) -> Str
     if entries.is_empty() { nothing.to_owned() } else { knowledge::as_text(&entries) }
 }
 
-fn show_part(context: &mut ToolContext, base: &Base, source: Source, part: WantedPart) -> ToolOutput {
+fn show_part(context: &mut ToolContext, base: &KnowledgeBase, source: KnowledgeSource, part: WantedPart) -> ToolOutput {
     let turn = &mut context.turn;
     let knowledge = &mut turn.tools.knowledge;
     if let Some(query) = part.query {
-        let passages = knowledge.find(turn.env, base, &query, Scope::Within(&[source]), MOST_PASSAGES_FOUND)?;
+        let passages = knowledge.find(turn.env, base, &query, SearchScope::Within(&[source]), MOST_PASSAGES_FOUND)?;
         return Ok(show(context, passages, "It says nothing about that."));
     }
     let first = part.offset.unwrap_or(1);

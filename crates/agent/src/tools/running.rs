@@ -3,7 +3,7 @@
 use kinglet_base::wording::{list, tail};
 use kinglet_base::{ChangeSet, Status};
 use kinglet_protocol::ToolKind;
-use kinglet_runner::{Failure, Report, Run, Suite, TestId, Tester};
+use kinglet_runner::{Failure, Report, RunOptions, Suite, TestId, Tester};
 use kinglet_session::Env;
 use kinglet_workspace::Authority;
 use schemars::JsonSchema;
@@ -84,7 +84,7 @@ fn run_tests(context: &mut ToolContext, arguments: &Arguments) -> ToolOutput {
     let mut tester = open_tester(env, context.turn.authority, path.as_deref())?;
     env.user.waiting(format!("Running `{}`", tester.command()));
     let test = test.map(TestId);
-    let run = Run { tests: test.as_slice(), time: Some(timeout(env)), quick: false };
+    let run = RunOptions { tests: test.as_slice(), time: Some(timeout(env)), quick: false };
     describe(&tester.run(&ChangeSet::default(), run, &env.user.cancel)?)
 }
 

@@ -11,7 +11,7 @@ use kinglet_session::Env;
 use kinglet_session::settings::Permission;
 use kinglet_workspace::platform::free_memory;
 use kinglet_workspace::{
-    Authority, Ending, Limits, Outcome, RunPermit, SNAPSHOT_LIMITS, Snapshot, TrialTree, WorkspaceError,
+    Authority, CommandOutput, ExitReason, FileSnapshot, Limits, RunPermit, SNAPSHOT_LIMITS, TrialTree, WorkspaceError,
 };
 use lazy_regex::regex;
 use schemars::JsonSchema;
@@ -86,7 +86,7 @@ fn bash(context: &mut ToolContext, arguments: &Arguments) -> ToolOutput {
         _ => command.run_in_project(),
     }?;
     let text = command.report(&outcome);
-    if outcome.ending == Ending::Exited(0) { Ok(text) } else { advice(text) }
+    if outcome.ending == ExitReason::Exited(0) { Ok(text) } else { advice(text) }
 }
 
 /// Some models give a command as a list, which then holds its words and not its lines.
@@ -144,14 +144,14 @@ fn starts_background_job(line: &str) -> bool {
 }
 
 impl PermittedCommand<'_, '_> {
-    fn run_read_only(&self) -> Result<Outcome, WorkspaceError> {
+    fn run_read_only(&self) -> Result<CommandOutput, WorkspaceError> {
         let workspace = self.env.workspace;
         let shell = workspace.shell(workspace.root(), self.permit.clone().without_writing());
         let shell = shell.hiding(self.private.iter().map(|path| path.under(workspace.root())));
         shell.run(self.line, self.limits, &self.env.user.cancel)
     }
 
-    fn run_in_copy(&mut self) -> Result<Outcome, WorkspaceError> {
+    fn run_in_copy(&mut self) -> Result<CommandOutput, WorkspaceError> {
         let workspace = self.env.workspace;
         let cancel = &self.env.user.cancel;
         let tree = match TrialTree::copy(workspace, cancel) {
@@ -170,10 +170,10 @@ impl PermittedCommand<'_, '_> {
         Tester::new(tree, suite, self.permit.clone(), test_limits, cancel)?.run_line(self.line, self.limits, cancel)
     }
 
-    fn run_in_project(&mut self) -> Result<Outcome, WorkspaceError> {
+    fn run_in_project(&mut self) -> Result<CommandOutput, WorkspaceError> {
         let workspace = self.env.workspace;
         let user = &self.env.user;
-        let snapshot = Snapshot::take(workspace);
+        let snapshot = FileSnapshot::take(workspace);
         let outcome = workspace.shell(workspace.root(), self.permit.clone()).run(self.line, self.limits, &user.cancel);
         // This is done after an interruption too, which may have left the command half done.
         match snapshot.and_then(|snapshot| snapshot.record(self.line)) {
@@ -194,7 +194,7 @@ impl PermittedCommand<'_, '_> {
         outcome
     }
 
-    fn report(&self, outcome: &Outcome) -> String {
+    fn report(&self, outcome: &CommandOutput) -> String {
         let mut parts = vec![outcome.output.trim_end().to_owned()];
         parts.extend_from_slice(&self.notes);
         parts.extend(self.why_it_ended(outcome.ending));
@@ -203,16 +203,16 @@ impl PermittedCommand<'_, '_> {
         if parts.is_empty() { "Done, with no output.".to_owned() } else { parts.join("\n") }
     }
 
-    fn why_it_ended(&self, ending: Ending) -> Option<String> {
+    fn why_it_ended(&self, ending: ExitReason) -> Option<String> {
         let seconds = self.limits.time.as_secs();
         match ending {
-            Ending::Exited(0) => None,
-            Ending::Exited(status) => Some(format!("Exit status {status}.")),
-            Ending::TimedOut | Ending::Silent => {
+            ExitReason::Exited(0) => None,
+            ExitReason::Exited(status) => Some(format!("Exit status {status}.")),
+            ExitReason::TimedOut | ExitReason::Silent => {
                 Some(format!("Stopped after {seconds} s. A command must end by itself, and gets no input."))
             }
-            Ending::OutOfMemory => Some("Stopped, as it used all the free memory.".to_owned()),
-            Ending::TooMuchOutput => Some("Stopped, as it printed without end.".to_owned()),
+            ExitReason::OutOfMemory => Some("Stopped, as it used all the free memory.".to_owned()),
+            ExitReason::TooMuchOutput => Some("Stopped, as it printed without end.".to_owned()),
         }
     }
 

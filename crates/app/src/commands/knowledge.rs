@@ -7,7 +7,7 @@ use kinglet_agent::knowledge::{self, Knowledge};
 use kinglet_base::wording::{count, list, opening};
 use kinglet_base::{Error, Result, Status};
 use kinglet_knowledge::documents::Format;
-use kinglet_knowledge::{Base, Scope, Source};
+use kinglet_knowledge::{KnowledgeBase, KnowledgeSource, SearchScope};
 use kinglet_model::Api;
 use kinglet_protocol::Answer;
 use kinglet_session::files::{locate, require_inside};
@@ -123,8 +123,8 @@ fn learn(env: &Env, authority: Authority, known: &mut Knowledge, subject: &str) 
         return Err(Error::not_achieved("the search has no results; try other words"));
     }
     // A search embeds the new passages, so that the first question need not wait for that.
-    known.find(env, &base, "", Scope::Within(&sources), 1)?;
-    let passages = count(sources.iter().map(Source::passages).sum(), "passage");
+    known.find(env, &base, "", SearchScope::Within(&sources), 1)?;
+    let passages = count(sources.iter().map(KnowledgeSource::passages).sum(), "passage");
     let names = list(sources.iter().map(|source| &source.name));
     Ok(format!("Learned {passages} from {names}. {}", search_method(env)))
 }
@@ -134,7 +134,7 @@ fn is_like_a_path(subject: &str, file: &Path) -> bool {
     Format::of(file).is_some() || subject.starts_with(['~', '.']) || first_word(subject).0.contains(['/', '\\'])
 }
 
-fn learn_folder(env: &Env, authority: Authority, base: &Base, folder: &Path) -> Result<Vec<Source>> {
+fn learn_folder(env: &Env, authority: Authority, base: &KnowledgeBase, folder: &Path) -> Result<Vec<KnowledgeSource>> {
     require_inside(env, authority, folder)?;
     let inside = Workspace::open(folder, env.workspace.places.clone())?;
     let mut sources = Vec::new();

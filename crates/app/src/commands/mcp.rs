@@ -6,7 +6,7 @@ use kinglet_automation::Interpreter;
 use kinglet_automation::expand::Values;
 use kinglet_base::wording::{count, opening};
 use kinglet_base::{Error, Result};
-use kinglet_mcp::Definition;
+use kinglet_mcp::ServerDefinition;
 use kinglet_session::Env;
 use kinglet_session::config::{SettingsFile, edit};
 use kinglet_session::settings::{SettingKey, SettingSource};
@@ -99,7 +99,7 @@ fn setting_of(authority: Authority, name: &str) -> Result<SettingKey> {
 
 /// Makes the setting's value for a command or a URL, if `place` has one.
 fn definition(place: &[&str]) -> Result<Option<toml::Value>> {
-    Definition::of_words(place).map(toml::Value::try_from).transpose().map_err(Error::bad_usage)
+    ServerDefinition::from_words(place).map(toml::Value::try_from).transpose().map_err(Error::bad_usage)
 }
 
 /// Starts a server, and returns the number of its tools. A server that does not start is not kept.

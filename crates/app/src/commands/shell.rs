@@ -8,7 +8,7 @@ use kinglet_base::{Error, Result};
 use kinglet_session::Env;
 use kinglet_session::conversation::{Entry, EntryKind};
 use kinglet_workspace::platform::free_memory;
-use kinglet_workspace::{Authority, Ending, Limits};
+use kinglet_workspace::{Authority, ExitReason, Limits};
 
 use super::row::{Filling, SlashCommand, Takes};
 use super::table::usage;
@@ -80,13 +80,13 @@ fn execute(env: &Env, authority: Authority, line: &str) -> Result<FinishedComman
     let shell = env.workspace.shell(&env.directory, env.gate().run_for_user(authority)?);
     let outcome = shell.run(line, limits, &env.user.cancel)?;
     let failure = match outcome.ending {
-        Ending::Exited(0) => None,
-        Ending::Exited(status) => Some(format!("exit status {status}")),
-        Ending::TimedOut | Ending::Silent => {
+        ExitReason::Exited(0) => None,
+        ExitReason::Exited(status) => Some(format!("exit status {status}")),
+        ExitReason::TimedOut | ExitReason::Silent => {
             Some(format!("stopped after {} s (the setting shell.seconds)", time.as_secs()))
         }
-        Ending::OutOfMemory => Some("stopped, as it used all the free memory".to_owned()),
-        Ending::TooMuchOutput => Some("stopped, as it printed without end".to_owned()),
+        ExitReason::OutOfMemory => Some("stopped, as it used all the free memory".to_owned()),
+        ExitReason::TooMuchOutput => Some("stopped, as it printed without end".to_owned()),
     };
     Ok(FinishedCommand { output: outcome.output, failure })
 }

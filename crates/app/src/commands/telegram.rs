@@ -8,7 +8,7 @@ use kinglet_session::config::{SettingsFile, edit};
 use kinglet_session::settings::{SettingKey, SettingSource};
 use kinglet_session::words::words;
 use kinglet_session::{Env, User};
-use kinglet_telegram::{Bot, BotError, Content};
+use kinglet_telegram::{Bot, BotError, UpdateKind};
 use kinglet_workspace::Authority;
 
 use super::row::{SlashCommand, Takes};
@@ -122,7 +122,7 @@ fn pair_by_code(user: &User, bot: &Bot, name: &str, only_chat: Option<i64>) -> R
     while started.elapsed() < PAIRING_TIME {
         user.waiting("Waiting for the code");
         for update in bot.updates(&mut offset, POLL_SECONDS, &user.cancel)? {
-            let Content::Message { text, .. } = &update.content else { continue };
+            let UpdateKind::Message { text, .. } = &update.content else { continue };
             let has_code = text.split_whitespace().last() == Some(code.as_str());
             if has_code && update.user > 0 && only_chat.is_none_or(|chat| chat == update.chat) {
                 return Ok(Pairing { chat: update.chat, user: update.user });

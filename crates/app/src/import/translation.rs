@@ -1,6 +1,7 @@
 //! Translates the three tools' settings files into Kinglet's names and values.
 
 use kinglet_base::Result;
+use kinglet_mcp::ServerDefinition;
 use kinglet_model::Host;
 use kinglet_session::legacy;
 use kinglet_session::library::LibraryFile;
@@ -112,7 +113,7 @@ fn mcp_server(name: &str, given: &Json) -> Option<(String, Value)> {
     let as_text = |value: &Json| value.as_str().map_or(value.to_string(), str::to_owned);
     let command = given["command"].as_str()?.to_owned();
     let args = items(&given["args"]).iter().map(as_text).collect();
-    let mut server = kinglet_mcp::Definition { command, args, ..Default::default() };
+    let mut server = ServerDefinition { command, args, ..Default::default() };
     if let Some(variables) = given["env"].as_object() {
         server.env = variables.iter().map(|(name, value)| (name.clone(), as_text(value))).collect();
     }

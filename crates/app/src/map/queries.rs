@@ -2,7 +2,7 @@
 
 use kinglet_agent::{FixRequest, fix, map};
 use kinglet_base::{Error, Result};
-use kinglet_index::{Clues, Region};
+use kinglet_index::{LocateQuery, Region};
 use kinglet_session::Env;
 use kinglet_workspace::Authority;
 
@@ -14,7 +14,7 @@ const DEFAULT_OVERVIEW_TOKENS: usize = 600;
 
 /// Ranks the regions that a request or a traceback is about.
 pub fn locate(env: &Env, text: &str) -> Result<Shown> {
-    let hits = map::with(env, |map| map.locate(Clues { text, ..Clues::default() }, MAX_RANKED_REGIONS))?;
+    let hits = map::with(env, |map| map.locate(LocateQuery { text, ..LocateQuery::default() }, MAX_RANKED_REGIONS))?;
     if hits.is_empty() {
         return Err(Error::not_achieved(
             "none of those words is in the project; try the words that its code would use",

@@ -2,7 +2,7 @@
 
 use kinglet_base::wording::{list, nearest, opening};
 use kinglet_base::{Error, Result};
-use kinglet_index::chart::{Chart, Start};
+use kinglet_index::chart::{Chart, TraceEndpoint};
 use kinglet_protocol::Answer;
 use kinglet_session::Env;
 use kinglet_session::words::take_flag;
@@ -83,7 +83,7 @@ pub fn run(env: &Env, words: &[&str]) -> Result<Shown> {
 }
 
 /// Finds the definitions and files that are called `name`. It is an error if there is none.
-fn find_starts<'c>(chart: &'c Chart, name: &str) -> Result<Vec<Start<'c>>> {
+fn find_starts<'c>(chart: &'c Chart, name: &str) -> Result<Vec<TraceEndpoint<'c>>> {
     let starts = chart.starts(name);
     if !starts.is_empty() {
         return Ok(starts);
@@ -95,7 +95,7 @@ fn find_starts<'c>(chart: &'c Chart, name: &str) -> Result<Vec<Start<'c>>> {
     Err(Error::not_achieved(format!("no definition or file is called {}; {remedy}", opening(name, MAX_QUOTED_NAME))))
 }
 
-fn show_trees(env: &Env, chart: &Chart, name: &str, draw: impl Fn(&Start) -> String) -> Result<Shown> {
+fn show_trees(env: &Env, chart: &Chart, name: &str, draw: impl Fn(&TraceEndpoint) -> String) -> Result<Shown> {
     let starts = find_starts(chart, name)?;
     let (traced, others) = starts.split_at(starts.len().min(MAX_TRACED_STARTS));
     let mut paragraphs: Vec<String> = traced.iter().map(draw).collect();
@@ -137,7 +137,7 @@ fn show_paths(env: &Env, chart: &Chart, from: &str, to: &str, depth: usize) -> R
     Ok(shown)
 }
 
-fn why_no_path(starts: &[Start], ends: &[Start], depth: usize) -> String {
+fn why_no_path(starts: &[TraceEndpoint], ends: &[TraceEndpoint], depth: usize) -> String {
     let is_one_file = starts.iter().any(|start| ends.iter().any(|end| end.path == start.path));
     if is_one_file { "both are in one file".to_owned() } else { format!("no chain of up to {depth} links joins them") }
 }

@@ -6,7 +6,7 @@ use kinglet_base::Result;
 use kinglet_base::wording::opening;
 use kinglet_index::search_terms;
 use kinglet_session::fitting::fitting_lines;
-use kinglet_solve::guided::after_examples;
+use kinglet_solve::guided::few_shot_messages;
 use serde_json::{Value, json};
 use std::fmt;
 
@@ -117,7 +117,7 @@ fn statements_of(phase: &'static Phase, decision: &str) -> Vec<Statement> {
 }
 
 fn is_confirmed(designer: &mut Designer, Contradiction { other, own }: &Contradiction) -> Result<bool> {
-    let messages = after_examples(PROMPT, format!("A: {}\nB: {}", other.shown(), own.shown()));
+    let messages = few_shot_messages(PROMPT, format!("A: {}\nB: {}", other.shown(), own.shown()));
     let activity = format!("Comparing {} with {}", own.phase.title, other.phase.title);
     let schema = object_schema([("contradiction", json!({"type": "boolean"}))]);
     let question = SideQuestion::new(activity, messages, VERDICT_TOKENS).shaped(schema);

@@ -4,7 +4,7 @@ use kinglet_agent::{entries, knowledge, map};
 use kinglet_base::{Result, Status};
 use kinglet_index::{Map, MapError, Region};
 use kinglet_knowledge::Passage;
-use kinglet_lang::{Kind, Language};
+use kinglet_lang::{DefinitionKind, Language};
 use kinglet_session::fitting::shortened;
 use kinglet_session::{Env, secrets};
 
@@ -108,7 +108,7 @@ fn sample_functions(map: &Map) -> Result<Option<Vec<Region>>, MapError> {
         for path in code.iter().filter(|path| path.is_test() == wants_test).take(MOST_SAMPLED_FILES) {
             regions.extend(map.regions_in(path)?);
         }
-        let functions = regions.into_iter().filter(|region| region.kind == Kind::Function);
+        let functions = regions.into_iter().filter(|region| region.kind == DefinitionKind::Function);
         if let Some(best) = functions.max_by_key(|region| region.lines.clone().count().min(LINES_OF_A_GOOD_SAMPLE)) {
             samples.push(best);
         }

@@ -4,7 +4,7 @@ use kinglet_agent::{FixRequest, fix, testing};
 use kinglet_base::wording::tail;
 use kinglet_base::{ChangeSet, Error, Result, Status};
 use kinglet_lang::Language;
-use kinglet_runner::{Report, Run, Suite};
+use kinglet_runner::{Report, RunOptions, Suite};
 use kinglet_session::fitting::shortened;
 use kinglet_session::settings::Mode;
 use kinglet_session::{Env, Models};
@@ -75,7 +75,7 @@ fn run_tests(env: &Env, authority: Authority, suite: &Suite, changes: &ChangeSet
     let time = Duration::from_secs(env.settings().agent.verify_seconds);
     let mut tester = testing::tester(env, authority, suite.clone(), env.settings().test_limits(time))?;
     env.user.waiting(format!("Running `{}`", tester.command()));
-    Ok(tester.run(changes, Run { tests: &[], time: Some(time), quick: false }, &env.user.cancel)?)
+    Ok(tester.run(changes, RunOptions { tests: &[], time: Some(time), quick: false }, &env.user.cancel)?)
 }
 
 /// Tells the user how a repair went. One that merely did not help leaves the next round to try.

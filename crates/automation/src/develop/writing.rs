@@ -1,7 +1,7 @@
 //! Has the model write one file of a build, and keeps only what parses.
 
 use kinglet_base::{Error, ProjectPath, Result, estimate_tokens};
-use kinglet_lang::{Kind, Language, Syntax};
+use kinglet_lang::{DefinitionKind, Language, Syntax};
 use kinglet_model::estimate_request;
 use kinglet_session::fitting::shortened;
 use kinglet_solve::guided::language_name;
@@ -86,7 +86,7 @@ fn signatures(path: &ProjectPath, text: &str) -> String {
     let outline = Syntax::parse(Language::of_file(path), text).outline();
     outline
         .iter()
-        .filter(|definition| matches!(definition.kind, Kind::Function | Kind::Type))
+        .filter(|definition| matches!(definition.kind, DefinitionKind::Function | DefinitionKind::Type))
         .filter_map(|definition| text[definition.span.clone()].lines().find(|line| line.contains(&definition.name)))
         .map(|line| format!("{line}\n"))
         .collect()
@@ -114,7 +114,7 @@ fn python_import(test: &ProjectPath, source: &ProjectPath, text: &str) -> Option
     let outline = Syntax::parse(Language::of_file(source), text).outline();
     let names: Vec<&str> = outline
         .iter()
-        .filter(|definition| matches!(definition.kind, Kind::Function | Kind::Type))
+        .filter(|definition| matches!(definition.kind, DefinitionKind::Function | DefinitionKind::Type))
         .filter(|definition| definition.owner.is_none() && definition.name != "main")
         .map(|definition| definition.name.as_str())
         .collect();

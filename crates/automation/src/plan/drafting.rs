@@ -2,11 +2,11 @@
 
 use kinglet_agent::{TurnContext, agent, attach, entries, grounding, map};
 use kinglet_base::{Result, Status};
-use kinglet_index::Clues;
+use kinglet_index::LocateQuery;
 use kinglet_session::fitting::shortened;
 use kinglet_session::settings::Mode;
 use kinglet_session::{Env, secrets};
-use kinglet_solve::guided::after_examples;
+use kinglet_solve::guided::few_shot_messages;
 
 use super::task_list::MOST_TASKS;
 use crate::jobs::schema::{lines_of, list_schema, object_schema, text_schema};
@@ -32,7 +32,7 @@ pub fn tasks_for(turn: &mut TurnContext, goal: &str) -> Result<Vec<String>> {
     }
 
     let (facts, _) = shortened(&facts, window / 4);
-    let messages = after_examples(PROMPT, format!("{project}{facts}\nGoal: {goal}"));
+    let messages = few_shot_messages(PROMPT, format!("{project}{facts}\nGoal: {goal}"));
     let schema = object_schema([("steps", list_schema(text_schema(LONGEST_TASK), 1, MOST_DRAFTED_TASKS))]);
     let question = SideQuestion::new("Planning", messages, window / 4).shaped(schema);
     question.parsed(turn.env, turn.models, |reply| {
@@ -57,7 +57,7 @@ fn facts_in_documents(turn: &mut TurnContext, goal: &str, window: usize) -> Resu
 
 /// The project's outline, and the code that the map finds for `goal`.
 fn describe_project(env: &Env, goal: &str, window: usize) -> String {
-    let hits = map::if_possible(env, |map| map.locate(Clues { text: goal, ..Clues::default() }, PLACES));
+    let hits = map::if_possible(env, |map| map.locate(LocateQuery { text: goal, ..LocateQuery::default() }, PLACES));
     let code: String = hits
         .iter()
         .map(|hit| entries::attachment(&hit.region.to_string(), &map::code_of(env, &hit.region), false).text)

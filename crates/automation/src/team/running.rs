@@ -9,7 +9,7 @@ use kinglet_base::wording::{count, list, opening};
 use kinglet_base::{Error, Result};
 use kinglet_session::library::{LibraryFile, SCRIPTS};
 use kinglet_session::{Env, User};
-use kinglet_workspace::{Authority, Ending, Limits, WorkspaceError};
+use kinglet_workspace::{Authority, ExitReason, Limits, WorkspaceError};
 
 use super::worker::{IN_TEAM_VARIABLE, TeamWorker, WorkerState};
 use super::{Member, parse};
@@ -126,10 +126,10 @@ fn skip_or_find_ready(workers: &mut [TeamWorker]) -> Vec<usize> {
 }
 
 /// Tells the user how the process of `worker` has ended, and sets its state.
-fn record_ending(user: &User, worker: &mut TeamWorker, ending: Result<Ending, WorkspaceError>) {
+fn record_ending(user: &User, worker: &mut TeamWorker, ending: Result<ExitReason, WorkspaceError>) {
     let name = &worker.member.name;
     worker.state = match (ending, worker.state) {
-        (Ok(Ending::Exited(0)), WorkerState::Running { since }) => {
+        (Ok(ExitReason::Exited(0)), WorkerState::Running { since }) => {
             user.note(format!("{name} finished in {:.1} s.", since.elapsed().as_secs_f32()));
             WorkerState::Done
         }

@@ -5,17 +5,17 @@ mod process;
 
 use kinglet_base::Cancel;
 use kinglet_model::{
-    Branch, ChatEvent, ChatRequest, Embedder, Fork, Loading, Model, ModelError, ModelInfo, Passage, Reply, Sample,
-    Sampling, ScoredToken, Scorer,
+    Branch, ChatEvent, ChatRequest, Embedder, Fork, Loading, Model, ModelError, ModelInfo, Reply, Sample, Sampling,
+    ScoredToken, Scorer, ScoringInput,
 };
 
-use crate::launcher::Launcher;
+use crate::launcher::WorkerLauncher;
 use crate::wire::{WorkerRequest, WorkerResponse, WorkerSettings};
 use process::{WorkerProcess, unexpected_response};
 
 /// A model that runs in a worker process.
 pub struct EngineClient {
-    launcher: Launcher,
+    launcher: WorkerLauncher,
     settings: WorkerSettings,
     info: ModelInfo,
     worker: Option<WorkerProcess>,
@@ -23,7 +23,7 @@ pub struct EngineClient {
 
 impl EngineClient {
     /// Starts a worker now, and returns a function that waits until it has loaded the model.
-    pub fn start(launcher: Launcher, settings: WorkerSettings) -> Result<Loading, ModelError> {
+    pub fn start(launcher: WorkerLauncher, settings: WorkerSettings) -> Result<Loading, ModelError> {
         let mut worker = WorkerProcess::start(&launcher, &settings)?;
         Ok(Box::new(move |cancel| {
             let info = worker.wait_until_loaded(&settings, cancel)?;
@@ -32,7 +32,7 @@ impl EngineClient {
     }
 
     /// Makes a client whose worker starts with the first request.
-    pub fn lazy(launcher: Launcher, settings: WorkerSettings) -> Self {
+    pub fn lazy(launcher: WorkerLauncher, settings: WorkerSettings) -> Self {
         Self { launcher, settings, info: ModelInfo::default(), worker: None }
     }
 
@@ -128,7 +128,7 @@ impl Scorer for EngineClient {
         }
     }
 
-    fn score(&mut self, passage: &Passage, cancel: &Cancel) -> Result<Vec<ScoredToken>, ModelError> {
+    fn score(&mut self, passage: &ScoringInput, cancel: &Cancel) -> Result<Vec<ScoredToken>, ModelError> {
         match self.call(&WorkerRequest::Score(passage.clone()), cancel)? {
             WorkerResponse::Scored(tokens) => Ok(tokens),
             _ => Err(unexpected_response()),
@@ -137,7 +137,7 @@ impl Scorer for EngineClient {
 
     fn branch(
         &mut self,
-        passage: &Passage,
+        passage: &ScoringInput,
         forks: &[Fork],
         cancel: &Cancel,
     ) -> Result<Vec<Option<Branch>>, ModelError> {

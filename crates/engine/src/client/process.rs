@@ -9,7 +9,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use crate::instructions;
-use crate::launcher::Launcher;
+use crate::launcher::WorkerLauncher;
 use crate::wire::{self, WorkerRequest, WorkerResponse, WorkerSettings};
 
 /// A wait for a response looks this often whether it has been cancelled.
@@ -29,7 +29,7 @@ pub struct WorkerProcess {
 
 impl WorkerProcess {
     /// Starts a worker and tells it to load a model, without waiting for that.
-    pub fn start(launcher: &Launcher, settings: &WorkerSettings) -> Result<Self, ModelError> {
+    pub fn start(launcher: &WorkerLauncher, settings: &WorkerSettings) -> Result<Self, ModelError> {
         instructions::require()?;
         let mut child = launcher.spawn()?;
         let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())

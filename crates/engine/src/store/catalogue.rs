@@ -22,13 +22,13 @@ pub struct CatalogueEntry {
 }
 
 #[derive(Deserialize)]
-struct Catalogue {
+struct CatalogueFile {
     model: Vec<CatalogueEntry>,
 }
 
 /// Returns the recommended models, with the best first.
 pub fn entries() -> &'static [CatalogueEntry] {
-    static CATALOGUE: LazyLock<Catalogue> =
+    static CATALOGUE: LazyLock<CatalogueFile> =
         LazyLock::new(|| toml::from_str(include_str!("../../data/catalogue.toml")).expect("the catalogue is valid"));
     &CATALOGUE.model
 }

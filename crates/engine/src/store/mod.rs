@@ -15,7 +15,7 @@ use kinglet_model::{Embedder, Listing, LoadOptions, Loading, ModelError, ModelSt
 use std::path::PathBuf;
 
 use crate::client::EngineClient;
-use crate::launcher::Launcher;
+use crate::launcher::WorkerLauncher;
 use crate::sizing;
 use crate::wire::WorkerSettings;
 use download::DownloadPlan;
@@ -28,7 +28,7 @@ pub struct LocalStore {
     /// Says where models are downloaded from, and where they are kept.
     pub hub: HubSettings,
     /// Starts the process in which a loaded model runs.
-    pub launcher: Launcher,
+    pub launcher: WorkerLauncher,
 }
 
 /// The GGUF file of a model that is ready to load.

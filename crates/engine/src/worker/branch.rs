@@ -3,7 +3,7 @@
 //! Branches share the passage's cells and decode as one batch, which costs a CPU far less than decoding them in turn.
 
 use kinglet_base::Cancel;
-use kinglet_model::{Branch, Fork, Lane, ModelError, Passage};
+use kinglet_model::{Branch, Fork, Lane, ModelError, ScoringInput};
 use llama_cpp_2::token::LlamaToken;
 
 use super::cache::{BRANCHES, BatchToken, KvCache, NO_LOGITS, Sequence};
@@ -23,7 +23,7 @@ const MAX_STRAGGLER_TOKENS: usize = 14;
 pub fn branch(
     cache: &mut KvCache,
     prompter: &Prompter,
-    passage: &Passage,
+    passage: &ScoringInput,
     forks: &[Fork],
     cancel: &Cancel,
 ) -> Result<Vec<Option<Branch>>, ModelError> {

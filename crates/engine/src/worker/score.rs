@@ -1,7 +1,7 @@
 //! Finds how likely each token of a text is, and what else the model would have written there, in one pass.
 
 use kinglet_base::Cancel;
-use kinglet_model::{Alternative, Lane, ModelError, Passage, ScoredToken};
+use kinglet_model::{Alternative, Lane, ModelError, ScoredToken, ScoringInput};
 use llama_cpp_2::token::LlamaToken;
 use std::ops::Range;
 
@@ -24,7 +24,7 @@ pub struct TokenisedPassage {
 impl TokenisedPassage {
     /// Tokenises the prefill and the text together, as the model would have written them. The text's first token may
     /// therefore begin in the prefill.
-    pub fn new(prompter: &Prompter, passage: &Passage) -> Result<Self, ModelError> {
+    pub fn new(prompter: &Prompter, passage: &ScoringInput) -> Result<Self, ModelError> {
         let reply = format!("{}{}", passage.prefill, passage.text);
         let tokens = prompter.chat_tokens(&passage.messages, &reply, false)?;
         let spans = text_spans(prompter, &tokens, &passage.text)
@@ -65,7 +65,7 @@ fn text_spans(prompter: &Prompter, tokens: &[LlamaToken], text: &str) -> Option<
 pub fn score(
     cache: &mut KvCache,
     prompter: &Prompter,
-    passage: &Passage,
+    passage: &ScoringInput,
     cancel: &Cancel,
 ) -> Result<Vec<ScoredToken>, ModelError> {
     let tokenised = TokenisedPassage::new(prompter, passage)?;

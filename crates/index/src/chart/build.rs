@@ -1,7 +1,7 @@
 //! Builds a chart from the project map.
 
 use kinglet_base::{Cancel, ProjectPath};
-use kinglet_lang::Kind;
+use kinglet_lang::DefinitionKind;
 use kinglet_workspace::WorkspaceError;
 use std::collections::BTreeSet;
 
@@ -35,12 +35,12 @@ impl Map {
     /// Summarises one file, or returns `None` if it holds nothing but prose.
     fn summarize(&self, path: &ProjectPath, has_variables: bool) -> Result<Option<FileSummary>, MapError> {
         let file = self.file(path)?;
-        if file.rows.iter().all(|row| row.region.kind == Kind::Prose) {
+        if file.rows.iter().all(|row| row.region.kind == DefinitionKind::Prose) {
             return Ok(None);
         }
         let mut summary = FileSummary::default();
         let mut listed_names = BTreeSet::new();
-        for region in file.rows.iter().map(|row| &row.region).filter(|region| region.kind != Kind::Prose) {
+        for region in file.rows.iter().map(|row| &row.region).filter(|region| region.kind != DefinitionKind::Prose) {
             if is_charted(region) && listed_names.insert(region.name.as_str()) {
                 summary.defines.push(NameAtLine { name: region.name.clone(), line: region.heading });
             }
@@ -62,6 +62,6 @@ impl Map {
 
 /// Tells whether `region` is a symbol or a route whose name can be written in a chart's lists.
 fn is_charted(region: &Region) -> bool {
-    let is_route = region.kind == Kind::Other && region.name.starts_with('/');
+    let is_route = region.kind == DefinitionKind::Other && region.name.starts_with('/');
     (region.is_symbol() || is_route) && !region.name.contains([',', '('])
 }

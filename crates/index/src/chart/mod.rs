@@ -9,9 +9,9 @@ mod trace;
 
 pub use find::Filter;
 pub use keywords::{Extraction, Keywords};
-pub use trace::Start;
+pub use trace::TraceEndpoint;
 
-use kinglet_lang::Usage;
+use kinglet_lang::NameUsage;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A summary of each file of a project, by the file's path.
@@ -39,7 +39,7 @@ pub struct NameAtLine {
 }
 
 /// The names that one file uses from another, each with the ways in which it is used.
-type UsedNames = BTreeMap<String, BTreeSet<Usage>>;
+type UsedNames = BTreeMap<String, BTreeSet<NameUsage>>;
 
 /// Joins the names with commas, leaving out how they are used.
 fn join_names<'n>(names: impl IntoIterator<Item = &'n String>) -> String {

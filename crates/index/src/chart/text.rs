@@ -7,7 +7,7 @@
 //!   vars    : items(ln:5)
 //! ```
 
-use kinglet_lang::Usage;
+use kinglet_lang::NameUsage;
 use std::collections::BTreeSet;
 use std::fmt;
 
@@ -113,6 +113,6 @@ fn parse_link(link: &str) -> Option<(String, UsedNames)> {
     Some((target.replace('\\', "/"), used_names))
 }
 
-fn parse_usages(list: &str) -> BTreeSet<Usage> {
-    Usage::ALL.into_iter().filter(|usage| list.split(',').any(|given| given == usage.name())).collect()
+fn parse_usages(list: &str) -> BTreeSet<NameUsage> {
+    NameUsage::ALL.into_iter().filter(|usage| list.split(',').any(|given| given == usage.name())).collect()
 }

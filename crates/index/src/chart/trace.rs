@@ -8,13 +8,13 @@ use super::{Chart, NameAtLine, UsedNames, join_names};
 
 /// Where a trace begins or ends: a name and the file that defines it, or a whole file.
 #[derive(Debug, Clone)]
-pub struct Start<'c> {
+pub struct TraceEndpoint<'c> {
     /// The path of the file, as the chart has it.
     pub path: &'c str,
     definition: Option<&'c NameAtLine>,
 }
 
-impl fmt::Display for Start<'_> {
+impl fmt::Display for TraceEndpoint<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self.definition {
             Some(definition) => write!(formatter, "{}  [defines {definition}]", self.path),
@@ -25,7 +25,7 @@ impl fmt::Display for Start<'_> {
 
 /// Which way links are followed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Direction {
+enum LinkDirection {
     /// From a file to the files that use it.
     Dependents,
     /// From a file to the files that it uses.
@@ -46,7 +46,7 @@ struct Hop<'c> {
 impl Chart {
     /// Finds what `word` may mean: the definitions with that name, failing that those with it in any letter case,
     /// and failing that the files whose path holds it.
-    pub fn starts(&self, word: &str) -> Vec<Start<'_>> {
+    pub fn starts(&self, word: &str) -> Vec<TraceEndpoint<'_>> {
         let exact = self.definitions_where(|name| name == word);
         if !exact.is_empty() {
             return exact;
@@ -57,7 +57,7 @@ impl Chart {
         }
         let part = word.to_lowercase().replace('\\', "/");
         let paths = self.0.keys().filter(|path| path.to_lowercase().contains(&part));
-        paths.map(|path| Start { path, definition: None }).collect()
+        paths.map(|path| TraceEndpoint { path, definition: None }).collect()
     }
 
     /// Iterates over the names that the files define, which may repeat from file to file.
@@ -67,8 +67,8 @@ impl Chart {
 
     /// Draws a tree, up to `depth` links deep, of what depends on `start` if `backwards` is set, and otherwise of what
     /// `start` depends on.
-    pub fn tree(&self, start: &Start, backwards: bool, depth: usize) -> String {
-        let direction = if backwards { Direction::Dependents } else { Direction::Dependencies };
+    pub fn tree(&self, start: &TraceEndpoint, backwards: bool, depth: usize) -> String {
+        let direction = if backwards { LinkDirection::Dependents } else { LinkDirection::Dependencies };
         let hops = self.search(start, direction, depth, |_, _| false);
         let mut text = start.to_string();
         if hops.is_empty() {
@@ -86,9 +86,9 @@ impl Chart {
     }
 
     /// Lists the files that `start` depends on, within `depth` links, and that depend on nothing more.
-    pub fn leaves(&self, start: &Start, depth: usize) -> String {
+    pub fn leaves(&self, start: &TraceEndpoint, depth: usize) -> String {
         let mut text = format!("deps (leaves): {start}");
-        for hop in self.search(start, Direction::Dependencies, depth, |_, _| false) {
+        for hop in self.search(start, LinkDirection::Dependencies, depth, |_, _| false) {
             if self.0.get(hop.to).is_none_or(|summary| summary.links.is_empty()) {
                 text += &format!("\n  {}  [{}]", hop.to, join_names(hop.names.keys()));
             }
@@ -100,8 +100,8 @@ impl Chart {
     /// The shortest comes first, and each later one avoids the files that the earlier ones passed through.
     pub fn paths<'c>(
         &'c self,
-        start: &'c Start<'c>,
-        ends: &'c [Start<'c>],
+        start: &'c TraceEndpoint<'c>,
+        ends: &'c [TraceEndpoint<'c>],
         depth: usize,
     ) -> impl Iterator<Item = String> + 'c {
         let mut passed_through: BTreeSet<&'c str> = BTreeSet::new();
@@ -112,7 +112,7 @@ impl Chart {
                 passed_through.contains(to) || (from == start.path && reached_directly.contains(to))
             };
             let (direction, path) =
-                [Direction::Dependents, Direction::Dependencies].into_iter().find_map(|direction| {
+                [LinkDirection::Dependents, LinkDirection::Dependencies].into_iter().find_map(|direction| {
                     let hops = self.search(start, direction, depth, is_barred);
                     Some((direction, shortest_path(&hops, ends)?))
                 })?;
@@ -126,23 +126,23 @@ impl Chart {
     }
 
     /// Finds, in each file, the first definition whose name `is_wanted` accepts.
-    fn definitions_where(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Start<'_>> {
+    fn definitions_where(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<TraceEndpoint<'_>> {
         let mut starts = Vec::new();
         for (path, summary) in &self.0 {
             if let Some(definition) = summary.defines.iter().find(|definition| is_wanted(&definition.name)) {
-                starts.push(Start { path, definition: Some(definition) });
+                starts.push(TraceEndpoint { path, definition: Some(definition) });
             }
         }
         starts
     }
 
-    fn neighbours(&self, direction: Direction) -> Neighbours<'_> {
+    fn neighbours(&self, direction: LinkDirection) -> Neighbours<'_> {
         let mut neighbours = Neighbours::new();
         for (path, summary) in &self.0 {
             for (target, names) in &summary.links {
                 let (from, to) = match direction {
-                    Direction::Dependents => (target, path),
-                    Direction::Dependencies => (path, target),
+                    LinkDirection::Dependents => (target, path),
+                    LinkDirection::Dependencies => (path, target),
                 };
                 neighbours.entry(from.as_str()).or_default().push((to.as_str(), names));
             }
@@ -154,8 +154,8 @@ impl Chart {
     /// that `is_barred` refuses.
     fn search<'c>(
         &'c self,
-        start: &Start<'c>,
-        direction: Direction,
+        start: &TraceEndpoint<'c>,
+        direction: LinkDirection,
         depth: usize,
         is_barred: impl Fn(&str, &str) -> bool,
     ) -> Vec<Hop<'c>> {
@@ -171,7 +171,7 @@ impl Chart {
                 let mut names = names.clone();
                 // A file that uses only other names of the start's file does not depend on the start.
                 if let Some(definition) = start.definition
-                    && direction == Direction::Dependents
+                    && direction == LinkDirection::Dependents
                     && level == 0
                 {
                     names.retain(|name, _| *name == definition.name);
@@ -192,7 +192,7 @@ fn push_children<'h, 'c>(stack: &mut Vec<(&'h Hop<'c>, usize)>, hops: &'h [Hop<'
 }
 
 /// Picks out, from the `hops` of a breadth-first search, those that lead from its start to the nearest of `ends`.
-fn shortest_path<'c>(hops: &[Hop<'c>], ends: &[Start]) -> Option<Vec<Hop<'c>>> {
+fn shortest_path<'c>(hops: &[Hop<'c>], ends: &[TraceEndpoint]) -> Option<Vec<Hop<'c>>> {
     let mut current = hops.iter().find(|hop| ends.iter().any(|end| end.path == hop.to))?;
     let mut path = vec![current.clone()];
     while let Some(previous) = hops.iter().find(|hop| hop.to == current.from) {
@@ -203,10 +203,10 @@ fn shortest_path<'c>(hops: &[Hop<'c>], ends: &[Start]) -> Option<Vec<Hop<'c>>> {
     Some(path)
 }
 
-fn format_path(start: &Start, path: &[Hop], direction: Direction) -> String {
+fn format_path(start: &TraceEndpoint, path: &[Hop], direction: LinkDirection) -> String {
     let arrow = match direction {
-        Direction::Dependents => "↓",
-        Direction::Dependencies => "↑",
+        LinkDirection::Dependents => "↓",
+        LinkDirection::Dependencies => "↑",
     };
     let mut text = format!("  {}", start.path);
     for hop in path {

@@ -1,7 +1,7 @@
 //! The links between regions. They are worked out when asked for, so that a change to one file never leaves another's
 //! links stale.
 
-use kinglet_lang::{Family, Import, Usage};
+use kinglet_lang::{Family, Import, NameUsage};
 
 use super::cache::MappedFile;
 use super::references::Reference;
@@ -18,7 +18,7 @@ pub struct Link {
     /// The definition that is referred to.
     pub to: Region,
     /// How the name is used, such as in an import or a call.
-    pub usage: Usage,
+    pub usage: NameUsage,
 }
 
 impl Map {
@@ -60,7 +60,7 @@ impl Map {
     }
 
     /// Finds the regions that still refer to `removed`, a definition that its file no longer has.
-    pub fn left_referring_to(&self, removed: &Region) -> Result<Vec<Region>, MapError> {
+    pub fn dangling_references_to(&self, removed: &Region) -> Result<Vec<Region>, MapError> {
         let mut referrers = Vec::new();
         for row in self.rows_mentioning(&removed.name)? {
             let file = self.file(&row.region.path)?;

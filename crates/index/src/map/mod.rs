@@ -15,11 +15,11 @@ mod scan;
 mod store;
 
 pub use links::Link;
-pub use locate::{Clues, Hit};
+pub use locate::{Hit, LocateQuery};
 pub use scan::Skipped;
 
 use kinglet_base::{Cancel, ProjectPath};
-use kinglet_lang::Kind;
+use kinglet_lang::DefinitionKind;
 use kinglet_workspace::{Workspace, WorkspaceError};
 use rusqlite::ErrorCode;
 use std::path::PathBuf;
@@ -113,7 +113,9 @@ impl Map {
         if !owner.is_empty() {
             prefer(&mut symbols, |symbol| symbol.owner == owner);
         }
-        symbols.sort_by_key(|symbol| (symbol.is_test, symbol.kind == Kind::Entry, symbol.path.clone(), symbol.heading));
+        symbols.sort_by_key(|symbol| {
+            (symbol.is_test, symbol.kind == DefinitionKind::Entry, symbol.path.clone(), symbol.heading)
+        });
         Ok(symbols)
     }
 

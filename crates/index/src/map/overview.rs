@@ -1,7 +1,7 @@
 //! Describes the whole project in a given number of tokens.
 
 use kinglet_base::{ProjectPath, estimate_tokens};
-use kinglet_lang::{Kind, Language};
+use kinglet_lang::{DefinitionKind, Language};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -63,7 +63,7 @@ impl Map {
     fn describe_file(&self, path: &ProjectPath, max_names: usize) -> Result<String, MapError> {
         let mut regions = if max_names == 0 || path.is_test() { Vec::new() } else { self.regions_in(path)? };
         regions.retain(is_main_definition);
-        regions.sort_by_key(|region| (!region.owner.is_empty(), region.kind != Kind::Type));
+        regions.sort_by_key(|region| (!region.owner.is_empty(), region.kind != DefinitionKind::Type));
         let names = regions.iter().take(max_names).map(|region| region.name.as_str()).collect::<Vec<_>>().join(", ");
         Ok(if names.is_empty() { format!("{path}\n") } else { format!("{path}: {names}\n") })
     }
@@ -75,7 +75,9 @@ fn group_rank(path: &ProjectPath) -> (bool, bool) {
 }
 
 fn is_main_definition(region: &Region) -> bool {
-    matches!(region.kind, Kind::Function | Kind::Type) && !region.is_test && !region.name.starts_with('_')
+    matches!(region.kind, DefinitionKind::Function | DefinitionKind::Type)
+        && !region.is_test
+        && !region.name.starts_with('_')
 }
 
 /// Writes a line that counts the `omitted` files and names the top folders that hold most of them.

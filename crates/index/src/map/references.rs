@@ -3,7 +3,7 @@
 //! A reference is stored as its usage's digit and then `name`, `receiver.name` or, for a receiver of unknown type,
 //! `.name`. A region's references have spaces between them.
 
-use kinglet_lang::{Import, Mention, Role, Span, Usage};
+use kinglet_lang::{Import, Mention, MentionRole, NameUsage, Span};
 use std::collections::{BTreeSet, HashSet};
 
 /// A chain of member accesses is begun anew once it has this many bytes.
@@ -13,7 +13,7 @@ const MEMBER_OPERATORS: [&str; 4] = [".", "::", "?.", "->"];
 /// One use of a name.
 #[derive(Debug, Clone, Copy)]
 pub struct Reference<'r> {
-    pub usage: Usage,
+    pub usage: NameUsage,
     /// What stands before the last dot. It is `None` for a bare name, and empty for a value of unknown type.
     pub receiver: Option<&'r str>,
     pub name: &'r str,
@@ -21,7 +21,7 @@ pub struct Reference<'r> {
 
 impl<'r> Reference<'r> {
     /// Splits a chain such as `shop.cart.total` into its receiver and its last name.
-    pub fn from_chain(usage: Usage, chain: &'r str) -> Self {
+    pub fn from_chain(usage: NameUsage, chain: &'r str) -> Self {
         match chain.rsplit_once('.') {
             Some((receiver, name)) => Self { usage, receiver: Some(receiver), name },
             None => Self { usage, receiver: None, name: chain },
@@ -31,7 +31,7 @@ impl<'r> Reference<'r> {
     /// Reads one reference in its stored form.
     pub fn decode(stored: &'r str) -> Option<Self> {
         let (digit, chain) = stored.split_at_checked(1)?;
-        let usage = *Usage::ALL.get(digit.parse::<usize>().ok()?)?;
+        let usage = *NameUsage::ALL.get(digit.parse::<usize>().ok()?)?;
         Some(Self::from_chain(usage, chain))
     }
 }
@@ -49,7 +49,7 @@ impl<'t> Locals<'t> {
     pub fn find(text: &'t str, region_name: &str, mentions: &[Mention]) -> Self {
         let mut names = HashSet::new();
         let mut first_bindings = Vec::new();
-        for mention in mentions.iter().filter(|mention| mention.role == Role::Binding) {
+        for mention in mentions.iter().filter(|mention| mention.role == MentionRole::Binding) {
             let name = &text[mention.span.clone()];
             if name != region_name && names.insert(name) {
                 first_bindings.push(mention.span.clone());
@@ -68,7 +68,7 @@ pub fn encode_references<'i>(
 ) -> String {
     let mut references = encode_uses(text, mentions, locals);
     for import in imports.filter(|import| import.local != "*" && !import.local.contains(' ')) {
-        references.insert(encode(Usage::Import, &import.local));
+        references.insert(encode(NameUsage::Import, &import.local));
     }
     references.into_iter().collect::<Vec<_>>().join(" ")
 }
@@ -78,7 +78,7 @@ fn encode_uses(text: &str, mentions: &[Mention], locals: &Locals) -> BTreeSet<St
     let mut references = BTreeSet::new();
     let mut chain = String::new();
     let mut previous_end = 0;
-    for mention in mentions.iter().filter(|mention| mention.role == Role::Use) {
+    for mention in mentions.iter().filter(|mention| mention.role == MentionRole::Use) {
         let name = &text[mention.span.clone()];
         let follows_operator =
             text.get(previous_end..mention.span.start).is_some_and(|gap| MEMBER_OPERATORS.contains(&gap));
@@ -100,7 +100,7 @@ fn encode_uses(text: &str, mentions: &[Mention], locals: &Locals) -> BTreeSet<St
     references
 }
 
-fn encode(usage: Usage, chain: &str) -> String {
+fn encode(usage: NameUsage, chain: &str) -> String {
     let mut stored = String::with_capacity(chain.len() + 1);
     stored.push(char::from(b'0' + usage as u8));
     stored + chain

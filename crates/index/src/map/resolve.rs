@@ -3,7 +3,7 @@
 //! There is no type inference, so some answers are guesses. A guess that fits many definitions yields none.
 
 use kinglet_base::ProjectPath;
-use kinglet_lang::{Family, Kind, Language};
+use kinglet_lang::{DefinitionKind, Family, Language};
 
 use super::cache::{MappedFile, ResolvedImport};
 use super::references::Reference;
@@ -49,7 +49,7 @@ impl Map {
             return Ok(exported);
         } else if !receiver.is_empty() {
             let receivers = self.resolve(file, from, Reference::from_chain(reference.usage, receiver))?;
-            if let Some(owner) = receivers.iter().find(|region| region.kind == Kind::Type) {
+            if let Some(owner) = receivers.iter().find(|region| region.kind == DefinitionKind::Type) {
                 return self.members_of(owner, name);
             }
         }
@@ -193,7 +193,7 @@ fn is_visible_without_import(symbol: &Region, file: &MappedFile, from: &Region) 
             is_same_family
                 && file.imports.is_empty()
                 && is_top_level
-                && symbol.kind != Kind::Value
+                && symbol.kind != DefinitionKind::Value
                 && !is_common_method(&symbol.name)
         }
         Family::Other => {

@@ -1,7 +1,7 @@
 //! Reads one file into what the map stores about it.
 
 use kinglet_base::{ProjectPath, Text};
-use kinglet_lang::{Import, Kind, Language, Mention, Span, Syntax};
+use kinglet_lang::{DefinitionKind, Import, Language, Mention, Span, Syntax};
 use kinglet_workspace::is_key_file;
 use std::path::Path;
 
@@ -154,7 +154,7 @@ impl<'t> RegionScanner<'t> {
 
     fn scan(&self, region: Region) -> (RegionRow, SearchColumns) {
         let span = self.line_starts[region.lines.start() - 1]..self.line_starts[*region.lines.end()];
-        let mentions = if region.kind == Kind::Prose { &[] } else { self.mentions_in(&span) };
+        let mentions = if region.kind == DefinitionKind::Prose { &[] } else { self.mentions_in(&span) };
         let locals = Locals::find(self.text, &region.name, mentions);
         let encoded_references = encode_references(self.text, mentions, &locals, self.imports_in(span.clone()));
         let encoded_variables = self.encode_variables(&locals.first_bindings);

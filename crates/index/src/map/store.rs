@@ -1,7 +1,7 @@
 //! The SQLite database in which the map is kept between runs.
 
 use kinglet_base::ProjectPath;
-use kinglet_lang::{Import, Kind};
+use kinglet_lang::{DefinitionKind, Import};
 use kinglet_workspace::Workspace;
 use rusqlite::{Connection, OptionalExtension, Result, Row, Transaction, TransactionBehavior, params};
 use std::collections::HashMap;
@@ -16,7 +16,14 @@ const FILE_NAME: &str = "map-1.sqlite";
 /// How long to wait for another Kinglet that is writing.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 /// Lists the kinds of region in the order of the numbers under which they are stored.
-const KINDS: [Kind; 6] = [Kind::Function, Kind::Type, Kind::Value, Kind::Entry, Kind::Prose, Kind::Other];
+const KINDS: [DefinitionKind; 6] = [
+    DefinitionKind::Function,
+    DefinitionKind::Type,
+    DefinitionKind::Value,
+    DefinitionKind::Entry,
+    DefinitionKind::Prose,
+    DefinitionKind::Other,
+];
 const TABLES: &str = "
     CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, skipped INTEGER, imports TEXT);
     CREATE TABLE IF NOT EXISTS regions (id INTEGER PRIMARY KEY, file INTEGER, kind INTEGER, name TEXT COLLATE NOCASE,

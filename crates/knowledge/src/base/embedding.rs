@@ -8,7 +8,7 @@ use kinglet_model::{Embedder, ModelError};
 use rusqlite::{OptionalExtension, params};
 
 use super::vector::QuantizedVector;
-use super::{Base, ChunkId, Source};
+use super::{ChunkId, KnowledgeBase, KnowledgeSource};
 use crate::KnowledgeResult;
 
 /// This many passages are embedded in one request, and stored in one transaction.
@@ -54,7 +54,7 @@ enum TextRole {
 }
 
 /// An embedding model, with which passages are found by their meaning as well as by their words.
-pub struct Meaning {
+pub struct EmbeddingModel {
     name: String,
     embedder: Box<dyn Embedder>,
     /// The vectors of [`UNRELATED_TEXTS`], once they have been needed.
@@ -75,7 +75,7 @@ impl EmbeddedQuery {
     }
 }
 
-impl Meaning {
+impl EmbeddingModel {
     /// Wraps an `embedder`. The `name` is stored with its vectors, and those made under another name are made again.
     pub fn new(name: String, embedder: Box<dyn Embedder>) -> Self {
         Self { name, embedder, unrelated: Vec::new() }
@@ -116,19 +116,19 @@ impl Meaning {
 
 /// Neighbouring passages of one source that are embedded together.
 struct PassageBatch<'s> {
-    source: &'s Source,
+    source: &'s KnowledgeSource,
     /// The index of the batch's first passage within the source.
     start: usize,
     size: usize,
 }
 
-impl Base {
+impl KnowledgeBase {
     /// Makes the vectors that `sources` lack, calling `on_progress` with the passages done and their total. What is
     /// done stays done if this is interrupted.
     pub fn embed(
         &self,
-        sources: &[Source],
-        meaning: &mut Meaning,
+        sources: &[KnowledgeSource],
+        meaning: &mut EmbeddingModel,
         cancel: &Cancel,
         on_progress: &mut dyn FnMut(usize, usize),
     ) -> KnowledgeResult<()> {
@@ -148,8 +148,8 @@ impl Base {
     /// unrelated, and 1 if it is the same.
     pub(super) fn for_each_closeness(
         &self,
-        source: &Source,
-        meaning: &Meaning,
+        source: &KnowledgeSource,
+        meaning: &EmbeddingModel,
         query: &EmbeddedQuery,
         mut visit: impl FnMut(ChunkId, f32),
     ) -> KnowledgeResult<()> {
@@ -166,7 +166,7 @@ impl Base {
 
     /// Marks the model's vectors as missing if it no longer embeds a fixed text as it did, since a server may put
     /// another model behind the same name.
-    fn reset_if_model_changed(&self, meaning: &mut Meaning, cancel: &Cancel) -> KnowledgeResult<()> {
+    fn reset_if_model_changed(&self, meaning: &mut EmbeddingModel, cancel: &Cancel) -> KnowledgeResult<()> {
         meaning.calibrate(cancel)?;
         let sql = "SELECT probe FROM embedders WHERE name = ?";
         let stored: Option<Vec<u8>> = self.connection.query_row(sql, [&meaning.name], |row| row.get(0)).optional()?;
@@ -181,7 +181,11 @@ impl Base {
     }
 
     /// Divides the passages of `sources` that have no vector from this model into batches.
-    fn missing_batches<'s>(&self, sources: &'s [Source], meaning: &Meaning) -> KnowledgeResult<Vec<PassageBatch<'s>>> {
+    fn missing_batches<'s>(
+        &self,
+        sources: &'s [KnowledgeSource],
+        meaning: &EmbeddingModel,
+    ) -> KnowledgeResult<Vec<PassageBatch<'s>>> {
         let mut select =
             self.connection.prepare_cached("SELECT embedded * (embedder = ?) FROM sources WHERE id = ?")?;
         let mut batches = Vec::new();
@@ -198,7 +202,7 @@ impl Base {
     }
 
     /// Embeds one batch, and stores its vectors together with how far its source has got.
-    fn embed_batch(&self, batch: &PassageBatch, meaning: &mut Meaning, cancel: &Cancel) -> KnowledgeResult<()> {
+    fn embed_batch(&self, batch: &PassageBatch, meaning: &mut EmbeddingModel, cancel: &Cancel) -> KnowledgeResult<()> {
         let source = batch.source;
         let passages = self.passages(source, batch.start, batch.size)?;
         let texts: Vec<String> =

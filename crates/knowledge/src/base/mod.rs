@@ -12,10 +12,10 @@ mod vector;
 mod web_searches;
 mod words;
 
-pub use embedding::Meaning;
+pub use embedding::EmbeddingModel;
 pub use passages::Passage;
-pub use search::Scope;
-pub use sources::{Source, Totals};
+pub use search::SearchScope;
+pub use sources::{KnowledgeSource, Totals};
 pub use support::best_support;
 
 use jiff::Timestamp;
@@ -47,12 +47,12 @@ const TABLES: &str = "
 type ChunkId = i64;
 
 /// One project's view of the knowledge base, in which documents and web pages are stored and searched.
-pub struct Base {
+pub struct KnowledgeBase {
     connection: Connection,
     project: String,
 }
 
-impl Base {
+impl KnowledgeBase {
     /// Opens or creates the base in `file`, for the project in the folder `project`. A file that is no database is set
     /// aside, and then its new name is returned too.
     pub fn open(file: &StatePath, project: &Path) -> KnowledgeResult<(Self, Option<PathBuf>)> {
@@ -110,16 +110,16 @@ mod tests {
     use crate::documents::Section;
     use kinglet_base::Cancel;
 
-    fn open(folder: &Path, project: &str) -> Base {
-        Base::open(&kinglet_workspace::Places::inside(folder).data_path("base"), Path::new(project)).unwrap().0
+    fn open(folder: &Path, project: &str) -> KnowledgeBase {
+        KnowledgeBase::open(&kinglet_workspace::Places::inside(folder).data_path("base"), Path::new(project)).unwrap().0
     }
 
     fn sections(text: &str) -> [Section; 1] {
         [Section { text: text.into(), ..Section::default() }]
     }
 
-    fn sources_found(base: &Base, query: &str) -> Vec<String> {
-        let passages = base.search(query, Scope::Everything, None, 3, &Cancel::new()).unwrap();
+    fn sources_found(base: &KnowledgeBase, query: &str) -> Vec<String> {
+        let passages = base.search(query, SearchScope::Everything, None, 3, &Cancel::new()).unwrap();
         passages.into_iter().map(|passage| passage.source).collect()
     }
 

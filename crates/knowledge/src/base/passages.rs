@@ -1,6 +1,6 @@
 //! Reads stored chunks back as passages, which say where they are from.
 
-use super::{Base, ChunkId, Source};
+use super::{ChunkId, KnowledgeBase, KnowledgeSource};
 use crate::KnowledgeResult;
 
 /// A few paragraphs of a document or a web page, with what is needed to cite them.
@@ -39,14 +39,14 @@ impl Passage {
     }
 }
 
-impl Base {
+impl KnowledgeBase {
     /// Returns at most `count` passages of `source` in order, after the first `skipped`.
-    pub fn passages(&self, source: &Source, skipped: usize, count: usize) -> KnowledgeResult<Vec<Passage>> {
+    pub fn passages(&self, source: &KnowledgeSource, skipped: usize, count: usize) -> KnowledgeResult<Vec<Passage>> {
         let ids = (source.first_chunk..=source.last_chunk).skip(skipped).take(count);
         ids.map(|id| self.passage(source, id, 0.0)).collect()
     }
 
-    pub(super) fn passage(&self, source: &Source, id: ChunkId, relevance: f32) -> KnowledgeResult<Passage> {
+    pub(super) fn passage(&self, source: &KnowledgeSource, id: ChunkId, relevance: f32) -> KnowledgeResult<Passage> {
         let mut select = self.connection.prepare_cached("SELECT heading, page, text FROM chunks WHERE id = ?")?;
         let passage = select.query_row([id], |row| {
             Ok(Passage {

@@ -7,7 +7,7 @@ use kinglet_base::Cancel;
 use std::collections::HashMap;
 
 use super::words::query_terms;
-use super::{Base, ChunkId, Meaning, Passage, Source};
+use super::{ChunkId, EmbeddingModel, KnowledgeBase, KnowledgeSource, Passage};
 use crate::KnowledgeResult;
 
 /// This many of the most relevant chunks go on to be ranked in full.
@@ -25,13 +25,13 @@ const CLOSENESS_RANK_WEIGHT: f32 = 3.0;
 
 /// Which sources a search looks in, and how relevant a passage has to be.
 #[derive(Clone, Copy)]
-pub enum Scope<'s> {
+pub enum SearchScope<'s> {
     /// Looks in all that the project sees, and finds only passages that are relevant enough.
     Everything,
     /// Looks in these sources. The user has said where to look, so the best that they have will do.
-    Within(&'s [Source]),
+    Within(&'s [KnowledgeSource]),
     /// Looks in these sources, and finds only passages that are relevant enough.
-    Among(&'s [Source]),
+    Among(&'s [KnowledgeSource]),
 }
 
 /// A chunk, and the evidence that it fits a query.
@@ -58,12 +58,12 @@ impl ChunkMatch {
     }
 }
 
-impl Base {
+impl KnowledgeBase {
     /// Lists the sources that `scope` covers, once each and oldest first.
-    pub fn sources_in(&self, scope: Scope) -> KnowledgeResult<Vec<Source>> {
+    pub fn sources_in(&self, scope: SearchScope) -> KnowledgeResult<Vec<KnowledgeSource>> {
         let mut sources = match scope {
-            Scope::Everything => self.sources()?,
-            Scope::Within(sources) | Scope::Among(sources) => sources.to_vec(),
+            SearchScope::Everything => self.sources()?,
+            SearchScope::Within(sources) | SearchScope::Among(sources) => sources.to_vec(),
         };
         sources.sort_by_key(|source| source.first_chunk);
         sources.dedup();
@@ -75,8 +75,8 @@ impl Base {
     pub fn search(
         &self,
         query: &str,
-        scope: Scope,
-        meaning: Option<&mut Meaning>,
+        scope: SearchScope,
+        meaning: Option<&mut EmbeddingModel>,
         count: usize,
         cancel: &Cancel,
     ) -> KnowledgeResult<Vec<Passage>> {
@@ -107,7 +107,7 @@ impl Base {
     }
 
     /// Returns every chunk of `sources` in order, with its coverage of `terms`. Rarity is judged among them alone.
-    fn measure_coverage(&self, terms: &[String], sources: &[Source]) -> KnowledgeResult<Vec<ChunkMatch>> {
+    fn measure_coverage(&self, terms: &[String], sources: &[KnowledgeSource]) -> KnowledgeResult<Vec<ChunkMatch>> {
         let ids = sources.iter().flat_map(|source| source.first_chunk..=source.last_chunk);
         let mut matches: Vec<ChunkMatch> = ids.map(|id| ChunkMatch { id, coverage: 0.0, closeness: 0.0 }).collect();
         let mut total_rarity: f32 = 0.0;
@@ -135,8 +135,8 @@ impl Base {
         &self,
         matches: &mut [ChunkMatch],
         query: &str,
-        sources: &[Source],
-        meaning: &mut Meaning,
+        sources: &[KnowledgeSource],
+        meaning: &mut EmbeddingModel,
         cancel: &Cancel,
     ) -> KnowledgeResult<()> {
         if sources.is_empty() || query.trim().is_empty() {
@@ -170,8 +170,8 @@ impl Base {
 }
 
 /// Keeps the most relevant of the `matches` that are relevant enough for `scope`, in no particular order.
-fn shortlist(matches: &mut Vec<ChunkMatch>, scope: Scope, has_embeddings: bool) {
-    let min_relevance = if matches!(scope, Scope::Within(_)) { f32::MIN_POSITIVE } else { MIN_RELEVANCE };
+fn shortlist(matches: &mut Vec<ChunkMatch>, scope: SearchScope, has_embeddings: bool) {
+    let min_relevance = if matches!(scope, SearchScope::Within(_)) { f32::MIN_POSITIVE } else { MIN_RELEVANCE };
     matches.retain(|chunk| chunk.relevance(has_embeddings) >= min_relevance);
     if matches.len() > SHORTLIST_LENGTH {
         matches.select_nth_unstable_by(SHORTLIST_LENGTH, |left, right| {
@@ -182,7 +182,7 @@ fn shortlist(matches: &mut Vec<ChunkMatch>, scope: Scope, has_embeddings: bool) 
 }
 
 /// Finds the source that holds the chunk `id`, among `sources` that are in order.
-fn source_of(id: ChunkId, sources: &[Source]) -> &Source {
+fn source_of(id: ChunkId, sources: &[KnowledgeSource]) -> &KnowledgeSource {
     &sources[sources.partition_point(|source| source.first_chunk <= id) - 1]
 }
 

@@ -2,7 +2,7 @@
 
 use rusqlite::{Params, Row, params};
 
-use super::{Base, ChunkId, SECONDS_PER_HOUR, now, words};
+use super::{ChunkId, KnowledgeBase, SECONDS_PER_HOUR, now, words};
 use crate::KnowledgeResult;
 use crate::chunks::chunks;
 use crate::documents::Section;
@@ -13,7 +13,7 @@ const HEADINGS_KEPT: usize = 2;
 
 /// A document or a web page that is stored in the base.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Source {
+pub struct KnowledgeSource {
     /// The document's path, or the page's address.
     pub name: String,
     /// What the caller stored with the source, to tell one version of it from another.
@@ -26,7 +26,7 @@ pub struct Source {
     pub(super) last_chunk: ChunkId,
 }
 
-impl Source {
+impl KnowledgeSource {
     /// Returns the number of passages that the source was cut into.
     pub fn passages(&self) -> usize {
         (self.last_chunk - self.first_chunk + 1) as usize
@@ -43,20 +43,20 @@ pub struct Totals {
     pub of_pages: usize,
 }
 
-impl Base {
+impl KnowledgeBase {
     /// Lists the sources that this project sees, oldest first.
-    pub fn sources(&self) -> KnowledgeResult<Vec<Source>> {
+    pub fn sources(&self) -> KnowledgeResult<Vec<KnowledgeSource>> {
         self.sources_where("project = ? OR expires > ?", params![self.project, now()])
     }
 
     /// Finds the source with this path or address, among those that this project sees.
-    pub fn source(&self, name: &str) -> KnowledgeResult<Option<Source>> {
+    pub fn source(&self, name: &str) -> KnowledgeResult<Option<KnowledgeSource>> {
         Ok(self.sources_where("name = ? AND (project = ? OR expires > ?)", params![name, self.project, now()])?.pop())
     }
 
     /// Counts the passages in the whole base, in this project and in web pages.
     pub fn totals(&self) -> KnowledgeResult<Totals> {
-        let count = |sources: Vec<Source>| sources.iter().map(Source::passages).sum::<usize>();
+        let count = |sources: Vec<KnowledgeSource>| sources.iter().map(KnowledgeSource::passages).sum::<usize>();
         Ok(Totals {
             all: count(self.sources_where("expires IS NULL OR expires > ?", [now()])?),
             of_project: count(self.sources_where("project = ?", [&self.project])?),
@@ -65,17 +65,17 @@ impl Base {
     }
 
     /// Stores a document for this project, in place of any earlier one with the same `name`.
-    pub fn put_document(&self, name: &str, stamp: &str, sections: &[Section]) -> KnowledgeResult<Source> {
+    pub fn put_document(&self, name: &str, stamp: &str, sections: &[Section]) -> KnowledgeResult<KnowledgeSource> {
         self.put(name, stamp, sections, None)
     }
 
     /// Stores a web page for all projects, in place of any earlier copy. It expires after two days.
-    pub fn put_page(&self, address: &str, stamp: &str, sections: &[Section]) -> KnowledgeResult<Source> {
+    pub fn put_page(&self, address: &str, stamp: &str, sections: &[Section]) -> KnowledgeResult<KnowledgeSource> {
         self.put(address, stamp, sections, Some(now() + PAGE_LIFETIME_SECONDS))
     }
 
     /// Removes `source` from the base, with its passages and their vectors.
-    pub fn forget(&self, source: &Source) -> KnowledgeResult<()> {
+    pub fn forget(&self, source: &KnowledgeSource) -> KnowledgeResult<()> {
         let transaction = self.begin_write()?;
         self.delete_where("id = ?", [source.id])?;
         transaction.commit()?;
@@ -97,7 +97,7 @@ impl Base {
         stamp: &str,
         sections: &[Section],
         expires: Option<i64>,
-    ) -> KnowledgeResult<Source> {
+    ) -> KnowledgeResult<KnowledgeSource> {
         let is_page = expires.is_some();
         let project = if is_page { "" } else { self.project.as_str() };
         let transaction = self.begin_write()?;
@@ -116,7 +116,7 @@ impl Base {
         let id =
             transaction.prepare_cached(sql)?.insert(params![project, name, stamp, expires, first_chunk, last_chunk])?;
         transaction.commit()?;
-        Ok(Source { name: name.to_owned(), stamp: stamp.to_owned(), is_page, id, first_chunk, last_chunk })
+        Ok(KnowledgeSource { name: name.to_owned(), stamp: stamp.to_owned(), is_page, id, first_chunk, last_chunk })
     }
 
     /// Stores one chunk, and indexes its words.
@@ -143,17 +143,17 @@ impl Base {
     }
 
     /// Lists the sources that meet an SQL `condition`, oldest first.
-    fn sources_where(&self, condition: &str, values: impl Params) -> KnowledgeResult<Vec<Source>> {
+    fn sources_where(&self, condition: &str, values: impl Params) -> KnowledgeResult<Vec<KnowledgeSource>> {
         let sql =
             format!("SELECT name, stamp, project = '', id, first, last FROM sources WHERE {condition} ORDER BY first");
         let mut select = self.connection.prepare_cached(&sql)?;
-        let sources = select.query_map(values, read_source)?.collect::<rusqlite::Result<Vec<Source>>>()?;
+        let sources = select.query_map(values, read_source)?.collect::<rusqlite::Result<Vec<KnowledgeSource>>>()?;
         Ok(sources)
     }
 }
 
-fn read_source(row: &Row) -> rusqlite::Result<Source> {
-    Ok(Source {
+fn read_source(row: &Row) -> rusqlite::Result<KnowledgeSource> {
+    Ok(KnowledgeSource {
         name: row.get(0)?,
         stamp: row.get(1)?,
         is_page: row.get(2)?,

@@ -2,12 +2,12 @@
 
 use rusqlite::{OptionalExtension, params};
 
-use super::{Base, SECONDS_PER_HOUR, now};
+use super::{KnowledgeBase, SECONDS_PER_HOUR, now};
 use crate::KnowledgeResult;
 
 const SEARCH_LIFETIME_SECONDS: i64 = 12 * SECONDS_PER_HOUR;
 
-impl Base {
+impl KnowledgeBase {
     /// Returns the addresses that a search for the same words found lately, if there was such a search.
     pub fn earlier_search(&self, query: &str) -> KnowledgeResult<Option<Vec<String>>> {
         let mut select =

@@ -4,7 +4,7 @@
 
 use kinglet_base::{Cancel, quote};
 use kinglet_workspace::platform::free_memory;
-use kinglet_workspace::{Ending, Limits, Shell, WorkspaceError};
+use kinglet_workspace::{ExitReason, Limits, Shell, WorkspaceError};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ use std::{fs, io};
 
 use super::parse::parse;
 use super::{Document, Format};
-use crate::search_results::{Found, parse_duckduckgo};
+use crate::search_results::{SearchResult, parse_duckduckgo};
 use crate::{KnowledgeError, KnowledgeResult};
 
 /// The first argument that makes the binary call [`serve`].
@@ -53,7 +53,12 @@ impl Reader {
     }
 
     /// Parses a `page` of results from DuckDuckGo. An error calls the search engine `name`.
-    pub(crate) fn duckduckgo_results(&self, name: &str, page: &[u8], cancel: &Cancel) -> KnowledgeResult<Vec<Found>> {
+    pub(crate) fn duckduckgo_results(
+        &self,
+        name: &str,
+        page: &[u8],
+        cancel: &Cancel,
+    ) -> KnowledgeResult<Vec<SearchResult>> {
         self.run(name, &ReaderJob::Results, page, cancel)
     }
 
@@ -88,10 +93,10 @@ fn read_output<T: DeserializeOwned>(folder: &Path) -> Option<Result<T, String>> 
 }
 
 /// Says why a child with this `ending` left no output, in words that read on from the document's name.
-fn explain_missing_output(ending: &Ending) -> String {
+fn explain_missing_output(ending: &ExitReason) -> String {
     match ending {
-        Ending::TimedOut | Ending::Silent => format!("was not read in {} s; split it", TIMEOUT.as_secs()),
-        Ending::OutOfMemory => "needs too much memory to read; split it".to_owned(),
+        ExitReason::TimedOut | ExitReason::Silent => format!("was not read in {} s; split it", TIMEOUT.as_secs()),
+        ExitReason::OutOfMemory => "needs too much memory to read; split it".to_owned(),
         _ => "is damaged, or nested too deeply to read; get a new copy of it".to_owned(),
     }
 }

@@ -7,7 +7,7 @@ use url::Url;
 use super::http::host_error;
 use super::{Web, address};
 use crate::KnowledgeResult;
-use crate::search_results::{DUCKDUCKGO_BLOCKED, Found, parse_searxng};
+use crate::search_results::{DUCKDUCKGO_BLOCKED, SearchResult, parse_searxng};
 
 const MAX_QUERY_BYTES: usize = 400;
 /// To both engines, a word that begins with one of these is an order, such as to go to another site.
@@ -16,14 +16,14 @@ const OPERATOR_PREFIXES: [char; 4] = ['!', ':', '<', '\\'];
 const DUCKDUCKGO_BLOCKED_STATUSES: [u16; 4] = [202, 403, 418, 429];
 
 /// A web search engine, and where it is.
-pub enum Engine {
+pub enum SearchEngine {
     /// DuckDuckGo's HTML version, at the address to which its form is posted.
     DuckDuckGo(Url),
     /// A SearXNG server, at its base address or that of its search page.
     Searxng(Url),
 }
 
-impl Engine {
+impl SearchEngine {
     /// Returns the address to which queries are sent.
     pub fn url(&self) -> &Url {
         match self {
@@ -34,16 +34,16 @@ impl Engine {
 
 impl Web<'_> {
     /// Searches the web for `query`. The list is empty only if the engine has searched and found nothing.
-    pub fn search(&self, engine: &Engine, query: &str) -> KnowledgeResult<Vec<Found>> {
+    pub fn search(&self, engine: &SearchEngine, query: &str) -> KnowledgeResult<Vec<SearchResult>> {
         let query = plain_query(query);
         let results = match engine {
-            Engine::DuckDuckGo(url) => self.search_duckduckgo(url, &query)?,
-            Engine::Searxng(base) => self.search_searxng(base, &query)?,
+            SearchEngine::DuckDuckGo(url) => self.search_duckduckgo(url, &query)?,
+            SearchEngine::Searxng(base) => self.search_searxng(base, &query)?,
         };
         Ok(usable_results(results))
     }
 
-    fn search_duckduckgo(&self, url: &Url, query: &str) -> KnowledgeResult<Vec<Found>> {
+    fn search_duckduckgo(&self, url: &Url, query: &str) -> KnowledgeResult<Vec<SearchResult>> {
         let response = self.post_form(url, &[("q", query), ("b", ""), ("kl", "wt-wt")])?;
         if DUCKDUCKGO_BLOCKED_STATUSES.contains(&response.status.as_u16()) {
             return Err(host_error(url, DUCKDUCKGO_BLOCKED));
@@ -54,7 +54,7 @@ impl Web<'_> {
         self.reader.duckduckgo_results(url.authority(), &response.body, self.cancel)
     }
 
-    fn search_searxng(&self, base: &Url, query: &str) -> KnowledgeResult<Vec<Found>> {
+    fn search_searxng(&self, base: &Url, query: &str) -> KnowledgeResult<Vec<SearchResult>> {
         let base_path = base.path().trim_end_matches('/').trim_end_matches("/search");
         let mut url = base.clone();
         url.set_path(&format!("{base_path}/search"));
@@ -72,14 +72,14 @@ fn plain_query(query: &str) -> String {
 }
 
 /// Normalises the addresses of `results`, and drops those that cannot be fetched or that repeat.
-fn usable_results(results: Vec<Found>) -> Vec<Found> {
+fn usable_results(results: Vec<SearchResult>) -> Vec<SearchResult> {
     let mut seen = HashSet::new();
     let mut usable = Vec::new();
     for result in results {
         let Ok(url) = address(&result.address) else { continue };
         let normalised = String::from(url);
         if seen.insert(normalised.clone()) {
-            usable.push(Found { address: normalised, ..result });
+            usable.push(SearchResult { address: normalised, ..result });
         }
     }
     usable

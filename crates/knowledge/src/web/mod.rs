@@ -7,9 +7,9 @@ mod addresses;
 mod engines;
 mod http;
 
-pub use crate::search_results::Found;
+pub use crate::search_results::SearchResult;
 pub use addresses::{address, is_allowed};
-pub use engines::Engine;
+pub use engines::SearchEngine;
 pub use url::Url;
 
 use kinglet_base::Cancel;

@@ -27,7 +27,7 @@ pub struct Anatomy {
     /// The expressions that compute a value from others: calls, indexes, members and operations.
     pub compounds: Vec<Span>,
     /// The calls of functions and methods.
-    pub calls: Vec<Call>,
+    pub calls: Vec<CallExpression>,
     /// The items of each list of arguments or tuple.
     pub lists: Vec<Vec<Span>>,
     /// The rows of each list, set or map that is written out.
@@ -61,7 +61,7 @@ pub struct Function {
 
 /// A call of a function or a method.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Call {
+pub struct CallExpression {
     /// The whole call, up to its closing bracket.
     pub span: Span,
     /// The part of the call that comes before the brackets.

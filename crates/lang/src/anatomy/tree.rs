@@ -4,7 +4,7 @@
 
 use tree_sitter::Node;
 
-use super::{Anatomy, Call, Function};
+use super::{Anatomy, CallExpression, Function};
 use crate::span::overlaps;
 use crate::syntax::{children, holds_statements, is_block, is_prose};
 use crate::{Span, Syntax};
@@ -153,13 +153,13 @@ fn caught_classes(node: Node) -> Option<Node> {
     if classes.kind() == "as_pattern" { classes.named_child(0) } else { Some(classes) }
 }
 
-fn as_call(node: Node) -> Option<Call> {
+fn as_call(node: Node) -> Option<CallExpression> {
     let list = node.child_by_field_name("arguments")?;
     let start_of_callee = node.child_by_field_name("function").and_then(|callee| callee.named_child(0));
     let receiver = start_of_callee.or(node.child_by_field_name("object"));
     // In `sum(x for x in xs)` the brackets belong to the one argument.
     let is_lone_generator = list.kind() == "generator_expression";
-    Some(Call {
+    Some(CallExpression {
         span: node.byte_range(),
         callee: node.start_byte()..list.start_byte(),
         receiver: receiver.map(|receiver| receiver.byte_range()),

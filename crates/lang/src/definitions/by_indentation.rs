@@ -4,7 +4,7 @@ use kinglet_base::indentation;
 use regex::Regex;
 use std::sync::LazyLock;
 
-use super::{Definition, Kind};
+use super::{Definition, DefinitionKind};
 
 /// Matches a line that opens a function, by a keyword or by the shape of a signature, and captures its name.
 static HEADING: LazyLock<Regex> = LazyLock::new(|| {
@@ -41,7 +41,9 @@ pub fn outline(text: &str) -> Vec<Definition> {
         heading_depth = name.is_some().then_some(depth);
         in_paragraph = true;
         definitions.push(match name {
-            Some(name) => Definition { kind: Kind::Function, name: name.to_owned(), ..Definition::of_lines(span) },
+            Some(name) => {
+                Definition { kind: DefinitionKind::Function, name: name.to_owned(), ..Definition::of_lines(span) }
+            }
             None => Definition::of_lines(span),
         });
     }

@@ -4,7 +4,7 @@
 
 use tree_sitter::Node;
 
-use super::{Definition, Kind};
+use super::{Definition, DefinitionKind};
 use crate::syntax::{children, is_prose, walk};
 use crate::{Family, Syntax, WordKind, line_end, line_start, words};
 
@@ -107,9 +107,9 @@ fn owner_name(syntax: &Syntax, node: Node) -> Option<String> {
 fn holder(syntax: &Syntax, node: Node, owner: Option<&str>, nesting: &Nesting) -> Definition {
     let holder = Definition { is_holder: true, ..definition(syntax, node, nesting) };
     if node.kind() == "impl_item" {
-        Definition { kind: Kind::Other, name: owner.unwrap_or_default().to_owned(), ..holder }
+        Definition { kind: DefinitionKind::Other, name: owner.unwrap_or_default().to_owned(), ..holder }
     } else {
-        Definition { kind: Kind::Type, ..holder }
+        Definition { kind: DefinitionKind::Type, ..holder }
     }
 }
 
@@ -177,24 +177,24 @@ fn receiver_type(syntax: &Syntax, node: Node) -> Option<String> {
     Some(name.text.to_owned())
 }
 
-fn kind_of(syntax: &Syntax, node: Node, name: &str) -> Kind {
+fn kind_of(syntax: &Syntax, node: Node, name: &str) -> DefinitionKind {
     let heading = syntax.source(node).lines().next().unwrap_or_default();
     let is_javascript = syntax.language.family() == Family::JavaScript;
     if name.is_empty() || (is_javascript && (is_title(node, heading, name) || name == "exports")) {
-        return Kind::Other;
+        return DefinitionKind::Other;
     }
     if kind_contains(node, &["function", "method", "constructor", "macro", "template"]) {
-        return Kind::Function;
+        return DefinitionKind::Function;
     }
     if kind_contains(node, &["struct", "enum", "type", "interface", "union", "class"]) {
-        return Kind::Type;
+        return DefinitionKind::Type;
     }
     if is_javascript && (heading.contains("=>") || heading.contains("function")) {
-        return Kind::Function;
+        return DefinitionKind::Function;
     }
     // A prototype only repeats a definition.
     let is_prototype = syntax.language.family() == Family::C && heading.contains('(') && !heading.contains(['=', '#']);
-    if is_prototype { Kind::Other } else { Kind::Value }
+    if is_prototype { DefinitionKind::Other } else { DefinitionKind::Value }
 }
 
 /// Whether `name` comes from a string in the heading, as the title of a JavaScript test does.

@@ -9,7 +9,7 @@ use crate::{Mention, Span, Syntax, line_end, line_start};
 
 /// What a [`Definition`] defines.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum DefinitionKind {
     /// A function, a method, a constructor or a macro.
     Function,
     /// A class, a struct, an enum or an interface, and also a module that holds definitions.
@@ -28,7 +28,7 @@ pub enum Kind {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Definition {
     /// What sort of thing the lines define.
-    pub kind: Kind,
+    pub kind: DefinitionKind,
     /// Whether it holds the definitions that follow it, as a class does.
     pub is_holder: bool,
     /// The name that is defined, or nothing for a statement that defines none. A JavaScript test is named by its title.
@@ -47,7 +47,7 @@ impl Definition {
     /// Makes a definition of lines that define no name.
     pub fn of_lines(span: Span) -> Self {
         Self {
-            kind: Kind::Other,
+            kind: DefinitionKind::Other,
             is_holder: false,
             name: String::new(),
             owner: None,

@@ -2,8 +2,7 @@
 
 mod classes;
 
-use regex::Regex;
-use std::sync::LazyLock;
+use lazy_regex::{Lazy, Regex, lazy_regex};
 use tree_sitter::{Node, TreeCursor};
 
 use crate::{Family, Span, Syntax};
@@ -13,13 +12,11 @@ use classes::{NodeClass, NodeClasses};
 const BINDING_FIELDS: [&str; 5] = ["name", "left", "pattern", "declarator", "parameter"];
 
 /// Matches a comment of any usual kind, or a word. It serves the languages without a grammar.
-static COMMENT_OR_WORD: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)(?:^|\s)(?:#|//|--\s).*|(?s:/\*.*?\*/|<!--.*?-->)|[\p{L}_]\w*").expect("the pattern is valid")
-});
+static COMMENT_OR_WORD: Lazy<Regex> = lazy_regex!(r"(?m)(?:^|\s)(?:#|//|--\s).*|(?s:/\*.*?\*/|<!--.*?-->)|[\p{L}_]\w*");
 
 /// What a [`Mention`] does with its name, by its place in the syntax tree.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum MentionRole {
     /// It refers to something that is defined elsewhere.
     Use,
     /// It brings the name into being: a parameter, a variable or a definition.
@@ -36,14 +33,14 @@ pub struct Mention {
     /// Where the name is in the text.
     pub span: Span,
     /// Whether the name is used, bound, imported or only a label here.
-    pub role: Role,
+    pub role: MentionRole,
     /// Whether the name follows `.`, `::` or `->`, as a member of something else does.
     pub is_member: bool,
 }
 
 /// How a name is used, in 1bcoder's terms.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Usage {
+pub enum NameUsage {
     /// The name is part of an import statement.
     Import,
     /// The name is called, as a function or a macro.
@@ -54,7 +51,7 @@ pub enum Usage {
     Expr,
 }
 
-impl Usage {
+impl NameUsage {
     /// Every usage, in the order of their discriminants.
     pub const ALL: [Self; 4] = [Self::Import, Self::Call, Self::Ref, Self::Expr];
 
@@ -71,19 +68,19 @@ impl Usage {
 
 impl Mention {
     /// Tells how the name is used from the characters around it in `text`, which is that of its file.
-    pub fn usage(&self, text: &str) -> Usage {
+    pub fn usage(&self, text: &str) -> NameUsage {
         let before = text[..self.span.start].trim_end_matches(' ');
         let after = &text[self.span.end..];
         let starts_item = before.ends_with(['(', '[', '{', ',']);
         let ends_item = after.trim_start_matches(' ').starts_with([')', ']', '}', ',']);
-        if self.role == Role::Imported {
-            Usage::Import
+        if self.role == MentionRole::Imported {
+            NameUsage::Import
         } else if after.starts_with('(') || after.starts_with("!(") {
-            Usage::Call
+            NameUsage::Call
         } else if starts_item && ends_item {
-            Usage::Ref
+            NameUsage::Ref
         } else {
-            Usage::Expr
+            NameUsage::Expr
         }
     }
 }
@@ -108,7 +105,8 @@ impl Syntax<'_> {
             let class = classes.of(node);
             if class == NodeClass::Name && !self.source(node).is_empty() {
                 let is_imported = imports.last().is_some_and(|import| import.contains(&node.start_byte()));
-                let role = if is_imported { Role::Imported } else { role_at(&cursor, ancestors.last().copied()) };
+                let role =
+                    if is_imported { MentionRole::Imported } else { role_at(&cursor, ancestors.last().copied()) };
                 mentions.push(Mention { span: node.byte_range(), role, is_member: self.is_member(node.start_byte()) });
             } else if class == NodeClass::Import || (class == NodeClass::MaybeImport && self.names_a_module(node)) {
                 imports.push(node.byte_range());
@@ -142,13 +140,13 @@ impl Syntax<'_> {
 }
 
 /// The role of the name at `cursor`, which is directly inside a node of the class `parent`.
-fn role_at(cursor: &TreeCursor, parent: Option<NodeClass>) -> Role {
+fn role_at(cursor: &TreeCursor, parent: Option<NodeClass>) -> MentionRole {
     let is_in_binding_field = || cursor.field_name().is_some_and(|field| BINDING_FIELDS.contains(&field));
     match parent {
-        Some(NodeClass::Pattern) => Role::Binding,
-        Some(NodeClass::Binder | NodeClass::MaybeImport) if is_in_binding_field() => Role::Binding,
-        Some(NodeClass::Labeller) if cursor.field_name() != Some("value") => Role::Label,
-        _ => Role::Use,
+        Some(NodeClass::Pattern) => MentionRole::Binding,
+        Some(NodeClass::Binder | NodeClass::MaybeImport) if is_in_binding_field() => MentionRole::Binding,
+        Some(NodeClass::Labeller) if cursor.field_name() != Some("value") => MentionRole::Label,
+        _ => MentionRole::Use,
     }
 }
 
@@ -156,5 +154,5 @@ fn role_at(cursor: &TreeCursor, parent: Option<NodeClass>) -> Role {
 fn mentions_without_grammar(text: &str) -> Vec<Mention> {
     let starts_name = |character: char| character == '_' || character.is_alphabetic();
     let names = COMMENT_OR_WORD.find_iter(text).filter(|found| found.as_str().starts_with(starts_name));
-    names.map(|name| Mention { span: name.range(), role: Role::Use, is_member: false }).collect()
+    names.map(|name| Mention { span: name.range(), role: MentionRole::Use, is_member: false }).collect()
 }

@@ -3,11 +3,10 @@
 //! Each reader returns `None` if the text does not start with a call in its syntax, and an error if it starts with one
 //! that cannot be read.
 
-use regex::Captures;
+use lazy_regex::{Captures, regex};
 use serde_json::{Map, Value};
 
 use super::literal::{self, Parsed, Unreadable};
-use super::pattern;
 
 /// The keys under which an object may give the name of the tool.
 const NAME_KEYS: [&str; 6] = ["name", "tool", "tool_name", "function", "action", "recipient_name"];
@@ -23,7 +22,7 @@ pub type IsTool<'a> = &'a dyn Fn(&str) -> bool;
 
 /// A call of a tool that was read from the text of a reply.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Call {
+pub struct TextCall {
     /// The name of the tool, without a namespace. There may be no such tool.
     pub name: String,
     /// The arguments, under the names that the model gave them.
@@ -38,7 +37,7 @@ pub fn tool_name(written: &str) -> &str {
 
 /// Reads the arguments of a native call, however many times they were wrapped.
 pub fn arguments(text: &str) -> Result<Map<String, Value>, Unreadable> {
-    let unfenced = pattern!(r"\A\s*```\w*").replace(text, "");
+    let unfenced = regex!(r"\A\s*```\w*").replace(text, "");
     let (value, rest) = literal::value(&unfenced)?;
     let has_second_value = rest.trim_start().starts_with(['{', '"', ',']);
     if has_second_value {
@@ -81,15 +80,15 @@ fn holds_object(value: &Value) -> bool {
 }
 
 /// Makes a call of a tool's name as it was written and the outcome of reading its arguments.
-fn make_call<'t>(name: &str, arguments: Parsed<'t, Value>) -> Parsed<'t, Call> {
+fn make_call<'t>(name: &str, arguments: Parsed<'t, Value>) -> Parsed<'t, TextCall> {
     let (value, rest) = arguments?;
-    Ok((Call { name: tool_name(name).to_owned(), arguments: unwrap_arguments(value)? }, rest))
+    Ok((TextCall { name: tool_name(name).to_owned(), arguments: unwrap_arguments(value)? }, rest))
 }
 
 /// Reads `{"name": ..., "arguments": ...}` and its relatives.
 ///
 /// `is_tagged` says that a tag has announced a call, in which case the name need not be a known one.
-pub fn json_call<'t>(text: &'t str, is_tool: IsTool, is_tagged: bool) -> Option<Parsed<'t, Call>> {
+pub fn json_call<'t>(text: &'t str, is_tool: IsTool, is_tagged: bool) -> Option<Parsed<'t, TextCall>> {
     if !text.starts_with('{') {
         return None;
     }
@@ -117,7 +116,7 @@ pub fn json_call<'t>(text: &'t str, is_tool: IsTool, is_tagged: bool) -> Option<
 
 /// Whether an object that cannot be read was at least meant as the call of a known tool.
 fn begins_like_json_call(text: &str, is_tool: IsTool) -> bool {
-    let beginning = pattern!(
+    let beginning = regex!(
         r#"\A\{\s*(?:"type": *"function",\s*)?["']?(?:name|tool)["']?\s*:\s*["']([\w.]+)["']\s*,\s*["']?(?:arg|param)"#
     );
     beginning.captures(text).is_some_and(|captures| is_tool(tool_name(&captures[1])))
@@ -130,7 +129,11 @@ fn take_name(members: &mut Map<String, Value>) -> Option<String> {
 }
 
 /// Reads an object such as `{"read": {"path": ...}}`, whose only key is the name of a tool.
-fn call_keyed_by_name<'t>(members: &Map<String, Value>, rest: &'t str, is_tool: IsTool) -> Option<Parsed<'t, Call>> {
+fn call_keyed_by_name<'t>(
+    members: &Map<String, Value>,
+    rest: &'t str,
+    is_tool: IsTool,
+) -> Option<Parsed<'t, TextCall>> {
     let (name, arguments) = members.iter().next()?;
     let is_call = members.len() == 1 && is_tool(name) && arguments.as_object().is_some_and(has_typical_argument);
     is_call.then(|| make_call(name, Ok((arguments.clone(), rest))))
@@ -146,12 +149,12 @@ fn has_typical_argument(members: &Map<String, Value>) -> bool {
 }
 
 /// Reads a marker that no prose has, then a name, then arguments in any form.
-pub fn marked_call(text: &str) -> Option<Parsed<'_, Call>> {
-    let marker_and_name = pattern!(
+pub fn marked_call(text: &str) -> Option<Parsed<'_, TextCall>> {
+    let marker_and_name = regex!(
         r#"\A(?:<function=|<(?:function|invoke|tool_call|tool) name="|\[TOOL_CALLS\]\s*|to=functions\.|<\|tool_call_begin\|>\s*|(?:<\|tool_call>|<start_function_call>)\s*call:|<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?|<tool_call>\s*|Action: *)([A-Za-z_][\w.]*)(?::\d+)?"?>?"#
     );
     let separators =
-        pattern!(r"\A(?:\s|<\|[a-z_]+\|>|<｜tool▁sep｜>|\[CALL_ID\]\w+|\[ARGS\]|```|json|commentary|Action Input:)*");
+        regex!(r"\A(?:\s|<\|[a-z_]+\|>|<｜tool▁sep｜>|\[CALL_ID\]\w+|\[ARGS\]|```|json|commentary|Action Input:)*");
     let captures = marker_and_name.captures(text)?;
     let name = &captures[1];
     let after_name = &text[captures.get_match().end()..];
@@ -167,8 +170,8 @@ pub fn marked_call(text: &str) -> Option<Parsed<'_, Call>> {
 }
 
 /// Reads `<edit><path>a</path>...</edit>`, in which the outer element is named after a known tool.
-pub fn xml_call<'t>(text: &'t str, is_tool: IsTool) -> Option<Parsed<'t, Call>> {
-    let captures = pattern!(r"\A<(\w+)>\s*(<(?:path|file_path|command|pattern)>)").captures(text)?;
+pub fn xml_call<'t>(text: &'t str, is_tool: IsTool) -> Option<Parsed<'t, TextCall>> {
+    let captures = regex!(r"\A<(\w+)>\s*(<(?:path|file_path|command|pattern)>)").captures(text)?;
     let name = &captures[1];
     if !is_tool(name) {
         return None;
@@ -182,7 +185,7 @@ fn xml_arguments(mut text: &str) -> Parsed<'_, Value> {
     let mut members = Map::new();
     loop {
         text = text.trim_start();
-        if let Some(closer) = pattern!(r"\A</[\w:]+>").find(text) {
+        if let Some(closer) = regex!(r"\A</[\w:]+>").find(text) {
             return Ok((members.into(), &text[closer.end()..]));
         }
         let (argument, rest) = xml_argument(text)?;
@@ -202,7 +205,7 @@ fn xml_argument(text: &str) -> Parsed<'_, XmlArgument<'_>> {
     const KEY_GROUPS: [usize; 3] = [2, 3, 6];
     /// The groups that capture the name of the tag around the value, one for each form.
     const TAG_GROUPS: [usize; 3] = [1, 4, 5];
-    let opener = pattern!(
+    let opener = regex!(
         r#"\A(?:<(param(?:eter)?)(?:=| name=")(\w+)"?[^>]*>|<arg_key>\s*(\w+)\s*</arg_key>\s*<(arg_value)>|<((\w+))>)"#
     );
     let Some(captures) = opener.captures(text) else {
@@ -234,13 +237,13 @@ fn trim_line_breaks<'t>(key: &str, value: &'t str) -> &'t str {
 }
 
 /// Reads `edit(path="a", ...)`. Only literals are accepted, so that real code is not mistaken for a call.
-pub fn python_call<'t>(text: &'t str, is_tool: IsTool) -> Option<Parsed<'t, Call>> {
-    let captures = pattern!(r"\A(?:print\()?((?:default_api\.|functions\.)?\w+)\(").captures(text)?;
+pub fn python_call<'t>(text: &'t str, is_tool: IsTool) -> Option<Parsed<'t, TextCall>> {
+    let captures = regex!(r"\A(?:print\()?((?:default_api\.|functions\.)?\w+)\(").captures(text)?;
     let name = &captures[1];
     if !is_tool(tool_name(name)) {
         return None;
     }
-    let end_of_statement = pattern!(r"\A\)?[ \t]*(?:\z|[\n,;\]<])");
+    let end_of_statement = regex!(r"\A\)?[ \t]*(?:\z|[\n,;\]<])");
     match literal::keyword_arguments(&text[captures.get_match().end()..]) {
         Err(Unreadable::Malformed) => None,
         Ok((_, rest)) if !end_of_statement.is_match(rest) => None,

@@ -2,11 +2,11 @@
 //!
 //! The line counts of hunks are ignored, as models get them wrong.
 
+use lazy_regex::regex;
 use std::mem;
 
 use super::edits::{EditKind, TextEdit};
 use super::literal::{Parsed, Unreadable};
-use super::pattern;
 
 /// The name that a diff gives to the side on which a file does not exist.
 const NO_FILE: &str = "/dev/null";
@@ -17,7 +17,7 @@ const NEW_PREFIX: &str = "b/";
 
 /// Reads the diff of one file that `text` starts with, and makes an edit of each hunk.
 pub fn unified_diff(text: &str) -> Option<Parsed<'_, Vec<TextEdit>>> {
-    let header = pattern!(r"\A--- +([^\t\n]+).*\n\+\+\+ +([^\t\n]+).*(?:\n|\z)").captures(text)?;
+    let header = regex!(r"\A--- +([^\t\n]+).*\n\+\+\+ +([^\t\n]+).*(?:\n|\z)").captures(text)?;
     let old_name = header[1].trim().trim_matches('"');
     let new_name = header[2].trim().trim_matches('"');
     let is_created = old_name == NO_FILE;
@@ -92,7 +92,7 @@ enum HunkLine<'t> {
 /// Reads hunks up to the first line that is no part of one. It fails if none changes anything, so there is always an
 /// edit in the result.
 fn hunks<'t>(path: &str, mut text: &'t str) -> Parsed<'t, Vec<TextEdit>> {
-    let next_file_header = pattern!(r"\A--- .*\n\+\+\+ ");
+    let next_file_header = regex!(r"\A--- .*\n\+\+\+ ");
     let mut edits = Vec::new();
     let mut current = TextEdit::empty(path);
     let mut last_sides = Sides::Both;
@@ -128,21 +128,21 @@ fn classify_line<'t>(line: &'t str, rest: &str) -> Option<HunkLine<'t>> {
         Some('+') => Some(HunkLine::Marked(Sides::New, &line[1..])),
         Some(_) => is_unmarked_context(line, rest).then_some(HunkLine::UnmarkedContext),
         None => {
-            let hunk_continues = pattern!(r"\A\n*[ +\-@]").is_match(rest);
+            let hunk_continues = regex!(r"\A\n*[ +\-@]").is_match(rest);
             hunk_continues.then_some(HunkLine::Marked(Sides::Both, ""))
         }
     }
 }
 
 fn first_line_of_hunk(header: &str) -> Option<usize> {
-    let captures = pattern!(r"\A@@ -(\d+)").captures(header)?;
+    let captures = regex!(r"\A@@ -(\d+)").captures(header)?;
     captures[1].parse().ok()
 }
 
 /// A line without a mark is taken for context if it is not part of what surrounds a diff, and a change follows soon.
 fn is_unmarked_context(line: &str, rest: &str) -> bool {
-    let boundary = pattern!(r"\A(?:```|diff |index |\*\*\* )");
-    let change_within_reach = pattern!(r"\A(?:[^`\n].*\n){0,3}[+-]");
+    let boundary = regex!(r"\A(?:```|diff |index |\*\*\* )");
+    let change_within_reach = regex!(r"\A(?:[^`\n].*\n){0,3}[+-]");
     !boundary.is_match(line) && change_within_reach.is_match(rest)
 }
 

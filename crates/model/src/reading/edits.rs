@@ -1,9 +1,10 @@
 //! An edit that is written as text, and its two simplest forms: a SEARCH/REPLACE block, and code under a file's name.
 
+use lazy_regex::regex;
 use serde::{Deserialize, Serialize};
 
 use super::literal::{Parsed, Unreadable};
-use super::{fences, file_names, pattern};
+use super::{fences, file_names};
 
 /// One change to a file, as a model wrote it into the text of its reply.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,12 +44,12 @@ pub enum EditKind {
 
 /// Reads the SEARCH/REPLACE block that `text` starts with. The edit has no path, since the block names none.
 pub fn search_replace(text: &str) -> Option<Parsed<'_, TextEdit>> {
-    let opener = pattern!(r"(?i)\A *(?:<{4,}|-{5,}) *SEARCH>? *\n").find(text)?;
+    let opener = regex!(r"(?i)\A *(?:<{4,}|-{5,}) *SEARCH>? *\n").find(text)?;
     let body = &text[opener.end()..];
-    let Some(closer) = pattern!(r"(?im)^ *(?:>{4,}|\+{5,}) *REPLACE *$").find(body) else {
+    let Some(closer) = regex!(r"(?im)^ *(?:>{4,}|\+{5,}) *REPLACE *$").find(body) else {
         return Some(Err(Unreadable::CutOff));
     };
-    let divider = pattern!(r"(?m)^ *={5,9} *\n");
+    let divider = regex!(r"(?m)^ *={5,9} *\n");
     let sections: Vec<&str> = divider.split(&body[..closer.start()]).collect();
     // With two dividers, as in a file with a merge conflict or an underlined title, either could be the one.
     let [old, new] = sections[..] else { return Some(Err(Unreadable::Malformed)) };
@@ -72,6 +73,6 @@ pub fn listing<'t>(above: &str, text: &'t str) -> Option<(TextEdit, &'t str)> {
 /// Whether the body of a fence is a SEARCH/REPLACE block, a diff or a call, and so not the content of a file.
 fn holds_edit_or_call(code: &str) -> bool {
     let edit_or_call =
-        pattern!(r"(?im)^ *(?:[<-]{4,} *SEARCH|--- |@@|\*\*\* Begin)|\A\s*[\[{]\s*.(?:name|tool).:.*(?s:.*)arguments");
+        regex!(r"(?im)^ *(?:[<-]{4,} *SEARCH|--- |@@|\*\*\* Begin)|\A\s*[\[{]\s*.(?:name|tool).:.*(?s:.*)arguments");
     edit_or_call.is_match(code)
 }

@@ -1,6 +1,8 @@
 //! Finds the code blocks that a reply puts between Markdown fences, which may have fences of their own inside them.
 
-use super::{file_names, pattern};
+use lazy_regex::regex;
+
+use super::file_names;
 
 /// The shortest fence.
 const FENCE: &str = "```";
@@ -61,7 +63,7 @@ pub fn block_at_start<'t>(path: &str, text: &'t str) -> Option<(&'t str, &'t str
 }
 
 fn is_prose_file(path: &str) -> bool {
-    pattern!(r"(?i)\.(?:mdx?|markdown|rst|adoc)\z").is_match(path)
+    regex!(r"(?i)\.(?:mdx?|markdown|rst|adoc)\z").is_match(path)
 }
 
 /// Whether `text` begins with code and a fence that closes it, and has a fence to spare for the block around it.
@@ -80,13 +82,13 @@ pub fn is_in_unclosed_fence(before: &str, rest: &str) -> bool {
 
 /// Returns the offset of the last fence in `text`, if the number of fences is odd.
 fn unpaired_fence(text: &str) -> Option<usize> {
-    let offsets: Vec<usize> = pattern!(r"(?m)^```").find_iter(text).map(|fence| fence.start()).collect();
+    let offsets: Vec<usize> = regex!(r"(?m)^```").find_iter(text).map(|fence| fence.start()).collect();
     if offsets.len() % 2 == 1 { offsets.last().copied() } else { None }
 }
 
 /// Returns the document that a reply is, or that it wraps in a fence. The document may have fences of its own.
 pub fn document_in(reply: &str) -> &str {
-    let wrapper = pattern!(
+    let wrapper = regex!(
         r"(?i)\A(?:[^#`\n][^\n]*:\s*\n)?\s*`{3,}(?:markdown|md|rst|restructuredtext|adoc|asciidoc|text|txt)? *\n"
     );
     let Some(opening) = wrapper.find(reply) else { return reply.trim() };

@@ -1,6 +1,6 @@
 //! Finds the name of the file that a block of code is meant for, in the lines above the block.
 
-use super::pattern;
+use lazy_regex::regex;
 
 /// Returns the file that the last line of `text` names, if that line is a file's name and nothing else.
 pub fn file_on_last_line(text: &str) -> Option<&str> {
@@ -28,17 +28,17 @@ fn file_in_fence_line(line: &str) -> Option<&str> {
 
 /// Returns the file that a sentence names in backticks, unless it names several.
 fn only_quoted_file(line: &str) -> Option<&str> {
-    let mut names = pattern!(r"`[^`]+`").find_iter(line).filter_map(|quoted| named_file(quoted.as_str()));
+    let mut names = regex!(r"`[^`]+`").find_iter(line).filter_map(|quoted| named_file(quoted.as_str()));
     let first = names.next()?;
     if names.next().is_some() { None } else { Some(first) }
 }
 
 /// Returns the name on a line that is a file's name and nothing else, however it is decorated.
 fn named_file(line: &str) -> Option<&str> {
-    let decorated_name = pattern!(
+    let decorated_name = regex!(
         r#"(?i)\A(?:[\s#*>]|//|\d+\.\s|- )*(?:(?:file(?:name)?|path)\**: *\**)?\s*(?:`([^`]+)`|"?([^\s`*:"<>()]+)"?)[\s*:]*\z"#
     );
-    let file_name = pattern!(r"\A[^=(){};]*(?:\.[A-Za-z]\w{0,9}|Makefile|Dockerfile|LICENSE)\z");
+    let file_name = regex!(r"\A[^=(){};]*(?:\.[A-Za-z]\w{0,9}|Makefile|Dockerfile|LICENSE)\z");
     let captures = decorated_name.captures(line)?;
     let name = captures.get(1).or(captures.get(2))?.as_str();
     file_name.is_match(name).then_some(name)

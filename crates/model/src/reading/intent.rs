@@ -1,6 +1,6 @@
 //! What the prose of a request or a reply says about changes: whether they are asked for, only shown, or claimed.
 
-use super::pattern;
+use lazy_regex::regex;
 
 /// A reply with more bytes of prose than this, and more of prose than of calls, is an explanation.
 const LONG_PROSE_BYTES: usize = 700;
@@ -26,7 +26,7 @@ pub fn is_example(request: &str, before: &str, after: &str, call_bytes: usize) -
 
 /// Whether `prose` ends with words such as "for instance".
 fn introduces_example(prose: &str) -> bool {
-    let introduction = pattern!(
+    let introduction = regex!(
         r"(?i)\b(?:for (?:example|instance)|an example|example (?:of|call|usage)|example:|(?:would|could|might) (?:look|be|send|use|call)|looks? like|suppos(?:e|ing)|illustrat|hypothetical|you (?:could|would|might))|например|例如|por ejemplo|par exemple|zum beispiel"
     );
     let start = prose.ceil_char_boundary(prose.len().saturating_sub(INTRODUCTION_BYTES));
@@ -35,14 +35,14 @@ fn introduces_example(prose: &str) -> bool {
 
 /// Whether `prose` says that the calls have not been made, or asks whether they should be.
 fn says_nothing_was_done(prose: &str) -> bool {
-    let disclaimer = pattern!(
+    let disclaimer = regex!(
         r"(?i)\b(?:(?:not|n't|never) (?:yet |been )?(?:run|applied|executed)|(?:have|did)(?: not|n't) (?:change|modif|run|appl)|(?:only|just) an? (?:example|illustration)|changed nothing|shall I|should I (?:apply|go|proceed)|want me to (?:apply|go|proceed|make))"
     );
     disclaimer.is_match(prose)
 }
 
 fn forbids_changes(request: &str) -> bool {
-    let prohibition = pattern!(
+    let prohibition = regex!(
         r"(?i)\b(?:(?:do not|don't|without) (?:chang|modify|edit|touch|apply|runn?)\w* (?:anything|any files?|the files?|it\b)|(?:only|just) explain)"
     );
     prohibition.is_match(request)
@@ -55,7 +55,7 @@ fn is_question(request: &str) -> bool {
 /// Whether a reply says that it has changed files.
 pub fn claims_changes(reply: &str) -> bool {
     // The group captures a denial, as in "I have changed nothing".
-    let claim = pattern!(
+    let claim = regex!(
         r"(?i)\b(?:I(?:'ve| have)?|ha(?:s|ve) (?:now )?been)(?: now| just| also| successfully)? (?:updated|changed|modified|edited|created|added|removed|deleted|fixed|renamed|replaced|written|saved|implemented)\b(?: (nothing|no\b))?"
     );
     claim.captures_iter(reply).any(|captures| captures.get(1).is_none())
@@ -63,10 +63,10 @@ pub fn claims_changes(reply: &str) -> bool {
 
 /// Whether a request plainly tells the model to change something. One that does not may still want a change.
 pub fn asks_for_change(request: &str) -> bool {
-    let imperative = pattern!(
+    let imperative = regex!(
         r"(?i)(?:\A|[,.:] |\b(?:please|and|then) |\.\w+ )(?:add|change|set|make|create|write|rename|remove|delete|replace|fix|update|implement|move|raise|lower|increase)\b"
     );
-    let wants_only_words = pattern!(r"(?i)\b(?:do not|don't|explain|example|show me|summar|describ)");
+    let wants_only_words = regex!(r"(?i)\b(?:do not|don't|explain|example|show me|summar|describ)");
     imperative.is_match(request) && !is_question(request) && !wants_only_words.is_match(request)
 }
 

@@ -13,27 +13,18 @@ mod literal;
 mod repetition;
 mod scanner;
 
-pub use calls::{Call, IsTool, arguments, tool_name};
+pub use calls::{IsTool, TextCall, arguments, tool_name};
 pub use edits::{EditKind, TextEdit};
 pub use fences::{blocks_for, code_blocks, document_in};
 pub use intent::{asks_for_change, claims_changes};
 pub use literal::Unreadable;
 pub use repetition::loop_start;
 
+use lazy_regex::regex;
 use serde_json::{Map, Value, json};
 use std::ops::Range;
 
 use scanner::{ScanResult, scan};
-
-/// Gives the regular expression with this source, which is compiled when it is first used.
-macro_rules! pattern {
-    ($source:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($source).expect("the pattern is valid"));
-        &*PATTERN
-    }};
-}
-use pattern;
 
 /// The name of the call that holds all of a reply's [`TextEdit`]s, under `edits`, so that they apply together or not at
 /// all.
@@ -41,9 +32,9 @@ pub const TEXT_EDITS: &str = "patch";
 
 /// The calls that were found in the text of a reply.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Reading {
+pub struct ParsedReply {
     /// The calls to make, in the order in which they were written.
-    pub calls: Vec<Call>,
+    pub calls: Vec<TextCall>,
     /// Why the call or edit that follows `calls` could not be read, if there was such a one.
     pub fault: Option<Unreadable>,
     /// The part of the reply from the first call to the last. A model may go on to invent their results.
@@ -55,14 +46,14 @@ pub struct Reading {
 /// Finds the calls and edits in a reply, in whatever syntax they are written.
 ///
 /// `request` is what the user asked. `is_cut` says that the reply hit its length limit.
-pub fn read(reply: &str, request: &str, is_cut: bool, is_tool: IsTool) -> Reading {
+pub fn read(reply: &str, request: &str, is_cut: bool, is_tool: IsTool) -> ParsedReply {
     let ScanResult { answer_start, mut calls, edits, calls_before_edits, mut fault, span, has_marker } =
         scan(reply, is_tool);
-    let Some(span) = span else { return Reading::default() };
+    let Some(span) = span else { return ParsedReply::default() };
     let before = &reply[answer_start..span.start];
     let after = &reply[span.end..];
     if !has_marker && intent::is_example(request, before, after, span.len()) {
-        return Reading { has_examples: true, ..Reading::default() };
+        return ParsedReply { has_examples: true, ..ParsedReply::default() };
     }
 
     // A diff has no end of its own, so only its surroundings can show that it was cut off.
@@ -74,7 +65,7 @@ pub fn read(reply: &str, request: &str, is_cut: bool, is_tool: IsTool) -> Readin
     if fault.is_none() && !edits.is_empty() {
         calls.insert(calls_before_edits, call_for_edits(&edits));
     }
-    Reading { calls, fault, span, has_examples: false }
+    ParsedReply { calls, fault, span, has_examples: false }
 }
 
 /// Whether `reply` ends with the marker that closes a SEARCH/REPLACE block, which shows the block to be whole.
@@ -82,10 +73,10 @@ fn ends_with_replace_marker(reply: &str) -> bool {
     reply.to_uppercase().trim_end().ends_with("REPLACE")
 }
 
-fn call_for_edits(edits: &[TextEdit]) -> Call {
+fn call_for_edits(edits: &[TextEdit]) -> TextCall {
     let mut arguments = Map::new();
     arguments.insert("edits".to_owned(), json!(edits));
-    Call { name: TEXT_EDITS.to_owned(), arguments }
+    TextCall { name: TEXT_EDITS.to_owned(), arguments }
 }
 
 /// Reads the edits in a text that is known to be nothing else.
@@ -105,7 +96,7 @@ pub fn value(text: &str) -> Option<Value> {
 
 /// Returns the offset at which a streamed reply may have begun a call, and so should no longer be shown as it comes.
 pub fn possible_call(text: &str) -> Option<usize> {
-    let opener = pattern!(
+    let opener = regex!(
         r"(?m)^ *(?:[\[{<]|`{3}|`{1,2}\z|--- |\*\*\* |ACTION:|Action:|\w+\()|<(?:[|｜]|tool|function|\w*\z)|\[TOOL"
     );
     Some(opener.find(text)?.start())

@@ -2,13 +2,14 @@
 //!
 //! The scanner reads from left to right and steps over each item, so that no marker inside one counts.
 
+use lazy_regex::regex;
 use serde_json::{Value, json};
 use std::ops::Range;
 
-use super::calls::{self, Call, IsTool};
+use super::calls::{self, IsTool, TextCall};
 use super::edits::{self, TextEdit};
 use super::literal::{Parsed, Unreadable};
-use super::{diffs, fences, file_names, pattern};
+use super::{diffs, fences, file_names};
 
 const THINK_CLOSER: &str = "</think>";
 /// The opening and closing tags between which models think.
@@ -26,7 +27,7 @@ const LEAD_IN_BYTES: usize = 40;
 pub struct ScanResult {
     /// The offset after the last thought that comes before the first item.
     pub answer_start: usize,
-    pub calls: Vec<Call>,
+    pub calls: Vec<TextCall>,
     pub edits: Vec<TextEdit>,
     /// How many calls came before the first edit.
     pub calls_before_edits: usize,
@@ -47,7 +48,7 @@ pub fn scan(text: &str, is_tool: IsTool) -> ScanResult {
 
 /// One thing that a reply asks for.
 enum ReplyItem {
-    Call(Call),
+    Call(TextCall),
     Edits(Vec<TextEdit>),
 }
 
@@ -165,7 +166,7 @@ impl<'t> Scanner<'t> {
         !(rest.starts_with(char::is_whitespace) || is_inside_name || before.ends_with('`'))
     }
 
-    fn call_at(&mut self, at: usize) -> Option<Parsed<'t, Call>> {
+    fn call_at(&mut self, at: usize) -> Option<Parsed<'t, TextCall>> {
         let (before, rest) = self.text.split_at(at);
         let lead_in = lead_in_of(before);
         let is_tagged = ends_with_call_tag(lead_in);
@@ -212,7 +213,7 @@ impl<'t> Scanner<'t> {
     /// Reads 1bcoder's `ACTION: /command`, which refers to the code or the block beside it.
     fn action_at(&mut self, at: usize) -> Option<Parsed<'t, ReplyItem>> {
         let rest = &self.text[at..];
-        let captures = pattern!(r"\AACTION: */(\w+) +((\S+).*)").captures(rest)?;
+        let captures = regex!(r"\AACTION: */(\w+) +((\S+).*)").captures(rest)?;
         let command = &captures[1];
         let operands = &captures[2];
         let path = &captures[3];
@@ -273,7 +274,7 @@ impl<'t> Scanner<'t> {
 /// Returns `None` unless `arguments` is an object.
 fn call_item(name: &str, arguments: Value) -> Option<ReplyItem> {
     let Value::Object(arguments) = arguments else { return None };
-    Some(ReplyItem::Call(Call { name: name.to_owned(), arguments }))
+    Some(ReplyItem::Call(TextCall { name: name.to_owned(), arguments }))
 }
 
 /// Returns the end of the text before a possible call, without the whitespace and brackets that may open a list.
@@ -284,7 +285,7 @@ fn lead_in_of(before: &str) -> &str {
 
 /// Whether `text` ends with a tag by which some family of models announces a call.
 fn ends_with_call_tag(text: &str) -> bool {
-    let tag = pattern!(
+    let tag = regex!(
         r"(?i)(?:<\|?(?:tool_call\w*|python_tag|function_?call|start_action|action_start|plugin)\|?>|\[TOOL_(?:CALLS|REQUEST)\]|functools)\z"
     );
     tag.is_match(text)
@@ -292,5 +293,5 @@ fn ends_with_call_tag(text: &str) -> bool {
 
 /// Whether `text` starts with the result of a call, which in a reply the model can only have invented.
 fn starts_with_tool_result(text: &str) -> bool {
-    pattern!(r"\A(?:<tool_(?:response|result)|\[TOOL_RESULTS|Observation:)").is_match(text)
+    regex!(r"\A(?:<tool_(?:response|result)|\[TOOL_RESULTS|Observation:)").is_match(text)
 }

@@ -2,7 +2,7 @@
 
 use super::*;
 
-fn reading(reply: &str) -> Reading {
+fn reading(reply: &str) -> ParsedReply {
     read(reply, "Do it.", false, &|name| ["bash", "read", "write"].contains(&name))
 }
 
@@ -12,7 +12,7 @@ const DIFF: &str = "--- a/m.py\n+++ b/m.py\n@@ -7,9 +7,3 @@\n-x = 1\n+x = 2\n";
 
 #[test]
 fn every_family_of_call_is_read_and_none_when_it_is_cut_short() {
-    let mut expected = Call { name: "bash".into(), arguments: Map::new() };
+    let mut expected = TextCall { name: "bash".into(), arguments: Map::new() };
     expected.arguments.insert("command".into(), "ls".into());
     for reply in [
         &format!("Looking.\n<tool_call>\n{JSON}"),
@@ -87,7 +87,7 @@ fn what_is_thought_shown_or_unfinished_is_not_done() {
 fn markers_inside_a_call_are_text_and_what_follows_an_invented_result_is_ignored() {
     let inner = r#"{"name": "write", "arguments": {"content": "</tool_call></think><think>"}}"#;
     let reply = format!("<tool_call>{inner}</tool_call><tool_response>ok</tool_response><tool_call>{JSON}");
-    let Reading { calls, span, .. } = reading(&reply);
+    let ParsedReply { calls, span, .. } = reading(&reply);
     assert_eq!(calls.len(), 1);
     assert_eq!(&reply[span], inner);
 }

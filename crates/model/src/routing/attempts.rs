@@ -2,8 +2,8 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Block, Ledger, Limit, Purpose, Route};
-use crate::{Fault, ModelError, Reach, Until};
+use super::{Ledger, Limit, Purpose, Route, Throttle};
+use crate::{Locality, ModelError, RetryAfter, ServerError};
 
 /// A better model that is free this soon is worth waiting for.
 const SHORT_WAIT: SignedDuration = SignedDuration::from_secs(15);
@@ -14,11 +14,11 @@ const MAX_DOUBLINGS: u32 = 5;
 
 /// What to do next with a request. A route is given by its index.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Next {
+pub enum NextAttempt {
     /// Ask this route, but not before that time.
     Ask(usize, Timestamp),
     /// Every route that has not failed is over a budget, and this one is free first.
-    Spent(usize, Block),
+    Spent(usize, Throttle),
     /// Every route has failed or been ruled out.
     Failed,
 }
@@ -61,7 +61,7 @@ impl Attempts {
     }
 
     /// Chooses the best route that has not failed and is free soon, or else the one that is ready first.
-    pub fn next(&self, routes: &[Route], ledger: &mut Ledger, now: Timestamp) -> Next {
+    pub fn next(&self, routes: &[Route], ledger: &mut Ledger, now: Timestamp) -> NextAttempt {
         let mut waiting = Vec::new();
         let mut spent = Vec::new();
         for candidate in &self.candidates {
@@ -73,18 +73,18 @@ impl Attempts {
             {
                 spent.push((candidate.index, block));
             } else if candidate.failures == 0 && wait <= SHORT_WAIT {
-                return Next::Ask(candidate.index, ready_at);
+                return NextAttempt::Ask(candidate.index, ready_at);
             } else {
                 waiting.push((candidate.index, ready_at));
             }
         }
         if let Some((route, ready_at)) = waiting.into_iter().min_by_key(|(_, ready_at)| *ready_at) {
-            return Next::Ask(route, ready_at);
+            return NextAttempt::Ask(route, ready_at);
         }
         // A route without any quota comes last, since waiting will not free it.
         match spent.into_iter().min_by_key(|(_, block)| (block.limit == Limit::NoQuota, block.until)) {
-            Some((route, block)) => Next::Spent(route, block),
-            None => Next::Failed,
+            Some((route, block)) => NextAttempt::Spent(route, block),
+            None => NextAttempt::Failed,
         }
     }
 
@@ -99,7 +99,7 @@ impl Attempts {
             self.rule_out(route);
             return;
         };
-        if matches!(fault, Fault::Unauthorised(_) | Fault::Unreachable(_)) {
+        if matches!(fault, ServerError::Unauthorised(_) | ServerError::Unreachable(_)) {
             // The other models on the same host would fail in the same way.
             self.candidates.retain(|other| other.index == route || routes[other.index].host != routes[route].host);
         }
@@ -114,21 +114,21 @@ impl Attempts {
         }
     }
 
-    fn retry_policy(&self, fault: &Fault, route: &Route) -> RetryPolicy {
+    fn retry_policy(&self, fault: &ServerError, route: &Route) -> RetryPolicy {
         match fault {
             // The ledger keeps these routes out, and knows until when.
-            Fault::Limited { until: Until::Tomorrow | Until::Never, .. } => {
+            ServerError::Limited { until: RetryAfter::Tomorrow | RetryAfter::Never, .. } => {
                 RetryPolicy { max_retries: 1, first_wait_seconds: 0 }
             }
-            Fault::Limited { until: Until::After(_), .. } => {
+            ServerError::Limited { until: RetryAfter::After(_), .. } => {
                 RetryPolicy { max_retries: self.retries.max(1), first_wait_seconds: 0 }
             }
-            Fault::Limited { until: Until::Unknown, .. } => {
+            ServerError::Limited { until: RetryAfter::Unknown, .. } => {
                 RetryPolicy { max_retries: self.retries, first_wait_seconds: 2 }
             }
-            Fault::Failed(_) => RetryPolicy { max_retries: self.retries.min(2), first_wait_seconds: 1 },
-            Fault::CutOff => RetryPolicy { max_retries: self.retries.min(1), first_wait_seconds: 0 },
-            Fault::Unreachable(_) if route.host.reach() > Reach::ThisMachine => {
+            ServerError::Failed(_) => RetryPolicy { max_retries: self.retries.min(2), first_wait_seconds: 1 },
+            ServerError::CutOff => RetryPolicy { max_retries: self.retries.min(1), first_wait_seconds: 0 },
+            ServerError::Unreachable(_) if route.host.reach() > Locality::ThisMachine => {
                 RetryPolicy { max_retries: self.retries.min(1), first_wait_seconds: 2 }
             }
             _ => RetryPolicy { max_retries: 0, first_wait_seconds: 0 },
@@ -150,10 +150,10 @@ mod tests {
     struct Schedule {
         /// Each route that is asked, with the second at which it is.
         asked: Vec<(usize, i64)>,
-        end: Next,
+        end: NextAttempt,
     }
 
-    fn schedule(tiers: &[Tier], purpose: Purpose, fault: Fault) -> Schedule {
+    fn schedule(tiers: &[Tier], purpose: Purpose, fault: ServerError) -> Schedule {
         let routes: Vec<Route> = tiers
             .iter()
             .enumerate()
@@ -166,10 +166,10 @@ mod tests {
         let mut now = Timestamp::UNIX_EPOCH;
         loop {
             match attempts.next(&routes, &mut ledger, now) {
-                Next::Ask(route, at) => {
+                NextAttempt::Ask(route, at) => {
                     now = at;
                     asked.push((route, at.as_second()));
-                    if let Fault::Limited { until, .. } = fault {
+                    if let ServerError::Limited { until, .. } = fault {
                         ledger.refuse(&routes[route], until, now);
                     }
                     attempts.failed(&routes, route, &error, now);
@@ -179,32 +179,33 @@ mod tests {
         }
     }
 
-    fn limited(until: Until) -> Fault {
-        Fault::Limited { message: String::new(), until }
+    fn limited(until: RetryAfter) -> ServerError {
+        ServerError::Limited { message: String::new(), until }
     }
 
     #[test]
     fn every_model_is_tried_before_any_wait_and_the_waits_double() {
-        let Schedule { asked, end } = schedule(&[Tier::Fast, Tier::Smart], Purpose::Smart, limited(Until::Unknown));
+        let Schedule { asked, end } =
+            schedule(&[Tier::Fast, Tier::Smart], Purpose::Smart, limited(RetryAfter::Unknown));
         assert_eq!(asked, [(1, 0), (0, 0), (1, 2), (0, 2), (1, 6), (0, 6), (1, 14), (0, 14)]);
-        assert_eq!(end, Next::Failed);
+        assert_eq!(end, NextAttempt::Failed);
     }
 
     #[test]
     fn a_servers_own_delay_is_kept_unless_it_is_long() {
-        let after = |seconds| limited(Until::After(Duration::from_secs(seconds)));
+        let after = |seconds| limited(RetryAfter::After(Duration::from_secs(seconds)));
         assert_eq!(schedule(&[Tier::Fast], Purpose::Fast, after(29)).asked[..2], [(0, 0), (0, 30)]);
-        for fault in [after(3600), after(u64::MAX), limited(Until::Tomorrow), limited(Until::Never)] {
+        for fault in [after(3600), after(u64::MAX), limited(RetryAfter::Tomorrow), limited(RetryAfter::Never)] {
             let Schedule { asked, end } = schedule(&[Tier::Fast], Purpose::Fast, fault);
             assert_eq!(asked, [(0, 0)]);
-            assert!(matches!(end, Next::Spent(0, _)), "{end:?}");
+            assert!(matches!(end, NextAttempt::Spent(0, _)), "{end:?}");
         }
     }
 
     #[test]
     fn side_work_stays_cheap_and_a_refused_key_is_not_tried_again() {
         let tiers = [Tier::Smart, Tier::Lite, Tier::Fast, Tier::Lite];
-        assert_eq!(schedule(&tiers, Purpose::Side, Fault::Rejected(String::new())).asked, [(1, 0), (3, 0)]);
-        assert_eq!(schedule(&tiers, Purpose::Fast, Fault::Unauthorised(String::new())).asked, [(2, 0)]);
+        assert_eq!(schedule(&tiers, Purpose::Side, ServerError::Rejected(String::new())).asked, [(1, 0), (3, 0)]);
+        assert_eq!(schedule(&tiers, Purpose::Fast, ServerError::Unauthorised(String::new())).asked, [(2, 0)]);
     }
 }

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 
 use super::Route;
-use crate::{Api, Until};
+use crate::{Api, RetryAfter};
 
 const SECONDS_PER_MINUTE: i64 = 60;
 const SECONDS_PER_DAY: i64 = 24 * 60 * 60;
@@ -56,7 +56,7 @@ pub enum Limit {
 
 /// Why a route cannot be asked, and for how long. Of two blocks, the one that lasts longer is the greater.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Block {
+pub struct Throttle {
     /// The time at which the route may be asked again.
     pub until: Timestamp,
     /// The budget that has run out.
@@ -75,7 +75,7 @@ impl Ledger {
     /// Returns the longest block that keeps `route` from being asked now, if there is one.
     ///
     /// `side_cap` is given only for side work, and is the most such requests allowed in a day.
-    pub fn block(&mut self, route: &Route, side_cap: Option<u32>, now: Timestamp) -> Option<Block> {
+    pub fn block(&mut self, route: &Route, side_cap: Option<u32>, now: Timestamp) -> Option<Throttle> {
         let account = self.current_account(route, now);
         let per_minute = route.per_minute.map(NonZeroU32::get);
         let per_day = route.per_day.map(NonZeroU32::get);
@@ -96,7 +96,7 @@ impl Ledger {
 
         expiries
             .into_iter()
-            .filter_map(|(second, limit)| Some(Block { until: Timestamp::from_second(second).ok()?, limit }))
+            .filter_map(|(second, limit)| Some(Throttle { until: Timestamp::from_second(second).ok()?, limit }))
             .filter(|block| block.until > now)
             .max()
     }
@@ -111,21 +111,21 @@ impl Ledger {
     }
 
     /// Notes that the server turned away the request last recorded, which so does not count, and when to ask again.
-    pub fn refuse(&mut self, route: &Route, until: Until, now: Timestamp) {
+    pub fn refuse(&mut self, route: &Route, until: RetryAfter, now: Timestamp) {
         let tomorrow = end_of_day(route, now.as_second());
         let account = self.current_account(route, now);
         let turned_away = account.requests.pop();
         account.side_requests.pop_if(|at| Some(*at) == turned_away);
         account.refused = match until {
-            Until::Unknown => None,
-            Until::After(delay) => {
+            RetryAfter::Unknown => None,
+            RetryAfter::After(delay) => {
                 let delay = SignedDuration::try_from(delay).unwrap_or(SignedDuration::MAX);
                 let whole_seconds = delay.as_secs().min(SECONDS_PER_DAY);
                 // One more second makes up for the fractions that were dropped.
                 Some((now.as_second() + whole_seconds + 1, Limit::Rate))
             }
-            Until::Tomorrow => Some((tomorrow, Limit::Day)),
-            Until::Never => Some((tomorrow, Limit::NoQuota)),
+            RetryAfter::Tomorrow => Some((tomorrow, Limit::Day)),
+            RetryAfter::Never => Some((tomorrow, Limit::NoQuota)),
         };
     }
 
@@ -204,7 +204,7 @@ mod tests {
             let route = Route { per_day: NonZeroU32::new(1), ..Route::new(host.parse().unwrap(), "m") };
             let mut ledger = Ledger::default();
             ledger.record(&route, false, at(asked));
-            assert_eq!(ledger.block(&route, None, at(asked)), Some(Block { until: at(reset), limit: Limit::Day }));
+            assert_eq!(ledger.block(&route, None, at(asked)), Some(Throttle { until: at(reset), limit: Limit::Day }));
             assert_eq!(ledger.block(&route, None, at(reset)), None);
         }
     }
@@ -217,7 +217,7 @@ mod tests {
         ledger.record(&route, true, at("2026-01-01T00:00:00Z"));
         ledger.record(&route, true, at("2026-01-01T00:00:30Z"));
         let free = at("2026-01-01T00:01:00Z");
-        let rate_limited = Block { until: free, limit: Limit::Rate };
+        let rate_limited = Throttle { until: free, limit: Limit::Rate };
         assert_eq!(ledger.block(&route, None, at("2026-01-01T00:00:40Z")), Some(rate_limited));
         assert_eq!(ledger.block(&route, None, free), None);
         assert_eq!(ledger.block(&route, Some(40), free).map(|block| block.limit), Some(Limit::SideCalls));

@@ -9,9 +9,9 @@ mod ledger;
 mod purpose;
 mod route;
 
-pub use attempts::{Attempts, Next};
+pub use attempts::{Attempts, NextAttempt};
 pub(crate) use gemini::gemini_version;
 pub use gemini::{gemini_route, gemini_routes};
-pub use ledger::{Block, Ledger, Limit};
+pub use ledger::{Ledger, Limit, Throttle};
 pub use purpose::Purpose;
 pub use route::{Route, Tier};

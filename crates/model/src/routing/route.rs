@@ -4,7 +4,7 @@ use serde::Deserialize;
 use std::fmt;
 use std::num::NonZeroU32;
 
-use crate::{Host, Reach};
+use crate::{Host, Locality};
 
 /// How capable a model is, ordered from the cheapest to the best.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -44,7 +44,7 @@ impl Route {
 
     /// Whether requests cost something, and so are counted across restarts.
     pub fn is_metered(&self) -> bool {
-        self.host.reach() == Reach::Hosted || self.per_minute.is_some() || self.per_day.is_some()
+        self.host.reach() == Locality::Hosted || self.per_minute.is_some() || self.per_day.is_some()
     }
 }
 

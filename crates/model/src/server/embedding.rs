@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 
 use super::http::Http;
 use super::json::LenientJson;
-use super::{Access, gemini};
-use crate::{Api, Embedder, Fault, ModelError};
+use super::{ServerConfig, gemini};
+use crate::{Api, Embedder, ModelError, ServerError};
 
 /// Returns a client for the embedding model `name` on a server. Nothing is sent until it is first used.
-pub fn embedder(access: &Access, name: &str) -> Result<Box<dyn Embedder>, ModelError> {
+pub fn embedder(access: &ServerConfig, name: &str) -> Result<Box<dyn Embedder>, ModelError> {
     Ok(Box::new(ServerEmbedder { http: Http::new(access)?, name: name.to_owned() }))
 }
 
@@ -41,7 +41,7 @@ impl Embedder for ServerEmbedder {
         let response = self.request_vectors(texts, cancel)?;
         read_vectors(&response, self.http.access.address.api)
             .filter(|vectors| vectors.len() == texts.len() && vectors.iter().all(|vector| !vector.is_empty()))
-            .ok_or_else(|| self.http.error(Fault::Garbled("not one vector for each text".to_owned())))
+            .ok_or_else(|| self.http.error(ServerError::Garbled("not one vector for each text".to_owned())))
     }
 }
 

@@ -1,12 +1,12 @@
 //! Reads a server's error, in any of the shapes that they come in.
 
-use regex::Regex;
+use lazy_regex::regex;
 use serde_json::Value;
 use std::time::Duration;
 
 use super::http::Http;
 use super::json::LenientJson;
-use crate::{Fault, ModelError, Until};
+use crate::{ModelError, RetryAfter, ServerError};
 
 /// The phrases, in lower case, by which servers say that a prompt does not fit in the window.
 const OVERFLOW_PHRASES: [&str; 7] = [
@@ -44,13 +44,13 @@ pub fn classify(http: &Http, status: Option<u16>, retry_after: Option<Duration>,
         None => http.excerpt(&explanation),
     };
     let fault = match status.unwrap_or(INTERNAL_SERVER_ERROR) {
-        401 | 403 => Fault::Unauthorised(message),
-        400 if searchable.contains("api key") => Fault::Unauthorised(message),
-        404 => Fault::NotFound(message),
-        429 | 503 | 529 => Fault::Limited { message, until: end_of_limit(&searchable, error, retry_after) },
-        300..400 => Fault::Garbled(format!("a redirect, which is not followed: {message}")),
-        408 | 500.. => Fault::Failed(message),
-        _ => Fault::Rejected(message),
+        401 | 403 => ServerError::Unauthorised(message),
+        400 if searchable.contains("api key") => ServerError::Unauthorised(message),
+        404 => ServerError::NotFound(message),
+        429 | 503 | 529 => ServerError::Limited { message, until: end_of_limit(&searchable, error, retry_after) },
+        300..400 => ServerError::Garbled(format!("a redirect, which is not followed: {message}")),
+        408 | 500.. => ServerError::Failed(message),
+        _ => ServerError::Rejected(message),
     };
     http.error(fault)
 }
@@ -72,18 +72,18 @@ fn explanation_of(error: &Value) -> String {
 /// Works out when a limit lifts, from the error's `message` in lower case and from its details.
 ///
 /// The order of the checks matters: a spent day also comes with a short delay, which must not be believed.
-fn end_of_limit(message: &str, error: &Value, retry_after: Option<Duration>) -> Until {
+fn end_of_limit(message: &str, error: &Value, retry_after: Option<Duration>) -> RetryAfter {
     let details = error["details"].items();
     if message.contains("limit: 0") || error["code"] == "insufficient_quota" {
-        Until::Never
+        RetryAfter::Never
     } else if violates_quota(details, "PerDay") || violates_quota(details, "Daily") {
-        Until::Tomorrow
+        RetryAfter::Tomorrow
     } else if let Some(delay) = stated_delay(message, details).or(retry_after) {
-        Until::After(delay)
+        RetryAfter::After(delay)
     } else if violates_quota(details, "PerMinute") {
-        Until::After(MINUTE)
+        RetryAfter::After(MINUTE)
     } else {
-        Until::Unknown
+        RetryAfter::Unknown
     }
 }
 
@@ -101,7 +101,7 @@ fn stated_delay(message: &str, details: &[Value]) -> Option<Duration> {
 
 /// Reads a duration such as `7.5s` or `250ms` from the start of `text`.
 fn parse_duration(text: &str) -> Option<Duration> {
-    let captures = Regex::new(r"^([0-9.]+)(m?)s").ok()?.captures(text)?;
+    let captures = regex!(r"^([0-9.]+)(m?)s").captures(text)?;
     let number: f64 = captures[1].parse().ok()?;
     let is_milliseconds = !captures[2].is_empty();
     let seconds = if is_milliseconds { number / 1000.0 } else { number };
@@ -116,14 +116,14 @@ mod tests {
     #[test]
     fn a_limit_is_read_in_the_order_that_its_parts_can_be_trusted() {
         let quota = |id| json!({"violations": [{"quotaId": id}]});
-        let after = |millis| Until::After(Duration::from_millis(millis));
+        let after = |millis| RetryAfter::After(Duration::from_millis(millis));
         for (message, details, expected) in [
-            ("quota exceeded, limit: 0", json!([quota("RequestsPerDay"), {"retryDelay": "1s"}]), Until::Never),
-            ("", json!([quota("RequestsPerDayPerModel"), {"retryDelay": "7.5s"}]), Until::Tomorrow),
+            ("quota exceeded, limit: 0", json!([quota("RequestsPerDay"), {"retryDelay": "1s"}]), RetryAfter::Never),
+            ("", json!([quota("RequestsPerDayPerModel"), {"retryDelay": "7.5s"}]), RetryAfter::Tomorrow),
             ("", json!([quota("RequestsPerMinute"), {"retryDelay": "7.5s"}]), after(7500)),
             ("please retry in 250.0ms.", json!(null), after(250)),
             ("retry in 99999999999999999999999s", json!([quota("RequestsPerMinute")]), after(60_000)),
-            ("slow down", json!(7), Until::Unknown),
+            ("slow down", json!(7), RetryAfter::Unknown),
         ] {
             let error = json!({"details": details});
             assert_eq!(end_of_limit(message, &error, None), expected, "{message} {details}");

@@ -7,10 +7,11 @@ use url::form_urlencoded::byte_serialize;
 use super::http::Http;
 use super::json::{LenientJson, decimal, parse_arguments};
 use super::stream::{ReplyBuilder, stream_reply};
-use super::{DEFAULT_WINDOW, Offer, smaller_window};
+use super::{DEFAULT_WINDOW, ListedModel, smaller_window};
 use crate::routing::gemini_version;
 use crate::{
-    ChatEvent, ChatRequest, Fault, Message, Model, ModelError, ModelInfo, Reply, Role, Signed, Thinking, Tool, ToolCall,
+    ChatEvent, ChatRequest, Message, Model, ModelError, ModelInfo, Reply, Role, ServerError, SignedReply, Thinking,
+    ToolCall, ToolDeclaration,
 };
 
 /// No more than this many pages of the list of models are fetched.
@@ -43,8 +44,9 @@ pub fn model_id(name: &str) -> &str {
 }
 
 /// Lists the models that can chat.
-pub fn list(http: &Http, cancel: &Cancel) -> Result<Vec<Offer>, ModelError> {
-    let offer = |model: &Value| Offer { name: model_id(model["name"].text()).to_owned(), ..Offer::default() };
+pub fn list(http: &Http, cancel: &Cancel) -> Result<Vec<ListedModel>, ModelError> {
+    let offer =
+        |model: &Value| ListedModel { name: model_id(model["name"].text()).to_owned(), ..ListedModel::default() };
     Ok(chat_models(http, cancel)?.iter().map(offer).collect())
 }
 
@@ -80,7 +82,7 @@ impl Gemini {
         let name = model_id(name);
         let models = chat_models(&http, cancel)?;
         let Some(model) = models.iter().find(|model| model_id(model["name"].text()) == name) else {
-            return Err(http.error(Fault::NotFound(name.to_owned())));
+            return Err(http.error(ServerError::NotFound(name.to_owned())));
         };
         let trained_window = model["inputTokenLimit"].count();
         let info = ModelInfo {
@@ -250,7 +252,7 @@ impl Gemini {
             "MAX_TOKENS" => builder.finish = Some(Finish::Length),
             reason => {
                 let message = format!("it stopped for {}", self.http.excerpt(reason));
-                return Err(self.http.error(Fault::Rejected(message)));
+                return Err(self.http.error(ServerError::Rejected(message)));
             }
         }
         Ok(())
@@ -275,13 +277,13 @@ impl Model for Gemini {
             self.read_event(event, builder, &mut parts)
         })?;
         if parts.iter().any(has_signature) {
-            reply.signed = Some(Signed { model: self.info.name.clone(), parts });
+            reply.signed = Some(SignedReply { model: self.info.name.clone(), parts });
         }
         Ok(reply)
     }
 }
 
-fn function_declaration(tool: &Tool) -> Value {
+fn function_declaration(tool: &ToolDeclaration) -> Value {
     json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters})
 }
 

@@ -9,8 +9,8 @@ use serde_json::Value;
 use std::error::Error;
 use std::time::Duration;
 
-use super::{Access, failure};
-use crate::{Api, Fault, Host, ModelError};
+use super::{ServerConfig, failure};
+use crate::{Api, Host, ModelError, ServerError};
 
 const MEBIBYTE: usize = 1 << 20;
 /// The most that is held in memory of a body that is read whole, or of one line of a stream.
@@ -22,13 +22,13 @@ const PROMPT_TOKENS_PER_TIMEOUT: f64 = 1000.0;
 
 /// A client that exchanges JSON with one model server.
 pub struct Http {
-    pub access: Access,
+    pub access: ServerConfig,
     client: Client,
     runtime: Runtime,
 }
 
 impl Http {
-    pub fn new(access: &Access) -> Result<Self, ModelError> {
+    pub fn new(access: &ServerConfig) -> Result<Self, ModelError> {
         let mut builder = client_builder().redirect(reqwest::redirect::Policy::none());
         if !access.address.is_public() {
             builder = builder.no_proxy();
@@ -37,14 +37,14 @@ impl Http {
             // Reading the system's certificates would be most of Kinglet's start-up time.
             builder = builder.tls_certs_only([]);
         }
-        let unreachable = |error: &dyn Error| server_error(access, Fault::Unreachable(root_cause(error)));
+        let unreachable = |error: &dyn Error| server_error(access, ServerError::Unreachable(root_cause(error)));
         let client = builder.build().map_err(|error| unreachable(&error))?;
         let runtime = Runtime::new().map_err(|error| unreachable(&error))?;
         Ok(Self { access: access.clone(), client, runtime })
     }
 
     /// Makes an error that names this server.
-    pub fn error(&self, fault: Fault) -> ModelError {
+    pub fn error(&self, fault: ServerError) -> ModelError {
         server_error(&self.access, fault)
     }
 
@@ -108,7 +108,7 @@ impl Http {
     fn fetch_json(&self, request: RequestBuilder, timeout: Duration, cancel: &Cancel) -> Result<Value, ModelError> {
         let response = self.send(request, timeout, cancel)?;
         let body = self.read_body(response, cancel)?;
-        serde_json::from_str(&body).map_err(|_| self.error(Fault::Garbled(self.excerpt(&body))))
+        serde_json::from_str(&body).map_err(|_| self.error(ServerError::Garbled(self.excerpt(&body))))
     }
 
     /// Sends `request`, and returns the response only if its status is a success.
@@ -131,7 +131,7 @@ impl Http {
     fn transport_error(&self, error: reqwest::Error) -> ModelError {
         let never_connected = error.is_connect() || error.is_builder();
         let cause = root_cause(&error.without_url());
-        self.error(if never_connected { Fault::Unreachable(cause) } else { Fault::Failed(cause) })
+        self.error(if never_connected { ServerError::Unreachable(cause) } else { ServerError::Failed(cause) })
     }
 
     /// Makes the error for a response whose status is not a success.
@@ -152,7 +152,7 @@ impl Http {
             match self.wait(self.access.silence, cancel, response.chunk())? {
                 Ok(Some(chunk)) => body.extend(chunk),
                 Ok(None) => break,
-                Err(_) => return Err(self.error(Fault::CutOff)),
+                Err(_) => return Err(self.error(ServerError::CutOff)),
             }
             self.check_size(&body)?;
         }
@@ -162,7 +162,7 @@ impl Http {
     fn check_size(&self, buffer: &[u8]) -> Result<(), ModelError> {
         if buffer.len() > MAX_BUFFER_BYTES {
             let problem = format!("over {} MiB in one piece", MAX_BUFFER_BYTES / MEBIBYTE);
-            return Err(self.error(Fault::Garbled(problem)));
+            return Err(self.error(ServerError::Garbled(problem)));
         }
         Ok(())
     }
@@ -171,11 +171,11 @@ impl Http {
     fn wait<T>(&self, timeout: Duration, cancel: &Cancel, work: impl Future<Output = T>) -> Result<T, ModelError> {
         // The timer has to be made inside the runtime, which the `async` block sees to.
         let result = self.runtime.wait(cancel, async { tokio::time::timeout(timeout, work).await })?;
-        result.map_err(|_| self.error(Fault::Silent(timeout.as_secs())))
+        result.map_err(|_| self.error(ServerError::Silent(timeout.as_secs())))
     }
 }
 
-fn server_error(access: &Access, fault: Fault) -> ModelError {
+fn server_error(access: &ServerConfig, fault: ServerError) -> ModelError {
     ModelError::Server { host: Host::Server(access.address.clone()).to_string(), fault }
 }
 

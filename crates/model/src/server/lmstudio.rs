@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::http::Http;
 use super::json::LenientJson;
-use super::{DEFAULT_WINDOW, Offer};
-use crate::{Fault, ModelError, ModelInfo};
+use super::{DEFAULT_WINDOW, ListedModel};
+use crate::{ModelError, ModelInfo, ServerError};
 
 /// Multiplies the timeout for loading, which is one silent request that takes minutes for a large model on a slow disk.
 const LOAD_TIMEOUT_FACTOR: u32 = 5;
@@ -40,8 +40,8 @@ fn from_older_api(model: &Value) -> Value {
 }
 
 /// Describes one of the models that [`chat_models`] returns.
-pub fn offer(model: &Value) -> Offer {
-    Offer {
+pub fn offer(model: &Value) -> ListedModel {
+    ListedModel {
         name: model["key"].text().to_owned(),
         file_bytes: model["size_bytes"].as_u64(),
         is_loaded: !model["loaded_instances"].items().is_empty(),
@@ -79,7 +79,7 @@ impl Instance {
         cancel: &Cancel,
     ) -> Result<Self, ModelError> {
         let Some(model) = models.iter().find(|model| is_named(model, &info.name)) else {
-            return Err(http.error(Fault::NotFound(info.name.clone())));
+            return Err(http.error(ServerError::NotFound(info.name.clone())));
         };
         info.sees = takes_images(model);
         info.file_bytes = model["size_bytes"].as_u64();

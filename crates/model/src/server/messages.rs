@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Message, Role, Tool, ToolCall};
+use crate::{Message, Role, ToolCall, ToolDeclaration};
 
 /// Encodes a message without its images, which each API attaches in its own way.
 ///
@@ -30,6 +30,6 @@ pub fn encode_prefill(prefill: &str) -> Value {
 }
 
 /// Encodes the declarations of the tools that a model may call.
-pub fn encode_tools(tools: &[Tool]) -> Value {
+pub fn encode_tools(tools: &[ToolDeclaration]) -> Value {
     tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect()
 }

@@ -27,7 +27,7 @@ const NON_CHAT_NAME_PARTS: [&str; 5] = ["embed", "minilm", "bge-", "rerank", "wh
 
 /// Everything that is needed to send requests to one server.
 #[derive(Debug, Clone)]
-pub struct Access {
+pub struct ServerConfig {
     /// Where the server is, and which API it speaks.
     pub address: Address,
     /// The API key, if the user has one for this server.
@@ -38,7 +38,7 @@ pub struct Access {
 
 /// A chat model that a server lists.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Offer {
+pub struct ListedModel {
     /// The name by which the server knows the model.
     pub name: String,
     /// The size of the model's file, if the list says.
@@ -51,7 +51,7 @@ pub struct Offer {
     pub sees: Option<bool>,
 }
 
-impl Offer {
+impl ListedModel {
     /// Whether `name` means this model. Case does not matter, and Ollama's `:latest` may be left out.
     pub fn is_named(&self, name: &str) -> bool {
         self.name.eq_ignore_ascii_case(name) || self.name.trim_end_matches(":latest").eq_ignore_ascii_case(name)
@@ -59,7 +59,7 @@ impl Offer {
 }
 
 /// Asks a server which chat models it has.
-pub fn list(access: &Access, cancel: &Cancel) -> Result<Vec<Offer>, ModelError> {
+pub fn list(access: &ServerConfig, cancel: &Cancel) -> Result<Vec<ListedModel>, ModelError> {
     let http = Http::new(access)?;
     match access.address.api {
         Api::Ollama => ollama::list(&http, cancel),
@@ -69,10 +69,10 @@ pub fn list(access: &Access, cancel: &Cancel) -> Result<Vec<Offer>, ModelError> 
 }
 
 /// Returns the names of the models that take images, or of all if the server does not say. Nothing is loaded.
-pub fn list_seeing(access: &Access, cancel: &Cancel) -> Result<Vec<String>, ModelError> {
+pub fn list_vision_models(access: &ServerConfig, cancel: &Cancel) -> Result<Vec<String>, ModelError> {
     let http = Http::new(access)?;
     let offers = list(access, cancel)?;
-    let takes_images = |offer: &Offer| match access.address.api {
+    let takes_images = |offer: &ListedModel| match access.address.api {
         Api::Ollama => ollama::takes_images(&http, &offer.name, cancel),
         Api::OpenAi | Api::Gemini => offer.sees.unwrap_or(true),
     };
@@ -82,7 +82,12 @@ pub fn list_seeing(access: &Access, cancel: &Cancel) -> Result<Vec<String>, Mode
 /// Connects to the model `name` on a server, and finds out what it can do.
 ///
 /// `window` is the most tokens wanted; the model's info has what the server really allows.
-pub fn open(access: &Access, name: &str, window: Option<usize>, cancel: &Cancel) -> Result<Box<dyn Model>, ModelError> {
+pub fn open(
+    access: &ServerConfig,
+    name: &str,
+    window: Option<usize>,
+    cancel: &Cancel,
+) -> Result<Box<dyn Model>, ModelError> {
     let http = Http::new(access)?;
     Ok(match access.address.api {
         Api::Ollama => Box::new(ollama::Ollama::open(http, name, window, cancel)?),

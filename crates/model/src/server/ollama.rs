@@ -7,8 +7,10 @@ use super::http::Http;
 use super::json::{LenientJson, decimal, parse_arguments};
 use super::messages::{encode_message, encode_prefill, encode_tools};
 use super::stream::{ReplyBuilder, stream_reply};
-use super::{DEFAULT_WINDOW, Offer, is_for_chat};
-use crate::{ChatEvent, ChatRequest, Fault, Message, Model, ModelError, ModelInfo, Reply, Role, Thinking, ToolCall};
+use super::{DEFAULT_WINDOW, ListedModel, is_for_chat};
+use crate::{
+    ChatEvent, ChatRequest, Message, Model, ModelError, ModelInfo, Reply, Role, ServerError, Thinking, ToolCall,
+};
 
 const CHAT_PATH: &str = "api/chat";
 const GENERATE_PATH: &str = "api/generate";
@@ -16,10 +18,10 @@ const GENERATE_PATH: &str = "api/generate";
 const MAX_SUGGESTIONS: usize = 10;
 
 /// Lists the chat models that are installed.
-pub fn list(http: &Http, cancel: &Cancel) -> Result<Vec<Offer>, ModelError> {
+pub fn list(http: &Http, cancel: &Cancel) -> Result<Vec<ListedModel>, ModelError> {
     let installed = installed_models(http, cancel)?;
     let running = running_models(http, cancel);
-    let offers = installed["models"].items().iter().map(|model| Offer {
+    let offers = installed["models"].items().iter().map(|model| ListedModel {
         name: model["name"].text().to_owned(),
         file_bytes: model["size"].as_u64(),
         is_loaded: find_model(&running, model["name"].text()).is_object(),
@@ -37,7 +39,7 @@ pub fn takes_images(http: &Http, name: &str, cancel: &Cancel) -> bool {
 fn installed_models(http: &Http, cancel: &Cancel) -> Result<Value, ModelError> {
     let listing = http.get("api/tags", cancel)?;
     if listing.get("models").is_none() {
-        return Err(http.error(Fault::Garbled(http.excerpt(&listing.to_string()))));
+        return Err(http.error(ServerError::Garbled(http.excerpt(&listing.to_string()))));
     }
     Ok(listing)
 }
@@ -75,7 +77,7 @@ fn not_installed(http: &Http, name: &str, installed: &Value) -> ModelError {
     if !suggestions.is_empty() {
         advice += &format!("; it has {suggestions}");
     }
-    http.error(Fault::NotFound(advice))
+    http.error(ServerError::NotFound(advice))
 }
 
 /// Reads the window that a model was trained for, which is filed under the name of its architecture.
@@ -101,7 +103,7 @@ impl Ollama {
             Ok(details) => details,
             // A proxy may pass on only part of the API.
             Err(ModelError::Server { .. }) if listed.is_object() => Value::Null,
-            Err(ModelError::Server { fault: Fault::NotFound(_), .. }) => {
+            Err(ModelError::Server { fault: ServerError::NotFound(_), .. }) => {
                 return Err(not_installed(&http, name, &installed));
             }
             Err(error) => return Err(error),

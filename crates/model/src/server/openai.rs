@@ -10,8 +10,8 @@ use super::lmstudio::{self, Instance};
 use super::messages::{encode_message, encode_prefill, encode_tools};
 use super::quirks::{self, Quirks, SERVERS};
 use super::stream::{ReplyBuilder, stream_reply};
-use super::{DEFAULT_WINDOW, Offer, is_for_chat, smaller_window};
-use crate::{ChatEvent, ChatRequest, Fault, Message, Model, ModelError, ModelInfo, Reply, Thinking, ToolCall};
+use super::{DEFAULT_WINDOW, ListedModel, is_for_chat, smaller_window};
+use crate::{ChatEvent, ChatRequest, Message, Model, ModelError, ModelInfo, Reply, ServerError, Thinking, ToolCall};
 
 /// The places, as JSON pointers, at which servers give the window of a model that they list.
 const WINDOW_FIELDS: [&str; 5] =
@@ -22,7 +22,7 @@ const THINKING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning
 const UNLOAD_ON_DROP_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Lists the server's chat models. LM Studio is asked through its own API, which says more about them.
-pub fn list(http: &Http, cancel: &Cancel) -> Result<Vec<Offer>, ModelError> {
+pub fn list(http: &Http, cancel: &Cancel) -> Result<Vec<ListedModel>, ModelError> {
     let listing = http.get("models", cancel)?;
     let models = listing["data"].items();
     if identify_server(http, models.first().unwrap_or(&Value::Null)).is_none()
@@ -34,9 +34,9 @@ pub fn list(http: &Http, cancel: &Cancel) -> Result<Vec<Offer>, ModelError> {
     Ok(models.iter().filter_map(listed_offer).filter(|offer| is_for_chat(&offer.name)).collect())
 }
 
-fn listed_offer(model: &Value) -> Option<Offer> {
+fn listed_offer(model: &Value) -> Option<ListedModel> {
     let name = model["id"].as_str()?;
-    Some(Offer { name: name.to_owned(), sees: takes_images(model), ..Offer::default() })
+    Some(ListedModel { name: name.to_owned(), sees: takes_images(model), ..ListedModel::default() })
 }
 
 /// Returns `None` if the entry of a listed model does not say.
@@ -114,7 +114,7 @@ impl OpenAi {
         let listing = match http.get("models", cancel) {
             Ok(listing) => listing,
             // Some proxies list nothing, and serve all the same.
-            Err(ModelError::Server { fault: Fault::NotFound(_), .. }) => Value::Null,
+            Err(ModelError::Server { fault: ServerError::NotFound(_), .. }) => Value::Null,
             Err(error) => return Err(error),
         };
         let model = find_model(&listing, name);
@@ -212,7 +212,7 @@ impl Model for OpenAi {
         stream_reply(&self.http, "chat/completions", &body, request, cancel, on_event, |event, builder| {
             read_event(event, builder, &mut call_indexes);
             let has_failed = event["choices"][0]["finish_reason"] == "error";
-            if has_failed { Err(self.http.error(Fault::CutOff)) } else { Ok(()) }
+            if has_failed { Err(self.http.error(ServerError::CutOff)) } else { Ok(()) }
         })
     }
 

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::failure;
 use super::http::{Http, LineStream};
-use crate::{ChatEvent, ChatRequest, Fault, ModelError, Reply, ToolCall, estimate_prompt};
+use crate::{ChatEvent, ChatRequest, ModelError, Reply, ServerError, ToolCall, estimate_prompt};
 
 /// A server that goes on past this many bytes for each token asked for is not going to stop.
 const MAX_BYTES_PER_TOKEN: usize = 64;
@@ -101,7 +101,7 @@ pub fn stream_reply(
     let mut builder =
         ReplyBuilder { reply: Reply::default(), finish: None, on_event, first_token_at: None, thought_bytes: 0 };
     read_events(http, &mut lines, &mut builder, request.max_tokens, read_event)?;
-    builder.build(request, started_at).ok_or_else(|| http.error(Fault::CutOff))
+    builder.build(request, started_at).ok_or_else(|| http.error(ServerError::CutOff))
 }
 
 /// Reads until the stream ends, or until it is clear that it never will.
@@ -169,6 +169,6 @@ fn parse_line(http: &Http, line: &str) -> Result<StreamLine, ModelError> {
         }
         Ok(event) if event.is_object() => Ok(StreamLine::Event(event)),
         _ if is_unfinished_event => Ok(StreamLine::Truncated),
-        _ => Err(http.error(Fault::Garbled(http.excerpt(data)))),
+        _ => Err(http.error(ServerError::Garbled(http.excerpt(data)))),
     }
 }

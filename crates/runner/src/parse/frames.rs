@@ -8,7 +8,7 @@ use std::path::Path;
 use crate::Frame;
 
 /// Turns the paths that a command prints in a trial tree into the project's own files.
-pub struct Locator {
+pub struct FrameLocator {
     /// The full path of the folder in which the tests run, in the trial tree.
     directory: String,
     /// The path of that folder in the project.
@@ -17,7 +17,7 @@ pub struct Locator {
     by_name: HashMap<String, Vec<ProjectPath>>,
 }
 
-impl Locator {
+impl FrameLocator {
     /// Prepares for the output of commands that run in `folder` of the trial `tree`. `files` are all of the project's.
     pub fn new(tree: &Path, folder: &ProjectPath, files: Vec<ProjectPath>) -> Self {
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();

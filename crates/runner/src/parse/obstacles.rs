@@ -1,6 +1,6 @@
 //! Tells a test that cannot start from one that found a fault.
 
-use kinglet_workspace::Ending;
+use kinglet_workspace::ExitReason;
 use lazy_regex::regex;
 use regex::Regex;
 
@@ -12,7 +12,7 @@ const LONGEST_QUOTE: usize = 300;
 const CANNOT_EXECUTE: [i32; 3] = [126, 127, 9009];
 
 /// What kept the test `id` from running properly, judged by its part of the output and by how the command ended.
-pub fn find(id: &TestId, detail: &str, frames: &[Frame], ending: Ending) -> Option<Obstacle> {
+pub fn find(id: &TestId, detail: &str, frames: &[Frame], ending: ExitReason) -> Option<Obstacle> {
     // This comes first, since a failed download also speaks of the network.
     if let Some(line) = unfetched_dependency(detail) {
         return Some(Obstacle::Setup(line));
@@ -46,7 +46,7 @@ fn missing_requirement(detail: &str) -> Option<String> {
 }
 
 /// The line that says why a whole file or command could not be built, loaded or executed.
-fn load_error(detail: &str, frames: &[Frame], ending: Ending) -> Option<String> {
+fn load_error(detail: &str, frames: &[Frame], ending: ExitReason) -> Option<String> {
     let unbuildable = regex!(
         r"^error(?:\[E\d+\])?: (?:[^t]|t[^e])|^\S+:\d+(?::\d+)?: (?:fatal )?error: |^\S+\.go:\d+:\d+: |COMPILATION ERROR|error TS\d+|^\W*(?:E +)?(?:SyntaxError|IndentationError|TabError|ImportError): |: (?:command )?not found$|is not recognized as an|No rule to make target|^ERROR: |: error: unrecognized arguments"
     );
@@ -56,7 +56,7 @@ fn load_error(detail: &str, frames: &[Frame], ending: Ending) -> Option<String> 
     {
         return Some(line);
     }
-    let cannot_execute = matches!(ending, Ending::Exited(status) if CANNOT_EXECUTE.contains(&status));
+    let cannot_execute = matches!(ending, ExitReason::Exited(status) if CANNOT_EXECUTE.contains(&status));
     if cannot_execute && let Some(line) = quote_line(detail, regex!(r"\S")) {
         return Some(line);
     }

@@ -7,9 +7,9 @@ use super::{CommandLine, ParsedFailure, ParsedOutput, Runner, TestCommand, selec
 use crate::TestId;
 use crate::folder::ProjectFolder;
 
-pub struct Go;
+pub struct GoTest;
 
-impl Runner for Go {
+impl Runner for GoTest {
     fn detect(&self, folder: &ProjectFolder) -> Option<TestCommand> {
         folder.has("go.mod").then(|| TestCommand::new("go test ./...", &["go"]))
     }

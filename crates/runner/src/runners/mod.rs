@@ -35,7 +35,7 @@ const RUNNERS: &[&dyn Runner] = &[
     &vitest::Vitest,
     &package_script::PackageScript,
     &cargo::Cargo,
-    &go::Go,
+    &go::GoTest,
     &python_project::PythonProject,
     &make::Make,
     &java::Maven,

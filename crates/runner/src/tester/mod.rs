@@ -1,6 +1,6 @@
 //! Runs a suite, or some of its tests, on the project with a change applied.
 //!
-//! A quick run may take shortcuts that the user's own command does not. [`Tester::be_more_faithful`] gives them up
+//! A quick run may take shortcuts that the user's own command does not. [`Tester::drop_a_shortcut`] gives them up
 //! one at a time, for a suite that behaves differently under them.
 
 mod limits;
@@ -9,10 +9,10 @@ mod parallel;
 mod planning;
 
 use kinglet_base::{Cancel, ChangeSet, ProjectPath};
-use kinglet_workspace::{Ending, Limits, Outcome, RunPermit, TrialTree, WorkspaceError};
+use kinglet_workspace::{CommandOutput, ExitReason, Limits, RunPermit, TrialTree, WorkspaceError};
 use std::time::{Duration, SystemTime};
 
-use crate::python::{self, Interpreter, PYTHON};
+use crate::python::{self, PYTHON, PythonInterpreter};
 use crate::runners::{self, FinishedRun, pytest, unittest};
 use crate::targets::TestTargets;
 use crate::warm::Reuse;
@@ -22,7 +22,7 @@ pub use limits::TestLimits;
 
 /// Which tests to run, and how. The default is the whole suite, as the user would run it.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Run<'a> {
+pub struct RunOptions<'a> {
     /// The tests to run. An empty list means the whole suite.
     pub tests: &'a [TestId],
     /// The timeout for the run. Without one, a run may take an hour.
@@ -62,9 +62,9 @@ impl<'a> Tester<'a> {
         cancel: &Cancel,
     ) -> Result<Self, WorkspaceError> {
         let interpreter = if suite.may_run_python(tree.workspace) {
-            Interpreter::find(&tree, &suite.folder, permit.clone(), limits.for_run(None), cancel)?
+            PythonInterpreter::find(&tree, &suite.folder, permit.clone(), limits.for_run(None), cancel)?
         } else {
-            Interpreter::default()
+            PythonInterpreter::default()
         };
         if interpreter.lacks_pytest
             && suite.test == pytest::COMMAND
@@ -129,7 +129,7 @@ impl<'a> Tester<'a> {
     }
 
     /// Gives up one way in which quick runs differ from the user's own. Returns false when none is left.
-    pub fn be_more_faithful(&mut self) -> bool {
+    pub fn drop_a_shortcut(&mut self) -> bool {
         self.stop_spares_and_warm_pytest();
         if self.shares_session() {
             self.reuse = Reuse::Imports;
@@ -149,7 +149,7 @@ impl<'a> Tester<'a> {
     }
 
     /// Runs the tests that `run` names with `changes` applied, and reads what they report.
-    pub fn run(&mut self, changes: &ChangeSet, run: Run, cancel: &Cancel) -> Result<Report, WorkspaceError> {
+    pub fn run(&mut self, changes: &ChangeSet, run: RunOptions, cancel: &Cancel) -> Result<Report, WorkspaceError> {
         let report = self.run_once(changes, run, cancel)?;
         let is_unchanged = changes.0.is_empty();
         if is_unchanged && let Some(runner) = runners::recognise(self.direct_command()) {
@@ -167,7 +167,7 @@ impl<'a> Tester<'a> {
         &mut self,
         variables: &[(&'static str, &str)],
         changes: &ChangeSet,
-        run: Run,
+        run: RunOptions,
         cancel: &Cancel,
     ) -> Result<Report, WorkspaceError> {
         let usual_count = self.main.launcher.shell.environment.len();
@@ -178,10 +178,10 @@ impl<'a> Tester<'a> {
     }
 
     /// Runs any command line in the unchanged tree, with the environment that the tests have.
-    pub fn run_line(&mut self, line: &str, limits: Limits, cancel: &Cancel) -> Result<Outcome, WorkspaceError> {
+    pub fn run_line(&mut self, line: &str, limits: Limits, cancel: &Cancel) -> Result<CommandOutput, WorkspaceError> {
         self.main.tree.set(&ChangeSet::default())?;
         let outcome = self.main.launcher.shell.run(line, limits, cancel)?;
-        Ok(Outcome { output: self.main.locator.relative_paths(&outcome.output), ..outcome })
+        Ok(CommandOutput { output: self.main.locator.relative_paths(&outcome.output), ..outcome })
     }
 
     /// Runs the checks with `changes`. For each that fails, returns its command, its outcome with `changes`, and
@@ -191,14 +191,14 @@ impl<'a> Tester<'a> {
         changes: &ChangeSet,
         baseline: &ChangeSet,
         cancel: &Cancel,
-    ) -> Result<Vec<(String, Outcome, Outcome)>, WorkspaceError> {
+    ) -> Result<Vec<(String, CommandOutput, CommandOutput)>, WorkspaceError> {
         let mut failing = Vec::new();
         for check in &self.suite.checks {
             let line = check.replace(PYTHON, &self.python);
             let limits = self.limits.for_run(None);
             self.main.tree.set(changes)?;
             let after = self.main.launcher.shell.run(&line, limits, cancel)?;
-            if after.ending == Ending::Exited(0) {
+            if after.ending == ExitReason::Exited(0) {
                 continue;
             }
             let before = if changes == baseline {
@@ -213,7 +213,7 @@ impl<'a> Tester<'a> {
     }
 
     /// Runs the tests in the main worker, and reads both their output and their structured reports.
-    fn run_once(&mut self, changes: &ChangeSet, run: Run, cancel: &Cancel) -> Result<Report, WorkspaceError> {
+    fn run_once(&mut self, changes: &ChangeSet, run: RunOptions, cancel: &Cancel) -> Result<Report, WorkspaceError> {
         self.main.tree.set(changes)?;
         let temporary = self.main.tree.temporary();
         // A report that a screening run has left there is of another state.

@@ -5,11 +5,11 @@ use kinglet_workspace::WorkspaceError;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Run, Tester};
+use super::{RunOptions, Tester};
 use crate::observe::{self, Observation, Trace};
 use crate::runners::{self, pytest, selection};
 use crate::warm::TRACE_OPTION;
-use crate::worker::Invocation;
+use crate::worker::TestInvocation;
 use crate::{Report, TestId, parse};
 
 impl Tester<'_> {
@@ -48,10 +48,10 @@ impl Tester<'_> {
         time: Duration,
         cancel: &Cancel,
     ) -> Result<Vec<Observation>, WorkspaceError> {
-        let run = Run { tests, time: Some(time), quick: true };
+        let run = RunOptions { tests, time: Some(time), quick: true };
         let direct = self.direct_command_for(tests);
         let invocation = match runners::recognise(direct).and_then(|runner| runner.exact_command(direct, tests)) {
-            Some(line) => Invocation::Shell(line),
+            Some(line) => TestInvocation::Shell(line),
             None => self.plan(run).invocation,
         };
         self.main.tree.set(changes)?;

@@ -1,11 +1,11 @@
 //! Screens several changes at once, each in its own copy of the project.
 
 use kinglet_base::{Cancel, ChangeSet};
-use kinglet_workspace::{Limits, Outcome, WorkspaceError, platform};
+use kinglet_workspace::{CommandOutput, Limits, WorkspaceError, platform};
 
-use super::{Run, Tester};
+use super::{RunOptions, Tester};
 use crate::warm::{DECLINED, NOT_HELD, WarmRequest};
-use crate::worker::{Invocation, Launcher, TestWorker};
+use crate::worker::{Launcher, TestInvocation, TestWorker};
 use crate::{Report, parse, runners};
 
 /// The most workers that there are besides the main one.
@@ -21,7 +21,7 @@ impl Tester<'_> {
 
     /// Adds a copy for each further core, if the runner uses one core and builds nothing. They are kept only if
     /// `run`, in all of them at once, goes as it does alone.
-    pub fn widen(&mut self, run: Run, cancel: &Cancel) -> Result<(), WorkspaceError> {
+    pub fn widen(&mut self, run: RunOptions, cancel: &Cancel) -> Result<(), WorkspaceError> {
         let runner = runners::recognise(self.direct_command_for(run.tests));
         let is_lightweight = runner.is_some_and(|runner| runner.is_lightweight());
         let spare_count = affordable_spares();
@@ -47,7 +47,7 @@ impl Tester<'_> {
     pub fn run_each(
         &mut self,
         changes: &[&ChangeSet],
-        run: Run,
+        run: RunOptions,
         cancel: &Cancel,
     ) -> Result<Vec<Report>, WorkspaceError> {
         let plan = self.plan(run);
@@ -109,10 +109,10 @@ fn side_by_side<'l, T: Send>(
 /// Swaps the change into a warm pytest where that is possible, and otherwise runs the tests in the ordinary way.
 fn swap_or_run(
     launcher: &mut Launcher,
-    invocation: &Invocation,
+    invocation: &TestInvocation,
     limits: Limits,
     cancel: &Cancel,
-) -> Result<Outcome, WorkspaceError> {
+) -> Result<CommandOutput, WorkspaceError> {
     if let Some(swap) = invocation.as_request(WarmRequest::Swap) {
         let outcome = launcher.run(&swap, limits, cancel)?;
         if outcome.ending != DECLINED {

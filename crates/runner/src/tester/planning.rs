@@ -1,15 +1,15 @@
 //! Decides how a run is started: with which command, for which tests, and by which shortcuts.
 
-use super::{Run, Tester};
+use super::{RunOptions, Tester};
 use crate::TestId;
 use crate::python::PYTHON;
 use crate::runners::{self, node, pytest, selection};
 use crate::warm::WarmRequest;
-use crate::worker::Invocation;
+use crate::worker::TestInvocation;
 
-/// How one [`Run`] is to be carried out.
+/// How one run is to be carried out.
 pub(super) struct RunPlan {
-    pub invocation: Invocation,
+    pub invocation: TestInvocation,
     /// Whether it runs only some of the tests.
     pub narrowed: bool,
 }
@@ -17,11 +17,11 @@ pub(super) struct RunPlan {
 impl Tester<'_> {
     /// Whether the command can be told to run less than the whole suite, with `tests` among what it runs.
     pub fn can_select(&self, tests: &[TestId]) -> bool {
-        self.plan(Run { tests, ..Run::default() }).narrowed
+        self.plan(RunOptions { tests, ..RunOptions::default() }).narrowed
     }
 
     /// Chooses the cheapest way to start `run` that the shortcuts still in use allow.
-    pub(super) fn plan(&self, run: Run) -> RunPlan {
+    pub(super) fn plan(&self, run: RunOptions) -> RunPlan {
         let quick = run.quick && self.takes_shortcuts;
         let direct = self.direct_command_for(run.tests);
         let arguments = self.selecting_arguments(direct, run.tests, quick);
@@ -34,10 +34,10 @@ impl Tester<'_> {
         {
             // Reading further certificates can take Node longer than the test does.
             let environment = if self.permit().has_network() { "" } else { "NODE_EXTRA_CA_CERTS=" };
-            Invocation::Shell(format!("{environment} exec {line}"))
+            TestInvocation::Shell(format!("{environment} exec {line}"))
         } else {
             let line = if quick || narrowed { direct } else { self.suite.test.as_str() };
-            Invocation::Shell(selection::append_to(&line.replace(PYTHON, &self.python), &arguments))
+            TestInvocation::Shell(selection::append_to(&line.replace(PYTHON, &self.python), &arguments))
         };
         RunPlan { invocation, narrowed }
     }
@@ -59,8 +59,13 @@ impl Tester<'_> {
     }
 
     /// Asks the warm pytest for an ordinary run with `arguments`.
-    pub(super) fn warm_invocation(&self, arguments: Vec<String>) -> Invocation {
-        Invocation::WarmPytest { python: self.python.clone(), reuse: self.reuse, request: WarmRequest::Run, arguments }
+    pub(super) fn warm_invocation(&self, arguments: Vec<String>) -> TestInvocation {
+        TestInvocation::WarmPytest {
+            python: self.python.clone(),
+            reuse: self.reuse,
+            request: WarmRequest::Run,
+            arguments,
+        }
     }
 
     /// Whether quick runs go to a pytest that stays running between them.

@@ -1,6 +1,6 @@
 //! Which commands are chosen for a project's files, and which suites a change affects.
 
-use kinglet_runner::{Commands, Suite};
+use kinglet_runner::{Suite, SuiteCommands};
 use std::collections::BTreeMap;
 
 use crate::support::*;
@@ -45,7 +45,7 @@ fn the_nearest_manifest_chooses_the_command() {
 #[test]
 fn settings_override_a_folders_commands() {
     let project = Project::new(&[("Cargo.toml", ""), ("tools/a.py", "")]);
-    let commands = Commands { test: Some("./check".into()), checks: Some(vec!["./lint".into()]) };
+    let commands = SuiteCommands { test: Some("./check".into()), checks: Some(vec!["./lint".into()]) };
     let settings = BTreeMap::from([(path("tools"), commands)]);
     let find = |start| {
         let Suite { folder, test, checks, .. } = Suite::find(&project.workspace, &path(start), &settings).unwrap();

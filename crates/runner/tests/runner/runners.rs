@@ -1,7 +1,7 @@
 //! Each framework really runs, in the sandbox. In every project `half` crashes on line 2 or 4.
 
 use kinglet_base::ChangeSet;
-use kinglet_runner::{Obstacle, Report, Run, Suite, TestId, TestLimits, Tester};
+use kinglet_runner::{Obstacle, Report, RunOptions, Suite, TestId, TestLimits, Tester};
 use std::collections::BTreeMap;
 use std::os::unix::fs::symlink;
 use std::time::Duration;
@@ -35,7 +35,7 @@ fn tester<'a>(project: &'a Project, command: Option<&str>) -> Tester<'a> {
 }
 
 fn whole_run(project: &Project, command: Option<&str>) -> Report {
-    tester(project, command).run(&ChangeSet::default(), Run::default(), &Cancel::new()).unwrap()
+    tester(project, command).run(&ChangeSet::default(), RunOptions::default(), &Cancel::new()).unwrap()
 }
 
 /// Checks that the test `id` fails at `frame` in a run of all, and that it can then be run by itself.
@@ -47,7 +47,7 @@ fn check(files: &[(&str, &str)], command: Option<&str>, id: &str, frame: &str, p
     let unchanged = ChangeSet::default();
     let cancel = Cancel::new();
     let tests = [TestId(id.to_owned())];
-    let report = tester.run(&unchanged, Run::default(), &cancel).unwrap();
+    let report = tester.run(&unchanged, RunOptions::default(), &cancel).unwrap();
     let output = &report.outcome.output;
     assert_eq!(report.failing(), tests, "{output}");
     assert_eq!(report.passed, passed, "{output}");
@@ -59,7 +59,7 @@ fn check(files: &[(&str, &str)], command: Option<&str>, id: &str, frame: &str, p
     let (faulty_file, code) = files[0];
     let mended = project.changes(&[(faulty_file, Some(&code.replacen("/ ZERO", "/ TWO", 1)))]);
     for (changes, passes) in [(&unchanged, false), (&mended, true), (&unchanged, false)] {
-        let report = tester.run(changes, Run { tests: &tests, time: None, quick: true }, &cancel).unwrap();
+        let report = tester.run(changes, RunOptions { tests: &tests, time: None, quick: true }, &cancel).unwrap();
         let output = &report.outcome.output;
         assert!(report.narrowed, "{output}");
         assert_eq!(report.passes(&tests[0]), passes, "{output}");
@@ -85,7 +85,7 @@ fn a_subtest_that_newly_fails_counts_even_beside_one_that_failed_before() {
         let mut tester = tester(&project, command);
         let [none, one, two] = [4, 3, 2].map(|limit| {
             let changes = project.changes(&[("calc.py", Some(&format!("LIMIT = {limit}")))]);
-            tester.run(&changes, Run::default(), &Cancel::new()).unwrap()
+            tester.run(&changes, RunOptions::default(), &Cancel::new()).unwrap()
         });
         assert_eq!(one.failing(), [TestId(id.into())], "{}", one.outcome.output);
         let compared = [one.new_failures(&none), two.new_failures(&one), one.new_failures(&one)];
@@ -100,8 +100,11 @@ fn an_exit_status_is_never_overruled_by_what_was_printed() {
         ("conftest.py", "def pytest_sessionfinish(session):\n  session.exitstatus = 1"),
     ]);
     let tests = [TestId("test_a.py".into())];
-    let report =
-        tester(&project, None).run(&ChangeSet::default(), Run { tests: &tests, ..Run::default() }, &Cancel::new());
+    let report = tester(&project, None).run(
+        &ChangeSet::default(),
+        RunOptions { tests: &tests, ..RunOptions::default() },
+        &Cancel::new(),
+    );
     assert_eq!(report.unwrap().failing(), [TestId::whole_command()]);
 }
 
@@ -159,8 +162,8 @@ fn mocha_loads_only_a_failing_tests_own_file_unless_that_needs_another() {
             with_tools(&[COMMON_JS, other, ("test/b.js", &own), ("package.json", r#"{"scripts": {"test": "mocha"}}"#)]);
         let mut tester = tester(&project, None);
         let mut run = |run| tester.run(&ChangeSet::default(), run, &Cancel::new()).unwrap();
-        let tests = run(Run::default()).failing();
-        let output = run(Run { tests: &tests, time: None, quick: true }).outcome.output;
+        let tests = run(RunOptions::default()).failing();
+        let output = run(RunOptions { tests: &tests, time: None, quick: true }).outcome.output;
         assert!(output.contains("ZERO"), "{output}");
         assert_eq!(output.contains("loaded the other"), loads_other, "{output}");
     }
@@ -256,7 +259,7 @@ fn a_warm_pytest_never_runs_stale_code_and_outlives_a_hang_or_a_broken_import() 
             (&mended, true),
         ] {
             let time = code.starts_with("while").then_some(HANG_TIMEOUT);
-            let run = Run { tests: std::slice::from_ref(&id), time, quick: true };
+            let run = RunOptions { tests: std::slice::from_ref(&id), time, quick: true };
             let report = tester.run(&project.changes(&[("calc.py", Some(code))]), run, &Cancel::new()).unwrap();
             assert_eq!(report.passes(&id), passes, "{conftest}: {code}: {}", report.outcome.output);
         }
@@ -283,7 +286,8 @@ fn a_function_is_swapped_into_loaded_tests_only_where_that_is_the_same_as_loadin
     ] {
         let changes = project.changes(&[("calc.py", Some(&code.replacen(from, to, 1)))]);
         let time = to.starts_with("while").then_some(HANG_TIMEOUT);
-        let reports = tester.run_each(&[&changes], Run { tests: &tests, time, quick: true }, &Cancel::new()).unwrap();
+        let reports =
+            tester.run_each(&[&changes], RunOptions { tests: &tests, time, quick: true }, &Cancel::new()).unwrap();
         assert_eq!(reports[0].passes(&tests[0]), passes, "{to}: {}", reports[0].outcome.output);
     }
 }
@@ -292,7 +296,7 @@ fn a_function_is_swapped_into_loaded_tests_only_where_that_is_the_same_as_loadin
 fn runs_side_by_side_each_see_their_own_change() {
     let project = with_tools(&[PYTHON, ("test_calc.py", "import calc\ndef test_half(): assert calc.half(4) == 2\n")]);
     let mut tester = tester(&project, None);
-    let run = Run { quick: true, ..Run::default() };
+    let run = RunOptions { quick: true, ..RunOptions::default() };
     let cancel = Cancel::new();
     tester.widen(run, &cancel).unwrap();
     let unchanged = ChangeSet::default();

@@ -1,6 +1,6 @@
 //! One item of a conversation: a prompt, a reply, an attachment or a tool's result.
 
-use kinglet_model::{Image, Signed, ToolCall};
+use kinglet_model::{Image, SignedReply, ToolCall};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
@@ -44,7 +44,7 @@ pub struct Entry {
     pub key_files: Vec<String>,
     /// A reply in the form that its server wants back. It holds only while the text and the calls are unchanged.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub signed: Option<Signed>,
+    pub signed: Option<SignedReply>,
     /// The calls that a reply made apart from its text, or the one, without its arguments, that a result answers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<ToolCall>,

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use kinglet_base::wording::time;
-use kinglet_model::routing::{Block, Ledger, Limit, Purpose, Route};
+use kinglet_model::routing::{Ledger, Limit, Purpose, Route, Throttle};
 use kinglet_workspace::platform::create_private_folder;
 use kinglet_workspace::{Places, Store, StoreError};
 use std::fs::File;
@@ -94,7 +94,7 @@ pub fn quota(ledger: &mut Ledger, route: &Route) -> String {
 }
 
 /// Says why a route cannot be asked, in words that follow "it is".
-pub(super) fn explain(Block { until, limit }: Block) -> String {
+pub(super) fn explain(Throttle { until, limit }: Throttle) -> String {
     match limit {
         Limit::Rate => format!("rate-limited until {}", time(until)),
         Limit::Day => format!("spent for the day; it resets at {}", time(until)),

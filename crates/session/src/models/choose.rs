@@ -5,8 +5,8 @@
 use kinglet_base::wording::list;
 use kinglet_base::{Error, Result};
 use kinglet_model::routing::{Route, gemini_routes};
-use kinglet_model::server::Offer;
-use kinglet_model::{Address, Api, Host, Reach};
+use kinglet_model::server::ListedModel;
+use kinglet_model::{Address, Api, Host, Locality};
 use kinglet_workspace::platform::free_memory;
 use std::path::Path;
 
@@ -80,9 +80,9 @@ impl RouteChooser<'_, '_> {
     }
 
     /// Picks one of a server's models. Among hosted ones the user must, since their price is not for Kinglet to guess.
-    fn one_of(&self, host: &Host, offers: &[Offer]) -> Result<String> {
+    fn one_of(&self, host: &Host, offers: &[ListedModel]) -> Result<String> {
         if let Some(offer) = likeliest(offers)
-            && (host.reach() < Reach::Hosted || offers.len() == 1)
+            && (host.reach() < Locality::Hosted || offers.len() == 1)
         {
             return Ok(offer.name.clone());
         }
@@ -121,7 +121,7 @@ fn gemini() -> Result<Host> {
 }
 
 /// Prefers a model that is loaded, then one that fits in memory, then one for code. It never picks a relayed one.
-fn likeliest(offers: &[Offer]) -> Option<&Offer> {
+fn likeliest(offers: &[ListedModel]) -> Option<&ListedModel> {
     let free = free_memory();
     offers.iter().filter(|offer| !offer.is_relayed).min_by_key(|offer| {
         let is_too_large = offer.file_bytes > Some(free);
@@ -136,12 +136,12 @@ mod tests {
 
     #[test]
     fn the_likeliest_model_is_loaded_or_else_fits_and_is_for_code() {
-        let offer = |name: &str| Offer { name: name.to_owned(), ..Offer::default() };
+        let offer = |name: &str| ListedModel { name: name.to_owned(), ..ListedModel::default() };
         for (other, expected) in [
             (offer("coder"), "coder"),
-            (Offer { is_loaded: true, ..offer("loaded") }, "loaded"),
-            (Offer { file_bytes: Some(u64::MAX), ..offer("huge-coder") }, "plain"),
-            (Offer { is_loaded: true, is_relayed: true, ..offer("cloud-coder") }, "plain"),
+            (ListedModel { is_loaded: true, ..offer("loaded") }, "loaded"),
+            (ListedModel { file_bytes: Some(u64::MAX), ..offer("huge-coder") }, "plain"),
+            (ListedModel { is_loaded: true, is_relayed: true, ..offer("cloud-coder") }, "plain"),
         ] {
             assert_eq!(likeliest(&[offer("plain"), other]).unwrap().name, expected);
         }

@@ -3,7 +3,7 @@
 use kinglet_base::Error;
 use kinglet_base::wording::list;
 use kinglet_model::routing::{Purpose, Route};
-use kinglet_model::{Api, ChatRequest, Reach};
+use kinglet_model::{Api, ChatRequest, Locality};
 use kinglet_protocol::{Answer, Ask};
 
 use super::Models;
@@ -12,9 +12,9 @@ use crate::env::Env;
 
 impl Models {
     /// A model that its server passes on to a hosted service counts as hosted.
-    fn reach(&self, index: usize) -> Reach {
+    fn reach(&self, index: usize) -> Locality {
         let is_relayed = self.info(index).is_some_and(|info| info.is_relayed);
-        if is_relayed { Reach::Hosted } else { self.routes[index].host.reach() }
+        if is_relayed { Locality::Hosted } else { self.routes[index].host.reach() }
     }
 
     /// Asks someone at the computer. A yes holds until Kinglet ends.
@@ -33,7 +33,7 @@ impl Models {
     pub(super) fn may_stand_in(&mut self, env: &Env, index: usize, purpose: Purpose) -> bool {
         let purpose = if purpose == Purpose::Side { Purpose::Fast } else { purpose };
         let meant = purpose.order(&self.routes)[0];
-        let replaces_own_model = self.reach(index) == Reach::Hosted && self.reach(meant) < Reach::Hosted;
+        let replaces_own_model = self.reach(index) == Locality::Hosted && self.reach(meant) < Locality::Hosted;
         if !replaces_own_model || env.settings().privacy.hosted_fallback {
             return true;
         }
@@ -49,7 +49,7 @@ impl Models {
 
     /// Gets consent for each of `files`, which may hold secrets, unless the route is on this machine.
     pub(super) fn approve_key_files(&mut self, env: &Env, index: usize, files: &[String]) -> Result<(), SendError> {
-        if self.reach(index) == Reach::ThisMachine || env.settings().privacy.send_key_files {
+        if self.reach(index) == Locality::ThisMachine || env.settings().privacy.send_key_files {
             return Ok(());
         }
         let route = self.routes[index].clone();
@@ -72,7 +72,7 @@ impl Models {
 
     /// Masks a request that leaves the machine. Every request passes here, so no caller has to think of secrets.
     pub(super) fn mask(&self, env: &Env, index: usize, request: &mut ChatRequest, unmasked: &str) {
-        if self.reach(index) != Reach::ThisMachine && env.settings().privacy.mask_secrets {
+        if self.reach(index) != Locality::ThisMachine && env.settings().privacy.mask_secrets {
             let mut masks = env.user.masks.borrow_mut();
             masks.learn_from(env.workspace);
             masks.conceal_request(request, unmasked);

@@ -1,7 +1,7 @@
 //! Chooses and opens the model that embeds passages for the knowledge base.
 
 use kinglet_base::{Cancel, Result};
-use kinglet_model::{Embedder, Host, ModelError, Reach, server};
+use kinglet_model::{Embedder, Host, Locality, ModelError, server};
 
 use crate::env::Env;
 use crate::secrets;
@@ -25,7 +25,7 @@ pub fn embedding_model(env: &Env) -> Option<(Host, String)> {
 /// Returns the conversation's host, unless it is hosted. Such a service gets documents only if it is named for that.
 fn own_server(settings: &Settings) -> Option<Host> {
     let configured = settings.host.clone().or_else(|| settings.routes.first().map(|route| route.host.clone()));
-    configured.or_else(|| settings.usual_servers().into_iter().next()).filter(|host| host.reach() < Reach::Hosted)
+    configured.or_else(|| settings.usual_servers().into_iter().next()).filter(|host| host.reach() < Locality::Hosted)
 }
 
 /// Opens an embedding model. One on a server is never sent secrets.

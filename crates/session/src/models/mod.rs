@@ -81,7 +81,7 @@ pub struct Models {
     /// The warnings about the ledger that have been given.
     warned: BTreeSet<String>,
     spent: BTreeMap<String, RouteUsage>,
-    tokens_a_second: Option<f64>,
+    tokens_per_second: Option<f64>,
     /// Whether `auto` means guided mode for the model in use, rather than agent mode.
     needs_guiding: bool,
     /// The models whose calls could not be read, which `auto` guides from then on.
@@ -188,8 +188,8 @@ impl Models {
     }
 
     /// Returns the speed of the last reply that was long enough to tell.
-    pub fn tokens_a_second(&self) -> Option<f64> {
-        self.tokens_a_second
+    pub fn tokens_per_second(&self) -> Option<f64> {
+        self.tokens_per_second
     }
 }
 

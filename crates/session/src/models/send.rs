@@ -4,8 +4,10 @@
 
 use jiff::Timestamp;
 use kinglet_base::{Cancel, Error};
-use kinglet_model::routing::{Attempts, Next, Purpose, Route};
-use kinglet_model::{Api, ChatEvent, ChatRequest, Fault, Lane, ModelError, Reply, Thinking, Until, estimate_request};
+use kinglet_model::routing::{Attempts, NextAttempt, Purpose, Route};
+use kinglet_model::{
+    Api, ChatEvent, ChatRequest, Lane, ModelError, Reply, RetryAfter, ServerError, Thinking, estimate_request,
+};
 use std::time::Duration;
 use tracing::debug;
 
@@ -116,7 +118,9 @@ impl Models {
         let mut failed = None;
         loop {
             let next = self.with_ledger(env, |ledger, _| attempts.next(&routes, ledger, Timestamp::now()));
-            let Next::Ask(index, time) = next else { return Err(stopped(why_none_is_left(&routes, next, failed))) };
+            let NextAttempt::Ask(index, time) = next else {
+                return Err(stopped(why_none_is_left(&routes, next, failed)));
+            };
             announce_attempt(env, &routes, index, time, failed.as_ref());
             wait_until(time, call.cancel).map_err(stopped)?;
             match self.attempt(env, index, call, on_event) {
@@ -270,15 +274,15 @@ impl Models {
         spent.usage.cached_tokens += usage.cached_tokens;
         spent.usage.reply_tokens += usage.reply_tokens;
         spent.usage.thinking_tokens += usage.thinking_tokens;
-        self.tokens_a_second = usage.tokens_a_second().or(self.tokens_a_second);
+        self.tokens_per_second = usage.tokens_per_second().or(self.tokens_per_second);
     }
 }
 
 /// Explains why no route is left to ask. A failure other than a limit says more than a spent budget does.
-fn why_none_is_left(routes: &[Route], next: Next, failed: Option<FailedAttempt>) -> Error {
+fn why_none_is_left(routes: &[Route], next: NextAttempt, failed: Option<FailedAttempt>) -> Error {
     let has_only_met_limits = failed.as_ref().is_none_or(|failed| limited_until(&failed.error).is_some());
     match (next, failed) {
-        (Next::Spent(index, block), _) if has_only_met_limits => {
+        (NextAttempt::Spent(index, block), _) if has_only_met_limits => {
             let others = if routes.len() > 1 { "no model is left: " } else { "" };
             let state = budget::explain(block);
             Error::not_achieved(format!("{others}{} is {state}. /model chooses another", routes[index]))
@@ -308,8 +312,8 @@ fn wait_until(time: Timestamp, cancel: &Cancel) -> Result<(), ModelError> {
 }
 
 /// Returns how long a server's limit holds, if that is what the error is.
-fn limited_until(error: &ModelError) -> Option<Until> {
-    if let ModelError::Server { fault: Fault::Limited { until, .. }, .. } = error { Some(*until) } else { None }
+fn limited_until(error: &ModelError) -> Option<RetryAfter> {
+    if let ModelError::Server { fault: ServerError::Limited { until, .. }, .. } = error { Some(*until) } else { None }
 }
 
 /// Returns an error's message without the details and the remedy.
@@ -319,7 +323,9 @@ fn bare_cause(error: &ModelError) -> String {
 
 /// Whether a server's refusal speaks of the request's tools.
 fn blames_tools(error: &ModelError) -> bool {
-    let ModelError::Server { fault: Fault::Rejected(reason) | Fault::Failed(reason), .. } = error else { return false };
+    let ModelError::Server { fault: ServerError::Rejected(reason) | ServerError::Failed(reason), .. } = error else {
+        return false;
+    };
     let reason = reason.to_lowercase();
     reason.contains("tool") || reason.contains("function")
 }

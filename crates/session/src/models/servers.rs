@@ -1,8 +1,8 @@
 //! Finds model servers, asks what they can run, and starts LM Studio's if it is down.
 
 use kinglet_base::{Error, Result, quote};
-use kinglet_model::server::{self, Access, Offer};
-use kinglet_model::{Address, Api, Fault, Host, ModelError, Reach};
+use kinglet_model::server::{self, ListedModel, ServerConfig};
+use kinglet_model::{Address, Api, Host, Locality, ModelError, ServerError};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -13,14 +13,14 @@ const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(2);
 const LM_STUDIO_START_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Returns the servers that answer on their usual ports, with their models. All are asked at once.
-pub fn discover(env: &Env) -> Vec<(Host, Vec<Offer>)> {
+pub fn discover(env: &Env) -> Vec<(Host, Vec<ListedModel>)> {
     let settings = env.settings();
     let cancel = &env.user.cancel;
     std::thread::scope(|scope| {
         let mut probes = Vec::new();
-        for host in settings.usual_servers().into_iter().filter(|host| host.reach() < Reach::Hosted) {
+        for host in settings.usual_servers().into_iter().filter(|host| host.reach() < Locality::Hosted) {
             let Host::Server(address) = &host else { continue };
-            let access = Access { silence: DISCOVERY_TIMEOUT, ..settings.access(address) };
+            let access = ServerConfig { silence: DISCOVERY_TIMEOUT, ..settings.access(address) };
             probes.push(scope.spawn(move || Some((host, server::list(&access, cancel).ok()?))));
         }
         probes.into_iter().filter_map(|probe| probe.join().ok()?).collect()
@@ -28,10 +28,10 @@ pub fn discover(env: &Env) -> Vec<(Host, Vec<Offer>)> {
 }
 
 /// Lists the models that `host` can run now.
-pub fn offers(env: &Env, host: &Host) -> Result<Vec<Offer>> {
+pub fn offers(env: &Env, host: &Host) -> Result<Vec<ListedModel>> {
     let Host::Server(address) = host else {
         let installed = env.require_store()?.list().into_iter().filter(|listing| listing.installed && !listing.embeds);
-        return Ok(installed.map(|listing| Offer { name: listing.name, ..Offer::default() }).collect());
+        return Ok(installed.map(|listing| ListedModel { name: listing.name, ..ListedModel::default() }).collect());
     };
     require_key(env, host)?;
     let list = || server::list(&env.settings().access(address), &env.user.cancel);
@@ -40,7 +40,7 @@ pub fn offers(env: &Env, host: &Host) -> Result<Vec<Offer>> {
 
 /// Lists the names of a server's models that take images, or that may.
 pub fn seeing_models(env: &Env, address: &Address) -> Result<Vec<String>> {
-    Ok(server::list_seeing(&env.settings().access(address), &env.user.cancel)?)
+    Ok(server::list_vision_models(&env.settings().access(address), &env.user.cancel)?)
 }
 
 pub(super) fn require_key(env: &Env, host: &Host) -> Result<()> {
@@ -57,7 +57,9 @@ pub(super) fn starting_lm_studio<T>(
     ask: impl Fn() -> Result<T, ModelError>,
 ) -> Result<T, ModelError> {
     match ask() {
-        Err(error @ ModelError::Server { fault: Fault::Unreachable(_), .. }) if is_lm_studios_place(env, address) => {
+        Err(error @ ModelError::Server { fault: ServerError::Unreachable(_), .. })
+            if is_lm_studios_place(env, address) =>
+        {
             let program = find_lms(env).ok_or(error)?;
             let line = format!("{} server start --port {}", quote(&program.to_string_lossy()), address.port());
             env.user.waiting("Starting LM Studio's server");
@@ -72,7 +74,7 @@ pub(super) fn starting_lm_studio<T>(
 
 fn is_lm_studios_place(env: &Env, address: &Address) -> bool {
     let Some(Host::Server(usual)) = &env.settings().servers.lmstudio else { return false };
-    usual.port() == address.port() && Host::Server(address.clone()).reach() == Reach::ThisMachine
+    usual.port() == address.port() && Host::Server(address.clone()).reach() == Locality::ThisMachine
 }
 
 /// Finds LM Studio's command. A relative folder in `PATH` does not count, since it could be the project's.

@@ -2,9 +2,9 @@
 
 use kinglet_base::{Error, ProjectPath, Result, random};
 use kinglet_model::routing::{Route, gemini_route};
-use kinglet_model::server::Access;
+use kinglet_model::server::ServerConfig;
 use kinglet_model::{Address, Api, ChatRequest, Host, LoadOptions, Message};
-use kinglet_runner::{Commands, TestLimits};
+use kinglet_runner::{SuiteCommands, TestLimits};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
@@ -80,7 +80,7 @@ pub struct Settings {
     pub sandbox: SandboxSettings,
     /// The test command and checks of each folder that does not use its manifest's.
     #[serde(default)]
-    pub folders: BTreeMap<ProjectPath, Commands>,
+    pub folders: BTreeMap<ProjectPath, SuiteCommands>,
     /// The time that a processor may take.
     pub automation: TimeLimit,
     /// The user's variables, by name.
@@ -123,9 +123,9 @@ impl Settings {
     }
 
     /// Returns what a client needs in order to reach the server at `address`.
-    pub(crate) fn access(&self, address: &Address) -> Access {
+    pub(crate) fn access(&self, address: &Address) -> ServerConfig {
         let silence = Duration::from_secs(self.servers.silence_seconds);
-        Access { address: address.clone(), key: self.keys.of(address), silence }
+        ServerConfig { address: address.clone(), key: self.keys.of(address), silence }
     }
 
     /// Returns the route to a model, with the budgets that the settings or its host give it.

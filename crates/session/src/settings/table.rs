@@ -2,7 +2,7 @@
 
 use kinglet_base::ProjectPath;
 use kinglet_model::routing::Route;
-use kinglet_runner::Commands;
+use kinglet_runner::SuiteCommands;
 use std::collections::BTreeMap;
 
 use super::hooks::Hooks;
@@ -95,7 +95,7 @@ pub static SETTINGS: &[Setting] = &[
     setting("fix.seconds", SECONDS, "120", "Search time"),
     setting("tests.silence_seconds", SECONDS, "", "Silence after which tests count as hung. Default: the search time, at least 10"),
     setting("tests.memory_mb", Whole(1, 100_000_000), "", "Memory for one run of the tests. Default: 80% of what is free"),
-    setting("folders", Shaped(has_shape::<BTreeMap<ProjectPath, Commands>>), "", "A folder's `test` command and `checks`, instead of its manifest's"),
+    setting("folders", Shaped(has_shape::<BTreeMap<ProjectPath, SuiteCommands>>), "", "A folder's `test` command and `checks`, instead of its manifest's"),
     setting("shell.seconds", SECONDS, "120", "Time for `/run`, `!` and a model's command").also(&["command_timeout"]),
     setting("shell.confirmation", Choice(&["ask", "smart", "allow"]), "'smart'", "Before a model's command: `ask`, `smart` (unless it only reads or tests) or `allow`").personal(),
     setting("files.confirmation", Choice(&["ask", "auto", "allow"]), "'ask'", "Before a model's edit: `ask`, `auto` (show the diff and apply) or `allow` (apply)").personal(),

@@ -5,7 +5,7 @@ use kinglet_lang::{Family, Language, Span, Syntax, line_end, line_start};
 use std::rc::Rc;
 
 use super::names::{contains_word, standard_module, word_starts};
-use crate::project::Source;
+use crate::project::SourceFile;
 
 /// A shebang, a package clause or the like is looked for in this many lines at the top of a file.
 const MOST_HEADING_LINES: usize = 40;
@@ -15,7 +15,7 @@ const DOCSTRING_QUOTES: &str = "\"\"\"";
 
 /// Returns the statement with which `importer` gets at `name`, from the project or else from the standard library.
 /// `edited` is the importer's text with the use of that name.
-pub fn import_of(name: &str, importer: &Source, edited: &str, sources: &[Rc<Source>]) -> Option<String> {
+pub fn import_of(name: &str, importer: &SourceFile, edited: &str, sources: &[Rc<SourceFile>]) -> Option<String> {
     let others = sources.iter().filter(|home| home.path != importer.path && !home.path.is_test());
     let from_project =
         others.filter(|home| defines(home, name)).find_map(|home| import_from(home, name, importer, None));
@@ -23,7 +23,7 @@ pub fn import_of(name: &str, importer: &Source, edited: &str, sources: &[Rc<Sour
 }
 
 /// Whether `name` is a top-level definition of `source`, or the owner of one of its members.
-fn defines(source: &Source, name: &str) -> bool {
+fn defines(source: &SourceFile, name: &str) -> bool {
     source.definitions.iter().any(|definition| definition.owner.as_ref().unwrap_or(&definition.name) == name)
 }
 
@@ -50,7 +50,7 @@ fn uses_es_modules(text: &str) -> bool {
 
 /// Returns the statement with which `importer` gets `name` from `home`.
 /// `package` is the name of the crate that `home` is in.
-pub fn import_from(home: &Source, name: &str, importer: &Source, package: Option<&str>) -> Option<String> {
+pub fn import_from(home: &SourceFile, name: &str, importer: &SourceFile, package: Option<&str>) -> Option<String> {
     if importer.language.family() != home.language.family() {
         return None;
     }
@@ -63,7 +63,7 @@ pub fn import_from(home: &Source, name: &str, importer: &Source, package: Option
 }
 
 /// The import is relative if the two files share a folder and the importer already has relative imports.
-fn python_import(home: &Source, name: &str, importer: &Source) -> String {
+fn python_import(home: &SourceFile, name: &str, importer: &SourceFile) -> String {
     if folders(&home.path) == folders(&importer.path) && importer.text.contains("\nfrom .") {
         format!("from .{} import {name}", own_module(&home.path).unwrap_or_default())
     } else {
@@ -72,7 +72,7 @@ fn python_import(home: &Source, name: &str, importer: &Source) -> String {
 }
 
 /// Returns `None` if `home` does not export `name`.
-fn javascript_import(home: &Source, name: &str, importer: &Source) -> Option<String> {
+fn javascript_import(home: &SourceFile, name: &str, importer: &SourceFile) -> Option<String> {
     let is_in_exports = home.text.split_once("module.exports").is_some_and(|(_, rest)| rest.contains(name));
     let exports_it = |line: &str| line.contains("export") && contains_word(line, name);
     if !is_in_exports && !home.text.lines().any(exports_it) {
@@ -91,7 +91,7 @@ fn javascript_import(home: &Source, name: &str, importer: &Source) -> Option<Str
 }
 
 /// Returns `None` if `importer` is outside the crate of `home`, and that crate's name is not known.
-fn rust_import(home: &Source, name: &str, importer: &Source, package: Option<&str>) -> Option<String> {
+fn rust_import(home: &SourceFile, name: &str, importer: &SourceFile, package: Option<&str>) -> Option<String> {
     let home_folders = folders(&home.path);
     let is_same_crate = folders(&importer.path).starts_with(&home_folders[..source_root_depth(&home_folders)]);
     let mut path = vec![if is_same_crate { "crate" } else { package? }];

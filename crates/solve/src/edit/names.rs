@@ -1,6 +1,6 @@
 //! Which names exist: those that a language has built in, and those that a file defines or imports.
 
-use kinglet_lang::{Family, Kind, Language, Mention, Role, Syntax, line_end};
+use kinglet_lang::{DefinitionKind, Family, Language, Mention, MentionRole, Syntax, line_end};
 use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
 
@@ -40,7 +40,7 @@ pub fn unresolved(language: Language, text: &str) -> BTreeSet<String> {
     let mentions = syntax.mentions();
     let outline = syntax.outline();
     let imports: Vec<_> = syntax.imports().into_iter().flat_map(|(_, imports)| imports).collect();
-    let functions: Vec<_> = outline.iter().filter(|definition| definition.kind == Kind::Function).collect();
+    let functions: Vec<_> = outline.iter().filter(|definition| definition.kind == DefinitionKind::Function).collect();
     let name_of = |mention: &Mention| &text[mention.span.clone()];
     // A scope is the index of a function, or `None` for the top level.
     let scope_of =
@@ -55,7 +55,7 @@ pub fn unresolved(language: Language, text: &str) -> BTreeSet<String> {
     let mut later_bindings = bindings().peekable();
     let mut locals = HashSet::new();
     let mut missing = BTreeSet::new();
-    for used in mentions.iter().filter(|mention| mention.role == Role::Use && !mention.is_member) {
+    for used in mentions.iter().filter(|mention| mention.role == MentionRole::Use && !mention.is_member) {
         // A comprehension binds its name later on the line than it uses it.
         let end = line_end(text, used.span.start);
         while let Some(binding) = later_bindings.next_if(|binding| binding.span.start < end) {
@@ -71,7 +71,7 @@ pub fn unresolved(language: Language, text: &str) -> BTreeSet<String> {
 }
 
 fn is_binding(mention: &Mention) -> bool {
-    matches!(mention.role, Role::Binding | Role::Imported) && !mention.is_member
+    matches!(mention.role, MentionRole::Binding | MentionRole::Imported) && !mention.is_member
 }
 
 /// Iterates over the offsets at which `word` stands in `text` as a whole word.

@@ -4,13 +4,13 @@ use kinglet_base::{ChangeSet, FileChange, ProjectPath};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use crate::project::{Project, Source};
+use crate::project::{Project, SourceFile};
 
 /// The new text of each changed file.
 pub type Patch = BTreeMap<ProjectPath, String>;
 
 /// Returns all of a project's sources as they would be with `patch`.
-pub fn patched_sources(project: &Project, patch: &Patch) -> Vec<Rc<Source>> {
+pub fn patched_sources(project: &Project, patch: &Patch) -> Vec<Rc<SourceFile>> {
     let patched = project.sources().map(|source| match patch.get(&source.path) {
         Some(text) => Rc::new(project.parse(source.path.clone(), text.clone())),
         None => source.clone(),

@@ -4,11 +4,11 @@ use kinglet_lang::{Definition, Span, line_end, line_offset};
 use kinglet_runner::{Failure, Frame, TestId};
 use std::rc::Rc;
 
-use crate::project::Source;
+use crate::project::SourceFile;
 
 /// The definition of a failing test.
 pub struct FailingTest<'s> {
-    pub source: &'s Rc<Source>,
+    pub source: &'s Rc<SourceFile>,
     pub definition: &'s Definition,
     /// The start of the line at which it failed, if the traceback says.
     pub failed_at: Option<usize>,
@@ -29,7 +29,7 @@ impl FailingTest<'_> {
 }
 
 /// Finds the test that has the failure's name, or else the first test that its traceback passes through.
-pub fn failing_test<'s>(failure: &Failure, sources: &'s [Rc<Source>]) -> Option<FailingTest<'s>> {
+pub fn failing_test<'s>(failure: &Failure, sources: &'s [Rc<SourceFile>]) -> Option<FailingTest<'s>> {
     let mut traced: Vec<_> = failure.frames.iter().filter_map(|frame| test_at(frame, sources)).collect();
     let has_name = |test: &FailingTest| is_named(test.definition, &failure.id);
     // Node gives the test's first line as its outermost frame.
@@ -42,7 +42,7 @@ pub fn failing_test<'s>(failure: &Failure, sources: &'s [Rc<Source>]) -> Option<
 }
 
 /// Finds a test that has the name in `id`, preferring one in the file that `id` gives.
-fn test_by_name<'s>(id: &TestId, sources: &'s [Rc<Source>]) -> Option<FailingTest<'s>> {
+fn test_by_name<'s>(id: &TestId, sources: &'s [Rc<SourceFile>]) -> Option<FailingTest<'s>> {
     let namesakes = sources.iter().flat_map(|source| {
         let tests =
             source.definitions.iter().filter(|definition| is_named(definition, id) && source.is_test(definition));
@@ -60,7 +60,7 @@ fn is_named(definition: &Definition, id: &TestId) -> bool {
     !definition.name.is_empty() && (definition.name == full_name || definition.name == short_name)
 }
 
-fn test_at<'s>(frame: &Frame, sources: &'s [Rc<Source>]) -> Option<FailingTest<'s>> {
+fn test_at<'s>(frame: &Frame, sources: &'s [Rc<SourceFile>]) -> Option<FailingTest<'s>> {
     let source = sources.iter().find(|source| source.path == frame.path)?;
     let offset = line_offset(&source.text, frame.line);
     let definition = source.definitions.iter().find(|definition| definition.span.contains(&offset))?;

@@ -19,7 +19,7 @@ use kinglet_index::Hit;
 use kinglet_runner::Failure;
 use std::rc::Rc;
 
-use crate::project::Source;
+use crate::project::SourceFile;
 
 /// With more failures than this, further ones seldom say anything new.
 const MOST_SYMPTOMS: usize = 8;
@@ -37,7 +37,7 @@ pub struct Clues {
 
 /// One state of the project, and how the tests fail in it.
 pub struct FaultEvidence {
-    pub sources: Vec<Rc<Source>>,
+    pub sources: Vec<Rc<SourceFile>>,
     /// A symptom for each of the first failures. There is always at least one.
     pub symptoms: Vec<Symptom>,
     pub spectrum: Spectrum,
@@ -47,7 +47,7 @@ pub struct FaultEvidence {
 
 impl FaultEvidence {
     /// Reads the symptoms of `failures`, which must not be empty.
-    pub fn new(sources: Vec<Rc<Source>>, failures: &[Failure], spectrum: Spectrum) -> Self {
+    pub fn new(sources: Vec<Rc<SourceFile>>, failures: &[Failure], spectrum: Spectrum) -> Self {
         let symptoms = failures.iter().take(MOST_SYMPTOMS).map(|failure| Symptom::read(failure, &sources)).collect();
         let mut tests: Vec<_> = failures.iter().filter_map(|failure| test_code(failure, &sources)).collect();
         tests.dedup();
@@ -62,7 +62,7 @@ impl FaultEvidence {
 }
 
 /// Returns the code of a failing test with its decorators, which hold the cases of a parametrised test.
-fn test_code<'s>(failure: &Failure, sources: &'s [Rc<Source>]) -> Option<&'s str> {
+fn test_code<'s>(failure: &Failure, sources: &'s [Rc<SourceFile>]) -> Option<&'s str> {
     let test = failing_test(failure, sources)?;
     let earlier = test.source.definitions.iter().take_while(|other| other.span.start < test.definition.span.start);
     let start = earlier.last().map_or(0, |previous| previous.span.end);

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::failing_test::{FailingTest, failing_test};
 use super::output::{compared, exception, matching_text};
 use crate::listing::last_lines;
-use crate::project::Source;
+use crate::project::SourceFile;
 
 /// An excerpt has as much of a test as a small model reads in a few seconds.
 const EXCERPT_BYTES: usize = 500;
@@ -41,7 +41,7 @@ pub struct Expectation {
 }
 
 impl Symptom {
-    pub(super) fn read(failure: &Failure, sources: &[Rc<Source>]) -> Self {
+    pub(super) fn read(failure: &Failure, sources: &[Rc<SourceFile>]) -> Self {
         let exception = exception(&failure.detail);
         let mut symptom = Self {
             failure: failure.clone(),
@@ -126,7 +126,7 @@ mod tests {
         let path = ProjectPath::new(file).unwrap();
         let frames = vec![Frame { path: path.clone(), line }];
         let failure = Failure { id: TestId::whole_command(), detail: detail.to_owned(), frames, obstacle: None };
-        Symptom::read(&failure, &[Rc::new(Source::new(path, code.to_owned()))])
+        Symptom::read(&failure, &[Rc::new(SourceFile::new(path, code.to_owned()))])
     }
 
     #[test]

@@ -10,7 +10,7 @@ use super::place::Place;
 use super::prompting::{Blank, rank_samples};
 use super::request::{Request, is_identifier};
 use super::terms::shared_terms;
-use super::{Extent, Guide, GuideResult, Offer};
+use super::{Extent, Guide, GuideResult, ProposedChange};
 use crate::edit::names::word_starts;
 use crate::edit::{Edit, Patch};
 
@@ -39,7 +39,7 @@ struct DefinitionSearch<'p> {
 impl Guide<'_, '_> {
     /// Adds a definition, called `name` if that is given. With no peer to follow, the request is treated as any other
     /// change.
-    pub(super) fn add_definition(&mut self, name: Option<&str>, places: &[Place]) -> GuideResult<Offer> {
+    pub(super) fn add_definition(&mut self, name: Option<&str>, places: &[Place]) -> GuideResult<ProposedChange> {
         let peers = self.find_peers(name, places)?;
         let Some(peer) = peers.first() else { return self.change(places, Extent::Any) };
         self.report_decided(format!("Adding {} after {}", name.unwrap_or("it"), peer.region));
@@ -62,7 +62,7 @@ impl Guide<'_, '_> {
         offer.ok_or_else(|| self.all_rejected(&peer.region.path))
     }
 
-    fn definition_round(&mut self, search: &mut DefinitionSearch, round: u32) -> GuideResult<Option<Offer>> {
+    fn definition_round(&mut self, search: &mut DefinitionSearch, round: u32) -> GuideResult<Option<ProposedChange>> {
         self.report_doing("Writing candidates");
         let peer = search.peer;
         let path = &peer.region.path;

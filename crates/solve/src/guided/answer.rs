@@ -3,13 +3,12 @@
 //! Invariant: every `file:line` in an answer comes from the map, not from the model, which would make them up.
 
 use kinglet_index::{Region, search_terms};
-use kinglet_lang::Kind;
-use regex::Regex;
+use kinglet_lang::DefinitionKind;
+use lazy_regex::{Lazy, Regex, lazy_regex};
 use std::cmp::Reverse;
-use std::sync::LazyLock;
 
 use super::place::Place;
-use super::prompting::{after_examples, side_request};
+use super::prompting::{few_shot_messages, side_request};
 use super::terms::shared_terms;
 use super::{Guide, GuideResult, nothing_to_offer};
 use crate::listing::FENCE;
@@ -25,8 +24,7 @@ const MOST_REFERENCES: usize = 3;
 const MOST_CALLERS: usize = 6;
 
 /// Matches a file name with a line number, and captures the end of the name.
-static LINE_NUMBER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(\w\.[a-z]{1,4}):\d+(?:[-:]\d+)?").expect("the pattern is valid"));
+static LINE_NUMBER: Lazy<Regex> = lazy_regex!(r"(\w\.[a-z]{1,4}):\d+(?:[-:]\d+)?");
 
 impl Guide<'_, '_> {
     /// Has the model answer the request from the best of `places`, and adds references to the lines that bear it out.
@@ -45,7 +43,7 @@ impl Guide<'_, '_> {
         let callers = self.describe_callers(best)?;
         let question = format!("{listings}{callers}Question: {}", self.request.brief);
         self.report_doing("Answering");
-        let messages = after_examples(include_str!("../../prompts/answer.txt"), question);
+        let messages = few_shot_messages(include_str!("../../prompts/answer.txt"), question);
         let reply = self.ask_model(&side_request(messages, ANSWER_TOKENS))?;
 
         let answer = LINE_NUMBER.replace_all(reply.text.trim(), "$1");
@@ -54,8 +52,8 @@ impl Guide<'_, '_> {
 
     /// Says which functions use `place`. The text is empty if none does, or if the request does not name the place.
     fn describe_callers(&self, place: &Place) -> GuideResult<String> {
-        let users = self.means.map.links_to(&place.region)?.into_iter().map(|link| link.from);
-        let callers = users.filter(|user| user.kind == Kind::Function && !user.is_test);
+        let users = self.resources.map.links_to(&place.region)?.into_iter().map(|link| link.from);
+        let callers = users.filter(|user| user.kind == DefinitionKind::Function && !user.is_test);
         let mut names: Vec<_> = callers.map(|caller| caller.full_name()).collect();
         names.dedup();
         names.truncate(MOST_CALLERS);

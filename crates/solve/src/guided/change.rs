@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::place::Place;
 use super::ranking::{Extent, LEAST_MERIT, MOST_VERIFIED, RankedEdit};
 use super::rewrite::RewriteState;
-use super::{Guide, GuideResult, Offer};
+use super::{Guide, GuideResult, ProposedChange};
 use crate::edit::Patch;
 
 /// At most this many places compete for one change.
@@ -49,7 +49,7 @@ struct ChangeSearch<'p> {
 
 impl Guide<'_, '_> {
     /// Finds a verified edit to one of `places`, which come best first, that does what the request asks.
-    pub fn change(&mut self, places: &[Place], extent: Extent) -> GuideResult<Offer> {
+    pub fn change(&mut self, places: &[Place], extent: Extent) -> GuideResult<ProposedChange> {
         let competing = places.iter().filter(|place| competes_with(place, &places[0])).take(MOST_PLACES);
         let rewrites = competing.map(|place| RewriteState::new(place.clone(), &self.request)).collect();
         let mut search =
@@ -69,7 +69,11 @@ impl Guide<'_, '_> {
         })
     }
 
-    fn change_round(&mut self, search: &mut ChangeSearch, round: &ScheduledRound) -> GuideResult<Option<Offer>> {
+    fn change_round(
+        &mut self,
+        search: &mut ChangeSearch,
+        round: &ScheduledRound,
+    ) -> GuideResult<Option<ProposedChange>> {
         if let Some(rewrite) = search.rewrites.get_mut(round.place) {
             if rewrite.rounds == 0 {
                 self.report_decided(format!("Looking at {}", rewrite.place.region));
@@ -85,7 +89,11 @@ impl Guide<'_, '_> {
     }
 
     /// Verifies the best few candidates of all places that have `least_merit`, and stops at the first that holds up.
-    fn verify_best_edits(&mut self, search: &mut ChangeSearch, least_merit: f32) -> GuideResult<Option<Offer>> {
+    fn verify_best_edits(
+        &mut self,
+        search: &mut ChangeSearch,
+        least_merit: f32,
+    ) -> GuideResult<Option<ProposedChange>> {
         let mut candidates = Vec::new();
         for rewrite in &search.rewrites {
             candidates.extend(self.best_edits(rewrite, search.extent, &mut search.rejected)?);
@@ -104,7 +112,12 @@ impl Guide<'_, '_> {
     }
 
     /// Verifies `edit`, together with the other places and the tests that must change with it.
-    fn verify_edit(&mut self, edit: &RankedEdit, places: &[Place], extent: Extent) -> GuideResult<Option<Offer>> {
+    fn verify_edit(
+        &mut self,
+        edit: &RankedEdit,
+        places: &[Place],
+        extent: Extent,
+    ) -> GuideResult<Option<ProposedChange>> {
         let mut patch = Patch::from([(edit.place.region.path.clone(), edit.file_text.clone())]);
         let value_change = self.request.value_change(edit.place.code(), &edit.code);
         let caveats = match extent {
@@ -115,7 +128,7 @@ impl Guide<'_, '_> {
             Some(value_change) => self.verify_updating_tests(&patch, value_change)?,
             None => self.verify(&patch)?,
         };
-        Ok(offer.map(|offer| Offer { caveats, ..offer }))
+        Ok(offer.map(|offer| ProposedChange { caveats, ..offer }))
     }
 }
 

@@ -4,7 +4,7 @@ use kinglet_lang::{Anatomy, Family, Syntax, Word, WordKind, line_end, words};
 
 use super::place::Place;
 use super::values::unquoted;
-use super::{Extent, Guide, GuideResult, Offer};
+use super::{Extent, Guide, GuideResult, ProposedChange};
 use crate::edit::imports::after_heading;
 use crate::edit::names::contains_word;
 use crate::edit::{Edit, Patch};
@@ -17,7 +17,12 @@ const SHORTEST_DISTINCTIVE_VALUE: usize = 3;
 impl Guide<'_, '_> {
     /// Declares the constant `name` and uses it for `value`, in the file of the best place that has that value. If the
     /// program cannot do that by itself, the request is treated as any other change.
-    pub(super) fn extract_constant(&mut self, name: &str, value: &str, places: &[Place]) -> GuideResult<Offer> {
+    pub(super) fn extract_constant(
+        &mut self,
+        name: &str,
+        value: &str,
+        places: &[Place],
+    ) -> GuideResult<ProposedChange> {
         let Some(place) = places.iter().find(|place| place.is_code() && contains_word(place.code(), value)) else {
             return self.change(places, Extent::Any);
         };

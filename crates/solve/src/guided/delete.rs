@@ -1,10 +1,10 @@
 //! Removes a definition that nothing uses, with no model.
 
 use kinglet_index::Region;
-use kinglet_lang::{Kind, line_offset};
+use kinglet_lang::{DefinitionKind, line_offset};
 
 use super::place::Place;
-use super::{Guide, GuideResult, Offer, nothing_to_offer};
+use super::{Guide, GuideResult, ProposedChange, nothing_to_offer};
 use crate::edit::{Edit, Patch};
 
 /// A refusal names at most this many of the places that still use the definition.
@@ -12,7 +12,7 @@ const MOST_LISTED_USERS: usize = 5;
 
 impl Guide<'_, '_> {
     /// Removes `symbol` and its export, and refuses if other code still uses it.
-    pub(super) fn delete(&mut self, symbol: &Region) -> GuideResult<Offer> {
+    pub(super) fn delete(&mut self, symbol: &Region) -> GuideResult<ProposedChange> {
         self.ensure_unused(symbol)?;
         self.report_decided(format!("Removing {symbol}"));
         let mut text = without_definition(&self.place_at(symbol.clone())?);
@@ -30,8 +30,8 @@ impl Guide<'_, '_> {
     fn ensure_unused(&self, symbol: &Region) -> GuideResult<()> {
         let goes_with_it =
             |user: &Region| user.path == symbol.path && (user.owner == symbol.name || user.name == "exports");
-        let users = self.means.map.links_to(symbol)?.into_iter().map(|link| link.from);
-        let remaining = users.filter(|user| !goes_with_it(user) && user.kind != Kind::Prose);
+        let users = self.resources.map.links_to(symbol)?.into_iter().map(|link| link.from);
+        let remaining = users.filter(|user| !goes_with_it(user) && user.kind != DefinitionKind::Prose);
         let mut listed: Vec<_> = remaining.map(|user| user.to_string()).collect();
         listed.dedup();
         listed.truncate(MOST_LISTED_USERS);

@@ -8,12 +8,12 @@ use std::rc::Rc;
 
 use super::{GuideResult, nothing_to_offer};
 use crate::edit::Patch;
-use crate::project::{LARGEST_SOURCE, Source};
+use crate::project::{LARGEST_SOURCE, SourceFile};
 
 /// A file that exists, both as its bytes and as parsed text.
 struct CachedFile {
     original: Text,
-    source: Rc<Source>,
+    source: Rc<SourceFile>,
 }
 
 /// Reads and parses each file once.
@@ -31,13 +31,13 @@ impl<'w> FileCache<'w> {
     }
 
     /// Returns the file at `path`, which is empty if it does not exist.
-    pub fn source(&self, path: &ProjectPath) -> GuideResult<Rc<Source>> {
+    pub fn source(&self, path: &ProjectPath) -> GuideResult<Rc<SourceFile>> {
         if !self.cached.borrow().contains_key(path) {
             let file = self.read(path)?;
             self.cached.borrow_mut().insert(path.clone(), file);
         }
         let existing = self.cached.borrow()[path].as_ref().map(|file| file.source.clone());
-        Ok(existing.unwrap_or_else(|| Rc::new(Source::new(path.clone(), String::new()))))
+        Ok(existing.unwrap_or_else(|| Rc::new(SourceFile::new(path.clone(), String::new()))))
     }
 
     /// Returns those of `paths` that are text, are not too large, and hold `needle`. They are not cached.
@@ -69,7 +69,7 @@ impl<'w> FileCache<'w> {
         let Some(original) = Text::new(bytes) else {
             return nothing_to_offer(format!("{path} is binary or UTF-16; if it is text, save it as UTF-8"));
         };
-        let source = Rc::new(Source::new(path.clone(), original.view().to_owned()));
+        let source = Rc::new(SourceFile::new(path.clone(), original.view().to_owned()));
         Ok(Some(CachedFile { original, source }))
     }
 

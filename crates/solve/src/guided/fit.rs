@@ -3,7 +3,7 @@
 //! Every bonus and penalty is in nats, so that it can be added to a draft's prior.
 
 use kinglet_index::name_parts;
-use kinglet_lang::Kind;
+use kinglet_lang::DefinitionKind;
 use std::collections::BTreeSet;
 
 use super::comments::without_comments;
@@ -49,7 +49,7 @@ const COMMENT_TERMS: [&str; 4] = ["docs", "docum", "jsdoc", "comment"];
 impl Request {
     /// Scores the edit that gives `place` the code `new`. Comments count only in prose, or if they were asked for.
     pub(super) fn fit(&self, place: &Place, new: &str) -> f32 {
-        if self.is_about_comments() || place.region.kind == Kind::Prose {
+        if self.is_about_comments() || place.region.kind == DefinitionKind::Prose {
             self.score_edit(place, place.code(), new)
         } else {
             self.score_edit(place, &without_comments(place.code()), &without_comments(new))
@@ -86,7 +86,8 @@ impl Request {
         score -= self.count_missing_tokens(place, new) as f32 * MISSING_TOKEN_PENALTY;
         score -= removed.len() as f32 * removal_penalty;
         score -= added.len() as f32 * ADDED_WORD_PENALTY;
-        if removed.is_empty() && place.region.kind != Kind::Function && self.means_existing_setting(old, new) {
+        if removed.is_empty() && place.region.kind != DefinitionKind::Function && self.means_existing_setting(old, new)
+        {
             score -= SECOND_SETTING_PENALTY;
         }
         if self.misplaces_a_number(old, new) {

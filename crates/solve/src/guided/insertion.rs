@@ -6,7 +6,7 @@
 //! A *gap* is a position between the statements of a body. Gap `n` comes just before statement `n`.
 
 use kinglet_base::indentation;
-use kinglet_lang::{Kind, Span, Syntax, WordKind, line_end, line_start, words};
+use kinglet_lang::{DefinitionKind, Span, Syntax, WordKind, line_end, line_start, words};
 use kinglet_model::{ChatRequest, Message, Role, Sample, Sampling};
 
 use super::comments::is_comment;
@@ -42,7 +42,7 @@ impl<'c> FunctionBody<'c> {
     /// Returns `None` unless `place` is a function that can be parsed, with a statement on a line of its own.
     fn of(place: &'c Place) -> Option<Self> {
         let language = place.source.language;
-        if place.region.kind != Kind::Function || !language.has_grammar() {
+        if place.region.kind != DefinitionKind::Function || !language.has_grammar() {
             return None;
         }
         let text = place.source.text.as_str();
@@ -134,8 +134,8 @@ impl Guide<'_, '_> {
         let mut drafts = Vec::new();
         for gap in gaps {
             let sampling = self.statement_sampling(place, &body, gap, seed);
-            let Some(scorer) = self.means.model.scorer() else { break };
-            let samples = scorer.sample(&sampling, self.means.cancel)?;
+            let Some(scorer) = self.resources.model.scorer() else { break };
+            let samples = scorer.sample(&sampling, self.resources.cancel)?;
             drafts.extend(samples.iter().filter_map(|sample| body.draft_with(sample, gap)));
         }
         Ok(drafts)

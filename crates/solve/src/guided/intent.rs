@@ -2,10 +2,10 @@
 
 use kinglet_base::ProjectPath;
 use kinglet_index::Region;
-use kinglet_lang::{Kind, Language};
-use kinglet_model::{Alternative, Passage};
+use kinglet_lang::{DefinitionKind, Language};
+use kinglet_model::{Alternative, ScoringInput};
 
-use super::prompting::after_examples;
+use super::prompting::few_shot_messages;
 use super::request::is_identifier;
 use super::{Guide, GuideResult};
 
@@ -119,8 +119,8 @@ impl Guide<'_, '_> {
 
     /// Returns the symbols in code that have `name`, in this letter case.
     pub(super) fn exact_symbols(&self, name: &str) -> GuideResult<Vec<Region>> {
-        let symbols = self.means.map.symbols(name)?.into_iter();
-        Ok(symbols.filter(|symbol| name.ends_with(&symbol.name) && symbol.kind != Kind::Entry).collect())
+        let symbols = self.resources.map.symbols(name)?.into_iter();
+        Ok(symbols.filter(|symbol| name.ends_with(&symbol.name) && symbol.kind != DefinitionKind::Entry).collect())
     }
 
     fn request_form(&self) -> GuideResult<RequestForm> {
@@ -153,16 +153,16 @@ impl Guide<'_, '_> {
     /// Returns the model's label, and the names after it. Where the model can say how sure it is, a made-up label gives
     /// way to a real one, and a close call to `expected`, which comes from the request's form.
     fn ask_for_label(&mut self, text: &str, expected: &str) -> GuideResult<String> {
-        let messages = after_examples(include_str!("../../prompts/intent.txt"), text);
+        let messages = few_shot_messages(include_str!("../../prompts/intent.txt"), text);
         let reply = self.short_reply(messages.clone(), LABEL_TOKENS)?.replacen("method", "function", 1);
         let label = reply.split(' ').next().unwrap_or_default();
         let may_be_rename = label == "change" && expected == "rename";
         if LABELS.contains(&label) && !may_be_rename {
             return Ok(reply);
         }
-        let Some(scorer) = self.means.model.scorer() else { return Ok(reply) };
-        let passage = Passage { messages, prefill: String::new(), text: "?".to_owned() };
-        let first_token = scorer.score(&passage, self.means.cancel)?.into_iter().next();
+        let Some(scorer) = self.resources.model.scorer() else { return Ok(reply) };
+        let passage = ScoringInput { messages, prefill: String::new(), text: "?".to_owned() };
+        let first_token = scorer.score(&passage, self.resources.cancel)?.into_iter().next();
         Ok(first_token.and_then(|token| likeliest_label(token.alternatives, expected)).unwrap_or(reply))
     }
 
@@ -171,9 +171,9 @@ impl Guide<'_, '_> {
         let label = opinion.label.as_str();
         let mut names = opinion.names.iter().chain(&form.known_names);
         let symbol = names.find_map(|name| self.exact_symbols(name).ok()?.into_iter().next());
-        let has_traceback = !self.means.map.frames(&self.request.text).is_empty();
+        let has_traceback = !self.resources.map.frames(&self.request.text).is_empty();
         let missing_file = self.missing_file();
-        let named_files = self.means.map.files_in_text(&self.request.brief);
+        let named_files = self.resources.map.files_in_text(&self.request.brief);
         let is_wanted = |file: &ProjectPath| {
             !has_traceback && (label == "file" || named_files.is_empty() || file.as_str().contains('/'))
         };
@@ -245,7 +245,7 @@ impl Guide<'_, '_> {
     }
 
     fn is_missing_from_project(&self, file: &str) -> bool {
-        let is_in_another_folder = !file.contains('/') && !self.means.map.files_named(file).is_empty();
+        let is_in_another_folder = !file.contains('/') && !self.resources.map.files_named(file).is_empty();
         !file.starts_with('/') && !is_in_another_folder && !self.files.workspace.root().join(file).exists()
     }
 }

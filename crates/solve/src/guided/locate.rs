@@ -3,13 +3,13 @@
 //! Invariant: a search of the map returns no key file and no code with a secret, since the model is shown places.
 
 use kinglet_base::ProjectPath;
-use kinglet_index::{Clues, Hit, Region, search_terms};
-use kinglet_lang::{Kind, line_span};
+use kinglet_index::{Hit, LocateQuery, Region, search_terms};
+use kinglet_lang::{DefinitionKind, line_span};
 use kinglet_workspace::is_key_file;
 use std::ops::RangeInclusive;
 
 use super::place::Place;
-use super::prompting::after_examples;
+use super::prompting::few_shot_messages;
 use super::terms::shared_terms;
 use super::{Guide, GuideResult, Intent};
 
@@ -108,7 +108,7 @@ impl Guide<'_, '_> {
         self.request.subject = own_best.as_ref().map_or(Vec::new(), |best| self.request.subject_in(best.code()));
         self.report_doing("Looking for the words that the code would use");
         let brief = self.request.brief.clone();
-        let messages = after_examples(include_str!("../../prompts/english.txt"), &brief);
+        let messages = few_shot_messages(include_str!("../../prompts/english.txt"), &brief);
         let max_tokens = LEAST_TRANSLATION_TOKENS + brief.len().min(MOST_TRANSLATED_BYTES) / 2;
         let english = self.short_reply(messages, max_tokens)?;
         self.request.terms = search_terms(&format!("{brief} {english}"));
@@ -128,7 +128,7 @@ impl Guide<'_, '_> {
         let text = format!("{}\n{}", without_opening_verb(&self.request.text), without_opening_verb(english));
         let peer_hint = self.peer_hint()?;
         let suggestions = peer_hint.as_ref().map_or("", |hint| hint.suggestions);
-        let hits = self.means.map.locate(Clues { text: &text, suggestions }, MOST_HITS)?;
+        let hits = self.resources.map.locate(LocateQuery { text: &text, suggestions }, MOST_HITS)?;
 
         let mut places = Vec::new();
         for Hit { region, score, is_named } in hits.into_iter().filter(|hit| !is_key_file(hit.region.path.as_path())) {
@@ -172,7 +172,7 @@ impl Guide<'_, '_> {
     fn is_convincing(&self, places: &[Place]) -> bool {
         let terms = self.request.terms_without_numbers();
         let matches_well = |place: &Place| place.is_named || place.count_terms(&terms) >= CONVINCING_TERMS;
-        let names_file = !self.means.map.files_in_text(&self.request.text).is_empty();
+        let names_file = !self.resources.map.files_in_text(&self.request.text).is_empty();
         names_file || places.iter().take(CONVINCING_RANKS).any(matches_well)
     }
 
@@ -181,7 +181,7 @@ impl Guide<'_, '_> {
         let Some(earlier) = &self.request.earlier else { return Ok(Vec::new()) };
         let mut places: Vec<Place> = Vec::new();
         for (path, line) in &earlier.lines {
-            let region = self.means.map.regions_in(path)?.into_iter().find(|region| region.lines.contains(line));
+            let region = self.resources.map.regions_in(path)?.into_iter().find(|region| region.lines.contains(line));
             if let Some(region) = region
                 && places.iter().all(|known| known.region != region)
             {
@@ -204,7 +204,7 @@ fn best_first(mut places: Vec<Place>) -> Vec<Place> {
 fn unnamed_region(path: &ProjectPath, lines: RangeInclusive<usize>) -> Region {
     Region {
         path: path.clone(),
-        kind: Kind::Other,
+        kind: DefinitionKind::Other,
         name: String::new(),
         owner: String::new(),
         heading: *lines.start(),
@@ -224,6 +224,7 @@ fn without_opening_verb(text: &str) -> &str {
 /// Whether `place` defines an error that the request would name in order to have it raised, not changed.
 fn is_raised_error(place: &Place, request: &str) -> bool {
     let name = &place.region.name;
-    let is_error = place.region.kind == Kind::Type && (name.ends_with("Error") || name.ends_with("Exception"));
+    let is_error =
+        place.region.kind == DefinitionKind::Type && (name.ends_with("Error") || name.ends_with("Exception"));
     is_error && (place.code().contains("class ") || request.contains(&format!("{name}::")))
 }

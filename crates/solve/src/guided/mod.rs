@@ -4,7 +4,7 @@
 //! A [`Guide`] serves one request. It finds the request's [`Intent`] and the [`Place`]s that it is about, and then
 //! hands it to the module for that kind of request. Each module adds its own methods to `Guide`.
 //!
-//! Invariant: an [`Offer`] has been verified, and says what that did not cover.
+//! Invariant: a [`ProposedChange`] has been verified, and says what that did not cover.
 
 // Understanding the request.
 mod intent;
@@ -48,10 +48,10 @@ mod trials;
 
 pub use intent::Intent;
 pub use place::{Place, language_name};
-pub use prompting::after_examples;
+pub use prompting::few_shot_messages;
 pub use ranking::Extent;
-pub use request::{Earlier, Request};
-pub use trials::Trials;
+pub use request::{PreviousRequest, Request};
+pub use trials::CandidateTester;
 
 use kinglet_base::{Cancel, ChangeSet};
 use kinglet_index::{Map, MapError};
@@ -87,7 +87,7 @@ fn nothing_to_offer<T>(why: impl Into<String>) -> GuideResult<T> {
 
 /// A verified change, which the user may accept. Nothing has been written yet.
 #[derive(Debug)]
-pub struct Offer {
+pub struct ProposedChange {
     /// The files as they are, and as they would be.
     pub changes: ChangeSet,
     /// What the checks and the tests showed, and what they did not cover.
@@ -98,7 +98,7 @@ pub struct Offer {
 
 /// A report of progress, for the user to see.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Step {
+pub enum GuideProgress {
     /// Says what is going on now, and holds until the next step.
     Doing(String),
     /// Says what has been settled, such as the place that is being changed.
@@ -106,13 +106,13 @@ pub enum Step {
 }
 
 /// What the caller lends a [`Guide`] to work with.
-pub struct Means<'g, 'w> {
+pub struct GuideResources<'g, 'w> {
     /// The project map, in which places and names are looked up.
     pub map: &'g Map,
     /// The model that labels the request and writes the candidates.
     pub model: &'g mut dyn Model,
     /// Runs the project's checks and tests on the candidates.
-    pub trials: Trials<'g, 'w>,
+    pub trials: CandidateTester<'g, 'w>,
     /// Tells whether a text must be kept from the model.
     pub is_secret: fn(&str) -> bool,
     /// The time budget. No round of sampling begins that would mostly come after it is spent.
@@ -120,12 +120,12 @@ pub struct Means<'g, 'w> {
     /// Stops the model and the tests when the user interrupts.
     pub cancel: &'g Cancel,
     /// Receives each report of progress.
-    pub on_step: &'g dyn Fn(Step),
+    pub on_step: &'g dyn Fn(GuideProgress),
 }
 
-/// Takes one request from its words to an answer or an [`Offer`]. It never changes the user's files.
+/// Takes one request from its words to an answer or a [`ProposedChange`]. It never changes the user's files.
 pub struct Guide<'g, 'w> {
-    means: Means<'g, 'w>,
+    resources: GuideResources<'g, 'w>,
     request: Request,
     files: FileCache<'w>,
     /// When the time budget began to run.
@@ -134,12 +134,12 @@ pub struct Guide<'g, 'w> {
 
 impl<'g, 'w> Guide<'g, 'w> {
     /// Prepares to serve `request`, without reading a file or asking the model yet.
-    pub fn new(workspace: &'w Workspace, means: Means<'g, 'w>, request: Request) -> Self {
-        Self { means, request, files: FileCache::new(workspace), started: Instant::now() }
+    pub fn new(workspace: &'w Workspace, resources: GuideResources<'g, 'w>, request: Request) -> Self {
+        Self { resources, request, files: FileCache::new(workspace), started: Instant::now() }
     }
 
     /// Finds a verified change for an intent that changes the project. `places` are the likeliest, best first.
-    pub fn work(&mut self, intent: &Intent, places: &[Place]) -> GuideResult<Offer> {
+    pub fn work(&mut self, intent: &Intent, places: &[Place]) -> GuideResult<ProposedChange> {
         self.started = Instant::now();
         match (intent, places.first()) {
             (Intent::Rename { old, new }, _) => self.rename(old, new, places),
@@ -156,28 +156,28 @@ impl<'g, 'w> Guide<'g, 'w> {
     }
 
     fn report_doing(&self, what: impl Into<String>) {
-        (self.means.on_step)(Step::Doing(what.into()));
+        (self.resources.on_step)(GuideProgress::Doing(what.into()));
     }
 
     fn report_decided(&self, what: impl Into<String>) {
-        (self.means.on_step)(Step::Decided(what.into()));
+        (self.resources.on_step)(GuideProgress::Decided(what.into()));
     }
 
     fn is_secret(&self, code: &str) -> bool {
-        (self.means.is_secret)(code)
+        (self.resources.is_secret)(code)
     }
 
     /// Calls `round`, with its number from 0, until it finds an offer or there is no time for another.
     fn run_rounds(
         &mut self,
         most_rounds: u32,
-        mut round: impl FnMut(&mut Self, u32) -> GuideResult<Option<Offer>>,
-    ) -> GuideResult<Option<Offer>> {
+        mut round: impl FnMut(&mut Self, u32) -> GuideResult<Option<ProposedChange>>,
+    ) -> GuideResult<Option<ProposedChange>> {
         for number in 0..most_rounds {
             let round_started = Instant::now();
             let offer = round(self, number)?;
             let middle_of_next_round = self.started.elapsed() + round_started.elapsed() / 2;
-            if offer.is_some() || middle_of_next_round > self.means.time {
+            if offer.is_some() || middle_of_next_round > self.resources.time {
                 return Ok(offer);
             }
         }
@@ -189,7 +189,7 @@ impl<'g, 'w> Guide<'g, 'w> {
         GuideError::Nothing(format!(
             "nothing was changed, as no candidate for {place} held up ({}); \
              name the function and say exactly what it should do, or use a larger model",
-            self.means.trials.rejection_summary()
+            self.resources.trials.rejection_summary()
         ))
     }
 }

@@ -1,11 +1,11 @@
 //! Writes a file that does not exist yet.
 
 use kinglet_base::ProjectPath;
-use kinglet_lang::{Definition, Family, Kind, Language, Syntax};
+use kinglet_lang::{Definition, DefinitionKind, Family, Language, Syntax};
 
 use super::place::language_name;
 use super::prompting::{Blank, rank_samples};
-use super::{Guide, GuideResult, Offer};
+use super::{Guide, GuideResult, ProposedChange};
 use crate::edit::Patch;
 use crate::verify::is_prose;
 
@@ -21,7 +21,7 @@ const MOST_LISTED_FILES: usize = 12;
 
 impl Guide<'_, '_> {
     /// Samples the whole of the file at `path`, and offers the likeliest one that holds up.
-    pub(super) fn new_file(&mut self, path: &ProjectPath) -> GuideResult<Offer> {
+    pub(super) fn new_file(&mut self, path: &ProjectPath) -> GuideResult<ProposedChange> {
         self.report_decided(format!("Writing {path}"));
         let language = language_name(path);
         let blank = self.file_blank(path, &language);
@@ -52,7 +52,7 @@ impl Guide<'_, '_> {
 
     /// Lists the files at the top of the project, for a new file that is not code and so may be about them.
     fn describe_project_for(&self, path: &ProjectPath) -> String {
-        let top_level = self.means.map.files().iter().map(ProjectPath::as_str).filter(|file| !file.contains('/'));
+        let top_level = self.resources.map.files().iter().map(ProjectPath::as_str).filter(|file| !file.contains('/'));
         let listed = top_level.take(MOST_LISTED_FILES).collect::<Vec<_>>().join(", ");
         if Language::of_file(path).has_grammar() || listed.is_empty() {
             return String::new();
@@ -60,7 +60,7 @@ impl Guide<'_, '_> {
         format!("The project has {listed}.\n")
     }
 
-    fn new_file_round(&mut self, path: &ProjectPath, blank: &Blank, round: u32) -> GuideResult<Option<Offer>> {
+    fn new_file_round(&mut self, path: &ProjectPath, blank: &Blank, round: u32) -> GuideResult<Option<ProposedChange>> {
         self.report_doing("Writing candidates");
         let language = Language::of_file(path);
         let mut samples = self.fill_blank(blank, SAMPLES, round)?;
@@ -70,7 +70,7 @@ impl Guide<'_, '_> {
         let candidates = rank_samples(samples, |code| self.request.coverage(code));
         for code in candidates {
             if self.buries_requested_name(language, &code) {
-                self.means.trials.reject("did not define what was asked for");
+                self.resources.trials.reject("did not define what was asked for");
                 continue;
             }
             let Some(text) = self.check_statically(path, format!("{code}\n"))? else { continue };
@@ -108,7 +108,8 @@ impl Guide<'_, '_> {
         let is_library =
             language.has_grammar() && outline.iter().any(|definition| names.contains(&definition.name.as_str()));
         let belongs_in_library = |definition: &Definition| {
-            matches!(definition.kind, Kind::Function | Kind::Type) || code[definition.span.clone()].contains("export")
+            matches!(definition.kind, DefinitionKind::Function | DefinitionKind::Type)
+                || code[definition.span.clone()].contains("export")
         };
         let kept = match outline.iter().rfind(|definition| belongs_in_library(definition)) {
             Some(last) if is_library => &code[..last.span.end],

@@ -1,13 +1,13 @@
 //! Writes tests for a function. The program writes the file around them, and only those that pass are kept.
 
 use kinglet_base::ProjectPath;
-use kinglet_lang::Kind;
+use kinglet_lang::DefinitionKind;
 use std::collections::HashSet;
 
 use super::place::Place;
 use super::prompting::{Blank, rank_samples};
 use super::test_file::TestFile;
-use super::{Guide, GuideResult, Offer, nothing_to_offer};
+use super::{Guide, GuideResult, ProposedChange, nothing_to_offer};
 use crate::edit::Patch;
 use crate::edit::names::contains_word;
 use crate::listing::last_lines;
@@ -49,8 +49,9 @@ impl TestSearch<'_> {
 
 impl Guide<'_, '_> {
     /// Adds a few passing tests for the best function among `places`, to `file` or to the one where they belong.
-    pub(super) fn new_tests(&mut self, file: Option<&ProjectPath>, places: &[Place]) -> GuideResult<Offer> {
-        let functions = places.iter().filter(|place| place.region.kind == Kind::Function && !place.region.is_test);
+    pub(super) fn new_tests(&mut self, file: Option<&ProjectPath>, places: &[Place]) -> GuideResult<ProposedChange> {
+        let functions =
+            places.iter().filter(|place| place.region.kind == DefinitionKind::Function && !place.region.is_test);
         let Some(subject) = functions.min_by_key(|place| !place.is_named) else {
             return nothing_to_offer("no function in the project matches those words; name the one to test");
         };
@@ -89,9 +90,9 @@ impl Guide<'_, '_> {
 
     /// Returns the code of the first few values that `function` uses, as far as they are short and not secret.
     fn values_used_by(&self, function: &Place) -> GuideResult<Vec<String>> {
-        let used = self.means.map.links_from(&function.region)?.into_iter().map(|link| link.to);
+        let used = self.resources.map.links_from(&function.region)?.into_iter().map(|link| link.to);
         let mut values = Vec::new();
-        for region in used.filter(|region| region.kind == Kind::Value).take(MOST_SHOWN_VALUES) {
+        for region in used.filter(|region| region.kind == DefinitionKind::Value).take(MOST_SHOWN_VALUES) {
             let value = self.place_at(region)?;
             if value.code().len() < CONTEXT_BYTES && !self.is_secret(value.code()) {
                 values.push(value.code().to_owned());
@@ -101,7 +102,7 @@ impl Guide<'_, '_> {
     }
 
     /// Samples tests, adds them to the file one at a time for as long as all pass, and verifies the result.
-    fn new_tests_round(&mut self, search: &mut TestSearch, round: u32) -> GuideResult<Option<Offer>> {
+    fn new_tests_round(&mut self, search: &mut TestSearch, round: u32) -> GuideResult<Option<ProposedChange>> {
         self.report_doing("Writing candidates");
         let samples = rank_samples(self.fill_blank(&search.blank, SAMPLES, round)?, |_| 0.0);
         let mut kept = Vec::new();
@@ -136,12 +137,12 @@ impl Guide<'_, '_> {
             );
         };
         if runs.breakage().is_some() {
-            self.means.trials.reject("failed on the code as it is");
+            self.resources.trials.reject("failed on the code as it is");
             return Ok(None);
         }
         let may_have_run = runs.after.passed.is_none() || runs.after.passed > runs.before.passed;
         if !may_have_run || runs.after.found_no_tests() {
-            self.means.trials.reject("was not run by the project's test command");
+            self.resources.trials.reject("was not run by the project's test command");
             return Ok(None);
         }
         Ok(Some(patch))

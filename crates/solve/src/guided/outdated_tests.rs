@@ -9,9 +9,9 @@ use kinglet_runner::Frame;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::values::{ValueChange, unquoted};
-use super::{Guide, GuideResult, Offer};
+use super::{Guide, GuideResult, ProposedChange};
 use crate::edit::Patch;
-use crate::project::Source;
+use crate::project::SourceFile;
 
 /// How much of a failing test gets the new value.
 #[derive(Clone, Copy)]
@@ -22,7 +22,11 @@ enum UpdateScope {
 
 impl Guide<'_, '_> {
     /// Verifies `patch`, which makes `change` and does nothing else, and updates the tests that expect the old value.
-    pub(super) fn verify_updating_tests(&mut self, patch: &Patch, change: &ValueChange) -> GuideResult<Option<Offer>> {
+    pub(super) fn verify_updating_tests(
+        &mut self,
+        patch: &Patch,
+        change: &ValueChange,
+    ) -> GuideResult<Option<ProposedChange>> {
         let Some(with_old_tests) = self.judge(patch)? else { return Ok(None) };
         let regressions = &with_old_tests.verdict.regressions;
         let frames: Vec<_> = regressions.iter().flat_map(|regression| &regression.frames).collect();
@@ -56,7 +60,7 @@ impl Guide<'_, '_> {
         let mut updated = patch.clone();
         for (path, lines) in lines_by_file {
             let on_disk = self.files.source(path)?;
-            let source = Source::new(path.clone(), patch.get(path).unwrap_or(&on_disk.text).clone());
+            let source = SourceFile::new(path.clone(), patch.get(path).unwrap_or(&on_disk.text).clone());
             let spans: Vec<_> = lines.into_iter().filter_map(|line| span_to_update(&source, line, scope)).collect();
             let text = replace_literals(&source.text, &spans, change);
             if text != source.text {
@@ -68,7 +72,7 @@ impl Guide<'_, '_> {
 }
 
 /// Returns the part of the test around `line` that `scope` covers, or `None` if the line is in no test.
-fn span_to_update(source: &Source, line: usize, scope: UpdateScope) -> Option<Span> {
+fn span_to_update(source: &SourceFile, line: usize, scope: UpdateScope) -> Option<Span> {
     let line = line_span(&source.text, &(line..=line));
     let mut definitions = source.definitions.iter();
     let test = definitions.rfind(|definition| definition.span.contains(&line.start) && source.is_test(definition))?;

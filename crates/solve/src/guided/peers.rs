@@ -2,7 +2,7 @@
 
 use kinglet_base::ProjectPath;
 use kinglet_index::Region;
-use kinglet_lang::Kind;
+use kinglet_lang::DefinitionKind;
 
 use super::place::Place;
 use super::terms::shared_terms;
@@ -32,7 +32,7 @@ impl Guide<'_, '_> {
     pub(super) fn find_peers(&self, name: Option<&str>, places: &[Place]) -> GuideResult<Vec<Place>> {
         for container in self.likely_containers(places)? {
             let mut peers = Vec::new();
-            for region in self.means.map.regions_in(&container.path)? {
+            for region in self.resources.map.regions_in(&container.path)? {
                 if !can_be_peer(&region) || region.owner != container.owner {
                     continue;
                 }
@@ -57,7 +57,7 @@ impl Guide<'_, '_> {
             !owner.is_empty() && (region.name == *owner || is_constructor) && *region != peer.region
         };
         let mut context = Vec::new();
-        for region in self.means.map.regions_in(path)?.into_iter().filter(is_needed) {
+        for region in self.resources.map.regions_in(path)?.into_iter().filter(is_needed) {
             let place = self.place_at(region)?;
             if place.code().len() < CLASS_CONTEXT_BYTES && !self.is_secret(place.code()) {
                 context.push(place.code().to_owned());
@@ -72,7 +72,7 @@ impl Guide<'_, '_> {
         let types = self.named_types()?.into_iter();
         let mut containers: Vec<_> = types.map(|region| Container { path: region.path, owner: region.name }).collect();
 
-        let named_file = self.means.map.files_in_text(&self.request.brief).first().copied();
+        let named_file = self.resources.map.files_in_text(&self.request.brief).first().copied();
         if let Some(file) = named_file {
             containers.push(Container { path: file.clone(), owner: String::new() });
         }
@@ -96,7 +96,7 @@ impl Guide<'_, '_> {
         for word in words {
             let name = capitalised(word.split('.').next().unwrap_or(word));
             let symbols = self.exact_symbols(&name)?.into_iter();
-            types.extend(symbols.filter(|symbol| symbol.kind == Kind::Type && !symbol.is_test));
+            types.extend(symbols.filter(|symbol| symbol.kind == DefinitionKind::Type && !symbol.is_test));
         }
         Ok(types)
     }
@@ -112,7 +112,7 @@ impl Guide<'_, '_> {
 
 /// Whether `region` is a function or a route, outside the tests.
 fn can_be_peer(region: &Region) -> bool {
-    !region.is_test && (region.kind == Kind::Function || region.name.starts_with('/'))
+    !region.is_test && (region.kind == DefinitionKind::Function || region.name.starts_with('/'))
 }
 
 /// Keeps the best peer, and as many of the next few as the model has room for.

@@ -6,7 +6,7 @@ use kinglet_lang::{Language, Span};
 use std::rc::Rc;
 
 use super::terms::shared_terms;
-use crate::project::Source;
+use crate::project::SourceFile;
 
 /// A place with this share of the best place's score is about as likely, so the user may be asked to pick one.
 const RIVAL_WEIGHT: f32 = 0.9;
@@ -21,7 +21,7 @@ pub struct Place {
     /// Whether the request gives its name or a line in it, rather than only words that it has.
     pub is_named: bool,
     /// The file that it is in.
-    pub(super) source: Rc<Source>,
+    pub(super) source: Rc<SourceFile>,
     /// Where it lies in the source's text.
     pub(super) span: Span,
 }

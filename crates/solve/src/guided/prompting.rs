@@ -21,7 +21,7 @@ const AGREEMENT_BONUS: f32 = 0.5;
 /// Builds a conversation from a prompt file's system message and examples, followed by `question`.
 ///
 /// In the text of the file, `>>> ` begins each example's question and `<<< ` its answer.
-pub fn after_examples(file: &str, question: impl Into<String>) -> Vec<Message> {
+pub fn few_shot_messages(file: &str, question: impl Into<String>) -> Vec<Message> {
     let mut sections = file.trim_end().split("\n>>> ");
     let mut messages = vec![Message::new(Role::System, sections.next().unwrap_or_default())];
     for (asked, answered) in sections.filter_map(|example| example.split_once("\n<<< ")) {
@@ -129,7 +129,7 @@ impl Blank<'_> {
 impl Guide<'_, '_> {
     /// Sends `request` and waits for the whole reply, without showing it to the user.
     pub(super) fn ask_model(&mut self, request: &ChatRequest) -> GuideResult<Reply> {
-        Ok(self.means.model.chat(request, self.means.cancel, &mut |_| {})?)
+        Ok(self.resources.model.chat(request, self.resources.cancel, &mut |_| {})?)
     }
 
     /// Returns the first line of the model's likeliest reply.
@@ -141,15 +141,15 @@ impl Guide<'_, '_> {
     /// Returns ways to finish `blank`, each with its opening. A model that can write side by side gives up to `count`,
     /// and any other gives one at most.
     pub(super) fn fill_blank(&mut self, blank: &Blank, count: usize, round: u32) -> GuideResult<Vec<Sample>> {
-        let can_prefill = self.means.model.info().can_prefill;
-        let can_branch = self.means.model.info().can_branch;
+        let can_prefill = self.resources.model.info().can_prefill;
+        let can_branch = self.resources.model.info().can_branch;
         let mut request = blank.chat_request(can_prefill, round);
         // The first round always runs to its end.
-        let time = (round > 0).then(|| self.means.time.saturating_sub(self.started.elapsed()));
+        let time = (round > 0).then(|| self.resources.time.saturating_sub(self.started.elapsed()));
 
-        if can_branch && let Some(scorer) = self.means.model.scorer() {
+        if can_branch && let Some(scorer) = self.resources.model.scorer() {
             let sampling = Sampling { request, count, depth: blank.depth(), time, banned: blank.banned_tokens() };
-            let mut samples = scorer.sample(&sampling, self.means.cancel)?;
+            let mut samples = scorer.sample(&sampling, self.resources.cancel)?;
             for sample in &mut samples {
                 sample.text = blank.completed_by(&sample.text);
             }

@@ -1,7 +1,7 @@
 //! Turns a place's drafts into candidates: tidies them, merges duplicates, ranks them and drops the flawed ones.
 
 use kinglet_base::indentation;
-use kinglet_lang::{Kind, Language, Syntax};
+use kinglet_lang::{DefinitionKind, Language, Syntax};
 use std::collections::HashSet;
 
 use super::comments::restore_trailing_comments;
@@ -85,7 +85,7 @@ impl Guide<'_, '_> {
             }
             let edit = RankedEdit::new(place, code, merit);
             if let Some(flaw) = edit.flaw(extent, &old_definitions) {
-                self.means.trials.reject(flaw);
+                self.resources.trials.reject(flaw);
                 rejected.insert(edit.code);
             } else if let Some(file_text) = self.check_statically(&place.region.path, edit.file_text.clone())? {
                 best.push(RankedEdit { file_text, ..edit });
@@ -137,7 +137,8 @@ fn by_merit(request: &Request, place: &Place, drafts: Vec<CodeDraft>) -> Vec<(f3
 /// Returns the names of the functions and the types in `text`, in order.
 fn defined_names(language: Language, text: &str) -> Vec<String> {
     let outline = Syntax::parse(language, text).outline().into_iter();
-    let definitions = outline.filter(|definition| matches!(definition.kind, Kind::Function | Kind::Type));
+    let definitions =
+        outline.filter(|definition| matches!(definition.kind, DefinitionKind::Function | DefinitionKind::Type));
     definitions.map(|definition| definition.name).collect()
 }
 

@@ -1,10 +1,10 @@
 //! Tells the mentions of a name that mean the thing being renamed from those that mean a namesake.
 
 use kinglet_index::Region;
-use kinglet_lang::{Family, Kind, Language, Mention, Role, line_span};
+use kinglet_lang::{DefinitionKind, Family, Language, Mention, MentionRole, line_span};
 
 use crate::edit::names::word_starts;
-use crate::project::Source;
+use crate::project::SourceFile;
 
 /// The thing that is being renamed.
 pub enum RenameTarget {
@@ -28,7 +28,7 @@ pub struct ReferenceFinder<'f> {
     /// The name that it has now.
     pub name: &'f str,
     /// The file to search.
-    pub source: &'f Source,
+    pub source: &'f SourceFile,
     /// Every mention of any name in the file's code.
     pub mentions: Vec<Mention>,
     /// The file's regions, as the map knows them.
@@ -55,7 +55,9 @@ impl ReferenceFinder<'_> {
             RenameTarget::Local(home) => line_span(&self.source.text, &home.lines).contains(&mention.span.start),
             RenameTarget::Field => mention.is_member,
             RenameTarget::Symbol { symbol, .. } if symbol.owner.is_empty() => is_plain_name(mention),
-            RenameTarget::Symbol { symbol, .. } => symbol.path == self.source.path && mention.role == Role::Binding,
+            RenameTarget::Symbol { symbol, .. } => {
+                symbol.path == self.source.path && mention.role == MentionRole::Binding
+            }
         };
         self.source.language.has_grammar() && self.mentions_of(new_name).into_iter().any(would_clash)
     }
@@ -75,8 +77,8 @@ impl ReferenceFinder<'_> {
         match self.target {
             RenameTarget::Local(home) => self.is_inside(mention, home) && is_plain_name(mention),
             RenameTarget::Field => {
-                let is_in_type = self.region_around(mention).is_some_and(|region| region.kind == Kind::Type);
-                mention.is_member || mention.role == Role::Label || is_in_type
+                let is_in_type = self.region_around(mention).is_some_and(|region| region.kind == DefinitionKind::Type);
+                mention.is_member || mention.role == MentionRole::Label || is_in_type
             }
             RenameTarget::Symbol { symbol, users } => self.means_symbol(mention, symbol, users),
         }
@@ -84,7 +86,7 @@ impl ReferenceFinder<'_> {
 
     fn means_symbol(&self, mention: &Mention, symbol: &Region, users: &[Region]) -> bool {
         let region = self.region_around(mention);
-        if region == Some(symbol) && mention.role == Role::Binding {
+        if region == Some(symbol) && mention.role == MentionRole::Binding {
             return true;
         }
         let is_linked = region.is_some_and(|region| users.contains(region) || region == symbol);
@@ -96,18 +98,19 @@ impl ReferenceFinder<'_> {
             let needs_dot = matches!(self.source.language.family(), Family::Python | Family::JavaScript);
             return is_linked && !needs_dot;
         }
-        let is_shadowed =
-            region.is_some_and(|region| region != symbol && region.kind == Kind::Function && self.binds_name(region));
+        let is_shadowed = region.is_some_and(|region| {
+            region != symbol && region.kind == DefinitionKind::Function && self.binds_name(region)
+        });
         let path = &self.source.path;
         let is_in_scope = symbol.path == *path || users.iter().any(|user| user.path == *path);
-        !is_shadowed && (self.is_unique || (is_in_scope && mention.role != Role::Label))
+        !is_shadowed && (self.is_unique || (is_in_scope && mention.role != MentionRole::Label))
     }
 
     /// Whether `region` has a parameter, a variable or a definition of its own with the name.
     fn binds_name(&self, region: &Region) -> bool {
         self.mentions_of(self.name)
             .iter()
-            .any(|mention| mention.role == Role::Binding && self.is_inside(mention, region))
+            .any(|mention| mention.role == MentionRole::Binding && self.is_inside(mention, region))
     }
 
     fn region_around(&self, mention: &Mention) -> Option<&Region> {
@@ -121,5 +124,5 @@ impl ReferenceFinder<'_> {
 
 /// Whether `mention` stands by itself, rather than after a dot or as a label.
 fn is_plain_name(mention: &Mention) -> bool {
-    !mention.is_member && mention.role != Role::Label
+    !mention.is_member && mention.role != MentionRole::Label
 }

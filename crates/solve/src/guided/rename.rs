@@ -1,28 +1,28 @@
 //! Renames, with no model: every mention that means the thing, and no namesake.
 
 use kinglet_index::{Region, looks_like_code};
-use kinglet_lang::Kind;
+use kinglet_lang::DefinitionKind;
 
 use super::draft::CodeDraft;
 use super::place::Place;
 use super::references::{ReferenceFinder, RenameTarget};
 use super::rewrite::RewriteState;
-use super::{Guide, GuideResult, Offer, nothing_to_offer};
+use super::{Guide, GuideResult, ProposedChange, nothing_to_offer};
 use crate::edit::Patch;
 use crate::edit::names::{contains_word, word_starts};
-use crate::project::Source;
+use crate::project::SourceFile;
 
 /// A draft shows that the model takes a request for a rename only if its prior is above this, in nats.
 const LEAST_PRIOR: f32 = -2.5;
 
 impl Guide<'_, '_> {
     /// Renames `old` to `new` throughout the project, and refuses if the new name is taken.
-    pub(super) fn rename(&mut self, old: &str, new: &str, places: &[Place]) -> GuideResult<Offer> {
+    pub(super) fn rename(&mut self, old: &str, new: &str, places: &[Place]) -> GuideResult<ProposedChange> {
         let target = self.rename_target(old, places)?;
         self.report_decided(format!("Renaming {old} to {new}"));
         let mut patch = Patch::new();
         let mut files_with_namesakes = Vec::new();
-        for path in self.files.containing(self.means.map.files(), old) {
+        for path in self.files.containing(self.resources.map.files(), old) {
             let source = self.files.source(&path)?;
             let finder = self.reference_finder(&target, old, &source)?;
             let references = finder.references();
@@ -43,10 +43,10 @@ impl Guide<'_, '_> {
             caveats.push(format!("{old} is still in {files}, where it may mean something else"));
         }
         match self.verify(&patch)? {
-            Some(offer) => Ok(Offer { caveats, ..offer }),
+            Some(offer) => Ok(ProposedChange { caveats, ..offer }),
             None => nothing_to_offer(format!(
                 "nothing was changed, as the rename did not hold up ({})",
-                self.means.trials.rejection_summary()
+                self.resources.trials.rejection_summary()
             )),
         }
     }
@@ -68,7 +68,7 @@ impl Guide<'_, '_> {
     /// Decides which thing called `name` the request means.
     fn rename_target(&self, name: &str, places: &[Place]) -> GuideResult<RenameTarget> {
         let mut symbols = self.exact_symbols(name)?;
-        let named_files = self.means.map.files_in_text(&self.request.brief);
+        let named_files = self.resources.map.files_in_text(&self.request.brief);
         let is_singled_out =
             |symbol: &Region| named_files.contains(&&symbol.path) || self.request.has_word(&symbol.owner);
         if symbols.iter().any(is_singled_out) {
@@ -77,7 +77,7 @@ impl Guide<'_, '_> {
         match &symbols[..] {
             [] => target_without_symbol(name, places),
             [symbol] => {
-                let users = self.means.map.links_to(symbol)?.into_iter().map(|link| link.from).collect();
+                let users = self.resources.map.links_to(symbol)?.into_iter().map(|link| link.from).collect();
                 Ok(RenameTarget::Symbol { symbol: symbol.clone(), users })
             }
             [first, second, ..] => {
@@ -90,10 +90,10 @@ impl Guide<'_, '_> {
         &self,
         target: &'f RenameTarget,
         name: &'f str,
-        source: &'f Source,
+        source: &'f SourceFile,
     ) -> GuideResult<ReferenceFinder<'f>> {
         let mentions = source.syntax().mentions();
-        let regions = self.means.map.regions_in(&source.path)?;
+        let regions = self.resources.map.regions_in(&source.path)?;
         let is_unique = self.exact_symbols(name)?.len() == 1 && looks_like_code(name);
         Ok(ReferenceFinder { target, name, source, mentions, regions, is_unique })
     }
@@ -104,7 +104,7 @@ fn target_without_symbol(name: &str, places: &[Place]) -> GuideResult<RenameTarg
     let Some(place) = places.iter().find(|place| contains_word(place.code(), name)) else {
         return nothing_to_offer(format!("nothing in the project is called {name}; check its spelling"));
     };
-    let is_field = place.region.kind == Kind::Type || place.source.text.contains(&format!(".{name}"));
+    let is_field = place.region.kind == DefinitionKind::Type || place.source.text.contains(&format!(".{name}"));
     Ok(if is_field { RenameTarget::Field } else { RenameTarget::Local(place.region.clone()) })
 }
 

@@ -3,8 +3,7 @@
 use kinglet_base::ProjectPath;
 use kinglet_index::{looks_like_code, search_terms};
 use kinglet_lang::Span;
-use regex::Regex;
-use std::sync::LazyLock;
+use lazy_regex::{Lazy, Regex, lazy_regex};
 
 use crate::edit::names::contains_word;
 
@@ -12,23 +11,18 @@ use crate::edit::names::contains_word;
 const LONGEST_BRIEF: usize = 1200;
 
 /// Matches a line of a traceback that says where, with the code that Python prints under it.
-static TRACEBACK_FRAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?m)^Traceback \(.*\n|^ +File ".*\n(?: {4}.*\n)*|^\s+at .*:\d+.*\n?"#).expect("the pattern is valid")
-});
+static TRACEBACK_FRAME: Lazy<Regex> =
+    lazy_regex!(r#"(?m)^Traceback \(.*\n|^ +File ".*\n(?: {4}.*\n)*|^\s+at .*:\d+.*\n?"#);
 /// Matches a quotation. Each kind of quotation mark has its own group for the text inside.
-static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#""([^"\n]+)"|`([^`\n]+)`|(?:^|\s)'([^'\n]+)'|[“„«]([^”“»\n]+)[”“»]"#).expect("the pattern is valid")
-});
+static QUOTED: Lazy<Regex> = lazy_regex!(r#""([^"\n]+)"|`([^`\n]+)`|(?:^|\s)'([^'\n]+)'|[“„«]([^”“»\n]+)[”“»]"#);
 /// Matches a number or a version.
-static NUMBER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u:\b)[0-9]+(?:\.[0-9]+)*(?-u:\b)").expect("the pattern is valid"));
+static NUMBER: Lazy<Regex> = lazy_regex!(r"(?-u:\b)[0-9]+(?:\.[0-9]+)*(?-u:\b)");
 /// Matches a path, a flag or a name, with the bracket that shows a call.
-static TOKEN: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"[A-Za-z0-9_./-]*[A-Za-z0-9_]\(?|\[\]|\{\}").expect("the pattern is valid"));
+static TOKEN: Lazy<Regex> = lazy_regex!(r"[A-Za-z0-9_./-]*[A-Za-z0-9_]\(?|\[\]|\{\}");
 
 /// The last request that changed something, which the present one may follow on from.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Earlier {
+pub struct PreviousRequest {
     /// What the user asked for then.
     pub text: String,
     /// The lines that it added, each as a file and a line number from 1.
@@ -47,7 +41,7 @@ pub struct Request {
     /// The user's own words for the value to change, where the model has added others to `terms`.
     pub(super) subject: Vec<String>,
     /// The request that this one follows on from. It is dropped if this one finds places of its own.
-    pub(super) earlier: Option<Earlier>,
+    pub(super) earlier: Option<PreviousRequest>,
     /// Whether it asks for one more of something, such as a flag or a route.
     pub(super) is_addition: bool,
 }
@@ -62,7 +56,7 @@ pub struct RequestToken<'r> {
 
 impl Request {
     /// Reads `text`, which may be in any language and may hold a traceback.
-    pub fn new(text: &str, earlier: Option<Earlier>) -> Self {
+    pub fn new(text: &str, earlier: Option<PreviousRequest>) -> Self {
         let brief = brief_of(text);
         Self { text: text.to_owned(), terms: search_terms(&brief), brief, earlier, ..Self::default() }
     }

@@ -2,14 +2,14 @@
 //! model is least sure of it, inserted statements, and the request's values put in by the program.
 
 use kinglet_base::Finish;
-use kinglet_lang::{Kind, line_start};
-use kinglet_model::{ChatRequest, Fork, Passage, ScoredToken};
+use kinglet_lang::{DefinitionKind, line_start};
+use kinglet_model::{ChatRequest, Fork, ScoredToken, ScoringInput};
 use kinglet_workspace::elision;
 
 use super::draft::CodeDraft;
 use super::partial_rewrites::drafts_from_rewrite;
 use super::place::Place;
-use super::prompting::{after_examples, side_request};
+use super::prompting::{few_shot_messages, side_request};
 use super::request::Request;
 use super::{Guide, GuideResult};
 use crate::listing::{FENCE, code_in};
@@ -56,8 +56,8 @@ impl RewriteState {
             None => String::new(),
         };
         let question = format!("{FENCE}{language}\n{}\n{FENCE}\n{earlier}Change: {}", place.code(), request.brief);
-        let messages = after_examples(include_str!("../../prompts/edit.txt"), question);
-        let passage = Passage { messages, prefill: format!("{FENCE}{language}\n"), text: place.code().to_owned() };
+        let messages = few_shot_messages(include_str!("../../prompts/edit.txt"), question);
+        let passage = ScoringInput { messages, prefill: format!("{FENCE}{language}\n"), text: place.code().to_owned() };
         let reading = Reading::new(place.source.clone(), place.span.clone(), passage);
         Self { place, reading, forks: Vec::new(), rounds: 0, drafts: Vec::new() }
     }
@@ -70,11 +70,12 @@ impl Guide<'_, '_> {
         let mut round = state.rounds;
         state.rounds += 1;
         self.report_doing(format!("Rewriting {}", state.place.region));
-        let can_branch = self.means.model.info().can_branch;
+        let can_branch = self.resources.model.info().can_branch;
 
         // A flag or a route is one more statement, for which a long function need not be read twice.
-        let inserts_first =
-            can_branch && state.place.region.kind == Kind::Function && self.request.new_flag_or_route().is_some();
+        let inserts_first = can_branch
+            && state.place.region.kind == DefinitionKind::Function
+            && self.request.new_flag_or_route().is_some();
         if inserts_first {
             if round == 0 {
                 state.drafts = self.draft_insertions(&state.place, 0)?;
@@ -100,8 +101,8 @@ impl Guide<'_, '_> {
 
     /// Has the model read the old code, and notes where it would have written something else.
     fn find_forks(&mut self, state: &mut RewriteState) -> GuideResult<()> {
-        if let Some(scorer) = self.means.model.scorer() {
-            state.reading.score(scorer, self.means.cancel)?;
+        if let Some(scorer) = self.resources.model.scorer() {
+            state.reading.score(scorer, self.resources.cancel)?;
             state.forks = rank_forks(&state.reading, &self.request);
         }
         Ok(())
@@ -113,9 +114,9 @@ impl Guide<'_, '_> {
         if batch.is_empty() {
             return Ok(());
         }
-        let Some(scorer) = self.means.model.scorer() else { return Ok(()) };
+        let Some(scorer) = self.resources.model.scorer() else { return Ok(()) };
         let forks: Vec<_> = batch.iter().map(|ranked| ranked.fork).collect();
-        let branches = scorer.branch(&state.reading.passage, &forks, self.means.cancel)?;
+        let branches = scorer.branch(&state.reading.passage, &forks, self.resources.cancel)?;
         for (fork, branch) in batch.iter().zip(branches) {
             let Some(branch) = branch else { continue };
             for (chance, edit) in state.reading.branch_edits(fork, &branch) {
@@ -128,7 +129,7 @@ impl Guide<'_, '_> {
     /// Has the model rewrite the place, and makes drafts of the parts of that.
     fn draft_rewrite(&mut self, state: &mut RewriteState, round: u32) -> GuideResult<()> {
         let Some(code) = self.ask_for_rewrite(&state.reading, round)? else { return Ok(()) };
-        let doubt = if round > 0 && self.means.model.info().is_small() { RESAMPLED_PRIOR } else { 0.0 };
+        let doubt = if round > 0 && self.resources.model.info().is_small() { RESAMPLED_PRIOR } else { 0.0 };
         for draft in drafts_from_rewrite(&self.request, state.place.code(), &code) {
             state.drafts.push(CodeDraft { prior: draft.prior + doubt, ..draft });
         }
@@ -138,7 +139,7 @@ impl Guide<'_, '_> {
     /// Returns the model's new text for all of the place, or `None` if it ran on or left code out.
     fn ask_for_rewrite(&mut self, reading: &Reading, round: u32) -> GuideResult<Option<String>> {
         let old = &reading.passage.text;
-        let can_prefill = self.means.model.info().can_prefill;
+        let can_prefill = self.resources.model.info().can_prefill;
         let copied = if round == 0 { copied_bytes(reading) } else { 0 };
         let spare_tokens = if can_prefill { SPARE_TOKENS_WITH_PREFILL } else { SPARE_TOKENS_WITHOUT_PREFILL };
         let max_tokens = (old.len() - copied) / BYTES_PER_TOKEN + spare_tokens;
@@ -157,7 +158,7 @@ impl Guide<'_, '_> {
         let code =
             if can_prefill { format!("{}{}", &old[..copied], reply.text) } else { code_in(&reply.text).to_owned() };
         if reply.finish == Finish::Length || elision::placeholder(old, &code).is_some() {
-            self.means.trials.reject("ran on or left code out");
+            self.resources.trials.reject("ran on or left code out");
             return Ok(None);
         }
         Ok(Some(code.trim_end().to_owned()))

@@ -86,7 +86,7 @@ impl Guide<'_, '_> {
         if old_value.len() < SHORTEST_DISTINCTIVE_VALUE {
             return None;
         }
-        let holders = self.files.containing(self.means.map.files(), old_value);
+        let holders = self.files.containing(self.resources.map.files(), old_value);
         let unchanged = holders.iter().filter(|path| !patch.contains_key(path));
         let listed: Vec<_> = unchanged.map(ProjectPath::as_str).take(MOST_LISTED_FILES).collect();
         (!listed.is_empty()).then(|| format!("{old_value} is still in {}", listed.join(", ")))
@@ -94,7 +94,7 @@ impl Guide<'_, '_> {
 
     /// Picks one of `places` in each other file that the request names, by its path or by what people call it.
     fn places_in_other_files(&self, own: &Place, value_change: Option<&ValueChange>, places: &[Place]) -> Vec<Place> {
-        let named_files = self.means.map.files_in_text(&self.request.brief);
+        let named_files = self.resources.map.files_in_text(&self.request.brief);
         let is_in_named_file = |place: &Place| named_files.contains(&&place.region.path);
         // A term that the places so far account for is no sign of another file.
         let mut accounted_for = format!("{} {}", file_names(own), own.code());
@@ -118,8 +118,8 @@ impl Guide<'_, '_> {
     /// that file that have more of it.
     fn places_with_removed_tokens(&self, first: &RankedEdit) -> GuideResult<Vec<Place>> {
         let own = &first.place;
-        let regions = self.means.map.regions_in(&own.region.path)?;
-        if !self.means.map.files_in_text(&self.request.brief).contains(&&own.region.path) {
+        let regions = self.resources.map.regions_in(&own.region.path)?;
+        if !self.resources.map.files_in_text(&self.request.brief).contains(&&own.region.path) {
             return Ok(Vec::new());
         }
         let mut removed = self.request.code_tokens();

@@ -8,7 +8,7 @@ use kinglet_lang::{Family, Language, Mention, Syntax};
 use super::{Guide, GuideResult};
 use crate::edit::imports::{import_from, standard_import, with_import, without_unused_imports};
 use crate::edit::names::{contains_word, unresolved};
-use crate::project::Source;
+use crate::project::SourceFile;
 use crate::verify::syntax_error;
 
 impl Guide<'_, '_> {
@@ -21,21 +21,21 @@ impl Guide<'_, '_> {
             after: Some(text.clone().into_bytes()),
         };
         if syntax_error(&change).is_some() {
-            self.means.trials.reject("did not parse");
+            self.resources.trials.reject("did not parse");
             return Ok(None);
         }
         if !old.language.has_grammar() {
             return Ok(Some(text));
         }
         let Some(text) = self.resolve_names(&old, text)? else {
-            self.means.trials.reject("used a name that does not exist");
+            self.resources.trials.reject("used a name that does not exist");
             return Ok(None);
         };
         Ok(Some(without_unused_imports(old.language, &old.text, text)))
     }
 
     /// Imports the names that `text` uses and `old` did not. Returns `None` if one is sure not to exist.
-    fn resolve_names(&self, old: &Source, mut text: String) -> GuideResult<Option<String>> {
+    fn resolve_names(&self, old: &SourceFile, mut text: String) -> GuideResult<Option<String>> {
         let language = old.language;
         // Elsewhere a compiler decides.
         let is_strict =

@@ -2,13 +2,13 @@
 
 use kinglet_base::indentation;
 use kinglet_index::Region;
-use kinglet_lang::{Kind, Span, line_end, line_offset};
+use kinglet_lang::{DefinitionKind, Span, line_end, line_offset};
 use kinglet_runner::{Failure, TestId};
 use std::collections::HashSet;
 
 use super::place::Place;
 use super::prompting::{Blank, rank_samples};
-use super::{Guide, GuideResult, Offer, Request};
+use super::{Guide, GuideResult, ProposedChange, Request};
 use crate::edit::{Edit, Patch};
 use crate::listing::last_lines;
 use crate::placeholders::{missing_body, says_unimplemented};
@@ -32,7 +32,7 @@ impl Place {
 
     /// Returns the span from the end of the signature and docstring to the end of the place, if it is a stub.
     fn missing_body(&self) -> Option<Span> {
-        if self.region.kind != Kind::Function {
+        if self.region.kind != DefinitionKind::Function {
             return None;
         }
         let function = line_offset(&self.source.text, self.region.heading)..self.span.end;
@@ -74,7 +74,7 @@ impl StubSearch<'_> {
 
 impl Guide<'_, '_> {
     /// Samples bodies for `stub` until one makes its tests pass and breaks no others.
-    pub(super) fn fill_stub(&mut self, stub: &Place) -> GuideResult<Offer> {
+    pub(super) fn fill_stub(&mut self, stub: &Place) -> GuideResult<ProposedChange> {
         let text = &stub.source.text;
         let body = stub.missing_body().unwrap_or(stub.span.clone());
         let heading = line_offset(text, stub.region.heading);
@@ -97,7 +97,7 @@ impl Guide<'_, '_> {
         offer.ok_or_else(|| self.all_rejected(&stub.region))
     }
 
-    fn stub_round(&mut self, search: &mut StubSearch, round: u32) -> GuideResult<Option<Offer>> {
+    fn stub_round(&mut self, search: &mut StubSearch, round: u32) -> GuideResult<Option<ProposedChange>> {
         self.report_doing(format!("Writing candidates ({} so far)", search.seen.len()));
         let stub = search.stub;
         let path = &stub.region.path;
@@ -126,16 +126,16 @@ impl Guide<'_, '_> {
             failure.frames.iter().any(|frame| frame.path == *path && lines.contains(&frame.line))
                 || failure.detail.contains(name)
         };
-        let failures = self.means.trials.existing_failures(&changes, self.means.cancel)?;
+        let failures = self.resources.trials.existing_failures(&changes, self.resources.cancel)?;
         Ok(failures.into_iter().filter(is_due_to_stub).map(|failure| failure.id).collect())
     }
 
     /// Verifies `patch`, and also requires that it makes `tests` pass.
-    fn verify_passing(&mut self, tests: &[TestId], patch: &Patch) -> GuideResult<Option<Offer>> {
+    fn verify_passing(&mut self, tests: &[TestId], patch: &Patch) -> GuideResult<Option<ProposedChange>> {
         if let Some(runs) = self.quick_test(patch)? {
             let still_failing = tests.iter().find(|test| !runs.after.passes(test));
             if let Some(why) = runs.breakage().or(still_failing.map(|test| format!("failed {test}"))) {
-                self.means.trials.reject(why);
+                self.resources.trials.reject(why);
                 return Ok(None);
             }
         }

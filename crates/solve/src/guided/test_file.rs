@@ -40,7 +40,7 @@ impl Guide<'_, '_> {
         let extension = path.extension();
         let stem = path.file_name().split('.').next().unwrap_or_default();
         let test_files: Vec<_> =
-            self.means.map.files().iter().filter(|file| file.is_test() && file.extension() == extension).collect();
+            self.resources.map.files().iter().filter(|file| file.is_test() && file.extension() == extension).collect();
         let existing =
             test_files.iter().copied().find(|file| file.file_name().split(['.', '_']).any(|part| part == stem));
         let test_folder = test_files.first().copied().unwrap_or(path).folder();
@@ -107,7 +107,7 @@ impl Guide<'_, '_> {
                 Ok(format!("{}\n\nimport \"testing\"\n", package.unwrap_or_default()))
             }
             Family::JavaScript => {
-                let mut files = self.means.map.files().iter();
+                let mut files = self.resources.map.files().iter();
                 let sibling =
                     files.find(|file| file.is_test() && Language::of_file(file).family() == Family::JavaScript);
                 let Some(sibling) = sibling else { return Ok(String::new()) };

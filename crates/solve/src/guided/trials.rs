@@ -1,13 +1,13 @@
 //! Runs the project's checks and tests on candidates, and keeps count of why they were rejected.
 
 use kinglet_base::{Cancel, ChangeSet, ProjectPath};
-use kinglet_runner::{Failure, Report, Run, TestId, Tester};
+use kinglet_runner::{Failure, Report, RunOptions, TestId, Tester};
 use kinglet_workspace::{Workspace, WorkspaceError};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Guide, GuideResult, Offer};
+use super::{Guide, GuideResult, ProposedChange};
 use crate::edit::Patch;
 use crate::verify::{Change, Suites, affected_tests, is_prose, test_ids};
 
@@ -19,7 +19,7 @@ const TIMEOUT_SLACK: Duration = Duration::from_secs(5);
 const MOST_REPORTED_REASONS: usize = 4;
 
 /// The tests that a request's candidates face.
-pub struct Trials<'g, 'w> {
+pub struct CandidateTester<'g, 'w> {
     workspace: &'w Workspace,
     suites: Suites<'g, 'w>,
     /// The quick runs of the unchanged project, which are kept so that each is made only once.
@@ -68,7 +68,7 @@ impl QuickRuns {
     }
 }
 
-impl<'g, 'w> Trials<'g, 'w> {
+impl<'g, 'w> CandidateTester<'g, 'w> {
     /// Prepares to try one request's candidates with the project's `suites`. Nothing is run yet.
     pub fn new(workspace: &'w Workspace, suites: Suites<'g, 'w>) -> Self {
         Self { workspace, suites, baselines: BTreeMap::new(), rejections: BTreeMap::new() }
@@ -99,7 +99,7 @@ impl<'g, 'w> Trials<'g, 'w> {
         let affected = affected_tests(self.workspace, changes)?;
         let Some((tester, timeout)) = nearest_tester(&mut self.suites, changes) else { return Ok(Vec::new()) };
         let tests = test_ids(tester, &affected);
-        let run = Run { tests: &tests, time: Some(timeout), quick: false };
+        let run = RunOptions { tests: &tests, time: Some(timeout), quick: false };
         Ok(tester.run(&ChangeSet::default(), run, cancel)?.failures)
     }
 
@@ -113,7 +113,7 @@ impl<'g, 'w> Trials<'g, 'w> {
 
         let key = BaselineKey { folder: tester.folder().clone(), command: tester.command(), tests: old_tests };
         if !self.baselines.contains_key(&key) {
-            let run = Run { tests: &key.tests, time: Some(timeout), quick: true };
+            let run = RunOptions { tests: &key.tests, time: Some(timeout), quick: true };
             self.baselines.insert(key.clone(), tester.run(&ChangeSet::default(), run, cancel)?);
         }
         let before = self.baselines[&key].clone();
@@ -122,7 +122,7 @@ impl<'g, 'w> Trials<'g, 'w> {
         }
 
         let time = Some(before.outcome.elapsed * TIMEOUT_FACTOR + TIMEOUT_SLACK);
-        let after = tester.run(changes, Run { tests: &tests, time, quick: true }, cancel)?;
+        let after = tester.run(changes, RunOptions { tests: &tests, time, quick: true }, cancel)?;
         Ok(Some(QuickRuns { before, after }))
     }
 }
@@ -140,40 +140,40 @@ impl Guide<'_, '_> {
     pub(super) fn quick_test(&mut self, patch: &Patch) -> GuideResult<Option<QuickRuns>> {
         self.report_doing("Testing a candidate");
         let Some(changes) = self.files.changes(patch) else { return Ok(None) };
-        Ok(self.means.trials.run_quickly(&changes, self.means.cancel)?)
+        Ok(self.resources.trials.run_quickly(&changes, self.resources.cancel)?)
     }
 
     /// Gives `patch` a quick test and then the full one. Returns `None` if something newly fails.
-    pub(super) fn verify(&mut self, patch: &Patch) -> GuideResult<Option<Offer>> {
+    pub(super) fn verify(&mut self, patch: &Patch) -> GuideResult<Option<ProposedChange>> {
         if let Some(why) = self.quick_test(patch)?.and_then(|runs| runs.breakage()) {
-            self.means.trials.reject(why);
+            self.resources.trials.reject(why);
             return Ok(None);
         }
         self.confirm(patch)
     }
 
     /// Gives `patch` the full test, without a quick one first. Returns `None` if something newly fails.
-    pub(super) fn confirm(&mut self, patch: &Patch) -> GuideResult<Option<Offer>> {
+    pub(super) fn confirm(&mut self, patch: &Patch) -> GuideResult<Option<ProposedChange>> {
         Ok(self.judge(patch)?.and_then(|offer| self.reject_if_regressed(offer)))
     }
 
     /// Returns `offer` if it has no regressions, and otherwise counts it as rejected.
-    pub(super) fn reject_if_regressed(&mut self, offer: Offer) -> Option<Offer> {
+    pub(super) fn reject_if_regressed(&mut self, offer: ProposedChange) -> Option<ProposedChange> {
         if let Some(regression) = offer.verdict.regressions.first() {
-            self.means.trials.reject(format!("failed {}", regression.subject));
+            self.resources.trials.reject(format!("failed {}", regression.subject));
             return None;
         }
         Some(offer)
     }
 
     /// Runs the checks and the user's own test commands. The verdict may hold regressions.
-    pub(super) fn judge(&mut self, patch: &Patch) -> GuideResult<Option<Offer>> {
+    pub(super) fn judge(&mut self, patch: &Patch) -> GuideResult<Option<ProposedChange>> {
         let Some(changes) = self.files.changes(patch).filter(|changes| !changes.0.is_empty()) else {
-            self.means.trials.reject("could not be written, as the file is not UTF-8");
+            self.resources.trials.reject("could not be written, as the file is not UTF-8");
             return Ok(None);
         };
         let change = Change { files: &changes, is_applied: false, request: &self.request.brief };
-        let verdict = self.means.trials.suites.judge(&change, self.means.cancel)?;
-        Ok(Some(Offer { changes, verdict, caveats: Vec::new() }))
+        let verdict = self.resources.trials.suites.judge(&change, self.resources.cancel)?;
+        Ok(Some(ProposedChange { changes, verdict, caveats: Vec::new() }))
     }
 }

@@ -1,7 +1,7 @@
 //! Says where a name is used. The map knows this exactly, so no model is asked.
 
 use kinglet_index::Region;
-use kinglet_lang::{Kind, Usage, line_span};
+use kinglet_lang::{DefinitionKind, NameUsage, line_span};
 
 use super::{Guide, GuideResult};
 use crate::edit::names::contains_word;
@@ -30,10 +30,10 @@ impl Guide<'_, '_> {
 
     /// Returns the regions of code that do more with `symbol` than import it.
     fn users_of(&self, symbol: &Region) -> GuideResult<Vec<Region>> {
-        let links = self.means.map.links_to(symbol)?.into_iter();
-        let mut users: Vec<_> = links.filter(|link| link.usage != Usage::Import).map(|link| link.from).collect();
+        let links = self.resources.map.links_to(symbol)?.into_iter();
+        let mut users: Vec<_> = links.filter(|link| link.usage != NameUsage::Import).map(|link| link.from).collect();
         users.dedup();
-        users.retain(|user| user.kind != Kind::Prose);
+        users.retain(|user| user.kind != DefinitionKind::Prose);
         Ok(users)
     }
 

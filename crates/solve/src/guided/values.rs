@@ -2,8 +2,7 @@
 //! tells when an edit does no more than replace one value.
 
 use kinglet_lang::{Span, WordKind, line_start, words};
-use regex::Regex;
-use std::sync::LazyLock;
+use lazy_regex::{Lazy, Regex, lazy_regex};
 
 use super::comments::{is_comment, without_comments};
 use super::draft::CodeDraft;
@@ -18,8 +17,7 @@ const MOST_SUBSTITUTIONS: usize = 6;
 const SUBSTITUTION_PRIOR: f32 = -1.5;
 
 /// Matches what comes before a value that is given a name, and captures that name.
-static SETTING: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"([\w-]+)["']?(?:: ?[\w&]+ ?= ?|: ?| ?= ?)["']?$"#).expect("the pattern is valid"));
+static SETTING: Lazy<Regex> = lazy_regex!(r#"([\w-]+)["']?(?:: ?[\w&]+ ?= ?|: ?| ?= ?)["']?$"#);
 
 /// The replacement of one number or string by another. Strings are without their quotation marks.
 pub struct ValueChange {

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use crate::evidence::failing_test;
-use crate::project::Source;
+use crate::project::SourceFile;
 
 /// The share of its weight that a definition passes to those that it names.
 const FLOW: f32 = 0.6;
@@ -37,14 +37,14 @@ pub type Weights = BTreeMap<usize, f32>;
 
 /// Every definition of a project. A node is an index into `nodes`.
 pub struct Graph<'s> {
-    pub nodes: Vec<(&'s Rc<Source>, &'s Definition)>,
-    sources: &'s [Rc<Source>],
+    pub nodes: Vec<(&'s Rc<SourceFile>, &'s Definition)>,
+    sources: &'s [Rc<SourceFile>],
     /// The nodes that each name may refer to.
     by_name: HashMap<&'s str, Vec<usize>>,
 }
 
 impl<'s> Graph<'s> {
-    pub fn new(sources: &'s [Rc<Source>]) -> Self {
+    pub fn new(sources: &'s [Rc<SourceFile>]) -> Self {
         let mut nodes = Vec::new();
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
         for source in sources {

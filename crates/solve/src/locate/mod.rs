@@ -9,12 +9,12 @@ mod misspelling;
 pub use misspelling::misspelt_fields;
 
 use kinglet_index::name_parts;
-use kinglet_lang::{Definition, Family, Kind, line_number, words};
+use kinglet_lang::{Definition, DefinitionKind, Family, line_number, words};
 use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
 use crate::evidence::{Clues, FaultEvidence, LineScore};
-use crate::project::Source;
+use crate::project::SourceFile;
 use graph::{Graph, Weights};
 
 const MOST_SUSPECTS: usize = 60;
@@ -53,7 +53,7 @@ const STEM_LENGTH: usize = 5;
 
 /// A definition that may hold the fault.
 pub struct Suspect {
-    pub source: Rc<Source>,
+    pub source: Rc<SourceFile>,
     pub definition: Definition,
     /// The chance that the fault is here, if it is in any suspect.
     pub chance: f32,
@@ -77,10 +77,10 @@ pub fn locate(evidence: &FaultEvidence, clues: &Clues) -> Vec<Suspect> {
 /// Returns the score of each line of a function that ran, or `None` if that was not measured.
 pub fn lines_run(
     evidence: &FaultEvidence,
-    source: &Source,
+    source: &SourceFile,
     definition: &Definition,
 ) -> Option<BTreeMap<usize, LineScore>> {
-    if definition.kind != Kind::Function {
+    if definition.kind != DefinitionKind::Function {
         return None;
     }
     let code = &source.text[definition.span.clone()];
@@ -146,7 +146,7 @@ impl<'e> Locator<'e> {
             None if self.evidence.spectrum.is_empty() => by_names_alone(1.0),
             None => match self.from_reads.get(&node) {
                 Some(read) => (named + SEEN_WEIGHT) * read,
-                None if definition.kind == Kind::Function => by_names_alone(UNMEASURED_FACTOR),
+                None if definition.kind == DefinitionKind::Function => by_names_alone(UNMEASURED_FACTOR),
                 None => by_names_alone(NOT_RUN_FACTOR),
             },
         }
@@ -161,7 +161,7 @@ impl<'e> Locator<'e> {
     }
 
     /// Returns the product of the signs other than coverage and use that point to a definition.
-    fn other_signs(&self, source: &Source, definition: &Definition) -> f32 {
+    fn other_signs(&self, source: &SourceFile, definition: &Definition) -> f32 {
         let in_title = stems(&definition.name).iter().filter(|stem| self.title_stems.contains(*stem)).count();
         let mut product = 1.0 + in_title as f32 * TITLE_WORD_BONUS + self.search_score(source, definition);
         let mut recent = self.clues.recent.iter().filter(|change| change.path == source.path);
@@ -175,7 +175,7 @@ impl<'e> Locator<'e> {
     }
 
     /// Returns how well the project map finds a definition for the failures' words, from 0 to 1.
-    fn search_score(&self, source: &Source, definition: &Definition) -> f32 {
+    fn search_score(&self, source: &SourceFile, definition: &Definition) -> f32 {
         if definition.name.is_empty() {
             return 0.0;
         }
@@ -201,12 +201,12 @@ fn heaviest_line(lines: &BTreeMap<usize, LineScore>) -> f32 {
 }
 
 /// Returns how much room a definition has for a fault, from 0 to 1. Longer code has more.
-fn room_for_fault(source: &Source, definition: &Definition) -> f32 {
+fn room_for_fault(source: &SourceFile, definition: &Definition) -> f32 {
     let length = words(&source.text[definition.span.clone()]).take(LONG_DEFINITION_WORDS).count();
     let room = (length as f32 / LONG_DEFINITION_WORDS as f32).sqrt();
-    let is_field = definition.kind == Kind::Value && definition.owner.is_some() && length < LONG_FIELD_WORDS;
+    let is_field = definition.kind == DefinitionKind::Value && definition.owner.is_some() && length < LONG_FIELD_WORDS;
     let is_compiled = matches!(source.language.family(), Family::Rust | Family::Go | Family::C);
-    if is_field || (definition.kind == Kind::Type && is_compiled) { room * DECLARATION_FACTOR } else { room }
+    if is_field || (definition.kind == DefinitionKind::Type && is_compiled) { room * DECLARATION_FACTOR } else { room }
 }
 
 /// Weighs each table and constant by the lines that read it, and by the constants that are made of it.
@@ -215,7 +215,7 @@ fn weigh_values(graph: &Graph, evidence: &FaultEvidence) -> Weights {
     let mut weights = Weights::new();
     while let Some((node, weight)) = waiting.pop() {
         let (source, definition) = graph.nodes[node];
-        if definition.kind == Kind::Value && weight > *weights.get(&node).unwrap_or(&0.0) {
+        if definition.kind == DefinitionKind::Value && weight > *weights.get(&node).unwrap_or(&0.0) {
             weights.insert(node, weight);
             for (name, _) in source.mentions(definition) {
                 waiting.extend(graph.targets(name, Some(node), weight * READ_SHARE));
@@ -277,7 +277,7 @@ mod tests {
 
     fn ranked(frames: &[(&str, usize)], spectrum: Spectrum) -> Vec<String> {
         let files = [("shop.py", SHOP), ("test_shop.py", TESTS)];
-        let sources = files.map(|(name, text)| Rc::new(Source::new(path(name), text.into())));
+        let sources = files.map(|(name, text)| Rc::new(SourceFile::new(path(name), text.into())));
         let frames = frames.iter().map(|&(file, line)| Frame { path: path(file), line }).collect();
         let failure = Failure { id: TestId(FAILING.into()), detail: String::new(), frames, obstacle: None };
         let evidence = FaultEvidence::new(sources.into(), &[failure], spectrum);

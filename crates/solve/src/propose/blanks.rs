@@ -1,7 +1,7 @@
 //! Has the model fill one blank, `if ▢: ▢`, before a suspect statement. It has seen the evidence and the
 //! code on both sides, and writes many short answers side by side.
 
-use kinglet_lang::{Kind, Span, line_end, line_start};
+use kinglet_lang::{DefinitionKind, Span, line_end, line_start};
 use kinglet_model::{ChatRequest, Lane, Sample, Sampling};
 use lazy_regex::regex_captures;
 
@@ -40,7 +40,7 @@ impl Proposer for Blanks {
     }
 
     fn estimate(&self, site: &Site, _: &FaultEvidence) -> Option<Estimate> {
-        if site.definition.kind != Kind::Function || self.is_exhausted || self.filled.len() >= MOST_ROUNDS {
+        if site.definition.kind != DefinitionKind::Function || self.is_exhausted || self.filled.len() >= MOST_ROUNDS {
             return None;
         }
         // After the first round the prompt is in the model's cache.

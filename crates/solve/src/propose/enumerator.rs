@@ -31,7 +31,7 @@ impl EnumeratorInput<'_> {
 }
 
 /// A kind of edit that can be listed in full.
-pub struct EditKind {
+pub struct EnumeratedKind {
     /// Names the kind in the log.
     pub name: &'static str,
     /// The share of all faults that this kind is taken to fix.
@@ -41,7 +41,7 @@ pub struct EditKind {
     pub list: ListEdits,
 }
 
-impl EditKind {
+impl EnumeratedKind {
     /// Makes a proposer that lists the edits, and does so again whenever more is known about its site.
     pub fn proposer(self) -> Box<dyn Proposer> {
         Box::new(Enumerator { kind: self, listed_revision: None })
@@ -49,7 +49,7 @@ impl EditKind {
 }
 
 struct Enumerator {
-    kind: EditKind,
+    kind: EnumeratedKind,
     /// The site's revision when the edits were last listed.
     listed_revision: Option<usize>,
 }

@@ -5,7 +5,7 @@
 
 use kinglet_base::Cancel;
 use kinglet_lang::{Span, WordKind, line_end, line_start, words};
-use kinglet_model::{Alternative, Fork, ModelError, Passage, Scorer};
+use kinglet_model::{Alternative, Fork, ModelError, Scorer, ScoringInput};
 
 use super::prompt::{SECONDS_PER_BYTE_READ, as_if_written};
 use super::{Candidate, Estimate, Proposer, ProposerContext, ProposerError};
@@ -263,7 +263,8 @@ pub fn gain(
     let end = line_end(text, (edit.span.end + FOLLOWING_BYTES).min(site.span.end)).max(edit.span.end);
     let prefill = format!("{}{}", whole.prefill, &text[window.start..start]);
     let mut log_likelihood = |code: &str| -> Result<f32, ModelError> {
-        let passage = Passage { messages: whole.messages.clone(), prefill: prefill.clone(), text: code.to_owned() };
+        let passage =
+            ScoringInput { messages: whole.messages.clone(), prefill: prefill.clone(), text: code.to_owned() };
         Ok(scorer.score(&passage, cancel)?.iter().map(|token| token.logprob).sum())
     };
 

@@ -1,7 +1,7 @@
 //! Provides for a case that the code has missed: a guard before a statement, a guard around it, or one
 //! more clause in a condition. Which case it is comes from watching the tests run.
 
-use kinglet_lang::{Kind, Span, fill};
+use kinglet_lang::{DefinitionKind, Span, fill};
 use lazy_regex::{regex, regex_captures};
 
 use super::actions::{actions, fallback_values};
@@ -54,7 +54,7 @@ impl Proposer for Guards {
     }
 
     fn estimate(&self, site: &Site, evidence: &FaultEvidence) -> Option<Estimate> {
-        let applies = site.definition.kind == Kind::Function && site.templates().guard.is_some();
+        let applies = site.definition.kind == DefinitionKind::Function && site.templates().guard.is_some();
         if !applies || self.listed_revision == Some(site.revision()) {
             return None;
         }

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use crate::edit::imports::{import_of, with_import};
 use crate::edit::{Edit, difference};
 use crate::evidence::FaultEvidence;
-use crate::project::Source;
+use crate::project::SourceFile;
 
 const MOST_HINTS: usize = 12;
 /// The share of their letters that a wrong name and the suggested one must have in common.
@@ -19,7 +19,7 @@ static SUGGESTED_NAME: Lazy<Regex> =
     lazy_regex!(r#"(?i)(?:did you mean:?|a similar name[^`\n]*|help: [^`\n]*) ['‘`"](\w+)['’`"]"#);
 
 /// An edit to a file, which need not lie in any definition.
-type Hint = (Rc<Source>, Edit);
+type Hint = (Rc<SourceFile>, Edit);
 
 /// Whether a failure is in the project's own code, and suggests what to write instead.
 pub fn names_its_fix(failure: &Failure) -> bool {
@@ -43,7 +43,7 @@ pub fn hints(evidence: &FaultEvidence) -> Vec<Hint> {
     hints
 }
 
-fn edits_a_test(source: &Source, edit: &Edit) -> bool {
+fn edits_a_test(source: &SourceFile, edit: &Edit) -> bool {
     let offset = edit.span.start;
     if source.path.is_test() || source.is_in_test(offset) {
         return true;
@@ -53,7 +53,7 @@ fn edits_a_test(source: &Source, edit: &Edit) -> bool {
 }
 
 /// Lists the fixes for a name that does not exist: its right spelling, and its import.
-fn fixes_for_unknown_name(sources: &[Rc<Source>], failure: &Failure) -> Vec<Hint> {
+fn fixes_for_unknown_name(sources: &[Rc<SourceFile>], failure: &Failure) -> Vec<Hint> {
     let Some(frame) = failure.frames.first() else { return Vec::new() };
     let Some(source) = sources.iter().find(|source| source.path == frame.path) else { return Vec::new() };
     let line = line_span(&source.text, &(frame.line..=frame.line));
@@ -65,7 +65,7 @@ fn fixes_for_unknown_name(sources: &[Rc<Source>], failure: &Failure) -> Vec<Hint
 }
 
 /// Imports the name that the error in `detail` says is not defined.
-fn missing_import(source: &Source, sources: &[Rc<Source>], detail: &str) -> Option<Edit> {
+fn missing_import(source: &SourceFile, sources: &[Rc<SourceFile>], detail: &str) -> Option<Edit> {
     let unknown = regex!(r"name '(\w+)' is not defined|(\w+) is not defined|Cannot find name '(\w+)'|undefined: (\w+)");
     let (_, [name]) = unknown.captures(detail)?.extract();
     let statement = import_of(name, source, &source.text, sources)?;
@@ -73,7 +73,7 @@ fn missing_import(source: &Source, sources: &[Rc<Source>], detail: &str) -> Opti
 }
 
 /// Puts each name that `detail` suggests in place of the word on `line` that is most like it.
-fn respellings(source: &Source, line: Span, detail: &str) -> Vec<Edit> {
+fn respellings(source: &SourceFile, line: Span, detail: &str) -> Vec<Edit> {
     let written: Vec<_> = words(&source.text[line.clone()]).collect();
     let edits = SUGGESTED_NAME.captures_iter(detail).filter_map(|suggestion| {
         let meant = &suggestion[1];
@@ -87,7 +87,7 @@ fn respellings(source: &Source, line: Span, detail: &str) -> Vec<Edit> {
 
 /// Reads rustc's suggestions. Under `help:` it prints lines as they should be: changed ones after `|` or `~`, and
 /// others as a diff.
-fn rustc_suggestions(sources: &[Rc<Source>], output: &str) -> Vec<Hint> {
+fn rustc_suggestions(sources: &[Rc<SourceFile>], output: &str) -> Vec<Hint> {
     let mut hints = Vec::new();
     let mut source = None;
     let mut is_help = false;
@@ -153,7 +153,7 @@ mod tests {
             ("a.rs", "a;\nb;\n", format!("{rustc}1 + use x::Y;\n"), "use x::Y;\na;\nb;\n"),
             ("a.rs", "a;\nb;\n", format!("{rustc}2 - b;\n2 + c;\n"), "a;\nc;\n"),
         ] {
-            let source = |file, text: &str| Rc::new(Source::new(ProjectPath::new(file).unwrap(), text.to_owned()));
+            let source = |file, text: &str| Rc::new(SourceFile::new(ProjectPath::new(file).unwrap(), text.to_owned()));
             let sources = [source(file, text), source("rates.py", "def tax(n): pass\n")];
             let frames = vec![Frame { path: sources[0].path.clone(), line: 2 }];
             let failure = Failure { id: TestId::whole_command(), detail, frames, obstacle: None };

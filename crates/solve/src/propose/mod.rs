@@ -41,7 +41,7 @@ use crate::evidence::{Clues, FaultEvidence};
 use crate::site::Site;
 use crate::verify::Verifier;
 use candidates::CandidateSet;
-use enumerator::{EditKind, EnumeratorInput};
+use enumerator::{EnumeratedKind, EnumeratorInput};
 use phrases::PhraseIndex;
 
 /// One way of proposing edits to one site. It may take several steps, and keep what it learns between them.
@@ -59,15 +59,17 @@ pub trait Proposer {
 /// Makes a new set of all proposers, for one site.
 pub fn proposers() -> Vec<Box<dyn Proposer>> {
     vec![
-        EditKind { name: "reversals", share: 0.3, edits_per_line: 0.0, list: reversals::reversals }.proposer(),
-        EditKind { name: "repeats", share: 0.5, edits_per_line: 0.0, list: repeats::repeats }.proposer(),
-        EditKind { name: "errors", share: 0.3, edits_per_line: 0.0, list: errors::errors }.proposer(),
-        EditKind { name: "collections", share: 0.5, edits_per_line: 0.0, list: collections::collections }.proposer(),
-        EditKind { name: "literals", share: 0.7, edits_per_line: 0.2, list: literals::literals }.proposer(),
-        EditKind { name: "idioms", share: 0.1, edits_per_line: 0.5, list: idioms::idioms }.proposer(),
-        EditKind { name: "mutations", share: 0.3, edits_per_line: 3.0, list: mutations::mutations }.proposer(),
-        EditKind { name: "omissions", share: 0.25, edits_per_line: 8.0, list: omissions::omissions }.proposer(),
-        EditKind { name: "experiments", share: 0.1, edits_per_line: 0.5, list: experiments::experiments }.proposer(),
+        EnumeratedKind { name: "reversals", share: 0.3, edits_per_line: 0.0, list: reversals::reversals }.proposer(),
+        EnumeratedKind { name: "repeats", share: 0.5, edits_per_line: 0.0, list: repeats::repeats }.proposer(),
+        EnumeratedKind { name: "errors", share: 0.3, edits_per_line: 0.0, list: errors::errors }.proposer(),
+        EnumeratedKind { name: "collections", share: 0.5, edits_per_line: 0.0, list: collections::collections }
+            .proposer(),
+        EnumeratedKind { name: "literals", share: 0.7, edits_per_line: 0.2, list: literals::literals }.proposer(),
+        EnumeratedKind { name: "idioms", share: 0.1, edits_per_line: 0.5, list: idioms::idioms }.proposer(),
+        EnumeratedKind { name: "mutations", share: 0.3, edits_per_line: 3.0, list: mutations::mutations }.proposer(),
+        EnumeratedKind { name: "omissions", share: 0.25, edits_per_line: 8.0, list: omissions::omissions }.proposer(),
+        EnumeratedKind { name: "experiments", share: 0.1, edits_per_line: 0.5, list: experiments::experiments }
+            .proposer(),
         Box::new(guards::Guards::default()),
         Box::new(forks::Forks::default()),
         Box::new(blanks::Blanks::default()),

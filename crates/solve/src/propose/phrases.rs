@@ -1,13 +1,13 @@
 //! The project's own turns of phrase. What a fix adds is nearly always written somewhere nearby.
 
 use kinglet_base::{ProjectPath, indentation};
-use kinglet_lang::{Anatomy, Definition, Kind, Span, Syntax, line_start, words};
+use kinglet_lang::{Anatomy, Definition, DefinitionKind, Span, Syntax, line_start, words};
 use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
-use crate::project::Source;
+use crate::project::SourceFile;
 
 /// How much code is read for one file's phrases.
 const MOST_BYTES: usize = 200_000;
@@ -54,14 +54,14 @@ pub struct PhraseIndex {
 
 impl PhraseCache {
     /// Returns the phrases of `home`, and of the nearest of `sources`.
-    pub(super) fn of(&self, home: &Source, sources: &[Rc<Source>]) -> Rc<PhraseIndex> {
+    pub(super) fn of(&self, home: &SourceFile, sources: &[Rc<SourceFile>]) -> Rc<PhraseIndex> {
         let mut indexes = self.0.borrow_mut();
         indexes.entry(home.path.clone()).or_insert_with(|| Rc::new(PhraseIndex::gather(home, sources))).clone()
     }
 }
 
 impl PhraseIndex {
-    fn gather(home: &Source, sources: &[Rc<Source>]) -> Self {
+    fn gather(home: &SourceFile, sources: &[Rc<SourceFile>]) -> Self {
         let mut index = Self { globals: globals_of(home), ..Self::default() };
         let mut bytes = home.text.len();
         index.read(home, 1.0);
@@ -79,7 +79,7 @@ impl PhraseIndex {
     }
 
     /// Adds the phrases that a file has before its first test, counting each use as `weight`.
-    fn read(&mut self, source: &Source, weight: f32) {
+    fn read(&mut self, source: &SourceFile, weight: f32) {
         let first_test = source.definitions.iter().find(|definition| definition.is_test);
         let text = &source.text[..first_test.map_or(source.text.len(), |test| test.span.start)];
         let anatomy = Syntax::parse(source.language, text).anatomy(&(0..text.len()));
@@ -136,11 +136,11 @@ impl PhraseIndex {
     }
 
     /// Notes the siblings and the parameters of each function. Of two with one name, the first to be read counts.
-    fn read_functions(&mut self, source: &Source, anatomy: &Anatomy) {
+    fn read_functions(&mut self, source: &SourceFile, anatomy: &Anatomy) {
         let functions: Vec<_> = source
             .definitions
             .iter()
-            .filter(|definition| definition.kind == Kind::Function && !definition.is_test)
+            .filter(|definition| definition.kind == DefinitionKind::Function && !definition.is_test)
             .collect();
         for definition in &functions {
             let siblings = functions.iter().filter(|other| other.owner == definition.owner && other.owner.is_some());
@@ -151,8 +151,9 @@ impl PhraseIndex {
     }
 
     /// Takes the fields of a class without a constructor of its own, such as a data class, for its parameters.
-    fn read_fields(&mut self, source: &Source) {
-        let values: Vec<_> = source.definitions.iter().filter(|definition| definition.kind == Kind::Value).collect();
+    fn read_fields(&mut self, source: &SourceFile) {
+        let values: Vec<_> =
+            source.definitions.iter().filter(|definition| definition.kind == DefinitionKind::Value).collect();
         for fields in values.chunk_by(|a, b| a.owner == b.owner) {
             if let Some(class) = &fields[0].owner {
                 self.parameters.entry(class.clone()).or_insert(fields.iter().map(|field| field.name.clone()).collect());
@@ -168,8 +169,8 @@ impl PhraseIndex {
 }
 
 /// Returns the other files in the language of `home` that are not tests, those with the most similar paths first.
-fn nearest_files<'s>(home: &Source, sources: &'s [Rc<Source>]) -> Vec<&'s Rc<Source>> {
-    let is_related = |other: &&Rc<Source>| {
+fn nearest_files<'s>(home: &SourceFile, sources: &'s [Rc<SourceFile>]) -> Vec<&'s Rc<SourceFile>> {
+    let is_related = |other: &&Rc<SourceFile>| {
         other.path != home.path && other.language.family() == home.language.family() && !other.path.is_test()
     };
     let mut others: Vec<_> = sources.iter().filter(is_related).collect();
@@ -178,7 +179,7 @@ fn nearest_files<'s>(home: &Source, sources: &'s [Rc<Source>]) -> Vec<&'s Rc<Sou
 }
 
 /// Returns the names that a file defines at its top level or imports.
-fn globals_of(source: &Source) -> BTreeSet<String> {
+fn globals_of(source: &SourceFile) -> BTreeSet<String> {
     let mut globals = BTreeSet::new();
     for definition in &source.definitions {
         if let Some(owner) = &definition.owner {
@@ -192,7 +193,7 @@ fn globals_of(source: &Source) -> BTreeSet<String> {
     globals
 }
 
-fn parameter_names(source: &Source, anatomy: &Anatomy, definition: &Definition) -> Vec<String> {
+fn parameter_names(source: &SourceFile, anatomy: &Anatomy, definition: &Definition) -> Vec<String> {
     let function = anatomy.functions.iter().find(|function| definition.span.contains(&function.span.start));
     let Some(function) = function else { return Vec::new() };
     function.parameter_names.iter().map(|name| source.text[name.clone()].to_owned()).collect()

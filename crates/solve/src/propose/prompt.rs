@@ -5,7 +5,7 @@
 
 use kinglet_base::indentation;
 use kinglet_lang::{Span, line_start};
-use kinglet_model::{Message, Passage, Role};
+use kinglet_model::{Message, Role, ScoringInput};
 
 use crate::evidence::Symptom;
 use crate::listing::{FENCE, last_lines};
@@ -30,7 +30,7 @@ const MOST_VALUES: usize = 5;
 
 /// Presents the code at `span` as the model's own answer to a request for it.
 /// Told of a bug, a model would expect one and not be surprised.
-pub fn as_if_written(site: &Site, span: &Span, symptom: &Symptom) -> Passage {
+pub fn as_if_written(site: &Site, span: &Span, symptom: &Symptom) -> ScoringInput {
     let path = &site.source.path;
     let language = site.source.language.name;
     let request = match symptom.excerpt.as_str() {
@@ -39,7 +39,7 @@ pub fn as_if_written(site: &Site, span: &Span, symptom: &Symptom) -> Passage {
             format!(include_str!("../../prompts/write_for_test.txt"), path = path, language = language, test = test)
         }
     };
-    Passage {
+    ScoringInput {
         messages: vec![Message::new(Role::User, request.trim_end())],
         prefill: format!("{FENCE}{language}\n{}", context(site.text(), span.start)),
         text: site.code(span).to_owned(),

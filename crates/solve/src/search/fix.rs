@@ -5,7 +5,7 @@
 //! and by the model's opinion. All of that is added up in nats, as its merit.
 
 use kinglet_base::Cancel;
-use kinglet_lang::{Kind, line_start};
+use kinglet_lang::{DefinitionKind, line_start};
 use kinglet_workspace::WorkspaceError;
 
 use super::doubt::Doubt;
@@ -108,7 +108,7 @@ impl Fix {
     ) -> Result<(), WorkspaceError> {
         let Lead { site, stage, observer, .. } = lead;
         // Only the languages for which guards are written can have their calls watched.
-        if site.definition.kind != Kind::Function || site.templates().guard.is_none() {
+        if site.definition.kind != DefinitionKind::Function || site.templates().guard.is_none() {
             self.drift = Some(None);
             return Ok(());
         }

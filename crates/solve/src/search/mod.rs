@@ -21,7 +21,7 @@ mod trying;
 
 pub use deadline::Deadline;
 pub use doubt::Doubt;
-pub use progress::Progress;
+pub use progress::RepairProgress;
 pub use shortlist::ChosenPatch;
 
 use kinglet_base::Cancel;
@@ -41,7 +41,7 @@ use trying::QueuedTrial;
 /// The state of one repair's search.
 pub struct RepairSearch<'s, 'a, 'w> {
     pub verifier: &'s mut Verifier<'a, 'w>,
-    pub on_progress: &'s mut dyn FnMut(Progress),
+    pub on_progress: &'s mut dyn FnMut(RepairProgress),
     /// Why the search went on without the model, if it had to.
     pub model_failure: Option<ModelError>,
     pub leads: Leads,
@@ -63,7 +63,7 @@ impl<'s, 'a, 'w> RepairSearch<'s, 'a, 'w> {
         verifier: &'s mut Verifier<'a, 'w>,
         clues: &'s Clues,
         model: Option<&'s mut dyn Model>,
-        on_progress: &'s mut dyn FnMut(Progress),
+        on_progress: &'s mut dyn FnMut(RepairProgress),
     ) -> Self {
         // A model that is still loading has not told its name.
         let has_large_model =
@@ -122,7 +122,8 @@ impl<'s, 'a, 'w> RepairSearch<'s, 'a, 'w> {
             self.leads.all[lead].chance = 0.0;
             return Ok(false);
         }
-        let progress = Progress::Searching { suspect: site.name(), tried: self.leads.tried(), left: deadline.left() };
+        let progress =
+            RepairProgress::Searching { suspect: site.name(), tried: self.leads.tried(), left: deadline.left() };
         (self.on_progress)(progress);
         Ok(true)
     }

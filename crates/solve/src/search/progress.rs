@@ -4,7 +4,7 @@ use std::time::Duration;
 
 /// What a search is doing.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Progress {
+pub enum RepairProgress {
     /// Candidates are being made for a suspect, or tried there.
     Searching {
         /// The suspect definition, written as `file:line name`.

@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use crate::edit::{Edit, Patch};
-use crate::project::Source;
+use crate::project::SourceFile;
 
 /// A screened candidate, ready to run.
 pub struct Attempt {
     /// The file before the edit, with the edits that this one builds on.
-    pub source: Rc<Source>,
+    pub source: Rc<SourceFile>,
     pub edit: Edit,
     /// This edit together with those that it builds on, and any import that it needs.
     pub patch: Patch,

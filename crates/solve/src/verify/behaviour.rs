@@ -5,13 +5,13 @@
 
 use kinglet_base::Cancel;
 use kinglet_lang::{Function, Probe};
-use kinglet_runner::Call;
+use kinglet_runner::ObservedCall;
 use kinglet_workspace::WorkspaceError;
 use std::collections::BTreeMap;
 
 use super::Verifier;
 use crate::edit::Patch;
-use crate::project::Source;
+use crate::project::SourceFile;
 use crate::site::Site;
 
 /// How far a patch changes a function where no test asked for a change.
@@ -42,7 +42,7 @@ impl Share {
 /// Knows what one site's function did before any patch to it.
 pub struct Observer {
     /// The calls by their input. Those whose outcome differs from run to run are left out.
-    before: BTreeMap<String, Call>,
+    before: BTreeMap<String, ObservedCall>,
 }
 
 impl Observer {
@@ -69,7 +69,7 @@ impl Observer {
             return Ok(None);
         }
         let Some(text) = patch.get(&site.source.path) else { return Ok(None) };
-        let patched = Source::new(site.source.path.clone(), text.clone());
+        let patched = SourceFile::new(site.source.path.clone(), text.clone());
         let mut drift = Drift::default();
         for (input, after) in calls(verifier, patch, site, &patched, cancel)? {
             let Some(before) = self.before.get(&input) else { continue };
@@ -88,10 +88,10 @@ fn calls(
     verifier: &mut Verifier,
     patch: &Patch,
     site: &Site,
-    source: &Source,
+    source: &SourceFile,
     cancel: &Cancel,
-) -> Result<BTreeMap<String, Call>, WorkspaceError> {
-    let mut calls: BTreeMap<String, Call> = BTreeMap::new();
+) -> Result<BTreeMap<String, ObservedCall>, WorkspaceError> {
+    let mut calls: BTreeMap<String, ObservedCall> = BTreeMap::new();
     let Some(function) = function_in(source, site) else { return Ok(calls) };
     // Made-up inputs must not reach a real service.
     let nearby = !verifier.harness.tester.permit().has_network() && verifier.harness.tester.works_on_copy();
@@ -106,7 +106,7 @@ fn calls(
 }
 
 /// Finds the site's function in a version of its file, by its position among the definitions.
-fn function_in(source: &Source, site: &Site) -> Option<Function> {
+fn function_in(source: &SourceFile, site: &Site) -> Option<Function> {
     let index = site.source.definitions.iter().position(|definition| *definition == site.definition)?;
     let definition = source.definitions.get(index).filter(|definition| definition.name == site.definition.name)?;
     source.syntax().anatomy(&definition.span).functions.into_iter().next()

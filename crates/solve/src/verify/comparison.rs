@@ -1,12 +1,12 @@
 //! Runs tests with a change and without it, and says what the difference shows.
 
 use kinglet_base::{Cancel, ProjectPath};
-use kinglet_runner::{Failure, Obstacle, Report, Run, Suite, TestId, Tester};
+use kinglet_runner::{Failure, Obstacle, Report, RunOptions, Suite, TestId, Tester};
 use kinglet_workspace::WorkspaceError;
 use lazy_regex::regex;
 
 use super::affected::test_ids;
-use super::reach::Reach;
+use super::reach::ChangeCoverage;
 use super::{Change, Regression, TestSetup, Verdict, checks, tampering};
 
 /// A run with the change may always take this many times as long as the run without it. A suite that only just fits
@@ -31,7 +31,7 @@ pub struct Comparison<'h, 's, 'w> {
     /// The test files that are likeliest to run the change.
     affected: Vec<ProjectPath>,
     /// Tracks which of the changed lines passing tests were seen to run.
-    reach: Reach,
+    reach: ChangeCoverage,
     /// What the runs have shown so far.
     pub verdict: Verdict,
     has_tests: bool,
@@ -48,7 +48,7 @@ impl<'h, 's, 'w> Comparison<'h, 's, 'w> {
         verdict: Verdict,
         cancel: &'h Cancel,
     ) -> Self {
-        let reach = Reach::of(change);
+        let reach = ChangeCoverage::of(change);
         Self { change, setup, affected, reach, verdict, has_tests: false, has_passes: false, cancel }
     }
 
@@ -119,7 +119,7 @@ impl<'h, 's, 'w> Comparison<'h, 's, 'w> {
         if let Some(known) = baselines.iter().find(|known| known.suite == *suite && known.tests == tests) {
             return Ok(known.report.clone());
         }
-        let run = Run { tests, time: Some(self.setup.time), quick: false };
+        let run = RunOptions { tests, time: Some(self.setup.time), quick: false };
         let report = tester.run(&self.change.before(), run, self.cancel)?;
         baselines.push(BaselineRun { suite: suite.clone(), tests: tests.to_vec(), report: report.clone() });
         Ok(report)
@@ -129,7 +129,7 @@ impl<'h, 's, 'w> Comparison<'h, 's, 'w> {
     fn compare(&mut self, tester: &mut Tester, tests: &[TestId], before: &Report) -> Result<(), WorkspaceError> {
         let command = describe_command(tester);
         let timeout = self.setup.time.max(before.outcome.elapsed * TOLERATED_SLOWDOWN);
-        let run = Run { tests, time: Some(timeout), quick: false };
+        let run = RunOptions { tests, time: Some(timeout), quick: false };
         let after = tester.run(&self.change.after(), run, self.cancel)?;
         if !after.finished() {
             self.verdict.regressions.push(Regression::new(command, "it no longer comes to an end"));
@@ -151,7 +151,7 @@ impl<'h, 's, 'w> Comparison<'h, 's, 'w> {
     fn evaded_tests(
         &self,
         tester: &mut Tester,
-        run: Run,
+        run: RunOptions,
         before: &Report,
         after: &Report,
     ) -> Result<Vec<Regression>, WorkspaceError> {

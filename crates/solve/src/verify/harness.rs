@@ -2,7 +2,7 @@
 
 use kinglet_base::{Cancel, ChangeSet};
 use kinglet_lang::{Probe, Span, line_number};
-use kinglet_runner::{Observation, Report, Run, TestId, Tester};
+use kinglet_runner::{Observation, Report, RunOptions, TestId, Tester};
 use kinglet_workspace::WorkspaceError;
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use crate::edit::{Patch, to_change_set};
 use crate::evidence::{Coverage, LineCounts};
-use crate::project::{Project, Source};
+use crate::project::{Project, SourceFile};
 
 /// More tests than this are run as the whole suite.
 pub const MOST_NAMED_TESTS: usize = 50;
@@ -38,7 +38,7 @@ pub struct CoveragePlan<'p> {
 
 /// A basic block with a probe before it.
 struct ProbedBlock {
-    source: Rc<Source>,
+    source: Rc<SourceFile>,
     span: Span,
 }
 
@@ -57,14 +57,14 @@ impl Harness<'_, '_> {
         cancel: &Cancel,
     ) -> Result<Report, WorkspaceError> {
         let tests = if tests.len() > MOST_NAMED_TESTS { &[] } else { tests };
-        self.tester.run(&self.changes(patch), Run { tests, time: timeout, quick: true }, cancel)
+        self.tester.run(&self.changes(patch), RunOptions { tests, time: timeout, quick: true }, cancel)
     }
 
     /// Returns what `probes` in `source` see, each under its index. `base` has the edits to the other files.
     pub fn observe(
         &mut self,
         base: &Patch,
-        source: &Source,
+        source: &SourceFile,
         probes: &[Probe],
         tests: &[TestId],
         timeout: Duration,
@@ -86,7 +86,7 @@ impl Harness<'_, '_> {
     /// Otherwise it puts probes in as many of `sources` as is reasonable.
     pub fn coverage(
         &mut self,
-        sources: &[Rc<Source>],
+        sources: &[Rc<SourceFile>],
         plan: &CoveragePlan,
         cancel: &Cancel,
     ) -> Result<(Coverage, Option<Report>), WorkspaceError> {
@@ -107,7 +107,7 @@ impl Harness<'_, '_> {
     /// of no test at all.
     fn coverage_by_probes(
         &mut self,
-        sources: &[Rc<Source>],
+        sources: &[Rc<SourceFile>],
         plan: &CoveragePlan,
         cancel: &Cancel,
     ) -> Result<Coverage, WorkspaceError> {
@@ -144,7 +144,7 @@ impl Harness<'_, '_> {
     }
 
     /// Puts a probe before each basic block outside the tests. Each block's index is the number of its probe.
-    fn with_block_probes(&self, sources: &[Rc<Source>]) -> (Patch, Vec<ProbedBlock>) {
+    fn with_block_probes(&self, sources: &[Rc<SourceFile>]) -> (Patch, Vec<ProbedBlock>) {
         let mut patch = Patch::new();
         let mut blocks = Vec::new();
         let mut bytes = 0;

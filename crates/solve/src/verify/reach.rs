@@ -12,15 +12,15 @@ use std::time::Duration;
 
 use super::Change;
 use super::affected::is_prose;
-use crate::project::Source;
+use crate::project::SourceFile;
 
 /// How many ranges of lines a message names.
 const MOST_NAMED_RANGES: usize = 4;
 
 /// The changed code, and how much of it tests have yet to run.
 #[derive(Default)]
-pub struct Reach {
-    sources: Vec<Source>,
+pub struct ChangeCoverage {
+    sources: Vec<SourceFile>,
     /// The blocks with changed lines. Each one's index is the number of its probe.
     blocks: Vec<WatchedBlock>,
     /// Whether some of the change is of a kind that cannot be watched, such as a setting or a line of Java.
@@ -29,7 +29,7 @@ pub struct Reach {
 
 /// Statements that all run if the first does.
 struct WatchedBlock {
-    /// The index of its file in [`Reach::sources`].
+    /// The index of its file in [`ChangeCoverage::sources`].
     source: usize,
     span: Span,
     /// The changed lines that it stands for, counting from 1.
@@ -49,14 +49,14 @@ enum Execution {
     Unknown,
 }
 
-impl Reach {
+impl ChangeCoverage {
     /// Finds the blocks that a change touches outside tests and prose. None of them has run yet.
     pub fn of(change: &Change) -> Self {
         let mut reach = Self::default();
         for file in &change.files.0 {
             if file.after.is_some() && !file.path.is_test() && !is_prose(&file.path) {
                 let [before, after] = file.views();
-                let source = Source::new(file.path.clone(), after);
+                let source = SourceFile::new(file.path.clone(), after);
                 reach.watch_changed_lines(&before, &source);
                 reach.sources.push(source);
             }
@@ -65,7 +65,7 @@ impl Reach {
     }
 
     /// Watches the lines in which `source` differs from `before`. It must be the next to be added to `sources`.
-    fn watch_changed_lines(&mut self, before: &str, source: &Source) {
+    fn watch_changed_lines(&mut self, before: &str, source: &SourceFile) {
         let syntax = source.syntax();
         if !syntax.takes_probes() {
             self.has_blind_spots = true;

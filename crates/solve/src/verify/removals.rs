@@ -1,6 +1,6 @@
 //! Recognises edits that take code away. Those often pass only because no test covers what is gone.
 
-use kinglet_lang::{Kind, Span};
+use kinglet_lang::{DefinitionKind, Span};
 use lazy_regex::regex;
 
 use crate::edit::names::{contains_word, is_built_in};
@@ -35,7 +35,7 @@ pub fn discards_work(site: &Site, edit: &Edit, evidence: &FaultEvidence, project
 
 fn is_function(evidence: &FaultEvidence, name: &str) -> bool {
     let mut definitions = evidence.sources.iter().flat_map(|source| &source.definitions);
-    definitions.any(|definition| definition.kind == Kind::Function && definition.name == name)
+    definitions.any(|definition| definition.kind == DefinitionKind::Function && definition.name == name)
 }
 
 /// Whether, without the uses that `edit` takes away, the variable `name` gets a value that nothing then reads.

@@ -3,7 +3,7 @@
 //! Invariant: what failed before the change is never held against it, and what could not be run is said.
 
 use kinglet_base::{Cancel, ProjectPath};
-use kinglet_runner::{Commands, Suite, Tester};
+use kinglet_runner::{Suite, SuiteCommands, Tester};
 use kinglet_workspace::{Workspace, WorkspaceError};
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -16,7 +16,7 @@ use super::{Change, Verdict, syntax, tampering};
 #[derive(Clone, Copy)]
 pub struct TestSetup<'s, 'w> {
     /// The commands that settings give to folders.
-    pub folders: &'s BTreeMap<ProjectPath, Commands>,
+    pub folders: &'s BTreeMap<ProjectPath, SuiteCommands>,
     /// Gets a suite ready to run, or says why that cannot be.
     pub open: &'s dyn Fn(Suite) -> Result<Tester<'w>, String>,
     /// Receives a description of each long step as it begins.

@@ -5,7 +5,7 @@
 
 use kinglet_base::{Cancel, ChangeSet, ProjectPath};
 use kinglet_lang::{Switched, VARIANT_VARIABLE, Variant};
-use kinglet_runner::{Report, Run, TestId};
+use kinglet_runner::{Report, RunOptions, TestId};
 use kinglet_workspace::WorkspaceError;
 use lazy_regex::regex;
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use super::{Attempt, Harness};
 use crate::edit::{Edit, Patch};
-use crate::project::Source;
+use crate::project::SourceFile;
 
 /// How often the project is built for one batch. A compiler reports errors of one kind at a time, such as those of
 /// types before those of borrowing.
@@ -32,7 +32,7 @@ pub struct VariantBuild {
 
 /// One file, and the attempts that can be variants of its functions.
 struct FileVariants<'a> {
-    source: &'a Source,
+    source: &'a SourceFile,
     variants: Vec<Variant>,
 }
 
@@ -41,7 +41,7 @@ pub fn build(
     harness: &mut Harness,
     base: &Patch,
     attempts: &[Attempt],
-    run: Run,
+    run: RunOptions,
     cancel: &Cancel,
 ) -> Result<Option<VariantBuild>, WorkspaceError> {
     if attempts.len() <= 1 {
@@ -85,7 +85,12 @@ impl VariantBuild {
         cancel: &Cancel,
     ) -> Result<Report, WorkspaceError> {
         let variables = [ALL_ERRORS, (VARIANT_VARIABLE, &attempt.to_string())];
-        harness.tester.run_with(&variables, &self.changes, Run { tests, time: Some(timeout), quick: true }, cancel)
+        harness.tester.run_with(
+            &variables,
+            &self.changes,
+            RunOptions { tests, time: Some(timeout), quick: true },
+            cancel,
+        )
     }
 }
 
@@ -94,7 +99,7 @@ fn variants_by_file(attempts: &[Attempt]) -> BTreeMap<&ProjectPath, FileVariants
     let mut files = BTreeMap::new();
     let mut parsed = BTreeMap::new();
     for (number, Attempt { source, edit, patch, .. }) in attempts.iter().enumerate() {
-        let source: &Source = source;
+        let source: &SourceFile = source;
         let needed_an_import = edit.apply(&source.text).as_ref() != patch.get(&source.path);
         if needed_an_import {
             continue;

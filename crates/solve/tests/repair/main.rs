@@ -11,8 +11,8 @@ pub mod support;
 
 use kinglet_base::ChangeSet;
 use kinglet_model::Model;
-use kinglet_runner::{Run, Suite, TestLimits, Tester};
-use kinglet_solve::{Clues, Outcome, Repair};
+use kinglet_runner::{RunOptions, Suite, TestLimits, Tester};
+use kinglet_solve::{Clues, Repair, RepairOutcome};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
@@ -53,7 +53,7 @@ fn prepared<T>(project: &Project, clues: Clues, work: impl FnOnce(Repair) -> T) 
     let suite = Suite::find(&project.workspace, &path(""), &BTreeMap::new()).unwrap();
     let limits = TestLimits { silence: ROOMY.silence, memory_bytes: None };
     let mut tester = Tester::new(project.copy(), suite, permit(), limits, &cancel).unwrap();
-    let before = tester.run(&ChangeSet::default(), Run::default(), &cancel).unwrap();
+    let before = tester.run(&ChangeSet::default(), RunOptions::default(), &cancel).unwrap();
     assert!(!before.failures.is_empty(), "{}", before.outcome.output);
     work(
         Repair::prepare(&project.workspace, &mut tester, before.failures.clone(), Some(before), clues, &cancel)
@@ -61,13 +61,13 @@ fn prepared<T>(project: &Project, clues: Clues, work: impl FnOnce(Repair) -> T) 
     )
 }
 
-fn search(project: &Project, model: Option<&mut dyn Model>, time: Duration) -> Outcome {
+fn search(project: &Project, model: Option<&mut dyn Model>, time: Duration) -> RepairOutcome {
     prepared(project, Clues::default(), |repair| repair.search(model, time, &Cancel::new(), &mut |_| {}).unwrap())
 }
 
 /// The one file as it would be after a whole fix that is not in doubt.
 #[track_caller]
-fn believed(outcome: Outcome) -> String {
+fn believed(outcome: RepairOutcome) -> String {
     let Some(proposal) = outcome.proposal else { panic!("no fix: {:?}", outcome.places) };
     let [change] = &proposal.verified.changes.0[..] else { panic!("not one file: {proposal:?}") };
     let text = String::from_utf8(change.after.clone().unwrap()).unwrap();

@@ -43,7 +43,7 @@ impl Scorer for Scripted {
     }
 
     /// Each word is a token.
-    fn score(&mut self, passage: &Passage, _: &Cancel) -> Result<Vec<ScoredToken>, ModelError> {
+    fn score(&mut self, passage: &ScoringInput, _: &Cancel) -> Result<Vec<ScoredToken>, ModelError> {
         let tokens = words(&passage.text).map(|word| match self.fork.filter(|[written, ..]| *written == word.text) {
             Some([_, other, _]) => {
                 let alternatives = vec![Alternative { token: 0, text: other.to_owned(), logprob: -0.1 }];
@@ -54,7 +54,7 @@ impl Scorer for Scripted {
         Ok(tokens.collect())
     }
 
-    fn branch(&mut self, _: &Passage, forks: &[Fork], _: &Cancel) -> Result<Vec<Option<Branch>>, ModelError> {
+    fn branch(&mut self, _: &ScoringInput, forks: &[Fork], _: &Cancel) -> Result<Vec<Option<Branch>>, ModelError> {
         let branch = self.fork.map(|[_, other, rest]| Branch { text: format!("{other}{rest}"), logprob: -1.0 });
         Ok(vec![branch; forks.len()])
     }

@@ -14,7 +14,7 @@ use crate::clipboard::{self, ImageStore};
 use crate::completion::Completer;
 use crate::dialog::Dialog;
 use crate::input::{InputField, Submission};
-use crate::message::{Message, NextInput};
+use crate::message::{NextInput, ScreenMessage};
 use crate::popup::Popup;
 use crate::selection::MouseSelection;
 use crate::setup::ScreenSetup;
@@ -60,13 +60,13 @@ pub struct ScreenState {
     store_image: ImageStore,
     completer: Completer,
     is_leaving: bool,
-    /// How many [`Message::Wake`] have come that the backend has not been told of.
+    /// How many [`ScreenMessage::Wake`] have come that the backend has not been told of.
     pending_wakes: usize,
 }
 
 impl ScreenState {
     /// Makes an empty screen, with the backend at work. Its background tasks report to `messages`.
-    pub fn new(setup: ScreenSetup, messages: Sender<Message>) -> Self {
+    pub fn new(setup: ScreenSetup, messages: Sender<ScreenMessage>) -> Self {
         Self {
             backend: BackendState::Busy(setup.cancel, Activity::new()),
             snapshot: StatusSnapshot::default(),
@@ -93,30 +93,30 @@ impl ScreenState {
     }
 
     /// Applies one message to the state.
-    pub fn receive(&mut self, message: Message) {
+    pub fn receive(&mut self, message: ScreenMessage) {
         match message {
-            Message::Terminal(event) => self.handle_terminal_event(event),
-            Message::Show(event) => self.show(event),
-            Message::Ask(..) | Message::Ready(_) if self.is_leaving => {}
-            Message::Ask(ask, reply) => self.ask(ask, reply),
-            Message::Ready(reply) => {
+            ScreenMessage::Terminal(event) => self.handle_terminal_event(event),
+            ScreenMessage::Show(event) => self.show(event),
+            ScreenMessage::Ask(..) | ScreenMessage::Ready(_) if self.is_leaving => {}
+            ScreenMessage::Ask(ask, reply) => self.ask(ask, reply),
+            ScreenMessage::Ready(reply) => {
                 self.backend = BackendState::Waiting(reply);
                 self.completer.invalidate_files();
                 self.start_next();
             }
-            Message::Wake => {
+            ScreenMessage::Wake => {
                 self.pending_wakes += 1;
                 self.start_next();
             }
-            Message::Answered(answer) => self.answer(answer),
-            Message::TakeQueued(reply) => self.send_queued(&reply),
-            Message::FilesListed(files) => {
+            ScreenMessage::Answered(answer) => self.answer(answer),
+            ScreenMessage::TakeQueued(reply) => self.send_queued(&reply),
+            ScreenMessage::FilesListed(files) => {
                 self.completer.set_files(files);
                 self.refresh_completion();
             }
             #[cfg(unix)]
-            Message::Repaint => self.needs_repaint = true,
-            Message::Leave | Message::Close => self.leave(),
+            ScreenMessage::Repaint => self.needs_repaint = true,
+            ScreenMessage::Leave | ScreenMessage::Close => self.leave(),
         }
     }
 

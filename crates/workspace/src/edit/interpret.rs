@@ -1,11 +1,9 @@
 //! The ways to read what a model wrote: as it is, without a listing's line numbers, or with its escapes undone.
 
-use regex::Regex;
-use std::sync::LazyLock;
+use lazy_regex::{Lazy, Regex, lazy_regex};
 
 /// Matches the number with which a listing begins a line, and the separator after it.
-static LINE_NUMBER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\A *(\d+)(?:\t|: ?| ?[|│] ?|→)").expect("the pattern is valid"));
+static LINE_NUMBER: Lazy<Regex> = lazy_regex!(r"\A *(\d+)(?:\t|: ?| ?[|│] ?|→)");
 
 /// One guess at the replacement that a model meant.
 pub(super) struct Interpretation {

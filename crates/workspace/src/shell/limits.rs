@@ -22,7 +22,7 @@ pub struct Limits {
 
 /// Why a command's run ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
+pub enum ExitReason {
     /// The command exited with this status. Death by a signal counts as 128 plus its number, as in a shell.
     Exited(i32),
     /// The command ran for longer than [`Limits::time`].
@@ -60,19 +60,19 @@ impl LimitMonitor {
     }
 
     /// Returns the ending for the first limit that is broken, given how much the command has printed.
-    pub fn broken_limit(&mut self, output_bytes: u64) -> Option<Ending> {
+    pub fn broken_limit(&mut self, output_bytes: u64) -> Option<ExitReason> {
         if self.elapsed() > self.limits.time {
-            return Some(Ending::TimedOut);
+            return Some(ExitReason::TimedOut);
         }
         if self.last_output.elapsed() > self.limits.silence {
-            return Some(Ending::Silent);
+            return Some(ExitReason::Silent);
         }
         if output_bytes > MAX_OUTPUT_BYTES {
-            return Some(Ending::TooMuchOutput);
+            return Some(ExitReason::TooMuchOutput);
         }
         if self.last_memory_check.elapsed() > MEMORY_POLL_INTERVAL {
             if platform::tree_memory(self.process_id) > self.limits.memory_bytes {
-                return Some(Ending::OutOfMemory);
+                return Some(ExitReason::OutOfMemory);
             }
             self.last_memory_check = Instant::now();
         }

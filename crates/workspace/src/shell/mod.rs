@@ -6,9 +6,9 @@ mod limits;
 mod output;
 mod running;
 
-pub use limits::{Ending, Limits};
+pub use limits::{ExitReason, Limits};
 pub use output::BoundedOutput;
-pub use running::{Outcome, Running};
+pub use running::{CommandOutput, RunningCommand};
 
 use kinglet_base::Cancel;
 use std::collections::BTreeMap;
@@ -54,7 +54,7 @@ pub struct Shell {
 
 impl Shell {
     /// Runs a command line with no input, until it exits or breaks a limit.
-    pub fn run(&self, line: &str, limits: Limits, cancel: &Cancel) -> Result<Outcome, WorkspaceError> {
+    pub fn run(&self, line: &str, limits: Limits, cancel: &Cancel) -> Result<CommandOutput, WorkspaceError> {
         self.start(line, Stdio::null())?.watch(limits, cancel, |_| None)
     }
 
@@ -79,7 +79,7 @@ impl Shell {
         input: Vec<u8>,
         limits: Limits,
         cancel: &Cancel,
-    ) -> Result<(Outcome, String), WorkspaceError> {
+    ) -> Result<(CommandOutput, String), WorkspaceError> {
         let (stdin_reader, mut stdin_writer) = io::pipe().map_err(spawn_error(line))?;
         let (stderr_reader, stderr_writer) = io::pipe().map_err(spawn_error(line))?;
         // The write may fail, since the command need not read all of its input.
@@ -109,8 +109,8 @@ impl Shell {
         Ok(())
     }
 
-    /// Starts a command whose output is then read, piece by piece, with [`Running::watch`].
-    pub fn start(&self, line: &str, input: Stdio) -> Result<Running, WorkspaceError> {
+    /// Starts a command whose output is then read, piece by piece, with [`RunningCommand::watch`].
+    pub fn start(&self, line: &str, input: Stdio) -> Result<RunningCommand, WorkspaceError> {
         self.spawn(line, input, None).map_err(spawn_error(line))
     }
 
@@ -123,12 +123,12 @@ impl Shell {
     }
 
     /// Starts a command. Its standard error joins its standard output, unless it is given a pipe of its own.
-    fn spawn(&self, line: &str, stdin: Stdio, stderr: Option<PipeWriter>) -> io::Result<Running> {
+    fn spawn(&self, line: &str, stdin: Stdio, stderr: Option<PipeWriter>) -> io::Result<RunningCommand> {
         let mut command = self.command(line)?;
         let (reader, writer) = io::pipe()?;
         command.stdin(stdin).stdout(writer.try_clone()?).stderr(stderr.unwrap_or(writer));
         let (group, child) = ProcessGroup::spawn(command)?;
-        Ok(Running::new(group, child, reader))
+        Ok(RunningCommand::new(group, child, reader))
     }
 
     /// Prepares the process for a command line: its sandbox, its environment and its directory.

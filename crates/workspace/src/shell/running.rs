@@ -6,7 +6,7 @@ use std::process::Child;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use super::limits::{Ending, LimitMonitor, Limits};
+use super::limits::{ExitReason, LimitMonitor, Limits};
 use super::output::BoundedOutput;
 use crate::WorkspaceError;
 use crate::platform::{self, ProcessGroup};
@@ -24,9 +24,9 @@ const QUEUED_CHUNKS: usize = 16;
 
 /// How a command ended, and what it printed.
 #[derive(Debug, Clone)]
-pub struct Outcome {
+pub struct CommandOutput {
     /// The command's exit status, or the limit that it broke.
-    pub ending: Ending,
+    pub ending: ExitReason,
     /// Standard output and error together, without escape sequences. The middle of a long output is left out.
     pub output: String,
     /// How long the command was watched.
@@ -34,13 +34,13 @@ pub struct Outcome {
 }
 
 /// A command that has started. Dropping it kills its process group.
-pub struct Running {
+pub struct RunningCommand {
     group: ProcessGroup,
     child: Child,
     chunks: Receiver<Vec<u8>>,
 }
 
-impl Running {
+impl RunningCommand {
     /// Takes charge of a child, and starts a thread that reads its `output`.
     pub(super) fn new(group: ProcessGroup, child: Child, output: PipeReader) -> Self {
         Self { group, child, chunks: read_in_background(output) }
@@ -68,7 +68,7 @@ impl Running {
         limits: Limits,
         cancel: &Cancel,
         finished: impl Fn(&BoundedOutput) -> Option<i32>,
-    ) -> Result<Outcome, WorkspaceError> {
+    ) -> Result<CommandOutput, WorkspaceError> {
         let mut monitor = LimitMonitor::start(limits, self.child.id());
         let mut output = BoundedOutput::default();
         let ending = loop {
@@ -84,17 +84,17 @@ impl Running {
                 return Err(WorkspaceError::Cancelled);
             }
             if let Some(status) = finished(&output) {
-                break Ending::Exited(status);
+                break ExitReason::Exited(status);
             }
             if let Ok(Some(status)) = self.child.try_wait() {
                 self.drain(&mut output);
-                break Ending::Exited(platform::exit_code(status));
+                break ExitReason::Exited(platform::exit_code(status));
             }
             if let Some(ending) = monitor.broken_limit(output.total_bytes) {
                 break ending;
             }
         };
-        Ok(Outcome { ending, output: output.into_text(), elapsed: monitor.elapsed() })
+        Ok(CommandOutput { ending, output: output.into_text(), elapsed: monitor.elapsed() })
     }
 
     /// Kills the rest of the group and collects the remaining output.
@@ -111,7 +111,7 @@ impl Running {
     }
 }
 
-impl Drop for Running {
+impl Drop for RunningCommand {
     fn drop(&mut self) {
         if !self.has_exited() {
             // Some programs, such as `timeout`, move to a group of their own.

@@ -1,6 +1,6 @@
 //! Writing through the journal: all or nothing, recovery after a kill, and undo and redo.
 
-use kinglet_workspace::{Authority, Direction, Gate, Recovery, Snapshot, TrialTree, WorkspaceError};
+use kinglet_workspace::{Authority, Direction, FileSnapshot, Gate, Recovery, TrialTree, WorkspaceError};
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
@@ -147,7 +147,7 @@ fn a_turn_is_undone_and_redone_whole_with_what_its_commands_did() {
     let state = || contents(&project, &["a", "gone", "made"]);
     let turn = project.workspace.begin_turn(7, "a turn");
     project.apply(project.changes(&[("a", Some("2"))])).unwrap();
-    let snapshot = Snapshot::take(&project.workspace).unwrap();
+    let snapshot = FileSnapshot::take(&project.workspace).unwrap();
     run(&project.workspace.shell(project.workspace.root(), permit()), "printf 3 > a; mv gone made; rm large");
     assert_eq!(snapshot.record("command").unwrap().uncovered, [path("large")]);
     assert_eq!(project.workspace.turn_changes().unwrap().0.len(), 3);
@@ -170,7 +170,7 @@ fn a_turn_is_undone_and_redone_whole_with_what_its_commands_did() {
 #[test]
 fn undo_does_not_write_through_a_link_that_a_command_made() {
     let project = Project::new(&[("a", "1"), ("b", "2")]);
-    let snapshot = Snapshot::take(&project.workspace).unwrap();
+    let snapshot = FileSnapshot::take(&project.workspace).unwrap();
     fs::remove_file(project.file("a")).unwrap();
     symlink("b", project.file("a")).unwrap();
     assert_eq!(snapshot.record("command").unwrap().uncovered, [path("a")]);
@@ -182,7 +182,7 @@ fn undo_does_not_write_through_a_link_that_a_command_made() {
 fn what_a_command_did_is_recorded_once_another_kinglet_has_written() {
     let project = Project::new(&[("a", "1")]);
     project.apply(project.changes(&[("a", Some("2"))])).unwrap();
-    let snapshot = Snapshot::take(&project.workspace).unwrap();
+    let snapshot = FileSnapshot::take(&project.workspace).unwrap();
     project.write("a", "3");
     let lock = fs::File::create(journal_folder(&project).join("lock")).unwrap();
     lock.lock().unwrap();
@@ -202,7 +202,7 @@ fn undo_and_redo_bring_modes_back() {
     }
     let turn = project.workspace.begin_turn(1, "a turn");
     project.apply(project.changes(&[("key", None)])).unwrap();
-    let snapshot = Snapshot::take(&project.workspace).unwrap();
+    let snapshot = FileSnapshot::take(&project.workspace).unwrap();
     run(&project.workspace.shell(project.workspace.root(), permit()), "rm run.sh; chmod 750 tool");
     snapshot.record("command").unwrap();
     drop(turn);

@@ -2,7 +2,7 @@
 
 use kinglet_base::quote;
 use kinglet_workspace::platform::Sandbox;
-use kinglet_workspace::{Authority, Ending, Gate, Shell};
+use kinglet_workspace::{Authority, ExitReason, Gate, Shell};
 use std::net::TcpListener;
 use std::os::unix::net::UnixListener;
 use std::path::Path;
@@ -21,7 +21,7 @@ fn in_each_sandbox(project: &Project, gate: Gate, check: impl Fn(&Shell, Sandbox
 }
 
 fn succeeds(shell: &Shell, line: &str) -> bool {
-    run(shell, line).ending == Ending::Exited(0)
+    run(shell, line).ending == ExitReason::Exited(0)
 }
 
 fn quoted(path: &Path) -> String {
@@ -113,7 +113,7 @@ fn what_tests_ordinarily_need_works() {
             "import os; os.makedirs('a/b'); os.rename('a/b', 'b')",
         ] {
             let outcome = run(shell, &python(code));
-            assert_eq!(outcome.ending, Ending::Exited(0), "{sandbox:?}: {code}: {}", outcome.output);
+            assert_eq!(outcome.ending, ExitReason::Exited(0), "{sandbox:?}: {code}: {}", outcome.output);
         }
     });
 }

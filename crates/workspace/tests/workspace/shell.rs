@@ -1,7 +1,7 @@
 //! Running real commands: their limits, their output, and that nothing outlives them.
 
 use kinglet_base::quote;
-use kinglet_workspace::{Ending, Limits, WorkspaceError};
+use kinglet_workspace::{ExitReason, Limits, WorkspaceError};
 use std::time::Duration;
 
 use crate::support::*;
@@ -16,12 +16,12 @@ fn each_limit_ends_a_run_by_its_own_name() {
     let shell = tree.shell(&path(""), permit());
     let memory_hog = "python3 -c 'import time; x = b\"x\" * (300 << 20); time.sleep(100)'";
     for (line, limits, ending) in [
-        ("exit 7", ROOMY, Ending::Exited(7)),
-        ("cat", ROOMY, Ending::Exited(0)),
-        ("while :; do echo; sleep 0.05; done", Limits { time: BRIEF, ..ROOMY }, Ending::TimedOut),
-        ("sleep 100", Limits { silence: BRIEF, ..ROOMY }, Ending::Silent),
-        (memory_hog, Limits { memory_bytes: 100 << 20, ..ROOMY }, Ending::OutOfMemory),
-        ("yes", ROOMY, Ending::TooMuchOutput),
+        ("exit 7", ROOMY, ExitReason::Exited(7)),
+        ("cat", ROOMY, ExitReason::Exited(0)),
+        ("while :; do echo; sleep 0.05; done", Limits { time: BRIEF, ..ROOMY }, ExitReason::TimedOut),
+        ("sleep 100", Limits { silence: BRIEF, ..ROOMY }, ExitReason::Silent),
+        (memory_hog, Limits { memory_bytes: 100 << 20, ..ROOMY }, ExitReason::OutOfMemory),
+        ("yes", ROOMY, ExitReason::TooMuchOutput),
     ] {
         assert_eq!(shell.run(line, limits, &Cancel::new()).unwrap().ending, ending, "{line}");
     }

@@ -88,6 +88,6 @@ pub fn permit() -> RunPermit {
 }
 
 /// Runs a command line to its end, within roomy limits.
-pub fn run(shell: &Shell, line: &str) -> Outcome {
+pub fn run(shell: &Shell, line: &str) -> CommandOutput {
     shell.run(line, ROOMY, &Cancel::new()).unwrap()
 }

@@ -2,7 +2,7 @@
 
 use kinglet_automation::Interpreter;
 use kinglet_base::Result;
-use kinglet_model::{Host, Reach};
+use kinglet_model::{Host, Locality};
 use kinglet_session::{Env, Models, Thread};
 
 use crate::commands::conversations::start_anew;
@@ -36,7 +36,7 @@ pub fn follow(env: &Env, models: &mut Models, thread: &mut Thread, before: &[Hos
         // A model's name alone can lead to a hosted service.
         let _ = models.choose(env, false);
     }
-    let is_new = |host: &Host| host.reach() > Reach::ThisMachine && !before.contains(host);
+    let is_new = |host: &Host| host.reach() > Locality::ThisMachine && !before.contains(host);
     if let Some(host) = hosts(env, models).into_iter().find(is_new) {
         carry_or_leave(env, thread, &host.to_string());
     }

@@ -4,7 +4,7 @@ use kinglet_base::wording::size;
 use kinglet_base::{Error, Result};
 use kinglet_model::Host;
 use kinglet_model::routing::Route;
-use kinglet_model::server::Offer;
+use kinglet_model::server::ListedModel;
 use kinglet_protocol::Answer;
 use kinglet_session::models::{offers, quota};
 use kinglet_session::{Env, Models};
@@ -16,7 +16,7 @@ use crate::commands::table::usage;
 struct ModelChoice {
     route: Route,
     /// What its host says about it. A configured route has the default.
-    offer: Offer,
+    offer: ListedModel,
 }
 
 impl ModelChoice {
@@ -50,8 +50,11 @@ fn all(env: &Env, models: &mut Models) -> Result<Vec<ModelChoice>> {
     let settings = env.settings();
     let in_use = models.current().map(|(route, _)| route.host.clone());
     let host = settings.host.clone().or(in_use).unwrap_or(Host::Local);
-    let mut choices: Vec<_> =
-        settings.routes.iter().map(|route| ModelChoice { route: route.clone(), offer: Offer::default() }).collect();
+    let mut choices: Vec<_> = settings
+        .routes
+        .iter()
+        .map(|route| ModelChoice { route: route.clone(), offer: ListedModel::default() })
+        .collect();
     let offered = match offers(env, &host) {
         Err(error) if choices.is_empty() => return Err(error),
         offered => offered.unwrap_or_default(),

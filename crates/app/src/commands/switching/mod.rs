@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use kinglet_agent::TurnContext;
 use kinglet_base::{Error, Result};
 use kinglet_model::routing::Route;
-use kinglet_model::{Host, Reach};
+use kinglet_model::{Host, Locality};
 use kinglet_session::config::{SettingsFile, edit};
 use kinglet_session::models::offers;
 use kinglet_session::settings::SettingKey;
@@ -171,7 +171,7 @@ fn is_relayed(models: &Models) -> bool {
 /// Saves a choice in the user's own file. A hosted one is saved only if they agree.
 fn make_default(env: &mut Env, authority: Authority, models: &Models, host: Option<String>, model: Option<String>) {
     let reach = host.as_ref().and_then(|host| host.parse::<Host>().ok()).map(|host| host.reach());
-    let is_hosted = is_relayed(models) || reach == Some(Reach::Hosted);
+    let is_hosted = is_relayed(models) || reach == Some(Locality::Hosted);
     if is_hosted && !env.user.agrees_in_person("It is hosted. Make it your default all the same?") {
         return;
     }

@@ -2,7 +2,7 @@
 
 use kinglet_base::ProjectPath;
 use kinglet_lang::{WordKind, words};
-use kinglet_runner::{Frame, Locator};
+use kinglet_runner::{Frame, FrameLocator};
 
 use crate::looks_like_code;
 use crate::map::Map;
@@ -40,7 +40,7 @@ impl Map {
             return Vec::new();
         }
         let mentioned = self.files.iter().filter(|path| text.contains(path.file_name())).cloned().collect();
-        Locator::new(&self.root, &ProjectPath::default(), mentioned).frames(text)
+        FrameLocator::new(&self.root, &ProjectPath::default(), mentioned).frames(text)
     }
 
     /// Finds the project's files that `text` names, by their whole paths or by the ends of them.

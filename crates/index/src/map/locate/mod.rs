@@ -8,7 +8,7 @@ mod ranking;
 pub use ranking::Hit;
 
 use kinglet_base::ProjectPath;
-use kinglet_lang::{Kind, Usage};
+use kinglet_lang::{DefinitionKind, NameUsage};
 use kinglet_runner::Frame;
 
 use super::{Map, MapError};
@@ -45,7 +45,7 @@ const FULL_CLAIM_DIVISOR: f32 = 2.0;
 
 /// What is known about the code that [`Map::locate`] should find.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Clues<'c> {
+pub struct LocateQuery<'c> {
     /// A request, a traceback or the output of a failing test.
     pub text: &'c str,
     /// Other words that the code may use for the same things. They count for less than the words of `text`.
@@ -54,7 +54,7 @@ pub struct Clues<'c> {
 
 impl Map {
     /// Finds up to `limit` regions that fit the `clues`, best first.
-    pub fn locate(&self, clues: Clues, limit: usize) -> Result<Vec<Hit>, MapError> {
+    pub fn locate(&self, clues: LocateQuery, limit: usize) -> Result<Vec<Hit>, MapError> {
         let text = &clues.text[..clues.text.floor_char_boundary(MAX_TEXT_BYTES)];
         let frames = self.frames(text);
         // The paths in a traceback are not files that the user has pointed to.
@@ -86,7 +86,7 @@ impl Map {
     fn boost_named_symbols(&self, ranking: &mut Ranking, text: &str, best_score: f32) -> Result<(), MapError> {
         for (name, certainty) in names_in(text) {
             let mut symbols = self.symbols(name)?;
-            symbols.retain(|symbol| symbol.name == name && symbol.kind != Kind::Entry);
+            symbols.retain(|symbol| symbol.name == name && symbol.kind != DefinitionKind::Entry);
             let bonus = best_score * NAMED_BONUS * certainty.weight() / (symbols.len() as f32).sqrt();
             for symbol in symbols.iter().take(MAX_DEFINITIONS_PER_NAME) {
                 ranking.add(symbol, bonus);
@@ -128,7 +128,7 @@ impl Map {
     fn boost_link_targets(&self, ranking: &mut Ranking, hit: &Hit, best_score: f32) -> Result<(), MapError> {
         let links = self.links_from(&hit.region)?;
         let mut targets: Vec<Region> =
-            links.into_iter().filter(|link| link.usage != Usage::Import).map(|link| link.to).collect();
+            links.into_iter().filter(|link| link.usage != NameUsage::Import).map(|link| link.to).collect();
         targets.dedup();
         let claims: Vec<f32> =
             targets.iter().map(|target| ranking.score_of(target) + best_score / BASE_CLAIM_DIVISOR).collect();

@@ -1,7 +1,7 @@
 //! Adds up the scores of regions, and weighs them by what kind of region a request is likely to mean.
 
 use kinglet_base::ProjectPath;
-use kinglet_lang::Kind;
+use kinglet_lang::DefinitionKind;
 use std::collections::HashMap;
 
 use crate::Region;
@@ -37,10 +37,10 @@ pub struct Hit {
 
 /// The regions that one search has found so far.
 #[derive(Default)]
-pub struct Ranking(HashMap<Region, Tally>);
+pub struct Ranking(HashMap<Region, RegionScore>);
 
 #[derive(Default)]
-struct Tally {
+struct RegionScore {
     score: f32,
     is_named: bool,
 }
@@ -101,14 +101,14 @@ impl<'f> RegionWeights<'f> {
 
     /// Returns the factor, of at most 1, by which the score of `region` is multiplied.
     pub fn of(&self, region: &Region) -> f32 {
-        let is_nameless = region.kind == Kind::Other && region.name.is_empty();
+        let is_nameless = region.kind == DefinitionKind::Other && region.name.is_empty();
         if self.named_files.contains(&&region.path) {
             if is_nameless { NAMELESS_IN_NAMED_FILE_WEIGHT } else { 1.0 }
         } else if !self.named_files.is_empty() {
             OUTSIDE_NAMED_FILES_WEIGHT
         } else if region.is_test {
             if self.is_about_tests { WANTED_TEST_WEIGHT } else { UNWANTED_TEST_WEIGHT }
-        } else if region.kind == Kind::Prose && !self.is_about_documentation {
+        } else if region.kind == DefinitionKind::Prose && !self.is_about_documentation {
             UNWANTED_PROSE_WEIGHT
         } else if is_nameless {
             NAMELESS_WEIGHT

@@ -3,7 +3,7 @@
 mod strings;
 mod tables;
 
-use kinglet_lang::{Kind, Span};
+use kinglet_lang::{DefinitionKind, Span};
 use lazy_regex::regex;
 
 use super::{Candidate, CandidateSet, EnumeratorInput};
@@ -33,7 +33,7 @@ pub(super) fn literals(site: &Site, input: &EnumeratorInput) -> Vec<Candidate> {
             tables::add_characters(&mut extensions, weight, key);
         }
     }
-    let share = if site.definition.kind == Kind::Value { PART } else { PART * IN_FUNCTION_FACTOR };
+    let share = if site.definition.kind == DefinitionKind::Value { PART } else { PART * IN_FUNCTION_FACTOR };
     [rewrites.normalise(share, USUAL_REWRITES_WEIGHT), extensions.normalise(share, USUAL_EXTENSIONS_WEIGHT)].concat()
 }
 

@@ -1,6 +1,6 @@
 //! An argument that was left out.
 
-use kinglet_lang::Call;
+use kinglet_lang::CallExpression;
 use lazy_regex::regex_captures;
 
 use super::{MOST_OF_A_KIND, SiteScope};
@@ -35,7 +35,7 @@ impl<'s> SiteScope<'s> {
     }
 
     /// Lists what a call may lack, with weights: what other calls of the function end with, a variable, or a field.
-    fn extra_arguments(&self, call: &Call) -> Vec<(String, f32)> {
+    fn extra_arguments(&self, call: &CallExpression) -> Vec<(String, f32)> {
         let site = self.site;
         let elsewhere = self.phrases.last_arguments.get(last_name(site.code(&call.callee)));
         let mut extra = elsewhere.map_or(Vec::new(), |tally| self.fitting(tally, MOST_OF_A_KIND));
@@ -48,7 +48,7 @@ impl<'s> SiteScope<'s> {
     }
 
     /// Lists the site's variables that exist before `call`, as positional arguments and in Python also by keyword.
-    fn variables_for(&self, call: &Call) -> Vec<(String, f32)> {
+    fn variables_for(&self, call: &CallExpression) -> Vec<(String, f32)> {
         let site = self.site;
         let wanted = self.unfilled_parameters(call);
         let mut arguments = Vec::new();
@@ -76,13 +76,13 @@ impl<'s> SiteScope<'s> {
     }
 
     /// Returns the parameters that come after the call's arguments, if the function is the project's own.
-    fn unfilled_parameters(&self, call: &Call) -> Vec<&'s str> {
+    fn unfilled_parameters(&self, call: &CallExpression) -> Vec<&'s str> {
         let declared = self.phrases.parameters.get(last_name(self.site.code(&call.callee))).into_iter().flatten();
         declared.map(String::as_str).filter(|name| !["self", "cls"].contains(name)).skip(call.arguments.len()).collect()
     }
 
     /// If the last argument is a field or a key of something, returns the one that the next parameter names.
-    fn next_field(&self, call: &Call) -> Option<String> {
+    fn next_field(&self, call: &CallExpression) -> Option<String> {
         let next = *self.unfilled_parameters(call).first()?;
         let last = self.site.code(call.arguments.last()?);
         let (_, before, after) = regex_captures!(r#"^([\w.]+(?:\.|\[["']))\w+(["']\])?$"#, last)?;

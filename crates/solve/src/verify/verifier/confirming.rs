@@ -3,7 +3,7 @@
 //! Invariant: only this file can make a [`Verified`], because that is what lets a change be called a fix.
 
 use kinglet_base::{Cancel, ChangeSet};
-use kinglet_runner::{Failure, Run, TestId};
+use kinglet_runner::{Failure, RunOptions, TestId};
 use std::time::Duration;
 
 use super::{Verifier, ids};
@@ -50,7 +50,8 @@ impl Verifier<'_, '_> {
         }
 
         let changes = self.harness.changes(patch);
-        let report = self.harness.tester.run(&changes, Run { time: timeout, ..Run::default() }, cancel)?;
+        let report =
+            self.harness.tester.run(&changes, RunOptions { time: timeout, ..RunOptions::default() }, cancel)?;
         let unfixed = ids(unfixed);
         let fixed: Vec<_> = self.chosen_ids().into_iter().filter(|test| !unfixed.contains(test)).collect();
         if !self.is_no_worse(&report) || self.hides_failures(&report) || self.fixed_in(&report) != fixed {
@@ -67,7 +68,7 @@ impl Verifier<'_, '_> {
     /// Runs the whole suite on the unchanged project unless that has been done, and returns how long it took.
     fn ensure_baseline(&mut self, cancel: &Cancel) -> Result<Duration, RepairError> {
         if self.baseline.is_none() {
-            self.baseline = Some(self.harness.tester.run(&ChangeSet::default(), Run::default(), cancel)?);
+            self.baseline = Some(self.harness.tester.run(&ChangeSet::default(), RunOptions::default(), cancel)?);
         }
         match &self.baseline {
             Some(baseline) if baseline.finished() => Ok(baseline.outcome.elapsed),

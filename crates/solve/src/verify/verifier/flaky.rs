@@ -35,7 +35,7 @@ impl Verifier<'_, '_> {
         loop {
             let reports = self.run_repeatedly(tests, cancel)?;
             let ever_fails = |test: &TestId| reports.iter().any(|report| failure_of(report, test).is_some());
-            if tests.iter().all(ever_fails) || !self.harness.tester.be_more_faithful() {
+            if tests.iter().all(ever_fails) || !self.harness.tester.drop_a_shortcut() {
                 return Ok(reports);
             }
         }

@@ -2,8 +2,8 @@
 //! earlier attempts broke, and only then the failing tests' files or the whole suite.
 
 use kinglet_base::Cancel;
-use kinglet_runner::{Failure, Report, Run, TestId};
-use kinglet_workspace::{Ending, WorkspaceError};
+use kinglet_runner::{Failure, Report, RunOptions, TestId};
+use kinglet_workspace::{ExitReason, WorkspaceError};
 use std::time::Duration;
 
 use super::{SLOW_RUN, Verifier, failure_of, files_of};
@@ -59,7 +59,9 @@ impl Verifier<'_, '_> {
     pub fn widen(&mut self, cancel: &Cancel) -> Result<(), WorkspaceError> {
         if self.usual_time < SLOW_RUN {
             let files = files_of(&self.first_tests(&self.chosen));
-            self.harness.tester.widen(Run { tests: &files, time: Some(WIDENING_TIMEOUT), quick: true }, cancel)?;
+            self.harness
+                .tester
+                .widen(RunOptions { tests: &files, time: Some(WIDENING_TIMEOUT), quick: true }, cancel)?;
         }
         Ok(())
     }
@@ -96,7 +98,7 @@ impl Verifier<'_, '_> {
         let mut waiting: Vec<_> = (0..attempts.len()).collect();
 
         // Attempts that can share one build are run from it, and need no time to compile.
-        let building = Run { tests, time: Some(self.usual_time * BUILD_SLOWDOWN + BUILD_SLACK), quick: true };
+        let building = RunOptions { tests, time: Some(self.usual_time * BUILD_SLOWDOWN + BUILD_SLACK), quick: true };
         if let Some(build) = variants::build(&mut self.harness, base, attempts, building, cancel)? {
             for &index in &build.compiled {
                 let timeout = attempt_timeout(self.run_time, &attempts[index]);
@@ -109,7 +111,7 @@ impl Verifier<'_, '_> {
             let changes: Vec<_> = together.iter().map(|&index| self.harness.changes(&attempts[index].patch)).collect();
             let changes: Vec<_> = changes.iter().collect();
             let time = together.iter().map(|&index| attempt_timeout(self.usual_time, &attempts[index])).max();
-            let ran = self.harness.tester.run_each(&changes, Run { tests, time, quick: true }, cancel)?;
+            let ran = self.harness.tester.run_each(&changes, RunOptions { tests, time, quick: true }, cancel)?;
             for (&index, report) in together.iter().zip(ran) {
                 reports[index] = Some(report);
             }
@@ -126,7 +128,7 @@ impl Verifier<'_, '_> {
         failures: &[Failure],
         cancel: &Cancel,
     ) -> Result<Judgement, WorkspaceError> {
-        if report.outcome.ending == Ending::TimedOut {
+        if report.outcome.ending == ExitReason::TimedOut {
             return Ok(Judgement::TimedOut);
         }
         if is_cut_short(report) {

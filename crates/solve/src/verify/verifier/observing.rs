@@ -5,14 +5,14 @@
 use kinglet_base::{Cancel, ProjectPath};
 use kinglet_lang::Probe;
 use kinglet_runner::{Observation, Report, TestId};
-use kinglet_workspace::{Ending, WorkspaceError};
+use kinglet_workspace::{ExitReason, WorkspaceError};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
 
 use super::{Verifier, files_of, ids};
 use crate::edit::Patch;
-use crate::project::Source;
+use crate::project::SourceFile;
 use crate::site::Site;
 use crate::verify::harness::{CoveragePlan, MOST_NAMED_TESTS};
 
@@ -28,7 +28,7 @@ const PROBE_SLACK: Duration = Duration::from_secs(3);
 
 impl Verifier<'_, '_> {
     /// Finds out what the tests run. `sources` are the files to measure, likeliest first.
-    pub fn measure_coverage(&mut self, sources: &[Rc<Source>], cancel: &Cancel) -> Result<(), WorkspaceError> {
+    pub fn measure_coverage(&mut self, sources: &[Rc<SourceFile>], cancel: &Cancel) -> Result<(), WorkspaceError> {
         let plan = CoveragePlan {
             failing: &ids(&self.chosen[..MOST_NAMED_TESTS.min(self.chosen.len())]),
             neighbours: &self.neighbours(),
@@ -50,7 +50,7 @@ impl Verifier<'_, '_> {
             // The tracer itself may have been the cause.
             let report = self.harness.run(&Patch::new(), &self.neighbours(), Some(self.survey_timeout()), cancel)?;
             if self.finished_worse(&report) {
-                self.harness.tester.be_more_faithful();
+                self.harness.tester.drop_a_shortcut();
             }
         }
         Ok(())
@@ -102,7 +102,7 @@ impl Verifier<'_, '_> {
     pub fn observe(
         &mut self,
         base: &Patch,
-        source: &Source,
+        source: &SourceFile,
         probes: &[Probe],
         tests: &[TestId],
         cancel: &Cancel,
@@ -116,7 +116,7 @@ impl Verifier<'_, '_> {
         &mut self,
         base: &Patch,
         site: &Site,
-        source: &Source,
+        source: &SourceFile,
         probes: &[Probe],
         cancel: &Cancel,
     ) -> Result<Vec<Observation>, WorkspaceError> {
@@ -132,7 +132,7 @@ impl Verifier<'_, '_> {
     fn observe_all_but_failing(
         &mut self,
         base: &Patch,
-        source: &Source,
+        source: &SourceFile,
         probes: &[Probe],
         cancel: &Cancel,
     ) -> Result<Vec<Observation>, WorkspaceError> {
@@ -156,7 +156,7 @@ impl Verifier<'_, '_> {
 }
 
 /// Returns how a run ended and the words that it printed, without the times and addresses that always differ.
-fn gist(report: &Report) -> (Ending, BTreeSet<&str>) {
+fn gist(report: &Report) -> (ExitReason, BTreeSet<&str>) {
     let words = report.outcome.output.split(|character: char| !character.is_alphanumeric());
     (report.outcome.ending, words.filter(|word| word.chars().all(char::is_alphabetic)).collect())
 }
