@@ -1,4 +1,5 @@
 //! What Developer Mode's levers are worth, through the real binary and the model in `KINGLET_HOST` and `KINGLET_MODEL`.
+#![allow(clippy::disallowed_methods, reason = "this code stands in for the user")]
 
 use kinglet_base::{Cancel, quote};
 use kinglet_workspace::platform::Sandbox;

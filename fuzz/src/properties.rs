@@ -1,4 +1,5 @@
 //! The fuzzer's checks and a few more, run on seeded random texts as ordinary tests.
+#![allow(clippy::disallowed_methods, reason = "this code stands in for the user")]
 
 use kinglet_base::{ChangeSet, FileChange, ProjectPath, Text};
 use kinglet_tui::render::Markdown;

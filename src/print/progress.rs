@@ -33,7 +33,7 @@ impl ProgressLine {
             Progress::Reading { .. } => "Reading the prompt",
             Progress::Searching { .. } => "Searching",
         };
-        let activity = without_line_breaks(activity);
+        let activity = printable_line(activity);
         if activity != self.activity {
             self.clear();
             self.activity = activity;
@@ -84,14 +84,14 @@ impl ProgressLine {
             }),
             Progress::Searching { suspect, tried, .. } => {
                 bar.set_position(tried as u64);
-                bar.set_message(without_line_breaks(&suspect));
+                bar.set_message(printable_line(&suspect));
             }
         }
     }
 }
 
 /// Makes `text` safe to show, and joins its lines with spaces.
-fn without_line_breaks(text: &str) -> String {
+fn printable_line(text: &str) -> String {
     printable(text).replace('\n', " ")
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Invariant: what is unanswered always stays, and so does the request that the model is working on.
 
-use kinglet_base::wording::{count, opening};
+use kinglet_base::wording::{count, excerpt};
 use kinglet_base::{Error, Result, estimate_tokens};
 use kinglet_model::routing::Purpose;
 use kinglet_model::{ChatEvent, ChatRequest};
@@ -149,10 +149,10 @@ fn digest(old: &[Entry], tokens: usize) -> String {
 }
 
 fn digest_lines(entry: &Entry, tokens: usize) -> Vec<String> {
-    let label = opening(&entry.label, LONGEST_QUOTED_LABEL);
+    let label = excerpt(&entry.label, LONGEST_QUOTED_LABEL);
     match entry.kind {
         EntryKind::Summary => entry.text.lines().filter(|line| line.starts_with("* I ")).map(str::to_owned).collect(),
-        EntryKind::Prompt => vec![format!("* I asked: {}", opening(&entry.text, tokens.min(LONGEST_QUOTED_PROMPT)))],
+        EntryKind::Prompt => vec![format!("* I asked: {}", excerpt(&entry.text, tokens.min(LONGEST_QUOTED_PROMPT)))],
         EntryKind::Attachment => vec![format!("* I showed: {label}")],
         EntryKind::Result => vec![format!("* I gave the result of: {label}")],
         EntryKind::Reply | EntryKind::Format => Vec::new(),

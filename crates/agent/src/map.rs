@@ -2,7 +2,7 @@
 //!
 //! Invariant: the stored map is only a cache, so damage to it costs time and never an answer.
 
-use kinglet_base::wording::{list, opening};
+use kinglet_base::wording::{excerpt, list};
 use kinglet_base::{ChangeSet, Error, FileChange, Result, Text};
 use kinglet_index::{LocateQuery, Map, MapError, MapOptions, Region, regions};
 use kinglet_lang::{DefinitionKind, NameUsage, line_span};
@@ -84,7 +84,7 @@ fn undefined(map: &Map, name: &str) -> Result<Error, MapError> {
     } else {
         format!("the nearest are {}", list(alike.iter().map(|hit| &hit.region)))
     };
-    Ok(Error::not_achieved(format!("nothing in the project defines {}; {remedy}", opening(name, 80))))
+    Ok(Error::not_achieved(format!("nothing in the project defines {}; {remedy}", excerpt(name, 80))))
 }
 
 fn uses_of(map: &Map, definition: &Region) -> Result<String, MapError> {

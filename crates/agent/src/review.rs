@@ -1,6 +1,6 @@
 //! Has a model read a diff: for the critic, `/review` and `/commit`.
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Result};
 use kinglet_model::routing::Purpose;
 use kinglet_model::{ChatEvent, ChatRequest, Lane, Message, Role, estimate_request, reading};
@@ -51,7 +51,7 @@ pub fn findings(
 ) -> Result<Vec<String>> {
     let parts = split_diff(diff, models.window(env) / 2)?;
     let task = match request {
-        Some(request) => format!(" It was made for this request: \"{}\".", opening(request, LONGEST_QUOTED_REQUEST)),
+        Some(request) => format!(" It was made for this request: \"{}\".", excerpt(request, LONGEST_QUOTED_REQUEST)),
         None => String::new(),
     };
     let mut findings = Vec::new();
@@ -106,7 +106,7 @@ fn findings_schema() -> Value {
 fn read_findings(reply: &str) -> Result<Vec<String>> {
     let verdict = reply.find('{').and_then(|start| reading::value(&reply[start..])).unwrap_or_default();
     let Some(findings) = verdict["findings"].as_array() else {
-        let start = opening(reply, 80);
+        let start = excerpt(reply, 80);
         return Err(Error::not_achieved(format!("the model gave no verdict (\"{start}\"); try a larger one")));
     };
     Ok(findings.iter().map(finding_as_text).filter(|finding| !finding.ends_with(": ")).collect())
@@ -139,7 +139,7 @@ fn read_commit_message(reply: &str) -> Option<String> {
     let message = json["message"].as_str().unwrap_or(reply);
     let mut lines = message.lines().map(|line| line.trim_matches(['`', '"', ' ']));
     let line = lines.find(|line| !line.is_empty() && !line.ends_with(':'))?;
-    Some(opening(line, LONGEST_COMMIT_MESSAGE))
+    Some(excerpt(line, LONGEST_COMMIT_MESSAGE))
 }
 
 #[cfg(test)]

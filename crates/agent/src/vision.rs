@@ -1,6 +1,6 @@
 //! Gets an image to the model: as it is if the model sees, and otherwise as a second model's description.
 
-use kinglet_base::wording::{list, opening};
+use kinglet_base::wording::{excerpt, list};
 use kinglet_base::{Error, Result};
 use kinglet_knowledge::images::{LARGEST_IMAGE, prepared};
 use kinglet_model::routing::Purpose;
@@ -76,7 +76,7 @@ pub fn of_images(
 }
 
 fn describe(env: &Env, images: Vec<Image>, question: &str) -> Result<String> {
-    let text = format!(include_str!("../prompts/describe.txt"), question = opening(question, LONGEST_QUESTION));
+    let text = format!(include_str!("../prompts/describe.txt"), question = excerpt(question, LONGEST_QUESTION));
     let message = Message { images, ..Message::new(Role::User, env.user.hide_keys(text.trim_end())) };
     let mut request = env.settings().request(vec![message]);
     request.max_tokens = DESCRIPTION_TOKENS;

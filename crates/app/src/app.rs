@@ -2,12 +2,13 @@
 //!
 //! Invariants: [`App`] owns all the state, and lends it to lower code for one input at a time. Every input starts
 //! with the user's own authority, which the code below can only narrow. Every input ends with an `Event::Done`.
+#![allow(clippy::disallowed_methods, reason = "this is where the user's input enters Kinglet")]
 
 use kinglet_agent::{Phone, Toolbox, TurnContext, attach, status, tools};
 use kinglet_automation::aliases::Aliases;
 use kinglet_automation::line::{self, Voice};
 use kinglet_automation::{Interpreter, InterpreterState, Named, messages, variables};
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Cancel, Error, Result, Status};
 use kinglet_mcp::ServerDefinition;
 use kinglet_protocol::{Backend, Event, Material, McpServer, Op, PLANNING, PastMessage, Sender, StatusSnapshot};
@@ -131,7 +132,7 @@ impl<'a> App<'a> {
     fn run_script(&mut self, name: &str, words: &[String], resumes: bool) -> Result<String> {
         // Its conversation is not one that the user will want to go on with.
         if !self.has_messages() {
-            self.thread.conversation = Conversation::passing();
+            self.thread.conversation = Conversation::ephemeral();
         }
         let parameters = script_parameters(words)?;
         commands::start_script(&mut self.interpreter(Authority::of_user()), name, parameters, resumes)
@@ -197,7 +198,7 @@ impl Backend for App<'_> {
 
     fn load(&mut self, id: &str) -> Result<Vec<PastMessage>> {
         let Some(saved) = log::saved(self.env.workspace).into_iter().find(|saved| saved.id == id) else {
-            let id = opening(id, MAX_QUOTED_ID);
+            let id = excerpt(id, MAX_QUOTED_ID);
             return Err(Error::bad_usage(format!("this project has no conversation {id}; start a new one")));
         };
         let messages = past_messages(&saved)?;

@@ -1,7 +1,7 @@
 //! `kinglet doctor`: what the machine offers, and what the model really does when it is asked.
 
 use kinglet_agent::status::describe_model;
-use kinglet_base::wording::{count, opening, size};
+use kinglet_base::wording::{count, excerpt, size};
 use kinglet_base::{Error, Result};
 use kinglet_model::routing::Purpose;
 use kinglet_model::{ChatRequest, Lane, Message, ModelInfo, Reply, Role, ToolDeclaration, estimate_prompt};
@@ -66,7 +66,7 @@ fn describe_servers(env: &Env) -> String {
 fn check_reply(env: &Env, models: &mut Models) -> Result<()> {
     let Reply { text, usage, .. } = send(env, models, request("Name the days of the week, on one line."))?;
     let speed = usage.tokens_per_second().map_or(String::new(), |speed| format!(", then {speed:.0} tokens a second"));
-    let text = opening(&text, MAX_QUOTED_REPLY);
+    let text = excerpt(&text, MAX_QUOTED_REPLY);
     report(env, "reply", format!("\"{text}\" after {:.1} s{speed}", usage.reading_seconds));
     Ok(())
 }

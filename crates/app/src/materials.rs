@@ -1,7 +1,7 @@
 //! Turns what comes with a message from an editor or a phone into entries of the conversation.
 
 use kinglet_agent::{TurnContext, attach, vision};
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Result, Text, random};
 use kinglet_knowledge::documents::Format;
 use kinglet_knowledge::images::{is_image, prepared};
@@ -41,7 +41,7 @@ fn entries_of(turn: &mut TurnContext, material: Material, message: &str) -> Resu
 }
 
 fn entry_of_text(turn: &mut TurnContext, name: &str, text: &str, message: &str) -> Entry {
-    let mut entry = attach::output(turn, &opening(name, MAX_LABEL_CHARACTERS), text, message);
+    let mut entry = attach::output(turn, &excerpt(name, MAX_LABEL_CHARACTERS), text, message);
     if is_key_file(Path::new(name)) {
         entry.key_files.push(entry.label.clone());
     }

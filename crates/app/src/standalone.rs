@@ -1,4 +1,5 @@
 //! The commands that need no conversation, such as `kinglet fix` and `kinglet undo`.
+#![allow(clippy::disallowed_methods, reason = "this is where the user's input enters Kinglet")]
 
 use kinglet_agent::{FixRequest, fix};
 use kinglet_base::{Cancel, Result, Status};

@@ -4,7 +4,7 @@
 
 use kinglet_base::{Error, Result};
 use kinglet_session::Env;
-use kinglet_session::files::{line_range, locate, require_inside};
+use kinglet_session::files::{line_range, locate, require_may_access};
 use kinglet_session::library::{LibraryFile, SCRIPTS};
 use kinglet_session::words::{first_word, is_command, split_path};
 use kinglet_workspace::Authority;
@@ -83,7 +83,7 @@ fn require_plain_project_path(env: &Env, authority: Authority, path: &str) -> Re
     if path.starts_with(['@', '-']) || path.contains(is_special) {
         return Err(Error::not_achieved("that is no plain path; name the file as it is"));
     }
-    require_inside(env, authority, &locate(env, path))
+    require_may_access(env, authority, &locate(env, path))
 }
 
 /// What a hook is told about the command that it runs for.

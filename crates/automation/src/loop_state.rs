@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use kinglet_base::wording::{count, opening};
+use kinglet_base::wording::{count, excerpt};
 use kinglet_base::{Error, Result};
 use kinglet_session::words::first_word;
 
@@ -51,7 +51,7 @@ impl LoopState {
             seconds => format!("every {seconds} s"),
         };
         let limit = self.most_rounds.map_or("until it is stopped".to_owned(), |most| count(most, "time"));
-        format!("\"{}\", {pace}, {limit}", opening(&self.prompt, 400))
+        format!("\"{}\", {pace}, {limit}", excerpt(&self.prompt, 400))
     }
 }
 

@@ -3,7 +3,7 @@
 //!
 //! Invariant: a model's loop starts only once the user has agreed to it, and repeats a message, never a command.
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Result};
 use kinglet_protocol::Event;
 use kinglet_session::words::{first_word, is_command};
@@ -44,7 +44,7 @@ fn grant(interpreter: &mut Interpreter, request: &str) -> Result<String> {
         ("/loop-cancel" | "/loop-stop", "") => Ok(repeat::end(interpreter.state)),
         ("/loop", word) if repeat::ENDINGS.contains(&word) => Ok(repeat::end(interpreter.state)),
         ("/loop", arguments) => start_models_loop(interpreter, arguments),
-        _ => Err(Error::not_achieved(format!("ignoring the model's request for `{}`", opening(request, 60)))),
+        _ => Err(Error::not_achieved(format!("ignoring the model's request for `{}`", excerpt(request, 60)))),
     }
 }
 

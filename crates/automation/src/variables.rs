@@ -1,6 +1,6 @@
 //! Variables, which are the entries of the setting `vars`, and the `key=value` parameters that hide them.
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Result};
 use kinglet_protocol::{Answer, Ask};
 use kinglet_session::settings::SettingKey;
@@ -13,7 +13,7 @@ use crate::expand::{Named, Values};
 /// Sets a variable until Kinglet ends. A model may set only one that has no value.
 pub fn set(env: &mut Env, authority: Authority, name: &str, value: &str) -> Result<()> {
     if !is_name(name) {
-        let name = opening(name, 40);
+        let name = excerpt(name, 40);
         return Err(Error::bad_usage(format!("`{name}` is no name for a variable; use letters, digits, _ and -")));
     }
     let has_value = env.settings().vars.get(name).is_some_and(|value| !value.is_empty());

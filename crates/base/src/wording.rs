@@ -44,7 +44,7 @@ pub fn time(at: jiff::Timestamp) -> String {
 }
 
 /// Puts `text` on one line, and cuts it off with an ellipsis after `bytes`.
-pub fn opening(text: &str, bytes: usize) -> String {
+pub fn excerpt(text: &str, bytes: usize) -> String {
     let words: Vec<_> = text.split_whitespace().take(bytes).collect();
     let line = words.join(" ");
     if line.len() > bytes { format!("{}...", &line[..line.floor_char_boundary(bytes)]) } else { line }
@@ -111,6 +111,6 @@ mod tests {
     #[test]
     fn what_is_left_out_is_marked() {
         assert_eq!(list(1..=7), "1, 2, 3, 4, 5 and 2 more");
-        assert_eq!(opening("één\n twee", 4), "éé...");
+        assert_eq!(excerpt("één\n twee", 4), "éé...");
     }
 }

@@ -21,8 +21,8 @@ pub fn offer(env: &mut Env, authority: Authority, changes: ChangeSet, label: &st
 ///
 /// If the user types what they want instead, that is the error's feedback.
 pub fn approve(env: &mut Env, authority: Authority, changes: ChangeSet) -> Result<WritePermit> {
-    let changes = unsaved::merged(env, changes)?;
-    refuse_masks(&changes)?;
+    let changes = unsaved::merge_editor_buffers(env, changes)?;
+    refuse_secret_placeholders(&changes)?;
     let (permit, answer) = show_and_ask(env, authority, &changes);
     match &answer {
         Answer::Edit => {
@@ -80,7 +80,7 @@ fn refusal(env: &Env, authority: Authority, changes: &ChangeSet, answer: &Answer
 
 /// Fails if a change would write a mask. One that could not be turned back, such as one from before a restart, would
 /// take a secret's place.
-pub fn refuse_masks(changes: &ChangeSet) -> Result<()> {
+pub fn refuse_secret_placeholders(changes: &ChangeSet) -> Result<()> {
     for change in &changes.0 {
         let [before, after] = change.views();
         if let Some(mask) = masks::new_mask(&before, &after) {
@@ -119,8 +119,8 @@ fn edit_new_text(user: &User, change: &mut FileChange) {
 /// Writes a model's approved change under the journal, and keeps it for the conversation's log.
 pub fn write(env: &Env, permit: WritePermit, label: &str) -> Result<()> {
     let recorded = RecordedChange::of(permit.changes(), &env.user);
-    refuse_masks(permit.changes())?;
-    unsaved::save(env, permit.changes())?;
+    refuse_secret_placeholders(permit.changes())?;
+    unsaved::save_editor_buffers(env, permit.changes())?;
     if env.settings().files.backup {
         env.workspace.apply_with_backups(permit, label)?;
     } else {

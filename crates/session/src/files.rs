@@ -33,7 +33,7 @@ pub fn locate(env: &Env, name: &str) -> PathBuf {
 }
 
 /// Refuses a path outside the project, or one that is private, unless the user at the computer has named it.
-pub fn require_inside(env: &Env, authority: Authority, path: &Path) -> Result<()> {
+pub fn require_may_access(env: &Env, authority: Authority, path: &Path) -> Result<()> {
     if authority.is_at_hand() {
         return Ok(());
     }
@@ -78,7 +78,7 @@ pub fn read_bytes(
     most: u64,
     remedy: &str,
 ) -> Result<Vec<u8>> {
-    require_inside(env, authority, path)?;
+    require_may_access(env, authority, path)?;
     let cannot_read = |error| Error::bad_usage(WorkspaceError::io(Path::new(name))(error));
     if !path.metadata().map_err(cannot_read)?.is_file() {
         return Err(not_a_file(name));

@@ -1,6 +1,6 @@
 //! Profiles: named sets of workers, each a host, a model and where its reply goes.
 
-use kinglet_base::wording::{list, opening};
+use kinglet_base::wording::{excerpt, list};
 use kinglet_base::{Error, Result};
 use kinglet_model::Host;
 
@@ -41,7 +41,7 @@ impl Worker {
         let Some([host, model, target]) = three_parts(word) else {
             return Err(format!(
                 "write `{}` as HOST|MODEL|FILE, or HOST|MODEL|ctx",
-                opening(word, QUOTED_WORKER_BYTES)
+                excerpt(word, QUOTED_WORKER_BYTES)
             ));
         };
         let file = (!target.eq_ignore_ascii_case("ctx")).then(|| target.replace('\\', "/"));
@@ -91,7 +91,7 @@ pub fn find(env: &Env, name: &str) -> Result<Profile> {
     let names = list(profiles.iter().map(|profile| &profile.name));
     let found = profiles.into_iter().find(|profile| profile.name.eq_ignore_ascii_case(name));
     found.ok_or_else(|| {
-        Error::bad_usage(format!("there is no profile {}; there are {names}", opening(name, QUOTED_NAME_BYTES)))
+        Error::bad_usage(format!("there is no profile {}; there are {names}", excerpt(name, QUOTED_NAME_BYTES)))
     })
 }
 

@@ -4,6 +4,7 @@
 //! is global too. Nothing is ever forgotten: a key that has been replaced may still be valid.
 
 use kinglet_base::Secret;
+use kinglet_model::ChatRequest;
 use kinglet_workspace::Workspace;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
@@ -14,6 +15,17 @@ use crate::settings::Keys;
 struct Redactor {
     keys: Vec<Secret>,
     masks: Masks,
+}
+
+impl Redactor {
+    fn learn_request(&mut self, request: &ChatRequest) {
+        for message in &request.messages {
+            self.masks.learn(&message.content);
+            for call in &message.calls {
+                self.masks.learn(&call.arguments);
+            }
+        }
+    }
 }
 
 fn redactor() -> MutexGuard<'static, Redactor> {
@@ -49,10 +61,24 @@ pub(crate) fn learn_secrets(workspace: &Workspace) {
     }
 }
 
+/// Has the secrets in a request hidden from now on, since the reply may repeat one with no sign of what it is.
+pub(crate) fn learn_request(request: &ChatRequest) {
+    if tracing::level_filters::LevelFilter::current() >= tracing::Level::DEBUG {
+        redactor().learn_request(request);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::settings::{Layers, SettingKey, SettingSource, Settings};
+
+    #[test]
+    fn a_secret_from_a_request_is_hidden_where_a_reply_repeats_it() {
+        let attached = kinglet_model::Message::new(kinglet_model::Role::User, "POSTGRES_PASSWORD: tulip42xyz\n");
+        redactor().learn_request(&ChatRequest::new(vec![attached]));
+        assert!(!conceal_for_log("it is tulip42xyz, I see").contains("tulip42xyz"));
+    }
 
     #[test]
     fn a_line_loses_its_keys_and_secrets() {

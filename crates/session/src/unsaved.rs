@@ -71,7 +71,7 @@ pub fn require_none(env: &Env, changes: &ChangeSet) -> Result<()> {
 }
 
 /// Returns `changes` as they would be on top of what is unsaved.
-pub fn merged(env: &Env, mut changes: ChangeSet) -> Result<ChangeSet> {
+pub fn merge_editor_buffers(env: &Env, mut changes: ChangeSet) -> Result<ChangeSet> {
     for change in &mut changes.0 {
         let Some(dirty) = DirtyFile::find(env, &change.path) else { continue };
         // The user may have gone back to an earlier version, or the editor may have missed a later one.
@@ -90,7 +90,7 @@ pub fn merged(env: &Env, mut changes: ChangeSet) -> Result<ChangeSet> {
 }
 
 /// Has the editor save the unsaved text that `changes` were made on top of.
-pub fn save(env: &Env, changes: &ChangeSet) -> Result<()> {
+pub fn save_editor_buffers(env: &Env, changes: &ChangeSet) -> Result<()> {
     for FileChange { path, before, .. } in &changes.0 {
         let Some(DirtyFile { unsaved, .. }) = DirtyFile::find(env, path) else { continue };
         let file = path.under(env.workspace.root());

@@ -6,15 +6,15 @@ use kinglet_protocol::Event;
 use kinglet_workspace::Authority;
 use std::path::Path;
 
-use crate::editing::refuse_masks;
+use crate::editing::refuse_secret_placeholders;
 use crate::env::Env;
-use crate::files::{locate, not_a_file, outside_project, require_inside};
+use crate::files::{locate, not_a_file, outside_project, require_may_access};
 use crate::unsaved;
 
 /// Writes `text` to the file that `name` leads to, in the project or not. It asks before it overwrites.
 pub fn write_named(env: &Env, authority: Authority, name: &str, text: &str, label: &str) -> Result<()> {
     let path = locate(env, name);
-    require_inside(env, authority, &path)?;
+    require_may_access(env, authority, &path)?;
     let inside = path.strip_prefix(env.workspace.root()).ok().and_then(ProjectPath::new);
     if path.exists() {
         if !path.is_file() {
@@ -51,14 +51,14 @@ pub fn write_in_project(env: &Env, authority: Authority, path: ProjectPath, byte
 /// Writes a command's changes. If a named agent's model gave the command, they are shown and may need approval.
 pub fn write_all(env: &Env, authority: Authority, changes: ChangeSet, label: &str) -> Result<()> {
     let files = list(changes.paths());
-    let changes = unsaved::merged(env, changes)?;
-    refuse_masks(&changes)?;
+    let changes = unsaved::merge_editor_buffers(env, changes)?;
+    refuse_secret_placeholders(&changes)?;
     if authority.is_model() {
         env.user.show(Event::Patch(changes.clone()));
     }
     let permit = env.gate().write(authority, changes, || env.user.agrees_in_person(format!("Apply this to {files}?")));
     let permit = permit.ok_or_else(|| Error::needed_approval(format!("{files} was not written")))?;
-    unsaved::save(env, permit.changes())?;
+    unsaved::save_editor_buffers(env, permit.changes())?;
     env.workspace.apply(permit, label)?;
     env.user.show(Event::Applied);
     Ok(())

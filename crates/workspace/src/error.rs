@@ -54,6 +54,9 @@ pub enum WorkspaceError {
         /// What is wrong with the step.
         cause: String,
     },
+    /// One of Kinglet's own files is in a format that this release does not know.
+    #[error("{0} is from a later Kinglet, so it is left as it is; upgrade, or move it away")]
+    LaterFormat(PathBuf),
     /// There is no space or quota left for writing this path.
     #[error("the disk holding {0} is full; free some space and run the command again")]
     DiskFull(PathBuf),

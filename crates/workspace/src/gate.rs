@@ -190,6 +190,7 @@ impl Gate {
 }
 
 #[cfg(test)]
+#[allow(clippy::disallowed_methods, reason = "a test stands in for the user")]
 mod tests {
     use super::*;
     use kinglet_base::{FileChange, ProjectPath};

@@ -64,8 +64,22 @@ impl<T: Serialize + DeserializeOwned> Store<T> {
         serde_json::from_slice(json).map(Some).map_err(|_| StoreError::Damaged)
     }
 
-    /// Replaces the file atomically, so that only this user can read it.
+    fn refuse_later(&self) -> Result<(), WorkspaceError> {
+        match self.load() {
+            Err(StoreError::Later) => Err(WorkspaceError::LaterFormat(self.path.to_path_buf())),
+            _ => Ok(()),
+        }
+    }
+
+    /// Deletes the file, unless a later Kinglet wrote it.
+    pub fn remove(&self) -> Result<(), WorkspaceError> {
+        self.refuse_later()?;
+        std::fs::remove_file(&self.path).map_err(WorkspaceError::io(&self.path))
+    }
+
+    /// Replaces the file atomically, so that only this user can read it. It refuses to replace a later Kinglet's.
     pub fn save(&self, content: &T) -> Result<(), WorkspaceError> {
+        self.refuse_later()?;
         let json = serde_json::to_vec_pretty(&Versioned { version: self.version, content });
         self.path.write_private(&json.map_err(io::Error::from).map_err(WorkspaceError::io(&self.path))?)
     }
@@ -96,6 +110,10 @@ mod tests {
         ] {
             store.path().write(text.as_bytes()).unwrap();
             assert_eq!(format!("{:?}", store.load()), expected, "{text}");
+            let is_later = expected == "Err(Later)";
+            assert_eq!(store.save(&Tally { count: 5 }).is_err(), is_later, "{text}");
+            assert_eq!(store.remove().is_err(), is_later, "{text}");
+            assert_eq!(store.path().exists(), is_later, "{text}");
         }
     }
 }

@@ -11,7 +11,7 @@ mod running;
 pub use briefing::briefing;
 pub use fallout::judge_turn;
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{ChangeSet, Error, Result};
 use kinglet_model::ModelInfo;
 use kinglet_model::routing::Purpose;
@@ -68,7 +68,7 @@ pub fn turn(turn: &mut TurnContext, purpose: Purpose) -> Result<TurnEnd> {
     let workspace = turn.env.workspace;
     let most_steps = turn.env.settings().agent.max_turns;
     let mut agent = Agent::new(tool_context(turn.reborrow(), false));
-    let step_of_undo = workspace.begin_turn(new_turn(), &opening(&agent.context.request, LONGEST_LABEL));
+    let step_of_undo = workspace.begin_turn(new_turn(), &excerpt(&agent.context.request, LONGEST_LABEL));
     let ended = agent.run(purpose, most_steps);
     // What the user typed in place of an approval is the next message, whatever else goes wrong from here on.
     let feedback = ended.as_ref().err().and_then(|error| error.feedback.clone());
@@ -99,7 +99,7 @@ fn delegate(parent: &mut ToolContext, prompt: &str, may_write: bool) -> ToolOutp
         return tools::advice("a helper has no helpers; do it yourself");
     }
     let authority = if may_write { parent.turn.authority } else { parent.turn.authority.read_only() };
-    let mut thread = parent.turn.thread.nested(Conversation::passing());
+    let mut thread = parent.turn.thread.nested(Conversation::ephemeral());
     // What either of the two has read, the other may write.
     thread.seen = std::mem::take(&mut parent.turn.thread.seen);
     thread.add(parent.turn.env, Entry::new(EntryKind::Prompt, prompt));
@@ -138,7 +138,7 @@ pub fn run_command(turn: &mut TurnContext, line: &str) -> Result<String> {
         }
         Ok(text) | Err(ToolError::Advice(text)) => text,
     };
-    let key_files = key_files_if(context.is_secret, &format!("The output of `{}`", opening(line, 80)));
+    let key_files = key_files_if(context.is_secret, &format!("The output of `{}`", excerpt(line, 80)));
     turn.env.user.output(&text);
     turn.add(Entry { key_files, ..Entry::new(EntryKind::Attachment, text) });
     if has_failed { Err(Error::not_achieved("the command failed")) } else { Ok(String::new()) }

@@ -3,7 +3,7 @@
 //! Invariant: a call that has been shown gets a result, even if it ends the turn, since servers refuse a history in
 //! which one has none.
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Result, fingerprint};
 use kinglet_model::reading::Unreadable;
 use kinglet_protocol::{Event, ToolKind};
@@ -90,14 +90,14 @@ impl ResolvedCall {
         let name = match (&callee, &arguments) {
             (Callee::BuiltIn(tool), _) => tool.spec.name.to_owned(),
             (Callee::Mcp(tool), Ok(_)) => tool.name.clone(),
-            _ => opening(written_name, LONGEST_UNKNOWN_NAME),
+            _ => excerpt(written_name, LONGEST_UNKNOWN_NAME),
         };
         let subject = match (&callee, &arguments) {
             (Callee::BuiltIn(tool), Ok(arguments)) => tool.subject(arguments),
             (Callee::Mcp(_), Ok(arguments)) => Value::from(arguments.0.clone()).to_string(),
             _ => String::new(),
         };
-        Self { callee, name, subject: opening(&subject, LONGEST_SUBJECT), arguments }
+        Self { callee, name, subject: excerpt(&subject, LONGEST_SUBJECT), arguments }
     }
 
     fn kind(&self) -> ToolKind {
@@ -117,7 +117,7 @@ impl ResolvedCall {
     }
 
     fn label(&self) -> String {
-        format!("{} {}", self.name, opening(&self.subject, LONGEST_SUBJECT_IN_LABEL)).trim_end().to_owned()
+        format!("{} {}", self.name, excerpt(&self.subject, LONGEST_SUBJECT_IN_LABEL)).trim_end().to_owned()
     }
 }
 
@@ -199,7 +199,7 @@ impl Agent<'_, '_> {
             (Callee::Mcp(tool), Ok(arguments)) => tools::call_mcp(&mut self.context, tool, arguments),
             (Callee::Unknown, Ok(_)) => {
                 let known: Vec<_> = self.context.turn.tools.built_in.advertised(fit).map(|tool| tool.name).collect();
-                let name = opening(&call.name, LONGEST_UNKNOWN_NAME);
+                let name = excerpt(&call.name, LONGEST_UNKNOWN_NAME);
                 tools::advice(format!("there is no tool called {name}; use one of {}", known.join(", ")))
             }
         }

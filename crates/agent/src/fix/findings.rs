@@ -1,6 +1,6 @@
 //! Tells the user what a search has learned when it has found no fix.
 
-use kinglet_base::wording::{list, opening};
+use kinglet_base::wording::{excerpt, list};
 use kinglet_solve::SuspectPlace;
 
 const MOST_VALUES: usize = 5;
@@ -13,7 +13,7 @@ pub fn describe(places: &[SuspectPlace]) -> String {
     if let Some((line, values)) = &likeliest.values {
         lines.push(format!("When the failing test last reached line {line}:"));
         let shown = values.iter().take(MOST_VALUES);
-        lines.extend(shown.map(|(name, value)| format!("  {name} = {}", opening(value, LONGEST_VALUE))));
+        lines.extend(shown.map(|(name, value)| format!("  {name} = {}", excerpt(value, LONGEST_VALUE))));
     }
     for place in places {
         let findings = place.findings.iter();

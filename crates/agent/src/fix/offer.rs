@@ -18,7 +18,7 @@ const MOST_TESTS_NAMED: usize = 3;
 
 pub fn offer(env: &Env, authority: Authority, mut tester: Tester, proposal: Proposal, tried: usize) -> Result<String> {
     let verified = &proposal.verified;
-    let changes = unsaved::merged(env, verified.changes.clone())?;
+    let changes = unsaved::merge_editor_buffers(env, verified.changes.clone())?;
     env.user.show(Event::Patch(changes.clone()));
     env.user.note(test_result(verified, &tester.command(), tried));
     if let Some(doubt) = &proposal.doubt {

@@ -2,7 +2,7 @@
 //!
 //! A reply names its lines as `  path:line`. They are kept in the reply's text, so that a resumed conversation has them.
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{ChangeSet, FileChange, ProjectPath, differences};
 use kinglet_session::conversation::{Entry, EntryKind};
 use kinglet_solve::guided::PreviousRequest;
@@ -33,7 +33,7 @@ pub fn earlier(entries: &[Entry]) -> Option<PreviousRequest> {
         let (path, rest) = line.strip_prefix("  ")?.split_once(':')?;
         Some((ProjectPath::new(path)?, rest.split(' ').next()?.parse().ok()?))
     });
-    Some(PreviousRequest { text: opening(&prompt.text, LONGEST_EARLIER_REQUEST), lines: lines.collect() })
+    Some(PreviousRequest { text: excerpt(&prompt.text, LONGEST_EARLIER_REQUEST), lines: lines.collect() })
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ mod follow_up;
 mod message;
 mod response;
 
-use kinglet_base::wording::{list, opening};
+use kinglet_base::wording::{excerpt, list};
 use kinglet_base::{Error, Finish, ProjectPath, Result, Usage};
 use kinglet_model::Model;
 use kinglet_model::routing::Purpose;
@@ -87,7 +87,7 @@ fn respond(turn: &mut TurnContext, purpose: Purpose, taken_as: fn(Intent) -> Int
         }
         Ok(Response::Offer(offer)) => {
             let references = follow_up::references(&offer.changes);
-            let result = apply(turn.env, turn.authority, offer, &opening(&message.prompt, LONGEST_LABEL));
+            let result = apply(turn.env, turn.authority, offer, &excerpt(&message.prompt, LONGEST_LABEL));
             add_reply(turn, format!("{}{references}", message_of(&result)));
             result
         }

@@ -5,7 +5,7 @@ use kinglet_base::{Error, Result, Status};
 use kinglet_knowledge::documents::{Format, LARGEST_DOCUMENT};
 use kinglet_knowledge::{KnowledgeBase, KnowledgeSource};
 use kinglet_session::Env;
-use kinglet_session::files::{read_bytes, require_inside};
+use kinglet_session::files::{read_bytes, require_may_access};
 use kinglet_workspace::{Authority, is_key_file};
 use std::path::Path;
 
@@ -20,7 +20,7 @@ fn stamp(file: &Path) -> Option<String> {
 
 /// Adds a document to the knowledge base. One that has not changed is not read again.
 pub fn learn(env: &Env, authority: Authority, base: &KnowledgeBase, file: &Path) -> Result<KnowledgeSource> {
-    require_inside(env, authority, file)?;
+    require_may_access(env, authority, file)?;
     if !file.exists() {
         return Err(Error::bad_usage(format!("there is no {}; check the path", file.display())));
     }

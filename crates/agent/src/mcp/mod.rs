@@ -8,7 +8,7 @@ mod tool;
 
 pub use tool::McpTool;
 
-use kinglet_base::wording::{list, opening};
+use kinglet_base::wording::{excerpt, list};
 use kinglet_base::{Error, Result, Status, estimate_tokens};
 use kinglet_mcp::{McpError, ServerDefinition, ServerReply};
 use kinglet_protocol::{Answer, Event};
@@ -94,7 +94,7 @@ impl McpServers {
     }
 
     fn server(&mut self, name: &str) -> Result<&mut McpConnection> {
-        let unknown = || Error::bad_usage(format!("there is no MCP server {}; /mcp lists them", opening(name, 40)));
+        let unknown = || Error::bad_usage(format!("there is no MCP server {}; /mcp lists them", excerpt(name, 40)));
         self.known.get_mut(name).ok_or_else(unknown)
     }
 

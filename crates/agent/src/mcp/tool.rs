@@ -1,6 +1,6 @@
 //! An MCP server's tool, as the model is shown it.
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_mcp::ServerTool;
 use kinglet_model::ToolDeclaration;
 use serde_json::{Map, Value};
@@ -55,12 +55,12 @@ impl McpTool {
         let names = schema["properties"].as_object().into_iter().flat_map(Map::keys);
         let written: Vec<_> =
             names.map(|name| if is_required(name) { name.clone() } else { format!("{name}?") }).collect();
-        format!("{}({})", self.name, opening(&written.join(", "), LONGEST_PARAMETER_LIST))
+        format!("{}({})", self.name, excerpt(&written.join(", "), LONGEST_PARAMETER_LIST))
     }
 
     /// The first sentence of the tool's description.
     pub fn gist(&self) -> String {
-        opening(self.tool.description.split(". ").next().unwrap_or_default(), LONGEST_GIST)
+        excerpt(self.tool.description.split(". ").next().unwrap_or_default(), LONGEST_GIST)
     }
 
     /// The line that declares the tool to a model whose calls are text.

@@ -1,6 +1,6 @@
 //! What a tool works with, and what it reports to the turn besides its result.
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Status};
 use kinglet_protocol::{Answer, Event};
 use kinglet_session::conversation::{Entry, EntryKind};
@@ -79,7 +79,7 @@ impl<'t, 'a> ToolContext<'t, 'a> {
         match user.confirm(format!("Run this{warning}?"), false) {
             Answer::Yes => Ok(()),
             Answer::Nobody => {
-                self.activity.unapproved.push(format!("`{}`", opening(line, LONGEST_QUOTATION)));
+                self.activity.unapproved.push(format!("`{}`", excerpt(line, LONGEST_QUOTATION)));
                 advice("that needs the user's approval, and nobody is there; go on without it")
             }
             _ => Err(ToolError::EndsTurn(Error::not_achieved("not run; say what you want instead"))),
@@ -90,7 +90,7 @@ impl<'t, 'a> ToolContext<'t, 'a> {
     pub fn unless_refused<T>(&mut self, result: Result<T, Error>, subject: &str) -> Result<T, ToolError> {
         match result {
             Err(error) if error.status == Status::NeededApproval => {
-                self.activity.refused.push(format!("`{}`: {}", opening(subject, LONGEST_QUOTATION), error.message));
+                self.activity.refused.push(format!("`{}`: {}", excerpt(subject, LONGEST_QUOTATION), error.message));
                 advice("the user has not allowed that; go on without it")
             }
             result => Ok(result?),

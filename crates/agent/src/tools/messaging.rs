@@ -3,7 +3,7 @@
 //! Invariant: a file that may hold secrets is never sent.
 
 use kinglet_base::Error;
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_session::files::read_bytes;
 use kinglet_session::{Env, secrets};
 use kinglet_telegram::LARGEST_UPLOAD;
@@ -63,7 +63,7 @@ fn send_file(env: &Env, authority: Authority, phone: &Phone, written: &str) -> R
     if is_key_file(path.as_path()) || secrets::are_in(&text) || phone.without_keys(&text) != text {
         return advice(format!("{path} may hold secrets, so it was not sent"));
     }
-    let name = opening(path.file_name(), LONGEST_FILE_NAME);
+    let name = excerpt(path.file_name(), LONGEST_FILE_NAME);
     phone.bot().and_then(|bot| bot.send_file(phone.chat, &name, bytes, &env.user.cancel)).map_err(Error::from)?;
     Ok(())
 }

@@ -2,7 +2,7 @@
 //!
 //! Invariant: a path from here is inside the project, and not one that the user keeps from models.
 
-use kinglet_base::wording::{list, nearest, opening, size};
+use kinglet_base::wording::{excerpt, list, nearest, size};
 use kinglet_base::{ProjectPath, Text};
 use kinglet_session::Env;
 use kinglet_session::files::read_text_at;
@@ -20,7 +20,7 @@ pub fn resolve(env: &Env, written: &str) -> Result<ProjectPath, ToolError> {
         written = written.replace('\\', "/");
     }
     let Some(mut path) = workspace.confine(&written).filter(|_| !written.contains(char::is_control)) else {
-        let written = opening(&written, LONGEST_QUOTED_PATH);
+        let written = excerpt(&written, LONGEST_QUOTED_PATH);
         return advice(format!("{written} is outside the project; give a path relative to the project's folder"));
     };
     if !path.under(workspace.root()).exists()

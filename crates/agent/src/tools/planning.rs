@@ -1,6 +1,6 @@
 //! Tools with which the model organises its own work.
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_protocol::{Todo, TodoState, ToolKind};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -80,7 +80,7 @@ fn update_todos(context: &mut ToolContext, arguments: &Arguments) -> ToolOutput 
         "add" if todos.len() >= MOST_TODOS => return advice("the list is full; remove what is done"),
         "add" => {
             let text = arguments.text("text").ok_or_else(|| missing_argument("text"))?;
-            todos.push(Todo { text: opening(&text, LONGEST_TODO), state: TodoState::Open });
+            todos.push(Todo { text: excerpt(&text, LONGEST_TODO), state: TodoState::Open });
         }
         "start" => todos[chosen?].state = TodoState::Started,
         "done" => todos[chosen?].state = TodoState::Done,

@@ -3,7 +3,7 @@
 //! Invariant: a command that runs unasked because it is on the list cannot change the project. It gets the project
 //! read-only, or a copy. What any other command does is recorded for undo.
 
-use kinglet_base::wording::{list, opening};
+use kinglet_base::wording::{excerpt, list};
 use kinglet_base::{ProjectPath, quote};
 use kinglet_protocol::ToolKind;
 use kinglet_runner::{Suite, Tester};
@@ -78,7 +78,7 @@ fn bash(context: &mut ToolContext, arguments: &Arguments) -> ToolOutput {
 
     let env = &*context.turn.env;
     let limits = limits(env, timeout);
-    env.user.waiting(format!("Running `{}`", env.user.hide_keys(opening(&line, LONGEST_SHOWN_LINE))));
+    env.user.waiting(format!("Running `{}`", env.user.hide_keys(excerpt(&line, LONGEST_SHOWN_LINE))));
     let mut command = PermittedCommand { env, line: &line, private, permit, limits, notes: Vec::new() };
     let outcome = match effect {
         Some(CommandEffect::Reads) => command.run_read_only(),

@@ -3,7 +3,7 @@
 use std::mem;
 
 use kinglet_automation::{Interpreter, messages, plan};
-use kinglet_base::wording::{count, list, opening, time};
+use kinglet_base::wording::{count, excerpt, list, time};
 use kinglet_base::{Error, Result};
 use kinglet_model::routing::Purpose;
 use kinglet_protocol::{Answer, Event};
@@ -135,7 +135,7 @@ fn find<'s>(saved: &'s [SavedConversation], name: &str) -> Result<&'s SavedConve
     let by_number = name.parse::<usize>().ok().and_then(|number| saved.get(number.checked_sub(1)?));
     let by_id = || saved.iter().find(|saved| name.len() >= SHORTEST_ID && saved.id.starts_with(name));
     by_number.or_else(by_id).ok_or_else(|| {
-        Error::bad_usage(format!("there is no conversation {}; /history lists them", opening(name, LONGEST_QUOTED)))
+        Error::bad_usage(format!("there is no conversation {}; /history lists them", excerpt(name, LONGEST_QUOTED)))
     })
 }
 
@@ -198,7 +198,7 @@ pub fn recap(user: &User, conversation: &Conversation) {
     }
     user.note(format!("Resumed {}, with {}:", conversation.id(), count(entries.len(), "message")));
     let last = &entries[entries.len().saturating_sub(RECAP_MESSAGES)..];
-    let openings: Vec<_> = last.iter().map(|entry| opening(&entry.text, RECAP_BYTES)).collect();
+    let openings: Vec<_> = last.iter().map(|entry| excerpt(&entry.text, RECAP_BYTES)).collect();
     user.show(Event::Excerpt(openings.join("\n")));
 }
 

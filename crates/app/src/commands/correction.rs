@@ -1,6 +1,6 @@
 //! Turns a mistyped command, keyword or name into the one that was meant.
 
-use kinglet_base::wording::{nearest, opening};
+use kinglet_base::wording::{excerpt, nearest};
 use kinglet_base::{Error, Result};
 use kinglet_protocol::Answer;
 use kinglet_session::User;
@@ -44,7 +44,7 @@ pub fn corrected<'o>(
     options: impl IntoIterator<Item = &'o str>,
     remedy: &str,
 ) -> Result<&'o str> {
-    let unknown = format!("there is no {before}{}", opening(typed, LONGEST_QUOTED));
+    let unknown = format!("there is no {before}{}", excerpt(typed, LONGEST_QUOTED));
     let meant = nearest(typed, options).ok_or_else(|| Error::bad_usage(format!("{unknown}; {remedy}")))?;
     // An agent's tools and paths are checked afterwards, and a turn spent on a slip is dear.
     if authority.is_model() {

@@ -5,7 +5,7 @@ use std::path::Path;
 use kinglet_agent::{TurnContext, attach};
 use kinglet_base::{ChangeSet, Error, FileChange, ProjectPath, Result};
 use kinglet_protocol::Event;
-use kinglet_session::files::{locate, read_text, require_inside};
+use kinglet_session::files::{locate, read_text, require_may_access};
 use kinglet_session::git::Git;
 use kinglet_session::words::{take_flag, words};
 use kinglet_session::{Env, secrets};
@@ -61,7 +61,7 @@ fn diff(turn: &mut TurnContext, arguments: &str) -> Result<String> {
 /// Refuses other options and outside files, since some of git's options write files, and it compares any two files.
 fn require_harmless(env: &Env, authority: Authority, words: &[&str]) -> Result<()> {
     for word in words {
-        require_inside(env, authority, &locate(env, word))?;
+        require_may_access(env, authority, &locate(env, word))?;
     }
     if words.iter().any(|word| word.starts_with('-') && !HARMLESS_OPTIONS.contains(word)) {
         return Err(Error::bad_usage("give /diff only files"));

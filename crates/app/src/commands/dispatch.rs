@@ -83,6 +83,7 @@ fn checked(user: &User, authority: Authority, command: &SlashCommand, arguments:
 }
 
 #[cfg(test)]
+#[allow(clippy::disallowed_methods, reason = "a test stands in for the user")]
 mod tests {
     use super::*;
 

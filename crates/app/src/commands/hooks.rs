@@ -2,7 +2,7 @@
 
 use kinglet_automation::Interpreter;
 use kinglet_automation::hooks::Hook;
-use kinglet_base::wording::{count, opening};
+use kinglet_base::wording::{count, excerpt};
 use kinglet_base::{Error, Result};
 use kinglet_session::Env;
 use kinglet_session::settings::{SettingKey, path_of};
@@ -41,7 +41,7 @@ fn run(interpreter: &mut Interpreter, arguments: &str) -> Result<String> {
 
 fn command_named(typed: &str) -> Result<&'static str> {
     name_in(&format!("/{}", typed.trim_start_matches('/'))).ok_or_else(|| {
-        Error::bad_usage(format!("there is no /{}; /help lists the commands", opening(typed, LONGEST_QUOTED)))
+        Error::bad_usage(format!("there is no /{}; /help lists the commands", excerpt(typed, LONGEST_QUOTED)))
     })
 }
 

@@ -4,13 +4,13 @@ use std::fs;
 use std::path::Path;
 
 use kinglet_agent::knowledge::{self, Knowledge};
-use kinglet_base::wording::{count, list, opening};
+use kinglet_base::wording::{count, excerpt, list};
 use kinglet_base::{Error, Result, Status};
 use kinglet_knowledge::documents::Format;
 use kinglet_knowledge::{KnowledgeBase, KnowledgeSource, SearchScope};
 use kinglet_model::Api;
 use kinglet_protocol::Answer;
-use kinglet_session::files::{locate, require_inside};
+use kinglet_session::files::{locate, require_may_access};
 use kinglet_session::models::embedding_model;
 use kinglet_session::settings::SettingKey;
 use kinglet_session::words::{first_word, unquoted};
@@ -135,7 +135,7 @@ fn is_like_a_path(subject: &str, file: &Path) -> bool {
 }
 
 fn learn_folder(env: &Env, authority: Authority, base: &KnowledgeBase, folder: &Path) -> Result<Vec<KnowledgeSource>> {
-    require_inside(env, authority, folder)?;
+    require_may_access(env, authority, folder)?;
     let inside = Workspace::open(folder, env.workspace.places.clone())?;
     let mut sources = Vec::new();
     for path in inside.files()?.into_iter().filter(|path| Format::of(path.as_path()).is_some()) {
@@ -167,7 +167,7 @@ fn forget(env: &Env, authority: Authority, typed: &str) -> Result<String> {
     let base = knowledge::open(env)?;
     let name = env.workspace.relative(&locate(env, typed)).map_or(typed.to_owned(), |path| path.to_string());
     let Some(source) = base.source(&name)? else {
-        let name = opening(&name, LONGEST_QUOTED);
+        let name = excerpt(&name, LONGEST_QUOTED);
         return Err(Error::bad_usage(format!("{name} is not known; /knowledge lists what is")));
     };
     base.forget(&source)?;

@@ -4,7 +4,7 @@ use kinglet_agent::attach;
 use kinglet_agent::mcp::McpServers;
 use kinglet_automation::Interpreter;
 use kinglet_automation::expand::Values;
-use kinglet_base::wording::{count, opening};
+use kinglet_base::wording::{count, excerpt};
 use kinglet_base::{Error, Result};
 use kinglet_mcp::ServerDefinition;
 use kinglet_session::Env;
@@ -152,7 +152,7 @@ fn call(interpreter: &mut Interpreter, name: &str, json: &str) -> Result<String>
     let turn = &mut interpreter.turn;
     turn.tools.mcp.list_tools(turn.env, turn.authority);
     let Some(tool) = turn.tools.mcp.find(name).cloned() else {
-        let name = opening(name, LONGEST_QUOTED);
+        let name = excerpt(name, LONGEST_QUOTED);
         return Err(Error::bad_usage(format!("there is no tool {name}; `/mcp tools` lists them")));
     };
     let arguments = tool.typed(fill_members(&interpreter.values(), parse_arguments(json)?));

@@ -1,6 +1,6 @@
 //! Chooses one of the user's scripts or prompts, by name, by number or from a list.
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Result};
 use kinglet_protocol::Answer;
 use kinglet_session::User;
@@ -52,7 +52,7 @@ impl Picker {
         let by_name = self.rows.iter().position(|(known, _)| known.eq_ignore_ascii_case(name.trim_end_matches(".txt")));
         let by_number = || name.parse::<usize>().ok()?.checked_sub(1).filter(|index| *index < self.rows.len());
         by_name.or_else(by_number).ok_or_else(|| {
-            Error::bad_usage(format!("there is no {noun} {}; `/{noun} list` shows them", opening(name, LONGEST_QUOTED)))
+            Error::bad_usage(format!("there is no {noun} {}; `/{noun} list` shows them", excerpt(name, LONGEST_QUOTED)))
         })
     }
 }

@@ -3,7 +3,7 @@
 use kinglet_agent::{TurnContext, attach};
 use kinglet_automation::Interpreter;
 use kinglet_automation::processors::{self, Processor, ProcessorOutput};
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Result};
 use kinglet_protocol::{Answer, Event};
 use kinglet_session::Env;
@@ -128,7 +128,7 @@ fn call_and_input(interpreter: &Interpreter, written: &str) -> Result<(String, S
 fn offer_text(turn: &mut TurnContext, call: &str, text: &str) {
     let is_worth_asking = !text.trim().is_empty() && !turn.authority.is_unattended();
     if is_worth_asking && turn.env.user.agrees("Show it to the model?", false) {
-        let entry = attach::output(turn, &format!("Output of {}", opening(call, LONGEST_LABEL)), text, "");
+        let entry = attach::output(turn, &format!("Output of {}", excerpt(call, LONGEST_LABEL)), text, "");
         turn.add(entry);
     }
 }

@@ -5,7 +5,7 @@ use std::fs;
 use kinglet_automation::expand::{Values, placeholders};
 use kinglet_automation::line::{self, Voice};
 use kinglet_automation::{Interpreter, Named, variables};
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Result};
 use kinglet_session::conversation::{Conversation, EntryKind};
 use kinglet_session::library::{self, LibraryFile, PROMPTS};
@@ -49,7 +49,7 @@ fn run(interpreter: &mut Interpreter, arguments: &str) -> Result<String> {
         return save(env, authority, &interpreter.turn.thread.conversation, name);
     }
     let prompts = read_all(env)?;
-    let rows = prompts.iter().map(|prompt| (prompt.name.clone(), opening(&prompt.text, LONGEST_SHOWN)));
+    let rows = prompts.iter().map(|prompt| (prompt.name.clone(), excerpt(&prompt.text, LONGEST_SHOWN)));
     let picker = Picker::new("prompt", rows.collect())?;
     if matches!(action, "" | "list") {
         picker.show(&env.user);

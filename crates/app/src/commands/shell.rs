@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use kinglet_agent::{TurnContext, agent, attach};
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Result};
 use kinglet_session::Env;
 use kinglet_session::conversation::{Entry, EntryKind};
@@ -45,7 +45,7 @@ fn run(turn: &mut TurnContext, line: &str) -> Result<String> {
     user.output(&output);
     user.set_last_output(user.hide_keys(output.trim_end()));
 
-    let mut label = format!("Output of `{}`", opening(line, LONGEST_LABEL));
+    let mut label = format!("Output of `{}`", excerpt(line, LONGEST_LABEL));
     if let Some(failure) = &failure {
         label += &format!(", {failure}");
     }
@@ -61,7 +61,7 @@ fn run(turn: &mut TurnContext, line: &str) -> Result<String> {
 pub fn run_unseen(turn: &mut TurnContext, line: &str) -> Result<String> {
     let FinishedCommand { output, failure } = execute(turn.env, turn.authority, line)?;
     turn.env.user.output(output);
-    let label = format!("`{}`", opening(line, LONGEST_LABEL));
+    let label = format!("`{}`", excerpt(line, LONGEST_LABEL));
     let entry = Entry::new(EntryKind::Attachment, format!("(I ran {label}.)"));
     turn.add(Entry { label, ..entry });
     match failure {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use kinglet_automation::expand::placeholders;
 use kinglet_automation::{Interpreter, variables};
-use kinglet_base::wording::{count, list, opening};
+use kinglet_base::wording::{count, excerpt, list};
 use kinglet_base::{Error, Result};
 use kinglet_session::Env;
 use kinglet_session::files::{locate, read_exact};
@@ -89,7 +89,7 @@ fn show_all(env: &Env) -> String {
     if known.is_empty() {
         return "There are no variables.".to_owned();
     }
-    let lines = known.iter().map(|(name, value)| format!("{name} = {}\n", opening(shown(value), LONGEST_SHOWN)));
+    let lines = known.iter().map(|(name, value)| format!("{name} = {}\n", excerpt(shown(value), LONGEST_SHOWN)));
     env.user.output(lines.collect::<String>());
     String::new()
 }
@@ -111,7 +111,7 @@ fn set(interpreter: &mut Interpreter, arguments: &str) -> Result<String> {
     let turn = &mut interpreter.turn;
     variables::set(turn.env, turn.authority, name, &value)?;
     let stored = turn.env.settings().vars.get(name).unwrap_or(&value);
-    Ok(format!("{name} = {}", opening(stored, LONGEST_SHOWN)))
+    Ok(format!("{name} = {}", excerpt(stored, LONGEST_SHOWN)))
 }
 
 fn declare<'n>(env: &mut Env, authority: Authority, names: impl Iterator<Item = &'n str>) -> Result<String> {
@@ -148,7 +148,7 @@ fn save(env: &Env, authority: Authority, typed: &str) -> Result<String> {
         let names = list(multiline.iter().map(|(name, _)| name));
         env.user.warn(format!("left out, since a value has one line there: {names}"));
     }
-    let description = opening(known.get("description").map_or("", String::as_str), LONGEST_DESCRIPTION);
+    let description = excerpt(known.get("description").map_or("", String::as_str), LONGEST_DESCRIPTION);
     let lines: String = kept.iter().map(|(name, value)| format!("{name}={value}\n")).collect();
     let name = with_extension(typed);
     write_named(env, authority, &name, &format!("# {description}\n{lines}"), "/var save")?;

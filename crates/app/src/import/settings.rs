@@ -1,7 +1,7 @@
 //! Adds the three tools' settings to the user's own file, where that changes nothing that the user has chosen.
 
 use kinglet_base::Result;
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_session::config::{self, SettingsFile};
 use kinglet_session::settings::{SettingKey, SettingSource, lookup};
 use kinglet_session::{Env, legacy};
@@ -71,7 +71,7 @@ fn import_values(
     let mut edits = Vec::new();
     for (name, value) in values {
         let Some(key) = SettingKey::find(&name) else {
-            report.add(tool, opening(&name, MAX_SHOWN_NAME), "left; Kinglet has no such setting");
+            report.add(tool, excerpt(&name, MAX_SHOWN_NAME), "left; Kinglet has no such setting");
             continue;
         };
         let description = describe(&key, &value);
@@ -94,7 +94,7 @@ fn describe(key: &SettingKey, value: &Value) -> String {
     if SECRET_KEYS.contains(&key.setting.key) {
         return key.name();
     }
-    format!("{} = {}", key.name(), opening(&value.to_string(), MAX_SHOWN_VALUE))
+    format!("{} = {}", key.name(), excerpt(&value.to_string(), MAX_SHOWN_VALUE))
 }
 
 /// Says why `value` is not added to the user's `own` settings, if it is not.

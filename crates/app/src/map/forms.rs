@@ -1,6 +1,6 @@
 //! The ways to call the map command, and what is said of a call that fits none.
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Result};
 
 /// An error message quotes at most this many characters of an unknown action.
@@ -42,7 +42,7 @@ pub fn usage(action: &str) -> Error {
         .map(|(form, _)| format!("map {form}"))
         .collect();
     if forms.is_empty() {
-        let action = opening(action, MAX_QUOTED_ACTION);
+        let action = excerpt(action, MAX_QUOTED_ACTION);
         return Error::bad_usage(format!("there is no map {action}; choose from {actions}"));
     }
     Error::bad_usage(format!("usage: {}", forms.join(", or ")))

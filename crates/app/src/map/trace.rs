@@ -1,6 +1,6 @@
 //! `map trace`: what depends on a name, what it depends on, and the paths between two.
 
-use kinglet_base::wording::{list, nearest, opening};
+use kinglet_base::wording::{excerpt, list, nearest};
 use kinglet_base::{Error, Result};
 use kinglet_index::chart::{Chart, TraceEndpoint};
 use kinglet_protocol::Answer;
@@ -92,7 +92,7 @@ fn find_starts<'c>(chart: &'c Chart, name: &str) -> Result<Vec<TraceEndpoint<'c>
         Some(meant) => format!("did you mean {meant}?"),
         None => "`map locate` finds code by its words".to_owned(),
     };
-    Err(Error::not_achieved(format!("no definition or file is called {}; {remedy}", opening(name, MAX_QUOTED_NAME))))
+    Err(Error::not_achieved(format!("no definition or file is called {}; {remedy}", excerpt(name, MAX_QUOTED_NAME))))
 }
 
 fn show_trees(env: &Env, chart: &Chart, name: &str, draw: impl Fn(&TraceEndpoint) -> String) -> Result<Shown> {

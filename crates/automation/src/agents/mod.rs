@@ -11,7 +11,7 @@ pub use definition::AgentDefinition;
 use std::mem;
 
 use kinglet_agent::{TurnContext, agent, guided};
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Result};
 use kinglet_protocol::Answer;
 use kinglet_session::Env;
@@ -129,7 +129,7 @@ fn read_definition(interpreter: &Interpreter, name: &str, file: Option<&LibraryF
 /// Runs the agent in a copy of the conversation, and returns the entries that it added, also if it failed.
 fn run_in_own_thread(interpreter: &mut Interpreter, call: &AgentCall) -> (Result<()>, Vec<Entry>) {
     let outer = &mut *interpreter.turn.thread;
-    let mut inner = outer.nested(Conversation::passing());
+    let mut inner = outer.nested(Conversation::ephemeral());
     inner.seen = mem::take(&mut outer.seen);
     for entry in outer.conversation.entries() {
         inner.add(interpreter.turn.env, entry.clone());
@@ -150,7 +150,7 @@ fn run_as_one_undo_step(interpreter: &mut Interpreter, call: &AgentCall) -> Resu
     let task = &call.assignment.task;
     let layers_before = interpreter.turn.env.layers().clone();
     let workspace = interpreter.turn.env.workspace;
-    let undo_step = workspace.begin_turn(new_turn(), &opening(task, 60));
+    let undo_step = workspace.begin_turn(new_turn(), &excerpt(task, 60));
 
     let result = run_in_own_scope(interpreter, call);
     // An agent that another has called leaves the check to the outer one, whose turn it shares.

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::mem;
 
 use kinglet_agent::{chat, hooks};
-use kinglet_base::wording::{count, opening};
+use kinglet_base::wording::{count, excerpt};
 use kinglet_base::{Error, Result, Status};
 use kinglet_model::routing::Purpose;
 use kinglet_session::conversation::{Entry, EntryKind, ids, key_files};
@@ -221,7 +221,7 @@ impl Steps for AgentTurns<'_> {
 }
 
 fn result_entry(action: &str, text: &str) -> Entry {
-    Entry { label: opening(action, LONGEST_LABEL), ..Entry::new(EntryKind::Attachment, text) }
+    Entry { label: excerpt(action, LONGEST_LABEL), ..Entry::new(EntryKind::Attachment, text) }
 }
 
 /// Cuts a result that is too long, and tells the model how to get a shorter one.

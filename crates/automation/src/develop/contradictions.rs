@@ -3,7 +3,7 @@
 //! Asking about every pair would take too long, so a few likely pairs are picked, and the model judges each alone.
 
 use kinglet_base::Result;
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_index::search_terms;
 use kinglet_session::fitting::fitting_lines;
 use kinglet_solve::guided::few_shot_messages;
@@ -45,7 +45,7 @@ impl Statement {
     /// What it says, without its lead and not too long.
     pub fn shown(&self) -> String {
         let (_, without_lead) = decision::split(&self.text);
-        opening(without_lead, LONGEST_STATEMENT)
+        excerpt(without_lead, LONGEST_STATEMENT)
     }
 }
 
@@ -151,7 +151,7 @@ fn suspected(designer: &mut Designer, others: &[Statement], own: &[Statement]) -
 /// A numbered list of as many statements as fit in `tokens`.
 fn listed(statements: &[Statement], tokens: usize) -> String {
     let lines =
-        numbered_lines(statements.iter().map(|statement| opening(&statement.shown(), LONGEST_LISTED_STATEMENT)));
+        numbered_lines(statements.iter().map(|statement| excerpt(&statement.shown(), LONGEST_LISTED_STATEMENT)));
     let fitting = fitting_lines(lines.iter().map(String::as_str), tokens);
     lines[..fitting].concat()
 }

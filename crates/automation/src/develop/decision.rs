@@ -1,6 +1,6 @@
 //! A decision's text: its statements, its digest, and its place in a phase's file.
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use std::ops::Range;
 
 const HEADING: &str = "## Decision";
@@ -58,7 +58,7 @@ pub fn digest(decision: &str, bytes: usize) -> String {
         if digest.len() > bytes {
             return digest + "...\n";
         }
-        digest += &format!("{}\n", opening(statement, limit));
+        digest += &format!("{}\n", excerpt(statement, limit));
     }
     digest
 }

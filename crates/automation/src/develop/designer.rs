@@ -2,7 +2,7 @@
 //!
 //! The size of each part of a prompt is a share of the model's window, so that one prompt suits every model.
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Result};
 use kinglet_model::{Message, Role};
 use kinglet_session::models::with_worker;
@@ -148,7 +148,7 @@ impl Designer<'_, '_> {
     /// The idea, and each wanted decision in about `bytes`. From phase to phase it only grows, so that a model's cache
     /// holds.
     pub fn background(&self, is_wanted: impl Fn(&Phase) -> bool, bytes: usize) -> Result<String> {
-        let mut background = format!("The idea: {}\n", opening(&self.design.idea, self.tuning.window / 4));
+        let mut background = format!("The idea: {}\n", excerpt(&self.design.idea, self.tuning.window / 4));
         for (phase, decision) in self.design.decisions(self.files)? {
             if is_wanted(phase) {
                 background += &format!("\n{}:\n{}", phase.title, digest(&decision, bytes));

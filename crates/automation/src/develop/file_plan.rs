@@ -1,7 +1,7 @@
 //! The files of a build: `build_plan.json`, which the user may edit, and `build_manifest.json`, which says what phases
 //! each built file follows.
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, FileChange, ProjectPath, Result};
 use kinglet_workspace::{Workspace, is_key_file};
 use serde_json::{Value, json};
@@ -63,7 +63,7 @@ impl PlannedFile {
     fn read(workspace: &Workspace, entry: &Value) -> Result<Self, String> {
         let written = entry["path"].as_str().ok_or("it has no \"path\"")?;
         let path = checked_path(workspace, written)
-            .map_err(|why| format!("{} {why}", opening(written, LONGEST_QUOTED_PATH)))?;
+            .map_err(|why| format!("{} {why}", excerpt(written, LONGEST_QUOTED_PATH)))?;
         let is_done = entry["status"].as_str().is_some_and(|status| status.eq_ignore_ascii_case("done"))
             && path.under(workspace.root()).exists();
         let mut implements = lines_of(&entry["implements"]);
@@ -123,7 +123,7 @@ pub fn files_following(design_files: DesignFiles, phase: &str) -> Result<Vec<Pro
             continue;
         }
         let path = checked_path(workspace, written).map_err(|why| {
-            Error::bad_usage(format!("{MANIFEST_FILE}: {} {why}; correct it", opening(written, LONGEST_QUOTED_PATH)))
+            Error::bad_usage(format!("{MANIFEST_FILE}: {} {why}; correct it", excerpt(written, LONGEST_QUOTED_PATH)))
         })?;
         if path.under(workspace.root()).exists() {
             paths.push(path);

@@ -42,5 +42,5 @@ pub fn save(env: &Env, phase: &Phase, discussion: &Discussion) -> Result<()> {
 
 /// Deletes the draft of `phase`, if there is one.
 pub fn forget(env: &Env, phase: &Phase) {
-    let _ = std::fs::remove_file(store(env, phase).path());
+    let _ = store(env, phase).remove();
 }

@@ -27,7 +27,7 @@ mod resolving;
 mod studio;
 mod writing;
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Result};
 use kinglet_session::Env;
 use kinglet_workspace::Authority;
@@ -56,7 +56,7 @@ pub fn start(interpreter: &mut Interpreter, idea: &str, is_fast: bool) -> Result
     }
     match existing {
         Some(design) if !idea.is_empty() && design.idea != idea => {
-            let other_idea = opening(&design.idea, LONGEST_QUOTED_IDEA);
+            let other_idea = excerpt(&design.idea, LONGEST_QUOTED_IDEA);
             return Err(Error::bad_usage(format!(
                 "docs/dev holds the design of \"{other_idea}\"; /dev goes on with it, or move that folder away"
             )));

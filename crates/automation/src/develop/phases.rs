@@ -1,6 +1,6 @@
 //! The phases of a design, which are data in `data/phases.toml`.
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Result};
 use serde::Deserialize;
 use std::sync::LazyLock;
@@ -64,7 +64,7 @@ pub fn named(name: &str) -> Result<&'static Phase> {
         return Ok(only);
     }
     let ids: Vec<&str> = all().iter().map(|phase| phase.id.as_str()).collect();
-    let name = opening(name, LONGEST_QUOTED_NAME);
+    let name = excerpt(name, LONGEST_QUOTED_NAME);
     Err(Error::bad_usage(format!("\"{name}\" is not one phase; choose from {}", ids.join(", "))))
 }
 

@@ -32,7 +32,7 @@ pub fn require_writing(env: &Env, authority: Authority) -> Result<()> {
 /// Does `work` in guided or agent mode, in a conversation of its own that shares only the list of tasks.
 pub fn apart<T>(interpreter: &mut Interpreter, work: impl FnOnce(&mut Interpreter) -> Result<T>) -> Result<T> {
     let outer = &interpreter.turn;
-    let mut conversation = Conversation::passing();
+    let mut conversation = Conversation::ephemeral();
     conversation.set_todos(&outer.env.user, outer.thread.conversation.todos().to_vec());
     let mut thread = outer.thread.nested(conversation);
     let authority = outer.authority.unscripted();

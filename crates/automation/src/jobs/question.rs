@@ -1,6 +1,6 @@
 //! One question to a model, outside the conversation.
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Result};
 use kinglet_model::routing::Purpose;
 use kinglet_model::{ChatEvent, ChatRequest, Lane, Message, Reply, Role, estimate_request, reading};
@@ -87,7 +87,7 @@ impl SideQuestion {
     /// Returns what `read` makes of the JSON in the reply, and fails if it makes nothing of it after a second try.
     pub fn parsed<T>(&self, env: &Env, models: &mut Models, read: impl Fn(&Value) -> Option<T>) -> Result<T> {
         self.ask_until_read(env, models, read)?.map_err(|reply| {
-            let reply = opening(&reply, LONGEST_QUOTED_REPLY);
+            let reply = excerpt(&reply, LONGEST_QUOTED_REPLY);
             Error::not_achieved(format!(
                 "the model's reply could not be read (\"{reply}\"); try again, or use a larger model"
             ))

@@ -1,6 +1,6 @@
 //! Does a plan's tasks, as a source of steps. The list is read again before each, since the user may edit it.
 
-use kinglet_base::wording::{count, list, opening};
+use kinglet_base::wording::{count, excerpt, list};
 use kinglet_base::{Error, Result};
 use kinglet_protocol::{Answer, Todo, TodoState};
 use kinglet_session::conversation::{Entry, EntryKind};
@@ -73,10 +73,10 @@ fn take_back_attempt(env: &Env, authority: Authority, plan: &TaskList) -> Result
 
 /// What the model is told of the plan when it does the task at `index`.
 fn background(plan: &TaskList, index: usize) -> String {
-    let goal = opening(&plan.record.goal, LONGEST_RECALLED_GOAL);
+    let goal = excerpt(&plan.record.goal, LONGEST_RECALLED_GOAL);
     let earlier: String = plan.tasks[..index]
         .iter()
-        .map(|task| format!("\nDone already: {}", opening(&task.text, LONGEST_RECALLED_TASK)))
+        .map(|task| format!("\nDone already: {}", excerpt(&task.text, LONGEST_RECALLED_TASK)))
         .collect();
     format!("(This is one step toward: {goal}{earlier}\nDo only this step.)")
 }
@@ -117,7 +117,7 @@ impl Steps for PlanRun {
         plan.record.open_turn = Some(open_turn);
         plan.record.save(workspace)?;
 
-        let _undo_step = workspace.begin_turn(open_turn, &opening(text, LONGEST_UNDO_LABEL));
+        let _undo_step = workspace.begin_turn(open_turn, &excerpt(text, LONGEST_UNDO_LABEL));
         let message = do_task(interpreter, text, &background(plan, index))?;
         let changes = require_changes(interpreter.turn.env)?;
 

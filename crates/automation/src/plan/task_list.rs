@@ -1,6 +1,6 @@
 //! A plan's tasks in `plan.txt`, which are the user's to edit.
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, ProjectPath, Result};
 use kinglet_protocol::{Todo, TodoState};
 use kinglet_session::Env;
@@ -50,7 +50,7 @@ pub fn create(env: &Env, authority: Authority, goal: &str, tasks: &[(String, boo
     let goal = env.user.hide_keys(goal);
     let text = format!(
         "# Goal: {}\n# One task a line. Edit them freely; `[v] ` before one skips it.\n{}",
-        opening(&goal, LONGEST_SHOWN_GOAL),
+        excerpt(&goal, LONGEST_SHOWN_GOAL),
         numbered(tasks)
     );
     write_in_project(env, authority, path(), text.clone().into_bytes(), "plan")?;

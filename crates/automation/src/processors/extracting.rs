@@ -142,7 +142,9 @@ fn collect_files(turn: &mut TurnContext, input: &ProcessorInput) -> Result<Proce
     let added: Vec<String> = file_names(input.text).into_iter().filter(|name| !collected.contains(name)).collect();
     if !added.is_empty() {
         let text: String = collected.iter().chain(&added).map(|name| format!("{name}\n")).collect();
-        file.write(env, turn.authority, &text)?;
+        // The user named this file when they set the processor up, whoever has set it off now.
+        let is_own = matches!(file, LibraryFile::Own(_));
+        file.write(env, if is_own { turn.authority.for_trusted_setup() } else { turn.authority }, &text)?;
         env.user.note(format!("Added {} to {file}.", count(added.len(), "name")));
     }
     Ok(ProcessorOutput::default())

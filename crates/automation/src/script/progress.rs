@@ -44,7 +44,7 @@ pub fn load(env: &Env, script: &Script) -> ScriptProgress {
 
 /// Removes the record of `script`, if there is one.
 pub fn forget(env: &Env, script: &Script) {
-    let _ = std::fs::remove_file(store(env, script).path());
+    let _ = store(env, script).remove();
 }
 
 /// Records that the first `done` lines of `script` are done.

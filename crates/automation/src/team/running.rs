@@ -5,7 +5,7 @@
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use kinglet_base::wording::{count, list, opening};
+use kinglet_base::wording::{count, excerpt, list};
 use kinglet_base::{Error, Result};
 use kinglet_session::library::{LibraryFile, SCRIPTS};
 use kinglet_session::{Env, User};
@@ -135,7 +135,7 @@ fn record_ending(user: &User, worker: &mut TeamWorker, ending: Result<ExitReason
         }
         (Ok(_), _) => {
             let last_line = worker.last_log_line(|line| !line.trim().is_empty());
-            user.warn(format!("{name} failed: {}", opening(&last_line, 300)));
+            user.warn(format!("{name} failed: {}", excerpt(&last_line, 300)));
             WorkerState::Failed
         }
         (Err(error), _) => {

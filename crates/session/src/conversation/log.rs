@@ -4,7 +4,7 @@
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
-use kinglet_base::wording::{count, opening};
+use kinglet_base::wording::{count, excerpt};
 use kinglet_base::{ChangeSet, Error, Result, fingerprint, random};
 use kinglet_protocol::Todo;
 use kinglet_workspace::platform::create_private_folder;
@@ -121,7 +121,7 @@ impl SavedConversation {
             Ok(Some(LogRecord::Add(Entry { kind: EntryKind::Prompt, text, .. }))) => Some(text),
             _ => None,
         });
-        opening(&prompt.unwrap_or_default(), LONGEST_TITLE)
+        excerpt(&prompt.unwrap_or_default(), LONGEST_TITLE)
     }
 
     /// Returns the files that a model changed in it.

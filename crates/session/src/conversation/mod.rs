@@ -45,11 +45,11 @@ pub struct Conversation {
 impl Conversation {
     /// Begins a conversation, which is saved from its first entry on.
     pub fn new(workspace: &Workspace) -> Self {
-        Self { log: Some(ConversationLog::new(workspace)), ..Self::passing() }
+        Self { log: Some(ConversationLog::new(workspace)), ..Self::ephemeral() }
     }
 
     /// Begins a conversation that is never saved.
-    pub fn passing() -> Self {
+    pub fn ephemeral() -> Self {
         Self {
             entries: Vec::new(),
             role: None,
@@ -63,7 +63,7 @@ impl Conversation {
 
     /// Goes on with the saved conversation called `id`.
     pub fn resume(workspace: &Workspace, id: &str, user: &User) -> Result<Self> {
-        let mut conversation = Self::passing();
+        let mut conversation = Self::ephemeral();
         let log = ConversationLog::resume(workspace, id, user, |record| conversation.apply(record))?;
         Ok(Self { log: Some(log), ..conversation })
     }
@@ -218,7 +218,7 @@ mod tests {
             ("a conversation that has shrunk", 4000, 3000, 1500),
             ("a count of only what was not cached", 1000, 100, 2000),
         ] {
-            let mut conversation = Conversation::passing();
+            let mut conversation = Conversation::ephemeral();
             conversation.measure(estimated, counted);
             assert_eq!(conversation.tokens(2000), expected, "{case}");
         }

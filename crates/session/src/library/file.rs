@@ -115,7 +115,7 @@ impl LibraryFile {
         let bytes = old.edited(text).unwrap_or_else(|| text.into());
         match self {
             Self::BuiltIn(_) => Err(Error::bad_usage(format!("{self} cannot be changed; make a file of that name"))),
-            Self::Own(path) => write_outside(env, authority.for_trusted_setup(), path, &bytes),
+            Self::Own(path) => write_outside(env, authority, path, &bytes),
             Self::Project(path) => {
                 let was_trusted = old.view().is_empty() || trust::covers(env.workspace, path, old.view().as_bytes());
                 write_in_project(env, authority, path.clone(), bytes, path.file_name())?;

@@ -1,6 +1,6 @@
 //! The folders of the library, one for each kind of file, and how a name finds a file in one.
 
-use kinglet_base::wording::{nearest, opening};
+use kinglet_base::wording::{excerpt, nearest};
 use kinglet_base::{Error, Result};
 
 use super::built_in;
@@ -97,7 +97,7 @@ impl LibraryFolder {
             Some(meant) => format!("did you mean {meant}?"),
             None => format!("{} shows them", self.list_command),
         };
-        Err(Error::bad_usage(format!("there is no {} {}; {remedy}", self.noun, opening(name, QUOTED_NAME_BYTES))))
+        Err(Error::bad_usage(format!("there is no {} {}; {remedy}", self.noun, excerpt(name, QUOTED_NAME_BYTES))))
     }
 
     /// Returns the path that a new file called `name` gets, beginning with this folder.

@@ -1,6 +1,6 @@
 //! The places where the library's files are looked for, the nearest first.
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, ProjectPath, Result};
 use std::path::{Path, PathBuf};
 
@@ -21,7 +21,7 @@ pub fn every(env: &Env, name: &str) -> Vec<LibraryFile> {
 /// Returns where a file of the project is, or else belongs: with 1bcoder's, if the project has those.
 pub fn in_project(env: &Env, name: &str) -> Result<LibraryFile> {
     let path = ProjectPath::new(name.replace('\\', "/")).ok_or_else(|| {
-        Error::bad_usage(format!("{} is no name for a file; use a plain one", opening(name, QUOTED_NAME_BYTES)))
+        Error::bad_usage(format!("{} is no name for a file; use a plain one", excerpt(name, QUOTED_NAME_BYTES)))
     })?;
     let roots = project_roots(env);
     let holder = roots.iter().find(|root| path.under(root).exists());

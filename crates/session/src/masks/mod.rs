@@ -91,7 +91,8 @@ impl Masks {
         }
     }
 
-    fn learn(&mut self, text: &str) {
+    /// Notes the secrets that `text` shows to be such, so that they are masked wherever they turn up.
+    pub fn learn(&mut self, text: &str) {
         for span in rules::secrets_in(text) {
             self.remember(&text[span]);
         }

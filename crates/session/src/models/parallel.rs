@@ -134,7 +134,8 @@ impl ParallelRequest<'_> {
             match messages.recv() {
                 Ok(WorkerMessage::Warning(text)) => user.warn(text),
                 Ok(WorkerMessage::Question(ask, answer)) => {
-                    let _ = answer.send(user.ask(ask));
+                    // A request asks only for consent to leave the machine, which the phone may not give.
+                    let _ = answer.send(user.ask_in_person(ask));
                 }
                 Ok(WorkerMessage::Ended(index, reply)) => replies[index] = Some(reply),
                 Err(_) => return,

@@ -221,6 +221,7 @@ impl Models {
     fn prepare(&mut self, env: &Env, index: usize, call: &ModelCall) -> Result<PreparedRequest, AttemptError> {
         let window = self.usable_window(env, index).unwrap_or(0);
         let (mut request, mut tokens) = (call.build)(self.fit_of(env, index));
+        crate::redaction::learn_request(&request);
         self.mask(env, index, &mut request, call.unmasked);
         let is_side_work = call.purpose == Purpose::Side || request.lane == Lane::Side;
         request.thinking = if is_side_work { Thinking::Off } else { self.thinking(env, index) };

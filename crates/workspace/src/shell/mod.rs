@@ -133,7 +133,9 @@ impl Shell {
 
     /// Prepares the process for a command line: its sandbox, its environment and its directory.
     fn command(&self, line: &str) -> io::Result<Command> {
-        tracing::debug!(line, directory = %self.directory.display(), is_confined = self.permit.is_confined(), "running");
+        // An argument or a variable may hold a secret that nothing shows to be one, so only the program is logged.
+        let program = line.split_whitespace().next().filter(|word| !word.contains('='));
+        tracing::debug!(program, directory = %self.directory.display(), is_confined = self.permit.is_confined(), "running");
         let mut command = match &self.permit.sandbox {
             Some(sandbox) => sandbox.shell_command(line, &self.policy, self.permit.network)?,
             None => kinglet_base::shell_command(line),

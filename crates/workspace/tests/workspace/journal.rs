@@ -1,4 +1,5 @@
 //! Writing through the journal: all or nothing, recovery after a kill, and undo and redo.
+#![allow(clippy::disallowed_methods, reason = "this code stands in for the user")]
 
 use kinglet_workspace::{Authority, Direction, FileSnapshot, Gate, Recovery, TrialTree, WorkspaceError};
 use std::fs::{self, Permissions};

@@ -1,4 +1,5 @@
 //! Each rule is checked in every sandbox that starts on this machine.
+#![allow(clippy::disallowed_methods, reason = "this code stands in for the user")]
 
 use kinglet_base::quote;
 use kinglet_workspace::platform::Sandbox;

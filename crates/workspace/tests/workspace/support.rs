@@ -1,4 +1,5 @@
 //! A throwaway project, and shorthands for running commands in it. The tests of `runner` and `solve` include this file.
+#![allow(clippy::disallowed_methods, reason = "this code stands in for the user")]
 
 pub use kinglet_base::Cancel;
 use kinglet_base::{ChangeSet, FileChange, ProjectPath};

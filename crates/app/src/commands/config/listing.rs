@@ -1,6 +1,6 @@
 //! Shows settings and their files, without any key that they hold.
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Result, Secret};
 use kinglet_session::Env;
 use kinglet_session::config::SettingsFile;
@@ -82,7 +82,7 @@ fn rows(env: &Env) -> Vec<SettingRow> {
             let is_secret = setting.key == "keys" || is_mcp_secret(&path);
             rows.push(SettingRow {
                 name: path.join("."),
-                value: if is_secret { "[key]".to_owned() } else { opening(&value.to_string(), LONGEST_VALUE) },
+                value: if is_secret { "[key]".to_owned() } else { excerpt(&value.to_string(), LONGEST_VALUE) },
                 source: env.layers().source(&path).unwrap_or(SettingSource::Default),
             });
         }

@@ -6,7 +6,7 @@ mod storing;
 
 pub use listing::{show_all_settings, show_settings_under};
 
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Result};
 use kinglet_session::config::SettingsFile;
 use kinglet_session::settings::{SettingKey, file, path_of};
@@ -85,7 +85,7 @@ fn run(env: &mut Env, authority: Authority, models: &mut Models, arguments: &str
 
 fn find_key(name: &str) -> Result<SettingKey> {
     SettingKey::find(name)
-        .ok_or_else(|| Error::bad_usage(format!("{}: {}", opening(name, LONGEST_QUOTED), file::unknown(name))))
+        .ok_or_else(|| Error::bad_usage(format!("{}: {}", excerpt(name, LONGEST_QUOTED), file::unknown(name))))
 }
 
 /// Recognises a variable or a header of an MCP server, which may hold a key.

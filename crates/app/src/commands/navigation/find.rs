@@ -1,6 +1,6 @@
 //! Searches the names and the content of the project's files.
 
-use kinglet_base::wording::{count, opening};
+use kinglet_base::wording::{count, excerpt};
 use kinglet_base::{Error, ProjectPath, Result, Text};
 use kinglet_session::Env;
 use kinglet_session::words::take_flag;
@@ -71,7 +71,7 @@ fn search_content(env: &Env, files: &[ProjectPath], regex: &Regex, matches: &mut
         } else if let Some(text) = env.workspace.read(file).ok().flatten().and_then(Text::new) {
             let lines = text.view().lines().enumerate().filter(|(_, line)| regex.is_match(line));
             for (index, line) in lines.take(MOST_MATCHES + 1) {
-                matches.push(format!("{file}:{}: {}", index + 1, opening(line, LONGEST_LINE)));
+                matches.push(format!("{file}:{}: {}", index + 1, excerpt(line, LONGEST_LINE)));
             }
         }
     }

@@ -5,7 +5,7 @@ mod tree;
 
 use kinglet_agent::{TurnContext, attach};
 use kinglet_base::Result;
-use kinglet_base::wording::opening;
+use kinglet_base::wording::excerpt;
 use kinglet_session::words::{first_word, take_flag, words};
 
 use super::row::{SlashCommand, Takes};
@@ -53,14 +53,14 @@ fn run_map(turn: &mut TurnContext, arguments: &str) -> Result<String> {
     };
     let mut shown = map::run(turn.env, turn.authority, &words)?;
     shown.is_wanted |= arguments.split_whitespace().any(|word| word.eq_ignore_ascii_case("-y"));
-    offer(turn, &format!("/map {}", opening(arguments, LONGEST_LABEL)), shown)
+    offer(turn, &format!("/map {}", excerpt(arguments, LONGEST_LABEL)), shown)
 }
 
 fn run_tree(turn: &mut TurnContext, arguments: &str) -> Result<String> {
     let mut words = words(arguments);
     let is_wanted = take_flag(&mut words, "-y") || take_last_ctx(&mut words);
     let drawing = tree::draw(turn.env, words)?;
-    show_and_offer(turn, &format!("/tree {}", opening(arguments, LONGEST_LABEL)), drawing, is_wanted)
+    show_and_offer(turn, &format!("/tree {}", excerpt(arguments, LONGEST_LABEL)), drawing, is_wanted)
 }
 
 fn run_find(turn: &mut TurnContext, arguments: &str) -> Result<String> {
@@ -68,7 +68,7 @@ fn run_find(turn: &mut TurnContext, arguments: &str) -> Result<String> {
     // A lone `ctx` is the pattern.
     let is_wanted = take_flag(&mut words, "-y") || (words.len() > 1 && take_last_ctx(&mut words));
     let matches = find::search(turn.env, words)?;
-    show_and_offer(turn, &format!("/find {}", opening(arguments, LONGEST_LABEL)), matches, is_wanted)
+    show_and_offer(turn, &format!("/find {}", excerpt(arguments, LONGEST_LABEL)), matches, is_wanted)
 }
 
 fn show_and_offer(turn: &mut TurnContext, label: &str, found: String, is_wanted: bool) -> Result<String> {
