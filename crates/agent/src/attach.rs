@@ -1,7 +1,7 @@
 //! Turns files and programs' output into entries that fit the window.
 //!
-//! Invariant: nothing is shortened silently. A file that does not fit is refused with a range that would. Output,
-//! which cannot be asked for again, loses its middle and says so.
+//! Invariant: nothing is shortened silently. A file that does not fit is refused, and the error suggests a line range
+//! that would fit. A program's output cannot be requested again, so its middle is cut out, with a warning.
 
 use kinglet_base::wording::count;
 use kinglet_base::{Error, Result, Text, estimate_tokens, fingerprint};
@@ -63,7 +63,7 @@ pub fn files(turn: &mut TurnContext, wanted: &[WantedFile], numbering: Numbering
     Ok(entries)
 }
 
-/// The window of the model in use, or the widest there is if `texts` need it.
+/// Returns the current model's context window, or the widest available one if `texts` do not fit in the current one.
 fn window_for(turn: &mut TurnContext, texts: &[Text]) -> usize {
     let window = turn.models.window(turn.env);
     let tokens: usize = texts.iter().map(|text| estimate_tokens(text.view())).sum();
@@ -148,7 +148,7 @@ fn mention_at_start(text: &str) -> WantedFile {
     (word.to_owned(), None)
 }
 
-/// Attaches text files, documents and images, each in its own way. `message` tells what to look for in them.
+/// Attaches the `wanted` text files, documents and images. `message` says what to look for in documents and images.
 pub fn named(turn: &mut TurnContext, wanted: Vec<WantedFile>, message: &str) -> Result<Vec<Entry>> {
     let mut images = Vec::new();
     let mut documents = Vec::new();
@@ -177,7 +177,7 @@ pub fn named(turn: &mut TurnContext, wanted: Vec<WantedFile>, message: &str) -> 
     Ok(entries)
 }
 
-/// Makes an entry of a program's output. `command` is what produced `text`, or what asks about it.
+/// Makes an entry of a program's output. `command` is the command that printed `text`, or the user's question about it.
 pub fn output(turn: &mut TurnContext, label: &str, text: &str, command: &str) -> Entry {
     let window = turn.models.window(turn.env);
     let room = room_for_attachments(turn, window).min(window / 2).saturating_sub(estimate_tokens(command));
@@ -191,7 +191,7 @@ pub fn output(turn: &mut TurnContext, label: &str, text: &str, command: &str) ->
     attachment(label, &text, is_secret)
 }
 
-/// Whether `command` prints the environment, or names a key file.
+/// Whether `command` prints the environment, or names a key file (a file that may hold secrets, such as `.env`).
 pub(crate) fn may_print_secrets(env: &Env, command: &str) -> bool {
     let names_key_file = |word: &str| is_key_file(Path::new(word)) && locate(env, word).is_file();
     matches!(command.trim(), "env" | "printenv" | "set" | "export")

@@ -1,6 +1,7 @@
 //! Gets the model's reply to the conversation as it stands, and shows it as it arrives.
 //!
-//! Invariant: what cannot be sent does not stay in the conversation, or every later message would fail too.
+//! Invariant: entries that cannot be sent are removed from the conversation. Otherwise every later request would fail
+//! too.
 
 use kinglet_base::{Cancel, Error, Finish, Result};
 use kinglet_model::reading::{loop_start, possible_call};
@@ -17,17 +18,17 @@ use crate::context::TurnContext;
 use crate::prompt::PromptBuilder;
 use crate::status;
 
-const MOST_COMPACTIONS: usize = 3;
+const MAX_COMPACTIONS: usize = 3;
 /// A reply is checked for a loop each time that it has grown by this many bytes.
 const LOOP_CHECK_BYTES: usize = 200;
 /// Once more bytes than this are held back, the user is told that the model is writing.
-const MOST_SILENT_BYTES: usize = 40;
+const MAX_SILENT_BYTES: usize = 40;
 
 /// How much of a reply the user sees while it is written.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Showing {
     Everything,
-    /// The text up to what may be a call of a tool.
+    /// Only the text before anything that may be a tool call.
     Prose,
     Nothing,
 }
@@ -46,7 +47,7 @@ pub(crate) struct PendingReply {
     pub reply: Reply,
     /// How many bytes of its text the user has seen.
     pub shown: usize,
-    /// Whether it was stopped for repeating itself, and cut back.
+    /// Whether the reply was stopped for repeating itself. The repeated text is then cut off.
     has_looped: bool,
     thinking: String,
     model: String,
@@ -60,7 +61,8 @@ pub fn answer_plainly(turn: &mut TurnContext, purpose: Purpose) -> Result<String
     Ok(String::new())
 }
 
-/// Asks until there is a reply: again after an empty one, after compacting, and after taking out what is private.
+/// Requests a reply. It retries once after an empty reply, and also after making room in an overflowing window or
+/// removing content that the user refuses to send.
 pub(crate) fn request_reply(turn: &mut TurnContext, options: &ReplyOptions) -> Result<PendingReply> {
     let mut compactions = 0;
     let mut was_empty = false;
@@ -113,11 +115,12 @@ fn require_worth_retrying(empty: &Reply, was_empty_before: bool) -> Result<()> {
     Ok(())
 }
 
-/// Compacts the conversation, or else turns to a model with a wider window, or else takes the message out again.
+/// Recovers from a window overflow. It tries compacting the conversation, then a model with a wider window. If neither
+/// helps, it removes the unanswered entries and fails.
 fn make_room(turn: &mut TurnContext, tokens: usize, window: usize, compactions: &mut usize) -> Result<()> {
     *compactions += 1;
     let severity = if *compactions > 1 { Severity::Harsh } else { Severity::Gentle };
-    if *compactions <= MOST_COMPACTIONS && compact::to_fit(turn, tokens, window, severity)? {
+    if *compactions <= MAX_COMPACTIONS && compact::to_fit(turn, tokens, window, severity)? {
         return Ok(());
     }
     if turn.models.try_wider() {
@@ -133,7 +136,8 @@ fn make_room(turn: &mut TurnContext, tokens: usize, window: usize, compactions: 
     )))
 }
 
-/// Takes out what came from `file`. A call that was waiting for it gets another result.
+/// Removes the entries with content from `file`. If one is the latest tool result, a notice takes its place, since
+/// every call needs a result.
 fn withhold(turn: &mut TurnContext, file: &str) {
     let is_withheld = |entry: &&Entry| entry.key_files.iter().any(|key_file| key_file == file);
     let entries = turn.entries();
@@ -160,7 +164,7 @@ fn send(turn: &mut TurnContext, options: &ReplyOptions, pending: &mut PendingRep
     };
     let from_key_files = entries.iter().filter(|entry| !entry.key_files.is_empty());
     let unmasked: String = from_key_files.map(|entry| entry.text.as_str()).collect();
-    // A reply that loops is cancelled without interrupting the turn.
+    // A child token lets a looping reply be cancelled without interrupting the whole turn.
     let cancel = &env.user.cancel.child_token();
     let call = ModelCall {
         purpose: options.purpose,
@@ -193,7 +197,7 @@ impl PendingReply {
         if end > self.shown {
             env.user.show(Event::Text(text[self.shown..end].to_owned()));
             self.shown = end;
-        } else if text[self.shown..].trim().len() > MOST_SILENT_BYTES {
+        } else if text[self.shown..].trim().len() > MAX_SILENT_BYTES {
             env.user.waiting("Writing");
         }
         let is_check_due = text.len() % LOOP_CHECK_BYTES < piece.len();
@@ -223,7 +227,8 @@ impl PendingReply {
     }
 }
 
-/// Finds how far `text` can be shown. A line's first word waits for the second, since it may open a call.
+/// Returns how many bytes of a partly received `text` can be shown without revealing a tool call. A line's first word
+/// may open a call, so it is held back until a second word arrives.
 fn prose_end(text: &str, shown: usize) -> usize {
     let start_of_last_line = |text: &str| text.rfind('\n').map_or(0, |end| end + 1);
     let open_line = start_of_last_line(&text[..shown]);

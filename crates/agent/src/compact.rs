@@ -1,6 +1,6 @@
 //! Makes room in the window by putting a summary in place of older entries.
 //!
-//! Invariant: what is unanswered always stays, and so does the request that the model is working on.
+//! Invariant: unanswered entries are never compacted, and neither is the request that the model is working on.
 
 use kinglet_base::wording::{count, excerpt};
 use kinglet_base::{Error, Result, estimate_tokens};
@@ -14,23 +14,23 @@ use crate::context::TurnContext;
 use crate::entries::{tail_start, weight, weight_of};
 use crate::prompt::{self, PromptBuilder};
 
-/// The recent entries that stay get this share of the window, as a divisor.
+/// The recent entries that are kept verbatim may take `1 / KEPT_SHARE` of the context window.
 const KEPT_SHARE: usize = 4;
-/// The summary gets this share of the window, as a divisor.
+/// The summary's budget is `1 / SUMMARY_SHARE` of the context window.
 const SUMMARY_SHARE: usize = 12;
-/// A small CPU takes half a minute to write this many tokens.
-const LONGEST_SUMMARY: usize = 400;
+/// Caps the summary's budget, since a small CPU takes half a minute to write this many tokens.
+const MAX_SUMMARY_TOKENS: usize = 400;
 /// The model's notes are cut off at this many bytes for each token of their budget.
-const MOST_BYTES_A_TOKEN: usize = 6;
-const LONGEST_QUOTED_PROMPT: usize = 200;
-const LONGEST_QUOTED_LABEL: usize = 80;
+const MAX_BYTES_PER_TOKEN: usize = 6;
+const MAX_QUOTED_PROMPT_BYTES: usize = 200;
+const MAX_QUOTED_LABEL_BYTES: usize = 80;
 const HEADING: &str = "Summary of the earlier conversation:";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Severity {
     /// Recent exchanges stay, and the model writes notes on the rest.
     Gentle,
-    /// Nothing that is answered stays, and no model is asked.
+    /// All answered entries are replaced by a digest, without asking a model.
     Harsh,
 }
 
@@ -38,7 +38,8 @@ pub(crate) enum Severity {
 pub(crate) fn to_fit(turn: &mut TurnContext, tokens: usize, window: usize, severity: Severity) -> Result<bool> {
     let entries = turn.entries();
     let answered = entries.len() - turn.thread.conversation.unanswered().len();
-    // This is a share of the real count, since an estimate may be off by half.
+    // Compacting is pointless if the unanswered entries alone nearly fill the window. Estimates may be off by half, so
+    // the size of those entries is worked out as their proportion of the real count, `tokens`.
     let estimate = weight(entries) + prompt::tokens(turn, &[], turn.models.known_fit(turn.env));
     let staying = tokens * weight(&entries[answered..]) / estimate.max(1);
     if staying > window * 3 / 4 {
@@ -76,7 +77,7 @@ pub fn replace(turn: &mut TurnContext, old: &[Entry], window: usize) -> Result<S
 
 fn summarise(turn: &mut TurnContext, old: &[Entry], window: usize, severity: Severity) -> Result<String> {
     let old: Vec<_> = old.iter().filter(|entry| entry.kind != EntryKind::Format).cloned().collect();
-    let budget = (window / SUMMARY_SHARE).min(LONGEST_SUMMARY);
+    let budget = (window / SUMMARY_SHARE).min(MAX_SUMMARY_TOKENS);
     let notes = match severity {
         Severity::Gentle => ask_for_notes(turn, &old, budget),
         Severity::Harsh => Ok(String::new()),
@@ -100,7 +101,8 @@ fn summarise(turn: &mut TurnContext, old: &[Entry], window: usize, severity: Sev
     ))
 }
 
-/// The request is the conversation's own start and one more message, so a local model has most of it in its cache.
+/// Asks the model for notes on `old`. The request is the start of the conversation plus one message, so a local model
+/// already has most of it in its cache.
 fn ask_for_notes(turn: &mut TurnContext, old: &[Entry], budget: usize) -> Result<String> {
     let env = &*turn.env;
     let builder = PromptBuilder { env, mode: turn.mode(), thread: turn.thread, tools: turn.tools };
@@ -117,13 +119,13 @@ fn ask_for_notes(turn: &mut TurnContext, old: &[Entry], budget: usize) -> Result
         ChatEvent::Reading { done, total } => env.user.show(Event::Progress(Progress::Reading { done, total })),
         _ => show_waiting(),
     })?;
-    // In a summary, a secret has lost the line that showed it to be one.
+    // Conceal secrets now. A summary may quote one without the surrounding line by which it would be recognised later.
     let mut notes = env.user.conceal_reply(&sent.reply.text);
-    notes.truncate(notes.floor_char_boundary(budget * MOST_BYTES_A_TOKEN));
+    notes.truncate(notes.floor_char_boundary(budget * MAX_BYTES_PER_TOKEN));
     Ok(notes)
 }
 
-/// Leaves out as few of the oldest entries as leaves room for the reply.
+/// Builds the request for notes, dropping just enough of the oldest entries to leave room for the reply.
 fn request_for_notes(builder: &PromptBuilder, old: &[Entry], budget: usize, fit: Fit) -> (ChatRequest, usize) {
     let question = [Entry::new(EntryKind::Prompt, include_str!("../prompts/summarise.txt").trim_end())];
     let request_from =
@@ -135,7 +137,8 @@ fn request_for_notes(builder: &PromptBuilder, old: &[Entry], budget: usize, fit:
     (ChatRequest { temperature, max_tokens: budget, ..ChatRequest::new(request.messages) }, tokens)
 }
 
-/// Lists what needs no model, and what a small one would lose: the first and latest requests, and the files seen.
+/// Lists the first and the latest requests, attachments and tool calls, within `tokens`. This needs no model, and
+/// preserves facts that a small model's summary would lose.
 fn digest(old: &[Entry], tokens: usize) -> String {
     let mut lines: Vec<_> = old.iter().flat_map(|entry| digest_lines(entry, tokens)).collect();
     let mut total = lines.first().map_or(0, |first| estimate_tokens(first));
@@ -149,10 +152,10 @@ fn digest(old: &[Entry], tokens: usize) -> String {
 }
 
 fn digest_lines(entry: &Entry, tokens: usize) -> Vec<String> {
-    let label = excerpt(&entry.label, LONGEST_QUOTED_LABEL);
+    let label = excerpt(&entry.label, MAX_QUOTED_LABEL_BYTES);
     match entry.kind {
         EntryKind::Summary => entry.text.lines().filter(|line| line.starts_with("* I ")).map(str::to_owned).collect(),
-        EntryKind::Prompt => vec![format!("* I asked: {}", excerpt(&entry.text, tokens.min(LONGEST_QUOTED_PROMPT)))],
+        EntryKind::Prompt => vec![format!("* I asked: {}", excerpt(&entry.text, tokens.min(MAX_QUOTED_PROMPT_BYTES)))],
         EntryKind::Attachment => vec![format!("* I showed: {label}")],
         EntryKind::Result => vec![format!("* I gave the result of: {label}")],
         EntryKind::Reply | EntryKind::Format => Vec::new(),

@@ -1,4 +1,4 @@
-//! What one turn borrows.
+//! The state that one turn borrows.
 //!
 //! Invariant: nested work gets a narrower context by reborrowing, so nothing has to be restored afterwards.
 
@@ -15,7 +15,7 @@ pub struct TurnContext<'t, 'a> {
     pub env: &'t mut Env<'a>,
     /// On whose behalf, and how freely, the turn runs.
     pub authority: Authority,
-    /// Whether a message is taken as usual, only answered, or carried out as a task.
+    /// Whether a message is handled as usual, only answered, or carried out as a task.
     pub handling: Handling,
     /// The only way to reach a model.
     pub models: &'t mut Models,
@@ -26,7 +26,7 @@ pub struct TurnContext<'t, 'a> {
 }
 
 impl<'a> TurnContext<'_, 'a> {
-    /// Lends this context unchanged, for code that takes one by value.
+    /// Reborrows this context unchanged, for code that takes one by value.
     pub fn reborrow(&mut self) -> TurnContext<'_, 'a> {
         TurnContext {
             env: self.env,
@@ -38,17 +38,17 @@ impl<'a> TurnContext<'_, 'a> {
         }
     }
 
-    /// Lends this context to work that runs with another authority.
+    /// Reborrows this context with a different authority.
     pub fn with_authority(&mut self, authority: Authority) -> TurnContext<'_, 'a> {
         TurnContext { authority, ..self.reborrow() }
     }
 
-    /// Lends this context to work whose messages are handled differently.
+    /// Reborrows this context with a different way of handling messages.
     pub fn with_handling(&mut self, handling: Handling) -> TurnContext<'_, 'a> {
         TurnContext { handling, ..self.reborrow() }
     }
 
-    /// Lends this context to work that has a conversation of its own.
+    /// Reborrows this context for work that has a conversation of its own.
     pub fn in_thread<'n>(&'n mut self, thread: &'n mut Thread) -> TurnContext<'n, 'a> {
         TurnContext { thread, ..self.reborrow() }
     }

@@ -15,7 +15,7 @@ pub fn attachment(label: &str, text: &str, is_secret: bool) -> Entry {
     Entry { label: label.to_owned(), key_files, ..Entry::new(EntryKind::Attachment, text) }
 }
 
-/// The `key_files` of an entry whose content comes from `source`.
+/// Returns an entry's `key_files`, the sources of any secrets in it: `source` if `is_secret`, and otherwise none.
 pub(crate) fn key_files_if(is_secret: bool, source: &str) -> Vec<String> {
     if is_secret { vec![source.to_owned()] } else { Vec::new() }
 }
@@ -29,7 +29,7 @@ pub(crate) fn weight_of(entry: &Entry) -> usize {
     estimate_tokens(&as_text(entry)) + FRAMING_TOKENS + IMAGE_TOKENS * entry.images.len()
 }
 
-/// Finds where the longest run of whole exchanges begins that ends `entries` and fits in `tokens`.
+/// Returns the start index of the longest suffix of `entries` that consists of whole exchanges and fits in `tokens`.
 pub fn tail_start(entries: &[Entry], tokens: usize) -> usize {
     let is_answer = |index: usize| matches!(entries[index].kind, EntryKind::Reply | EntryKind::Result);
     let mut start = entries.len();

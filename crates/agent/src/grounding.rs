@@ -1,4 +1,4 @@
-//! Puts the passages that bear on a request before it, and afterwards says which of them the answer came from.
+//! Puts relevant passages of documents before a request, and afterwards cites those that support the answer.
 //!
 //! Invariant: a citation comes from the knowledge base, never from the model.
 
@@ -17,22 +17,23 @@ use crate::context::TurnContext;
 use crate::knowledge::{self, Knowledge, is_binary_document};
 use crate::prompt::room_for_attachments;
 
-/// Passages get this share of the window, as a divisor, which is three of them in a window of 4096.
+/// Passages may take `1 / PASSAGE_SHARE` of the context window. That is three passages in a window of 4096 tokens.
 const PASSAGE_SHARE: usize = 6;
-/// The start of a document gets this share of the window, as a divisor.
+/// The start of a document may take `1 / OPENING_SHARE` of the context window.
 const OPENING_SHARE: usize = 3;
-const MOST_PASSAGES: usize = 40;
+const MAX_PASSAGES: usize = 40;
 /// Only this many passages are loaded from a document that is named without pages.
-const MOST_LOADED_PASSAGES: usize = MOST_PASSAGES * 10;
+const MAX_LOADED_PASSAGES: usize = MAX_PASSAGES * 10;
 /// The tokens of a passage's citation and fence.
 const LABEL_TOKENS: usize = 20;
-const MOST_CITATIONS: usize = 3;
+const MAX_CITATIONS: usize = 3;
 /// Only this many words of a request are checked for a document's name.
-const MOST_WORDS: usize = 200;
+const MAX_WORDS: usize = 200;
 /// Two words count as the same if they share this many letters at the start.
 const STEM_LETTERS: usize = 5;
-/// A question that names no document may be about anything, so it takes more than the usual half.
-const LEAST_RELEVANCE: f32 = 0.65;
+/// A question that names no document may have nothing to do with any, so a passage must be more relevant than the usual
+/// threshold of 0.5.
+const MIN_RELEVANCE: f32 = 0.65;
 
 /// Whether a file is attached as passages. A text file is attached as it is, unless it cannot fit.
 pub(crate) fn is_for_passages(turn: &mut TurnContext, name: &str, has_range: bool) -> bool {
@@ -56,7 +57,8 @@ struct NamedDocument<'d> {
     pages: Option<Lines>,
 }
 
-/// Attaches all of a short document, or the `pages` asked for; else what bears on `request`; else its start.
+/// Attaches passages of a document: the requested `pages`, or all of it if it is short. Otherwise it picks the passages
+/// most relevant to `request`, or the document's start if there are none.
 pub(crate) fn of_document(
     turn: &mut TurnContext,
     name: &str,
@@ -68,7 +70,8 @@ pub(crate) fn of_document(
     let known_before = base.sources()?;
     let source = knowledge::learn(turn.env, turn.authority, &base, &file)?;
     let entries = part_of(turn, &NamedDocument { base: &base, source: &source, name, pages }, request);
-    // A document from outside the project may be private, and was shown for this message only.
+    // A document from outside the project may be private, so it does not stay in the knowledge base unless it was there
+    // already.
     let is_outside = turn.env.workspace.relative(&file).is_none();
     if is_outside && known_before.iter().all(|known| known.name != source.name) {
         base.forget(&source)?;
@@ -109,7 +112,7 @@ fn part_of(turn: &mut TurnContext, document: &NamedDocument, request: &str) -> R
 impl NamedDocument<'_> {
     /// The passages on the pages that were asked for, or else the first ones. There is at least one.
     fn wanted_passages(&self) -> Result<Vec<Passage>> {
-        let most = if self.pages.is_some() { usize::MAX } else { MOST_LOADED_PASSAGES };
+        let most = if self.pages.is_some() { usize::MAX } else { MAX_LOADED_PASSAGES };
         let mut passages = self.base.passages(self.source, 0, most)?;
         if let Some(pages) = &self.pages {
             passages.retain(|passage| passage.page.is_some_and(|page| pages.contains(&(page as usize))));
@@ -124,11 +127,12 @@ impl NamedDocument<'_> {
     fn closest_passages(&self, env: &Env, knowledge: &mut Knowledge, request: &str) -> Result<Vec<Passage>> {
         let words: Vec<_> = request.split_whitespace().filter(|word| !word.contains(self.name)).collect();
         let scope = SearchScope::Among(std::slice::from_ref(self.source));
-        knowledge.find(env, self.base, &words.join(" "), scope, MOST_PASSAGES)
+        knowledge.find(env, self.base, &words.join(" "), scope, MAX_PASSAGES)
     }
 }
 
-/// Puts the best passage last, since a small model heeds most what it read last. A note follows the passages.
+/// Makes entries of `passages` with the best last, since a small model pays most attention to the latest text. A note
+/// on how to use the passages follows them.
 fn best_last(knowledge: &mut Knowledge, passages: Vec<Passage>, tokens: usize) -> Vec<Entry> {
     let mut entries = knowledge.show(passages, tokens);
     entries.reverse();
@@ -140,14 +144,14 @@ fn best_last(knowledge: &mut Knowledge, passages: Vec<Passage>, tokens: usize) -
 pub fn of_named_documents(turn: &mut TurnContext, request: &str) -> Result<Vec<Entry>> {
     let words = request.split(|c: char| c.is_whitespace() || "`'\",;()?!".contains(c));
     let mut entries = Vec::new();
-    for name in words.map(|word| word.trim_end_matches(['.', ':'])).take(MOST_WORDS) {
+    for name in words.map(|word| word.trim_end_matches(['.', ':'])).take(MAX_WORDS) {
         if !is_unseen_document(turn.env, &turn.tools.knowledge, name) {
             continue;
         }
         match of_document(turn, name, None, request) {
             Ok(passages) => entries.extend(passages),
             Err(error) if error.status == Status::Interrupted => return Err(error),
-            // It may be named as what a program is to write.
+            // Only warn, since the request may name the document as the output of a program, not as something to read.
             Err(error) => turn.env.user.warn(error.message),
         }
     }
@@ -162,7 +166,7 @@ fn is_unseen_document(env: &Env, knowledge: &Knowledge, name: &str) -> bool {
     path.is_some_and(|path| knowledge.shown.iter().all(|shown| shown.source != path.as_str()))
 }
 
-/// What would be done with a question if no passage answered it.
+/// How a question would be handled if no passage answered it. Passages must beat this alternative to be used.
 pub(crate) enum Otherwise<'o> {
     Nothing,
     Talk,
@@ -181,20 +185,22 @@ pub(crate) fn for_question(
     otherwise: Otherwise,
 ) -> Vec<Passage> {
     let terms = search_terms(question);
+    // To beat code, a passage must share as many of the question's terms as the code does. To beat a possible request
+    // for a change, it must share over half as many again.
     let (least_relevance, terms_needed) = match otherwise {
         Otherwise::Nothing => (0.0, 0),
-        Otherwise::Talk => (LEAST_RELEVANCE, 0),
-        Otherwise::Explain(code) => (LEAST_RELEVANCE, shared_terms(&terms, code)),
-        Otherwise::Change(code) => (LEAST_RELEVANCE, shared_terms(&terms, code) * 3 / 2 + 1),
+        Otherwise::Talk => (MIN_RELEVANCE, 0),
+        Otherwise::Explain(code) => (MIN_RELEVANCE, shared_terms(&terms, code)),
+        Otherwise::Change(code) => (MIN_RELEVANCE, shared_terms(&terms, code) * 3 / 2 + 1),
     };
     let mut passages = notes_about(env, &terms);
-    match knowledge.search(env, authority, question, MOST_PASSAGES) {
+    match knowledge.search(env, authority, question, MAX_PASSAGES) {
         Ok(found) => passages.extend(found.into_iter().filter(|passage| passage.relevance >= least_relevance)),
         Err(error) => env.user.warn(error.message),
     }
     let has_enough_terms =
         |passage: &Passage| shared_terms(&terms, &format!("{} {}", passage.heading, passage.text)) >= terms_needed;
-    if passages.iter().take(MOST_CITATIONS).any(has_enough_terms) { passages } else { Vec::new() }
+    if passages.iter().take(MAX_CITATIONS).any(has_enough_terms) { passages } else { Vec::new() }
 }
 
 /// The notes in memory that have most of `terms`, as passages.
@@ -231,7 +237,7 @@ pub fn cite(env: &Env, thread: &Thread, knowledge: &mut Knowledge) {
     let mut citations = Vec::new();
     for passage in best_support(reply.spoken(), &shown) {
         let citation = format!("Source: {}", passage.citation());
-        if citations.len() < MOST_CITATIONS && !citations.contains(&citation) {
+        if citations.len() < MAX_CITATIONS && !citations.contains(&citation) {
             citations.push(citation);
         }
     }

@@ -1,6 +1,7 @@
-//! The user's programs that run before and after a tool, and at the end of a turn, in aicoder's protocol.
+//! Runs the user's hooks: programs that run before and after a tool, and at the end of a turn. They use the protocol of
+//! aicoder, a tool that Kinglet replaces.
 //!
-//! Invariant: a hook before a tool that cannot run, crashes or hangs blocks the tool.
+//! Invariant: if a hook that precedes a tool cannot start, crashes or hangs, the tool is blocked.
 
 use kinglet_base::{Error, Result};
 use kinglet_session::Env;
@@ -12,9 +13,9 @@ use serde_json::{Value, json};
 
 const TIMEOUT_SECONDS: u64 = 60;
 /// A hook is given at most this many bytes of a tool's result.
-const LONGEST_RESULT: usize = 4000;
+const MAX_RESULT_BYTES: usize = 4000;
 
-/// One use of a tool, as hooks know it.
+/// One tool call, as it is described to hooks.
 pub(crate) struct ToolUse<'u> {
     /// The first name is aicoder's, the second is Kinglet's, and any others are aliases.
     pub names: Vec<&'u str>,
@@ -39,7 +40,7 @@ impl ToolUse<'_> {
         result: &str,
     ) -> Result<ProgramOutput> {
         let tool = self.names.first().copied().unwrap_or_default();
-        let result = &result[..result.floor_char_boundary(LONGEST_RESULT)];
+        let result = &result[..result.floor_char_boundary(MAX_RESULT_BYTES)];
         let payload = json!({"event": event, "tool": tool, "args": self.arguments, "result": result});
         let program = Program {
             name: &format!("the {event} hook"),

@@ -1,6 +1,6 @@
-//! Opens the project map, and answers the questions that turns and tools put to it.
+//! Opens and queries the project map, which is the index of the project's definitions and their uses.
 //!
-//! Invariant: the stored map is only a cache, so damage to it costs time and never an answer.
+//! Invariant: the stored map is only a cache. If it is damaged it is rebuilt, which costs time but loses nothing.
 
 use kinglet_base::wording::{excerpt, list};
 use kinglet_base::{ChangeSet, Error, FileChange, Result, Text};
@@ -8,12 +8,12 @@ use kinglet_index::{LocateQuery, Map, MapError, MapOptions, Region, regions};
 use kinglet_lang::{DefinitionKind, NameUsage, line_span};
 use kinglet_session::Env;
 
-/// Fewer files than this are read before a progress line could be.
+/// Progress is reported only at multiples of this many files, since fewer are indexed too quickly to need it.
 const QUIET_FILES: usize = 50;
-const MOST_DEFINITIONS: usize = 3;
-const MOST_USES: usize = 30;
-const MOST_NEAR_MISSES: usize = 3;
-const MOST_REMOVALS_CHECKED: usize = 20;
+const MAX_DEFINITIONS: usize = 3;
+const MAX_USES: usize = 30;
+const MAX_NEAR_MISSES: usize = 3;
+const MAX_REMOVALS_CHECKED: usize = 20;
 
 /// Opens the map and brings it up to date, showing the progress if that takes long.
 pub fn open(env: &Env) -> Result<Map, MapError> {
@@ -33,7 +33,7 @@ pub fn open(env: &Env) -> Result<Map, MapError> {
     Map::open(env.workspace, &options)
 }
 
-/// Runs `query` on the map. Damage to the stored map may show only in a query, which is then asked of a new map.
+/// Runs `query` on the map. If the stored map turns out to be damaged, it is rebuilt and the query is retried.
 pub fn with<T>(env: &Env, query: impl Fn(&Map) -> Result<T, MapError>) -> Result<T> {
     let ask = || query(&open(env)?);
     match ask() {
@@ -65,7 +65,7 @@ pub fn symbol(env: &Env, name: &str) -> Result<String> {
         if definitions.is_empty() {
             return Ok(Err(undefined(map, name)?));
         }
-        let (first, others) = definitions.split_at(definitions.len().min(MOST_DEFINITIONS));
+        let (first, others) = definitions.split_at(definitions.len().min(MAX_DEFINITIONS));
         let mut paragraphs = Vec::new();
         for definition in first {
             paragraphs.push(format!("{definition}\n{}\n{}", code_of(env, definition), uses_of(map, definition)?));
@@ -78,7 +78,7 @@ pub fn symbol(env: &Env, name: &str) -> Result<String> {
 }
 
 fn undefined(map: &Map, name: &str) -> Result<Error, MapError> {
-    let alike = map.locate(LocateQuery { text: name, ..LocateQuery::default() }, MOST_NEAR_MISSES)?;
+    let alike = map.locate(LocateQuery { text: name, ..LocateQuery::default() }, MAX_NEAR_MISSES)?;
     let remedy = if alike.is_empty() {
         "check the spelling".to_owned()
     } else {
@@ -95,14 +95,15 @@ fn uses_of(map: &Map, definition: &Region) -> Result<String, MapError> {
         return Ok("No use was found.".to_owned());
     }
     let mut lines = vec!["Used by:".to_owned()];
-    lines.extend(links.iter().take(MOST_USES).map(|link| format!("  {}", link.from)));
-    if links.len() > MOST_USES {
-        lines.push(format!("  and {} more", links.len() - MOST_USES));
+    lines.extend(links.iter().take(MAX_USES).map(|link| format!("  {}", link.from)));
+    if links.len() > MAX_USES {
+        lines.push(format!("  and {} more", links.len() - MAX_USES));
     }
     Ok(lines.join("\n"))
 }
 
-/// Returns a sentence for each definition that `changes` removed and other code still uses. They must be on disk.
+/// Returns a sentence for each definition that `changes` removed but other code still uses. The changes must already be
+/// on disk.
 pub(crate) fn dangling(env: &Env, changes: &ChangeSet) -> Vec<String> {
     let removed: Vec<_> = changes.0.iter().flat_map(removed_definitions).collect();
     if removed.is_empty() {
@@ -110,7 +111,7 @@ pub(crate) fn dangling(env: &Env, changes: &ChangeSet) -> Vec<String> {
     }
     if_possible(env, |map| {
         let mut sentences = Vec::new();
-        for gone in removed.iter().take(MOST_REMOVALS_CHECKED) {
+        for gone in removed.iter().take(MAX_REMOVALS_CHECKED) {
             let users = map.dangling_references_to(gone)?;
             if !users.is_empty() {
                 let name = gone.full_name();

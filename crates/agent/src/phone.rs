@@ -1,6 +1,6 @@
 //! The phone that is paired through a Telegram bot.
 //!
-//! Invariant: text that goes to it has keys and other secrets taken out.
+//! Invariant: API keys and other secrets are removed from all text that is sent to the phone.
 
 use kinglet_base::{Cancel, ChangeSet, FileChange, Secret};
 use kinglet_session::settings::Keys;
@@ -30,7 +30,8 @@ impl Phone {
     pub fn paired(env: &Env) -> Option<Self> {
         let telegram = &env.settings().telegram;
         let keys = env.settings().keys.clone();
-        // A group's id is negative, and anyone may be in it.
+        // Without a configured user, the chat id serves as the user id. A negative id is refused, since it means a
+        // group, which anyone may be in.
         let user = telegram.user.or(telegram.chat).filter(|&user| user > 0)?;
         Some(Self { chat: telegram.chat?, user, api: telegram.api.clone(), token: keys.telegram()?, keys })
     }
@@ -40,12 +41,12 @@ impl Phone {
         Bot::new(&self.api, &self.token)
     }
 
-    /// Hides the user's keys in `text`, and whatever else looks like a secret.
+    /// Hides the user's API keys in `text`, and anything else that looks like a secret.
     pub fn without_keys(&self, text: &str) -> String {
         secrets::conceal(&self.keys, text)
     }
 
-    /// Writes a diff that may leave this machine.
+    /// Formats `changes` as a diff with secrets hidden, so that it may leave this machine.
     pub fn diff(&self, changes: &ChangeSet) -> String {
         let diff: String = changes.0.iter().map(diff_unless_secret).collect();
         self.without_keys(&diff)

@@ -1,4 +1,4 @@
-//! Builds the request that the conversation makes in the mode in force, and measures it.
+//! Builds the model request for the conversation in the current mode, and estimates its length.
 
 use kinglet_model::{ChatRequest, estimate_request};
 use kinglet_session::conversation::{Entry, messages};
@@ -40,7 +40,7 @@ impl PromptBuilder<'_, '_> {
             request.tools = self.tools.built_in.advertised(fit).map(ToolSpec::declaration).collect();
             request.tools.extend(self.tools.mcp.declared(fit).iter().map(McpTool::declaration));
         } else if is_agent {
-            // An edit repeats much of what was read.
+            // An edit repeats much of the code that was read, so speculative drafting from the prompt pays off.
             request.draft_from = Some(String::new());
             request.stop.push("\n<tool_response>".to_owned());
         }

@@ -1,4 +1,4 @@
-//! Has a model read a diff: for the critic, `/review` and `/commit`.
+//! Has a model read a diff, for `/review`, `/commit` and the critic (the review at the end of an agent's turn).
 
 use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Result};
@@ -13,12 +13,12 @@ use serde_json::{Value, json};
 use crate::entries::key_files_if;
 
 const REPLY_TOKENS: usize = 600;
-const MOST_PARTS: usize = 12;
-const MOST_FINDINGS_A_PART: usize = 5;
-const LONGEST_QUOTED_REQUEST: usize = 400;
+const MAX_PARTS: usize = 12;
+const MAX_FINDINGS_PER_PART: usize = 5;
+const MAX_QUOTED_REQUEST_BYTES: usize = 400;
 /// A commit message is drafted from at most this many tokens of the diff.
-const MOST_COMMIT_TOKENS: usize = 4000;
-const LONGEST_COMMIT_MESSAGE: usize = 100;
+const MAX_COMMIT_TOKENS: usize = 4000;
+const MAX_COMMIT_MESSAGE_BYTES: usize = 100;
 
 fn ask(env: &Env, models: &mut Models, purpose: Purpose, diff: &str, question: &str, schema: Value) -> Result<String> {
     let request = ChatRequest {
@@ -51,7 +51,7 @@ pub fn findings(
 ) -> Result<Vec<String>> {
     let parts = split_diff(diff, models.window(env) / 2)?;
     let task = match request {
-        Some(request) => format!(" It was made for this request: \"{}\".", excerpt(request, LONGEST_QUOTED_REQUEST)),
+        Some(request) => format!(" It was made for this request: \"{}\".", excerpt(request, MAX_QUOTED_REQUEST_BYTES)),
         None => String::new(),
     };
     let mut findings = Vec::new();
@@ -77,9 +77,9 @@ fn split_diff(diff: &str, tokens: usize) -> Result<Vec<String>> {
         let fitting = fitting_lines(rest.iter().map(String::as_str), tokens);
         let (part, later) = rest.split_at(fitting.max(1));
         parts.push(format!("{heading}{}", part.concat()));
-        if parts.len() > MOST_PARTS {
+        if parts.len() > MAX_PARTS {
             return Err(Error::not_achieved(format!(
-                "the diff is over {MOST_PARTS} times what the model can read at once; name some of its files"
+                "the diff is over {MAX_PARTS} times what the model can read at once; name some of its files"
             )));
         }
         if let Some(last_heading) = part.iter().rfind(|line| line.starts_with("+++ ")) {
@@ -98,7 +98,7 @@ fn findings_schema() -> Value {
     });
     json!({
         "type": "object",
-        "properties": {"findings": {"type": "array", "items": finding, "maxItems": MOST_FINDINGS_A_PART}},
+        "properties": {"findings": {"type": "array", "items": finding, "maxItems": MAX_FINDINGS_PER_PART}},
         "required": ["findings"],
     })
 }
@@ -122,11 +122,11 @@ fn finding_as_text(finding: &Value) -> String {
 
 /// Has the model draft a commit message of one line for `diff`.
 pub fn commit_message(env: &Env, models: &mut Models, diff: &str) -> Result<String> {
-    let room = (models.window(env) / 2).min(MOST_COMMIT_TOKENS);
+    let room = (models.window(env) / 2).min(MAX_COMMIT_TOKENS);
     let question = format!(include_str!("../prompts/commit.txt"), diff = shortened(diff, room).0.trim_end());
     let schema = json!({
         "type": "object",
-        "properties": {"message": {"type": "string", "maxLength": LONGEST_COMMIT_MESSAGE}},
+        "properties": {"message": {"type": "string", "maxLength": MAX_COMMIT_MESSAGE_BYTES}},
         "required": ["message"],
     });
     let reply = ask(env, models, Purpose::Fast, diff, &question, schema)?;
@@ -139,7 +139,7 @@ fn read_commit_message(reply: &str) -> Option<String> {
     let message = json["message"].as_str().unwrap_or(reply);
     let mut lines = message.lines().map(|line| line.trim_matches(['`', '"', ' ']));
     let line = lines.find(|line| !line.is_empty() && !line.ends_with(':'))?;
-    Some(excerpt(line, LONGEST_COMMIT_MESSAGE))
+    Some(excerpt(line, MAX_COMMIT_MESSAGE_BYTES))
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! What a front end shows about the conversation at all times.
 //!
-//! Invariant: it is worked out from what is known already, and never asks a server.
+//! Invariant: the status is computed from information already at hand, without contacting a server.
 
 use kinglet_model::ModelInfo;
 use kinglet_protocol::{Event, PLANNING, StatusSnapshot};

@@ -1,7 +1,7 @@
 //! Sets up where and how the project's tests run.
 //!
-//! Invariant: code that a model wrote runs outside a sandbox, in the user's own files or against a service only if the
-//! user has agreed to that.
+//! Invariant: model-written code needs the user's consent to run outside a sandbox, to run in the user's own files, or
+//! to reach a service such as a database.
 
 use kinglet_base::{Error, Result};
 use kinglet_runner::{Suite, TestLimits, Tester};

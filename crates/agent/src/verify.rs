@@ -1,4 +1,4 @@
-//! Gives `solve` the suites to judge a change with, and puts its verdict into words.
+//! Gives `kinglet_solve` the test suites with which to verify a change, and puts its verdict into words.
 
 use kinglet_base::wording::list;
 use kinglet_base::{ChangeSet, Error, Result};
@@ -11,7 +11,7 @@ use std::time::Duration;
 use crate::testing::tester;
 
 /// The output of this many regressions is shown. The others are only named.
-const MOST_DETAILED: usize = 3;
+const MAX_DETAILED: usize = 3;
 
 /// Whether the project's checks and tests judge a change, besides its syntax.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,7 +22,8 @@ pub enum Testing {
     Off,
 }
 
-/// Lends the project's suites to `work`. They hold the project's one trial copy meanwhile.
+/// Calls `work` with the project's test suites. Until it returns, they hold the single copy of the project that is used
+/// for trials.
 pub(crate) fn with_suites<'a, T>(
     env: &Env<'a>,
     authority: Authority,
@@ -62,7 +63,7 @@ pub(crate) fn subjects(verdict: &Verdict) -> String {
 
 /// Says what newly fails, with the output of the first few.
 pub(crate) fn details(verdict: &Verdict) -> String {
-    let (first, rest) = verdict.regressions.split_at(verdict.regressions.len().min(MOST_DETAILED));
+    let (first, rest) = verdict.regressions.split_at(verdict.regressions.len().min(MAX_DETAILED));
     let mut lines: Vec<_> =
         first.iter().map(|regression| format!("{}: {}", regression.subject, regression.detail.trim())).collect();
     if !rest.is_empty() {

@@ -1,4 +1,4 @@
-//! Gets an image to the model: as it is if the model sees, and otherwise as a second model's description.
+//! Passes images to the model: directly if it supports vision, and otherwise as a description by a second model.
 
 use kinglet_base::wording::{excerpt, list};
 use kinglet_base::{Error, Result};
@@ -18,9 +18,9 @@ use kinglet_workspace::Authority;
 use crate::entries::attachment;
 use crate::knowledge::Knowledge;
 
-const MOST_IMAGES: usize = 8;
+const MAX_IMAGES: usize = 8;
 const DESCRIPTION_TOKENS: usize = 500;
-const LONGEST_QUESTION: usize = 1000;
+const MAX_QUESTION_BYTES: usize = 1000;
 
 /// Makes one entry of the image files `names`. `question` tells a second model what to look for.
 pub fn of_files(
@@ -31,8 +31,8 @@ pub fn of_files(
     names: &[String],
     question: &str,
 ) -> Result<Entry> {
-    if names.len() > MOST_IMAGES {
-        return Err(Error::bad_usage(format!("that is over {MOST_IMAGES} images; send them in several messages")));
+    if names.len() > MAX_IMAGES {
+        return Err(Error::bad_usage(format!("that is over {MAX_IMAGES} images; send them in several messages")));
     }
     let mut images = Vec::new();
     for name in names {
@@ -76,7 +76,7 @@ pub fn of_images(
 }
 
 fn describe(env: &Env, images: Vec<Image>, question: &str) -> Result<String> {
-    let text = format!(include_str!("../prompts/describe.txt"), question = excerpt(question, LONGEST_QUESTION));
+    let text = format!(include_str!("../prompts/describe.txt"), question = excerpt(question, MAX_QUESTION_BYTES));
     let message = Message { images, ..Message::new(Role::User, env.user.hide_keys(text.trim_end())) };
     let mut request = env.settings().request(vec![message]);
     request.max_tokens = DESCRIPTION_TOKENS;

@@ -1,4 +1,4 @@
-//! Stopping work early. One input runs at a time, with a token that every wait watches.
+//! Cancellation. Kinglet handles one input at a time, and every blocking operation watches that input's token.
 
 pub use tokio_util::sync::CancellationToken as Cancel;
 

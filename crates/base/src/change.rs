@@ -8,6 +8,8 @@ use std::time::Duration;
 use crate::{ProjectPath, Text};
 
 /// The folders that hold settings or hooks. A model needs the user's consent for each change to them.
+///
+/// `.1bcoder` is the settings folder of 1bcoder, a tool that Kinglet replaces.
 pub const PROTECTED_FOLDERS: [&str; 3] = [".git", ".kinglet", ".1bcoder"];
 
 /// How long the diff of one file may search for the smallest difference.
@@ -100,7 +102,7 @@ fn text_view(bytes: Option<&[u8]>) -> String {
     text.map(|text| text.view().to_owned()).unwrap_or_default()
 }
 
-/// Splits a file into lines as git does, to which only `\n` ends one. An absent file has none.
+/// Splits a file into lines as git does, at `\n` only. An absent file has no lines.
 fn git_lines(bytes: Option<&[u8]>) -> Vec<&[u8]> {
     bytes.unwrap_or_default().split_inclusive(|&byte| byte == b'\n').collect()
 }

@@ -1,4 +1,4 @@
-//! Names for content, and numbers that do not repeat.
+//! Content fingerprints and random numbers.
 
 use sha2::{Digest, Sha256};
 use std::hash::{BuildHasher, RandomState};
@@ -8,7 +8,7 @@ pub fn fingerprint(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-/// Returns a number that differs with each call, from the keys that the standard library draws for its hash maps.
+/// Returns a random number, derived from the random seed that the standard library uses for hash maps.
 pub fn random() -> u64 {
     RandomState::new().hash_one(0)
 }

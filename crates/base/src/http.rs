@@ -1,4 +1,4 @@
-//! What every HTTP client of Kinglet's shares: its TLS, and a runtime that synchronous code can wait on.
+//! The setup that all of Kinglet's HTTP clients share: TLS, and an async runtime that synchronous code can wait on.
 
 use reqwest::{Client, ClientBuilder};
 use std::error::Error;
@@ -31,12 +31,13 @@ pub struct Runtime(tokio::runtime::Runtime);
 impl Runtime {
     /// Starts a runtime with one worker thread.
     ///
-    /// The worker closes a dropped connection at once, which is how a server learns to stop.
+    /// The worker thread closes a dropped connection immediately, which tells the server to stop working on the
+    /// request.
     pub fn new() -> io::Result<Self> {
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().map(Self)
     }
 
-    /// Shuts the runtime down. Unlike dropping it, this does not wait for a name that is still being looked up.
+    /// Shuts the runtime down. Unlike dropping it, this does not wait for pending DNS lookups.
     pub fn abandon(self) {
         self.0.shutdown_background();
     }

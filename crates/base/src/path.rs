@@ -1,6 +1,6 @@
 //! Paths relative to the project's folder.
 //!
-//! Invariant: a [`ProjectPath`] cannot spell a place outside the project, since every way of making one checks that.
+//! Invariant: a [`ProjectPath`] cannot name a place outside the project, since every constructor checks for that.
 
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -44,7 +44,7 @@ impl ProjectPath {
         Path::new(&self.0)
     }
 
-    /// Returns where this path lies in the project, or the copy of it, whose folder is `root`.
+    /// Joins this path onto `root`, which is the folder of the project or of a copy of it.
     pub fn under(&self, root: &Path) -> PathBuf {
         let mut full = root.to_owned();
         full.extend(self.as_path());

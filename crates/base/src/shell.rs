@@ -35,8 +35,8 @@ fn for_sh(word: &str) -> String {
 
 /// Quotes `word` for the `cmd` of Windows.
 ///
-/// `cmd` expands `%name%` even inside quotes, so each `%` is followed by an empty expansion that
-/// breaks the name. A quote is doubled, which keeps both `cmd` and the program inside the word.
+/// `cmd` expands `%name%` even inside quotes, so each `%` is followed by an empty expansion that breaks the name. A
+/// quote is doubled, so that neither `cmd` nor the program takes it for the end of the word.
 fn for_cmd(word: &str) -> String {
     let is_plain = |character: char| character.is_ascii_alphanumeric() || r"-_.:/\".contains(character);
     if !word.is_empty() && word.chars().all(is_plain) {

@@ -1,4 +1,4 @@
-//! A file as text to work on, and the way back to its bytes.
+//! Decodes a file into editable text, and encodes the edited text back into bytes.
 //!
 //! Invariant: bytes outside an edit are never re-encoded, so a BOM, line endings and text in
 //! other encodings survive. No encoding is guessed, so an edit may add only ASCII to a file that is not UTF-8.
@@ -17,7 +17,7 @@ const BOM: &[u8] = b"\xEF\xBB\xBF";
 static ENCODING_DECLARATION: Lazy<Regex> =
     lazy_regex!(r#"\A(?:.*\n)?[ \t]*(?:#|<\?xml).*coding[:=][ \t"']*([-A-Za-z0-9_.]+)"#);
 
-/// Why bytes cannot be read exactly. The message is worded to follow a file's name.
+/// Why bytes cannot be decoded without loss. The message is worded to follow a file's name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum NotText {
     /// The bytes include a NUL, as those of binary and UTF-16 files do.
@@ -36,9 +36,9 @@ pub struct Text {
 }
 
 impl Text {
-    /// Reads code that will be searched or edited around any bytes that are not UTF-8.
+    /// Decodes a file for searching or editing. Bytes that are not UTF-8 are tolerated, and preserved by edits.
     ///
-    /// Returns `None` for binary files, among which UTF-16 counts.
+    /// Returns `None` if there is a NUL byte, as in binary and UTF-16 files.
     pub fn new(bytes: Vec<u8>) -> Option<Self> {
         if bytes.contains(&0) {
             return None;
@@ -47,7 +47,7 @@ impl Text {
         Some(Self { bytes, view })
     }
 
-    /// Reads text that is taken as it is, and so must lose nothing. Fails unless the bytes are UTF-8.
+    /// Decodes text that will be used verbatim, and so must lose nothing. Fails unless the bytes are UTF-8.
     pub fn exact(bytes: Vec<u8>) -> Result<Self, NotText> {
         Self::new(bytes).ok_or(NotText::Binary)?.into_exact()
     }
@@ -80,7 +80,8 @@ impl Text {
         &self.view
     }
 
-    /// Returns the file's bytes once its view is `edited`, or `None` if that cannot be written in its own encoding.
+    /// Encodes `edited`, a changed version of the view, keeping the original bytes of unchanged lines. Returns `None`
+    /// if the result cannot be written in the file's encoding.
     pub fn edited(&self, edited: &str) -> Option<Vec<u8>> {
         if !self.can_encode(edited) {
             return None;
@@ -108,7 +109,7 @@ impl Text {
 
     /// Whether every character of `edited` has known bytes in this file's encoding.
     fn can_encode(&self, edited: &str) -> bool {
-        // What the view has already is written as the bytes that it was read from.
+        // A character that is already in the view is safe, since it is written as the bytes that it was read from.
         self.is_utf8() || edited.chars().all(|character| character.is_ascii() || self.view.contains(character))
     }
 }
@@ -125,7 +126,7 @@ fn line_ending_at(lines: &[&[u8]], index: usize) -> &'static str {
 
 /// Encodes `text`, putting back in order the bytes that `original` showed as U+FFFD.
 ///
-/// Returns `None` if `text` has a different number of them, since it is then unknown which is which.
+/// Returns `None` if `text` has some U+FFFD but not as many as `original`, since they cannot then be paired up.
 fn with_lost_bytes(text: &str, original: &[u8]) -> Option<Vec<u8>> {
     let lost: Vec<&[u8]> =
         original.utf8_chunks().map(|chunk| chunk.invalid()).filter(|invalid| !invalid.is_empty()).collect();

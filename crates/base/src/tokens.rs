@@ -1,7 +1,7 @@
 //! Counts tokens without a tokenizer.
 //!
-//! The figures fit a small English vocabulary, the worst case: it spends a token on each digit,
-//! most of one on a Cyrillic letter and about two on a Chinese character.
+//! The costs assume the worst case, a tokenizer with a small English vocabulary. It spends a token on each digit, most
+//! of a token on a Cyrillic letter and about two on a Chinese character.
 
 /// The cost of a whole token. A character costs a fraction of one, so costs are counted in twelfths.
 const TOKEN_COST: usize = 12;

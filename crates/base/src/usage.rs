@@ -20,13 +20,13 @@ pub enum Finish {
 pub struct Usage {
     /// The length of the prompt.
     pub prompt_tokens: usize,
-    /// The part of the prompt that did not have to be read again.
+    /// The prompt tokens that were served from the cache.
     pub cached_tokens: usize,
     /// The length of the reply, including its thoughts.
     pub reply_tokens: usize,
     /// The part of the reply that was spent on thinking.
     pub thinking_tokens: usize,
-    /// The part of the reply that was guessed ahead and confirmed.
+    /// The reply tokens that speculative decoding drafted and the model accepted.
     pub drafted_tokens: usize,
     /// The time spent on reading the prompt.
     pub reading_seconds: f64,

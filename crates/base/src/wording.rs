@@ -1,11 +1,11 @@
-//! Numbers, times and lists as they stand in a message.
+//! Formats numbers, times and lists for messages.
 
 use std::fmt::Display;
 
 /// A list names this many items, and counts the rest.
-const MOST_LISTED: usize = 5;
-/// A typed word that is less like an option than this, on a scale from 0 to 1, is not a slip for it.
-const LEAST_LIKENESS: f64 = 0.65;
+const MAX_LISTED: usize = 5;
+/// The similarity, from 0 to 1, that a typed word needs to count as a typo of an option.
+const MIN_LIKENESS: f64 = 0.65;
 const TAIL_LINES: usize = 12;
 const TAIL_LINE_BYTES: usize = 200;
 
@@ -22,7 +22,7 @@ pub fn size(bytes: u64) -> String {
 /// Joins the first few items with commas, and says how many more there are.
 pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     let mut items = items.into_iter();
-    let first: Vec<_> = items.by_ref().take(MOST_LISTED).map(|item| item.to_string()).collect();
+    let first: Vec<_> = items.by_ref().take(MAX_LISTED).map(|item| item.to_string()).collect();
     let listed = first.join(", ");
     match items.count() {
         0 => listed,
@@ -50,7 +50,7 @@ pub fn excerpt(text: &str, bytes: usize) -> String {
     if line.len() > bytes { format!("{}...", &line[..line.floor_char_boundary(bytes)]) } else { line }
 }
 
-/// Finds what a mistyped word was meant to be: the only option that it begins, or else the most alike.
+/// Guesses which option a mistyped word means: the only one that starts with it, or else the most similar.
 pub fn nearest<'a>(typed: &str, options: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
     let options: Vec<_> = options.into_iter().collect();
@@ -62,12 +62,12 @@ pub fn nearest<'a>(typed: &str, options: impl IntoIterator<Item = &'a str>) -> O
     let plausible = options.into_iter().rev().filter(|option| typed.len().abs_diff(option.len()) <= option.len() / 2);
     plausible
         .map(|option| (strsim::normalized_damerau_levenshtein(&typed, &option.to_lowercase()), option))
-        .filter(|(likeness, _)| *likeness >= LEAST_LIKENESS)
+        .filter(|(likeness, _)| *likeness >= MIN_LIKENESS)
         .max_by(|(one, _), (other, _)| one.total_cmp(other))
         .map(|(_, option)| option)
 }
 
-/// Makes `text` a Markdown block of code that nothing in it can end.
+/// Wraps `text` in a Markdown code fence that is longer than any run of backticks inside it.
 pub fn fenced(text: &str, language: &str) -> String {
     let longest_run = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);

@@ -1,6 +1,6 @@
 //! Questions for the user, and their answers.
 
-/// A question that work waits for.
+/// A question for the user. The work blocks until it is answered.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Ask {
     /// Asks for yes or no.
@@ -22,7 +22,7 @@ pub enum Ask {
         /// The text that is there before the user types.
         initial: String,
     },
-    /// Asks for a text as the user leaves it in their editor.
+    /// Opens a text in the user's editor, and asks for the edited version.
     Edit {
         /// The name of the text's file.
         question: String,
@@ -50,7 +50,7 @@ pub enum Ask {
 pub enum Answer {
     /// The user agrees, this once.
     Yes,
-    /// The user agrees, and to the like from now on.
+    /// The user agrees, and approves similar requests from now on.
     All,
     /// The user wants to change the proposal first.
     Edit,

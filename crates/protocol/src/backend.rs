@@ -9,7 +9,7 @@ use crate::StatusSnapshot;
 
 /// One open conversation. It does one thing at a time, on the caller's thread.
 pub trait Backend {
-    /// Does `op` to its end, which is always an [`Event::Done`](crate::Event::Done).
+    /// Runs `op` to completion. Its last event is always an [`Event::Done`](crate::Event::Done).
     fn submit(&mut self, op: Op, cancel: &Cancel) -> Status;
 
     /// Describes the conversation as it is now, without asking any server.
@@ -18,16 +18,16 @@ pub trait Backend {
     /// Whether the user has asked to leave.
     fn has_ended(&self) -> bool;
 
-    /// Whether anything has been said, so that there is something to go on with later.
+    /// Whether the conversation has any messages, and so can be resumed later.
     fn has_messages(&self) -> bool;
 
-    /// Hides the user's keys in a text that the front end stores or repeats.
+    /// Hides the user's API keys in a text that the front end stores or repeats.
     fn without_keys(&self, text: &str) -> String;
 
     /// Returns the name under which the conversation is stored.
     fn conversation_id(&self) -> &str;
 
-    /// Goes on with an earlier conversation, and returns all that was said in it.
+    /// Resumes an earlier conversation, and returns all of its messages.
     fn load(&mut self, id: &str) -> Result<Vec<PastMessage>>;
 
     /// Switches to one of [`MODES`](crate::MODES).
@@ -40,11 +40,11 @@ pub trait Backend {
 /// One piece of work for a [`Backend`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Op {
-    /// Connects to the model and says which it is, for a front end with someone at it.
+    /// Connects to the model and announces it. This is for interactive front ends.
     Greet,
     /// Runs a message, a `/command` or a `!shell command` that was typed at the computer.
     Line(String),
-    /// Runs a line that comes with attachments, or from afar.
+    /// Runs a line that has attachments, or that comes from a remote user.
     Input {
         /// Where the user is, which limits what the line may do.
         sender: Sender,
@@ -74,9 +74,9 @@ pub enum Op {
 /// Where the user is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Sender {
-    /// They are at the computer.
+    /// The user is at the computer.
     AtHand,
-    /// They can ask for work and approve it, but change no permission, setting or trust.
+    /// The user is elsewhere, and can request and approve work, but cannot change permissions, settings or trust.
     Remote,
 }
 
@@ -92,7 +92,7 @@ pub enum Material {
     },
     /// Text that the front end has already, such as a selection.
     Text {
-        /// What the model is told that it is.
+        /// The label under which the model sees the text.
         name: String,
         /// The text itself.
         text: String,
@@ -132,7 +132,7 @@ pub struct McpServer {
     pub headers: BTreeMap<String, String>,
 }
 
-/// The commands and settings that exist, for menus and completion. It can be asked while a [`Backend`] is busy.
+/// The available commands and settings, for menus and completion. It can be queried while a [`Backend`] is busy.
 pub trait Catalogue: Sync {
     /// Lists the commands in the manual's order.
     fn commands(&self) -> Vec<CommandSummary>;
@@ -155,6 +155,6 @@ pub struct CommandSummary {
     pub needs_arguments: bool,
     /// Whether it is of use only in a terminal, so that an editor should not offer it.
     pub needs_terminal: bool,
-    /// The arguments of its first form that has any.
+    /// The arguments in the first of the command's usage forms that takes any.
     pub arguments: Option<&'static str>,
 }

@@ -12,7 +12,7 @@ pub enum Event {
     Text(String),
     /// The next piece of the thoughts that come before a reply.
     Thinking(String),
-    /// The reply is whole.
+    /// The reply is complete.
     Replied {
         /// The name of the model that wrote it.
         model: String,
@@ -53,13 +53,13 @@ pub enum Event {
     Warning(String),
     /// Part of a file, or of what a program printed.
     Excerpt(String),
-    /// What Kinglet is waiting for, which holds until the next event.
+    /// What Kinglet is busy with. It applies until the next event.
     Progress(Progress),
     /// A change to files, in exact bytes.
     Patch(ChangeSet),
     /// The last patch is now on disk.
     Applied,
-    /// The user has had the conversation forgotten, so a full screen empties.
+    /// The user has cleared the conversation, so a full-screen front end should clear its display.
     Cleared,
     /// A unified diff to read.
     Diff(String),
@@ -71,7 +71,7 @@ pub enum Event {
     Done {
         /// How it ended.
         status: Status,
-        /// Its last word, which may be empty.
+        /// The closing message, which may be empty.
         message: String,
     },
 }
@@ -120,11 +120,11 @@ pub enum Progress {
         /// The tokens in all.
         total: usize,
     },
-    /// A repair is trying candidates.
+    /// A repair is trying candidate fixes.
     Searching {
-        /// The definition that they change.
+        /// The definition that the current candidates change.
         suspect: String,
-        /// How many have been tested, there and elsewhere.
+        /// How many candidates have been tested so far, across all suspects.
         tried: usize,
         /// The time until the search gives up.
         left: Duration,

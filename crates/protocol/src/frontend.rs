@@ -1,4 +1,4 @@
-//! What Kinglet needs from whatever faces the user.
+//! The interface that a front end implements for Kinglet.
 
 use kinglet_base::Cancel;
 use std::path::Path;
@@ -10,12 +10,12 @@ pub trait Frontend {
     /// Shows an event, without waiting for the user.
     fn show(&self, event: Event);
 
-    /// Waits for an answer, or returns [`Answer::Nobody`] at once if there is no one to ask.
+    /// Waits for an answer, or returns [`Answer::Nobody`] without waiting if there is no one to ask.
     ///
     /// It fires `cancel` if the user interrupts.
     fn ask(&self, ask: Ask, cancel: &Cancel) -> Answer;
 
-    /// Asks a question about trust, permissions or settings, which may not be answered from afar.
+    /// Asks a question about trust, permissions or settings, which a remote user must not answer.
     fn ask_in_person(&self, ask: Ask, cancel: &Cancel) -> Answer {
         self.ask(ask, cancel)
     }

@@ -1,7 +1,7 @@
 //! What passes between Kinglet and a front end. An [`Op`] goes in, and [`Event`]s and [`Ask`]s come out.
 //!
-//! Invariant: no type here can hold a `Secret`. Any text in them may come from a file, a program or a model, so
-//! a front end must show it as text.
+//! Invariant: no type here can hold a `Secret`. Any text in these types may come from a file, a program or a model, so
+//! a front end must display it without obeying escape sequences or the like in it.
 
 mod ask;
 mod backend;

@@ -19,11 +19,11 @@ pub const MODES: [(&str, &str); 5] = [
 pub struct StatusSnapshot {
     /// The model, such as `llama3.2:1b [1.3G Q4_K 128K]`, or why there is none.
     pub model: String,
-    /// The conversation's tokens and the window's, once a model is connected.
+    /// The tokens in use and the size of the context window, once a model is connected.
     pub fill: Option<(usize, usize)>,
     /// The speed of the last reply that was long enough to tell.
     pub tokens_per_second: Option<f64>,
-    /// Short words for the mode, and for whatever changes what is asked first.
+    /// Short labels for the mode and for notable settings, such as `auto-edit`.
     pub badges: Vec<&'static str>,
     /// The task list that the model or a plan keeps.
     pub todos: Vec<Todo>,

@@ -1,4 +1,4 @@
-//! What goes before a request, to save the model its first steps.
+//! Gathers code and notes to put before a user's request, so that the model spends fewer steps looking for them.
 
 use kinglet_base::{ProjectPath, estimate_tokens, fingerprint};
 use kinglet_index::{Hit, LocateQuery};
@@ -15,16 +15,18 @@ use crate::mcp::McpTool;
 use crate::toolbox::Toolbox;
 use crate::{knowledge, map, prompt};
 
-/// A CPU reads this many tokens in about ten seconds. Only what the user attached takes a first request past it.
+/// The token budget of the system prompt, request and briefing together. A CPU reads this many tokens in about ten
+/// seconds. Files that the user attached do not count against it.
 const FIRST_REQUEST_TOKENS: usize = 680;
 const OVERVIEW_TOKENS: usize = 160;
 /// The tokens of the overview's label and fence.
 const LABEL_TOKENS: usize = 20;
 /// A region is shown only if it has this share of the best region's score.
-const LEAST_SHARE: f32 = 0.5;
-const MOST_NAMED_FILES: usize = 50;
+const MIN_SCORE_SHARE: f32 = 0.5;
+const MAX_NAMED_FILES: usize = 50;
 
-/// Returns `attached` together with the code that `request` names or is about, and the tools that it calls for.
+/// Returns `attached`, plus the code that `request` names or seems to be about, and a note that declares any further
+/// tools that it needs.
 pub fn briefing(turn: &mut TurnContext, request: &str, mut attached: Vec<Entry>) -> Vec<Entry> {
     let fit = turn.models.fit(turn.env);
     turn.tools.mcp.list_tools(turn.env, turn.authority);
@@ -80,13 +82,14 @@ fn named_files(env: &Env, request: &str) -> Vec<ProjectPath> {
         .split(|c: char| c.is_whitespace() || "`'\",;:()?!".contains(c))
         .map(|word| word.trim_end_matches('.'))
         .filter(|word| word.contains('.'))
-        .take(MOST_NAMED_FILES)
+        .take(MAX_NAMED_FILES)
         .filter_map(|word| env.workspace.relative(&env.directory.join(word)))
         .filter(|path| !is_key_file(path.as_path()))
         .collect()
 }
 
-/// The regions that `request` seems to be about, best last, and an overview at a conversation's start.
+/// Attaches the code regions that `request` seems to be about, best last. A conversation's first request also gets an
+/// overview of the project.
 fn from_map(env: &Env, entries: &[Entry], request: &str, room: usize, attached: &[Entry]) -> Vec<Entry> {
     let is_first_request = entries.iter().all(|entry| entry.kind != EntryKind::Prompt);
     map::if_possible(env, |map| {
@@ -96,7 +99,7 @@ fn from_map(env: &Env, entries: &[Entry], request: &str, room: usize, attached: 
         )?;
         let mut found = Vec::new();
         let mut room = room;
-        for Hit { region, .. } in hits.iter().filter(|hit| hit.score >= hits[0].score * LEAST_SHARE) {
+        for Hit { region, .. } in hits.iter().filter(|hit| hit.score >= hits[0].score * MIN_SCORE_SHARE) {
             let code = map::code_of(env, region);
             let label = format!("{}, lines {}-{}", region.path, region.lines.start(), region.lines.end());
             let entry = attachment(&label, &code, false);

@@ -1,4 +1,4 @@
-//! Finds the calls that a reply makes, whether they came apart from its text or inside it.
+//! Finds the tool calls in a reply. They are either native (structured data from the server) or written in its text.
 
 use kinglet_base::Finish;
 use kinglet_model::reading::{self, Unreadable};
@@ -11,15 +11,15 @@ use crate::declarations::ToolSpec;
 use crate::mcp::McpServers;
 use crate::tools::{self, Arguments};
 
-/// Servers accept no longer name for a tool.
-const LONGEST_NAME: usize = 64;
+/// Model servers reject tool names that are longer than this.
+const MAX_NAME_BYTES: usize = 64;
 /// A line after a call is taken for its closing tag or fence only if it is shorter than this.
-const LONGEST_CLOSER: usize = 30;
+const MAX_CLOSER_BYTES: usize = 30;
 
 pub struct RequestedCall {
     pub name: String,
     pub arguments: Result<Arguments, Unreadable>,
-    /// The call as the server made it, without its arguments, which the result must name. A call in text has none.
+    /// The native call without its arguments, so that the result can refer to it. `None` for a call written as text.
     pub native: Option<ToolCall>,
 }
 
@@ -35,7 +35,8 @@ pub fn is_tool(mcp: &McpServers, name: &str) -> bool {
     tools::find(name).is_some() || mcp.find(name).is_some()
 }
 
-/// This also makes the reply fit to be stored: arguments become valid JSON, and what follows the last call goes.
+/// Extracts the calls from `reply`, and cleans it up for storing: the arguments of native calls become valid JSON, and
+/// any text after the last written call is dropped.
 pub fn parse(env: &Env, authority: Authority, mcp: &McpServers, reply: &mut Reply, request: &str) -> ReplyCalls {
     if !reply.calls.is_empty() {
         let calls = reply.calls.iter_mut().map(parse_native).collect();
@@ -64,10 +65,10 @@ pub fn parse(env: &Env, authority: Authority, mcp: &McpServers, reply: &mut Repl
     ReplyCalls { calls, prose_length: 0, has_examples: false }
 }
 
-/// Reads `call`, and mends its name and arguments so that a server will accept it back.
+/// Reads `call`, and repairs its name and arguments so that the server will accept it in the history of later requests.
 fn parse_native(call: &mut ToolCall) -> RequestedCall {
     let is_plain = |c: &char| c.is_ascii_alphanumeric() || "_-".contains(*c);
-    let name: String = reading::tool_name(&call.name).chars().filter(is_plain).take(LONGEST_NAME).collect();
+    let name: String = reading::tool_name(&call.name).chars().filter(is_plain).take(MAX_NAME_BYTES).collect();
     call.name = if name.is_empty() { "unnamed".to_owned() } else { name };
     let arguments = reading::arguments(&call.arguments);
     if !call.arguments.parse::<Value>().is_ok_and(|given| given.is_object()) {
@@ -80,7 +81,8 @@ fn parse_native(call: &mut ToolCall) -> RequestedCall {
 /// The length of the white space at the start of `text`, and of a closing tag or fence after that.
 fn closer_length(text: &str) -> usize {
     let trimmed = text.trim_start();
-    let closer = trimmed.lines().next().filter(|line| line.starts_with(['<', '`', ']']) && line.len() < LONGEST_CLOSER);
+    let closer =
+        trimmed.lines().next().filter(|line| line.starts_with(['<', '`', ']']) && line.len() < MAX_CLOSER_BYTES);
     text.len() - trimmed.len() + closer.map_or(0, str::len)
 }
 
@@ -93,7 +95,7 @@ pub fn advice(fault: Unreadable) -> &'static str {
     }
 }
 
-/// The schema that leaves a model that writes its calls as text no other reply than a call of one of `tools`.
+/// Returns a JSON schema that forces the reply to be a call of one of `tools`, for models that write calls as text.
 pub fn schema(tools: impl Iterator<Item = &'static ToolSpec>) -> Value {
     let call_of = |tool: &ToolSpec| {
         json!({

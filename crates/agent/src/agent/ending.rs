@@ -1,6 +1,6 @@
 //! What happens when the model thinks that it has finished.
 //!
-//! Invariant: a turn succeeds only if nothing newly fails, and says what went unverified.
+//! Invariant: a turn succeeds only if no check or test newly fails, and its summary says what could not be verified.
 
 use kinglet_base::wording::list;
 use kinglet_base::{ChangeSet, Error, Result};
@@ -14,13 +14,13 @@ use kinglet_workspace::SNAPSHOT_LIMITS;
 use super::{Agent, calls, fallout};
 use crate::{map, review, tools, verify};
 
-const MOST_CORRECTIONS: usize = 2;
-/// A smaller model's opinion of a diff is worth less than the time that it takes.
-const LEAST_CRITIC_BYTES: u64 = 3_000_000_000;
+const MAX_CORRECTIONS: usize = 2;
+/// By default, a model with a smaller file does not review its own diff, since its findings are not worth the wait.
+const MIN_CRITIC_BYTES: u64 = 3_000_000_000;
 /// A model that has only talked about a change must call one of these next.
 const TOOLS_AFTER_NUDGE: [&str; 4] = ["edit", "write", "read", "grep"];
 
-/// Which checks the turn's work has been through, so that none sends the model back without end.
+/// Tracks the end-of-turn checks made so far, so that none of them can send the model back to work forever.
 #[derive(Default)]
 pub struct EndingChecks {
     /// The latest verdict, with the changes that it is about.
@@ -39,7 +39,7 @@ impl<'a> Agent<'_, 'a> {
         self.context.turn.add(Entry { label: "check".to_owned(), ..Entry::new(EntryKind::Result, text) });
     }
 
-    /// Runs the checks and tests, unless they have judged these very changes already.
+    /// Runs the project's checks and tests on `changes`, or reuses the last verdict if the changes are the same.
     fn verdict(&mut self, changes: &ChangeSet) -> Result<Verdict> {
         let turn = &self.context.turn;
         let verdict = match self.checks.verdict.take() {
@@ -66,7 +66,8 @@ impl<'a> Agent<'_, 'a> {
         self.send_back_after_review(&changes)
     }
 
-    /// Nudges a model, once, that has changed nothing although it says so or was asked to.
+    /// Handles an answer that changed no file. If the model claims a change, or only shows code when asked for one, it
+    /// is nudged once to make the edit. A further false claim, or giving up after a failed edit, fails the turn.
     fn send_back_to_edit(&mut self, answer: &str, has_examples: bool) -> Result<bool> {
         let claims = self.claims_unmade_change(answer);
         let only_shows_code = !has_examples && answer.contains("```") && self.wants_change();
@@ -96,6 +97,7 @@ impl<'a> Agent<'_, 'a> {
     fn claims_unmade_change(&self, answer: &str) -> bool {
         let context = &self.context;
         let is_change = |entry: &Entry| entry.kind == EntryKind::Result && entry.text.starts_with("Changed ");
+        // The claim may be about a change in an earlier turn. That is believed if the model repeats it after a nudge.
         let may_mean_earlier_turn = context.turn.entries().iter().any(is_change) && !self.history.has_failed_edit;
         let is_question = context.request.trim_end().ends_with(['?', '？']);
         let is_about_work = !is_question && !context.turn.is_read_only() && !context.activity.has_used_git;
@@ -108,7 +110,7 @@ impl<'a> Agent<'_, 'a> {
 
     fn send_back_to_correct(&mut self, verdict: &Verdict) -> bool {
         self.checks.corrections += 1;
-        if self.checks.corrections > MOST_CORRECTIONS {
+        if self.checks.corrections > MAX_CORRECTIONS {
             return false;
         }
         self.user().note(format!("Newly failing: {}. Telling the model.", verify::subjects(verdict)));
@@ -120,7 +122,7 @@ impl<'a> Agent<'_, 'a> {
     fn wants_review(&self) -> bool {
         let settings = &self.context.turn.env.settings().agent;
         let bytes = self.model_info().and_then(|info| info.file_bytes);
-        let is_large_enough = bytes.is_none_or(|bytes| bytes >= LEAST_CRITIC_BYTES);
+        let is_large_enough = bytes.is_none_or(|bytes| bytes >= MIN_CRITIC_BYTES);
         settings.critic.unwrap_or(settings.verify && is_large_enough)
     }
 
@@ -149,7 +151,7 @@ impl<'a> Agent<'_, 'a> {
         }
     }
 
-    /// Returns the turn's last word, however its loop `ended`.
+    /// Returns the turn's closing message or error. `ended` is the result of the agent loop.
     pub(super) fn conclude(&mut self, ended: Result<()>) -> Result<String> {
         let changes = self.changes()?;
         if changes.0.is_empty() {
@@ -174,7 +176,8 @@ impl<'a> Agent<'_, 'a> {
         }
     }
 
-    /// A turn that changed something is verified, even if its loop ended with an error. That error comes first.
+    /// Verifies a turn that changed files, even if its loop ended with an error. Such an error takes precedence over a
+    /// failed verification, which is then only shown as a warning.
     fn conclude_changed(&mut self, changes: &ChangeSet, ended: Result<()>) -> Result<String> {
         self.warn_about_refusals();
         if self.context.turn.is_cancelled() {

@@ -1,7 +1,7 @@
-//! What becomes of a turn's changes when something still newly fails.
+//! Keeps or reverts a turn's changes when a check or test that passed before still fails at the end of the turn.
 //!
-//! Invariant: they stay only if the user says so or may have had a hand in them, and none is taken back without being
-//! kept as a patch.
+//! Invariant: the changes stay only if the user says so, or if reverting them could lose other edits. Reverted changes
+//! are always saved as a patch first.
 
 use kinglet_base::wording::list;
 use kinglet_base::{ChangeSet, Error, ProjectPath, Result, fingerprint};
@@ -15,7 +15,7 @@ use crate::verify;
 /// A saved patch is named by this many characters of its fingerprint.
 const PATCH_NAME_LENGTH: usize = 12;
 
-/// Judges what a turn has changed, once it has ended, for an agent that has no verification of its own.
+/// Verifies the changes of a finished turn, for an agent that has no verification of its own.
 pub fn judge_turn(env: &Env, authority: Authority, request: &str) -> Result<()> {
     let changes = env.workspace.turn_changes()?;
     if changes.0.is_empty() {

@@ -1,6 +1,6 @@
-//! Agent mode: the model steers, through tools, until it answers.
+//! Agent mode: the model calls tools in a loop until it gives a final answer.
 //!
-//! Invariant: every turn ends, and says why if it ends early. All that it writes is one step of undo.
+//! Invariant: every turn ends, and says why if it ends early. All of a turn's writes form a single undo step.
 
 mod briefing;
 mod calls;
@@ -30,13 +30,14 @@ use calls::{ReplyCalls, RequestedCall};
 use ending::EndingChecks;
 use running::CallHistory;
 
-const MOST_FAILED_STEPS: usize = 5;
-const MOST_UNUSABLE_STEPS: usize = 2;
-/// A small model seldom says that it has finished; it goes on looking around.
-const MOST_IDLE_STEPS: usize = 2;
-const MOST_DELEGATED_STEPS: usize = 10;
+const MAX_FAILED_STEPS: usize = 5;
+const MAX_UNUSABLE_STEPS: usize = 2;
+/// A small model often keeps looking around instead of saying that it has finished. Once it has changed a file, this
+/// many steps without a further change count as finishing.
+const MAX_IDLE_STEPS: usize = 2;
+const MAX_DELEGATED_STEPS: usize = 10;
 /// A step of undo is labelled with this many bytes of its request.
-const LONGEST_LABEL: usize = 60;
+const MAX_LABEL_BYTES: usize = 60;
 
 /// How an agent's turn has ended, if not with an error.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -68,9 +69,9 @@ pub fn turn(turn: &mut TurnContext, purpose: Purpose) -> Result<TurnEnd> {
     let workspace = turn.env.workspace;
     let most_steps = turn.env.settings().agent.max_turns;
     let mut agent = Agent::new(tool_context(turn.reborrow(), false));
-    let step_of_undo = workspace.begin_turn(new_turn(), &excerpt(&agent.context.request, LONGEST_LABEL));
+    let step_of_undo = workspace.begin_turn(new_turn(), &excerpt(&agent.context.request, MAX_LABEL_BYTES));
     let ended = agent.run(purpose, most_steps);
-    // What the user typed in place of an approval is the next message, whatever else goes wrong from here on.
+    // Text that the user typed instead of approving becomes the next message, so it must survive any later error.
     let feedback = ended.as_ref().err().and_then(|error| error.feedback.clone());
     let result = agent.conclude(ended).map_err(|error| error.with_feedback(feedback));
     let is_hopeless = agent.is_hopeless()?;
@@ -100,12 +101,12 @@ fn delegate(parent: &mut ToolContext, prompt: &str, may_write: bool) -> ToolOutp
     }
     let authority = if may_write { parent.turn.authority } else { parent.turn.authority.read_only() };
     let mut thread = parent.turn.thread.nested(Conversation::ephemeral());
-    // What either of the two has read, the other may write.
+    // A file must be read before it is overwritten. The parent and the subagent share one record of the files read.
     thread.seen = std::mem::take(&mut parent.turn.thread.seen);
     thread.add(parent.turn.env, Entry::new(EntryKind::Prompt, prompt));
 
     let mut subagent = Agent::new(tool_context(TurnContext { authority, ..parent.turn.in_thread(&mut thread) }, true));
-    let ended = subagent.run(Purpose::Fast, MOST_DELEGATED_STEPS);
+    let ended = subagent.run(Purpose::Fast, MAX_DELEGATED_STEPS);
     let activity = subagent.context.activity;
     parent.activity.unapproved.extend(activity.unapproved);
     parent.activity.refused.extend(activity.refused);
@@ -125,7 +126,7 @@ pub fn look_into(turn: &mut TurnContext, question: &str) -> Result<String> {
     })
 }
 
-/// Runs a named agent's `/run`, which is the tool `bash` under another name, and attaches its output.
+/// Runs the `/run` command of a user-defined agent through the `bash` tool, and attaches its output.
 pub fn run_command(turn: &mut TurnContext, line: &str) -> Result<String> {
     let mut context = tool_context(turn.reborrow(), true);
     let arguments = Arguments([("command".to_owned(), line.into())].into_iter().collect());
@@ -171,7 +172,7 @@ impl<'t, 'a> Agent<'t, 'a> {
             if self.is_hopeless()? {
                 return Ok(());
             }
-            if self.failed_steps >= MOST_FAILED_STEPS {
+            if self.failed_steps >= MAX_FAILED_STEPS {
                 return Err(Error::not_achieved(format!(
                     "stopped, as the model's last {} steps all failed; say more exactly what to change, or use a larger model",
                     self.failed_steps
@@ -191,7 +192,8 @@ impl<'t, 'a> Agent<'t, 'a> {
     fn next_reply(&mut self, purpose: Purpose, is_first: bool) -> Result<(PendingReply, ReplyCalls)> {
         let ToolContext { turn, request, is_delegated, .. } = &mut self.context;
         let options = ReplyOptions {
-            // Planning apart, only the first request is worth the smart tier's small budget.
+            // The smart tier has a small budget, so it is spent only on the first step, or on all steps of a read-only
+            // turn.
             purpose: if is_first || turn.is_read_only() { purpose } else { Purpose::Fast },
             showing: if *is_delegated { Showing::Nothing } else { Showing::Prose },
             schema: self.next_schema.take(),
@@ -231,17 +233,18 @@ impl<'t, 'a> Agent<'t, 'a> {
         self.context.turn.models.current().and_then(|(_, info)| info)
     }
 
-    /// Whether `auto` should give the turn to guided mode.
+    /// Whether `auto` mode should fall back to guided mode, as the model's calls are unusable and nothing has changed.
     fn is_hopeless(&self) -> Result<bool> {
         let may_give_up = self.context.turn.env.settings().mode == Mode::Auto && !self.context.is_delegated;
-        Ok(may_give_up && self.unusable_steps >= MOST_UNUSABLE_STEPS && self.changes()?.0.is_empty())
+        Ok(may_give_up && self.unusable_steps >= MAX_UNUSABLE_STEPS && self.changes()?.0.is_empty())
     }
 
-    /// Whether a small model has made its change and only looks around. `before` is from before the last step.
+    /// Whether a small model has made its change and is now only looking around. `before` holds the turn's changes as
+    /// they were before the last step.
     fn is_wandering(&mut self, before: &ChangeSet) -> Result<bool> {
         let was_idle = !before.0.is_empty() && self.changes()? == *before;
         self.idle_steps = if was_idle { self.idle_steps + 1 } else { 0 };
-        Ok(self.model_info().is_some_and(ModelInfo::is_small) && self.idle_steps >= MOST_IDLE_STEPS)
+        Ok(self.model_info().is_some_and(ModelInfo::is_small) && self.idle_steps >= MAX_IDLE_STEPS)
     }
 
     /// Adds the messages that the user has typed meanwhile, and returns whether there were any. Commands wait for the

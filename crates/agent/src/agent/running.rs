@@ -20,19 +20,19 @@ use crate::entries::key_files_if;
 use crate::mcp::{McpServers, McpTool};
 use crate::tools::{self, Arguments, BuiltInTool, ToolError, ToolOutput};
 
-/// A step's results together get this share of the window, as a divisor.
+/// The results of one step may together take `1 / RESULT_SHARE` of the context window.
 const RESULT_SHARE: usize = 3;
-const MOST_RESULT_TOKENS: usize = 12_000;
-const LEAST_RESULT_TOKENS: usize = 60;
-const MOST_REPEATS: usize = 3;
-const LONGEST_UNKNOWN_NAME: usize = 40;
-const LONGEST_SUBJECT: usize = 200;
-const LONGEST_SUBJECT_IN_LABEL: usize = 60;
+const MAX_RESULT_TOKENS: usize = 12_000;
+const MIN_RESULT_TOKENS: usize = 60;
+const MAX_REPEATS: usize = 3;
+const MAX_UNKNOWN_NAME_BYTES: usize = 40;
+const MAX_SUBJECT_BYTES: usize = 200;
+const MAX_LABEL_SUBJECT_BYTES: usize = 60;
 
-/// What the turn's calls have done so far, by which a model that goes in circles is noticed.
+/// The calls made so far in this turn, kept to detect a model that is going in circles.
 #[derive(Default)]
 pub struct CallHistory {
-    /// How often each call gave each result, with the project in each state.
+    /// Counts the occurrences of each combination of call, result and project state, by its fingerprint.
     repeats: BTreeMap<String, usize>,
     last_edit: Option<AppliedEdit>,
     pub has_failed_edit: bool,
@@ -40,14 +40,14 @@ pub struct CallHistory {
 
 struct AppliedEdit {
     signature: String,
-    /// The state that it left the project in, since a command may take it back.
+    /// The project's fingerprint after the edit. If it differs later, a command may have reverted the edit.
     state: String,
 }
 
 /// How the calls of one reply went.
 pub struct StepReport {
     pub any_succeeded: bool,
-    /// Whether the model had nothing left but to repeat its last edit.
+    /// Whether every call in the reply merely repeated the last edit, which suggests that the model has finished.
     pub only_repeats_edit: bool,
 }
 
@@ -74,7 +74,7 @@ struct ResolvedCall {
 }
 
 impl Callee {
-    /// A server's tool wins by its exact name, and loses by any other spelling.
+    /// Looks `name` up. If it matches both an MCP tool and a built-in one, the MCP tool wins only on an exact match.
     fn find(mcp: &McpServers, name: &str) -> Self {
         match (mcp.find(name), tools::find(name)) {
             (Some(tool), built_in) if tool.name == name || built_in.is_none() => Self::Mcp(tool.clone()),
@@ -90,14 +90,14 @@ impl ResolvedCall {
         let name = match (&callee, &arguments) {
             (Callee::BuiltIn(tool), _) => tool.spec.name.to_owned(),
             (Callee::Mcp(tool), Ok(_)) => tool.name.clone(),
-            _ => excerpt(written_name, LONGEST_UNKNOWN_NAME),
+            _ => excerpt(written_name, MAX_UNKNOWN_NAME_BYTES),
         };
         let subject = match (&callee, &arguments) {
             (Callee::BuiltIn(tool), Ok(arguments)) => tool.subject(arguments),
             (Callee::Mcp(_), Ok(arguments)) => Value::from(arguments.0.clone()).to_string(),
             _ => String::new(),
         };
-        Self { callee, name, subject: excerpt(&subject, LONGEST_SUBJECT), arguments }
+        Self { callee, name, subject: excerpt(&subject, MAX_SUBJECT_BYTES), arguments }
     }
 
     fn kind(&self) -> ToolKind {
@@ -111,20 +111,20 @@ impl ResolvedCall {
         matches!(self.callee, Callee::BuiltIn(tool) if tool.spec.is_edit)
     }
 
-    /// A text that is the same for the same call.
+    /// Returns a string that is equal for calls with the same name and arguments.
     fn signature(&self) -> String {
         format!("{} {:?}", self.name, self.arguments)
     }
 
     fn label(&self) -> String {
-        format!("{} {}", self.name, excerpt(&self.subject, LONGEST_SUBJECT_IN_LABEL)).trim_end().to_owned()
+        format!("{} {}", self.name, excerpt(&self.subject, MAX_LABEL_SUBJECT_BYTES)).trim_end().to_owned()
     }
 }
 
 impl Agent<'_, '_> {
     pub(super) fn run_calls(&mut self, requested: Vec<RequestedCall>) -> Result<StepReport> {
         let fit = self.context.turn.models.known_fit(self.context.turn.env);
-        self.context.room = (fit.window / RESULT_SHARE).min(MOST_RESULT_TOKENS) / requested.len();
+        self.context.room = (fit.window / RESULT_SHARE).min(MAX_RESULT_TOKENS) / requested.len();
         let reports: Vec<_> = requested.into_iter().map(|call| self.run_call(call, fit)).collect::<Result<_>>()?;
         if reports.iter().any(|report| report.is_stuck) {
             return Err(Error::not_achieved(
@@ -147,7 +147,7 @@ impl Agent<'_, '_> {
         let (text, ending) = self.result_for_model(output);
 
         let times = self.record(&call, &text, has_succeeded)?;
-        let mut text = shortened(&text, self.context.room.max(LEAST_RESULT_TOKENS)).0;
+        let mut text = shortened(&text, self.context.room.max(MIN_RESULT_TOKENS)).0;
         if times > 1 && !repeats_edit {
             text += "\nYou did this before, with the same result. Do something else, or answer.";
         }
@@ -162,7 +162,7 @@ impl Agent<'_, '_> {
         self.context.turn.add(Entry { label, key_files, calls, ..Entry::new(EntryKind::Result, text) });
         match ending {
             Some(error) => Err(error),
-            None => Ok(CallReport { has_succeeded, repeats_edit, is_stuck: times >= MOST_REPEATS && !repeats_edit }),
+            None => Ok(CallReport { has_succeeded, repeats_edit, is_stuck: times >= MAX_REPEATS && !repeats_edit }),
         }
     }
 
@@ -175,7 +175,7 @@ impl Agent<'_, '_> {
         Ok(fingerprint(&self.changes()?.patch()))
     }
 
-    /// Whether `call` is the last edit again, which is still in place.
+    /// Whether `call` repeats the last successful edit, and the project has not changed since then.
     fn repeats_last_edit(&self, call: &ResolvedCall) -> Result<bool> {
         match &self.history.last_edit {
             Some(last) if last.signature == call.signature() => Ok(last.state == self.project_state()?),
@@ -199,7 +199,7 @@ impl Agent<'_, '_> {
             (Callee::Mcp(tool), Ok(arguments)) => tools::call_mcp(&mut self.context, tool, arguments),
             (Callee::Unknown, Ok(_)) => {
                 let known: Vec<_> = self.context.turn.tools.built_in.advertised(fit).map(|tool| tool.name).collect();
-                let name = excerpt(&call.name, LONGEST_UNKNOWN_NAME);
+                let name = excerpt(&call.name, MAX_UNKNOWN_NAME_BYTES);
                 tools::advice(format!("there is no tool called {name}; use one of {}", known.join(", ")))
             }
         }

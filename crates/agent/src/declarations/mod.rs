@@ -1,7 +1,7 @@
 //! What a model is told about Kinglet's own tools, and which of them it is told about.
 //!
-//! Invariant: a prompt declares the same tools for the same model, so that the model's cache holds. A tool that only
-//! some requests need is announced in a note before such a request.
+//! Invariant: every prompt for a given model declares the same tools, so that its prompt cache stays valid. A tool that
+//! only some requests need is announced in a note before such a request.
 
 mod parameters;
 
@@ -12,15 +12,15 @@ use kinglet_protocol::ToolKind;
 use kinglet_session::models::Fit;
 use serde_json::{Map, json};
 
-/// From this size of window on, declaring every tool costs a small share of it.
+/// In a context window of at least this many tokens, declaring every tool takes only a small share.
 pub const ROOMY_WINDOW: usize = 32_000;
 
-/// All that is known about a tool, apart from what it does.
+/// A tool's metadata: everything about it except its implementation.
 pub struct ToolSpec {
     pub name: &'static str,
     /// Other agents' names for the tool.
     pub aliases: &'static [&'static str],
-    /// The name that aicoder's hooks know it by, where that is not its own.
+    /// The tool's name in the hooks of aicoder (a tool that Kinglet replaces), if that differs from `name`.
     pub hook_name: Option<&'static str>,
     pub description: &'static str,
     /// Lists the fields of the struct that its arguments are read into.
@@ -36,7 +36,7 @@ pub struct ToolSpec {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Offered {
     Always,
-    /// In a roomy window, or when a request has one of these words.
+    /// Always if the window is at least [`ROOMY_WINDOW`], and otherwise when a request has one of these words.
     IfRoomOrCued(&'static [&'static str]),
     /// Only when a request has one of these words, since few users have a use for it.
     IfCued(&'static [&'static str]),
@@ -44,7 +44,7 @@ pub enum Offered {
 }
 
 impl ToolSpec {
-    /// The values of the fields that a tool's row leaves out.
+    /// Default values for the fields that a tool's definition leaves out.
     pub const BASIC: Self = Self {
         name: "",
         aliases: &[],
@@ -79,7 +79,8 @@ impl ToolSpec {
         format!("{}: {}", self.signature(), self.description)
     }
 
-    /// Declares the tool to a server. The schema is bare, since each word of it costs a token in every request.
+    /// Declares the tool to a model server. Parameters get no descriptions, since those would cost tokens in every
+    /// request.
     pub fn declaration(&self) -> ToolDeclaration {
         let mut properties = Map::new();
         let mut required = Vec::new();
@@ -115,7 +116,7 @@ impl ToolSpecs {
         })
     }
 
-    /// The tools that `request` calls for and the prompt lacks.
+    /// The tools that the prompt does not declare, but whose cue words appear in `request`.
     pub fn late(&self, fit: Fit, request: &str) -> Vec<&'static ToolSpec> {
         let words: Vec<_> = request.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase).collect();
         let is_cued = |cues: &[&str]| words.iter().any(|word| cues.contains(&word.as_str()));

@@ -1,4 +1,4 @@
-//! Lets the user choose among failures that have different causes. Those with one cause are one job.
+//! Lets the user choose which failing tests to fix. Tests that fail for the same cause are offered as one choice.
 
 use kinglet_base::{Error, Result};
 use kinglet_protocol::{Answer, Ask};

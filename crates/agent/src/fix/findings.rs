@@ -3,8 +3,8 @@
 use kinglet_base::wording::{excerpt, list};
 use kinglet_solve::SuspectPlace;
 
-const MOST_VALUES: usize = 5;
-const LONGEST_VALUE: usize = 60;
+const MAX_VALUES: usize = 5;
+const MAX_VALUE_BYTES: usize = 60;
 
 /// Names the likeliest place with its values, the experiments that made the test pass, and the other places.
 pub fn describe(places: &[SuspectPlace]) -> String {
@@ -12,8 +12,8 @@ pub fn describe(places: &[SuspectPlace]) -> String {
     let mut lines = vec![format!("The fault is likeliest in {}.", likeliest.name)];
     if let Some((line, values)) = &likeliest.values {
         lines.push(format!("When the failing test last reached line {line}:"));
-        let shown = values.iter().take(MOST_VALUES);
-        lines.extend(shown.map(|(name, value)| format!("  {name} = {}", excerpt(value, LONGEST_VALUE))));
+        let shown = values.iter().take(MAX_VALUES);
+        lines.extend(shown.map(|(name, value)| format!("  {name} = {}", excerpt(value, MAX_VALUE_BYTES))));
     }
     for place in places {
         let findings = place.findings.iter();

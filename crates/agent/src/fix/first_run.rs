@@ -10,9 +10,9 @@ use kinglet_workspace::ExitReason;
 use super::targets::Targets;
 use crate::testing::allow_service;
 
-/// How the tests stand before any search.
+/// The state of the tests before the search for a fix.
 pub enum StartingPoint {
-    /// They pass, as this sentence says.
+    /// The tests pass. The string is the message for the user.
     Green(String),
     Failing(FailingTests),
 }
@@ -59,7 +59,7 @@ fn run_with_network_if_needed(env: &Env, tester: &mut Tester, targets: &Targets)
     }
 }
 
-/// Named tests are run alone, where the runner can find them by those names.
+/// Runs only the named tests, or the whole suite if none are named or the runner finds none by those names.
 fn run_once(env: &Env, tester: &mut Tester, targets: &Targets) -> Result<FirstRun> {
     env.user.waiting(format!("Running `{}`", tester.command()));
     let ids: Vec<_> = targets.tests.iter().map(|test| test.id.clone()).collect();

@@ -27,9 +27,9 @@ use first_run::{FailingTests, StartingPoint};
 use targets::Targets;
 
 /// The map is asked for this many regions that the failures' words point to.
-const MOST_HITS: usize = 40;
+const MAX_HITS: usize = 40;
 /// The words of this many failures are looked up in the map.
-const MOST_FAILURES_LOOKED_UP: usize = 3;
+const MAX_FAILURES_LOOKED_UP: usize = 3;
 
 /// What the user wants repaired, and by which means.
 #[derive(Debug, Clone, Default)]
@@ -44,14 +44,14 @@ pub struct FixRequest {
     pub in_place: bool,
     /// Whether the search does without a model.
     pub no_model: bool,
-    /// The profile whose models write the samples.
+    /// The profile whose models write the candidate fixes.
     pub profile: Option<String>,
 }
 
 /// Repairs the failing tests, and returns a sentence that says what was done.
 pub fn run(env: &Env, authority: Authority, models: &mut Models, request: &FixRequest) -> Result<String> {
     let settings = env.settings();
-    // A mistyped model is reported before a suite that may take ten minutes.
+    // Report a mistyped model name now, rather than after a test run that may take ten minutes.
     if let (Some(Host::Local), Some(name)) = (&settings.host, &settings.model)
         && !request.no_model
     {
@@ -93,7 +93,7 @@ pub fn suspects(env: &Env, authority: Authority, request: &FixRequest) -> Result
     })
 }
 
-/// Gathers the clues from the map and from git, and watches the failing tests run.
+/// Gathers clues from the project map and from git, and traces the failing tests as they run.
 fn prepare<'t, 'w>(
     env: &Env,
     tester: &'t mut Tester<'w>,
@@ -102,8 +102,8 @@ fn prepare<'t, 'w>(
 ) -> Result<Repair<'t, 'w>> {
     let FailingTests { chosen, whole_suite } = failing;
     let words = |failure: &Failure| format!("{} {}\n", failure.id.name().unwrap_or_default(), tail(&failure.detail));
-    let text: String = chosen.iter().take(MOST_FAILURES_LOOKED_UP).map(words).collect();
-    let hits = map::if_possible(env, |map| map.locate(LocateQuery { text: &text, ..Default::default() }, MOST_HITS));
+    let text: String = chosen.iter().take(MAX_FAILURES_LOOKED_UP).map(words).collect();
+    let hits = map::if_possible(env, |map| map.locate(LocateQuery { text: &text, ..Default::default() }, MAX_HITS));
     let uncommitted = Git::new(env, tester.permit().clone()).uncommitted_lines().unwrap_or_default();
     let clues = Clues { focus, hits, recent: RecentChange::parse(&uncommitted) };
     env.user.waiting("Watching the tests run");

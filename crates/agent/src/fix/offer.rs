@@ -1,6 +1,7 @@
 //! Shows a patch with what was checked about it, and applies it if the user agrees.
 //!
-//! Invariant: a patch that is partial or in doubt may be an accident, so no standing grant covers it, not even `--yes`.
+//! Invariant: a partial or doubtful patch may pass tests by accident, so no advance approval covers it, not even
+//! `--yes`.
 
 use kinglet_base::wording::{count, list, tail};
 use kinglet_base::{ChangeSet, Error, Result, quote};
@@ -13,8 +14,8 @@ use kinglet_workspace::{Authority, ExitReason, Gate, WorkspaceError, WritePermit
 
 use crate::verify::{self, Testing};
 
-/// The command that settles for a partial fix names at most this many tests.
-const MOST_TESTS_NAMED: usize = 3;
+/// The command suggested for accepting a partial fix names at most this many tests.
+const MAX_TESTS_NAMED: usize = 3;
 
 pub fn offer(env: &Env, authority: Authority, mut tester: Tester, proposal: Proposal, tried: usize) -> Result<String> {
     let verified = &proposal.verified;
@@ -28,7 +29,7 @@ pub fn offer(env: &Env, authority: Authority, mut tester: Tester, proposal: Prop
     }
     warn_about_checks(env, &mut tester, &verified.changes)?;
     let suite = tester.suite().clone();
-    // This takes back the last trial, if it was made in place.
+    // Dropping the tester reverts the last candidate, if it was tried in the user's own files.
     drop(tester);
     refuse_if_others_break(env, authority, &suite, &verified.changes)?;
 
@@ -55,7 +56,8 @@ fn warn_about_checks(env: &Env, tester: &mut Tester, changes: &ChangeSet) -> Res
     Ok(())
 }
 
-/// In a project of several packages, the suite that was searched with is not the only one that uses the code.
+/// Fails if `changes` break a suite other than `suite`. In a project of several packages, the tests of other packages
+/// may use the changed code too.
 fn refuse_if_others_break(env: &Env, authority: Authority, suite: &Suite, changes: &ChangeSet) -> Result<()> {
     let change = Change { files: changes, is_applied: false, request: "" };
     let verdict = verify::with_suites(env, authority, Testing::On, |mut suites| {
@@ -102,7 +104,7 @@ fn nobody_to_approve(proposal: &Proposal) -> Error {
     if proposal.verified.unfixed.is_empty() {
         return Error::needed_approval("not applied; add --yes, or give the diff to `git apply`");
     }
-    let tests: Vec<_> = proposal.verified.fixed.iter().take(MOST_TESTS_NAMED).map(|test| quote(&test.0)).collect();
+    let tests: Vec<_> = proposal.verified.fixed.iter().take(MAX_TESTS_NAMED).map(|test| quote(&test.0)).collect();
     Error::not_achieved(format!("a partial fix, so not applied; to settle for it: kinglet fix {}", tests.join(" ")))
 }
 

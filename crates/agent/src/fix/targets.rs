@@ -9,10 +9,10 @@ use kinglet_session::settings::PROJECT_FILE;
 use kinglet_workspace::Workspace;
 use std::collections::BTreeSet;
 
-const LARGEST_TEST_FILE: u64 = 1 << 20;
-/// A folder that has no suite is searched for others down to paths with this many ancestors.
+const MAX_TEST_FILE_BYTES: u64 = 1 << 20;
+/// Limits how deep to look for suites below a folder that has none, as the number of ancestors of a relative path.
 const DEEPEST_SUITE: usize = 4;
-const MOST_FOLDERS_SEARCHED: usize = 200;
+const MAX_FOLDERS_SEARCHED: usize = 200;
 
 pub struct Targets {
     pub suite: Suite,
@@ -29,7 +29,8 @@ pub struct NamedTest {
 }
 
 impl NamedTest {
-    /// Whether the user means `failure` by this name. Cargo and Go do not name a test's file, but its traceback does.
+    /// Whether this name refers to `failure`. Test ids from Cargo and Go do not include a file, so a named file is
+    /// matched against the failure's traceback instead.
     pub fn includes(&self, failure: &Failure) -> bool {
         let is_traced = |path| failure.frames.iter().any(|frame| frame.path.within(path).is_some());
         let lacks_only_its_class = self.id.file().is_some()
@@ -41,7 +42,8 @@ impl NamedTest {
             || (failure.id.file().is_none() && self.whole_path.as_ref().is_some_and(is_traced))
     }
 
-    /// Tells a test that passes from a slip of the keyboard, when the runner lists neither.
+    /// Whether the test is defined in the project. Runners list only failures, so this tells a passing test from a
+    /// typo.
     pub fn exists(&self, workspace: &Workspace) -> Result<bool> {
         if self.whole_path.is_some() {
             return Ok(true);
@@ -49,7 +51,7 @@ impl NamedTest {
         let Some(name) = self.id.name() else { return Ok(false) };
         let name = name.rsplit('.').next().unwrap_or(name);
         let is_small = |path: &&ProjectPath| {
-            path.under(workspace.root()).metadata().is_ok_and(|file| file.len() <= LARGEST_TEST_FILE)
+            path.under(workspace.root()).metadata().is_ok_and(|file| file.len() <= MAX_TEST_FILE_BYTES)
         };
         Ok(workspace.files()?.iter().filter(is_small).any(|path| has_test(workspace, path, name)))
     }
@@ -105,7 +107,7 @@ impl Targets {
 fn parse<'w>(env: &Env, word: &'w str) -> Result<TargetWord<'w>> {
     let (file, name) = word.split_once("::").map_or((word, None), |(file, name)| (file, Some(name)));
     let full = env.directory.join(file);
-    // In `tests::adds`, the first part is a Rust module, whatever folders there are.
+    // In `tests::adds`, `tests` is a Rust module, even if a folder of that name exists.
     if file.is_empty() || !full.exists() || (name.is_some() && full.is_dir()) {
         let is_source_file = TestId(file.rsplit('/').next().unwrap_or(file).to_owned()).file().is_some();
         return match word.trim() {
@@ -149,7 +151,7 @@ fn no_suite(env: &Env, start: &ProjectPath) -> Error {
     let folders: BTreeSet<_> = files.iter().filter(is_near).map(|file| file.folder()).collect();
     let suites: BTreeSet<_> = folders
         .iter()
-        .take(MOST_FOLDERS_SEARCHED)
+        .take(MAX_FOLDERS_SEARCHED)
         .filter_map(|folder| Suite::find(env.workspace, folder, &env.settings().folders))
         .map(|suite| suite.folder)
         .collect();

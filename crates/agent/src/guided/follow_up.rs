@@ -1,6 +1,7 @@
 //! Lets a request such as "make it shorter" follow on from the last exchange.
 //!
-//! A reply names its lines as `  path:line`. They are kept in the reply's text, so that a resumed conversation has them.
+//! A reply lists the lines that it is about as `  path:line`. These references are part of the reply's text, so that
+//! they survive when the conversation is resumed.
 
 use kinglet_base::wording::excerpt;
 use kinglet_base::{ChangeSet, FileChange, ProjectPath, differences};
@@ -8,12 +9,12 @@ use kinglet_session::conversation::{Entry, EntryKind};
 use kinglet_solve::guided::PreviousRequest;
 use similar::DiffTag;
 
-const MOST_REFERENCES: usize = 6;
-const LONGEST_EARLIER_REQUEST: usize = 200;
+const MAX_REFERENCES: usize = 6;
+const MAX_EARLIER_REQUEST_BYTES: usize = 200;
 
-/// Names the first lines that `changes` write, in the form of an answer's references.
+/// Lists the first few lines that `changes` add or alter, as `  path:line` references.
 pub fn references(changes: &ChangeSet) -> String {
-    changes.0.iter().flat_map(references_in).take(MOST_REFERENCES).collect()
+    changes.0.iter().flat_map(references_in).take(MAX_REFERENCES).collect()
 }
 
 fn references_in(change: &FileChange) -> Vec<String> {
@@ -33,7 +34,7 @@ pub fn earlier(entries: &[Entry]) -> Option<PreviousRequest> {
         let (path, rest) = line.strip_prefix("  ")?.split_once(':')?;
         Some((ProjectPath::new(path)?, rest.split(' ').next()?.parse().ok()?))
     });
-    Some(PreviousRequest { text: excerpt(&prompt.text, LONGEST_EARLIER_REQUEST), lines: lines.collect() })
+    Some(PreviousRequest { text: excerpt(&prompt.text, MAX_EARLIER_REQUEST_BYTES), lines: lines.collect() })
 }
 
 #[cfg(test)]

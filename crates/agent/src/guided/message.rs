@@ -1,4 +1,4 @@
-//! What guided mode needs to know about the message in hand.
+//! Facts about the user's current message that guided mode needs.
 
 use kinglet_session::conversation::{Entry, EntryKind};
 use kinglet_solve::guided::Request;
@@ -19,7 +19,8 @@ pub struct GuidedMessage {
 }
 
 impl GuidedMessage {
-    /// Describes the last prompt of `entries`, and makes a request of it and of the output that was attached to it.
+    /// Describes the last prompt in `entries`, and builds a [`Request`] from that prompt and any attached program
+    /// output.
     pub fn last_of(entries: &[Entry], knowledge: &Knowledge) -> (Self, Request) {
         let position = entries.iter().rposition(|entry| entry.kind == EntryKind::Prompt).unwrap_or(0);
         let prompt = entries.get(position);

@@ -1,4 +1,5 @@
-//! A turn in guided mode: `solve` finds the answer or the change, and this asks, shows and applies.
+//! A turn in guided mode, in which Kinglet chooses the steps rather than the model. `kinglet_solve` finds the answer or
+//! the change. This module asks the user, shows the result and applies it.
 
 mod follow_up;
 mod message;
@@ -30,9 +31,10 @@ use message::GuidedMessage;
 use response::{Responder, Response};
 
 /// A step of undo is labelled with this many bytes of its request.
-const LONGEST_LABEL: usize = 60;
+const MAX_LABEL_BYTES: usize = 60;
 
-/// Responds to the conversation's last prompt. A task is taken for a change, however it is worded.
+/// Responds to the conversation's last prompt. Under [`Handling::Task`], it is treated as a request for a change,
+/// however it is worded.
 pub fn turn(turn: &mut TurnContext, purpose: Purpose) -> Result<String> {
     if turn.handling == Handling::Task {
         respond(turn, purpose, as_task)
@@ -87,7 +89,7 @@ fn respond(turn: &mut TurnContext, purpose: Purpose, taken_as: fn(Intent) -> Int
         }
         Ok(Response::Offer(offer)) => {
             let references = follow_up::references(&offer.changes);
-            let result = apply(turn.env, turn.authority, offer, &excerpt(&message.prompt, LONGEST_LABEL));
+            let result = apply(turn.env, turn.authority, offer, &excerpt(&message.prompt, MAX_LABEL_BYTES));
             add_reply(turn, format!("{}{references}", message_of(&result)));
             result
         }
@@ -111,14 +113,14 @@ fn message_of(result: &Result<String>) -> &str {
     }
 }
 
-/// Keeps what Kinglet said as the reply, so that the next request can follow on from it.
+/// Stores Kinglet's own message as the reply, so that the next request can follow on from it.
 fn add_reply(turn: &mut TurnContext, text: String) {
     if !turn.is_cancelled() {
         turn.add(Entry::new(EntryKind::Reply, text));
     }
 }
 
-/// Lends `work` a guide for `request`, which has the model, the map and the project's suites.
+/// Calls `work` with a [`Guide`] for `request`, set up with the model, the project map and the test suites.
 pub fn with_guide<T>(
     env: &Env,
     authority: Authority,

@@ -13,7 +13,7 @@ use crate::grounding::{self, Otherwise};
 use crate::knowledge::Knowledge;
 
 /// Talk with fewer search terms than this is not looked up in the knowledge base.
-const LEAST_SEARCH_TERMS: usize = 2;
+const MIN_SEARCH_TERMS: usize = 2;
 
 pub enum Response {
     /// The model replies as it would in chat mode.
@@ -37,14 +37,15 @@ impl Responder<'_, '_> {
         let message = self.message;
         let places = match &intent {
             Intent::Talk | Intent::Question if message.has_attachments => return Ok(Response::Talk),
-            Intent::Talk if search_terms(&message.prompt).len() < LEAST_SEARCH_TERMS => return Ok(Response::Talk),
+            Intent::Talk if search_terms(&message.prompt).len() < MIN_SEARCH_TERMS => return Ok(Response::Talk),
             Intent::Repair => return Ok(Response::Repair),
             Intent::Uses(name) => return guide.uses(name).map(Response::Answer),
             Intent::Talk | Intent::NewFile(_) | Intent::Delete(_) => Vec::new(),
             _ => guide.places(&intent)?,
         };
         let names_code = places.first().is_some_and(|best| best.is_named);
-        // `Change` is also what the model calls an order that it does not know, such as to summarise.
+        // The model also classifies unfamiliar instructions, such as "summarise this", as `Change`. With a document
+        // attached and no sign of an edit, treat the message as talk.
         if message.has_document && intent == Intent::Change && !names_code && !asks_for_change(&message.prompt) {
             return Ok(Response::Talk);
         }
@@ -86,7 +87,8 @@ impl Responder<'_, '_> {
     }
 }
 
-/// Asks which of several likely places is meant. With nobody to ask, all stay, and the candidates decide.
+/// Asks which of several likely places is meant. If the user is absent or unsure, all are kept, and trying candidate
+/// changes decides between them.
 fn pick_place(env: &Env, mut places: Vec<Place>) -> Result<Vec<Place>, GuideError> {
     let mut options: Vec<_> = Place::rivals(&places).iter().map(|place| place.region.to_string()).collect();
     let rivals = options.len();

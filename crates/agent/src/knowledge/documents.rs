@@ -46,11 +46,11 @@ pub fn learn(env: &Env, authority: Authority, base: &KnowledgeBase, file: &Path)
     Ok(base.put_document(&name, &stamp, &document.sections)?)
 }
 
-/// Reads again the project's own documents that have changed. One that is gone stays as it was.
+/// Re-reads the project's documents that have changed. A deleted document keeps its stored version.
 pub(super) fn refresh(env: &Env, authority: Authority, base: &KnowledgeBase) -> Result<()> {
     for source in base.sources()?.into_iter().filter(|source| !source.is_page) {
         let file = env.workspace.root().join(&source.name);
-        // A link that has come in its place must not bring in another file.
+        // If the document has been replaced by a symlink, do not follow it to some other file.
         let is_itself = env.workspace.relative(&file).is_some_and(|path| path.as_str() == source.name);
         let has_changed = is_itself && stamp(&file).is_some_and(|stamp| stamp != source.stamp);
         if !has_changed {

@@ -16,9 +16,9 @@ use super::{Knowledge, reader};
 
 /// The pages of this many results are read. The other results are kept as their snippets.
 const PAGES_READ: usize = 3;
-/// A page that is known already saves a search only if it answers this well.
+/// A stored passage makes a new web search unnecessary only if its relevance is at least this.
 const CERTAIN: f32 = 1.0;
-const MOST_SECTIONS: usize = 5000;
+const MAX_SECTIONS: usize = 5000;
 /// The stamp of a page that was read in full.
 const WHOLE: &str = "whole";
 /// The stamp of a page of which only a search engine's snippet is known.
@@ -27,7 +27,7 @@ const SNIPPET: &str = "snippet";
 /// A request that is about to leave the machine.
 struct WebRequest<'o> {
     url: &'o Url,
-    /// All of the model's words that would be sent.
+    /// All the text in the request that a model may have written. It is checked for secrets and shown for approval.
     words: &'o str,
     /// What the user is asked about it.
     question: &'o str,
@@ -36,7 +36,7 @@ struct WebRequest<'o> {
 impl Knowledge {
     /// Adds the page at `written` to the knowledge base.
     ///
-    /// A model gets the copy in the base, while there is one. The user gets a fresh copy, and may name a private host.
+    /// A model gets the stored copy, if there is one. The user always gets a fresh copy, and may name a private host.
     pub fn fetch(
         &mut self,
         env: &Env,
@@ -108,7 +108,7 @@ impl Knowledge {
         let question = &format!("Search for this at {}, and read the first results?", url.authority());
         let mut web = self.reach(env, authority, &reader, &WebRequest { url, words: query, question })?;
         env.user.waiting(format!("Searching at {}", url.authority()));
-        // The engine may be on a private host, which its results must not lead to.
+        // The engine may be on a private host. Allow that host for the search only, so that no result can lead to it.
         web.allowed_hosts.push(host_and_port(url));
         let results = web.search(&engine, query)?;
         web.allowed_hosts.pop();
@@ -204,9 +204,9 @@ fn keep_result(
 fn read_page(env: &Env, base: &KnowledgeBase, web: &Web, url: &Url) -> Result<KnowledgeSource> {
     env.user.waiting(format!("Fetching {}", url.authority()));
     let mut sections = web.page(url)?.sections;
-    if sections.len() > MOST_SECTIONS {
-        env.user.warn(format!("only the first {MOST_SECTIONS} sections of {url} are kept"));
-        sections.truncate(MOST_SECTIONS);
+    if sections.len() > MAX_SECTIONS {
+        env.user.warn(format!("only the first {MAX_SECTIONS} sections of {url} are kept"));
+        sections.truncate(MAX_SECTIONS);
     }
     Ok(base.put_page(url.as_str(), WHOLE, &sections)?)
 }

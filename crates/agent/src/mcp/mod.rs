@@ -1,6 +1,6 @@
-//! The MCP servers of the settings, and their tools.
+//! The configured MCP (Model Context Protocol) servers, and their tools.
 //!
-//! Invariant: a server starts when it is first needed, and one that fails costs that one call.
+//! Invariant: a server starts when it is first needed. If it fails, only that one call fails.
 
 mod ranking;
 mod server;
@@ -21,7 +21,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use server::{McpConnection, failure, timeout};
 
-/// The servers' tools are all declared if they fit in this share of the window, as a divisor.
+/// The servers' tools are all declared if they fit in `1 / DECLARATION_SHARE` of the context window.
 const DECLARATION_SHARE: usize = 8;
 
 /// The user's MCP servers, whether they are running or not.
@@ -43,7 +43,7 @@ impl McpServers {
         &self.tools
     }
 
-    /// Takes up changes to the settings. It starts nothing.
+    /// Syncs the list of servers with the settings, without starting any.
     pub fn follow(&mut self, env: &Env) {
         let mut previous = std::mem::take(&mut self.known);
         for (name, value) in &env.settings().mcp.servers {

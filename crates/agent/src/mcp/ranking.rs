@@ -4,14 +4,14 @@ use kinglet_index::search_terms;
 
 use super::tool::McpTool;
 
-const MOST_PICKED: usize = 4;
-const MOST_REQUEST_WORDS: usize = 100;
+const MAX_PICKED: usize = 4;
+const MAX_REQUEST_WORDS: usize = 100;
 /// Two words count as the same if they share this many letters at the start.
 const STEM_LETTERS: usize = 6;
 /// A word in a tool's name counts this much, and one in its description counts 1.
 const NAME_WEIGHT: u8 = 2;
 /// A tool needs one word in its name, or two in its description.
-const LEAST_EVIDENCE: u32 = 2;
+const MIN_EVIDENCE: u32 = 2;
 
 struct RankedTool<'t> {
     tool: &'t McpTool,
@@ -46,7 +46,7 @@ fn stems(text: &str) -> Vec<String> {
 /// Returns the tools that bear on `request`, best first.
 pub fn bearing_on<'t>(request: &str, tools: &'t [McpTool]) -> Vec<&'t McpTool> {
     let mut ranked: Vec<_> = tools.iter().map(RankedTool::new).collect();
-    for stem in stems(request).iter().take(MOST_REQUEST_WORDS) {
+    for stem in stems(request).iter().take(MAX_REQUEST_WORDS) {
         let holders = ranked.iter().filter(|tool| tool.weight_of(stem) > 0).count();
         let rarity = 1.0 / holders.max(1) as f32;
         for tool in &mut ranked {
@@ -55,10 +55,10 @@ pub fn bearing_on<'t>(request: &str, tools: &'t [McpTool]) -> Vec<&'t McpTool> {
             tool.score += f32::from(weight) * rarity.sqrt();
         }
     }
-    ranked.retain(|tool| tool.evidence >= LEAST_EVIDENCE);
+    ranked.retain(|tool| tool.evidence >= MIN_EVIDENCE);
     ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
     let best = ranked.first().map_or(0.0, |tool| tool.score);
-    ranked.into_iter().filter(|tool| tool.score >= best / 2.0).take(MOST_PICKED).map(|ranked| ranked.tool).collect()
+    ranked.into_iter().filter(|tool| tool.score >= best / 2.0).take(MAX_PICKED).map(|ranked| ranked.tool).collect()
 }
 
 #[cfg(test)]

@@ -11,7 +11,8 @@ use std::time::Duration;
 pub struct McpConnection {
     pub definition: ServerDefinition,
     pub client: Option<Client>,
-    /// This is `None` until they are known, and empty after a failure, so that no later turn waits for the server.
+    /// `None` until the tools are known. It is empty after a failed start, so that later turns do not wait for the
+    /// server.
     pub tools: Option<Vec<ServerTool>>,
 }
 
@@ -27,7 +28,7 @@ pub fn timeout(env: &Env) -> Duration {
 }
 
 impl McpConnection {
-    /// Knows the tools that the server listed last time, which saves starting it.
+    /// Makes a connection without starting the server. The tool list comes from the last run's cache, if there is one.
     pub fn new(env: &Env, definition: ServerDefinition) -> Self {
         let mut server = Self { definition, ..Self::default() };
         let cached = server.listing_cache(env).and_then(|file| std::fs::read(file).ok());
@@ -53,7 +54,7 @@ impl McpConnection {
             Client::start(&self.definition, &shell, timeout(env), cancel).map_err(|error| failure(name, error))?;
         let tools = client.tools(timeout(env), cancel).map_err(|error| failure(name, error))?;
         if let Some(cache) = self.listing_cache(env) {
-            // Without the cache, the server is only started sooner.
+            // A failed write is harmless: the next run just has to start the server to list its tools.
             let _ = cache.write(&serde_json::to_vec(&tools).unwrap_or_default());
         }
         self.tools = Some(tools);
@@ -61,7 +62,7 @@ impl McpConnection {
         Ok(())
     }
 
-    /// Whether the server still lists `tool` with the properties that its approval went by.
+    /// Whether the server still lists `tool` with the same properties on which its approval was based.
     pub fn still_lists(&self, tool: &ServerTool) -> bool {
         let is_same = |listed: &ServerTool| {
             listed.name == tool.name && listed.only_reads == tool.only_reads && listed.reaches_out == tool.reaches_out

@@ -5,10 +5,10 @@ use kinglet_mcp::ServerTool;
 use kinglet_model::ToolDeclaration;
 use serde_json::{Map, Value};
 
-/// OpenAI's limit on a tool's name, less room for a number.
-const LONGEST_NAME: usize = 60;
-const LONGEST_PARAMETER_LIST: usize = 200;
-const LONGEST_GIST: usize = 160;
+/// OpenAI's limit of 64 bytes on a tool's name, less room for a suffix such as `_2` that makes the name unique.
+const MAX_NAME_BYTES: usize = 60;
+const MAX_PARAMETER_LIST_BYTES: usize = 200;
+const MAX_GIST_BYTES: usize = 160;
 
 /// A tool of one of the user's MCP servers.
 #[derive(Clone)]
@@ -30,7 +30,7 @@ impl McpTool {
     pub(super) fn new(server: &str, tool: ServerTool, others: &[Self]) -> Self {
         let start = if server.starts_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
         let mut stem = plain(&format!("{start}{server}__{}", tool.name));
-        stem.truncate(LONGEST_NAME);
+        stem.truncate(MAX_NAME_BYTES);
         let mut name = stem.clone();
         let mut number = 1;
         while others.iter().any(|other| other.name == name) {
@@ -40,7 +40,8 @@ impl McpTool {
         Self { name, server: server.to_owned(), tool }
     }
 
-    /// Whether `name` is this tool's in the spelling of 1bcoder, aicoder or verysmolcode.
+    /// Whether `name` refers to this tool as 1bcoder, aicoder or verysmolcode would spell it. Kinglet replaces those
+    /// tools.
     pub(super) fn answers_to(&self, name: &str) -> bool {
         let bare = |text: &str| plain(text).replace('_', "");
         let own = bare(&format!("{}{}", self.server, self.tool.name));
@@ -55,12 +56,12 @@ impl McpTool {
         let names = schema["properties"].as_object().into_iter().flat_map(Map::keys);
         let written: Vec<_> =
             names.map(|name| if is_required(name) { name.clone() } else { format!("{name}?") }).collect();
-        format!("{}({})", self.name, excerpt(&written.join(", "), LONGEST_PARAMETER_LIST))
+        format!("{}({})", self.name, excerpt(&written.join(", "), MAX_PARAMETER_LIST_BYTES))
     }
 
     /// The first sentence of the tool's description.
     pub fn gist(&self) -> String {
-        excerpt(self.tool.description.split(". ").next().unwrap_or_default(), LONGEST_GIST)
+        excerpt(self.tool.description.split(". ").next().unwrap_or_default(), MAX_GIST_BYTES)
     }
 
     /// The line that declares the tool to a model whose calls are text.

@@ -1,4 +1,4 @@
-//! Tells which commands run unasked when `shell.confirmation` is `smart`.
+//! Decides which commands may run without approval when `shell.confirmation` is `smart`.
 
 use kinglet_lang::plain_commands;
 use kinglet_workspace::Workspace;
@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 static ALLOWED: LazyLock<AllowedCommands> =
     LazyLock::new(|| toml::from_str(include_str!("../../data/allowed.toml")).expect("the table of commands is valid"));
 
-/// The options that each command must not have, by the words that it begins with.
+/// Maps the leading words of an allowed command to the options that it must not have.
 type ForbiddenOptions = BTreeMap<String, Vec<String>>;
 
 #[derive(Deserialize)]
@@ -18,7 +18,7 @@ struct AllowedCommands {
     builds: ForbiddenOptions,
 }
 
-/// What a command on the list does. A line is of the last kind that any of its commands is.
+/// What an allowed command does. A line with several commands has the greatest of their effects.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum CommandEffect {
     /// It only reads the project.
@@ -27,7 +27,7 @@ pub enum CommandEffect {
     Builds,
 }
 
-/// Returns `None` unless each command in `line` is on the list, and names nothing outside the project.
+/// Returns the effect of `line`, or `None` if any command in it is not allowed or names a path outside the project.
 pub fn effect_of(workspace: &Workspace, line: &str) -> Option<CommandEffect> {
     let kinds = plain_commands(line)?.into_iter().map(|words| effect_of_command(workspace, words));
     kinds.collect::<Option<Vec<_>>>()?.into_iter().max()
@@ -61,7 +61,7 @@ fn is_inside(workspace: &Workspace, word: &str) -> bool {
     !climbs && workspace.confine(value.trim_start_matches('=')).is_some()
 }
 
-/// Whether `word` gives `option`. Short options run together, and long ones may be cut short or carry a value.
+/// Whether `word` sets `option`. Short options may be combined (`-uo`), and long ones abbreviated or given a `=value`.
 fn sets_option(word: &str, option: &str) -> bool {
     let name = word.split('=').next().unwrap_or(word);
     match option.strip_prefix('-') {

@@ -10,11 +10,11 @@ use serde_json::{Map, Value};
 use super::error::ToolError;
 use crate::declarations::{Parameter, ParameterType, parameters_of};
 
-const LARGEST_NUMBER: f64 = 1e9;
+const MAX_NUMBER: f64 = 1e9;
 /// JSON inside a string is unpacked down to this depth.
 const DEEPEST_QUOTING: usize = 3;
 
-/// Other agents' names for each parameter. They are folded, like the keys that they are compared with.
+/// Other agents' names for each parameter, in the form that [`folded`] returns.
 const SYNONYMS: &[(&str, &[&str])] = &[
     ("path", &["filepath", "file", "filename", "targetfile", "absolutepath", "directory", "dir", "dirpath", "folder"]),
     ("old_text", &["oldstring", "oldstr", "old", "search", "find", "oldcontent", "original"]),
@@ -37,7 +37,7 @@ const SYNONYMS: &[(&str, &[&str])] = &[
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Arguments(pub Map<String, Value>);
 
-/// Takes the letter case and the joints between words out of a name.
+/// Normalises a name for comparison, by lower-casing it and removing `_` and `-`.
 pub fn folded(name: &str) -> String {
     name.to_lowercase().replace(['_', '-'], "")
 }
@@ -79,7 +79,8 @@ impl Arguments {
         Some(value)
     }
 
-    /// A list of texts is their lines. An object is its JSON, as for a JSON file's content.
+    /// Returns the argument as text. A list of strings is joined as lines, unless it is the content of a `.json` file.
+    /// Objects and other lists are written as JSON.
     pub fn text(&self, name: &str) -> Option<String> {
         Some(match self.get(name)? {
             Value::String(text) => text.clone(),
@@ -95,14 +96,14 @@ impl Arguments {
         name == "content" && self.get("path").and_then(Value::as_str).is_some_and(|path| path.ends_with(".json"))
     }
 
-    /// The trimmed text. A blank is the same as none.
+    /// Returns the argument as trimmed text, or `None` if it is blank.
     pub fn word(&self, name: &str) -> Option<String> {
         self.text(name).map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
     }
 
-    /// Zero is the same as none.
+    /// Returns the argument as a positive integer. Zero counts as missing.
     fn number(&self, name: &str) -> Option<usize> {
-        let number = self.word(name)?.parse::<f64>().ok()?.min(LARGEST_NUMBER) as usize;
+        let number = self.word(name)?.parse::<f64>().ok()?.min(MAX_NUMBER) as usize;
         (number > 0).then_some(number)
     }
 
@@ -118,7 +119,8 @@ impl Arguments {
         }
     }
 
-    /// Takes a list of objects, any level of which may have been put inside a string. It is `None` if one cannot be read.
+    /// Returns the argument as a list of objects, any level of which may be JSON inside a string. Returns `None` if an
+    /// item cannot be read.
     pub fn objects(&self, name: &str) -> Option<Vec<Self>> {
         self.get(name).map_or(Some(Vec::new()), |value| objects_in(value.clone(), 0))
     }

@@ -13,8 +13,8 @@ use super::draft::{FileDraft, apply, draft_of};
 use super::{Arguments, BuiltInTool, ToolContext, ToolError, ToolOutput, advice};
 use crate::declarations::{ToolSpec, parameters_of};
 
-/// A file that the model has not read may lose this many lines to a `write`.
-const MOST_LINES_LOST_UNSEEN: usize = 5;
+/// A `write` may drop at most this many lines of a file that the model has not read.
+const MAX_LINES_LOST_UNSEEN: usize = 5;
 
 pub const TOOLS: &[BuiltInTool] = &[EDIT, WRITE];
 
@@ -64,7 +64,7 @@ struct EditTexts {
 }
 
 impl EditParameters {
-    /// Reads `edit`, which is `call` itself or an item of its list.
+    /// Reads `edit`, which is either `call` itself or an item of the call's `edits` list.
     fn read(edit: &Arguments, call: &Arguments) -> Result<Self, ToolError> {
         let mut texts: EditTexts = edit.read()?;
         texts.replace_all |= call.flag("replace_all") == Some(true);
@@ -114,7 +114,8 @@ fn write(context: &mut ToolContext, arguments: &Arguments) -> ToolOutput {
     apply(turn, vec![draft])
 }
 
-/// Fails if `content` would replace what the model has not seen, or would drop much of what it has.
+/// Fails if the file has changed since the model read it, or if `content` would drop too many lines. More may be
+/// dropped from a file that the model has read than from one that it has not.
 fn refuse_blind_overwrite(seen: &Seen, path: &ProjectPath, original: &Text, content: &str) -> Result<(), ToolError> {
     let seen = seen.get(path);
     if seen.is_some_and(|seen| *seen != fingerprint(original.bytes())) {
@@ -122,7 +123,7 @@ fn refuse_blind_overwrite(seen: &Seen, path: &ProjectPath, original: &Text, cont
     }
     let lost = elision::lines_lost(original.view(), content);
     let loses_most = lost * 2 > original.view().lines().count();
-    let loses_too_much = lost > MOST_LINES_LOST_UNSEEN && (seen.is_none() || loses_most);
+    let loses_too_much = lost > MAX_LINES_LOST_UNSEEN && (seen.is_none() || loses_most);
     let empties_file = lost > 0 && content.trim().is_empty();
     if loses_too_much || empties_file {
         return advice(format!(

@@ -9,10 +9,10 @@ use super::error::{ToolError, ToolOutput, advice};
 use crate::context::TurnContext;
 use crate::hooks::ToolUse;
 
-/// The turn's last word quotes this many bytes of a command or an address.
-const LONGEST_QUOTATION: usize = 80;
+/// The turn's closing message quotes at most this many bytes of a command or a URL.
+const MAX_QUOTATION_BYTES: usize = 80;
 
-/// Has a subagent work on a prompt, and lets it write if the flag is set. The agent's loop provides it.
+/// Runs a subagent on a prompt, and lets it write if the flag is set. The agent loop supplies this function.
 pub type Delegate = fn(&mut ToolContext, &str, bool) -> ToolOutput;
 
 pub struct ToolContext<'t, 'a> {
@@ -22,11 +22,11 @@ pub struct ToolContext<'t, 'a> {
     /// Whether the tools are called by a subagent or a named agent.
     pub is_delegated: bool,
     pub delegate: Delegate,
-    /// The tokens that the result of the call in hand may take.
+    /// The token budget for the current call's result.
     pub room: usize,
-    /// A tool sets this if the result of the call in hand may hold secrets.
+    /// A tool sets this if the current call's result may hold secrets.
     pub is_secret: bool,
-    /// These follow the results of the step in hand, since a result cannot hold an image.
+    /// Images to add after the current step's results, since a tool result cannot hold an image.
     pub images: Vec<Entry>,
     pub activity: ToolActivity,
 }
@@ -79,25 +79,27 @@ impl<'t, 'a> ToolContext<'t, 'a> {
         match user.confirm(format!("Run this{warning}?"), false) {
             Answer::Yes => Ok(()),
             Answer::Nobody => {
-                self.activity.unapproved.push(format!("`{}`", excerpt(line, LONGEST_QUOTATION)));
+                self.activity.unapproved.push(format!("`{}`", excerpt(line, MAX_QUOTATION_BYTES)));
                 advice("that needs the user's approval, and nobody is there; go on without it")
             }
             _ => Err(ToolError::EndsTurn(Error::not_achieved("not run; say what you want instead"))),
         }
     }
 
-    /// Turns the user's refusal of `subject` into advice, since it is the model's to work around and the turn's to report.
+    /// If `result` failed for lack of approval, records `subject` for the turn's closing message, and advises the model
+    /// to go on without it.
     pub fn unless_refused<T>(&mut self, result: Result<T, Error>, subject: &str) -> Result<T, ToolError> {
         match result {
             Err(error) if error.status == Status::NeededApproval => {
-                self.activity.refused.push(format!("`{}`: {}", excerpt(subject, LONGEST_QUOTATION), error.message));
+                self.activity.refused.push(format!("`{}`: {}", excerpt(subject, MAX_QUOTATION_BYTES), error.message));
                 advice("the user has not allowed that; go on without it")
             }
             result => Ok(result?),
         }
     }
 
-    /// Returns what a tool says about the images in `entry`. They are sent too, if the model sees.
+    /// Returns a tool's result text for the images in `entry`. If the entry holds the images themselves rather than a
+    /// description, it is queued to follow the result.
     pub fn with_images(&mut self, entry: Entry) -> String {
         if entry.images.is_empty() {
             return entry.text;

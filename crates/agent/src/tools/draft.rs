@@ -1,6 +1,7 @@
 //! The files that one call changes, from their first edit until they are approved and written.
 //!
-//! Invariant: a call changes all that it names or nothing, and never drops code that the model only left out.
+//! Invariant: a call changes all the files that it names, or none. It never drops code that the model merely elided
+//! with a placeholder.
 
 use kinglet_base::wording::list;
 use kinglet_base::{ChangeSet, FileChange, ProjectPath, Text, fingerprint};
@@ -15,9 +16,10 @@ use crate::context::TurnContext;
 use crate::map;
 
 /// One call may add this many bytes to a file.
-const LARGEST_WRITE: usize = 5_000_000;
-/// New text of no more bytes than this may be in a file by chance.
-const LONGEST_COINCIDENCE: usize = 8;
+const MAX_WRITE_BYTES: usize = 5_000_000;
+/// Replacement text this short may be in the file by chance, so finding it does not show that the edit was already
+/// made.
+const MAX_COINCIDENCE_BYTES: usize = 8;
 
 /// A file as it is, and as a call would leave it. Either may be `None`, for a file that does not exist.
 pub struct FileDraft {
@@ -34,7 +36,8 @@ impl FileDraft {
         Ok(Self { text: original.as_ref().map(|text| text.view().to_owned()), path, original })
     }
 
-    /// Makes `replacements` in the text. Replacing nothing in a file that is missing or blank fills it.
+    /// Applies `replacements`. If the file is missing or blank, a first replacement with blank old text sets its
+    /// content.
     pub fn replace(&mut self, env: &Env, mut replacements: &[Replacement]) -> Result<(), ToolError> {
         if let [first, rest @ ..] = replacements
             && first.old.trim().is_empty()
@@ -78,7 +81,7 @@ impl FileDraft {
     fn refuse_losses(&self, env: &Env) -> Result<(), ToolError> {
         let before = self.original.as_ref().map_or("", Text::view);
         let after = self.text.as_deref().unwrap_or_default();
-        if after.len() > before.len() + LARGEST_WRITE {
+        if after.len() > before.len() + MAX_WRITE_BYTES {
             return advice("that is too much to write at once");
         }
         if self.original.is_some()
@@ -98,15 +101,16 @@ impl FileDraft {
 fn is_made_already(text: &str, replacements: &[Replacement]) -> bool {
     let [only] = replacements else { return false };
     let new = only.new.trim();
-    new.len() > LONGEST_COINCIDENCE && text.contains(new)
+    new.len() > MAX_COINCIDENCE_BYTES && text.contains(new)
 }
 
-/// Whether `after` has `[key]` where `before` had a real key. A model is shown `[key]` for a key, and copies that.
+/// Whether `after` has `[key]` where `before` had a real API key. Keys are masked as `[key]` in what a model reads, so
+/// it may write the mask back over the key.
 pub fn loses_key(env: &Env, before: &str, after: &str) -> bool {
     after.contains("[key]") && !before.contains("[key]") && env.user.hide_keys(before) != before
 }
 
-/// Returns the draft of the file `written` that is among `drafts`, after adding it if it is not.
+/// Returns the draft for the path `written`, adding one to `drafts` if there is none yet.
 pub fn draft_of<'d>(
     env: &Env,
     authority: Authority,

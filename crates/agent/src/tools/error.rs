@@ -19,7 +19,7 @@ pub fn advice<T>(text: impl ToString) -> Result<T, ToolError> {
 
 impl From<Error> for ToolError {
     fn from(error: Error) -> Self {
-        // Feedback is the user's next message, and advice has no place for it.
+        // Feedback must become the user's next message. `Advice` cannot carry it, so the turn has to end.
         if error.status == Status::Interrupted || error.feedback.is_some() {
             Self::EndsTurn(error)
         } else {

@@ -13,7 +13,7 @@ use crate::declarations::{Offered, ToolSpec, Words, parameters_of};
 
 const USUAL_COMMITS: usize = 10;
 
-/// What the rows of all git tools share.
+/// The defaults that all git tools share.
 const GIT: ToolSpec = ToolSpec {
     offered: Offered::IfRoomOrCued(&[
         "git", "commit", "commits", "branch", "push", "pull", "stage", "staged", "checkout",
@@ -217,7 +217,7 @@ fn plain<'v>(parameter: &str, value: &'v str) -> Result<&'v str, ToolError> {
     Ok(value)
 }
 
-/// Git in the sandbox.
+/// Returns a sandboxed git, for commands that only read.
 fn reader<'s, 'a>(turn: &'s TurnContext<'_, 'a>) -> Result<Git<'s, 'a>, ToolError> {
     match turn.env.confined(turn.authority, || true) {
         Some(permit) => Ok(Git::new(turn.env, permit)),
@@ -225,12 +225,12 @@ fn reader<'s, 'a>(turn: &'s TurnContext<'_, 'a>) -> Result<Git<'s, 'a>, ToolErro
     }
 }
 
-/// Git with the user's own rights, once they have agreed to the command line `shown`.
+/// Returns an unsandboxed git, once the command line `shown` is approved.
 fn writer<'s, 'a>(context: &'s mut ToolContext<'_, 'a>, shown: &str) -> Result<Git<'s, 'a>, ToolError> {
     let gate = context.turn.env.gate();
     let authority = context.turn.authority;
     let is_allowed = context.turn.env.settings().shell.confirmation == Permission::Allow;
-    // The gate does not ask if nothing may change.
+    // In a read-only turn the gate refuses without calling the closure, so this initial value is the error.
     let mut approval = advice("you may only read now");
     let permit = gate.run_unconfined(authority, || {
         approval = if is_allowed { Ok(()) } else { context.approve_command(shown, "") };

@@ -13,8 +13,8 @@ use super::{Arguments, BuiltInTool, ToolContext, ToolError, ToolOutput, advice};
 use crate::declarations::{Offered, ToolSpec, parameters_of};
 use crate::{knowledge, vision};
 
-const MOST_PASSAGES_FOUND: usize = 5;
-const MOST_PASSAGES_READ: usize = 200;
+const MAX_PASSAGES_FOUND: usize = 5;
+const MAX_PASSAGES_READ: usize = 200;
 /// The tokens that are left for the warning before the passages.
 const WARNING_TOKENS: usize = 50;
 /// The tokens that are left for the line that says how to get more.
@@ -109,7 +109,7 @@ struct QueryParameters {
 fn search_knowledge(context: &mut ToolContext, arguments: &Arguments) -> ToolOutput {
     let QueryParameters { query } = arguments.read()?;
     let turn = &mut context.turn;
-    let passages = turn.tools.knowledge.search(turn.env, turn.authority, &query, MOST_PASSAGES_FOUND)?;
+    let passages = turn.tools.knowledge.search(turn.env, turn.authority, &query, MAX_PASSAGES_FOUND)?;
     Ok(show(context, passages, "Nothing is known about that."))
 }
 
@@ -117,7 +117,7 @@ fn research(context: &mut ToolContext, arguments: &Arguments) -> ToolOutput {
     let QueryParameters { query } = arguments.read()?;
     let turn = &mut context.turn;
     let base = knowledge::open(turn.env)?;
-    let found = turn.tools.knowledge.research(turn.env, turn.authority.for_model(), &base, &query, MOST_PASSAGES_FOUND);
+    let found = turn.tools.knowledge.research(turn.env, turn.authority.for_model(), &base, &query, MAX_PASSAGES_FOUND);
     let passages = context.unless_refused(found, &query)?;
     Ok(show(context, passages, "The search has no results; try other words."))
 }
@@ -189,12 +189,12 @@ fn show_part(context: &mut ToolContext, base: &KnowledgeBase, source: KnowledgeS
     let turn = &mut context.turn;
     let knowledge = &mut turn.tools.knowledge;
     if let Some(query) = part.query {
-        let passages = knowledge.find(turn.env, base, &query, SearchScope::Within(&[source]), MOST_PASSAGES_FOUND)?;
+        let passages = knowledge.find(turn.env, base, &query, SearchScope::Within(&[source]), MAX_PASSAGES_FOUND)?;
         return Ok(show(context, passages, "It says nothing about that."));
     }
     let first = part.offset.unwrap_or(1);
     let total = source.passages();
-    let passages = base.passages(&source, first - 1, MOST_PASSAGES_READ).map_err(Error::from)?;
+    let passages = base.passages(&source, first - 1, MAX_PASSAGES_READ).map_err(Error::from)?;
     let entries = knowledge.show(passages, context.room.saturating_sub(WARNING_TOKENS + FOOTER_TOKENS));
     if entries.is_empty() {
         return advice(format!("it has only {total} passages"));

@@ -20,17 +20,17 @@ use crate::declarations::{ToolSpec, parameters_of};
 use crate::knowledge::is_binary_document;
 use crate::map;
 
-const LONGEST_LINE: usize = 1000;
-const LONGEST_MATCH: usize = 200;
-const LARGEST_SEARCHED: u64 = 2_000_000;
+const MAX_LINE_BYTES: usize = 1000;
+const MAX_MATCH_BYTES: usize = 200;
+const MAX_SEARCHED_BYTES: u64 = 2_000_000;
 /// The tokens that are left for the line that says how to get more.
 const FOOTER_TOKENS: usize = 30;
-const MOST_LINES_READ: usize = 2000;
+const MAX_LINES_READ: usize = 2000;
 const USUAL_LISTED: usize = 500;
 const USUAL_FOUND: usize = 1000;
 const USUAL_MATCHES: usize = 100;
-const MOST_MATCHES: usize = 1000;
-const MOST_CONTEXT_LINES: usize = 20;
+const MAX_MATCHES: usize = 1000;
+const MAX_CONTEXT_LINES: usize = 20;
 
 pub const TOOLS: &[BuiltInTool] = &[
     BuiltInTool {
@@ -128,10 +128,10 @@ fn read(context: &mut ToolContext, arguments: &Arguments) -> ToolOutput {
         return advice(format!("{path} has only {}", count(total, "line")));
     }
     let up_to_end_line = parameters.end_line.map(|last| last.saturating_sub(first) + 1);
-    let limit = parameters.limit.or(up_to_end_line).unwrap_or(MOST_LINES_READ).min(MOST_LINES_READ);
-    // One line more than can be shown tells that there are more.
-    let lines = text.view().lines().skip(first - 1).take(MOST_LINES_READ + 1);
-    let lines: Vec<_> = lines.map(|line| clipped(line, LONGEST_LINE)).collect();
+    let limit = parameters.limit.or(up_to_end_line).unwrap_or(MAX_LINES_READ).min(MAX_LINES_READ);
+    // Take one line more than the maximum, so that `page` can tell that the file goes on.
+    let lines = text.view().lines().skip(first - 1).take(MAX_LINES_READ + 1);
+    let lines: Vec<_> = lines.map(|line| clipped(line, MAX_LINE_BYTES)).collect();
     Ok(page(&lines, context.room, limit, |shown| {
         format!("[Lines {first}-{} of {total}. For more, read with offset {}.]", first + shown - 1, first + shown)
     }))
@@ -176,9 +176,9 @@ struct GrepParameters {
 fn grep(context: &mut ToolContext, arguments: &Arguments) -> ToolOutput {
     let parameters: GrepParameters = arguments.read()?;
     let env = &*context.turn.env;
-    let limit = parameters.limit.unwrap_or(USUAL_MATCHES).min(MOST_MATCHES);
-    let context_lines = parameters.context.unwrap_or(0).min(MOST_CONTEXT_LINES);
-    // `glob` is also a synonym of `pattern`, and is no filter where it stands for that.
+    let limit = parameters.limit.unwrap_or(USUAL_MATCHES).min(MAX_MATCHES);
+    let context_lines = parameters.context.unwrap_or(0).min(MAX_CONTEXT_LINES);
+    // `glob` is also a synonym of `pattern`. If it supplied the pattern, it must not filter the files as well.
     let filter = parameters.glob.as_deref().filter(|glob| *glob != parameters.pattern).map(glob).transpose()?;
     let regex = search_pattern(&parameters.pattern, parameters.ignore_case)?;
     let (named, files) = files_under(env, parameters.path.as_deref())?;
@@ -192,12 +192,13 @@ fn grep(context: &mut ToolContext, arguments: &Arguments) -> ToolOutput {
         if found.len() > limit {
             break;
         }
-        let is_too_large = path.under(env.workspace.root()).metadata().is_ok_and(|file| file.len() > LARGEST_SEARCHED);
+        let is_too_large =
+            path.under(env.workspace.root()).metadata().is_ok_and(|file| file.len() > MAX_SEARCHED_BYTES);
         if is_too_large || (is_key_file(path.as_path()) && *path != named) {
             skipped += 1;
         } else if let Some(text) = env.workspace.read(path).ok().flatten().and_then(Text::new) {
             let matches = matching_lines(text.view(), &regex, limit + 1, context_lines).into_iter();
-            found.extend(matches.map(|(number, line)| format!("{path}:{number}: {}", clipped(line, LONGEST_MATCH))));
+            found.extend(matches.map(|(number, line)| format!("{path}:{number}: {}", clipped(line, MAX_MATCH_BYTES))));
         }
     }
     context.is_secret |= is_key_file(named.as_path());
@@ -246,7 +247,7 @@ fn find(context: &mut ToolContext, arguments: &Arguments) -> ToolOutput {
     Ok(listing(&found, context.room, limit.unwrap_or(USUAL_FOUND), nothing))
 }
 
-/// A glob matches in any folder, and a plain word matches a part of a name.
+/// Compiles `pattern` to match at any depth. A plain word matches any file name that contains it.
 fn glob(pattern: &str) -> Result<GlobMatcher, ToolError> {
     let pattern = pattern.trim_start_matches("./");
     let pattern =

@@ -1,6 +1,6 @@
 //! Calls an MCP server's tool for a model.
 //!
-//! Invariant: no known secret goes to the server, and what comes back is marked as giving no orders.
+//! Invariant: no known secret is sent to the server, and its output is labelled as data rather than instructions.
 
 use kinglet_base::Error;
 use kinglet_knowledge::images::from_base64;
@@ -13,7 +13,7 @@ use crate::knowledge::OUTSIDE;
 use crate::mcp::McpTool;
 use crate::vision;
 
-const MOST_IMAGES: usize = 4;
+const MAX_IMAGES: usize = 4;
 
 pub fn call_mcp(context: &mut ToolContext, tool: &McpTool, arguments: &Arguments) -> ToolOutput {
     let arguments = tool.typed(arguments.0.clone());
@@ -37,9 +37,9 @@ pub fn call_mcp(context: &mut ToolContext, tool: &McpTool, arguments: &Arguments
     })
 }
 
-/// Returns what the result says about `images`.
+/// Passes `images` on to the model, and returns the text that stands for them in the tool's result.
 fn pass_on_images(context: &mut ToolContext, name: &str, images: &[Image]) -> Result<String, Error> {
-    let images = images.iter().take(MOST_IMAGES).map(|image| from_base64("the image", &image.base64));
+    let images = images.iter().take(MAX_IMAGES).map(|image| from_base64("the image", &image.base64));
     let images = images.collect::<Result<_, _>>()?;
     let turn = &mut context.turn;
     let knowledge = &mut turn.tools.knowledge;

@@ -1,6 +1,7 @@
 //! Tools that keep facts about the project for later conversations.
 //!
-//! Invariant: a note outlasts the conversation, so one that a file or a page may have dictated always needs a yes.
+//! Invariant: a note outlasts the conversation, so the user must approve any note that text from a file or a web page
+//! may have dictated.
 
 use kinglet_base::Error;
 use kinglet_index::search_terms;
@@ -51,7 +52,7 @@ fn remember(context: &mut ToolContext, arguments: &Arguments) -> ToolOutput {
     let note = Note::new(&note, &category.unwrap_or_default())?;
     let env = &*context.turn.env;
     let authority = context.turn.authority;
-    // The user is not asked about a note that cannot be kept.
+    // Fail now if memory is off or unreadable, rather than after asking the user.
     notes(env)?;
     let always_asks =
         context.is_delegated || secrets::are_in(&note.text) || context.turn.entries().iter().any(is_from_outside);

@@ -16,8 +16,8 @@ use super::{Arguments, BuiltInTool, ToolContext, ToolError, ToolOutput, advice};
 use crate::declarations::{Offered, ToolSpec, parameters_of};
 use crate::phone::Phone;
 
-const LONGEST_MESSAGE: usize = 12_000;
-const LONGEST_FILE_NAME: usize = 200;
+const MAX_MESSAGE_BYTES: usize = 12_000;
+const MAX_FILE_NAME_BYTES: usize = 200;
 
 pub const TOOLS: &[BuiltInTool] = &[BuiltInTool {
     spec: ToolSpec {
@@ -43,7 +43,7 @@ fn send(context: &mut ToolContext, arguments: &Arguments) -> ToolOutput {
     if message.is_none() && path.is_none() {
         return advice("give a message, a path or both");
     }
-    if message.as_ref().is_some_and(|message| message.len() > LONGEST_MESSAGE) {
+    if message.as_ref().is_some_and(|message| message.len() > MAX_MESSAGE_BYTES) {
         return advice("that is too long for a message; send a file");
     }
     if let Some(path) = path {
@@ -63,7 +63,7 @@ fn send_file(env: &Env, authority: Authority, phone: &Phone, written: &str) -> R
     if is_key_file(path.as_path()) || secrets::are_in(&text) || phone.without_keys(&text) != text {
         return advice(format!("{path} may hold secrets, so it was not sent"));
     }
-    let name = excerpt(path.file_name(), LONGEST_FILE_NAME);
+    let name = excerpt(path.file_name(), MAX_FILE_NAME_BYTES);
     phone.bot().and_then(|bot| bot.send_file(phone.chat, &name, bytes, &env.user.cancel)).map_err(Error::from)?;
     Ok(())
 }

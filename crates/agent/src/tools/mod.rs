@@ -1,7 +1,7 @@
 //! The model's tools. Each is one row in its topic's table, with a struct for its parameters. The prompt, the server's
 //! declarations, dispatch, hooks and `/tools` all read those rows.
 //!
-//! Invariant: a tool gets its authority from the gate, never from being listed.
+//! Invariant: listing a tool grants it nothing. Its permits come from the gate, which enforces the user's approvals.
 
 mod allowed;
 mod arguments;
@@ -87,7 +87,7 @@ pub(crate) fn find(name: &str) -> Option<&'static BuiltInTool> {
 }
 
 impl BuiltInTool {
-    /// What a call is about, for the user, which is its first argument.
+    /// Returns the call's first argument, which shows the user what the call is about.
     pub fn subject(&self, arguments: &Arguments) -> String {
         let first = self.spec.advertised_parameters().next().map(|parameter| parameter.name);
         arguments.text(first.as_deref().unwrap_or("path")).unwrap_or_default()
@@ -98,7 +98,8 @@ impl BuiltInTool {
         context.between_hooks(&self.uses(arguments), |context| (self.run)(context, arguments))
     }
 
-    /// What hooks are told: aicoder's names for the arguments beside the model's own, and one edit for each file of a patch.
+    /// Describes a call to hooks. The arguments appear under aicoder's names as well as the model's, and a patch
+    /// appears as one edit for each file.
     fn uses(&self, arguments: &Arguments) -> Vec<ToolUse<'static>> {
         if self.spec.name == TEXT_EDITS {
             let as_edit = |path: String| changing::EDIT.as_use(json!({"path": path}));

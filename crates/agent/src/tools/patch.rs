@@ -1,6 +1,6 @@
 //! The tool that applies the diffs, search-and-replace blocks and listings that a model writes in place of a call.
 //!
-//! It is never advertised. Reading a reply turns such text into a call of it.
+//! The tool is never declared to a model. The reply parser turns such text into a call of it.
 
 use kinglet_base::ProjectPath;
 use kinglet_model::reading::{self, EditKind, TEXT_EDITS, TextEdit};
@@ -58,7 +58,7 @@ fn as_replacement(edit: &TextEdit) -> Replacement {
     Replacement { old: edit.old.clone(), new: edit.new.clone(), everywhere: false, line: edit.line }
 }
 
-/// The edits of a call, which are either text or what reading a reply has made of text. There is at least one.
+/// Returns a call's edits, which come as the text of a patch or already parsed. It fails if there are none.
 fn text_edits(arguments: &Arguments) -> Result<Vec<TextEdit>, ToolError> {
     let edits = match TEXT_ARGUMENTS.iter().find_map(|name| arguments.text(name)) {
         Some(text) => reading::text_edits(&format!("{text}\n")).ok(),
@@ -72,7 +72,7 @@ fn text_edits(arguments: &Arguments) -> Result<Vec<TextEdit>, ToolError> {
     if edits.is_empty() { advice("that is no patch; use edit") } else { Ok(edits) }
 }
 
-/// Names the file of an edit that names none, if just one of those that the model has seen holds `old_text`.
+/// Infers the path for an edit that has none. Exactly one of the files that the model has seen must contain `old_text`.
 fn only_file_with(env: &Env, authority: Authority, seen: &Seen, old_text: &str) -> Result<String, ToolError> {
     let holds_it = |path: &&ProjectPath| text_of(env, authority, path).is_ok_and(|text| text.view().contains(old_text));
     let holders: Vec<_> = seen.keys().filter(holds_it).collect();
@@ -82,7 +82,7 @@ fn only_file_with(env: &Env, authority: Authority, seen: &Seen, old_text: &str) 
     }
 }
 
-/// Whether `listing` is all of a file that has `old` in it, changed, and not a quotation or a part.
+/// Whether `listing` is a complete new version of the file whose text is `old`, rather than a quotation or a fragment.
 fn is_whole_file(old: Option<&str>, listing: &str) -> bool {
     let Some(old) = old else { return true };
     let filled: Vec<_> = old.lines().map(str::trim).filter(|line| !line.is_empty()).collect();

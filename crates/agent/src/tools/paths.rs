@@ -10,9 +10,10 @@ use kinglet_workspace::Authority;
 
 use super::error::{ToolError, advice};
 
-const LONGEST_QUOTED_PATH: usize = 100;
+const MAX_QUOTED_PATH_BYTES: usize = 100;
 
-/// The path that a model means by `written`. One that is not there from the project's folder starts from the user's.
+/// Resolves a path that a model wrote. It is relative to the project's root or, if nothing exists there, to the user's
+/// working directory.
 pub fn resolve(env: &Env, written: &str) -> Result<ProjectPath, ToolError> {
     let workspace = env.workspace;
     let mut written = written.trim().trim_matches('`').to_owned();
@@ -20,7 +21,7 @@ pub fn resolve(env: &Env, written: &str) -> Result<ProjectPath, ToolError> {
         written = written.replace('\\', "/");
     }
     let Some(mut path) = workspace.confine(&written).filter(|_| !written.contains(char::is_control)) else {
-        let written = excerpt(&written, LONGEST_QUOTED_PATH);
+        let written = excerpt(&written, MAX_QUOTED_PATH_BYTES);
         return advice(format!("{written} is outside the project; give a path relative to the project's folder"));
     };
     if !path.under(workspace.root()).exists()

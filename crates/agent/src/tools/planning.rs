@@ -10,8 +10,8 @@ use super::{Arguments, BuiltInTool, ToolContext, ToolError, ToolOutput, advice};
 use crate::declarations::{Offered, ToolSpec, parameters_of};
 use crate::status;
 
-const MOST_TODOS: usize = 50;
-const LONGEST_TODO: usize = 200;
+const MAX_TODOS: usize = 50;
+const MAX_TODO_BYTES: usize = 200;
 
 pub const TOOLS: &[BuiltInTool] = &[
     BuiltInTool {
@@ -77,10 +77,10 @@ fn update_todos(context: &mut ToolContext, arguments: &Arguments) -> ToolOutput 
     let chosen = parameters.chosen(&todos);
     match parameters.action.to_lowercase().as_str() {
         "list" => return Ok(todo_list(&todos)),
-        "add" if todos.len() >= MOST_TODOS => return advice("the list is full; remove what is done"),
+        "add" if todos.len() >= MAX_TODOS => return advice("the list is full; remove what is done"),
         "add" => {
             let text = arguments.text("text").ok_or_else(|| missing_argument("text"))?;
-            todos.push(Todo { text: excerpt(&text, LONGEST_TODO), state: TodoState::Open });
+            todos.push(Todo { text: excerpt(&text, MAX_TODO_BYTES), state: TodoState::Open });
         }
         "start" => todos[chosen?].state = TodoState::Started,
         "done" => todos[chosen?].state = TodoState::Done,

@@ -16,7 +16,7 @@ use crate::fix::{self, FixRequest};
 use crate::testing;
 
 /// The output of this many failures is shown. The others are only named.
-const MOST_DETAILED: usize = 3;
+const MAX_DETAILED: usize = 3;
 
 pub const TOOLS: &[BuiltInTool] = &[
     BuiltInTool {
@@ -64,7 +64,7 @@ fn timeout(env: &Env) -> Duration {
     Duration::from_secs(env.settings().agent.verify_seconds)
 }
 
-/// Opens the suite of `path`, or else of what the turn has changed, or else of the user's folder.
+/// Opens the suite for `path`. The default is the first file that the turn changed, or else the working directory.
 fn open_tester<'a>(env: &Env<'a>, authority: Authority, path: Option<&str>) -> Result<Tester<'a>, ToolError> {
     let workspace = env.workspace;
     let start = path
@@ -101,7 +101,7 @@ fn describe(report: &Report) -> ToolOutput {
         return Ok(format!("Nothing fails{passed}."));
     }
     let detail = |failure: &Failure| format!("{}\n{}\n", failure.id, tail(&failure.detail));
-    let details: String = report.failures.iter().take(MOST_DETAILED).map(detail).collect();
+    let details: String = report.failures.iter().take(MAX_DETAILED).map(detail).collect();
     Ok(format!("{details}{} failed{passed}: {}", report.failures.len(), list(report.failing())))
 }
 

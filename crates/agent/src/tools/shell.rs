@@ -1,7 +1,7 @@
 //! The `bash` tool.
 //!
-//! Invariant: a command that runs unasked because it is on the list cannot change the project. It gets the project
-//! read-only, or a copy. What any other command does is recorded for undo.
+//! Invariant: a command that runs without approval because it is on the allow list cannot change the project. It gets
+//! the project read-only, or a copy of it. The changes made by any other command are recorded for undo.
 
 use kinglet_base::wording::{excerpt, list};
 use kinglet_base::{ProjectPath, quote};
@@ -24,9 +24,9 @@ use super::{Arguments, BuiltInTool, ToolContext, ToolError, ToolOutput, advice, 
 use crate::attach::may_print_secrets;
 use crate::declarations::{ToolSpec, parameters_of, summaries};
 
-const SHORTEST_TIMEOUT: usize = 5;
-const LONGEST_TIMEOUT: usize = 600;
-const LONGEST_SHOWN_LINE: usize = 80;
+const MIN_TIMEOUT_SECONDS: usize = 5;
+const MAX_TIMEOUT_SECONDS: usize = 600;
+const MAX_SHOWN_LINE_BYTES: usize = 80;
 /// Output with one of these in it shows that a command wanted the network.
 const NETWORK_FAULTS: [&str; 5] =
     ["Network is unreachable", "name resolution", "not resolve host", "EAI_AGAIN", "ENOTFOUND"];
@@ -78,7 +78,7 @@ fn bash(context: &mut ToolContext, arguments: &Arguments) -> ToolOutput {
 
     let env = &*context.turn.env;
     let limits = limits(env, timeout);
-    env.user.waiting(format!("Running `{}`", env.user.hide_keys(excerpt(&line, LONGEST_SHOWN_LINE))));
+    env.user.waiting(format!("Running `{}`", env.user.hide_keys(excerpt(&line, MAX_SHOWN_LINE_BYTES))));
     let mut command = PermittedCommand { env, line: &line, private, permit, limits, notes: Vec::new() };
     let outcome = match effect {
         Some(CommandEffect::Reads) => command.run_read_only(),
@@ -89,7 +89,7 @@ fn bash(context: &mut ToolContext, arguments: &Arguments) -> ToolOutput {
     if outcome.ending == ExitReason::Exited(0) { Ok(text) } else { advice(text) }
 }
 
-/// Some models give a command as a list, which then holds its words and not its lines.
+/// Joins a command that the model gave as a list. The items are words to be quoted, not lines as in other arguments.
 fn line_from_list(arguments: &Arguments) -> Option<String> {
     if !arguments.0.get("command").is_some_and(Value::is_array) {
         return None;
@@ -99,12 +99,13 @@ fn line_from_list(arguments: &Arguments) -> Option<String> {
 }
 
 fn limits(env: &Env, timeout: Option<usize>) -> Limits {
-    let asked = timeout.map(|seconds| seconds.clamp(SHORTEST_TIMEOUT, LONGEST_TIMEOUT) as u64);
+    let asked = timeout.map(|seconds| seconds.clamp(MIN_TIMEOUT_SECONDS, MAX_TIMEOUT_SECONDS) as u64);
     let time = Duration::from_secs(asked.unwrap_or(env.settings().shell.seconds));
     Limits { time, silence: time * 2, memory_bytes: free_memory() / 5 * 4 }
 }
 
-/// The sandbox cannot hide a private file from git's history, or from a command that runs beside the tests.
+/// Whether an allowed command could reveal a private file, and so must not count as allowed. The sandbox cannot hide
+/// such files in git's history, or in the copy of the project where builds and tests run.
 fn could_show_private(private: &[ProjectPath], line: &str, effect: CommandEffect) -> bool {
     let reads_history = regex!(r"\bgit +(?:show|log|diff|blame|grep)\b").is_match(line);
     let reads_files = regex!(r"\b(?:cat|cut|diff|grep|nl|rg|sort)\b").is_match(line)
@@ -112,7 +113,7 @@ fn could_show_private(private: &[ProjectPath], line: &str, effect: CommandEffect
     !private.is_empty() && (reads_history || (effect == CommandEffect::Builds && reads_files))
 }
 
-/// Whether the user agrees to each command, listed or not.
+/// Whether the user approves every command, including those on the allow list.
 fn is_seen_by_user(env: &Env, authority: Authority) -> bool {
     let is_approved = authority.is_step_approved() || env.settings().shell.confirmation == Permission::Ask;
     is_approved && !env.is_read_only(authority)
@@ -175,7 +176,7 @@ impl PermittedCommand<'_, '_> {
         let user = &self.env.user;
         let snapshot = FileSnapshot::take(workspace);
         let outcome = workspace.shell(workspace.root(), self.permit.clone()).run(self.line, self.limits, &user.cancel);
-        // This is done after an interruption too, which may have left the command half done.
+        // Record the changes even after an interruption, since the command may have made some of them already.
         match snapshot.and_then(|snapshot| snapshot.record(self.line)) {
             Ok(aftermath) => {
                 if !aftermath.uncovered.is_empty() {
