@@ -27,7 +27,7 @@ pub fn serve(setup: Setup) -> Status {
     }
 }
 
-/// Opens the project that encloses `folder`, and lends a new conversation in it to `callback`.
+/// Opens the project that encloses `folder`, and calls `callback` with a new conversation in it, or with the error.
 fn lend_app(
     mut places: Places,
     flags: Flags,

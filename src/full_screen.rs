@@ -17,7 +17,7 @@ use crate::phone::{LocalHandle, Relay};
 /// How a conversation on the full screen has ended.
 struct ScreenExit {
     status: Status,
-    /// What the user must still be able to read once the screen has gone.
+    /// The event to print after the full screen has closed, since closing it erases everything that it showed.
     last_event: Option<Event>,
 }
 
@@ -28,7 +28,7 @@ pub fn is_supported() -> bool {
 
 /// Holds a conversation on the full screen.
 ///
-/// The front end in `setup` gets only what must still be read once the screen has gone.
+/// The front end in `setup` is used only to print a final message after the full screen has closed.
 pub fn converse(setup: Setup, opening: Opening, interrupt: &Interrupt) -> Status {
     let printer = setup.frontend;
     let exit = run_screen(setup, opening, interrupt).unwrap_or_else(|error| {

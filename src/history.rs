@@ -1,4 +1,5 @@
-//! Earlier inputs, which both front ends share. They are a convenience, so a file that cannot be used is passed over.
+//! The history of earlier inputs, which the full screen and the plain REPL share. It is only a convenience, so errors
+//! in reading or writing its file are ignored.
 
 use kinglet_protocol::Backend;
 use kinglet_workspace::Places;
@@ -36,7 +37,7 @@ impl History {
 
     /// Saves `text` unless it is very long or may hold an API key. Returns whether it was kept.
     ///
-    /// Call this after `text` has run, since only then does `backend` know a key that it has set.
+    /// Call this after `text` has run. If `text` sets an API key, `backend` can recognise that key only afterwards.
     pub fn remember(&mut self, text: &str, backend: &dyn Backend) -> bool {
         let may_be_kept = text.len() <= MAX_ENTRY_BYTES && !may_set_key(text) && backend.without_keys(text) == text;
         let is_kept = may_be_kept && self.entries.add(text).unwrap_or(false);
@@ -45,7 +46,7 @@ impl History {
     }
 }
 
-/// Returns whether `text` looks like a command that sets a key or a token.
+/// Returns whether `text` looks like a command that sets an API key or a Telegram token.
 fn may_set_key(text: &str) -> bool {
     let lowercase = text.to_lowercase();
     let sets_key = lowercase.contains(" set ") && lowercase.contains("key");

@@ -14,7 +14,10 @@ const PROGRESS_DELAY: Duration = Duration::from_secs(1);
 /// This is one byte more than the backend takes, so that it can refuse an input that is too large.
 const MAX_READ_BYTES: u64 = LARGEST_INPUT as u64 + 1;
 
-/// Returns everything that is piped in. Unless it `is_expected`, an input that stays open and silent counts as empty.
+/// Returns everything that is piped in.
+///
+/// Kinglet may inherit a pipe that is never written to or closed. So unless `is_expected` is set, the input counts as
+/// empty if nothing arrives within [`FIRST_BYTE_TIMEOUT`].
 pub fn read_piped(is_expected: bool, frontend: &dyn Frontend, cancel: &Cancel) -> Vec<u8> {
     if io::stdin().is_terminal() {
         return Vec::new();

@@ -15,7 +15,8 @@ impl Interrupt {
     pub fn install() -> Self {
         let interrupt = Self::default();
         let for_handler = interrupt.clone();
-        // Without a handler Ctrl+C kills Kinglet outright, which its files and children also survive.
+        // A failure is ignored. Ctrl+C then kills Kinglet outright, and its handling of files and child processes is
+        // designed to cope with that.
         let _ = ctrlc::set_handler(move || for_handler.fire());
         interrupt
     }

@@ -1,7 +1,7 @@
 //! `KINGLET_LOG=debug` prints what Kinglet does to standard error: each request to a model, each candidate of a repair,
 //! each program that it runs and each slash command.
 //!
-//! Invariant: users paste logs into bug reports, so keys and other secrets are hidden in every line.
+//! Invariant: users paste logs into bug reports, so API keys and other secrets are hidden in every line.
 
 use kinglet_session::conceal_for_log;
 use std::io::{self, Write};
@@ -12,7 +12,9 @@ use tracing_subscriber::prelude::*;
 /// The name of each of Kinglet's crates begins with this.
 const OWN_CRATES: &str = "kinglet";
 
-/// Starts to log if `KINGLET_LOG` names a level. Libraries are not traced, since they may spell a key in other ways.
+/// Starts logging if `KINGLET_LOG` names a level.
+///
+/// Only Kinglet's own crates are logged. A library might print an API key in an encoding that would not be redacted.
 pub fn start() {
     let Ok(setting) = std::env::var("KINGLET_LOG") else { return };
     let Ok(level) = setting.parse::<LevelFilter>() else { return };
@@ -20,7 +22,8 @@ pub fn start() {
     tracing_subscriber::registry().with(lines).with(Targets::new().with_target(OWN_CRATES, level)).init();
 }
 
-/// Standard error, with secrets hidden. The formatter writes each event in one call, so none is cut in two.
+/// Standard error, with secrets hidden. The formatter writes each event in one call, so a secret is never split across
+/// two writes, where it would be missed.
 struct ConcealingStderr;
 
 impl Write for ConcealingStderr {

@@ -51,7 +51,8 @@ fn main() -> ExitCode {
     ExitCode::from(status as u8)
 }
 
-/// Kinglet starts itself again for some jobs, which the first argument names. Returns `None` if this is no such child.
+/// Kinglet runs some jobs in child processes of its own binary, with the job named by the first argument. Runs that
+/// job, or returns `None` if this process is not such a child.
 fn run_as_child_process() -> Option<ExitCode> {
     let first_argument = std::env::args_os().nth(1)?;
     match first_argument.to_str()? {
@@ -109,7 +110,7 @@ fn dispatch(
     interface: Interface,
     continues: bool,
 ) -> Result<Status, WorkspaceError> {
-    // An editor cancels through its protocol, and a signal should end its agent.
+    // An editor cancels work through the protocol, so no Ctrl+C handler is installed and SIGINT ends the process.
     let interrupt = if let Invocation::Acp = invocation { Interrupt::default() } else { Interrupt::install() };
     let cancel = interrupt.new_token();
     let one_turn = Opening { continues, is_one_turn: true };

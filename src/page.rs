@@ -1,6 +1,7 @@
 //! Turns Markdown on standard input into a page that needs no network.
 //!
-//! Invariant: the page runs no script and loads nothing. Its policy forbids both, and the text's own HTML is escaped.
+//! Invariant: the page runs no script and loads nothing. Its Content Security Policy forbids both, and any HTML in the
+//! Markdown is escaped.
 
 use pulldown_cmark::{CodeBlockKind, CowStr, Event, Options, Parser, Tag, TagEnd};
 use pulldown_latex::config::DisplayMode;
@@ -18,7 +19,9 @@ const HEAD: &str = "<!doctype html>\n<meta charset=utf-8>\n\
 /// A link keeps its address only if that starts with one of these.
 const SAFE_LINK_PREFIXES: [&str; 3] = ["http://", "https://", "#"];
 
-/// Captures a tag of MathML that can only lay out, or else matches a lone `<`.
+/// Captures a MathML tag that only affects layout, or else matches a lone `<`.
+///
+/// Attribute names may not start with `o` or `h`, except `height`. That rules out event handlers and `href`.
 static MATH_TAG: LazyLock<Regex> = LazyLock::new(|| {
     let tags = "math|m(?:i|o|n|text|space|row|frac|sqrt|root|style|error|padded|phantom|sub|sup|subsup|under|over|underover|table|tr|td)";
     let attribute = r#"(?:[a-gi-np-z][a-z-]*|height)="[^"<>]*""#;

@@ -5,7 +5,7 @@ use kinglet_workspace::Places;
 
 /// Opens the store of local models.
 ///
-/// It also lists the hub's token among the secrets that sandboxed programs must not read.
+/// It also adds the Hugging Face token files to the secrets that sandboxed programs must not read.
 #[cfg(feature = "engine")]
 pub fn open(places: &mut Places) -> Option<Box<dyn ModelStore>> {
     use kinglet_engine::{HubSettings, LocalStore, WorkerLauncher};

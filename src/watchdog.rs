@@ -1,5 +1,5 @@
-//! A second process that rolls back a trial made in place when Kinglet is killed, so that the
-//! user's files do not have to wait for the next start.
+//! A second process that restores the user's files if Kinglet is killed during `kinglet fix --in-place`, which tries
+//! candidate fixes in the project itself. Otherwise a candidate would stay in the files until Kinglet next starts.
 
 use kinglet_workspace::{Places, Workspace, WorkspaceError, platform};
 use std::io;
@@ -9,14 +9,15 @@ use std::time::Duration;
 
 /// Started with this argument, the binary is the watchdog.
 pub const ARGUMENT: &str = "__watchdog";
-/// Recovery is tried after each of these, since a dying process may let go of the pipe before the journal's lock.
+/// Recovery runs after each of these delays. A dying Kinglet may close the pipe before it releases the journal's lock,
+/// so the first attempt can come too early.
 const RECOVERY_DELAYS: [Duration; 3] = [Duration::ZERO, Duration::from_millis(20), Duration::from_millis(500)];
 
 /// The running watchdog. Dropping it kills the process, which then rolls nothing back.
 pub struct Watchdog(Child);
 
 impl Watchdog {
-    /// Starts a watchdog for `workspace`, with a pipe whose end tells it that Kinglet has gone.
+    /// Starts a watchdog for `workspace`. Its standard input is a pipe, which closes when Kinglet exits.
     pub fn start(workspace: &Workspace) -> Result<Self, WorkspaceError> {
         let spawn = || {
             let mut command = Command::new(std::env::current_exe()?);

@@ -12,7 +12,7 @@ use super::inbox::Inbox;
 use super::outbox::{Outbox, split_code_blocks};
 use super::shared::Shared;
 
-/// Dropping this gives what is waiting a moment to go out, and then ends both threads.
+/// An open connection. Dropping it waits briefly for queued messages to be sent, and then ends both threads.
 pub struct PhoneConnection {
     pub phone: Phone,
     pub outbox: Outbox,
@@ -33,17 +33,17 @@ impl PhoneConnection {
         Ok(Self { phone: phone.clone(), outbox, closed, _lock: lock })
     }
 
-    /// Makes a piece of prose, with any keys in `text` hidden.
+    /// Makes a piece of prose, with any API keys in `text` hidden.
     pub fn prose(&self, text: &str) -> MessagePart {
         MessagePart::Prose(self.phone.without_keys(text))
     }
 
-    /// Makes a piece of code, with any keys in `text` hidden.
+    /// Makes a piece of code, with any API keys in `text` hidden.
     pub fn code(&self, text: &str, language: &str) -> MessagePart {
         MessagePart::Code(self.phone.without_keys(text), language.to_owned())
     }
 
-    /// Sends a model's reply, with any keys in it hidden.
+    /// Sends a model's reply, with any API keys in it hidden.
     pub fn send_reply(&self, markdown: &str) {
         for piece in split_code_blocks(&self.phone.without_keys(markdown)) {
             self.outbox.send_output(piece);

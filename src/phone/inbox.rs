@@ -1,6 +1,6 @@
-//! Waits for the phone on a thread of its own.
+//! Receives messages from Telegram on its own thread.
 //!
-//! Invariant: only the paired user, in the paired chat, is heard, and only what they send after the start.
+//! Invariant: a message is handled only if the paired user sent it in the paired chat, after the connection opened.
 
 use kinglet_agent::Phone;
 use kinglet_base::Cancel;
@@ -67,7 +67,7 @@ impl Inbox {
 
     /// Pauses after `error`, and warns once in a run of failures.
     fn back_off(&self, error: &BotError, earlier_failures: u32) {
-        // One lost connection is an everyday thing for a long poll.
+        // Long polls often lose their connection, so only the second such failure in a row gets a warning.
         let tolerated_failures = if let BotError::Unreachable(_) = error { 1 } else { 0 };
         if earlier_failures == tolerated_failures {
             self.shared.local.warn(format!("{error}; Kinglet keeps trying"));
@@ -82,7 +82,7 @@ impl Inbox {
                 let notice = if self.press_button(&data) { "" } else { "That question is no longer open." };
                 let _ = self.bot.acknowledge(&query, notice, &self.closed);
             }
-            // Someone else wrote it, so it is something to read, and no command.
+            // Someone else wrote a forwarded message, so it becomes an attachment and is never run as a command.
             UpdateKind::Message { text, attachment: None, is_forwarded: true, .. } => {
                 self.enqueue(String::new(), vec![Material::Text { name: "A forwarded message".to_owned(), text }]);
             }
@@ -118,14 +118,14 @@ impl Inbox {
                 self.outbox.send_notice("Kinglet is listening. Say what you want done; /stop interrupts it.")
             }
             ["/stop" | "/cancel", ..] => self.stop(true),
-            // A loop has no end at which this could take its turn.
+            // Queued behind a running `/loop`, these commands might never run, so they cancel it directly.
             ["/loop", "off" | "stop" | "cancel"] | ["/loop-cancel" | "/loop-stop"] => self.stop(false),
             _ if text.starts_with(['/', '!']) => self.enqueue(text.to_owned(), Vec::new()),
             _ => self.answer_or_enqueue(message_id, text),
         }
     }
 
-    /// Takes `text` for the answer to the open question if it can be one, and else for a new request.
+    /// Treats `text` as the answer to the open question if it can be one, and otherwise as a new request.
     fn answer_or_enqueue(&self, message_id: i64, text: &str) {
         let delivered = self.shared.last_delivered().clone();
         let answer = match text.to_lowercase().as_str() {
@@ -134,7 +134,7 @@ impl Inbox {
             _ => Answer::Typed(text.to_owned()),
         };
         let mut state = self.shared.state();
-        // Words answer only a question that came before them.
+        // A typed message counts as an answer only if it was sent after the question reached the chat.
         let is_answer = state.question.as_ref().is_some_and(|question| {
             question.takes_text && question.nonce == delivered.nonce && delivered.message_id < message_id
         });
@@ -148,7 +148,8 @@ impl Inbox {
         }
     }
 
-    /// Closes the open question with `answer`. It takes the locked state, so that it cannot reach the next question.
+    /// Closes the open question with `answer`. The caller holds the lock on `state` from its check until now, so the
+    /// answer cannot go to a newer question.
     fn answer(&self, state: &mut RelayState, answer: Answer) {
         let Some(question) = state.question.take() else { return };
         match question.reply {
@@ -171,7 +172,7 @@ impl Inbox {
         } else if !drops_requests {
             self.outbox.send_notice("Nothing is running.");
         }
-        // A question that only the computer may answer gets a no as well.
+        // Also decline any question that is open at the computer, even one that was never sent to the phone.
         self.shared.local.answer(Answer::No);
     }
 

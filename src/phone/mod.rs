@@ -1,4 +1,6 @@
-//! The front end for Telegram. It stands in front of a local one, and passes on to the phone what that is shown.
+//! The front end for Telegram. "The phone" is the Telegram chat that the user has paired with Kinglet's bot.
+//!
+//! [`Relay`] wraps a local front end, and forwards its output and questions to the phone.
 //!
 //! Invariant: the backend never waits for the network. Only a question waits for the phone.
 

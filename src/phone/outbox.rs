@@ -1,4 +1,4 @@
-//! Sends to the phone on a thread of its own, at Telegram's pace, and through an outage.
+//! Sends messages to the phone on its own thread. It keeps to Telegram's rate limit, and retries during an outage.
 
 use kinglet_base::Cancel;
 use kinglet_telegram::{Bot, BotError, Button, MessagePart, Post, posts};
@@ -14,9 +14,9 @@ use super::shared::{DeliveredQuestion, Shared};
 const SEND_INTERVAL: Duration = Duration::from_secs(1);
 const MAX_BACKOFF: Duration = Duration::from_secs(60);
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(3);
-/// Past this many, in an outage, the rest is only in the local conversation.
+/// The queue's capacity. If an outage fills it, further output is dropped, and appears only in the local conversation.
 const MAX_QUEUED: usize = 1000;
-/// A longer piece goes as a file.
+/// A longer piece of prose or code is sent as a file attachment.
 const MAX_PIECE_BYTES: usize = 12_000;
 /// A longer file is cut off here.
 const MAX_FILE_BYTES: usize = 2_000_000;
@@ -26,9 +26,9 @@ const LOSS_WARNING: &str = "Some of what came before could not be sent, so you m
 pub enum Outgoing {
     /// Prose or code, which may share a message with its neighbours.
     Piece(MessagePart),
-    /// A question, which goes out at once with whatever is before it.
+    /// A question. It is sent without waiting for more items, together with the pieces queued before it.
     Question { text: String, nonce: String, buttons: Vec<Button> },
-    /// The last question's buttons are of no more use.
+    /// Removes the buttons of the last question, which is now closed.
     RemoveButtons,
     /// Asks to be told once everything before it has gone out.
     Flush(SyncSender<()>),
@@ -82,7 +82,7 @@ impl Outbox {
         self.has_output.swap(false, Ordering::Relaxed)
     }
 
-    /// Gives what is waiting a moment to go out.
+    /// Waits until the queued items have been sent, but no longer than [`FLUSH_TIMEOUT`].
     pub fn flush(&self) {
         let (sender, flushed) = mpsc::sync_channel(1);
         self.post(Outgoing::Flush(sender));
@@ -178,7 +178,8 @@ impl OutboxWorker {
 
     fn send_message(&self, message: &Post, keyboard: Option<Keyboard>) -> Result<i64, BotError> {
         let Some(keyboard) = keyboard else { return self.bot.send(self.chat, message, &[], &self.closed) };
-        // The lock is held while the question is sent, so that a quick answer finds it recorded.
+        // The lock is held during the send. Otherwise the inbox could handle a quick typed answer before the question
+        // is recorded as delivered, and reject it.
         let mut last_delivered = self.shared.last_delivered();
         let message_id = self.bot.send(self.chat, message, keyboard.buttons, &self.closed)?;
         *last_delivered = DeliveredQuestion { nonce: keyboard.nonce.to_owned(), message_id };

@@ -1,4 +1,4 @@
-//! The phone beside the plain REPL, or with no terminal at all.
+//! Connects Telegram to the plain REPL, or serves it with no terminal at all.
 
 use kinglet_app::{App, Opening};
 use kinglet_base::Status;
@@ -21,7 +21,7 @@ pub enum PlainEvent {
     Interrupt,
 }
 
-/// The way from the phone's threads to a front end that only prints.
+/// The handle through which the Telegram threads reach a front end that only prints.
 pub struct PlainHandle(pub mpsc::Sender<PlainEvent>);
 
 impl LocalHandle for PlainHandle {
@@ -59,7 +59,7 @@ pub fn serve(setup: Setup, opening: Opening, interrupt: &Interrupt) -> Status {
     Status::Interrupted
 }
 
-/// Ends with the remedy. If there is a phone, the relay has already warned of the cause.
+/// Tells the user how to get a connection. If a phone is paired, the relay has already warned of the cause.
 fn report_no_connection(printer: &dyn Frontend, has_phone: bool) -> Status {
     let status = if has_phone { Status::NotAchieved } else { Status::BadUsage };
     let message = if has_phone {

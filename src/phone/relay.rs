@@ -1,4 +1,4 @@
-//! The [`Frontend`] that the backend talks to. It passes everything to the local one, and some to the phone as well.
+//! The [`Frontend`] that the backend talks to. It passes every event to the local front end, and some to the phone.
 
 use kinglet_agent::Phone;
 use kinglet_app::App;
@@ -39,7 +39,7 @@ pub struct Relay<'a> {
     connection: RefCell<Option<PhoneConnection>>,
     /// Why connecting last failed, so that the same reason is shown only once.
     last_connection_error: RefCell<Option<String>>,
-    /// The model's reply so far, which goes out whole.
+    /// The model's reply so far. It is buffered until it is complete, rather than streamed to the phone.
     pending_reply: RefCell<String>,
     /// Who has asked for the work in progress.
     requester: Cell<Sender>,
@@ -108,7 +108,7 @@ impl<'a> Relay<'a> {
         }
     }
 
-    /// Sends the phone what it should see of `event`, after the reply that the event has ended.
+    /// Forwards `event` to the phone, if it belongs there. An event that ends the model's reply sends that reply first.
     fn forward(&self, event: &Event) {
         let Some(connection) = &*self.connection.borrow() else { return };
         match event {
@@ -121,7 +121,7 @@ impl<'a> Relay<'a> {
                     connection.outbox.send_output(piece);
                 }
                 if let Event::Done { .. } = event {
-                    // The next turn starts with nothing sent.
+                    // Reset the flag for the next turn.
                     connection.outbox.take_has_output();
                 }
             }
@@ -138,7 +138,7 @@ impl<'a> Relay<'a> {
             Event::Done { status, message } => {
                 self.closing_message(*status, message, &connection.outbox).map(|text| connection.prose(text))
             }
-            // What the user looks up at the computer stays there.
+            // The remaining kinds of output are forwarded only if the request came from the phone.
             _ if !self.is_serving_phone() => None,
             Event::Output(text) | Event::Copy(text) => Some(connection.code(text, "")),
             Event::Diff(text) => Some(connection.code(text, "diff")),
@@ -206,7 +206,8 @@ impl<'a> Relay<'a> {
 
 impl Frontend for Relay<'_> {
     fn show(&self, event: Event) {
-        // This cannot wait for the end of the op: pairing turns Telegram off, and then reads the bot's messages itself.
+        // Disconnect as soon as Telegram is turned off, not when the operation ends. Pairing turns it off and then
+        // polls the bot itself, and the inbox thread would compete for the same messages.
         if let Event::Status(snapshot) = &event
             && !snapshot.uses_phone
         {
@@ -233,14 +234,16 @@ impl Frontend for Relay<'_> {
     }
 
     fn permit(&self, question: String, always: String, cancel: &Cancel) -> Answer {
-        // A shared question is a list at the computer, where "Yes" comes first.
+        // If the question is shared, the phone's answer goes to the local dialog. That dialog is a list with "Yes"
+        // first, so it expects an index.
         let yes = if self.shared.local.shares_questions() { Answer::Picked(vec![0]) } else { Answer::Yes };
         let on_phone = PhoneQuestion { text: &question, options: vec![("Yes".to_owned(), yes)], takes_text: false };
         self.route_question(on_phone, cancel, || self.local.permit(question.clone(), always, cancel))
     }
 
     fn typed(&self) -> Option<String> {
-        // During the phone's work it would run on the phone's behalf.
+        // Input typed at the computer is held back during a request from the phone, or it would run as part of that
+        // request.
         if self.is_serving_phone() { None } else { self.local.typed() }
     }
 }

@@ -62,7 +62,7 @@ impl Frontend for Printer {
         self.end_line();
         let asked_at = Instant::now();
         let answer = if is_interactive() { question::ask_at_terminal(&ask, cancel) } else { Answer::Nobody };
-        // The user's time is not the tool's.
+        // Time spent waiting for the user does not count towards the running tool's duration.
         self.tool_started_at.set(self.tool_started_at.get().map(|started_at| started_at + asked_at.elapsed()));
         answer
     }
@@ -111,7 +111,7 @@ impl Printer {
         if self.open_line.get() != Some(stream) {
             self.end_line();
         }
-        // A CRLF may be cut in two.
+        // A trailing CR may be the first half of a CRLF, so it is dropped rather than shown escaped.
         let text = printable(text.strip_suffix('\r').unwrap_or(text));
         match stream {
             PrintedText::Reply => to_stdout(text.as_bytes()),

@@ -1,4 +1,6 @@
-//! Progress: one live line on a terminal, and a line now and then in a log.
+//! Shows progress on standard error.
+//!
+//! On a terminal, one line is redrawn in place. A file or a pipe cannot be redrawn, so it gets a new line periodically.
 
 use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
 use kinglet_protocol::Progress;
@@ -9,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use super::streams::to_stderr;
 
-/// An activity that is over sooner than this is not worth a line in a log.
+/// The delay before an activity's first log line, so that a quick activity logs nothing.
 const FIRST_LOG_DELAY: Duration = Duration::from_secs(1);
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
 const SPINNER_INTERVAL: Duration = Duration::from_millis(120);
@@ -17,16 +19,16 @@ const SPINNER_INTERVAL: Duration = Duration::from_millis(120);
 /// Shows the progress of one activity at a time, on standard error.
 #[derive(Default)]
 pub struct ProgressLine {
-    /// What is going on, which stays the same while its numbers change.
+    /// The name of the current activity, such as "Searching", without its counters. A new name starts a new line.
     activity: String,
-    /// The live line, if standard error is a terminal.
+    /// The line that is redrawn in place, if standard error is a terminal.
     bar: Option<ProgressBar>,
-    /// The way to the thread that logs, if standard error is not a terminal. Dropping it ends the thread.
+    /// Sends lines to the logging thread, if standard error is not a terminal. Dropping the sender ends the thread.
     log: Option<Sender<String>>,
 }
 
 impl ProgressLine {
-    /// Shows `progress`, in place of the activity before if it is another.
+    /// Shows `progress`. If it belongs to a new activity, the previous activity is cleared first.
     pub fn update(&mut self, progress: Progress) {
         let activity = match &progress {
             Progress::Waiting(label) | Progress::Bytes { label, .. } => label,
@@ -48,6 +50,7 @@ impl ProgressLine {
         }
     }
 
+    /// Sends `progress` as a line of text to the logging thread, which is started on first use.
     fn log(&mut self, progress: Progress) {
         let detail = match progress {
             Progress::Waiting(_) => String::new(),
@@ -66,6 +69,7 @@ impl ProgressLine {
         let _ = log.send(line);
     }
 
+    /// Updates the progress bar, which is created on first use.
     fn draw(&mut self, progress: Progress) {
         let bar = self.bar.get_or_insert_with(|| {
             let bar = ProgressBar::no_length().with_style(bar_style(&progress)).with_message(self.activity.clone());
@@ -95,7 +99,8 @@ fn printable_line(text: &str) -> String {
     printable(text).replace('\n', " ")
 }
 
-/// Prints the latest of `lines` whenever one is due, until their sender is dropped.
+/// Prints the most recent of `lines` after [`FIRST_LOG_DELAY`] and then every [`LOG_INTERVAL`], even if no new line has
+/// arrived. Returns when the sender is dropped.
 fn log_periodically(lines: &Receiver<String>) {
     let mut latest = String::new();
     let mut due = Instant::now() + FIRST_LOG_DELAY;
@@ -118,7 +123,8 @@ fn bar_style(progress: &Progress) -> ProgressStyle {
         Progress::Bytes { .. } => styled("{msg} {wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left"),
         Progress::Reading { .. } => styled("{spinner} {elapsed:>3} {msg}: {pos} of {len} tokens"),
         Progress::Searching { left, .. } => {
-            // It counts down by itself, since the model may be busy for seconds between two updates.
+            // The model may be busy for seconds between two updates, so the time left is computed from the clock at
+            // each redraw.
             let started = Instant::now();
             let left = *left;
             let countdown = move |_: &indicatif::ProgressState, out: &mut dyn std::fmt::Write| {

@@ -1,6 +1,6 @@
 //! Writes to standard output and standard error.
 //!
-//! A reader that has gone away is no reason to leave work half done, so no write returns an error.
+//! No function here returns an error, so that a closed pipe cannot make Kinglet abandon its work halfway.
 
 use anstyle::{AnsiColor, Style};
 use kinglet_tui::render::printable;

@@ -33,7 +33,7 @@ fn print_lines(lines: impl IntoIterator<Item = String>) {
 /// Lays `elements` out for the terminal, with the escape sequences for their styles.
 fn ansi_rows(elements: &[Element]) -> Vec<String> {
     let (columns, _) = terminal_size();
-    // The last column stays free, since terminals differ on what follows it.
+    // The last column is left empty, since terminals differ in how they wrap after a completely full row.
     let width = usize::from(columns) - 1;
     elements.iter().flat_map(|element| element.rows(width)).map(|row| render::to_ansi(&row.line.spans)).collect()
 }
@@ -43,7 +43,8 @@ fn terminal_size() -> (u16, u16) {
     terminal::size().ok().filter(|(columns, _)| *columns > 0).unwrap_or(DEFAULT_TERMINAL_SIZE)
 }
 
-/// A reply as it streams. Its unfinished block is written again as it grows, as far up as the cursor can reach.
+/// A reply that is being streamed. Its unfinished block is redrawn as it grows, except for rows that have scrolled off
+/// the screen, which the cursor cannot reach.
 #[derive(Default)]
 pub struct StyledReply {
     markdown: Markdown,

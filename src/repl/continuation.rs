@@ -1,4 +1,5 @@
-//! Inputs of several lines. A backslash after a space, at the end of a line, joins the next to it; `C:\` does not.
+//! Multi-line input. A line that ends in a lone backslash continues on the next line. A backslash that ends a word, as
+//! in `C:\`, does not count.
 
 /// Returns whether the last line of `text` asks for another.
 pub fn is_continued(text: &str) -> bool {

@@ -1,4 +1,5 @@
-//! The plain REPL's line editor. It has a thread of its own, so that the phone is heard while the user types.
+//! The plain REPL's line editor. Reading a line blocks, so the editor has its own thread, which leaves the main thread
+//! free to run requests from Telegram.
 
 use kinglet_app::Commands;
 use kinglet_protocol::Catalogue;
@@ -31,7 +32,7 @@ impl LineEditor {
         Self { requests }
     }
 
-    /// Has one line read, once `new_history` has been added to what Up recalls. It does not wait.
+    /// Asks the thread to add `new_history` to its history and then read one line. Returns without waiting.
     pub fn request_line(&self, new_history: Vec<String>) {
         let _ = self.requests.send(new_history);
     }

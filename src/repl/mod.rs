@@ -26,7 +26,7 @@ pub fn on_pipe(backend: &mut dyn Backend, cancel: &Cancel) -> Status {
     while let Some(bytes) = next_piped_input(&mut lines) {
         let text = match String::from_utf8(bytes) {
             Ok(text) => text,
-            // The lines that follow may depend on one that cannot be read, so they are not run either.
+            // Submit the bytes for the backend to report, and stop: later lines may depend on this unreadable one.
             Err(error) => return backend.submit(Op::Prompt { text: String::new(), piped: error.into_bytes() }, cancel),
         };
         if text.trim().is_empty() {
@@ -53,7 +53,7 @@ fn next_piped_input(lines: &mut impl Iterator<Item = Vec<u8>>) -> Option<Vec<u8>
     Some(bytes)
 }
 
-/// Holds a conversation with a line editor, and serves the phone between inputs.
+/// Runs a conversation with a line editor, and runs requests from Telegram between inputs.
 pub fn on_terminal(setup: Setup, opening: Opening, interrupt: &Interrupt) -> Status {
     let printer = setup.frontend;
     let (sender, events) = mpsc::channel();

@@ -56,7 +56,7 @@ impl UserPrompt {
         Ok(())
     }
 
-    /// Adds `name` to the message, since a mention is also a word of the sentence.
+    /// Adds `name` to the message. The user mentioned the file as part of a sentence, which would otherwise have a gap.
     fn mention(&mut self, name: &str) {
         self.message = format!("{} {name} ", self.message.trim_end_matches(' '));
     }

@@ -60,7 +60,7 @@ impl SessionJob {
     }
 }
 
-/// The way to a session's thread. Dropping it ends the thread once the queue is empty.
+/// A handle to a session's thread. Dropping it ends the thread once the queue is empty.
 struct SessionHandle {
     jobs: mpsc::Sender<(SessionJob, Cancel)>,
     /// Cancels all the jobs that were queued since the last cancellation.
@@ -151,12 +151,12 @@ impl Sessions {
         self.table.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Opens a backend in `folder`, and holds the session with it.
+    /// Opens a backend in `folder`, and runs the session on it until the session ends.
     fn run_session(&self, request: OpenRequest, folder: &Path, servers: Vec<McpServer>, editor: &Editor) {
         let callback: BackendCallback = Box::new(|opened| match opened {
             Ok(opened) => self.run_jobs(request, opened, servers, editor),
             Err(OpenError::BadFolder(message)) => request.refuse(message),
-            // The editor has kept that text for want of a session.
+            // The backend showed its error before any session existed, so `editor` has buffered the text.
             Err(OpenError::Shown) => request.refuse(editor.take_early_text()),
         });
         (self.setup.open_backend)(folder, editor, &self.closing.child_token(), callback);
@@ -194,7 +194,7 @@ impl Sessions {
                 Ok(PreparedSession { id: SessionId::new(backend.conversation_id()), history: Vec::new() })
             }
             OpenRequest::Load(id, _) => {
-                // An editor may load what it has open, which must let go of its file first.
+                // The editor may load a session that is already open. End that one first, so it releases its log file.
                 self.end_session(id);
                 Ok(PreparedSession { id: id.clone(), history: backend.load(&id.0)? })
             }
@@ -263,7 +263,7 @@ fn mode_state(current: String) -> SessionModeState {
     SessionModeState::new(current, modes.into())
 }
 
-/// Describes the editor's MCP server to the backend, if that knows its transport.
+/// Converts the editor's description of an MCP server. Returns `None` if Kinglet does not support its transport.
 fn convert_mcp_server(server: McpServer) -> Option<kinglet_protocol::McpServer> {
     match server {
         McpServer::Stdio(stdio) => {

@@ -14,10 +14,10 @@ pub struct ServerSetup {
 
 /// Opens a backend in a folder, for a front end, and calls back with it or with the failure.
 ///
-/// The backend is lent rather than returned, because it borrows the project that this function has opened.
+/// The backend is passed to a callback rather than returned, because it borrows from the opener's local variables.
 pub type BackendOpener = Box<dyn Fn(&Path, &dyn Frontend, &Cancel, BackendCallback) + Send + Sync>;
 
-/// Holds a whole session with the backend that it is given.
+/// Runs a whole session on the backend that it is given, or reports why none could be opened.
 pub type BackendCallback<'c> = Box<dyn FnOnce(Result<OpenedBackend, OpenError>) + 'c>;
 
 /// A backend with a new conversation, and the place in which it works.
@@ -34,6 +34,6 @@ pub struct OpenedBackend<'b> {
 pub enum OpenError {
     /// The folder cannot be used, for the reason that this message gives to the user.
     BadFolder(String),
-    /// The front end has been shown why.
+    /// The reason has already been shown through the front end.
     Shown,
 }

@@ -1,4 +1,6 @@
-//! Lines on standard input and output. A line that is too long or not UTF-8 costs only itself.
+//! Carries the protocol's messages as lines on standard input and output.
+//!
+//! A line that is too long or is not UTF-8 does not end the connection, or affect the lines after it.
 
 use agent_client_protocol::Lines;
 use futures::channel::mpsc;
@@ -31,7 +33,7 @@ fn forward_lines(mut sender: mpsc::Sender<io::Result<String>>) {
 
 /// Returns the next line, or `None` at the end or at an error.
 ///
-/// A line that is too long is replaced by a description, which the protocol then refuses as it does any bad JSON.
+/// A line that is too long is replaced by a short description. That is not JSON, so it is rejected as a parse error.
 fn read_line(input: &mut impl BufRead) -> Option<String> {
     let mut line = Vec::new();
     let length = input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).ok()?;

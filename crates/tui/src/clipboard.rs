@@ -56,17 +56,18 @@ const WINDOWS_IMAGE_SCRIPT: &str = "$m = New-Object IO.MemoryStream; (Get-Clipbo
     $m.WriteTo([Console]::OpenStandardOutput())";
 
 const PNG_SIGNATURE: &[u8] = b"\x89PNG";
-/// This is more than the backend takes of an image or a message, so that the backend refuses rather than gets a part.
+/// The most that is read from the clipboard. It exceeds the backend's limits for images and messages, so a paste that
+/// is cut off here is rejected as too large rather than used incomplete.
 const MAX_PASTE_BYTES: u64 = 30_000_000;
-/// A reader is given up after this long, since the clipboard's owner may never answer.
+/// A reader is killed after this long, since the application that owns the clipboard may never answer.
 const READ_TIMEOUT: Duration = Duration::from_secs(3);
 const NOTHING_TO_PASTE: &str =
     "Nothing to paste. On Linux, Ctrl+V needs wl-paste or xclip; @FILE attaches an image anywhere";
 
 /// Sends `text` to the clipboard, and returns a message for the user.
 ///
-/// It asks the terminal (OSC 52), which works over SSH, and the desktop's own program, since some terminals refuse.
-/// Neither answers, so the message says only what was sent.
+/// The text goes both to the terminal (OSC 52), which works over SSH, and to the desktop's clipboard programs, since
+/// some terminals ignore OSC 52. Success is not confirmed, so the message says only that the text was sent.
 pub fn copy(text: &str, terminal: &mut impl Write) -> String {
     let _ = crossterm::execute!(terminal, CopyToClipboard::to_clipboard_from(text));
     for program in TEXT_WRITERS.iter().filter(|program| program.suits_desktop()) {

@@ -20,7 +20,7 @@ pub struct Completer {
     messages: Sender<ScreenMessage>,
     /// The cached paths, shortest first.
     files: Vec<String>,
-    /// Whether a listing has been started since the files last may have changed.
+    /// Whether the cache is up to date, or a refresh has at least been started.
     are_files_fresh: bool,
 }
 
@@ -35,7 +35,7 @@ impl Completer {
         Self { catalogue, directory, list_files, messages, files: Vec::new(), are_files_fresh: false }
     }
 
-    /// Has the files listed again when they are next needed, since a turn may have made or removed some.
+    /// Marks the cache as stale, since a turn may have created or removed files. It is refreshed on its next use.
     pub fn invalidate_files(&mut self) {
         self.are_files_fresh = false;
     }
@@ -47,14 +47,14 @@ impl Completer {
         self.files = files;
     }
 
-    /// Completes the last word of `line` without being asked, which is done only for a `/command` or an `@file`.
+    /// Returns the completions that open without Tab. Only a `/command` or an `@file` at the end of `line` has any.
     pub fn suggest(&mut self, line: &str) -> Option<Completion> {
         let word = last_word(line);
         let is_command = word == line && word.starts_with('/');
         if is_command || word.starts_with('@') { self.complete(line) } else { None }
     }
 
-    /// Completes the last word of `line`, which ends at the cursor. Returns `None` if nothing fits.
+    /// Completes the last word of `line`, which ends at the cursor. Returns `None` if nothing matches.
     pub fn complete(&mut self, line: &str) -> Option<Completion> {
         let word = last_word(line);
         let (_, mut candidates) = self.catalogue.complete(&self.directory, line);

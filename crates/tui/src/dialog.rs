@@ -77,7 +77,8 @@ impl Dialog {
 
     /// Returns whether `key` is meant for the dialog.
     ///
-    /// Buttons refuse a key that begins or corrects a message, since that is from someone who has not noticed them.
+    /// A row of buttons rejects Backspace and any character that is not a button's letter. Such a key probably comes
+    /// from a user who is typing a message and has not noticed the dialog, so it goes to the main input.
     pub fn accepts(&self, key: KeyEvent) -> bool {
         match (&self.control, key.code) {
             (Control::Buttons(buttons), KeyCode::Char(letter)) => buttons.find(letter).is_some() || is_shortcut(key),
@@ -124,7 +125,7 @@ impl Dialog {
             (Answer::Yes, _) => "yes".to_owned(),
             (Answer::All, _) => "always".to_owned(),
             (Answer::Edit, _) => "edit".to_owned(),
-            // A pick from the phone does not move the cursor.
+            // The label is looked up from the answer, since a choice made in Telegram does not move the menu's cursor.
             (Answer::Picked(picked), Control::SingleChoice(menu)) => {
                 picked.iter().filter_map(|&index| menu.items.get(index)).map(|item| item.label.as_str()).collect()
             }

@@ -12,11 +12,11 @@ use std::time::{Duration, Instant};
 
 use crate::render::{DIM, PLAIN, is_terminal_control, needs_escaping};
 
-/// A paste with more lines than this stands in the field as a label.
+/// A paste with more lines than this is collapsed to a label, such as `[paste 1: 3.2 kB]`.
 const MAX_INLINE_PASTE_LINES: usize = 20;
-/// A paste with more bytes than this stands in the field as a label.
+/// A paste with more bytes than this is also collapsed to a label.
 const MAX_INLINE_PASTE_BYTES: usize = 2000;
-/// A longer text from the history or an editor is treated as a paste.
+/// Text from the history or an external editor is collapsed like a paste if it has more bytes than this.
 const MAX_INLINE_TEXT_BYTES: usize = MAX_INLINE_PASTE_BYTES * 10;
 
 /// An input that the user has sent.
@@ -37,7 +37,7 @@ struct CollapsedPaste {
 struct HistoryCursor {
     /// The index of the entry in view.
     index: usize,
-    /// What was being typed before, which comes back after the newest entry.
+    /// The draft that was in the field before the user went into the history. Down past the newest entry restores it.
     unsent_text: String,
 }
 
@@ -151,7 +151,8 @@ impl InputField {
         }
     }
 
-    /// Takes the text to be sent. Returns `None` if it is blank, or if the line ends in ` \` and so goes on.
+    /// Empties the field and returns its text. Returns `None` if the text is blank, or if the cursor follows ` \`, in
+    /// which case a line break is inserted instead.
     pub fn handle_enter(&mut self) -> Option<Submission> {
         if let Some(continuation) = line_continuation(&self.before_cursor()) {
             self.replace_before_cursor(continuation, "\n");
@@ -205,7 +206,7 @@ impl InputField {
         self.text_area.delete_str(count);
     }
 
-    /// Moves the cursor up or down, or through the history where it can go no further.
+    /// Moves the cursor up or down. If the cursor cannot move any further, steps through the history instead.
     fn move_vertically(&mut self, key: KeyEvent) {
         let cursor = self.text_area.cursor();
         self.text_area.input(key);
@@ -225,7 +226,8 @@ impl InputField {
             return;
         };
         self.set_text(&entry);
-        // The entry may have become the label of a paste.
+        // `set_text` may have collapsed the entry to a paste label. The label is stored, so that `is_showing_history`
+        // still finds the field equal to the entry.
         self.history[index] = self.text();
         self.history_cursor = Some(HistoryCursor { index, ..cursor });
     }
@@ -270,13 +272,13 @@ fn new_text_area(text: &str) -> TextArea<'static> {
     let mut text_area = TextArea::from(text.split('\n'));
     text_area.set_wrap_mode(WrapMode::WordOrGlyph);
     text_area.set_cursor_line_style(PLAIN);
-    // The terminal's own cursor is shown instead, which input methods need.
+    // Hide the widget's drawn cursor. Input method editors (IMEs) need the terminal's real one, which `draw` places.
     text_area.set_cursor_style(PLAIN);
     text_area.move_cursor(CursorMove::Jump(u16::MAX, u16::MAX));
     text_area
 }
 
-/// If `text` ends in a backslash that stands alone, returns that, with the space before it if there is one.
+/// Returns the suffix of `text` that continues the line: a lone backslash, with the space before it if there is one.
 fn line_continuation(text: &str) -> Option<&'static str> {
     let rest = text.strip_suffix('\\')?;
     if rest.ends_with(' ') {

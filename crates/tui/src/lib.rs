@@ -1,7 +1,7 @@
 //! The full-screen front end, and the rendering that the plain one shares.
 //!
 //! Invariants: it only draws the backend's events and passes on what the user types. All text goes through
-//! [`render::printable`] on its way in. Nothing wakes while Kinglet waits for the user.
+//! [`render::printable`] before it is shown. No timer triggers a redraw while Kinglet waits for the user.
 
 mod activity;
 pub mod clipboard;

@@ -1,4 +1,4 @@
-//! A list to choose from, which what is typed narrows by fuzzy matching.
+//! A list to choose from. Typing filters it by fuzzy matching.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};

@@ -1,10 +1,12 @@
-//! What the other threads send to the thread that draws, and what it sends back.
+//! The messages that other threads send to the drawing thread, and its replies.
 
 use kinglet_base::Cancel;
 use kinglet_protocol::{Answer, Ask, Event};
 use std::sync::mpsc::SyncSender;
 
-/// A message to the thread that draws. Where it holds a sender for the reply, dropping that means "none".
+/// A message to the drawing thread.
+///
+/// Some variants carry a channel for the reply. Dropping its sender without replying means "no answer" or "no input".
 pub enum ScreenMessage {
     /// The user has pressed a key, pasted, used the mouse or resized the window.
     Terminal(crossterm::event::Event),
@@ -14,9 +16,9 @@ pub enum ScreenMessage {
     Ask(Ask, SyncSender<Answer>),
     /// The backend is idle, and waits for an input.
     Ready(SyncSender<NextInput>),
-    /// There is work from elsewhere, such as the phone.
+    /// A request has arrived from outside the terminal, such as from Telegram, so the backend should stop waiting.
     Wake,
-    /// The open question has been answered elsewhere.
+    /// The open question has been answered from outside the terminal.
     Answered(Answer),
     /// The backend is in a turn, and takes the first queued input now if there is one.
     TakeQueued(SyncSender<String>),
@@ -25,7 +27,7 @@ pub enum ScreenMessage {
     /// Kinglet has been resumed after a suspension, so the screen's contents are lost.
     #[cfg(unix)]
     Repaint,
-    /// The terminal has gone.
+    /// The terminal can no longer be read, or a thread has panicked, so Kinglet should exit.
     Leave,
     /// The screen is being closed, so the thread should end.
     Close,

@@ -1,4 +1,4 @@
-//! The panels that open above the input at the user's own wish, unlike a dialog, which the backend opens.
+//! The panels that the user opens above the input. A panel that the backend opens is a dialog instead.
 
 use kinglet_protocol::{Catalogue, StatusSnapshot, Todo, TodoState};
 use ratatui::style::Color;

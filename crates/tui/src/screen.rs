@@ -16,11 +16,12 @@ use crate::setup::ScreenSetup;
 use crate::state::ScreenState;
 use crate::{terminal, view};
 
-/// Frames for the backend's events are this far apart, since the model needs the cores. Keys are drawn at once.
+/// The minimum time between frames caused by the backend's events. Drawing more often would take CPU time from a local
+/// model. Keystrokes are drawn without this delay.
 const EVENT_FRAME_INTERVAL: Duration = Duration::from_millis(80);
 /// While the backend is busy and silent, frames for the spinner and the clock are this far apart.
 const ANIMATION_INTERVAL: Duration = Duration::from_millis(250);
-/// A frame that is due waits at most this long for the messages that have already come.
+/// Queued messages are applied before a frame is drawn, but may delay the frame by no more than this.
 const MAX_FRAME_DELAY: Duration = Duration::from_millis(10);
 
 /// A handle with which another thread reaches the full screen. Once that has closed, the handle does nothing.
@@ -74,7 +75,8 @@ impl FullScreen {
         ScreenHandle(self.messages.clone())
     }
 
-    /// Gives the terminal back. Returns the last [`Event::Done`], which has gone from view with the rest.
+    /// Restores the terminal. Returns the last [`Event::Done`], so that the caller can print it again: everything on
+    /// the full screen disappears when it closes.
     pub fn close(mut self) -> io::Result<Option<Event>> {
         self.stop()?;
         Ok(self.last_done.take())
@@ -91,7 +93,7 @@ impl FullScreen {
         }
     }
 
-    /// Sends a message that holds a sender for its reply, and waits for that.
+    /// Sends a message that carries a reply channel, and waits for the reply. Returns `None` if the channel is dropped.
     fn request<T>(&self, make_message: impl FnOnce(SyncSender<T>) -> ScreenMessage) -> Option<T> {
         let (sender, reply) = mpsc::sync_channel(1);
         self.messages.send(make_message(sender)).ok()?;
@@ -160,7 +162,7 @@ fn draw_frame(output: &mut Terminal<CrosstermBackend<BufWriter<Stdout>>>, state:
         return Ok(());
     }
     if std::mem::take(&mut state.needs_repaint) {
-        // Unlike `clear`, this does not ask the terminal where its cursor is.
+        // Resizing forces a full redraw. So would `clear`, but that also queries the terminal for the cursor position.
         output.resize(output.size()?.into())?;
     }
     output.draw(|frame| view::draw(state, frame))?;

@@ -1,4 +1,4 @@
-//! Shows how a conversation stands: in the full screen's header and footer, or in one line for the plain REPL.
+//! Shows a conversation's status: in the full screen's header and footer, or in one line for the plain REPL.
 
 use kinglet_protocol::StatusSnapshot;
 use ratatui::style::{Color, Style};
@@ -44,7 +44,8 @@ pub(crate) fn header(state: &'static str, snapshot: &StatusSnapshot, width: usiz
     ])
 }
 
-/// Shortens `folder/name [facts]` to `name [facts]`. Without facts, it is not a model's name, and stays whole.
+/// Shortens `folder/name [details]` to `name [details]`. Text without the brackets is not a model's name, and is
+/// returned unchanged.
 fn without_model_folder(model: &str) -> String {
     let Some((path, facts)) = model.split_once(" [") else { return model.to_owned() };
     let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
@@ -63,7 +64,7 @@ pub(crate) fn footer(hints: &[&str], hint_style: Style, snapshot: &StatusSnapsho
     Line::from(vec![Span::styled(hints, hint_style), gap, Span::styled(metrics, metrics_style)])
 }
 
-/// Returns the fullest form of the metrics that fits in `width` beside `reserved` columns, which may be none.
+/// Returns the longest form of the metrics that fits in `width` beside `reserved` columns, or an empty string.
 fn fitting_metrics(snapshot: &StatusSnapshot, reserved: usize, width: usize) -> String {
     let long = metrics(snapshot).join(FOOTER_SEPARATOR);
     let short = if snapshot.fill.is_some() { format!("ctx {}%", context_percent(snapshot)) } else { String::new() };

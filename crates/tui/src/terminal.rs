@@ -1,4 +1,5 @@
-//! Takes the terminal over, and gives it back however Kinglet ends or pauses.
+//! Puts the terminal in full-screen mode, and restores it whenever Kinglet exits, panics, is suspended or runs another
+//! program on it.
 
 use crossterm::event::{
     self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture, Event, KeyEventKind,
@@ -14,12 +15,18 @@ use std::time::Duration;
 
 use crate::message::ScreenMessage;
 
-/// How long one wait for a key lasts. On Unix a signal ends it when the keyboard is lent; elsewhere only time does.
+/// How long the input thread waits for an event before it checks [`KEYBOARD`] again.
+///
+/// The thread must stop reading soon after [`lend`] hands the terminal to another program. On Unix, `lend` interrupts
+/// the wait with a signal, so the timeout can be long and an idle Kinglet hardly ever wakes. Elsewhere there is no such
+/// signal, so the timeout must be short: until it expires, the thread could steal the other program's keystrokes.
 const POLL_TIMEOUT: Duration = if cfg!(unix) { Duration::from_secs(3600) } else { Duration::from_millis(100) };
 
-/// This is changed only under the lock of standard output, which drawing also holds.
+/// Whether the terminal is in full-screen mode. It changes only while standard output is locked. Drawing holds the same
+/// lock, so the terminal is never restored in the middle of a frame.
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
-/// This is held while another program has the keyboard.
+/// [`lend`] holds this lock while another program uses the terminal. The input thread takes the lock before each poll,
+/// and so reads nothing until that program has exited.
 static KEYBOARD: Mutex<()> = Mutex::new(());
 
 /// Returns whether the terminal is in full-screen mode, and so may be drawn on.
@@ -27,19 +34,22 @@ pub fn is_taken() -> bool {
     IS_TAKEN.load(Ordering::SeqCst)
 }
 
-/// Switches to raw mode and the alternate screen, and has the mouse and pastes reported.
+/// Switches to raw mode and the alternate screen, and turns on the reporting of mouse events and pastes.
 pub fn take() -> io::Result<()> {
     let mut out = stdout().lock();
     enable_raw_mode()?;
     IS_TAKEN.store(true, Ordering::SeqCst);
     execute!(out, EnterAlternateScreen, EnableMouseCapture)?;
-    // Not every terminal has these. Asking first would delay the first frame, and those without ignore them.
+    // Not every terminal supports these two modes. Querying for support would delay the first frame, and a terminal
+    // without them ignores the requests, so they are always sent.
     let _ = execute!(out, EnableBracketedPaste);
     let _ = execute!(out, PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES));
     Ok(())
 }
 
-/// Undoes [`take`], and returns whether the terminal was taken. Each step is tried, since the terminal may be gone.
+/// Undoes [`take`], and returns whether the terminal was in full-screen mode.
+///
+/// The terminal may have been closed, so errors are ignored and every step is tried.
 pub fn give_back() -> bool {
     let mut out = stdout().lock();
     let was_taken = IS_TAKEN.swap(false, Ordering::SeqCst);
@@ -52,10 +62,11 @@ pub fn give_back() -> bool {
     was_taken
 }
 
-/// Gives the terminal back for the length of `work`, which runs a program that needs it to itself.
+/// Leaves full-screen mode and stops reading keys while `work` runs an interactive program, such as an editor.
 pub fn lend<T>(work: impl FnOnce() -> T) -> T {
     let _keyboard = KEYBOARD.lock().unwrap_or_else(PoisonError::into_inner);
-    // The signal ends the present wait for a key, which would otherwise take the program's first one.
+    // The input thread is probably inside `event::poll`, where it would steal the other program's first keystroke.
+    // Crossterm reports SIGWINCH as a resize, which ends the poll, and the thread then blocks on `KEYBOARD`.
     #[cfg(unix)]
     let _ = signal_hook::low_level::raise(signal_hook::consts::SIGWINCH);
     give_back();
@@ -70,7 +81,8 @@ pub fn suspend() {
     crate::unix::suspend_job();
 }
 
-/// Starts to send the terminal's events to `messages`, and to give the terminal back at a panic or a signal.
+/// Starts the input thread, which sends the terminal's events to `messages`. Also installs the handlers that restore
+/// the terminal on a panic or a signal.
 pub fn watch(messages: Sender<ScreenMessage>) -> io::Result<()> {
     watch_panics(messages.clone());
     #[cfg(unix)]
@@ -94,12 +106,13 @@ fn forward_events(messages: &Sender<ScreenMessage>) {
 
 /// Waits for the next event. Returns `None` at the timeout.
 fn poll_event() -> io::Result<Option<Event>> {
-    // This blocks for as long as the keyboard is lent.
+    // This blocks while `lend` is running another program. The lock is released before the poll, so that `lend` never
+    // has to wait for a keystroke to acquire it.
     drop(KEYBOARD.lock());
     if event::poll(POLL_TIMEOUT)? { event::read().map(Some) } else { Ok(None) }
 }
 
-/// A pointer that only moves, or a key that comes up, is not worth a frame.
+/// Returns whether `event` is worth a redraw. Key releases, and mouse movement with no button held, are not.
 fn is_relevant(event: &Event) -> bool {
     match event {
         Event::Mouse(mouse) => mouse.kind != MouseEventKind::Moved,
@@ -113,7 +126,8 @@ fn watch_panics(messages: Sender<ScreenMessage>) {
     std::panic::set_hook(Box::new(move |panic| {
         give_back();
         earlier_hook(panic);
-        // After a panic on a side thread, Kinglet would run on with nothing drawn.
+        // A panic on a background thread does not end the process. The terminal has just been restored, so Kinglet must
+        // be told to exit, or it would keep running with nothing drawn.
         let _ = messages.send(ScreenMessage::Leave);
     }));
 }
@@ -126,7 +140,7 @@ fn watch_signals(messages: Sender<ScreenMessage>) -> io::Result<()> {
         for signal in &mut signals {
             let _no_drawing = stdout().lock();
             let was_taken = give_back();
-            // This returns only from a stop, once the shell has resumed Kinglet.
+            // The other signals end the process here. For SIGTSTP, the call returns once the shell resumes Kinglet.
             let _ = signal_hook::low_level::emulate_default_handler(signal);
             if was_taken && take().is_ok() {
                 let _ = messages.send(ScreenMessage::Repaint);
@@ -136,9 +150,9 @@ fn watch_signals(messages: Sender<ScreenMessage>) -> io::Result<()> {
     Ok(())
 }
 
-/// Has the terminal's present settings restored if a signal ends Kinglet.
+/// Saves the terminal's current settings, and restores them if SIGQUIT or SIGTERM ends Kinglet.
 ///
-/// The plain REPL needs this, since its line editor would leave the terminal raw.
+/// The plain REPL needs this, since its line editor would otherwise leave the terminal in raw mode.
 #[cfg(unix)]
 pub fn restore_at_signals() -> io::Result<()> {
     use signal_hook::consts::{SIGQUIT, SIGTERM};

@@ -106,10 +106,10 @@ enum OpenStream {
 #[derive(Default)]
 pub struct Transcript {
     items: Vec<TranscriptItem>,
-    /// The items after this many show the stream as it stands, and are replaced as it goes on.
+    /// The number of items that are final. Later items show the unfinished stream, and are replaced as it grows.
     finished_count: usize,
     stream: OpenStream,
-    /// Whether those last items must be made again before they are shown.
+    /// Whether the stream has changed since its unfinished items were last rendered.
     is_stream_stale: bool,
     tool_started_at: Option<Instant>,
     /// Whether a new fold starts open.
@@ -141,7 +141,7 @@ impl Transcript {
         }
     }
 
-    /// Takes `time` off the running tool's clock, since time that the user took is not the tool's.
+    /// Subtracts `time`, which was spent waiting for the user, from the running tool's duration.
     pub fn exclude_from_tool_time(&mut self, time: Duration) {
         self.tool_started_at = self.tool_started_at.map(|started_at| started_at + time);
     }

@@ -26,7 +26,7 @@ fn terminal_modes() -> Option<libc::termios> {
 fn restore_terminal_modes(modes: &libc::termios) {
     // SAFETY: no memory is involved.
     let is_in_foreground = unsafe { libc::tcgetpgrp(libc::STDIN_FILENO) == libc::getpgrp() };
-    // A job in the background would be stopped for trying.
+    // A background job that changes the terminal's modes is sent SIGTTOU, which would suspend Kinglet.
     if is_in_foreground {
         // SAFETY: `modes` is whole, and outlives the call.
         unsafe { libc::tcsetattr(libc::STDIN_FILENO, libc::TCSANOW, modes) };

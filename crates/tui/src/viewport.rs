@@ -1,4 +1,5 @@
-//! Which rows of the transcript are in view. The work depends on the window's size, not the conversation's.
+//! Tracks which rows of the transcript are in view. Rows are laid out on demand, so the cost of a frame depends on the
+//! window's size and not on the conversation's length.
 
 use ratatui::layout::Rect;
 

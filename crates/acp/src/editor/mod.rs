@@ -26,15 +26,15 @@ pub struct Editor {
     connection: ConnectionTo<Client>,
     file_capabilities: FileSystemCapabilities,
     session: OnceCell<ActiveSession>,
-    /// What the backend has said before there was a session to which it could be sent.
+    /// Text that the backend produced before the session began. It is held back, since updates need a session id.
     early_text: RefCell<String>,
-    /// How the conversation stood when the editor was last told, so that only changes are sent.
+    /// The status that was last sent to the editor, kept so that only changes are sent.
     snapshot: RefCell<StatusSnapshot>,
     /// The tool calls that have not ended, innermost last.
     open_calls: RefCell<Vec<OpenCall>>,
     progress_call: RefCell<Option<ProgressCall>>,
     next_call_number: Cell<u64>,
-    /// The excerpt that was shown just now, which the next question may be about.
+    /// The excerpt of a file or of output that was just shown. If a question follows, the excerpt is attached to it.
     last_excerpt: RefCell<Option<String>>,
     /// Whether the last text sent was part of a model's reply, and so did not end its paragraph.
     is_in_reply: Cell<bool>,
@@ -66,7 +66,7 @@ impl Editor {
         history: Vec<PastMessage>,
     ) {
         self.session.get_or_init(|| ActiveSession { id, project_root: project_root.to_owned() });
-        // The editor learns the first mode from the response to its request, so that needs no update.
+        // The response that opens the session carries the initial mode. Recording it here avoids a redundant update.
         self.snapshot.borrow_mut().mode.clone_from(&snapshot.mode);
         for message in history {
             match message {

@@ -19,7 +19,7 @@ impl AnswerOption {
         Self { label: label.to_owned(), kind: PermissionOptionKind::AllowOnce, answer: Answer::Yes }
     }
 
-    /// Makes an option that agrees to this and to the like from now on.
+    /// Makes an option that approves this request and similar ones from now on.
     pub fn always(label: String) -> Self {
         Self { label, kind: PermissionOptionKind::AllowAlways, answer: Answer::All }
     }
@@ -42,7 +42,8 @@ impl AnswerOption {
 impl Editor {
     /// Offers `options` and then "No", and waits for the user.
     ///
-    /// A request must be about a tool call. That is the running one, or else one that lasts as long as the question.
+    /// The protocol ties every permission request to a tool call. The running call is used if there is one. Otherwise a
+    /// placeholder call is announced, and completed once the question is answered.
     pub(super) fn ask_permission(&self, question: String, mut options: Vec<AnswerOption>, cancel: &Cancel) -> Answer {
         options.push(AnswerOption::no());
         let running_call = self.open_calls.borrow().last().map(|call| (call.id.clone(), call.content.clone()));

@@ -1,4 +1,4 @@
-//! Shows tools, changes to files and progress, all of which are tool calls to the protocol.
+//! Shows tool use, file changes and progress. All three are sent to the editor as tool calls.
 
 use agent_client_protocol::v1::schema::*;
 use kinglet_base::wording::fenced;
@@ -17,7 +17,7 @@ pub struct OpenCall {
     pub id: ToolCallId,
     /// All that the call shows so far, since an update replaces the content rather than adds to it.
     pub content: Vec<ToolCallContent>,
-    /// Whether the call stands for a change to files, with no tool of a model's behind it.
+    /// Whether the call was created only to show a file change that was made outside any of the model's tool calls.
     is_standalone_change: bool,
 }
 
@@ -64,7 +64,7 @@ impl Editor {
         self.update_call(&id, ToolCallUpdateFields::new().status(status).content(content));
     }
 
-    /// Ends the innermost open call, but only if it stands for a change with no tool behind it.
+    /// Ends the innermost open call, but only if it was created just to show a file change.
     pub(super) fn end_standalone_change(&self, status: ToolCallStatus) {
         let is_standalone_change = self.open_calls.borrow().last().is_some_and(|call| call.is_standalone_change);
         if is_standalone_change {

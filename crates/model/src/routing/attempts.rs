@@ -1,15 +1,15 @@
-//! One request's way through the routes: fall back, wait, back off, or give up.
+//! Decides, for one request, which route to try next and whether to wait, retry or give up.
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Ledger, Limit, Purpose, Route, Throttle};
 use crate::{Locality, ModelError, RetryAfter, ServerError};
 
-/// A better model that is free this soon is worth waiting for.
+/// If a preferred route becomes available within this time, the request waits for it rather than falling back.
 const SHORT_WAIT: SignedDuration = SignedDuration::from_secs(15);
-/// A route that is rate-limited for longer than this counts as spent.
-const LONGEST_WAIT: SignedDuration = SignedDuration::from_mins(5);
-/// The wait before a retry doubles with each failure, but no more often than this.
+/// A route that is rate-limited for longer than this is treated as out of budget, and is not waited for.
+const MAX_WAIT: SignedDuration = SignedDuration::from_mins(5);
+/// The wait before a retry doubles with each failure, up to this many times.
 const MAX_DOUBLINGS: u32 = 5;
 
 /// What to do next with a request. A route is given by its index.
@@ -17,7 +17,7 @@ const MAX_DOUBLINGS: u32 = 5;
 pub enum NextAttempt {
     /// Ask this route, but not before that time.
     Ask(usize, Timestamp),
-    /// Every route that has not failed is over a budget, and this one is free first.
+    /// Every remaining route is out of budget. This is the one that becomes available first.
     Spent(usize, Throttle),
     /// Every route has failed or been ruled out.
     Failed,
@@ -60,7 +60,7 @@ impl Attempts {
         Self { candidates, side_cap, retries }
     }
 
-    /// Chooses the best route that has not failed and is free soon, or else the one that is ready first.
+    /// Chooses the best route that has not failed and is available within `SHORT_WAIT`, or else the one ready first.
     pub fn next(&self, routes: &[Route], ledger: &mut Ledger, now: Timestamp) -> NextAttempt {
         let mut waiting = Vec::new();
         let mut spent = Vec::new();
@@ -69,7 +69,7 @@ impl Attempts {
             let ready_at = block.map_or(now, |block| block.until).max(candidate.not_before);
             let wait = ready_at.duration_since(now);
             if let Some(block) = block
-                && (block.limit != Limit::Rate || wait > LONGEST_WAIT)
+                && (block.limit != Limit::Rate || wait > MAX_WAIT)
             {
                 spent.push((candidate.index, block));
             } else if candidate.failures == 0 && wait <= SHORT_WAIT {
@@ -93,7 +93,7 @@ impl Attempts {
         self.candidates.retain(|candidate| candidate.index != route);
     }
 
-    /// Notes that `route` failed before it had said anything, and either schedules a retry or rules it out.
+    /// Records that `route` failed before producing any output, and either schedules a retry or rules the route out.
     pub fn failed(&mut self, routes: &[Route], route: usize, error: &ModelError, now: Timestamp) {
         let ModelError::Server { fault, .. } = error else {
             self.rule_out(route);
@@ -116,7 +116,8 @@ impl Attempts {
 
     fn retry_policy(&self, fault: &ServerError, route: &Route) -> RetryPolicy {
         match fault {
-            // The ledger keeps these routes out, and knows until when.
+            // The ledger already blocks this route. Allowing one retry keeps it among the candidates, so that `next`
+            // can report it as `Spent`, with the time at which it is available again.
             ServerError::Limited { until: RetryAfter::Tomorrow | RetryAfter::Never, .. } => {
                 RetryPolicy { max_retries: 1, first_wait_seconds: 0 }
             }

@@ -16,7 +16,7 @@ struct FreeQuota {
     per_day: u32,
 }
 
-/// Google publishes no table of these quotas, so the server's own refusals correct them.
+/// Returns an estimate of the free quota. Google publishes no table, so the server's refusals have the last word.
 fn free_quota(tier: Tier) -> FreeQuota {
     match tier {
         Tier::Smart | Tier::Fast => FreeQuota { per_minute: 5, per_day: 20 },
@@ -44,7 +44,7 @@ fn tier_of(id: &str) -> Option<Tier> {
 
 /// Makes the route to one Gemini model, with the free plan's budgets if `is_free` is set.
 ///
-/// A model of no known tier gets no budget of Kinglet's, only the server's.
+/// Kinglet sets no budget for a model of unknown tier, so only the server's own limits apply.
 pub fn gemini_route(host: &Host, id: &str, is_free: bool) -> Route {
     let mut route = Route::new(host.clone(), id);
     let Some(tier) = tier_of(id) else { return route };

@@ -1,4 +1,4 @@
-//! What each model has been asked lately, and what its server has said about limits.
+//! Records the recent requests to each model, and the rate limits that its server has reported.
 //!
 //! The ledger is stored on disk, so the names of its fields are a stored format. Its times are seconds since 1970.
 
@@ -15,7 +15,7 @@ const SECONDS_PER_MINUTE: i64 = 60;
 const SECONDS_PER_DAY: i64 = 24 * 60 * 60;
 /// California's time zone is spelled out as a POSIX rule, since a machine may have no database of time zones.
 const US_PACIFIC: &str = "PST8PDT,M3.2.0,M11.1.0";
-/// Side work may take one request in this many of a day's budget.
+/// Side work, such as summaries, may use at most `per_day / SIDE_SHARE_DIVISOR` of a route's daily requests.
 const SIDE_SHARE_DIVISOR: u32 = 4;
 
 /// The recent requests and refusals of every route, from which it follows whether a budget is spent.
@@ -50,11 +50,11 @@ pub enum Limit {
     SideCalls,
     /// The day's budget is spent.
     Day,
-    /// The key has no quota for this model at all.
+    /// The API key has no quota for this model at all.
     NoQuota,
 }
 
-/// Why a route cannot be asked, and for how long. Of two blocks, the one that lasts longer is the greater.
+/// Why a route cannot be asked, and until when. Throttles are ordered by `until`, so the greatest lasts longest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Throttle {
     /// The time at which the route may be asked again.
@@ -72,7 +72,7 @@ impl Ledger {
         (in_last_minute, requests.len())
     }
 
-    /// Returns the longest block that keeps `route` from being asked now, if there is one.
+    /// Returns the longest-lasting throttle on `route`, or `None` if the route may be asked now.
     ///
     /// `side_cap` is given only for side work, and is the most such requests allowed in a day.
     pub fn block(&mut self, route: &Route, side_cap: Option<u32>, now: Timestamp) -> Option<Throttle> {
@@ -110,7 +110,7 @@ impl Ledger {
         }
     }
 
-    /// Notes that the server turned away the request last recorded, which so does not count, and when to ask again.
+    /// Records that the server refused the latest request, and when to ask again. The request is no longer counted.
     pub fn refuse(&mut self, route: &Route, until: RetryAfter, now: Timestamp) {
         let tomorrow = end_of_day(route, now.as_second());
         let account = self.current_account(route, now);
@@ -149,7 +149,7 @@ impl Ledger {
 /// Returns the time of the request that has to expire for the count to fall under `budget`, if it is not under it.
 fn limiting_request(times: &[i64], budget: Option<u32>, now: Timestamp) -> Option<i64> {
     match budget? {
-        // A budget of nothing is always as if it had just been spent.
+        // A budget of zero allows no request, so it is treated as if it had been used up just now.
         0 => Some(now.as_second()),
         budget => times.iter().rev().nth(budget as usize - 1).copied(),
     }
@@ -167,7 +167,8 @@ fn side_budget(route: &Route, side_cap: Option<u32>) -> Option<u32> {
     }
 }
 
-/// Returns when a request made `at` stops counting. Gemini's day ends at midnight in California; other days slide.
+/// Returns when a request made `at` stops counting against the daily budget. Gemini resets its quotas at midnight in
+/// California. Other hosts get a sliding window of 24 hours.
 fn end_of_day(route: &Route, at: i64) -> i64 {
     if route.host.api() == Some(Api::Gemini)
         && let Some(midnight) = next_midnight_in_california(at)

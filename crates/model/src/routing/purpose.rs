@@ -32,7 +32,7 @@ pub enum Purpose {
     Fast,
     /// The request is a hard one, which deserves the best model.
     Smart,
-    /// The request is for work that the user did not ask for in so many words, such as summaries and samples.
+    /// The request is for side work, which the user did not ask for directly, such as summaries and samples.
     Side,
 }
 

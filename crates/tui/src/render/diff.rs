@@ -45,7 +45,8 @@ fn style_next_lines(lines: &[&str], styled: &mut Vec<Spans>) -> usize {
         styled.extend(style_replacement(&lines[..removed], &lines[removed..removed + added]));
         return removed + added;
     }
-    // The last line of a run is left for later, since it may be the next file's header.
+    // The last line of a longer run is left for the next call, since a `--- ` line that looks like a removal may really
+    // start the next file's header.
     let run = if removed > 0 { removed } else { added };
     let count = run.saturating_sub(1).max(1);
     styled.extend(lines[..count].iter().map(|line| style_line(line)));
@@ -126,7 +127,7 @@ fn push_word(line: &mut Spans, word: &str, style: Style) {
 fn split_into_words<'t>(lines: &[&'t str]) -> Vec<&'t str> {
     let mut words = Vec::new();
     for &line in lines {
-        // To Unicode, `loan.title` is one word.
+        // Unicode's word boundaries treat `loan.title` as one word, so words are also split after each dot.
         words.extend(line[1..].split_word_bounds().flat_map(|word| word.split_inclusive('.')));
         words.push("\n");
     }

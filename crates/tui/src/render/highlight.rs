@@ -8,7 +8,7 @@ use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
 use super::{DIM, PLAIN, Spans};
 
-/// Guards every use of [`SYNTAXES`], so that the linker leaves them out of a build without the feature.
+/// Every use of [`SYNTAXES`] checks this, so a build without the feature does not link the syntax definitions.
 const IS_ENABLED: bool = cfg!(feature = "highlighting");
 /// Highlighting a longer line would cost more time than it is worth.
 const MAX_LINE_BYTES: usize = 500;

@@ -25,7 +25,7 @@ pub struct Markdown {
     code_block: Option<FencedCode>,
     /// Whether the last block of prose was part of a list.
     follows_list: bool,
-    /// Whether a blank row is owed before whatever comes next.
+    /// Whether a blank row must be inserted before the next element.
     owes_gap: bool,
     /// Whether any element has been finished yet.
     has_output: bool,
@@ -55,7 +55,7 @@ impl Markdown {
 
     /// Renders what is still unfinished, as it would look if the stream ended here.
     pub fn open(&self) -> Vec<Element> {
-        // A CRLF may be cut in two.
+        // A trailing CR may be the first half of a CRLF, so it is dropped rather than shown escaped.
         let line = printable(self.partial_line.trim_end_matches('\r'));
         let mut elements = match &self.code_block {
             Some(code) if code.could_become_fence(&line) => Vec::new(),
@@ -102,7 +102,7 @@ impl Markdown {
         }
     }
 
-    /// Adds `elements` to `finished`, after the blank row that is owed, if one is.
+    /// Adds `elements` to `finished`, preceded by a blank row if `owes_gap` is set.
     fn finish(&mut self, elements: Vec<Element>, finished: &mut Vec<Element>) {
         if elements.is_empty() {
             return;

@@ -1,4 +1,6 @@
-//! Renders one block of Markdown that is not fenced code. Line breaks are kept, since models mean them.
+//! Renders one block of Markdown that is not fenced code.
+//!
+//! Unlike in standard Markdown, single line breaks are kept, since models use them deliberately.
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use ratatui::style::Style;
@@ -10,7 +12,7 @@ use super::{ACCENT, BOLD, DIM, Element, PLAIN, Paragraph, Spans, Table, printabl
 
 /// Deeper nesting would leave no room for the text.
 const MAX_NESTING: usize = 6;
-/// Markdown takes a block that is indented this far for code.
+/// Markdown treats a block that is indented by this many spaces as code.
 const CODE_INDENT: usize = 4;
 const RULE_WIDTH: usize = 20;
 
@@ -18,11 +20,11 @@ const RULE_WIDTH: usize = 20;
 pub struct RenderedProse {
     /// The block's paragraphs and tables, in order.
     pub elements: Vec<Element>,
-    /// Whether the block is part of a list, since the next may then be indented without being code.
+    /// Whether the block is part of a list. If so, an indented block after it continues the list and is not code.
     pub is_in_list: bool,
 }
 
-/// Renders `block`. `follows_list` is what the block before it gave as [`RenderedProse::is_in_list`].
+/// Renders `block`. `follows_list` is the previous block's [`RenderedProse::is_in_list`].
 pub fn render(block: &str, follows_list: bool) -> RenderedProse {
     let spaces = leading_spaces(block);
     let indent = if follows_list || spaces < CODE_INDENT { spaces } else { 0 };
@@ -42,7 +44,10 @@ fn dedent(block: &str, indent: usize) -> String {
     block.split_inclusive('\n').map(|line| &line[leading_spaces(line).min(indent)..]).collect()
 }
 
-/// Makes text of each line such as `[1]: ADDRESS`, which the parser would drop although its links are in other blocks.
+/// Escapes link definitions such as `[1]: ADDRESS`, so that they are shown as text.
+///
+/// The parser normally hides a definition and puts its address into the links that refer to it. Here each block is
+/// parsed separately, so the address would be lost to links in other blocks.
 fn escape_link_definitions(mut source: String) -> String {
     if !source.contains("]:") {
         return source;
@@ -85,7 +90,7 @@ struct ProseRenderer {
 }
 
 impl ProseRenderer {
-    /// Takes one event, with the `source` that it was parsed from and the number of spaces that follow that.
+    /// Handles one parser event. `source` is the event's Markdown text, and `spaces_after` counts the spaces after it.
     fn handle(&mut self, event: Event, source: &str, spaces_after: usize) {
         match event {
             // Double underscores are more often part of a name, such as `__init__`, than emphasis.

@@ -4,7 +4,7 @@ use kinglet_protocol::ToolKind;
 use std::time::Duration;
 
 const MAX_PREVIEW_LINE_BYTES: usize = 160;
-/// A command's verdict comes last, so this many lines from the end of its output are shown.
+/// A command usually reports success or failure last, so the preview shows this many lines from the end.
 const COMMAND_TAIL_LINES: usize = 4;
 
 /// Picks the few lines of a tool's result that are worth a user's look. For most tools there are none.

@@ -14,9 +14,9 @@ const MIN_TEXT_WIDTH: usize = 2;
 /// One line of styled text, before it is wrapped.
 #[derive(Debug, Clone, Default)]
 pub struct Paragraph {
-    /// What stands before the first row, such as a bullet. It is part of the text, so it is copied.
+    /// The prefix of the first row, such as a bullet. It is included when the user copies the text.
     pub marker: Spans,
-    /// What stands before every row. It is only decoration, so it is not copied.
+    /// The prefix of every row, such as a quote's bar. It is decoration, and is left out when the user copies the text.
     pub gutter: Spans,
     /// The text that is wrapped.
     pub spans: Spans,
@@ -29,7 +29,7 @@ pub struct DisplayRow {
     pub line: Line<'static>,
     /// How many columns at the start of the row are not text, and so cannot be selected.
     pub margin: usize,
-    /// Whether the row goes on with the line of the row before it.
+    /// Whether the row continues a line that was wrapped.
     pub is_continuation: bool,
 }
 
@@ -115,7 +115,8 @@ fn row_length(glyphs: &[Glyph], room: usize) -> usize {
 }
 
 impl BreakPoint {
-    /// A break is not worthwhile if it leaves the row half empty for a word that must be cut anyway.
+    /// Returns whether to end the row here. The answer is no if the row would be at least half empty and the next word
+    /// is too long for a whole row, since that word must be split anyway.
     fn is_worthwhile(&self, glyphs: &[Glyph], room: usize) -> bool {
         let next_word = glyphs[self.glyphs_before..].iter().take_while(|glyph| glyph.text != " ");
         self.width_before > room / 2 || next_word.take(room + 1).count() <= room

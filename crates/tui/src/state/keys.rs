@@ -13,7 +13,8 @@ use crate::menu::Menu;
 use crate::popup::Popup;
 use crate::{clipboard, terminal};
 
-/// A question that opens in the middle of a sentence gets no key until the user has paused for this long.
+/// If a dialog opens while the user is typing, keys other than Esc keep going to the input until the user has paused
+/// for this long. Otherwise a letter of the message could answer the question by accident.
 const TYPING_PAUSE: Duration = Duration::from_millis(800);
 /// PageUp and PageDown keep this many rows of the last page in view.
 const PAGE_OVERLAP_ROWS: isize = 2;
@@ -40,13 +41,14 @@ impl ScreenState {
         }
     }
 
-    /// Handles Ctrl+C, which undoes the innermost thing, and at last leaves.
+    /// Handles Ctrl+C, which does the first of these that applies: interrupt the backend, close the popup, clear the
+    /// input, exit. Exiting takes two presses in a row, and `was_warned` is set on the second.
     fn back_out(&mut self, was_warned: bool) {
         if self.backend.is_busy() {
             self.interrupt();
             return;
         }
-        // Completions open by themselves, so closing them is not a step of its own.
+        // The user may not have opened the completion popup, so the same press closes it and goes on to the next step.
         let closed_popup = self.popup.take();
         if matches!(closed_popup, Some(Popup::Palette(_) | Popup::History(_) | Popup::Tasks)) {
             self.notice = None;
@@ -81,7 +83,7 @@ impl ScreenState {
         }
     }
 
-    /// Returns whether the popup has used `key` up. The popup closes unless it is put back here.
+    /// Returns whether the popup consumed `key`. The popup is taken out of `self`, so it closes unless it is put back.
     fn handle_popup_key(&mut self, key: KeyEvent) -> bool {
         let Some(mut popup) = self.popup.take() else { return false };
         if key.code == KeyCode::Esc {
@@ -120,9 +122,9 @@ impl ScreenState {
         }
     }
 
-    /// Types the selected completion. Returns whether that has used the key up.
+    /// Inserts the selected completion. Returns whether the key was consumed.
     ///
-    /// An Enter that completes a command with no need of arguments is passed on, so that it also sends the command.
+    /// If Enter completes a command that needs no arguments, the key is not consumed, so it also sends the command.
     fn accept_completion(&mut self, completion: &Completion, is_enter: bool) -> bool {
         let text = completion.replacement();
         self.input.replace_before_cursor(&completion.word, &text);
@@ -203,7 +205,7 @@ impl ScreenState {
         }
     }
 
-    /// Opens the completions of any word. If there is only one, `tab` accepts it at once.
+    /// Opens the completions of the word at the cursor. A sole candidate is accepted without a second Tab.
     fn complete_word(&mut self, tab: KeyEvent) {
         let completion = self.completer.complete(&self.input.before_cursor());
         let is_unique = completion.as_ref().is_some_and(|completion| completion.menu.items.len() == 1);
@@ -220,7 +222,7 @@ impl ScreenState {
     }
 }
 
-/// Makes a plain key of one that was typed with AltGr, which Windows reports as Ctrl and Alt.
+/// Removes the modifiers from a character typed with AltGr, which Windows reports as Ctrl+Alt.
 ///
 /// Many keyboards need AltGr for `@` or `{`.
 fn without_alt_gr(key: KeyEvent) -> KeyEvent {

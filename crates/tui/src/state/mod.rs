@@ -40,7 +40,7 @@ impl BackendState {
     }
 }
 
-/// Everything that the screen shows. Only the thread that draws has it.
+/// Everything that the screen shows. The drawing thread owns it.
 pub struct ScreenState {
     pub backend: BackendState,
     pub snapshot: StatusSnapshot,
@@ -60,7 +60,7 @@ pub struct ScreenState {
     store_image: ImageStore,
     completer: Completer,
     is_leaving: bool,
-    /// How many [`ScreenMessage::Wake`] have come that the backend has not been told of.
+    /// How many [`ScreenMessage::Wake`] messages have not yet been passed on to the backend.
     pending_wakes: usize,
 }
 
@@ -160,7 +160,7 @@ impl ScreenState {
                 let edited = self.edit_externally(&file_name, &text);
                 let _ = reply.send(edited.map_or(Answer::No, Answer::Typed));
             }
-            // The user's Esc has crossed with the question.
+            // The user cancelled the turn just as the question was sent. Dropping `reply` answers it with no.
             _ if self.backend.is_cancelled() => {}
             ask => {
                 self.dialog = Some(Dialog::new(ask, reply));
@@ -212,7 +212,8 @@ impl ScreenState {
         self.backend = BackendState::Busy(cancel, Activity::new());
     }
 
-    /// Cancels the work in hand. The queue goes back to the input, since it was written for a turn that did not happen.
+    /// Cancels the current turn. Queued inputs go back into the input field rather than being run, since the user wrote
+    /// them expecting the turn to finish.
     fn interrupt(&mut self) {
         let BackendState::Busy(cancel, activity) = &mut self.backend else { return };
         cancel.cancel();

@@ -55,7 +55,7 @@ impl ScreenState {
             let text = selection.text(self.viewport.rows_from(items, selection.first_row()));
             self.notice = Some(clipboard::copy(&text, &mut std::io::stdout()));
         }
-        // A view that was pinned at the end follows it again.
+        // Selecting pinned the view. Scrolling by zero rows unpins it if it is still at the end of the transcript.
         self.scroll(0);
     }
 
