@@ -1,7 +1,8 @@
 //! A conversation in progress, and what happens to each thing that a front end submits to it.
 //!
-//! Invariants: [`App`] owns all the state, and lends it to lower code for one input at a time. Every input starts
-//! with the user's own authority, which the code below can only narrow. Every input ends with an `Event::Done`.
+//! Invariants: [`App`] owns all the state, and lower layers borrow it for one input at a time. Every input starts with
+//! the user's own [`Authority`] (who is asking, and so what is permitted), which is narrowed for a model or a remote
+//! sender. Every input ends with an `Event::Done`.
 #![allow(clippy::disallowed_methods, reason = "this is where the user's input enters Kinglet")]
 
 use kinglet_agent::{Phone, Toolbox, TurnContext, attach, status, tools};
@@ -25,9 +26,9 @@ use crate::startup::{self, SettingsToRead};
 const INTERRUPTED: &str = "Interrupted.";
 /// This stands in for the message when only files or images were sent.
 const DEFAULT_CAPTION: &str = "What is in this?";
-/// The model and the user know what was piped in by this name.
+/// The label under which piped input is shown to the model and the user.
 const PIPED_LABEL: &str = "Input";
-/// An error message quotes at most this many characters of a conversation's id.
+/// An error message quotes at most this many bytes of a conversation's id.
 const MAX_QUOTED_ID: usize = 40;
 
 /// Says how a conversation starts.
@@ -35,7 +36,8 @@ const MAX_QUOTED_ID: usize = 40;
 pub struct Opening {
     /// Whether to go on with the project's latest conversation.
     pub continues: bool,
-    /// Whether there will be only one input, in which case damaged settings cannot be mended on the way.
+    /// Whether there will be only one input. Damaged settings are then an error instead of a warning, since the user
+    /// has no chance to repair them during the run.
     pub is_one_turn: bool,
 }
 
@@ -49,7 +51,8 @@ pub struct App<'a> {
 }
 
 impl<'a> App<'a> {
-    /// Reads the settings, and starts or resumes a conversation. A failure has been shown to the user.
+    /// Reads the settings, and starts or resumes a conversation. An error is shown to the user here, so only its status
+    /// is returned.
     pub fn open(setup: &Setup<'a>, opening: Opening, cancel: &Cancel) -> Result<Self, Status> {
         let strictness = if opening.is_one_turn { Strictness::Stops } else { Strictness::Warns };
         let env = startup::start(setup, Authority::of_user(), strictness, SettingsToRead::OwnAndProject, cancel)?;
@@ -60,12 +63,12 @@ impl<'a> App<'a> {
         Ok(Self { env, models: Models::default(), thread, tools: tools::toolbox(commands::help_on), state })
     }
 
-    /// Returns the paired phone while Telegram is on. Any input may change the answer.
+    /// Returns the paired phone if Telegram is on. Any input can turn Telegram on or off, so ask again after each one.
     pub fn phone(&self) -> Option<Phone> {
         Phone::of(&self.env)
     }
 
-    /// Lends the state to one input.
+    /// Returns an [`Interpreter`] that borrows the app's state to run one input.
     fn interpreter(&mut self, authority: Authority) -> Interpreter<'_, 'a> {
         let turn = TurnContext {
             env: &mut self.env,
@@ -88,7 +91,8 @@ impl<'a> App<'a> {
         }
     }
 
-    /// Connects, and says to what.
+    /// Shows the welcome and a recap of any resumed conversation, then connects to the model and returns a message that
+    /// names it.
     fn greet(&mut self) -> Result<String> {
         let version = env!("CARGO_PKG_VERSION");
         self.env.user.note(format!("Kinglet {version}. /help lists commands; Ctrl+D leaves."));
@@ -105,7 +109,8 @@ impl<'a> App<'a> {
     fn run_input(&mut self, sender: Sender, text: &str, materials: Vec<Material>) -> Result<String> {
         let text = if text.trim().is_empty() && !materials.is_empty() { DEFAULT_CAPTION } else { text };
         let user = Authority::of_user();
-        // What a phone sent is read from Kinglet's cache, which a remote authority may not name.
+        // Attachments are read with the user's own authority. A document sent from a phone is read from Kinglet's
+        // cache, which is outside the project and so closed to a remote authority.
         let mut interpreter = self.interpreter(user);
         materials::attach_all(&mut interpreter.turn, materials, text)?;
         match sender {
@@ -114,7 +119,8 @@ impl<'a> App<'a> {
         }
     }
 
-    /// Runs the prompt of `-p`. What was piped in is attached to it, or is itself the prompt if there is no other.
+    /// Runs the prompt given with `-p`, with any piped input attached. If `text` is blank, the piped input is the
+    /// prompt.
     fn run_prompt(&mut self, text: &str, piped: Vec<u8>) -> Result<String> {
         let piped = files::piped_text(piped)?;
         let mut interpreter = self.interpreter(Authority::of_user());
@@ -128,9 +134,9 @@ impl<'a> App<'a> {
         line::input(&mut interpreter, text, Voice::Prompt)
     }
 
-    /// Runs a script with nobody to ask. Each of `words` is `key=value`.
+    /// Runs a script unattended. Each of `words` is a parameter, written as `key=value`.
     fn run_script(&mut self, name: &str, words: &[String], resumes: bool) -> Result<String> {
-        // Its conversation is not one that the user will want to go on with.
+        // A script's own conversation is not saved, since the user will not want to resume it.
         if !self.has_messages() {
             self.thread.conversation = Conversation::ephemeral();
         }
@@ -138,10 +144,12 @@ impl<'a> App<'a> {
         commands::start_script(&mut self.interpreter(Authority::of_user()), name, parameters, resumes)
     }
 
-    /// Sends what the user typed in place of an approval as the next message, for as long as they do so.
+    /// If the user answered a request for approval by typing feedback, sends that feedback as the next message. Repeats
+    /// until a turn ends without feedback.
     fn follow_feedback(&mut self, mut result: Result<String>) -> Result<String> {
         while let Some(feedback) = self.state.take_feedback(&result) {
-            // It may have come from the phone, which names only the project's files.
+            // While Telegram is on, the feedback may have come from the phone, so it gets the remote authority, which
+            // can name only the project's files.
             let user = Authority::of_user();
             let authority = if self.phone().is_some() { user.remote() } else { user };
             result = messages::send(&mut self.interpreter(authority), &feedback);
@@ -237,7 +245,8 @@ fn resume_latest(env: &Env) -> Option<Conversation> {
         .ok()
 }
 
-/// Lists all that the user and the model said in a saved conversation, including what was later compacted.
+/// Lists every message of the user and the model in a saved conversation, including those that a summary later
+/// replaced.
 fn past_messages(saved: &SavedConversation) -> Result<Vec<PastMessage>> {
     let mut messages = Vec::new();
     saved.replay(|record| {
@@ -251,7 +260,8 @@ fn past_messages(saved: &SavedConversation) -> Result<Vec<PastMessage>> {
     Ok(messages)
 }
 
-/// Makes a prompt of what was piped in. If that holds a secret, Kinglet asks before it goes to another machine.
+/// Makes a prompt from piped input. Input that holds a secret is marked, so that Kinglet asks before sending it to
+/// another machine.
 fn piped_prompt(piped: &str) -> Entry {
     let mut prompt = Entry::new(EntryKind::Prompt, piped.trim());
     if secrets::are_in(piped) {

@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 /// The model is asked to read this file, with the one tool that it is offered.
 const FILE: &str = "notes.txt";
 const TOOL_NAME: &str = "read_file";
-/// This leaves room for a model that thinks first.
+/// The limit on a reply, which leaves room for a reasoning model to think before it answers.
 const REPLY_TOKENS: usize = 400;
-/// The report quotes at most this many characters of the model's reply.
+/// The report quotes at most this many bytes of the model's reply.
 const MAX_QUOTED_REPLY: usize = 40;
 
 /// Reports on the machine and the model. It fails unless the model answers and can call a tool in some way.
@@ -71,7 +71,8 @@ fn check_reply(env: &Env, models: &mut Models) -> Result<()> {
     Ok(())
 }
 
-/// Tries a native call, and failing that a call written as JSON.
+/// Checks that the model can call a tool: through the server's native tool calling, or failing that, as JSON in the
+/// text of its reply.
 fn check_tools(env: &Env, models: &mut Models, info: &ModelInfo) -> Result<String> {
     let Err(fault) = try_native_call(env, models, info) else {
         report(env, "tools", "native calls work");
@@ -87,7 +88,7 @@ fn check_tools(env: &Env, models: &mut Models, info: &ModelInfo) -> Result<Strin
     ))
 }
 
-/// An error reads on from "native calls".
+/// Asks the model for a native tool call. An error is a phrase that completes the sentence "native calls ...".
 fn try_native_call(env: &Env, models: &mut Models, info: &ModelInfo) -> Result<(), String> {
     if !info.calls_tools {
         return Err("are not offered for this model".to_owned());

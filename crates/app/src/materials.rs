@@ -1,4 +1,5 @@
-//! Turns what comes with a message from an editor or a phone into entries of the conversation.
+//! Turns materials (the files, text and images that an editor or a phone sends with a message) into entries of the
+//! conversation.
 
 use kinglet_agent::{TurnContext, attach, vision};
 use kinglet_base::wording::excerpt;
@@ -11,9 +12,9 @@ use kinglet_session::files;
 use kinglet_workspace::is_key_file;
 use std::path::Path;
 
-/// An attachment's label keeps at most this many characters of its name.
+/// An attachment's label keeps at most this many bytes of its name.
 const MAX_LABEL_CHARACTERS: usize = 200;
-/// A file name from elsewhere keeps at most this many of its last bytes, which hold the extension.
+/// A received file name is cut to this many bytes. Its end is kept, since that holds the extension.
 const MAX_FILE_NAME_BYTES: usize = 80;
 
 /// Adds `materials` to the conversation, or none of them if one cannot be read. `message` is what they came with.
@@ -48,7 +49,7 @@ fn entry_of_text(turn: &mut TurnContext, name: &str, text: &str, message: &str) 
     entry
 }
 
-/// Reads `bytes` as an image, a document or text, as `name` says.
+/// Reads `bytes` as an image, a document or text, depending on the extension of `name`.
 fn entries_of_bytes(turn: &mut TurnContext, name: &str, bytes: Vec<u8>, message: &str) -> Result<Vec<Entry>> {
     if is_image(Path::new(name)) {
         let images = vec![prepared(name, &bytes)?];
@@ -62,11 +63,12 @@ fn entries_of_bytes(turn: &mut TurnContext, name: &str, bytes: Vec<u8>, message:
     Ok(vec![entry_of_text(turn, name, text.view(), message)])
 }
 
-/// A document is read from a file, by another process, so it is kept in the cache for as long as that takes.
+/// Documents are parsed by another process, which reads from a file. So `bytes` are written to a temporary folder in
+/// the cache, which is removed afterwards.
 fn entries_of_document(turn: &mut TurnContext, name: &str, bytes: &[u8], message: &str) -> Result<Vec<Entry>> {
     let folder = turn.env.workspace.cache_path(&format!("sent-{:x}", random()))?;
     folder.child(name).write_private(bytes)?;
-    // From its own folder, the document goes by its bare name in labels and citations.
+    // With the temporary folder as the current directory, labels and citations show only the file's name.
     let directory = std::mem::replace(&mut turn.env.directory, folder.to_path_buf());
     let entries = attach::named(turn, vec![(name.to_owned(), None)], message);
     turn.env.directory = directory;
@@ -74,7 +76,7 @@ fn entries_of_document(turn: &mut TurnContext, name: &str, bytes: &[u8], message
     entries
 }
 
-/// Makes one short part of a path out of a name that came from elsewhere.
+/// Reduces an untrusted name to a single short path component, so that it cannot lead out of a folder.
 fn safe_file_name(name: &str) -> String {
     let last_part = name.rsplit(['/', '\\']).next().unwrap_or(name);
     let plain = last_part.replace(|character: char| !character.is_alphanumeric() && !".-".contains(character), "_");

@@ -14,12 +14,12 @@ use kinglet_session::{files, fitting, legacy, words};
 
 use crate::commands::Commands;
 
-/// This is few enough that most texts have to be shortened.
+/// A token limit so low that most inputs exercise the code that shortens text.
 const SHORTENED_TOKENS: usize = 9;
-/// This is short enough that most decisions have to be cut.
+/// A byte limit so low that most inputs exercise the code that cuts a design decision down to a digest.
 const DIGEST_LENGTH: usize = 40;
 
-/// Reads `text` as a command line and as each kind of file, and does nothing with it.
+/// Parses `text` as a command line and as each kind of file, and discards the results. No input may cause a panic.
 pub fn parse_every_way(text: &str) {
     parse_as_line(text);
     parse_as_argument(text);

@@ -32,12 +32,13 @@ pub enum StandaloneCommand {
     ShowSettings,
     /// Creates the project's settings file.
     Init,
-    /// Brings over what 1bcoder, aicoder and verysmolcode have stored.
+    /// Imports the data of 1bcoder, aicoder and verysmolcode, the tools that Kinglet replaces.
     Import,
 }
 
 impl StandaloneCommand {
-    /// A command that helps to recover, or that uses no setting, must work in spite of damaged settings.
+    /// Says whether damaged settings stop the command. Commands that help the user recover, or that use no setting,
+    /// only warn.
     fn strictness(&self) -> Strictness {
         match self {
             Self::Undo | Self::RemoveModel(_) | Self::Init | Self::Import | Self::Doctor => Strictness::Warns,

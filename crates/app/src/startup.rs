@@ -14,7 +14,8 @@ pub enum SettingsToRead {
     OwnAndProject,
 }
 
-/// Makes the environment of a run. A failure has been shown to the user, so only its status is returned.
+/// Reads the settings and builds the [`Env`] for a run. An error is shown to the user here, so only its status is
+/// returned.
 pub fn start<'a>(
     setup: &Setup<'a>,
     authority: Authority,

@@ -1,4 +1,4 @@
-//! Commands about who steers, and what the model may do.
+//! Commands that choose the mode, set the model's permissions, and start planning or designing a program.
 
 use std::mem;
 
@@ -98,7 +98,7 @@ fn permissions(env: &mut Env, authority: Authority, arguments: &str) -> Result<S
         [subject @ ("shell" | "files"), level] => {
             let key = SettingKey::known(&format!("{subject}.confirmation"));
             env.set(authority, &key, key.setting.kind.read(level))?;
-            // Otherwise `--yes` would override the choice.
+            // Cancels `--yes`, which would otherwise keep approving edits whatever level was just chosen.
             if subject == "files" {
                 env.approves = false;
             }

@@ -1,4 +1,4 @@
-//! `/alias`, which gives a line a name of its own.
+//! `/alias`, which defines a new slash command as shorthand for a line of input.
 
 use kinglet_automation::Interpreter;
 use kinglet_automation::aliases::{self, Aliases};

@@ -1,4 +1,4 @@
-//! Commands that repair the project, and that take changes to it back.
+//! Commands that repair failing tests, and that undo or redo changes to the project.
 
 use kinglet_agent::{FixRequest, fix};
 use kinglet_base::Result;
@@ -44,7 +44,7 @@ pub const COMMANDS: &[SlashCommand] = &[
     },
 ];
 
-/// Makes the failing tests pass, among those that `arguments` names if it names any.
+/// Tries to make the failing tests pass. `arguments` may name paths or tests to limit the repair to.
 pub fn repair(env: &Env, authority: Authority, models: &mut Models, arguments: &str) -> Result<String> {
     let targets = words(arguments).into_iter().map(str::to_owned).collect();
     fix::run(env, authority, models, &FixRequest { targets, ..FixRequest::default() })
@@ -52,7 +52,7 @@ pub fn repair(env: &Env, authority: Authority, models: &mut Models, arguments: &
 
 fn reverse(env: &Env, authority: Authority, thread: &mut Thread, direction: Direction) -> Result<String> {
     let message = undo::run(env, authority, direction)?;
-    // The model is told, or it would build on what is gone.
+    // Tell the model, which would otherwise assume that the files are as it last saw them.
     if !thread.conversation.entries().is_empty() {
         thread.add(env, Entry::note(format!("({message})")));
     }

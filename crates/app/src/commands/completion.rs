@@ -29,7 +29,7 @@ pub fn meaning(word: &str) -> Option<&'static str> {
     }
 }
 
-/// For `line` up to the cursor, returns where its last word starts, and what that word could be.
+/// Completes the last word of `line`, which ends at the cursor. Returns the word's byte offset and the candidates.
 pub fn complete(directory: &Path, line: &str) -> (usize, Vec<String>) {
     let word = line.rsplit(char::is_whitespace).next().unwrap_or(line);
     let start = line.len() - word.len();
@@ -50,9 +50,10 @@ pub fn complete(directory: &Path, line: &str) -> (usize, Vec<String>) {
     (start, options)
 }
 
-/// Returns what could follow the `earlier` arguments of a command.
+/// Returns candidates for the `word` that follows the `earlier` arguments of a command.
 fn arguments(directory: &Path, command: &SlashCommand, earlier: &str, word: &str) -> Vec<String> {
-    // What follows the keyword of a command that reads its own arguments is unknown here.
+    // A command that parses its own arguments gives `set`, `load` and so on its own meaning (`/var set` takes a
+    // variable, not a setting), so nothing is offered after its keyword.
     let is_plain = command.filling != Filling::ByHandler;
     match (command.takes, earlier) {
         (Takes::CommandName, "") => table::suggested_names().map(str::to_owned).collect(),
@@ -68,7 +69,7 @@ fn arguments(directory: &Path, command: &SlashCommand, earlier: &str, word: &str
     }
 }
 
-/// Lists the folder that `typed` has got to. Hidden files are left out until a part of a name is typed.
+/// Lists the folder named by `typed` up to its last slash. Hidden files are left out until part of a name is typed.
 fn paths(directory: &Path, typed: &str) -> Vec<String> {
     let (folder, partial) = typed.split_at(typed.rfind('/').map_or(0, |slash| slash + 1));
     let Ok(entries) = directory.join(folder).read_dir() else { return Vec::new() };

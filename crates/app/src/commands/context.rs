@@ -108,7 +108,8 @@ fn forget_all(env: &Env, thread: &mut Thread) -> String {
     forget(env, thread, all)
 }
 
-/// Forgets the oldest messages, but neither a format nor anything that awaits an answer.
+/// Forgets the oldest messages until the rest take about half of the context window. A `/format` instruction and
+/// messages that the model has not yet answered are always kept.
 fn cut(turn: &mut TurnContext) -> String {
     let (_, window) = prompt::fill(turn);
     let conversation = &turn.thread.conversation;
@@ -128,7 +129,7 @@ fn summarise(turn: &mut TurnContext, entries: &[Entry]) -> Result<String> {
 }
 
 fn load(env: &Env, authority: Authority, thread: &mut Thread, name: &str) -> Result<String> {
-    // 1bcoder keeps these in a folder of its own.
+    // 1bcoder, a tool that Kinglet replaces, saves conversations in its own folder, so that is searched too.
     let stored = format!(".1bcoder/ctx/{name}");
     let is_stored = !locate(env, name).exists() && locate(env, &stored).exists();
     let text = read_exact(env, authority, if is_stored { &stored } else { name })?;

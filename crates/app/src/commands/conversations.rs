@@ -17,11 +17,11 @@ use kinglet_workspace::Authority;
 use super::row::{SlashCommand, Takes};
 use super::table::usage;
 
-const MOST_LISTED: usize = 30;
-/// The start of an id names a conversation only if it has this many bytes.
-const SHORTEST_ID: usize = 8;
+const MAX_LISTED: usize = 30;
+/// A prefix of an id must have at least this many bytes to select a conversation.
+const MIN_ID_PREFIX_BYTES: usize = 8;
 /// A message quotes at most this many bytes of an unknown name.
-const LONGEST_QUOTED: usize = 40;
+const MAX_QUOTED_BYTES: usize = 40;
 /// A recap quotes this many of the last messages.
 const RECAP_MESSAGES: usize = 2;
 /// A recap quotes at most this many bytes of each message.
@@ -99,7 +99,7 @@ fn retry(interpreter: &mut Interpreter) -> Result<String> {
     interpreter.turn.remove(ids(&answer));
 
     let result = messages::reply(interpreter, Purpose::of(&prompt.text));
-    // An old answer is better than none.
+    // If the retry produced no reply, restore the old one.
     if interpreter.turn.thread.conversation.unanswered().contains(&prompt) {
         for entry in answer {
             interpreter.turn.add(entry);
@@ -130,17 +130,17 @@ fn all_saved(env: &Env) -> Result<Vec<SavedConversation>> {
     Ok(saved)
 }
 
-/// Finds a conversation by its number in `/history`, its id, or the start of that.
+/// Finds a conversation by its number in `/history`, its id, or a prefix of its id.
 fn find<'s>(saved: &'s [SavedConversation], name: &str) -> Result<&'s SavedConversation> {
     let by_number = name.parse::<usize>().ok().and_then(|number| saved.get(number.checked_sub(1)?));
-    let by_id = || saved.iter().find(|saved| name.len() >= SHORTEST_ID && saved.id.starts_with(name));
+    let by_id = || saved.iter().find(|saved| name.len() >= MIN_ID_PREFIX_BYTES && saved.id.starts_with(name));
     by_number.or_else(by_id).ok_or_else(|| {
-        Error::bad_usage(format!("there is no conversation {}; /history lists them", excerpt(name, LONGEST_QUOTED)))
+        Error::bad_usage(format!("there is no conversation {}; /history lists them", excerpt(name, MAX_QUOTED_BYTES)))
     })
 }
 
 fn show_list(user: &User, saved: &[SavedConversation], current_id: &str) {
-    let rows = saved.iter().take(MOST_LISTED).enumerate().map(|(index, saved)| {
+    let rows = saved.iter().take(MAX_LISTED).enumerate().map(|(index, saved)| {
         let number = format!("{}{}", index + 1, if saved.id == current_id { "*" } else { "" });
         [number, saved.id.clone(), time(saved.changed), saved.title(), list(saved.changed_files())]
     });
@@ -151,8 +151,8 @@ fn history(env: &Env, current_id: &str, name: &str) -> Result<String> {
     let saved = all_saved(env)?;
     if name.is_empty() {
         show_list(&env.user, &saved, current_id);
-        let is_cut = saved.len() > MOST_LISTED;
-        return Ok(if is_cut { format!("The latest {MOST_LISTED} of {}.", saved.len()) } else { String::new() });
+        let is_cut = saved.len() > MAX_LISTED;
+        return Ok(if is_cut { format!("The latest {MAX_LISTED} of {}.", saved.len()) } else { String::new() });
     }
     find(&saved, name)?.replay(|record| match record {
         LogRecord::Add(entry) | LogRecord::Summarise { summary: entry, .. } => {
@@ -167,7 +167,7 @@ fn history(env: &Env, current_id: &str, name: &str) -> Result<String> {
 fn resume(env: &Env, conversation: &mut Conversation, name: &str) -> Result<String> {
     let saved = all_saved(env)?;
     let chosen = if name.is_empty() {
-        let others: Vec<_> = saved.iter().filter(|other| other.id != conversation.id()).take(MOST_LISTED).collect();
+        let others: Vec<_> = saved.iter().filter(|other| other.id != conversation.id()).take(MAX_LISTED).collect();
         if others.is_empty() {
             return Err(Error::not_achieved("this project has no other conversation"));
         }
@@ -202,13 +202,14 @@ pub fn recap(user: &User, conversation: &Conversation) {
     user.show(Event::Excerpt(openings.join("\n")));
 }
 
-/// Returns the conversation with what was compacted, and without what was forgotten.
+/// Returns the conversation's entries, with summaries replaced by the original messages from the log. Messages that the
+/// user had Kinglet forget stay out.
 fn in_full(conversation: &Conversation) -> Vec<Entry> {
     let mut entries: Vec<Entry> = Vec::new();
     let replayed = conversation.replay(|record| match record {
         LogRecord::Add(entry) => entries.push(entry),
         LogRecord::Remove { ids } => entries.retain(|entry| !ids.contains(&entry.id)),
-        // They take their summary's id, so that they are forgotten when it is.
+        // The summarised entries take the summary's id, so that a later removal of the summary removes them too.
         LogRecord::Summarise { ids, summary } => {
             for entry in entries.iter_mut().filter(|entry| ids.contains(&entry.id)) {
                 entry.id = summary.id;

@@ -9,7 +9,7 @@ use kinglet_workspace::Authority;
 use super::table::{self, Spelling, usage};
 
 /// A message quotes at most this many bytes of an unknown word.
-const LONGEST_QUOTED: usize = 80;
+const MAX_QUOTED_BYTES: usize = 80;
 
 /// Finds the command that `typed` names, or was meant to name.
 pub fn command(user: &User, authority: Authority, typed: &str) -> Result<Spelling> {
@@ -35,7 +35,10 @@ pub fn keyword(
     corrected(user, authority, before, typed, keywords.iter().copied(), &remedy)
 }
 
-/// Returns the option that `typed` was meant to be, if the user agrees. `before` is what precedes it on the line.
+/// Returns the option closest to the mistyped word `typed`. The user is asked to confirm it, unless a model wrote the
+/// line.
+///
+/// `before` is the text that precedes the word on the line, and `remedy` is the advice that ends the error message.
 pub fn corrected<'o>(
     user: &User,
     authority: Authority,
@@ -44,9 +47,10 @@ pub fn corrected<'o>(
     options: impl IntoIterator<Item = &'o str>,
     remedy: &str,
 ) -> Result<&'o str> {
-    let unknown = format!("there is no {before}{}", excerpt(typed, LONGEST_QUOTED));
+    let unknown = format!("there is no {before}{}", excerpt(typed, MAX_QUOTED_BYTES));
     let meant = nearest(typed, options).ok_or_else(|| Error::bad_usage(format!("{unknown}; {remedy}")))?;
-    // An agent's tools and paths are checked afterwards, and a turn spent on a slip is dear.
+    // A model's typo is corrected without asking, since an error would cost it a whole turn. The corrected command or
+    // path still goes through the permission checks afterwards.
     if authority.is_model() {
         user.warn(format!("{unknown}, so it is taken for {meant}"));
         return Ok(meant);

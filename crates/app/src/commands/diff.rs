@@ -58,7 +58,8 @@ fn diff(turn: &mut TurnContext, arguments: &str) -> Result<String> {
     Ok("The model has the diff.".to_owned())
 }
 
-/// Refuses other options and outside files, since some of git's options write files, and it compares any two files.
+/// Refuses options other than [`HARMLESS_OPTIONS`], and paths that the sender may not access. Some options of `git
+/// diff` write files, and it can compare any two files on the machine.
 fn require_harmless(env: &Env, authority: Authority, words: &[&str]) -> Result<()> {
     for word in words {
         require_may_access(env, authority, &locate(env, word))?;
@@ -80,7 +81,8 @@ fn compare(env: &Env, authority: Authority, first: &str, second: &str) -> Result
     }
 }
 
-/// Compares with HEAD if every word is a path. Any other word may name a revision.
+/// Runs `git diff`, against HEAD if every word is a path in the project. Otherwise HEAD is not added, since a word may
+/// name a revision.
 fn git_diff(env: &Env, authority: Authority, words: &[&str]) -> Result<String> {
     let git = Git::for_user(env, authority)
         .map_err(|error| Error::not_achieved(format!("{}; /diff FILE FILE compares two files", error.message)))?;

@@ -1,6 +1,7 @@
 //! Runs a line that begins with `/` or `!`.
 //!
-//! Invariant: values go into a line only once its command is known, so a value cannot become another command.
+//! Invariant: placeholders such as `{{name}}` are substituted only after the line's command has been identified, so a
+//! variable's value cannot change which command runs.
 
 use kinglet_automation::expand::Values;
 use kinglet_automation::{Interpreter, agents, hooks};
@@ -21,7 +22,7 @@ pub fn run(interpreter: &mut Interpreter, line: &str) -> Result<String> {
     let authority = interpreter.turn.authority;
     let (typed, written) = first_word(line.trim_start_matches('/'));
     let (command, implied) = resolve(interpreter.turn.env, authority, typed)?;
-    // The arguments are left out, since they may hold a key that is not yet known to be one.
+    // The arguments are not logged, since they may hold a new API key that Kinglet does not yet know to hide.
     tracing::debug!(command = command.name, "slash command");
     permit_from_phone(authority, command)?;
 
@@ -38,7 +39,8 @@ fn run_shell_line(interpreter: &mut Interpreter, written: &str) -> Result<String
     hooks::around(interpreter, shell::RUN.name, &line, |interpreter| shell::run_unseen(&mut interpreter.turn, &line))
 }
 
-/// Returns the command that `typed` names, and the arguments that it implies. An agent's name stands for `/agent NAME`.
+/// Returns the command that `typed` names, and any arguments that this spelling implies. The name of an agent stands
+/// for `/agent NAME`.
 fn resolve<'t>(env: &Env, authority: Authority, typed: &'t str) -> Result<(&'static SlashCommand, &'t str)> {
     let name = if typed.is_empty() { "help" } else { typed };
     if table::find(name).is_none() && AGENTS.get(env, name).is_some() {
@@ -59,6 +61,7 @@ fn permit_from_phone(authority: Authority, command: &SlashCommand) -> Result<()>
     })
 }
 
+/// Substitutes values for the placeholders in the arguments, in the manner that `filling` selects.
 fn fill(values: &Values, filling: Filling, written: &str) -> Result<String> {
     match filling {
         Filling::ByHandler => Ok(written.to_owned()),

@@ -1,4 +1,4 @@
-//! Commands that change the lines which the user names.
+//! Commands that edit a file, or lines of it, that the user names.
 
 use std::ops::Range;
 
@@ -155,7 +155,7 @@ fn edit(env: &mut Env, authority: Authority, thread: &Thread, arguments: &str) -
     }
 }
 
-/// Puts `text` in place of a line. Without any, lets the user edit the line.
+/// Replaces a line with `text`. If `text` is empty, lets the user edit the line instead.
 fn retype_line(env: &Env, authority: Authority, name: &str, line: usize, text: &str) -> Result<String> {
     let file = EditedFile::open(env, authority, name)?;
     file.require_lines(&(line..=line))?;
@@ -186,12 +186,14 @@ fn insert(env: &mut Env, authority: Authority, thread: &Thread, arguments: &str)
     file.offer(env, authority, &spliced(file.view(), gap, &reply), "/insert")
 }
 
-/// Recognises the word `code`, also when it is cut short, since it would otherwise be written into the file.
+/// Recognises the keyword `code`. `co` and `cod` count too, since such a typo would otherwise be written into the file
+/// as text.
 fn is_code(word: &str) -> bool {
     ["co", "cod", "code"].contains(&word.trim().to_lowercase().as_str())
 }
 
-/// Reads a range of lines, and returns the text after it with all but one of the spaces before that.
+/// Splits `arguments` into a range of lines and the text after it. Only one space separates them, so the text keeps its
+/// indentation.
 fn lines_and_text(arguments: &str) -> Option<(Lines, &str)> {
     let arguments = arguments.trim_start();
     let (first, text) = arguments.split_once(' ').unwrap_or((arguments, ""));
@@ -218,7 +220,7 @@ fn spliced(text: &str, lines: Range<usize>, new: &str) -> String {
 /// A file of the project, as it is before an edit.
 struct EditedFile {
     path: ProjectPath,
-    /// A file that does not exist has none.
+    /// `None` if the file does not exist yet.
     text: Option<Text>,
 }
 
@@ -249,7 +251,7 @@ impl EditedFile {
         self.require_up_to(lines, self.line_count())
     }
 
-    /// Also allows the place after the last line.
+    /// Like [`Self::require_lines`], but also accepts the line after the last, for appending.
     fn require_lines_or_end(&self, lines: &Lines) -> Result<()> {
         self.require_up_to(lines, self.line_count() + 1)
     }
@@ -262,7 +264,7 @@ impl EditedFile {
         Err(Error::bad_usage(format!("{} has {length}; give lines from 1, first to last", self.path)))
     }
 
-    /// Returns the text with `new` in place of `lines`. Any lines will do for a new file.
+    /// Returns the text with `new` in place of `lines`. For a new file, the line numbers are not checked.
     fn with_lines_replaced(&self, lines: &Lines, new: &str) -> Result<String> {
         if self.text.is_some() {
             self.require_lines(lines)?;
@@ -270,7 +272,7 @@ impl EditedFile {
         Ok(spliced(self.view(), *lines.start()..lines.end().saturating_add(1), new))
     }
 
-    /// Returns the text with `new` before `lines`. Any lines will do for a new file.
+    /// Returns the text with `new` inserted before `lines`. For a new file, the line numbers are not checked.
     fn with_inserted(&self, lines: &Lines, new: &str) -> Result<String> {
         if self.text.is_some() {
             self.require_lines_or_end(lines)?;
@@ -300,7 +302,7 @@ impl EditedFile {
 
     /// Offers a model's text for approval, and writes it.
     fn offer(&self, env: &mut Env, authority: Authority, new: &str, label: &str) -> Result<String> {
-        // A script that runs again finds its work done.
+        // An edit that changes nothing is normally an error, but it must not stop a script that is being run again.
         if authority.is_scripted() && self.text.is_some() && self.view() == new {
             return Ok(format!("{} is like that already.", self.path));
         }
@@ -315,10 +317,10 @@ impl EditedFile {
         Ok(self.changed_message())
     }
 
-    /// Writes text that came with the command.
+    /// Writes text that was given with the command, and so is not offered for approval like text from a reply.
     fn write(&self, env: &Env, authority: Authority, new: &str, label: &str) -> Result<String> {
         let changes = self.change_to(&env.user, new)?;
-        // `write_all` shows a model's patch itself.
+        // When a model gave the command, `write_all` shows the patch, so it is not shown twice.
         if !authority.is_model() {
             env.user.show(Event::Patch(changes.clone()));
         }

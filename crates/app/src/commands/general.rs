@@ -80,7 +80,8 @@ fn copy(user: &User, thread: &Thread, arguments: &str) -> Result<String> {
     Ok(String::new())
 }
 
-/// Shows nothing from the project or the conversation, so that it can be made public.
+/// Shows the facts for a bug report. They include nothing from the project or the conversation, so that the report can
+/// be made public.
 fn bug_report(user: &User, models: &Models, snapshot: StatusSnapshot) -> String {
     let runner = models.current().and_then(|(_, info)| info).map_or("none", |info| &info.runner);
     user.output(aligned([

@@ -16,8 +16,8 @@ use super::table::{self, TOPICS, usage};
 const FOR_NEWCOMERS: [&str; 12] =
     ["fix", "undo", "diff", "read", "run", "model", "mode", "new", "resume", "copy", "doc", "exit"];
 const HOW_TO_TYPE: &str = "Anything else is a message. @FILE attaches a file, and !COMMAND runs one.";
-/// Shorter words of a question are too common to search for.
-const SHORTEST_SEARCHED: usize = 3;
+/// [`help_on`] ignores shorter words, which would match too many commands and settings.
+const MIN_SEARCH_WORD_BYTES: usize = 3;
 
 /// Builds the pages under `docs/` into the program.
 macro_rules! pages {
@@ -80,7 +80,7 @@ pub fn help_on(topic: &str) -> String {
     let topic = topic.to_lowercase();
     let words: Vec<_> = topic
         .split(|letter: char| !letter.is_alphanumeric())
-        .filter(|word| word.len() >= SHORTEST_SEARCHED && *word != "kinglet")
+        .filter(|word| word.len() >= MIN_SEARCH_WORD_BYTES && *word != "kinglet")
         .collect();
     let is_about = |name: &str| words.iter().any(|word| name.contains(word));
 

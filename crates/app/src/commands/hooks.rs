@@ -12,7 +12,7 @@ use super::row::{Filling, SlashCommand, Takes};
 use super::table::{name_in, usage};
 
 /// A message quotes at most this many bytes of an unknown name.
-const LONGEST_QUOTED: usize = 40;
+const MAX_QUOTED_BYTES: usize = 40;
 
 pub const COMMANDS: &[SlashCommand] = &[SlashCommand {
     name: "hook",
@@ -41,7 +41,7 @@ fn run(interpreter: &mut Interpreter, arguments: &str) -> Result<String> {
 
 fn command_named(typed: &str) -> Result<&'static str> {
     name_in(&format!("/{}", typed.trim_start_matches('/'))).ok_or_else(|| {
-        Error::bad_usage(format!("there is no /{}; /help lists the commands", excerpt(typed, LONGEST_QUOTED)))
+        Error::bad_usage(format!("there is no /{}; /help lists the commands", excerpt(typed, MAX_QUOTED_BYTES)))
     })
 }
 
@@ -65,7 +65,7 @@ fn clear(env: &mut Env, typed: &str) -> Result<String> {
 }
 
 fn add(interpreter: &mut Interpreter, when: &str, command: &str, what: &str) -> Result<String> {
-    // A hook on this command could keep the user from ever removing it.
+    // A failing hook on `/hook` itself could block `/hook clear`, so the user could never remove it.
     if command == "hook" {
         return Err(usage("hook"));
     }

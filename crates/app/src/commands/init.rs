@@ -1,6 +1,7 @@
 //! `/init`, which sets a project up for Kinglet.
 //!
-//! The instructions come from the map and the manifest, since a small model would invent some.
+//! The draft of `AGENTS.md` is built from the project map and the build manifest. No model writes it, since a small
+//! model would invent instructions.
 
 use kinglet_agent::map;
 use kinglet_base::{ChangeSet, FileChange, ProjectPath, Result};
@@ -12,7 +13,8 @@ use kinglet_workspace::Authority;
 
 use super::row::SlashCommand;
 
-/// Limits the outline, since it is read again with each new conversation, which a CPU does slowly.
+/// Limits the project outline in `AGENTS.md`. The model reads that file in every new conversation, which is slow on a
+/// CPU.
 const LAYOUT_TOKENS: usize = 200;
 const NEW_SETTINGS: &str = "# This project's settings for Kinglet. `kinglet --config` lists the keys.\nversion = 1\n";
 
@@ -35,7 +37,7 @@ fn init(env: &mut Env, authority: Authority, thread: &mut Thread) -> Result<Stri
     Ok("Wrote AGENTS.md; add your conventions to it.".to_owned())
 }
 
-/// Writes the project's settings file and trusts it, unless there is one.
+/// Creates the project's settings file and marks it as trusted. An existing file is left alone.
 pub fn create_project_settings(env: &Env, authority: Authority) -> Result<String> {
     if trust::project_file(env.workspace)?.is_some() {
         return Ok(format!("{PROJECT_FILE} exists already."));

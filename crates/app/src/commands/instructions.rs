@@ -1,4 +1,4 @@
-//! Commands for what the model is told to be and to do: its role, the format, and the instruction files.
+//! Commands for the model's standing instructions: its role, the format of its replies, and the instruction files.
 
 use kinglet_automation::agents::AgentDefinition;
 use kinglet_automation::{CommandLookup, Interpreter, messages};

@@ -21,9 +21,9 @@ use super::row::{SlashCommand, Takes};
 use super::table::usage;
 
 const SHOWN_PASSAGES: usize = 3;
-const MOST_LISTED: usize = 30;
+const MAX_LISTED: usize = 30;
 /// A message quotes at most this many bytes of an unknown name.
-const LONGEST_QUOTED: usize = 100;
+const MAX_QUOTED_BYTES: usize = 100;
 
 pub const COMMANDS: &[SlashCommand] = &[
     SlashCommand {
@@ -74,9 +74,9 @@ fn overview(env: &Env) -> Result<String> {
     sources.sort_by_key(|source| source.is_page);
 
     let mut rows: Vec<_> =
-        sources.iter().take(MOST_LISTED).map(|source| [source.name.clone(), source.passages().to_string()]).collect();
-    if sources.len() > MOST_LISTED {
-        rows.push([format!("and {} more", sources.len() - MOST_LISTED), String::new()]);
+        sources.iter().take(MAX_LISTED).map(|source| [source.name.clone(), source.passages().to_string()]).collect();
+    if sources.len() > MAX_LISTED {
+        rows.push([format!("and {} more", sources.len() - MAX_LISTED), String::new()]);
     }
     if !rows.is_empty() {
         env.user.table(["SOURCE", "PASSAGES"], rows);
@@ -122,14 +122,15 @@ fn learn(env: &Env, authority: Authority, known: &mut Knowledge, subject: &str) 
     if sources.is_empty() {
         return Err(Error::not_achieved("the search has no results; try other words"));
     }
-    // A search embeds the new passages, so that the first question need not wait for that.
+    // This search is run only for its side effect: it computes embeddings for the new passages, so that the first
+    // question need not wait for them.
     known.find(env, &base, "", SearchScope::Within(&sources), 1)?;
     let passages = count(sources.iter().map(KnowledgeSource::passages).sum(), "passage");
     let names = list(sources.iter().map(|source| &source.name));
     Ok(format!("Learned {passages} from {names}. {}", search_method(env)))
 }
 
-/// Recognises a mistyped path, which must not be sent to a search engine.
+/// Whether `subject` looks like a path. A mistyped path must not be taken for a topic and sent to a search engine.
 fn is_like_a_path(subject: &str, file: &Path) -> bool {
     Format::of(file).is_some() || subject.starts_with(['~', '.']) || first_word(subject).0.contains(['/', '\\'])
 }
@@ -167,7 +168,7 @@ fn forget(env: &Env, authority: Authority, typed: &str) -> Result<String> {
     let base = knowledge::open(env)?;
     let name = env.workspace.relative(&locate(env, typed)).map_or(typed.to_owned(), |path| path.to_string());
     let Some(source) = base.source(&name)? else {
-        let name = excerpt(&name, LONGEST_QUOTED);
+        let name = excerpt(&name, MAX_QUOTED_BYTES);
         return Err(Error::bad_usage(format!("{name} is not known; /knowledge lists what is")));
     };
     base.forget(&source)?;

@@ -18,7 +18,7 @@ use super::row::{Filling, SlashCommand, Takes};
 use super::table::usage;
 
 /// A message quotes at most this many bytes of an unknown name.
-const LONGEST_QUOTED: usize = 80;
+const MAX_QUOTED_BYTES: usize = 80;
 
 pub const COMMANDS: &[SlashCommand] = &[SlashCommand {
     name: "mcp",
@@ -97,12 +97,12 @@ fn setting_of(authority: Authority, name: &str) -> Result<SettingKey> {
     Ok(SettingKey::known(&format!("mcp.servers.{name}")))
 }
 
-/// Makes the setting's value for a command or a URL, if `place` has one.
+/// Turns `place`, the server's command line or URL, into the value of its setting. Returns `None` if neither is given.
 fn definition(place: &[&str]) -> Result<Option<toml::Value>> {
     ServerDefinition::from_words(place).map(toml::Value::try_from).transpose().map_err(Error::bad_usage)
 }
 
-/// Starts a server, and returns the number of its tools. A server that does not start is not kept.
+/// Starts a server, and returns the number of its tools. If it fails to start, the settings are restored.
 fn connect(env: &mut Env, authority: Authority, servers: &mut McpServers, name: &str, place: &[&str]) -> Result<usize> {
     let key = setting_of(authority, name)?;
     let before = env.layers().clone();
@@ -152,7 +152,7 @@ fn call(interpreter: &mut Interpreter, name: &str, json: &str) -> Result<String>
     let turn = &mut interpreter.turn;
     turn.tools.mcp.list_tools(turn.env, turn.authority);
     let Some(tool) = turn.tools.mcp.find(name).cloned() else {
-        let name = excerpt(name, LONGEST_QUOTED);
+        let name = excerpt(name, MAX_QUOTED_BYTES);
         return Err(Error::bad_usage(format!("there is no tool {name}; `/mcp tools` lists them")));
     };
     let arguments = tool.typed(fill_members(&interpreter.values(), parse_arguments(json)?));
@@ -187,7 +187,8 @@ fn fill_members(values: &Values, members: Map<String, Value>) -> Map<String, Val
     members.into_iter().map(|(name, member)| (name, fill(values, member))).collect()
 }
 
-/// Puts variables into strings that have already been parsed, so that a value cannot become JSON.
+/// Substitutes variables in the strings of parsed JSON. Doing so after parsing keeps a variable's value from changing
+/// the structure of the JSON.
 fn fill(values: &Values, json: Value) -> Value {
     match json {
         Value::String(text) => values.fill(&text).into(),

@@ -55,7 +55,7 @@ fn list(env: &Env) -> Result<String> {
     if env.settings().memory.enabled { Ok(String::new()) } else { Ok("Memory is off (memory.enabled).".to_owned()) }
 }
 
-/// Removes the one note that has the number `which`, or holds that text.
+/// Removes the note that `which` selects, by its number or by part of its text. Fails unless exactly one note matches.
 fn forget(notes: &mut Vec<Note>, which: &str) -> Result<String> {
     let is_meant = |index: &usize| match which.parse::<usize>() {
         Ok(number) => number == index + 1,

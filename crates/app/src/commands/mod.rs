@@ -1,7 +1,7 @@
 //! The slash commands.
 //!
-//! Invariant: a command is declared once, as a row beside its handler. Dispatch, help, completion, correction and
-//! permissions all read those rows, so none of them can disagree with another.
+//! Invariant: each command is declared once, as a [`row::SlashCommand`] beside its handler. Dispatch, help, completion,
+//! correction and permissions all read those declarations, so they cannot disagree.
 
 mod agent;
 mod aliases;

@@ -6,13 +6,13 @@ use kinglet_protocol::Answer;
 use kinglet_session::User;
 
 /// A message quotes at most this many bytes of an unknown name.
-const LONGEST_QUOTED: usize = 60;
+const MAX_QUOTED_BYTES: usize = 60;
 
-/// A list of things of one kind.
+/// A list of scripts or of prompts for the user to choose from.
 pub struct Picker {
-    /// What one of them is called, which is also the name of their command.
+    /// The word for one item, such as `script`. It is also the name of the slash command for such items.
     noun: &'static str,
-    /// The name of each, with a note on it. There is at least one.
+    /// Each item's name and a short description. Never empty.
     rows: Vec<(String, String)>,
 }
 
@@ -34,7 +34,10 @@ impl Picker {
         );
     }
 
-    /// Returns the index that `name` gives. If it is empty the user is asked, and with nobody to ask the list is shown.
+    /// Returns the index of the item that `name` selects, by name or by number.
+    ///
+    /// If `name` is empty, asks the user, or only shows the list when there is nobody to ask. Returns `None` if no item
+    /// was chosen.
     pub fn pick(&self, user: &User, name: &str) -> Result<Option<usize>> {
         if !name.is_empty() {
             return self.find(name).map(Some);
@@ -52,7 +55,10 @@ impl Picker {
         let by_name = self.rows.iter().position(|(known, _)| known.eq_ignore_ascii_case(name.trim_end_matches(".txt")));
         let by_number = || name.parse::<usize>().ok()?.checked_sub(1).filter(|index| *index < self.rows.len());
         by_name.or_else(by_number).ok_or_else(|| {
-            Error::bad_usage(format!("there is no {noun} {}; `/{noun} list` shows them", excerpt(name, LONGEST_QUOTED)))
+            Error::bad_usage(format!(
+                "there is no {noun} {}; `/{noun} list` shows them",
+                excerpt(name, MAX_QUOTED_BYTES)
+            ))
         })
     }
 }

@@ -1,4 +1,7 @@
-//! `/proc`, which passes replies through the user's own programs.
+//! `/proc`, which passes the model's replies through processors: built-in filters, or the user's own programs.
+//!
+//! A call is a processor's name with its arguments, and a standing call runs after every reply. A processor may output
+//! actions, which are lines that it asks Kinglet to run.
 
 use kinglet_agent::{TurnContext, attach};
 use kinglet_automation::Interpreter;
@@ -18,7 +21,7 @@ use super::table::usage;
 
 const TEMPLATE: &str = include_str!("../../data/automation/processor.py");
 /// A label quotes at most this many bytes of a processor's name and arguments.
-const LONGEST_LABEL: usize = 80;
+const MAX_LABEL_BYTES: usize = 80;
 
 pub const COMMANDS: &[SlashCommand] = &[SlashCommand {
     name: "proc",
@@ -62,7 +65,7 @@ fn run(interpreter: &mut Interpreter, arguments: &str) -> Result<String> {
     }
 }
 
-/// Lists the user's processors, and then the built-in ones that those do not hide.
+/// Lists the user's processors, then each built-in one that is not overridden by a processor of the same name.
 fn list(env: &Env) {
     let row = |name: &str, description: String| {
         let is_on = env.settings().procs.iter().any(|call| first_word(call).0 == name);
@@ -78,7 +81,7 @@ fn list(env: &Env) {
     env.user.table(["PROCESSOR", "WHAT"], rows);
 }
 
-/// Returns the calls that follow each reply, except those of the processor `name`.
+/// Returns the standing calls, except those of the processor `name`.
 fn standing_without(env: &Env, name: &str) -> Vec<String> {
     env.settings().procs.iter().filter(|call| !first_word(call).0.eq_ignore_ascii_case(name)).cloned().collect()
 }
@@ -113,7 +116,8 @@ fn run_once(interpreter: &mut Interpreter, written: &str) -> Result<String> {
     }
 }
 
-/// Returns the call with its values filled in, and the text for it: the file after `-f`, or else the last reply.
+/// Returns the call with its placeholders substituted, and the processor's input: the content of the file after `-f`,
+/// or else the last reply.
 fn call_and_input(interpreter: &Interpreter, written: &str) -> Result<(String, String)> {
     let turn = &interpreter.turn;
     let values = interpreter.values();
@@ -128,7 +132,7 @@ fn call_and_input(interpreter: &Interpreter, written: &str) -> Result<(String, S
 fn offer_text(turn: &mut TurnContext, call: &str, text: &str) {
     let is_worth_asking = !text.trim().is_empty() && !turn.authority.is_unattended();
     if is_worth_asking && turn.env.user.agrees("Show it to the model?", false) {
-        let entry = attach::output(turn, &format!("Output of {}", excerpt(call, LONGEST_LABEL)), text, "");
+        let entry = attach::output(turn, &format!("Output of {}", excerpt(call, MAX_LABEL_BYTES)), text, "");
         turn.add(entry);
     }
 }

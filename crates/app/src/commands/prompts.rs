@@ -20,7 +20,7 @@ use super::table::usage;
 /// The file that holds several prompts, one on each line.
 const PROMPT_LINES: &str = "prompts.txt";
 /// The list shows at most this many bytes of each prompt.
-const LONGEST_SHOWN: usize = 70;
+const MAX_SHOWN_BYTES: usize = 70;
 
 pub const COMMANDS: &[SlashCommand] = &[SlashCommand {
     name: "prompt",
@@ -49,7 +49,7 @@ fn run(interpreter: &mut Interpreter, arguments: &str) -> Result<String> {
         return save(env, authority, &interpreter.turn.thread.conversation, name);
     }
     let prompts = read_all(env)?;
-    let rows = prompts.iter().map(|prompt| (prompt.name.clone(), excerpt(&prompt.text, LONGEST_SHOWN)));
+    let rows = prompts.iter().map(|prompt| (prompt.name.clone(), excerpt(&prompt.text, MAX_SHOWN_BYTES)));
     let picker = Picker::new("prompt", rows.collect())?;
     if matches!(action, "" | "list") {
         picker.show(&env.user);

@@ -50,7 +50,7 @@ fn read(turn: &mut TurnContext, arguments: &str, numbering: Numbering) -> Result
     Ok(message)
 }
 
-/// Reads the names of files, and the range of lines that may follow them and applies to each.
+/// Parses the file names in `arguments`. A range of lines after the last name applies to every file.
 fn wanted_files(env: &Env, authority: Authority, arguments: &str) -> Result<Vec<WantedFile>> {
     let mut names = words(arguments);
     let range = names.last().filter(|last| !locate(env, last).exists()).and_then(|last| line_range(last));
@@ -63,7 +63,7 @@ fn wanted_files(env: &Env, authority: Authority, arguments: &str) -> Result<Vec<
     names.iter().map(|name| Ok((existing(env, authority, name.trim_start_matches('@'))?, range.clone()))).collect()
 }
 
-/// Returns `typed`, or the project's file that it is a slip for.
+/// Returns `typed` if that path exists. Otherwise treats it as a typo, and offers the closest file of the project.
 fn existing(env: &Env, authority: Authority, typed: &str) -> Result<String> {
     if locate(env, typed).exists() {
         return Ok(typed.to_owned());

@@ -1,4 +1,4 @@
-//! Commands about how the model is asked, and what that has cost.
+//! Commands that set how requests are sent to the model, and that report token usage.
 
 use kinglet_automation::{Interpreter, messages};
 use kinglet_base::Result;
@@ -144,9 +144,10 @@ fn think(env: &mut Env, authority: Authority, word: &str) -> Result<String> {
     Ok(format!("Thinking is {enabled}, {shown}, and {kept} the context."))
 }
 
-/// Shows what each current route has used and has left, and then what earlier routes used.
+/// Shows the usage and remaining budget of each current route (a model on a host), then the usage of routes that were
+/// used earlier in this run.
 pub fn show_tokens(env: &Env, models: &mut Models) {
-    // This settles on the routes, if any can be found.
+    // Called only for its side effect of choosing the routes, if any can be found.
     models.window(env);
     let mut budgets: Vec<_> = models.with_ledger(env, |ledger, routes| {
         routes.iter().map(|route| (route.to_string(), quota(ledger, route))).collect()

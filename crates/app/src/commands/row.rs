@@ -1,4 +1,4 @@
-//! What a row in the table of commands says about its command.
+//! The declaration of a slash command, which is one row in the table of commands.
 
 use kinglet_automation::Interpreter;
 use kinglet_base::Result;
@@ -6,27 +6,30 @@ use kinglet_base::Result;
 /// A slash command, with everything that the rest of Kinglet needs to know about it.
 pub struct SlashCommand {
     pub name: &'static str,
-    /// Its other spellings. Any words after the first are the arguments that the spelling stands for.
+    /// Other names for the command. Words after the first are implied arguments: on `/memory`, `"remember add"` makes
+    /// `/remember` mean `/memory add`.
     pub aliases: &'static [&'static str],
-    /// Each way to call it: the arguments, and what that does.
+    /// Each form of the command, as the syntax of its arguments and a description.
     pub forms: &'static [(&'static str, &'static str)],
     pub takes: Takes,
     pub filling: Filling,
-    /// Only a command that neither changes a setting nor runs what it is given may work from the phone.
+    /// Whether the command is accepted over Telegram. This must be false for a command that changes settings, or that
+    /// runs its arguments as a program.
     pub works_from_phone: bool,
-    /// It is of use only in a terminal, so an editor does not offer it.
+    /// Whether the command is useful only in a terminal, in which case editors do not offer it.
     pub needs_terminal: bool,
-    /// It does work, as opposed to showing or arranging things, so `/script create ctx` records it.
+    /// Whether `/script create ctx` records the command as a step. This is for commands that do work, as opposed to
+    /// showing or arranging things.
     pub is_repeatable: bool,
-    /// Its place among the commands that a named agent may have as tools. A command that could widen a model's own
-    /// rights must have none.
+    /// The command's position in the list of those that a named agent may use as tools, or `None` if no agent may use
+    /// it. This must be `None` for a command that could widen a model's own permissions.
     pub agent_tool_rank: Option<u8>,
-    /// Runs it with its arguments, and returns the closing message.
+    /// The handler, which takes the arguments and returns the closing message for the user.
     pub run: fn(&mut Interpreter, &str) -> Result<String>,
 }
 
 impl SlashCommand {
-    /// What a row has unless it says otherwise: no arguments, and no permissions.
+    /// The values for fields that a row does not set: no arguments, and no permissions.
     pub const DEFAULT: Self = Self {
         name: "",
         aliases: &[],
@@ -40,7 +43,7 @@ impl SlashCommand {
         run: |_, _| Ok(String::new()),
     };
 
-    /// Returns the first clause of the meaning of its first form.
+    /// Returns a short summary: the first clause of the first form's description.
     pub fn gist(&self) -> &'static str {
         let meaning = self.forms.first().map_or("", |(_, meaning)| meaning);
         meaning.split("; ").flat_map(|clause| clause.split(". ")).next().unwrap_or(meaning)
@@ -53,13 +56,13 @@ pub enum Takes {
     Nothing,
     /// The first word is one of these, or a number.
     Keyword(&'static [&'static str]),
-    /// Any text, for which completion suggests these.
+    /// Any text. Completion suggests these as the first word.
     Text(&'static [&'static str]),
     Paths,
     CommandName,
 }
 
-/// How the values of placeholders are put into a command's arguments.
+/// How values are substituted for placeholders, such as `{{name}}`, in a command's arguments.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Filling {
     /// A value goes in as it is.
@@ -68,6 +71,6 @@ pub enum Filling {
     Words,
     /// A value is quoted, so that it cannot become shell syntax.
     Shell,
-    /// The handler reads the arguments as they were written, and fills them in itself.
+    /// The handler gets the arguments as they were written, and substitutes the values itself.
     ByHandler,
 }

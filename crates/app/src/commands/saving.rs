@@ -69,7 +69,7 @@ struct SaveArguments<'a> {
 }
 
 impl<'a> SaveArguments<'a> {
-    /// Returns nothing if there is no name, or more than one mode.
+    /// Returns `None` if there is no file name, or if two different modes are given.
     fn parse(arguments: &'a str) -> Option<Self> {
         let mut names = words(arguments);
         let only_code = take_flag(&mut names, "code");
@@ -133,7 +133,7 @@ fn append(env: &Env, authority: Authority, name: &str, text: &str, mode: SaveMod
     write_in_project(env, authority, in_project(env, name)?, bytes, UNDO_LABEL)
 }
 
-/// Returns the first of `out_1.txt`, `out_2.txt` and so on that is free.
+/// For a `name` such as `out.txt`, returns the first of `out_1.txt`, `out_2.txt` and so on that does not exist.
 fn with_suffix(env: &Env, name: &str) -> String {
     let extension_length = Path::new(name).extension().map_or(0, |extension| extension.len() + 1);
     let (stem, extension) = name.split_at_checked(name.len().saturating_sub(extension_length)).unwrap_or((name, ""));

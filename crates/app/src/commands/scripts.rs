@@ -72,11 +72,11 @@ pub const COMMANDS: &[SlashCommand] = &[
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum StartAt {
     FirstStep,
-    /// The steps that are done are passed over.
+    /// Steps that are already marked as done are skipped.
     NextStep,
 }
 
-/// Returns the script that the forms without a name are about.
+/// Returns the open script, which `/script` acts on when no script is named.
 pub fn open_script(state: &InterpreterState) -> Result<LibraryFile> {
     let open = state.open_script.clone();
     open.ok_or_else(|| Error::bad_usage("no script is open; `/script open` or `/script create` opens one"))
@@ -172,7 +172,7 @@ fn apply(interpreter: &mut Interpreter, arguments: &str, start: StartAt) -> Resu
     run_file(interpreter, &file, parameters, start, mode)
 }
 
-/// Runs a script with nobody to ask. If it `resumes`, the steps that are done are passed over.
+/// Runs a script unattended. With `resumes`, steps that are already marked as done are skipped.
 pub fn start_script(interpreter: &mut Interpreter, name: &str, parameters: Named, resumes: bool) -> Result<String> {
     let file = SCRIPTS.find(interpreter.turn.env, name)?;
     let start = if resumes { StartAt::NextStep } else { StartAt::FirstStep };
@@ -186,7 +186,8 @@ fn run_file(
     start: StartAt,
     mode: ScriptMode,
 ) -> Result<String> {
-    // The user has named only the outermost.
+    // The user chose the outermost script by name, so it needs no further trust. A script started from within other
+    // automation was not chosen by the user, so it must be trusted.
     if interpreter.is_outermost() {
         interpreter.state.open_script = Some(file.clone());
     } else {

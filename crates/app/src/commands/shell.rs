@@ -14,11 +14,11 @@ use super::row::{Filling, SlashCommand, Takes};
 use super::table::usage;
 
 /// A label quotes at most this many bytes of a command line.
-const LONGEST_LABEL: usize = 200;
+const MAX_LABEL_BYTES: usize = 200;
 
 pub const COMMANDS: &[SlashCommand] = &[RUN];
 
-/// The row of `/run`, which also stands for `!`.
+/// The declaration of `/run`, whose permissions and hooks also apply to `!COMMAND`.
 pub const RUN: SlashCommand = SlashCommand {
     name: "run",
     forms: &[("COMMAND", "Run a shell command and show the model its output. `!COMMAND` tells it only that it ran")],
@@ -45,7 +45,7 @@ fn run(turn: &mut TurnContext, line: &str) -> Result<String> {
     user.output(&output);
     user.set_last_output(user.hide_keys(output.trim_end()));
 
-    let mut label = format!("Output of `{}`", excerpt(line, LONGEST_LABEL));
+    let mut label = format!("Output of `{}`", excerpt(line, MAX_LABEL_BYTES));
     if let Some(failure) = &failure {
         label += &format!(", {failure}");
     }
@@ -57,11 +57,11 @@ fn run(turn: &mut TurnContext, line: &str) -> Result<String> {
     }
 }
 
-/// Shows the output only to the user. The model is told that the command ran.
+/// Runs `!COMMAND`. Only the user sees the output; the model is told just that the command ran.
 pub fn run_unseen(turn: &mut TurnContext, line: &str) -> Result<String> {
     let FinishedCommand { output, failure } = execute(turn.env, turn.authority, line)?;
     turn.env.user.output(output);
-    let label = format!("`{}`", excerpt(line, LONGEST_LABEL));
+    let label = format!("`{}`", excerpt(line, MAX_LABEL_BYTES));
     let entry = Entry::new(EntryKind::Attachment, format!("(I ran {label}.)"));
     turn.add(Entry { label, ..entry });
     match failure {

@@ -13,7 +13,7 @@ use super::{
 };
 
 /// Spellings shorter than this are never suggested.
-const SHORTEST_SUGGESTED: usize = 3;
+const MIN_SUGGESTED_BYTES: usize = 3;
 
 /// The commands that help and the manual list under one heading.
 pub struct Topic {
@@ -76,7 +76,7 @@ fn spellings() -> impl Iterator<Item = Spelling> {
 
 /// Returns the names that completion and correction may offer.
 pub fn suggested_names() -> impl Iterator<Item = &'static str> {
-    spellings().map(|spelling| spelling.name).filter(|name| name.len() >= SHORTEST_SUGGESTED)
+    spellings().map(|spelling| spelling.name).filter(|name| name.len() >= MIN_SUGGESTED_BYTES)
 }
 
 /// Looks up a name without its slash, in any letter case.
@@ -84,7 +84,7 @@ pub fn find(name: &str) -> Option<Spelling> {
     spellings().find(|spelling| spelling.name.eq_ignore_ascii_case(name))
 }
 
-/// Returns the command that `line` runs, under its own name.
+/// Returns the canonical name of the command that `line` runs, even if the line uses another spelling.
 pub fn name_in(line: &str) -> Option<&'static str> {
     if line.starts_with('!') {
         return Some(shell::RUN.name);
@@ -104,7 +104,8 @@ fn forms(name: &str) -> &'static [(&'static str, &'static str)] {
     find(name).map(|spelling| spelling.command.forms).unwrap_or_default()
 }
 
-/// Says how to call a tool of a named agent, which is a command and perhaps its first word.
+/// Describes the forms of a named agent's `tool`. A tool is a command name, optionally followed by a keyword that
+/// limits it to some of the command's forms.
 pub fn forms_of(tool: &str) -> String {
     let (name, action) = first_word(tool);
     let is_meant = |form: &str| action.is_empty() || first_word(form).0.split('|').any(|word| word == action);

@@ -10,7 +10,7 @@ use kinglet_workspace::Authority;
 use super::row::{Filling, SlashCommand, Takes};
 use super::table::usage;
 
-/// The built-in team that a new one starts as.
+/// The built-in team file that `/team new` copies.
 const TEMPLATE: &str = "teams/code-analysis.yaml";
 
 pub const COMMANDS: &[SlashCommand] = &[SlashCommand {

@@ -16,7 +16,7 @@ use super::table::usage;
 
 const PAIRING_TIME: Duration = Duration::from_secs(300);
 const CODE_DIGITS: usize = 10;
-/// One request for messages waits this long for any to come.
+/// How long one long-poll request to Telegram waits for a message.
 const POLL_SECONDS: u64 = 20;
 
 pub const COMMANDS: &[SlashCommand] = &[SlashCommand {
@@ -86,12 +86,13 @@ fn set_up(turn: &mut TurnContext, token: &str, chat: Option<i64>) -> Result<Stri
     let bot = Bot::new(&turn.env.settings().telegram.api, &secret)?;
     let name = bot.name(&turn.env.user.cancel)?;
 
-    // Two readers of one bot would take each other's messages, so the front end's reader stops meanwhile.
+    // Two pollers of one bot would consume each other's messages, so Telegram is turned off while pairing, which stops
+    // the front end's poller.
     let enabled = SettingKey::known("telegram.enabled");
     turn.env.set(turn.authority, &enabled, false)?;
     status::show(turn);
     let pairing = match chat {
-        // A private chat has a positive id, which is also its user's.
+        // A positive id means a private chat, whose id is also its user's id, so no pairing code is needed.
         Some(private @ 1..) => Ok(Pairing { chat: private, user: private }),
         _ => pair_by_code(&turn.env.user, &bot, &name, chat),
     };

@@ -43,7 +43,8 @@ fn run(interpreter: &mut Interpreter, arguments: &str) -> Result<String> {
         layers.set_file(SettingSource::Project, toml::Table::new());
         layers.set_file(SettingSource::Legacy, toml::Table::new());
     });
-    // The project's aliases must go even if the settings that remain are unsound.
+    // The project's aliases are dropped before any error is returned, since they must go even if the remaining settings
+    // are invalid.
     let aliases = Aliases::read(env, interpreter.commands, |file| !matches!(file, LibraryFile::Project(_)));
     *interpreter.aliases_mut() = aliases;
     settled?;

@@ -1,4 +1,4 @@
-//! `/var`, for the variables that fill placeholders.
+//! `/var`, which manages the variables that are substituted for placeholders such as `{{name}}`.
 
 use std::path::Path;
 
@@ -20,9 +20,9 @@ use super::table::usage;
 /// Stands for the value of a variable that is declared but not set.
 const UNSET: &str = "NaN";
 /// A list or a message shows at most this many bytes of a value.
-const LONGEST_SHOWN: usize = 200;
+const MAX_SHOWN_BYTES: usize = 200;
 /// The comment that heads a `.var` file has at most this many bytes.
-const LONGEST_DESCRIPTION: usize = 500;
+const MAX_DESCRIPTION_BYTES: usize = 500;
 
 pub const COMMANDS: &[SlashCommand] = &[SlashCommand {
     name: "var",
@@ -89,7 +89,7 @@ fn show_all(env: &Env) -> String {
     if known.is_empty() {
         return "There are no variables.".to_owned();
     }
-    let lines = known.iter().map(|(name, value)| format!("{name} = {}\n", excerpt(shown(value), LONGEST_SHOWN)));
+    let lines = known.iter().map(|(name, value)| format!("{name} = {}\n", excerpt(shown(value), MAX_SHOWN_BYTES)));
     env.user.output(lines.collect::<String>());
     String::new()
 }
@@ -111,7 +111,7 @@ fn set(interpreter: &mut Interpreter, arguments: &str) -> Result<String> {
     let turn = &mut interpreter.turn;
     variables::set(turn.env, turn.authority, name, &value)?;
     let stored = turn.env.settings().vars.get(name).unwrap_or(&value);
-    Ok(format!("{name} = {}", excerpt(stored, LONGEST_SHOWN)))
+    Ok(format!("{name} = {}", excerpt(stored, MAX_SHOWN_BYTES)))
 }
 
 fn declare<'n>(env: &mut Env, authority: Authority, names: impl Iterator<Item = &'n str>) -> Result<String> {
@@ -125,7 +125,7 @@ fn declare<'n>(env: &mut Env, authority: Authority, names: impl Iterator<Item = 
 }
 
 fn delete(env: &mut Env, names: &[&str]) -> Result<String> {
-    // A name that is given twice is not unknown the second time.
+    // Names are checked against a copy, so that a repeated name is not reported as unknown after its removal.
     let known = env.settings().vars.clone();
     for &name in names {
         if !known.contains_key(name) {
@@ -148,14 +148,14 @@ fn save(env: &Env, authority: Authority, typed: &str) -> Result<String> {
         let names = list(multiline.iter().map(|(name, _)| name));
         env.user.warn(format!("left out, since a value has one line there: {names}"));
     }
-    let description = excerpt(known.get("description").map_or("", String::as_str), LONGEST_DESCRIPTION);
+    let description = excerpt(known.get("description").map_or("", String::as_str), MAX_DESCRIPTION_BYTES);
     let lines: String = kept.iter().map(|(name, value)| format!("{name}={value}\n")).collect();
     let name = with_extension(typed);
     write_named(env, authority, &name, &format!("# {description}\n{lines}"), "/var save")?;
     Ok(format!("Saved {} to {name}.", count(kept.len(), "variable")))
 }
 
-/// Sets nothing unless every line of the file is sound.
+/// Loads variables from a `.var` file. If any line is malformed, none are set.
 fn load(env: &mut Env, authority: Authority, typed: &str) -> Result<String> {
     let name = if locate(env, typed).is_file() { typed.to_owned() } else { with_extension(typed) };
     let text = read_exact(env, authority, &name)?;

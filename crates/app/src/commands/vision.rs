@@ -51,7 +51,8 @@ fn look(interpreter: &mut Interpreter, arguments: &str) -> Result<String> {
     ask_about(interpreter, entry, arguments)
 }
 
-/// Splits off the first word. The name of an image that exists may have spaces without quotes.
+/// Splits `arguments` into a path and the question after it. If all of `arguments` names an existing image, it is taken
+/// as the path, even with unquoted spaces.
 fn path_and_rest<'a>(env: &Env, arguments: &'a str) -> (&'a str, &'a str) {
     let whole = unquoted(arguments);
     let is_one_name = is_image(Path::new(whole)) && locate(env, whole).exists();

@@ -1,4 +1,4 @@
-//! Turns the three tools' saved conversations into entries.
+//! Converts the saved conversations of 1bcoder, aicoder and verysmolcode into Kinglet's entries.
 
 use kinglet_model::ToolCall;
 use kinglet_session::conversation::{Entry, EntryKind, transcript};
@@ -16,7 +16,8 @@ pub fn of_onebcoder(text: &str) -> Vec<Entry> {
 /// Reads a session of aicoder, which stores both LangChain's messages and a plain list of turns.
 pub fn of_aicoder(saved: &Value) -> Vec<Entry> {
     let recent = of_langchain(items(&saved["raw_messages"]));
-    // The messages lose what was compacted, and the turns do not.
+    // aicoder drops compacted messages from `raw_messages`, but keeps every turn in `turns`. So the older part of the
+    // conversation is taken from `turns`, and the recent part from the more detailed messages.
     let turns = items(&saved["turns"]);
     let recent_prompts = recent.iter().filter(|entry| entry.kind == EntryKind::Prompt).count();
     let mut entries = Vec::new();
@@ -60,7 +61,7 @@ fn langchain_call(call: &Value) -> ToolCall {
     ToolCall { id: string(&call["id"]).into(), name: string(&call["name"]).into(), arguments: call["args"].to_string() }
 }
 
-/// Makes the entry for what a tool answered to `call`, which may have been lost.
+/// Makes the entry for a tool's result. `call` is `None` if the session no longer holds the matching call.
 fn tool_result(call: Option<&ToolCall>, text: String) -> Entry {
     let result = Entry::new(EntryKind::Result, text);
     let Some(call) = call else { return Entry { label: "tool".to_owned(), ..result } };
@@ -68,10 +69,11 @@ fn tool_result(call: Option<&ToolCall>, text: String) -> Entry {
     Entry { label: call.name.clone(), calls, ..result }
 }
 
-/// Reads a session of verysmolcode. It saves its screen, so commands and their answers have to be left out.
+/// Reads a session of verysmolcode. That tool saves everything on its screen, so slash commands and their output have
+/// to be filtered out.
 pub fn of_verysmolcode(saved: &Value) -> Vec<Entry> {
     let mut entries = Vec::new();
-    // What comes before the user's first message is the greeting.
+    // Starts as true to skip the greeting, which comes before the user's first message.
     let mut is_in_command = true;
     for message in items(&saved["messages"]) {
         let Some((tag, text)) = message.as_object().and_then(|members| members.iter().next()) else { continue };

@@ -1,6 +1,7 @@
-//! `kinglet import`: brings over what 1bcoder, aicoder and verysmolcode have stored.
+//! `kinglet import`: imports the data of 1bcoder, aicoder and verysmolcode, the three tools that Kinglet replaces.
 //!
-//! Invariants: their files are only read. Nothing of Kinglet's is replaced, so a second run adds only what is new.
+//! Invariants: those tools' files are only read. None of Kinglet's own data is replaced, so a second run adds only what
+//! is new.
 
 mod conversations;
 mod projects;
@@ -51,7 +52,8 @@ fn import_instructions(env: &Env, authority: Authority, folders: &ToolFolders, r
     }
 }
 
-/// Adds the text of `file` to the user's own instructions, unless they hold it already. Says where it is now.
+/// Appends the text of `file` to the user's own `AGENTS.md`, unless it is already there. Returns the outcome for the
+/// report, or `None` if `file` is missing or empty.
 fn append_instructions(env: &Env, authority: Authority, file: &Path) -> Result<Option<String>> {
     let imported = read_text(env, authority, file)?.unwrap_or_default();
     let imported = imported.trim();

@@ -1,4 +1,4 @@
-//! Imports what the three tools keep for each project: conversations, memory and plans.
+//! Imports what 1bcoder, aicoder and verysmolcode keep for each project: conversations, memory and plans.
 
 use kinglet_automation::plan;
 use kinglet_base::Result;
@@ -53,7 +53,8 @@ impl<'f> ProjectFinder<'f, '_> {
             self.add_aicoder(folder);
         }
         self.add_verysmolcode(&folders.verysmolcode);
-        // 1bcoder keeps no list of projects, so it is looked for in all that are known by now.
+        // 1bcoder keeps no list of projects, so look for its files in the current project and in every project that the
+        // other tools know.
         let mut known: BTreeSet<PathBuf> = self.projects.keys().cloned().collect();
         known.extend(self.current_folders().map(Path::to_owned));
         for project in known {
@@ -85,7 +86,8 @@ impl<'f> ProjectFinder<'f, '_> {
         sessions
     }
 
-    /// Adds what aicoder keeps in `folder`. Its project is known from a session, or if it is the current one.
+    /// Adds the data that aicoder keeps in `folder`. The folder's name holds only a hash of the project's path, so the
+    /// project is identified by matching the current one, or else by the path recorded in a session.
     fn add_aicoder(&mut self, folder: PathBuf) {
         let sessions = self.read_sessions(&folder);
         let current = self.current_folders().into_iter().find(|current| folder.ends_with(aicoder_name(current)));
@@ -198,8 +200,8 @@ fn import_note(env: &Env, given: &Value) -> Result<()> {
     Ok(())
 }
 
-/// Imports an unfinished plan, and says what became of it. A plan is a file in its project, so only the one that the
-/// user is in gets it.
+/// Imports an unfinished plan, and returns the outcome for the report. Importing a plan writes a file into the project,
+/// so this is done only for the project that the user is in.
 fn import_plan(env: &Env, authority: Authority, file: &Path, is_current: bool) -> Result<Option<&'static str>> {
     let given = read_json(env, authority, file)?;
     let tasks: Vec<(String, bool)> =

@@ -1,4 +1,4 @@
-//! The account of an import that the user gets at its end.
+//! The report that the user sees at the end of an import.
 
 use kinglet_base::wording::count;
 use kinglet_base::{Error, Result};
@@ -17,7 +17,8 @@ impl ImportReport {
         self.rows.push([tool.to_owned(), what.to_string(), outcome.to_string()]);
     }
 
-    /// Records an error and goes on with the default value, so that a file that cannot be used costs only itself.
+    /// Returns the value of `result`, or records its error and returns the default, so that one unusable file does not
+    /// stop the rest of the import.
     pub fn or_default<T: Default>(&mut self, result: Result<T>) -> T {
         result.unwrap_or_else(|error| {
             self.faults.push(error.message);

@@ -1,4 +1,5 @@
-//! Adds the three tools' settings to the user's own file, where that changes nothing that the user has chosen.
+//! Adds the settings of 1bcoder, aicoder and verysmolcode to the user's own settings file, without overriding anything
+//! that the user has already chosen.
 
 use kinglet_base::Result;
 use kinglet_base::wording::excerpt;
@@ -13,17 +14,18 @@ use super::report::ImportReport;
 use super::sources::{ToolFolders, read_json, read_text};
 use super::translation::{self, NamedValues};
 
-/// What a model may do unasked is decided anew.
+/// These settings grant permissions, so they are never imported. The user must grant them again in Kinglet.
 const PERMISSION_KEYS: [&str; 3] = ["shell.confirmation", "files.confirmation", "sandbox.enabled"];
 /// The report does not show the values of these.
 const SECRET_KEYS: [&str; 2] = ["keys", "mcp.servers"];
-/// With any of these, the user has chosen a model for Kinglet.
+/// If the user's file sets any of these, the user has already chosen a model for Kinglet.
 const MODEL_CHOICE_KEYS: [&str; 3] = ["host", "model", "routes"];
-/// These only make sense together, since a model's name means nothing on another host.
+/// None of these is imported once the user has chosen a model. They only make sense together, since a model's name
+/// means nothing on another host.
 const MODEL_KEYS: [&str; 3] = ["host", "model", "context.window"];
-/// The report shows at most this many characters of an unknown name.
+/// The report shows at most this many bytes of an unknown name.
 const MAX_SHOWN_NAME: usize = 60;
-/// The report shows at most this many characters of a value.
+/// The report shows at most this many bytes of a value.
 const MAX_SHOWN_VALUE: usize = 50;
 
 /// Imports each tool's settings in turn. Where two of them disagree, the first wins.
@@ -53,6 +55,7 @@ fn read_all(
         ("verysmolcode", json("mcp_servers.json").map(|file| translation::of_verysmolcode_servers(&file))),
         ("verysmolcode", json("telegram.json").map(|file| translation::of_verysmolcode_telegram(&file))),
     ];
+    // 1bcoder's settings take precedence only if 1bcoder itself applies them at startup.
     let position = if onebcoder.is_in_use { 0 } else { found.len() };
     found.insert(position, ("1bcoder", Ok(onebcoder.values)));
     found
@@ -66,7 +69,7 @@ fn import_values(
     report: &mut ImportReport,
 ) -> Result<()> {
     let own = env.layers().merged(|source| source == SettingSource::User);
-    // Each value is tried on a copy first, so that a wrong one costs only itself.
+    // Each value is first validated on a copy of the settings, so that an invalid one does not block the others.
     let mut trial = env.layers().clone();
     let mut edits = Vec::new();
     for (name, value) in values {
@@ -97,13 +100,13 @@ fn describe(key: &SettingKey, value: &Value) -> String {
     format!("{} = {}", key.name(), excerpt(&value.to_string(), MAX_SHOWN_VALUE))
 }
 
-/// Says why `value` is not added to the user's `own` settings, if it is not.
+/// Returns the reason not to add `value` to the user's `own` settings, or `None` if it should be added.
 fn reason_to_leave(own: &Table, key: &SettingKey, value: &Value) -> Option<&'static str> {
     if let Some(current) = lookup(own, &key.path) {
         return Some(if current == value { "set already" } else { "left; Kinglet has another value" });
     }
     let has_model = MODEL_CHOICE_KEYS.iter().any(|name| own.contains_key(*name));
-    // A group's id is negative.
+    // Telegram gives group chats negative ids.
     let may_be_group = value.as_integer().is_none_or(|id| id < 0);
     match key.setting.key {
         name if has_model && MODEL_KEYS.contains(&name) => Some("left; Kinglet has another model"),

@@ -1,4 +1,4 @@
-//! Finds and reads the three tools' files. A missing file or field counts as an empty one.
+//! Finds and reads the files of 1bcoder, aicoder and verysmolcode. A missing file or field counts as an empty one.
 
 use kinglet_base::{Error, Result};
 use kinglet_session::settings::file::text_of;

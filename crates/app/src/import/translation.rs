@@ -1,4 +1,4 @@
-//! Translates the three tools' settings files into Kinglet's names and values.
+//! Translates the settings files of 1bcoder, aicoder and verysmolcode into Kinglet's names and values.
 
 use kinglet_base::Result;
 use kinglet_mcp::ServerDefinition;
@@ -13,13 +13,14 @@ use yaml_rust2::{Yaml, YamlLoader};
 
 use super::sources::{damaged, items, string};
 
-/// aicoder and verysmolcode write out their defaults, which are then no choice of the user's.
+/// The default settings of aicoder and verysmolcode. Both tools write their defaults into their files, so a value that
+/// equals its default is not taken as the user's choice, and is not imported.
 const DEFAULTS: &str = include_str!("../../data/imported_defaults.toml");
-/// Earlier versions of aicoder had this default for the window.
+/// The default context window in earlier versions of aicoder.
 const EARLIER_DEFAULT_WINDOW: i64 = 131_072;
 /// This is aicoder's default server.
 const LM_STUDIO: &str = "http://localhost:1234/v1";
-/// These settings mean something else in Kinglet, or nothing.
+/// Settings that are not imported under their own names, since Kinglet lacks them or gives them another meaning.
 const UNUSED: [&str; 6] =
     ["model.provider", "model.api_key", "system_prompt", "max_conversation_tokens", "auto", "model.base_url"];
 /// These settings of 1bcoder's run programs.
@@ -40,7 +41,8 @@ pub struct OnebcoderSettings {
 pub fn of_onebcoder(file: &Path, text: &str) -> Result<OnebcoderSettings> {
     let mut table = legacy::parse(&LibraryFile::Own(file.to_owned()), text)?;
     let is_in_use = table.remove("auto") == Some(true.into());
-    // Programs that did not run at each start must not begin to.
+    // If 1bcoder did not apply this file at startup, its processors and hooks did not run automatically. Importing them
+    // would make them do so.
     if !is_in_use {
         table.retain(|name, _| !PROGRAM_KEYS.contains(&name));
     }
@@ -80,7 +82,8 @@ pub fn of_aicoder(file: &Path, text: &str) -> Result<NamedValues> {
     Ok(values)
 }
 
-/// Adds the host and the model together if the user chose either, and the key for that host.
+/// Adds the host and the model together if the user changed either from its default. Also adds any API key for that
+/// host.
 fn add_aicoder_model(values: &mut NamedValues, model: &Json) {
     let url = model["base_url"].as_str().unwrap_or(LM_STUDIO).trim_end_matches('/');
     let host = openai_host(url);
@@ -99,7 +102,8 @@ fn add_aicoder_model(values: &mut NamedValues, model: &Json) {
     }
 }
 
-/// Spells the URL of an OpenAI-compatible server as a host. Kinglet would take one without `/v1` for Ollama's.
+/// Converts the URL of an OpenAI-compatible server into a `host` setting. A URL that does not end in `/v1` gets the
+/// `openai://` scheme, since Kinglet would otherwise take it for an Ollama server.
 fn openai_host(url: &str) -> String {
     if url.ends_with("/v1") {
         return url.to_owned();
@@ -108,7 +112,7 @@ fn openai_host(url: &str) -> String {
     format!("openai://{without_scheme}")
 }
 
-/// Translates a server that is started by a command. Returns `None` for any other.
+/// Translates the definition of an MCP server that is started by a command. Returns `None` for any other kind.
 fn mcp_server(name: &str, given: &Json) -> Option<(String, Value)> {
     let as_text = |value: &Json| value.as_str().map_or(value.to_string(), str::to_owned);
     let command = given["command"].as_str()?.to_owned();

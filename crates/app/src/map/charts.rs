@@ -1,4 +1,6 @@
-//! 1bcoder's commands that chart the project file by file: `map index`, `diff`, `idiff` and `find`.
+//! `map index`, `diff`, `idiff` and `find`, which come from 1bcoder, a tool that Kinglet replaces.
+//!
+//! They work on a [`Chart`]: a summary of what each file defines, and what it uses from other files.
 
 use kinglet_agent::map;
 use kinglet_base::wording::{count, list};
@@ -23,7 +25,8 @@ pub fn chart(env: &Env, has_variables: bool, is_wanted: impl Fn(&ProjectPath) ->
     map::with(env, |map| map.chart(&is_wanted, has_variables, &env.user.cancel))
 }
 
-/// Charts a folder, or the whole project, into `map.txt`. What that file says of other folders stays.
+/// Writes the chart of a folder, or of the whole project, to `map.txt`. Entries for files outside the folder are kept,
+/// and the old `map.txt` is saved as `map.prev.txt`.
 pub fn index(env: &Env, authority: Authority, words: &[&str]) -> Result<String> {
     let (folder, depth) = folder_and_depth(env, words)?;
     let is_inside = |path: &ProjectPath| path.within(&folder).is_some();

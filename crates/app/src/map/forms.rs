@@ -1,9 +1,9 @@
-//! The ways to call the map command, and what is said of a call that fits none.
+//! The forms of the map command, and the usage errors for a call that matches none of them.
 
 use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Result};
 
-/// An error message quotes at most this many characters of an unknown action.
+/// An error message quotes at most this many bytes of an unknown action.
 const MAX_QUOTED_ACTION: usize = 40;
 
 /// Each way to call the map command: its arguments, and what that does.
@@ -26,7 +26,7 @@ pub const FORMS: &[(&str, &str)] = &[
     ),
 ];
 
-/// The words with which a call can begin.
+/// The actions (subcommands) of the map command, one of which begins every call.
 pub const ACTIONS: &[&str] =
     &["locate", "suspects", "symbol", "overview", "find", "trace", "index", "diff", "idiff", "keyword"];
 

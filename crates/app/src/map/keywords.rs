@@ -1,4 +1,4 @@
-//! `map keyword`: lists the project's names, and finds them in a text.
+//! `map keyword`: lists the identifiers in the project, and finds those that occur in a text.
 
 use kinglet_base::wording::count;
 use kinglet_base::{Error, Result};
@@ -13,7 +13,7 @@ use super::stored::{self, MAP};
 
 /// Writes `keyword.txt`.
 pub fn index(env: &Env, authority: Authority) -> Result<String> {
-    // Its line numbers are those of the stored map.
+    // The line numbers in `keyword.txt` refer to `map.txt`, so that file has to exist first.
     if stored::read(env, MAP)?.is_none() {
         env.user.note(charts::index(env, authority, &[])?);
     }

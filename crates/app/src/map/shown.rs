@@ -22,7 +22,8 @@ impl Shown {
         Self { text, ..Self::default() }
     }
 
-    /// Reports that nothing was found. That is an error, except that a script goes on and its model hears of it.
+    /// Reports that nothing was found. This is normally an error. In a script it is only a note, so that the script
+    /// continues and the model is told that nothing matches.
     pub fn nothing(env: &Env, authority: Authority, why: &str) -> Result<Self> {
         if !authority.is_scripted() {
             return Err(Error::not_achieved(why));

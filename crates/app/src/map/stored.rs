@@ -1,6 +1,6 @@
 //! The files that the map commands keep in the project, such as `map.txt`.
 //!
-//! Invariant: they are written outside the journal, so that `/undo` still means the last edit.
+//! Invariant: writing these files is not recorded in the undo journal, so `/undo` still reverts the last real edit.
 
 use kinglet_base::{Error, ProjectPath, Result, Text};
 use kinglet_session::Env;
@@ -8,7 +8,7 @@ use kinglet_workspace::Authority;
 
 /// The chart that `map index` wrote last.
 pub const MAP: &str = "map.txt";
-/// The chart that it wrote the time before.
+/// The chart that `map index` wrote before the last one.
 pub const PREVIOUS_MAP: &str = "map.prev.txt";
 
 /// Returns the text of the file `name`, or `None` if there is no such text file.
@@ -20,14 +20,15 @@ pub fn read(env: &Env, name: &str) -> Result<Option<String>> {
 /// Replaces the file `name`, and returns where it is.
 pub fn write(env: &Env, authority: Authority, name: &str, text: &str) -> Result<ProjectPath> {
     let path = path_of(env, name)?;
-    // Kinglet chose the name and the text, so it does not matter who asked.
+    // Kinglet chose both the file's name and its text, so the write is allowed even if a model gave the command.
     let file = env.gate().write_outside(authority.for_trusted_setup(), &path.under(env.workspace.root()));
     let file = file.ok_or_else(|| Error::needed_approval(format!("only the user may write {path}")))?;
     file.write(text.as_bytes())?;
     Ok(path)
 }
 
-/// The files go beside 1bcoder's own, in a project that has them.
+/// Returns the path of the file `name`: in `.1bcoder/` if the project has that folder from 1bcoder, a tool that Kinglet
+/// replaces, and otherwise in `.kinglet/`.
 fn path_of(env: &Env, name: &str) -> Result<ProjectPath> {
     let folder = if env.workspace.root().join(".1bcoder").is_dir() { ".1bcoder" } else { ".kinglet" };
     let path = format!("{folder}/{name}");

@@ -12,11 +12,11 @@ use super::forms::{take_depth, usage};
 use super::shown::Shown;
 
 const DEFAULT_DEPTH: usize = 8;
-/// If more definitions than this have the name, the rest are only listed.
+/// At most this many definitions of one name are traced. Any others are only listed.
 const MAX_TRACED_STARTS: usize = 5;
-/// This many paths are kept without a question, if the user asks for that or if there is nobody to ask.
+/// How many paths are kept without asking, after "Keep it and the next ten" or when there is nobody to ask.
 const PATHS_AT_ONCE: usize = 10;
-/// An error message quotes at most this many characters of an unknown name.
+/// An error message quotes at most this many bytes of an unknown name.
 const MAX_QUOTED_NAME: usize = 80;
 
 /// What becomes of a path that has just been shown.

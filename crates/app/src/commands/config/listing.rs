@@ -1,4 +1,4 @@
-//! Shows settings and their files, without any key that they hold.
+//! Shows settings and settings files, with API keys hidden.
 
 use kinglet_base::wording::excerpt;
 use kinglet_base::{Result, Secret};
@@ -10,7 +10,7 @@ use kinglet_session::settings::{SETTINGS, SettingSource, leaves, lookup};
 use super::is_mcp_secret;
 
 /// The table shows at most this many bytes of a value.
-const LONGEST_VALUE: usize = 70;
+const MAX_VALUE_BYTES: usize = 70;
 
 struct SettingRow {
     name: String,
@@ -30,14 +30,15 @@ pub fn show_changed_settings(env: &Env) -> String {
     show_with_file(env, rows)
 }
 
-/// Shows the settings that have one of those names, or are inside a group that has.
+/// Shows each setting that is named in `groups`, or is nested under a name in `groups`.
 pub fn show_settings_under(env: &Env, groups: &[&str]) {
     let mut rows = rows(env);
     rows.retain(|row| groups.iter().any(|group| row.name == *group || row.name.starts_with(&format!("{group}."))));
     show_table(env, rows);
 }
 
-/// Prints a settings file. One that does not parse is not printed, since its keys could not be found and hidden.
+/// Prints a settings file with the API keys in its `keys` table hidden. A file that does not parse is not printed,
+/// since the API keys in it could not be found.
 pub fn show_file(env: &Env, file: SettingsFile) -> Result<String> {
     let name = file.name(env);
     let text = file.text(env)?;
@@ -82,7 +83,7 @@ fn rows(env: &Env) -> Vec<SettingRow> {
             let is_secret = setting.key == "keys" || is_mcp_secret(&path);
             rows.push(SettingRow {
                 name: path.join("."),
-                value: if is_secret { "[key]".to_owned() } else { excerpt(&value.to_string(), LONGEST_VALUE) },
+                value: if is_secret { "[key]".to_owned() } else { excerpt(&value.to_string(), MAX_VALUE_BYTES) },
                 source: env.layers().source(&path).unwrap_or(SettingSource::Default),
             });
         }

@@ -10,7 +10,8 @@ use kinglet_session::settings::{SettingSource, leaves};
 use kinglet_session::{Env, legacy};
 use kinglet_workspace::Authority;
 
-/// Applies the user's or the project's file. For a project that has none, 1bcoder's will do.
+/// Applies the user's or the project's settings file. If the project's file is missing or empty, falls back on the
+/// project's settings for 1bcoder, a tool that Kinglet replaces.
 pub fn load(env: &mut Env, file: SettingsFile) -> Result<String> {
     if file == SettingsFile::Project
         && file.text(env)?.view().is_empty()
@@ -24,7 +25,8 @@ pub fn load(env: &mut Env, file: SettingsFile) -> Result<String> {
     apply(env, &name, table)
 }
 
-/// Applies any file, which may set only what a project may. A `.yml` file is in 1bcoder's format.
+/// Applies the file at `path`, which is limited to the settings that a project's file may set. A `.yml` file is read in
+/// 1bcoder's format.
 pub fn load_named(env: &mut Env, authority: Authority, path: &str) -> Result<String> {
     let text = read_exact(env, authority, path)?;
     let table = if path.to_lowercase().ends_with(".yml") {

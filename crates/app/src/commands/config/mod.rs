@@ -18,8 +18,8 @@ use super::row::{SlashCommand, Takes};
 use super::switching::following_hosts;
 use super::table::usage;
 
-/// A message quotes at most this many bytes of an unknown key.
-const LONGEST_QUOTED: usize = 60;
+/// A message quotes at most this many bytes of an unknown setting's name.
+const MAX_QUOTED_BYTES: usize = 60;
 
 pub const COMMANDS: &[SlashCommand] = &[SlashCommand {
     name: "config",
@@ -59,7 +59,7 @@ fn run(env: &mut Env, authority: Authority, models: &mut Models, arguments: &str
             Ok(format!("{}.", key.setting.help))
         }
         ["set", _, _, ..] => {
-            // The value keeps its quotes and spaces.
+            // The value is taken from the raw arguments, so that it keeps its quotes and spaces.
             let (_, assignment) = first_word(arguments);
             let (name, value) = first_word(assignment);
             storing::set(env, authority, &find_key(name)?, value.strip_prefix("= ").unwrap_or(value))
@@ -85,10 +85,10 @@ fn run(env: &mut Env, authority: Authority, models: &mut Models, arguments: &str
 
 fn find_key(name: &str) -> Result<SettingKey> {
     SettingKey::find(name)
-        .ok_or_else(|| Error::bad_usage(format!("{}: {}", excerpt(name, LONGEST_QUOTED), file::unknown(name))))
+        .ok_or_else(|| Error::bad_usage(format!("{}: {}", excerpt(name, MAX_QUOTED_BYTES), file::unknown(name))))
 }
 
-/// Recognises a variable or a header of an MCP server, which may hold a key.
+/// Whether `path` is an environment variable or an HTTP header of an MCP server. Either may hold a secret.
 fn is_mcp_secret(path: &[String]) -> bool {
     matches!(path, [group, _, _, part, ..] if group == "mcp" && (part == "env" || part == "headers"))
 }

@@ -36,7 +36,8 @@ pub fn set_auto(env: &mut Env, authority: Authority, file: SettingsFile, state: 
     Ok(format!("auto is {state} in {}.", file.name(env)))
 }
 
-/// Stores the settings that `words` name, in `file` unless one of the words names another file.
+/// Saves the current values of the settings that `words` name. They go to `file`, unless one of the words is the path
+/// of another file.
 pub fn save(
     env: &mut Env,
     authority: Authority,
@@ -67,7 +68,8 @@ pub fn save(
     Ok(format!("Saved {} to {place}.", count(edits.len(), "setting")))
 }
 
-/// Returns the paths of the named settings. Without names, those of all that commands usually change.
+/// Returns the paths of the named settings. With no names, returns those of the settings that slash commands usually
+/// change, such as the host, the model and the hooks.
 fn paths_to_save(env: &Env, names: &[&str]) -> Result<Vec<Vec<String>>> {
     let mut paths = Vec::new();
     for name in names {
@@ -82,7 +84,7 @@ fn paths_to_save(env: &Env, names: &[&str]) -> Result<Vec<Vec<String>>> {
     Ok(paths)
 }
 
-/// Returns all that is not a default, and the host and the model if there is just one in use.
+/// Returns every setting that is not a default, plus the host and the model if exactly one model is in use.
 fn current_state(env: &Env, models: &mut Models) -> Table {
     let mut state = env.layers().merged(|source| source != SettingSource::Default);
     if let Ok([only]) = models.routes(env) {
@@ -113,7 +115,8 @@ fn edit_named(env: &Env, authority: Authority, name: &str, edits: &[SettingEdit]
     write_named(env, authority, name, &edited(name, &old, edits)?, "config")
 }
 
-/// Removes a setting from a file, and from what has been typed. With `item`, removes only that item of a list.
+/// Removes a setting from a file, and drops any value typed for it during this run. With `item`, the setting is a list,
+/// and the file loses only that item.
 pub fn delete(
     env: &mut Env,
     authority: Authority,

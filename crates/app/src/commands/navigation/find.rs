@@ -1,4 +1,4 @@
-//! Searches the names and the content of the project's files.
+//! `/find`, which searches the names and the content of the project's files with a regular expression.
 
 use kinglet_base::wording::{count, excerpt};
 use kinglet_base::{Error, ProjectPath, Result, Text};
@@ -10,13 +10,16 @@ use regex::{Regex, RegexBuilder};
 use super::take_value;
 use crate::commands::table::usage;
 
-const MOST_MATCHES: usize = 200;
-/// Files of more bytes than this are not searched.
-const LARGEST_SEARCHED: u64 = 2_000_000;
+const MAX_MATCHES: usize = 200;
+/// The content of a larger file is not searched.
+const MAX_FILE_BYTES: u64 = 2_000_000;
 /// At most this many bytes of a matching line are shown.
-const LONGEST_LINE: usize = 200;
+const MAX_LINE_BYTES: usize = 200;
 
-/// Returns the matches of the pattern in `words`, one on each line.
+/// Searches for the pattern in `words`, and returns one match per line.
+///
+/// `-f` selects file names and `-c` selects content. With neither flag, or with both, names and content are both
+/// searched. `-i` ignores letter case, and `--ext EXT` limits the search to files with that extension.
 pub fn search(env: &Env, mut words: Vec<&str>) -> Result<String> {
     let extension = take_value(&mut words, "--ext").map(|typed| typed.trim_start_matches(['*', '.']).to_lowercase());
     let only_names = take_flag(&mut words, "-f");
@@ -35,9 +38,9 @@ pub fn search(env: &Env, mut words: Vec<&str>) -> Result<String> {
     if only_content || !only_names {
         search_content(env, &files, &regex, &mut matches)?;
     }
-    if matches.len() > MOST_MATCHES {
-        matches.truncate(MOST_MATCHES);
-        matches.push(format!("… only the first {MOST_MATCHES}; narrow the pattern"));
+    if matches.len() > MAX_MATCHES {
+        matches.truncate(MAX_MATCHES);
+        matches.push(format!("… only the first {MAX_MATCHES}; narrow the pattern"));
     }
     Ok(matches.join("\n"))
 }
@@ -53,25 +56,28 @@ fn compile(pattern: &str, ignores_case: bool) -> Result<Regex> {
     })
 }
 
-/// Adds matching lines to `matches`, until there are more than can be shown.
+/// Adds matching lines to `matches`, and stops once there are more than [`MAX_MATCHES`].
+///
+/// Files that are too large, or whose names suggest that they hold secrets, are skipped and counted in a note to the
+/// user. That note calls secrets "keys".
 fn search_content(env: &Env, files: &[ProjectPath], regex: &Regex, matches: &mut Vec<String>) -> Result<()> {
     let is_too_large = |file: &ProjectPath| {
-        file.under(env.workspace.root()).metadata().is_ok_and(|metadata| metadata.len() > LARGEST_SEARCHED)
+        file.under(env.workspace.root()).metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES)
     };
     let mut skipped = 0;
     for file in files {
         if env.user.cancel.is_cancelled() {
             return Err(Error::interrupted());
         }
-        if matches.len() > MOST_MATCHES {
+        if matches.len() > MAX_MATCHES {
             break;
         }
         if is_key_file(file.as_path()) || is_too_large(file) {
             skipped += 1;
         } else if let Some(text) = env.workspace.read(file).ok().flatten().and_then(Text::new) {
             let lines = text.view().lines().enumerate().filter(|(_, line)| regex.is_match(line));
-            for (index, line) in lines.take(MOST_MATCHES + 1) {
-                matches.push(format!("{file}:{}: {}", index + 1, excerpt(line, LONGEST_LINE)));
+            for (index, line) in lines.take(MAX_MATCHES + 1) {
+                matches.push(format!("{file}:{}: {}", index + 1, excerpt(line, MAX_LINE_BYTES)));
             }
         }
     }

@@ -12,7 +12,7 @@ use super::row::{SlashCommand, Takes};
 use crate::map::{self, Shown};
 
 /// A label quotes at most this many bytes of a command's arguments.
-const LONGEST_LABEL: usize = 80;
+const MAX_LABEL_BYTES: usize = 80;
 
 pub const COMMANDS: &[SlashCommand] = &[
     SlashCommand {
@@ -46,29 +46,29 @@ pub const COMMANDS: &[SlashCommand] = &[
 ];
 
 fn run_map(turn: &mut TurnContext, arguments: &str) -> Result<String> {
-    // A traceback keeps its quotes and lines.
+    // The text after `locate` is not split into words, so that a pasted traceback keeps its quotes and lines.
     let words = match first_word(arguments) {
         ("locate", text) if !text.is_empty() => vec!["locate", text.trim_end_matches(" -y")],
         _ => words(arguments),
     };
     let mut shown = map::run(turn.env, turn.authority, &words)?;
     shown.is_wanted |= arguments.split_whitespace().any(|word| word.eq_ignore_ascii_case("-y"));
-    offer(turn, &format!("/map {}", excerpt(arguments, LONGEST_LABEL)), shown)
+    offer(turn, &format!("/map {}", excerpt(arguments, MAX_LABEL_BYTES)), shown)
 }
 
 fn run_tree(turn: &mut TurnContext, arguments: &str) -> Result<String> {
     let mut words = words(arguments);
     let is_wanted = take_flag(&mut words, "-y") || take_last_ctx(&mut words);
     let drawing = tree::draw(turn.env, words)?;
-    show_and_offer(turn, &format!("/tree {}", excerpt(arguments, LONGEST_LABEL)), drawing, is_wanted)
+    show_and_offer(turn, &format!("/tree {}", excerpt(arguments, MAX_LABEL_BYTES)), drawing, is_wanted)
 }
 
 fn run_find(turn: &mut TurnContext, arguments: &str) -> Result<String> {
     let mut words = words(arguments);
-    // A lone `ctx` is the pattern.
+    // A final `ctx` gives the matches to the model, unless it is the only word, in which case it is the pattern.
     let is_wanted = take_flag(&mut words, "-y") || (words.len() > 1 && take_last_ctx(&mut words));
     let matches = find::search(turn.env, words)?;
-    show_and_offer(turn, &format!("/find {}", excerpt(arguments, LONGEST_LABEL)), matches, is_wanted)
+    show_and_offer(turn, &format!("/find {}", excerpt(arguments, MAX_LABEL_BYTES)), matches, is_wanted)
 }
 
 fn show_and_offer(turn: &mut TurnContext, label: &str, found: String, is_wanted: bool) -> Result<String> {
@@ -80,7 +80,8 @@ fn show_and_offer(turn: &mut TurnContext, label: &str, found: String, is_wanted:
     offer(turn, label.trim_end(), Shown { is_wanted, ..shown })
 }
 
-/// Gives the model what the user has been shown, if they want that.
+/// Adds the result that the user has just seen to the conversation. Asks first, unless the user has already requested
+/// that or the run is unattended.
 fn offer(turn: &mut TurnContext, label: &str, shown: Shown) -> Result<String> {
     if shown.text.is_empty() {
         return Ok(shown.message);

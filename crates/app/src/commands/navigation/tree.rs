@@ -10,9 +10,9 @@ use super::take_value;
 use crate::commands::table::usage;
 
 const DEFAULT_DEPTH: usize = 4;
-const MOST_LINES: usize = 2000;
+const MAX_LINES: usize = 2000;
 
-/// Draws the folder that `words` names, to the depth that they give.
+/// Draws the folder named in `words` (by default the current one), down to the depth given with `-d`.
 pub fn draw(env: &Env, mut words: Vec<&str>) -> Result<String> {
     let depth = take_value(&mut words, "-d").map_or(Ok(DEFAULT_DEPTH), str::parse).map_err(|_| usage("tree"))?;
     let name = match words[..] {
@@ -28,8 +28,8 @@ pub fn draw(env: &Env, mut words: Vec<&str>) -> Result<String> {
 
     let mut lines = vec![format!("{start}/")];
     TreeNode::of(files.iter().map(|file| file.as_str())).draw("", depth, &mut lines);
-    if lines.len() > MOST_LINES {
-        let more = lines.split_off(MOST_LINES).len();
+    if lines.len() > MAX_LINES {
+        let more = lines.split_off(MAX_LINES).len();
         lines.push(format!("… and {more} more; name a folder, or lower -d"));
     }
     Ok(lines.join("\n"))

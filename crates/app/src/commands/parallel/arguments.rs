@@ -1,7 +1,7 @@
 //! Reads the arguments of `/parallel`.
 //!
-//! Invariant: options stand only at the ends, and the prompt is what is left between them, so nothing inside a prompt
-//! can be taken for an option.
+//! Invariant: options are recognised only at the start and the end of the arguments. The text between is the prompt, so
+//! a word in the middle of a prompt is never taken for an option.
 
 use kinglet_session::profiles::Worker;
 use kinglet_session::words::{first_word, is_name, unquoted};
@@ -16,7 +16,7 @@ pub enum SentContext {
     Nothing,
 }
 
-/// The arguments as they were written, before any value is put into them.
+/// The arguments as they were written, before placeholders are substituted.
 #[derive(Debug, PartialEq, Eq)]
 pub struct ParallelArguments<'a> {
     pub prompt: &'a str,
@@ -38,7 +38,7 @@ impl<'a> ParallelArguments<'a> {
             }
             text = rest;
         }
-        // Workers usually follow the prompt, and so were taken last first.
+        // Workers usually follow the prompt, where they are taken from the end. Reversing restores their order.
         workers.reverse();
         let context = if flags.contains(&"--no-ctx") {
             SentContext::Nothing
@@ -51,7 +51,8 @@ impl<'a> ParallelArguments<'a> {
     }
 }
 
-/// Returns an option from the start or the end of `text`, and the rest. Of `profile NAME`, it returns the name.
+/// Takes one option off the start or the end of `text`, and returns it with the remaining text. For `profile NAME`, the
+/// returned option is the name.
 fn take_option(text: &str, allows_profile: bool) -> Option<(&str, &str)> {
     let is_option = |word: &str| CONTEXT_FLAGS.contains(&word) || Worker::is_written(word);
     let names_profile = |word: &str| allows_profile && matches!(word, "profile" | "profile:");

@@ -1,4 +1,7 @@
-//! `/parallel`, which asks several models at once.
+//! `/parallel`, which sends one prompt to several models concurrently.
+//!
+//! A worker is a host, a model and the destination of its reply, written as `HOST|MODEL|FILE`. A profile is a named
+//! list of workers.
 
 mod arguments;
 mod profile;
@@ -102,7 +105,8 @@ fn workers(env: &Env, values: &Values, written: &[&str]) -> Result<Vec<Worker>> 
     Ok(workers)
 }
 
-/// Returns the part of the conversation to send. Without a prompt of its own, it ends at the last message.
+/// Returns the part of the conversation to send. If `/parallel` was given no prompt, the part ends at the user's last
+/// message, so that the workers answer that message.
 fn context_entries(entries: &[Entry], context: SentContext, has_prompt: bool) -> &[Entry] {
     let last = entries.iter().rposition(|entry| entry.kind == EntryKind::Prompt);
     match (context, last) {
@@ -125,7 +129,7 @@ struct Delivery<'d, 'a> {
     env: &'d Env<'a>,
     authority: Authority,
     thread: &'d mut Thread,
-    /// It joins the conversation with the first reply that does.
+    /// The prompt, until it is added to the conversation just before the first reply that goes there.
     prompt: Option<Entry>,
     key_files: &'d [String],
 }

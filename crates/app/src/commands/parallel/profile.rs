@@ -40,7 +40,7 @@ fn split_workers(text: &str) -> Vec<String> {
     text.split_whitespace().map(str::to_owned).collect()
 }
 
-/// Returns the workers of a profile, and then the model in use, whose reply goes to `file`.
+/// Returns the workers of the profile `name`, plus a new worker for the model in use, whose reply goes to `file`.
 fn with_model_in_use(env: &Env, models: &mut Models, name: &str, file: &str) -> Result<Vec<String>> {
     let route = &models.routes(env)?[0];
     let profile = profiles::find(env, name)?;

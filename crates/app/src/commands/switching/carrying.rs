@@ -1,4 +1,4 @@
-//! Keeps a conversation from following a change of settings to another machine, unless the user agrees.
+//! Asks the user before a change of settings causes the current conversation to be sent to another machine.
 
 use kinglet_automation::Interpreter;
 use kinglet_base::Result;
@@ -7,7 +7,8 @@ use kinglet_session::{Env, Models, Thread};
 
 use crate::commands::conversations::start_anew;
 
-/// Makes a `change` to the settings, which can change the host as surely as `/host` does.
+/// Runs `change`, which edits the settings, and then calls [`follow`]. Such an edit can switch hosts just as `/host`
+/// does, so it needs the same check.
 pub fn following_hosts(
     interpreter: &mut Interpreter,
     change: impl FnOnce(&mut Interpreter) -> Result<String>,
@@ -18,7 +19,7 @@ pub fn following_hosts(
     outcome
 }
 
-/// Returns the hosts that requests may go to, as far as that is known without asking any.
+/// Returns the hosts that requests may go to, as far as that is known without contacting a server.
 pub fn hosts(env: &Env, models: &Models) -> Vec<Host> {
     let settings = env.settings();
     match (&settings.host, models.current()) {
@@ -28,12 +29,14 @@ pub fn hosts(env: &Env, models: &Models) -> Vec<Host> {
     }
 }
 
-/// Puts the settings into force. If they lead to a machine that is not among `before`, asks about the conversation.
+/// Applies the settings to `models`. If requests may now go to another machine that is not in `before`, asks whether
+/// the conversation should be sent there.
 pub fn follow(env: &Env, models: &mut Models, thread: &mut Thread, before: &[Host]) {
     let settings = env.settings();
     models.follow(settings);
     if settings.host.is_none() && settings.model.is_some() {
-        // A model's name alone can lead to a hosted service.
+        // With a model but no host in the settings, the host may turn out to be a hosted service. Choose the route now,
+        // so that the check below sees that host.
         let _ = models.choose(env, false);
     }
     let is_new = |host: &Host| host.reach() > Locality::ThisMachine && !before.contains(host);

@@ -15,7 +15,7 @@ use crate::commands::table::usage;
 
 struct ModelChoice {
     route: Route,
-    /// What its host says about it. A configured route has the default.
+    /// The host's listing of the model. For a route from the settings, this is an empty default.
     offer: ListedModel,
 }
 
@@ -45,7 +45,7 @@ impl ModelChoice {
 
 /// Returns the configured routes, then whatever else the current host has.
 fn all(env: &Env, models: &mut Models) -> Result<Vec<ModelChoice>> {
-    // This settles on a route, if one can be found.
+    // Called only for its side effect of choosing a route, if one can be found.
     models.window(env);
     let settings = env.settings();
     let in_use = models.current().map(|(route, _)| route.host.clone());
@@ -77,7 +77,8 @@ pub fn named(env: &Env, authority: Authority, models: &mut Models, name: &str) -
     }
     let listed_host = choices.last().map(|choice| choice.route.host.clone());
     let host = listed_host.or_else(|| env.settings().host.clone()).unwrap_or(Host::Local);
-    // The embedded engine takes any file or repository, and some servers list nothing.
+    // An unlisted name may still be valid: the embedded engine accepts any file or repository, and some servers do not
+    // list their models.
     if host == Host::Local || choices.is_empty() {
         return Ok(Route::new(host, name));
     }

@@ -80,7 +80,7 @@ fn show_hosts(env: &Env, models: &mut Models) -> Result<String> {
     Ok(String::new())
 }
 
-/// Returns the name of the model in use if `host` has it too, and otherwise a blank.
+/// Returns the name of the model in use if `host` has it too, and otherwise an empty string.
 fn current_model_at(env: &Env, models: &Models, host: &str) -> Result<String> {
     let host: Host = host.parse().map_err(Error::bad_usage)?;
     let in_use = models.current().map(|(route, _)| route.model.clone());
@@ -132,9 +132,10 @@ fn switch_to_route(turn: &mut TurnContext, route: Route, carries: bool) -> Resul
     Ok(message)
 }
 
-/// Changes to a host and a model, unless the model cannot be reached. A blank leaves the choice to Kinglet.
+/// Switches to `host` and `model`, and restores the settings if the model cannot be reached. An empty string for either
+/// leaves that choice to Kinglet.
 ///
-/// With `carries`, the conversation goes along unasked, even to another machine.
+/// With `carries` (the `-sc` flag), the conversation is kept without asking, even if the new host is another machine.
 fn switch(turn: &mut TurnContext, host: &str, model: &str, carries: bool) -> Result<String> {
     let saved_layers = turn.env.layers().clone();
     let hosts_before = carrying::hosts(turn.env, turn.models);
@@ -168,7 +169,7 @@ fn is_relayed(models: &Models) -> bool {
     models.current().and_then(|(_, info)| info).is_some_and(|info| info.is_relayed)
 }
 
-/// Saves a choice in the user's own file. A hosted one is saved only if they agree.
+/// Saves the host and the model in the user's own settings file. If the model runs on a hosted service, asks first.
 fn make_default(env: &mut Env, authority: Authority, models: &Models, host: Option<String>, model: Option<String>) {
     let reach = host.as_ref().and_then(|host| host.parse::<Host>().ok()).map(|host| host.reach());
     let is_hosted = is_relayed(models) || reach == Some(Locality::Hosted);
