@@ -1,4 +1,4 @@
-//! The settings files: putting the project's into force once they are trusted, and editing either.
+//! Applies the project's settings file once it is trusted, and edits the project's or the user's settings file.
 
 use kinglet_base::{Error, Result, Status, Text};
 use kinglet_workspace::Authority;
@@ -36,7 +36,8 @@ impl SettingsFile {
         file::text_of(&self.name(env), bytes)
     }
 
-    /// Reads it only if it is trusted, since editing or applying a file must not trust what someone else put there.
+    /// Reads the file, and fails if it is untrusted. Editing a file also trusts it, which must not extend to content
+    /// that someone else put there.
     pub fn trusted_text(self, env: &Env) -> Result<String> {
         let text = self.text(env)?.view().to_owned();
         if self == Self::Own || text.is_empty() || trust::covers(env.workspace, &trust::project_path(), text.as_bytes())
@@ -69,7 +70,7 @@ pub fn edit(
     }
 }
 
-/// The file keeps its comments, line endings and BOM.
+/// Returns the file's bytes with `edits` applied, keeping its comments, line endings and BOM.
 fn edited_bytes(env: &Env, target: SettingsFile, edits: &[(Vec<String>, Option<Value>)]) -> Result<Vec<u8>> {
     let edited = file::edited(&target.name(env), &target.trusted_text(env)?, edits)?;
     Ok(target.text(env)?.edited(&edited).unwrap_or_else(|| edited.into()))

@@ -19,7 +19,7 @@ pub fn offer(env: &mut Env, authority: Authority, changes: ChangeSet, label: &st
 
 /// Gets a permit for a model's change, which the user may edit first.
 ///
-/// If the user types what they want instead, that is the error's feedback.
+/// If the user types an instruction instead of approving, the error carries that text as feedback for the model.
 pub fn approve(env: &mut Env, authority: Authority, changes: ChangeSet) -> Result<WritePermit> {
     let changes = unsaved::merge_editor_buffers(env, changes)?;
     refuse_secret_placeholders(&changes)?;
@@ -37,7 +37,7 @@ pub fn approve(env: &mut Env, authority: Authority, changes: ChangeSet) -> Resul
     }
     let permit = permit.ok_or_else(|| refusal(env, authority, &changes, &answer))?;
     if answer == Answer::All && !env.allows_edits(authority) {
-        // That answer comes only from the computer, whoever began the turn.
+        // Only the user at the computer can answer "all", so the setting may change even if the turn began remotely.
         env.set_typed(&SettingKey::known("files.confirmation"), "auto".into())?;
         env.user.note("Edits now apply unasked; `/permissions files ask` goes back.");
     }
@@ -78,8 +78,10 @@ fn refusal(env: &Env, authority: Authority, changes: &ChangeSet, answer: &Answer
     }
 }
 
-/// Fails if a change would write a mask. One that could not be turned back, such as one from before a restart, would
-/// take a secret's place.
+/// Fails if a change would write a mask, such as `[secret-3fa9c1]`, into a file.
+///
+/// Masks in a reply are normally turned back into their secrets. An unknown mask, such as one from before a restart, is
+/// not, and writing it would overwrite the real secret.
 pub fn refuse_secret_placeholders(changes: &ChangeSet) -> Result<()> {
     for change in &changes.0 {
         let [before, after] = change.views();
@@ -93,7 +95,7 @@ pub fn refuse_secret_placeholders(changes: &ChangeSet) -> Result<()> {
     Ok(())
 }
 
-/// Returns `changes` once each new text has been through the user's editor.
+/// Lets the user edit the new text of each file, and returns the edited changes.
 fn edited_by_user(user: &User, mut changes: ChangeSet) -> Result<ChangeSet> {
     for change in &mut changes.0 {
         edit_new_text(user, change);
@@ -116,7 +118,7 @@ fn edit_new_text(user: &User, change: &mut FileChange) {
     }
 }
 
-/// Writes a model's approved change under the journal, and keeps it for the conversation's log.
+/// Writes a model's approved change as an undo step, and queues it for the conversation's log.
 pub fn write(env: &Env, permit: WritePermit, label: &str) -> Result<()> {
     let recorded = RecordedChange::of(permit.changes(), &env.user);
     refuse_secret_placeholders(permit.changes())?;

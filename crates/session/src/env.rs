@@ -1,7 +1,8 @@
 //! What every command works with: the project, the settings and the user.
 //!
-//! Invariant: the settings in force always follow from the layers, since every change to those resolves them again.
-//! On whose behalf a line runs is no part of this: an [`Authority`] is passed beside it.
+//! Invariant: the effective settings always match the layers, because every change to the layers resolves them again.
+//!
+//! An [`Env`] does not record on whose behalf a command runs. That is an [`Authority`], which is passed separately.
 
 use kinglet_base::{Cancel, Error, Result, wording};
 use kinglet_model::{Host, ModelStore};
@@ -19,26 +20,26 @@ use crate::settings::file::{self, ParsedSettings};
 use crate::settings::{Flags, Layers, Permission, SettingKey, SettingSource, Settings, lookup};
 use crate::user::User;
 
-/// What the binary hands over to start with.
+/// The inputs from the binary that an [`Env`] is built from.
 pub struct Setup<'a> {
     /// The project that Kinglet works on.
     pub workspace: &'a Workspace,
-    /// Where the user is, which the paths that they type start from.
+    /// The working directory, against which the paths that the user types are resolved.
     pub directory: PathBuf,
     /// The models on this machine. A build without the embedded engine has no store.
     pub store: Option<&'a dyn ModelStore>,
-    /// What shows events and asks questions.
+    /// The front end, which shows events and asks questions.
     pub frontend: &'a dyn Frontend,
-    /// What the command line says.
+    /// The command-line flags.
     pub flags: Flags,
 }
 
-/// What a damaged settings file does.
+/// How an invalid settings file is handled.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Strictness {
-    /// It ends the command with an error.
+    /// The command ends with an error.
     Stops,
-    /// What is damaged is ignored, with a warning.
+    /// The invalid settings are ignored, with a warning.
     Warns,
 }
 
@@ -46,7 +47,7 @@ pub enum Strictness {
 pub struct Env<'a> {
     /// The project that Kinglet works on.
     pub workspace: &'a Workspace,
-    /// Where the user is, which the paths that they type start from.
+    /// The working directory, against which the paths that the user types are resolved.
     pub directory: PathBuf,
     /// The person at the front end.
     pub user: User<'a>,
@@ -56,7 +57,7 @@ pub struct Env<'a> {
     pub trusts: bool,
     /// Whether planning is on, so that a model may change nothing.
     pub is_planning: bool,
-    /// Whether a Developer Mode discussion is open.
+    /// Whether a discussion is open in Developer Mode, which designs a project phase by phase before building it.
     pub is_discussing: bool,
     layers: Layers,
     settings: Settings,
@@ -64,11 +65,12 @@ pub struct Env<'a> {
     own_host: Option<Host>,
     pub(crate) strictness: Strictness,
     pub(crate) store: Option<&'a dyn ModelStore>,
-    /// Lets the user's own model server be started, whoever's request finds it down.
+    /// Permits starting the user's own model server when it is down, even for a request that the user did not make.
     pub(crate) server_permit: RunPermit,
-    /// Fingerprints of what files have held, to tell an editor's stale text from its unsaved text.
+    /// Fingerprints of the contents that files have had on disk. They distinguish an editor buffer that is merely stale
+    /// from one with unsaved edits.
     pub(crate) saved_versions: RefCell<BTreeSet<String>>,
-    /// The changes to files that the conversation has yet to note.
+    /// The file changes that have not yet been written to the conversation's log.
     pub(crate) unnoted_changes: RefCell<Vec<RecordedChange>>,
 }
 
@@ -93,7 +95,7 @@ impl<'a> Env<'a> {
         Ok(env)
     }
 
-    /// Makes one that stands at the project's root, with no flags and no store.
+    /// Makes an `Env` whose working directory is the project's root, with no flags and no model store.
     fn new(workspace: &'a Workspace, user: User<'a>, layers: Layers, server_permit: RunPermit) -> Result<Self> {
         Ok(Self {
             workspace,
@@ -152,7 +154,7 @@ impl<'a> Env<'a> {
 
 /// What the user has granted.
 impl Env<'_> {
-    /// Works out the standing grants from the settings, `--yes` and planning.
+    /// Returns the [`Gate`], which issues permits to write and run, as set by the settings, `--yes` and planning.
     pub fn gate(&self) -> Gate {
         Gate {
             edits: self.approves || self.settings.files.confirmation != Permission::Ask,
@@ -172,7 +174,8 @@ impl Env<'_> {
         self.gate().allows_edits(authority)
     }
 
-    /// Returns a permit for a model's programs, in the best sandbox there is. `ask` is called only if there is none.
+    /// Returns a permit to run a model's programs in the best available sandbox. `ask` is called only if no sandbox is
+    /// available.
     pub fn confined(&self, authority: Authority, ask: impl FnOnce() -> bool) -> Option<RunPermit> {
         let permit = self.gate().run(authority, Sandbox::available().next(), ask)?;
         let home = &self.workspace.places.home;
@@ -188,12 +191,12 @@ impl Env<'_> {
         &self.settings
     }
 
-    /// Returns what each source says about the settings.
+    /// Returns the settings of each source, before merging.
     pub fn layers(&self) -> &Layers {
         &self.layers
     }
 
-    /// Returns a setting's value as it would be typed, or nothing if it has none.
+    /// Returns a setting's value as it would be typed, or an empty string if it is unset.
     pub fn shown(&self, name: &str) -> String {
         let merged = self.layers.merged(|_| true);
         lookup(&merged, &SettingKey::known(name).path).map_or(String::new(), |value| value.to_string().replace('"', ""))
@@ -204,19 +207,19 @@ impl Env<'_> {
         self.own_host.is_some() && host.parse().ok() == self.own_host
     }
 
-    /// Sets a value until Kinglet ends. That cannot be done from the phone.
+    /// Sets a value until Kinglet exits. Fails for a remote user, who is on Telegram.
     pub fn set(&mut self, authority: Authority, key: &SettingKey, value: impl Into<toml::Value>) -> Result<()> {
         authority.refuse_remote("settings change")?;
         self.set_typed(key, value.into())
     }
 
-    /// Sets a value until Kinglet ends, whoever began the work in hand.
+    /// Sets a value until Kinglet exits, without checking who started the current work.
     pub(crate) fn set_typed(&mut self, key: &SettingKey, value: toml::Value) -> Result<()> {
         self.layers.set(SettingSource::Typed, key, value).map_err(Error::bad_usage)?;
         self.resolve_settings()
     }
 
-    /// Drops a value, wherever it came from, until its file is read again.
+    /// Removes a value from every layer. A value from a settings file returns when that file is read again.
     pub fn forget(&mut self, path: &[String]) -> Result<()> {
         self.edit_layers(|layers| {
             while let Some(source) = layers.source(path) {
@@ -225,7 +228,7 @@ impl Env<'_> {
         })
     }
 
-    /// Makes any change to the layers, and puts it into force.
+    /// Applies `change` to the layers, and resolves the settings again.
     pub fn edit_layers(&mut self, change: impl FnOnce(&mut Layers)) -> Result<()> {
         change(&mut self.layers);
         self.resolve_settings()
@@ -284,7 +287,7 @@ pub(crate) struct PortableEnv {
 }
 
 impl PortableEnv {
-    /// Does `work` in an [`Env`] of its own, which is set to use `model` on `host`.
+    /// Runs `work` in a new [`Env`] that is set to use `model` on `host`.
     pub(crate) fn with_model<T>(
         &self,
         host: &Host,

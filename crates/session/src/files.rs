@@ -1,4 +1,4 @@
-//! Finds and reads the files that a line names, and what is piped to Kinglet.
+//! Finds and reads the files that a command or a message names, and decodes piped input.
 //!
 //! Invariant: only the user at the computer can have a file outside the project read.
 
@@ -32,7 +32,7 @@ pub fn locate(env: &Env, name: &str) -> PathBuf {
     }
 }
 
-/// Refuses a path outside the project, or one that is private, unless the user at the computer has named it.
+/// Fails for a path outside the project or listed in `.kingletignore`, unless the user at the computer named it.
 pub fn require_may_access(env: &Env, authority: Authority, path: &Path) -> Result<()> {
     if authority.is_at_hand() {
         return Ok(());
@@ -55,7 +55,7 @@ pub fn read_text(env: &Env, authority: Authority, name: &str) -> Result<Text> {
     read_text_at(env, authority, &locate(env, name), name)
 }
 
-/// Reads text that is taken as it is, such as a plan or a variable's value, and so must be all UTF-8.
+/// Reads text that is used verbatim, such as a plan or a variable's value. Fails unless all of it is valid UTF-8.
 pub fn read_exact(env: &Env, authority: Authority, name: &str) -> Result<Text> {
     read_text(env, authority, name)?.into_exact().map_err(|cause| unreadable(name, cause))
 }
@@ -69,7 +69,7 @@ pub fn read_text_at(env: &Env, authority: Authority, path: &Path, name: &str) ->
     Ok(unsaved::text(env, path, &saved).unwrap_or(saved))
 }
 
-/// Reads a file as it is on disk. `remedy` is the advice for one of more than `most` bytes.
+/// Reads a file from disk, ignoring editor buffers. A file over `most` bytes gives an error with the advice `remedy`.
 pub fn read_bytes(
     env: &Env,
     authority: Authority,

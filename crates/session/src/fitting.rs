@@ -4,7 +4,7 @@ use kinglet_base::estimate_tokens;
 use kinglet_base::wording::size;
 
 /// Text is cut into pieces of at most this many bytes, so that one long line can be shortened too.
-const LONGEST_PIECE: usize = 200;
+const MAX_PIECE_BYTES: usize = 200;
 
 /// Counts how many of `lines`, from the first, fit in `tokens`.
 pub fn fitting_lines<'t>(lines: impl Iterator<Item = &'t str>, tokens: usize) -> usize {
@@ -15,13 +15,13 @@ pub fn fitting_lines<'t>(lines: impl Iterator<Item = &'t str>, tokens: usize) ->
     totals.take_while(|&total| total <= tokens).count()
 }
 
-/// Returns `text` in at most `tokens`, and the size of what was left out of its middle, if anything was.
+/// Shortens `text` to about `tokens` by cutting out its middle. Also returns the omitted size, as text, if any was cut.
 pub fn shortened(text: &str, tokens: usize) -> (String, Option<String>) {
     let pieces = pieces_of(text);
     if fitting_lines(pieces.iter().copied(), tokens) == pieces.len() {
         return (text.to_owned(), None);
     }
-    // Programs say what went wrong at the end, so that gets three quarters of the room.
+    // Programs report errors at the end of their output, so the end gets three quarters of the tokens.
     let (head, rest) = pieces.split_at(fitting_lines(pieces.iter().copied(), tokens / 4));
     let (middle, tail) = rest.split_at(rest.len() - fitting_lines(rest.iter().rev().copied(), tokens * 3 / 4));
     let omitted = size(middle.iter().map(|piece| piece.len() as u64).sum());
@@ -32,7 +32,7 @@ fn pieces_of(text: &str) -> Vec<&str> {
     let mut pieces = Vec::new();
     for mut line in text.split_inclusive('\n') {
         while !line.is_empty() {
-            let (piece, rest) = line.split_at(line.floor_char_boundary(LONGEST_PIECE));
+            let (piece, rest) = line.split_at(line.floor_char_boundary(MAX_PIECE_BYTES));
             pieces.push(piece);
             line = rest;
         }

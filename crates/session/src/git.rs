@@ -1,4 +1,4 @@
-//! What Kinglet asks of git.
+//! Runs the git commands that Kinglet needs for diffs and commits.
 
 use kinglet_base::wording::tail;
 use kinglet_base::{ChangeSet, Error, FileChange, ProjectPath, Result, quote};
@@ -9,9 +9,9 @@ use std::time::Duration;
 use crate::env::Env;
 
 /// A larger file that git does not track yet is left out of a diff.
-const LARGEST_NEW_FILE: u64 = 1 << 20;
+const MAX_NEW_FILE_BYTES: u64 = 1 << 20;
 
-/// These keep the user's configuration from changing what git prints, and git from taking locks to read.
+/// These options stop the user's configuration from changing git's output, and stop git from taking locks to read.
 const PLAIN_OUTPUT: [&str; 8] = [
     "--no-pager",
     "--no-optional-locks",
@@ -29,12 +29,13 @@ pub struct Git<'s, 'a> {
     permit: RunPermit,
 }
 
-/// What a commit should take, and what it should not.
+/// The files to include in a commit, and those to leave out.
 #[derive(Default)]
 pub struct CommitSelection {
     /// The files to commit.
     pub taken: Vec<String>,
-    /// The changed files that are private, and the new ones that Kinglet did not make.
+    /// The files left out: changed files that are private (see [`is_private`]), and new ones that Kinglet did not
+    /// create.
     pub left: Vec<String>,
     /// Whether the user has staged `taken` themselves.
     pub is_staged: bool,
@@ -53,7 +54,7 @@ pub fn line(arguments: &[&str]) -> String {
     format!("git {}", quoted.join(" "))
 }
 
-/// Whether a file must stay out of commits and diffs, as a key file or a backup must.
+/// Whether a file must stay out of commits and diffs: a backup, or a key file such as `.env`.
 pub fn is_private(name: &str) -> bool {
     is_key_file(name.as_ref()) || name.ends_with(".bak") || name.contains(".bkup")
 }
@@ -102,7 +103,7 @@ impl<'s, 'a> Git<'s, 'a> {
         self.names(&[&["ls-files", "--others", "--exclude-standard", "--"], paths].concat())
     }
 
-    /// Returns a diff for a model to read, and so without the files that the user keeps from models.
+    /// Returns a diff for a model to read. It excludes the files listed in `.kingletignore`.
     pub fn diff(&self, options: &[&str], paths: &[&str]) -> Result<String> {
         let private = self.env.workspace.private_paths()?;
         let excluded: Vec<_> = private.iter().map(|path| format!(":(exclude,literal){path}")).collect();
@@ -134,14 +135,15 @@ impl<'s, 'a> Git<'s, 'a> {
         if is_private(name) || workspace.is_private(&path).ok()? {
             return None;
         }
-        if path.under(workspace.root()).metadata().ok()?.len() > LARGEST_NEW_FILE {
+        if path.under(workspace.root()).metadata().ok()?.len() > MAX_NEW_FILE_BYTES {
             return None;
         }
         let bytes = workspace.read(&path).ok()?.filter(|bytes| !bytes.contains(&0))?;
         Some(FileChange { path, before: None, after: Some(bytes) })
     }
 
-    /// Selects what is staged, or if nothing is, the changed tracked files and the new ones that Kinglet made.
+    /// Selects the staged files. If there are none, selects the changed tracked files and the new ones that Kinglet
+    /// made.
     pub fn selection(&self) -> Result<CommitSelection> {
         let staged = self.names(&["diff", "--name-only", "--cached"])?;
         if !staged.is_empty() {
@@ -155,7 +157,7 @@ impl<'s, 'a> Git<'s, 'a> {
         Ok(CommitSelection { taken, left: [private, others_new].concat(), is_staged: false })
     }
 
-    /// Commits a selection, and returns what to tell the user. If that fails, what it staged is unstaged again.
+    /// Commits a selection, and returns a message for the user. On failure, the files that this staged are unstaged.
     pub fn commit(&self, selection: &CommitSelection, message: &str) -> Result<String> {
         let pathspecs = selection.pathspecs();
         if !selection.is_staged {

@@ -1,4 +1,4 @@
-//! The instruction files and the notes in memory, which end the system prompt.
+//! The instruction files, such as `AGENTS.md`, and the project's notes. Both are appended to the system prompt.
 
 use kinglet_base::{ProjectPath, Text, estimate_tokens};
 use kinglet_workspace::{Workspace, is_key_file};
@@ -13,8 +13,8 @@ use crate::user::User;
 
 const USUAL_NAME: &str = "AGENTS.md";
 const NAMES: [&str; 5] = [USUAL_NAME, "CLAUDE.md", "AICODER.md", ".aicoder.md", ".aicoderrules"];
-const LARGEST_FILE: u64 = 1 << 20;
-/// The instruction files may take the window divided by this.
+const MAX_FILE_BYTES: u64 = 1 << 20;
+/// The instruction files may take up to `window / WINDOW_DIVISOR` tokens of the context window.
 const WINDOW_DIVISOR: usize = 4;
 
 /// What the user and the project have to say to every model.
@@ -43,7 +43,8 @@ impl Instructions {
         Self { files, notes: memory::latest(env), ..Self::default() }
     }
 
-    /// Returns a system prompt that begins with `first`. It is the same for the same window, so that caches hold.
+    /// Returns a system prompt: `first`, then the instructions and notes that fit. The result does not change for a
+    /// given `window`, so a server's prompt cache stays valid.
     pub fn after(&self, first: &str, window: usize) -> String {
         let whole = self.whole_text();
         format!("{first}{}{}", fitting_part(&whole, window), memory::for_prompt(&self.notes, window))
@@ -84,7 +85,7 @@ fn candidates(env: &Env) -> Vec<(String, PathBuf)> {
     let current = workspace.relative(&env.directory).unwrap_or_default();
     let folders: Vec<_> = current.ancestors().collect();
     for path in folders.iter().rev().flat_map(|folder| files_in(workspace, folder)) {
-        // A project must not be able to have any file of the user's sent to a model.
+        // The file may be a symlink. Check its target, or a project could have any of the user's files sent to a model.
         let is_harmless = |real: &ProjectPath| !is_key_file(real.as_path()) && !real.as_str().starts_with(".git/");
         match workspace.relative(&path.under(workspace.root())).filter(is_harmless) {
             Some(real) => found.push((path.to_string(), real.under(workspace.root()))),
@@ -102,9 +103,9 @@ fn files_in(workspace: &Workspace, folder: &ProjectPath) -> Vec<ProjectPath> {
     named.filter_map(|name| folder.join(name)).collect()
 }
 
-/// Reads a file as trimmed text. The error reads on from the file's name.
+/// Reads a file as trimmed text. The error is a phrase to follow the file's name, such as "is too large".
 fn read_text(path: &Path) -> Result<String, String> {
-    if path.metadata().is_ok_and(|file| file.len() > LARGEST_FILE) {
+    if path.metadata().is_ok_and(|file| file.len() > MAX_FILE_BYTES) {
         return Err("is too large".to_owned());
     }
     let bytes = std::fs::read(path).map_err(|error| format!("cannot be read ({error})"))?;

@@ -1,4 +1,6 @@
-//! 1bcoder's `config.yml`, as settings. It looks like YAML, but a value is the raw rest of its line.
+//! Reads settings from the `config.yml` of 1bcoder, a tool that Kinglet replaces.
+//!
+//! The format looks like YAML, but a value is the raw rest of its line.
 
 use kinglet_base::Result;
 use toml::{Table, Value};

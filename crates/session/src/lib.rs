@@ -1,9 +1,10 @@
 //! What every command and every turn works with: the settings, the user, the models and the conversation.
 //!
-//! [`Env`] holds the project, the settings and the [`User`]. [`Models`] is the only way to a model, and a [`Thread`]
-//! is what a model has been told. Nothing here runs a turn or a command.
+//! [`Env`] holds the project, the settings and the [`User`]. All model requests go through [`Models`], and a [`Thread`]
+//! holds the context that a model has been given. Nothing here runs a turn or a command.
 //!
-//! Invariant: nothing here prints or reads a terminal. Events and questions go through [`User`], which hides keys.
+//! Invariant: nothing here prints to or reads from a terminal. Events and questions go through [`User`], which redacts
+//! API keys.
 
 pub mod config;
 pub mod conversation;

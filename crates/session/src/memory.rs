@@ -14,9 +14,9 @@ use crate::fitting::fitting_lines;
 pub const LONGEST_NOTE: usize = 500;
 
 const FORMAT_VERSION: u32 = 1;
-const LONGEST_CATEGORY: usize = 20;
-const MOST_NOTES: usize = 2000;
-/// Notes may take the window divided by this.
+const MAX_CATEGORY_LEN: usize = 20;
+const MAX_NOTES: usize = 2000;
+/// Notes may take up to `window / WINDOW_DIVISOR` tokens of the context window.
 const WINDOW_DIVISOR: usize = 12;
 
 /// One fact about the project.
@@ -42,7 +42,7 @@ impl Note {
             )));
         }
         let category: String =
-            category.to_lowercase().chars().filter(|letter| letter.is_alphanumeric()).take(LONGEST_CATEGORY).collect();
+            category.to_lowercase().chars().filter(|letter| letter.is_alphanumeric()).take(MAX_CATEGORY_LEN).collect();
         let category = if category.is_empty() { "note".to_owned() } else { category };
         Ok(Self { text, category, created: format!("{:.0}", Timestamp::now()) })
     }
@@ -105,7 +105,7 @@ pub fn for_prompt(notes: &[Note], window: usize) -> String {
     text.trim_end().to_owned()
 }
 
-/// Reads, edits and saves the notes, while no other Kinglet can. Nothing is saved if `edit` fails.
+/// Reads, edits and saves the notes, under a lock against other Kinglet processes. Nothing is saved if `edit` fails.
 pub fn change<T>(env: &Env, edit: impl FnOnce(&mut Vec<Note>) -> Result<T>) -> Result<T> {
     env.workspace.exclusively(|| {
         let mut notes = all(env)?;
@@ -121,9 +121,9 @@ pub fn add(env: &Env, note: Note) -> Result<String> {
         if notes.iter().any(|known| known.text.to_lowercase() == note.text.to_lowercase()) {
             return Ok("That is remembered already.".to_owned());
         }
-        if notes.len() >= MOST_NOTES {
+        if notes.len() >= MAX_NOTES {
             return Err(Error::not_achieved(format!(
-                "memory is full, at {MOST_NOTES} notes; `/memory forget` makes room"
+                "memory is full, at {MAX_NOTES} notes; `/memory forget` makes room"
             )));
         }
         notes.push(Note { text: env.user.hide_keys(note.text), ..note });

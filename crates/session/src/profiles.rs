@@ -30,7 +30,8 @@ pub struct Worker {
 }
 
 impl Worker {
-    /// Whether a word of a prompt is meant as a worker. There, a host needs its port or its scheme.
+    /// Whether a word of a prompt is meant as a worker. So that ordinary text such as `a|b|c` does not match, the host
+    /// must have a port, a scheme or a variable, or be a well-known name.
     pub fn is_written(word: &str) -> bool {
         let is_host = |host: &str| host.contains([':', '{']) || ["local", "localhost", "gemini"].contains(&host);
         three_parts(word).is_some_and(|[host, ..]| is_host(host)) && !word.contains(['"', '\''])
@@ -69,7 +70,7 @@ pub fn name_in(line: &str) -> &str {
     line.split(':').next().unwrap_or_default().trim()
 }
 
-/// Reads every profile, the nearest first. A nearer one hides its namesakes.
+/// Reads every profile, in the library's search order. Of several with the same name, only the first is kept.
 pub fn all(env: &Env) -> Result<Vec<Profile>> {
     let mut profiles: Vec<Profile> = Vec::new();
     for file in library::every(env, FILE) {

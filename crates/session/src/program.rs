@@ -10,10 +10,11 @@ use std::time::Duration;
 
 use crate::env::Env;
 
-/// A variable is cut to this many bytes, since an environment has little room. The whole text is on standard input.
-const LONGEST_VARIABLE: usize = 30_000;
+/// Environment variables are cut to this length, since the system limits their size. Standard input gets the whole
+/// text.
+const MAX_VARIABLE_BYTES: usize = 30_000;
 
-/// A hook or a processor that the user has set up, ready to run.
+/// A hook or a processor (a program that reads a reply) that the user has set up, ready to run.
 pub struct Program<'p> {
     /// What messages call it.
     pub name: &'p str,
@@ -27,7 +28,7 @@ pub struct Program<'p> {
     pub seconds: u64,
 }
 
-/// What came of a program that ended by itself.
+/// The result of a program that exited without being killed.
 pub struct ProgramOutput {
     /// Its exit status.
     pub status: i32,
@@ -45,7 +46,7 @@ impl ProgramOutput {
 }
 
 impl Program<'_> {
-    /// Runs it on `input` with the user's rights, whoever set it off. It fails unless the program ends by itself.
+    /// Runs the program on `input` with the user's rights, even if a model triggered it. Fails if it has to be killed.
     pub fn run(self, env: &Env, authority: Authority, input: &str) -> Result<ProgramOutput> {
         let Self { name, line, directory, mut variables, seconds } = self;
         env.user.waiting(format!("Running {name}"));
@@ -69,5 +70,5 @@ impl Program<'_> {
 }
 
 fn variable_value(text: &str) -> OsString {
-    text[..text.floor_char_boundary(LONGEST_VARIABLE)].replace('\0', "").into()
+    text[..text.floor_char_boundary(MAX_VARIABLE_BYTES)].replace('\0', "").into()
 }

@@ -1,7 +1,7 @@
-//! Keeps keys and secrets out of the debug log.
+//! Keeps API keys and other secrets out of the debug log.
 //!
-//! There is one log for the whole process, written by code that has no [`crate::Env`], so what is to be hidden
-//! is global too. Nothing is ever forgotten: a key that has been replaced may still be valid.
+//! There is one log for the whole process, written by code that has no [`crate::Env`], so the list of secrets is global
+//! too. The list only grows, because an API key that was replaced in the settings may still be valid.
 
 use kinglet_base::Secret;
 use kinglet_model::ChatRequest;
@@ -40,7 +40,7 @@ pub fn conceal_for_log(line: &str) -> String {
     redactor.masks.conceal(&line)
 }
 
-/// Has these keys hidden from now on.
+/// Redacts these API keys from the log from now on.
 pub(crate) fn learn_keys(keys: &Keys) {
     let known = &mut redactor().keys;
     for key in keys.all() {
@@ -50,18 +50,18 @@ pub(crate) fn learn_keys(keys: &Keys) {
     }
 }
 
-/// Has the values in the environment and in the project's key files hidden from now on.
+/// Masks the secrets in environment variables and in the project's key files in the log from now on.
 pub(crate) fn learn_secrets(workspace: &Workspace) {
     // Finding key files takes a walk of the project, which is wasted unless a log is kept.
     if tracing::level_filters::LevelFilter::current() >= tracing::Level::DEBUG {
-        // The lock is not held meanwhile, so that the walk itself may log.
+        // Collect into a local value first. The walk may log, which would deadlock if the redactor's lock were held.
         let mut masks = Masks::default();
         masks.learn_from(workspace);
         redactor().masks.learn_all(&masks);
     }
 }
 
-/// Has the secrets in a request hidden from now on, since the reply may repeat one with no sign of what it is.
+/// Masks a request's secrets in the log from now on, since the reply may repeat one with no context to identify it.
 pub(crate) fn learn_request(request: &ChatRequest) {
     if tracing::level_filters::LevelFilter::current() >= tracing::Level::DEBUG {
         redactor().learn_request(request);

@@ -1,4 +1,4 @@
-//! Tells what may hold secrets, by its name or its content.
+//! Detects text that may hold secrets, by its content or by the names of key files (such as `.env`) in it.
 
 use kinglet_workspace::is_key_file;
 use lazy_regex::regex;
@@ -17,12 +17,12 @@ pub fn are_in_diff(diff: &str) -> bool {
     are_in(diff) || names.any(|name| is_key_file(name.trim().as_ref()))
 }
 
-/// Returns `text` without keys and with masks for other secrets, for a reader who never sends it back.
+/// Redacts API keys and masks other secrets in `text`. The masks are not remembered, so they cannot be reversed.
 pub fn conceal(keys: &Keys, text: &str) -> String {
     Masks::default().conceal(&keys.hide(text))
 }
 
-/// Finds a line such as `DB_PASSWORD=hunter2`, also behind what a diff, a listing or grep puts before it.
+/// Whether a line looks like `DB_PASSWORD=hunter2`, even after a diff marker, a line number or grep's file name.
 fn sets_secret(text: &str) -> bool {
     regex!(
         r"(?m)(?:^[+\- ]?|^ *\d+\s+|: ?|export )[A-Z0-9_]*(?:KEY|TOKEN|SECRET|PASSWORD)[A-Z0-9_]*=[^\s=]|PRIVATE KEY-----"
@@ -30,7 +30,7 @@ fn sets_secret(text: &str) -> bool {
     .is_match(text)
 }
 
-/// A search names the file before each line that it has found.
+/// Whether `text` has grep-style output from a key file, recognised by the file name at the start of a line.
 fn quotes_key_file(text: &str) -> bool {
     let mut found_lines = regex!(r"(?m)^([^\s:]*[./][^\s:]*?)(?::|-\d+-)\S").captures_iter(text);
     found_lines.any(|found| is_key_file(found[1].as_ref()))

@@ -1,4 +1,4 @@
-//! All that a model has been told in one line of work.
+//! The context that a model has been given in one line of work. This is unrelated to operating system threads.
 
 use kinglet_base::{Error, ProjectPath, Result};
 use std::collections::BTreeMap;
@@ -14,9 +14,9 @@ pub type Seen = BTreeMap<ProjectPath, String>;
 pub struct Thread {
     /// The prompts, replies, attachments and results so far.
     pub conversation: Conversation,
-    /// The files that the model has read, by which an edit to a stale version is caught.
+    /// The files that the model has read, used to detect an edit that is based on a stale version.
     pub seen: Seen,
-    /// What ends the system prompt.
+    /// The instruction files and notes that are appended to the system prompt.
     pub instructions: Instructions,
 }
 
@@ -31,7 +31,7 @@ impl Thread {
         Self::new(conversation, self.instructions.clone())
     }
 
-    /// Appends an entry, after the changes to files that came before it. A reply also becomes the last output.
+    /// Logs any pending file changes, then appends `entry`. A reply also becomes the last output, which `$` refers to.
     pub fn add(&mut self, env: &Env, entry: Entry) {
         if entry.kind == EntryKind::Reply {
             env.user.set_last_output(env.user.hide_keys(entry.spoken().trim()));

@@ -1,7 +1,7 @@
 //! A project's settings, aliases, agents and the like name commands to run and hosts to call, so they do nothing
 //! until the user trusts them.
 //!
-//! Invariant: trust is in a file's content. Any edit to the file withdraws it.
+//! Invariant: trust is tied to a hash of the file's content, so any edit to the file withdraws it.
 
 use kinglet_base::{Error, ProjectPath, Result, Text, fingerprint, wording};
 use kinglet_protocol::Event;
@@ -13,7 +13,7 @@ use crate::env::Env;
 use crate::settings::{PROJECT_FILE, file};
 
 const FORMAT_VERSION: u32 = 1;
-const LARGEST_SETTINGS_FILE: u64 = 64 << 10;
+const MAX_SETTINGS_FILE_BYTES: u64 = 64 << 10;
 
 /// The content of `trust.json`.
 #[derive(Default, Serialize, Deserialize)]
@@ -26,7 +26,7 @@ fn store(workspace: &Workspace) -> Store<TrustedFiles> {
     Store::new(workspace.data_path("trust.json"), FORMAT_VERSION)
 }
 
-/// A record that cannot be read trusts nothing, and the user is asked again.
+/// Loads the trusted files. If `trust.json` cannot be read, nothing is trusted and the user is asked again.
 fn trusted(workspace: &Workspace) -> TrustedFiles {
     store(workspace).load().ok().flatten().unwrap_or_default()
 }
@@ -50,7 +50,7 @@ pub fn withdraw(workspace: &Workspace) -> Result<()> {
     Ok(store(workspace).save(&TrustedFiles::default())?)
 }
 
-/// Whether a file of the project is trusted, once the user has been shown it and asked if need be.
+/// Whether a project file is trusted. If it is not yet, shows it and asks the user, unless `--trust` was given.
 pub(crate) fn ask_about(env: &Env, path: &ProjectPath, content: &[u8]) -> Result<bool> {
     if covers(env.workspace, path, content) {
         return Ok(true);
@@ -75,8 +75,8 @@ pub fn project_path() -> ProjectPath {
 /// Reads the project's settings file, trusted or not, if there is one.
 pub fn project_file(workspace: &Workspace) -> Result<Option<Text>> {
     let Ok(metadata) = project_path().under(workspace.root()).metadata() else { return Ok(None) };
-    if !metadata.is_file() || metadata.len() > LARGEST_SETTINGS_FILE {
-        let most = wording::size(LARGEST_SETTINGS_FILE);
+    if !metadata.is_file() || metadata.len() > MAX_SETTINGS_FILE_BYTES {
+        let most = wording::size(MAX_SETTINGS_FILE_BYTES);
         return Err(Error::bad_usage(format!("{PROJECT_FILE} is not a file of at most {most}; correct or remove it")));
     }
     file::text_of(PROJECT_FILE, workspace.read(&project_path())?.unwrap_or_default()).map(Some)

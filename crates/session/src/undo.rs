@@ -8,7 +8,7 @@ use kinglet_workspace::{Authority, Direction, Reversal};
 use crate::env::Env;
 use crate::unsaved;
 
-/// Any reader of JSON keeps a number of this many bits exactly.
+/// Turn ids are stored as JSON, so they are kept small enough for readers that parse numbers as 64-bit floats.
 const TURN_BITS: u32 = 52;
 
 /// The forms of "undo" or of "redo" that messages need.
@@ -28,7 +28,7 @@ impl VerbForms {
     }
 }
 
-/// Takes back the last step, or the last undo, and returns what to tell the user.
+/// Undoes the last step, or redoes the last undone one, and returns a message for the user.
 pub fn run(env: &Env, authority: Authority, direction: Direction) -> Result<String> {
     let Env { workspace, user, .. } = env;
     let verb = VerbForms::of(direction);
@@ -49,7 +49,8 @@ pub fn run(env: &Env, authority: Authority, direction: Direction) -> Result<Stri
     })
 }
 
-/// `--yes` does not cover this, since the edits are the user's own.
+/// Asks before discarding edits that the user made after the step. `--yes` does not skip this question, since those
+/// edits are the user's own.
 fn confirm_loss_of_later_edits(env: &Env, reversal: &Reversal, verb: &VerbForms) -> Result<()> {
     let VerbForms { infinitive, imperative, participle, .. } = verb;
     let edited = list(&reversal.edited_since);
@@ -63,6 +64,7 @@ fn confirm_loss_of_later_edits(env: &Env, reversal: &Reversal, verb: &VerbForms)
     )))
 }
 
+/// Asks before reverting files that changed while a model's command ran, since the user may have changed them.
 fn confirm_uncertain_files(env: &Env, reversal: &Reversal, verb: &VerbForms) -> Result<()> {
     let VerbForms { infinitive, imperative, participle, .. } = verb;
     let uncertain = list(&reversal.uncertain);
@@ -76,7 +78,7 @@ fn confirm_uncertain_files(env: &Env, reversal: &Reversal, verb: &VerbForms) -> 
     )))
 }
 
-/// Returns a new number for a turn, whose changes are one step of undo.
+/// Returns a random id for a turn. All of a turn's changes form one undo step.
 pub fn new_turn() -> u64 {
     random() >> (u64::BITS - TURN_BITS)
 }

@@ -1,6 +1,7 @@
 //! Changes that the user has made in an editor and not yet saved.
 //!
-//! Invariant: they are never lost. A change is made on top of them, and the editor saves them before it is written.
+//! Invariant: unsaved changes are never lost. Kinglet's change is merged on top of them, and the editor saves them
+//! before Kinglet writes the file.
 
 use kinglet_base::{ChangeSet, Error, FileChange, ProjectPath, Result, Text, fingerprint};
 use similar::TextMerge;
@@ -9,10 +10,11 @@ use std::time::Duration;
 
 use crate::env::Env;
 
-/// An editor takes a moment to notice a write, and offers an earlier version until then.
+/// An editor takes a moment to reload a file after a write. For this long, a buffer that matches an earlier saved
+/// version is taken to be stale, not edited.
 const RELOAD_TIME: Duration = Duration::from_secs(10);
 
-/// A file that the user's editor holds with changes.
+/// A file with unsaved changes in the user's editor.
 struct DirtyFile {
     saved: Text,
     unsaved: Text,
@@ -70,11 +72,12 @@ pub fn require_none(env: &Env, changes: &ChangeSet) -> Result<()> {
     }
 }
 
-/// Returns `changes` as they would be on top of what is unsaved.
+/// Returns `changes` rebased onto any unsaved editor text. Fails if the two conflict.
 pub fn merge_editor_buffers(env: &Env, mut changes: ChangeSet) -> Result<ChangeSet> {
     for change in &mut changes.0 {
         let Some(dirty) = DirtyFile::find(env, &change.path) else { continue };
-        // The user may have gone back to an earlier version, or the editor may have missed a later one.
+        // A buffer that matches an earlier saved version is ambiguous: the user may have reverted to it, or the editor
+        // may have missed a later write. Refuse instead of guessing.
         let unsaved_version = version(&change.path.under(env.workspace.root()), &dirty.unsaved);
         if env.saved_versions.borrow().contains(&unsaved_version) {
             return Err(in_the_way(&change.path));
@@ -97,7 +100,7 @@ pub fn save_editor_buffers(env: &Env, changes: &ChangeSet) -> Result<()> {
         if before.as_deref() != Some(unsaved.bytes()) || !env.user.save_buffer(&file, unsaved.view().to_owned()) {
             return Err(in_the_way(path));
         }
-        // Looking again records the new version as a saved one.
+        // Called for its side effect: it adds the newly saved text to `env.saved_versions`.
         DirtyFile::find(env, path);
     }
     Ok(())

@@ -1,7 +1,7 @@
 //! The person at the front end: what they are shown, what they are asked, and what they type meanwhile.
 //!
-//! Invariant: no event holds a key, except in a patch, whose bytes must be exact. The front end is private to this
-//! module so that nothing can go round it.
+//! Invariant: no event holds an API key, except a patch, whose bytes must be exact. The front end is private to this
+//! module so that no code can bypass the redaction.
 
 use kinglet_base::{Cancel, Result, Status};
 use kinglet_protocol::{Answer, Ask, Event, Frontend, Progress};
@@ -19,9 +19,9 @@ pub struct User<'a> {
     /// Fires when the user interrupts the work in hand.
     pub cancel: Cancel,
     keys: Keys,
-    /// The secrets other than keys, which are kept from models on other machines.
+    /// The secrets other than API keys. They are masked in requests to models on other machines.
     pub(crate) masks: RefCell<Masks>,
-    /// While it is set, replies and output are added to it.
+    /// While this is `Some`, replies and output are appended to it.
     recording: RefCell<Option<String>>,
     last_output: RefCell<Option<String>>,
     /// The commands that were typed during a turn, and wait for its end.
@@ -41,13 +41,13 @@ impl<'a> User<'a> {
         }
     }
 
-    /// Returns the same person for a piece of work apart, with nothing recorded, queued or masked yet.
+    /// Returns a `User` on the same front end for separate work, with nothing recorded, queued or masked yet.
     pub(crate) fn afresh(&self, cancel: &Cancel) -> Self {
         Self::new(self.frontend, cancel)
     }
 }
 
-/// Keys and secrets.
+/// API keys and other secrets.
 impl User<'_> {
     pub(crate) fn set_keys(&mut self, keys: Keys) {
         redaction::learn_keys(&keys);
@@ -59,12 +59,12 @@ impl User<'_> {
         self.keys.hide(text)
     }
 
-    /// Whether `text` holds a key or another known secret, so that a model must not send it anywhere.
+    /// Whether `text` holds an API key or another known secret, in which case a model must not send it anywhere.
     pub fn has_secret_in(&self, text: &str) -> bool {
         self.keys.hide(text) != text || self.masks.borrow().are_in(text)
     }
 
-    /// Returns a model's reply with masks again for the secrets that were masked in its request.
+    /// Masks the known secrets in a model's reply again, after they were revealed while it streamed.
     pub fn conceal_reply(&self, text: &str) -> String {
         self.masks.borrow().conceal_reply(text)
     }
@@ -72,7 +72,7 @@ impl User<'_> {
 
 /// Showing.
 impl User<'_> {
-    /// Sends an event to the front end, with any keys hidden.
+    /// Sends an event to the front end, with any API keys redacted.
     pub fn show(&self, event: Event) {
         self.record(&event);
         self.frontend.show(self.without_keys(event));
@@ -118,7 +118,7 @@ impl User<'_> {
         status
     }
 
-    /// Says something beside the output, which is not recorded.
+    /// Shows a side note. Unlike output, a note is not recorded.
     pub fn note(&self, text: impl ToString) {
         self.show(Event::Note(text.to_string()));
     }
@@ -128,7 +128,7 @@ impl User<'_> {
         self.show(Event::Warning(text.to_string()));
     }
 
-    /// Shows what a command was asked to show.
+    /// Shows a command's output.
     pub fn output(&self, text: impl ToString) {
         self.show(Event::Output(text.to_string()));
     }
@@ -148,7 +148,7 @@ impl User<'_> {
 
 /// Asking. Once the user has interrupted, every answer is no.
 impl User<'_> {
-    /// Asks a question that may be answered from the phone too.
+    /// Asks a question that may also be answered remotely, from the user's phone over Telegram.
     pub fn ask(&self, ask: Ask) -> Answer {
         self.unless_interrupted(|| self.frontend.ask(self.hide_keys_in_question(ask), &self.cancel))
     }
@@ -158,7 +158,8 @@ impl User<'_> {
         self.unless_interrupted(|| self.frontend.ask_in_person(self.hide_keys_in_question(ask), &self.cancel))
     }
 
-    /// Asks for permission. The answer is yes, no, or [`Answer::All`] for what `always` describes.
+    /// Asks for permission. The answer is yes, no, or [`Answer::All`], which grants the standing permission that
+    /// `always` describes.
     pub fn permit(&self, question: &str, always: String) -> Answer {
         self.unless_interrupted(|| self.frontend.permit(self.keys.hide(question), always, &self.cancel))
     }
@@ -168,7 +169,7 @@ impl User<'_> {
         self.ask(Ask::Confirm { question: question.to_string(), default })
     }
 
-    /// Whether the user says yes. With nobody to ask, they do not.
+    /// Whether the user says yes. Returns false if there is nobody to ask.
     pub fn agrees(&self, question: impl ToString, default: bool) -> bool {
         self.confirm(question, default) == Answer::Yes
     }
@@ -215,12 +216,13 @@ fn chosen_index(answer: Answer, count: usize) -> Result<usize, Answer> {
 
 /// Output that later lines can refer to.
 impl User<'_> {
-    /// Begins to record replies and output, as for `->`. Returns the recording that this interrupts, if any.
+    /// Starts recording replies and output, as `->` does to capture them. Recordings nest: this returns the outer
+    /// recording, if any, to be passed to [`Self::stop_recording`].
     pub fn start_recording(&self) -> Option<String> {
         self.recording.replace(Some(String::new()))
     }
 
-    /// Returns what has been recorded, and goes on with `outer`, which [`Self::start_recording`] returned.
+    /// Returns the recorded text, and resumes the `outer` recording that [`Self::start_recording`] returned.
     pub fn stop_recording(&self, outer: Option<String>) -> String {
         self.recording.replace(outer).unwrap_or_default()
     }

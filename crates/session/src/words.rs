@@ -1,4 +1,4 @@
-//! Splits a command's arguments. Unlike a shell, it leaves backslashes alone, for Windows paths.
+//! Splits a command's arguments. Unlike in a shell, a backslash is not an escape, so that Windows paths work.
 
 const QUOTES: [char; 2] = ['"', '\''];
 

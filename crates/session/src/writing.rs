@@ -1,4 +1,8 @@
-//! Writes a file that a command names.
+//! Writes the files that commands produce.
+//!
+//! Only the user at the computer may write outside the project: a model or a remote user may not. Writes inside the
+//! project go through the undo journal. Throughout, `label` is the name of the undo step, which `/undo` and `/redo`
+//! show.
 
 use kinglet_base::wording::list;
 use kinglet_base::{ChangeSet, Error, FileChange, ProjectPath, Result};
@@ -11,7 +15,9 @@ use crate::env::Env;
 use crate::files::{locate, not_a_file, outside_project, require_may_access};
 use crate::unsaved;
 
-/// Writes `text` to the file that `name` leads to, in the project or not. It asks before it overwrites.
+/// Writes `text` to the path `name`, which may be outside the project only for the user at the computer.
+///
+/// Asks before overwriting a file, unless the write is approved already or is a model's.
 pub fn write_named(env: &Env, authority: Authority, name: &str, text: &str, label: &str) -> Result<()> {
     let path = locate(env, name);
     require_may_access(env, authority, &path)?;
@@ -21,7 +27,8 @@ pub fn write_named(env: &Env, authority: Authority, name: &str, text: &str, labe
             return Err(not_a_file(name));
         }
         let can_be_undone = inside.is_some();
-        // A model's change is shown and approved when it is written.
+        // A model's write is not asked about here, because `write_all` shows its diff and gets any approval that it
+        // needs. Asking here too would ask twice.
         let needs_no_question = env.approves || (authority.grants_edits() && can_be_undone) || authority.is_model();
         if !needs_no_question && !env.user.agrees(format!("{name} exists. Overwrite it?"), false) {
             return Err(Error::needed_approval(format!(
@@ -35,20 +42,22 @@ pub fn write_named(env: &Env, authority: Authority, name: &str, text: &str, labe
     }
 }
 
-/// Writes a file outside the project, through any link. That cannot be undone.
+/// Writes a file outside the project, following symlinks. Only the user at the computer may, and it cannot be undone.
 pub(crate) fn write_outside(env: &Env, authority: Authority, path: &Path, bytes: &[u8]) -> Result<()> {
     let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let file = env.gate().write_outside(authority, &real).ok_or_else(|| outside_project(path))?;
     Ok(file.write(bytes)?)
 }
 
-/// Writes one file of the project under the journal, so that `/undo` takes it back.
+/// Writes one file of the project and records it in the undo journal, so that `/undo` can revert it.
 pub fn write_in_project(env: &Env, authority: Authority, path: ProjectPath, bytes: Vec<u8>, label: &str) -> Result<()> {
     let change = FileChange { before: env.workspace.read(&path)?, after: Some(bytes), path };
     write_all(env, authority, ChangeSet(vec![change]), label)
 }
 
-/// Writes a command's changes. If a named agent's model gave the command, they are shown and may need approval.
+/// Writes a command's changes as one undo step.
+///
+/// If a model issued the command, as a named agent's model can, the diff is shown and may need the user's approval.
 pub fn write_all(env: &Env, authority: Authority, changes: ChangeSet, label: &str) -> Result<()> {
     let files = list(changes.paths());
     let changes = unsaved::merge_editor_buffers(env, changes)?;
@@ -64,9 +73,11 @@ pub fn write_all(env: &Env, authority: Authority, changes: ChangeSet, label: &st
     Ok(())
 }
 
-/// Returns the path in the project that `name` leads to. The file need not exist.
+/// Resolves `name` to the project path of a file, which need not exist. Fails for a folder or a path outside the
+/// project.
 pub fn in_project(env: &Env, name: &str) -> Result<ProjectPath> {
     let full = locate(env, name);
+    // `relative` needs the file to exist. `confine` does not, so it handles a file that is yet to be created.
     let path = env.workspace.relative(&full).or_else(|| env.workspace.confine(full.to_str()?));
     path.filter(|_| !full.is_dir())
         .ok_or_else(|| Error::bad_usage(format!("{name} is not a file in the project; name one, or use --workspace")))

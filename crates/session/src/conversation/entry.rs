@@ -17,20 +17,20 @@ pub enum EntryKind {
     Prompt,
     /// A message of the model's.
     Reply,
-    /// A file, or what a command printed.
+    /// A file's content, or a command's output.
     Attachment,
-    /// What stands for entries that have been compacted.
+    /// A summary that replaces compacted entries.
     Summary,
     /// A rule for the shape of replies.
     Format,
-    /// What a tool, or Kinglet's own checking, answered to the reply before.
+    /// The response of a tool, or of Kinglet's own checks, to the preceding reply.
     Result,
 }
 
 /// One item of a conversation, as it is stored.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
-    /// A number that rises through the conversation. A summary has that of the first entry that it stands for.
+    /// Ids increase through the conversation. A summary takes the id of the first entry that it replaces.
     pub id: u32,
     /// What part it plays.
     pub kind: EntryKind,
@@ -39,16 +39,16 @@ pub struct Entry {
     /// An attachment's source, a reply's model, or a result's call.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub label: String,
-    /// The files that may hold secrets, of which this has content.
+    /// The key files (files such as `.env`, which may hold secrets) whose content appears in this entry.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub key_files: Vec<String>,
-    /// A reply in the form that its server wants back. It holds only while the text and the calls are unchanged.
+    /// The reply in the signed form that its server expects back. Valid only while `text` and `calls` are unchanged.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signed: Option<SignedReply>,
-    /// The calls that a reply made apart from its text, or the one, without its arguments, that a result answers.
+    /// For a reply, its native tool calls. For a result, the call that it answers, without the arguments.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<ToolCall>,
-    /// An attachment's images. A model that cannot see gets only the text.
+    /// An attachment's images. A model without vision gets only the text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
 }
@@ -59,7 +59,7 @@ impl Entry {
         Self { kind, text: text.into(), ..Self::default() }
     }
 
-    /// Makes an attachment of what Kinglet itself tells the model.
+    /// Makes an attachment that holds a message from Kinglet itself to the model.
     pub fn note(text: impl Into<String>) -> Self {
         Self { label: NOTE_LABEL.to_owned(), ..Self::new(EntryKind::Attachment, text) }
     }
@@ -76,11 +76,12 @@ impl Entry {
     }
 }
 
-/// Returns `entry` with the keys hidden in all of its texts.
+/// Returns `entry` with API keys redacted from all of its texts.
 pub fn without_keys(user: &User, entry: Entry) -> Entry {
     let text = user.hide_keys(&entry.text);
     let hide_in_call = |call: &ToolCall| ToolCall { arguments: user.hide_keys(&call.arguments), ..call.clone() };
     let calls: Vec<_> = entry.calls.iter().map(hide_in_call).collect();
+    // If anything was redacted, the signed form would still hold the API key.
     let signed = entry.signed.filter(|_| text == entry.text && calls == entry.calls);
     let key_files = entry.key_files.iter().map(|name| user.hide_keys(name)).collect();
     Entry { text, label: user.hide_keys(entry.label), key_files, signed, calls, ..entry }

@@ -1,6 +1,6 @@
 //! A conversation on disk: one JSON record a line, only ever appended to.
 //!
-//! Records name entries by id, so a damaged line costs only itself.
+//! Records refer to entries by id and not by position, so a damaged line does not affect the other records.
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
@@ -25,8 +25,8 @@ const ID_TIME_FORMAT: &str = "%Y%m%d-%H%M%S";
 const ID_FINGERPRINT_DIGITS: usize = 8;
 /// The first prompt, which gives the title, is looked for in this many lines.
 const TITLE_LINES: usize = 20;
-const LONGEST_TITLE: usize = 60;
-const LONGEST_DIFF: usize = 100_000;
+const MAX_TITLE_LENGTH: usize = 60;
+const MAX_DIFF_BYTES: usize = 100_000;
 
 /// One line of a saved conversation.
 #[derive(Debug, Serialize, Deserialize)]
@@ -48,7 +48,7 @@ pub enum LogRecord {
     Summarise {
         /// The entries that were taken out.
         ids: Vec<u32>,
-        /// What stands in their place.
+        /// The summary that replaces them.
         summary: Entry,
     },
     /// The user changed the system prompt.
@@ -78,20 +78,20 @@ impl LogRecord {
     }
 }
 
-/// What a model has written. It is kept for `/history`, and is no part of any request.
+/// A record of a model's file edits. It is kept for `/history`, and is never sent to a model.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct RecordedChange {
     /// The paths of the files, from the project's root.
     pub files: Vec<String>,
-    /// The unified diff, without keys, and cut short if it is very long.
+    /// The unified diff, with API keys redacted, and truncated if it is very long.
     pub diff: String,
 }
 
 impl RecordedChange {
     pub(crate) fn of(changes: &ChangeSet, user: &User) -> Self {
         let mut diff = user.hide_keys(String::from_utf8_lossy(&changes.patch()));
-        if diff.len() > LONGEST_DIFF {
-            diff.truncate(diff.floor_char_boundary(LONGEST_DIFF));
+        if diff.len() > MAX_DIFF_BYTES {
+            diff.truncate(diff.floor_char_boundary(MAX_DIFF_BYTES));
             diff += "\n… and more\n";
         }
         Self { files: changes.paths().map(ToString::to_string).collect(), diff }
@@ -121,7 +121,7 @@ impl SavedConversation {
             Ok(Some(LogRecord::Add(Entry { kind: EntryKind::Prompt, text, .. }))) => Some(text),
             _ => None,
         });
-        excerpt(&prompt.unwrap_or_default(), LONGEST_TITLE)
+        excerpt(&prompt.unwrap_or_default(), MAX_TITLE_LENGTH)
     }
 
     /// Returns the files that a model changed in it.
@@ -158,7 +158,8 @@ pub fn saved(workspace: &Workspace) -> Vec<SavedConversation> {
     saved
 }
 
-/// Stores another program's conversation, dated as its `file` is. Returns false if that has been done before.
+/// Imports another program's conversation, dated by the modification time of `file`. Returns false if the same
+/// conversation was imported before.
 pub fn adopt(workspace: &Workspace, user: &User, file: &Path, entries: Vec<Entry>) -> Result<bool> {
     let mut lines = LogRecord::Start { version: FORMAT_VERSION }.to_line();
     for (id, entry) in (0..).zip(entries) {
@@ -173,7 +174,7 @@ pub fn adopt(workspace: &Workspace, user: &User, file: &Path, entries: Vec<Entry
     let path = file_of(workspace, &format!("{}{id_ending}", time.strftime(ID_TIME_FORMAT)));
     create_private_folder(&folder(workspace)).map_err(WorkspaceError::io(&path))?;
     path.write_private(&lines)?;
-    // The date gives it its place among the others.
+    // Conversations are listed by modification time, so the copy keeps the original's.
     let _ = File::options().append(true).open(&path).and_then(|file| file.set_modified(changed));
     Ok(true)
 }
@@ -205,7 +206,7 @@ fn replay(path: &Path, mut each: impl FnMut(LogRecord)) -> Result<usize> {
     Ok(damaged)
 }
 
-/// The file of a conversation that is going on.
+/// The log file of an active conversation.
 pub(super) struct ConversationLog {
     id: String,
     path: StatePath,
@@ -224,7 +225,8 @@ impl ConversationLog {
         Self { path: file_of(workspace, &id), id, file: None, unwritten: Vec::new() }
     }
 
-    /// Replays a saved conversation and opens its file. One that another Kinglet has open goes on in a copy.
+    /// Replays a saved conversation and opens its file for appending. If another Kinglet process has the file locked,
+    /// the conversation continues in a copy with a new id.
     pub(super) fn resume(workspace: &Workspace, id: &str, user: &User, each: impl FnMut(LogRecord)) -> Result<Self> {
         let mut log = Self::named(workspace, id.to_owned());
         let damaged = replay(&log.path, each)?;
@@ -255,7 +257,7 @@ impl ConversationLog {
         Ok(self.file.insert(file))
     }
 
-    /// Writes a record. What cannot be written is kept, and tried again with the next record.
+    /// Appends a record. If the write fails, the record is buffered and retried along with the next one.
     pub(super) fn append(&mut self, record: &LogRecord, user: &User) {
         let was_behind = !self.unwritten.is_empty();
         let mut lines = std::mem::take(&mut self.unwritten);
@@ -281,7 +283,7 @@ fn open_for_appending(path: &StatePath) -> io::Result<File> {
     if file.metadata()?.len() == 0 {
         file.write_all(&LogRecord::Start { version: FORMAT_VERSION }.to_line())?;
     } else {
-        // The last line may have been cut short.
+        // A crash may have left the last line unfinished, so start a new one. Blank lines are skipped when reading.
         file.write_all(b"\n")?;
     }
     Ok(file)

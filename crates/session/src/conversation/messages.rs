@@ -1,7 +1,7 @@
-//! Entries as messages that every server accepts, whatever was cut off, compacted or forgotten.
+//! Converts entries into messages that every server accepts, even if entries were interrupted, compacted or removed.
 //!
-//! Invariant: the user speaks first, roles alternate, each native call has its result straight
-//! after it, and any other result is plain text.
+//! Invariant: the user speaks first, roles alternate, each native tool call (one in the API's own fields) has its
+//! result straight after it, and any other result is plain text.
 
 use kinglet_model::{Message, Role, ToolCall};
 
@@ -9,7 +9,7 @@ use super::entry::{Entry, EntryKind};
 
 const NO_RESULT: &str = "This call did not finish, or its result was forgotten.";
 
-/// Returns an entry's text with its calls, or the tags of a result, written out.
+/// Renders an entry as plain text, with tool calls in `<tool_call>` tags and a result in `<tool_response>` tags.
 pub fn as_text(entry: &Entry) -> String {
     if entry.kind == EntryKind::Result {
         format!("<tool_response>\n{}:\n{}\n</tool_response>", entry.label, entry.text.trim_end())
@@ -54,6 +54,7 @@ fn message_of(entry: &Entry, takes_tools: bool) -> Message {
 
 /// Appends `message`, joined to the last one if that has the same role.
 fn push_alternating(messages: &mut Vec<Message>, mut message: Message) {
+    // For roles to alternate, an assistant message must come between a tool's result and a user message.
     if message.role == Role::User && messages.last().is_some_and(|last| last.role == Role::Tool) {
         messages.push(Message::new(Role::Assistant, "Noted."));
     }

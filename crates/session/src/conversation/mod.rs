@@ -1,7 +1,7 @@
 //! The conversation as the model sees it.
 //!
-//! Invariant: unless something is taken out, each request extends the one before. A local server
-//! reuses its cache only for an unchanged prefix, and rereading a prompt on a CPU is slow.
+//! Invariant: unless entries are removed or summarised, each request begins with the whole of the previous one. A local
+//! server reuses its cache only for an unchanged prefix, and rereading a prompt on a CPU is slow.
 
 mod entry;
 pub mod log;
@@ -18,19 +18,21 @@ use kinglet_workspace::Workspace;
 use crate::user::User;
 use log::{ConversationLog, LogRecord, RecordedChange};
 
-/// What a prompt of fewer tokens has beyond its estimate is the template's own text, which does not grow.
+/// Below this many estimated tokens, a higher count from the server is put down to the chat template's fixed overhead,
+/// so the difference is added to later estimates instead of scaling them.
 const SHORT_PROMPT: usize = 500;
-/// A count that is this many times below the estimate is of only what the server did not have in its cache.
+/// Some servers count only the tokens that missed their cache. A count below `estimate / PARTIAL_COUNT_RATIO` is taken
+/// to be such a count, and is ignored.
 const PARTIAL_COUNT_RATIO: usize = 4;
 
-/// The length of one request, in tokens.
+/// The length of one request in tokens, as Kinglet estimated it and as the server counted it.
 #[derive(Clone, Copy)]
 struct Measurement {
     estimated: usize,
     counted: usize,
 }
 
-/// The entries of a conversation, with its role and its tasks. Each change to it is also appended to its log.
+/// A conversation's entries, custom system prompt (its "role") and task list. Every change is also appended to its log.
 pub struct Conversation {
     entries: Vec<Entry>,
     role: Option<String>,
@@ -61,26 +63,28 @@ impl Conversation {
         }
     }
 
-    /// Goes on with the saved conversation called `id`.
+    /// Resumes the saved conversation called `id`.
     pub fn resume(workspace: &Workspace, id: &str, user: &User) -> Result<Self> {
         let mut conversation = Self::ephemeral();
         let log = ConversationLog::resume(workspace, id, user, |record| conversation.apply(record))?;
         Ok(Self { log: Some(log), ..conversation })
     }
 
-    /// Returns the name that it is saved under, which is empty if it is never saved.
+    /// Returns the id that the conversation is saved under, or an empty string if it is ephemeral.
     pub fn id(&self) -> &str {
         self.log.as_ref().map_or("", ConversationLog::id)
     }
 
-    /// Passes all that has ever been in it to `each`, and returns the number of damaged lines.
+    /// Passes every record of the log to `each`, oldest first. This includes the entries that were later removed or
+    /// summarised.
     ///
-    /// Returns `None` if some of it is not on disk.
+    /// Returns the number of damaged lines that were skipped. Returns `None` if the conversation is ephemeral, if some
+    /// records have not been written to disk, or if the log cannot be read.
     pub fn replay(&self, each: impl FnMut(LogRecord)) -> Option<usize> {
         self.log.as_ref()?.replay(each)
     }
 
-    /// Returns what the model is sent, oldest first.
+    /// Returns the entries that are sent to the model, oldest first.
     pub fn entries(&self) -> &[Entry] {
         &self.entries
     }
@@ -106,7 +110,7 @@ impl Conversation {
         Some(&self.entries[self.position_of(self.savepoint?)..])
     }
 
-    /// Appends an entry, with the next id and without any keys.
+    /// Appends an entry, giving it the next id and redacting any API keys in it.
     pub fn add(&mut self, user: &User, entry: Entry) {
         self.record(user, LogRecord::Add(without_keys(user, Entry { id: self.next_id, ..entry })));
     }
@@ -137,12 +141,13 @@ impl Conversation {
         self.record(user, LogRecord::Todos { todos });
     }
 
-    /// Marks the present end as the savepoint.
+    /// Sets the savepoint at the current end of the conversation. See [`Self::since_savepoint`].
     pub fn set_savepoint(&mut self, user: &User) {
         self.record(user, LogRecord::Savepoint { from: self.next_id });
     }
 
-    /// Logs changes to files. A change alone does not begin a conversation, since `--continue` would pick that one.
+    /// Logs file changes, unless no entry has been added yet. Logging would create the log file, and `--continue` would
+    /// then resume an empty conversation.
     pub(crate) fn note_changes(&mut self, user: &User, changes: Vec<RecordedChange>) {
         if self.next_id > 0 {
             for change in changes {
@@ -181,25 +186,30 @@ impl Conversation {
         self.entries.partition_point(|entry| entry.id < id)
     }
 
-    /// Learns from a server's count of `tokens` how far off the estimate is for this model.
+    /// Records that the server counted `tokens` in a prompt estimated at `estimate`, to calibrate [`Self::tokens`].
     pub fn measure(&mut self, estimate: usize, tokens: usize) {
         let is_whole_count = tokens * PARTIAL_COUNT_RATIO >= estimate;
         self.last_request = is_whole_count.then_some(Measurement { estimated: estimate, counted: tokens });
     }
 
-    /// Forgets what [`Self::measure`] learned, which does not hold for another model.
+    /// Discards the calibration from [`Self::measure`], which does not apply to another model's tokenizer.
     pub fn forget_measure(&mut self) {
         self.last_request = None;
     }
 
-    /// Corrects an estimate. What has been measured counts as measured, and what is new as no less than its estimate.
+    /// Corrects the `estimate` of a prompt's tokens, using the server's count for the last request.
     pub fn tokens(&self, estimate: usize) -> usize {
         let Some(Measurement { estimated, counted }) = self.last_request else { return estimate };
         let has_fixed_overhead = estimated < SHORT_PROMPT && counted > estimated;
         let has_grown_from_overestimate = estimate >= estimated && counted < estimated;
         if has_fixed_overhead || has_grown_from_overestimate {
+            // Shift by the measured difference. A chat template's overhead does not grow with the prompt, so it must
+            // not be scaled up. After an overestimate, the text added since keeps its full estimate, because scaling it
+            // down could undercount it and overflow the context window.
             estimate + counted - estimated
         } else {
+            // Scale by the measured ratio. Either a long prompt was underestimated, so the error is put down to the
+            // tokenizer and grows with the text, or an overestimated prompt has since shrunk.
             (estimate as f64 * counted as f64 / estimated as f64).round() as usize
         }
     }

@@ -1,4 +1,5 @@
-//! A conversation as text: Markdown to read, and 1bcoder's `/ctx save` format to load again.
+//! A conversation as text: Markdown for reading, and a format that can be loaded again. The latter is the `/ctx save`
+//! format of 1bcoder, a tool that Kinglet replaces.
 
 use super::entry::{Entry, EntryKind};
 use super::messages::as_text;

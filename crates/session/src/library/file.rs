@@ -11,7 +11,7 @@ use crate::env::Env;
 use crate::trust;
 use crate::writing::{write_in_project, write_outside};
 
-const LARGEST_FILE: u64 = 1 << 20;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// A script, an agent or the like, which need not exist yet.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -35,7 +35,8 @@ impl fmt::Display for LibraryFile {
 }
 
 impl LibraryFile {
-    /// Returns the file at a full path. It is the project's if the path, or a link that it follows, leads there.
+    /// Returns the file at a full path. It is a project file if the path is in the project, before or after following
+    /// links.
     pub fn at(env: &Env, path: &Path) -> Self {
         let inside = path.strip_prefix(env.workspace.root()).ok().and_then(ProjectPath::new);
         inside.or_else(|| env.workspace.relative(path)).map_or_else(|| Self::Own(path.to_owned()), Self::Project)
@@ -54,7 +55,7 @@ impl LibraryFile {
         }
     }
 
-    /// Whether it is in 1bcoder's own folder, which that fills with its stock files.
+    /// Whether the file is in `~/.1bcoder`, and so may be a stock file that 1bcoder installed there.
     pub fn may_be_stock(&self, env: &Env) -> bool {
         matches!(self, Self::Own(path) if path.starts_with(env.workspace.places.home.join(LEGACY_FOLDER)))
     }
@@ -69,13 +70,13 @@ impl LibraryFile {
         Ok(self.exact_text(env)?.view().to_owned())
     }
 
-    /// Reads its text once it is trusted, which may take a question.
+    /// Reads its text if it is trusted, asking the user first if necessary.
     pub fn trusted_text(&self, env: &Env) -> Result<String> {
         self.require_trust(env)?;
         self.text(env)
     }
 
-    /// Reads what trust is bound to: its text, or the bytes of a program that is not text.
+    /// Reads the content that is hashed for trust: the decoded text, or the raw bytes of a binary program.
     pub fn content(&self, env: &Env) -> Result<Vec<u8>> {
         let bytes = self.bytes(env)?;
         Ok(Text::new(bytes.clone()).map_or(bytes, |text| text.view().into()))
@@ -96,8 +97,8 @@ impl LibraryFile {
     }
 
     fn bytes(&self, env: &Env) -> Result<Vec<u8>> {
-        if self.path(env).and_then(|path| path.metadata().ok()).is_some_and(|file| file.len() > LARGEST_FILE) {
-            return Err(Error::bad_usage(format!("{self} is over {}; shorten or remove it", size(LARGEST_FILE))));
+        if self.path(env).and_then(|path| path.metadata().ok()).is_some_and(|file| file.len() > MAX_FILE_BYTES) {
+            return Err(Error::bad_usage(format!("{self} is over {}; shorten or remove it", size(MAX_FILE_BYTES))));
         }
         if !self.exists(env) {
             return Ok(Vec::new());
@@ -109,7 +110,8 @@ impl LibraryFile {
         })
     }
 
-    /// Replaces its text with the user's own words. A trusted file stays trusted, and keeps its line endings.
+    /// Replaces the file's content with `text`, which must come from the user, because a trusted or new file is trusted
+    /// afterwards. Line endings are kept.
     pub fn write(&self, env: &Env, authority: Authority, text: &str) -> Result<()> {
         let old = self.exact_text(env)?;
         let bytes = old.edited(text).unwrap_or_else(|| text.into());

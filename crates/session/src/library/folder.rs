@@ -51,7 +51,7 @@ pub const PROCESSORS: LibraryFolder =
     LibraryFolder { folder: "proc", noun: "processor", extensions: &[], list_command: "/proc list" };
 
 impl LibraryFolder {
-    /// Lists its files by name, without the extension. A nearer file hides its namesakes.
+    /// Lists its files by name, without the extension. Of several with the same name, only the nearest is listed.
     pub fn list(self, env: &Env) -> Vec<(String, LibraryFile)> {
         let mut listed: Vec<(String, LibraryFile)> = Vec::new();
         for (file_name, file) in files_in(env, self.folder, DEEPEST_FOLDER) {
@@ -63,7 +63,7 @@ impl LibraryFolder {
         listed
     }
 
-    /// Lists all of its files, those that a namesake hides too.
+    /// Lists all of its files, including those shadowed by a nearer file of the same name.
     pub fn all(self, env: &Env) -> Vec<LibraryFile> {
         files_in(env, self.folder, DEEPEST_FOLDER).into_iter().map(|(_, file)| file).collect()
     }

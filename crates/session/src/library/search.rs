@@ -18,7 +18,8 @@ pub fn every(env: &Env, name: &str) -> Vec<LibraryFile> {
     named.map(|(_, file)| file).collect()
 }
 
-/// Returns where a file of the project is, or else belongs: with 1bcoder's, if the project has those.
+/// Returns the project's library file called `name`. If it does not exist yet, it is placed in `.1bcoder` if the
+/// project has that folder, and otherwise in `.kinglet`.
 pub fn in_project(env: &Env, name: &str) -> Result<LibraryFile> {
     let path = ProjectPath::new(name.replace('\\', "/")).ok_or_else(|| {
         Error::bad_usage(format!("{} is no name for a file; use a plain one", excerpt(name, QUOTED_NAME_BYTES)))
@@ -30,7 +31,7 @@ pub fn in_project(env: &Env, name: &str) -> Result<LibraryFile> {
     Ok(LibraryFile::at(env, &path.under(holder.or(legacy).unwrap_or(&usual))))
 }
 
-/// Lists `folder` in each place, down to `depth` folders below it. Each file comes with its path from there.
+/// Lists `folder` in each search location, down to `depth` levels. Each file comes with its path relative to `folder`.
 pub(super) fn files_in(env: &Env, folder: &str, depth: usize) -> Vec<(String, LibraryFile)> {
     let mut found = Vec::new();
     for root in project_roots(env) {
@@ -53,7 +54,7 @@ pub(super) fn files_in(env: &Env, folder: &str, depth: usize) -> Vec<(String, Li
 fn project_roots(env: &Env) -> Vec<PathBuf> {
     let mut folders = vec![env.directory.as_path(), env.workspace.root()];
     folders.dedup();
-    // In the home folder, `.1bcoder` is the user's own.
+    // In the home folder, `.1bcoder` holds the user's own files and not a project's.
     folders.retain(|folder| *folder != env.workspace.places.home);
     folders.into_iter().flat_map(|folder| [OWN_FOLDER, LEGACY_FOLDER].map(|name| folder.join(name))).collect()
 }

@@ -1,7 +1,7 @@
 //! Keeps secrets out of what is sent to another machine.
 //!
-//! Each is replaced by a mask such as `[secret-3fa9c1]`, and a mask in the reply by its secret again. So a model
-//! can edit a line that holds one, and the file still gets the real value.
+//! Each secret in a request is replaced by a mask such as `[secret-3fa9c1]`, and each mask in the reply is replaced by
+//! its secret again. So a model can edit a line that holds a secret, and the file still gets the real value.
 
 mod rules;
 
@@ -17,22 +17,22 @@ const OPENING: &str = "[secret-";
 /// A mask has this many hexadecimal digits between its opening and its closing bracket.
 const MASK_DIGITS: usize = 6;
 const MASK_BYTES: usize = OPENING.len() + MASK_DIGITS + 1;
-/// A larger key file is a store of certificates.
-const LARGEST_KEY_FILE: usize = 64 << 10;
-/// A shorter secret is never looked for outside the place that shows it to be one.
-const SHORTEST_SOUGHT: usize = 4;
+/// A larger key file (a file such as `.env`, which may hold secrets) is assumed to be a certificate store, and skipped.
+const MAX_KEY_FILE_BYTES: usize = 64 << 10;
+/// A shorter secret would match too much ordinary text, so it is masked only where its context marks it as a secret.
+const MIN_SOUGHT_BYTES: usize = 4;
 /// A shorter value in a key file is a secret only if its name says so.
-const SHORTEST_UNNAMED: usize = 12;
-/// A value of this length is peculiar, even if it is a word or a number.
+const MIN_UNNAMED_BYTES: usize = 12;
+/// A value at least this long is peculiar (see [`is_peculiar`]), even if it is a word or a number.
 const ALWAYS_PECULIAR: usize = 16;
 /// A shorter value is never peculiar.
-const SHORTEST_PECULIAR: usize = 6;
+const MIN_PECULIAR_BYTES: usize = 6;
 
 /// The secrets that have been seen since Kinglet started.
 #[derive(Default)]
 pub struct Masks {
     secrets: BTreeMap<String, KnownSecret>,
-    /// A mask must not be a plain digest, against which a password could be guessed.
+    /// Salts the hash in each mask. With an unsalted hash, the recipient could check guesses at a password against it.
     salt: RandomState,
 }
 
@@ -44,16 +44,18 @@ struct KnownSecret {
 /// Where a secret is masked.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum MaskScope {
-    /// A plain word such as `test` is a secret only where a name or a URL shows it to be one.
+    /// Only where the context, such as a variable's name or a URL, marks it as a secret. This is for plain words such
+    /// as `test`.
     InPlace,
-    /// Once a reply has had it, it may stand there with no such sign.
+    /// Also anywhere in the model's replies. Once a reply has used the mask, the revealed secret may appear there with
+    /// no context to mark it.
     InReplies,
-    /// A peculiar value is a secret wherever it stands.
+    /// Wherever it appears. This is for peculiar values, which are unlikely to occur by chance.
     Anywhere,
 }
 
 impl KnownSecret {
-    /// Returns `text` with the mask for `secret`. A plain word is not looked for inside other words, or inside masks.
+    /// Replaces `secret` with its mask in `text`. A plain word is not replaced inside other words, or inside masks.
     fn put_in(&self, text: &str, secret: &str) -> String {
         let is_part = |character: char| character.is_alphanumeric() || "_-".contains(character);
         let stands_alone =
@@ -70,13 +72,14 @@ impl KnownSecret {
 }
 
 impl Masks {
-    /// Learns the values in the environment and in the project's key files, which a program may print in any form.
+    /// Learns the secrets in environment variables and in the project's key files. A program may print these with no
+    /// context that the rules would recognise.
     pub fn learn_from(&mut self, workspace: &Workspace) {
         for (_, value) in secret_variables() {
             self.remember(&value);
         }
         let files = workspace.key_files().into_iter().filter_map(|path| Text::new(workspace.read(&path).ok()??));
-        for file in files.filter(|file| file.bytes().len() <= LARGEST_KEY_FILE) {
+        for file in files.filter(|file| file.bytes().len() <= MAX_KEY_FILE_BYTES) {
             self.learn(file.view());
             for value in file.view().lines().filter_map(value_in).filter(|value| may_be_secret(value)) {
                 self.remember(value);
@@ -91,7 +94,7 @@ impl Masks {
         }
     }
 
-    /// Notes the secrets that `text` shows to be such, so that they are masked wherever they turn up.
+    /// Remembers the secrets that the rules find in `text`, so that they can be masked in other texts too.
     pub fn learn(&mut self, text: &str) {
         for span in rules::secrets_in(text) {
             self.remember(&text[span]);
@@ -105,10 +108,11 @@ impl Masks {
         self.secrets.entry(secret.to_owned()).or_insert(KnownSecret { mask, scope });
     }
 
-    /// Masks all of a request, but for the secrets in `agreed`, a text that the user has agreed to send.
+    /// Masks the secrets in a request, except those that occur in `agreed`, a text that the user has agreed to send.
     pub fn conceal_request(&mut self, request: &mut ChatRequest, agreed: &str) {
         let texts = texts_of(request);
-        // What one message shows to be a secret, an earlier one may hold without a sign.
+        // Learn from every message before masking any. A later message may identify a secret that appears without
+        // context in an earlier one.
         for (text, _) in &texts {
             self.learn(text);
         }
@@ -128,7 +132,8 @@ impl Masks {
         self.concealed(text, MaskScope::InReplies, "")
     }
 
-    /// Masks the known secrets where the text shows them to be such, and everywhere if their scope is at least `least`.
+    /// Masks each known secret where the rules find it. Secrets with a scope of at least `least` are also masked at
+    /// their other occurrences. Secrets that occur in `agreed` are left alone.
     fn concealed(&self, text: &str, least: MaskScope, agreed: &str) -> String {
         let mut text = text.to_owned();
         for span in rules::secrets_in(&text).into_iter().rev() {
@@ -139,6 +144,7 @@ impl Masks {
         }
         let mut sought: Vec<_> =
             self.secrets.iter().filter(|(secret, entry)| entry.scope >= least && !agreed.contains(*secret)).collect();
+        // Longest first, so that a secret that contains another is masked whole.
         sought.sort_by_key(|(secret, _)| Reverse(secret.len()));
         for (secret, entry) in sought {
             text = entry.put_in(&text, secret);
@@ -147,7 +153,7 @@ impl Masks {
         text
     }
 
-    /// Whether `text` holds a secret that has been masked, and so must not be passed on.
+    /// Whether `text` holds a known secret that is peculiar. Plain words are ignored, since they occur by chance.
     pub fn are_in(&self, text: &str) -> bool {
         self.secrets.iter().any(|(secret, entry)| entry.scope == MaskScope::Anywhere && text.contains(secret))
     }
@@ -167,7 +173,7 @@ impl Masks {
         for (secret, entry) in &mut self.secrets {
             if text.contains(&entry.mask) {
                 text = text.replace(&entry.mask, &written(secret));
-                if secret.len() >= SHORTEST_SOUGHT {
+                if secret.len() >= MIN_SOUGHT_BYTES {
                     entry.scope = entry.scope.max(MaskScope::InReplies);
                 }
             }
@@ -175,7 +181,8 @@ impl Masks {
         text
     }
 
-    /// Takes from `streamed` all that is known not to end in the middle of a mask, and reveals it.
+    /// Drains the buffer `streamed` and returns its text with masks revealed. A trailing part that may be the start of
+    /// a mask stays in the buffer until more text arrives.
     pub fn reveal_whole(&mut self, streamed: &mut String) -> String {
         let may_open = |start: &usize| {
             let rest = &streamed[*start..];
@@ -187,7 +194,7 @@ impl Masks {
     }
 }
 
-/// Returns each text of a request, with the least scope of the secrets that are to be sought in it.
+/// Returns each text of a request, with the minimum scope to pass to [`Masks::concealed`] for it.
 fn texts_of(request: &mut ChatRequest) -> Vec<(&mut String, MaskScope)> {
     let mut texts = Vec::new();
     for message in &mut request.messages {
@@ -202,7 +209,7 @@ fn texts_of(request: &mut ChatRequest) -> Vec<(&mut String, MaskScope)> {
     texts
 }
 
-/// Returns the first mask that `after` has and `before` has not. Written to a file, it would take a secret's place.
+/// Returns the first mask that is in `after` but not in `before`. Writing it to a file would overwrite a secret.
 pub fn new_mask<'t>(before: &str, after: &'t str) -> Option<&'t str> {
     masks_in(after).map(|found| found.as_str()).find(|mask| !before.contains(mask))
 }
@@ -211,7 +218,8 @@ fn masks_in(text: &str) -> impl Iterator<Item = regex::Match<'_>> {
     regex!(r"\[secret-[0-9a-f]{6}\]").find_iter(text)
 }
 
-/// Returns what a line of a key file sets, or all of a line that sets nothing.
+/// Returns the value that a line of a key file assigns, or the whole line if it is one bare word. Comments, section
+/// headers and PEM markers give `None`.
 fn value_in(line: &str) -> Option<&str> {
     let setting = regex!(r#"^\s*(?:export +)?["']?[-\w.]+["']? *(?:=|: )"#).find(line);
     let value = line[setting.map_or(0, |name| name.end())..].trim().trim_end_matches(',').trim_matches(['"', '\'']);
@@ -219,17 +227,18 @@ fn value_in(line: &str) -> Option<&str> {
     (is_set && !value.starts_with(['#', '[']) && !value.starts_with("-----")).then_some(value)
 }
 
-/// Judges a value in a key file whose name does not tell. Such files also hold regions, versions and public addresses.
+/// Guesses from a key file's value alone whether it is a secret. Such files also hold regions, versions and public
+/// URLs.
 fn may_be_secret(value: &str) -> bool {
     let is_public_address = regex!(r"^https?://[^/@?]+[a-z/]*(?:v\d/?)?$").is_match(value);
-    value.len() >= SHORTEST_UNNAMED && is_peculiar(value) && !is_public_address
+    value.len() >= MIN_UNNAMED_BYTES && is_peculiar(value) && !is_public_address
 }
 
-/// Whether a value is unlikely to stand in a text by chance, as a word or a number may.
+/// Whether a value is unlikely to occur in a text by chance, unlike a short word or number.
 fn is_peculiar(value: &str) -> bool {
     let is_word = value.chars().all(char::is_alphabetic);
     let is_number = value.chars().all(|character| character.is_ascii_digit() || character == '.');
-    value.len() >= ALWAYS_PECULIAR || (value.len() >= SHORTEST_PECULIAR && !is_word && !is_number)
+    value.len() >= ALWAYS_PECULIAR || (value.len() >= MIN_PECULIAR_BYTES && !is_word && !is_number)
 }
 
 fn in_json(text: &str) -> String {

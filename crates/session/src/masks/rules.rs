@@ -14,14 +14,14 @@ struct RuleTable {
     rules: Vec<SecretRule>,
 }
 
-/// One of gitleaks' rules, which knows one service's secrets by their form.
+/// A rule from the secret scanner gitleaks, which recognises one service's secrets by their format.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct SecretRule {
     regex: String,
     /// The group that is the secret. Without it, the secret is the first group, or else the whole match.
     secret_group: Option<usize>,
-    /// The rule applies only to a text that has one of these, so most are never compiled.
+    /// The rule applies only to a text that contains one of these words, so most regexes are never compiled.
     keywords: Vec<String>,
     #[serde(skip)]
     compiled: OnceLock<Option<Regex>>,
@@ -32,7 +32,8 @@ impl SecretRule {
         self.keywords.is_empty() || self.keywords.iter().any(|word| lowercase_text.contains(word))
     }
 
-    /// The rules are written for Go, whose classes hold only ASCII and whose braces need no escape.
+    /// Compiles the regex on first use. The rules are written for Go, where character classes are ASCII-only and
+    /// literal braces need no escape.
     fn regex(&self) -> Option<&Regex> {
         let compile = || RegexBuilder::new(&self.regex.replace("{{", r"\{\{")).unicode(false).build().ok();
         self.compiled.get_or_init(compile).as_ref()
@@ -75,14 +76,14 @@ fn passwords_in_urls(text: &str) -> impl Iterator<Item = Range<usize>> {
     url.captures_iter(text).filter_map(|found| Some(found.get(1)?.range()))
 }
 
-/// Each pattern's group is a value that is given to a name which says that it is secret.
+/// Finds values assigned to names that suggest a secret. Each pattern's first group captures the value.
 fn named_values(text: &str) -> impl Iterator<Item = Range<usize>> {
     let patterns = [
         // As in `api_key = "..."` or `"password": "..."`.
         regex!(
             r#"(?i-u:secret|passw(?:or)?d|passphrase|(?:api|access|auth|secret|private)[_-]?(?:key|token)|[_-]token)\\?["']?\]? *(?:: *str *)?(?:=>|:=|[:=]) *b?\\?["']([^\s"'\\]{4,})\\?["']"#
         ),
-        // Parsers have tokens and tables have keys, so under those names a value must have a digit.
+        // Names such as `token` and `sort_key` are common in ordinary code, so their values must contain a digit.
         regex!(
             r#"(?i-u:token|pass|pwd|[_-]key)\\?["']?\]? *(?:=>|:=|[:=]) *\\?["']([^\s"'\\]{3,}[0-9][^\s"'\\]*|[0-9][^\s"'\\]{7,})\\?["']"#
         ),
@@ -98,7 +99,7 @@ fn named_values(text: &str) -> impl Iterator<Item = Range<usize>> {
     patterns.into_iter().flat_map(|regex| regex.captures_iter(text)).filter_map(|found| Some(found.get(1)?.range()))
 }
 
-/// What stands for a secret is none: a variable, a type, a field of a template, or a mask.
+/// Whether a match is only a placeholder for a secret: a variable, a type name, a template field or a mask.
 fn is_placeholder(secret: &str) -> bool {
     regex!(r"\A(?:\$\{.*\}|\$[A-Z_]+|\{.*\}|<.*>|%s|%\(.*|\[key\]|\[secret-.*|\**|(?i:string|password|secret\w+))\z")
         .is_match(secret)

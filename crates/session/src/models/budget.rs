@@ -1,4 +1,5 @@
-//! The ledger on disk, which every Kinglet of this user shares, and how budgets are put into words.
+//! Stores the ledger, which counts requests against each route's budgets, and describes budgets in messages. All of a
+//! user's Kinglet processes share the ledger's file.
 
 use jiff::Timestamp;
 use kinglet_base::wording::time;
@@ -11,13 +12,13 @@ use super::Models;
 use crate::env::Env;
 
 const FORMAT_VERSION: u32 = 1;
-/// The user is warned when what is left of a day's budget is the budget divided by this.
+/// The user is warned when the requests left for the day fall to `budget / LOW_BUDGET_DIVISOR`.
 const LOW_BUDGET_DIVISOR: usize = 5;
 
 impl Models {
-    /// Does `work` on the ledger and the routes, while no other Kinglet can, and saves any change.
+    /// Runs `work` on the ledger and the routes while holding the ledger's file lock, and saves any change.
     ///
-    /// A file that cannot be used costs only the memory of earlier runs.
+    /// If the file cannot be used, `work` runs on the ledger in memory, so only the counts of other runs are lost.
     pub fn with_ledger<T>(&mut self, env: &Env, work: impl FnOnce(&mut Ledger, &[Route]) -> T) -> T {
         if !self.routes.iter().any(Route::is_metered) {
             return work(&mut self.ledger, &self.routes);
@@ -73,7 +74,7 @@ impl Models {
     }
 }
 
-/// Waits for the ledger's lock, which is held until the file is dropped. Without one, the work goes on all the same.
+/// Waits for the ledger's lock, which is held until the file is dropped. If locking fails, the caller goes on unlocked.
 fn lock_ledger(places: &Places) -> Option<File> {
     create_private_folder(&places.data).ok()?;
     let file = File::create(places.data_path("budgets.lock")).ok()?;

@@ -1,4 +1,4 @@
-//! Which models to use, from as little as the user has said.
+//! Chooses which models to use, filling in the host or the model if the user has not set them.
 //!
 //! Invariant: a hosted model is chosen only if the user named it or its host, or picks it.
 
@@ -79,7 +79,8 @@ impl RouteChooser<'_, '_> {
         Ok(vec![settings.route(host, &name)])
     }
 
-    /// Picks one of a server's models. Among hosted ones the user must, since their price is not for Kinglet to guess.
+    /// Picks one of a server's models. If a hosted service has several, the user must pick, since their prices are
+    /// unknown.
     fn one_of(&self, host: &Host, offers: &[ListedModel]) -> Result<String> {
         if let Some(offer) = likeliest(offers)
             && (host.reach() < Locality::Hosted || offers.len() == 1)
@@ -120,7 +121,8 @@ fn gemini() -> Result<Host> {
     Address::gemini().map(Host::Server).map_err(Error::bad_usage)
 }
 
-/// Prefers a model that is loaded, then one that fits in memory, then one for code. It never picks a relayed one.
+/// Prefers a model that is loaded, then one that fits in memory, then one for code. Never picks a relayed model, which
+/// the server forwards to a hosted service.
 fn likeliest(offers: &[ListedModel]) -> Option<&ListedModel> {
     let free = free_memory();
     offers.iter().filter(|offer| !offer.is_relayed).min_by_key(|offer| {

@@ -11,7 +11,7 @@ use super::send::SendError;
 use crate::env::Env;
 
 impl Models {
-    /// A model that its server passes on to a hosted service counts as hosted.
+    /// Returns where a route's requests end up. A model that its server relays to a hosted service counts as hosted.
     fn reach(&self, index: usize) -> Locality {
         let is_relayed = self.info(index).is_some_and(|info| info.is_relayed);
         if is_relayed { Locality::Hosted } else { self.routes[index].host.reach() }
@@ -29,7 +29,7 @@ impl Models {
         answer
     }
 
-    /// Whether a route may be asked. A hosted one needs consent before it stands in for one of the user's own models.
+    /// Whether a route may be used. Falling back from one of the user's own models to a hosted one needs consent.
     pub(super) fn may_stand_in(&mut self, env: &Env, index: usize, purpose: Purpose) -> bool {
         let purpose = if purpose == Purpose::Side { Purpose::Fast } else { purpose };
         let meant = purpose.order(&self.routes)[0];
@@ -79,7 +79,7 @@ impl Models {
         }
     }
 
-    /// Points out the terms of a free tier, once for each host.
+    /// Warns, once for each host, that a free tier may train on prompts.
     pub(super) fn warn_of_free_tier(&mut self, env: &Env, route: &Route) {
         let host = &route.host;
         let is_free_gemini = host.api() == Some(Api::Gemini) && !env.settings().routing.gemini_paid;

@@ -22,7 +22,8 @@ pub fn embedding_model(env: &Env) -> Option<(Host, String)> {
     Some((host, name))
 }
 
-/// Returns the conversation's host, unless it is hosted. Such a service gets documents only if it is named for that.
+/// Returns the conversation's host, unless it is a hosted service. A hosted service is sent documents only if
+/// `knowledge.host` names it.
 fn own_server(settings: &Settings) -> Option<Host> {
     let configured = settings.host.clone().or_else(|| settings.routes.first().map(|route| route.host.clone()));
     configured.or_else(|| settings.usual_servers().into_iter().next()).filter(|host| host.reach() < Locality::Hosted)
@@ -30,8 +31,8 @@ fn own_server(settings: &Settings) -> Option<Host> {
 
 /// Opens an embedding model. One on a server is never sent secrets.
 ///
-/// The outer error is that of a build without the embedded engine. The inner one is the model's own, which a
-/// search can do without.
+/// The outer error means that this build has no embedded engine. The inner error means that the model could not be
+/// opened, in which case a search can go on without embeddings.
 pub fn open_embedder(env: &Env, host: &Host, name: &str) -> Result<Result<Box<dyn Embedder>, ModelError>> {
     let settings = env.settings();
     Ok(match host {
@@ -41,7 +42,8 @@ pub fn open_embedder(env: &Env, host: &Host, name: &str) -> Result<Result<Box<dy
     })
 }
 
-/// Keeps keys, and passages that may hold secrets, from a server.
+/// Keeps secrets from a server. A passage that may hold secrets is replaced by the word "secrets", and the others are
+/// masked.
 struct MaskingEmbedder {
     embedder: Box<dyn Embedder>,
     keys: Keys,

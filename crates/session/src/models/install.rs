@@ -69,8 +69,10 @@ pub(super) fn best_installed(listings: &[Listing]) -> Option<&Listing> {
     listings.iter().find(|listing| listing.installed && listing.fits && !listing.embeds)
 }
 
-/// Returns the name of an installed model. When the hub refuses one from the catalogue, the next
-/// is offered; only a user who named none gets it unasked.
+/// Returns the name of an installed model, downloading one if necessary.
+///
+/// If the model hub refuses a download from the catalogue, the next best model is tried. A user who named a model is
+/// always asked before that substitute is downloaded.
 pub(super) fn obtain(env: &Env, name: Option<&str>, mut consent: DownloadConsent) -> Result<String> {
     let store = env.require_store()?;
     let user = &env.user;
@@ -115,7 +117,8 @@ fn default_choice(listings: &[Listing]) -> Option<&Listing> {
         .or_else(|| listings.iter().min_by_key(|listing| listing.memory_bytes))
 }
 
-/// Returns the models of the catalogue that come after `name` and fit. Only those of the catalogue have a licence.
+/// Returns the catalogue's models that come after `name` and fit in memory. A listing is from the catalogue if it has a
+/// licence.
 fn fallbacks_after<'l>(listings: &'l [Listing], name: &str) -> Vec<&'l Listing> {
     let catalogue = listings.iter().filter(|listing| listing.licence.is_some());
     catalogue.skip_while(|listing| listing.name != name).skip(1).filter(|listing| listing.fits).collect()

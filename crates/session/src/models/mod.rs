@@ -1,4 +1,7 @@
-//! The models that requests may go to: choosing them, connecting, and keeping count.
+//! Chooses models, connects to them and tracks their usage.
+//!
+//! A route is a model on a host, with its tier (lite, fast or smart) and its request budgets. The ledger counts
+//! requests against those budgets.
 //!
 //! Invariant: this is the only way to chat, score or embed. No open model and no server's client leaves this module,
 //! so every request is counted, kept within budgets and masked.
@@ -32,18 +35,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::env::Env;
 use crate::settings::{ENGINE_WINDOW, Keys, Settings};
 
-/// What a request must be shaped for.
+/// The capabilities of a model that a request must be adapted to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Fit {
     /// The tokens that the prompt and its reply may take together.
     pub window: usize,
-    /// Whether the server takes tools apart from the text.
+    /// Whether the server supports native tool calls, as opposed to calls written in the text.
     pub takes_tools: bool,
     /// Whether the model takes images.
     pub sees: bool,
 }
 
-/// What one route has been used for since Kinglet started.
+/// The usage of one route since Kinglet started.
 #[derive(Debug, Clone, Default)]
 pub struct RouteUsage {
     /// The requests that it has answered.
@@ -54,27 +57,27 @@ pub struct RouteUsage {
 
 /// The routes that the settings lead to, the models that are open, and what has been learned of each.
 ///
-/// A route is known by its index throughout.
+/// Routes are identified by their index in `routes` throughout.
 #[derive(Default)]
 pub struct Models {
     /// This is empty until the routes are needed, since choosing them may ask servers and the user.
     routes: Vec<Route>,
     open: BTreeMap<usize, Box<dyn Model>>,
-    /// A local route whose model is on its way.
+    /// A local route whose model is loading in the background.
     loading: Option<(usize, Loading)>,
-    /// The windows that a server has said are smaller than it claimed.
+    /// The real context windows of routes whose overflow errors showed a smaller window than the server had advertised.
     real_windows: BTreeMap<usize, usize>,
-    /// The routes whose native calls have not worked.
+    /// The routes whose native tool calls have failed, and which now use calls written as text.
     calls_as_text: BTreeSet<usize>,
     /// The route whose window the last request overflowed.
     overflowed: Option<usize>,
-    /// The routes with no room for the message in hand, however much is compacted.
+    /// The routes whose window is too small for the current message, even after compaction.
     too_narrow: BTreeSet<usize>,
     /// The route that answered last.
     last: Option<usize>,
     chosen_by: Option<RouteChoice>,
     opened_with: Option<ConnectionOptions>,
-    /// This stands in for the stored ledger while no route is metered.
+    /// The ledger. It is synchronised with the file on disk only while some route is metered.
     ledger: Ledger,
     /// The questions that the user has said yes to.
     agreed: BTreeSet<String>,
@@ -84,7 +87,7 @@ pub struct Models {
     tokens_per_second: Option<f64>,
     /// Whether `auto` means guided mode for the model in use, rather than agent mode.
     needs_guiding: bool,
-    /// The models whose calls could not be read, which `auto` guides from then on.
+    /// The models whose tool calls could not be parsed. `auto` uses guided mode for them from then on.
     unusable_models: Vec<String>,
     /// The tier that `/fast` or `/smart` has asked for, for one message.
     next_purpose: Option<Purpose>,
@@ -110,7 +113,7 @@ impl RouteChoice {
     }
 }
 
-/// The settings that an open model holds.
+/// The settings that a model is opened with. Changing any of them closes the open models.
 #[derive(PartialEq)]
 struct ConnectionOptions {
     window: Option<usize>,
@@ -132,7 +135,7 @@ impl ConnectionOptions {
 
 /// Choosing the routes.
 impl Models {
-    /// Drops what changed settings have made stale.
+    /// Discards the routes and open models that a change of settings has made stale.
     pub fn follow(&mut self, settings: &Settings) {
         let choice = Some(RouteChoice::of(settings));
         let options = Some(ConnectionOptions::of(settings));
@@ -164,7 +167,7 @@ impl Models {
         Ok(&self.routes)
     }
 
-    /// Returns the model that answered last or would answer next, with its facts if it is connected.
+    /// Returns the route that answered last or would answer next, with its [`ModelInfo`] if it is connected.
     pub fn current(&self) -> Option<(&Route, Option<&ModelInfo>)> {
         let index = self.current_index()?;
         Some((&self.routes[index], self.info(index)))
@@ -174,7 +177,7 @@ impl Models {
         self.last.or(Purpose::Fast.order(&self.routes).first().copied())
     }
 
-    /// Returns the host on which a second model, such as a judge, is looked for.
+    /// Returns the host on which to look for a second model, such as the judge that reviews Developer Mode's drafts.
     pub fn host(&mut self, env: &Env) -> Result<Host> {
         match &env.settings().host {
             Some(host) => Ok(host.clone()),
@@ -193,9 +196,10 @@ impl Models {
     }
 }
 
-/// What a request must fit.
+/// The context windows and capabilities of models.
 impl Models {
-    /// Connects to the current model and returns its fit, or a cautious guess if that would take a question.
+    /// Connects to the current model and returns its [`Fit`]. Returns a cautious guess if the connection fails, or if
+    /// choosing a model would mean asking the user.
     pub fn fit(&mut self, env: &Env) -> Fit {
         if self.choose(env, false).is_ok()
             && let Some(index) = self.current_index()
@@ -230,7 +234,7 @@ impl Models {
         let settings = env.settings();
         let window = self.usable_window(env, index).or(settings.context.window).unwrap_or(ENGINE_WINDOW);
         let Some(info) = self.info(index) else { return Fit { window, takes_tools: false, sees: false } };
-        // Many servers do not say whether a model sees, so the user's word counts too.
+        // Many servers do not report vision support, so a model named in `vision.model` is assumed to have it.
         let is_said_to_see = settings.vision.model.as_ref() == Some(&info.name) && !self.is_local(index);
         let takes_tools = info.calls_tools && !self.calls_as_text.contains(&index);
         Fit { window, takes_tools, sees: info.sees || is_said_to_see }
@@ -244,7 +248,7 @@ impl Models {
 
 /// Connecting.
 impl Models {
-    /// Connects to the current model, or loads it, and returns its facts.
+    /// Connects to the current model, or loads it, and returns its [`ModelInfo`].
     pub fn connect(&mut self, env: &Env) -> Result<ModelInfo> {
         Ok(self.open_current(env)?.info().clone())
     }
@@ -293,7 +297,7 @@ impl Models {
         })
     }
 
-    /// Starts to load a local route's model, or hands over the loading that has begun.
+    /// Starts loading a local route's model, or returns the load that is already in progress.
     fn start_loading(&mut self, env: &Env, index: usize) -> Result<Loading, ModelError> {
         if let Some((_, loading)) = self.loading.take().filter(|(begun, _)| *begun == index) {
             return Ok(loading);

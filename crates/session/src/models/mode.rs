@@ -9,7 +9,7 @@ use super::Models;
 use crate::env::Env;
 use crate::settings::{Mode, SettingSource, path_of};
 
-/// How a message is taken, whatever mode is set.
+/// How a message is handled, which may override the configured mode.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Handling {
     /// The mode decides. In a script a message gets a plain reply, unless the user has chosen a mode since the start.
@@ -38,7 +38,7 @@ impl Models {
         }
     }
 
-    /// Settles what `auto` means for the model in use, if that matters. It may connect to find out.
+    /// Decides whether `auto` means guided or agent mode for the current model. This may connect to the model.
     pub fn choose_mode(&mut self, env: &Env, handling: Handling) -> Result<()> {
         if env.settings().mode != Mode::Auto && handling != Handling::Task {
             return Ok(());
@@ -52,7 +52,8 @@ impl Models {
         Ok(())
     }
 
-    /// Notes that the current model's calls cannot be read, so that `auto` guides it from now on.
+    /// Records that the current model's tool calls cannot be parsed, so that `auto` uses guided mode for it from now
+    /// on.
     pub fn mark_calls_unusable(&mut self) {
         if let Some(name) = self.current().map(|(route, _)| route.model.clone()) {
             self.unusable_models.push(name);

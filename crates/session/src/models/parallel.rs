@@ -1,6 +1,7 @@
-//! Asks models other than the conversation's, several at once.
+//! Sends requests in parallel to models other than the conversation's.
 //!
-//! Each server's request has a thread, and goes the same way as any other. Only the user's reaches the front end.
+//! Each request to a server runs on its own thread, and goes through [`Models::send`] like any other. Only the calling
+//! thread uses the front end, so the others send it their warnings and questions over a channel.
 
 use kinglet_base::wording::list;
 use kinglet_base::{Cancel, Error, Result};
@@ -23,12 +24,12 @@ const SEED_STRIDE: u32 = 1000;
 
 /// Does `work` with the same project, settings and user, but with the worker's model set.
 ///
-/// The work needs [`Models`] of its own, since the conversation's would drop their routes.
+/// `work` must create its own [`Models`]. The conversation's would see the changed settings and discard its routes.
 pub fn with_worker<T>(env: &Env, worker: &Worker, work: impl FnOnce(&Env) -> Result<T>) -> Result<T> {
     env.portable().with_model(&worker.host, &worker.model, env.user.afresh(&env.user.cancel), env.store, work)
 }
 
-/// What a request's thread tells the user's.
+/// A message from a request's thread to the calling thread.
 enum WorkerMessage {
     Warning(String),
     Question(Ask, SyncSender<Answer>),
@@ -40,7 +41,7 @@ struct ChannelFrontend(Sender<WorkerMessage>);
 
 impl ChannelFrontend {
     fn send(&self, message: WorkerMessage) {
-        // The user's thread stops listening only once it has every reply.
+        // The calling thread stops listening only once it has every reply, so a failed send loses nothing.
         let _ = self.0.send(message);
     }
 }
@@ -72,9 +73,10 @@ pub struct ParallelRequest<'a> {
 }
 
 impl ParallelRequest<'_> {
-    /// Returns the replies in the workers' order. Servers answer at once, and local models one after another.
+    /// Returns the replies in the workers' order. Servers are asked in parallel, and local models one after another.
     ///
-    /// `own` is the conversation's, whose embedded model is used or makes room.
+    /// `own` is the conversation's [`Models`]. Its embedded model is reused for a worker with the same model, and is
+    /// closed to free memory for a different local one.
     pub fn replies(&self, env: &Env, own: &mut Models) -> Vec<Result<Reply>> {
         let portable = &env.portable();
         let (sender, messages) = mpsc::channel();
@@ -134,7 +136,8 @@ impl ParallelRequest<'_> {
             match messages.recv() {
                 Ok(WorkerMessage::Warning(text)) => user.warn(text),
                 Ok(WorkerMessage::Question(ask, answer)) => {
-                    // A request asks only for consent to leave the machine, which the phone may not give.
+                    // A request's only questions are for consent to send data off this machine, which a remote user may
+                    // not give.
                     let _ = answer.send(user.ask_in_person(ask));
                 }
                 Ok(WorkerMessage::Ended(index, reply)) => replies[index] = Some(reply),
@@ -144,7 +147,10 @@ impl ParallelRequest<'_> {
     }
 }
 
-/// A profile's models as one. Each writes a sample at once, and the spare ones answer the same question later.
+/// Presents a profile's workers as a single [`Model`].
+///
+/// A request goes to all workers in parallel. One reply is returned, and the rest are kept to answer later requests
+/// with the same messages.
 pub struct WorkerPool<'s, 'a> {
     env: &'s Env<'a>,
     workers: Vec<Worker>,
@@ -206,7 +212,7 @@ impl Model for WorkerPool<'_, '_> {
 
     fn scorer(&mut self) -> Option<&mut dyn Scorer> {
         let local = self.local.as_mut()?;
-        // Its facts are known only once it has loaded, which this waits for.
+        // The local model's `info` is known only once it has loaded, and `scorer` waits for that.
         local.scorer()?;
         self.info.can_branch = local.info().can_branch;
         local.scorer()

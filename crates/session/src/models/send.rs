@@ -17,22 +17,23 @@ use crate::env::Env;
 
 const USUAL_RETRIES: u32 = 3;
 const GEMINI_RETRIES: u32 = 6;
-/// A wait looks this often whether the user has interrupted it.
+/// How often a wait checks whether the user has interrupted it.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
-/// A request must leave the window divided by this for its reply.
+/// A prompt must leave `window / REPLY_DIVISOR` tokens for the reply, or the request's `max_tokens` if that is less.
 const REPLY_DIVISOR: usize = 4;
-/// A prompt is counted exactly once it is over the window divided by this. Far from the limit, an estimate is as good.
+/// A prompt estimated at over `window / EXACT_COUNT_DIVISOR` tokens is counted exactly. Below that, the estimate will
+/// do.
 const EXACT_COUNT_DIVISOR: usize = 3;
-/// A count may be low by as much as itself divided by this.
+/// A prompt's token count may be too low, so `count / COUNT_MARGIN_DIVISOR` is added as a margin.
 const COUNT_MARGIN_DIVISOR: usize = 8;
-/// A reply that seems empty has lost something if it took more tokens than this.
+/// If a reply looks empty but used more tokens than this, the server is assumed to have dropped a tool call.
 const EMPTY_REPLY_TOKENS: usize = 5;
 
 /// A request that is to go to whichever route can take it.
 pub struct ModelCall<'c> {
     /// What it is for, which decides the order of the routes.
     pub purpose: Purpose,
-    /// Makes the request for the model that is to get it, and an estimate of its length.
+    /// Builds the request for the chosen model's capabilities, and estimates its length in tokens.
     pub build: &'c dyn Fn(Fit) -> (ChatRequest, usize),
     /// The files in it that may hold secrets.
     pub key_files: &'c [String],
@@ -90,18 +91,18 @@ enum AttemptError {
     Final(SendError),
 }
 
-/// The last attempt that failed in a way that another may mend.
+/// The last attempt that failed with a retryable error.
 struct FailedAttempt {
     index: usize,
     error: ModelError,
 }
 
-/// A request as one route is to get it.
+/// A request that has been built and masked for one route.
 struct PreparedRequest {
     request: ChatRequest,
     tokens: usize,
     window: usize,
-    /// Whether it is work beside the conversation, such as a summary or a blank of guided mode.
+    /// Whether the request is outside the main conversation, such as a summary or a fill-in request of guided mode.
     is_side_work: bool,
 }
 
@@ -142,7 +143,7 @@ impl Models {
         }
     }
 
-    /// Passes over the route that has just overflowed, until [`Self::forget_overflows`]. Returns whether any is left.
+    /// Skips the route that has just overflowed, until [`Self::forget_overflows`]. Returns whether any route is left.
     pub fn try_wider(&mut self) -> bool {
         if let Some(index) = self.overflowed.take() {
             self.too_narrow.insert(index);
@@ -177,7 +178,7 @@ impl Models {
         if !self.may_stand_in(env, index, call.purpose) {
             return Err(AttemptError::Declined);
         }
-        // This comes before counting, for which a server is sent the prompt too.
+        // Consent must come before `prepare`, which may send the prompt to the server to count its tokens.
         self.approve_key_files(env, index, call.key_files).map_err(AttemptError::Final)?;
         let prepared = self.prepare(env, index, call)?;
 
@@ -234,7 +235,7 @@ impl Models {
         if tokens + request.max_tokens.min(reply_share) > window {
             return Err(AttemptError::Final(SendError::Overflow { tokens, window }));
         }
-        // Some servers reject a request whose reply might not fit.
+        // Some servers reject a request if the prompt plus `max_tokens` exceeds the window, so cap `max_tokens`.
         let room = model.info().window.saturating_sub(tokens + tokens / COUNT_MARGIN_DIVISOR);
         request.max_tokens = request.max_tokens.min(room.max(reply_share / 2));
         Ok(PreparedRequest { request, tokens, window, is_side_work })
@@ -251,7 +252,8 @@ impl Models {
         }
     }
 
-    /// Takes a server's word that a prompt of `counted` tokens overflows its `real_window`. Either is 0 if unknown.
+    /// Handles a server's report that a prompt of `counted` tokens overflows `real_window`, and remembers that window
+    /// if it is smaller than expected. Either number is 0 if the server did not give it.
     fn learn_from_overflow(
         &mut self,
         index: usize,
@@ -266,7 +268,7 @@ impl Models {
         SendError::Overflow { tokens: counted.max(prepared.tokens), window: prepared.window.min(limit) }
     }
 
-    /// Adds a reply to what has been spent. `estimate` stands in for a server that does not count the prompt.
+    /// Adds a reply to the route's usage. `estimate` is used if the server did not count the prompt's tokens.
     fn count(&mut self, route: &Route, reply: &Reply, estimate: usize) {
         let usage = &reply.usage;
         let spent = self.spent.entry(route.to_string()).or_default();
@@ -279,7 +281,8 @@ impl Models {
     }
 }
 
-/// Explains why no route is left to ask. A failure other than a limit says more than a spent budget does.
+/// Explains why no route is left to ask. If the last failure was not a rate or quota limit, it is reported in
+/// preference to a spent budget, as it is more informative.
 fn why_none_is_left(routes: &[Route], next: NextAttempt, failed: Option<FailedAttempt>) -> Error {
     let has_only_met_limits = failed.as_ref().is_none_or(|failed| limited_until(&failed.error).is_some());
     match (next, failed) {
@@ -312,7 +315,7 @@ fn wait_until(time: Timestamp, cancel: &Cancel) -> Result<(), ModelError> {
     ModelError::check(cancel)
 }
 
-/// Returns how long a server's limit holds, if that is what the error is.
+/// Returns when to retry, if the error is a server's rate or quota limit.
 fn limited_until(error: &ModelError) -> Option<RetryAfter> {
     if let ModelError::Server { fault: ServerError::Limited { until, .. }, .. } = error { Some(*until) } else { None }
 }
@@ -331,7 +334,8 @@ fn blames_tools(error: &ModelError) -> bool {
     reason.contains("tool") || reason.contains("function")
 }
 
-/// A server drops a call that it cannot parse, and only the count of tokens shows it.
+/// Whether a reply with no visible text lost a tool call. A server may silently drop a call that it cannot parse, and
+/// then the only sign is the token count.
 fn has_lost_call(silent_reply: &Reply) -> bool {
     let usage = &silent_reply.usage;
     silent_reply.calls.is_empty() && usage.reply_tokens > usage.thinking_tokens + EMPTY_REPLY_TOKENS

@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use crate::env::Env;
 
-/// A server that is only being looked for is not waited for longer than this.
+/// The timeout for probing a server during discovery.
 const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(2);
 const LM_STUDIO_START_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Returns the servers that answer on their usual ports, with their models. All are asked at once.
+/// Returns the servers that answer on their usual ports, with their models. They are probed in parallel.
 pub fn discover(env: &Env) -> Vec<(Host, Vec<ListedModel>)> {
     let settings = env.settings();
     let cancel = &env.user.cancel;
@@ -77,7 +77,8 @@ fn is_lm_studios_place(env: &Env, address: &Address) -> bool {
     usual.port() == address.port() && Host::Server(address.clone()).reach() == Locality::ThisMachine
 }
 
-/// Finds LM Studio's command. A relative folder in `PATH` does not count, since it could be the project's.
+/// Finds `lms`, LM Studio's command. Relative folders in `PATH` are skipped, since they could lead to a program in the
+/// project.
 fn find_lms(env: &Env) -> Option<PathBuf> {
     let name = format!("lms{}", std::env::consts::EXE_SUFFIX);
     let path = std::env::var_os("PATH").unwrap_or_default();

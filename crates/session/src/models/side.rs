@@ -1,4 +1,4 @@
-//! The routes as one model, for the small requests of repair and guided mode.
+//! Presents the routes as a single [`Model`], for the small requests of repair and guided mode.
 
 use kinglet_base::{Cancel, Error, Result, estimate_tokens};
 use kinglet_model::routing::{Purpose, Route};
@@ -13,9 +13,9 @@ pub struct SideModel<'s, 'a> {
     env: &'s Env<'a>,
     models: &'s mut Models,
     purpose: Purpose,
-    /// The route that scores, and whose facts these are.
+    /// The route that is used for scoring, and that `info` describes.
     index: usize,
-    /// These are known once the model is open.
+    /// Holds default values until the model has loaded.
     info: ModelInfo,
     load_failure: Option<ModelError>,
 }

@@ -1,4 +1,4 @@
-//! Passes a reply on as it arrives, with its masks turned back into secrets and its thinking told from its text.
+//! Streams a reply, turning masks back into secrets and separating the model's thinking from its text.
 
 use kinglet_base::Cancel;
 use kinglet_model::{ChatEvent, ChatRequest, Model, ModelError, Reply, ThoughtSplitter};
@@ -6,7 +6,7 @@ use std::cell::RefCell;
 
 use crate::masks::Masks;
 
-/// What came of one exchange with a model.
+/// The outcome of one request to a model.
 pub(super) struct Streamed {
     /// The reply, whose text is without any thinking.
     pub(super) result: Result<Reply, ModelError>,
@@ -24,7 +24,7 @@ pub(super) fn chat(
 ) -> Streamed {
     let mut sink = ReplySink { on_event, text: String::new(), is_shown: false };
     let mut splitter = ThoughtSplitter::default();
-    // Thinking comes at the start of a reply, and after a prefill that is past.
+    // Thinking can only come at the start of a reply, and a prefilled reply is already past its start.
     let may_think_aloud = request.prefill.is_empty();
     let result = chat_unmasked(model, request, masks, cancel, &mut |event| match event {
         ChatEvent::Text(piece) if may_think_aloud => sink.pass_all(splitter.push(&piece)),

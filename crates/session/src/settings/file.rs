@@ -11,12 +11,12 @@ use super::table::SETTINGS;
 
 const FORMAT_VERSION: i64 = 1;
 
-/// What could be made of a settings file.
+/// The result of parsing a settings file.
 #[derive(Default)]
 pub struct ParsedSettings {
-    /// The settings that are in order.
+    /// The valid settings.
     pub table: Table,
-    /// A message for each setting that is not.
+    /// A message for each invalid setting.
     pub problems: Vec<String>,
 }
 
@@ -32,7 +32,7 @@ struct BadSetting {
     fault: String,
 }
 
-/// Decodes the file called `name`. Other encodings may stand in a comment; [`syntax`] refuses them in a value.
+/// Decodes the file called `name`. Invalid UTF-8 is tolerated in comments, but [`syntax`] rejects it in values.
 pub fn text_of(name: &str, bytes: Vec<u8>) -> Result<Text> {
     Text::new(bytes).ok_or_else(|| Error::bad_usage(format!("{name} is not UTF-8 text; save it as UTF-8")))
 }
@@ -52,7 +52,8 @@ pub fn syntax(name: &str, text: &str) -> Result<Table> {
     Ok(table)
 }
 
-/// Parses a file and checks each setting. Only a file that `is_personal` may have those that grant authority.
+/// Parses a file and checks each setting. Settings that grant authority are accepted only if `is_personal`, which means
+/// that this is the user's own file.
 pub fn parse(name: &str, text: &str, is_personal: bool) -> ParsedSettings {
     let mut table = match syntax(name, text) {
         Ok(table) => table,

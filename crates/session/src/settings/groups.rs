@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer};
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-/// Reads a blank as no value, so that a layer can hide what those below it say.
+/// Deserializes a blank string as `None`, so that a higher layer can unset a lower layer's value.
 pub(super) fn unless_blank<'de, D: Deserializer<'de>, T: FromStr>(from: D) -> Result<Option<T>, D::Error> {
     let text = String::deserialize(from)?;
     let text = text.trim();
@@ -21,7 +21,7 @@ pub enum Mode {
     Auto,
     /// The user steers, and the model only talks.
     Chat,
-    /// Kinglet finds the place, and the model fills it in.
+    /// Kinglet finds the code to change, and the model only writes the replacement.
     Guided,
     /// The model steers, with tools.
     Agent,
@@ -34,7 +34,7 @@ pub enum Permission {
     /// The user is asked each time.
     #[serde(alias = "always")]
     Ask,
-    /// The middle way, written `smart` for commands and `auto` for edits.
+    /// Between asking always and never. It is written `smart` for commands and `auto` for edits.
     #[serde(rename = "smart", alias = "auto")]
     Usual,
     /// The user is never asked.
@@ -63,11 +63,12 @@ pub enum DevmodeProfile {
     Fast,
     /// Decisions are also compared with earlier ones, and new files are reviewed.
     Balanced,
-    /// A judge also chooses among several drafts.
+    /// A judge model also chooses the best of several drafts.
     Thorough,
 }
 
-/// How Developer Mode works. A check that is `None` follows the profile.
+/// The settings of Developer Mode, which designs a project phase by phase before building it. A check that is `None`
+/// follows the profile.
 #[derive(Debug, Deserialize)]
 pub struct DevmodeSettings {
     /// Which checks are on. Without one, the model's size decides.
@@ -107,7 +108,7 @@ pub struct SearchSettings {
     pub max_results: usize,
     /// The timeout of each web request.
     pub timeout_seconds: u64,
-    /// The address of a SearXNG, which is used in place of DuckDuckGo.
+    /// The address of a SearXNG search server, which is used in place of DuckDuckGo.
     #[serde(default, deserialize_with = "unless_blank")]
     pub searxng: Option<String>,
     /// DuckDuckGo's address.
@@ -137,7 +138,7 @@ pub struct MemorySettings {
 /// The user's MCP servers.
 #[derive(Debug, Deserialize)]
 pub struct McpSettings {
-    /// The servers by name. Each is checked when it is used, so that a bad one costs only itself.
+    /// The servers by name. Each is validated only when it is used, so an invalid one does not affect the others.
     #[serde(default)]
     pub servers: toml::Table,
     /// The timeout for a server to start, and for each call.

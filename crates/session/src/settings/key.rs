@@ -33,7 +33,10 @@ impl SettingKey {
         Some(Self { setting, path })
     }
 
-    /// Returns the setting that has `name` among 1bcoder's parameters, or else one that is sent with each request.
+    /// Returns the setting for a parameter name from 1bcoder, a tool that Kinglet replaces.
+    ///
+    /// A name that is not a setting's alias becomes `params.NAME`, which is sent with each request. So does an alias of
+    /// the host, the model or a personal setting, which a parameter must not change.
     pub fn of_parameter(name: &str) -> Self {
         let is_parameter = |Self { setting, .. }: &Self| {
             setting.has_alias(name) && !setting.is_personal && !["host", "model"].contains(&setting.key)
@@ -41,7 +44,7 @@ impl SettingKey {
         Self::find(name).filter(is_parameter).unwrap_or_else(|| Self::known(&format!("params.{name}")))
     }
 
-    /// Returns the setting of a name that the program itself gives.
+    /// Returns the setting for a name that is hard-coded in Kinglet.
     ///
     /// # Panics
     ///

@@ -22,12 +22,13 @@ const SERVICE_VARIABLES: [(&str, &str); 6] = [
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Keys {
     by_host: BTreeMap<String, Secret>,
-    /// These include the keys that another overrides, which must be hidden all the same.
+    /// Every API key that was found, including overridden ones, which must still be redacted.
     all: Vec<Secret>,
 }
 
 impl Keys {
-    /// Gathers the keys of the settings and the environment, which wins over a file. What is typed wins over both.
+    /// Gathers API keys from the settings (`filed`) and the environment. The environment overrides a settings file, and
+    /// a key typed since Kinglet started overrides both.
     ///
     /// `KINGLET_API_KEY` belongs to `own_host`: the one that the user, not a project, gave at the start.
     pub(super) fn gather(
@@ -48,7 +49,7 @@ impl Keys {
         Self { by_host, all }
     }
 
-    /// Returns the key that may be sent to a model's server. The bot's token never may.
+    /// Returns the API key for a model's server. The Telegram bot's token is stored alongside, but is never returned.
     pub(super) fn of(&self, address: &Address) -> Option<Secret> {
         let host = filed_under(address);
         self.by_host.get(host).filter(|_| host != TELEGRAM).cloned()

@@ -1,4 +1,4 @@
-//! The kinds of value that a setting takes. No message here repeats a value, which may be a key.
+//! The kinds of value that a setting takes. Error messages here never quote a value, since it may be an API key.
 
 use serde::de::DeserializeOwned;
 use toml::Value;
@@ -33,7 +33,7 @@ pub(super) fn has_shape<T: DeserializeOwned>(value: &Value) -> Result<(), String
     value.clone().try_into::<T>().map(drop).map_err(|error| error.message().to_owned())
 }
 
-/// Turns aicoder's names of the permissions into Kinglet's.
+/// Translates the permission names of aicoder, a tool that Kinglet replaces, into Kinglet's.
 fn usual_word(word: &str) -> &str {
     match word {
         "always" => "ask",

@@ -8,7 +8,7 @@ use toml::{Table, Value};
 use super::key::SettingKey;
 use super::table::SETTINGS;
 
-/// The settings that `auto = false` holds back until `/config load`, and that `/config save` saves.
+/// The settings that `/config save` saves. If a file has `auto = false`, these are not applied until `/config load`.
 pub const STATE: [&str; 8] = ["host", "model", "routes", "context.window", "sampling", "params", "vars", "procs"];
 
 /// Where a setting's value comes from. A later source wins over an earlier one.
@@ -18,7 +18,7 @@ pub enum SettingSource {
     Default,
     /// The user's own settings file.
     User,
-    /// The project's `config.yml`, in 1bcoder's format.
+    /// The project's `config.yml`, in the format of 1bcoder, a tool that Kinglet replaces.
     Legacy,
     /// The project's settings file.
     Project,
@@ -57,7 +57,7 @@ impl Default for Layers {
 }
 
 impl Layers {
-    /// Replaces a layer with a file's settings, less those that its `auto = false` holds back.
+    /// Replaces a layer with a file's settings. If the file has `auto = false`, those in [`STATE`] are left out.
     pub fn set_file(&mut self, source: SettingSource, mut table: Table) {
         if table.get("auto") == Some(&false.into()) {
             for name in STATE {
@@ -67,7 +67,7 @@ impl Layers {
         self.0.insert(source, table);
     }
 
-    /// Lays settings that have been checked already over a layer.
+    /// Merges already validated settings into a layer.
     pub fn add(&mut self, source: SettingSource, table: Table) {
         overlay(self.0.entry(source).or_default(), table);
     }
@@ -92,7 +92,7 @@ impl Layers {
         remove(self.0.entry(source).or_default(), path);
     }
 
-    /// Makes what was typed for `path` as it is in `earlier`.
+    /// Resets the value at `path` in the [`SettingSource::Typed`] layer to its state in `earlier`.
     pub fn restore(&mut self, earlier: &Self, path: &[String]) {
         self.unset(SettingSource::Typed, path);
         if let Some(value) = earlier.0.get(&SettingSource::Typed).and_then(|typed| lookup(typed, path)) {
@@ -117,7 +117,7 @@ impl Layers {
     }
 }
 
-/// A model's name means nothing on another host.
+/// Drops the lower layer's model if the higher layer sets another host, since a model's name is specific to its host.
 fn drop_model_of_other_host(below: &mut Table, above: &Table) {
     let host_in = |table: &Table| table.get("host")?.as_str()?.parse::<Host>().ok();
     if host_in(below).zip(host_in(above)).is_some_and(|(lower, higher)| lower != higher) {
@@ -125,7 +125,8 @@ fn drop_model_of_other_host(below: &mut Table, above: &Table) {
     }
 }
 
-/// An MCP server's headers and variables must not go to another that has its name.
+/// Drops the lower layer's MCP servers that the higher layer redefines. Merging them key by key could send one server's
+/// headers and environment variables to a different server of the same name.
 fn drop_namesake_servers(below: &mut Table, above: &Table) {
     let path = path_of("mcp.servers");
     let Some(servers) = lookup(above, &path).and_then(Value::as_table) else { return };

@@ -22,8 +22,8 @@ use super::hooks::Hooks;
 use super::keys::Keys;
 use super::layers::{Layers, SettingSource};
 
-/// Tests may be silent for this long, however short the search is.
-const LEAST_TEST_SILENCE: Duration = Duration::from_secs(10);
+/// The minimum default for how long tests may print nothing before they are stopped, however short the search time is.
+const MIN_TEST_SILENCE: Duration = Duration::from_secs(10);
 /// A random seed has no more bits than this, so that it is positive as a 32-bit number.
 const SEED_BITS: u32 = 31;
 const BYTES_A_MEGABYTE: u64 = 1_000_000;
@@ -182,10 +182,11 @@ impl Settings {
 
     /// Returns the limits of one run of the tests.
     ///
-    /// Whoever allows a search only a short time does not want to wait longer on a hung test.
+    /// By default, tests may print nothing for as long as `search_time`. A user who allows only a short search would
+    /// not want to wait longer than that for a hung test.
     pub fn test_limits(&self, search_time: Duration) -> TestLimits {
         TestLimits {
-            silence: self.tests.silence_seconds.map_or(search_time.max(LEAST_TEST_SILENCE), Duration::from_secs),
+            silence: self.tests.silence_seconds.map_or(search_time.max(MIN_TEST_SILENCE), Duration::from_secs),
             memory_bytes: self.tests.memory_mb.map(|megabytes| megabytes * BYTES_A_MEGABYTE),
         }
     }

@@ -19,7 +19,8 @@ pub struct Setting {
     pub default: &'static str,
     /// Its meaning, as `/config get` and the manual give it.
     pub help: &'static str,
-    /// Its names in 1bcoder, aicoder and verysmolcode, which `/config` and `/param` accept.
+    /// Its names in the tools that Kinglet replaces (1bcoder, aicoder and verysmolcode). `/config` and `/param` accept
+    /// these.
     pub aliases: &'static [&'static str],
     /// Whether it grants authority, so that a project's file cannot set it.
     pub is_personal: bool,
