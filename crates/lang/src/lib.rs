@@ -1,7 +1,7 @@
-//! What source code is made of, in terms that hold for every language.
+//! Parses source code and describes its structure in language-independent terms.
 //!
-//! Broken input gives a value, never an error, and a language without a grammar gets a rougher
-//! answer from its words and indentation.
+//! Code with syntax errors still gives a result, never an error. A language without a tree-sitter grammar gets a
+//! rougher result, based on its tokens and indentation.
 
 mod anatomy;
 mod definitions;

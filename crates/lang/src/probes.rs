@@ -1,7 +1,7 @@
 //! Probes: code that is added to a trial copy to see what happens as the tests run.
 //!
-//! Invariant: a probed file does what the original did, and never reaches the user. Each probe
-//! appends JSON lines to a log, which `kinglet-runner` reads back as observations.
+//! Invariant: a probed file behaves like the original, and is never shown to the user. Each probe appends JSON lines to
+//! a log, which `kinglet-runner` reads back as observations.
 
 use std::path::Path;
 use tree_sitter::Node;
@@ -35,7 +35,8 @@ impl Syntax<'_> {
         self.top_level().last().map(|node| node.byte_range())
     }
 
-    /// The runs of statements that are all reached if the first is. A run that holds another comes before it.
+    /// The basic blocks: sequences of statements that are all reached if the first one is. An enclosing block comes
+    /// before those nested in it.
     pub fn basic_blocks(&self) -> Vec<Span> {
         let mut blocks = Vec::new();
         self.walk(|node| {
@@ -47,7 +48,7 @@ impl Syntax<'_> {
         blocks
     }
 
-    /// Cuts the statements directly inside `parent` into runs.
+    /// Splits the statements directly inside `parent` into basic blocks.
     fn add_basic_blocks(&self, parent: Node, blocks: &mut Vec<Span>) {
         let mut continues_block = false;
         for statement in children(parent).into_iter().filter(|&child| !is_block(child) && !is_prose(child)) {

@@ -7,7 +7,7 @@ use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use crate::Language;
 
-/// Recovering from errors can take a time that grows with the square of the text, so parsing gives up after this.
+/// Parsing is abandoned after this long, because error recovery can take quadratic time in the length of the text.
 const PARSE_TIMEOUT: Duration = Duration::from_secs(10);
 /// The kinds of node whose children are statements.
 const BLOCKS: [&str; 5] = ["block", "statement_block", "compound_statement", "statement_list", "constructor_body"];
@@ -18,7 +18,7 @@ pub struct Syntax<'a> {
     pub text: &'a str,
     /// The language as which the text was read.
     pub language: Language,
-    /// It is `None` if the language has no grammar, or if parsing timed out.
+    /// The syntax tree, or `None` if the language has no grammar or parsing timed out.
     pub(crate) tree: Option<Tree>,
 }
 
@@ -40,7 +40,7 @@ impl<'a> Syntax<'a> {
         let is_python = self.language.is_python();
         let mut lines = Vec::new();
         self.walk(|node| {
-            // The Python grammar accepts a block with nothing in it.
+            // An empty block is an error in Python, but the grammar accepts it, so check for it here.
             let is_empty_block = is_python && node.kind() == "block" && node.byte_range().is_empty();
             if node.is_error() || node.is_missing() || is_empty_block {
                 lines.push(node.start_position().row + 1);

@@ -1,7 +1,7 @@
-//! How a family of languages writes the usual fixes. Each family's are in a TOML file beside its dialect.
+//! Code templates for common bug fixes. Each language family has a TOML file of them beside its dialect.
 //!
-//! In a template, `$name` is a blank and a tab is one step of indentation. A weight says how common a
-//! fix is beside the others in its list.
+//! In a template, `$name` is a placeholder and a tab is one level of indentation. A weight says how common a fix is
+//! relative to the others in its list.
 
 use kinglet_base::indentation;
 use lazy_regex::{Captures, Regex, regex};
@@ -11,8 +11,7 @@ use crate::line_start;
 
 /// The ways in which one family of languages writes the usual fixes.
 ///
-/// A field that the TOML file leaves out has the value that suits a language with braces, or else turns that kind
-/// of fix off.
+/// A field omitted from the TOML file defaults to C-like syntax, or to an empty value that disables that kind of fix.
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Templates {
@@ -64,9 +63,9 @@ pub struct Templates {
     pub expressions: Vec<Rewrite>,
     /// Rewrites for a regular expression in the code, which apply to each part of it that they match.
     pub patterns: Vec<Rewrite>,
-    /// The ways in which a test demands an exception. Their groups are `class` and `message`.
+    /// Patterns for a test's assertion that an exception is raised, with the capture groups `class` and `message`.
     pub expects_error: Vec<Pattern>,
-    /// The ways in which a test demands a warning. Their groups are `class` and `message`.
+    /// Patterns for a test's assertion that a warning is issued, with the capture groups `class` and `message`.
     pub expects_warning: Vec<Pattern>,
 }
 
@@ -153,7 +152,8 @@ impl Rewrite {
     }
 }
 
-/// Fills a template's blanks. A value of several lines is indented as its blank is, by `step` for each tab.
+/// Substitutes `values` for a template's placeholders, and `step` for each tab. Every line of a multi-line value gets
+/// the indentation of its placeholder's line.
 pub fn fill(template: &str, step: &str, values: &[(&str, &str)]) -> String {
     let blanks = regex!(r"\$([a-z]+)");
     let template = template.replace('\t', step);

@@ -1,4 +1,5 @@
-//! Many candidates in one build: each becomes an arm of a switch that is decided at run time.
+//! Lets many candidate fixes share one build. Each becomes an arm of a switch, selected at run time by an environment
+//! variable.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -29,7 +30,7 @@ pub struct Switched {
 }
 
 impl Syntax<'_> {
-    /// The body of the outermost function around `span`, if the language can switch between several of it.
+    /// The body of the outermost function around `span`, if that body can be replaced by a switch between variants.
     pub fn switchable_body(&self, span: &Span) -> Option<Span> {
         let switch = self.language.dialect().switch()?;
         let function = self.enclosing(span.start).into_iter().find(|node| FUNCTIONS.contains(&node.kind()))?;

@@ -1,4 +1,5 @@
-//! Reads JUnit XML, which pytest, Maven and Gradle write. It names every test, where their output names only some.
+//! Reads JUnit XML, which pytest, Maven and Gradle write. The XML names every test, whereas their console output names
+//! only some.
 
 use roxmltree::{Document, Node};
 use std::fs;
@@ -7,7 +8,7 @@ use std::path::Path;
 use crate::{TestId, TestStatus};
 
 /// A report of more bytes than this is not read.
-const LARGEST_REPORT: u64 = 64 << 20;
+const MAX_REPORT_BYTES: u64 = 64 << 20;
 
 /// One `<testcase>` of a report.
 #[derive(Debug, PartialEq, Eq)]
@@ -22,7 +23,7 @@ pub struct TestCase {
 /// The cases in the report at `file`. There are none if it is missing, malformed, too large or not a regular file.
 pub fn read(file: &Path) -> Vec<TestCase> {
     let is_readable =
-        file.symlink_metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= LARGEST_REPORT);
+        file.symlink_metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_REPORT_BYTES);
     if !is_readable {
         return Vec::new();
     }

@@ -1,7 +1,9 @@
-//! Finds a project's tests, runs them in a trial tree, and reads what they and any probes report.
+//! Finds a project's tests, runs them, and parses the results.
 //!
-//! What is known about each test runner is in its own file in `runners`, and each linter or type checker is a
-//! function in `checkers`.
+//! Tests run in a trial tree, which is usually a copy of the project, with a candidate change applied. Probes (logging
+//! code inserted by `kinglet-lang`) can record what the code does during a run.
+//!
+//! Each test runner has its own file in `runners`, and each linter or type checker has a function in `checkers`.
 
 mod checkers;
 mod folder;

@@ -1,6 +1,6 @@
-//! What probes and the tracer saw as the tests ran, read back from their log.
+//! Reads the logs written during a test run by probes (inserted logging code) and by the pytest line tracer.
 //!
-//! The tests can write to the log too, so it is read within a limit, and a line that makes no sense is passed over.
+//! The tests can write to a log too, so its size is capped on reading and malformed lines are skipped.
 
 use kinglet_base::ProjectPath;
 use serde::Deserialize;
@@ -13,7 +13,7 @@ use std::path::Path;
 use crate::TestId;
 
 /// No more bytes than this are read from a log.
-const LARGEST_LOG: u64 = 64 << 20;
+const MAX_LOG_BYTES: u64 = 64 << 20;
 
 /// One report of one probe. Each kind of probe fills in its own fields.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
@@ -21,9 +21,9 @@ const LARGEST_LOG: u64 = 64 << 20;
 pub struct Observation {
     /// The number that the probe was given.
     pub probe: usize,
-    /// How many more times its place has been reached.
+    /// How many times the probe was reached since its previous report.
     pub count: u32,
-    /// Each recorded value as its language shows it; `None` for one that could not be had.
+    /// Each recorded value, formatted by its own language, or `None` if it could not be evaluated.
     pub values: Vec<Option<String>>,
     /// One character for each predicate: `1`, `0`, or `-` if it could not be evaluated.
     pub truths: String,
@@ -39,9 +39,9 @@ pub struct ObservedCall {
     pub input: String,
     /// The digest of the result together with the arguments afterwards, or the class of the exception.
     pub outcome: String,
-    /// Whether it ended in an error that no code of the project's chose to raise.
+    /// Whether the call ended in an error that the project's code did not raise deliberately.
     pub crashed: bool,
-    /// For a made-up input, the test's input that it was made from.
+    /// If a probe generated this input by varying one from a test, the digest of that original input.
     pub near: Option<String>,
 }
 
@@ -62,7 +62,7 @@ pub(crate) fn take_observations(log: &Path) -> Vec<Observation> {
     take_lines(log)
 }
 
-/// Reads and removes the log of the tracer, whose paths start from `folder`, where the tests ran.
+/// Reads and removes the tracer's log. Paths in the log are relative to `folder`, where the tests ran.
 pub(crate) fn take_traces(log: &Path, folder: &ProjectPath) -> Vec<Trace> {
     let mut traces = Vec::new();
     for (id, files) in take_lines::<LoggedTrace>(log) {
@@ -79,7 +79,7 @@ fn take_lines<T: DeserializeOwned>(log: &Path) -> Vec<T> {
         return Vec::new();
     }
     let Ok(file) = File::open(log) else { return Vec::new() };
-    let lines = BufReader::new(file.take(LARGEST_LOG)).split(b'\n').map_while(Result::ok);
+    let lines = BufReader::new(file.take(MAX_LOG_BYTES)).split(b'\n').map_while(Result::ok);
     let parsed = lines.filter_map(|line| serde_json::from_slice(&line).ok()).collect();
     let _ = fs::remove_file(log);
     parsed

@@ -1,4 +1,4 @@
-//! Finds every suite that a change could break: those of its own packages, and of all that use them.
+//! Finds every suite that a change could break: those of the changed packages, and of the packages that depend on them.
 
 use kinglet_base::ProjectPath;
 use kinglet_workspace::{Workspace, WorkspaceError, is_manifest};
@@ -8,18 +8,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{Suite, SuiteCommands};
 
 /// A file of more bytes than this is taken for data, and is not searched.
-const LARGEST_SEARCHED: u64 = 1 << 20;
-/// Folders and modules that many packages have, and that none imports from another.
+const MAX_SEARCHED_BYTES: u64 = 1 << 20;
+/// Folder and module names that are too common to identify a package.
 const COMMON_NAMES: [&str; 9] = ["src", "lib", "test", "tests", "docs", "examples", "setup", "conftest", "__init__"];
 
-/// A folder with a manifest, and the files that belong to no deeper one.
+/// A folder with a manifest, and its files, excluding those of nested packages.
 struct Package {
     folder: ProjectPath,
     files: Vec<ProjectPath>,
 }
 
 impl Suite {
-    /// The suites nearest to the `changed` files first, then those of the packages that depend on theirs.
+    /// Returns the suites nearest to the `changed` files, followed by the suites of dependent packages.
     pub fn affected_by(
         workspace: &Workspace,
         changed: &[&ProjectPath],
@@ -41,7 +41,10 @@ impl Suite {
     }
 }
 
-/// One file of each package that uses the `changed` files' packages, directly or through others.
+/// Returns one file from each package that depends, directly or transitively, on a package with `changed` files.
+///
+/// Imports are not resolved. A package counts as a dependent if its code or manifest mentions one of the other
+/// package's names.
 fn dependent_files(workspace: &Workspace, changed: &[&ProjectPath], mut unreached: Vec<Package>) -> Vec<ProjectPath> {
     let changed_folders: Vec<_> = changed.iter().filter_map(|path| package_folder(path, &unreached)).collect();
     let mut reached: Vec<_> = unreached.extract_if(.., |package| changed_folders.contains(&package.folder)).collect();
@@ -61,9 +64,9 @@ fn dependent_files(workspace: &Workspace, changed: &[&ProjectPath], mut unreache
     dependents
 }
 
-/// Divides `files` into packages. Each package comes after those that are around it.
+/// Divides `files` into packages. A nested package comes after the packages that contain it.
 fn packages(files: Vec<ProjectPath>, settings: &BTreeMap<ProjectPath, SuiteCommands>) -> Vec<Package> {
-    // A Makefile or a manifest among the tests marks a fixture.
+    // A manifest inside a test folder belongs to a fixture, not to a real package.
     let manifests = files.iter().filter(|file| is_manifest(file.file_name()) && !file.folder().is_test());
     let folders = manifests.map(ProjectPath::folder).chain(settings.keys().cloned()).chain([ProjectPath::default()]);
     let mut members: BTreeMap<_, Vec<_>> = folders.map(|folder| (folder, Vec::new())).collect();
@@ -81,8 +84,8 @@ fn package_folder(path: &ProjectPath, packages: &[Package]) -> Option<ProjectPat
 }
 
 impl Package {
-    /// What other code may call the package: its folder, its name in a manifest, and its top Python modules.
-    /// Dashes are given as underscores, since languages write a name in both ways.
+    /// The names by which other code may refer to the package: its folder's name, the name in its manifest, and its
+    /// top-level Python modules. Dashes become underscores, since the same name may be spelled either way.
     fn names(&self, workspace: &Workspace) -> BTreeSet<String> {
         let mut names = vec![self.folder.file_name().to_owned()];
         for file in &self.files {
@@ -98,7 +101,7 @@ impl Package {
         names.iter().filter(|name| is_distinctive(name)).map(|name| name.replace('-', "_")).collect()
     }
 
-    /// The name by which `file` is imported, up to the first dot, if it is Python and no test.
+    /// The top-level module through which `file` is imported, or `None` if it is a test or is not Python.
     fn top_python_module(&self, file: &ProjectPath) -> Option<String> {
         let inside = file.within(&self.folder)?;
         if inside.extension() != "py" || inside.is_test() {
@@ -108,16 +111,16 @@ impl Package {
         Some(top.trim_end_matches(".py").to_owned())
     }
 
-    /// The first name in the path of `file` inside this package, since code may also be reached by its path, as in
-    /// `../shared/money.js`.
+    /// The first component of `file`'s path within this package, without an extension. Other packages may import the
+    /// file by path, as in `../shared/money.js`, without naming the package.
     fn top_of_path(&self, file: &ProjectPath) -> Option<String> {
         let inside = file.within(&self.folder)?;
         let top = inside.as_str().split(['/', '.']).next()?.replace('-', "_");
         is_distinctive(&top).then_some(top)
     }
 
-    /// The first of the package's files that has one of `names` as a word. Code comes before manifests, since its
-    /// language chooses among the package's test commands.
+    /// The first of the package's files that contains one of `names` as a whole word. Source files are searched before
+    /// manifests, because the returned file's language decides which of the package's test commands is chosen.
     fn first_mention(&self, workspace: &Workspace, names: &BTreeSet<String>) -> Option<&ProjectPath> {
         let code = self.files.iter().filter(|file| is_code(file));
         let manifests = self.files.iter().filter(|file| is_manifest(file.file_name()));
@@ -146,7 +149,7 @@ fn is_code(file: &ProjectPath) -> bool {
 
 /// The text of `file`, or nothing if it is too large or cannot be read.
 fn searchable_text(workspace: &Workspace, file: &ProjectPath) -> String {
-    let is_small = file.under(workspace.root()).metadata().is_ok_and(|metadata| metadata.len() <= LARGEST_SEARCHED);
+    let is_small = file.under(workspace.root()).metadata().is_ok_and(|metadata| metadata.len() <= MAX_SEARCHED_BYTES);
     if is_small && let Ok(Some(bytes)) = workspace.read(file) {
         String::from_utf8_lossy(&bytes).into_owned()
     } else {

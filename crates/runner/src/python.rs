@@ -1,4 +1,4 @@
-//! Finds a project's Python, and asks it what the tests need to know.
+//! Finds a project's Python interpreter, and queries it for pytest and for editable installs.
 
 use kinglet_base::{Cancel, ProjectPath, quote};
 use kinglet_workspace::platform::{self};
@@ -19,11 +19,11 @@ const ANSWER_MARKER: &str = "kinglet-interpreter ";
 /// The Python that a project's tests run in. The default is for a suite that needs none.
 #[derive(Default)]
 pub struct PythonInterpreter {
-    /// The command that starts it, behind any launcher or shim.
+    /// The command that starts the interpreter. It bypasses any launcher or shim if the query succeeded.
     pub command: String,
     /// Whether it is known not to have pytest.
     pub lacks_pytest: bool,
-    /// The project's folders that it imports from wherever it runs, since they are installed as editable.
+    /// The project folders that are installed as editable, and so are importable from any working directory.
     pub editable: Vec<ProjectPath>,
 }
 
@@ -36,7 +36,8 @@ struct InterpreterInfo {
 }
 
 impl PythonInterpreter {
-    /// Asks the Python of `folder`. If that does not start, the tests will say why.
+    /// Finds and queries the interpreter for `folder`. A failure to start it is not an error here, because the test run
+    /// will report the cause.
     pub fn find(
         tree: &TrialTree,
         folder: &ProjectPath,
@@ -73,8 +74,8 @@ fn on_one_line(program: &str) -> String {
     format!("exec({})", serde_json::Value::from(program))
 }
 
-/// The command that starts the Python of the project in `folder`, when run there. Poetry and uv
-/// know an environment by the project's path, so they would not find it from a copy.
+/// The command that starts the Python of the project in `folder`. It must be run in the real project, because Poetry
+/// and uv look up the environment by the project's path and would not find it from a copy.
 fn launcher(workspace: &Workspace, folder: &ProjectPath) -> String {
     if let Some(python) = virtual_environment_python(workspace, folder) {
         return quote(&python.to_string_lossy());

@@ -1,4 +1,4 @@
-//! The one definition of a run that is worse than an earlier one of the same tests.
+//! Decides whether a test run has regressed from an earlier run of the same tests.
 
 use kinglet_workspace::ExitReason;
 use lazy_regex::regex;
@@ -8,7 +8,7 @@ use crate::{Failure, Report, TestId, TestStatus};
 impl Report {
     /// What fails in this run and did not in `before`. Both must have finished.
     ///
-    /// An exit status or a count of passes that has got worse always counts, even if no test is named for it.
+    /// A worse exit status or pass count is a regression too, even if no newly failing test is named.
     pub fn new_failures(&self, before: &Self) -> Vec<Failure> {
         if self.found_no_tests() && before.found_no_tests() {
             return Vec::new();
@@ -26,8 +26,8 @@ impl Report {
         ids.into_iter().map(|id| failure_with_whole_output(id, &self.outcome.output)).collect()
     }
 
-    /// The tests that passed in `before`, and are now skipped or gone. Without a structured report they can
-    /// only be counted, and the whole command stands for them.
+    /// The tests that passed in `before` and are now skipped or missing. Without a structured report only the pass
+    /// counts can be compared, so a drop is returned as [`TestId::whole_command`].
     pub fn lost_tests(&self, before: &Self) -> Vec<TestId> {
         let fewer_pass = self.passed < before.passed;
         if before.cases.is_empty() {
@@ -47,12 +47,13 @@ impl Report {
         before.passes(&failure.id) || before.found_no_tests() || has_lost_tests
     }
 
-    /// A test's parameters may come from the code and change with it, so they are ignored.
+    /// Whether this run has the test `id`, ignoring its parameters, which may be derived from the code that changed.
     fn has_case_with_any_parameters(&self, id: &TestId) -> bool {
         self.cases.keys().any(|other| without_parameters(other) == without_parameters(id))
     }
 
-    /// Some runners exit with their number of failures, so another status is no worse if fewer tests fail.
+    /// Whether this run failed with a different exit reason than `before`. Some runners use the number of failures as
+    /// their exit status, so a different status does not count if fewer tests fail.
     fn ends_worse_than(&self, before: &Self) -> bool {
         let ending = self.outcome.ending;
         ending != ExitReason::Exited(0)
@@ -63,7 +64,7 @@ impl Report {
 
 /// The subtests that fail more often in the output `after` than in the output `before`.
 ///
-/// They are counted, because in Go the tests of several packages may share a name.
+/// Occurrences are counted rather than compared as sets, because Go tests in different packages may share a name.
 fn newly_failing_subtests(before: &str, after: &str) -> Vec<TestId> {
     let mut known = failing_subtests(before);
     let mut new = Vec::new();
@@ -77,7 +78,8 @@ fn newly_failing_subtests(before: &str, after: &str) -> Vec<TestId> {
     new
 }
 
-/// Go and unittest name each subtest that fails, though a test has only one id.
+/// The failing tests and subtests named in Go or unittest output. A [`Report`] merges a test's subtests under one id,
+/// which would hide a new subtest failure in a test that already failed.
 fn failing_subtests(output: &str) -> Vec<&str> {
     let heading = regex!(r"(?m)^ *--- FAIL: (\S+)|^={20,}\n(?:FAIL|ERROR): (\S+ \(.+)$");
     let names = heading.captures_iter(output).map(|found| {
@@ -100,7 +102,7 @@ fn without_parameters(id: &TestId) -> Option<&str> {
     id.0.split('[').next()
 }
 
-/// A failure for a test that has no part of `output` to itself.
+/// A failure whose detail is all of `output`, for a test with no section of its own.
 fn failure_with_whole_output(id: TestId, output: &str) -> Failure {
     Failure { id, detail: output.to_owned(), frames: Vec::new(), obstacle: None }
 }

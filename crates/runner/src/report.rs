@@ -42,7 +42,7 @@ pub struct Failure {
 pub enum TestStatus {
     /// The test ran, and nothing in it failed.
     Passed,
-    /// The runner knows the test, but passed over it.
+    /// The runner found the test but skipped it.
     Skipped,
     /// The test failed this many times, since each of its subtests can fail.
     Failed(usize),
@@ -75,8 +75,9 @@ impl Report {
         self.passed == Some(0) && self.failures.iter().all(names_no_cause)
     }
 
-    /// Whether the run came to its end with no failure in or around `test`. A program can exit
-    /// early and look like that, so a verdict also compares `passed` with an earlier run.
+    /// Whether the run finished with no failure in `test`, in a test inside it, or in a group that contains it. This is
+    /// also true if the program exited before running `test`, so callers should also compare `passed` with an earlier
+    /// run.
     pub fn passes(&self, test: &TestId) -> bool {
         self.finished() && !self.failures.iter().any(|failure| failure.id.covers(test) || test.covers(&failure.id))
     }

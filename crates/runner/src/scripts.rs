@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::runners;
 
-/// Scripts that call each other more deeply than this are not written out, so a circle of them ends.
+/// Calls between scripts are expanded only to this depth, so that a cycle terminates.
 const DEEPEST_CALL: usize = 4;
 /// Parts of the names of scripts and programs that only read the code.
 const CHECKER_NAMES: [&str; 6] = ["lint", "standard", "prettier", "typecheck", "tsd", "xo"];
@@ -23,8 +23,8 @@ pub fn test_step(scripts: &Value) -> Option<String> {
     is_alone.then(|| without_coverage(first).to_owned())
 }
 
-/// The steps of the script called `name` and of its `pre` script, with the scripts that they call written out.
-/// A checker's script stays one step.
+/// The `&&`-separated steps of the script `name` and of its `pre` script. Calls to other scripts are expanded, except
+/// for calls to linters and type checkers.
 fn steps_of(scripts: &Value, name: &str, depth: usize) -> Vec<String> {
     let mut steps = Vec::new();
     for script in [format!("pre{name}"), name.to_owned()] {

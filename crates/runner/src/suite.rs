@@ -64,7 +64,7 @@ impl Suite {
         self.commands().map(python::as_typed)
     }
 
-    /// Whether Python may be behind one of the commands, if only through `make` or a script.
+    /// Whether any of the commands may start Python, either directly or through `make` or a script.
     pub(crate) fn may_run_python(&self, workspace: &Workspace) -> bool {
         let names_python = self.commands().any(|command| command.contains("py"));
         names_python || ProjectFolder::new(workspace, self.folder.clone()).has_any(&PYTHON_MANIFESTS)
@@ -75,7 +75,7 @@ impl Suite {
     pub(crate) fn siblings(&self, workspace: &Workspace) -> Vec<Self> {
         let folder = ProjectFolder::new(workspace, self.folder.clone());
         let commands = runners::detect(&folder).into_iter().map(|command| command.line);
-        // A Makefile's `test` as a rule only calls the others.
+        // `make test` usually just calls the other commands, so it would run the same tests again.
         let others = commands.filter(|command| *command != self.test && command != make::COMMAND);
         others.map(|test| Self::with_command(workspace, self.folder.clone(), test, Some(Vec::new()))).collect()
     }

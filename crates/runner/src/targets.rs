@@ -1,5 +1,5 @@
-//! Remembers which program or file each failing test is in, for runners whose ids do not say. To build or load only
-//! that target is far quicker.
+//! Remembers the target (the test binary or file) of each failing test, for runners whose ids do not name it. Building
+//! or loading only that target is much faster than building or loading the whole suite.
 
 use kinglet_base::ProjectPath;
 use std::collections::BTreeMap;
@@ -14,7 +14,7 @@ pub struct TestTargets(BTreeMap<TestId, TestTarget>);
 struct TestTarget {
     /// The arguments that select the target, such as a Cargo test program or a Mocha file.
     arguments: Vec<String>,
-    /// How the test failed when it ran among all the others.
+    /// The test's [`stable_message`] from the run of the whole suite.
     message: String,
 }
 
@@ -28,8 +28,9 @@ impl TestTargets {
         }
     }
 
-    /// Forgets every target if a test of the unchanged project fails in another way by itself, as when another file
-    /// sets things up for it. Returns whether that was so.
+    /// Forgets every target if `report`, from a partial run of the unchanged project, has a failure that differs from
+    /// the full run. That happens when a test relies on setup in another file. Returns whether the targets were
+    /// forgotten.
     pub fn forget_if_contradicted(&mut self, report: &Report) -> bool {
         let fails_differently =
             |failure: &Failure| self.0.get(&failure.id).is_none_or(|target| target.message != stable_message(failure));

@@ -53,7 +53,7 @@ impl TestId {
         rest.is_empty() || SEPARATORS.iter().any(|separator| rest.starts_with(separator))
     }
 
-    /// Whether a user who typed this could mean `other`, given in full or by its last parts.
+    /// Whether this id, as typed by a user, could refer to `other`. The user may omit leading parts such as the file.
     pub fn could_mean(&self, other: &Self) -> bool {
         if other.covers(self) || self.covers(other) {
             return true;

@@ -11,10 +11,10 @@ const HOT_SWAP: &str = include_str!("hot_swap.py");
 /// What the server prints at the end of each answer, before an exit status and a line break.
 const END_MARKER: &str = "\nkinglet-run-ended ";
 /// The most bytes that follow [`END_MARKER`].
-const LONGEST_STATUS: usize = 4;
-/// How long the server may take to get ready, as long as nothing is known about that.
+const MAX_STATUS_BYTES: usize = 4;
+/// The time allowed for the server to get ready, until a start-up has been measured.
 const FIRST_START_UP: Duration = Duration::from_secs(20);
-/// Later it may take this many times as long as it ever has.
+/// Once measured, a start-up may take this many times as long as the slowest one so far.
 const START_UP_MARGIN: u32 = 3;
 /// How long the server may take to answer once a run that hit a limit has been killed.
 const RECOVERY_TIMEOUT: Duration = Duration::from_secs(1);
@@ -23,10 +23,11 @@ const RECOVERY_TIMEOUT: Duration = Duration::from_secs(1);
 pub const TRACE_OPTION: &str = "--kinglet-trace=";
 /// The server's answer to [`WarmRequest::Swap`] if the change is of a kind that cannot be swapped in.
 pub const DECLINED: ExitReason = ExitReason::Exited(-1);
-/// The server's answer to [`WarmRequest::Swap`] if it does not hold those tests, as after a run that had to be killed.
+/// The server's answer to [`WarmRequest::Swap`] if those tests have not been loaded by [`WarmRequest::Hold`], or were
+/// lost when a run was killed.
 pub const NOT_HELD: ExitReason = ExitReason::Exited(-2);
 
-/// How much of pytest outlives a run.
+/// How much of pytest's state is kept between runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reuse {
     /// The test session is kept, with the project's libraries and whatever its `conftest.py` files set up.
@@ -62,7 +63,7 @@ impl WarmPytest {
         Ok(Self { server, longest_start_up: None })
     }
 
-    /// Carries out `request`. Returns its outcome, and the server if that is fit for another run.
+    /// Carries out `request`. Returns its outcome, and the server if it can be reused.
     pub fn run(
         self,
         request: WarmRequest,
@@ -98,7 +99,7 @@ impl WarmPytest {
         limits: Limits,
         cancel: &Cancel,
     ) -> Result<(CommandOutput, Option<Self>), WorkspaceError> {
-        // A server that has died shows as an exit below.
+        // A write error means that the server has died, which `watch` reports as an exit.
         let _ = self.server.send_line(&request.to_string());
         let mut outcome = self.server.watch(limits, cancel, exit_status)?;
         if let Some(end) = outcome.output.rfind(END_MARKER) {
@@ -109,7 +110,7 @@ impl WarmPytest {
         Ok((outcome, is_fit.then_some(self)))
     }
 
-    /// Kills the run that is going on, and returns whether the server then ended its answer.
+    /// Kills the current run, and returns whether the server then finished its answer in time.
     fn abort_run(&mut self, limits: Limits, cancel: &Cancel) -> Result<bool, WorkspaceError> {
         self.server.kill_descendants();
         let outcome = self.server.watch(Limits { time: RECOVERY_TIMEOUT, ..limits }, cancel, exit_status)?;
@@ -119,7 +120,7 @@ impl WarmPytest {
 
 /// The status with which `output` ends, once an answer is complete.
 fn exit_status(output: &BoundedOutput) -> Option<i32> {
-    let last_bytes = output.last(END_MARKER.len() + LONGEST_STATUS);
+    let last_bytes = output.last(END_MARKER.len() + MAX_STATUS_BYTES);
     let end = String::from_utf8_lossy(&last_bytes);
     let (_, status) = end.rsplit_once(END_MARKER)?;
     status.strip_suffix('\n')?.parse().ok()

@@ -17,8 +17,8 @@ pub enum TestInvocation {
 }
 
 impl TestInvocation {
-    /// Asks a warm pytest for the same tests in another way. Returns `None` unless these are selected tests in a
-    /// shared session.
+    /// Returns this invocation with its request replaced by `request`. Returns `None` unless it runs selected tests in
+    /// a warm pytest with a shared session.
     pub fn as_request(&self, request: WarmRequest) -> Option<Self> {
         match self {
             Self::WarmPytest { python, reuse: Reuse::Session, arguments, .. } if !arguments.is_empty() => {
@@ -31,14 +31,15 @@ impl TestInvocation {
     }
 }
 
-/// The part of a [`TestWorker`] that starts processes. It can be lent to another thread without the tree.
+/// The part of a [`TestWorker`] that starts processes. It is separate so that another thread can borrow it without the
+/// tree.
 pub struct Launcher {
     pub warm: Option<WarmPytest>,
     pub shell: Shell,
 }
 
 impl Launcher {
-    /// Runs `invocation` to its end. A warm pytest is kept for the next run if it is still fit for one.
+    /// Runs `invocation` to completion. A warm pytest is kept for the next run if it is still usable.
     pub fn run(
         &mut self,
         invocation: &TestInvocation,
@@ -92,7 +93,7 @@ impl<'a> TestWorker<'a> {
     }
 }
 
-/// The inherited `PATH`, after each `node_modules/.bin` in `folder` or above it, as npm has it for a script.
+/// The inherited `PATH`, prefixed with each `node_modules/.bin` in or above `folder`, as npm does for scripts.
 fn path_with_node_tools(tree: &TrialTree, folder: &ProjectPath) -> OsString {
     let inherited = std::env::var_os("PATH").unwrap_or_default();
     let tool_folders = folder.ancestors().map(|folder| folder.under(tree.root()).join("node_modules/.bin"));

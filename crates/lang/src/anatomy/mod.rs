@@ -1,4 +1,4 @@
-//! The parts of a stretch of code, in terms that hold for every language.
+//! Breaks a span of code into language-independent parts, such as statements, conditions and calls.
 
 mod tree;
 
@@ -7,7 +7,7 @@ use crate::{Span, Syntax, WordKind, words};
 /// What opens a comment in the languages that have no grammar.
 const COMMENT_MARKERS: [&str; 3] = ["#", "//", "--"];
 
-/// The parts of a stretch of code, by kind. Each list is in the order of the text, with a part before those inside it.
+/// The parts of a span of code, by kind. Each list is in source order, with outer parts before nested ones.
 #[derive(Debug, Default)]
 pub struct Anatomy {
     /// The comments and docstrings.
@@ -30,7 +30,7 @@ pub struct Anatomy {
     pub calls: Vec<CallExpression>,
     /// The items of each list of arguments or tuple.
     pub lists: Vec<Vec<Span>>,
-    /// The rows of each list, set or map that is written out.
+    /// The elements of each list, set or map literal.
     pub tables: Vec<Vec<Span>>,
     /// The expressions that are assigned, returned or looped over.
     pub results: Vec<Span>,
@@ -90,7 +90,7 @@ impl Anatomy {
         self.statements.iter().rfind(|statement| statement.contains(&offset))
     }
 
-    /// Files a name under the members or the variables, by what comes before it in `text`.
+    /// Records a name as a member if it follows `.` or `->` in `text`, and otherwise as a variable.
     fn add_name(&mut self, span: Span, text: &str) {
         let before = &text[..span.start];
         let is_member = (before.ends_with('.') && !before.ends_with("..")) || before.ends_with("->");

@@ -25,9 +25,9 @@ const LOOPS: [&str; 7] = [
     "while_expression",
     "loop_expression",
 ];
-/// Parts of the names of the nodes that hold a value for a name.
+/// Substrings of the node kinds that bind a value to a name.
 const ASSIGNMENTS: [&str; 6] = ["assignment", "declarator", "let_declaration", "for_", "pair", "keyword_argument"];
-/// Parts of the names of the nodes that compute a value from others.
+/// Substrings of the node kinds that compute a value from other values.
 const COMPOUNDS: [&str; 7] = ["call", "subscript", "attribute", "member_", "binary_", "_operator", "index_"];
 
 /// The parts of a parsed text that lie wholly inside `span`.
@@ -168,7 +168,7 @@ fn as_call(node: Node) -> Option<CallExpression> {
 }
 
 fn as_function(node: Node) -> Option<Function> {
-    // JavaScript's `catch` has a parameter and a body too.
+    // JavaScript's `catch` also has a parameter and a body, but is not a function.
     if node.kind() == "catch_clause" {
         return None;
     }

@@ -13,8 +13,8 @@ static HEADING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("{keyword}|{signature}")).expect("the pattern is valid")
 });
 
-/// A definition runs from a heading over all that is indented further, and a closing line. Other
-/// lines are grouped into paragraphs.
+/// Splits `text` into definitions. Each consists of a heading, the more deeply indented lines after it, and any closing
+/// line. The remaining lines are grouped into paragraphs.
 pub fn outline(text: &str) -> Vec<Definition> {
     let mut definitions: Vec<Definition> = Vec::new();
     // The indentation of the last definition's heading, if it has one.

@@ -8,11 +8,12 @@ use super::{Definition, DefinitionKind};
 use crate::syntax::{children, is_prose, walk};
 use crate::{Family, Syntax, WordKind, line_end, line_start, words};
 
-/// Bounds the recursion. What is nested more deeply counts as part of the definition around it.
+/// Bounds the recursion. Code that is nested more deeply counts as part of the enclosing definition.
 const DEEPEST_NESTING: usize = 16;
-/// A longer JavaScript statement is taken for a wrapper around the real definitions.
-const LONGEST_WRAPPED_LINES: usize = 150;
-/// Nodes that hold definitions and lend them their name.
+/// An expression statement with more lines than this is assumed to wrap the real definitions, as a JavaScript IIFE
+/// does.
+const MAX_STATEMENT_LINES: usize = 150;
+/// Nodes that contain definitions and whose name becomes the `owner` of those definitions.
 const OWNERS: [&str; 11] = [
     "class_definition",
     "class_declaration",
@@ -38,7 +39,7 @@ const GROUPS: [&str; 7] = [
 ];
 /// Nodes under which Python may define things conditionally.
 const BRANCHES: [&str; 5] = ["if_statement", "try_statement", "elif_clause", "else_clause", "except_clause"];
-/// Parts of the names of the nodes that bring something in or annotate it, and define nothing themselves.
+/// Substrings of the node kinds for imports, package clauses and decorators, none of which is a definition.
 const IMPORTS: [&str; 5] = ["import", "package", "use_declaration", "preproc_include", "decorator"];
 /// The functions by which JavaScript's test runners group tests.
 const TEST_GROUPS: [&str; 3] = ["describe", "suite", "context"];
@@ -53,7 +54,7 @@ struct Nesting {
     depth: usize,
 }
 
-/// Every definition under `root`, with a holder before those that it holds.
+/// Every definition under `root`. A container, such as a class, comes before its members.
 pub fn outline(syntax: &Syntax, root: Node) -> Vec<Definition> {
     let mut definitions = Vec::new();
     collect(syntax, root, &Nesting::default(), &mut definitions);
@@ -96,7 +97,7 @@ fn owner_body(node: Node) -> Option<Node> {
     if OWNERS.contains(&node.kind()) { node.child_by_field_name("body") } else { None }
 }
 
-/// The name that a class, a module or an `impl` lends to its members, without type parameters.
+/// The name of a class, a module or an `impl`'s type, without type parameters.
 fn owner_name(syntax: &Syntax, node: Node) -> Option<String> {
     let name = node.child_by_field_name("name").or(node.child_by_field_name("type"))?;
     let first_word = words(syntax.source(name)).next()?;
@@ -119,7 +120,7 @@ fn wrapped_body<'t>(syntax: &Syntax, node: Node<'t>) -> Option<Node<'t>> {
         return None;
     }
     let is_test_group = words(syntax.source(node)).next().is_some_and(|word| TEST_GROUPS.contains(&word.text));
-    let is_long = node.end_position().row - node.start_position().row > LONGEST_WRAPPED_LINES;
+    let is_long = node.end_position().row - node.start_position().row > MAX_STATEMENT_LINES;
     if is_test_group || is_long { largest_block(node) } else { None }
 }
 
@@ -192,7 +193,7 @@ fn kind_of(syntax: &Syntax, node: Node, name: &str) -> DefinitionKind {
     if is_javascript && (heading.contains("=>") || heading.contains("function")) {
         return DefinitionKind::Function;
     }
-    // A prototype only repeats a definition.
+    // A C prototype only declares a function that is defined elsewhere.
     let is_prototype = syntax.language.family() == Family::C && heading.contains('(') && !heading.contains(['=', '#']);
     if is_prototype { DefinitionKind::Other } else { DefinitionKind::Value }
 }
@@ -203,7 +204,8 @@ fn is_title(node: Node, heading: &str, name: &str) -> bool {
     !before_string.contains(name) && !kind_contains(node, &["method", "function"])
 }
 
-/// Grammars agree that the name is found by following a few fields down from a definition.
+/// The name that `node` defines. In every grammar it is reached by descending through a few fields. A call such as
+/// `it("adds", ...)` is named by its title.
 fn name_of<'a>(syntax: &Syntax<'a>, mut node: Node) -> Option<&'a str> {
     loop {
         if node.child_count() == 0 {
@@ -216,7 +218,7 @@ fn name_of<'a>(syntax: &Syntax<'a>, mut node: Node) -> Option<&'a str> {
     }
 }
 
-/// The text of a call's first argument, if that is a string. Python does not name things in this way.
+/// The text of a call's first argument, if it is a string, as in a JavaScript test. Always `None` in Python.
 fn title_of_call<'a>(syntax: &Syntax<'a>, arguments: Node) -> Option<&'a str> {
     if syntax.language.is_python() {
         return None;

@@ -89,7 +89,8 @@ impl Syntax<'_> {
         let decorated = self.enclosing(code_start).into_iter().rfind(|node| {
             node.kind() == "decorated_definition" && line_end(self.text, node.end_byte() - 1) == span.end
         })?;
-        // The last method of a decorated class ends where the class does.
+        // The last method of a decorated class ends where the class does, so `decorated` may be the class. Check that
+        // it starts with this definition too.
         let is_its_own = decorated.child_by_field_name("definition")?.start_byte() == code_start;
         is_its_own.then(|| line_start(self.text, decorated.start_byte()))
     }

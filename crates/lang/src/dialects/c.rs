@@ -1,4 +1,4 @@
-//! C and C++, which are read and edited, but not watched as they run.
+//! C and C++, which can be parsed and edited but have no probes.
 
 use super::text::split_at_first_string;
 use super::{Dialect, Import};

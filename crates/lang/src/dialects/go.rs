@@ -37,7 +37,8 @@ impl Dialect for Go {
     }
 
     fn instrument(&self, syntax: &Syntax, probes: &[(usize, Probe)], log: &Path) -> Option<Insertions> {
-        // The files of a package share their names, so this file's are numbered by its first probe.
+        // All files in a Go package share one namespace, so the generated names are made unique with the number of this
+        // file's first probe.
         let first = probes.first()?.0;
         let last = probes.last()?.0;
         let mut insertions = Insertions::default();
@@ -83,8 +84,8 @@ fn end_of_package_clause(syntax: &Syntax) -> Option<usize> {
     syntax.top_level().into_iter().find(|node| node.kind() == "package_clause").map(|node| node.end_byte())
 }
 
-/// The Go function that the probes numbered `first` to `last` call. It reports whenever a count doubles, so that
-/// nothing is left to write when the process ends.
+/// The Go function called by the probes numbered `first` to `last`. It logs each time a probe's count doubles, which
+/// keeps the log small and needs no flush when the process exits.
 fn reach_function(first: usize, last: usize, log: &Path) -> String {
     let log = string_literal(&log.to_string_lossy());
     format!(

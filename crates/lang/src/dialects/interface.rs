@@ -8,11 +8,11 @@ use crate::{Function, Insertions, Language, Span, Syntax, Templates};
 /// The environment variable that holds the number of the variant to run.
 pub const VARIANT_VARIABLE: &str = "KINGLET_VARIANT";
 
-/// How one family of languages imports, writes the usual fixes, and is watched as it runs.
+/// The behaviour specific to a family of languages: its import syntax, its templates for common fixes, and its probes.
 ///
 /// Only [`Self::languages`] is required. The defaults suit a language that looks like C and has no probes.
 pub trait Dialect: Sync {
-    /// The languages that this dialect speaks for.
+    /// The languages that this dialect handles.
     fn languages(&self) -> &'static [Language];
 
     /// Reads what an import statement brings in. The statement is given on one line, without comments.
@@ -41,13 +41,14 @@ pub trait Dialect: Sync {
         false
     }
 
-    /// The code to add to a file so that each numbered probe reports to `log`. A probe that the
-    /// language cannot serve is left out, and `None` means that it can serve none.
+    /// The code to add to a file so that each numbered probe reports to `log`. Unsupported probes are left out. Returns
+    /// `None` if the file cannot be instrumented at all.
     fn instrument(&self, _syntax: &Syntax, _probes: &[(usize, Probe)], _log: &Path) -> Option<Insertions> {
         None
     }
 
-    /// How a function chooses among several bodies at run time, in a language that is slow to build.
+    /// The syntax for choosing among several function bodies at run time. Languages that are slow to compile use it to
+    /// test many candidate fixes with one build.
     fn switch(&self) -> Option<&'static dyn Switch> {
         None
     }

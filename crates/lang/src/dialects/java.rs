@@ -1,4 +1,4 @@
-//! Java, which is read and edited, but not watched as it runs.
+//! Java, which can be parsed and edited but has no probes.
 
 use super::text::last_part;
 use super::{Dialect, Import};

@@ -78,7 +78,8 @@ impl Dialect for JavaScript {
                 Probe::Calls { function, nearby } => watch_calls(&mut insertions, text, *number, function, *nearby),
             }
         }
-        // A function declaration is hoisted, so it serves code that runs while the file loads.
+        // Function declarations are hoisted, so probes that run while the file loads can call this one even though it
+        // is appended at the end.
         let log = string_literal(&log.to_string_lossy());
         let runtime = format!("\nfunction kinglet$() {{\n{RUNTIME}\nreturn kinglet$.made ||= makeProbes({log});\n}}\n");
         insertions.add(text.len(), runtime);
@@ -101,7 +102,7 @@ fn watch_calls(insertions: &mut Insertions, text: &str, number: usize, function:
     }
     let names: Vec<_> = function.parameter_names.iter().map(|name| &text[name.clone()]).collect();
     let names = names.join(", ");
-    // An object cannot be copied, so a further call of a method would change it for the test.
+    // The receiver cannot be copied, so extra calls of a method could mutate the object that the test is using.
     let is_method = words(body).any(|word| word.text == "this");
     let receiver = if is_method { "this" } else { "null" };
     let nearby = nearby && !is_method;

@@ -1,4 +1,4 @@
-//! Python: its imports, and probes that call a runtime which each probed file carries in a string.
+//! Python: its imports and probes. Each probed file embeds the probes' runtime as a string.
 
 use serde_json::json;
 use std::path::Path;

@@ -68,7 +68,7 @@ impl Dialect for Rust {
 
 impl Switch for Rust {
     fn allows(&self, heading: &str) -> bool {
-        // With an `impl Trait` result, each arm would be of another type than the rest.
+        // With an `impl Trait` return type, the arms could have different concrete types, which would not compile.
         let is_opaque = heading.rsplit_once("->").is_some_and(|(_, result)| result.contains("impl "));
         !is_const(heading) && !is_opaque
     }
@@ -137,7 +137,8 @@ fn is_const(heading: &str) -> bool {
     words(heading).take_while(|word| word.text != "fn").any(|word| word.text == "const")
 }
 
-/// The path from the module at `offset` to the file's own, or `None` where code runs at compile time.
+/// The `super::` prefix that leads from the module at `offset` to the file's top level. Returns `None` in a const
+/// context, where a probe cannot be called.
 fn path_to_top(syntax: &Syntax, offset: usize) -> Option<String> {
     let enclosing = syntax.enclosing(offset);
     let runs_at_compile_time = |node: &Node| match node.kind() {
@@ -152,8 +153,8 @@ fn path_to_top(syntax: &Syntax, offset: usize) -> Option<String> {
     Some("super::".repeat(depth))
 }
 
-/// The Rust function that the probes call. Each test has a thread of its own, so reporting once for each thread
-/// counts tests.
+/// The Rust function that the probes call. It logs each probe once per thread. Each test runs on its own thread, so the
+/// total is the number of tests that reached the probe.
 fn reach_function(log: &Path) -> String {
     format!(
         r#"

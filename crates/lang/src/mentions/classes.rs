@@ -1,4 +1,4 @@
-//! Sorts a grammar's kinds of node by what they mean for the names in them.
+//! Classifies a grammar's node kinds by how they use the names inside them.
 
 use tree_sitter::{Node, Tree};
 
@@ -12,7 +12,7 @@ const IMPORTS: [&str; 6] = [
     "import_declaration",
     "preproc_include",
 ];
-/// Every name directly inside these is a new one.
+/// Node kinds that bind every name directly inside them.
 const PATTERNS: [&str; 19] = [
     "parameters",
     "lambda_parameters",
@@ -65,9 +65,9 @@ pub enum NodeClass {
     Import,
     /// The node is an import if it names a module, and otherwise acts as a binder.
     MaybeImport,
-    /// Every name in the node is a new one.
+    /// The node binds every name directly inside it.
     Pattern,
-    /// The name in one of the node's fields is a new one.
+    /// The node binds the name in one of its fields, such as `name` or `left`.
     Binder,
     /// A name in the node is a label, unless it is the value.
     Labeller,
@@ -75,8 +75,8 @@ pub enum NodeClass {
     Plain,
 }
 
-/// The class of each kind of node in one grammar. It goes by the kind's number, since there are millions of nodes
-/// to tell apart.
+/// The class of each node kind in one grammar, indexed by kind id. A project can have millions of nodes, so comparing
+/// kind names for each would be slow.
 pub struct NodeClasses(Vec<NodeClass>);
 
 impl NodeClasses {

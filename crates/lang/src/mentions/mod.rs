@@ -19,7 +19,7 @@ static COMMENT_OR_WORD: Lazy<Regex> = lazy_regex!(r"(?m)(?:^|\s)(?:#|//|--\s).*|
 pub enum MentionRole {
     /// It refers to something that is defined elsewhere.
     Use,
-    /// It brings the name into being: a parameter, a variable or a definition.
+    /// It introduces the name, as a parameter, a variable or a definition.
     Binding,
     /// It is the keyword of an argument, or a key.
     Label,
@@ -38,7 +38,7 @@ pub struct Mention {
     pub is_member: bool,
 }
 
-/// How a name is used, in 1bcoder's terms.
+/// How a name is used. The categories come from 1bcoder, a tool that Kinglet replaces.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum NameUsage {
     /// The name is part of an import statement.

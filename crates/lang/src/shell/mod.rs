@@ -1,4 +1,4 @@
-//! Reads a shell line, so that it can be judged by what it runs.
+//! Splits a shell line into its commands, so that callers can check which programs it would run.
 
 #[cfg(feature = "grammars")]
 mod parsed;

@@ -48,7 +48,8 @@ pub fn plain_commands(line: &str) -> Option<Vec<Vec<String>>> {
     commands.into_iter().map(shlex::split).collect()
 }
 
-/// Shells and the grammar differ on whether unusual white space, or an escaped line break, ends a word.
+/// Whether `line` has unusual white space or an escaped line break. Shells and the grammar disagree on whether those
+/// end a word, so the parse might not match what the shell would run.
 fn has_ambiguous_word_breaks(line: &str) -> bool {
     let is_unusual =
         |character: char| (character.is_whitespace() || character.is_control()) && !" \t\n".contains(character);

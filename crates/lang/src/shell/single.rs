@@ -1,4 +1,4 @@
-//! Reads a shell line in a build without the grammar of Bash, where only one command of harmless characters is plain.
+//! The fallback for builds without the Bash grammar. It accepts only a single command made of harmless characters.
 
 /// The words of the line's one command, or `None` if the line may do more than run a command with literal words.
 pub fn plain_commands(line: &str) -> Option<Vec<Vec<String>>> {

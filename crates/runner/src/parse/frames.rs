@@ -45,15 +45,15 @@ impl FrameLocator {
             })
             .collect();
         frames.dedup();
-        // Python alone prints the innermost frame last.
+        // Python prints the innermost frame last, whereas other languages print it first.
         if frames.first().is_some_and(|frame| frame.path.extension() == "py") {
             frames.reverse();
         }
         frames
     }
 
-    /// The project's file that a `printed` path means. Go and Java print bare names, and some tools print paths from
-    /// another folder.
+    /// Resolves a `printed` path to a project file. Go and Java print bare file names, and some tools print paths
+    /// relative to another folder, so without an exact match the longest path that matches by suffix is chosen.
     fn file(&self, printed: &str) -> Option<ProjectPath> {
         let is_library = regex!(r"site-packages/|node_modules/|/rustc/|/\.cargo/|/lib/python\d").is_match(printed);
         if is_library {

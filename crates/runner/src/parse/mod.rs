@@ -1,5 +1,5 @@
-//! Makes a [`Report`] of a command's output and its structured reports. Formats are recognised by the output alone, so
-//! they are also read through `make test` or a script.
+//! Builds a [`Report`] from a command's output and its structured (JUnit XML) reports. The format is recognised from
+//! the output rather than the command, so a runner started by `make test` or a script is parsed too.
 
 mod frames;
 mod obstacles;
@@ -58,16 +58,16 @@ fn without_duplicates(failures: Vec<ParsedFailure>) -> Vec<ParsedFailure> {
     distinct
 }
 
-/// The failed `cases` that are not among the failures in the output. Those are preferred, since they have the ids by
-/// which tests are selected.
+/// The failed `cases` that are missing from `in_output`. When a failure is in both, the one parsed from the output is
+/// kept, because its id can be passed back to the runner to select the test.
 fn failures_not_in(in_output: &[ParsedFailure], cases: &[TestCase], locator: &FrameLocator) -> Vec<ParsedFailure> {
     let failed = cases.iter().filter(|case| matches!(case.status, TestStatus::Failed(_)));
     let missed = failed.filter(|case| !in_output.iter().any(|known| names_case(&known.id, &case.id)));
     missed.map(|case| ParsedFailure { id: case.id.clone(), detail: locator.relative_paths(&case.detail) }).collect()
 }
 
-/// Whether `id`, from the output, means the same test as `case`, from a report. A report gives a test no file, and
-/// names a file that cannot be loaded as a module.
+/// Whether `id`, from the output, means the same test as `case`, from a structured report. Report ids have no file
+/// path, so only the test names are compared. A file that failed to load appears in a report as a bare module name.
 fn names_case(id: &TestId, case: &TestId) -> bool {
     match id.name() {
         Some(name) => case.name() == Some(name),
@@ -75,7 +75,7 @@ fn names_case(id: &TestId, case: &TestId) -> bool {
     }
 }
 
-/// A threshold for coverage fails any run of only some tests.
+/// Whether `output` reports a missed coverage threshold, which is expected when only some tests are run.
 fn only_lacks_coverage(output: &str) -> bool {
     regex!(r"(?i)required test coverage of .* not reached|coverage .*threshold").is_match(output)
 }
@@ -88,7 +88,7 @@ fn diagnose(failure: ParsedFailure, ending: ExitReason, locator: &FrameLocator) 
     Failure { id, detail, frames, obstacle }
 }
 
-/// The status of each test. Tests may share a name, and then the worst counts.
+/// The status of each test. If several cases share an id, the worst status wins and their failure counts are added.
 fn statuses(cases: &[TestCase]) -> BTreeMap<TestId, TestStatus> {
     let mut statuses = BTreeMap::new();
     for case in cases {

@@ -1,4 +1,4 @@
-//! Tells a test that cannot start from one that found a fault.
+//! Distinguishes failures caused by the environment or by a load error from tests that ran and found a bug.
 
 use kinglet_workspace::ExitReason;
 use lazy_regex::regex;
@@ -7,13 +7,13 @@ use regex::Regex;
 use crate::{Frame, Obstacle, TestId};
 
 /// The most characters of a line of output that an [`Obstacle`] quotes.
-const LONGEST_QUOTE: usize = 300;
-/// The statuses by which a shell says that it could not execute or find a program. The last is that of Windows.
+const MAX_QUOTE_CHARS: usize = 300;
+/// The exit statuses with which a shell reports that it could not execute or find a program. Windows uses 9009.
 const CANNOT_EXECUTE: [i32; 3] = [126, 127, 9009];
 
 /// What kept the test `id` from running properly, judged by its part of the output and by how the command ended.
 pub fn find(id: &TestId, detail: &str, frames: &[Frame], ending: ExitReason) -> Option<Obstacle> {
-    // This comes first, since a failed download also speaks of the network.
+    // Checked first, because a failed download also prints a network error but is a setup problem.
     if let Some(line) = unfetched_dependency(detail) {
         return Some(Obstacle::Setup(line));
     }
@@ -67,5 +67,5 @@ fn load_error(detail: &str, frames: &[Frame], ending: ExitReason) -> Option<Stri
 /// The first line of `detail` that matches `pattern`, shortened and without pytest's mark for an error.
 fn quote_line(detail: &str, pattern: &Regex) -> Option<String> {
     let line = detail.lines().find(|line| pattern.is_match(line))?;
-    Some(line.trim_start_matches("E ").trim().chars().take(LONGEST_QUOTE).collect())
+    Some(line.trim_start_matches("E ").trim().chars().take(MAX_QUOTE_CHARS).collect())
 }

@@ -8,7 +8,7 @@ use super::{CommandLine, ParsedFailure, ParsedOutput, Runner, TestCommand, selec
 use crate::folder::ProjectFolder;
 use crate::{Failure, TestId};
 
-/// A command that has only these words names no target of its own.
+/// A command made only of these words does not select a Cargo target.
 const WORDS_WITHOUT_TARGET: [&str; 5] = ["cargo", "test", "--no-fail-fast", "--offline", "-q"];
 
 pub struct Cargo;
@@ -44,7 +44,7 @@ impl Runner for Cargo {
         Some(ParsedOutput { passed: Some(sum_counts(output, passed)), failures })
     }
 
-    /// After each program that has failures, cargo says how to run just that one again.
+    /// Reads the target from the "to rerun pass" hint that Cargo prints after each failing test binary.
     fn target_of(&self, failure: &Failure, output: &str, _folder: &ProjectPath) -> Option<Vec<String>> {
         let test = &failure.id;
         let listed = output.find(&format!("\n    {test}\n"))?;
@@ -52,7 +52,7 @@ impl Runner for Cargo {
         Some(hint[1].split(' ').map(str::to_owned).collect())
     }
 
-    /// The target takes the place of the first argument, `--tests`, unless the command names a target itself.
+    /// Replaces the first argument, `--tests`, with `target`, unless the command may already select a target.
     fn confine(&self, line: &str, arguments: Vec<String>, target: &[String]) -> Vec<String> {
         let names_no_target = line.split_whitespace().all(|word| WORDS_WITHOUT_TARGET.contains(&word));
         if names_no_target { target.iter().cloned().chain(arguments.into_iter().skip(1)).collect() } else { arguments }
@@ -66,7 +66,7 @@ fn listed_failures(output: &str) -> Vec<ParsedFailure> {
     for list in regex!(r"(?m)^failures:\n((?:    .+\n)+)").captures_iter(output) {
         for name in list[1].lines().map(str::trim) {
             let section = printed.iter().find(|section| &section.heading[1] == name);
-            // A documentation test's line moves with any edit above it.
+            // Drop a doctest's line number from its id, because any edit above the test would change it.
             let id = regex!(r" \(line \d+\)$").replace(name, "");
             failures.push(ParsedFailure::new(id, section.map_or("", |section| section.body)));
         }

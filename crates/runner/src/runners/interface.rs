@@ -11,8 +11,8 @@ use crate::{Failure, TestId};
 
 /// What Kinglet knows about one way of running tests.
 ///
-/// Every method is optional. A launcher such as `make` is only detected, and a framework that is started through one,
-/// such as Jest, is only recognised and read.
+/// Every method is optional. A launcher such as `make` implements only `detect`. A framework that is started through a
+/// launcher, such as Jest, omits `detect` but recognises its command and parses its output.
 pub trait Runner: Sync {
     /// The command that runs the tests of `folder`, if the folder is set up for this runner.
     fn detect(&self, _folder: &ProjectFolder) -> Option<TestCommand> {
@@ -24,17 +24,18 @@ pub trait Runner: Sync {
         false
     }
 
-    /// The arguments that run `tests`, or `None` if there are none. They may run more tests, but never fewer.
+    /// The arguments that select `tests`, or `None` if they cannot be selected. The arguments may run more tests than
+    /// requested, but never fewer.
     ///
-    /// There is at least one test, and no id could be taken for an option.
+    /// The caller guarantees that `tests` is not empty and that no id starts with a dash.
     fn select(&self, _tests: &[TestId]) -> Option<Vec<String>> {
         None
     }
 
     /// Reads the runner's results from `output`, or returns `None` if it has printed none there.
     ///
-    /// Every runner is shown the output of every command. Its tabs have become four spaces, and its paths are
-    /// relative to the suite's folder.
+    /// This is called on every runner for every command. Tabs in `output` have been replaced by four spaces, and paths
+    /// made relative to the suite's folder.
     fn parse(&self, _output: &str) -> Option<ParsedOutput> {
         None
     }
@@ -54,8 +55,8 @@ pub trait Runner: Sync {
         None
     }
 
-    /// The arguments that build or load only the program or file of a failed test, where its id does not name that.
-    /// `output` is from a run of all the tests in `folder`.
+    /// The arguments that build or load only the target (the test binary or file) of a failed test, for runners whose
+    /// ids do not name it. `output` is from a run of all the tests in `folder`.
     fn target_of(&self, _failure: &Failure, _output: &str, _folder: &ProjectPath) -> Option<Vec<String>> {
         None
     }

@@ -28,7 +28,8 @@ impl Runner for Gradle {
     }
 }
 
-/// Reads the reports of both tools, so that a command which names both does not have each failure counted twice.
+/// Reads the reports of both Maven and Gradle. If each runner read them itself, a command that mentions both tools
+/// would count every failure twice.
 pub struct JavaReports;
 
 impl Runner for JavaReports {

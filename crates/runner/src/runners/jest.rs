@@ -15,7 +15,7 @@ impl Runner for Jest {
 
     fn select(&self, tests: &[TestId]) -> Option<Vec<String>> {
         let mut arguments = selection::files(tests).unwrap_or_default();
-        // Rust escapes more characters than JavaScript needs, which is harmless there.
+        // `regex::escape` escapes more characters than JavaScript requires, but Jest accepts the extra escapes.
         if let Some(names) = selection::name_pattern(tests) {
             arguments.extend(["-t".to_owned(), names]);
         }

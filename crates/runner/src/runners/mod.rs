@@ -48,7 +48,7 @@ pub fn detect(folder: &ProjectFolder) -> Vec<TestCommand> {
     RUNNERS.iter().filter_map(|runner| runner.detect(folder)).collect()
 }
 
-/// The runner that `line` starts. A line that runs several commands has none, since nothing can safely be added to it.
+/// The runner that `line` starts. Returns `None` for a compound command, to which arguments cannot safely be appended.
 pub fn recognise(line: &str) -> Option<&'static dyn Runner> {
     let command = CommandLine::new(line)?;
     RUNNERS.iter().copied().find(|runner| runner.recognises(&command))
@@ -65,7 +65,7 @@ pub fn reported_cases(run: &FinishedRun) -> Vec<TestCase> {
     RUNNERS.iter().flat_map(|runner| runner.reported_cases(run)).collect()
 }
 
-/// Jest, vitest and Go print no summary when there are no tests, but only a message.
+/// Whether `output` has the message that Jest, Vitest or Go prints instead of a summary when there are no tests.
 fn found_no_tests(output: &str) -> bool {
     regex!(r"(?m)^No (?:tests|test files) found, exiting|\A(?:\? .*\[no test files\]\n)+\z").is_match(output)
 }

@@ -1,4 +1,4 @@
-//! Node's own test runner, with its TAP and `spec` reporters, and borp, which wraps it.
+//! Node's built-in test runner, with its TAP and `spec` reporters, and borp, an npm package that wraps it.
 
 use kinglet_base::quote;
 use lazy_regex::regex;
@@ -37,10 +37,10 @@ impl Runner for Node {
     }
 }
 
-/// Replaces a `line` that is just `borp` by the runner behind it, if `tests` are all in plain JavaScript.
+/// Replaces a bare `borp` command with `node --test`, if all of `tests` are in plain JavaScript files.
 ///
-/// borp adds the files of its settings to those that it is given. The runner is told to end as borp would when a failed
-/// test leaves a server open.
+/// borp cannot run just the selected files, because it adds those in its configuration. `--test-force-exit` makes Node
+/// exit, as borp would, when a failed test leaves a server open.
 pub fn without_borp<'l>(line: &'l str, tests: &[TestId]) -> &'l str {
     let is_plain = !tests.is_empty() && tests.iter().all(|test| test.file().is_some_and(|file| file.ends_with("js")));
     if line == "borp" && is_plain { "node --test --test-force-exit" } else { line }
@@ -48,7 +48,7 @@ pub fn without_borp<'l>(line: &'l str, tests: &[TestId]) -> &'l str {
 
 /// The command that runs the one file in `arguments` by itself, if `line` is Node's runner without options.
 ///
-/// The runner starts a second process for each file, so this is twice as fast.
+/// `node --test` starts a child process for each file, so running the file directly is twice as fast.
 pub fn without_test_runner(line: &str, arguments: &[String]) -> Option<String> {
     let paths = line.strip_prefix("node --test")?;
     let has_options = paths.starts_with('-') || paths.contains(" -");
@@ -66,7 +66,8 @@ fn parse_tap(output: &str) -> Option<ParsedOutput> {
     Some(ParsedOutput { passed: Some(sum_counts(output, passed)), failures })
 }
 
-/// Reads one `result` in `output`, if it is that of a test which failed by itself and was not expected to.
+/// Parses one TAP `result` in `output`. Returns `None` if the test passed, is marked TODO, or failed only because its
+/// subtests did.
 fn tap_failure(output: &str, result: &OutputSection) -> Option<ParsedFailure> {
     let has_failed = result.heading.get(1).is_some();
     let title = &result.heading[2];
@@ -76,7 +77,7 @@ fn tap_failure(output: &str, result: &OutputSection) -> Option<ParsedFailure> {
     let location = regex!(r"(?m)^ *location: '(.+):\d+:\d+'$").captures(result.body);
     let file = location.as_ref().map(|location| &location[1]);
     let id = test_id(file, &title.replace("\\#", "#"));
-    // What a file printed as it died comes before its result, as comments.
+    // The output of a test file that crashed appears as TAP comments just before its result.
     let printed = trailing_comments(&output[..result.heading.get_match().start()]);
     // The test's own location is the outermost frame, but is printed first, so it is moved to the end.
     let location_line = location.map_or("", |location| location.get_match().as_str());
@@ -103,14 +104,15 @@ fn parse_spec(output: &str) -> Option<ParsedOutput> {
     for test in sections(listed, heading, regex!(r"(?m)^npm ")) {
         let file = &test.heading[1];
         let id = test_id(Some(file), &test.heading[2]);
-        // A file that failed as a whole has printed why before the list.
+        // When a whole file fails, the cause is in the progress output above the list of failures.
         let printed = if id == file { progress } else { "" };
         failures.push(ParsedFailure::new(id, format!("{printed}{}", test.body)));
     }
     Some(ParsedOutput { passed: Some(sum_counts(output, passed)), failures })
 }
 
-/// A file that fails outside any test is reported as a test of its own name, and then its id is just the file.
+/// Builds a `file::name` id. Node reports a failure outside any test as a test named after the file, and the id is then
+/// just the file.
 fn test_id(file: Option<&str>, name: &str) -> String {
     match file {
         Some(file) if name.ends_with(file) => file.to_owned(),

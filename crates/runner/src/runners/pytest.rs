@@ -9,10 +9,10 @@ use super::{CommandLine, FinishedRun, ParsedFailure, ParsedOutput, Runner, selec
 use crate::TestId;
 use crate::junit::{self, TestCase};
 
-/// The command that is detected for a Python project. Only this very command is run by a warm pytest.
+/// The default command for a Python project. The warm pytest server is used only if the command is exactly this.
 pub const COMMAND: &str = "{python} -m pytest -q";
 
-/// Undoes project options that hide failures or stop at the first. A command line still wins.
+/// Overrides project options that hide failures or stop at the first one. Options on the command line still win.
 const OPTIONS: &str = "-rfE --verbosity=0 --tb=short --color=no --maxfail=0 --continue-on-collection-errors";
 /// Keeps pytest's cache out of the user's own folder.
 const CACHE_ELSEWHERE: &str = "-o cache_dir=$TMPDIR/pytest-cache";
@@ -45,7 +45,7 @@ impl Runner for Pytest {
         Some(ParsedOutput { passed, failures: listed_failures(output, listed) })
     }
 
-    /// Also removes the report, so that the next run cannot be taken for this one.
+    /// Reads the report and removes it, so that it cannot be mistaken for the next run's.
     fn reported_cases(&self, run: &FinishedRun) -> Vec<TestCase> {
         let cases = junit::read(&run.temporary.join(REPORT_FILE));
         remove_report(run.temporary);
@@ -57,7 +57,8 @@ impl Runner for Pytest {
     }
 }
 
-/// The value for `PYTEST_ADDOPTS`, which reaches pytest also through `make` or a script. It keeps the user's own.
+/// The value for `PYTEST_ADDOPTS`, including any options that the user has set there. Unlike arguments, the variable
+/// reaches pytest even through `make` or a script.
 pub fn added_options(is_in_copy: bool) -> String {
     let inherited = std::env::var_os("PYTEST_ADDOPTS").unwrap_or_default();
     let cache = if is_in_copy { "" } else { CACHE_ELSEWHERE };
@@ -80,7 +81,8 @@ fn listed_failures(output: &str, listed: &str) -> Vec<ParsedFailure> {
     for line in listing.captures_iter(listed) {
         let id = &line[1];
         let title = id.split_once("::").map_or(id, |(_, name)| name).replace("::", ".");
-        // Tests of one name in several files are listed in the order of their sections.
+        // Section headings omit the file, so tests in different files may share one. The summary and the sections are
+        // in the same order, so take the first match that is still unused.
         let position = tracebacks.iter().position(|section| is_heading_of(&section.heading[1], &title));
         let detail = match position {
             Some(index) => tracebacks.remove(index).body,

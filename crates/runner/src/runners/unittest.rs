@@ -34,7 +34,7 @@ impl Runner for Unittest {
         for test in sections(output, heading, ran) {
             failures.push(ParsedFailure::new(test_id(&test.heading[1], &test.heading[2]), test.body));
         }
-        // Each failing subtest has a section of its own.
+        // Each failing subtest has its own section under the same id. Keep one failure per test.
         failures.dedup_by(|later, earlier| later.id == earlier.id);
         let skipped = sum_counts(output, regex!(r"(?m)^(?:OK|FAILED) \(.*skipped=(\d+)"));
         let passed = sum_counts(output, ran).saturating_sub(failures.len() + skipped);

@@ -22,7 +22,8 @@ impl Runner for Vitest {
         let summary = regex!(r"(?m)^ +Tests  (?:\d+ \w+.*|no tests)$").find(output)?;
         let heading = regex!(r"(?m)^ FAIL  (?:\|\S+\| )?(.+?)(?: \[ .* \])?$");
         let mut failures = Vec::new();
-        // Tests that fail alike are listed together above one error, so they are read from the last.
+        // Vitest lists tests with the same error together and prints the error once, below the last. Iterating in
+        // reverse carries that error to the others.
         let mut error = "";
         for test in sections(output, heading, regex!(r"(?m)^⎯")).into_iter().rev() {
             if !test.body.trim().is_empty() {

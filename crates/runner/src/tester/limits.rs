@@ -5,8 +5,8 @@ use std::time::Duration;
 
 /// The timeout of a run that is given none.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60 * 60);
-/// The bytes that a run may take however little memory is free.
-const LEAST_MEMORY: u64 = 256 << 20;
+/// The lower bound of the default memory limit, however little memory is free.
+const MIN_MEMORY_BYTES: u64 = 256 << 20;
 
 /// The limits that hold for every run of a suite.
 #[derive(Debug, Clone, Copy)]
@@ -30,5 +30,5 @@ impl TestLimits {
 
 fn most_of_free_memory() -> u64 {
     let four_fifths = platform::free_memory() / 5 * 4;
-    four_fifths.max(LEAST_MEMORY)
+    four_fifths.max(MIN_MEMORY_BYTES)
 }

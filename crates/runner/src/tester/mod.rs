@@ -1,7 +1,7 @@
 //! Runs a suite, or some of its tests, on the project with a change applied.
 //!
-//! A quick run may take shortcuts that the user's own command does not. [`Tester::drop_a_shortcut`] gives them up
-//! one at a time, for a suite that behaves differently under them.
+//! A quick run may take shortcuts that the user's own command does not, such as reusing a running ("warm") pytest. If a
+//! suite behaves differently under them, [`Tester::drop_a_shortcut`] disables them one at a time.
 
 mod limits;
 mod observing;
@@ -27,13 +27,13 @@ pub struct RunOptions<'a> {
     pub tests: &'a [TestId],
     /// The timeout for the run. Without one, a run may take an hour.
     pub time: Option<Duration>,
-    /// Allows shortcuts that make the run cheaper and its tracebacks poorer.
+    /// Allows shortcuts that make the run faster, at the cost of less detailed tracebacks.
     pub quick: bool,
 }
 
 /// Runs one suite's tests and checks in a trial tree, with whatever changes it is given.
 pub struct Tester<'a> {
-    /// Workers in further copies, in which quick runs go on side by side.
+    /// Extra workers, each with its own copy of the project, for parallel quick runs.
     spares: Vec<TestWorker<'a>>,
     main: TestWorker<'a>,
     suite: Suite,
@@ -44,7 +44,7 @@ pub struct Tester<'a> {
     limits: TestLimits,
     /// How much of a warm pytest is used again by the next run.
     reuse: Reuse,
-    /// Whether a run may pass over the package's script, and a quick one use a warm pytest or a single target.
+    /// Whether runs may bypass the package's `test` script, and quick runs may use a warm pytest or a single target.
     takes_shortcuts: bool,
     /// Whether a command may be told to run only some of the tests.
     narrows: bool,
@@ -128,7 +128,8 @@ impl<'a> Tester<'a> {
         self.main.launcher.shell.permit = permit;
     }
 
-    /// Gives up one way in which quick runs differ from the user's own. Returns false when none is left.
+    /// Disables the next shortcut: first the shared pytest session, then the other speed-ups, and finally test
+    /// selection. Returns false if all are already disabled.
     pub fn drop_a_shortcut(&mut self) -> bool {
         self.stop_spares_and_warm_pytest();
         if self.shares_session() {
@@ -143,7 +144,7 @@ impl<'a> Tester<'a> {
         true
     }
 
-    /// Whether quick runs share a test session, which a suite may not bear.
+    /// Whether quick runs share one pytest session, which some suites do not tolerate.
     pub fn shares_session(&self) -> bool {
         self.uses_warm_pytest() && self.reuse == Reuse::Session
     }
@@ -156,6 +157,7 @@ impl<'a> Tester<'a> {
             if !report.narrowed {
                 self.targets.learn(runner, &self.suite.folder, &report);
             } else if run.quick && self.targets.forget_if_contradicted(&report) {
+                // Running a single target changed the result, so run again now that the targets are forgotten.
                 return self.run(changes, run, cancel);
             }
         }
@@ -216,7 +218,7 @@ impl<'a> Tester<'a> {
     fn run_once(&mut self, changes: &ChangeSet, run: RunOptions, cancel: &Cancel) -> Result<Report, WorkspaceError> {
         self.main.tree.set(changes)?;
         let temporary = self.main.tree.temporary();
-        // A report that a screening run has left there is of another state.
+        // `run_each` may have left a report for different changes, which must not be read as this run's.
         pytest::remove_report(&temporary);
         let plan = self.plan(run);
         let started = SystemTime::now();

@@ -13,9 +13,9 @@ use crate::worker::TestInvocation;
 use crate::{Report, TestId, parse};
 
 impl Tester<'_> {
-    /// The lines that each of `tests`, or of all tests, runs in the unchanged project, and how the run went. If time
-    /// runs out, the tests that had ended are still given. Returns `None` for a runner with no tracer, where probes
-    /// must do.
+    /// Traces the lines that each of `tests` (or every test, if empty) executes in the unchanged project, and returns
+    /// them with the run's report. After a timeout, the traces of the finished tests are still returned. Returns `None`
+    /// if the runner has no tracer, in which case the caller must use probes.
     pub fn trace(
         &mut self,
         tests: &[TestId],
@@ -40,7 +40,8 @@ impl Tester<'_> {
         self.main.tree.temporary().join("probes.jsonl")
     }
 
-    /// What the probes in `changes` see, in order, as `tests` or all tests run. Such a run verifies nothing.
+    /// Runs `tests` (or every test, if empty) and returns the observations of the probes in `changes`, in order. The
+    /// test results are discarded.
     pub fn observe(
         &mut self,
         changes: &ChangeSet,

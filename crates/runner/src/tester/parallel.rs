@@ -1,4 +1,4 @@
-//! Screens several changes at once, each in its own copy of the project.
+//! Runs quick tests on several changes in parallel, each in its own copy of the project.
 
 use kinglet_base::{Cancel, ChangeSet};
 use kinglet_workspace::{CommandOutput, Limits, WorkspaceError, platform};
@@ -8,8 +8,8 @@ use crate::warm::{DECLINED, NOT_HELD, WarmRequest};
 use crate::worker::{Launcher, TestInvocation, TestWorker};
 use crate::{Report, parse, runners};
 
-/// The most workers that there are besides the main one.
-const MOST_SPARES: usize = 3;
+/// The maximum number of workers besides the main one.
+const MAX_SPARES: usize = 3;
 /// The bytes of memory that have to be free for each spare worker.
 const MEMORY_PER_SPARE: u64 = 512 << 20;
 
@@ -19,8 +19,8 @@ impl Tester<'_> {
         1 + self.spares.len()
     }
 
-    /// Adds a copy for each further core, if the runner uses one core and builds nothing. They are kept only if
-    /// `run`, in all of them at once, goes as it does alone.
+    /// Adds a spare worker for each extra core, if the runner uses one core and builds nothing. Tests may interfere
+    /// with each other, so the spares are kept only if `run` gives the same results in parallel as it does alone.
     pub fn widen(&mut self, run: RunOptions, cancel: &Cancel) -> Result<(), WorkspaceError> {
         let runner = runners::recognise(self.direct_command_for(run.tests));
         let is_lightweight = runner.is_some_and(|runner| runner.is_lightweight());
@@ -42,8 +42,8 @@ impl Tester<'_> {
         Ok(())
     }
 
-    /// Screens several changes side by side. A warm pytest swaps changed functions into tests that it has
-    /// already loaded, which is several times faster, but no more than a first opinion.
+    /// Runs the tests on each of `changes` in parallel. A warm pytest hot-swaps the changed functions into tests that
+    /// it has already loaded. That is several times faster, but the result must be confirmed by an ordinary run.
     pub fn run_each(
         &mut self,
         changes: &[&ChangeSet],
@@ -71,7 +71,8 @@ impl Tester<'_> {
             if outcome.ending == NOT_HELD
                 && let Some(hold) = invocation.as_request(WarmRequest::Hold)
             {
-                // The server loads the unchanged tests for later swaps, and this change gets an ordinary run.
+                // The server has not loaded these tests. Load them from the unchanged project so that later changes can
+                // be swapped in, then test this change with an ordinary run.
                 worker.tree.set(&ChangeSet::default())?;
                 worker.launcher.run(&hold, limits, cancel)?;
                 worker.tree.set(changes)?;
@@ -87,7 +88,7 @@ impl Tester<'_> {
 fn affordable_spares() -> usize {
     let further_cores = std::thread::available_parallelism().map_or(1, usize::from) - 1;
     let room_in_memory = (platform::free_memory() / MEMORY_PER_SPARE) as usize;
-    further_cores.min(MOST_SPARES).min(room_in_memory)
+    further_cores.min(MAX_SPARES).min(room_in_memory)
 }
 
 fn have_same_results(first: &Report, second: &Report) -> bool {

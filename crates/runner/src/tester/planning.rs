@@ -20,7 +20,7 @@ impl Tester<'_> {
         self.plan(RunOptions { tests, ..RunOptions::default() }).narrowed
     }
 
-    /// Chooses the cheapest way to start `run` that the shortcuts still in use allow.
+    /// Chooses the cheapest way to start `run`, using only the shortcuts that are still enabled.
     pub(super) fn plan(&self, run: RunOptions) -> RunPlan {
         let quick = run.quick && self.takes_shortcuts;
         let direct = self.direct_command_for(run.tests);
@@ -32,7 +32,7 @@ impl Tester<'_> {
             && cfg!(unix)
             && let Some(line) = node::without_test_runner(direct, &arguments)
         {
-            // Reading further certificates can take Node longer than the test does.
+            // Loading extra CA certificates can take Node longer than the test, and is useless offline.
             let environment = if self.permit().has_network() { "" } else { "NODE_EXTRA_CA_CERTS=" };
             TestInvocation::Shell(format!("{environment} exec {line}"))
         } else {
@@ -81,7 +81,7 @@ impl Tester<'_> {
         }
     }
 
-    /// The direct command, or the runner behind it if that is all that `tests` need.
+    /// Like [`Self::direct_command`], but bypasses the borp wrapper if `tests` do not need it.
     pub(super) fn direct_command_for(&self, tests: &[TestId]) -> &str {
         node::without_borp(self.direct_command(), tests)
     }

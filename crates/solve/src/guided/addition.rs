@@ -1,4 +1,5 @@
-//! Adds a function, method or route after its nearest peer, which the model sees and copies the style of.
+//! Adds a function, method or route after its best peer: a similar existing definition, which the model is shown as an
+//! example of the style.
 
 use kinglet_base::indentation;
 use kinglet_index::Region;
@@ -17,12 +18,12 @@ use crate::edit::{Edit, Patch};
 const DEFINITION_TOKENS: usize = 200;
 /// The model writes this many definitions in each round.
 const SAMPLES: usize = 8;
-const MOST_ROUNDS: u32 = 6;
-/// At most this many definitions of one round face the tests.
-const MOST_VERIFIED: usize = 4;
-/// Penalises each line, in nats. No test runs the new code, and each line is one more that may be wrong.
+const MAX_ROUNDS: u32 = 6;
+/// At most this many definitions are tested in each round.
+const MAX_VERIFIED: usize = 4;
+/// The penalty per line, in nats. No test covers the new code, so shorter definitions are safer.
 const LINE_PENALTY: f32 = 0.15;
-/// Penalises each unused parameter, in nats. Each is a part of the request that the body forgot.
+/// The penalty per unused parameter, in nats. An unused parameter suggests that the body ignores part of the request.
 const UNUSED_PARAMETER_PENALTY: f32 = 1.5;
 
 /// What the search for a new definition keeps from round to round.
@@ -58,7 +59,7 @@ impl Guide<'_, '_> {
             max_tokens: DEFINITION_TOKENS,
         };
         let mut search = DefinitionSearch { name, peer, blank, seen: HashSet::new() };
-        let offer = self.run_rounds(MOST_ROUNDS, |guide, round| guide.definition_round(&mut search, round))?;
+        let offer = self.run_rounds(MAX_ROUNDS, |guide, round| guide.definition_round(&mut search, round))?;
         offer.ok_or_else(|| self.all_rejected(&peer.region.path))
     }
 
@@ -70,7 +71,7 @@ impl Guide<'_, '_> {
         let candidates = rank_samples(samples, |code| definition_bonus(&self.request, code));
         let mut verified = 0;
         for code in candidates {
-            if verified == MOST_VERIFIED {
+            if verified == MAX_VERIFIED {
                 break;
             }
             let insertion = Edit::insert(peer.span.end, format!("{}{code}", gap_after(peer)));
@@ -105,7 +106,7 @@ fn gap_after(peer: &Place) -> &'static str {
     if peer.region.owner.is_empty() { peer.top_level_gap() } else { "\n\n" }
 }
 
-/// Scores a sampled definition, in nats, by how much of the request it has and how little else.
+/// Scores a sampled definition, in nats: its coverage of the request, minus penalties for length and unused parameters.
 fn definition_bonus(request: &Request, code: &str) -> f32 {
     let bare = without_comments(code);
     request.coverage(code)
@@ -121,14 +122,14 @@ fn count_unused_parameters(code: &str) -> usize {
     names.filter(|name| is_identifier(name) && *name != "self" && word_starts(code, name).count() == 1).count()
 }
 
-/// Returns how the new definition begins: as `peer` does up to its name, and then with the new `name`.
+/// Returns the start of the new definition, for the model to continue: the keywords of `peer`, followed by `name`.
 fn opening_like(peer: &Place, name: Option<&str>) -> String {
     if peer.is_route() {
         return peer.code().split(['(', '.']).next().unwrap_or_default().to_owned();
     }
     let text = &peer.source.text;
     let heading = text[line_offset(text, peer.region.heading)..].lines().next().unwrap_or_default();
-    // These languages put the return type before the name, and the new function may have another.
+    // These languages put the return type before the name. The new function's type may differ, so it is not copied.
     let begins_with_type = matches!(peer.source.language.family(), Family::C | Family::Java);
     match word_starts(heading, &peer.region.name).next() {
         Some(name_start) if !begins_with_type => {

@@ -1,6 +1,7 @@
 //! Answers questions from the code.
 //!
-//! Invariant: every `file:line` in an answer comes from the map, not from the model, which would make them up.
+//! Invariant: every `file:line` in an answer comes from the project map. Line numbers that the model writes are
+//! removed, because it makes them up.
 
 use kinglet_index::{Region, search_terms};
 use kinglet_lang::DefinitionKind;
@@ -16,18 +17,18 @@ use crate::listing::FENCE;
 /// The model is shown this much code, which a CPU reads in a few seconds. The best place is shown whatever its size.
 const SHOWN_BYTES: usize = 1700;
 /// A place with less than this share of the best place's score is not shown to the model.
-const LEAST_WEIGHT: f32 = 0.4;
+const MIN_WEIGHT: f32 = 0.4;
 const ANSWER_TOKENS: usize = 220;
 /// An answer ends with at most this many `file:line` references.
-const MOST_REFERENCES: usize = 3;
+const MAX_REFERENCES: usize = 3;
 /// The model is told of at most this many functions that use the place that the question names.
-const MOST_CALLERS: usize = 6;
+const MAX_CALLERS: usize = 6;
 
 /// Matches a file name with a line number, and captures the end of the name.
 static LINE_NUMBER: Lazy<Regex> = lazy_regex!(r"(\w\.[a-z]{1,4}):\d+(?:[-:]\d+)?");
 
 impl Guide<'_, '_> {
-    /// Has the model answer the request from the best of `places`, and adds references to the lines that bear it out.
+    /// Asks the model to answer the request from the best of `places`, and appends references to the supporting lines.
     pub fn answer(&mut self, places: &[Place]) -> GuideResult<String> {
         let Some(best) = places.first() else {
             return nothing_to_offer(
@@ -38,7 +39,7 @@ impl Guide<'_, '_> {
         let regions: Vec<_> = shown.iter().map(|place| place.region.to_string()).collect();
         self.report_decided(format!("Reading {}", regions.join(", ")));
 
-        // A small model heeds most what it read last.
+        // A small model pays most attention to the end of its prompt, so the best place goes last.
         let listings: String = shown.iter().rev().map(|place| listing(place)).collect();
         let callers = self.describe_callers(best)?;
         let question = format!("{listings}{callers}Question: {}", self.request.brief);
@@ -56,7 +57,7 @@ impl Guide<'_, '_> {
         let callers = users.filter(|user| user.kind == DefinitionKind::Function && !user.is_test);
         let mut names: Vec<_> = callers.map(|caller| caller.full_name()).collect();
         names.dedup();
-        names.truncate(MOST_CALLERS);
+        names.truncate(MAX_CALLERS);
         if names.is_empty() || !place.is_named {
             return Ok(String::new());
         }
@@ -68,7 +69,7 @@ impl Guide<'_, '_> {
 fn places_to_show(places: &[Place]) -> Vec<&Place> {
     let mut shown = Vec::new();
     let mut bytes = 0;
-    for place in places.iter().filter(|place| place.weight >= LEAST_WEIGHT) {
+    for place in places.iter().filter(|place| place.weight >= MIN_WEIGHT) {
         let fits = bytes + place.code().len() <= SHOWN_BYTES;
         if shown.is_empty() || (fits && !place.region.is_test) {
             bytes += place.code().len();
@@ -84,14 +85,14 @@ fn listing(place: &Place) -> String {
     format!("{title}:\n{FENCE}{}\n{}\n{FENCE}\n\n", place.language_name(), place.code())
 }
 
-/// Lists a line of the best place, and of each other that has at least three quarters as many of the answer's words
-/// as the place with the most.
+/// Lists `file:line` references for `answer`. The best place is always cited. Another is cited if it shares at least
+/// three quarters as many terms with the answer as the place that shares the most.
 fn references(answer: &str, shown: &[&Place]) -> String {
     let terms = search_terms(answer);
     let most_shared = shown.iter().map(|place| place.count_terms(&terms)).max().unwrap_or(0);
     let supports_answer = |place: &Place| place.count_terms(&terms) * 4 >= most_shared * 3;
     let cited = shown.iter().enumerate().filter(|(index, place)| *index == 0 || supports_answer(place));
-    cited.take(MOST_REFERENCES).map(|(_, place)| format!("\n  {}", at_best_line(place, &terms))).collect()
+    cited.take(MAX_REFERENCES).map(|(_, place)| format!("\n  {}", at_best_line(place, &terms))).collect()
 }
 
 /// Returns the place's region, pointing at the first of its lines that has the most of `terms`.

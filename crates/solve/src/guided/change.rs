@@ -3,16 +3,17 @@
 use std::collections::HashSet;
 
 use super::place::Place;
-use super::ranking::{Extent, LEAST_MERIT, MOST_VERIFIED, RankedEdit};
+use super::ranking::{Extent, MAX_VERIFIED, MIN_MERIT, RankedEdit};
 use super::rewrite::RewriteState;
 use super::{Guide, GuideResult, ProposedChange};
 use crate::edit::Patch;
 
 /// At most this many places compete for one change.
-const MOST_PLACES: usize = 3;
+const MAX_PLACES: usize = 3;
 /// A place with less than this share of the best place's score gets no candidates.
-const LEAST_WEIGHT: f32 = 0.5;
-/// A candidate that is this many nats worse than one that failed the tests does something else, and is not tried.
+const MIN_WEIGHT: f32 = 0.5;
+/// After a candidate fails verification, those with over this many nats less merit are not tried. They might pass the
+/// tests, but probably do not do what was requested.
 const FALLBACK_MARGIN: f32 = 1.5;
 
 /// One round of the search.
@@ -23,15 +24,15 @@ struct ScheduledRound {
     least_merit: f32,
 }
 
-/// The search widens to the less likely places, and settles for less, as it goes on.
+/// Later rounds move on to less likely places and accept candidates with less merit.
 const SCHEDULE: [ScheduledRound; 7] = [
     ScheduledRound { place: 0, least_merit: 0.5 },
     ScheduledRound { place: 0, least_merit: 0.2 },
     ScheduledRound { place: 1, least_merit: 0.0 },
     ScheduledRound { place: 1, least_merit: -0.4 },
     ScheduledRound { place: 2, least_merit: -0.4 },
-    ScheduledRound { place: 0, least_merit: LEAST_MERIT },
-    ScheduledRound { place: 0, least_merit: LEAST_MERIT },
+    ScheduledRound { place: 0, least_merit: MIN_MERIT },
+    ScheduledRound { place: 0, least_merit: MIN_MERIT },
 ];
 
 /// What the search for one change keeps from round to round.
@@ -50,7 +51,7 @@ struct ChangeSearch<'p> {
 impl Guide<'_, '_> {
     /// Finds a verified edit to one of `places`, which come best first, that does what the request asks.
     pub fn change(&mut self, places: &[Place], extent: Extent) -> GuideResult<ProposedChange> {
-        let competing = places.iter().filter(|place| competes_with(place, &places[0])).take(MOST_PLACES);
+        let competing = places.iter().filter(|place| competes_with(place, &places[0])).take(MAX_PLACES);
         let rewrites = competing.map(|place| RewriteState::new(place.clone(), &self.request)).collect();
         let mut search =
             ChangeSearch { places, extent, rewrites, rejected: HashSet::new(), best_failed_merit: f32::MIN };
@@ -59,8 +60,8 @@ impl Guide<'_, '_> {
             guide.change_round(&mut search, &SCHEDULE[round as usize])
         })?;
         if offer.is_none() {
-            // Where the user gave the lines, the model's best guess is what was asked for.
-            let least_merit = if extent == Extent::OneLine { f32::MIN } else { LEAST_MERIT };
+            // A one-line edit is to lines that the user specified, so accept the best candidate whatever its merit.
+            let least_merit = if extent == Extent::OneLine { f32::MIN } else { MIN_MERIT };
             offer = self.verify_best_edits(&mut search, least_merit)?;
         }
         offer.ok_or_else(|| {
@@ -88,7 +89,8 @@ impl Guide<'_, '_> {
         self.verify_best_edits(search, round.least_merit)
     }
 
-    /// Verifies the best few candidates of all places that have `least_merit`, and stops at the first that holds up.
+    /// Verifies the best few candidates, from all places, whose merit is at least `least_merit`. Returns the first to
+    /// pass.
     fn verify_best_edits(
         &mut self,
         search: &mut ChangeSearch,
@@ -99,7 +101,7 @@ impl Guide<'_, '_> {
             candidates.extend(self.best_edits(rewrite, search.extent, &mut search.rejected)?);
         }
         candidates.sort_by(|a, b| b.merit.total_cmp(&a.merit));
-        for candidate in candidates.into_iter().take(MOST_VERIFIED) {
+        for candidate in candidates.into_iter().take(MAX_VERIFIED) {
             if candidate.merit >= least_merit.max(search.best_failed_merit - FALLBACK_MARGIN) {
                 if let Some(offer) = self.verify_edit(&candidate, search.places, search.extent)? {
                     return Ok(Some(offer));
@@ -134,5 +136,5 @@ impl Guide<'_, '_> {
 
 /// Whether `place` is likely enough, and enough like the best place, to get candidates of its own.
 fn competes_with(place: &Place, best: &Place) -> bool {
-    place.weight >= LEAST_WEIGHT && place.region.is_test == best.region.is_test && (place.is_named || !best.is_named)
+    place.weight >= MIN_WEIGHT && place.region.is_test == best.region.is_test && (place.is_named || !best.is_named)
 }

@@ -1,4 +1,5 @@
-//! Recognises and restores comments, which small models drop as they copy, or write in place of doing the work.
+//! Recognises and restores comments. Small models drop comments when they copy code, and sometimes write a comment
+//! instead of making the change.
 
 use kinglet_lang::{Language, WordKind, words};
 
@@ -28,8 +29,8 @@ pub fn without_comments(code: &str) -> String {
     kept.join("\n")
 }
 
-/// Narrows a `hunk` that has no comments of its own, so that it spares the comments and blank lines at its start.
-/// Returns `None` if it did no more than drop those.
+/// If the new text of `hunk` has no comments, shrinks the hunk so that it keeps the comments and blank lines at the
+/// start of the old text. Returns `None` if the remaining hunk changes only white space.
 pub fn keep_leading_comments(old: &str, mut hunk: Edit) -> Option<Edit> {
     if !hunk.text.lines().any(is_comment) {
         let old_lines = old[hunk.span.clone()].split_inclusive('\n');
@@ -40,7 +41,7 @@ pub fn keep_leading_comments(old: &str, mut hunk: Edit) -> Option<Edit> {
     changes_words.then_some(hunk)
 }
 
-/// Returns `new`, with the comments that ended the lines of `old` which it replaces.
+/// Returns `new` with the end-of-line comments restored from the lines of `old` that it replaces.
 pub fn restore_trailing_comments(language: Language, old: &str, new: &str) -> String {
     let old = format!("{old}\n");
     let edits = hunks(&old, &format!("{new}\n")).into_iter().map(|hunk| with_trailing_comments(language, &old, hunk));

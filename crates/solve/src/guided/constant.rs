@@ -1,4 +1,4 @@
-//! Gives a literal value a name, with no model.
+//! Extracts a literal into a named constant, without using the model.
 
 use kinglet_lang::{Anatomy, Family, Syntax, Word, WordKind, line_end, words};
 
@@ -11,8 +11,9 @@ use crate::edit::{Edit, Patch};
 
 /// A Rust constant needs a type, so these are tried in turn until the project builds.
 const RUST_INTEGER_TYPES: [&str; 7] = ["u32", "usize", "u64", "i32", "i64", "u16", "u8"];
-/// A shorter value may mean something else in another function, so it is replaced only in the place itself.
-const SHORTEST_DISTINCTIVE_VALUE: usize = 3;
+/// A value shorter than this may mean something else in another function, so it is replaced only within the matched
+/// place, not throughout the file.
+const MIN_DISTINCTIVE_VALUE_BYTES: usize = 3;
 
 impl Guide<'_, '_> {
     /// Declares the constant `name` and uses it for `value`, in the file of the best place that has that value. If the
@@ -55,7 +56,7 @@ impl Guide<'_, '_> {
 
 /// Returns the literals in the place's file that stand for `value`, outside comments and in order.
 fn literals_to_replace<'p>(place: &'p Place, anatomy: &Anatomy, value: &str) -> Vec<Word<'p>> {
-    let is_distinctive = value.len() >= SHORTEST_DISTINCTIVE_VALUE;
+    let is_distinctive = value.len() >= MIN_DISTINCTIVE_VALUE_BYTES;
     words(&place.source.text)
         .filter(|word| unquoted(word.text) == value && !anatomy.is_prose(word.span.start))
         .filter(|word| is_distinctive || place.span.contains(&word.span.start))
@@ -87,8 +88,8 @@ fn rust_types(literal: &Word) -> &'static [&'static str] {
     }
 }
 
-/// Returns where the declaration goes: after the last top-level import before `first_use`, or else after what must open
-/// the file.
+/// Returns the offset for the declaration: after the last top-level import before `first_use`, or else after the file's
+/// header.
 fn declaration_offset(syntax: &Syntax, anatomy: &Anatomy, first_use: usize) -> usize {
     let text = syntax.text;
     let is_in_statement = |offset: usize| anatomy.statements.iter().any(|statement| statement.contains(&offset));

@@ -8,7 +8,7 @@ use super::{Guide, GuideResult, ProposedChange, nothing_to_offer};
 use crate::edit::{Edit, Patch};
 
 /// A refusal names at most this many of the places that still use the definition.
-const MOST_LISTED_USERS: usize = 5;
+const MAX_LISTED_USERS: usize = 5;
 
 impl Guide<'_, '_> {
     /// Removes `symbol` and its export, and refuses if other code still uses it.
@@ -34,7 +34,7 @@ impl Guide<'_, '_> {
         let remaining = users.filter(|user| !goes_with_it(user) && user.kind != DefinitionKind::Prose);
         let mut listed: Vec<_> = remaining.map(|user| user.to_string()).collect();
         listed.dedup();
-        listed.truncate(MOST_LISTED_USERS);
+        listed.truncate(MAX_LISTED_USERS);
         if listed.is_empty() {
             return Ok(());
         }

@@ -1,4 +1,4 @@
-//! Keeps the files that a request touches as they were when first read, so that all its edits are to the same text.
+//! Caches each file when it is first read, so that all of a request's edits apply to the same text.
 
 use kinglet_base::{ChangeSet, FileChange, ProjectPath, Text};
 use kinglet_workspace::Workspace;

@@ -1,4 +1,7 @@
-//! Scores how well an edit fits the request, going by the words that it adds and removes.
+//! Scores how well an edit matches the request, from the words that it adds and removes.
+//!
+//! A request's *terms* are its search words. Its *code tokens* are the parts written as code: numbers, quoted text,
+//! identifiers, flags and routes.
 //!
 //! Every bonus and penalty is in nats, so that it can be added to a draft's prior.
 
@@ -15,12 +18,12 @@ use crate::edit::names::word_starts;
 
 /// Rewards each of the request's code tokens that an edit puts in.
 const CODE_TOKEN_BONUS: f32 = 1.5;
-/// A code token that may be there by chance, or be only an example, counts for this share of one.
+/// The weight, relative to other code tokens, of one that may appear by chance or be only an example.
 const WEAK_TOKEN_SHARE: f32 = 0.4;
 /// Rewards each of the request's terms that an edit brings into the code.
 const TERM_BONUS: f32 = 0.5;
 /// At most this many terms of an edit are rewarded.
-const MOST_REWARDED_TERMS: usize = 3;
+const MAX_REWARDED_TERMS: usize = 3;
 /// New code earns this share of the bonuses that an edit would.
 const NEW_CODE_SHARE: f32 = 0.5;
 
@@ -34,7 +37,7 @@ const REMOVED_FOR_ADDITION_PENALTY: f32 = 0.8;
 const ADDED_WORD_PENALTY: f32 = 0.02;
 /// Penalises an edit that changes only comments. A small model likes to describe a change instead of making it.
 const ONLY_COMMENTS_PENALTY: f32 = 8.0;
-/// Penalises a new setting beside the one that was meant, which nothing would read.
+/// Penalises adding a setting when the request meant to change an existing one. Nothing would read the new setting.
 const SECOND_SETTING_PENALTY: f32 = 5.0;
 /// Penalises an edit that gives the request's number to something that the user's own words do not describe.
 const MISPLACED_NUMBER_PENALTY: f32 = 5.0;
@@ -56,7 +59,7 @@ impl Request {
         }
     }
 
-    /// Scores how much of the request a piece of new code has.
+    /// Scores new code by how many of the request's code tokens and terms it contains.
     pub(super) fn coverage(&self, code: &str) -> f32 {
         let code = without_comments(code);
         let terms = shared_terms(&self.terms, &code).len();
@@ -82,7 +85,7 @@ impl Request {
         let removal_penalty = if self.is_addition { REMOVED_FOR_ADDITION_PENALTY } else { REMOVED_WORD_PENALTY };
 
         let mut score = self.code_tokens_gained(old, new) * CODE_TOKEN_BONUS;
-        score += self.count_new_terms(old, &added_text).min(MOST_REWARDED_TERMS) as f32 * TERM_BONUS;
+        score += self.count_new_terms(old, &added_text).min(MAX_REWARDED_TERMS) as f32 * TERM_BONUS;
         score -= self.count_missing_tokens(place, new) as f32 * MISSING_TOKEN_PENALTY;
         score -= removed.len() as f32 * removal_penalty;
         score -= added.len() as f32 * ADDED_WORD_PENALTY;
@@ -113,7 +116,8 @@ impl Request {
         self.required_tokens().into_iter().filter(|token| !new.contains(*token) && *token != place.region.owner).count()
     }
 
-    /// Whether a setting of `old` was meant: the request describes one, or `new` repeats one with another number.
+    /// Whether the request probably means to change an existing setting in `old`. Either it describes that setting, or
+    /// `new` only repeats a line of `old` with a different number.
     fn means_existing_setting(&self, old: &str, new: &str) -> bool {
         self.resets_a_number_in(old) || (!self.is_addition && line_shapes(new) == line_shapes(old))
     }
@@ -125,7 +129,7 @@ impl Request {
     }
 }
 
-/// Returns the distinct lines of `code`, apart from their numbers and operators.
+/// Returns the distinct lines of `code`, each reduced to its letters.
 fn line_shapes(code: &str) -> BTreeSet<String> {
     code.lines().map(|line| line.chars().filter(|c| c.is_alphabetic()).collect()).collect()
 }

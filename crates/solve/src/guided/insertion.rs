@@ -1,7 +1,8 @@
 //! Drafts changes that add one statement to a function.
 //!
-//! Asked to rewrite code, a small model copies it. Given the request as a comment inside the code, it writes the
-//! statement that the comment describes. The program then moves that to where it belongs.
+//! When asked to rewrite code, a small model tends to copy it unchanged. When given the request as a comment inside the
+//! code, it writes the statement that the comment describes. This module then moves that statement to the right
+//! position.
 //!
 //! A *gap* is a position between the statements of a body. Gap `n` comes just before statement `n`.
 
@@ -17,11 +18,12 @@ use super::{Guide, GuideResult};
 use crate::edit::names::contains_word;
 use crate::listing::FENCE;
 
-/// The model writes this many statements for each gap that it is asked at.
+/// The number of statements that are sampled at each gap.
 const SAMPLES: usize = 4;
 const STATEMENT_TOKENS: usize = 56;
 const TEMPERATURE: f32 = 0.6;
-/// The prior, in nats, of a statement that is a guard or that has a peer, and so has a reason to be where it is put.
+/// The prior, in nats, of a statement whose position is chosen by a rule: a guard (an `if` that exits the function), or
+/// a statement with a peer (an existing statement that begins the same way).
 const GUARD_OR_PEER_PRIOR: f32 = -1.0;
 /// The prior, in nats, of a statement that is left where it was written.
 const UNPLACED_PRIOR: f32 = -1.8;
@@ -82,7 +84,8 @@ impl<'c> FunctionBody<'c> {
         }
     }
 
-    /// Returns the gap in which `statement` has a reason to be, if there is one up to the gap that it was written in.
+    /// Returns the gap where `statement` belongs, which is never after `written_gap`, where the model wrote it. A guard
+    /// goes early, and any other statement goes after its last peer. Returns `None` if neither rule applies.
     fn proper_gap(&self, statement: &str, written_gap: usize) -> Option<usize> {
         if is_guard(statement) {
             return Some(self.gap_for_guard(statement, written_gap));
@@ -92,12 +95,13 @@ impl<'c> FunctionBody<'c> {
         Some(peer + 1)
     }
 
-    /// Places a guard before anything is done, but after what it reads has been worked out. One that looks for a
-    /// missing value comes before the other guards, and any other after them.
+    /// Returns the earliest gap after the assignments to the variables that `guard` reads. A check for a missing value
+    /// goes before any existing guards there, and other guards go after them.
     fn gap_for_guard(&self, guard: &str, written_gap: usize) -> usize {
         let signature = &self.code[..self.statements[0].start];
         let looks_for_absence = looks_for_absence(guard);
-        // Whether a parameter is missing must be known before anything is made of it.
+        // A check for a missing parameter must precede every use of it, so it does not wait for a reassignment such as
+        // `a = a.strip()`.
         let must_wait_for =
             |name: &str| contains_word(guard, name) && !(looks_for_absence && contains_word(signature, name));
         let last_needed =
@@ -148,7 +152,7 @@ impl Guide<'_, '_> {
         let marker = if language.is_python() { "#" } else { "//" };
         let above = &body.code[..body.offset_of(gap)];
         let indent = body.indent();
-        // The last space belongs to the statement's first token.
+        // Tokenizers attach a space to the following word, so leave the indentation's last space for the model.
         let opening = &indent[..indent.len().saturating_sub(1)];
         let request = ChatRequest {
             prefill: format!("{FENCE}{}\n{above}\n{indent}{marker} {brief}\n{opening}", language.name),

@@ -1,4 +1,5 @@
-//! Decides what a request asks for. The model gives its opinion, and what the request names in the project corrects it.
+//! Classifies a request. The model suggests a label, which is then corrected using the symbols and files that the
+//! request names.
 
 use kinglet_base::ProjectPath;
 use kinglet_index::Region;
@@ -12,7 +13,7 @@ use super::{Guide, GuideResult};
 /// The labels that the prompt teaches the model to give.
 const LABELS: [&str; 12] =
     ["question", "uses", "talk", "change", "add", "function", "file", "test", "rename", "delete", "constant", "repair"];
-/// Is added, in nats, to the model's score for the label that the request's form suggests.
+/// The bonus, in nats, for the label that the request's form suggests.
 const EXPECTED_LABEL_BONUS: f32 = 1.5;
 /// The model has this many tokens for its label and the names after it.
 const LABEL_TOKENS: usize = 24;
@@ -22,9 +23,9 @@ const DATA_EXTENSIONS: [&str; 16] = [
     "conf",
 ];
 /// A shorter word that begins with a dot, such as `.py`, is not taken for a file.
-const SHORTEST_DOTFILE: usize = 5;
+const MIN_DOTFILE_BYTES: usize = 5;
 /// A shorter word in capitals, such as `I`, is not taken for the name of a constant.
-const SHORTEST_CONSTANT_NAME: usize = 3;
+const MIN_CONSTANT_NAME_BYTES: usize = 3;
 
 /// The kind of thing that a request asks for.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -104,7 +105,7 @@ impl RequestForm {
 struct ModelOpinion {
     /// The first word of its reply, in lower case. It may be none of [`LABELS`].
     label: String,
-    /// The words after the label, as far as the request really has them.
+    /// The words after the label, excluding any that do not occur in the request.
     names: Vec<String>,
 }
 
@@ -134,14 +135,15 @@ impl Guide<'_, '_> {
                 known_names.push(name.to_owned());
             }
         }
-        // A name that comes with its parameters is being defined, unless the old one comes with them too.
+        // An unknown name written with parameters is a new definition. If a known name has parameters too, the request
+        // may be a rename instead.
         let gives_new_signature = unknown_names.iter().any(|name| comes_with_parameters(brief, name))
             && !known_names.iter().any(|name| comes_with_parameters(brief, name));
         Ok(RequestForm { question: first_question(brief), known_names, unknown_names, gives_new_signature })
     }
 
     fn model_opinion(&mut self, form: &RequestForm) -> GuideResult<ModelOpinion> {
-        // What follows a question says how to answer it, and reads like an order.
+        // Text after a question usually says how to answer, and the model could mistake it for a request to edit.
         let text = form.question.as_ref().unwrap_or(&self.request.brief).clone();
         let reply = self.ask_for_label(&text, form.expected_label())?;
         let mut words = reply.split(|c: char| c != '_' && !c.is_alphanumeric()).filter(|word| !word.is_empty());
@@ -150,8 +152,10 @@ impl Guide<'_, '_> {
         Ok(ModelOpinion { label, names })
     }
 
-    /// Returns the model's label, and the names after it. Where the model can say how sure it is, a made-up label gives
-    /// way to a real one, and a close call to `expected`, which comes from the request's form.
+    /// Returns the model's reply: a label, possibly followed by names.
+    ///
+    /// If the label is invalid, or is `change` where `expected` is `rename`, the likeliest valid label is chosen from
+    /// the token probabilities instead, with a bonus for `expected`. That needs a model that exposes its probabilities.
     fn ask_for_label(&mut self, text: &str, expected: &str) -> GuideResult<String> {
         let messages = few_shot_messages(include_str!("../../prompts/intent.txt"), text);
         let reply = self.short_reply(messages.clone(), LABEL_TOKENS)?.replacen("method", "function", 1);
@@ -219,7 +223,7 @@ impl Guide<'_, '_> {
         self.request.tokens().any(|token| token.is_called && token.text.ends_with(name))
     }
 
-    /// Whether the request names only `symbol`. One that names more asks to remove something from it.
+    /// Whether the request names only `symbol`. A request that names more is probably asking to remove part of it.
     fn names_nothing_but(&self, symbol: &Region) -> bool {
         let means_symbol =
             |token: &str| token.contains(&symbol.name) || token == symbol.owner || token == symbol.path.file_name();
@@ -281,18 +285,18 @@ fn rename_intent(form: &RequestForm, opinion: &ModelOpinion) -> Option<Intent> {
 }
 
 fn is_constant_name(word: &str) -> bool {
-    word.len() >= SHORTEST_CONSTANT_NAME && is_identifier(word) && word == word.to_uppercase()
+    word.len() >= MIN_CONSTANT_NAME_BYTES && is_identifier(word) && word == word.to_uppercase()
 }
 
 fn looks_like_file(word: &str) -> bool {
     let Some(path) = ProjectPath::new(word) else { return false };
     let name = path.file_name();
     if name.starts_with('.') {
-        return name.len() >= SHORTEST_DOTFILE && !name.contains(char::is_uppercase);
+        return name.len() >= MIN_DOTFILE_BYTES && !name.contains(char::is_uppercase);
     }
     let extension = path.extension();
     let has_known_extension = Language::of(&extension).is_some() || DATA_EXTENSIONS.contains(&extension.as_str());
-    // Node.js and the like are no files.
+    // Product names such as Node.js are not files.
     let is_product = !path.as_str().contains('/') && extension == "js" && name.starts_with(char::is_uppercase);
     (has_known_extension && !is_product) || matches!(name, "Dockerfile" | "Makefile")
 }

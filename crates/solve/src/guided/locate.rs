@@ -1,6 +1,7 @@
 //! Finds the few places that a request is about.
 //!
-//! Invariant: a search of the map returns no key file and no code with a secret, since the model is shown places.
+//! Invariant: search results never include a credentials file or code that contains a secret, because they are shown to
+//! the model.
 
 use kinglet_base::ProjectPath;
 use kinglet_index::{Hit, LocateQuery, Region, search_terms};
@@ -14,9 +15,9 @@ use super::terms::shared_terms;
 use super::{Guide, GuideResult, Intent};
 
 /// A search returns at most this many places.
-const MOST_PLACES: usize = 8;
+const MAX_PLACES: usize = 8;
 /// The map is asked for more hits than are needed, since they are weighed again and some are left out.
-const MOST_HITS: usize = MOST_PLACES * 3;
+const MAX_HITS: usize = MAX_PLACES * 3;
 /// A place that holds fewer of the request's terms than this may match by chance.
 const CONVINCING_TERMS: usize = 2;
 /// A search is convincing only if one of this many best places is.
@@ -26,7 +27,7 @@ const CONVINCING_RANKS: usize = 3;
 const PEER_BOOST: f32 = 4.0;
 /// Multiplies the score of a place that has the setting to which the request gives a new number.
 const SETTING_BOOST: f32 = 2.0;
-/// Multiplies the score of an error type, which a request names in order to have it raised elsewhere.
+/// Multiplies the score of an error type. A request that names one usually wants it raised elsewhere, not changed.
 const RAISED_ERROR_DAMPING: f32 = 0.25;
 /// Within one file, a term in a region's name counts this many times as much as one in its code.
 const NAME_TERM_WEIGHT: f32 = 2.0;
@@ -34,17 +35,17 @@ const NAME_TERM_WEIGHT: f32 = 2.0;
 /// A file of at most this many lines is one place as a whole, when the user names it.
 const SHORT_FILE_LINES: usize = 60;
 /// A translation gets this many tokens, and one more for every two bytes of the request.
-const LEAST_TRANSLATION_TOKENS: usize = 16;
+const MIN_TRANSLATION_TOKENS: usize = 16;
 /// No more than this many bytes of a request count towards the tokens for its translation.
-const MOST_TRANSLATED_BYTES: usize = 300;
+const MAX_TRANSLATED_BYTES: usize = 300;
 
 /// The verbs with which a request may open.
 const ORDER_VERBS: [&str; 11] =
     ["add", "change", "create", "delete", "fix", "let", "remove", "set", "update", "use", "write"];
 
-/// How to recognise the code that has others of the kind that a request adds.
+/// How to recognise the code that defines existing flags, routes or environment variables, when a request adds another.
 struct PeerHint<'r> {
-    /// What the strings that name those others begin with, such as `--`.
+    /// The prefix of the string literals that name the existing ones, such as `--`.
     prefix: &'r str,
     /// Words that such code tends to have, for the map to search by.
     suggestions: &'static str,
@@ -60,7 +61,8 @@ impl PeerHint<'_> {
 impl Guide<'_, '_> {
     /// Finds the places that the request is likeliest to be about, best first.
     ///
-    /// A request that matches nothing well goes to the place of the last change, or else is translated into English.
+    /// If nothing matches well, the request is treated as a follow-up, and the places of the previous change are
+    /// returned. If there are none, the model translates the request into English and the search is repeated.
     pub fn places(&mut self, intent: &Intent) -> GuideResult<Vec<Place>> {
         self.request.is_addition = matches!(intent, Intent::Addition | Intent::Definition(None));
         let mut places = self.search_map("")?;
@@ -75,8 +77,8 @@ impl Guide<'_, '_> {
         Ok(places)
     }
 
-    /// Returns the `lines` of a file that the user has given as one place. Without `lines`, it returns all of a short
-    /// file, or the places in a longer one that the request is about.
+    /// Returns the places in a file that the user specified. If `lines` is given, they form the only place. Otherwise a
+    /// short file is one place, and a longer one is searched for the regions that match the request.
     pub fn places_in(&mut self, path: &ProjectPath, lines: Option<RangeInclusive<usize>>) -> GuideResult<Vec<Place>> {
         let source = self.files.source(path)?;
         let line_count = source.text.lines().count();
@@ -96,7 +98,7 @@ impl Guide<'_, '_> {
         Ok(best_first(places))
     }
 
-    /// Reads the code of `region`, and returns it as a place that is certain.
+    /// Reads the code of `region`, and returns it as a named place with full weight.
     pub(super) fn place_at(&self, region: Region) -> GuideResult<Place> {
         let source = self.files.source(&region.path)?;
         Ok(Place { span: line_span(&source.text, &region.lines), region, source, weight: 1.0, is_named: true })
@@ -109,7 +111,7 @@ impl Guide<'_, '_> {
         self.report_doing("Looking for the words that the code would use");
         let brief = self.request.brief.clone();
         let messages = few_shot_messages(include_str!("../../prompts/english.txt"), &brief);
-        let max_tokens = LEAST_TRANSLATION_TOKENS + brief.len().min(MOST_TRANSLATED_BYTES) / 2;
+        let max_tokens = MIN_TRANSLATION_TOKENS + brief.len().min(MAX_TRANSLATED_BYTES) / 2;
         let english = self.short_reply(messages, max_tokens)?;
         self.request.terms = search_terms(&format!("{brief} {english}"));
 
@@ -128,7 +130,7 @@ impl Guide<'_, '_> {
         let text = format!("{}\n{}", without_opening_verb(&self.request.text), without_opening_verb(english));
         let peer_hint = self.peer_hint()?;
         let suggestions = peer_hint.as_ref().map_or("", |hint| hint.suggestions);
-        let hits = self.resources.map.locate(LocateQuery { text: &text, suggestions }, MOST_HITS)?;
+        let hits = self.resources.map.locate(LocateQuery { text: &text, suggestions }, MAX_HITS)?;
 
         let mut places = Vec::new();
         for Hit { region, score, is_named } in hits.into_iter().filter(|hit| !is_key_file(hit.region.path.as_path())) {
@@ -151,8 +153,8 @@ impl Guide<'_, '_> {
         Ok(best_first(places))
     }
 
-    /// Says how to find the peers of a new flag, route or environment variable. Each belongs with the others of its
-    /// kind, in whatever words it is asked for.
+    /// Returns a hint for finding the existing flags, routes or environment variables, if the request adds one. The new
+    /// one belongs beside them, even if the request shares no words with that code.
     fn peer_hint(&self) -> GuideResult<Option<PeerHint<'_>>> {
         let variable = self.request.names().into_iter().find(|name| *name == name.to_uppercase());
         Ok(match (self.request.new_flag_or_route(), variable) {
@@ -198,7 +200,7 @@ impl Guide<'_, '_> {
 fn best_first(mut places: Vec<Place>) -> Vec<Place> {
     places.sort_by(|a, b| b.weight.total_cmp(&a.weight));
     let best_weight = places.first().map_or(1.0, |best| best.weight);
-    places.into_iter().take(MOST_PLACES).map(|place| Place { weight: place.weight / best_weight, ..place }).collect()
+    places.into_iter().take(MAX_PLACES).map(|place| Place { weight: place.weight / best_weight, ..place }).collect()
 }
 
 fn unnamed_region(path: &ProjectPath, lines: RangeInclusive<usize>) -> Region {
@@ -213,7 +215,7 @@ fn unnamed_region(path: &ProjectPath, lines: RangeInclusive<usize>) -> Region {
     }
 }
 
-/// Drops a request's opening verb, which says what to do and not where, though a function may have that name.
+/// Drops a request's opening verb, so that a word such as "add" does not match a function of that name.
 fn without_opening_verb(text: &str) -> &str {
     match text.split_once(' ') {
         Some((first, rest)) if ORDER_VERBS.contains(&first.to_lowercase().as_str()) => rest,

@@ -1,10 +1,14 @@
-//! Guided mode: the program decides what is asked and where, the model fills a small blank, and
-//! the parser, the checks and the tests decide what is offered.
+//! Guided mode, for small models. Kinglet works out what is requested and where, the model writes only a small piece of
+//! code, and the parser, the checks and the tests decide which candidate is offered to the user.
 //!
-//! A [`Guide`] serves one request. It finds the request's [`Intent`] and the [`Place`]s that it is about, and then
-//! hands it to the module for that kind of request. Each module adds its own methods to `Guide`.
+//! A [`Guide`] serves one request. It finds the request's [`Intent`] and the relevant [`Place`]s in the project map
+//! (the index of the project's definitions), then passes the request to the module for that intent. Each module adds
+//! its own methods to `Guide`.
 //!
-//! Invariant: a [`ProposedChange`] has been verified, and says what that did not cover.
+//! Candidates are ranked by *merit*, a score in nats (the unit of natural-log probability), so that bonuses and
+//! penalties can be added to the model's log probabilities.
+//!
+//! Invariant: a [`ProposedChange`] has been verified, and its verdict says what the verification did not cover.
 
 // Understanding the request.
 mod intent;
@@ -99,13 +103,13 @@ pub struct ProposedChange {
 /// A report of progress, for the user to see.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum GuideProgress {
-    /// Says what is going on now, and holds until the next step.
+    /// The current activity, which the next report replaces.
     Doing(String),
-    /// Says what has been settled, such as the place that is being changed.
+    /// A decision that has been made, such as the place to change.
     Decided(String),
 }
 
-/// What the caller lends a [`Guide`] to work with.
+/// The resources that a [`Guide`] borrows from its caller.
 pub struct GuideResources<'g, 'w> {
     /// The project map, in which places and names are looked up.
     pub map: &'g Map,
@@ -115,7 +119,7 @@ pub struct GuideResources<'g, 'w> {
     pub trials: CandidateTester<'g, 'w>,
     /// Tells whether a text must be kept from the model.
     pub is_secret: fn(&str) -> bool,
-    /// The time budget. No round of sampling begins that would mostly come after it is spent.
+    /// The time budget. A round of sampling is not started if most of it is expected to run past the budget.
     pub time: Duration,
     /// Stops the model and the tests when the user interrupts.
     pub cancel: &'g Cancel,
@@ -123,7 +127,7 @@ pub struct GuideResources<'g, 'w> {
     pub on_step: &'g dyn Fn(GuideProgress),
 }
 
-/// Takes one request from its words to an answer or a [`ProposedChange`]. It never changes the user's files.
+/// Turns one request into an answer or a [`ProposedChange`]. It never changes the user's files.
 pub struct Guide<'g, 'w> {
     resources: GuideResources<'g, 'w>,
     request: Request,

@@ -11,13 +11,14 @@ use crate::verify::is_prose;
 
 /// The model has this many tokens for a file of code or data.
 const FILE_TOKENS: usize = 320;
-/// The model has this many tokens for prose. No fence ends prose, so this has room for what it says afterwards.
+/// The token limit for a prose file. Generation cannot stop at a code fence, since prose may contain fences, so the
+/// limit allows for the model's remarks after the file.
 const PROSE_TOKENS: usize = 560;
 /// The model writes this many files in each round.
 const SAMPLES: usize = 6;
-const MOST_ROUNDS: u32 = 5;
+const MAX_ROUNDS: u32 = 5;
 /// The model is told of at most this many files at the top of the project.
-const MOST_LISTED_FILES: usize = 12;
+const MAX_LISTED_FILES: usize = 12;
 
 impl Guide<'_, '_> {
     /// Samples the whole of the file at `path`, and offers the likeliest one that holds up.
@@ -25,7 +26,7 @@ impl Guide<'_, '_> {
         self.report_decided(format!("Writing {path}"));
         let language = language_name(path);
         let blank = self.file_blank(path, &language);
-        let offer = self.run_rounds(MOST_ROUNDS, |guide, round| guide.new_file_round(path, &blank, round))?;
+        let offer = self.run_rounds(MAX_ROUNDS, |guide, round| guide.new_file_round(path, &blank, round))?;
         offer.ok_or_else(|| self.all_rejected(path))
     }
 
@@ -36,7 +37,8 @@ impl Guide<'_, '_> {
             request = self.request.brief,
             path = path
         );
-        // With a comment to open it, an ignore file gets written as such files are, and not as the request's list.
+        // Starting an ignore file with `#` makes the model write a conventional one, rather than copy the request's
+        // list.
         let is_ignore_file = path.file_name().starts_with('.') && path.file_name().ends_with("ignore");
         Blank {
             task,
@@ -50,10 +52,10 @@ impl Guide<'_, '_> {
         }
     }
 
-    /// Lists the files at the top of the project, for a new file that is not code and so may be about them.
+    /// Lists the project's top-level files, as context for a new file that is not code, such as a README.
     fn describe_project_for(&self, path: &ProjectPath) -> String {
         let top_level = self.resources.map.files().iter().map(ProjectPath::as_str).filter(|file| !file.contains('/'));
-        let listed = top_level.take(MOST_LISTED_FILES).collect::<Vec<_>>().join(", ");
+        let listed = top_level.take(MAX_LISTED_FILES).collect::<Vec<_>>().join(", ");
         if Language::of_file(path).has_grammar() || listed.is_empty() {
             return String::new();
         }
@@ -86,7 +88,7 @@ impl Guide<'_, '_> {
         Ok(None)
     }
 
-    /// Whether the request gives a function's name, and `code` has it inside something that was not asked for.
+    /// Whether `code` nests a definition that the request names inside a class or module that it does not name.
     fn buries_requested_name(&self, language: Language, code: &str) -> bool {
         // Java has no functions outside a class.
         if language.family() == Family::Java {
@@ -100,8 +102,8 @@ impl Guide<'_, '_> {
         })
     }
 
-    /// Cuts a library off after its last definition. Models like to show a function in use, which would run whenever
-    /// its module is loaded.
+    /// Truncates a library after its last definition. Models tend to append usage examples, which would run whenever
+    /// the module is loaded.
     fn without_usage_examples(&self, language: Language, code: &str) -> String {
         let outline = Syntax::parse(language, code).outline();
         let names = self.request.names();
@@ -136,7 +138,7 @@ impl Guide<'_, '_> {
     }
 }
 
-/// Declares `module` after the last module in `text`, and as publicly. Returns `None` if `text` declares none.
+/// Declares `module` after the last module in `text`, with the same visibility. Returns `None` if `text` declares none.
 fn with_module_declared(text: &str, module: &str) -> Option<String> {
     let last = text.lines().rfind(|line| line.ends_with(';') && line.trim_start_matches("pub ").starts_with("mod "))?;
     let keyword = if last.starts_with("pub") { "pub mod" } else { "mod" };

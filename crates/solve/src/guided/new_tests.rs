@@ -1,4 +1,5 @@
-//! Writes tests for a function. The program writes the file around them, and only those that pass are kept.
+//! Writes tests for a function. The model writes only the tests, not the rest of the file, and only passing tests are
+//! kept.
 
 use kinglet_base::ProjectPath;
 use kinglet_lang::DefinitionKind;
@@ -15,13 +16,13 @@ use crate::listing::last_lines;
 /// The model writes this many tests in each round.
 const SAMPLES: usize = 10;
 const TEST_TOKENS: usize = 140;
-/// The model is shown this much of the test file, and only values that are shorter than this.
+/// The size limit for the excerpt of the test file, and for each constant, that the model is shown.
 const CONTEXT_BYTES: usize = 900;
-const MOST_ROUNDS: u32 = 6;
+const MAX_ROUNDS: u32 = 6;
 /// One request adds at most this many tests.
-const MOST_TESTS: usize = 3;
+const MAX_TESTS: usize = 3;
 /// The model is shown at most this many of the constants and tables that the function uses.
-const MOST_SHOWN_VALUES: usize = 2;
+const MAX_SHOWN_VALUES: usize = 2;
 /// Code with one of these asserts something, in some test framework.
 const ASSERTION_MARKERS: [&str; 5] = ["assert", "expect(", "raises(", "t.Error", "t.Fatal"];
 
@@ -36,8 +37,8 @@ struct TestSearch<'p> {
 }
 
 impl TestSearch<'_> {
-    /// Whether `test` checks the function, has a name that is free beside `kept`, and has a body that has not been
-    /// tried. If so, its body counts as tried from now on.
+    /// Whether `test` is worth running: it mentions the function and has an assertion, its name is not already in the
+    /// file or in `kept`, and its body is new. If so, the body is recorded as tried.
     fn admit(&mut self, test: &str, kept: &[String]) -> bool {
         let checks_function = contains_word(test, self.function) && has_assertion(test);
         let heading = test.lines().find(|line| !line.contains("#[")).unwrap_or_default();
@@ -61,7 +62,7 @@ impl Guide<'_, '_> {
 
         let blank = self.test_blank(subject, &file)?;
         let mut search = TestSearch { function: &subject.region.name, file, blank, seen_bodies: HashSet::new() };
-        let offer = self.run_rounds(MOST_ROUNDS, |guide, round| guide.new_tests_round(&mut search, round))?;
+        let offer = self.run_rounds(MAX_ROUNDS, |guide, round| guide.new_tests_round(&mut search, round))?;
         offer.ok_or_else(|| self.all_rejected(&path))
     }
 
@@ -92,7 +93,7 @@ impl Guide<'_, '_> {
     fn values_used_by(&self, function: &Place) -> GuideResult<Vec<String>> {
         let used = self.resources.map.links_from(&function.region)?.into_iter().map(|link| link.to);
         let mut values = Vec::new();
-        for region in used.filter(|region| region.kind == DefinitionKind::Value).take(MOST_SHOWN_VALUES) {
+        for region in used.filter(|region| region.kind == DefinitionKind::Value).take(MAX_SHOWN_VALUES) {
             let value = self.place_at(region)?;
             if value.code().len() < CONTEXT_BYTES && !self.is_secret(value.code()) {
                 values.push(value.code().to_owned());
@@ -101,14 +102,14 @@ impl Guide<'_, '_> {
         Ok(values)
     }
 
-    /// Samples tests, adds them to the file one at a time for as long as all pass, and verifies the result.
+    /// Samples tests and adds them to the file one at a time, dropping any that fail, then verifies the result.
     fn new_tests_round(&mut self, search: &mut TestSearch, round: u32) -> GuideResult<Option<ProposedChange>> {
         self.report_doing("Writing candidates");
         let samples = rank_samples(self.fill_blank(&search.blank, SAMPLES, round)?, |_| 0.0);
         let mut kept = Vec::new();
         let mut passing_patch = None;
         for test in samples.iter().flat_map(|sample| whole_and_shortened(sample)) {
-            if kept.len() == MOST_TESTS {
+            if kept.len() == MAX_TESTS {
                 break;
             }
             if !search.admit(&test, &kept) {

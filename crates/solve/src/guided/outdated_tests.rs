@@ -1,7 +1,7 @@
-//! Brings the tests up to date with a value that the user has asked for.
+//! Updates the tests that expect the old value, when the user asks to change a value.
 //!
-//! Invariant: a failing test is outdated only if it passes once the new value stands for the old. Any other failure
-//! stops the change.
+//! Invariant: a failing test is updated only if replacing the old value with the new one makes it pass. Any other
+//! failure rejects the change.
 
 use kinglet_base::ProjectPath;
 use kinglet_lang::{Span, line_span, words};

@@ -10,17 +10,17 @@ use crate::edit::{Edit, changed_words, hunks};
 use crate::listing::indented;
 
 /// At most this many hunks of a rewrite are tried by themselves.
-const MOST_SINGLE_HUNKS: usize = 6;
+const MAX_SINGLE_HUNKS: usize = 6;
 /// The prior, in nats, of a draft that has all the hunks that seem to be meant.
 const WHOLE_REWRITE_PRIOR: f32 = 1.2;
 /// The prior, in nats, of a draft that has one hunk or one line of the rewrite.
 const SINGLE_HUNK_PRIOR: f32 = 0.0;
-/// The prior, in nats, of a draft that puts a hunk before the lines that the model wrote it over.
+/// The prior, in nats, of a draft that inserts a hunk before the lines that the model replaced with it.
 const INSERTED_HUNK_PRIOR: f32 = -1.0;
 /// Two lines are nearly the same if their similarity, from 0 to 1, is at least this.
-const LEAST_SIMILARITY: f32 = 0.75;
+const MIN_SIMILARITY: f32 = 0.75;
 
-/// Collects distinct drafts of one text. Of two that are the same, the first keeps its prior.
+/// Collects distinct drafts of one text. A duplicate is dropped, so the first draft's prior is kept.
 struct DraftSet<'o> {
     old: &'o str,
     drafts: Vec<CodeDraft>,
@@ -39,14 +39,14 @@ impl DraftSet<'_> {
     }
 }
 
-/// Makes drafts from the hunks that turn `old` into `new`: all that lose nothing, all that bear on the request, and
-/// each by itself.
+/// Makes drafts from subsets of the hunks that turn `old` into `new`: all except unrequested deletions, only those
+/// relevant to the request, and each hunk alone.
 pub fn drafts_from_rewrite(request: &Request, old: &str, new: &str) -> Vec<CodeDraft> {
     let new = indented(&without_new_imports(old, new), indentation(old));
     let old = format!("{old}\n");
     let all_hunks: Vec<_> =
         hunks(&old, &format!("{new}\n")).into_iter().filter_map(|hunk| keep_leading_comments(&old, hunk)).collect();
-    let first_hunks = &all_hunks[..all_hunks.len().min(MOST_SINGLE_HUNKS)];
+    let first_hunks = &all_hunks[..all_hunks.len().min(MAX_SINGLE_HUNKS)];
     let is_relevant = |hunk: &Edit| bears_on_request(request, &old, hunk);
     let mut set = DraftSet { old: &old, drafts: Vec::new() };
 
@@ -61,7 +61,7 @@ pub fn drafts_from_rewrite(request: &Request, old: &str, new: &str) -> Vec<CodeD
     for hunk in first_hunks.iter().filter(|hunk| !hunk.span.is_empty() && is_check_or_item(&hunk.text)) {
         set.add(&[&Edit::insert(hunk.span.start, &hunk.text)], INSERTED_HUNK_PRIOR);
     }
-    // Or it has written the right line in the wrong place.
+    // The model may also have written the right line in the wrong place.
     for line in first_hunks.iter().flat_map(|hunk| hunk.text.lines()) {
         if let Some(edit) = replace_similar_line(&old, line)
             && is_relevant(&edit)
@@ -100,7 +100,7 @@ fn is_check_or_item(code: &str) -> bool {
 fn replace_similar_line(old: &str, line: &str) -> Option<Edit> {
     let line = line.trim();
     let old_lines: Vec<_> = old.lines().map(str::trim).collect();
-    let closest = *similar::get_close_matches(line, &old_lines, 1, LEAST_SIMILARITY).first()?;
+    let closest = *similar::get_close_matches(line, &old_lines, 1, MIN_SIMILARITY).first()?;
     if closest == line {
         return None;
     }

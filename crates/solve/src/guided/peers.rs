@@ -9,14 +9,14 @@ use super::terms::shared_terms;
 use super::{Guide, GuideResult};
 
 /// The model is shown at most this many peers.
-const MOST_PEERS: usize = 3;
+const MAX_PEERS: usize = 3;
 /// The peers together may have this much code. The best one is shown whatever its size.
 const PEER_BYTES: usize = 1500;
 /// A class's heading or constructor is shown only if it is shorter than this.
 const CLASS_CONTEXT_BYTES: usize = PEER_BYTES / 2;
 /// One of the request's code tokens in a peer counts as much as this many of its terms.
 const CODE_TOKEN_WEIGHT: f32 = 2.0;
-/// Is added to a peer's length before its matches are weighed against that, so that a tiny one does not win by size.
+/// Added to a peer's length before its score is normalised by length, so that tiny functions are not favoured.
 const LENGTH_SMOOTHING: f32 = 200.0;
 
 /// A type or a file that a new definition could go into.
@@ -88,7 +88,7 @@ impl Guide<'_, '_> {
     fn named_types(&self) -> GuideResult<Vec<Region>> {
         let (mut words, plain_words): (Vec<_>, Vec<_>) =
             self.request.tokens().map(|token| token.text).partition(|word| word.starts_with(char::is_uppercase));
-        // Whoever asks for a method may write its type's name as a plain word.
+        // A request for a method may name its type in lower case.
         if self.request.has_word("method") {
             words.extend(plain_words);
         }
@@ -101,7 +101,7 @@ impl Guide<'_, '_> {
         Ok(types)
     }
 
-    /// Scores how much of the request `place` has, for its length.
+    /// Scores how well `place` matches the request, normalised by its length.
     fn likeness(&self, place: &Place) -> f32 {
         let count_terms = |text: &str| shared_terms(&self.request.terms, text).len() as f32;
         let code_tokens = self.request.code_tokens_gained("", place.code());
@@ -118,7 +118,7 @@ fn can_be_peer(region: &Region) -> bool {
 /// Keeps the best peer, and as many of the next few as the model has room for.
 fn best_that_fit(mut peers: Vec<Place>) -> Vec<Place> {
     peers.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-    peers.truncate(MOST_PEERS);
+    peers.truncate(MAX_PEERS);
     let mut bytes = 0;
     peers.retain(|peer| {
         let is_first = bytes == 0;

@@ -18,7 +18,7 @@ pub struct Place {
     pub region: Region,
     /// Its score, as a share of the best place's score.
     pub(super) weight: f32,
-    /// Whether the request gives its name or a line in it, rather than only words that it has.
+    /// Whether the request names the place or one of its lines, rather than just sharing words with it.
     pub is_named: bool,
     /// The file that it is in.
     pub(super) source: Rc<SourceFile>,

@@ -1,4 +1,4 @@
-//! The ways in which a model is asked, each of which makes do with what the model can do.
+//! Builds prompts and samples replies, adapting to the model's capabilities, such as prefill and parallel sampling.
 
 use kinglet_base::{Finish, indentation};
 use kinglet_model::reading::document_in;
@@ -10,12 +10,12 @@ use crate::listing::{FENCE, code_in, indented};
 
 /// A model whose reply cannot be prefilled gets this many more tokens, for what it says around the code.
 const PREAMBLE_TOKENS: usize = 200;
-/// A token of code is reckoned to be this long, to leave room for a reply that repeats the context.
+/// The estimated length of a token, used to allow for a reply that repeats the context.
 const BYTES_PER_TOKEN: usize = 3;
 const TEMPERATURE: f32 = 0.7;
 /// Multiplies a sample's mean log probability to give its merit.
 const LOGPROB_WEIGHT: f32 = 4.0;
-/// Is added to a sample's merit each time that the model writes the same code again.
+/// Added to a sample's merit for each further sample with the same code.
 const AGREEMENT_BONUS: f32 = 0.5;
 
 /// Builds a conversation from a prompt file's system message and examples, followed by `question`.
@@ -66,7 +66,8 @@ impl Blank<'_> {
         self.is_definition.then(|| indentation(&self.opening).len())
     }
 
-    /// Puts the code so far into the model's mouth if it can be prefilled, and otherwise asks it to finish that code.
+    /// Builds the request. The code so far is prefilled as the start of the reply if the model supports that. Otherwise
+    /// the prompt asks the model to finish the code.
     fn chat_request(&self, can_prefill: bool, seed: u32) -> ChatRequest {
         let begun = format!("{FENCE}{}\n{}{}", self.language, self.context, self.opening);
         let request = if can_prefill {
@@ -84,7 +85,8 @@ impl Blank<'_> {
         ChatRequest { temperature: TEMPERATURE, seed, ..request }
     }
 
-    /// Bans comments from a definition that does not call for them, as they take a small model as long as its code.
+    /// The comment markers to ban while sampling a definition, unless its opening or the task contains one. A small
+    /// model can spend as long on comments as on the code.
     fn banned_tokens(&self) -> Vec<String> {
         // `//` is also Python's division.
         let marker = if self.language == "python" { "#" } else { "//" };
@@ -138,8 +140,8 @@ impl Guide<'_, '_> {
         Ok(reply.text.trim().lines().next().unwrap_or_default().to_owned())
     }
 
-    /// Returns ways to finish `blank`, each with its opening. A model that can write side by side gives up to `count`,
-    /// and any other gives one at most.
+    /// Returns completions of `blank`, each including the blank's opening. A model that can sample in parallel gives up
+    /// to `count`, and any other gives at most one.
     pub(super) fn fill_blank(&mut self, blank: &Blank, count: usize, round: u32) -> GuideResult<Vec<Sample>> {
         let can_prefill = self.resources.model.info().can_prefill;
         let can_branch = self.resources.model.info().can_branch;
@@ -167,8 +169,8 @@ impl Guide<'_, '_> {
     }
 }
 
-/// Returns the distinct texts of `samples`, likeliest first. Being written more than once counts for a text, and so
-/// does its `bonus`, in nats.
+/// Returns the distinct texts of `samples`, best first. A text is scored by its log probability, its `bonus` in nats,
+/// and the number of samples that agree with it.
 pub fn rank_samples(samples: Vec<Sample>, bonus: impl Fn(&str) -> f32) -> Vec<String> {
     let mut ranked: Vec<(f32, String)> = Vec::new();
     for Sample { text, logprob } in samples {

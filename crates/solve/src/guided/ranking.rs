@@ -12,10 +12,10 @@ use super::rewrite::RewriteState;
 use super::{Guide, GuideResult};
 use crate::edit::{Edit, hunks};
 
-/// At most this many candidates face the tests after one round.
-pub const MOST_VERIFIED: usize = 3;
+/// At most this many candidates are tested after each round.
+pub const MAX_VERIFIED: usize = 3;
 /// Making no change is better than making one with less merit than this, in nats.
-pub const LEAST_MERIT: f32 = -0.8;
+pub const MIN_MERIT: f32 = -0.8;
 /// Multiplies the logarithm of a place's weight, to give the nats that it adds to each of its candidates.
 const PLACE_WEIGHT_SCALE: f32 = 3.0;
 
@@ -46,14 +46,16 @@ impl RankedEdit {
         Self { place: place.clone(), code, file_text, merit }
     }
 
-    /// Says why the edit is not worth checking, if it is not. `old_definitions` are the names that the file had.
+    /// Returns the reason to reject the edit without checking it, if there is one. `old_definitions` are the names of
+    /// the file's functions and types before the edit.
     fn flaw(&self, extent: Extent, old_definitions: &[String]) -> Option<&'static str> {
         let language = self.place.source.language;
-        // Where the user gave the lines, anything in them may change.
+        // An unnamed region, such as a range of lines from the user, may gain or rename definitions. Without a grammar,
+        // definitions cannot be compared reliably.
         let may_define = self.place.region.name.is_empty() || !language.has_grammar();
         if is_pointless(self.place.code(), &self.code) {
             Some("repeated a line or could never run")
-        } else if self.merit < LEAST_MERIT && extent == Extent::Any {
+        } else if self.merit < MIN_MERIT && extent == Extent::Any {
             Some("did not bear on the request")
         } else if !may_define && defined_names(language, &self.file_text) != old_definitions {
             Some("added or renamed a definition")
@@ -64,8 +66,8 @@ impl RankedEdit {
 }
 
 impl Guide<'_, '_> {
-    /// Returns a place's best candidates that pass the static checks, best first. `rejected` holds the code of those
-    /// that are known to be no good, and gets those that are rejected now.
+    /// Returns a place's best candidates that pass the static checks, best first. Code in `rejected` is skipped, and
+    /// newly rejected code is added to it.
     pub(super) fn best_edits(
         &mut self,
         rewrite: &RewriteState,
@@ -77,7 +79,7 @@ impl Guide<'_, '_> {
         let old_definitions = defined_names(place.source.language, &place.source.text);
         let mut best = Vec::new();
         for (merit, code) in by_merit(&self.request, place, drafts) {
-            if best.len() == MOST_VERIFIED {
+            if best.len() == MAX_VERIFIED {
                 break;
             }
             if rejected.contains(&code) {
@@ -155,7 +157,8 @@ fn as_one_line_edit(old: &str, new: &str) -> Option<String> {
     Edit::new(span, format!("{}{new_line}", indentation(old_line))).apply(old)
 }
 
-/// Puts a comma between the items of `new` and none after the last, which a new line of JSON seldom gets right.
+/// Puts a comma between the JSON items of `new` and none after the last. Models often get this wrong when adding a
+/// line.
 fn mend_json_commas(old: &str, new: &str) -> String {
     let lines: Vec<_> = new.lines().collect();
     let mut mended = Vec::new();
@@ -171,7 +174,7 @@ fn mend_json_commas(old: &str, new: &str) -> String {
     mended.join("\n")
 }
 
-/// Whether `new` only adds what `old` has, or puts code straight after a return.
+/// Whether `new` only duplicates lines of `old`, or adds unreachable code.
 fn is_pointless(old: &str, new: &str) -> bool {
     let is_old_line = |line: &str| old.lines().any(|old_line| old_line.trim() == line.trim());
     let is_repeat = |hunk: &Edit| hunk.span.is_empty() && hunk.text.lines().all(is_old_line);

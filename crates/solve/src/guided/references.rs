@@ -1,4 +1,4 @@
-//! Tells the mentions of a name that mean the thing being renamed from those that mean a namesake.
+//! Distinguishes references to the thing being renamed from unrelated uses of the same name.
 
 use kinglet_index::Region;
 use kinglet_lang::{DefinitionKind, Family, Language, Mention, MentionRole, line_span};
@@ -33,7 +33,7 @@ pub struct ReferenceFinder<'f> {
     pub mentions: Vec<Mention>,
     /// The file's regions, as the map knows them.
     pub regions: Vec<Region>,
-    /// Whether the name could be nothing else: one symbol has it, and it is no ordinary word.
+    /// Whether the name is unambiguous: exactly one symbol has it, and it is not an ordinary word.
     pub is_unique: bool,
 }
 
@@ -66,8 +66,8 @@ impl ReferenceFinder<'_> {
         self.mentions.iter().filter(|mention| self.source.text[mention.span.clone()] == *name).collect()
     }
 
-    /// Whether the name means the target in this file's comments, strings and prose. It does only if it could be
-    /// nothing else, and never in a changelog.
+    /// Whether to rename occurrences in this file's comments, strings and prose. That is done only for a symbol with an
+    /// unambiguous name, and never in a changelog.
     fn is_meant_in_prose(&self) -> bool {
         let is_changelog = self.source.path.file_name().to_lowercase().starts_with("change");
         self.is_unique && matches!(self.target, RenameTarget::Symbol { .. }) && !is_changelog

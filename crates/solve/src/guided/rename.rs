@@ -1,4 +1,4 @@
-//! Renames, with no model: every mention that means the thing, and no namesake.
+//! Renames a symbol, a field or a variable without using the model. Unrelated uses of the same name are left alone.
 
 use kinglet_index::{Region, looks_like_code};
 use kinglet_lang::DefinitionKind;
@@ -12,8 +12,8 @@ use crate::edit::Patch;
 use crate::edit::names::{contains_word, word_starts};
 use crate::project::SourceFile;
 
-/// A draft shows that the model takes a request for a rename only if its prior is above this, in nats.
-const LEAST_PRIOR: f32 = -2.5;
+/// A draft counts as evidence that the request is a rename only if its prior is above this, in nats.
+const MIN_PRIOR: f32 = -2.5;
 
 impl Guide<'_, '_> {
     /// Renames `old` to `new` throughout the project, and refuses if the new name is taken.
@@ -51,7 +51,8 @@ impl Guide<'_, '_> {
         }
     }
 
-    /// Returns the name that the request gives a place, if the model takes it for a rename once it sees the code.
+    /// Detects a rename that was classified as an ordinary change. Returns the new name if the request has just two
+    /// names, one of them the place's, and a likely draft does nothing but replace that name with the other.
     pub(super) fn drafted_new_name(&self, rewrite: &RewriteState) -> Option<String> {
         let old = rewrite.place.region.name.as_str();
         let names = self.request.names();
@@ -61,7 +62,7 @@ impl Guide<'_, '_> {
             _ => return None,
         };
         let renamed = rewrite.place.code().replacen(old, new, 1);
-        let is_rename = |draft: &CodeDraft| draft.prior > LEAST_PRIOR && draft.code == renamed;
+        let is_rename = |draft: &CodeDraft| draft.prior > MIN_PRIOR && draft.code == renamed;
         rewrite.drafts.iter().any(is_rename).then(|| new.to_owned())
     }
 
@@ -99,7 +100,7 @@ impl Guide<'_, '_> {
     }
 }
 
-/// Takes a name that the map does not know for a field or a local variable, in the best place that has it.
+/// Treats a name that is not in the map as a field or a local variable of the best place that contains it.
 fn target_without_symbol(name: &str, places: &[Place]) -> GuideResult<RenameTarget> {
     let Some(place) = places.iter().find(|place| contains_word(place.code(), name)) else {
         return nothing_to_offer(format!("nothing in the project is called {name}; check its spelling"));

@@ -1,4 +1,4 @@
-//! What can be read from a request without understanding its language.
+//! Extracts names, values and flags from a request by pattern, so that it can be in any human language.
 
 use kinglet_base::ProjectPath;
 use kinglet_index::{looks_like_code, search_terms};
@@ -8,7 +8,7 @@ use lazy_regex::{Lazy, Regex, lazy_regex};
 use crate::edit::names::contains_word;
 
 /// The model is shown at most this many bytes of a request.
-const LONGEST_BRIEF: usize = 1200;
+const MAX_BRIEF_BYTES: usize = 1200;
 
 /// Matches a line of a traceback that says where, with the code that Python prints under it.
 static TRACEBACK_FRAME: Lazy<Regex> =
@@ -34,11 +34,11 @@ pub struct PreviousRequest {
 pub struct Request {
     /// The request in full, as it was given.
     pub(super) text: String,
-    /// What the model is shown: no frames of a traceback, and not much else of a long text.
+    /// The text that the model is shown: the request without traceback frames, truncated to [`MAX_BRIEF_BYTES`].
     pub(super) brief: String,
     /// The words to search the code for.
     pub(super) terms: Vec<String>,
-    /// The user's own words for the value to change, where the model has added others to `terms`.
+    /// The user's own words for the value to change. Set only when a translation has added other words to `terms`.
     pub(super) subject: Vec<String>,
     /// The request that this one follows on from. It is dropped if this one finds places of its own.
     pub(super) earlier: Option<PreviousRequest>,
@@ -97,7 +97,8 @@ impl Request {
         names
     }
 
-    /// Returns what is written as it would be in code: values, names, flags and routes. They are sorted and distinct.
+    /// Returns the parts of the request that are written as code (values, names, flags and routes), sorted and
+    /// distinct.
     pub(super) fn code_tokens(&self) -> Vec<&str> {
         let punctuated: Vec<_> =
             self.tokens().map(|token| token.text).filter(|text| has_code_punctuation(text)).collect();
@@ -115,7 +116,7 @@ impl Request {
         self.code_tokens().into_iter().find(|token| token.starts_with(['-', '/']) && !token.contains([' ', '.']))
     }
 
-    /// Returns what an addition is incomplete without: its flag or route, and the names that it is to use.
+    /// Returns the tokens that an addition must contain: its flag or route, and the unquoted names in the request.
     pub(super) fn required_tokens(&self) -> Vec<&str> {
         if !self.is_addition {
             return Vec::new();
@@ -139,7 +140,7 @@ fn brief_of(text: &str) -> String {
     let without_frames = TRACEBACK_FRAME.replace_all(text, "");
     let lines: Vec<_> = without_frames.lines().filter(|line| !line.trim().is_empty()).collect();
     let brief = lines.join("\n");
-    brief[..brief.floor_char_boundary(LONGEST_BRIEF)].to_owned()
+    brief[..brief.floor_char_boundary(MAX_BRIEF_BYTES)].to_owned()
 }
 
 /// Whether `token` is a route, an empty collection, a long flag or a dotted name.

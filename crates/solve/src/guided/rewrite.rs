@@ -1,5 +1,8 @@
-//! Drafts changes to one place: the model's own rewrite cut down to its parts, branches from the old code where the
-//! model is least sure of it, inserted statements, and the request's values put in by the program.
+//! Drafts changes to one place, from four sources: parts of the model's rewrite, branches, inserted statements, and
+//! direct substitution of the request's values.
+//!
+//! A *fork* is a token of the old code at which the model might have written a different token. A *branch* is the
+//! model's continuation from that different token.
 
 use kinglet_base::Finish;
 use kinglet_lang::{DefinitionKind, line_start};
@@ -19,12 +22,12 @@ use crate::reading::{RankedFork, Reading};
 const FORKS_AT_ONCE: usize = 12;
 /// Multiplies the probability of a token that the request has.
 const REQUESTED_TOKEN_BOOST: f32 = 4.0;
-/// Is added, in nats, to the prior of a draft that is made from a branch.
+/// Added, in nats, to the prior of a draft that is made from a branch.
 const BRANCH_PRIOR: f32 = -1.05;
-/// Is added, in nats, to the prior of a small model's later rewrites. What it does not write at once, it seldom gets
-/// right by chance.
+/// Added, in nats, to the prior of a small model's later rewrites. If its first rewrite is wrong, random sampling
+/// seldom finds the right one.
 const RESAMPLED_PRIOR: f32 = -2.5;
-/// Every rewrite after the first, which takes the likeliest tokens, is sampled at this temperature.
+/// The first rewrite uses greedy decoding. Later ones are sampled at this temperature.
 const RESAMPLING_TEMPERATURE: f32 = 0.8;
 /// A rewrite gets a token for every this many bytes of the old code.
 const BYTES_PER_TOKEN: usize = 2;
@@ -72,7 +75,8 @@ impl Guide<'_, '_> {
         self.report_doing(format!("Rewriting {}", state.place.region));
         let can_branch = self.resources.model.info().can_branch;
 
-        // A flag or a route is one more statement, for which a long function need not be read twice.
+        // A new flag or route is usually one statement, so try insertions before the slower scoring and rewriting of
+        // the whole function.
         let inserts_first = can_branch
             && state.place.region.kind == DefinitionKind::Function
             && self.request.new_flag_or_route().is_some();
@@ -91,7 +95,7 @@ impl Guide<'_, '_> {
             }
         } else if can_branch && round % 2 == 1 {
             self.draft_branches(state)?;
-            // The place's second round is the earliest to come here, and has the seed 0.
+            // This branch is first reached when `state.rounds` is 2, so subtracting 2 starts the seeds at 0.
             let seed = state.rounds - 2;
             state.drafts.extend(self.draft_insertions(&state.place, seed)?);
             return Ok(());
@@ -99,7 +103,7 @@ impl Guide<'_, '_> {
         self.draft_rewrite(state, round)
     }
 
-    /// Has the model read the old code, and notes where it would have written something else.
+    /// Scores the old code as if it were the model's reply, and records the alternative tokens as forks.
     fn find_forks(&mut self, state: &mut RewriteState) -> GuideResult<()> {
         if let Some(scorer) = self.resources.model.scorer() {
             state.reading.score(scorer, self.resources.cancel)?;
@@ -136,7 +140,8 @@ impl Guide<'_, '_> {
         Ok(())
     }
 
-    /// Returns the model's new text for all of the place, or `None` if it ran on or left code out.
+    /// Returns the model's rewrite of the whole place, or `None` if it hit the token limit or replaced code with a
+    /// placeholder.
     fn ask_for_rewrite(&mut self, reading: &Reading, round: u32) -> GuideResult<Option<String>> {
         let old = &reading.passage.text;
         let can_prefill = self.resources.model.info().can_prefill;
@@ -165,7 +170,8 @@ impl Guide<'_, '_> {
     }
 }
 
-/// Returns how many bytes of the old code, in whole lines, the likeliest reply is known to begin with.
+/// Returns how many bytes of the old code, in whole lines, greedy decoding is known to copy unchanged. Those can be
+/// prefilled rather than generated.
 fn copied_bytes(reading: &Reading) -> usize {
     if reading.scores.is_empty() {
         return 0;

@@ -1,4 +1,4 @@
-//! Carries a change on to the other places that the request asks for.
+//! Extends a change to the other places that the request covers.
 
 use kinglet_base::ProjectPath;
 use kinglet_index::nicknames;
@@ -14,11 +14,11 @@ use crate::edit::names::{contains_word, word_starts};
 use crate::edit::{Edit, Patch};
 
 /// A change is carried on to at most this many other places.
-const MOST_OTHER_PLACES: usize = 6;
+const MAX_OTHER_PLACES: usize = 6;
 /// The user is told of at most this many files that still have the old value.
-const MOST_LISTED_FILES: usize = 6;
-/// A shorter value turns up everywhere, so the user is not told where it is left.
-const SHORTEST_DISTINCTIVE_VALUE: usize = 4;
+const MAX_LISTED_FILES: usize = 6;
+/// A value shorter than this matches too often by chance, so its remaining occurrences are not reported.
+const MIN_DISTINCTIVE_VALUE_BYTES: usize = 4;
 
 impl Guide<'_, '_> {
     /// Adds the other places to `patch`, which holds `first`. Returns caveats for what it could not do.
@@ -35,7 +35,7 @@ impl Guide<'_, '_> {
         others.extend(self.places_with_removed_tokens(first)?);
 
         let mut caveats = Vec::new();
-        for place in others.iter().take(MOST_OTHER_PLACES) {
+        for place in others.iter().take(MAX_OTHER_PLACES) {
             match self.change_too(place, value_change, patch)? {
                 Some(text) => {
                     patch.insert(place.region.path.clone(), text);
@@ -83,20 +83,20 @@ impl Guide<'_, '_> {
 
     /// Says which files outside `patch` still have `old_value`, if any do.
     fn leftover_caveat(&self, old_value: &str, patch: &Patch) -> Option<String> {
-        if old_value.len() < SHORTEST_DISTINCTIVE_VALUE {
+        if old_value.len() < MIN_DISTINCTIVE_VALUE_BYTES {
             return None;
         }
         let holders = self.files.containing(self.resources.map.files(), old_value);
         let unchanged = holders.iter().filter(|path| !patch.contains_key(path));
-        let listed: Vec<_> = unchanged.map(ProjectPath::as_str).take(MOST_LISTED_FILES).collect();
+        let listed: Vec<_> = unchanged.map(ProjectPath::as_str).take(MAX_LISTED_FILES).collect();
         (!listed.is_empty()).then(|| format!("{old_value} is still in {}", listed.join(", ")))
     }
 
-    /// Picks one of `places` in each other file that the request names, by its path or by what people call it.
+    /// Picks one of `places` in each other file that the request refers to, by its path or by a nickname.
     fn places_in_other_files(&self, own: &Place, value_change: Option<&ValueChange>, places: &[Place]) -> Vec<Place> {
         let named_files = self.resources.map.files_in_text(&self.request.brief);
         let is_in_named_file = |place: &Place| named_files.contains(&&place.region.path);
-        // A term that the places so far account for is no sign of another file.
+        // A term that already matches a chosen place is not evidence that the request means another file.
         let mut accounted_for = format!("{} {}", file_names(own), own.code());
         let mut others: Vec<Place> = Vec::new();
         for place in places.iter().filter(|place| place.region.path != own.region.path && !place.region.is_test) {
@@ -114,8 +114,8 @@ impl Guide<'_, '_> {
         others
     }
 
-    /// If the request names the file of `first` and something that `first` does away with, finds the other symbols in
-    /// that file that have more of it.
+    /// Finds the other symbols in the file of `first` that contain a code token of the request which `first` removed.
+    /// Returns none unless the request names that file.
     fn places_with_removed_tokens(&self, first: &RankedEdit) -> GuideResult<Vec<Place>> {
         let own = &first.place;
         let regions = self.resources.map.regions_in(&own.region.path)?;

@@ -1,5 +1,5 @@
-//! Rejects, before any test is run, a candidate that does not parse or uses a name that does not exist. A name that
-//! lacks only its import gets one.
+//! Rejects a candidate that does not parse or uses an undefined name, before any test is run. Missing imports are
+//! added.
 
 use kinglet_base::{FileChange, ProjectPath};
 use kinglet_index::Region;
@@ -34,10 +34,11 @@ impl Guide<'_, '_> {
         Ok(Some(without_unused_imports(old.language, &old.text, text)))
     }
 
-    /// Imports the names that `text` uses and `old` did not. Returns `None` if one is sure not to exist.
+    /// Adds imports for the names that are unresolved in `text` but were not in `old`. Returns `None` if one of them
+    /// certainly does not exist.
     fn resolve_names(&self, old: &SourceFile, mut text: String) -> GuideResult<Option<String>> {
         let language = old.language;
-        // Elsewhere a compiler decides.
+        // In other languages the compiler reports undefined names. A wildcard import could define any name.
         let is_strict =
             matches!(language.family(), Family::Python | Family::JavaScript) && !old.text.contains(" import *");
         let unresolved_before = unresolved(language, &old.text);
@@ -69,7 +70,7 @@ impl Guide<'_, '_> {
         }
     }
 
-    /// Returns the statement with which the file at `importer` gets at `symbol`, or at the type that holds it.
+    /// Returns the statement that imports `symbol`, or the type that contains it, into the file at `importer`.
     pub(super) fn import_of(&self, symbol: &Region, importer: &ProjectPath) -> GuideResult<Option<String>> {
         let home = self.files.source(&symbol.path)?;
         let importer = self.files.source(importer)?;

@@ -16,13 +16,13 @@ use crate::placeholders::{missing_body, says_unimplemented};
 /// The model is shown about this much code above the stub, and as much below it.
 const CONTEXT_BYTES: usize = 1200;
 const BODY_TOKENS: usize = 260;
-/// With tests to judge it, the likeliest body is tried alone in the first round.
+/// If there are tests to check the body, the first round samples only one.
 const FIRST_SAMPLES_WITH_TESTS: usize = 1;
-/// Without tests, the first round has a few bodies, so that they can agree.
+/// Without tests, the first round samples several bodies, so that agreement between them can guide the ranking.
 const FIRST_SAMPLES_WITHOUT_TESTS: usize = 4;
 /// The model writes this many bodies in each later round.
 const SAMPLES: usize = 16;
-const MOST_ROUNDS: u32 = 30;
+const MAX_ROUNDS: u32 = 30;
 
 impl Place {
     /// Whether the place is a function without a body, and one that `request` names.
@@ -93,7 +93,7 @@ impl Guide<'_, '_> {
         };
         let failing_tests = self.tests_failing_in(stub)?;
         let mut search = StubSearch { stub, function: heading..body.end, blank, failing_tests, seen: HashSet::new() };
-        let offer = self.run_rounds(MOST_ROUNDS, |guide, round| guide.stub_round(&mut search, round))?;
+        let offer = self.run_rounds(MAX_ROUNDS, |guide, round| guide.stub_round(&mut search, round))?;
         offer.ok_or_else(|| self.all_rejected(&stub.region))
     }
 
@@ -119,7 +119,7 @@ impl Guide<'_, '_> {
     /// Returns the tests that fail now, either inside `stub` or with its name in their output.
     fn tests_failing_in(&mut self, stub: &Place) -> GuideResult<Vec<TestId>> {
         let Region { path, lines, name, .. } = &stub.region;
-        // A change that only adds a blank line selects the tests that the file affects.
+        // Tests are selected by the files that a change touches, so make a dummy change that adds a blank line.
         let touch = Patch::from([(path.clone(), format!("{}\n", stub.source.text))]);
         let changes = self.files.changes(&touch).unwrap_or_default();
         let is_due_to_stub = |failure: &Failure| {

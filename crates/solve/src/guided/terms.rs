@@ -2,7 +2,7 @@
 
 use kinglet_index::name_parts;
 
-/// Two words count as forms of one if they agree in this many letters.
+/// Two words count as forms of the same word if they share a prefix of this many letters.
 const STEM_LETTERS: usize = 5;
 
 /// Returns those of `terms` that `text` has in some form, such as a plural or a part of a longer name.

@@ -13,12 +13,12 @@ use crate::verify::{Change, Suites, affected_tests, is_prose, test_ids};
 
 /// A quick run with a change may take this many times as long as the one without it.
 const TIMEOUT_FACTOR: u32 = 3;
-/// Is added to that timeout, so that a very quick suite does not seem to hang on a busy machine.
+/// Added to the scaled timeout, so that a very fast suite is not mistaken for hung on a busy machine.
 const TIMEOUT_SLACK: Duration = Duration::from_secs(5);
 /// The user is told of at most this many reasons for which candidates were rejected.
-const MOST_REPORTED_REASONS: usize = 4;
+const MAX_REPORTED_REASONS: usize = 4;
 
-/// The tests that a request's candidates face.
+/// Tests one request's candidates, and counts the reasons for rejecting them.
 pub struct CandidateTester<'g, 'w> {
     workspace: &'w Workspace,
     suites: Suites<'g, 'w>,
@@ -45,7 +45,7 @@ pub struct QuickRuns {
 }
 
 impl QuickRuns {
-    /// Says what the change broke, in the words of a reason to reject it.
+    /// Describes what the change broke, if anything, phrased as a reason for [`CandidateTester::reject`].
     pub fn breakage(&self) -> Option<String> {
         let Self { before, after } = self;
         if !before.finished() {
@@ -74,7 +74,7 @@ impl<'g, 'w> CandidateTester<'g, 'w> {
         Self { workspace, suites, baselines: BTreeMap::new(), rejections: BTreeMap::new() }
     }
 
-    /// Counts one more rejected candidate. `why` reads on from a count, as in "3 did not parse".
+    /// Counts one more rejected candidate. `why` is printed after the count, as in "3 did not parse".
     pub(super) fn reject(&mut self, why: impl Into<String>) {
         *self.rejections.entry(why.into()).or_default() += 1;
     }
@@ -86,11 +86,11 @@ impl<'g, 'w> CandidateTester<'g, 'w> {
         }
         let mut reasons: Vec<_> = self.rejections.iter().collect();
         reasons.sort_by_key(|(_, count)| Reverse(**count));
-        reasons.truncate(MOST_REPORTED_REASONS);
+        reasons.truncate(MAX_REPORTED_REASONS);
         reasons.iter().map(|(why, count)| format!("{count} {why}")).collect::<Vec<_>>().join(", ")
     }
 
-    /// Returns what fails already, of the tests that `changes` affect. Unlike a quick run, this keeps their tracebacks.
+    /// Runs the tests that `changes` affect on the unchanged project, and returns their failures with full tracebacks.
     pub(super) fn existing_failures(
         &mut self,
         changes: &ChangeSet,
@@ -108,7 +108,7 @@ impl<'g, 'w> CandidateTester<'g, 'w> {
         let affected = affected_tests(self.workspace, changes)?;
         let Some((tester, timeout)) = nearest_tester(&mut self.suites, changes) else { return Ok(None) };
         let old_tests = test_ids(tester, affected.iter().filter(|path| path.under(self.workspace.root()).exists()));
-        // With only new files to run, there is nothing to compare but the whole suite.
+        // New test files cannot run in the baseline. If all the affected ones are new, both runs use the whole suite.
         let tests = if old_tests.is_empty() { Vec::new() } else { test_ids(tester, &affected) };
 
         let key = BaselineKey { folder: tester.folder().clone(), command: tester.command(), tests: old_tests };

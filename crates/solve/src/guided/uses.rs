@@ -7,7 +7,7 @@ use super::{Guide, GuideResult};
 use crate::edit::names::contains_word;
 
 /// At most this many users of a symbol are listed, and the rest are counted.
-const MOST_LISTED_USERS: usize = 40;
+const MAX_LISTED_USERS: usize = 40;
 
 impl Guide<'_, '_> {
     /// Lists the code that uses each symbol called `name`, as text for the user.
@@ -17,12 +17,12 @@ impl Guide<'_, '_> {
             let users = self.users_of(&symbol)?;
             let ending = if users.is_empty() { "nowhere in the project." } else { "in:" };
             lines.push(format!("{symbol} is used {ending}"));
-            for user in users.iter().take(MOST_LISTED_USERS) {
+            for user in users.iter().take(MAX_LISTED_USERS) {
                 let note = if user.is_test { " (a test)" } else { "" };
                 lines.push(format!("  {}{note}", self.at_first_use(user, &symbol.name)?));
             }
-            if users.len() > MOST_LISTED_USERS {
-                lines.push(format!("  and {} more", users.len() - MOST_LISTED_USERS));
+            if users.len() > MAX_LISTED_USERS {
+                lines.push(format!("  and {} more", users.len() - MAX_LISTED_USERS));
             }
         }
         Ok(lines.join("\n"))

@@ -1,5 +1,5 @@
-//! Matches the values in a request with the settings that it describes. This gives drafts that need no model, and
-//! tells when an edit does no more than replace one value.
+//! Matches the values in a request to the settings that it describes. This produces drafts without using the model, and
+//! detects edits that only replace one value.
 
 use kinglet_lang::{Span, WordKind, line_start, words};
 use lazy_regex::{Lazy, Regex, lazy_regex};
@@ -12,11 +12,11 @@ use crate::edit::names::contains_word;
 use crate::edit::{Edit, changed_words};
 
 /// At most this many settings of one place each get a draft with the request's value.
-const MOST_SUBSTITUTIONS: usize = 6;
+const MAX_SUBSTITUTIONS: usize = 6;
 /// The prior, in nats, of a draft in which the program has put the value.
 const SUBSTITUTION_PRIOR: f32 = -1.5;
 
-/// Matches what comes before a value that is given a name, and captures that name.
+/// Matches the text before a setting's value, such as `name = ` or `"name": `, and captures the name.
 static SETTING: Lazy<Regex> = lazy_regex!(r#"([\w-]+)["']?(?:: ?[\w&]+ ?= ?|: ?| ?= ?)["']?$"#);
 
 /// The replacement of one number or string by another. Strings are without their quotation marks.
@@ -68,11 +68,11 @@ impl Request {
         if highest == 0 {
             return Vec::new();
         }
-        let best = edits.iter().filter(|edit| relevance(edit) == highest).take(MOST_SUBSTITUTIONS);
+        let best = edits.iter().filter(|edit| relevance(edit) == highest).take(MAX_SUBSTITUTIONS);
         best.filter_map(|edit| edit.apply(code)).map(|code| CodeDraft { code, prior: SUBSTITUTION_PRIOR }).collect()
     }
 
-    /// Returns the old value and the new, if all that turns `old` into `new` is a value that the request gives.
+    /// Returns the change if `old` and `new` differ in only one value, and the new value appears in the request.
     pub(super) fn value_change(&self, old: &str, new: &str) -> Option<ValueChange> {
         let change = changed_number(old, new).or_else(|| changed_string(old, new))?;
         self.has_word(&change.new).then_some(change)
