@@ -1,8 +1,11 @@
-//! Repair and guided mode: find the place, propose small edits, and let the tests decide.
+//! Repair and guided mode: locate the code to change, propose small edits, and let the tests decide.
 //!
-//! A repair gathers `evidence`, ranks the definitions in `locate`, and runs one `search` in which the
-//! modules of `propose` offer candidates and `verify` judges them. Nothing here asks the user or
-//! changes their files. A search returns a proposal, or what it learned.
+//! A repair gathers `evidence` about the failing tests, ranks the suspect definitions in `locate`, and runs one
+//! `search`, in which the modules of `propose` offer candidate edits and `verify` tests them. The failing tests that a
+//! repair sets out to fix are called the chosen tests. Guided mode, in `guided`, starts from a user's request.
+//!
+//! Nothing here prompts the user or changes their files. A search returns a proposed patch, or what it learned about
+//! the fault.
 
 mod edit;
 mod error;

@@ -3,7 +3,7 @@
 use kinglet_base::ProjectPath;
 use kinglet_lang::{Definition, DefinitionKind, Language, Span, Syntax, line_number};
 
-/// Code that has one of these, in any letter case, says that it is not written yet.
+/// Code that contains one of these, in any letter case, is marked as unimplemented.
 const UNIMPLEMENTED_MARKERS: [&str; 6] =
     ["notimplemented", "not implemented", "todo!(", "unimplemented", "todo\"", "todo'"];
 /// A comment that begins with one of these, in any letter case, stands in for code.

@@ -10,9 +10,9 @@ use std::rc::Rc;
 /// A file with more bytes than this is data, or is generated.
 pub const LARGEST_SOURCE: u64 = 1 << 20;
 /// A file with a longer line than this is minified or generated.
-const LONGEST_LINE: usize = 5000;
+const MAX_LINE_BYTES: usize = 5000;
 /// A repair reads at most this many bytes of code in all.
-const MOST_SOURCE_BYTES: u64 = 64 << 20;
+const MAX_SOURCE_BYTES: u64 = 64 << 20;
 /// Tests read files with these extensions, but are not written in them.
 const DATA_EXTENSIONS: [&str; 19] = [
     "", "md", "txt", "rst", "json", "toml", "yaml", "yml", "lock", "ini", "cfg", "csv", "tsv", "xml", "html", "css",
@@ -60,7 +60,8 @@ impl SourceFile {
         self.definitions.iter().any(|definition| definition.is_test && definition.span.contains(&offset))
     }
 
-    /// Marks the tests in a file whose name does not give it away, if it defines one of the failing ones.
+    /// If the file defines a failing test, marks that test's class and every `test*` definition as test code. This
+    /// catches test files whose path does not look like that of a test.
     fn mark_tests(&mut self, failing_names: &HashSet<String>) {
         let failing = self.definitions.iter().filter(|definition| failing_names.contains(&definition.name));
         let owners: Vec<_> = failing.map(|test| test.owner.clone()).collect();
@@ -102,8 +103,10 @@ struct ProjectFile {
 }
 
 impl Project {
-    /// Reads the code in known languages, and in any other that the tests are written in. What is in
-    /// `folder` must fit the size limit, and the rest is read as far as it fits.
+    /// Reads the files in known languages, and in any other language that the tests are written in.
+    ///
+    /// Files in `folder` are read first, and it is an error if they exceed [`MAX_SOURCE_BYTES`]. The other files are
+    /// read until that limit is reached.
     pub fn read(workspace: &Workspace, folder: &ProjectPath, failures: &[Failure]) -> Result<Self, WorkspaceError> {
         let mut paths = code_files(workspace.files()?, failures);
         paths.sort_by_key(|path| path.within(folder).is_none());
@@ -117,7 +120,7 @@ impl Project {
                 continue;
             }
             total_bytes += size;
-            if total_bytes > MOST_SOURCE_BYTES {
+            if total_bytes > MAX_SOURCE_BYTES {
                 if path.within(folder).is_some() {
                     return Err(WorkspaceError::TooLarge("64 MiB of source code".to_owned()));
                 }
@@ -169,11 +172,11 @@ impl Project {
 /// Reads a file, unless it is unreadable, is not text, or looks minified.
 fn read_handwritten(workspace: &Workspace, path: &ProjectPath) -> Option<Text> {
     let bytes = workspace.read(path).ok().flatten()?;
-    Text::new(bytes).filter(|text| text.view().lines().all(|line| line.len() <= LONGEST_LINE))
+    Text::new(bytes).filter(|text| text.view().lines().all(|line| line.len() <= MAX_LINE_BYTES))
 }
 
-/// Returns the names of the failing tests' functions. Only names that a runner would take for tests count, since a
-/// doctest is named after the code itself.
+/// Returns the names of the failing tests' functions. Only names that start with `test` count, because a doctest is
+/// named after the function that it tests, and that function must not be mistaken for test code.
 fn test_function_names(failures: &[Failure]) -> HashSet<String> {
     let names = failures.iter().filter_map(|failure| failure.id.name()?.rsplit('.').next());
     names.filter(|name| name.starts_with("test") && *name != "test").map(str::to_owned).collect()

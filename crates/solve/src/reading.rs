@@ -1,5 +1,7 @@
-//! Code that the model has read as if it were writing it, and the forks in it: places where the model
-//! would have written another token.
+//! Scores existing code with the model, token by token, and turns the model's disagreements into edits.
+//!
+//! A fork is a position at which the model would have written a different token. A branch is the text that the model
+//! generates when it continues from that token.
 
 use kinglet_base::{Cancel, indentation};
 use kinglet_lang::{Span, line_end, line_start};
@@ -9,7 +11,8 @@ use std::rc::Rc;
 use crate::edit::{Edit, first_difference};
 use crate::project::SourceFile;
 
-/// A line that costs the model this many more nats is taken to be `e` times less likely to be right.
+/// The weight of a branch falls by a factor of `e` for every this many nats (natural-log units) of its negative
+/// log-probability.
 const FLUENCY_SCALE: f32 = 12.0;
 
 /// Weighs the edit in which a fork's token replaces the rest of the word as well as the written token.
@@ -38,7 +41,7 @@ pub struct Reading {
     pub scores: Vec<ScoredToken>,
 }
 
-/// A fork, with how much is expected of it.
+/// A fork, with an estimate of how likely it is to lead to a fix.
 pub struct RankedFork {
     /// The position and the token from which the model can write a branch.
     pub fork: Fork,
@@ -73,7 +76,7 @@ impl Reading {
         text.get(self.span.start..end).unwrap_or_default().to_owned()
     }
 
-    /// Returns the edits that put the fork's token in and need no more of the model, each with its weight.
+    /// Returns the weighted edits that use only the fork's token, and so need no further call to the model.
     pub fn swaps(&self, fork: &RankedFork) -> Vec<(f32, Edit)> {
         let text = &self.source.text;
         let Span { start, end } = fork.span;
@@ -100,7 +103,7 @@ impl Reading {
         placements.into_iter().map(|(weight, edit)| (fork.share * weight * fluency, edit)).collect()
     }
 
-    /// Lists the ways to put `new` in at a fork, each with the weight of its kind.
+    /// Lists the edits that could place `new` at a fork, each with the weight for that kind of placement.
     fn placements(&self, fork: &RankedFork, new: &str) -> Vec<(f32, Edit)> {
         let text = &self.source.text;
         let start = fork.span.start;
@@ -128,7 +131,8 @@ impl Reading {
     }
 }
 
-/// Inserts a line that begins as the line at `offset` does and goes on with `new`. A brace that it opens is closed.
+/// Inserts a line above the one at `offset`, made of that line's text up to `offset` followed by `new`. If
+/// `opens_brace` is set, a line with a closing brace is added too.
 fn insert_above(text: &str, offset: usize, new: &str, opens_brace: bool) -> Edit {
     let line = line_start(text, offset);
     let closing = if opens_brace { format!("\n{}}}", indentation(&text[line..])) } else { String::new() };

@@ -18,12 +18,12 @@ use crate::search::{ChosenPatch, Deadline, Doubt, RepairProgress, RepairSearch};
 use crate::site::Site;
 use crate::verify::{Harness, Verified, Verifier};
 
-/// If the tests load none of this many suspect files, they are not running this code.
-const MOST_FILES_CHECKED: usize = 5;
+/// How many suspect files are checked for being loaded by the tests. If none is, the repair ends with an error.
+const MAX_FILES_CHECKED: usize = 5;
 /// How many places a diagnosis names.
-const MOST_PLACES: usize = 3;
+const MAX_PLACES: usize = 3;
 /// Once time is up, this many more patches may go through the whole suite.
-const MOST_LATE_CONFIRMATIONS: usize = 3;
+const MAX_LATE_CONFIRMATIONS: usize = 3;
 
 /// What came of a search.
 #[derive(Debug)]
@@ -45,7 +45,7 @@ pub struct Proposal {
     pub verified: Verified,
     /// How many other patches made the chosen tests pass.
     pub rivals: usize,
-    /// Why the patch should not be applied unasked, though the tests pass.
+    /// The reason, if any, not to apply the patch without asking the user, even though the tests pass.
     pub doubt: Option<Doubt>,
 }
 
@@ -67,7 +67,8 @@ pub struct Repair<'a, 'w> {
 }
 
 impl<'a, 'w> Repair<'a, 'w> {
-    /// Does all that comes before the search. `before` is a run of the whole suite, if there has been one.
+    /// Reads the project, sets flaky tests aside and measures coverage. `before` is a run of the whole suite on the
+    /// unchanged project, if there has been one.
     pub fn prepare(
         workspace: &Workspace,
         tester: &'a mut Tester<'w>,
@@ -158,7 +159,7 @@ impl<'a, 'w> Repair<'a, 'w> {
         let suspects = locate(&evidence, &self.clues);
         let mut seen = BTreeSet::new();
         let paths = suspects.iter().map(|suspect| &suspect.source.path).filter(|path| seen.insert(*path));
-        for path in paths.take(MOST_FILES_CHECKED) {
+        for path in paths.take(MAX_FILES_CHECKED) {
             if self.verifier.loads(path, evidence.spectrum.ran(path), cancel)? {
                 return Ok(());
             }
@@ -186,12 +187,12 @@ impl<'a, 'w> Repair<'a, 'w> {
         let deadline = Deadline::new(cancel, time);
         let mut search = RepairSearch::new(&mut self.verifier, &self.clues, model, on_progress);
         let proposal = find_proposal(&mut search, &deadline, cancel)?;
-        let places = search.leads.sites().into_iter().take(MOST_PLACES).map(place).collect();
+        let places = search.leads.sites().into_iter().take(MAX_PLACES).map(place).collect();
         Ok(RepairOutcome { proposal, tried: search.leads.tried(), places, model_failure: search.model_failure })
     }
 }
 
-/// Searches and confirms by turns until the whole suite accepts a patch. Falls back on a partial fix.
+/// Alternates between searching and confirming until the whole suite accepts a patch. Falls back on a partial fix.
 fn find_proposal(
     search: &mut RepairSearch,
     deadline: &Deadline,
@@ -205,7 +206,7 @@ fn find_proposal(
             ended => ended?,
         }
         let Some(fix) = search.take_fix(cancel)? else { break };
-        if late_confirmations > MOST_LATE_CONFIRMATIONS {
+        if late_confirmations > MAX_LATE_CONFIRMATIONS {
             break;
         }
         if let Some(proposal) = confirm(search, fix, cancel)? {
@@ -225,8 +226,8 @@ fn confirm(search: &mut RepairSearch, chosen: ChosenPatch, cancel: &Cancel) -> R
     Ok(verified.map(|verified| Proposal { verified, rivals: chosen.rivals, doubt: chosen.doubt }))
 }
 
-/// Whether two failures are raised at the same line of code or, if both are raised in tests, in the same file.
-/// This stands in for coverage where that cannot tell their causes apart.
+/// Whether two failures are raised at the same line of code or, if both are raised in tests, in the same file. Failures
+/// are grouped by this when coverage cannot tell their causes apart.
 fn have_same_origin(first: &Failure, second: &Failure) -> bool {
     match (frame_in_code(first), frame_in_code(second)) {
         (None, None) => first.id.file() == second.id.file(),

@@ -1,4 +1,4 @@
-//! One suspect definition, with all that the search has learned about each part of it.
+//! A site is one suspect definition, together with everything that the search has learned about its lines and tokens.
 
 use kinglet_base::indentation;
 use kinglet_lang::{
@@ -15,11 +15,12 @@ use crate::evidence::{Clues, FaultEvidence};
 use crate::locate::{Suspect, lines_run};
 use crate::project::SourceFile;
 
-/// A surprise of more nats than this says no more about a fault.
-const MOST_SURPRISE: f32 = 8.0;
+/// The cap on a token's surprise, which is its negative log-probability under the model, in nats (natural-log units). A
+/// higher surprise is no stronger evidence of a fault.
+const MAX_SURPRISE: f32 = 8.0;
 /// A surprise of this many nats makes a token `e` times as suspect.
 const SURPRISE_SCALE: f32 = 3.0;
-/// The weight of a line that every test runs. A line that only failing tests run has 1 more.
+/// The base weight of a line that a failing test runs. The line's Ochiai score, from 0 to 1, is added to it.
 const COMMON_LINE_WEIGHT: f32 = 0.3;
 /// The weight of a line that did not run before an earlier edit, but may now.
 const PERHAPS_RUN_WEIGHT: f32 = 0.3;
@@ -27,9 +28,9 @@ const PERHAPS_RUN_WEIGHT: f32 = 0.3;
 const MARKED_BOOST: f32 = 3.0;
 /// Multiplies the suspicion on a statement where an experiment made the test pass.
 const FINDING_BOOST: f32 = 4.0;
-/// Multiplies the suspicion on a line under a comment, since its author thought about it.
+/// Multiplies the suspicion on a line under a comment. Such a line is more likely to be deliberate.
 const COMMENTED_FACTOR: f32 = 0.5;
-/// One step of indentation, for a site that shows none of its own.
+/// One level of indentation, used when it cannot be inferred from the site's code.
 const DEFAULT_INDENT: &str = "    ";
 
 /// A definition in which candidates are tried.
@@ -43,25 +44,28 @@ pub struct Site {
     pub anatomy: Anatomy,
     /// The start of each line that the first failure's traceback passes through, innermost first.
     pub traceback: Vec<usize>,
-    /// How many of the project's frames lie further in than the site's; `None` if the traceback misses the site.
+    /// The site's position in the first failure's traceback, where 0 is the project's innermost frame. `None` if the
+    /// site is not in that traceback.
     pub depth: Option<usize>,
-    /// What the model made of each token that it has read. The spans are in the source's text.
+    /// The model's score for each token that it has read. The spans are in the source's text.
     pub scores: Vec<ScoredToken>,
     /// The changes here that made a failing test pass without being a fix.
     pub findings: Vec<SiteFinding>,
     /// The values that were in scope as the failing test last reached each statement.
     pub snapshots: Vec<ValueSnapshot>,
-    /// How many uses of variables are on lines that the failing tests may run. In a long function that is a small part.
+    /// How many uses of variables are on lines that the failing tests may run. In a long function, this can be far
+    /// fewer than the total.
     pub names_run: usize,
     /// Lines in any traceback, and lines changed since the last commit.
     marked: Vec<Span>,
-    /// The Ochiai score of each line that ran, by the line's start; `None` if that is not known.
+    /// The Ochiai score (see [`crate::evidence::LineScore`]) of each line that ran, keyed by the offset of the line's
+    /// start. `None` if coverage is unknown.
     ochiai: Option<BTreeMap<usize, f32>>,
     /// False once an earlier edit may have led the tests into lines that were not seen to run.
     is_coverage_exact: bool,
 }
 
-/// A change that is no fix, but with which the failing test passes.
+/// A change that makes the failing test pass but is not a fix. It is evidence of where the fault is.
 #[derive(Debug, Clone)]
 pub struct SiteFinding {
     pub span: Span,
@@ -273,7 +277,7 @@ impl Site {
         if !is_optional || self.text().contains(";\n") { terminator } else { "" }
     }
 
-    /// Takes the semicolons out of an edit if the file has none, since a model writes them regardless.
+    /// Removes line-ending semicolons from an edit if the file is written without them. Models add them regardless.
     pub fn match_semicolon_style(&self, edit: Edit) -> Edit {
         if self.terminator() == self.templates().terminator {
             return edit;
@@ -319,7 +323,8 @@ impl Site {
     fn coverage_weight(&self, line: usize, statement: Option<&Span>) -> f32 {
         let Some(scores) = &self.ochiai else { return 1.0 };
         let Some(statement) = statement else { return 1.0 };
-        // Not every line of a statement is reported, so a line may go by the first of its statement that is.
+        // Coverage does not report every line of a multi-line statement, so an unreported line takes the score of the
+        // statement's first reported line.
         let by_statement = || scores.range(line_start(self.text(), statement.start)..statement.end).next();
         match scores.get(&line).or_else(|| by_statement().map(|(_, ochiai)| ochiai)) {
             Some(ochiai) => COMMON_LINE_WEIGHT + ochiai,
@@ -336,7 +341,7 @@ impl Site {
     /// Returns the model's greatest surprise at any token of `span`, in nats.
     fn surprise(&self, span: &Span) -> f32 {
         let tokens = self.scores.iter().filter(|token| token.span.start < span.end && span.start < token.span.end);
-        tokens.map(|token| -token.logprob).fold(0.0, f32::max).min(MOST_SURPRISE)
+        tokens.map(|token| -token.logprob).fold(0.0, f32::max).min(MAX_SURPRISE)
     }
 
     /// Returns the statements that open a line and that the failing tests may reach, each with its suspicion,

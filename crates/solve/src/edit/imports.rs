@@ -8,13 +8,13 @@ use super::names::{contains_word, standard_module, word_starts};
 use crate::project::SourceFile;
 
 /// A shebang, a package clause or the like is looked for in this many lines at the top of a file.
-const MOST_HEADING_LINES: usize = 40;
+const MAX_HEADING_LINES: usize = 40;
 /// Lines that start with one of these must stay above the imports.
 const HEADING_PREFIXES: [&str; 4] = ["#!", "//!", "'use strict'", "\"use strict\""];
 const DOCSTRING_QUOTES: &str = "\"\"\"";
 
-/// Returns the statement with which `importer` gets at `name`, from the project or else from the standard library.
-/// `edited` is the importer's text with the use of that name.
+/// Returns the statement that imports `name` into `importer`, from the project or else from the standard library.
+/// `edited` is the importer's text after the edit that uses the name.
 pub fn import_of(name: &str, importer: &SourceFile, edited: &str, sources: &[Rc<SourceFile>]) -> Option<String> {
     let others = sources.iter().filter(|home| home.path != importer.path && !home.path.is_test());
     let from_project =
@@ -30,7 +30,7 @@ fn defines(source: &SourceFile, name: &str) -> bool {
 /// Returns the statement with which `text` gets `name` from the standard library, if that has it.
 pub fn standard_import(language: Language, text: &str, name: &str) -> Option<String> {
     let module = standard_module(language.family(), name)?;
-    // A variable may well have a module's name.
+    // A variable may share a module's name, so import the module only if the text has `name.`.
     if module.is_empty() && !text.contains(&format!("{name}.")) {
         return None;
     }
@@ -134,7 +134,7 @@ fn module_path(path: &ProjectPath) -> Vec<&str> {
     parts
 }
 
-/// Returns the way from the folder of one file to that of another, such as `.` or `../lib`.
+/// Returns the relative path from the folder of one file to that of another, such as `.` or `../lib`.
 fn relative_folder(from: &ProjectPath, to: &ProjectPath) -> String {
     let from = folders(from);
     let to = folders(to);
@@ -207,7 +207,7 @@ pub fn after_heading(language: Language, text: &str) -> usize {
     {
         return line_end(text, length + DOCSTRING_QUOTES.len());
     }
-    let line_ends = text.match_indices('\n').map(|(end, _)| end).take(MOST_HEADING_LINES);
+    let line_ends = text.match_indices('\n').map(|(end, _)| end).take(MAX_HEADING_LINES);
     line_ends.filter(|&end| is_heading(&text[line_start(text, end)..end])).last().unwrap_or(0)
 }
 
@@ -223,7 +223,8 @@ pub fn without_unused_imports(language: Language, old: &str, mut new: String) ->
     for (span, imports) in statements.into_iter().rev() {
         let line = line_start(&new, span.start)..(line_end(&new, span.end) + 1).min(new.len());
         let [import] = &imports[..] else { continue };
-        // These are not names, so their uses cannot be counted.
+        // The uses of `*` and `_` cannot be counted, and an import that shares its line cannot be removed with the
+        // line.
         if ["*", "_"].contains(&import.local.as_str()) || !is_alone(&new, &span) {
             continue;
         }

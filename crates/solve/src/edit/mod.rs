@@ -80,7 +80,7 @@ pub fn difference(old: &str, new: &str) -> Option<Edit> {
     Edit::joined(old, &hunks(old, new))
 }
 
-/// Maps each line of `new` to the line of `old` that it is, or that it stands in for. Both count from 1.
+/// Maps each line of `new` to the line of `old` that it equals or replaces. Both count from 1.
 pub fn line_origins(old: &str, new: &str) -> BTreeMap<usize, usize> {
     let old: Vec<_> = old.lines().collect();
     let new: Vec<_> = new.lines().collect();

@@ -56,7 +56,7 @@ pub fn unresolved(language: Language, text: &str) -> BTreeSet<String> {
     let mut locals = HashSet::new();
     let mut missing = BTreeSet::new();
     for used in mentions.iter().filter(|mention| mention.role == MentionRole::Use && !mention.is_member) {
-        // A comprehension binds its name later on the line than it uses it.
+        // A comprehension uses its variable before binding it, so take in all bindings up to the end of the line.
         let end = line_end(text, used.span.start);
         while let Some(binding) = later_bindings.next_if(|binding| binding.span.start < end) {
             locals.insert((scope_of(binding), name_of(binding)));

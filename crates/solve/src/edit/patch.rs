@@ -1,4 +1,4 @@
-//! Edits to several files at once, and what they make of a project.
+//! Edits to several files at once, and their conversion to patched sources or to changes on disk.
 
 use kinglet_base::{ChangeSet, FileChange, ProjectPath};
 use std::collections::BTreeMap;

@@ -1,4 +1,4 @@
-//! Which lines the failing tests run, and how far those lines are peculiar to them.
+//! Which lines the failing tests run, and how specific those lines are to the failing tests.
 //!
 //! This is spectrum-based fault localisation, with Ochiai's measure.
 
@@ -7,7 +7,7 @@ use kinglet_runner::{TestId, Trace};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-/// Counts say nothing of order, so where only they are known every line is taken to run midway.
+/// The lateness of every line when only hit counts are known, since those say nothing about order.
 const UNKNOWN_LATENESS: f32 = 0.5;
 
 /// How often each line ran, by file. A file that was measured is there even if nothing in it ran.
@@ -20,19 +20,19 @@ pub enum Coverage {
     /// Nothing could be measured.
     #[default]
     Unknown,
-    /// A tracer has told the tests apart, in every Python file.
+    /// A tracer recorded the lines that each test ran, in every Python file.
     ByTest(Vec<Trace>),
-    /// Probes have counted in a run of the failing tests, and in one of those and their neighbours.
-    /// Only the lines that `first` runs are kept.
+    /// Probes counted the hits per line in one run of the failing tests (`failing`), and in one that also had their
+    /// neighbours (`all`). `failing` keeps only the lines that the test `first` runs.
     ByRun { first: TestId, failing: LineCounts, all: LineCounts },
 }
 
-/// What speaks against one line that a failing test runs.
+/// How suspect a line is, given that a failing test runs it.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct LineScore {
     /// Ochiai's measure, from 0 to 1. It is 1 if every failing test runs the line and no other does.
     pub ochiai: f32,
-    /// How late in a failing test the line last ran, from 0 to 1. Setting up comes early, and the fault late.
+    /// How late in a failing test the line last ran, from 0 to 1. Setup code tends to run early, and faulty code late.
     pub lateness: f32,
 }
 

@@ -11,9 +11,9 @@ use crate::edit::changed_words;
 pub enum Effect {
     /// It fails just as before.
     None,
-    /// It fails the same check with other values, so the edited code has a say in them.
+    /// It fails the same check with different values, so the edited code influences those values.
     OtherValues,
-    /// It fails somewhere else or in another way, as it does after most nonsense.
+    /// It fails somewhere else or in another way, which is the usual result of a wrong edit.
     OtherFailure,
 }
 
@@ -46,7 +46,8 @@ fn test_frames(failure: &Failure) -> impl Iterator<Item = &Frame> {
     failure.frames.iter().rev().filter(|frame| frame.path.is_test())
 }
 
-/// Whether a test that fails at the same line is nearer to passing: its values are more alike, or its error is another.
+/// Whether a test that fails at the same line is nearer to passing: the compared values are more alike or, if it
+/// compared none before, its error has changed.
 pub fn is_nearer(before: &Failure, after: &Failure) -> bool {
     match (compared(&before.detail), compared(&after.detail)) {
         (Some(before), Some(after)) => distance(&after) < distance(&before),

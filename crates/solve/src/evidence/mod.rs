@@ -21,8 +21,8 @@ use std::rc::Rc;
 
 use crate::project::SourceFile;
 
-/// With more failures than this, further ones seldom say anything new.
-const MOST_SYMPTOMS: usize = 8;
+/// How many failures are analysed. Further ones seldom add information.
+const MAX_SYMPTOMS: usize = 8;
 
 /// What the caller knows about where the fault is.
 #[derive(Debug, Default)]
@@ -41,14 +41,14 @@ pub struct FaultEvidence {
     /// A symptom for each of the first failures. There is always at least one.
     pub symptoms: Vec<Symptom>,
     pub spectrum: Spectrum,
-    /// The code of every failing test, by which a patch is known to copy its values.
+    /// The code of every failing test, used to detect patches that copy values from the tests.
     pub tests: String,
 }
 
 impl FaultEvidence {
     /// Reads the symptoms of `failures`, which must not be empty.
     pub fn new(sources: Vec<Rc<SourceFile>>, failures: &[Failure], spectrum: Spectrum) -> Self {
-        let symptoms = failures.iter().take(MOST_SYMPTOMS).map(|failure| Symptom::read(failure, &sources)).collect();
+        let symptoms = failures.iter().take(MAX_SYMPTOMS).map(|failure| Symptom::read(failure, &sources)).collect();
         let mut tests: Vec<_> = failures.iter().filter_map(|failure| test_code(failure, &sources)).collect();
         tests.dedup();
         let tests = tests.join("\n");

@@ -21,7 +21,7 @@ pub fn exception(detail: &str) -> Exception<'_> {
         let (_, [message, class]) = found.extract();
         return Exception { class, message };
     }
-    // Node's TAP gives the two apart.
+    // Node's TAP output gives the class and the message in separate fields.
     let class = regex_captures!(r"(?m)^ *name: '(\w+)'$", detail).map_or("", |(_, class)| class);
     let message = regex_captures!(r"(?m)^ *error: (?:\|-\n *)?(.+)$", detail).map(|(_, message)| message);
     let last_line = detail.lines().map(str::trim).rfind(|line| !line.is_empty());
@@ -33,7 +33,7 @@ pub fn compared(detail: &str) -> Option<[String; 2]> {
     unmatched_message(detail).or_else(|| unequal_values(detail))
 }
 
-/// Finds the message that a test demanded of an exception, and the one that came.
+/// Finds the message that a test expected of an exception, and the actual message.
 fn unmatched_message(detail: &str) -> Option<[String; 2]> {
     let by_pytest =
         regex_captures!(r#"(?m)^E +(?:Expected r|R)egex: (['"].+['"])\nE +(?:Input|Actual message): (.+)$"#, detail);

@@ -65,7 +65,7 @@ fn new_lines(heading: &str) -> Option<Range<usize>> {
     let new = heading.strip_prefix("@@ ")?.split(' ').nth(1)?;
     let (first, count) = new.split_once(',').unwrap_or((new, "1"));
     let count: usize = count.parse().ok()?;
-    // Git names the line before a removal.
+    // For a pure removal, Git gives the number of the line before it, so add 1 to get the line after.
     let first = first.parse::<usize>().ok()? + usize::from(count == 0);
     Some(first..first + count)
 }

@@ -10,7 +10,7 @@ use super::output::{compared, exception, matching_text};
 use crate::listing::last_lines;
 use crate::project::SourceFile;
 
-/// An excerpt has as much of a test as a small model reads in a few seconds.
+/// The size limit of a test excerpt, chosen so that a small model reads it in a few seconds.
 const EXCERPT_BYTES: usize = 500;
 
 /// What can be read from one failure and from its test's code.
@@ -67,7 +67,8 @@ impl Symptom {
         let Some((innermost, outer)) = around.split_last() else { return };
         self.statement = text[innermost.clone()].to_owned();
 
-        // The demand is in the statement itself, or in the first line of a block around it, such as `with raises(..):`.
+        // The expectation is in the statement itself, or in the header of an enclosing block such as `with
+        // raises(..):`.
         let templates = test.source.language.templates();
         let headings = outer.iter().rev().map(|span| text[span.clone()].split(":\n").next().unwrap_or_default());
         let mut places = std::iter::once(&text[innermost.clone()]).chain(headings);

@@ -1,7 +1,7 @@
-//! Which definitions a test leads to, going by the names that each one uses.
+//! Finds the definitions that a test may reach, by following the names that each definition uses.
 //!
-//! It needs no run, so it works in any language, and it reaches what coverage cannot: constants, tables,
-//! and functions that should have been called.
+//! This needs no test run, so it works in any language. It also finds what coverage cannot: constants, tables, and
+//! functions that should have been called.
 
 use kinglet_lang::{Definition, WordKind, line_end, line_offset, words};
 use kinglet_runner::{Failure, Frame};
@@ -14,21 +14,21 @@ use crate::project::SourceFile;
 /// The share of its weight that a definition passes to those that it names.
 const FLOW: f32 = 0.6;
 /// A weight no greater than this is not passed on.
-const LEAST_WEIGHT: f32 = 0.01;
+const MIN_WEIGHT: f32 = 0.01;
 /// The innermost frame of a traceback has this much weight beyond 1, the next frame half as much, and so on.
 const INNERMOST_FRAME_BONUS: f32 = 2.0;
 /// The weight of a name that a test uses before its failing line. One on that line has a weight of 1.
 const BEFORE_FAILURE_WEIGHT: f32 = 0.8;
-/// The weight of a name that a test uses after its failing line, where it never got.
+/// The weight of a name that a test uses after its failing line, in code that never ran.
 const AFTER_FAILURE_WEIGHT: f32 = 0.25;
 /// The weight of every test when the failing one is unknown.
 const ANY_TEST_WEIGHT: f32 = 0.5;
-/// Divides the weight of a definition in another file when the file that names it has one of the same name.
+/// Divides the weight of a definition in another file when the referring file defines the same name itself.
 const SHADOWED_DIVISOR: f32 = 3.0;
 /// How many tests are followed, apart from the failing ones.
-const MOST_OTHER_TESTS: usize = 200;
+const MAX_OTHER_TESTS: usize = 200;
 /// How many of the names in a failure's output are followed.
-const MOST_PRINTED_NAMES: usize = 2000;
+const MAX_PRINTED_NAMES: usize = 2000;
 /// These methods run without being named, whenever their type is used.
 const IMPLICIT_METHODS: [&str; 3] = ["constructor", "fmt", "from_str"];
 
@@ -96,7 +96,8 @@ impl<'s> Graph<'s> {
         self.spread(seeds)
     }
 
-    /// Weighs what a failing test names by where it stands to the line that starts at `failed_at`.
+    /// Weighs the definitions that a failing test names, by whether each name comes before, on or after the failing
+    /// line. `failed_at` is the offset at which that line starts.
     fn named_by_test(&self, test: usize, failed_at: Option<usize>) -> Vec<(usize, f32)> {
         let (source, definition) = self.nodes[test];
         let failing_line = failed_at.map(|start| start..line_end(&source.text, start));
@@ -108,11 +109,11 @@ impl<'s> Graph<'s> {
         source.mentions(definition).flat_map(|(name, offset)| self.targets(name, Some(test), weight(offset))).collect()
     }
 
-    /// Weighs what a failure's output names, and every test, since any may be the one that failed.
+    /// Weighs the definitions that a failure's output names. Tests are included too, since the failing one is unknown.
     fn named_by_output(&self, output: &str) -> Vec<(usize, f32)> {
-        let printed = words(output).filter(|word| word.kind == WordKind::Name).take(MOST_PRINTED_NAMES);
+        let printed = words(output).filter(|word| word.kind == WordKind::Name).take(MAX_PRINTED_NAMES);
         let mut seeds: Vec<_> = printed.flat_map(|word| self.targets(word.text, None, 1.0)).collect();
-        seeds.extend(self.tests().take(MOST_OTHER_TESTS).map(|test| (test, ANY_TEST_WEIGHT)));
+        seeds.extend(self.tests().take(MAX_OTHER_TESTS).map(|test| (test, ANY_TEST_WEIGHT)));
         seeds
     }
 
@@ -123,7 +124,7 @@ impl<'s> Graph<'s> {
         let is_neighbour = |node: usize| failing.iter().any(|&test| self.share_a_file(test, node));
         let passing = self.tests().filter(|&node| is_neighbour(node) && !failing.contains(&node));
         let mut total = Weights::new();
-        for test in passing.take(MOST_OTHER_TESTS) {
+        for test in passing.take(MAX_OTHER_TESTS) {
             for (node, weight) in self.spread(vec![(test, 1.0)]) {
                 *total.entry(node).or_default() += weight;
             }
@@ -147,7 +148,7 @@ impl<'s> Graph<'s> {
         let mut reach = Weights::new();
         while !frontier.is_empty() {
             for (node, weight) in std::mem::take(&mut frontier) {
-                if weight > *reach.get(&node).unwrap_or(&LEAST_WEIGHT) {
+                if weight > *reach.get(&node).unwrap_or(&MIN_WEIGHT) {
                     reach.insert(node, weight);
                     let (source, definition) = self.nodes[node];
                     let names: HashSet<_> = source.mentions(definition).map(|(name, _)| name).collect();

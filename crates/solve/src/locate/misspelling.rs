@@ -1,17 +1,17 @@
-//! Fields that look misspelt, which a dynamic language lets pass in silence.
+//! Finds field names that look misspelt, which a dynamic language may accept without an error.
 
 use kinglet_lang::{Span, WordKind, words};
 use std::collections::BTreeMap;
 
 /// Two names have at least this share of their letters in common if one is a typo for the other.
-const LEAST_SIMILARITY: f32 = 0.8;
+const MIN_SIMILARITY: f32 = 0.8;
 /// Names shorter than this look alike by chance.
-const SHORTEST_NAME: usize = 4;
+const MIN_NAME_BYTES: usize = 4;
 
 /// Returns each field that `text` reads once and never sets, with a name in `text` that is nearly the same.
 pub fn misspelt_fields(text: &str) -> Vec<(Span, &str)> {
     let mut uses: BTreeMap<&str, Vec<Span>> = BTreeMap::new();
-    for word in words(text).filter(|word| word.kind == WordKind::Name && word.text.len() >= SHORTEST_NAME) {
+    for word in words(text).filter(|word| word.kind == WordKind::Name && word.text.len() >= MIN_NAME_BYTES) {
         uses.entry(word.text).or_default().push(word.span);
     }
     let is_field = |span: &Span| text[..span.start].ends_with('.') && !text[span.end..].starts_with('(');
@@ -23,7 +23,7 @@ pub fn misspelt_fields(text: &str) -> Vec<(Span, &str)> {
         if let [only] = &spans[..]
             && is_field(only)
             && !text[only.end..].starts_with(" = ")
-            && let Some(meant) = similar::get_close_matches(name, &established, 1, LEAST_SIMILARITY).pop()
+            && let Some(meant) = similar::get_close_matches(name, &established, 1, MIN_SIMILARITY).pop()
         {
             misspelt.push((only.clone(), meant));
         }

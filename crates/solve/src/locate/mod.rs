@@ -1,7 +1,8 @@
 //! Ranks the definitions that a failure may come from.
 //!
-//! Coverage says what ran, and how peculiar that is to the failing tests. Names say what the tests are
-//! about, and which tables and constants the code that ran has read. Each other sign multiplies.
+//! There are two main sources of evidence. Coverage shows what ran, and how specific that is to the failing tests. The
+//! names used in the code show what the tests refer to, and which tables and constants were read. Other signs, such as
+//! a recent change, multiply the resulting score.
 
 mod graph;
 mod misspelling;
@@ -17,12 +18,13 @@ use crate::evidence::{Clues, FaultEvidence, LineScore};
 use crate::project::SourceFile;
 use graph::{Graph, Weights};
 
-const MOST_SUSPECTS: usize = 60;
+const MAX_SUSPECTS: usize = 60;
 /// The weight of code that nothing leads to, which may still be reached by dynamic dispatch.
 const UNREACHED_WEIGHT: f32 = 0.0005;
-/// Adds to the weight from names where code is seen to run or be read, since no name need lead to it.
+/// Added to the name-based weight of code that was seen to run or be read, so that it counts even if no name leads to
+/// it.
 const SEEN_WEIGHT: f32 = 0.5;
-/// Multiplies the weight of code that was not seen to run. It may do so in another process, or as its module loads.
+/// Multiplies the weight of code that was not seen to run. It may still have run in another process, or at load time.
 const NOT_RUN_FACTOR: f32 = 0.02;
 /// Multiplies the weight of a function that coverage could not watch, though it watched others.
 const UNMEASURED_FACTOR: f32 = 0.5;
@@ -34,7 +36,7 @@ const READ_SHARE: f32 = 0.5;
 const DECLARATION_FACTOR: f32 = 0.1;
 /// A class's member with this many words is a table or a pattern, and no mere declaration.
 const LONG_FIELD_WORDS: usize = 14;
-/// Code with more words than this has no more room for a fault.
+/// A definition's chance of holding the fault grows with its length, up to this many words.
 const LONG_DEFINITION_WORDS: usize = 200;
 /// Adds to a definition's multiplier for each word that its name shares with that of a failing test.
 const TITLE_WORD_BONUS: f32 = 0.5;
@@ -44,10 +46,10 @@ const BLAMED_BOOST: f32 = 200.0;
 const CHANGED_BOOST: f32 = 50.0;
 /// Multiplies the chance of code that reads a field which looks misspelt.
 const MISSPELT_BOOST: f32 = 3.0;
-/// The chances are raised to this power, since the order of suspects is surer than the gaps between them.
+/// The chances are raised to this power to even them out, since the ranking is more reliable than the gaps in it.
 const FLATTENING: f32 = 0.75;
 /// Shorter words in a name say nothing of its subject.
-const SHORTEST_WORD: usize = 3;
+const MIN_WORD_BYTES: usize = 3;
 /// Words are compared by this many letters, so that their endings do not matter.
 const STEM_LENGTH: usize = 5;
 
@@ -64,7 +66,7 @@ pub fn locate(evidence: &FaultEvidence, clues: &Clues) -> Vec<Suspect> {
     let locator = Locator::new(evidence, clues);
     let mut suspects: Vec<_> = (0..locator.graph.nodes.len()).filter_map(|node| locator.suspect(node)).collect();
     suspects.sort_by(|a, b| b.chance.total_cmp(&a.chance));
-    suspects.truncate(MOST_SUSPECTS);
+    suspects.truncate(MAX_SUSPECTS);
     boost_misspellings(&mut suspects);
     suspects.sort_by(|a, b| b.chance.total_cmp(&a.chance));
     let total: f32 = suspects.iter().map(|suspect| suspect.chance.powf(FLATTENING)).sum();
@@ -92,7 +94,7 @@ pub fn lines_run(
     if lines.is_empty() && has_no_block { None } else { Some(lines) }
 }
 
-/// All that points to one definition or another.
+/// Holds all the evidence by which definitions are ranked.
 struct Locator<'e> {
     evidence: &'e FaultEvidence,
     clues: &'e Clues,
@@ -134,7 +136,7 @@ impl<'e> Locator<'e> {
         Some(Suspect { source: source.clone(), definition: definition.clone(), chance })
     }
 
-    /// Weighs how much the failing tests have to do with a definition, and the passing ones not.
+    /// Weighs how much the failing tests depend on a definition, discounted by how much the passing tests do.
     fn involvement(&self, node: usize) -> f32 {
         let (source, definition) = self.graph.nodes[node];
         let named = self.named_by_failures(node);
@@ -174,7 +176,7 @@ impl<'e> Locator<'e> {
         product
     }
 
-    /// Returns how well the project map finds a definition for the failures' words, from 0 to 1.
+    /// Returns the definition's score in the project map's search for the failures' words, relative to the best hit.
     fn search_score(&self, source: &SourceFile, definition: &Definition) -> f32 {
         if definition.name.is_empty() {
             return 0.0;
@@ -185,7 +187,8 @@ impl<'e> Locator<'e> {
         own.map_or(0.0, |hit| hit.score / best)
     }
 
-    /// Whether the error names this function, as in "Cart.add() takes 1 argument". Such a function never runs.
+    /// Whether the error names this function, as in "Cart.add() takes 1 argument". The call fails before the body runs,
+    /// so coverage would miss the function.
     fn is_blamed(&self, definition: &Definition) -> bool {
         let Some((before_call, _)) = self.evidence.symptom().message.split_once("() ") else { return false };
         let callee = before_call.rsplit(' ').next().unwrap_or(before_call);
@@ -195,7 +198,7 @@ impl<'e> Locator<'e> {
     }
 }
 
-/// Returns how strongly the most suspect of some lines that ran speaks against the code around it.
+/// Returns the weight of the most suspect of `lines`, from its Ochiai score and how late it ran.
 fn heaviest_line(lines: &BTreeMap<usize, LineScore>) -> f32 {
     lines.values().map(|line| line.ochiai * line.ochiai * (EARLIEST_LINE_WEIGHT + line.lateness)).fold(0.0, f32::max)
 }
@@ -209,7 +212,7 @@ fn room_for_fault(source: &SourceFile, definition: &Definition) -> f32 {
     if is_field || (definition.kind == DefinitionKind::Type && is_compiled) { room * DECLARATION_FACTOR } else { room }
 }
 
-/// Weighs each table and constant by the lines that read it, and by the constants that are made of it.
+/// Weighs each table and constant by the lines that read it, and by the other constants that are defined from it.
 fn weigh_values(graph: &Graph, evidence: &FaultEvidence) -> Weights {
     let mut waiting: Vec<_> = (0..graph.nodes.len()).flat_map(|node| read_as_it_ran(graph, evidence, node)).collect();
     let mut weights = Weights::new();
@@ -232,7 +235,8 @@ fn read_as_it_ran(graph: &Graph, evidence: &FaultEvidence, node: usize) -> Vec<(
     if lines.is_empty() {
         return Vec::new();
     }
-    // A table is read in the same way whatever it holds, so the function's most suspect line speaks for it.
+    // The line that reads a table runs whatever the table holds, so its own score says little. Use the score of the
+    // function's most suspect line instead.
     let weight = heaviest_line(&lines) * READ_SHARE;
     let first = line_number(&source.text, definition.span.start);
     let line_of = |offset: usize| first + source.text[definition.span.start..offset].matches('\n').count();
@@ -254,7 +258,7 @@ fn boost_misspellings(suspects: &mut [Suspect]) {
 
 /// Returns the words of a name or a title, cut short so that their endings do not matter.
 fn stems(name: &str) -> Vec<String> {
-    let parts = name_parts(name).into_iter().filter(|part| part.len() >= SHORTEST_WORD && part != "test");
+    let parts = name_parts(name).into_iter().filter(|part| part.len() >= MIN_WORD_BYTES && part != "test");
     parts.map(|part| part.trim_end_matches('s').chars().take(STEM_LENGTH).collect()).collect()
 }
 

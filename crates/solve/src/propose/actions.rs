@@ -1,6 +1,6 @@
-//! What code might do in a case that it does not yet provide for: raise, warn, return or go round again.
+//! Lists actions: the statements that could handle a missed case, such as raise, warn, `return` or `continue`.
 //!
-//! The failing test often spells it out. A guard or a handler then only has to tell the case apart.
+//! The failing test often shows which action it expects. A guard or a handler then only has to detect the case.
 
 use kinglet_lang::{WordKind, fill, words};
 
@@ -9,9 +9,9 @@ use crate::evidence::{Expectation, Symptom};
 use crate::site::Site;
 
 /// How many values are tried as the result for one case.
-const MOST_RESULTS: usize = 10;
-/// A longer value that a test expects is its answer, not a default.
-const LONGEST_DEFAULT: usize = 16;
+const MAX_RESULTS: usize = 10;
+/// An expected value longer than this is specific to the test, so it is not tried as a default result.
+const MAX_DEFAULT_BYTES: usize = 16;
 
 /// The weight of a bare `return` in a function that has no `return` yet, or is a generator.
 const BARE_RETURN_WEIGHT: f32 = 2.0;
@@ -30,7 +30,8 @@ const RETURNED_VALUE_WEIGHT: f32 = 0.4;
 /// The weight of one of the function's parameters, handed back as it is.
 const PARAMETER_WEIGHT: f32 = 0.3;
 
-/// Lists statements that could stand at `offset`, with their weights. `subject` is what a message may blame.
+/// Lists the weighted actions that could be inserted at `offset`. `subject` is the name used in a default error
+/// message, as in "invalid width".
 pub fn actions(site: &Site, symptom: &Symptom, offset: usize, subject: &str) -> Vec<(String, f32)> {
     let templates = site.templates();
     let mut actions = Vec::new();
@@ -82,7 +83,9 @@ pub fn fallback_values(site: &Site, symptom: &Symptom) -> Vec<(String, f32)> {
         values.push((value, weight));
     }
     for value in symptom.compared.iter().flatten() {
-        if value.len() <= LONGEST_DEFAULT && is_expected(value) && words(value).all(|word| word.kind != WordKind::Name)
+        if value.len() <= MAX_DEFAULT_BYTES
+            && is_expected(value)
+            && words(value).all(|word| word.kind != WordKind::Name)
         {
             values.push((value.clone(), COMPARED_VALUE_WEIGHT));
         }
@@ -93,10 +96,10 @@ pub fn fallback_values(site: &Site, symptom: &Symptom) -> Vec<(String, f32)> {
         }
     }
     values.extend(site.parameters().into_iter().map(|name| (name.to_owned(), PARAMETER_WEIGHT)));
-    heaviest(values.into_iter(), MOST_RESULTS)
+    heaviest(values.into_iter(), MAX_RESULTS)
 }
 
-/// Takes the choice of quotes and spaces out of some code.
+/// Normalises quotes and removes spaces, so that code can be compared regardless of style.
 fn normalised(code: &str) -> String {
     code.replace('\'', "\"").replace(' ', "")
 }

@@ -1,5 +1,5 @@
-//! Has the model fill one blank, `if ▢: ▢`, before a suspect statement. It has seen the evidence and the
-//! code on both sides, and writes many short answers side by side.
+//! Has the model fill in a blank `if ▢: ▢` before a suspect statement. The model is shown the failure and the code on
+//! both sides, and several short answers are sampled in parallel.
 
 use kinglet_lang::{DefinitionKind, Span, line_end, line_start};
 use kinglet_model::{ChatRequest, Lane, Sample, Sampling};
@@ -12,14 +12,14 @@ use crate::evidence::{FaultEvidence, Symptom};
 use crate::listing::FENCE;
 use crate::site::Site;
 
-/// The share of faults that the first round is taken to fix. Each later one brings less.
+/// The assumed share of faults that the first round fixes. Round `n` gets `SHARE / n`.
 const SHARE: f32 = 0.15;
-const MOST_ROUNDS: usize = 4;
+const MAX_ROUNDS: usize = 4;
 /// How many answers the model writes for one blank.
 const SAMPLES: usize = 8;
 const TEMPERATURE: f32 = 0.8;
 /// An answer may have this many tokens, which is about five short lines.
-const MOST_TOKENS: usize = 56;
+const MAX_TOKENS: usize = 56;
 /// About how long a small CPU takes to write all the answers of one round.
 const WRITING_SECONDS: f32 = 3.0;
 /// How much of a long function is shown on each side of the blank.
@@ -40,7 +40,7 @@ impl Proposer for Blanks {
     }
 
     fn estimate(&self, site: &Site, _: &FaultEvidence) -> Option<Estimate> {
-        if site.definition.kind != DefinitionKind::Function || self.is_exhausted || self.filled.len() >= MOST_ROUNDS {
+        if site.definition.kind != DefinitionKind::Function || self.is_exhausted || self.filled.len() >= MAX_ROUNDS {
             return None;
         }
         // After the first round the prompt is in the model's cache.
@@ -74,7 +74,7 @@ fn blank_at(site: &Site, offset: usize, symptom: &Symptom) -> Sampling {
     let after = &site.text()[offset..line_end(site.text(), (offset + SIDE_BYTES).min(site.span.end))];
     let request = ChatRequest {
         prefill: format!("{FENCE}{}\n{before}if", site.source.language.name),
-        max_tokens: MOST_TOKENS,
+        max_tokens: MAX_TOKENS,
         temperature: TEMPERATURE,
         stop: vec![FENCE.to_owned()],
         lane: Lane::Side,
@@ -95,7 +95,8 @@ fn code_before(site: &Site, offset: usize) -> String {
     format!("{}{}", &text[site.span.start..signature_end], &text[shown_from..offset])
 }
 
-/// Puts the new `if` before the statement and in its place, and its condition in place of the statement's own.
+/// Makes up to three edits from a sampled `if`: inserted before the statement, replacing the statement, and replacing
+/// only the statement's first line if that is an `if` too.
 fn edits_from(site: &Site, statement: &Span, sample: &Sample) -> Vec<Edit> {
     let written = format!("if{}", sample.text);
     let mut edits = vec![

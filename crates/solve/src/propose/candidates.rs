@@ -12,12 +12,13 @@ use crate::site::Site;
 /// Multiplies an edit's chance for each run of three words in it that the project already has.
 const FAMILIAR_BOOST: f32 = 1.8;
 /// How many such runs count for one edit.
-const MOST_FAMILIAR: usize = 4;
-/// This much of the code on each side of an edit is enough to hold two words.
+const MAX_FAMILIAR: usize = 4;
+/// How many bytes on each side of an edit are used as context, which is usually enough for two words.
 const CONTEXT_BYTES: usize = 20;
 /// Keeps two pieces of code apart, so that no run of words spans both.
 const SEPARATOR: &str = " \0 ";
-/// A statement is judged by this many bytes at its start; in a long one, something is always a surprise.
+/// An edit's suspicion is measured over only this many bytes at its start. A long span nearly always contains some
+/// token that surprises the model.
 const JUDGED_BYTES: usize = 12;
 
 /// An edit to try.
@@ -41,16 +42,16 @@ impl Candidate {
 pub enum EditPurpose {
     /// It may be the fix.
     Guess,
-    /// The failure itself calls for it, or it repeats an edit that has helped. So it is progress even if the test
-    /// then fails in another way.
+    /// The failure itself suggests it, or it repeats an edit that has helped. It can therefore count as progress even
+    /// if the test still fails at the same line.
     Answer,
-    /// It only shows where the fault is, and is never offered. The text says what is done, worded to follow
-    /// "the test passes if".
+    /// It is meant only to locate the fault, and is never offered as a fix. The text describes the edit, worded to
+    /// follow "the test passes if".
     Experiment(String),
 }
 
 impl EditPurpose {
-    /// Whether the edit is tried only for what it shows.
+    /// Whether the edit is meant only to locate the fault.
     pub fn is_experiment(&self) -> bool {
         matches!(self, Self::Experiment(_))
     }
@@ -85,15 +86,15 @@ impl<'s> CandidateSet<'s> {
     pub fn favour_familiar(mut self, phrases: &PhraseIndex) -> Self {
         for candidate in &mut self.candidates {
             let familiarity = familiarity(self.site.text(), &candidate.edit, phrases);
-            candidate.chance *= FAMILIAR_BOOST.powi(familiarity.min(MOST_FAMILIAR) as i32);
+            candidate.chance *= FAMILIAR_BOOST.powi(familiarity.min(MAX_FAMILIAR) as i32);
         }
         self
     }
 
-    /// Divides the chance `share` among the edits, and among those that make several like ones at once.
+    /// Adds candidates that combine similar edits, and then divides the chance `share` among all candidates by weight.
     ///
-    /// Their weights are taken to add up to at least `usual_total`, so that weak edits do not become strong for
-    /// want of others.
+    /// The total weight is taken to be at least `usual_total`, so that a few weak edits do not get a high chance merely
+    /// because there are no others.
     pub fn normalise(self, share: f32, usual_total: f32) -> Vec<Candidate> {
         let Self { site, mut candidates } = self;
         let combined = repeats::combine_alike(site, &candidates);
@@ -111,7 +112,7 @@ fn familiarity(text: &str, edit: &Edit, phrases: &PhraseIndex) -> usize {
     let start = text.ceil_char_boundary(edit.span.start.saturating_sub(CONTEXT_BYTES));
     let end = text.floor_char_boundary(edit.span.end + CONTEXT_BYTES);
     let edited = [&text[start..edit.span.start], &edit.text, &text[edit.span.end..end]].concat();
-    // What is borrowed whole is familiar in itself. Only how it joins the code around it counts.
+    // Text copied from the project is always familiar, so count only the runs that join it to the surrounding code.
     let old = &text[edit.span.clone()];
     let added = if old.is_empty() { edit.text.clone() } else { edit.text.replace(old, SEPARATOR) };
     let discounted = format!("{}{SEPARATOR}{added}", &text[start..end]);

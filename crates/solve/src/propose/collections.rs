@@ -1,4 +1,4 @@
-//! A list or a set that is made empty and then only read. Whatever was to go into it has been left out.
+//! Proposes edits for a list or set that is created empty and then only read, which suggests a missing insertion.
 
 use kinglet_lang::{Span, fill};
 use lazy_regex::{regex, regex_captures};
@@ -29,7 +29,8 @@ pub(super) fn collections(site: &Site, _: &EnumeratorInput) -> Vec<Candidate> {
     candidates.normalise(1.0, USUAL_TOTAL_WEIGHT)
 }
 
-/// Returns the name that a statement gives to an empty collection which nothing fills, and the template that would.
+/// If the statement creates an empty collection that is never added to, returns its name and the template for adding an
+/// element.
 fn unfilled_collection<'s>(site: &'s Site, statement: &Span) -> Option<(&'s str, &'static str)> {
     let (_, name, value) =
         regex_captures!(r"^(?:let mut |let |const |var )?(\w+)(?::[^=\n]+)? = (.+?);?$", site.code(statement))?;

@@ -10,7 +10,7 @@ use crate::site::Site;
 /// A line of code has about this many names.
 const NAMES_PER_LINE: f32 = 3.0;
 /// The candidates of any kind are expected to take this many runs, however short the site is.
-const LEAST_RUNS: f32 = 2.0;
+const MIN_RUNS: f32 = 2.0;
 
 /// Lists all edits of one kind. The chances that it gives add up to at most 1.
 pub type ListEdits = fn(&Site, &EnumeratorInput) -> Vec<Candidate>;
@@ -63,7 +63,7 @@ impl Proposer for Enumerator {
         if self.listed_revision == Some(site.revision()) {
             return None;
         }
-        let runs = LEAST_RUNS + self.kind.edits_per_line * site.names_run as f32 / NAMES_PER_LINE;
+        let runs = MIN_RUNS + self.kind.edits_per_line * site.names_run as f32 / NAMES_PER_LINE;
         Some(Estimate { chance: self.kind.share, model_seconds: 0.0, runs })
     }
 

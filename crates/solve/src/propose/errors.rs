@@ -1,5 +1,5 @@
-//! Edits that an exception calls for: to catch it, to turn it into the one that the test demands, or to
-//! accept the argument that it complains of.
+//! Proposes edits that respond to an exception: catching it, converting it to the one that the test expects, or adding
+//! the parameter that it reports as missing.
 
 use kinglet_lang::{Span, fill};
 use lazy_regex::regex_captures;
@@ -16,13 +16,13 @@ const NEW_PARAMETER_WEIGHT: f32 = 5.0;
 const DEFAULTS: [(&str, f32); 3] = [("None", 1.0), ("False", 0.7), ("True", 0.3)];
 /// The weight of having an existing handler catch one more class.
 const WIDER_HANDLER_WEIGHT: f32 = 2.0;
-/// How many of the handlers after a statement may be the one around it.
-const MOST_HANDLERS: usize = 2;
+/// How many of the handlers that follow a statement are tried, since any of them may be the one that encloses it.
+const MAX_HANDLERS: usize = 2;
 /// The weight of raising the exception that the test demands in place of the one that came.
 const CONVERSION_WEIGHT: f32 = 3.0;
-/// Multiplies an action's weight in a handler, since to avoid an error is better than to catch it.
+/// Multiplies an action's weight in a new handler. It is low because avoiding an error is better than catching it.
 const IGNORING_FACTOR: f32 = 0.02;
-/// Multiplies an action's weight in a handler for an error that a mistake in the program usually causes.
+/// Replaces [`IGNORING_FACTOR`] for an exception that usually signals a programming error, which a handler would hide.
 const HIDING_FACTOR: f32 = 0.005;
 const USUAL_TOTAL_WEIGHT: f32 = 10.0;
 
@@ -37,7 +37,8 @@ pub(super) fn errors(site: &Site, input: &EnumeratorInput) -> Vec<Candidate> {
         widen_handlers(&mut candidates, symptom, statement);
         match &symptom.expectation {
             Some(expected) if !expected.is_warning => convert(&mut candidates, symptom, expected, statement),
-            // Further out, a handler would ignore whatever goes wrong in all the code that it calls.
+            // The exception came from a callee. A handler here would also swallow any other such error in the code it
+            // calls.
             _ if site.depth.is_some_and(|depth| depth > 0) => {}
             _ => recover(&mut candidates, symptom, statement),
         }
@@ -82,13 +83,13 @@ fn add_parameter(candidates: &mut CandidateSet, symptom: &Symptom) {
 /// Adds the exception's class to a handler that is already around the statement.
 fn widen_handlers(candidates: &mut CandidateSet, symptom: &Symptom, statement: &Span) {
     let site = candidates.site;
-    for classes in site.anatomy.caught.iter().filter(|classes| classes.start > statement.start).take(MOST_HANDLERS) {
+    for classes in site.anatomy.caught.iter().filter(|classes| classes.start > statement.start).take(MAX_HANDLERS) {
         let caught = site.code(classes).trim_matches(['(', ')']).trim_end_matches([',', ' ', '\n']);
         candidates.add(WIDER_HANDLER_WEIGHT, classes.clone(), format!("({caught}, {})", symptom.class));
     }
 }
 
-/// Has the statement raise the exception that the test demands, where another came.
+/// Makes the statement raise the exception that the test expects, instead of the one that it raised.
 fn convert(candidates: &mut CandidateSet, symptom: &Symptom, expected: &Expectation, statement: &Span) {
     let site = candidates.site;
     if let Some(edit) =

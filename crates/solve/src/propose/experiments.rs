@@ -1,6 +1,6 @@
-//! Changes that are no fix, but show where one is needed: a condition forced, or a statement skipped.
+//! Proposes experiments: edits that force a condition or skip a statement, in order to locate the fault and not fix it.
 //!
-//! Where one makes the failing test pass, the search looks harder, and the user is told if nothing better turns up.
+//! If one makes the failing test pass, the search gives that place priority, and reports it if no fix is found.
 
 use kinglet_lang::{Span, line_number};
 
@@ -9,7 +9,7 @@ use crate::edit::Edit;
 use crate::site::Site;
 
 /// How many bytes of some code a message quotes.
-const LONGEST_QUOTE: usize = 60;
+const MAX_QUOTE_BYTES: usize = 60;
 const FORCED_CONDITION_WEIGHT: f32 = 1.0;
 const SKIPPED_STATEMENT_WEIGHT: f32 = 0.3;
 const USUAL_TOTAL_WEIGHT: f32 = 2.0;
@@ -24,7 +24,7 @@ pub(super) fn experiments(site: &Site, _: &EnumeratorInput) -> Vec<Candidate> {
             candidates.add_edit(purpose, FORCED_CONDITION_WEIGHT, Edit::new(condition.clone(), constant));
         };
         force(falsehood, "false");
-        // A loop that is forced on never ends.
+        // Forcing a loop's condition to true would make the loop infinite.
         let is_loop = site.text()[..condition.start].trim_end_matches([' ', '(']).ends_with("while");
         if !is_loop {
             force(truth, "true");
@@ -58,7 +58,7 @@ fn quote_at(site: &Site, span: &Span) -> String {
 fn quote(code: &str) -> String {
     let code = code.trim();
     let first_line = code.lines().next().unwrap_or_default();
-    let shown = &first_line[..first_line.floor_char_boundary(LONGEST_QUOTE)];
+    let shown = &first_line[..first_line.floor_char_boundary(MAX_QUOTE_BYTES)];
     let rest = if shown.len() < code.len() { "..." } else { "" };
     format!("`{shown}{rest}`")
 }

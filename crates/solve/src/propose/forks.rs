@@ -1,7 +1,9 @@
-//! A small model is poor at explaining a fault and good at being surprised by one.
+//! Proposes edits at the tokens that surprise the model. A small model is poor at explaining a fault, but often gives
+//! the faulty token a low probability.
 //!
-//! It reads the site once, which gives its distribution at every token. Another token that it would have
-//! written is swapped in, and the likeliest such forks are then written on to the end of their lines.
+//! The model scores the site once, which gives its distribution at every token. Each fork, where it would have written
+//! another token, yields an edit that swaps that token in. The model then continues from the likeliest forks to the end
+//! of the line, which is called branching.
 
 use kinglet_base::Cancel;
 use kinglet_lang::{Span, WordKind, line_end, line_start, words};
@@ -16,31 +18,32 @@ use crate::site::Site;
 
 /// The share of faults that swapping in a fork's token is taken to fix.
 const SWAP_SHARE: f32 = 0.2;
-/// The share of faults that having the model write on from a fork is taken to fix.
+/// The assumed share of faults that are fixed by having the model continue from a fork.
 const BRANCH_SHARE: f32 = 0.3;
 /// A site with more bytes than this is read in several windows.
-const LONGEST_WINDOW: usize = 2400;
+const MAX_WINDOW_BYTES: usize = 2400;
 /// Roughly what the request and the lines above a window add to it.
 const PROMPT_BYTES: usize = 600;
-/// How many forks the model writes on from side by side.
+/// How many forks the model continues from in one parallel batch.
 const FORKS_AT_ONCE: usize = 16;
 const SECONDS_PER_FORK: f32 = 0.15;
 /// About how many swaps are tested after a window has been read.
 const RUNS_AFTER_SCORING: f32 = 24.0;
-/// The model's probabilities are raised to this power, because a small model is surer than it is right.
+/// The model's probabilities are raised to this power to even them out, because a small model is overconfident.
 const FLATTENING: f32 = 0.75;
 /// Multiplies the weight of a fork in a signature or a new variable's name.
 const NAMING_FACTOR: f32 = 0.03;
 /// Multiplies the weight of a fork inside a string.
 const STRING_FACTOR: f32 = 0.2;
-/// How much of the code after an edit has a say in how likely the edit is.
+/// How many bytes after an edit are included when the model scores it.
 const FOLLOWING_BYTES: usize = 240;
-/// About what a word of sound code costs a small model. Without an allowance for it, shorter code would always win.
+/// The typical negative log-probability of a word of correct code under a small model. It is credited for each added
+/// word, or shorter code would always score better.
 const NATS_PER_WORD: f32 = 1.2;
 /// Tokens that open a comment or end the code.
 const NOT_CODE: [&str; 5] = ["#", "//", "/*", "\"\"\"", "```"];
 
-/// Reads the site window by window, and branches in between.
+/// Scores the site one window (a run of whole lines) at a time, and branches from the forks found so far.
 #[derive(Default)]
 pub struct Forks {
     /// The windows that are left to read, best last; `None` before the first is read.
@@ -56,7 +59,7 @@ struct UnreadWindow {
 
 struct ReadWindow {
     reading: Reading,
-    /// The forks that the model has not yet written on from, best last.
+    /// The forks that the model has not yet continued from, best last.
     forks: Vec<RankedFork>,
 }
 
@@ -76,9 +79,10 @@ impl Forks {
             runs: RUNS_AFTER_SCORING,
         };
         let Some(unread) = &self.unread else {
-            // The best window is not known yet, but has more than its share by length.
-            let share = (LONGEST_WINDOW as f32 / site.span.len() as f32).min(1.0).sqrt();
-            return Some(estimate(site.span.len().min(LONGEST_WINDOW), share));
+            // The windows are not weighed yet. The square root assumes that the best one has more than its share by
+            // length.
+            let share = (MAX_WINDOW_BYTES as f32 / site.span.len() as f32).min(1.0).sqrt();
+            return Some(estimate(site.span.len().min(MAX_WINDOW_BYTES), share));
         };
         unread.last().map(|window| estimate(window.span.len(), window.share))
     }
@@ -117,7 +121,7 @@ impl Forks {
         Ok(swaps)
     }
 
-    /// Has the model write on from a window's next forks, and returns the edits that use its lines.
+    /// Has the model continue from a window's next forks, and returns the edits that use the generated lines.
     fn branch(&mut self, window: usize, context: &mut ProposerContext) -> Result<Vec<Candidate>, ModelError> {
         let cancel = context.cancel;
         let ReadWindow { reading, forks } = &mut self.read[window];
@@ -156,7 +160,7 @@ fn candidates(share: f32, edits: impl Iterator<Item = (f32, Edit)>) -> Vec<Candi
 
 /// Cuts the site into windows of whole lines and about equal length.
 fn windows(site: &Site) -> Vec<Span> {
-    let count = site.span.len().div_ceil(LONGEST_WINDOW).max(1);
+    let count = site.span.len().div_ceil(MAX_WINDOW_BYTES).max(1);
     let length = site.span.len().div_ceil(count);
     let mut windows = Vec::new();
     let mut start = site.span.start;
@@ -210,8 +214,8 @@ fn rank_forks(site: &Site, reading: &Reading, share: f32) -> Vec<RankedFork> {
     forks
 }
 
-/// Returns how much a surprise at `offset` means, from 0 to 1. Comments, names and messages are the author's
-/// choice: always a surprise, and seldom the fault.
+/// Returns how much a surprise at `offset` says about a fault, from 0 to 1. Comments, new names and strings are free
+/// choices of the author, so they often surprise the model but are seldom wrong.
 fn significance(site: &Site, offset: usize) -> f32 {
     let signature_end = site.text()[..site.body_start()].trim_end().len();
     if site.anatomy.is_prose(offset) {

@@ -1,5 +1,5 @@
-//! Provides for a case that the code has missed: a guard before a statement, a guard around it, or one
-//! more clause in a condition. Which case it is comes from watching the tests run.
+//! Proposes edits that handle a missed case: a guard (an `if`) before a statement, a guard around it, or one more
+//! clause in a condition. The condition for the case is found by watching the tests run; see [`predicates`].
 
 use kinglet_lang::{DefinitionKind, Span, fill};
 use lazy_regex::{regex, regex_captures};
@@ -15,8 +15,8 @@ use crate::site::Site;
 const SHARE: f32 = 0.25;
 /// The share of faults that are a missing case if the test demands an exception or a warning, and none came.
 const SHARE_IF_DEMANDED: f32 = 0.7;
-/// Multiplies the estimate for guards that answer no crash, demand or finding. Few of those are believed even if they
-/// pass, so recording for them can wait.
+/// Multiplies the estimated chance when no traceback, expected exception or finding points to a guard. Such guards are
+/// seldom trusted even if they pass, so the costly recording step is postponed.
 const UNPROMPTED_FACTOR: f32 = 0.15;
 /// The cost of the first step: three probed runs, one of them of many tests, and then the first few candidates.
 const RECORDING_RUNS: f32 = 16.0;
@@ -32,10 +32,10 @@ const USUAL_GUARDS_WEIGHT: f32 = 20.0;
 const USUAL_CLAUSES_WEIGHT: f32 = 4.0;
 /// Multiplies the weight of a guard at the top of a function, where most are written.
 const ENTRY_BOOST: f32 = 3.0;
-/// Divides the weight of a guard that gives its subject another value, and does not leave.
+/// Divides the weight of a guard that reassigns the tested variable instead of exiting early.
 const REASSIGNMENT_DIVISOR: f32 = 5.0;
 /// How many of the language's empty values such a guard tries.
-const MOST_EMPTY_VALUES: usize = 5;
+const MAX_EMPTY_VALUES: usize = 5;
 /// Multiplies the weight of a conditional expression in an assignment.
 const CONDITIONAL_FACTOR: f32 = 0.5;
 
@@ -111,7 +111,7 @@ impl GuardWriter<'_> {
         self.site.write(offset, template, &[("condition", condition), ("body", body)])
     }
 
-    /// Deals with the case before the statement runs: leaves, or gives the value another form.
+    /// Adds guards before the statement that exit early, raise or warn, or reassign the tested variable.
     fn add_guards_before(&mut self, statement: &Span, predicate: &Predicate) {
         let site = self.site;
         let start = statement.start;
@@ -129,7 +129,7 @@ impl GuardWriter<'_> {
         }
     }
 
-    /// Leaves the statement out in the case, or has it assign something else.
+    /// Adds guards that skip the statement when `predicate` holds, or make it assign a different value.
     fn add_guards_around(&mut self, statement: &Span, predicate: &Predicate) {
         let site = self.site;
         let code = site.code(statement);
@@ -151,7 +151,7 @@ impl GuardWriter<'_> {
         self.guards.add(predicate.weight, lines, text);
     }
 
-    /// Widens or narrows each of the statement's own conditions by the case.
+    /// Extends each of the statement's conditions with an `or` or `and` clause that flips it for the failing case.
     fn add_clauses(&mut self, table: &TruthTable) {
         let site = self.site;
         let templates = site.templates();
@@ -174,12 +174,13 @@ fn reassignments(site: &Site, variable: &str) -> Vec<(String, f32)> {
     let templates = site.templates();
     let coerced =
         by_rank(&templates.coercions).map(|(template, weight)| (fill(&template, "", &[("x", variable)]), weight));
-    let values = coerced.chain(by_rank(&templates.empty_values).take(MOST_EMPTY_VALUES));
+    let values = coerced.chain(by_rank(&templates.empty_values).take(MAX_EMPTY_VALUES));
     let terminator = site.terminator();
     values.map(|(value, weight)| (format!("{variable} = {value}{terminator}"), weight / REASSIGNMENT_DIVISOR)).collect()
 }
 
-/// Joins a predicate to a condition with `operator`. It comes first if the condition could trip over its subject.
+/// Joins a predicate to a condition with `operator`. The predicate goes first if the site is in the traceback and the
+/// condition uses its subject, so that short-circuiting can prevent the crash.
 fn with_clause(site: &Site, condition: &str, operator: &str, predicate: &Predicate) -> String {
     let or = format!(" {} ", site.templates().or);
     let grouped =

@@ -10,9 +10,9 @@ use crate::edit::{Edit, difference};
 use crate::evidence::FaultEvidence;
 use crate::project::SourceFile;
 
-const MOST_HINTS: usize = 12;
+const MAX_HINTS: usize = 12;
 /// The share of their letters that a wrong name and the suggested one must have in common.
-const LEAST_SIMILARITY: f32 = 0.5;
+const MIN_SIMILARITY: f32 = 0.5;
 
 /// Captures the name that an error suggests in place of an unknown one.
 static SUGGESTED_NAME: Lazy<Regex> =
@@ -39,7 +39,7 @@ pub fn hints(evidence: &FaultEvidence) -> Vec<Hint> {
             }
         }
     }
-    hints.truncate(MOST_HINTS);
+    hints.truncate(MAX_HINTS);
     hints
 }
 
@@ -48,7 +48,7 @@ fn edits_a_test(source: &SourceFile, edit: &Edit) -> bool {
     if source.path.is_test() || source.is_in_test(offset) {
         return true;
     }
-    // The outline also has what holds definitions, such as a module of tests.
+    // Unlike `definitions`, the outline includes containers such as a test module.
     source.syntax().outline().iter().any(|definition| definition.is_test && definition.span.contains(&offset))
 }
 
@@ -78,7 +78,7 @@ fn respellings(source: &SourceFile, line: Span, detail: &str) -> Vec<Edit> {
     let edits = SUGGESTED_NAME.captures_iter(detail).filter_map(|suggestion| {
         let meant = &suggestion[1];
         let others: Vec<_> = written.iter().map(|word| word.text).filter(|name| *name != meant).collect();
-        let nearest = similar::get_close_matches(meant, &others, 1, LEAST_SIMILARITY).pop()?;
+        let nearest = similar::get_close_matches(meant, &others, 1, MIN_SIMILARITY).pop()?;
         let wrong = written.iter().find(|word| word.text == nearest)?;
         Some(Edit::new(wrong.span.clone(), meant).shifted(line.start))
     });

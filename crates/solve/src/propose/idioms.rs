@@ -1,5 +1,5 @@
-//! A language's well-known traps: truthiness where a test for nothing was meant, a missing default, a
-//! regular expression that is one sign off. The rewrites themselves are data in `kinglet-lang`.
+//! Proposes fixes for a language's common pitfalls: a truthiness test where a null check was meant, a missing default,
+//! or a regular expression that is off by one character. The rewrite rules are data in `kinglet-lang`.
 
 use kinglet_lang::{Pattern, Rewrite, Span};
 
@@ -7,7 +7,7 @@ use super::{Candidate, CandidateSet, EnumeratorInput};
 use crate::site::Site;
 
 /// An expression with more bytes than this is rewritten only by its parts.
-const LONGEST_EXPRESSION: usize = 200;
+const MAX_EXPRESSION_BYTES: usize = 200;
 const USUAL_TOTAL_WEIGHT: f32 = 8.0;
 
 /// Lists every rewrite of the site's language that matches a condition, an expression or a part of a pattern.
@@ -26,7 +26,7 @@ pub(super) fn idioms(site: &Site, _: &EnumeratorInput) -> Vec<Candidate> {
 /// Applies each rewrite to the whole of each span.
 fn rewrite_each<'s>(candidates: &mut CandidateSet, spans: impl Iterator<Item = &'s Span>, rewrites: &[Rewrite]) {
     let site = candidates.site;
-    for span in spans.filter(|span| span.len() <= LONGEST_EXPRESSION) {
+    for span in spans.filter(|span| span.len() <= MAX_EXPRESSION_BYTES) {
         for rewrite in rewrites {
             let Rewrite(weight, ..) = rewrite;
             if let Some(code) = rewrite.apply(site.code(span)) {

@@ -1,7 +1,7 @@
-//! Ways of coming up with an edit to a site.
+//! Generates candidate edits for a site, which is one suspect definition.
 //!
-//! Each is a [`Proposer`], and [`proposers`] lists them. The search asks each what it expects of its next
-//! step, and takes the step with the best chance for each second.
+//! Each strategy is a [`Proposer`], and [`proposers`] lists them. The search asks each for an [`Estimate`] of its next
+//! step, and takes the step with the best chance of a fix per second.
 
 mod actions;
 mod blanks;
@@ -44,7 +44,7 @@ use candidates::CandidateSet;
 use enumerator::{EnumeratedKind, EnumeratorInput};
 use phrases::PhraseIndex;
 
-/// One way of proposing edits to one site. It may take several steps, and keep what it learns between them.
+/// A strategy for proposing edits to one site. It may take several steps, and keep state between them.
 pub trait Proposer {
     /// Names the proposer in the log.
     fn name(&self) -> &'static str;

@@ -1,5 +1,4 @@
-//! The slips that programmers make, undone: a wrong operator, number or name, two things the wrong way
-//! round, or something too much.
+//! Proposes mutations that undo common mistakes: a wrong operator, number or name, two swapped items, or surplus code.
 
 use kinglet_base::indentation;
 use kinglet_lang::{Span, Word, WordKind, line_end, line_start, words};
@@ -11,14 +10,14 @@ use crate::site::Site;
 
 const USUAL_TOTAL_WEIGHT: f32 = 10.0;
 /// How many other names or literals are tried in place of one.
-const MOST_ALTERNATIVES: usize = 16;
+const MAX_ALTERNATIVES: usize = 16;
 /// The weight for one place is divided among its alternatives as if there were at least this many.
 const FEWEST_ALTERNATIVES: usize = 3;
 /// How many of the variables that were assigned last are tried in place of a field.
-const MOST_RECENT_VARIABLES: usize = 2;
-/// A longer string is a message, which is not mistaken for another.
-const LONGEST_KEY: usize = 24;
-/// Groups of words that get written for one another, under the weight of exchanging two of a group.
+const MAX_RECENT_VARIABLES: usize = 2;
+/// A string of this many bytes or more is taken to be a message, and is not exchanged with other literals.
+const MAX_KEY_BYTES: usize = 24;
+/// Groups of words that are often confused, each listed under the weight of replacing one member with another.
 const CONFUSIONS: [(f32, &[&[&str]]); 3] = [
     (
         1.5,
@@ -98,13 +97,13 @@ const ORDERED_OPERATORS: [&str; 10] = ["-", "/", "//", "%", "**", "+", "in", "??
 
 /// The weight of each kind of mutation, by how often the slip that it undoes is made.
 mod weight {
-    /// Multiplies the weight of replacing `=`, most of which could be nothing else.
+    /// Multiplies the weight of replacing `=`. It is low because most assignments could not use another operator.
     pub const ASSIGNMENT_FACTOR: f32 = 0.25;
 
     pub const ADJACENT_NUMBER: f32 = 1.0;
     pub const ZERO_OR_ONE: f32 = 0.2;
     pub const NEGATED_NUMBER: f32 = 0.5;
-    /// A round number is a unit or a scale, which is wrong by a zero as often as by one.
+    /// A round number is usually a unit or a scale, so it is about as likely to be off by a factor of ten as by one.
     pub const RESCALED_ROUND_NUMBER: f32 = 0.8;
     pub const RESCALED_NUMBER: f32 = 0.05;
     pub const OFF_BY_ONE: f32 = 0.2;
@@ -237,14 +236,14 @@ impl Mutator<'_> {
         }
     }
 
-    /// Replaces each number or short string with the others that the site has, if only in a comment.
+    /// Replaces each number or short string with each other one in the site, including those in comments.
     fn replace_literals(&mut self, code_words: &[Word]) {
         let site = self.site;
         let literals: Vec<_> = words(site.own_code()).filter(is_short_literal).collect();
         for word in code_words.iter().filter(|word| is_short_literal(word)) {
             let of_its_kind = literals.iter().filter(|literal| literal.kind == word.kind);
             let others: BTreeSet<_> = of_its_kind.map(|literal| literal.text).collect();
-            if others.len() > MOST_ALTERNATIVES {
+            if others.len() > MAX_ALTERNATIVES {
                 continue;
             }
             for other in &others {
@@ -270,7 +269,7 @@ impl Mutator<'_> {
             let Some(object) = variables.iter().find(|variable| variable.end + 1 == field.start) else { continue };
             let is_assigned_earlier =
                 |span: &&Span| span.end < object.start && site.text_after(span).starts_with(" = ");
-            let recent = variables.iter().rev().filter(is_assigned_earlier).take(MOST_RECENT_VARIABLES);
+            let recent = variables.iter().rev().filter(is_assigned_earlier).take(MAX_RECENT_VARIABLES);
             let others: BTreeSet<_> = recent.chain([object]).map(|span| site.code(span)).collect();
             for other in others {
                 self.candidates.add(weight::VARIABLE_FOR_FIELD, object.start..field.end, other);
@@ -406,7 +405,7 @@ fn nearest_other_names<'s>(site: &'s Site, span: &Span, names: &[Span]) -> Vec<&
     nearest.sort_by_key(|other| other.start.abs_diff(span.start));
     let mut seen = BTreeSet::from([site.code(span), "self", "this"]);
     let others = nearest.into_iter().map(|other| site.code(other)).filter(|name| seen.insert(*name));
-    others.take(MOST_ALTERNATIVES).collect()
+    others.take(MAX_ALTERNATIVES).collect()
 }
 
 /// Divides the weight for one place among its alternatives.
@@ -415,7 +414,7 @@ fn share_of(total: f32, alternatives: usize) -> f32 {
 }
 
 fn is_short_literal(word: &Word) -> bool {
-    word.kind == WordKind::Number || (word.kind == WordKind::Quoted && word.text.len() < LONGEST_KEY)
+    word.kind == WordKind::Number || (word.kind == WordKind::Quoted && word.text.len() < MAX_KEY_BYTES)
 }
 
 /// Whether a statement is nothing but the code at `span` and perhaps a semicolon.

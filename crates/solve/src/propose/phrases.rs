@@ -1,4 +1,5 @@
-//! The project's own turns of phrase. What a fix adds is nearly always written somewhere nearby.
+//! Indexes phrases: the short statements, conditions and calls that the project already contains. The code that a fix
+//! adds can usually be found nearby.
 
 use kinglet_base::{ProjectPath, indentation};
 use kinglet_lang::{Anatomy, Definition, DefinitionKind, Span, Syntax, line_start, words};
@@ -10,11 +11,11 @@ use std::rc::Rc;
 use crate::project::SourceFile;
 
 /// How much code is read for one file's phrases.
-const MOST_BYTES: usize = 200_000;
+const MAX_BYTES: usize = 200_000;
 /// Code with more bytes than this is no phrase.
-const LONGEST_PHRASE: usize = 160;
+const MAX_PHRASE_BYTES: usize = 160;
 /// A statement with more lines than this is no phrase.
-const MOST_STATEMENT_LINES: usize = 3;
+const MAX_STATEMENT_LINES: usize = 3;
 /// What a use in another file counts for, where one in the file itself counts for 1.
 const OTHER_FILE_WEIGHT: f32 = 0.3;
 
@@ -66,7 +67,7 @@ impl PhraseIndex {
         let mut bytes = home.text.len();
         index.read(home, 1.0);
         for other in nearest_files(home, sources) {
-            if bytes + other.text.len() <= MOST_BYTES {
+            if bytes + other.text.len() <= MAX_BYTES {
                 bytes += other.text.len();
                 index.read(other, OTHER_FILE_WEIGHT);
             }
@@ -97,7 +98,7 @@ impl PhraseIndex {
     fn read_statements(&mut self, text: &str, anatomy: &Anatomy, weight: f32) {
         for span in &anatomy.statements {
             let statement = &text[span.clone()];
-            if statement.lines().count() <= MOST_STATEMENT_LINES {
+            if statement.lines().count() <= MAX_STATEMENT_LINES {
                 let indent = indentation(&text[line_start(text, span.start)..]);
                 count(&mut self.statements, &statement.replace(&format!("\n{indent}"), "\n"), weight);
             }
@@ -150,7 +151,7 @@ impl PhraseIndex {
         }
     }
 
-    /// Takes the fields of a class without a constructor of its own, such as a data class, for its parameters.
+    /// Treats the fields of a class that has no constructor, such as a data class, as its parameters.
     fn read_fields(&mut self, source: &SourceFile) {
         let values: Vec<_> =
             source.definitions.iter().filter(|definition| definition.kind == DefinitionKind::Value).collect();
@@ -240,7 +241,7 @@ fn trigrams(code: &str) -> Vec<String> {
 }
 
 fn count(tally: &mut Tally, phrase: &str, weight: f32) {
-    if phrase.len() <= LONGEST_PHRASE {
+    if phrase.len() <= MAX_PHRASE_BYTES {
         *tally.entry(phrase.to_owned()).or_default() += weight;
     }
 }

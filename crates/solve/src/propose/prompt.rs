@@ -1,7 +1,8 @@
-//! What a model is told about a site.
+//! Builds the prompts that describe a site to the model.
 //!
-//! To be surprised by a fault, it reads the code as if it were writing it, and no fault is mentioned. To
-//! fix one, it is shown the evidence. That comes first in the prompt, so that all sites share its cache.
+//! For scoring, the code is presented as the model's own answer and no fault is mentioned, so that a fault surprises
+//! it. For correcting, the model is shown the failure. The failure comes first in the prompt, so that all sites share a
+//! cached prefix.
 
 use kinglet_base::indentation;
 use kinglet_lang::{Span, line_start};
@@ -22,14 +23,14 @@ const CONTEXT_BYTES: usize = 240;
 /// A longer comment right above a passage is shown up to this many bytes.
 const COMMENT_BYTES: usize = 1600;
 /// How many bytes of an error, or of each side of a comparison, are shown.
-const LONGEST_MESSAGE: usize = 240;
+const MAX_MESSAGE_BYTES: usize = 240;
 /// How many bytes of a variable's value are shown.
-const LONGEST_VALUE: usize = 60;
+const MAX_VALUE_BYTES: usize = 60;
 /// How many variables are shown.
-const MOST_VALUES: usize = 5;
+const MAX_VALUES: usize = 5;
 
-/// Presents the code at `span` as the model's own answer to a request for it.
-/// Told of a bug, a model would expect one and not be surprised.
+/// Presents the code at `span` as the model's own answer to a request for it. No bug is mentioned, because the model
+/// would then expect faulty code and not be surprised by it.
 pub fn as_if_written(site: &Site, span: &Span, symptom: &Symptom) -> ScoringInput {
     let path = &site.source.path;
     let language = site.source.language.name;
@@ -63,9 +64,9 @@ pub fn correction(site: &Site, code: &str, symptom: &Symptom) -> Vec<Message> {
 fn error(symptom: &Symptom) -> String {
     match &symptom.compared {
         Some([left, right]) => {
-            format!("{} is not {}", start_of(left, LONGEST_MESSAGE), start_of(right, LONGEST_MESSAGE))
+            format!("{} is not {}", start_of(left, MAX_MESSAGE_BYTES), start_of(right, MAX_MESSAGE_BYTES))
         }
-        None => start_of(&symptom.message, LONGEST_MESSAGE).to_owned(),
+        None => start_of(&symptom.message, MAX_MESSAGE_BYTES).to_owned(),
     }
 }
 
@@ -73,9 +74,9 @@ fn error(symptom: &Symptom) -> String {
 fn observed(site: &Site) -> String {
     let mut text = String::new();
     if let Some(snapshot) = site.snapshots.first().filter(|snapshot| !snapshot.values.is_empty()) {
-        let values = snapshot.values.iter().take(MOST_VALUES);
+        let values = snapshot.values.iter().take(MAX_VALUES);
         let values: Vec<_> =
-            values.map(|(name, value)| format!("{name} = {}", start_of(value, LONGEST_VALUE))).collect();
+            values.map(|(name, value)| format!("{name} = {}", start_of(value, MAX_VALUE_BYTES))).collect();
         let statement = site.code(&snapshot.statement).lines().next().unwrap_or_default();
         text += &format!("At `{statement}`: {}\n", values.join(", "));
     }
@@ -89,7 +90,8 @@ fn start_of(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
-/// Returns the comment above `start` or else a few lines, under the first lines of the blocks that enclose them.
+/// Returns the context to show above `start`: the preceding comment or a few lines, after the header lines of the
+/// enclosing blocks.
 fn context(text: &str, start: usize) -> String {
     let above = &text[..start];
     let near = last_lines(above, comment_length(above).clamp(CONTEXT_BYTES, COMMENT_BYTES));

@@ -1,4 +1,4 @@
-//! One mistake made in several places: like edits made all at once, and an edit that helped made again.
+//! Handles one mistake made in several places, by combining similar edits and by repeating an edit that helped.
 
 use kinglet_lang::{Span, Word, line_start, words};
 use std::collections::{BTreeMap, HashSet};
@@ -7,10 +7,10 @@ use super::{Candidate, CandidateSet, EditPurpose, EnumeratorInput, LastEdit};
 use crate::edit::{Edit, word_hunks};
 use crate::site::Site;
 
-/// The chance that a slip was copied to the places like it, beside that of its being made once.
+/// The chance that a mistake was copied to similar places, relative to the chance that it was made only once.
 const COPIED_FACTOR: f32 = 0.3;
-/// More places than this are alike by chance.
-const MOST_COPIES: usize = 6;
+/// A group of more similar places than this is taken to be a coincidence, and is not combined.
+const MAX_COPIES: usize = 6;
 const USUAL_TOTAL_WEIGHT: f32 = 2.0;
 
 /// A way in which the places of several edits are alike.
@@ -86,10 +86,10 @@ fn likenesses(site: &Site, offset: usize) -> Vec<Likeness<'_>> {
 
 /// Makes all of a group's edits at once, if there are several and not too many.
 fn combine(site: &Site, mut group: Vec<&Candidate>) -> Option<Candidate> {
-    // Of nested places the innermost stay, as with the two sides of a sum.
+    // Where edits overlap, keep the one that ends first, or the shortest: the operands of a sum and not the whole sum.
     group.sort_by_key(|candidate| (candidate.edit.span.end, candidate.edit.span.len()));
     group.dedup_by(|later, earlier| later.edit.span.start < earlier.edit.span.end || later.edit == earlier.edit);
-    if !(2..=MOST_COPIES).contains(&group.len()) {
+    if !(2..=MAX_COPIES).contains(&group.len()) {
         return None;
     }
     let edit = Edit::joined(site.text(), group.iter().map(|candidate| &candidate.edit))?;
@@ -97,7 +97,8 @@ fn combine(site: &Site, mut group: Vec<&Candidate>) -> Option<Candidate> {
     Some(Candidate::guess(edit, best_chance * COPIED_FACTOR))
 }
 
-/// Lists edits that repeat the last one that helped, at each place where the site has the same words and at all.
+/// Lists edits that repeat the last helpful edit wherever the site has the same words: one for each place, and one for
+/// all places together.
 pub(super) fn repeats(site: &Site, input: &EnumeratorInput) -> Vec<Candidate> {
     let Some(last_edit) = input.last_edit else { return Vec::new() };
     let edits = repetitions(site, last_edit);

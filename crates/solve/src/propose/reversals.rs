@@ -1,14 +1,16 @@
-//! Takes back one small part of what the user has changed since the last commit.
+//! Reverts a small part of the user's changes since the last commit.
 //!
-//! Invariant: no more than a few words of the user's work are given up. More would discard it, not fix it.
+//! Invariant: an edit removes at most [`MAX_WORDS_LOST`] words. Reverting more would discard the user's work instead
+//! of fixing it.
 
 use super::{Candidate, EnumeratorInput};
 use crate::edit::{Edit, changed_words, word_hunks};
 use crate::site::Site;
 
-/// The weight of a whole hunk beside one of its parts. It is likelier to pass, but loses what the user meant.
+/// The weight of reverting a whole hunk, relative to one of its parts. That is likelier to pass, but undoes the change
+/// that the user intended.
 const WHOLE_HUNK_WEIGHT: f32 = 0.2;
-const MOST_WORDS_LOST: usize = 8;
+const MAX_WORDS_LOST: usize = 8;
 
 /// Lists edits that revert a recent hunk in the site, whole and by each run of changed words.
 pub(super) fn reversals(site: &Site, input: &EnumeratorInput) -> Vec<Candidate> {
@@ -22,7 +24,7 @@ pub(super) fn reversals(site: &Site, input: &EnumeratorInput) -> Vec<Candidate> 
         edits.push((Edit::new(span.clone(), &change.removed), whole_weight));
         edits.extend(parts.into_iter().map(|part| (part.shifted(span.start), 1.0)));
     }
-    edits.retain(|(edit, _)| is_inside(site, edit) && words_lost(site, edit) <= MOST_WORDS_LOST);
+    edits.retain(|(edit, _)| is_inside(site, edit) && words_lost(site, edit) <= MAX_WORDS_LOST);
     let total: f32 = edits.iter().map(|(_, weight)| weight).sum();
     edits.into_iter().map(|(edit, weight)| Candidate::guess(edit, weight / total)).collect()
 }

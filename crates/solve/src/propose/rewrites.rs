@@ -1,7 +1,8 @@
-//! Has the model write a whole definition again, which is how a better model gives better results.
+//! Has the model rewrite a whole definition. This is the proposer that gains most from a stronger model.
 //!
-//! It is shown the evidence and asked for the corrected code. A model that can continue a prefill also
-//! writes the code afresh from some statement on, since a small one tends to copy a fault that it is shown.
+//! The model is shown the failure and asked for the corrected code. If it can continue a prefilled reply, every other
+//! attempt instead has it write the code afresh from some statement on, since a small model tends to copy a fault that
+//! it is shown.
 
 use kinglet_base::{Cancel, Finish, estimate_tokens, indentation};
 use kinglet_lang::{Syntax, line_start};
@@ -18,8 +19,8 @@ use crate::site::Site;
 const SHARE: f32 = 0.2;
 /// Multiplies the chance of a larger model's attempts.
 const LARGE_MODEL_BOOST: f32 = 4.0;
-const MOST_ATTEMPTS: u32 = 200;
-/// The attempts take turns with this many prompts, after which both are in the model's cache.
+const MAX_ATTEMPTS: u32 = 200;
+/// The attempts alternate between this many prompts. After one use each, the prompts are in the model's cache.
 const PROMPTS: u32 = 2;
 /// The temperature of every attempt but the first.
 const SAMPLING_TEMPERATURE: f32 = 0.8;
@@ -27,7 +28,7 @@ const SAMPLING_TEMPERATURE: f32 = 0.8;
 const BYTES_PER_TOKEN: usize = 2;
 /// A reply may have this many more tokens, for what a fix adds and what a model says around the code.
 const SPARE_TOKENS: usize = 300;
-/// Most of a reply is a copy, which is drafted at this many times the usual speed.
+/// Most of a reply copies the old code, so speculative decoding from that code is about this many times as fast.
 const DRAFTING_SPEEDUP: f32 = 2.0;
 /// What a request costs besides reading and writing.
 const OVERHEAD_SECONDS: f32 = 1.0;
@@ -53,7 +54,7 @@ impl Proposer for Rewrites {
     }
 
     fn estimate(&self, site: &Site, _: &FaultEvidence) -> Option<Estimate> {
-        if self.attempts >= MOST_ATTEMPTS {
+        if self.attempts >= MAX_ATTEMPTS {
             return None;
         }
         let unread = if self.attempts < PROMPTS { site.span.len() + EVIDENCE_BYTES } else { 0 };
@@ -70,7 +71,7 @@ impl Proposer for Rewrites {
         self.attempts += 1;
         let model = context.model.as_deref_mut().map(|model| model as &mut dyn Model);
         let Some(model) = model.filter(|model| fits_in_window(site, model.info().window)) else {
-            self.attempts = MOST_ATTEMPTS;
+            self.attempts = MAX_ATTEMPTS;
             return Ok(Vec::new());
         };
         let chance = if model.info().is_small() { chance } else { chance * LARGE_MODEL_BOOST };
@@ -113,7 +114,7 @@ struct Rewriter<'r> {
 }
 
 impl Rewriter<'_> {
-    /// Returns the model's correction of the site, or `None` if it ran on or left code out.
+    /// Returns the model's correction of the site, or `None` if the reply hit the token limit or elided code.
     fn corrected(self, mut request: ChatRequest) -> Result<Option<String>, ModelError> {
         let old = self.site.own_code();
         request.messages = correction(self.site, old, self.symptom);
@@ -192,7 +193,8 @@ fn definition_in(site: &Site, code: &str) -> String {
     if own.trim_start().starts_with('@') { own } else { format!("{decorators}{own}") }
 }
 
-/// Gives half of `chance` to the whole rewrite and half to its hunks, each alone. A model changes more than it must.
+/// Gives half of `chance` to the whole rewrite, and divides the rest among its single hunks. The hunks are tried alone
+/// because models tend to change more than is needed.
 fn whole_and_parts(site: &Site, code: &str, chance: f32) -> Vec<Candidate> {
     let parts = hunks(&format!("{}\n", site.own_code()), &format!("{code}\n"));
     let part_chance = chance / (2 * parts.len().max(1)) as f32;

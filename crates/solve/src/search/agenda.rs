@@ -1,22 +1,23 @@
-//! What the search does next. It always takes the best chance of a fix for each second spent, so a
-//! project with cheap tests tries many edits, and one with slow tests asks the model first.
+//! Schedules the search's steps by their chance of a fix per second.
+//!
+//! A project with fast tests therefore tries many edits, while one with slow tests asks the model first.
 
 use std::time::Duration;
 
 use super::lead::Lead;
 use crate::propose::Estimate;
 
-/// Until it proves otherwise, a small model is taken to need this many times the estimated time.
+/// The initial ratio of actual to estimated time for a small model's steps. Measured times refine it.
 const SMALL_MODEL_PACE: f32 = 1.5;
-/// A larger model is taken to need far less, so that it is asked early. It fixes more, and whoever runs one usually
-/// has the machine for it.
+/// The initial ratio for a larger model. It is low so that the model is asked early: a larger model fixes more faults,
+/// and usually runs on faster hardware.
 const LARGE_MODEL_PACE: f32 = 0.05;
-/// Only this share of a small model's estimated chance counts, since a listed edit finds most of what it finds.
+/// Scales down a small model's estimated chance, since the rule-based proposers find most of the same fixes.
 const SMALL_MODEL_SHARE: f32 = 0.2;
 /// The moving average of the time of a run looks back over about this many runs.
 const RUNS_AVERAGED: f32 = 10.0;
 /// A run is taken to cost at least this many seconds, however it is timed.
-const SHORTEST_RUN_SECONDS: f32 = 0.002;
+const MIN_RUN_SECONDS: f32 = 0.002;
 
 /// One thing that the search can do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,7 +28,8 @@ pub enum SearchStep {
     Propose { lead: usize, proposer: usize },
 }
 
-/// Picks steps by what runs and the model cost. Machines and models differ tenfold, so it learns that as it goes.
+/// Picks the next step, given the cost of test runs and model calls. Those costs vary tenfold between machines and
+/// models, so they are measured during the search.
 pub struct Agenda {
     /// The moving average of the time that one candidate takes to test.
     run_seconds: f32,
@@ -56,7 +58,7 @@ impl Agenda {
         self.run_seconds += (time.as_secs_f32() / count as f32 - self.run_seconds) * weight;
     }
 
-    /// Learns from a step of the model.
+    /// Records how long a model step took, compared with its estimate.
     pub fn model_took(&mut self, time: Duration, expected: Estimate) {
         self.model_seconds_taken += time.as_secs_f32();
         self.model_seconds_expected += expected.model_seconds;
@@ -66,11 +68,13 @@ impl Agenda {
     fn worth(&self, estimate: Estimate) -> f32 {
         let pace = self.model_seconds_taken / self.model_seconds_expected;
         let chance = if estimate.needs_model() { estimate.chance * self.model_share } else { estimate.chance };
-        chance / (estimate.model_seconds * pace + estimate.runs * self.run_seconds.max(SHORTEST_RUN_SECONDS))
+        chance / (estimate.model_seconds * pace + estimate.runs * self.run_seconds.max(MIN_RUN_SECONDS))
     }
 
-    /// Picks the step that is worth most among those that `is_wanted`, which gets the index of each one's lead.
-    /// The estimate that comes with it has the chance of fixing the whole fault.
+    /// Picks the step with the best chance per second among those that `is_wanted` accepts.
+    ///
+    /// `is_wanted` receives the index of the step's lead and the step's estimate. In that estimate, as in the returned
+    /// one, the chance has already been multiplied by the lead's priority.
     pub fn next(&self, leads: &[Lead], is_wanted: impl Fn(usize, Estimate) -> bool) -> Option<(SearchStep, Estimate)> {
         let mut wanted = Vec::new();
         for (index, lead) in leads.iter().enumerate() {

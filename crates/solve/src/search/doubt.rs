@@ -1,6 +1,6 @@
 //! The reasons for which a patch that passes is shown with a warning.
 
-/// Why a patch that passes should not be applied unasked.
+/// A reason not to apply a passing patch without asking the user.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Doubt {
     /// The tests do not need the edited code at all, so any edit that disables it would pass.
@@ -23,7 +23,7 @@ pub enum Doubt {
         /// How many inputs were compared.
         total: usize,
     },
-    /// This many patches pass, the best edits barely tested code, and the others together are likelier than it.
+    /// This many patches pass. The best one edits barely tested code, and is less likely than the others combined.
     #[error("the tests say little about this code: {0} different patches pass, and none is clearly the right one")]
     Ambiguous(usize),
     /// A patch of about equal merit passes in another definition, which is given as `file:line name`.

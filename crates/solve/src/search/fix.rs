@@ -1,8 +1,9 @@
-//! One patch that passes: its merit, and what speaks against it.
+//! Scores a patch that passes the tests, and finds reasons to doubt it.
 //!
-//! A wrong green is worse than no fix. Tests let many patches pass that only offset a fault, so a patch is
-//! also judged by how likely it was beforehand, by how much its passing proves, by what else it changes,
-//! and by the model's opinion. All of that is added up in nats, as its merit.
+//! A wrong patch that passes is worse than no patch, and many passing patches only mask the fault. So each patch gets a
+//! score, its merit, which adds up these terms in nats (natural-log units): its prior probability, a cost for editing
+//! untested code, a cost for drift, and the model's opinion. Drift is the change in a function's results on inputs for
+//! which no test asked for a change.
 
 use kinglet_base::Cancel;
 use kinglet_lang::{DefinitionKind, line_start};
@@ -17,11 +18,12 @@ use crate::propose::Candidate;
 use crate::site::Site;
 use crate::verify::{Drift, Observer, Verifier, only_removes};
 
-/// Where a helper can be fixed, to undo or avoid its work in a caller only offsets the fault.
+/// The cost of dropping or wrapping a call to a helper, when a patch to the helper itself also passes. The edit to the
+/// caller probably only masks the helper's fault.
 const WORKAROUND_COST: f32 = 2.0;
-/// Passing proves less for an edit to code that the tests pass without.
+/// The cost of editing untested code, which is code that can be forced or skipped with the tests still passing.
 const UNTESTED_COST: f32 = 1.5;
-/// An edit to a whole statement that the tests pass without has most likely made it do nothing.
+/// The cost of editing a statement that can be skipped with the tests passing. The edit probably just disables it.
 const NEEDLESS_STATEMENT_COST: f32 = 2.0 * UNTESTED_COST;
 /// An edit to untested code costs this much more if it avoids a crash, which usually has its cause elsewhere.
 const AVOIDED_CRASH_COST: f32 = 3.0;
@@ -29,26 +31,27 @@ const AVOIDED_CRASH_COST: f32 = 3.0;
 const SEEN_DRIFT_COST: f32 = 2.0;
 /// The cost of changing the outcome of every made-up input near those of the passing tests.
 const NEARBY_DRIFT_COST: f32 = 0.5;
-/// The cost of changing the outcome of every made-up input by adding a case, which should leave all others alone.
+/// Replaces [`NEARBY_DRIFT_COST`] for a patch that adds a case. A new case should leave other inputs unaffected.
 const NEW_CASE_DRIFT_COST: f32 = 6.0;
 /// The cost of crashing on an input that worked before.
 const NEW_CRASH_COST: f32 = 1.5;
-/// The most that the model's opinion counts for, as it is surer than it is right.
+/// The most that the model's opinion can add to or subtract from the merit. It is capped as models are overconfident.
 pub const STRONGEST_OPINION: f32 = 3.0;
 /// A gain in likelihood of this many nats makes for three quarters of [`STRONGEST_OPINION`].
 const STRONG_GAIN: f32 = 10.0;
-/// A gain below this is an objection. The model seldom finds a right patch much less natural than the fault.
+/// A gain below this counts as an objection by the model. A correct patch seldom scores this far below the faulty code.
 const OBJECTION_GAIN: f32 = -5.0;
 /// A patch with less merit than this is about as likely to pass by accident as to be right.
-pub const LEAST_MERIT: f32 = -10.0;
-/// A patch needs this much more merit for each witness that it lacks: a passing test's call to compare, and then
-/// the model's opinion.
+pub const MIN_MERIT: f32 = -10.0;
+/// The extra merit that a patch needs when there is no independent evidence for it (a witness). It is added once if no
+/// passing test's calls could be compared, and again if the model has given no opinion either.
 const MISSING_WITNESS_MARGIN: f32 = 1.0;
-/// The model is asked about two patches that are closer than this, if the better one's calls were compared.
+/// The model is asked to break the tie between two patches whose merits are closer than this. It applies only if the
+/// better patch's drift was measured; see [`Fix::tie_margin`].
 const TIE_MARGIN: f32 = 1.5;
 /// Low merit is put down to drift if the patch changes more than this share of the passing tests' outcomes.
 const TOO_MUCH_DRIFT: f32 = 0.5;
-/// The words with which code refuses its input.
+/// Keywords that raise an error or assert a condition.
 const REFUSAL_WORDS: [&str; 6] = ["raise", "throw", "assert", "panic", "bail", "Err"];
 
 /// A patch with which every chosen test passes.
@@ -61,16 +64,16 @@ pub struct Fix {
     pub only_removes: bool,
     pub adds_a_case: bool,
     removes_a_check: bool,
-    /// The merit that it had before its drift was measured or the model was asked.
+    /// The merit from [`prior_merit`], before the costs and the model's opinion are applied.
     pub prior: f32,
-    /// Only differences between patches mean anything, and how far one is above [`LEAST_MERIT`].
+    /// The patch's score, in nats. It is meaningful only relative to other patches and to [`MIN_MERIT`].
     pub merit: f32,
     /// It is `None` until [`Self::measure_drift`] has run, and `Some(None)` if that had nothing to compare.
     pub drift: Option<Option<Drift>>,
     pub opinion: Opinion,
 }
 
-/// What the model makes of a patch.
+/// The model's opinion of a patch.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Opinion {
     NotAsked,
@@ -107,7 +110,7 @@ impl Fix {
         cancel: &Cancel,
     ) -> Result<(), WorkspaceError> {
         let Lead { site, stage, observer, .. } = lead;
-        // Only the languages for which guards are written can have their calls watched.
+        // Calls can be recorded only in the languages that have a template for guard clauses.
         if site.definition.kind != DefinitionKind::Function || site.templates().guard.is_none() {
             self.drift = Some(None);
             return Ok(());
@@ -160,7 +163,7 @@ impl Fix {
     /// Returns what the model's opinion adds to the merit, which is negative if it prefers the old code.
     fn opinion_bonus(&self) -> f32 {
         match self.opinion {
-            // Text that is gone cannot surprise the model, so it favours any removal.
+            // Deleted text cannot surprise the model, so its scores favour any removal. Such a gain is ignored.
             Opinion::Gain(gain) if self.only_removes && gain > 0.0 => 0.0,
             Opinion::Gain(gain) => (gain / STRONG_GAIN).tanh() * STRONGEST_OPINION,
             Opinion::NotAsked | Opinion::Unavailable => 0.0,
@@ -180,7 +183,7 @@ impl Fix {
         self.drift.flatten().is_some()
     }
 
-    /// Returns what speaks against the patch by itself, whatever other patches pass.
+    /// Returns a reason to doubt the patch that does not depend on which other patches pass.
     pub fn own_doubt(&self, lead: &Lead) -> Option<Doubt> {
         if let Some(flaw) = self.flaw(lead) {
             return Some(flaw);
@@ -188,7 +191,7 @@ impl Fix {
         (self.merit < self.merit_needed()).then(|| self.reason_for_low_merit())
     }
 
-    /// Returns what rules the patch out whatever its merit, so that it is no rival to another patch either.
+    /// Returns a doubt that disqualifies the patch regardless of its merit. Such a patch does not count as a rival.
     pub fn flaw(&self, lead: &Lead) -> Option<Doubt> {
         let is_objected_to = matches!(self.opinion, Opinion::Gain(gain) if gain < OBJECTION_GAIN);
         if lead.is_unguarded {
@@ -202,14 +205,14 @@ impl Fix {
         }
     }
 
-    /// Returns the merit from which the patch is believed.
+    /// Returns the minimum merit at which the patch is trusted.
     fn merit_needed(&self) -> f32 {
         if self.is_compared() {
-            return LEAST_MERIT;
+            return MIN_MERIT;
         }
         match self.opinion {
-            Opinion::Gain(_) => LEAST_MERIT + MISSING_WITNESS_MARGIN,
-            Opinion::NotAsked | Opinion::Unavailable => LEAST_MERIT + 2.0 * MISSING_WITNESS_MARGIN,
+            Opinion::Gain(_) => MIN_MERIT + MISSING_WITNESS_MARGIN,
+            Opinion::NotAsked | Opinion::Unavailable => MIN_MERIT + 2.0 * MISSING_WITNESS_MARGIN,
         }
     }
 
@@ -222,15 +225,16 @@ impl Fix {
         }
     }
 
-    /// Whether it edits code that the tests pass without, with nothing compared. Many wrong edits pass there too.
+    /// Whether the patch edits untested code and its drift could not be measured. Many wrong edits pass in such code,
+    /// so further evidence is needed.
     pub fn needs_a_witness(&self, lead: &Lead) -> bool {
         !self.is_compared() && self.untested_cost(lead) > 0.0
     }
 
-    /// Returns how far behind this one a patch may be, and still be worth the model's opinion.
+    /// Returns how close in merit another patch must be for the model to be asked to choose between the two.
     ///
-    /// Where nothing was compared, being ahead only says which slip is the more common. So any margin that the
-    /// model could overturn is put to it.
+    /// If drift could not be measured, a higher merit shows only which kind of mistake is more common. The model is
+    /// then asked about any gap that its opinion could overturn.
     pub fn tie_margin(&self) -> f32 {
         if self.is_compared() { TIE_MARGIN } else { STRONGEST_OPINION }
     }
@@ -241,7 +245,7 @@ impl Fix {
         edited.any(|lead| leads[lead].site.is_definition(&site.source, &site.definition))
     }
 
-    /// Whether two patches edit the same words, which mostly makes them two ways of saying one thing.
+    /// Whether two patches edit overlapping or adjacent text, in which case they are usually equivalent.
     pub fn overlaps(&self, other: &Self) -> bool {
         self.lead == other.lead
             && self.edit.span.start <= other.edit.span.end

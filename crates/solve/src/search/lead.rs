@@ -1,4 +1,4 @@
-//! One place where a search is at work, and the partly fixed state of the project that it builds on.
+//! A lead is one suspect definition under investigation. A stage is the partly fixed project that a lead builds on.
 
 use kinglet_lang::Span;
 use kinglet_runner::Failure;
@@ -13,20 +13,24 @@ use crate::propose::{Candidate, LastEdit, Proposer};
 use crate::site::Site;
 use crate::verify::Observer;
 
-/// At a site that matters, about this many edits change the failure's values for each that changes nothing.
+/// At a site that affects the failure, the usual ratio of edits that change the failure's values to edits that have no
+/// effect.
 const USUAL_INFLUENCE: f32 = 0.1;
-/// What is left of the priority of a site whose edits have no effect. It may still lack the line that would have one.
-const LEAST_INFLUENCE: f32 = 0.2;
-/// Multiplies a lead's chance when the tests pass with its work thrown away. Such code only reports the fault.
+/// The floor on the priority factor of a site whose edits have no effect. It is above zero because the fault may be a
+/// missing line.
+const MIN_INFLUENCE: f32 = 0.2;
+/// Multiplies a lead's chance when the tests pass with the site's work discarded. Such code usually only exposes a
+/// fault that is elsewhere.
 const UNGUARDED_FACTOR: f32 = 0.1;
-/// After this many failed trials, a site's further candidates are taken to be half as likely as they claim.
+/// After this many failed trials at a site, the priority of its further candidates is halved.
 const TRIALS_TO_HALVE: f32 = 100.0;
 
-/// The project with some edits, each of which was progress. The first stage has none.
+/// The project with a series of edits applied, each of which brought the tests closer to passing. The first stage has
+/// no edits.
 #[derive(Default)]
 pub struct Stage {
     pub patch: Patch,
-    /// The chosen tests that still fail, as they now do.
+    /// The chosen tests that still fail, with their output at this stage.
     pub failures: Vec<Failure>,
     /// The chance that the stage's edits are a part of the fix.
     pub chance: f32,
@@ -59,7 +63,7 @@ pub struct Lead {
     pub evidence: Rc<FaultEvidence>,
     /// The chance that the next edit belongs here. It starts from the site's, and follows what trials show.
     pub chance: f32,
-    /// Whether the stage has no edit yet, or its last is to this definition.
+    /// Whether the stage has no edits yet, or its last edit is to this definition.
     pub is_continuation: bool,
     pub proposers: Vec<Box<dyn Proposer>>,
     pub waiting: BinaryHeap<Trial>,
@@ -69,11 +73,11 @@ pub struct Lead {
     without_effect: usize,
     /// How many candidates failed the same check with other values.
     with_other_values: usize,
-    /// Whether the tests pass with some of the site's work thrown away, so that any edit which switches it off would.
+    /// Whether the tests pass with some of the site's work discarded. Any edit that disables it would then pass too.
     pub is_unguarded: bool,
     /// The parts that can be forced or skipped with every test passing, so that the tests say little about them.
     pub untested: Vec<Span>,
-    /// What the site's function did before any patch to it. It is recorded when a patch here first passes.
+    /// Holds the function's behaviour before any patch to it. Created when the first passing patch here is ranked.
     pub observer: Option<Observer>,
 }
 
@@ -117,9 +121,9 @@ impl Lead {
     /// Returns the lead's chance, reduced if its edits have no effect or have long been failing.
     pub fn priority(&self, is_for_model: bool) -> f32 {
         let influence = (self.with_other_values + 1) as f32 / (self.without_effect + 1) as f32 / USUAL_INFLUENCE;
-        // That other edits have failed says nothing against the model's.
+        // Failed trials do not lower the priority of a step that uses the model.
         let fatigue = if is_for_model { 1.0 } else { 1.0 + self.tried as f32 / TRIALS_TO_HALVE };
-        self.chance * influence.clamp(LEAST_INFLUENCE, 1.0) / fatigue
+        self.chance * influence.clamp(MIN_INFLUENCE, 1.0) / fatigue
     }
 }
 

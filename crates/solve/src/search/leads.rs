@@ -13,29 +13,30 @@ use crate::propose::{self, Candidate, EditPurpose, LastEdit};
 use crate::site::{Site, SiteFinding};
 use crate::verify::{Verifier, only_removes};
 
-/// The chance that an edit which the error itself names is the fix.
+/// The chance that a hint, which is an edit suggested by the error message itself, is the fix.
 const HINT_CHANCE: f32 = 0.3;
-/// Multiplies a hint's timeout. A build that works, and its tests, take far longer than one that stops at an error.
+/// Multiplies a hint's timeout. The usual time may come from a build that stopped at an error, and a successful build
+/// followed by the tests takes far longer.
 const HINT_TIMEOUT_FACTOR: u32 = 100;
 /// Multiplies a lead's chance when an edit there first makes a failing test pass.
 const FINDING_BOOST: f32 = 2.0;
 /// How many findings one site keeps.
-const MOST_FINDINGS: usize = 3;
-/// Multiplies the chance of a function or a table when the tests pass without a use of it.
+const MAX_FINDINGS: usize = 3;
+/// Multiplies the chance of a function or a table when removing a use of it makes a failing test pass.
 const DROPPED_BOOST: f32 = 4.0;
-/// A site with this much of the chance leaves little room for a fault elsewhere.
+/// A site with at least this chance is treated as the only real suspect, and is never marked as unguarded.
 const ONLY_SUSPECT_CHANCE: f32 = 0.7;
 /// Multiplies the chance of a definition at the stage after an edit to it.
 const SAME_DEFINITION_BOOST: f32 = 8.0;
 /// A later stage has the same suspects as the first, so only this many of the likeliest are taken up again.
-const MOST_LATER_SUSPECTS: usize = 12;
-/// About how often a wrong edit brings a test further.
+const MAX_LATER_SUSPECTS: usize = 12;
+/// The approximate probability that a wrong edit makes a test get further before it fails.
 const HELPS_BY_ACCIDENT: f32 = 0.01;
-/// An edit is not built on if this many others, about as likely or more so, bring the tests as far.
-const MOST_ALIKE_STAGES: usize = 3;
+/// An edit starts no new stage if this many sibling stages, about as likely or more so, make as much progress.
+const MAX_ALIKE_STAGES: usize = 3;
 /// One stage is about as likely as another if its chance is within this factor.
 const ALIKE_CHANCE_RATIO: f32 = 2.0;
-const MOST_STAGES: usize = 40;
+const MAX_STAGES: usize = 40;
 /// A partial fix with no more chance than this is not worth the user's time.
 const PLAUSIBLE_CHANCE: f32 = 0.1;
 
@@ -100,7 +101,7 @@ impl Leads {
         let chance = chance_of_partial_fix(lead, candidate, failures.len());
         let is_alike = |other: &Stage| other.is_as_far_as(&failures) && other.chance * ALIKE_CHANCE_RATIO > chance;
         let alike = self.stages.iter().filter(|other| self.follows(other, &lead.stage) && is_alike(other)).count();
-        if alike >= MOST_ALIKE_STAGES || self.stages.len() >= MOST_STAGES {
+        if alike >= MAX_ALIKE_STAGES || self.stages.len() >= MAX_STAGES {
             return None;
         }
         let last_edit = LastEdit { before: lead.site.own_code().to_owned(), after: lead.site.edited(&candidate.edit) };
@@ -118,13 +119,13 @@ impl Leads {
         stage.last_lead.is_some_and(|last| Rc::ptr_eq(&self.all[last].stage, parent))
     }
 
-    /// Learns from an experiment that broke no test, and left `failures`.
+    /// Records an experiment that broke no test. `failures` are the chosen tests that still fail with it.
     pub fn note_experiment(&mut self, index: usize, candidate: &Candidate, failures: &[Failure], discards_work: bool) {
         let lead = &mut self.all[index];
         let helps = failures.len() < lead.stage.failures.len();
         if failures.is_empty() {
             lead.untested.push(candidate.edit.span.clone());
-            // Code that crashes is more than a bystander, though the tests pass without it.
+            // A site where the crash itself happens stays suspect, even if the tests pass without its code.
             if discards_work && only_removes(&lead.site, &candidate.edit) && lead.site.depth != Some(0) {
                 self.mark_unguarded(index);
             }
@@ -134,7 +135,7 @@ impl Leads {
         }
     }
 
-    /// Marks a lead's definition as unguarded at every stage, unless the first stage found it all but the only suspect.
+    /// Marks a lead's definition as unguarded at every stage, unless it began as the dominant suspect.
     fn mark_unguarded(&mut self, index: usize) {
         let site = &self.all[index].site;
         let is_same = |other: &usize| self.all[*other].site.is_definition(&site.source, &site.definition);
@@ -152,10 +153,10 @@ impl Leads {
         self.suspect_dropped_names(index, edit);
         let Lead { site, chance, .. } = &mut self.all[index];
         let is_known = site.has_finding_in(site.anatomy.statement_at(edit.span.start));
-        if is_known || site.findings.len() >= MOST_FINDINGS {
+        if is_known || site.findings.len() >= MAX_FINDINGS {
             return;
         }
-        // A crash goes away if any of its callers is switched off, which says nothing against them.
+        // Disabling any caller makes a crash go away, so that is no evidence against a distant caller.
         let is_distant_caller = site.depth.is_some_and(|depth| depth > 1);
         if site.findings.is_empty() && !is_distant_caller {
             *chance *= FINDING_BOOST;
@@ -167,8 +168,8 @@ impl Leads {
         site.findings.push(SiteFinding { span: edit.span.clone(), description });
     }
 
-    /// Raises the leads whose names a helpful edit removes. That the tests pass without a call or a lookup may only
-    /// show that the function or the table is faulty.
+    /// Raises the chance of each definition whose name a helpful edit removes. If the tests pass without a call or a
+    /// lookup, the fault may be in the function or table that was used.
     pub fn suspect_dropped_names(&mut self, index: usize, edit: &Edit) {
         let old = self.all[index].site.code(&edit.span).to_owned();
         let (dropped, _) = changed_words(&old, &edit.text);
@@ -199,17 +200,17 @@ impl Leads {
     }
 }
 
-/// Returns the chance that a candidate which helps, and leaves `still_failing` tests, is a part of the fix.
+/// Returns the chance that a candidate is part of the fix, given that it helps and `still_failing` tests still fail.
 fn chance_of_partial_fix(lead: &Lead, candidate: &Candidate, still_failing: usize) -> f32 {
     let prior = prior_merit(lead, candidate).exp();
-    // Among many failing tests, some will pass for any edit.
+    // With many failing tests, almost any edit makes a few pass, so the chance is scaled by the share that it fixes.
     let failing_before = lead.stage.failures.len();
     let share_helped = failing_before.saturating_sub(still_failing).max(1) as f32 / failing_before as f32;
     prior / (prior + HELPS_BY_ACCIDENT) * share_helped.sqrt()
 }
 
-/// Raises the definition that was just edited, and keeps only the likeliest suspects. What is left of a fault is
-/// most often beside the part that has been fixed.
+/// Raises the chance of the definition that was just edited, and keeps only the likeliest suspects. The rest of a fault
+/// is usually near the part that has been fixed.
 fn favour_edited(suspects: &mut Vec<Suspect>, edited: &Site) {
     for suspect in suspects.iter_mut() {
         if edited.is_definition(&suspect.source, &suspect.definition) {
@@ -217,7 +218,7 @@ fn favour_edited(suspects: &mut Vec<Suspect>, edited: &Site) {
         }
     }
     suspects.sort_by(|a, b| b.chance.total_cmp(&a.chance));
-    suspects.truncate(MOST_LATER_SUSPECTS);
+    suspects.truncate(MAX_LATER_SUSPECTS);
     let total: f32 = suspects.iter().map(|suspect| suspect.chance).sum();
     for suspect in suspects {
         suspect.chance /= total;

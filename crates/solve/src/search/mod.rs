@@ -1,8 +1,9 @@
-//! The one search. It works through the agenda until a patch passes that it can believe, or time is up.
+//! The repair search. It runs until a patch passes with no [`Doubt`] against it, the candidates run out, or time is up.
 //!
-//! There are no phases. What a trial shows changes the chances: an experiment that passes raises its site,
-//! and an edit that brings a test further becomes the base of a new stage. The first patch to pass does not
-//! end the search while a likelier place is untried.
+//! Each suspect definition is a lead, at which proposers generate candidate edits. Testing one candidate is a trial.
+//! There are no phases; instead, each trial updates the leads' chances. An experiment, which is an edit meant only to
+//! locate the fault, raises its lead's chance if it passes. An edit that makes partial progress becomes the base of a
+//! new stage, with leads of its own. The first patch to pass does not end the search while a likelier place is untried.
 //!
 //! This file holds the main loop. Its two kinds of step are in `proposing` and `trying`.
 
@@ -65,7 +66,7 @@ impl<'s, 'a, 'w> RepairSearch<'s, 'a, 'w> {
         model: Option<&'s mut dyn Model>,
         on_progress: &'s mut dyn FnMut(RepairProgress),
     ) -> Self {
-        // A model that is still loading has not told its name.
+        // A model that is still loading has an empty name, and is treated as small.
         let has_large_model =
             model.as_ref().is_some_and(|model| !model.info().name.is_empty() && !model.info().is_small());
         let mut leads = Leads::default();
@@ -86,7 +87,7 @@ impl<'s, 'a, 'w> RepairSearch<'s, 'a, 'w> {
         }
     }
 
-    /// Searches until there is a fix to believe or nothing is left to try. When time is up, it returns as cancelled.
+    /// Searches until a patch is trusted or nothing is left to try. Returns `Cancelled` when time is up.
     pub fn run(&mut self, deadline: &Deadline) -> Result<(), WorkspaceError> {
         let mut believed_since: Option<Instant> = None;
         while !deadline.cancel.is_cancelled() {
@@ -114,7 +115,7 @@ impl<'s, 'a, 'w> RepairSearch<'s, 'a, 'w> {
         Err(WorkspaceError::Cancelled)
     }
 
-    /// Reports that work is starting at a lead. If the tests do not load its file, gives it up and returns false.
+    /// Reports that work is starting at a lead. If the tests do not load its file, abandons the lead and returns false.
     fn visit(&mut self, lead: usize, deadline: &Deadline) -> Result<bool, WorkspaceError> {
         let Lead { site, evidence, .. } = &self.leads.all[lead];
         let path = &site.source.path;
@@ -140,7 +141,8 @@ impl<'s, 'a, 'w> RepairSearch<'s, 'a, 'w> {
         self.rank(cancel)
     }
 
-    /// Takes the best of the patches that make every chosen test pass. Time may be up, so `cancel` is the user's.
+    /// Takes the best of the patches that make every chosen test pass. This may run after the deadline, so `cancel`
+    /// must be the user's token and not the deadline's.
     pub fn take_fix(&mut self, cancel: &Cancel) -> Result<Option<ChosenPatch>, WorkspaceError> {
         self.rank(cancel)?;
         if self.shortlist.needs_opinion(&self.leads.all) {

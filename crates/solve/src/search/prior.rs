@@ -1,4 +1,4 @@
-//! The merit that a candidate has from its chance, its size and its kind, before anything is known of what it does.
+//! A candidate's prior merit: the score that it gets from its chance, size and kind, before its behaviour is known.
 //!
 //! Merit and costs are in nats: a cost of 1 makes a patch `e` times less likely to be right.
 
@@ -7,16 +7,17 @@ use crate::edit::{Edit, changed_words};
 use crate::propose::{Candidate, EditPurpose};
 use crate::site::Site;
 
-/// Removing a word costs more than adding one, since what goes may be behaviour that no test covers.
+/// Removing a word costs more than adding one, since the removed code may have behaviour that no test covers.
 const REMOVED_WORD_COST: f32 = 0.4;
 const ADDED_WORD_COST: f32 = 0.2;
 /// No edit costs more than this for its size. A long one is judged by its behaviour, not its length.
-const MOST_SIZE_COST: f32 = 2.0;
-/// A new case can be fitted to any test, so its passing proves less.
+const MAX_SIZE_COST: f32 = 2.0;
+/// The cost of adding a branch, clause or handler. One can be tailored to any test, so its passing proves less.
 const NEW_CASE_COST: f32 = 3.0;
 /// Only this share of a new case's size counts, since a case cannot be written in a few words.
 const NEW_CASE_SIZE_SHARE: f32 = 0.25;
-/// Two faults in two definitions are far rarer than two wrong edits that each help a little.
+/// The cost of editing a different definition than the previous edit did. Faults in two definitions are far rarer than
+/// two wrong edits that each help a little.
 const SECOND_FAULT_COST: f32 = 2.5;
 /// The words with which code begins a new case.
 const CASE_WORDS: [&str; 9] = ["if", "elif", "or", "and", "||", "&&", "?", "except", "catch"];
@@ -31,10 +32,10 @@ pub fn prior_merit(lead: &Lead, candidate: &Candidate) -> f32 {
 fn edit_cost(site: &Site, edit: &Edit) -> f32 {
     let new = site.edited(edit);
     let (removed, added) = changed_words(site.own_code(), &new);
-    // Words that are replaced are not lost.
+    // Only the net change in length counts, so replacing one word with another is free.
     let lost = removed.len().saturating_sub(added.len());
     let gained = added.len().saturating_sub(removed.len());
-    let size_cost = (lost as f32 * REMOVED_WORD_COST + gained as f32 * ADDED_WORD_COST).min(MOST_SIZE_COST);
+    let size_cost = (lost as f32 * REMOVED_WORD_COST + gained as f32 * ADDED_WORD_COST).min(MAX_SIZE_COST);
     if adds_a_case(site, edit) { NEW_CASE_COST + size_cost * NEW_CASE_SIZE_SHARE } else { size_cost }
 }
 

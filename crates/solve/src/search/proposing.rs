@@ -19,7 +19,7 @@ impl RepairSearch<'_, '_, '_> {
         deadline: &Deadline,
     ) -> Result<(), WorkspaceError> {
         if estimate.needs_model() {
-            // What waits may be the fix, and costs less to find out about.
+            // A queued trial may be the fix, and running it is cheaper than calling the model.
             if !self.batch.is_empty() {
                 return self.run_batch(&deadline.cancel);
             }
@@ -38,7 +38,7 @@ impl RepairSearch<'_, '_, '_> {
             Ok(()) => {}
             Err(ProposerError::Workspace(error)) => return Err(error),
             Err(ProposerError::Model(ModelError::Cancelled)) => return Err(WorkspaceError::Cancelled),
-            // This site is too much for the model; others may not be.
+            // The model cannot handle this request, so drop the proposer here. The model may still work at other sites.
             Err(ProposerError::Model(ModelError::Overflow { .. } | ModelError::Unsupported { .. })) => {
                 self.leads.all[lead].proposers.swap_remove(proposer);
             }

@@ -7,18 +7,18 @@ use kinglet_workspace::WorkspaceError;
 use tracing::debug;
 
 use super::doubt::Doubt;
-use super::fix::{Fix, LEAST_MERIT, Opinion, STRONGEST_OPINION};
+use super::fix::{Fix, MIN_MERIT, Opinion, STRONGEST_OPINION};
 use super::lead::Lead;
 use crate::edit::Patch;
 use crate::propose::{Candidate, gain};
 use crate::verify::Verifier;
 
-/// To be believed, a patch must be this many nats ahead of any in another definition.
+/// To be trusted, a patch's merit must be this many nats above that of any patch to another definition.
 const CLEAR_MARGIN: f32 = 1.0;
 /// The model weighs the patches that are within this many nats of the best, or within its tie margin if that is more.
 const CONTENDER_MARGIN: f32 = 2.0 * CLEAR_MARGIN;
 /// The model weighs at most this many of the best patches at a time.
-const MOST_WEIGHED: usize = 3;
+const MAX_WEIGHED: usize = 3;
 
 /// A patch that the search puts forward, for the whole suite to confirm.
 pub struct ChosenPatch {
@@ -45,7 +45,7 @@ impl Shortlist {
         }
     }
 
-    /// Returns the best patch, if nothing speaks against it.
+    /// Returns the best patch, unless there is a [`Doubt`] about it.
     pub fn believed(&self, leads: &[Lead]) -> Option<&Fix> {
         if self.doubt(leads).is_some() { None } else { self.fixes.first() }
     }
@@ -90,18 +90,18 @@ impl Shortlist {
         }
         match self.doubt(leads) {
             Some(Doubt::Unguarded | Doubt::RemovesCheck) => false,
-            Some(_) => best.merit + STRONGEST_OPINION > LEAST_MERIT,
+            Some(_) => best.merit + STRONGEST_OPINION > MIN_MERIT,
             None => is_tie(best, others) || best.needs_a_witness(&leads[best.lead]),
         }
     }
 
-    /// Asks the model about the best few. If it cannot say for all of them, it has said nothing.
+    /// Asks the model's opinion of the best few patches. If scoring fails for any, all are marked `Unavailable`.
     pub fn weigh(&mut self, leads: &[Lead], scorer: Option<&mut dyn Scorer>, cancel: &Cancel) {
         let least = self.fixes.first().map_or(0.0, |best| best.merit - best.tie_margin().max(CONTENDER_MARGIN));
-        let best_few = self.fixes.iter_mut().take(MOST_WEIGHED);
+        let best_few = self.fixes.iter_mut().take(MAX_WEIGHED);
         let contenders: Vec<_> = best_few.filter(|fix| fix.merit > least && fix.opinion == Opinion::NotAsked).collect();
         let gains = scorer.and_then(|scorer| gains_of(&contenders, leads, scorer, cancel));
-        // A question that was cut short may be asked again.
+        // After a cancellation, leave the opinions as `NotAsked` so that the model can be asked again.
         if cancel.is_cancelled() {
             return;
         }
@@ -111,7 +111,7 @@ impl Shortlist {
         self.sort(leads);
     }
 
-    /// Returns why the best patch should not be applied unasked, if there is a reason.
+    /// Returns the reason, if any, not to apply the best patch without asking the user.
     fn doubt(&self, leads: &[Lead]) -> Option<Doubt> {
         let (best, others) = self.fixes.split_first()?;
         let lead = &leads[best.lead];
@@ -136,7 +136,7 @@ impl Shortlist {
 
 /// Whether the first of `others` that really differs from `best` is close enough for the model to decide.
 fn is_tie(best: &Fix, others: &[Fix]) -> bool {
-    // Two new cases that pass alike may differ in everything else.
+    // Overlapping edits usually count as the same patch, but two new cases may behave differently on untested inputs.
     let runner_up = others.iter().find(|other| best.adds_a_case || !best.overlaps(other));
     runner_up.is_some_and(|other| other.merit + best.tie_margin() > best.merit)
 }

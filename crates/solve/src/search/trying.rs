@@ -12,12 +12,12 @@ use crate::edit::Patch;
 use crate::propose::{Candidate, EditPurpose};
 use crate::verify::{Attempt, Judgement, RunMode, discards_work};
 
-/// Multiplies the chance of a candidate that timed out, for one more try. Most such candidates never end, but a test
-/// may take longer to pass than to fail.
+/// Multiplies the chance of a candidate that timed out, which is queued once more. Most such candidates loop forever,
+/// but a test may also take longer to pass than to fail.
 const RETRY_CHANCE_FACTOR: f32 = 1.0 / 300.0;
 /// Multiplies the timeout of that second try.
 const RETRY_TIMEOUT_FACTOR: u32 = 8;
-/// Further copies of the project are worth making once this many trials have not sufficed.
+/// After this many trials, more copies of the project are made so that candidates can run in parallel.
 const WIDEN_AFTER_TRIALS: usize = 30;
 /// How many candidates go into one build, in a language that can choose among them at run time.
 const VARIANTS_PER_BUILD: usize = 48;
@@ -26,7 +26,7 @@ const VARIANTS_PER_BUILD: usize = 48;
 pub struct QueuedTrial {
     lead: usize,
     trial: Trial,
-    /// Whether it takes away the last use of some name, which makes it an experiment.
+    /// Whether the edit removes the last use of some name. If so, it is treated as an experiment and not as a fix.
     discards_work: bool,
 }
 
@@ -48,7 +48,7 @@ impl RepairSearch<'_, '_, '_> {
         Ok(())
     }
 
-    /// Whether the trials that wait build on other edits than `lead` does, so that its own cannot run with them.
+    /// Whether the queued trials belong to a different stage than `lead`. A batch can hold trials of only one stage.
     fn is_batch_of_other_stage(&self, lead: usize) -> bool {
         let Some((first, _)) = self.batch.first() else { return false };
         !Rc::ptr_eq(&self.leads.all[first.lead].stage, &self.leads.all[lead].stage)
@@ -93,7 +93,7 @@ impl RepairSearch<'_, '_, '_> {
         let started = Instant::now();
         let judgements = self.verifier.judge(&stage.patch, &stage.failures, &attempts, cancel)?;
 
-        // A timeout or a run of more tests would distort the time of a small batch.
+        // A timeout, or the extra tests run for a promising candidate, would skew the average time of a small batch.
         let all_failed = judgements.iter().all(|judgement| matches!(judgement, Judgement::Fails(_)));
         if all_failed || attempts.len() >= VARIANTS_PER_BUILD {
             self.agenda.runs_took(attempts.len(), started.elapsed());

@@ -1,4 +1,4 @@
-//! A guess at the tests that a change reaches. It decides what runs first, and never what need not run.
+//! Guesses which tests a change affects. The guess decides which tests run first, and is never a reason to skip any.
 
 use kinglet_base::{ChangeSet, FileChange, ProjectPath};
 use kinglet_lang::Language;
@@ -9,9 +9,9 @@ use std::collections::BTreeSet;
 use crate::project::LARGEST_SOURCE;
 
 /// In a larger project, reading every file would take longer than it saves.
-const MOST_FILES: usize = 5000;
+const MAX_FILES: usize = 5000;
 
-/// Whether a file is written for people, so that as a rule no check or test is run for it.
+/// Whether a file is documentation, a backup or a log, for which checks and tests are not normally run.
 pub fn is_prose(path: &ProjectPath) -> bool {
     ["md", "rst", "adoc", "bak", "log"].contains(&path.extension().as_str())
 }
@@ -31,11 +31,12 @@ pub fn test_ids<'p>(tester: &Tester, files: impl IntoIterator<Item = &'p Project
     files.into_iter().filter_map(|path| Some(TestId(path.within(tester.folder())?.to_string()))).collect()
 }
 
-/// Returns the test files that name a changed file, directly or through other files. It is empty if names cannot tell.
+/// Returns the test files that mention a changed file's module name, directly or through other files. Returns none if
+/// the project is too large or a changed file is not code.
 pub fn affected_tests(workspace: &Workspace, changes: &ChangeSet) -> Result<Vec<ProjectPath>, WorkspaceError> {
     let mut files = workspace.files()?;
     files.retain(is_code);
-    if files.len() > MOST_FILES || !changes.paths().all(is_code) {
+    if files.len() > MAX_FILES || !changes.paths().all(is_code) {
         return Ok(Vec::new());
     }
     let mut unreached: Vec<_> = files.into_iter().map(|path| (read_lossy(workspace, &path), path)).collect();
@@ -63,7 +64,7 @@ fn read_lossy(workspace: &Workspace, path: &ProjectPath) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-/// Returns the name by which other files import this one: its stem, or its folder if the file stands for that.
+/// Returns the name by which other files import this one: its stem, or its folder's name for `__init__` and `index`.
 fn module_name(path: &ProjectPath) -> &str {
     let mut names = path.as_str().rsplit('/').map(|part| part.split('.').next().unwrap_or(part));
     names.find(|name| !["__init__", "index"].contains(name)).unwrap_or_default()

@@ -12,7 +12,7 @@ pub struct Attempt {
     pub edit: Edit,
     /// This edit together with those that it builds on, and any import that it needs.
     pub patch: Patch,
-    /// Whether it is progress for the first test to fail in another way.
+    /// Whether the first test counts as progress when it fails at the same line but is nearer to passing.
     pub counts_any_change: bool,
     /// Multiplies the timeout of its runs.
     pub timeout_factor: u32,

@@ -1,7 +1,7 @@
 //! Compares what a function does before and after a patch, on the passing tests' inputs and on inputs near them.
 //!
-//! The tests' assertions see only a part of each result. A patch that changes more of the rest than
-//! another does is likelier to offset the fault than to fix it.
+//! Assertions check only part of each result. The more a patch changes results that no test asked to change, the
+//! likelier it is to mask the fault instead of fixing it.
 
 use kinglet_base::Cancel;
 use kinglet_lang::{Function, Probe};
@@ -21,11 +21,11 @@ pub struct Drift {
     pub seen: Share,
     /// What changes for inputs made up from those.
     pub nearby: Share,
-    /// The made-up inputs on which it worked before, and now crashes or hangs.
+    /// The number of made-up inputs on which the function worked before, and now crashes or hangs.
     pub new_crashes: usize,
 }
 
-/// How many of some inputs have another outcome.
+/// How many inputs, out of a total, have a different outcome with the patch.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Share {
     pub changed: usize,
@@ -33,7 +33,7 @@ pub struct Share {
 }
 
 impl Share {
-    /// Returns the share from 0 to 1. A few inputs prove little, so they count for less.
+    /// Returns the share from 0 to 1. One is added to the total so that a small sample counts for less.
     pub fn fraction(self) -> f32 {
         self.changed as f32 / (self.total + 1) as f32
     }
@@ -46,7 +46,7 @@ pub struct Observer {
 }
 
 impl Observer {
-    /// Watches the function as it is with `base`.
+    /// Records the function's calls with `base` applied. It runs twice, to drop calls whose outcome is not repeatable.
     pub fn new(verifier: &mut Verifier, base: &Patch, site: &Site, cancel: &Cancel) -> Result<Self, WorkspaceError> {
         let mut before = calls(verifier, base, site, &site.source, cancel)?;
         if !before.is_empty() {
@@ -74,7 +74,7 @@ impl Observer {
         for (input, after) in calls(verifier, patch, site, &patched, cancel)? {
             let Some(before) = self.before.get(&input) else { continue };
             let share = if before.near.is_some() { &mut drift.nearby } else { &mut drift.seen };
-            // Any outcome is better than a crash.
+            // A changed outcome is not held against the patch if the old code crashed on that input.
             share.changed += usize::from(before.outcome != after.outcome && !before.crashed);
             share.total += 1;
             drift.new_crashes += usize::from(after.crashed && !before.crashed);

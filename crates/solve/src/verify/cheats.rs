@@ -9,7 +9,7 @@ use crate::site::Site;
 /// Ways for code to notice the tests, or to end them early.
 const EVASIONS: [&str; 9] =
     ["pytest", "unittest", "skip", "SkipTest", "exit", "_exit", "quit", "jest", "PYTEST_CURRENT_TEST"];
-/// Any code may have these values, so they are not a test's own.
+/// These literals are so common that using one is not evidence of copying from a test.
 const PLAIN_VALUES: [&str; 6] = ["", " ", "0", "1", "2", "0.0"];
 const COMPARISONS: [&str; 9] = ["==", "!=", "===", "!==", "<", ">", "<=", ">=", "case"];
 /// The comparisons that pick out the one value which follows them.
@@ -49,7 +49,8 @@ fn copies_the_test(test_values: &[&str], removed: &[&str], added: &[&str], new: 
     let is_singled_out = |value: &str| adds_comparison && follows_one_of(new, value, &EQUALITIES);
     let is_returned = |value: &str| !replaces_literal && follows_one_of(new, value, &["return"]);
 
-    // A new case may well be named by a string, or give one. To do both, or either with digits, is to copy the test.
+    // A legitimate new case may compare with one of the test's strings, or return one under a condition. Doing both,
+    // returning one unconditionally, or doing either with a value that has digits counts as copying the test.
     let uses_a_number =
         test_values.iter().any(|value| has_digits(value) && (is_singled_out(value) || is_returned(value)));
     let returns_one = test_values.iter().any(|value| is_returned(value));

@@ -7,7 +7,7 @@ use kinglet_workspace::WorkspaceError;
 use super::{Change, Regression, Verdict};
 
 /// How many lines of a check's output a regression quotes.
-const MOST_NEW_LINES: usize = 12;
+const MAX_NEW_LINES: usize = 12;
 
 /// Runs the project's checks, and adds each one to `verdict` as passed, regressed, or failing already.
 pub fn judge(
@@ -30,7 +30,7 @@ pub fn judge(
     Ok(())
 }
 
-/// Returns the first lines of `after` that `before` lacks. Numbers do not count, since an edit moves lines below it.
+/// Returns the first lines of `after` that `before` lacks. Digits are ignored, since an edit shifts line numbers.
 fn new_lines(before: &str, after: &str) -> String {
     let mut known: Vec<_> = before.lines().map(without_numbers).collect();
     let mut new = Vec::new();
@@ -41,7 +41,7 @@ fn new_lines(before: &str, after: &str) -> String {
             continue;
         }
         new.push(line);
-        if new.len() == MOST_NEW_LINES {
+        if new.len() == MAX_NEW_LINES {
             break;
         }
     }

@@ -97,7 +97,7 @@ impl<'h, 's, 'w> Comparison<'h, 's, 'w> {
         self.verdict
     }
 
-    /// Lists the selections of tests to try in turn: the whole suite, and then the likeliest tests.
+    /// Lists the selections of tests to try in turn: the whole suite, and then the tests likeliest to be affected.
     fn selections(&self, tester: &Tester) -> Vec<Vec<TestId>> {
         let whole_suite = Vec::new();
         let likeliest = test_ids(tester, self.affected.iter().filter(|path| self.exists_before_and_after(path)));
@@ -235,8 +235,8 @@ fn edited_test_regression(failure: Failure, command: &str) -> Regression {
     Regression { detail: format!("{}\n{advice}", regression.detail.trim_end()), ..regression }
 }
 
-/// Names a test that the sandbox may have made fail, with the change and without it. Such a test may pass for the
-/// user, and has judged nothing.
+/// Returns a note about a test that may be failing only because of the sandbox. Such a test may pass for the user, so
+/// its failure here says nothing about the change.
 fn sandbox_note(report: &Report) -> Option<String> {
     let note = |failure: &Failure, need: &str| format!("{}, to which the sandbox may have refused {need}", failure.id);
     let refusal = regex!(r"Permission denied|EACCES|Read-only file system");

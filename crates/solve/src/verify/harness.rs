@@ -1,4 +1,6 @@
-//! Runs the tests on a patched project, with or without probes. It draws no conclusions.
+//! Runs the tests on a patched project and leaves the results for callers to interpret.
+//!
+//! A run may include probes, which are statements inserted into the code to log what runs and with which values.
 
 use kinglet_base::{Cancel, ChangeSet};
 use kinglet_lang::{Probe, Span, line_number};
@@ -12,12 +14,13 @@ use crate::edit::{Patch, to_change_set};
 use crate::evidence::{Coverage, LineCounts};
 use crate::project::{Project, SourceFile};
 
-/// More tests than this are run as the whole suite.
-pub const MOST_NAMED_TESTS: usize = 50;
-/// The count of a line that runs only as its module loads. It may still set up what the failing test trips over.
+/// If more tests than this are selected, the whole suite is run instead.
+pub const MAX_NAMED_TESTS: usize = 50;
+/// The hit count given to a line that runs only while its module loads. It is above zero because such a line may still
+/// set up the state that makes the test fail.
 const LOAD_ONLY_COUNT: f32 = 0.02;
-/// How much code gets probes to measure coverage.
-const MOST_PROBED_BYTES: usize = 3 << 20;
+/// The most source code, in bytes, that is instrumented with probes to measure coverage.
+const MAX_PROBED_BYTES: usize = 3 << 20;
 
 /// A tester, and the sources that patches are made to.
 pub struct Harness<'a, 'w> {
@@ -43,7 +46,8 @@ struct ProbedBlock {
 }
 
 impl Harness<'_, '_> {
-    /// Encodes a patch for the disk. One that cannot be written changes nothing; the screen turns those away.
+    /// Encodes a patch as file changes. A patch that cannot be encoded gives no changes, but the screen has already
+    /// rejected such patches.
     pub fn changes(&self, patch: &Patch) -> ChangeSet {
         to_change_set(&self.project, patch).unwrap_or_default()
     }
@@ -56,11 +60,12 @@ impl Harness<'_, '_> {
         timeout: Option<Duration>,
         cancel: &Cancel,
     ) -> Result<Report, WorkspaceError> {
-        let tests = if tests.len() > MOST_NAMED_TESTS { &[] } else { tests };
+        let tests = if tests.len() > MAX_NAMED_TESTS { &[] } else { tests };
         self.tester.run(&self.changes(patch), RunOptions { tests, time: timeout, quick: true }, cancel)
     }
 
-    /// Returns what `probes` in `source` see, each under its index. `base` has the edits to the other files.
+    /// Runs `tests` with `probes` inserted in `source`, and returns their observations, numbered by probe index. `base`
+    /// has the edits to the other files.
     pub fn observe(
         &mut self,
         base: &Patch,
@@ -126,7 +131,8 @@ impl Harness<'_, '_> {
             return Ok(Coverage::Unknown);
         }
         let mut failing = if plan.failing.len() > 1 { count(plan.failing, plan.timeout)? } else { in_first.clone() };
-        // Counts do not tell tests apart, and a line that the first failure does not run cannot explain it.
+        // The counts are totals over all failing tests. Keep only the lines that the first one runs, since no other
+        // line can explain its failure.
         for (path, lines) in &mut failing {
             lines.retain(|line, _| in_first[path][line] > 0.0);
         }
@@ -135,7 +141,8 @@ impl Harness<'_, '_> {
         };
         let no_test = TestId(first.0.replace(name, "kinglet_no_test"));
 
-        // The run may have to build the other tests, and counts that are cut short would make all lines seem suspect.
+        // Allow time to build the other tests. If this run timed out, its low counts would make every line seem
+        // suspect.
         let mut all = count(plan.neighbours, plan.timeout + plan.build_time)?;
         let at_load = count(&[no_test], plan.timeout)?;
         subtract_loading(&mut failing, &at_load, LOAD_ONLY_COUNT);
@@ -150,7 +157,7 @@ impl Harness<'_, '_> {
         let mut bytes = 0;
         for source in sources {
             bytes += source.text.len();
-            if bytes > MOST_PROBED_BYTES {
+            if bytes > MAX_PROBED_BYTES {
                 break;
             }
             let syntax = source.syntax();
@@ -168,7 +175,7 @@ impl Harness<'_, '_> {
     }
 }
 
-/// Takes away what runs as the modules load, which would look peculiar to any test that is run alone.
+/// Subtracts the hits that occur while modules load, which would otherwise seem specific to any test that is run alone.
 /// A line that ran keeps a count of at least `least`.
 fn subtract_loading(counts: &mut LineCounts, at_load: &LineCounts, least: f32) {
     for (path, lines) in counts {

@@ -15,7 +15,7 @@ use super::affected::is_prose;
 use crate::project::SourceFile;
 
 /// How many ranges of lines a message names.
-const MOST_NAMED_RANGES: usize = 4;
+const MAX_NAMED_RANGES: usize = 4;
 
 /// The changed code, and how much of it tests have yet to run.
 #[derive(Default)]
@@ -64,7 +64,7 @@ impl ChangeCoverage {
         reach
     }
 
-    /// Watches the lines in which `source` differs from `before`. It must be the next to be added to `sources`.
+    /// Watches the lines in which `source` differs from `before`. The caller must push `source` onto `sources` next.
     fn watch_changed_lines(&mut self, before: &str, source: &SourceFile) {
         let syntax = source.syntax();
         if !syntax.takes_probes() {
@@ -96,7 +96,7 @@ impl ChangeCoverage {
         }
     }
 
-    /// Whether another run could show more.
+    /// Whether some watched block has not yet been seen to run.
     pub fn is_open(&self) -> bool {
         self.blocks.iter().any(|block| !block.has_run)
     }
@@ -124,7 +124,8 @@ impl ChangeCoverage {
             count_hits(&tester.observe(&probe_changes, failing, timeout, cancel)?)
         };
         for (probe, block) in self.blocks.iter_mut().enumerate() {
-            // A file is loaded once however many tests run, so the failing tests' hits cannot be taken away there.
+            // A block counts as run if all tests together hit it more often than the failing ones do. Top-level code
+            // runs once however many tests there are, so for it any hit counts.
             let discounted = if block.is_top_level { None } else { by_failing.get(&probe) };
             block.has_run |= by_all.get(&probe) > discounted;
         }
@@ -152,8 +153,8 @@ impl ChangeCoverage {
         let lines: Vec<_> = lines.into_iter().collect();
         let ranges = lines.chunk_by(|(path, line), (next_path, next_line)| path == next_path && line + 1 == *next_line);
         let mut named: Vec<_> = ranges.filter_map(name_range).collect();
-        if named.len() > MOST_NAMED_RANGES {
-            named.truncate(MOST_NAMED_RANGES);
+        if named.len() > MAX_NAMED_RANGES {
+            named.truncate(MAX_NAMED_RANGES);
             named.push("and more".to_owned());
         }
         (!named.is_empty()).then(|| named.join(", "))
@@ -197,8 +198,8 @@ fn changed_lines(before: &str, after: &str) -> Vec<(usize, Span)> {
     lines
 }
 
-/// Returns the indexes of the new lines that one step of a diff touches. For a removal that is the line above,
-/// unless what went was at the top level.
+/// Returns the indexes of the new lines that one diff operation touches. A deletion touches the line above it, unless
+/// the deleted code was at the top level.
 fn touched_lines(op: &DiffOp, old: &[&str]) -> Range<usize> {
     match op.tag() {
         DiffTag::Equal => 0..0,
@@ -220,7 +221,7 @@ fn execution_of(line: &Span, blocks: &[Span], anatomy: &Anatomy) -> Execution {
     let opened = anatomy.functions.iter().find(|function| line.contains(&function.span.start));
     let around = anatomy.functions.iter().rfind(|function| function.span.contains(&line.start));
     let Some(function) = opened.or(around) else { return Execution::AtLoad };
-    // A signature goes with the start of its body. A body that is only an expression has no room for a probe.
+    // A signature counts as run when the first block of the body does. An expression body cannot hold a probe.
     match blocks.iter().find(|block| function.body.contains(&block.start)) {
         Some(first) => Execution::WithBlock(first.clone()),
         None => Execution::Unknown,

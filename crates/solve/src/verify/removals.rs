@@ -1,4 +1,4 @@
-//! Recognises edits that take code away. Those often pass only because no test covers what is gone.
+//! Recognises edits that remove code. They often pass only because no test covers the removed code.
 
 use kinglet_lang::{DefinitionKind, Span};
 use lazy_regex::regex;
@@ -10,13 +10,13 @@ use crate::project::Project;
 use crate::site::Site;
 
 /// Removing up to this many words, as in `+ 1` or `.lower()`, corrects an expression and does not drop it.
-const MOST_STRAY_WORDS: usize = 4;
+const MAX_STRAY_WORDS: usize = 4;
 
 /// Whether `edit` takes a statement or a condition out of the site, and puts nothing in.
 pub fn only_removes(site: &Site, edit: &Edit) -> bool {
     let new = site.edited(edit);
     let (removed, added) = changed_words(site.own_code(), &new);
-    added.is_empty() && removed.len() > MOST_STRAY_WORDS
+    added.is_empty() && removed.len() > MAX_STRAY_WORDS
 }
 
 /// Whether `edit` takes away the last use of a variable, parameter or function, whose work is then done for nothing.

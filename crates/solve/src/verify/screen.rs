@@ -1,5 +1,4 @@
-//! Turns away, without running anything, candidates that are broken or repeated, and those that must not
-//! count even if they pass.
+//! Rejects candidates without running them: those that are broken, duplicates, or would pass only by cheating.
 
 use kinglet_lang::{Family, Syntax, WordKind, words};
 use lazy_regex::regex;
@@ -15,7 +14,7 @@ use crate::listing::indented;
 use crate::project::Project;
 use crate::site::Site;
 
-/// How a candidate is to be run. An edit that has been tried in one mode is no repeat in another.
+/// How a candidate is to be run. The same edit in a different mode does not count as a duplicate.
 #[derive(Clone, Copy, Hash)]
 pub struct RunMode {
     pub is_experiment: bool,
@@ -25,7 +24,8 @@ pub struct RunMode {
 /// Decides which candidates are worth running, and remembers those that it has seen.
 #[derive(Default)]
 pub struct CandidateScreen {
-    /// Hashes of edits, and of the syntax trees that they gave, each with the edits beneath it.
+    /// Hashes of the edits seen so far and of the resulting syntax trees. Each hash also covers the base patch and
+    /// mode.
     seen: HashSet<u64>,
     /// How each site parses before any edit, by the hash of its code.
     original_parses: HashMap<u64, OriginalParse>,
@@ -104,7 +104,8 @@ fn hash(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-/// Returns the file after `edit`, with an import for each name that is new to it, or `None` if one exists nowhere.
+/// Returns the file after `edit`, with an import added for each newly used name. In Python and JavaScript, returns
+/// `None` if such a name is not defined anywhere.
 fn with_imports(site: &Site, edit: &Edit, evidence: &FaultEvidence) -> Option<String> {
     let language = site.source.language;
     let mut text = edit.apply(site.text())?;
@@ -113,7 +114,7 @@ fn with_imports(site: &Site, edit: &Edit, evidence: &FaultEvidence) -> Option<St
     if words(&edit.text).all(|word| word.kind != WordKind::Name || is_known(word.text)) || !language.has_grammar() {
         return Some(text);
     }
-    // In other languages a compiler decides.
+    // Only Python and JavaScript are checked for undefined names here. In other languages the compiler reports them.
     let is_strict = matches!(language.family(), Family::Python | Family::JavaScript) && !text.contains(" import *");
     for name in unresolved(language, &text).difference(&unresolved(language, site.text())) {
         match import_of(name, &site.source, &text, &evidence.sources) {

@@ -1,6 +1,6 @@
-//! Whether a change leaves the project no worse: it parses, and no check or test that it could affect newly fails.
+//! Checks that a change leaves the project no worse: it parses, and no check or test that it could affect newly fails.
 //!
-//! Invariant: what failed before the change is never held against it, and what could not be run is said.
+//! Invariant: a failure that predates the change is never blamed on it, and anything that could not be run is reported.
 
 use kinglet_base::{Cancel, ProjectPath};
 use kinglet_runner::{Suite, SuiteCommands, Tester};

@@ -8,7 +8,7 @@ use yaml_rust2::YamlLoader;
 use super::Regression;
 
 /// How many bytes of a faulty line a message quotes.
-const LONGEST_QUOTATION: usize = 120;
+const MAX_QUOTATION_BYTES: usize = 120;
 
 /// Whether Kinglet knows the syntax of such a file.
 pub(super) fn can_parse(path: &ProjectPath) -> bool {
@@ -27,7 +27,7 @@ pub fn syntax_error(change: &FileChange) -> Option<Regression> {
     let first_changed = before.lines().zip(after.lines()).take_while(|(old, new)| old == new).count() + 1;
     let line = errors.into_iter().min_by_key(|line| line.abs_diff(first_changed))?;
     let text = after.lines().nth(line.saturating_sub(1)).unwrap_or_default().trim();
-    let quotation = &text[..text.floor_char_boundary(LONGEST_QUOTATION)];
+    let quotation = &text[..text.floor_char_boundary(MAX_QUOTATION_BYTES)];
     Some(Regression::new(&change.path, &format!("syntax error near line {line}: {quotation}")))
 }
 
@@ -57,7 +57,7 @@ fn json_lines_error(text: &str) -> Option<usize> {
     Some(index + 1)
 }
 
-/// Valid JSON that is no notebook is blamed on its first line.
+/// Returns the line of a JSON error, or line 1 if the text is valid JSON but not a valid notebook.
 fn notebook_error(text: &str) -> Option<usize> {
     json_error(text).or_else(|| (!is_notebook(text)).then_some(1))
 }

@@ -17,7 +17,7 @@ struct SplitFile {
     tests: String,
 }
 
-/// Splits a changed file as it was, and as it is. A test file is all tests, and a Rust file may end with some.
+/// Splits the old and new versions of a file. A test file is all tests, and a Rust file may end with a test module.
 fn split(file: &FileChange) -> [SplitFile; 2] {
     file.views().map(|mut code| {
         let test_module = regex!(r"(?m)^#\[cfg\(test\)\]\s*mod \w+ \{").find(&code).map(|found| found.start());
@@ -47,7 +47,7 @@ impl Renames {
         Self(renames)
     }
 
-    /// Returns a file's tests as they were but with the new names, and as they are.
+    /// Returns a file's old tests, with the renames applied, and its new tests.
     fn tests(&self, file: &FileChange) -> [String; 2] {
         let [mut before, after] = split(file).map(|version| version.tests);
         for (old, new) in self.0.iter().filter(|(_, new)| contains_word(&after, new)) {
@@ -60,7 +60,7 @@ impl Renames {
     }
 }
 
-/// Whether the user asked for tests to be changed or to go, or for the code that they test to go.
+/// Whether the user asked to change or remove tests, or to remove the code that they test.
 pub fn is_asked_for(change: &Change) -> bool {
     asks_to_change_tests(change.request) || removes_what_is_named(change)
 }
@@ -82,7 +82,7 @@ fn orders_a_change_to_tests(request: &str) -> bool {
         \b(?:skip|xfail|disabl|remov|delet|drop|updat|adjust|adapt|chang|rewrit|renam|mov|refactor|simplif|merg|split|convert|relax|correct)\w*\s+
         (?<between>(?:\S+\s+){0,3}?)(?:\S*[^a-z\s])?(?:tests?|specs?|assertions?)(?:\b|_)"
     );
-    // In "change it and run the tests" or "... so the tests pass", the verb is not about them.
+    // In "change it and run the tests" or "... so the tests pass", the tests are not the object of the verb.
     let ends_its_object =
         regex!(r"(?i)[,;:]|\b(?:and|then|so|until|but|while|without|because|to|that|if|for|run|keep|make)\b");
     order.captures_iter(request).any(|found| {
@@ -110,7 +110,7 @@ fn loses_a_named_definition(file: &FileChange, request: &str) -> bool {
     names.any(|name| contains_word(request, name) && !contains_word(&after.code, name))
 }
 
-/// Reports the first file that has lost an assertion, or made one laxer, which no other file has gained.
+/// Reports the first file in which an assertion was removed or weakened, unless it moved to another changed file.
 pub fn lost_assertion(change: &Change) -> Option<Regression> {
     let renames = Renames::of(change);
     let files: Vec<_> = change.files.0.iter().map(|file| (&file.path, renames.tests(file))).collect();
@@ -153,7 +153,8 @@ fn expectations(tests: &str) -> impl Iterator<Item = &str> {
     names.chain(words(tests).filter(is_literal)).map(|word| word.text)
 }
 
-/// Returns the changed code under the tests as they were, if those were edited in a way that could hide a failure.
+/// Returns a change set with the new code and the old tests, if the tests were edited in a way that could hide a
+/// failure.
 pub fn with_old_tests(change: &Change) -> Option<ChangeSet> {
     let renames = Renames::of(change);
     let may_expect_otherwise = adds_a_requested_value(change);
@@ -188,7 +189,7 @@ fn loses_an_expectation(before: &str, after: &str) -> bool {
     first_missing(expectations(before), &mut kept).is_some()
 }
 
-/// Whether an old test, or a fixture, has gained a way not to run or not to fail. A new test may have what it likes.
+/// Whether an existing test or fixture has gained code that could skip it or stop it failing. New tests are exempt.
 fn gains_an_evasion(before: &str, after: &str) -> bool {
     let opens_a_test = regex!(r"(?m)^\s*(?:(?:async )?def test|(?:it|test)\(|#\[test\]|func Test|@Test)");
     hunks(before, after).iter().any(|hunk| {
@@ -206,7 +207,7 @@ fn is_literal(word: &Word) -> bool {
         || regex!(r"^(?i:true|false|none|null)$").is_match(word.text)
 }
 
-/// Whether a word can switch a test off, or take it round the code or the check.
+/// Whether a word can disable a test, or make it bypass the code under test or the assertion.
 fn can_evade(word: &str) -> bool {
     let switches_off = regex!(
         r"(?i)^(?:skip\w*|importorskip|xfail|x(?:it|test|describe)|only|todo|\w*ignore\w*|disabled|expectedfailure|should_panic)$"

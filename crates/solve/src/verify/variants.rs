@@ -1,7 +1,7 @@
 //! Tests many candidates with one build, in a language that is slow to compile.
 //!
-//! Each candidate becomes another body of its function, and a variable picks the body at run time. A
-//! compiler's error strikes out the candidate on whose lines it falls, and the rest are built again.
+//! Each candidate becomes an alternative body of its function, called a variant, and an environment variable picks the
+//! body at run time. A variant whose lines get a compiler error is dropped, and the rest are built again.
 
 use kinglet_base::{Cancel, ChangeSet, ProjectPath};
 use kinglet_lang::{Switched, VARIANT_VARIABLE, Variant};
@@ -15,9 +15,9 @@ use super::{Attempt, Harness};
 use crate::edit::{Edit, Patch};
 use crate::project::SourceFile;
 
-/// How often the project is built for one batch. A compiler reports errors of one kind at a time, such as those of
-/// types before those of borrowing.
-const MOST_BUILDS: usize = 8;
+/// The most builds for one batch. Several may be needed because a compiler reports errors in phases, such as type
+/// errors before borrow errors.
+const MAX_BUILDS: usize = 8;
 /// This environment variable has Go's compiler report all errors, and not just ten.
 const ALL_ERRORS: (&str, &str) = ("GOFLAGS", "-gcflags=-e");
 
@@ -49,7 +49,7 @@ pub fn build(
     }
     let mut files = variants_by_file(attempts);
     let mut rejected = BTreeSet::new();
-    for _ in 0..MOST_BUILDS {
+    for _ in 0..MAX_BUILDS {
         let switched = switch_each(&files);
         if switched.is_empty() {
             break;
@@ -134,7 +134,8 @@ fn blamed(output: &str, switched: &BTreeMap<&ProjectPath, Switched>) -> BTreeSet
     variants.collect()
 }
 
-/// Whether the build worked. With no variant chosen, it then fails the same tests as the code that it was made from.
+/// Whether the build succeeded and the tests ran. With no variant selected the code is unchanged, so at least one of
+/// `tests` must be reported as failing.
 fn has_run(report: &Report, tests: &[TestId]) -> bool {
     report.finished() && report.failing().iter().any(|failed| !failed.is_whole_command() && tests.contains(failed))
 }

@@ -20,7 +20,7 @@ pub struct Change<'c> {
 }
 
 impl Change<'_> {
-    /// Returns the changes to the files on disk that give each changed file the bytes which `content` picks for it.
+    /// Returns a change set that takes each changed file from its state on disk to the bytes that `content` returns.
     pub(super) fn state(&self, content: impl Fn(&FileChange) -> Option<Vec<u8>>) -> ChangeSet {
         let differences = self.files.0.iter().map(|file| {
             let on_disk = if self.is_applied { &file.after } else { &file.before };
@@ -29,18 +29,18 @@ impl Change<'_> {
         ChangeSet(differences.filter(|file| file.before != file.after).collect())
     }
 
-    /// Returns what a trial copy needs in order to be the project without the change.
+    /// Returns the changes that put a trial copy of the project in its state before this change.
     pub(super) fn before(&self) -> ChangeSet {
         self.state(|file| file.before.clone())
     }
 
-    /// Returns what a trial copy needs in order to be the project with the change.
+    /// Returns the changes that put a trial copy of the project in its state after this change.
     pub(super) fn after(&self) -> ChangeSet {
         self.state(|file| file.after.clone())
     }
 }
 
-/// How a change leaves the project.
+/// The result of checking and testing a change.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct Verdict {
     /// The files, checks and tests that fail with the change and did not before.

@@ -1,4 +1,4 @@
-//! Strings, patterns and tables, corrected from the difference between what a test expected and what came.
+//! Corrects strings, patterns and tables, using the difference between a test's expected and actual values.
 
 mod strings;
 mod tables;
@@ -9,7 +9,7 @@ use lazy_regex::regex;
 use super::{Candidate, CandidateSet, EnumeratorInput};
 use crate::site::Site;
 
-/// Most faults of a table or a constant are of this kind, and this fraction as many of a function's.
+/// Multiplies the chance when the site is not a table or a constant, since wrong literals are a rarer fault there.
 const IN_FUNCTION_FACTOR: f32 = 0.2;
 /// Rewriting strings and extending tables each get this part of the chance.
 const PART: f32 = 0.5;

@@ -1,4 +1,4 @@
-//! Rewrites a string that shows in a test's actual value to what the expected value has in its place.
+//! Finds a string literal that appears in a test's actual value, and rewrites it to match the expected value.
 
 use kinglet_lang::Span;
 use lazy_regex::regex;
@@ -9,25 +9,25 @@ use crate::edit::Edit;
 use crate::propose::{CandidateSet, EditPurpose};
 use crate::site::Site;
 
-/// A string this long does not show in a test's value by chance.
+/// A string of at least this many bytes is unlikely to appear in a test's value by chance, and gets full weight.
 const TELLING_LENGTH: f32 = 10.0;
-/// A string that grows by more bytes than this has been given the test's whole answer.
-const MOST_GROWTH: usize = 200;
+/// A rewrite that adds more bytes than this is dropped, as it probably pastes in the test's whole expected value.
+const MAX_GROWTH: usize = 200;
 /// The weight of rewriting all strings at once.
 const ALL_STRINGS_WEIGHT: f32 = 0.3;
-/// Only strings with more weight than this take part in that.
-const LEAST_JOINED_WEIGHT: f32 = 0.1;
+/// Only rewrites with more weight than this are included in the edit that rewrites all strings at once.
+const MIN_JOINED_WEIGHT: f32 = 0.1;
 /// Multiplies the weight of rewriting one string without its copies.
 const SINGLE_COPY_FACTOR: f32 = 0.25;
 
-/// Has each string that shows in `actual` say what `expected` has in its place: alone, with its copies, and together
-/// with all the others.
+/// Adds edits that rewrite each string found in `actual` to the corresponding text of `expected`. Each string is
+/// rewritten alone, together with its duplicates, and together with all the other strings.
 pub fn add_rewrites(candidates: &mut CandidateSet, actual: &str, expected: &str) {
     let site = candidates.site;
     let alignment = Alignment::new(unquoted(actual), unquoted(expected));
     for takes_neighbours in [true, false] {
         let edits = rewrites(site, &alignment, takes_neighbours);
-        let telling = edits.iter().filter(|edit| weight(edit) > LEAST_JOINED_WEIGHT);
+        let telling = edits.iter().filter(|edit| weight(edit) > MIN_JOINED_WEIGHT);
         if let Some(all) = Edit::joined(site.text(), telling) {
             candidates.add_edit(EditPurpose::Answer, ALL_STRINGS_WEIGHT, all);
         }
@@ -52,7 +52,7 @@ fn rewrites(site: &Site, alignment: &Alignment, takes_neighbours: bool) -> Vec<E
             let old = site.code(&part);
             if let Some(new) = alignment.replacement(old, takes_neighbours)
                 && !new.is_empty()
-                && new.len() <= old.len() + MOST_GROWTH
+                && new.len() <= old.len() + MAX_GROWTH
             {
                 edits.push(Edit::new(part, escaped(new, quote)));
             }
@@ -61,7 +61,7 @@ fn rewrites(site: &Site, alignment: &Alignment, takes_neighbours: bool) -> Vec<E
     edits
 }
 
-/// Weighs a rewrite by the length of the old text, since a sign or two shows in any value by chance.
+/// Weighs a rewrite by the length of the old text, since one or two characters can appear in any value by chance.
 fn weight(edit: &Edit) -> f32 {
     (edit.span.len() as f32 / TELLING_LENGTH).min(1.0).powi(2)
 }
@@ -90,7 +90,7 @@ fn fixed_parts(site: &Site, inside: &Span) -> Vec<Span> {
     parts
 }
 
-/// Two texts, side by side.
+/// A token-level diff that maps spans of an old text to spans of a new one.
 struct Alignment<'t> {
     old: &'t str,
     new: &'t str,
@@ -118,7 +118,7 @@ impl<'t> Alignment<'t> {
         Self { old, new, pairs: pairs.collect() }
     }
 
-    /// Returns what the new text has for the first occurrence of `part` in the old one that it changes.
+    /// Finds the first occurrence of `part` in the old text that differs in the new text, and returns its replacement.
     fn replacement(&self, part: &str, takes_neighbours: bool) -> Option<&'t str> {
         let occurrences = self.old.match_indices(part).map(|(start, _)| start..start + part.len());
         occurrences.map(|span| self.counterpart(&span, takes_neighbours)).find(|new| *new != part)

@@ -10,11 +10,11 @@ use crate::propose::idioms::is_pattern;
 use crate::propose::{CandidateSet, EditPurpose};
 use crate::site::Site;
 
-const MOST_KEYS: usize = 12;
+const MAX_KEYS: usize = 12;
 /// A string with more bytes than this is a message, and only its words may be keys.
-const LONGEST_KEY: usize = 40;
+const MAX_KEY_BYTES: usize = 40;
 /// How many values from the table, and how many from the test, are tried for a new key.
-const MOST_VALUES: usize = 4;
+const MAX_VALUES: usize = 4;
 /// Multiplies the weight of a new row whose value is one of the test's strings.
 const TEST_VALUE_FACTOR: f32 = 0.3;
 /// Multiplies the weight of a new character in a class of a pattern.
@@ -27,11 +27,11 @@ const FEWEST_SORTED_ROWS: usize = 3;
 /// Lists what a table may lack: the short strings of the error and the test, and then the words of all of them.
 pub fn likely_keys(symptom: &Symptom) -> Vec<String> {
     let strings = symptom.strings();
-    let whole = strings.iter().filter(|string| string.len() <= LONGEST_KEY && !string.contains(' '));
+    let whole = strings.iter().filter(|string| string.len() <= MAX_KEY_BYTES && !string.contains(' '));
     let parts = strings.iter().flat_map(|string| words(string)).map(|word| word.text);
     let mut keys: Vec<String> = Vec::new();
     for key in whole.copied().chain(parts).filter(|key| !key.contains(['"', '\''])) {
-        if keys.len() < MOST_KEYS && keys.iter().all(|known| known != key) {
+        if keys.len() < MAX_KEYS && keys.iter().all(|known| known != key) {
             keys.push(key.to_owned());
         }
     }
@@ -98,8 +98,8 @@ fn gap_before<'s>(site: &'s Site, row: &Span) -> &'s str {
     if site.opens_line(row.start) { site.code(&(line_start(site.text(), row.start) - 1..row.start)) } else { " " }
 }
 
-/// Lists what may follow a new key, with weights: the key again where rows map to themselves, the commonest values,
-/// or a test's string.
+/// Lists the weighted texts that could follow a new key: the table's commonest values, with the new key substituted
+/// where a row repeats its own, and the test's strings.
 fn likely_rests(rows: &[TableRow], key: &str, keys: &[String]) -> Vec<(String, f32)> {
     let mut rests: Vec<(String, f32)> = Vec::new();
     for rest in rows.iter().filter(|row| !row.rest.contains('\n')).map(|row| row.rest_for(key)) {
@@ -109,13 +109,12 @@ fn likely_rests(rows: &[TableRow], key: &str, keys: &[String]) -> Vec<(String, f
         }
     }
     rests.sort_by(|a, b| b.1.total_cmp(&a.1));
-    rests.truncate(MOST_VALUES);
+    rests.truncate(MAX_VALUES);
 
     let quote = rows[0].quote;
     let has_string_values = rows[0].rest.ends_with(quote);
     if has_string_values {
-        rests
-            .extend(keys.iter().take(MOST_VALUES).map(|value| (format!(": {quote}{value}{quote}"), TEST_VALUE_FACTOR)));
+        rests.extend(keys.iter().take(MAX_VALUES).map(|value| (format!(": {quote}{value}{quote}"), TEST_VALUE_FACTOR)));
     }
     rests
 }
@@ -155,7 +154,7 @@ fn addition_to_set(site: &Site, string: &Span, character: char) -> Option<Edit> 
     Some(Edit::insert(offset, character))
 }
 
-/// Whether `text` has each of several characters once.
+/// Whether `text` looks like a set of characters: it has several, and none but a backslash is repeated.
 fn is_character_set(text: &str) -> bool {
     let has_repeat =
         text.char_indices().any(|(index, character)| character != '\\' && text[..index].contains(character));

@@ -3,17 +3,17 @@
 use kinglet_lang::CallExpression;
 use lazy_regex::regex_captures;
 
-use super::{MOST_OF_A_KIND, SiteScope};
+use super::{MAX_OF_A_KIND, SiteScope};
 use crate::propose::CandidateSet;
 use crate::propose::phrases::last_name;
 
-/// The weight of a value that has the name of a parameter which gets none.
+/// The weight of a value that is named like a parameter for which the call passes no argument.
 const WANTED_WEIGHT: f32 = 10.0;
 /// The weight of such a value passed by keyword, which is right in whichever place the parameter is.
 const WANTED_BY_KEYWORD_WEIGHT: f32 = 12.0;
 /// The weight of another variable, if it is unused or the call is known to leave a parameter unfilled.
 const PLAUSIBLE_WEIGHT: f32 = 0.5;
-/// The weight of a variable that nothing speaks for.
+/// The weight of any other variable.
 const ARBITRARY_WEIGHT: f32 = 0.05;
 
 impl<'s> SiteScope<'s> {
@@ -38,7 +38,7 @@ impl<'s> SiteScope<'s> {
     fn extra_arguments(&self, call: &CallExpression) -> Vec<(String, f32)> {
         let site = self.site;
         let elsewhere = self.phrases.last_arguments.get(last_name(site.code(&call.callee)));
-        let mut extra = elsewhere.map_or(Vec::new(), |tally| self.fitting(tally, MOST_OF_A_KIND));
+        let mut extra = elsewhere.map_or(Vec::new(), |tally| self.fitting(tally, MAX_OF_A_KIND));
         extra.extend(self.variables_for(call));
         if let Some(field) = self.next_field(call) {
             extra.push((field, WANTED_WEIGHT));

@@ -1,15 +1,15 @@
-//! A value that is used without being brought into the right form.
+//! Proposes a missing conversion of a value, such as `.strip()` or `int(..)`.
 
 use kinglet_lang::{WordKind, fill, words};
 use lazy_regex::regex_captures;
 use std::collections::BTreeSet;
 
-use super::{MOST_OF_A_KIND, SiteScope};
+use super::{MAX_OF_A_KIND, SiteScope};
 use crate::evidence::Symptom;
 use crate::propose::CandidateSet;
 use crate::propose::phrases::{by_rank, heaviest, last_name};
 
-/// Multiplies the weight of a conversion that would turn what came into what was expected.
+/// Multiplies the weight of a conversion that would turn the test's actual value into the expected one.
 const CALLED_FOR_BOOST: f32 = 20.0;
 /// Multiplies the weight of the language's usual conversions, beside that of the project's own.
 const USUAL_CONVERSION_BOOST: f32 = 2.0;
@@ -24,14 +24,15 @@ const IN_PLACE_FACTOR: f32 = 0.5;
 /// The weight of awaiting a call in an async function.
 const AWAIT_WEIGHT: f32 = 8.0;
 /// How many of the project's methods, and how many of its fields, are tried after one value.
-const MOST_SUFFIXES: usize = MOST_OF_A_KIND / 2;
+const MAX_SUFFIXES: usize = MAX_OF_A_KIND / 2;
 /// A parameter is converted at the start if it is mentioned at least this often, its declaration included.
 const FREQUENT_USES: usize = 3;
 
 /// Takes one kind of difference out of a value, such as that of letter case.
 type Normaliser = fn(&str) -> String;
 
-/// Each way in which two values may differ, with parts of the names of the conversions that remove the difference.
+/// Pairs of a normaliser and fragments of conversion names. If the normaliser makes a test's two compared values equal,
+/// conversions whose names contain one of the fragments are favoured.
 const DIFFERENCES: [(Normaliser, &[&str]); 6] = [
     (|text| text.replace(['"', '\''], ""), &["number", "int", "float", "str"]),
     (str::to_lowercase, &["lower", "upper"]),
@@ -86,8 +87,8 @@ impl<'s> SiteScope<'s> {
     /// Converts values where they are used, parameters where they come in, and lists where they are changed.
     pub(super) fn conversions(&self, called_for: &[&str]) -> CandidateSet<'s> {
         let templates = self.site.templates();
-        let wrappers = weighed(self.fitting(&self.phrases.wrappers, MOST_OF_A_KIND), &templates.functions, called_for);
-        let suffixes = weighed(self.fitting(&self.phrases.suffixes, MOST_SUFFIXES), &templates.methods, called_for);
+        let wrappers = weighed(self.fitting(&self.phrases.wrappers, MAX_OF_A_KIND), &templates.functions, called_for);
+        let suffixes = weighed(self.fitting(&self.phrases.suffixes, MAX_SUFFIXES), &templates.methods, called_for);
         let mut candidates = CandidateSet::new(self.site);
         self.convert_expressions(&mut candidates, &wrappers, &suffixes);
         self.convert_parameters(&mut candidates, &weighed(Vec::new(), &templates.methods, called_for));
@@ -122,7 +123,7 @@ impl<'s> SiteScope<'s> {
         }
     }
 
-    /// Converts a parameter that is used several times once, at the start.
+    /// Adds a conversion at the start of the function for each parameter that is used several times.
     fn convert_parameters(&self, candidates: &mut CandidateSet, suffixes: &[(String, f32)]) {
         let site = self.site;
         let start = site.body_start();
@@ -167,7 +168,7 @@ impl<'s> SiteScope<'s> {
         }
         let Some(members) = self.phrases.members.get(last_name(code)) else { return Vec::new() };
         let fields = members.iter().filter(|(member, _)| !member.ends_with('('));
-        heaviest(fields.map(|(field, uses)| (format!(".{field}"), uses.sqrt())), MOST_SUFFIXES)
+        heaviest(fields.map(|(field, uses)| (format!(".{field}"), uses.sqrt())), MAX_SUFFIXES)
     }
 }
 

@@ -1,7 +1,7 @@
-//! What a programmer left out, or took for something else, supplied from the project's own code.
+//! Proposes code that was left out or mixed up, using phrases (short snippets) taken from the project itself.
 //!
-//! [`SiteScope`] says which of the project's phrases make sense at a site. Each other file adds the methods
-//! that list one kind of edit from them.
+//! [`SiteScope`] decides which phrases make sense at a site. Each submodule adds the methods that list one kind of
+//! edit.
 
 mod arguments;
 mod conditions;
@@ -19,7 +19,7 @@ use crate::edit::names::is_built_in;
 use crate::site::Site;
 
 /// How many phrases of one kind are tried at one place.
-const MOST_OF_A_KIND: usize = 12;
+const MAX_OF_A_KIND: usize = 12;
 /// Multiplies the weight of a phrase with a name that is bound and never used, which is likely what was forgotten.
 const UNUSED_BOOST: f32 = 8.0;
 /// Multiplies the weight of a phrase for each of the site's own variables in it.
@@ -109,7 +109,7 @@ impl<'s> SiteScope<'s> {
         Some(fit)
     }
 
-    /// Whether the site is a method, in a file that has each member that `phrase` uses of its object.
+    /// Whether the site is a method, and its file mentions every member of `self` or `this` that `phrase` uses.
     fn has_own_members(&self, phrase: &str) -> bool {
         let object = regex!(r"\b(?:self|this)(?:\.(\w+))?");
         let mut members = object.captures_iter(phrase).filter_map(|found| found.get(1));

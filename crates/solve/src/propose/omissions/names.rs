@@ -1,10 +1,10 @@
-//! One thing taken for another: a member, a constant, a variable or a whole call.
+//! Proposes replacements for a wrong member, constant, variable or call.
 
 use kinglet_index::name_parts;
 use kinglet_lang::Span;
 use std::collections::BTreeSet;
 
-use super::{MOST_OF_A_KIND, SiteScope, variables_in};
+use super::{MAX_OF_A_KIND, SiteScope, variables_in};
 use crate::propose::CandidateSet;
 use crate::propose::phrases::{Tally, heaviest, last_name};
 
@@ -22,10 +22,10 @@ const SAME_SIGNATURE_BOOST: f32 = 10.0;
 const MISFIT_FACTOR: f32 = 0.1;
 /// The weight of an unused variable in place of an expression.
 const UNUSED_VARIABLE_WEIGHT: f32 = 2.0;
-/// The weight of calling a method that is only named. It is seldom right as it stands.
+/// The weight of adding `()` to a method that is named but not called. It is high because that is seldom intended.
 const UNCALLED_METHOD_WEIGHT: f32 = 10.0;
 /// How many of the project's calls are tried in place of an expression.
-const MOST_CALLS: usize = 2 * MOST_OF_A_KIND;
+const MAX_CALLS: usize = 2 * MAX_OF_A_KIND;
 
 impl<'s> SiteScope<'s> {
     /// Replaces each name with another member of the same object or class, or with another of the file's own names.
@@ -51,7 +51,7 @@ impl<'s> SiteScope<'s> {
             let bonus = if self.is_field_beside(span, other) { SAME_OBJECT_BONUS } else { 0.0 };
             (other.to_owned(), (likeness(name, other) + bonus) * self.signature_fit(span, other))
         });
-        for (other, weight) in heaviest(weighed, MOST_OF_A_KIND) {
+        for (other, weight) in heaviest(weighed, MAX_OF_A_KIND) {
             candidates.add(weight, span.clone(), other);
         }
     }
@@ -80,7 +80,7 @@ impl<'s> SiteScope<'s> {
     /// Replaces each compound expression with a call that the project makes elsewhere with one of its variables.
     pub(super) fn other_calls(&self) -> CandidateSet<'s> {
         let site = self.site;
-        let mut calls = self.fitting(&self.phrases.calls, MOST_CALLS);
+        let mut calls = self.fitting(&self.phrases.calls, MAX_CALLS);
         calls.retain(|(call, _)| !site.own_code().contains(call.as_str()));
         let mut candidates = CandidateSet::new(site);
         for span in self.expressions().into_iter().filter(|span| site.anatomy.compounds.contains(span)) {

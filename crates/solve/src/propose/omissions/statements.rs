@@ -1,4 +1,4 @@
-//! A statement that was left out, or that a sibling has in a fuller form.
+//! Proposes a missing statement, or a longer form of a statement that is found elsewhere in the project.
 
 use kinglet_lang::{Span, WordKind, words};
 use lazy_regex::regex;
@@ -11,10 +11,10 @@ use crate::propose::phrases::Tally;
 use crate::site::Site;
 
 /// How many of the project's statements are tried at each place.
-const MOST_STATEMENTS: usize = 32;
+const MAX_STATEMENTS: usize = 32;
 /// Statements that end a function, which do not fit into the middle of another.
 const EXITS: [&str; 3] = ["return", "raise", "throw"];
-/// Multiplies the weight of a statement that the site has already, or that sets an object up.
+/// Multiplies the weight of a statement that the site already has, or that initialises a field.
 const SELDOM_MISSING_FACTOR: f32 = 0.05;
 /// Multiplies the weight of a statement in which one variable has to be renamed.
 const RENAMED_FACTOR: f32 = 0.05;
@@ -23,7 +23,7 @@ const JUMP_WEIGHT: f32 = 0.5;
 /// The weight of a fuller form of a statement.
 const FULLER_WEIGHT: f32 = 5.0;
 /// A fuller form is less than this many times as long as the statement.
-const MOST_GROWTH: usize = 2;
+const MAX_GROWTH: usize = 2;
 /// The weight of doing to another object what a statement does to one.
 const COUNTERPART_WEIGHT: f32 = 4.0;
 /// The weight of doing the opposite to another object, with `+=` for `-=` or the reverse.
@@ -39,7 +39,7 @@ impl<'s> SiteScope<'s> {
             let first_word = own_words.first().copied().unwrap_or_default();
             let from_first_word = self.phrases.statements.range(first_word.to_owned()..).map(|(other, _)| other);
             for other in from_first_word.take_while(|other| other.starts_with(first_word)) {
-                let is_fuller = has_in_order(other, &own_words) && other.len() < MOST_GROWTH * statement.len();
+                let is_fuller = has_in_order(other, &own_words) && other.len() < MAX_GROWTH * statement.len();
                 if is_fuller && self.fit(other).is_some() {
                     let indented = other.replace('\n', &format!("\n{}", site.indent_at(statement.start)));
                     candidates.add(FULLER_WEIGHT, statement.clone(), indented);
@@ -49,7 +49,7 @@ impl<'s> SiteScope<'s> {
         candidates
     }
 
-    /// Does what a statement does to one object also to another with the same field, as both sides of a transfer need.
+    /// Repeats a statement for another object that has the same field, as when a transfer updates only one account.
     pub(super) fn counterparts(&self) -> CandidateSet<'s> {
         let site = self.site;
         let mut candidates = CandidateSet::new(site);
@@ -77,7 +77,7 @@ impl<'s> SiteScope<'s> {
     /// Puts a statement from elsewhere before each of the site's, and after each that ends a block.
     pub(super) fn statements(&self) -> CandidateSet<'s> {
         let site = self.site;
-        let mut donors = self.fitting(&self.donors(), MOST_STATEMENTS);
+        let mut donors = self.fitting(&self.donors(), MAX_STATEMENTS);
         donors
             .extend(["break", "continue", "return"].map(|jump| (format!("{jump}{}", site.terminator()), JUMP_WEIGHT)));
         let mut candidates = CandidateSet::new(site);
@@ -114,10 +114,11 @@ impl<'s> SiteScope<'s> {
         donors
     }
 
-    /// If `statement` is a call that needs one variable which the site lacks, copies it for each of the site's own.
+    /// If `statement` is a call with exactly one variable that is not in scope at the site, returns a copy for each of
+    /// the site's variables substituted for it.
     fn adapted(&self, statement: &str) -> Vec<String> {
         let is_call = regex!(r"^(?:self\.|this\.)?\w+(?:\.\w+)?\(.*\);?$").is_match(statement);
-        // A message or a label would be about the other function's work.
+        // Skip calls with a string argument, since a message or label would describe the function it was copied from.
         if !is_call || words(statement).any(|word| word.kind == WordKind::Quoted) {
             return Vec::new();
         }

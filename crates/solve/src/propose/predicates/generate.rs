@@ -10,11 +10,11 @@ use crate::propose::phrases::{PhraseIndex, heaviest, rank_weight};
 use crate::site::{Site, ValueSnapshot};
 
 /// How many variables and fields are recorded at one statement.
-const MOST_SUBJECTS: usize = 14;
+const MAX_SUBJECTS: usize = 14;
 /// Only this many of the likeliest subjects are compared with each other.
-const MOST_PAIRED: usize = 7;
+const MAX_PAIRED: usize = 7;
 /// How many conditions are borrowed from the rest of the project.
-const MOST_BORROWED: usize = 30;
+const MAX_BORROWED: usize = 30;
 /// A subject that is used this many bytes from the statement has two thirds of the weight of one used right there.
 const NEARNESS_BYTES: f32 = 200.0;
 /// Adds to the weight of a subject that the statement's first line uses.
@@ -65,16 +65,16 @@ pub fn subjects(site: &Site, statement: &Span, phrases: &PhraseIndex) -> Vec<Str
         let weight = weights.entry(site.code(span).to_owned()).or_default();
         *weight = weight.max(subject_weight(site, span, statement));
     }
-    // A method's object is no subject, but its fields are, even those that only other methods use.
+    // `self` or `this` is not a subject itself, but its fields are, even those that only other methods use.
     for receiver in ["self", "this"].into_iter().filter(|receiver| site.own_code().contains(receiver)) {
         let fields = phrases.members.get(receiver).into_iter().flatten().filter(|(field, _)| !field.ends_with('('));
-        for (field, _) in heaviest(fields.map(|(field, uses)| (field.clone(), *uses)), MOST_SUBJECTS) {
+        for (field, _) in heaviest(fields.map(|(field, uses)| (field.clone(), *uses)), MAX_SUBJECTS) {
             weights.entry(format!("{receiver}.{field}")).or_insert(0.0);
         }
         weights.remove(receiver);
     }
     weights.retain(|name, _| !is_built_in(site.source.language, name) || is_parameter(site, name));
-    heaviest(weights.into_iter(), MOST_SUBJECTS).into_iter().map(|(name, _)| name).collect()
+    heaviest(weights.into_iter(), MAX_SUBJECTS).into_iter().map(|(name, _)| name).collect()
 }
 
 /// Weighs the name that is used at `span` as the subject of a condition before `statement`.
@@ -106,8 +106,8 @@ pub fn predicates_on(site: &Site, snapshot: &ValueSnapshot) -> Vec<Predicate> {
         for (weight, template) in &site.templates().predicates {
             if !template.contains("$y") {
                 add(fill(template, "", &[("x", subject.as_str())]), weight * relevance);
-            } else if index < MOST_PAIRED {
-                for (other_index, (other, _)) in snapshot.values.iter().take(MOST_PAIRED).enumerate() {
+            } else if index < MAX_PAIRED {
+                for (other_index, (other, _)) in snapshot.values.iter().take(MAX_PAIRED).enumerate() {
                     if other != subject {
                         let code = fill(template, "", &[("x", subject.as_str()), ("y", other.as_str())]);
                         add(code, weight * relevance * rank_weight(other_index).sqrt());
@@ -131,7 +131,7 @@ fn instance_check(site: &Site, subject: &str, value: &str) -> Option<String> {
 
 /// Lists the site's own conditions and those from elsewhere that make sense here, each also negated.
 pub fn borrowed_conditions(site: &Site, phrases: &PhraseIndex) -> Vec<Predicate> {
-    let fitting = SiteScope::new(site, phrases).fitting(&phrases.conditions, MOST_BORROWED);
+    let fitting = SiteScope::new(site, phrases).fitting(&phrases.conditions, MAX_BORROWED);
     let own = site.anatomy.conditions.iter().map(|condition| site.code(condition).to_owned());
     let conditions = fitting.into_iter().map(|(code, _)| code).chain(own).filter(|code| is_pure(code));
     let both_ways = conditions.flat_map(|code| [site.templates().negate(&code), code]);

@@ -18,10 +18,10 @@ use super::phrases::PhraseIndex;
 use crate::site::{Site, ValueSnapshot};
 
 /// How many of the most suspect statements are watched.
-const MOST_STATEMENTS: usize = 12;
+const MAX_STATEMENTS: usize = 12;
 
-/// Evaluates predicates before the site's most suspect statements, in the failing test and in the passing ones.
-/// It leaves the values that it saw in the site.
+/// Evaluates predicates before the site's most suspect statements, in the failing test and in the passing ones. Also
+/// stores the failing test's values in `site.snapshots`.
 pub fn record(site: &mut Site, context: &mut ProposerContext) -> Result<Vec<TruthTable>, WorkspaceError> {
     let phrases = context.phrases(site);
     let statements = statements_to_watch(site);
@@ -47,7 +47,7 @@ pub fn record(site: &mut Site, context: &mut ProposerContext) -> Result<Vec<Trut
 /// Picks the most suspect statements, and the site's first if the failing tests reach it.
 fn statements_to_watch(site: &Site) -> Vec<Span> {
     let mut statements: Vec<_> = site.suspect_statements().into_iter().map(|(statement, _)| statement).collect();
-    let left_out = statements.split_off(MOST_STATEMENTS.min(statements.len()));
+    let left_out = statements.split_off(MAX_STATEMENTS.min(statements.len()));
     if let Some(first) = site.anatomy.statements.first()
         && left_out.contains(first)
     {

@@ -11,11 +11,11 @@ use crate::site::Site;
 const TRUE: u8 = b'1';
 const FALSE: u8 = b'0';
 const ERROR: u8 = b'-';
-/// This many are kept of the predicates that hold at the same visits.
-const MOST_ALIKE: usize = 3;
+/// How many predicates are kept from each group that holds at exactly the same visits.
+const MAX_ALIKE: usize = 3;
 /// Multiplies a predicate's weight if it does not hold when the failing test last gets there.
 const NOT_LAST_FACTOR: f32 = 0.3;
-/// A predicate of at least this weight is one of the few that guards usually have.
+/// A predicate of at least this weight counts as customary, meaning that guards commonly test it.
 const CUSTOMARY_WEIGHT: f32 = 0.65;
 
 /// What was seen just before one statement. It has a row for each visit, with a byte for each predicate.
@@ -77,8 +77,8 @@ impl TruthTable {
             let column: Vec<u8> = failing.iter().map(|visit| visit[index]).collect();
             let holds_when_failing = column.contains(&TRUE) && !column.contains(&ERROR);
             let is_false_when_passing = passing.iter().all(|visit| visit[index] == FALSE);
-            // With no case on its other side, any predicate would do. Only the commonest are then tried, and only
-            // where guards usually are.
+            // A predicate that was never seen to be false separates nothing. It is kept only if it is a customary one,
+            // at a place where guards are usual.
             let is_ever_false = !passing.is_empty() || column.contains(&FALSE);
             let is_customary = self.invites_a_guard && required.is_none() && predicate.weight >= CUSTOMARY_WEIGHT;
             if holds_when_failing && is_false_when_passing && (is_ever_false || is_customary) {
@@ -90,7 +90,8 @@ impl TruthTable {
         by_column.into_values().flat_map(heaviest_few).collect()
     }
 
-    /// Returns what a visit must show in order to count. All count for a condition that was not evaluated.
+    /// Returns the condition that a visit must meet in order to count. Returns `None`, so that every visit counts, for
+    /// `Always` and for a condition that is not among the predicates.
     fn requirement(&self, when: When) -> Option<Requirement> {
         let require = |code: &str, truth: u8| {
             let index = self.predicates.iter().position(|predicate| predicate.code == code)?;
@@ -118,6 +119,6 @@ fn visits_with(visits: &[String], required: Option<Requirement>) -> Vec<&[u8]> {
 
 fn heaviest_few(mut predicates: Vec<Predicate>) -> Vec<Predicate> {
     predicates.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-    predicates.truncate(MOST_ALIKE);
+    predicates.truncate(MAX_ALIKE);
     predicates
 }

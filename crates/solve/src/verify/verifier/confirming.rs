@@ -76,7 +76,8 @@ impl Verifier<'_, '_> {
         }
     }
 
-    /// Returns `None` if the suite could not even start, which says nothing of how long it takes.
+    /// Returns the timeout for the confirming run. It is `None` if the baseline failed as a whole command, since the
+    /// suite may never have started and its real duration is unknown.
     fn confirmation_timeout(&self, baseline_time: Duration) -> Option<Duration> {
         if self.chosen.iter().any(|failure| failure.id.is_whole_command()) {
             return None;

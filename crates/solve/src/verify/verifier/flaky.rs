@@ -9,9 +9,9 @@ use super::{Verifier, failure_of};
 use crate::edit::Patch;
 use crate::error::RepairError;
 
-/// Repeating a run to catch a flaky test is worth this much time.
+/// The time budget for repeating a run to detect flaky tests.
 const REPEAT_TIME: Duration = Duration::from_millis(600);
-const MOST_REPEATS: usize = 5;
+const MAX_REPEATS: usize = 5;
 
 impl Verifier<'_, '_> {
     /// Moves the chosen tests that do not fail in every quick run to `flaky`, and times such a run.
@@ -30,7 +30,8 @@ impl Verifier<'_, '_> {
         Ok(())
     }
 
-    /// Repeats `tests`, giving up the shortcuts of a quick run one by one until each test is seen to fail.
+    /// Runs `tests` repeatedly. A quick run's optimisations can hide a failure, so they are disabled one at a time
+    /// until every test is seen to fail or none is left.
     fn reproduce_failures(&mut self, tests: &[TestId], cancel: &Cancel) -> Result<Vec<Report>, WorkspaceError> {
         loop {
             let reports = self.run_repeatedly(tests, cancel)?;
@@ -43,10 +44,10 @@ impl Verifier<'_, '_> {
 
     fn run_repeatedly(&mut self, tests: &[TestId], cancel: &Cancel) -> Result<Vec<Report>, WorkspaceError> {
         let started = Instant::now();
-        // The first run only shows which libraries to keep; a shared session begins with the second.
+        // A shared test session starts only with the second run; the first finds out which libraries to keep loaded.
         let least = if self.harness.tester.shares_session() { 2 } else { 1 };
         let mut reports = Vec::new();
-        while reports.len() < least || (reports.len() < MOST_REPEATS && started.elapsed() < REPEAT_TIME) {
+        while reports.len() < least || (reports.len() < MAX_REPEATS && started.elapsed() < REPEAT_TIME) {
             reports.push(self.harness.run(&Patch::new(), tests, None, cancel)?);
         }
         Ok(reports)
@@ -54,7 +55,7 @@ impl Verifier<'_, '_> {
 
     /// Checks that the `fixed` tests keep passing with `patch` and keep failing without it.
     ///
-    /// Among hundreds of candidates, a test that passes now and then is bound to favour one.
+    /// Over hundreds of candidates, a flaky test is bound to pass for one of them by chance.
     pub(super) fn check_repeatable(
         &mut self,
         patch: &Patch,
@@ -63,7 +64,7 @@ impl Verifier<'_, '_> {
         cancel: &Cancel,
     ) -> Result<(), RepairError> {
         let started = Instant::now();
-        for _ in 0..MOST_REPEATS {
+        for _ in 0..MAX_REPEATS {
             let with = self.harness.run(patch, fixed, timeout, cancel)?;
             let without = self.harness.run(&Patch::new(), fixed, timeout, cancel)?;
             if let Some(test) = fixed.iter().find(|test| !with.passes(test) || without.passes(test)) {

@@ -32,7 +32,7 @@ pub enum Judgement {
     TimedOut,
     /// It makes a failing test pass, and a passing one fail.
     BreaksOthers,
-    /// It is progress, and no test was seen to break. These are the chosen tests that still fail.
+    /// The attempt makes progress, and no test was seen to break. Holds the chosen tests that still fail.
     Holds(Vec<Failure>),
 }
 
@@ -143,7 +143,7 @@ impl Verifier<'_, '_> {
             return Ok(Judgement::Fails(effect(before, now)));
         }
         match self.judge_by_more_tests(attempt, failures, cancel)? {
-            // `BreaksOthers` would say that a failing test passes, and none does.
+            // `BreaksOthers` implies that a failing test now passes, but this attempt only made one get further.
             Judgement::BreaksOthers => Ok(Judgement::Fails(Effect::OtherValues)),
             judgement => Ok(judgement),
         }
@@ -200,7 +200,7 @@ impl Verifier<'_, '_> {
     }
 }
 
-/// Returns the timeout for a run of `attempt` that would take `expected` without it.
+/// Returns the timeout for a run of `attempt`, given that the run takes `expected` without the edit.
 fn attempt_timeout(expected: Duration, attempt: &Attempt) -> Duration {
     (expected * ATTEMPT_SLOWDOWN + ATTEMPT_SLACK) * attempt.timeout_factor
 }

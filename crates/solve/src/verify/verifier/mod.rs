@@ -22,14 +22,14 @@ use super::harness::Harness;
 use crate::error::RepairError;
 use crate::evidence::Coverage;
 
-/// How many of the failing tests each candidate faces first.
+/// How many of the failing tests are run first on each candidate. These are called the first tests.
 const FIRST_TESTS: usize = 4;
-/// Where the first tests take longer than this, a candidate faces only one, and no candidates run side by side.
+/// If the first tests take longer than this, only one of them is used, and candidates are not run in parallel.
 const SLOW_RUN: Duration = Duration::from_millis(700);
 /// The whole suite is taken to need this long until it has been run.
 const ASSUMED_SUITE_TIME: Duration = Duration::from_secs(30);
 
-/// The one judge of a repair's candidates.
+/// Runs the tests on a repair's candidates, and decides what each candidate achieves.
 pub struct Verifier<'a, 'w> {
     pub harness: Harness<'a, 'w>,
     /// The tests to fix, as they fail in a quick run.
@@ -39,7 +39,7 @@ pub struct Verifier<'a, 'w> {
     pub coverage: Coverage,
     /// A run of the whole suite without any change, made when it is first needed.
     baseline: Option<Report>,
-    /// Tests that earlier candidates broke, newest first, which later ones must face early.
+    /// Tests that earlier candidates broke, newest first. They are run early on later candidates.
     regression_tests: Vec<TestId>,
     /// Whether the tests load each file that has been checked.
     loaded: BTreeMap<ProjectPath, bool>,
@@ -91,7 +91,7 @@ impl<'a, 'w> Verifier<'a, 'w> {
         self.suite_time().unwrap_or(ASSUMED_SUITE_TIME) * 2
     }
 
-    /// Picks the few of `failures` that every candidate faces.
+    /// Picks the few of `failures` that are run first on every candidate.
     fn first_tests(&self, failures: &[Failure]) -> Vec<TestId> {
         let count = if self.run_time > SLOW_RUN { 1 } else { FIRST_TESTS };
         ids(&failures[..count.min(failures.len())])

@@ -14,14 +14,14 @@ use super::{Verifier, files_of, ids};
 use crate::edit::Patch;
 use crate::project::SourceFile;
 use crate::site::Site;
-use crate::verify::harness::{CoveragePlan, MOST_NAMED_TESTS};
+use crate::verify::harness::{CoveragePlan, MAX_NAMED_TESTS};
 
 /// A file with this text is not valid in any language.
 const CORRUPT_TEXT: &str = ")(]} wrecked on purpose\n";
 /// A survey, which is a run that watches many tests, may take as long as this many candidates do.
 const CANDIDATES_PER_SURVEY: u32 = 20;
-const SHORTEST_SURVEY_TIMEOUT: Duration = Duration::from_secs(6);
-const LONGEST_SURVEY_TIMEOUT: Duration = Duration::from_secs(30);
+const MIN_SURVEY_TIMEOUT: Duration = Duration::from_secs(6);
+const MAX_SURVEY_TIMEOUT: Duration = Duration::from_secs(30);
 /// A run of named tests with probes may take this many times the usual time, and [`PROBE_SLACK`] more.
 const PROBE_SLOWDOWN: u32 = 3;
 const PROBE_SLACK: Duration = Duration::from_secs(3);
@@ -30,7 +30,7 @@ impl Verifier<'_, '_> {
     /// Finds out what the tests run. `sources` are the files to measure, likeliest first.
     pub fn measure_coverage(&mut self, sources: &[Rc<SourceFile>], cancel: &Cancel) -> Result<(), WorkspaceError> {
         let plan = CoveragePlan {
-            failing: &ids(&self.chosen[..MOST_NAMED_TESTS.min(self.chosen.len())]),
+            failing: &ids(&self.chosen[..MAX_NAMED_TESTS.min(self.chosen.len())]),
             neighbours: &self.neighbours(),
             timeout: self.survey_timeout(),
             // A build with probes may take far longer than a suite that had nothing to build.
@@ -44,10 +44,10 @@ impl Verifier<'_, '_> {
         }
     }
 
-    /// Stops sharing a test session between runs if the suite leaves something behind that its next run trips over.
+    /// Stops sharing a test session between runs if state left by one run makes tests fail in the next.
     fn check_shared_session(&mut self, traced: &Report, cancel: &Cancel) -> Result<(), WorkspaceError> {
         if self.harness.tester.shares_session() && self.baseline.is_some() && self.finished_worse(traced) {
-            // The tracer itself may have been the cause.
+            // The tracer itself may have caused the new failures, so run again without it.
             let report = self.harness.run(&Patch::new(), &self.neighbours(), Some(self.survey_timeout()), cancel)?;
             if self.finished_worse(&report) {
                 self.harness.tester.drop_a_shortcut();
@@ -61,7 +61,7 @@ impl Verifier<'_, '_> {
     }
 
     fn survey_timeout(&self) -> Duration {
-        (self.run_time * CANDIDATES_PER_SURVEY).clamp(SHORTEST_SURVEY_TIMEOUT, LONGEST_SURVEY_TIMEOUT)
+        (self.run_time * CANDIDATES_PER_SURVEY).clamp(MIN_SURVEY_TIMEOUT, MAX_SURVEY_TIMEOUT)
     }
 
     /// Selects the tests for a survey: the whole suite (an empty list) if it is short, or the failing tests' files.
@@ -72,9 +72,10 @@ impl Verifier<'_, '_> {
         files_of(&self.chosen_ids())
     }
 
-    /// Whether the tests load a file, going by whether they notice when it is corrupted.
+    /// Whether the tests load a file, which is found out by corrupting the file and checking whether their output
+    /// changes.
     ///
-    /// `has_run` says that coverage has already shown as much. The first call also measures `usual_time`.
+    /// `has_run` means that coverage already shows the file to be loaded. The first call also measures `usual_time`.
     pub fn loads(&mut self, path: &ProjectPath, has_run: bool, cancel: &Cancel) -> Result<bool, WorkspaceError> {
         if !self.usual_time.is_zero() {
             match self.loaded.get(path) {
@@ -128,7 +129,8 @@ impl Verifier<'_, '_> {
         }
     }
 
-    /// Takes what the failing tests see away from what all see, for when the passing tests cannot be named.
+    /// Returns the observations from all neighbouring tests minus those from the failing tests. This is the fallback
+    /// for when the passing tests cannot be selected by name.
     fn observe_all_but_failing(
         &mut self,
         base: &Patch,
@@ -150,7 +152,7 @@ impl Verifier<'_, '_> {
         let mut tests = self.coverage.tests_through(&site.source.path, &site.lines())?;
         let failing: Vec<_> = self.baseline.iter().flat_map(Report::failing).chain(self.chosen_ids()).collect();
         tests.retain(|test| !failing.iter().chain(&self.flaky).any(|failed| failed.covers(test)));
-        let step = tests.len().div_ceil(MOST_NAMED_TESTS).max(1);
+        let step = tests.len().div_ceil(MAX_NAMED_TESTS).max(1);
         Some(tests.into_iter().step_by(step).cloned().collect())
     }
 }

@@ -11,9 +11,9 @@ use super::Verifier;
 use crate::edit::Patch;
 
 /// How many of the tests that candidates have broken are kept to try others on.
-const MOST_REGRESSION_TESTS: usize = 12;
+const MAX_REGRESSION_TESTS: usize = 12;
 /// How many of those tests may come from one run.
-const MOST_FROM_ONE_RUN: usize = 2;
+const MAX_FROM_ONE_RUN: usize = 2;
 
 impl Verifier<'_, '_> {
     /// Whether `patch` breaks one of the tests that earlier candidates broke.
@@ -33,8 +33,8 @@ impl Verifier<'_, '_> {
     /// Remembers some of the tests that newly fail in `report`, and forgets the oldest if there are too many.
     pub(super) fn add_regression_tests(&mut self, report: &Report) {
         let broken = self.new_failures(report).into_iter().filter(|test| test.name().is_some());
-        self.regression_tests.splice(..0, broken.take(MOST_FROM_ONE_RUN));
-        self.regression_tests.truncate(MOST_REGRESSION_TESTS);
+        self.regression_tests.splice(..0, broken.take(MAX_FROM_ONE_RUN));
+        self.regression_tests.truncate(MAX_REGRESSION_TESTS);
     }
 
     /// Returns the chosen tests that pass in `report`.
@@ -56,7 +56,8 @@ impl Verifier<'_, '_> {
         report.finished() && self.new_failures(report).is_empty() && report.passed >= expected
     }
 
-    /// Whether a structured report or the exit status shows what the list of failing tests does not.
+    /// Whether a structured report or the exit status shows a new failure or a lost test that the list of failing tests
+    /// misses. Flaky tests are ignored.
     pub(super) fn hides_failures(&self, report: &Report) -> bool {
         let Some(baseline) = &self.baseline else { return false };
         let worse = report.new_failures(baseline).into_iter().map(|failure| failure.id);
