@@ -1,6 +1,7 @@
-//! The user's own names for commands, which hide built-in ones.
+//! Aliases: the user's own names for commands. An alias shadows a built-in command of the same name.
 //!
-//! Invariant: an alias is accepted only if it can be expanded, so a circle is reported where it is written.
+//! Invariant: an alias is accepted only if it can be expanded, so a cycle is reported when it is defined, not when it
+//! is used.
 
 use kinglet_base::{LARGEST_INPUT, Result};
 use kinglet_session::Env;
@@ -30,8 +31,8 @@ pub fn name_in(definition: &str) -> String {
 }
 
 impl Aliases {
-    /// Reads each file of aliases that `is_wanted`, of which the nearest wins. A file that cannot be used is left out
-    /// whole, with a warning.
+    /// Reads each alias file that `is_wanted` accepts. If several define an alias, the nearest file wins. A file with
+    /// an error is skipped entirely, with a warning.
     pub fn read(env: &Env, commands: &dyn CommandLookup, is_wanted: fn(&LibraryFile) -> bool) -> Self {
         let mut aliases = Self::default();
         for file in library::every(env, FILE).into_iter().rev().filter(is_wanted) {
@@ -45,7 +46,8 @@ impl Aliases {
 
     fn with_file(&self, env: &Env, commands: &dyn CommandLookup, file: &LibraryFile) -> Result<Self> {
         let text = file.trusted_text(env)?;
-        // 1bcoder ships `/plan` and `/compact` as agents, and here they are commands.
+        // 1bcoder, a tool that Kinglet replaces, installs aliases that run `/plan` and `/compact` as agents. Skip such
+        // aliases, so that they do not shadow Kinglet's commands of the same name.
         let is_superseded =
             |line: &str| file.may_be_stock(env) && commands.exists(&name_in(line)) && line.contains("= /agent ");
         self.with(commands, file, library::lines(&text).filter(|(_, line)| !is_superseded(line)))

@@ -1,6 +1,7 @@
-//! Puts values in place of `{{name}}`, `$` and `~`, and reads `-> name`.
+//! Substitutes values for the placeholders `{{name}}` (a variable), `$` (the last output) and `~` (the last input).
+//! Also parses the suffix `-> name`, which captures a line's output in a variable.
 //!
-//! Invariant: what has been put in is never looked at again, so a value cannot bring in another.
+//! Invariant: substituted text is never scanned again, so placeholders inside a value are not expanded.
 
 use std::collections::BTreeMap;
 
@@ -42,7 +43,7 @@ pub fn placeholders(text: &str) -> impl Iterator<Item = &str> {
 /// Holds what the placeholders of a line stand for.
 #[derive(Default)]
 pub struct Values<'v> {
-    /// The first of these that has a name gives its value.
+    /// The sets of variables, in order of precedence.
     variables: Vec<&'v Named>,
     /// What `$` stands for.
     output: Option<String>,
@@ -66,7 +67,7 @@ enum Destination {
 }
 
 impl<'v> Values<'v> {
-    /// Takes sets of variables, of which the earlier hide the later.
+    /// Takes sets of variables, of which earlier ones shadow later ones.
     pub(crate) fn of_variables(variables: Vec<&'v Named>) -> Self {
         Self { variables, output: None, input: None }
     }
@@ -87,24 +88,26 @@ impl<'v> Values<'v> {
         value.map(String::as_str).filter(|value| !value.is_empty())
     }
 
-    /// Fills the placeholders of `text`. Those that have no value stay.
+    /// Substitutes values for the placeholders in `text`. A placeholder without a value is left as it is.
     pub fn fill(&self, text: &str) -> String {
         let segments = self.segments(text, Destination::Kinglet);
         segments.into_iter().map(|(Segment::Written(text) | Segment::Value(text))| text).collect()
     }
 
-    /// Fills and quotes each word by itself, so that a value with spaces stays one word. This is for a command that
-    /// writes to each of its words.
+    /// Substitutes and quotes each word separately, so that a value with spaces stays one word. This is for commands
+    /// that treat each word as a file to write.
     pub fn fill_words(&self, text: &str) -> String {
         let quoted = |word: String| if word.contains('"') { format!("'{word}'") } else { format!("\"{word}\"") };
         let filled: Vec<String> = words(text).into_iter().map(|word| quoted(self.fill(word))).collect();
         filled.join(" ")
     }
 
-    /// Fills a shell's command line such that the shell takes each value literally. Fails where that is not certain.
+    /// Substitutes values into a shell command, quoted so that the shell takes each one literally. Fails if a value is
+    /// in a position where quoting may not be safe.
     pub fn fill_shell(&self, text: &str) -> Result<String> {
         let mut line = String::new();
-        // This has a letter in place of each value, whose quotes must not be taken for the author's.
+        // `skeleton` is the line so far with `x` in place of each value. It is used to find the open quote, so that
+        // quotes inside earlier values are not mistaken for the author's.
         let mut skeleton = String::new();
         for segment in self.segments(text, Destination::Shell) {
             match segment {
@@ -124,7 +127,8 @@ impl<'v> Values<'v> {
     fn segments<'t>(&'t self, text: &'t str, destination: Destination) -> Vec<Segment<'t>> {
         let mut segments = Vec::new();
         let mut done = 0;
-        // Pasted text has its own prompts and paths, so `$` and `~` count only in a single line.
+        // Multi-line text is probably pasted, and may contain shell prompts and home paths. So `$` and `~` are
+        // placeholders only in single-line text.
         let is_one_line = !text.contains('\n');
         for found in placeholder_pattern().captures_iter(text) {
             let replacement = match found.get(1) {
@@ -143,7 +147,8 @@ impl<'v> Values<'v> {
         segments
     }
 
-    /// Returns what takes the place of a `$` or `~` in `text`, which must be a word of its own, quoted or not.
+    /// Returns the replacement for a `$` or `~` in `text`, or `None` to leave it as it is. The sign is replaced only if
+    /// it is a word by itself, ignoring quotes around it.
     fn sign_replacement<'t>(
         &'t self,
         text: &'t str,
@@ -170,13 +175,13 @@ impl<'v> Values<'v> {
     }
 }
 
-/// Quotes `value` such that a shell which has read `before` takes it literally.
+/// Quotes `value` so that the shell takes it literally when it follows the text `before`.
 fn shell_literal(before: &str, value: &str) -> Result<String> {
     let quoted = quote(value);
     if quoted == value {
         return Ok(quoted);
     }
-    // After one of these, the shell reads quotes by other rules.
+    // Substitutions, here-documents and comments have their own quoting rules, which `open_quote` does not track.
     let nesting = regex!(r"`|\$[({\[']|<<|(?:^|[\s;&|()<>])#");
     if nesting.is_match(before) || before.ends_with(['\\', '$', '^']) {
         return Err(Error::bad_usage(
@@ -185,6 +190,7 @@ fn shell_literal(before: &str, value: &str) -> Result<String> {
         ));
     }
     Ok(match open_quote(before) {
+        // format! => Close the author's quote, insert the quoted value, and reopen the quote.
         Some(mark) => format!("{mark}{quoted}{mark}"),
         // The value is the command itself, so its words are the program and its arguments.
         None if before.trim().is_empty() => words(value).into_iter().map(quote).collect::<Vec<_>>().join(" "),

@@ -1,6 +1,7 @@
 //! Hooks of slash commands: the user's scripts and processors, run before and after a command.
 //!
-//! Invariant: a guard that cannot run, crashes or hangs blocks what it guards.
+//! Invariant: if a *guard* (a processor used as a hook) before a command cannot start, crashes or hangs, the command is
+//! blocked.
 
 use kinglet_base::{Error, Result};
 use kinglet_session::Env;
@@ -42,7 +43,8 @@ impl Hook {
     }
 }
 
-/// Does `work`, which is `/command arguments`, between its hooks. A hook that fails before it stops the command.
+/// Runs `work`, which performs `/command arguments`, between the command's hooks. If the `before` hook fails, `work`
+/// does not run.
 pub fn around(
     interpreter: &mut Interpreter,
     command: &str,
@@ -63,7 +65,8 @@ fn fire(interpreter: &mut Interpreter, when: &str, command: &str, arguments: &st
     let event = format!("{when}_{command}");
     let Some(what) = interpreter.turn.env.settings().hooks.of_commands.get(&event).cloned() else { return Ok(()) };
     let authority = interpreter.turn.authority;
-    // A hook has the user's rights, which a model's path must not borrow.
+    // A hook runs with the user's rights and is given the command's path. Check a path that a model chose, or the model
+    // could use the hook to reach files that it may not access.
     if authority.is_model() && command != "run" {
         require_plain_project_path(interpreter.turn.env, authority, split_path(arguments).0)?;
     }
@@ -76,7 +79,8 @@ fn fire(interpreter: &mut Interpreter, when: &str, command: &str, arguments: &st
     }
 }
 
-/// Refuses a path that leaves the project, or that a hook's line could take for more than a path.
+/// Refuses a path that `authority` may not access, or that a hook's line could parse as an option, an `@` mention or
+/// several arguments.
 fn require_plain_project_path(env: &Env, authority: Authority, path: &str) -> Result<()> {
     let is_special =
         |character: char| matches!(character, '"' | '\'') || (character.is_whitespace() && character != ' ');
@@ -107,14 +111,14 @@ impl<'o> Occasion<'o> {
 }
 
 fn run_script(interpreter: &mut Interpreter, mut script: Script, occasion: &Occasion) -> Result<()> {
-    // A command need not have a file, and a name may have spaces.
+    // Drop the argument if the command has no file, and quote it if the file name contains spaces.
     let file_argument = match occasion.file {
         "" => " ",
         file if file.contains(' ') => " \"{{file}}\"",
         _ => " {{file}}",
     };
     for line in &mut script.lines {
-        // A value in a shell's command line is quoted when it is put in.
+        // `/run` lines need no such care, since values are shell-quoted when they are substituted.
         if interpreter.commands.name_in(&line.text) != Some("run") {
             line.text = line.text.replace(" {{file}}", file_argument);
         }

@@ -1,7 +1,9 @@
-//! What a running line can reach: the turn, the state that outlasts it, and the slash commands.
+//! The [`Interpreter`], which gives a running line access to the current turn, the session's state and the slash
+//! commands.
 //!
-//! Invariant: nested work borrows a narrowed [`Interpreter`] from its caller. Nothing is swapped and restored, so the
-//! parameters, tools and authority of a script or an agent cannot outlast it, however it ends.
+//! Invariant: a script or an agent runs in a child [`Interpreter`] that borrows from its caller's. The caller's fields
+//! are never swapped out and restored, so the child's parameters, tools and authority cannot outlive it, even on an
+//! error.
 
 use kinglet_agent::TurnContext;
 use kinglet_base::{Error, Result};
@@ -19,7 +21,8 @@ use crate::loop_state::LoopState;
 /// Limits how many scripts, hooks and agents may run inside each other.
 const DEEPEST_NESTING: usize = 12;
 
-/// Leads from a line to the code that itself runs lines, and therefore lies above the interpreter.
+/// Callbacks into higher-level code, such as the slash commands. That code runs lines itself and so depends on the
+/// interpreter, which calls it only through this trait.
 pub trait Dispatch: CommandLookup {
     /// Runs `line`, which is a `/command` or a `!shell command`, between its hooks.
     fn run(&self, interpreter: &mut Interpreter, line: &str) -> Result<String>;
@@ -34,14 +37,15 @@ pub trait Dispatch: CommandLookup {
     fn after_reply(&self, interpreter: &mut Interpreter, reply: &str);
 }
 
-/// Holds what lasts until Kinglet ends. Variables, hooks and standing processors are settings, and are not here.
+/// The state that lasts until Kinglet exits. Variables, hooks and the processors that see every reply are stored in the
+/// settings instead.
 #[derive(Default)]
 pub struct InterpreterState {
     /// The last message or arguments that the user typed, which `~` stands for.
     pub last_input: Option<String>,
     /// The `key=value` lines that the last processor printed.
     pub extracted: Named,
-    /// The script that `/script` is about when it is given no name.
+    /// The script that `/script` acts on when it is given no name.
     pub open_script: Option<LibraryFile>,
     /// The typed commands that a script could repeat.
     pub history: Vec<String>,
@@ -52,7 +56,7 @@ pub struct InterpreterState {
     /// The loop that is running, if there is one.
     pub(crate) active_loop: Option<LoopState>,
     aliases: Aliases,
-    /// What the user typed in place of an approval, in work whose failure ended nothing.
+    /// Feedback from an error that was shown as a warning instead of being returned. See [`Self::take_feedback`].
     kept_feedback: Option<String>,
 }
 
@@ -62,15 +66,16 @@ impl InterpreterState {
         Self { aliases, ..Self::default() }
     }
 
-    /// Returns what the user last typed in place of an approval, during the work that gave `result`.
+    /// Returns the user's latest feedback during the work that gave `result`. *Feedback* is text that the user types in
+    /// answer to an approval question, instead of yes or no.
     ///
-    /// That is the feedback of the error, or else that of an earlier error which was only reported on the way.
+    /// The feedback in `result`'s error is preferred to any that [`Self::keep_feedback`] saved earlier.
     pub fn take_feedback<T>(&mut self, result: &Result<T>) -> Option<String> {
         let kept = self.take_kept_feedback();
         result.as_ref().err().and_then(|error| error.feedback.clone()).or(kept)
     }
 
-    /// Returns the feedback of the last error that was only reported, and forgets it.
+    /// Returns the feedback that [`Self::keep_feedback`] saved, and clears it.
     pub(crate) fn take_kept_feedback(&mut self) -> Option<String> {
         self.kept_feedback.take()
     }
@@ -83,10 +88,10 @@ impl InterpreterState {
     }
 }
 
-/// Holds what the running scripts, hooks and agents have narrowed.
+/// The state that applies only inside the running scripts, hooks and agents.
 #[derive(Default)]
 struct NestedScope<'i> {
-    /// The parameters of what is running, which hide variables.
+    /// The parameters of the running scripts, hooks and agents, which shadow variables.
     parameters: Named,
     /// The names of what is running, outermost first.
     running: Vec<String>,
@@ -109,7 +114,7 @@ impl NestedScope<'_> {
 
 /// Borrows everything that is needed to run a line, be it a message or a command.
 pub struct Interpreter<'i, 'a> {
-    /// What a model's turn works with, including the authority of the line in hand.
+    /// The context of a model's turn, including the authority that the current line runs with.
     pub turn: TurnContext<'i, 'a>,
     /// What lasts from one input to the next.
     pub state: &'i mut InterpreterState,
@@ -133,28 +138,28 @@ impl<'i, 'a> Interpreter<'i, 'a> {
         }
     }
 
-    /// Lends an interpreter whose lines run with `authority`.
+    /// Returns a child interpreter whose lines run with `authority`.
     pub fn with_authority(&mut self, authority: Authority) -> Interpreter<'_, 'a> {
         let mut nested = self.reborrow();
         nested.turn.authority = authority;
         nested
     }
 
-    /// Lends an interpreter that treats messages as `handling` says.
+    /// Returns a child interpreter that treats messages as `handling` says.
     pub fn with_handling(&mut self, handling: Handling) -> Interpreter<'_, 'a> {
         let mut nested = self.reborrow();
         nested.turn.handling = handling;
         nested
     }
 
-    /// Lends an interpreter that works in another conversation.
+    /// Returns a child interpreter that works in another conversation.
     pub fn in_thread<'n>(&'n mut self, thread: &'n mut Thread) -> Interpreter<'n, 'a> {
         let mut nested = self.reborrow();
         nested.turn.thread = thread;
         nested
     }
 
-    /// Lends an interpreter that has a named agent's tools and aliases.
+    /// Returns a child interpreter that has a named agent's tools and aliases.
     pub(crate) fn for_agent<'n>(&'n mut self, tools: &'n [String], aliases: &'n mut Aliases) -> Interpreter<'n, 'a> {
         let mut nested = self.reborrow();
         nested.scope.agent_tools = tools;
@@ -162,7 +167,7 @@ impl<'i, 'a> Interpreter<'i, 'a> {
         nested
     }
 
-    /// Lends an interpreter for running `name` with `parameters`. Fails if `name` is running already, or if the
+    /// Returns a child interpreter for running `name` with `parameters`. Fails if `name` is running already, or if the
     /// nesting is too deep.
     pub fn within(&mut self, name: &str, parameters: Named) -> Result<Interpreter<'_, 'a>> {
         let running = &self.scope.running;
@@ -179,12 +184,12 @@ impl<'i, 'a> Interpreter<'i, 'a> {
         Ok(nested)
     }
 
-    /// Tells whether the line in hand runs outside any script, hook or agent.
+    /// Tells whether the current line runs outside any script, hook or agent.
     pub fn is_outermost(&self) -> bool {
         self.scope.running.is_empty()
     }
 
-    /// Returns the values for the placeholders of the line in hand. A model's line gets neither `$` nor `~`.
+    /// Returns the values for the current line's placeholders. A model's line gets neither `$` nor `~`.
     pub fn values(&self) -> Values<'_> {
         let values = Values::of_variables(vec![&self.scope.parameters, &self.turn.env.settings().vars]);
         if self.turn.authority.is_model() {
@@ -219,7 +224,7 @@ impl<'i, 'a> Interpreter<'i, 'a> {
         self.aliases().expand(self.commands, line).map_err(Error::bad_usage)
     }
 
-    /// Returns the way to show something to the user, or to ask them.
+    /// Returns the [`User`], for showing messages and asking questions.
     pub fn user(&self) -> &User<'a> {
         &self.turn.env.user
     }

@@ -4,8 +4,8 @@
 //! [`line`](mod@line) takes one line to a slash command or a model, and [`steps`] runs a series of lines. Both work
 //! on an [`Interpreter`], which reaches the commands through [`Dispatch`].
 //!
-//! Invariant: a value is put into a line once, after the line's command is known, so it can become neither another
-//! command nor shell syntax.
+//! Invariant: variables are substituted into a line only once, after the line's command is known. A variable's value
+//! can therefore become neither another command nor shell syntax.
 
 pub mod agents;
 pub mod aliases;

@@ -1,5 +1,5 @@
-//! What happens to one line, whoever wrote it: its capture is split off, its aliases are expanded, and then it runs as
-//! a command or is sent as a message.
+//! Runs one line of input, whoever wrote it. A trailing `-> name` (a *capture* of the line's output) is split off,
+//! aliases are expanded, and the rest is run as a command or sent as a message.
 
 use kinglet_agent::attach;
 use kinglet_base::wording::{count, size};
@@ -17,11 +17,12 @@ use crate::{messages, variables};
 pub enum Voice {
     /// The user typed it at the computer.
     Typed,
-    /// It follows `-p`. Nothing could use what it captured, and `!` does not make it a command.
+    /// It was given with `-p`. `-> name` is plain text, since no later line could use the variable, and a leading `!`
+    /// does not make it a shell command.
     Prompt,
-    /// It comes from the phone, where an arrow is only an arrow.
+    /// It was sent from the user's phone. `-> name` is plain text.
     Remote,
-    /// It is a step of a script, a hook or a loop, so `{{name}}` is filled in a message too.
+    /// It is a step of a script, a hook or a loop. `{{name}}` is substituted in messages as well as in commands.
     Scripted,
 }
 
@@ -37,7 +38,7 @@ pub fn input(interpreter: &mut Interpreter, text: &str, voice: Voice) -> Result<
     }
 }
 
-/// Runs one line, and returns the message that closes it.
+/// Runs one line, and returns the message to show when it ends.
 pub fn perform(interpreter: &mut Interpreter, text: &str, voice: Voice) -> Result<String> {
     let (line, capture) = match voice {
         Voice::Prompt if !is_meant_as_command(interpreter, text) => return send_message(interpreter, text, voice),
@@ -50,8 +51,9 @@ pub fn perform(interpreter: &mut Interpreter, text: &str, voice: Voice) -> Resul
     }
 }
 
-/// Tells whether a prompt after `-p` is a command. It may come from a ticket that begins with `!important` or
-/// `/health`, so the command must be known, unless it is a lone word, which is taken for a mistyped one.
+/// Tells whether a prompt given with `-p` is a command. The prompt may be the text of a ticket that happens to begin
+/// with `!important` or `/health`, so only known slash commands count. A lone `/word` also counts, so that a mistyped
+/// command gives an error.
 fn is_meant_as_command(interpreter: &Interpreter, prompt: &str) -> bool {
     let Some((name, rest)) = prompt.strip_prefix('/').map(first_word) else { return false };
     let is_known = || {
@@ -119,7 +121,7 @@ fn send_message(interpreter: &mut Interpreter, line: &str, voice: Voice) -> Resu
     if interpreter.state.developing.is_discussing() {
         return interpreter.commands.hear_discussion(interpreter, &text);
     }
-    // Only what the user wrote can attach a file, and no value that was put in.
+    // Look for `@` mentions in the line as it was written, so that a substituted value cannot attach a file.
     let files = attach::mentioned(&mut interpreter.turn, line)?;
     say(interpreter, &text, files)
 }

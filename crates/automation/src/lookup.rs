@@ -1,4 +1,5 @@
-//! The questions that this crate asks about the slash commands, whose table lies in the crate above.
+//! Read-only queries about the slash commands. This is a trait because the command table is in a crate that depends on
+//! this one.
 
 /// Answers questions about the slash commands without running any.
 pub trait CommandLookup {
@@ -8,7 +9,7 @@ pub trait CommandLookup {
     /// Returns the main name of the command that `line` runs, whichever spelling the line uses.
     fn name_in(&self, line: &str) -> Option<&'static str>;
 
-    /// Describes how to call `tool`, which is a command and perhaps its first word, with one line for each form.
+    /// Returns the usage lines of `tool`, which is a command and perhaps a subcommand.
     fn forms_of(&self, tool: &str) -> String;
 
     /// Tells whether `name` is the main name of a command that does work, as opposed to showing or arranging things.

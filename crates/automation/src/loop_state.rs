@@ -6,7 +6,7 @@ use kinglet_base::wording::{count, excerpt};
 use kinglet_base::{Error, Result};
 use kinglet_session::words::first_word;
 
-const LONGEST_INTERVAL_SECONDS: u64 = 7 * 24 * 3600;
+const MAX_INTERVAL_SECONDS: u64 = 7 * 24 * 3600;
 /// Gives the seconds that each suffix of an interval stands for.
 const UNITS: [(char, u64); 3] = [('s', 1), ('m', 60), ('h', 3600)];
 const LIMIT_OPTIONS: [&str; 2] = ["--max", "-n"];
@@ -19,7 +19,8 @@ pub struct LoopState {
     pub interval: Duration,
     pub most_rounds: Option<usize>,
     pub rounds_done: usize,
-    /// Whether a model asked for the loop, in which case the prompt is only text.
+    /// Whether a model asked for the loop. If so, the prompt is sent as plain text, and is never expanded or run as a
+    /// command.
     pub is_the_models: bool,
 }
 
@@ -33,7 +34,7 @@ impl LoopState {
         let most_rounds = take_limit(&mut words).filter(|most| *most > 0);
         let prompt = words.join(" ").trim().to_owned();
         let seconds = seconds.unwrap_or(0);
-        if prompt.is_empty() || words.contains(&"--max") || seconds > LONGEST_INTERVAL_SECONDS {
+        if prompt.is_empty() || words.contains(&"--max") || seconds > MAX_INTERVAL_SECONDS {
             return Err(Error::bad_usage("usage: /loop [30s|5m|1h] [--max N] PROMPT, at least once a week"));
         }
         Ok(Self { prompt, interval: Duration::from_secs(seconds), most_rounds, rounds_done: 0, is_the_models: false })

@@ -1,4 +1,4 @@
-//! Sends a message to the model, in whichever way the mode calls for: chat, agent, guided, or as a plan.
+//! Sends a message to the model as the mode requires: as chat, as an agent turn, as a guided turn, or as a plan.
 
 use kinglet_agent::{TurnContext, TurnEnd, agent, attach, chat, grounding, guided};
 use kinglet_base::{Error, Result};
@@ -52,8 +52,8 @@ fn add_prompt(turn: &mut TurnContext, prompt: Entry, files: Vec<Entry>) -> Resul
     Ok(())
 }
 
-/// Gets the reply to the conversation as it stands. `guess` picks the model's tier, unless the user has asked for one
-/// or planning is on.
+/// Gets the model's reply to the conversation as it stands. `guess` selects the model tier, such as fast or smart. A
+/// tier that the user has asked for overrides it, and planning mode otherwise uses the smart tier.
 pub fn reply(interpreter: &mut Interpreter, guess: Purpose) -> Result<String> {
     let turn = &mut interpreter.turn;
     let usual_purpose = if turn.is_read_only() { Purpose::Smart } else { guess };
@@ -69,7 +69,7 @@ pub fn reply(interpreter: &mut Interpreter, guess: Purpose) -> Result<String> {
     result
 }
 
-/// Lets the model steer, and falls back on guided mode if its calls cannot be read.
+/// Runs an agent-mode turn, and falls back on guided mode if the model's tool calls cannot be parsed.
 fn agent_turn(interpreter: &mut Interpreter, purpose: Purpose) -> Result<String> {
     match agent::turn(&mut interpreter.turn, purpose)? {
         TurnEnd::Done(message) => Ok(message),
@@ -77,7 +77,8 @@ fn agent_turn(interpreter: &mut Interpreter, purpose: Purpose) -> Result<String>
     }
 }
 
-/// Makes one change, or offers a plan if the message asks for several. A task of a plan is never planned again.
+/// Makes one change, or offers a plan if the message asks for several. A task that is already part of a plan is never
+/// split into another plan.
 fn guided_turn(interpreter: &mut Interpreter, purpose: Purpose) -> Result<String> {
     if interpreter.turn.handling != Handling::Task
         && let Some(result) = interpreter.commands.offer_plan(interpreter)

@@ -1,5 +1,6 @@
-//! What follows a model's reply: the standing processors, the `Stop` hooks, and the two things that a model may ask
-//! Kinglet for, which are compaction and a loop.
+//! Runs what follows a model's reply: the standing processors (those in the setting `procs`, which see every reply),
+//! the `Stop` hooks, and the model's `CMD:` requests. A model may request only compaction, or the start or end of a
+//! loop.
 //!
 //! Invariant: a model's loop starts only once the user has agreed to it, and repeats a message, never a command.
 
@@ -13,11 +14,12 @@ use crate::line::{self, Voice};
 use crate::loop_state::LoopState;
 use crate::{processors, repeat};
 
-/// Nobody has confirmed the actions of a standing processor, so they may only shorten the conversation.
+/// The only actions that a standing processor may run. The user is not asked to confirm them, so they are limited to
+/// shortening the conversation.
 const UNCONFIRMED_ACTIONS: [&str; 2] = ["/ctx cut", "/ctx compact"];
 /// Begins a line with which a model asks Kinglet for something.
 const REQUEST_MARK: &str = "CMD:";
-const MOST_REQUESTS: usize = 3;
+const MAX_REQUESTS: usize = 3;
 
 /// Lets processors and hooks see `reply`, and acts on its requests. A failure gives only a warning.
 pub fn after_reply(interpreter: &mut Interpreter, reply: &str) {
@@ -35,7 +37,7 @@ pub fn after_reply(interpreter: &mut Interpreter, reply: &str) {
 /// Finds the first few `CMD:` lines of `reply` that are not in a block of code.
 fn requests_in(reply: &str) -> impl Iterator<Item = &str> {
     let prose = reply.split("```").step_by(2).flat_map(str::lines);
-    prose.filter_map(|line| line.trim().strip_prefix(REQUEST_MARK)).map(str::trim).take(MOST_REQUESTS)
+    prose.filter_map(|line| line.trim().strip_prefix(REQUEST_MARK)).map(str::trim).take(MAX_REQUESTS)
 }
 
 fn grant(interpreter: &mut Interpreter, request: &str) -> Result<String> {

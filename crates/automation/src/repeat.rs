@@ -16,8 +16,9 @@ use crate::steps::{self, Approval, NextStep, StepEnd, Steps};
 pub const ENDINGS: [&str; 3] = ["off", "stop", "cancel"];
 /// How often a waiting loop looks for typed commands and interruptions.
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
-/// Ends a loop that has no pause between its rounds, since more would only hammer a server that is down.
-const MOST_FAILURES_IN_A_ROW: usize = 5;
+/// A loop without a pause between rounds ends after this many consecutive failures, so that it does not hammer a server
+/// that is down.
+const MAX_FAILURES_IN_A_ROW: usize = 5;
 const NO_LOOP: &str = "No loop is running.";
 
 /// Starts the loop that `[5m] [--max N] PROMPT` describes, and returns when it ends.
@@ -25,7 +26,8 @@ pub fn start(interpreter: &mut Interpreter, arguments: &str) -> Result<String> {
     run(interpreter, LoopState::parse(arguments)?)
 }
 
-/// Runs `wanted` to its end, or hands it to the loop that is running already.
+/// Runs the loop `wanted` until it ends. If a loop is already running, replaces it and returns immediately; the outer
+/// call then runs the new loop.
 pub(crate) fn run(interpreter: &mut Interpreter, wanted: LoopState) -> Result<String> {
     interpreter.user().note(format!("Looping {}. `/loop off` or an interruption ends it.", wanted.description()));
     if interpreter.state.active_loop.replace(wanted).is_some() {
@@ -52,7 +54,8 @@ pub fn status(state: &InterpreterState) -> String {
 
 /// Lets the loop end before its next round, and says so.
 pub fn end(state: &mut InterpreterState) -> String {
-    // The loop stays until its run notices, so that no second run starts inside the first.
+    // Leave `active_loop` set until `run` returns. If it were cleared here, a new `/loop` could start a second run
+    // inside the first.
     match &mut state.active_loop {
         Some(active) => {
             active.most_rounds = Some(0);
@@ -62,11 +65,11 @@ pub fn end(state: &mut InterpreterState) -> String {
     }
 }
 
-/// Gives the rounds of the active loop as steps.
+/// Yields the rounds of the active loop as steps.
 #[derive(Default)]
 struct Rounds {
     last_ended: Option<Instant>,
-    /// Counts the rounds of the loops that were replaced too.
+    /// The number of rounds run, including those of loops that were replaced.
     taken: usize,
     failures_in_a_row: usize,
     last_failure: Option<Error>,
@@ -85,7 +88,7 @@ impl Rounds {
     fn failed(&mut self, interpreter: &mut Interpreter, error: Error) -> Result<()> {
         self.failures_in_a_row += 1;
         let is_paced = interpreter.state.active_loop.as_ref().is_some_and(|active| !active.interval.is_zero());
-        if error.status == Status::BadUsage || (!is_paced && self.failures_in_a_row >= MOST_FAILURES_IN_A_ROW) {
+        if error.status == Status::BadUsage || (!is_paced && self.failures_in_a_row >= MAX_FAILURES_IN_A_ROW) {
             return Err(Error { message: format!("the loop has ended: {}", error.message), ..error });
         }
         self.last_failure = Some(Error { feedback: None, ..error.clone() });

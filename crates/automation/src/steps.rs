@@ -1,5 +1,5 @@
-//! The one runner of steps. Scripts, hooks, named agents, loops, plans and builds differ only in where their steps
-//! come from, so they all show, approve and interrupt a step in the same way.
+//! Runs a series of steps. Scripts, hooks, named agents, loops, plans and builds each implement [`Steps`] and share
+//! this runner, so they all show, approve and interrupt a step in the same way.
 
 use kinglet_agent::status;
 use kinglet_base::{Error, Result};
@@ -9,7 +9,7 @@ use kinglet_session::User;
 use crate::interpreter::Interpreter;
 use crate::line::{self, Voice};
 
-/// A step that a source wants to have taken.
+/// The next step that a [`Steps`] source wants to run.
 pub struct NextStep {
     /// The line or the task, which the user may edit before it is taken.
     pub text: String,
@@ -43,12 +43,12 @@ pub trait Steps {
     /// Returns the step to take next, or `None` once there are no more.
     fn next(&mut self, interpreter: &mut Interpreter) -> Result<Option<NextStep>>;
 
-    /// Takes a step, and returns the message that closes it. By default, `text` is run as a line of a script.
+    /// Runs a step, and returns the message to show when it ends. By default, `text` is run as a line of a script.
     fn take(&mut self, interpreter: &mut Interpreter, text: &str, _: Approval) -> Result<String> {
         line::perform(interpreter, text, Voice::Scripted)
     }
 
-    /// Learns what became of the last step. Returning an error ends the run.
+    /// Is called with the outcome of each step. Returning an error ends the run.
     fn ended(&mut self, interpreter: &mut Interpreter, end: StepEnd) -> Result<()>;
 }
 
@@ -109,7 +109,7 @@ fn edited(user: &User, text: String) -> Option<String> {
     }
 }
 
-/// Fails if the user has interrupted the work in hand.
+/// Fails if the user has interrupted the current work.
 pub(crate) fn require_not_cancelled(user: &User) -> Result<()> {
     if user.cancel.is_cancelled() { Err(Error::interrupted()) } else { Ok(()) }
 }

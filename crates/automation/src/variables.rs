@@ -1,4 +1,5 @@
-//! Variables, which are the entries of the setting `vars`, and the `key=value` parameters that hide them.
+//! Variables, which are stored in the setting `vars`, and `key=value` parameters, which shadow variables of the same
+//! name.
 
 use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Result};

@@ -9,10 +9,10 @@ use lazy_regex::regex;
 
 use crate::expand::Values;
 
-/// After one of these words, `plan` is a noun of the task's own sentence.
+/// After one of these words, `plan` is part of the task ("review the plan") and does not introduce a list of steps.
 const DETERMINERS: [&str; 6] = ["a", "the", "this", "that", "my", "our"];
 const PLAN_EXTENSIONS: [&str; 2] = [".txt", ".md"];
-/// A section of a plan's file whose heading has one of these words holds no steps.
+/// In a plan file, a section whose heading contains one of these words is context, not steps.
 const CONTEXT_HEADINGS: [&str; 4] = ["example", "summary", "note", "result"];
 /// A line with only this separates steps that have several lines.
 const STEP_SEPARATOR: &str = "===";
@@ -25,7 +25,7 @@ pub struct Assignment {
     pub most_turns: Option<usize>,
     /// Whether `-y` approves all actions and edits.
     pub approves: bool,
-    /// The steps that the model is given, one a turn.
+    /// The steps that the model is given, one per turn.
     pub plan: Vec<String>,
     /// The parts of a plan's file that are not steps.
     pub context: String,
@@ -52,7 +52,7 @@ impl Assignment {
         }
     }
 
-    /// Reads the task and the plan from what is `written` after the options, and fills their placeholders.
+    /// Parses the task and the plan from `written`, the text after the options, and substitutes their placeholders.
     pub fn read(&mut self, env: &Env, authority: Authority, values: &Values, written: &str) -> Result<()> {
         let task = self.take_plan(env, authority, values, written)?;
         self.task = values.fill(unquoted(task.trim()));
@@ -62,8 +62,9 @@ impl Assignment {
         Ok(())
     }
 
-    /// Takes the plan off the end of `written`, and returns the rest. A bare `plan` is an ordinary word, unless a list
-    /// or a file follows it.
+    /// Parses the plan at the end of `written`, and returns the task before it. `plan:` always introduces a plan. A
+    /// bare `plan` does so only before a comma-separated list or an existing plan file, and `file:` only before such a
+    /// file.
     fn take_plan<'t>(&mut self, env: &Env, authority: Authority, values: &Values, written: &'t str) -> Result<&'t str> {
         let Some(found) = regex!(r"(?s)\A(.*)(?:\A|\s)(plan:?|file:)\s+(\S.*)\z").captures(written) else {
             return Ok(written);

@@ -16,9 +16,9 @@ use crate::lookup::CommandLookup;
 /// The keys that indented lines may follow.
 const BLOCKS: [&str; 9] =
     ["system", "tools", "advanced_tools", "aliases", "vars", "params", "procs", "before", "gates"];
-/// The file of the agent that has no name.
+/// The file of the default ("usual") agent, which runs when `/agent` is given no name.
 const USUAL_FILE: &str = "agent.txt";
-/// The built-in agent that has the usual agent's `advanced_tools`.
+/// The file of the built-in agent `advance`, whose tools are the default agent's `advanced_tools`.
 const ADVANCED_FILE: &str = "agents/advance.txt";
 const ALLOWED_TURNS: RangeInclusive<usize> = 1..=10_000;
 
@@ -29,17 +29,17 @@ pub struct AgentDefinition {
     pub description: String,
     /// How many replies the model may give, unless `-t` or a long plan allows more.
     pub max_turns: usize,
-    /// Whether its actions are taken without asking.
+    /// Whether its actions (the commands in its replies) run without asking the user.
     pub auto_exec: bool,
     /// Whether its edits are applied without asking.
     pub auto_apply: bool,
     /// A line that is run when the agent has finished.
     pub on_done: Option<String>,
-    /// The system prompt, in which `{tool_list}` stands for the forms of the tools.
+    /// The system prompt, in which `{tool_list}` stands for the usage lines of the tools.
     pub system: String,
-    /// The commands that the model may use. A word after a command restricts it to that action.
+    /// The commands that the model may use. An entry such as `map find` allows only that subcommand.
     pub tools: Vec<String>,
-    /// The tools of the built-in agent `advance`, if the usual agent's file sets them.
+    /// The tools of the built-in agent `advance`, if the default agent's file sets them.
     pub advanced_tools: Option<Vec<String>>,
     /// The aliases while the agent runs, which are the user's and its own.
     pub aliases: Aliases,
@@ -54,7 +54,8 @@ pub struct AgentDefinition {
 }
 
 impl AgentDefinition {
-    /// Reads the agent that has no name: the built-in one, amended by the settings and by the nearest `agent.txt`.
+    /// Reads the default agent: the built-in definition, overridden by the settings and then by the nearest
+    /// `agent.txt`.
     pub fn usual(env: &Env, commands: &dyn CommandLookup, aliases: &Aliases) -> Result<Self> {
         let built_in = LibraryFile::BuiltIn(USUAL_FILE);
         let blank = Self { aliases: aliases.clone(), ..Self::default() };
@@ -67,7 +68,8 @@ impl AgentDefinition {
         }
     }
 
-    /// Reads the named agent in `file`. What that leaves out comes from `self`, which is the usual agent.
+    /// Reads the named agent in `file`. Keys that the file omits are inherited from `self`, the default agent, except
+    /// that `auto_apply` starts as true.
     pub fn named(self, env: &Env, commands: &dyn CommandLookup, file: &LibraryFile) -> Result<Self> {
         let advanced_tools = self.advanced_tools.clone();
         let mut named = Self { auto_apply: true, ..self }.amended(commands, file, &file.trusted_text(env)?)?;
@@ -115,7 +117,7 @@ impl AgentDefinition {
         Ok(())
     }
 
-    /// Empties the blocks that replace what the agent had. The other blocks add to it.
+    /// Clears the inherited value if `block` is one that replaces it. The other blocks add to the inherited value.
     fn open_block(&mut self, block: &str) {
         match block {
             "system" => self.system.clear(),

@@ -1,6 +1,7 @@
 //! Named agents: a model that works through slash commands, in a conversation of its own.
 //!
-//! Invariant: its commands run with a model's rights, and only those on its list, whatever its aliases say.
+//! Invariant: an agent's commands run with a model's rights, not the user's. Only commands on its tool list run, even
+//! if an alias expands to another.
 
 mod assignment;
 mod definition;
@@ -36,7 +37,8 @@ pub fn permit(interpreter: &Interpreter, command: &str, arguments: &str) -> Resu
         let (name, only_action) = first_word(tool);
         name == command && (only_action.is_empty() || only_action.eq_ignore_ascii_case(action))
     });
-    // The tools may come from the settings, which are not checked as an agent's file is.
+    // Check `grantable` again here. Tools listed in an agent's file were checked on reading, but tools from the
+    // settings were not.
     if is_listed && interpreter.commands.grantable().contains(&command) {
         return Ok(());
     }
@@ -48,7 +50,7 @@ pub fn run(interpreter: &mut Interpreter, arguments: &str) -> Result<String> {
     let call = AgentCall::read(interpreter, arguments)?;
     let turn = &mut interpreter.turn;
     turn.models.connect(turn.env)?;
-    // A small model cannot be relied on to use tools, so Kinglet looks for the answer.
+    // A small model cannot be relied on to use tools, so `/ask` uses guided mode, where Kinglet does the searching.
     let is_small = turn.models.current().and_then(|(_, info)| info).is_some_and(|info| info.is_small());
     if call.name == "ask" && is_small {
         return guided::answer(turn, &call.assignment.task);
@@ -60,7 +62,7 @@ pub fn run(interpreter: &mut Interpreter, arguments: &str) -> Result<String> {
 
 /// An agent, with what it is to do.
 struct AgentCall {
-    /// The agent's name in lower case, which is `agent` for the usual one.
+    /// The agent's name in lower case, which is `agent` for the default agent.
     name: String,
     definition: AgentDefinition,
     assignment: Assignment,
@@ -80,7 +82,7 @@ impl AgentCall {
 
         let definition = read_definition(interpreter, &name, file.as_ref())?;
         if assignment.task.is_empty() && assignment.plan.is_empty() {
-            // An agent that fills variables needs no task.
+            // An agent whose job is to set variables needs no task. Its description serves as one.
             if !definition.tools.iter().any(|tool| tool.starts_with("var")) {
                 return Err(Error::bad_usage(format!("say what /{name} is to do")));
             }
@@ -89,14 +91,14 @@ impl AgentCall {
         Ok(Self { name, definition, assignment })
     }
 
-    /// Returns the agent's variables, and `task`.
+    /// Returns the agent's variables with `{{task}}` substituted, and `task` itself as a variable.
     fn bound_variables(&self, env: &Env) -> Named {
         let task = &self.assignment.task;
         let mut variables = self.definition.variables.clone();
         for value in variables.values_mut() {
             *value = value.replace("{{task}}", task);
         }
-        // `/fill` may be asked for a variable of that name.
+        // Do not shadow the user's own variable `task`, which `/fill` may have been asked to set.
         if !env.settings().vars.contains_key("task") {
             variables.insert("task".to_owned(), task.clone());
         }
@@ -110,14 +112,15 @@ impl AgentCall {
     }
 }
 
-/// Reads the agent `name` from `file`, or the usual agent if there is no file.
+/// Reads the agent `name` from `file`, or the default agent if there is no file.
 fn read_definition(interpreter: &Interpreter, name: &str, file: Option<&LibraryFile>) -> Result<AgentDefinition> {
     let env = &*interpreter.turn.env;
     let commands = interpreter.commands;
     let usual = AgentDefinition::usual(env, commands, interpreter.aliases())?;
     let Some(file) = file else { return Ok(usual) };
     match (usual.clone().named(env, commands, file), AGENTS.built_in(name)) {
-        // The stock agents of later 1bcoders use what Kinglet does not have.
+        // 1bcoder, a tool that Kinglet replaces, installs agent files whose newer versions use features that Kinglet
+        // lacks. If such a file cannot be read, use the built-in agent of the same name.
         (Err(error), Some(built_in)) if file.may_be_stock(env) => {
             env.user.note(format!("Using the built-in agent, because of {}", error.message));
             usual.named(env, commands, &built_in)
@@ -145,7 +148,7 @@ fn run_in_own_thread(interpreter: &mut Interpreter, call: &AgentCall) -> (Result
     (result, entries[first_added..].to_vec())
 }
 
-/// Runs the agent, checks what it changed, and then takes back its settings.
+/// Runs the agent, checks the changes that it made, and then restores the settings that it overrode.
 fn run_as_one_undo_step(interpreter: &mut Interpreter, call: &AgentCall) -> Result<()> {
     let task = &call.assignment.task;
     let layers_before = interpreter.turn.env.layers().clone();
@@ -153,7 +156,7 @@ fn run_as_one_undo_step(interpreter: &mut Interpreter, call: &AgentCall) -> Resu
     let undo_step = workspace.begin_turn(new_turn(), &excerpt(task, 60));
 
     let result = run_in_own_scope(interpreter, call);
-    // An agent that another has called leaves the check to the outer one, whose turn it shares.
+    // A nested agent shares the outer agent's undo step, so only the outermost agent checks the changes.
     let is_judged = undo_step.is_outermost() && !interpreter.user().cancel.is_cancelled();
     let judged =
         if is_judged { agent::judge_turn(interpreter.turn.env, interpreter.turn.authority, task) } else { Ok(()) };
@@ -182,13 +185,14 @@ fn run_in_own_scope(interpreter: &mut Interpreter, call: &AgentCall) -> Result<(
     turns::run(&mut scoped, &call.definition, &call.assignment)
 }
 
-/// Brings as many of the agent's `entries` into the user's conversation as they want, and says what was kept.
+/// Asks the user which of the agent's `entries` to keep in the main conversation: the last reply, all or none. Returns
+/// a message that says what was kept.
 fn keep(turn: &mut TurnContext, task: &str, entries: &[Entry]) -> String {
     const SUMMARY: usize = 0;
     const ALL: usize = 1;
 
     let Some(answer) = entries.iter().rfind(|entry| entry.kind == EntryKind::Reply) else { return String::new() };
-    // `-> name` captures only the agent's answer, and not its way there.
+    // `-> name` should capture only the agent's final answer, not the output of its intermediate steps.
     turn.env.user.replace_recording(&answer.text);
     let choice = if turn.authority.is_unattended() || turn.env.approves {
         Ok(SUMMARY)

@@ -1,4 +1,5 @@
-//! Runs an agent's turns. The `ACTION:` lines of each reply become steps, and their results open the next turn.
+//! Runs an agent's turns. An *action* is a slash command that the model requests with an `ACTION:` line in its reply.
+//! Each action runs as a step, and the results are sent to the model at the start of its next turn.
 
 use std::collections::VecDeque;
 use std::mem;
@@ -23,9 +24,9 @@ use crate::steps::{self, Approval, NextStep, StepEnd, Steps};
 
 const ACTION_MARK: &str = "ACTION:";
 /// Limits how many actions of one reply are taken.
-const MOST_ACTIONS: usize = 20;
+const MAX_ACTIONS: usize = 20;
 /// Limits how much of an action is quoted above its result.
-const LONGEST_LABEL: usize = 200;
+const MAX_LABEL_LEN: usize = 200;
 
 /// Lets the model work until it gives a reply with no action, and then runs the agent's `on_done`.
 pub fn run(interpreter: &mut Interpreter, agent: &AgentDefinition, assignment: &Assignment) -> Result<()> {
@@ -62,13 +63,14 @@ pub fn run(interpreter: &mut Interpreter, agent: &AgentDefinition, assignment: &
     turns.unapproved.map_or(Ok(()), Err)
 }
 
-/// Fills the agent's prompt, which is written as a Python format string.
+/// Substitutes `{tool_list}` in the agent's prompt. The prompt is a Python format string, so doubled braces are
+/// unescaped too.
 fn system_prompt(commands: &dyn CommandLookup, agent: &AgentDefinition) -> String {
     let tool_list: String = agent.tools.iter().map(|tool| commands.forms_of(tool)).collect();
     agent.system.replace("{tool_list}", tool_list.trim_end()).replace("{{", "{").replace("}}", "}")
 }
 
-/// Finds the actions of a reply, wherever they stand in a line, and in whatever emphasis.
+/// Finds the actions in `reply`. The marker may be anywhere in a line, and may be in Markdown bold or backticks.
 fn actions_in(reply: &str) -> VecDeque<String> {
     let written = reply.lines().filter_map(|line| {
         let (before, action) = line.split_once(ACTION_MARK)?;
@@ -76,10 +78,10 @@ fn actions_in(reply: &str) -> VecDeque<String> {
         let is_code = action.starts_with('`') || before.ends_with('`');
         Some(if is_code { action.trim_matches('`') } else { action })
     });
-    written.filter(|action| action.starts_with('/')).take(MOST_ACTIONS).map(str::to_owned).collect()
+    written.filter(|action| action.starts_with('/')).take(MAX_ACTIONS).map(str::to_owned).collect()
 }
 
-/// Gives an agent's actions as steps, and asks the model for more when they run out.
+/// Yields an agent's actions as steps, and asks the model for more when they run out.
 struct AgentTurns<'t> {
     agent: &'t AgentDefinition,
     /// The steps of the plan that the model has not been given yet.
@@ -89,20 +91,20 @@ struct AgentTurns<'t> {
     needs_approval: bool,
     /// What the actions may do.
     action_authority: Authority,
-    /// The caller's handling, which actions keep although the agent's own turns only talk.
+    /// The caller's [`Handling`]. Actions run with it, while the agent's own turns use `Handling::TalkOnly`.
     action_handling: Handling,
     /// The actions of the last reply that are not yet taken.
     actions: VecDeque<String>,
-    /// What the action in hand has given.
+    /// The result of the current action.
     current_result: Entry,
     /// The results that the model gets at the start of its next turn.
     results: Vec<Entry>,
-    /// The last failure that was for want of an approval, with which the agent fails in the end.
+    /// The last error caused by a missing approval. The agent keeps running, but returns this error when it ends.
     unapproved: Option<Error>,
 }
 
 impl AgentTurns<'_> {
-    /// Gets a reply and notes its actions. Tells whether the agent goes on.
+    /// Gets the model's next reply and queues its actions. Returns whether the agent should continue.
     fn take_turn(&mut self, interpreter: &mut Interpreter) -> Result<bool> {
         for result in self.results.drain(..) {
             interpreter.turn.add(result);
@@ -138,14 +140,16 @@ impl AgentTurns<'_> {
         if line.starts_with('!') || !is_command(&line) {
             return Err(Error::bad_usage(format!("{} is no command", first_word(action).0)));
         }
-        // The user has approved only what they saw, and not what an alias or a value makes of it.
+        // The user approved the text that they saw. The approval does not hold if expanding aliases or variables
+        // changes that text.
         let is_approved = approval == Approval::Given && interpreter.values().fill(&line) == action;
         let commands = interpreter.commands;
         let mut as_model = interpreter.with_authority(self.action_authority.with_step_approved(is_approved));
         commands.run(&mut as_model.with_handling(self.action_handling), &line)
     }
 
-    /// Returns what the model is told about the end of an action, below its `output`.
+    /// Returns the remark that follows an action's `output` and tells the model how the action ended. Feedback from the
+    /// user also cancels the remaining actions.
     fn remark_on(&mut self, interpreter: &mut Interpreter, end: StepEnd, output: &str) -> String {
         let feedback = match &end {
             StepEnd::Done => None,
@@ -221,7 +225,7 @@ impl Steps for AgentTurns<'_> {
 }
 
 fn result_entry(action: &str, text: &str) -> Entry {
-    Entry { label: excerpt(action, LONGEST_LABEL), ..Entry::new(EntryKind::Attachment, text) }
+    Entry { label: excerpt(action, MAX_LABEL_LEN), ..Entry::new(EntryKind::Attachment, text) }
 }
 
 /// Cuts a result that is too long, and tells the model how to get a shorter one.

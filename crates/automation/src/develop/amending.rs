@@ -12,11 +12,11 @@ use crate::jobs::SideQuestion;
 use crate::jobs::schema::{index_in, line_of, list_schema, numbered_lines, object_schema, on_one_line, text_schema};
 
 /// The most lines that a small model may change for one message.
-const MOST_SMALL_CHANGES: usize = 2;
+const MAX_SMALL_CHANGES: usize = 2;
 /// The most lines that a larger model may change for one message.
-const MOST_CHANGES: usize = 10;
+const MAX_CHANGES: usize = 10;
 
-/// What came of one message from the user.
+/// The result of one message from the user.
 pub struct Amendment {
     /// The draft as the message has changed it.
     pub draft: String,
@@ -29,7 +29,8 @@ pub fn amend(designer: &mut Designer, phase: &Phase, draft: &str, message: &str)
     let question = question_for(designer, phase, draft, message)?;
     let reply = designer.try_parsed(&question, |reply| Some(reply.clone()))?.unwrap_or_default();
     let mut amended = with_changes(draft, &reply["changes"]);
-    // What the user has decided must not depend on the model's taking it up.
+    // The model may ignore an instruction. If the draft is unchanged or lacks the message's words, append the message
+    // itself, so that the user's decision is not lost.
     if !is_question(message) && (lacks_words_of(message, &amended) || amended.trim_end() == draft.trim_end()) {
         amended += &item("Also", &on_one_line(message));
     }
@@ -57,12 +58,13 @@ fn question_for(designer: &Designer, phase: &Phase, draft: &str, message: &str) 
     let line = json!({"type": "integer", "minimum": 0, "maximum": shown});
     let change = object_schema([("line", line), ("text", text_schema(longest))]);
     let fewest_changes = if is_question(message) { 0 } else { 1 };
-    let changes = list_schema(change, fewest_changes, designer.tuning.sized(MOST_SMALL_CHANGES, MOST_CHANGES));
+    let changes = list_schema(change, fewest_changes, designer.tuning.sized(MAX_SMALL_CHANGES, MAX_CHANGES));
     let schema = object_schema([("changes", changes), ("answer", text_schema(longest))]);
     Ok(designer.question("Thinking that over", &text).shaped(schema))
 }
 
-/// Rewrites each statement that one of `changes` names by its number. A change that names none adds a statement.
+/// Applies the model's `changes` to `draft`. A change with a valid statement number replaces that statement, and any
+/// other change is appended as a new statement.
 fn with_changes(draft: &str, changes: &Value) -> String {
     let lines = statements(draft);
     let mut amended = format!("{}\n", draft.trim_end());

@@ -1,4 +1,4 @@
-//! `/dev build`: the file plan as a source of steps.
+//! `/dev build`: builds the files of the file plan, one step for each file.
 
 use kinglet_base::wording::count;
 use kinglet_base::{ChangeSet, Error, ProjectPath, Result};
@@ -48,12 +48,14 @@ fn read_plan(files: DesignFiles) -> Result<FilePlan> {
         .ok_or_else(|| Error::not_achieved(format!("{PLAN_FILE} is gone; `/dev build` makes another")))
 }
 
-/// The permit that marks `path` as built. The plan is read again, since the user may have edited it meanwhile.
+/// Returns a permit for the writes that mark `path` as built. The plan is read again, since the user may have edited it
+/// meanwhile.
 fn permit_to_mark_built(files: DesignFiles, path: &ProjectPath) -> Result<WritePermit> {
     files.permit(read_plan(files)?.mark_built(files, path)?)
 }
 
-/// Builds `file` as one step of undo. A file that is the user's is edited, never written anew.
+/// Builds `file` as one undo step. A file that already exists may hold the user's work, so it is edited instead of
+/// overwritten.
 fn build_file(studio: &mut Studio, file: &PlannedFile, planned: &[PlannedFile]) -> Result<String> {
     let workspace = studio.interpreter.turn.env.workspace;
     let _undo_step = workspace.begin_turn(undo::new_turn(), file.path.as_str());
@@ -73,7 +75,7 @@ fn edit_file(studio: &mut Studio, file: &PlannedFile, planned: &[PlannedFile]) -
     Ok(message)
 }
 
-/// Has the model write `file`, and again for as long as the user asks for something else.
+/// Has the model write `file`. Each time the user answers the approval question with feedback, the model tries again.
 fn create_file(studio: &mut Studio, file: &PlannedFile, planned: &[PlannedFile]) -> Result<String> {
     let mut wishes = String::new();
     loop {
@@ -98,7 +100,7 @@ fn create_file(studio: &mut Studio, file: &PlannedFile, planned: &[PlannedFile])
 /// The planned files that are not built, as a source of steps.
 struct UnbuiltFiles {
     pace: Pace,
-    /// The position in the plan of the file in hand.
+    /// The current file's position in the plan.
     index: usize,
 }
 

@@ -1,4 +1,4 @@
-//! Gets code out of a model, and checks that it can be a file.
+//! Asks a model for code, and checks that the reply is usable as a file.
 
 use kinglet_agent::entries;
 use kinglet_agent::tools::loses_key;
@@ -12,14 +12,14 @@ use kinglet_solve::verify::{is_prose, syntax_error};
 use super::files::DesignFiles;
 use crate::jobs::SideQuestion;
 
-/// How often the model is asked for one piece of code.
+/// How many times the model is asked for one piece of code before Kinglet gives up.
 pub const TRIES: u32 = 4;
 /// What opens and closes a block of code in Markdown.
 pub const FENCE: &str = "```";
 const RETRY_TEMPERATURE: f32 = 0.5;
 
-/// Asks for the text of the file at `path`, and returns `None` if the reply was cut off. A model that can go on from a
-/// given beginning is made to start with `beginning`.
+/// Asks for the text of the file at `path`, and returns `None` if the reply was cut off. If the model supports prefill
+/// (continuing a reply that was started for it), its code is made to start with `beginning`.
 pub fn ask(
     env: &Env,
     models: &mut Models,
@@ -29,7 +29,7 @@ pub fn ask(
 ) -> Result<Option<String>> {
     let mut question = question.clone();
     let can_prefill = models.connect(env)?.can_prefill;
-    // Prose has fences of its own.
+    // A prose file may contain code fences, so the reply must not be stopped at the first one.
     let is_prose = is_prose(path);
     let closing_fence = format!("\n{FENCE}");
     if can_prefill && !is_prose {
@@ -53,13 +53,13 @@ pub fn ask(
     Ok(Some(format!("{}\n", code.trim_end())))
 }
 
-/// Makes each try at `question` differ. The first, number 0, gets the model's most likely reply.
+/// Sets the temperature and seed so that each attempt gets a different reply. Attempt 0 gets the most likely one.
 pub fn vary(question: &mut SideQuestion, attempt: u32) {
     question.request.temperature = if attempt == 0 { 0.0 } else { RETRY_TEMPERATURE };
     question.request.seed = attempt;
 }
 
-/// Says why `text` cannot be the file at `path`, if it cannot.
+/// Returns the reason why `text` is unusable as the file at `path`: it has a syntax error, or is empty.
 pub fn fault(path: &ProjectPath, text: &str) -> Option<String> {
     let change = FileChange { path: path.clone(), before: None, after: Some(text.into()) };
     if let Some(error) = syntax_error(&change) {
@@ -74,8 +74,8 @@ pub fn can_replace(path: &ProjectPath, old: &str, new: &str) -> bool {
     fault(path, new).is_none() && new.len() * 2 >= old.len()
 }
 
-/// The change that puts the model's `text` in place of a file's. It fails if that would lose what the model could not
-/// see.
+/// Returns the change that replaces the file at `path` with the model's `text`. Fails if that would destroy content
+/// that the model was not shown: a masked API key, or bytes that are not valid UTF-8.
 pub fn rewritten(files: DesignFiles, path: &ProjectPath, text: &str) -> Result<ChangeSet> {
     match files.read(path.as_str())? {
         Some(old) if loses_key(files.env, old.view(), text) => {
@@ -88,7 +88,7 @@ pub fn rewritten(files: DesignFiles, path: &ProjectPath, text: &str) -> Result<C
     }
 }
 
-/// `text` under the name of its file, as a prompt shows it.
+/// Formats `text` for a prompt, under the name of its file.
 pub fn quoted(path: &ProjectPath, text: &str) -> String {
     entries::attachment(path.as_str(), text, false).text
 }

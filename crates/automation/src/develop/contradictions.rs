@@ -18,18 +18,18 @@ use crate::jobs::schema::{index_in, list_schema, numbered_lines, object_schema};
 
 const PROMPT: &str = include_str!("../../prompts/develop/contradiction.txt");
 /// How much of a statement the model and the user are shown.
-pub const LONGEST_STATEMENT: usize = 400;
+pub const MAX_STATEMENT_LEN: usize = 400;
 /// How much of a statement is shown in a list of all of them.
-const LONGEST_LISTED_STATEMENT: usize = 160;
+const MAX_LISTED_STATEMENT_LEN: usize = 160;
 /// The most statements of one decision that are compared.
-const MOST_STATEMENTS: usize = 400;
-/// The most pairs that are picked by their words, for a small model.
-const MOST_SMALL_PAIRS: usize = 3;
-/// The most pairs that are picked by their words, and again the most that the model picks.
-const MOST_PAIRS: usize = 4;
+const MAX_STATEMENTS: usize = 400;
+/// The most pairs that are picked for their shared words when the model is small.
+const MAX_SMALL_PAIRS: usize = 3;
+/// The most pairs that are picked for their shared words. The model may suggest as many more.
+const MAX_PAIRS: usize = 4;
 /// The most tokens in the reply about one pair.
 const VERDICT_TOKENS: usize = 20;
-/// Words count as the same if this many of their first characters are.
+/// Words are compared by this many leading characters, as a crude form of stemming.
 const STEM_LENGTH: usize = 5;
 
 /// One line of a decision.
@@ -37,15 +37,15 @@ const STEM_LENGTH: usize = 5;
 pub struct Statement {
     /// The phase whose decision it belongs to.
     pub phase: &'static Phase,
-    /// The whole line, with its lead.
+    /// The whole line, including its lead: the bullet and label, such as `- **Storage**: `.
     pub text: String,
 }
 
 impl Statement {
-    /// What it says, without its lead and not too long.
+    /// Returns the statement without its lead, cut to a length that can be shown.
     pub fn shown(&self) -> String {
         let (_, without_lead) = decision::split(&self.text);
-        excerpt(without_lead, LONGEST_STATEMENT)
+        excerpt(without_lead, MAX_STATEMENT_LEN)
     }
 }
 
@@ -94,7 +94,7 @@ pub fn find(
         }
     }
 
-    let mut pairs = alike(&others, &own, designer.tuning.sized(MOST_SMALL_PAIRS, MOST_PAIRS));
+    let mut pairs = alike(&others, &own, designer.tuning.sized(MAX_SMALL_PAIRS, MAX_PAIRS));
     if !designer.tuning.is_small || designer.judge.is_some() {
         let mut suspected = suspected(designer, &others, &own)?;
         suspected.retain(|pair| !pairs.contains(pair));
@@ -112,7 +112,7 @@ pub fn find(
 }
 
 fn statements_of(phase: &'static Phase, decision: &str) -> Vec<Statement> {
-    let lines = statements(decision).into_iter().take(MOST_STATEMENTS);
+    let lines = statements(decision).into_iter().take(MAX_STATEMENTS);
     lines.map(|text| Statement { phase, text: text.to_owned() }).collect()
 }
 
@@ -124,7 +124,8 @@ fn is_confirmed(designer: &mut Designer, Contradiction { other, own }: &Contradi
     Ok(designer.judged(&question, |reply| reply["contradiction"].as_bool())? == Some(true))
 }
 
-/// Has the model pick pairs, since a larger one also sees conflicts between statements that share no word.
+/// Asks the model which pairs may conflict. Unlike [`alike`], a capable model can spot a conflict between statements
+/// that share no word.
 fn suspected(designer: &mut Designer, others: &[Statement], own: &[Statement]) -> Result<Vec<StatementPair>> {
     if others.is_empty() || own.is_empty() {
         return Ok(Vec::new());
@@ -136,14 +137,14 @@ fn suspected(designer: &mut Designer, others: &[Statement], own: &[Statement]) -
         listed(own, window / 8)
     );
     let pair_schema = object_schema(["a", "b"].map(|name| (name, json!({"type": "integer"}))));
-    let schema = object_schema([("pairs", list_schema(pair_schema, 0, MOST_PAIRS))]);
+    let schema = object_schema([("pairs", list_schema(pair_schema, 0, MAX_PAIRS))]);
     let question = designer.question("Comparing the decisions", &text).shaped(schema);
 
     let read_pair = |pair: &Value| {
         Some(StatementPair { other: index_in(&pair["a"], others.len())?, own: index_in(&pair["b"], own.len())? })
     };
     let pairs: Option<Vec<StatementPair>> = designer.judged(&question, |reply| {
-        Some(reply["pairs"].as_array()?.iter().take(MOST_PAIRS).filter_map(read_pair).collect())
+        Some(reply["pairs"].as_array()?.iter().take(MAX_PAIRS).filter_map(read_pair).collect())
     })?;
     Ok(pairs.unwrap_or_default())
 }
@@ -151,12 +152,13 @@ fn suspected(designer: &mut Designer, others: &[Statement], own: &[Statement]) -
 /// A numbered list of as many statements as fit in `tokens`.
 fn listed(statements: &[Statement], tokens: usize) -> String {
     let lines =
-        numbered_lines(statements.iter().map(|statement| excerpt(&statement.shown(), LONGEST_LISTED_STATEMENT)));
+        numbered_lines(statements.iter().map(|statement| excerpt(&statement.shown(), MAX_LISTED_STATEMENT_LEN)));
     let fitting = fitting_lines(lines.iter().map(String::as_str), tokens);
     lines[..fitting].concat()
 }
 
-/// The pairs that share the most words, rare ones counting for more. Only statements about one thing can conflict.
+/// Returns up to `most` pairs that share the most words, with rare words weighted higher. Statements can conflict only
+/// if they are about the same thing, and shared words are a cheap sign of that.
 fn alike(others: &[Statement], own: &[Statement], most: usize) -> Vec<StatementPair> {
     let others: Vec<Vec<String>> = others.iter().map(stems).collect();
     let rarity = |stem: &String| 1.0 / others.iter().filter(|other| other.contains(stem)).count().max(1) as f32;

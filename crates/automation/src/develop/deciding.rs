@@ -13,7 +13,8 @@ use crate::interpreter::Interpreter;
 use crate::jobs::Pace;
 use crate::steps::{self, Approval, NextStep, StepEnd, Steps};
 
-/// Saves `decision`, puts it into force, and warns if it contradicts another.
+/// Saves `decision`, reloads the project's instructions if it changed them, and warns if it contradicts another
+/// decision.
 pub fn settle(studio: &mut Studio, phase: &'static Phase, decision: &Decision) -> Result<()> {
     let file = studio.capture(phase, decision)?;
     let turn = &mut studio.interpreter.turn;
@@ -34,7 +35,7 @@ pub fn settle(studio: &mut Studio, phase: &'static Phase, decision: &Decision) -
     Ok(())
 }
 
-/// Decides `phase` without the user, from the draft that was kept or else from a new one.
+/// Decides `phase` without the user. Uses the draft saved from an earlier discussion, or else writes a new one.
 pub fn decide_alone(studio: &mut Studio, phase: &'static Phase) -> Result<()> {
     let mut decision = match kept_drafts::load(studio.files(), &studio.design, phase)? {
         Some(kept) => kept,
@@ -58,7 +59,7 @@ pub fn decide_all(interpreter: &mut Interpreter) -> Result<()> {
 /// The phases that are not decided, as a source of steps.
 struct UndecidedPhases {
     pace: Pace,
-    /// The position of the phase in hand.
+    /// The index of the current phase.
     index: usize,
 }
 

@@ -1,4 +1,5 @@
-//! A decision's text: its statements, its digest, and its place in a phase's file.
+//! Parses and formats a decision: its statements (one per line), its digest (a shortened copy for prompts), and the
+//! Markdown file that holds it.
 
 use kinglet_base::wording::excerpt;
 use std::ops::Range;
@@ -9,7 +10,7 @@ const DISCUSSION: &str = "<details><summary>Discussion</summary>";
 /// What ends the label of a statement.
 const LABEL_END: &str = "**: ";
 /// A digest stops shortening its statements at about this many bytes, and drops the last ones instead.
-const SHORTEST_STATEMENT: usize = 70;
+const MIN_STATEMENT_BYTES: usize = 70;
 
 /// The lines of a decision, other than headings and rules.
 pub(super) fn statements(decision: &str) -> Vec<&str> {
@@ -30,7 +31,8 @@ pub fn split(statement: &str) -> (&str, &str) {
     statement.split_at(lead_length)
 }
 
-/// `decision` with `text` after the lead of `statement`, or `None` if that is none of its lines.
+/// Returns `decision` with `statement` reworded to `text`, keeping the statement's lead (see [`split`]). Returns `None`
+/// if `statement` is not a line of `decision`.
 pub(super) fn restated(decision: &str, statement: &str, text: &str) -> Option<String> {
     let mut lines: Vec<String> = decision.split_inclusive('\n').map(str::to_owned).collect();
     let line = lines.iter_mut().find(|line| line.trim() == statement)?;
@@ -44,13 +46,13 @@ pub(super) fn item(label: &str, text: &str) -> String {
     format!("- **{label}**: {text}\n")
 }
 
-/// Cuts a decision to about `bytes`, with each statement shortened alike. It follows the text, so a hand edit shows in
-/// it.
+/// Shortens a decision to about `bytes`, by cutting every statement to the same maximum length. The digest is computed
+/// from the text alone, so it reflects any edits that the user has made to the file.
 pub fn digest(decision: &str, bytes: usize) -> String {
     let statements: Vec<String> = statements(decision).iter().map(|statement| statement.replace("**", "")).collect();
     let length_when_cut_to = |limit: usize| -> usize { statements.iter().map(|line| line.len().min(limit)).sum() };
     let mut limit = bytes;
-    while limit > SHORTEST_STATEMENT && length_when_cut_to(limit) > bytes {
+    while limit > MIN_STATEMENT_BYTES && length_when_cut_to(limit) > bytes {
         limit = limit * 9 / 10;
     }
     let mut digest = String::new();

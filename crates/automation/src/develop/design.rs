@@ -1,4 +1,4 @@
-//! The design in `docs/dev/`, in aicoder's formats.
+//! Reads and writes the design in `docs/dev/`. The file formats are those of aicoder, a tool that Kinglet replaces.
 //!
 //! Invariant: the files are the source of truth, since the user may edit them. No decision is cached, and fields that
 //! Kinglet does not know are kept.
@@ -11,7 +11,7 @@ use super::files::{DesignFiles, FORMAT_VERSION};
 use super::phases::{self, Phase};
 
 const STATE_FILE: &str = "docs/dev/state.json";
-/// Where the conventions go when the project's own instruction file is to stay as it is.
+/// Where the decision on coding conventions goes if the user keeps the project's existing instruction file.
 const OWN_CONVENTIONS: &str = "docs/dev/13_conventions.md";
 /// About how many bytes of each decision the state file repeats.
 const STORED_DIGEST: usize = 1600;
@@ -23,7 +23,7 @@ pub enum PhaseState {
     Pending,
     /// It has been opened, and is not decided.
     InProgress,
-    /// The user has passed it over.
+    /// The user has skipped it.
     Skipped,
     /// Its file holds a decision.
     Done,
@@ -48,7 +48,7 @@ impl PhaseState {
     }
 }
 
-/// A decision, or a draft of one, with the talk that led to it.
+/// A decision, or a draft of one, with the discussion that led to it.
 #[derive(Clone)]
 pub struct Decision {
     /// The statements, in Markdown.
@@ -57,7 +57,7 @@ pub struct Decision {
     pub transcript: String,
 }
 
-/// A project's design: the contents of its state file, and the way to each decision.
+/// A project's design. Holds the contents of the state file, and reads each decision from disk when asked.
 pub struct Design {
     /// What the user wants to build.
     pub idea: String,
@@ -103,7 +103,7 @@ impl Design {
         design.save(files, Vec::new(), "develop")
     }
 
-    /// Sets the state of `phase`, which reaches the disk with the next [`Self::save`].
+    /// Sets the state of `phase` in memory. The next [`Self::save`] writes it to disk.
     pub fn mark(&mut self, phase: &Phase, state: PhaseState) {
         let entry = &mut self.state["phases"][&phase.id];
         entry["title"] = phase.title.as_str().into();
@@ -114,7 +114,7 @@ impl Design {
         self.state["phases"][&phase.id]["status"] == state.stored()
     }
 
-    /// Writes the state file and `changes`, all or none, as a step of undo named `label`.
+    /// Writes the state file and `changes`, all or none, as one undo step named `label`.
     pub fn save(&mut self, files: DesignFiles, mut changes: Vec<FileChange>, label: &str) -> Result<()> {
         self.state["updated_at"] = timestamp().into();
         self.state["version"] = FORMAT_VERSION.into();
@@ -129,7 +129,8 @@ impl Design {
         if is_apart { OWN_CONVENTIONS } else { &phase.file }
     }
 
-    /// Reads the decision of `phase`. An instruction file that the project had before is no decision.
+    /// Reads the decision of `phase`. The conventions phase uses the project's instruction file, which may be older
+    /// than the design, so that file counts as a decision only once the phase is marked done.
     pub fn decided(&self, files: DesignFiles, phase: &Phase) -> Result<Option<Decision>> {
         let name = self.file_of(files, phase);
         let Some(file) = files.read(name)? else { return Ok(None) };
@@ -167,15 +168,17 @@ impl Design {
         Ok(marked.unwrap_or(PhaseState::Pending))
     }
 
-    /// Writes the decision of `phase`, and returns the name of the file that it went to.
+    /// Saves `decision`, marks `phase` as done, and returns the path of the file that holds the decision.
     pub fn capture(&mut self, files: DesignFiles, phase: &'static Phase, decision: &Decision) -> Result<&'static str> {
         let previous = self.decided_text(files, phase)?;
         let name = self.choose_file(files, phase, previous.is_none())?;
-        // Or else deleting that file would make the user's own instructions the decision.
+        // Remember this choice. Otherwise, if `OWN_CONVENTIONS` were deleted, the user's own instruction file would be
+        // read as the decision.
         if name == OWN_CONVENTIONS {
             self.state["conventions_apart"] = true.into();
         }
-        // A design that aicoder built has no record of what its code follows, and no code follows a first decision.
+        // Record a baseline, so that this change is later applied to the code. aicoder keeps no such record, so assume
+        // that its code follows the previous decision. For a first decision, the baseline is empty.
         if self.built(phase).is_none() {
             self.set_built(phase, &previous.unwrap_or_default());
         }
@@ -204,12 +207,12 @@ impl Design {
         Ok(name)
     }
 
-    /// The decision of `phase` that the code follows.
+    /// Returns the version of the decision of `phase` that the code was last built from or updated to.
     pub fn built(&self, phase: &Phase) -> Option<&str> {
         self.state["built"][&phase.id].as_str()
     }
 
-    /// Notes that the code follows `decision`, which reaches the disk with the next [`Self::save`].
+    /// Records that the code now follows `decision`. The next [`Self::save`] writes the record to disk.
     pub fn set_built(&mut self, phase: &Phase, decision: &str) {
         self.state["built"][&phase.id] = decision.into();
     }

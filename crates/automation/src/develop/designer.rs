@@ -1,6 +1,7 @@
-//! Puts questions about a design to the model in use, or to a second model that judges.
+//! Sends questions about a design to the current model, or to the *judge*, an optional second model that checks the
+//! current model's work.
 //!
-//! The size of each part of a prompt is a share of the model's window, so that one prompt suits every model.
+//! Each part of a prompt is sized as a fraction of the model's context window, so that the same code suits every model.
 
 use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Result};
@@ -18,16 +19,16 @@ use super::phases::{self, Phase};
 use crate::jobs::SideQuestion;
 
 const SYSTEM_PROMPT: &str = include_str!("../../prompts/develop/designer.txt");
-/// Turns a share of the window into bytes, on the safe side.
+/// Converts a token budget to bytes. The figure is low on purpose, so that the text stays within the budget.
 pub const BYTES_A_TOKEN: usize = 3;
-/// The most tokens of a window that are used, since more makes a prompt slower and no better.
+/// Caps how many tokens of the context window are used, since a longer prompt is slower and gives no better answer.
 const WIDEST_WINDOW: usize = 32_000;
 /// The most characters that a small model is allowed for one answer.
-const LONGEST_SMALL_ANSWER: usize = 220;
+const MAX_SMALL_ANSWER_CHARS: usize = 220;
 /// The most tokens that a small model is allowed for one file.
-const MOST_SMALL_CODE_TOKENS: usize = 900;
+const MAX_SMALL_CODE_TOKENS: usize = 900;
 
-/// What the settings and the size of the model make of Developer Mode, for one command.
+/// The prompt sizes and optional steps for one command, derived from the settings and the size of the model.
 #[derive(Clone, Copy)]
 pub struct Tuning {
     /// Whether the model is small, and so gets simpler questions.
@@ -45,7 +46,7 @@ pub struct Tuning {
 }
 
 impl Tuning {
-    /// Connects to the model in use, and fills in what the settings leave open.
+    /// Connects to the current model, and chooses defaults that suit its size for the options that are not set.
     pub fn choose(env: &Env, models: &mut Models) -> Result<Self> {
         let is_small = models.connect(env)?.is_small();
         let window = models.window(env).min(WIDEST_WINDOW);
@@ -59,7 +60,8 @@ impl Tuning {
             reflects: settings.reflect.unwrap_or(true),
             compares: settings.consistency_check.unwrap_or(profile >= DevmodeProfile::Balanced),
             reviews: settings.build_review.unwrap_or(profile >= DevmodeProfile::Balanced),
-            // A model is no better at choosing among its drafts than at writing one.
+            // Several drafts help only with a separate judge, since a model is no better at choosing among its own
+            // drafts than at writing one.
             drafts_several: wants_several && settings.judge_model.is_some(),
         })
     }
@@ -71,7 +73,7 @@ impl Tuning {
 
     /// The most characters that the model is allowed for one answer.
     pub fn longest_answer(self) -> usize {
-        self.sized(LONGEST_SMALL_ANSWER, self.window / 30 * BYTES_A_TOKEN)
+        self.sized(MAX_SMALL_ANSWER_CHARS, self.window / 30 * BYTES_A_TOKEN)
     }
 }
 
@@ -94,13 +96,13 @@ impl Judge {
     }
 }
 
-/// What it takes to ask about a design. It reads the design, and changes no file.
+/// Queries the models about a design. It can read the design, but changes no file.
 pub struct Designer<'d, 'a> {
     /// The project, with its settings and its user.
     pub files: DesignFiles<'d, 'a>,
     /// The design that the questions are about.
     pub design: &'d Design,
-    /// How much is asked of the model.
+    /// The prompt sizes and the optional steps that suit the current model and the settings.
     pub tuning: Tuning,
     /// The model in use.
     pub models: &'d mut Models,
@@ -109,7 +111,7 @@ pub struct Designer<'d, 'a> {
 }
 
 impl Designer<'_, '_> {
-    /// A question about the design, after the designer's system prompt.
+    /// Builds a question from the designer's system prompt and `text`. The user sees `activity` while waiting.
     pub fn question(&self, activity: impl Into<String>, text: &str) -> SideQuestion {
         let system = Message::new(Role::System, SYSTEM_PROMPT.trim_end());
         SideQuestion::new(activity, vec![system, Message::new(Role::User, text.trim_end())], self.tuning.window / 6)
@@ -118,21 +120,21 @@ impl Designer<'_, '_> {
     /// A request for code, with room for a whole file in the reply.
     pub fn code_request(&self, activity: String, text: String) -> SideQuestion {
         let share = self.tuning.window / 3;
-        let max_tokens = self.tuning.sized(MOST_SMALL_CODE_TOKENS, share).min(share);
+        let max_tokens = self.tuning.sized(MAX_SMALL_CODE_TOKENS, share).min(share);
         SideQuestion::new(activity, vec![Message::new(Role::User, text)], max_tokens)
     }
 
-    /// Asks the model in use, and fails if `read` makes nothing of its replies.
+    /// Asks the current model, and parses its JSON reply with `read`. Fails if no reply can be parsed.
     pub fn parsed<T>(&mut self, question: &SideQuestion, read: impl Fn(&Value) -> Option<T>) -> Result<T> {
         question.parsed(self.files.env, self.models, read)
     }
 
-    /// Asks the model in use, for a step that can be done without.
+    /// Like [`Self::parsed`], but returns `None` if no reply can be parsed. This suits optional steps.
     pub fn try_parsed<T>(&mut self, question: &SideQuestion, read: impl Fn(&Value) -> Option<T>) -> Result<Option<T>> {
         question.try_parsed(self.files.env, self.models, read)
     }
 
-    /// Asks the judge, or else the model in use, for a step that can be done without.
+    /// Like [`Self::try_parsed`], but asks the judge if there is one.
     pub fn judged<T>(&mut self, question: &SideQuestion, read: impl Fn(&Value) -> Option<T>) -> Result<Option<T>> {
         self.with_judge(|env, models| question.try_parsed(env, models, read))
     }
@@ -145,8 +147,8 @@ impl Designer<'_, '_> {
         }
     }
 
-    /// The idea, and each wanted decision in about `bytes`. From phase to phase it only grows, so that a model's cache
-    /// holds.
+    /// Returns the start of a prompt: the idea, then each decision that `is_wanted` selects, cut to about `bytes`. Each
+    /// new phase only appends to this text, so the server's prompt cache stays valid.
     pub fn background(&self, is_wanted: impl Fn(&Phase) -> bool, bytes: usize) -> Result<String> {
         let mut background = format!("The idea: {}\n", excerpt(&self.design.idea, self.tuning.window / 4));
         for (phase, decision) in self.design.decisions(self.files)? {

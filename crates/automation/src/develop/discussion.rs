@@ -1,4 +1,5 @@
-//! A phase that is being talked over. While it is open, the user's messages go to its role.
+//! The discussion of a phase's draft. While one is open, the user's messages go to the model in that phase's role,
+//! instead of to the normal conversation.
 //!
 //! Invariant: only [`set`] changes which discussion is open, so that the badge in the status line always agrees.
 
@@ -14,7 +15,7 @@ use crate::develop_state::Discussion;
 use crate::interpreter::Interpreter;
 
 /// The most bytes that one message to a role may have.
-const LONGEST_MESSAGE: usize = 2000;
+const MAX_MESSAGE_BYTES: usize = 2000;
 const HOW_TO_ANSWER: &str = "Say what to change, or: done, skip, revise (start again), pause.";
 
 fn set(interpreter: &mut Interpreter, discussion: Option<Discussion>) {
@@ -22,7 +23,7 @@ fn set(interpreter: &mut Interpreter, discussion: Option<Discussion>) {
     interpreter.state.developing.discussion = discussion;
 }
 
-/// Sends the user's messages to the conversation again. The draft stays on disk.
+/// Ends the discussion, so that the user's messages go to the normal conversation again. The draft stays on disk.
 pub fn close(interpreter: &mut Interpreter) {
     set(interpreter, None);
 }
@@ -56,7 +57,7 @@ fn closing_message(studio: &Studio) -> String {
     format!("The design is in docs/dev{without}. Edit it as you like; `/dev build` turns it into code.")
 }
 
-/// Opens `phase` with the draft that was kept, or else its decision, or else a new draft.
+/// Opens a discussion of `phase`. It starts from the saved draft, or else the existing decision, or else a new draft.
 pub fn open(studio: &mut Studio, phase: &'static Phase) -> Result<String> {
     studio.user().note(heading(phase));
     let decided = studio.design.decided(studio.files(), phase)?;
@@ -84,14 +85,14 @@ fn keep(studio: &mut Studio, phase: &Phase, discussion: &Discussion) -> Result<(
     kept_drafts::save(studio.interpreter.turn.env, phase, discussion)
 }
 
-/// Keeps `discussion`, shows its draft, and returns what the user can answer.
+/// Saves `discussion`, shows its draft, and returns a hint that lists the possible answers.
 fn show(studio: &mut Studio, phase: &Phase, discussion: &Discussion) -> Result<String> {
     keep(studio, phase, discussion)?;
     studio.user().show(Event::Document(discussion.draft.clone()));
     Ok(HOW_TO_ANSWER.to_owned())
 }
 
-/// Acts on the user's `message`, which is either one of the words that steer a discussion or a wish for its draft.
+/// Acts on the user's `message`, which is either a keyword, such as `done` or `skip`, or a request to change the draft.
 pub fn hear(studio: &mut Studio, discussion: Discussion, message: &str) -> Result<String> {
     let phase = phases::named(&discussion.phase)?;
     let is_revisit = discussion.original.is_some();
@@ -129,7 +130,8 @@ fn start_again(studio: &mut Studio, phase: &Phase, mut discussion: Discussion) -
     show(studio, phase, &discussion)
 }
 
-/// Makes the draft the decision. After a revisit the code is brought up to it, and otherwise the next phase opens.
+/// Makes the draft the decision. If the phase was being revisited, the code is then updated to match. Otherwise the
+/// next phase opens.
 fn accept(studio: &mut Studio, phase: &'static Phase, discussion: Discussion) -> Result<String> {
     let Discussion { draft, transcript, original, .. } = discussion;
     let current = studio.design.decided_text(studio.files(), phase)?;
@@ -143,9 +145,9 @@ fn accept(studio: &mut Studio, phase: &'static Phase, discussion: Discussion) ->
 }
 
 fn amend(studio: &mut Studio, phase: &Phase, mut discussion: Discussion, message: &str) -> Result<String> {
-    if message.len() > LONGEST_MESSAGE {
+    if message.len() > MAX_MESSAGE_BYTES {
         return Err(Error::bad_usage(format!(
-            "that is over {LONGEST_MESSAGE} bytes; say it in parts, or type done and edit {}",
+            "that is over {MAX_MESSAGE_BYTES} bytes; say it in parts, or type done and edit {}",
             phase.file
         )));
     }

@@ -20,11 +20,11 @@ const SENTENCE_TOKENS: usize = 70;
 /// Each of several drafts is asked for with one of these, so that they differ.
 const ANGLES: [&str; 3] = ["Be rigorous.", "Be pragmatic.", "Think of what can go wrong."];
 /// The most units, such as endpoints, that a small model designs in one phase.
-const MOST_SMALL_UNITS: usize = 2;
+const MAX_SMALL_UNITS: usize = 2;
 /// The most units that a larger model designs in one phase.
-const MOST_UNITS: usize = 20;
+const MAX_UNITS: usize = 20;
 /// The most characters in the name of a unit.
-const LONGEST_UNIT_NAME: usize = 40;
+const MAX_UNIT_NAME_CHARS: usize = 40;
 /// An answer that comes within this many characters of its limit has probably been cut off.
 const LIMIT_MARGIN: usize = 3;
 
@@ -53,7 +53,8 @@ pub fn draft(studio: &mut Studio, phase: &Phase) -> Result<String> {
     Ok(draft)
 }
 
-/// Asks for the whole checklist in one reply. The checklist is the reply's shape, so no item can be passed over.
+/// Asks for the whole checklist in one reply. The reply's JSON schema requires every item, so the model cannot skip
+/// one. If `reflects` is set, the model then names a weakness of its draft and revises it.
 fn answer_all_at_once(designer: &mut Designer, phase: &Phase, prompt: &str, reflects: bool) -> Result<String> {
     let longest = designer.tuning.longest_answer();
     let checklist: String = phase.checklist.iter().map(|(label, question)| format!("\n{label}: {question}")).collect();
@@ -134,14 +135,15 @@ fn choose_best(designer: &mut Designer, phase: &Phase, drafts: &[String]) -> Res
     Ok(best.unwrap_or(0))
 }
 
-/// Has the model list the units of a phase after its `overview`, and then describe one at a time.
+/// Has the model list the phase's units, such as its endpoints, and then describe each in a separate request.
+/// `overview` is the draft so far. Returns one statement for each unit.
 fn design_units(designer: &mut Designer, unit: &Unit, prompt: &str, overview: &str) -> Result<String> {
-    let most = designer.tuning.sized(MOST_SMALL_UNITS, MOST_UNITS);
+    let most = designer.tuning.sized(MAX_SMALL_UNITS, MAX_UNITS);
     let request = format!("Name each {} that this idea needs.", unit.name);
     let listing = designer
         .question("", prompt)
         .followed(format!("Listing each {}", unit.name), overview, &request)
-        .shaped(object_schema([("names", list_schema(text_schema(LONGEST_UNIT_NAME), 1, most))]));
+        .shaped(object_schema([("names", list_schema(text_schema(MAX_UNIT_NAME_CHARS), 1, most))]));
     let names = designer.try_parsed(&listing, |reply| reply.get("names").map(lines_of))?.unwrap_or_default();
     let listed = json!({"names": names}).to_string();
 
@@ -181,7 +183,7 @@ fn whole_sentences(text: String) -> String {
     }
 }
 
-/// Drops the words with which a small model says where it has its answer from, or apologises.
+/// Drops a small model's opening filler, such as "I apologize for that." or "Based on the idea,".
 fn without_preamble(answer: &str) -> String {
     regex!(r"^(?:(?:I apologi[sz]e|Sure|Certainly)[^.!]*[.!] |(?:Based on|According to) [^,.]*, )+(\w)")
         .replace(answer, |found: &Captures| found[1].to_uppercase())

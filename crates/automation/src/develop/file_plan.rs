@@ -13,13 +13,13 @@ use crate::jobs::schema::{line_of, lines_of};
 pub const PLAN_FILE: &str = "docs/dev/build_plan.json";
 const MANIFEST_FILE: &str = "docs/dev/build_manifest.json";
 /// The most files that a plan may have.
-pub const MOST_FILES: usize = 300;
-/// What a file follows if the plan does not say.
+pub const MAX_FILES: usize = 300;
+/// The phases that a file is assumed to implement if the plan names none.
 const USUAL_PHASES: [&str; 2] = ["requirements", "architecture"];
 /// The folders that a build never writes into, at any depth.
 const RESERVED_FOLDERS: [&str; 3] = [".git", ".kinglet", ".1bcoder"];
 /// How much of a faulty path an error repeats.
-const LONGEST_QUOTED_PATH: usize = 100;
+const MAX_QUOTED_PATH_LEN: usize = 100;
 
 /// One file that a build makes.
 #[derive(Clone)]
@@ -42,7 +42,8 @@ pub struct FilePlan {
     pub files: Vec<PlannedFile>,
 }
 
-/// Checks that a build may write the file that a plan names as `written`. The error reads on from that name.
+/// Checks that a build may write to `written`, a path as a plan spells it. The error is a phrase to put after the path,
+/// such as "is a folder".
 pub fn checked_path(workspace: &Workspace, written: &str) -> Result<ProjectPath, &'static str> {
     let confined = workspace.confine(&written.trim().replace('\\', "/"));
     let path = confined.filter(|_| !written.contains(char::is_control)).ok_or("is outside the project")?;
@@ -63,7 +64,7 @@ impl PlannedFile {
     fn read(workspace: &Workspace, entry: &Value) -> Result<Self, String> {
         let written = entry["path"].as_str().ok_or("it has no \"path\"")?;
         let path = checked_path(workspace, written)
-            .map_err(|why| format!("{} {why}", excerpt(written, LONGEST_QUOTED_PATH)))?;
+            .map_err(|why| format!("{} {why}", excerpt(written, MAX_QUOTED_PATH_LEN)))?;
         let is_done = entry["status"].as_str().is_some_and(|status| status.eq_ignore_ascii_case("done"))
             && path.under(workspace.root()).exists();
         let mut implements = lines_of(&entry["implements"]);
@@ -78,9 +79,9 @@ impl FilePlan {
     /// Reads the project's plan, if it has one. One faulty entry fails all of it.
     pub fn read(design_files: DesignFiles) -> Result<Option<Self>> {
         let Some(json) = design_files.read_json(PLAN_FILE)? else { return Ok(None) };
-        let Some(entries) = json["files"].as_array().filter(|entries| (1..=MOST_FILES).contains(&entries.len())) else {
+        let Some(entries) = json["files"].as_array().filter(|entries| (1..=MAX_FILES).contains(&entries.len())) else {
             return Err(Error::bad_usage(format!(
-                "{PLAN_FILE} needs a list of 1 to {MOST_FILES} \"files\"; correct or delete it"
+                "{PLAN_FILE} needs a list of 1 to {MAX_FILES} \"files\"; correct or delete it"
             )));
         };
         let mut files: Vec<PlannedFile> = Vec::new();
@@ -123,7 +124,7 @@ pub fn files_following(design_files: DesignFiles, phase: &str) -> Result<Vec<Pro
             continue;
         }
         let path = checked_path(workspace, written).map_err(|why| {
-            Error::bad_usage(format!("{MANIFEST_FILE}: {} {why}; correct it", excerpt(written, LONGEST_QUOTED_PATH)))
+            Error::bad_usage(format!("{MANIFEST_FILE}: {} {why}; correct it", excerpt(written, MAX_QUOTED_PATH_LEN)))
         })?;
         if path.under(workspace.root()).exists() {
             paths.push(path);

@@ -11,7 +11,7 @@ use crate::interpreter::Interpreter;
 /// The version that Kinglet writes into the design's JSON files, and the latest that it reads.
 pub const FORMAT_VERSION: u64 = 1;
 
-/// Access to the project's files, by names that start from its root.
+/// Access to the project's files, by paths relative to its root.
 #[derive(Clone, Copy)]
 pub struct DesignFiles<'f, 'a> {
     /// Holds the project.
@@ -21,7 +21,7 @@ pub struct DesignFiles<'f, 'a> {
 }
 
 impl<'f, 'a> DesignFiles<'f, 'a> {
-    /// The access that the line in hand has.
+    /// Returns access to the files with the authority of the current input line.
     pub fn of(interpreter: &'f Interpreter<'_, 'a>) -> Self {
         Self { env: &*interpreter.turn.env, authority: interpreter.turn.authority }
     }
@@ -70,8 +70,8 @@ impl<'f, 'a> DesignFiles<'f, 'a> {
         self.change(name, &format!("{json:#}\n"))
     }
 
-    /// A permit for the design's own files, and only for those. They need no approval, since they are what the user has
-    /// asked for, at places that no model chose.
+    /// Returns a permit to write `changes` without approval. Use it only for the design's own files: the user has asked
+    /// for those, and no model chooses their paths.
     pub fn permit(self, mut changes: Vec<FileChange>) -> Result<WritePermit> {
         changes.retain(|change| change.before != change.after);
         let authority = self.authority.for_trusted_setup();

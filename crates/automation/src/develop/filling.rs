@@ -1,4 +1,4 @@
-//! Has the model write the functions that it left as placeholders, one at a time.
+//! Has the model implement its placeholders, one at a time. A placeholder is a function whose body is only a stub.
 
 use kinglet_base::{ProjectPath, Result, indentation};
 use kinglet_model::block_end;
@@ -9,12 +9,13 @@ use super::code::{self, TRIES};
 use super::designer::Designer;
 
 /// The most placeholders of one file that are tried.
-const MOST_FILLED: usize = 12;
+const MAX_FILLED: usize = 12;
 
-/// Returns `text` with as many of its placeholders written as the model manages.
+/// Returns `text` with as many of its placeholders implemented as the model manages.
 pub fn fill_placeholders(designer: &mut Designer, path: &ProjectPath, mut text: String) -> Result<String> {
+    // Placeholders that could not be implemented stay in the text, so this many are skipped to find the next one.
     let mut given_up = 0;
-    for _ in 0..MOST_FILLED {
+    for _ in 0..MAX_FILLED {
         let Some(placeholder) = placeholders(path, &text).into_iter().nth(given_up) else { break };
         match fill(designer, path, &text, &placeholder)? {
             Some(better) => text = better,
@@ -24,7 +25,8 @@ pub fn fill_placeholders(designer: &mut Designer, path: &ProjectPath, mut text: 
     Ok(text)
 }
 
-/// Returns `text` with `placeholder` written, or `None` if no try gives a sound file with fewer placeholders.
+/// Returns `text` with `placeholder` implemented, or `None` if no attempt gives a file that parses and has fewer
+/// placeholders.
 fn fill(designer: &mut Designer, path: &ProjectPath, text: &str, placeholder: &Placeholder) -> Result<Option<String>> {
     let Placeholder { name, span, body_start, .. } = placeholder;
     let shown = code::quoted(path, &shortened(text, designer.tuning.window / 3).0);
@@ -51,8 +53,8 @@ fn fill(designer: &mut Designer, path: &ProjectPath, text: &str, placeholder: &P
     Ok(None)
 }
 
-/// The `reply` up to the end of the function `name`, at the given `indent`. A reply that begins with the function's
-/// `header` is indented already.
+/// Cuts `reply` off at the end of the function `name`, and indents it by `indent`. A reply that begins with the
+/// function's `header` is indented already.
 fn function_in(reply: String, name: &str, header: &str, indent: &str) -> String {
     let mut code = if reply.starts_with(header) { reply } else { indented(&reply, indent) + "\n" };
     let start = if code.starts_with(header) { header.len() } else { code.find(name).unwrap_or(0) };

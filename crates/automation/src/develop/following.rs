@@ -1,4 +1,4 @@
-//! Carries a changed decision into the files that the manifest names for its phase.
+//! Updates the code after a decision has changed. The build manifest says which files implement each phase.
 
 use kinglet_base::wording::list;
 use kinglet_base::{Error, ProjectPath, Result};
@@ -11,7 +11,7 @@ use super::studio::Studio;
 use super::{code, proving};
 use crate::jobs::do_task;
 
-/// Brings the code up to the design after a change to it, and tests what is built if any file changed.
+/// Updates the code to match the design. If any file changed, tests the files that are built.
 pub fn carry_changes(studio: &mut Studio) -> Result<String> {
     let changed = follow_decisions(studio)?;
     if changed.is_empty() {
@@ -23,8 +23,8 @@ pub fn carry_changes(studio: &mut Studio) -> Result<String> {
     proving::prove(studio, &built)
 }
 
-/// Brings the code up to each decision that differs from the one that it was built on, also by a hand edit. Returns the
-/// files that changed.
+/// Updates the code for each decision that has changed since the code was built, including decisions that the user
+/// edited by hand. Returns the files that changed.
 pub fn follow_decisions(studio: &mut Studio) -> Result<Vec<ProjectPath>> {
     let workspace = studio.interpreter.turn.env.workspace;
     let mut changed = Vec::new();
@@ -43,7 +43,8 @@ pub fn follow_decisions(studio: &mut Studio) -> Result<Vec<ProjectPath>> {
             update_files(studio, paths, &difference, &mut changed)?;
         }
         studio.design.set_built(phase, &decision);
-        // A later phase may fail, and this one must not be carried twice.
+        // Save now if files were updated. Otherwise, if a later phase failed, the next run would apply this change
+        // again.
         if has_files {
             studio.save_design(Vec::new(), &phase.title)?;
         }
@@ -55,7 +56,7 @@ pub fn follow_decisions(studio: &mut Studio) -> Result<Vec<ProjectPath>> {
     Ok(changed)
 }
 
-/// Tells a model how a decision has changed. It is `None` if both versions make the same statements.
+/// Describes for a prompt how a decision has changed. Returns `None` if both versions have the same statements.
 fn describe_difference(old: &str, new: &str) -> Option<String> {
     let dropped = statements_only_in(old, new);
     let added = statements_only_in(new, old);
@@ -68,7 +69,7 @@ fn statements_only_in(one: &str, other: &str) -> String {
     statements(one).into_iter().filter(|line| !shared.contains(line)).map(|line| format!("{line}\n")).collect()
 }
 
-/// Has each of `paths` follow `difference`, and adds those that change to `changed`.
+/// Has the model apply `difference` to each of `paths`, and adds the files that change to `changed`.
 fn update_files(
     studio: &mut Studio,
     paths: Vec<ProjectPath>,
@@ -93,7 +94,8 @@ fn update_files(
     Ok(())
 }
 
-/// Has the file written again, or edited if it is too long for that. Returns whether it changed.
+/// Has the model rewrite the file, or edit it if a rewrite would not fit in one reply. Returns whether the file
+/// changed.
 fn update_file(studio: &mut Studio, path: &ProjectPath, difference: &str) -> Result<bool> {
     let old = studio.files().text_or_empty(path.as_str())?;
     let request = format!(

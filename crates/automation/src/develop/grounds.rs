@@ -1,4 +1,4 @@
-//! The facts that a phase is decided on: the project's code, its documents, and the web.
+//! Gathers the facts that the model needs to decide a phase, from the project's code, its documents and the web.
 
 use kinglet_agent::{entries, knowledge, map};
 use kinglet_base::{Result, Status};
@@ -17,15 +17,15 @@ use crate::jobs::schema::{lines_of, list_schema, object_schema, text_schema};
 /// How many passages of the knowledge base the model is shown.
 const PASSAGES: usize = 3;
 /// The most web searches that a small model is asked for in one phase.
-const MOST_SMALL_SEARCHES: usize = 2;
+const MAX_SMALL_SEARCHES: usize = 2;
 /// The most web searches that are made for one phase.
-const MOST_SEARCHES: usize = 3;
+const MAX_SEARCHES: usize = 3;
 /// The most characters in a web search.
-const LONGEST_SEARCH: usize = 100;
+const MAX_SEARCH_CHARS: usize = 100;
 /// How many results of each web search are read.
 const PAGES_A_SEARCH: usize = 1;
 /// How many files are looked through for a sample of the project's style.
-const MOST_SAMPLED_FILES: usize = 20;
+const MAX_SAMPLED_FILES: usize = 20;
 /// A function with this many lines shows the project's style as well as any longer one.
 const LINES_OF_A_GOOD_SAMPLE: usize = 20;
 
@@ -61,7 +61,7 @@ fn research(studio: &mut Studio, phase: &Phase, background: &str) -> Result<Vec<
     let turn = &mut studio.interpreter.turn;
     let authority = turn.authority.for_model();
     let mut passages = Vec::new();
-    for search in searches.iter().take(MOST_SEARCHES) {
+    for search in searches.iter().take(MAX_SEARCHES) {
         let base = knowledge::open(turn.env)?;
         passages.extend(turn.tools.knowledge.research(turn.env, authority, &base, search, PAGES_A_SEARCH)?);
     }
@@ -73,8 +73,8 @@ fn choose_searches(designer: &mut Designer, phase: &Phase, background: &str) -> 
         "{background}\nAs the {}, write web searches for the current facts that you need for {}.",
         phase.role, phase.title
     );
-    let most = designer.tuning.sized(MOST_SMALL_SEARCHES, MOST_SEARCHES);
-    let schema = object_schema([("searches", list_schema(text_schema(LONGEST_SEARCH), 1, most))]);
+    let most = designer.tuning.sized(MAX_SMALL_SEARCHES, MAX_SEARCHES);
+    let schema = object_schema([("searches", list_schema(text_schema(MAX_SEARCH_CHARS), 1, most))]);
     let question = designer.question("Choosing what to look up", &text).shaped(schema);
     let searches = designer.try_parsed(&question, |reply| Some(lines_of(&reply["searches"])))?;
     Ok(searches.unwrap_or_default())
@@ -105,7 +105,7 @@ fn sample_functions(map: &Map) -> Result<Option<Vec<Region>>, MapError> {
     let mut samples = Vec::new();
     for wants_test in [false, true] {
         let mut regions = Vec::new();
-        for path in code.iter().filter(|path| path.is_test() == wants_test).take(MOST_SAMPLED_FILES) {
+        for path in code.iter().filter(|path| path.is_test() == wants_test).take(MAX_SAMPLED_FILES) {
             regions.extend(map.regions_in(path)?);
         }
         let functions = regions.into_iter().filter(|region| region.kind == DefinitionKind::Function);

@@ -15,8 +15,8 @@ fn store(env: &Env, phase: &Phase) -> Store<Discussion> {
     Store::new(env.workspace.data_path(&format!("drafts/{}.json", phase.id)), FORMAT_VERSION)
 }
 
-/// The draft of a phase that was left open, with what the user has said in it. If the phase's file has been edited
-/// since, that edit wins and there is no draft.
+/// Loads the draft and transcript of a phase that was left open. Returns `None` if the decision has been edited since
+/// the discussion began, because that edit takes precedence.
 pub fn load(files: DesignFiles, design: &Design, phase: &Phase) -> Result<Option<Decision>> {
     let current = design.decided_text(files, phase)?;
     let is_open = current.is_some() || design.state_of(files, phase)? == PhaseState::InProgress;
@@ -28,7 +28,7 @@ pub fn load(files: DesignFiles, design: &Design, phase: &Phase) -> Result<Option
     }
 }
 
-/// Stores `discussion` without the user's keys.
+/// Stores `discussion`, with the user's API keys masked.
 pub fn save(env: &Env, phase: &Phase, discussion: &Discussion) -> Result<()> {
     let hide = |text: &str| env.user.hide_keys(text);
     let without_keys = Discussion {

@@ -1,7 +1,10 @@
-//! Developer Mode: a design in fourteen phases, each with a role, and then a build from it.
+//! Developer Mode: turns an idea into a written design, and then builds code from that design.
 //!
-//! Each command opens a `Studio`. Code that only asks the model about the design is lent a `Designer`, and code that
-//! only reads or changes files is lent `DesignFiles`.
+//! The design has fourteen *phases*, such as requirements and architecture. In each, the model plays a *role*, such as
+//! Product Manager, and writes a draft for the user to discuss. The accepted draft is the phase's *decision*.
+//!
+//! Each command opens a `Studio`. Code that only queries the model is given a `Designer` instead, and code that only
+//! reads or changes files is given `DesignFiles`.
 
 mod amending;
 mod building;
@@ -40,23 +43,23 @@ use files::DesignFiles;
 use studio::Studio;
 
 /// The most bytes that an idea may have.
-const LONGEST_IDEA: usize = 2000;
+const MAX_IDEA_BYTES: usize = 2000;
 /// How much of another design's idea an error repeats.
-const LONGEST_QUOTED_IDEA: usize = 80;
+const MAX_QUOTED_IDEA_LEN: usize = 80;
 
-/// Starts a design. Without an `idea`, or with the same one, it goes on with the design that there is. If `is_fast` is
-/// set, the model decides each phase without the user.
+/// Starts a design from `idea`. If `idea` is empty or equals that of the existing design, resumes that design instead.
+/// If `is_fast` is set, the model decides each phase without the user.
 pub fn start(interpreter: &mut Interpreter, idea: &str, is_fast: bool) -> Result<String> {
     require_writing(interpreter.turn.env, interpreter.turn.authority)?;
     let existing = Design::find(DesignFiles::of(interpreter))?;
-    if idea.len() > LONGEST_IDEA {
+    if idea.len() > MAX_IDEA_BYTES {
         return Err(Error::bad_usage(format!(
-            "an idea has at most {LONGEST_IDEA} bytes; `/knowledge learn FILE` takes the rest"
+            "an idea has at most {MAX_IDEA_BYTES} bytes; `/knowledge learn FILE` takes the rest"
         )));
     }
     match existing {
         Some(design) if !idea.is_empty() && design.idea != idea => {
-            let other_idea = excerpt(&design.idea, LONGEST_QUOTED_IDEA);
+            let other_idea = excerpt(&design.idea, MAX_QUOTED_IDEA_LEN);
             return Err(Error::bad_usage(format!(
                 "docs/dev holds the design of \"{other_idea}\"; /dev goes on with it, or move that folder away"
             )));
@@ -75,7 +78,7 @@ pub fn start(interpreter: &mut Interpreter, idea: &str, is_fast: bool) -> Result
     discussion::open_next(&mut Studio::open(interpreter)?, 0)
 }
 
-/// Takes a message from the user while a phase is open.
+/// Handles a message that the user sends while a phase is under discussion.
 pub fn hear(interpreter: &mut Interpreter, message: &str) -> Result<String> {
     let Some(open) = interpreter.state.developing.discussion.clone() else { return Ok(String::new()) };
     let error = match Studio::open(interpreter) {
@@ -103,7 +106,7 @@ pub fn build(interpreter: &mut Interpreter) -> Result<String> {
     building::build(&mut Studio::open(interpreter)?)
 }
 
-/// Shows the state of each phase, and returns how much is built.
+/// Shows the state of each phase, and returns a message that says how many files are built.
 pub fn status(env: &Env, authority: Authority) -> Result<String> {
     let files = DesignFiles { env, authority };
     let design = Design::open(files)?;

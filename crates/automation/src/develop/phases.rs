@@ -6,16 +6,16 @@ use serde::Deserialize;
 use std::sync::LazyLock;
 
 /// How much of an unknown name an error repeats.
-const LONGEST_QUOTED_NAME: usize = 40;
+const MAX_QUOTED_NAME_LEN: usize = 40;
 
-/// One part of a design, which one role decides.
+/// One topic of a design, such as requirements or architecture.
 #[derive(Deserialize, PartialEq, Eq)]
 pub struct Phase {
     /// The word that stands for the phase in commands and stored files.
     pub id: String,
     /// The file in the project that holds its decision.
     pub file: String,
-    /// The heading under which the user and the model see it.
+    /// The phase's name, as the user and the model see it.
     pub title: String,
     /// The part that the model plays in it, such as Product Manager.
     pub role: String,
@@ -24,19 +24,19 @@ pub struct Phase {
     /// Whether the web is searched before it is drafted.
     #[serde(default)]
     pub researches: bool,
-    /// Whether it is worth several drafts.
+    /// Whether the phase matters enough to get several drafts, if the settings allow that.
     #[serde(default)]
     pub is_critical: bool,
-    /// The kind of thing that it designs one at a time, if any.
+    /// The kind of item, such as an endpoint, that the phase lists and then designs one at a time, if any.
     pub unit: Option<Unit>,
 }
 
-/// A kind of thing of which a phase designs several, such as an endpoint.
+/// A kind of item that a phase designs several of, such as an endpoint.
 #[derive(Deserialize, PartialEq, Eq)]
 pub struct Unit {
-    /// What one of them is called.
+    /// The noun for one item, as used in prompts.
     pub name: String,
-    /// What is asked about each.
+    /// The question that the model answers about each item.
     pub question: String,
 }
 
@@ -64,7 +64,7 @@ pub fn named(name: &str) -> Result<&'static Phase> {
         return Ok(only);
     }
     let ids: Vec<&str> = all().iter().map(|phase| phase.id.as_str()).collect();
-    let name = excerpt(name, LONGEST_QUOTED_NAME);
+    let name = excerpt(name, MAX_QUOTED_NAME_LEN);
     Err(Error::bad_usage(format!("\"{name}\" is not one phase; choose from {}", ids.join(", "))))
 }
 
@@ -74,7 +74,7 @@ impl Phase {
         all().iter().position(|phase| phase.id == self.id).unwrap_or(0)
     }
 
-    /// Whether this is the review, which criticises the decisions and is none itself.
+    /// Whether this is the review phase, whose text criticises the other decisions and does not count as one.
     pub fn is_review(&self) -> bool {
         self.id == "review"
     }

@@ -6,22 +6,22 @@ use kinglet_workspace::Workspace;
 use serde_json::{Value, json};
 
 use super::designer::Designer;
-use super::file_plan::{MOST_FILES, PLAN_FILE, checked_path};
+use super::file_plan::{MAX_FILES, PLAN_FILE, checked_path};
 use super::files::FORMAT_VERSION;
 use super::{grounds, phases};
 use crate::jobs::SideQuestion;
 use crate::jobs::schema::{line_of, lines_of, list_schema, object_schema, text_schema};
 
 /// The most files, besides tests, that a small model is asked for.
-const MOST_SMALL_PROPOSED: usize = 2;
+const MAX_SMALL_PROPOSED: usize = 2;
 /// The most files, besides tests, that a larger model is asked for.
-const MOST_PROPOSED: usize = 40;
+const MAX_PROPOSED: usize = 40;
 /// The most phases that the model may name for one file.
-const MOST_PHASES_A_FILE: usize = 4;
+const MAX_PHASES_PER_FILE: usize = 4;
 /// The most characters in a file's purpose.
-const LONGEST_PURPOSE: usize = 160;
-/// What each file follows if a small model has proposed it. Its word on this is worth little, and a file that is left
-/// out would not follow a change.
+const MAX_PURPOSE_CHARS: usize = 160;
+/// The phases that every file is assumed to implement when the model is small. A small model names them unreliably, and
+/// a file with a phase missing would not be updated when that phase's decision changes.
 const SMALL_MODEL_PHASES: [&str; 5] = ["requirements", "architecture", "data_model", "api", "app_flow"];
 
 struct ProposedFile {
@@ -30,13 +30,13 @@ struct ProposedFile {
     implements: Vec<String>,
 }
 
-/// Asks which files make the design, and returns the change that writes them as the plan.
+/// Asks which files are needed to implement the design, and returns the change that saves them as the plan.
 pub fn propose_files(designer: &mut Designer) -> Result<FileChange> {
     let question = question_for(designer)?;
     let workspace = designer.files.env.workspace;
     let is_small = designer.tuning.is_small;
     let mut files = designer.parsed(&question, |reply| read_files(workspace, reply, is_small))?;
-    // A build without a test cannot be judged.
+    // A build without tests cannot be verified, so add a test file if the model proposed none.
     if !files.iter().any(|file| file.path.is_test())
         && let Some(test) = files.iter().find_map(ProposedFile::test)
     {
@@ -49,14 +49,14 @@ pub fn propose_files(designer: &mut Designer) -> Result<FileChange> {
 
 fn question_for(designer: &Designer) -> Result<SideQuestion> {
     let window = designer.tuning.window;
-    let most = designer.tuning.sized(MOST_SMALL_PROPOSED, MOST_PROPOSED);
+    let most = designer.tuning.sized(MAX_SMALL_PROPOSED, MAX_PROPOSED);
     let decisions = designer.design.decisions(designer.files)?;
     let ids: Vec<&str> = decisions.iter().map(|(phase, _)| phase.id.as_str()).collect();
 
     let file = object_schema([
         ("path", json!({"type": "string", "pattern": "^[A-Za-z0-9_./-]{1,80}$"})),
-        ("purpose", text_schema(LONGEST_PURPOSE)),
-        ("implements", list_schema(json!({"type": "string", "enum": ids}), 1, MOST_PHASES_A_FILE)),
+        ("purpose", text_schema(MAX_PURPOSE_CHARS)),
+        ("implements", list_schema(json!({"type": "string", "enum": ids}), 1, MAX_PHASES_PER_FILE)),
     ]);
     let schema =
         object_schema([("files", list_schema(file.clone(), 1, most)), ("tests", list_schema(file, 1, most / 2))]);
@@ -74,7 +74,7 @@ fn question_for(designer: &Designer) -> Result<SideQuestion> {
 fn read_files(workspace: &Workspace, reply: &Value, is_small: bool) -> Option<Vec<ProposedFile>> {
     let entries = ["files", "tests"].into_iter().filter_map(|group| reply[group].as_array()).flatten();
     let mut files: Vec<ProposedFile> = Vec::new();
-    for file in entries.take(MOST_FILES).filter_map(|entry| ProposedFile::read(workspace, entry, is_small)) {
+    for file in entries.take(MAX_FILES).filter_map(|entry| ProposedFile::read(workspace, entry, is_small)) {
         if files.iter().all(|known| known.path != file.path) {
             files.push(file);
         }
@@ -121,7 +121,7 @@ fn assumed_phases(path: &ProjectPath) -> Vec<String> {
     ids
 }
 
-/// Tells a file's name from a folder or a mere word, which a model may also list.
+/// Whether `name` looks like a file name. Models also list folders and plain words.
 fn is_file_name(name: &str) -> bool {
     name.contains('.') || name.ends_with("file") || name == "LICENSE"
 }

@@ -1,4 +1,5 @@
-//! The end of a build: syntax, placeholders, tests and repair.
+//! The last stage of a build: checks syntax, implements leftover stubs (placeholders), runs the tests, and repairs
+//! failures.
 //!
 //! Invariant: a build succeeds only if no placeholder is left, and tests ran and passed unless verification is off.
 
@@ -14,7 +15,7 @@ use super::files::DesignFiles;
 use super::studio::Studio;
 use super::{code, filling, repairing};
 
-/// How the suites of a build ended, each as the user is told of it.
+/// The results of a build's test suites, as messages for the user.
 #[derive(Default)]
 struct SuiteResults {
     passed: Vec<String>,
@@ -48,7 +49,7 @@ pub fn prove(studio: &mut Studio, built: &[PlannedFile]) -> Result<String> {
     }
 }
 
-/// Offers to write the placeholders in a file that parses.
+/// Has the model implement the placeholders in a file, and offers the change. Skips a file that does not parse.
 fn complete_file(studio: &mut Studio, path: &ProjectPath) -> Result<()> {
     let old = studio.files().read(path.as_str())?;
     let Some(old) = old.filter(|old| code::fault(path, old.view()).is_none()) else { return Ok(()) };

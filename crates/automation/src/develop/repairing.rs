@@ -24,9 +24,9 @@ use crate::jobs::{apart, do_task};
 const ROUNDS: u32 = 3;
 const REWRITE_TEMPERATURE: f32 = 0.6;
 /// The most files that are written again in one round.
-const MOST_REWRITTEN: usize = 2;
+const MAX_REWRITTEN: usize = 2;
 /// The most failures that the model and the user are shown.
-const MOST_SHOWN_FAILURES: usize = 2;
+const MAX_SHOWN_FAILURES: usize = 2;
 
 /// Whether tests ran to their end, and all passed.
 pub fn is_green(report: &Report) -> bool {
@@ -38,7 +38,7 @@ pub fn trouble(report: &Report) -> String {
     if report.failures.is_empty() {
         return tail(&report.outcome.output);
     }
-    let failures = report.failures.iter().take(MOST_SHOWN_FAILURES);
+    let failures = report.failures.iter().take(MAX_SHOWN_FAILURES);
     failures.map(|failure| format!("{}\n{}\n", failure.id, tail(&failure.detail))).collect()
 }
 
@@ -52,7 +52,7 @@ pub fn repair(studio: &mut Studio, suite: &Suite, built: &[PlannedFile]) -> Resu
             break;
         }
         studio.user().note(format!("The tests do not pass; repair {round} of {ROUNDS}."));
-        // The search mends slips, so it waits for code that mostly works.
+        // The fix search only finds small mistakes, so it is tried once, and only when at least half of the tests pass.
         let mostly_works = report.passed >= Some(report.failures.len().max(1));
         let attempt = if mostly_works && !has_searched {
             has_searched = true;
@@ -78,7 +78,7 @@ fn run_tests(env: &Env, authority: Authority, suite: &Suite, changes: &ChangeSet
     Ok(tester.run(changes, RunOptions { tests: &[], time: Some(time), quick: false }, &env.user.cancel)?)
 }
 
-/// Tells the user how a repair went. One that merely did not help leaves the next round to try.
+/// Tells the user how a repair went. A repair that merely did not help is not an error, so the next round still runs.
 fn tell_of_attempt(interpreter: &mut Interpreter, attempt: Result<String>) -> Result<()> {
     match attempt {
         Ok(message) => interpreter.user().note(message),
@@ -97,7 +97,8 @@ fn search_for_fix(env: &Env, authority: Authority, models: &mut Models, suite: &
     fix::run(env, authority, models, &FixRequest { targets, seconds, ..FixRequest::default() })
 }
 
-/// Writes a file again with the failure in view, and offers the first new version that passes more tests.
+/// Shows the model the failures and has it rewrite the files most likely at fault, one at a time. Offers the first
+/// rewrite that passes more tests than `before`.
 fn rewrite_a_suspect(
     studio: &mut Studio,
     suite: &Suite,
@@ -106,7 +107,7 @@ fn rewrite_a_suspect(
     round: u32,
 ) -> Result<String> {
     let suspects = suspects(studio.interpreter.turn.env.workspace, built, before)?;
-    for file in suspects.into_iter().take(MOST_REWRITTEN) {
+    for file in suspects.into_iter().take(MAX_REWRITTEN) {
         let Some(text) = corrected(&mut studio.designer(), file, built, before, round)? else { continue };
         let files = studio.files();
         let changes = code::rewritten(files, &file.path, &text)?;
@@ -119,8 +120,8 @@ fn rewrite_a_suspect(
     Err(Error::not_achieved("no new version passed more tests"))
 }
 
-/// The code that Kinglet itself has created, with the file where the first failure arose in front. Tests are suspects
-/// only while none passes.
+/// Returns the files that may be rewritten, which are only source files that Kinglet created. The file in which the
+/// first failure arose comes first. Test files are included only if no test passes.
 fn suspects<'f>(workspace: &Workspace, built: &'f [PlannedFile], report: &Report) -> Result<Vec<&'f PlannedFile>> {
     let created = workspace.created()?;
     let none_passes = report.passed.unwrap_or(0) == 0;

@@ -4,7 +4,7 @@ use kinglet_base::wording::count;
 use kinglet_base::{Error, Result};
 use kinglet_protocol::Answer;
 
-use super::contradictions::{self, Contradiction, LONGEST_STATEMENT, Statement};
+use super::contradictions::{self, Contradiction, MAX_STATEMENT_LEN, Statement};
 use super::design::Decision;
 use super::designer::Designer;
 use super::phases::Phase;
@@ -14,7 +14,7 @@ use crate::jobs::schema::{line_of, object_schema, text_schema};
 
 const NOTES_FILE: &str = "docs/dev/consistency_notes.md";
 
-/// Warns of what the new decision of `phase` contradicts, and notes that down in the design.
+/// Warns of each contradiction between the new decision of `phase` and the others, and appends them to [`NOTES_FILE`].
 pub fn warn_of_contradictions(studio: &mut Studio, phase: &Phase) -> Result<()> {
     let found = contradictions::find(&mut studio.designer(), phase, |_| true)?;
     if found.is_empty() {
@@ -31,7 +31,7 @@ pub fn warn_of_contradictions(studio: &mut Studio, phase: &Phase) -> Result<()> 
     studio.save_design(vec![notes], "consistency notes")
 }
 
-/// Compares each decision with the earlier ones, settles what the user wants settled, and carries that into the code.
+/// Compares each decision with the earlier ones, offers to settle each contradiction, and updates the code to match.
 pub fn resolve(studio: &mut Studio) -> Result<String> {
     let mut settled = 0;
     let mut left = 0;
@@ -60,7 +60,8 @@ pub fn resolve(studio: &mut Studio) -> Result<String> {
     Ok(message.trim_end().to_owned())
 }
 
-/// Asks which statement should give way, and returns whether one did. With `--yes` and nobody to ask, the later does.
+/// Asks which of the two statements to rewrite, and returns whether one was rewritten. With `--yes` and nobody to ask,
+/// the statement of the later phase is rewritten.
 fn offer_to_settle(studio: &mut Studio, contradiction: &Contradiction) -> Result<bool> {
     let Contradiction { other: earlier, own: later } = contradiction;
     studio.user().output(format!("{contradiction}.\n"));
@@ -98,7 +99,7 @@ fn reword(designer: &mut Designer, wrong: &Statement, right: &Statement) -> Resu
         right.shown(),
         wrong.shown()
     );
-    let schema = object_schema([("statement", text_schema(LONGEST_STATEMENT))]);
+    let schema = object_schema([("statement", text_schema(MAX_STATEMENT_LEN))]);
     let question = designer.question(format!("Rewriting {}", wrong.phase.title), &text).shaped(schema);
     designer.try_parsed(&question, |reply| line_of(&reply["statement"]).filter(|new| *new != wrong.shown()))
 }

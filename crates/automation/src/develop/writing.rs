@@ -53,7 +53,8 @@ pub fn write_file(
     Err(Error::not_achieved(format!("none of {TRIES} drafts of {path} could be used ({last_fault})")))
 }
 
-/// The decisions that `file` follows and the code that it may use, in about half of the window.
+/// Returns the context for a prompt about `file`: the decisions that it implements, the list of planned files, and the
+/// code built so far. This takes about half of the context window.
 pub fn brief(designer: &Designer, file: &PlannedFile, planned: &[PlannedFile]) -> Result<String> {
     let window = designer.tuning.window;
     let decision_tokens = designer.tuning.sized(window / 7, window / 4);
@@ -66,7 +67,8 @@ pub fn brief(designer: &Designer, file: &PlannedFile, planned: &[PlannedFile]) -
     Ok(format!("{decisions}\nThe files:\n{listed}{built}"))
 }
 
-/// The other files that are built, latest first, in at most `tokens`. One that does not fit shows its signatures.
+/// Formats the other built files for a prompt, latest first, in at most `tokens`. A file that does not fit is reduced
+/// to its signatures.
 fn built_code(files: DesignFiles, file: &PlannedFile, planned: &[PlannedFile], mut tokens: usize) -> String {
     let mut built = String::new();
     for other in planned.iter().rev().filter(|other| other.is_done && other.path != file.path) {
@@ -92,8 +94,8 @@ fn signatures(path: &ProjectPath, text: &str) -> String {
         .collect()
 }
 
-/// The imports with which a small model's Python test must begin, since it guesses at what the program knows. For any
-/// other model or file there are none.
+/// Returns the import lines to prefill a Python test with, since a small model would guess the names to import. Returns
+/// an empty string for any other model or kind of file.
 pub fn test_imports(designer: &Designer, test: &ProjectPath, planned: &[PlannedFile]) -> String {
     let is_python = |path: &ProjectPath| path.extension() == "py";
     if !(designer.tuning.is_small && is_python(test) && test.file_name().starts_with("test")) {
@@ -109,7 +111,7 @@ pub fn test_imports(designer: &Designer, test: &ProjectPath, planned: &[PlannedF
         .collect()
 }
 
-/// The line with which `test` imports the functions and types in `text`, which is that of the file `source`.
+/// Returns the line with which `test` imports the top-level functions and types of `source`, whose content is `text`.
 fn python_import(test: &ProjectPath, source: &ProjectPath, text: &str) -> Option<String> {
     let outline = Syntax::parse(Language::of_file(source), text).outline();
     let names: Vec<&str> = outline

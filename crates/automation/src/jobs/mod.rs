@@ -1,7 +1,7 @@
-//! What plans and Developer Mode share, since both do work that is too big for one turn.
+//! Code shared by *jobs*: plans and Developer Mode, which both do work that is too big for one turn.
 //!
-//! Invariant: what is decided or done is on disk before the next step begins, and a step that fails is never marked
-//! done, so that a job can go on after any interruption.
+//! Invariant: progress is saved to disk before the next step begins, and a failed step is never marked done. A job can
+//! therefore resume after any interruption.
 
 mod pace;
 mod question;
@@ -20,7 +20,7 @@ use kinglet_workspace::Authority;
 use crate::interpreter::Interpreter;
 use crate::messages;
 
-/// Fails unless the user is the one who starts the job, and planning is off.
+/// Fails if the job was not started by the user, or if read-only planning mode is on.
 pub fn require_writing(env: &Env, authority: Authority) -> Result<()> {
     authority.require_user("start that")?;
     if env.is_read_only(authority) {
@@ -29,7 +29,7 @@ pub fn require_writing(env: &Env, authority: Authority) -> Result<()> {
     Ok(())
 }
 
-/// Does `work` in guided or agent mode, in a conversation of its own that shares only the list of tasks.
+/// Does `work` in guided or agent mode, in a temporary conversation that starts with only a copy of the task list.
 pub fn apart<T>(interpreter: &mut Interpreter, work: impl FnOnce(&mut Interpreter) -> Result<T>) -> Result<T> {
     let outer = &interpreter.turn;
     let mut conversation = Conversation::ephemeral();
@@ -44,8 +44,8 @@ pub fn apart<T>(interpreter: &mut Interpreter, work: impl FnOnce(&mut Interprete
     work(&mut nested)
 }
 
-/// Has `task` carried out [`apart`]. Only agent mode, where the model steers, is given the `background`. What the user
-/// wants in place of a change is added to the task, which is then tried again.
+/// Has the model do `task` in a temporary conversation (see [`apart`]). `background` is included only in agent mode. If
+/// the user answers a proposed change with feedback, the feedback is appended to the task, which is tried again.
 pub fn do_task(interpreter: &mut Interpreter, task: &str, background: &str) -> Result<String> {
     let mut request = task.to_owned();
     loop {
@@ -60,7 +60,8 @@ pub fn do_task(interpreter: &mut Interpreter, task: &str, background: &str) -> R
     }
 }
 
-/// Returns what the open step of undo has changed. Only the user can count a task that changed nothing as done.
+/// Returns the changes made in the current undo step. If there are none, fails unless the user agrees to count the task
+/// as done.
 pub fn require_changes(env: &Env) -> Result<ChangeSet> {
     let changes = env.workspace.turn_changes()?;
     if changes.0.is_empty() && !env.user.agrees("That changed nothing. Count it as done?", false) {
@@ -69,7 +70,8 @@ pub fn require_changes(env: &Env) -> Result<ChangeSet> {
     Ok(changes)
 }
 
-/// An outline of the project in about `tokens`, which is empty if the map cannot be opened.
+/// Returns an outline of the project in about `tokens`, or an empty string if the map (the code index) cannot be
+/// opened.
 pub fn overview(env: &Env, tokens: usize) -> String {
     map::if_possible(env, |map| map.overview(tokens))
 }

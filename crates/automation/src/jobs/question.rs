@@ -11,15 +11,16 @@ use serde_json::Value;
 
 use super::schema::example_of;
 
-/// How often a question is asked before its reply counts as unreadable.
+/// How many times a question is asked before its reply counts as unreadable.
 const TRIES: u32 = 2;
 const RETRY_TEMPERATURE: f32 = 0.6;
 /// Is added to the seed for each new try.
 const RETRY_SEED_STEP: u32 = 100;
 /// How much of an unreadable reply an error repeats.
-const LONGEST_QUOTED_REPLY: usize = 80;
+const MAX_QUOTED_REPLY_LEN: usize = 80;
 
-/// A request on the model's side lane, which leaves the conversation and its cache alone.
+/// A request outside the conversation. It uses [`Lane::Side`], so that it does not disturb the server's cache of the
+/// conversation.
 #[derive(Clone)]
 pub struct SideQuestion {
     /// What the user is told while they wait.
@@ -35,7 +36,8 @@ impl SideQuestion {
         Self { activity: activity.into(), request }
     }
 
-    /// Asks for a reply in JSON that follows `schema`. The prompt is told the shape, unless its examples show it.
+    /// Requires a JSON reply that follows `schema`. A blank example is appended to the prompt, unless the prompt
+    /// already has few-shot examples, which are marked `is_fixed`.
     pub fn shaped(mut self, schema: Value) -> Self {
         let has_examples = self.request.messages.iter().any(|message| message.is_fixed);
         if !has_examples && let Some(last) = self.request.messages.last_mut() {
@@ -45,7 +47,7 @@ impl SideQuestion {
         self
     }
 
-    /// The question `next`, asked after the model has given `answer` to this one.
+    /// Returns a follow-up question: this question's messages, then the model's `answer`, then `next`.
     pub fn followed(&self, activity: impl Into<String>, answer: &str, next: &str) -> Self {
         let mut messages = self.request.messages.clone();
         messages.push(Message::new(Role::Assistant, answer));
@@ -53,7 +55,7 @@ impl SideQuestion {
         Self::new(activity, messages, self.request.max_tokens)
     }
 
-    /// Sends the question once, without the user's keys.
+    /// Sends the question once, with the user's API keys masked.
     pub fn ask(&self, env: &Env, models: &mut Models) -> Result<Reply> {
         let user = &env.user;
         let mut request = self.request.clone();
@@ -84,17 +86,18 @@ impl SideQuestion {
         Ok(sent.reply)
     }
 
-    /// Returns what `read` makes of the JSON in the reply, and fails if it makes nothing of it after a second try.
+    /// Asks the question, and parses the JSON in the reply with `read`. Retries once if that gives `None`, and then
+    /// fails.
     pub fn parsed<T>(&self, env: &Env, models: &mut Models, read: impl Fn(&Value) -> Option<T>) -> Result<T> {
         self.ask_until_read(env, models, read)?.map_err(|reply| {
-            let reply = excerpt(&reply, LONGEST_QUOTED_REPLY);
+            let reply = excerpt(&reply, MAX_QUOTED_REPLY_LEN);
             Error::not_achieved(format!(
                 "the model's reply could not be read (\"{reply}\"); try again, or use a larger model"
             ))
         })
     }
 
-    /// Works like [`Self::parsed`], for a step that can be done without: an unreadable reply gives `None`.
+    /// Like [`Self::parsed`], but returns `None` if no reply can be parsed. This suits optional steps.
     pub fn try_parsed<T>(
         &self,
         env: &Env,

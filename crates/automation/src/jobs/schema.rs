@@ -20,8 +20,8 @@ pub fn object_schema<'n>(members: impl IntoIterator<Item = (&'n str, Value)>) ->
     json!({"type": "object", "properties": members, "required": required, "additionalProperties": false})
 }
 
-/// A blank value with the shape of `schema`, for a prompt. A server may not enforce a schema, and none shows it to the
-/// model.
+/// Returns a blank value with the shape of `schema`, to show in a prompt. The model needs it because servers do not
+/// show the schema to the model, and some do not enforce it either.
 pub fn example_of(schema: &Value) -> Value {
     if let Some(members) = schema["properties"].as_object() {
         return Value::Object(members.iter().map(|(name, member)| (name.clone(), example_of(member))).collect());

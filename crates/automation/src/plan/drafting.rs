@@ -8,21 +8,22 @@ use kinglet_session::settings::Mode;
 use kinglet_session::{Env, secrets};
 use kinglet_solve::guided::few_shot_messages;
 
-use super::task_list::MOST_TASKS;
+use super::task_list::MAX_TASKS;
 use crate::jobs::schema::{lines_of, list_schema, object_schema, text_schema};
 use crate::jobs::{SideQuestion, overview};
 
 const PROMPT: &str = include_str!("../../prompts/plan.txt");
 /// The most tasks that the model is asked for.
-const MOST_DRAFTED_TASKS: usize = 12;
+const MAX_DRAFTED_TASKS: usize = 12;
 /// The most characters that the model is allowed for one task.
-const LONGEST_TASK: usize = 400;
+const MAX_TASK_CHARS: usize = 400;
 /// How many passages of the knowledge base the model is shown.
 const PASSAGES: usize = 3;
 /// How many places in the code the model is shown.
 const PLACES: usize = 3;
 
-/// Asks the model for the tasks that reach `goal`, with what is known of the project in view.
+/// Asks the model to break `goal` into tasks. The prompt includes an outline of the project, and relevant code and
+/// documents.
 pub fn tasks_for(turn: &mut TurnContext, goal: &str) -> Result<Vec<String>> {
     let window = turn.models.window(turn.env);
     let mut facts = facts_in_documents(turn, goal, window)?;
@@ -33,16 +34,16 @@ pub fn tasks_for(turn: &mut TurnContext, goal: &str) -> Result<Vec<String>> {
 
     let (facts, _) = shortened(&facts, window / 4);
     let messages = few_shot_messages(PROMPT, format!("{project}{facts}\nGoal: {goal}"));
-    let schema = object_schema([("steps", list_schema(text_schema(LONGEST_TASK), 1, MOST_DRAFTED_TASKS))]);
+    let schema = object_schema([("steps", list_schema(text_schema(MAX_TASK_CHARS), 1, MAX_DRAFTED_TASKS))]);
     let question = SideQuestion::new("Planning", messages, window / 4).shaped(schema);
     question.parsed(turn.env, turn.models, |reply| {
         let tasks = lines_of(&reply["steps"]);
-        (1..=MOST_TASKS).contains(&tasks.len()).then_some(tasks)
+        (1..=MAX_TASKS).contains(&tasks.len()).then_some(tasks)
     })
 }
 
-/// The files and documents that `goal` names, or else what the knowledge base has on it. Nothing that holds keys is
-/// included.
+/// Returns the files and documents that `goal` names, or else matching passages from the knowledge base. Anything that
+/// contains secrets, such as API keys, is left out.
 fn facts_in_documents(turn: &mut TurnContext, goal: &str, window: usize) -> Result<String> {
     let mut facts = attach::mentioned(turn, goal)?;
     facts.extend(grounding::of_named_documents(turn, goal)?);
@@ -67,7 +68,7 @@ fn describe_project(env: &Env, goal: &str, window: usize) -> String {
     format!("Project:\n{}\n{code}", overview(env, window / 16).trim_end())
 }
 
-/// Has a subagent that only reads find out what `goal` must change. If that fails, the plan is made without it.
+/// Has a read-only subagent find the code that `goal` must change. If that fails, warns and returns an empty string.
 fn explore(turn: &mut TurnContext, goal: &str) -> Result<String> {
     let question = format!("Find out which files and functions this goal must change, and say so briefly: {goal}");
     match agent::look_into(turn, &question) {

@@ -17,8 +17,8 @@ use crate::interpreter::Interpreter;
 use crate::jobs::{apart, require_writing};
 
 /// The most bytes that a goal may have.
-const LONGEST_GOAL: usize = 4000;
-/// A request with this many parts is more than guided mode does at once.
+const MAX_GOAL_BYTES: usize = 4000;
+/// A request with at least this many parts is too much for guided mode, which makes one change at a time.
 const MANY_PARTS: usize = 3;
 /// A part of a sentence counts as a thing to do if it has at least this many words.
 const WORDS_IN_A_CLAUSE: usize = 4;
@@ -27,9 +27,9 @@ const WORDS_IN_A_CLAUSE: usize = 4;
 pub fn make(interpreter: &mut Interpreter, goal: &str) -> Result<String> {
     let authority = interpreter.turn.authority;
     authority.require_user("make a plan")?;
-    if goal.len() > LONGEST_GOAL {
+    if goal.len() > MAX_GOAL_BYTES {
         return Err(Error::bad_usage(format!(
-            "a goal has at most {LONGEST_GOAL} bytes; put the rest in a file, and name it with @"
+            "a goal has at most {MAX_GOAL_BYTES} bytes; put the rest in a file, and name it with @"
         )));
     }
     task_list::clear_the_way(interpreter.turn.env, authority)?;
@@ -65,10 +65,11 @@ pub fn offer(interpreter: &mut Interpreter) -> Option<Result<String>> {
     Some(make(interpreter, &prompt.text))
 }
 
-/// Judges a request by its form alone, so that its language does not matter.
+/// Whether `request` lists several things to do. Only its list markers and punctuation are examined, not its
+/// vocabulary, so the check is not tied to English.
 fn has_many_parts(request: &str) -> bool {
     let is_question_or_code = request.contains(['?', '？', '{', '`']);
-    if is_question_or_code || request.len() > LONGEST_GOAL {
+    if is_question_or_code || request.len() > MAX_GOAL_BYTES {
         return false;
     }
     let items = request.lines().filter(|line| is_list_item(line)).count();

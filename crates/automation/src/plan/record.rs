@@ -1,6 +1,6 @@
 //! Kinglet's own record of which tasks of a plan are done, in `plan.json`.
 //!
-//! It is kept apart from the list of tasks, so that a task's step of undo holds nothing but that task's changes.
+//! Progress is not written to the task list in the project, so that a task's undo step holds only that task's changes.
 
 use kinglet_base::{ChangeSet, Error, ProjectPath, Result, fingerprint};
 use kinglet_workspace::{Store, StoreError, Workspace};
@@ -19,7 +19,7 @@ pub struct PlanRecord {
     /// The fingerprint of the list of tasks as Kinglet wrote it.
     fingerprint: String,
     done: Vec<DoneTask>,
-    /// The step of undo of a task that began and is not done.
+    /// The id of the undo step of a task that was started but not finished.
     pub open_turn: Option<u64>,
 }
 
@@ -92,11 +92,13 @@ impl PlanRecord {
         self.open_turn = None;
     }
 
-    /// Forgets the first task that has been undone, and all those after it.
+    /// Forgets the first task that has been undone, and all tasks after it. A task counts as undone if every file that
+    /// it changed is back in its earlier state.
     pub fn forget_undone(&mut self, workspace: &Workspace) {
         let is_undone = |index: &usize| {
             let task = &self.done[*index];
-            // If a later task began from the same state, it was the plan itself that led back there.
+            // If a later task found one of these files in that same earlier state, the plan's own tasks restored the
+            // file, and the user did not undo anything.
             task.files_are_as_before(workspace) && !self.done[*index + 1..].iter().any(|later| task.began_like(later))
         };
         if let Some(first_undone) = (0..self.done.len()).find(is_undone) {

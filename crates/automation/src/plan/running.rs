@@ -1,4 +1,4 @@
-//! Does a plan's tasks, as a source of steps. The list is read again before each, since the user may edit it.
+//! Runs a plan's tasks as steps. The list is read again before each task, since the user may edit it.
 
 use kinglet_base::wording::{count, excerpt, list};
 use kinglet_base::{Error, Result};
@@ -8,17 +8,17 @@ use kinglet_session::{Env, undo};
 use kinglet_workspace::{Authority, Direction};
 
 use super::record::FILE;
-use super::task_list::{MOST_TASKS, TaskList};
+use super::task_list::{MAX_TASKS, TaskList};
 use crate::interpreter::Interpreter;
 use crate::jobs::{Pace, do_task, require_changes, require_writing};
 use crate::steps::{self, Approval, NextStep, StepEnd, Steps};
 
 /// How much of the goal the model is reminded of with each task.
-const LONGEST_RECALLED_GOAL: usize = 600;
+const MAX_RECALLED_GOAL_LEN: usize = 600;
 /// How much of each earlier task the model is reminded of.
-const LONGEST_RECALLED_TASK: usize = 120;
-/// How much of a task names its step of undo.
-const LONGEST_UNDO_LABEL: usize = 60;
+const MAX_RECALLED_TASK_LEN: usize = 120;
+/// How much of a task's text is used as the label of its undo step.
+const MAX_UNDO_LABEL_LEN: usize = 60;
 
 /// Goes on with the project's plan. It returns `None` if there is no unfinished one.
 pub fn resume(interpreter: &mut Interpreter) -> Option<Result<String>> {
@@ -29,7 +29,7 @@ pub fn resume(interpreter: &mut Interpreter) -> Option<Result<String>> {
     }
 }
 
-/// Does the tasks that are left, and tells the conversation which were done.
+/// Does the remaining tasks, and adds a list of the finished ones to the conversation.
 pub fn run(interpreter: &mut Interpreter) -> Result<String> {
     let env = &*interpreter.turn.env;
     let authority = interpreter.turn.authority;
@@ -57,7 +57,8 @@ fn set_todos(interpreter: &mut Interpreter, todos: Vec<Todo>) {
     turn.thread.conversation.set_todos(&turn.env.user, todos);
 }
 
-/// Offers to undo what a task left when it failed or was cut short, since the task would otherwise be done twice.
+/// Offers to undo the partial changes of a task that failed or was interrupted. The task is about to run again, and
+/// would otherwise repeat those changes.
 fn take_back_attempt(env: &Env, authority: Authority, plan: &TaskList) -> Result<()> {
     let Some(open_turn) = plan.record.open_turn else { return Ok(()) };
     let changes = {
@@ -73,17 +74,17 @@ fn take_back_attempt(env: &Env, authority: Authority, plan: &TaskList) -> Result
 
 /// What the model is told of the plan when it does the task at `index`.
 fn background(plan: &TaskList, index: usize) -> String {
-    let goal = excerpt(&plan.record.goal, LONGEST_RECALLED_GOAL);
+    let goal = excerpt(&plan.record.goal, MAX_RECALLED_GOAL_LEN);
     let earlier: String = plan.tasks[..index]
         .iter()
-        .map(|task| format!("\nDone already: {}", excerpt(&task.text, LONGEST_RECALLED_TASK)))
+        .map(|task| format!("\nDone already: {}", excerpt(&task.text, MAX_RECALLED_TASK_LEN)))
         .collect();
     format!("(This is one step toward: {goal}{earlier}\nDo only this step.)")
 }
 
 struct PlanRun {
     pace: Pace,
-    /// The plan as it was read before the step in hand.
+    /// The plan as it was read before the current step.
     plan: TaskList,
     /// The tasks that this run has done.
     done: Vec<String>,
@@ -94,9 +95,9 @@ impl Steps for PlanRun {
         let authority = interpreter.turn.authority;
         self.plan = read_plan(interpreter.turn.env, authority)?;
         let Some(index) = self.plan.next_task() else { return Ok(None) };
-        if self.done.len() >= MOST_TASKS {
+        if self.done.len() >= MAX_TASKS {
             return Err(Error::not_achieved(format!(
-                "{FILE} still has tasks after {MOST_TASKS}; look it over, then /resume"
+                "{FILE} still has tasks after {MAX_TASKS}; look it over, then /resume"
             )));
         }
         let mut todos = self.plan.tasks.clone();
@@ -117,7 +118,7 @@ impl Steps for PlanRun {
         plan.record.open_turn = Some(open_turn);
         plan.record.save(workspace)?;
 
-        let _undo_step = workspace.begin_turn(open_turn, &excerpt(text, LONGEST_UNDO_LABEL));
+        let _undo_step = workspace.begin_turn(open_turn, &excerpt(text, MAX_UNDO_LABEL_LEN));
         let message = do_task(interpreter, text, &background(plan, index))?;
         let changes = require_changes(interpreter.turn.env)?;
 

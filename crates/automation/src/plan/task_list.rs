@@ -12,9 +12,9 @@ use std::path::Path;
 use super::record::{FILE, PlanRecord};
 
 /// The most tasks that a plan may have.
-pub const MOST_TASKS: usize = 100;
+pub const MAX_TASKS: usize = 100;
 /// How much of the goal the file's first line repeats.
-const LONGEST_SHOWN_GOAL: usize = 300;
+const MAX_SHOWN_GOAL_LEN: usize = 300;
 /// What may stand before a task to say that it is done.
 const DONE_MARKS: [&str; 3] = ["[v]", "[V]", "[x]"];
 /// What may stand between a task's number and its text.
@@ -32,7 +32,8 @@ fn path() -> ProjectPath {
     ProjectPath::new(FILE).unwrap_or_default()
 }
 
-/// Asks before a new plan takes the place of one that is unfinished, or of a file that is the user's.
+/// Asks for approval before a new plan overwrites `plan.txt`, unless the file holds a finished plan that the user has
+/// not edited.
 pub fn clear_the_way(env: &Env, authority: Authority) -> Result<()> {
     let Some(bytes) = env.workspace.read(&path())? else { return Ok(()) };
     let list = TaskList::read(env, authority).ok().flatten();
@@ -50,7 +51,7 @@ pub fn create(env: &Env, authority: Authority, goal: &str, tasks: &[(String, boo
     let goal = env.user.hide_keys(goal);
     let text = format!(
         "# Goal: {}\n# One task a line. Edit them freely; `[v] ` before one skips it.\n{}",
-        excerpt(&goal, LONGEST_SHOWN_GOAL),
+        excerpt(&goal, MAX_SHOWN_GOAL_LEN),
         numbered(tasks)
     );
     write_in_project(env, authority, path(), text.clone().into_bytes(), "plan")?;
@@ -68,8 +69,8 @@ pub fn numbered(tasks: &[(String, bool)]) -> String {
 }
 
 impl TaskList {
-    /// Reads the project's plan. There is none unless the user has made one here, so that a file that came with the
-    /// project is not taken for one.
+    /// Reads the project's plan. Returns `None` unless Kinglet has a record of making one, so that a `plan.txt` that
+    /// came with the project is not mistaken for a plan.
     pub fn read(env: &Env, authority: Authority) -> Result<Option<Self>> {
         let file = path().under(env.workspace.root());
         let Some(mut record) = PlanRecord::read(env.workspace)?.filter(|_| file.exists()) else { return Ok(None) };
@@ -102,8 +103,8 @@ fn parse(workspace: &Workspace, text: &str) -> Result<Vec<Todo>> {
         if let Some(path) = task.text.split([' ', '`', '"', '\'', ',']).find(|word| is_outside(workspace, word)) {
             return Err(fault(format!("{path} is outside the project")));
         }
-        if tasks.len() >= MOST_TASKS {
-            return Err(fault(format!("a plan has at most {MOST_TASKS} tasks")));
+        if tasks.len() >= MAX_TASKS {
+            return Err(fault(format!("a plan has at most {MAX_TASKS} tasks")));
         }
         tasks.push(task);
     }

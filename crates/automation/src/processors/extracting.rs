@@ -48,7 +48,7 @@ fn without_duplicates(mut items: Vec<String>) -> Vec<String> {
     items
 }
 
-/// Finds the names of files in `text`, but only those that stay inside a project.
+/// Finds the file names in `text`, leaving out URLs, absolute paths and paths that climb out with `..`.
 fn file_names(text: &str) -> Vec<String> {
     let pattern = regex!(
         r"(?ix) [\w.:/\\-]* \w \.
@@ -79,7 +79,7 @@ fn extract_code(text: &str) -> Result<ProcessorOutput> {
         ProcessorOutput::of_text(blocks.join("\n")).with_value("code_count", blocks.len()).with_value("lang", language);
     let names_outside_code = file_names(&text.replace(first, ""));
     Ok(match &names_outside_code[..] {
-        // The name is the model's, so its text is shown and approved as any edit is.
+        // The model chose this file name, so the code is saved through `/edit`, which needs the usual approval.
         [name] if blocks.len() == 1 => output.with_value("file", name).with_action("/edit {{file}} code"),
         _ => output,
     })
@@ -142,7 +142,8 @@ fn collect_files(turn: &mut TurnContext, input: &ProcessorInput) -> Result<Proce
     let added: Vec<String> = file_names(input.text).into_iter().filter(|name| !collected.contains(name)).collect();
     if !added.is_empty() {
         let text: String = collected.iter().chain(&added).map(|name| format!("{name}\n")).collect();
-        // The user named this file when they set the processor up, whoever has set it off now.
+        // The user chose this file when setting up the processor. A file of the user's own is therefore written with
+        // the user's rights, whoever triggered this run.
         let is_own = matches!(file, LibraryFile::Own(_));
         file.write(env, if is_own { turn.authority.for_trusted_setup() } else { turn.authority }, &text)?;
         env.user.note(format!("Added {} to {file}.", count(added.len(), "name")));

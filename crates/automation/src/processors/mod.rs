@@ -1,7 +1,16 @@
-//! Processors: programs that read a reply, and answer in lines. Some are built in, and the user may add their own.
+//! Processors: programs that read a model's reply and print lines in response. Some are built in, and the user may add
+//! their own.
 //!
-//! Invariant: a processor's action runs with the user's rights, so one that was only copied from the model's reply is
-//! dropped.
+//! Besides plain text and `key=value` lines, a processor may print actions and objections. An *action*
+//! (`ACTION: /read a.py`) is a line of input that the processor asks Kinglet to run. An *objection* (`FAIL: reason`)
+//! rejects the reply, which makes a named agent try again or a script's gate jump to its label. [`ProcessorOutput`]
+//! lists every kind of line.
+//!
+//! The `BCODER_` environment variables are named after 1bcoder, a tool that Kinglet replaces. The names are kept so
+//! that scripts written for 1bcoder still work.
+//!
+//! Invariant: an action that a processor merely copied from the model's reply is dropped. Actions run with the user's
+//! rights, which the model would otherwise gain.
 
 mod extracting;
 mod output;
@@ -28,7 +37,7 @@ const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 
 /// What a processor is given.
 pub(crate) struct ProcessorInput<'i> {
-    /// The reply, or whatever else is to be processed.
+    /// The text to process, which is usually the model's last reply.
     pub text: &'i str,
     pub arguments: Vec<&'i str>,
     /// Holds `BCODER_EVENT` and the like if the processor runs as a hook, and is empty otherwise.
@@ -51,15 +60,15 @@ pub fn built_in() -> impl Iterator<Item = &'static BuiltInProcessor> {
 
 /// A processor that has been found, and may be run.
 pub enum Processor {
-    /// A program of the user's own, or one of the project that they trust.
+    /// A program file that belongs to the user, or to the project if the user trusts it.
     File(LibraryFile),
     /// A part of Kinglet.
     BuiltIn(&'static BuiltInProcessor),
 }
 
 impl Processor {
-    /// Finds the processor called `name`, and asks the user to trust it if it is the project's. A file hides a
-    /// built-in namesake.
+    /// Finds the processor called `name`, and asks the user to trust it if it comes from the project. A file takes
+    /// precedence over a built-in processor of the same name.
     pub fn find(env: &Env, name: &str) -> Result<Self> {
         if PROCESSORS.get(env, name).is_none()
             && let Some(found) = built_in().find(|known| known.name.eq_ignore_ascii_case(name.trim_end_matches(".py")))
@@ -68,7 +77,7 @@ impl Processor {
         }
         let file = PROCESSORS.find(env, name)?;
         file.require_trust(env)?;
-        // Python imports what lies beside a script.
+        // A Python script can import its sibling files, so those must be trusted too.
         if matches!(file, LibraryFile::Project(_)) {
             for neighbour in PROCESSORS.all(env) {
                 neighbour.require_trust(env)?;
@@ -77,7 +86,7 @@ impl Processor {
         Ok(Self::File(file))
     }
 
-    /// Runs the processor, without showing what it answers or taking its actions.
+    /// Runs the processor, without showing its output or running its actions.
     pub(crate) fn run(&self, interpreter: &mut Interpreter, input: &ProcessorInput) -> Result<ProcessorOutput> {
         match self {
             Self::BuiltIn(processor) => (processor.run)(&mut interpreter.turn, input),
@@ -113,10 +122,12 @@ fn command_line(path: &str, arguments: &[&str]) -> String {
     quoted.join(" ")
 }
 
-/// Makes the environment variables that tell a processor where it runs, how full the window is, and what the running
-/// agent is to do.
+/// Returns the environment variables that tell a processor the working directory, how full the context window is, and
+/// the task of the running agent, if any.
 fn context_variables(interpreter: &Interpreter) -> Vec<(&'static str, String)> {
     let turn = &interpreter.turn;
+    // `fill` is the tokens in use and the window's size. It is `None` until a model is connected. In that case, report
+    // no usage and the window size that is known without connecting.
     let (used, window) = status::of(turn).fill.unwrap_or_else(|| (0, turn.models.known_fit(turn.env).window));
     let percent = used * 100 / window.max(1);
     let mut variables = vec![
@@ -137,8 +148,8 @@ fn context_variables(interpreter: &Interpreter) -> Vec<(&'static str, String)> {
     variables
 }
 
-/// Finds the built-in namesake of a program that could not start. 1bcoder's copies of its own processors need its
-/// Python.
+/// Returns the built-in processor with the same name as the script at `path`, if that script could not start. The
+/// scripts installed by 1bcoder may need a Python interpreter or modules that are missing here.
 fn substitute_for(path: &str, failed: &ProgramOutput) -> Option<&'static BuiltInProcessor> {
     let lacks_python = failed.status == COMMAND_NOT_FOUND || failed.errors.contains("ModuleNotFoundError");
     if !lacks_python {
@@ -147,8 +158,10 @@ fn substitute_for(path: &str, failed: &ProgramOutput) -> Option<&'static BuiltIn
     built_in().find(|processor| path.ends_with(&format!("{MAIN_SEPARATOR}{}.py", processor.name)))
 }
 
-/// Passes `text` through `call`, which is a processor's name and its arguments, and shows the answer. Its actions are
-/// left to the caller.
+/// Runs a processor on `text` and shows its output. `call` is the processor's name followed by its arguments.
+///
+/// The output's `key=value` lines replace `state.extracted`, where `/var set NAME KEY` looks them up. Running the
+/// output's actions is left to the caller.
 pub fn call(interpreter: &mut Interpreter, call: &str, text: &str) -> Result<ProcessorOutput> {
     let (name, arguments) = first_word(call);
     let input = ProcessorInput { text, arguments: words(arguments), hook_variables: Vec::new() };
@@ -158,8 +171,8 @@ pub fn call(interpreter: &mut Interpreter, call: &str, text: &str) -> Result<Pro
     Ok(output)
 }
 
-/// Passes `reply` through each of `calls`, takes the actions that `may_act` allows, and returns the first objection.
-/// A processor or an action that fails gives only a warning.
+/// Runs each processor in `calls` on `reply`, runs the actions that `may_act` allows, and returns the first objection.
+/// A processor or an action that fails only causes a warning.
 pub(crate) fn watch(
     interpreter: &mut Interpreter,
     calls: &[String],

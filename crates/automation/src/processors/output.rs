@@ -1,4 +1,4 @@
-//! What a processor answers: text, `key=value` lines, and lines that begin with a mark such as `ACTION:`.
+//! A processor's output: text, `key=value` lines, and lines that begin with a marker such as `ACTION:`.
 
 use kinglet_base::Result;
 use kinglet_session::User;
@@ -8,20 +8,20 @@ use crate::interpreter::Interpreter;
 use crate::line::{self, Voice};
 use crate::variables;
 
-/// The answer of a processor.
+/// The parsed output of a processor.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct ProcessorOutput {
-    /// The lines that have no mark, which are shown to the user.
+    /// The lines without a marker, which are shown to the user.
     pub text: String,
     /// The `key=value` lines, which fill the placeholders of the actions.
     pub values: Named,
-    /// The lines that the processor wants to have run.
+    /// The `ACTION:` lines: input that the processor asks Kinglet to run.
     pub actions: Vec<String>,
-    /// The warnings for the user.
+    /// The `ALERT:` lines: warnings for the user.
     pub alerts: Vec<String>,
-    /// The reason to cancel the command that a hook is about.
+    /// The `BLOCK:` line: a reason to cancel the command, if the processor runs as a hook before that command.
     pub block: Option<String>,
-    /// The reason to reject an agent's reply, or to fail a gate.
+    /// The `FAIL:` line: a reason to reject a named agent's reply, or to fail a script's gate.
     pub objection: Option<String>,
 }
 
@@ -46,19 +46,20 @@ impl ProcessorOutput {
         output
     }
 
-    /// Drops the actions that the processor only copied from its `input`, since those are the model's.
+    /// Drops the actions that also appear in `input`. The model wrote those, so they must not run with the user's
+    /// rights.
     pub(super) fn without_echoes(mut self, input: &str) -> Self {
         let is_echo = |action: &str| input.lines().any(|line| line.contains("ACTION:") && line.contains(action));
         self.actions.retain(|action| !is_echo(action));
         self
     }
 
-    /// Makes an answer that has only `text`.
+    /// Creates an output that has only `text`.
     pub(super) fn of_text(text: String) -> Self {
         Self { text, ..Self::default() }
     }
 
-    /// Makes an answer that has only a warning.
+    /// Creates an output that has only a warning.
     pub(super) fn of_alert(alert: String) -> Self {
         Self { alerts: vec![alert], ..Self::default() }
     }
@@ -85,7 +86,7 @@ impl ProcessorOutput {
         }
     }
 
-    /// Runs `action` with the user's rights, and with these values for its placeholders.
+    /// Runs `action` with the user's rights, substituting this output's `values` for its `{{name}}` placeholders.
     pub fn act(&self, interpreter: &mut Interpreter, action: &str) -> Result<String> {
         let authority = interpreter.turn.authority.for_trusted_setup();
         interpreter.user().note(action);

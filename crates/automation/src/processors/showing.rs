@@ -15,7 +15,7 @@ use super::{BuiltInProcessor, ProcessorInput, ProcessorOutput};
 
 /// Started with this argument, the binary turns Markdown on standard input into a web page.
 pub const PAGE_ARGUMENT: &str = "--render-page";
-/// The command that opens a file in the program that the user has for it.
+/// The command that opens a file in the user's default application.
 const OPENER: &str = if cfg!(windows) {
     "start \"\""
 } else if cfg!(target_os = "macos") {
@@ -23,7 +23,7 @@ const OPENER: &str = if cfg!(windows) {
 } else {
     "xdg-open"
 };
-/// How long the opener is waited for. It may go on for as long as the browser does.
+/// How long to wait for [`OPENER`], which may not exit until the browser does.
 const OPENER_WAIT: Duration = Duration::from_secs(1);
 
 pub const PROCESSORS: &[BuiltInProcessor] = &[
@@ -40,7 +40,8 @@ fn show_markdown(turn: &mut TurnContext, input: &ProcessorInput) -> Result<Proce
     Ok(ProcessorOutput::default())
 }
 
-/// Writes the page under the name that is given. Without a name, it stays in the cache, and the user may open it.
+/// Writes the page to the file named by the first argument. Without one, leaves the page in the cache and offers to
+/// open it in the browser.
 fn write_page(turn: &mut TurnContext, input: &ProcessorInput) -> Result<ProcessorOutput> {
     let env = &*turn.env;
     let cached = render(env, turn.authority, input.text)?;
@@ -57,7 +58,8 @@ fn write_page(turn: &mut TurnContext, input: &ProcessorInput) -> Result<Processo
     Ok(ProcessorOutput::of_text(name.clone()).with_value("file", name))
 }
 
-/// Turns `markdown` into a page in the cache. A process of its own draws it, since a diagram may take without end.
+/// Renders `markdown` to a page in the cache. This runs in a child process with a time limit, since laying out a
+/// diagram may never finish.
 fn render(env: &Env, authority: Authority, markdown: &str) -> Result<StatePath> {
     let kinglet = std::env::current_exe().map_err(Error::not_achieved)?;
     let page = env.workspace.cache_path("reply.html")?;

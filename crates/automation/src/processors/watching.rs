@@ -40,10 +40,10 @@ pub const PROCESSORS: &[BuiltInProcessor] = &[
     },
 ];
 
-/// Limits how many of a reply's identifiers are looked up in the map.
-const MOST_IDENTIFIERS: usize = 200;
+/// Limits how many of a reply's identifiers are looked up in the map, Kinglet's index of the project's code.
+const MAX_IDENTIFIERS: usize = 200;
 /// A reply may be made up if the project defines a smaller share of its identifiers than this.
-const LEAST_GROUNDED_PERCENT: usize = 50;
+const MIN_GROUNDED_PERCENT: usize = 50;
 const DEFAULT_CUT_PERCENT: usize = 90;
 const RUDE_STEMS: [&str; 7] = ["fuck", "shit", "bitch", "asshole", "bastard", "cunt", "motherf"];
 const RUDE_STEMS_IN_UKRAINIAN: [&str; 7] = ["бляд", "блять", "хуй", "хує", "пизд", "сука", "мудак"];
@@ -64,7 +64,7 @@ fn check_grounding(env: &Env, text: &str) -> Result<ProcessorOutput> {
     let percent = (known * 100).checked_div(names.len()).unwrap_or(100);
     let summary = format!("{known} of {} identifiers are defined in the project.", names.len());
     let mut output = ProcessorOutput::of_text(summary).with_value("score", percent);
-    if percent < LEAST_GROUNDED_PERCENT {
+    if percent < MIN_GROUNDED_PERCENT {
         output.alerts.push(format!("the reply may be made up; unknown: {}", list(unknown)));
     }
     Ok(output)
@@ -76,7 +76,7 @@ fn identifiers(text: &str) -> BTreeSet<&str> {
         .filter(|word| word.kind == WordKind::Name)
         .filter(|word| looks_like_code(word.text) || text[..word.span.start].ends_with('`'))
         .map(|word| word.text)
-        .take(MOST_IDENTIFIERS)
+        .take(MAX_IDENTIFIERS)
         .collect()
 }
 

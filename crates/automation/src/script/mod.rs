@@ -1,4 +1,5 @@
-//! Scripts, which have one input a line, and perhaps labels and gates that jump to them.
+//! Scripts: files with one command or message per line. A script may also have labels (`:name`) and *gates*. A gate
+//! runs a processor on the last reply, and jumps to a label if the processor rejects that reply.
 
 mod progress;
 mod running;
@@ -20,7 +21,8 @@ use crate::interpreter::Interpreter;
 use crate::lookup::CommandLookup;
 use crate::processors::Processor;
 
-/// 1bcoder writes this before each line that is done.
+/// 1bcoder, a tool that Kinglet replaces, records progress in the script itself, by writing this before each finished
+/// line.
 const DONE_MARK: &str = "[v]";
 /// 1bcoder may instead begin the file with this and the number of lines after it that are done.
 const POSITION_MARK: &str = "#POS:";
@@ -112,7 +114,7 @@ impl Script {
         self.labels.iter().find(|(label, _)| label.eq_ignore_ascii_case(name)).map(|(_, index)| *index)
     }
 
-    /// Finds what would fail for certain, before anything runs.
+    /// Checks for unknown commands, labels and processors, so that such a script fails before any line runs.
     pub(crate) fn check(&self, interpreter: &Interpreter) -> Result<()> {
         let env = &*interpreter.turn.env;
         let mut aliases = interpreter.aliases().clone();
@@ -141,8 +143,8 @@ impl Script {
         self.lines.iter().find(|line| runs_it(&line.text)).map(|line| line.number)
     }
 
-    /// Lists the placeholders of the lines to do that no earlier line can have filled, each with the number of the
-    /// first line that has it.
+    /// Lists the placeholders that need a value before the script starts: those in unfinished lines that no earlier
+    /// line can set. Each comes with the number of the first line that uses it.
     pub fn needs(&self) -> Vec<(&str, usize)> {
         let mut needs = Vec::new();
         let mut known = BTreeSet::new();

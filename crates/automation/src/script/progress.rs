@@ -1,4 +1,5 @@
-//! Remembers how far each stopped script has got. This is kept apart, so that running a script never changes it.
+//! Records how far each stopped script got. The record is a separate file, so that saving progress never changes the
+//! script.
 
 use kinglet_base::{Result, fingerprint};
 use kinglet_session::Env;
@@ -17,7 +18,7 @@ const NAME_LENGTH: usize = 16;
 pub struct ScriptProgress {
     /// How many lines are done, from the first on.
     pub done: usize,
-    /// Covers only the lines that are done, so that the rest may be corrected.
+    /// A hash of the finished lines. It leaves out the other lines, so the user can correct those and still resume.
     fingerprint: String,
     /// The variables as they were after those lines.
     pub variables: Named,
@@ -35,7 +36,7 @@ fn fingerprint_of_first(script: &Script, count: usize) -> String {
     fingerprint(text.as_bytes())
 }
 
-/// Returns how far `script` has got, which is nowhere if the record is unusable or the lines that were done have
+/// Returns the saved progress of `script`. Returns no progress if the record is unusable or a finished line has
 /// changed.
 pub fn load(env: &Env, script: &Script) -> ScriptProgress {
     let saved = store(env, script).load().ok().flatten();
@@ -57,6 +58,6 @@ pub fn record(env: &Env, script: &Script, done: usize, parameters: &Named) -> Re
         variables: without_keys(&env.settings().vars),
         parameters: without_keys(parameters),
     };
-    // A team's workers may share a script.
+    // Take the lock, since several workers of a team may be running the same script.
     Ok(env.workspace.exclusively(|| store(env, script).save(&progress))??)
 }

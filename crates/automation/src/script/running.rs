@@ -12,8 +12,8 @@ use crate::lookup::CommandLookup;
 use crate::steps::{self, NextStep, StepEnd, Steps};
 use crate::{processors, variables};
 
-/// Ends a script whose gate keeps sending it back.
-const MOST_STEPS_WITH_GATES: usize = 1000;
+/// A gate that still fails after this many steps and jumps ends the script, so that it cannot loop forever.
+const MAX_STEPS_WITH_GATES: usize = 1000;
 
 /// Says how closely the user follows a script.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,8 +48,8 @@ pub fn run(
     Ok(format!("Finished {} in {}.", script.file, count(taken, "step")))
 }
 
-/// Takes up a stopped run with its values, if it was for the same parameters, and otherwise marks every line as not
-/// done. Tells whether it has taken one up.
+/// Resumes a stopped run by restoring its parameters and variables, unless `parameters` conflicts with that run's.
+/// Otherwise marks every line as not done. Returns whether a run was resumed.
 fn resume_or_restart(interpreter: &mut Interpreter, script: &mut Script, parameters: &mut Named) -> Result<bool> {
     let earlier = progress::load(interpreter.turn.env, script);
     let is_same_work =
@@ -59,7 +59,7 @@ fn resume_or_restart(interpreter: &mut Interpreter, script: &mut Script, paramet
         script.unmark();
         return Ok(false);
     }
-    // A new conversation has not seen what the earlier steps read.
+    // A new conversation lacks the files that the finished steps read, so those steps must run again.
     if interpreter.turn.thread.conversation.entries().is_empty() {
         for line in &mut script.lines {
             line.is_done &= !matches!(interpreter.commands.name_in(&line.text), Some("read" | "readln"));
@@ -102,25 +102,25 @@ fn take_steps(interpreter: &mut Interpreter, script: &Script, parameters: Named,
     Ok(source.taken)
 }
 
-/// Gives the lines of a script as steps, and follows its gates.
+/// Yields the lines of a script as steps, and follows its gates.
 struct ScriptSteps<'s> {
     script: &'s Script,
     mode: ScriptMode,
-    /// The index of the line in hand.
+    /// The index of the current line.
     index: usize,
     taken: usize,
     jumps: usize,
 }
 
 impl ScriptSteps<'_> {
-    /// Asks the gate on the line numbered `number`, and returns the index of the line to go on with.
+    /// Runs the gate on line `number` of the file, and returns the index of the line to continue from.
     fn pass_gate(&mut self, interpreter: &mut Interpreter, gate: &ScriptGate, number: usize) -> Result<usize> {
         let reply = interpreter.last_reply_or_empty();
         let Some(objection) = processors::call(interpreter, &gate.call, &reply)?.objection else {
             return Ok(self.index + 1);
         };
-        if self.taken + self.jumps >= MOST_STEPS_WITH_GATES {
-            let why = format!("the gate still fails after {MOST_STEPS_WITH_GATES} steps; loosen it");
+        if self.taken + self.jumps >= MAX_STEPS_WITH_GATES {
+            let why = format!("the gate still fails after {MAX_STEPS_WITH_GATES} steps; loosen it");
             return Err(Error { status: Status::NotAchieved, ..self.script.file.fault(number, why) });
         }
         interpreter.user().note(format!("{objection}; going on at :{}.", gate.label));
@@ -128,8 +128,8 @@ impl ScriptSteps<'_> {
         Ok(self.script.label(&gate.label).unwrap_or(self.index + 1))
     }
 
-    /// Tells whether the script goes on after `error`. A program that fails is often the very thing that the next line
-    /// asks the model about.
+    /// Tells whether the script continues after `error`. A hook always does. Any other script does only if a failed
+    /// `/run` is followed by a message, which probably asks the model about that failure.
     fn tolerates(&self, commands: &dyn CommandLookup, error: &Error) -> bool {
         let line = &self.script.lines[self.index].text;
         let runs_program = line.starts_with('/') && commands.name_in(line) == Some("run");

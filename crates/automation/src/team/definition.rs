@@ -105,7 +105,8 @@ fn check_members(file: &LibraryFile, members: &[Member]) -> Result<()> {
     Ok(())
 }
 
-/// Fails if some members could never start. They are those that remain when all that can start are taken away.
+/// Fails if the dependencies have a cycle. Members that depend on no remaining member are removed one by one, and any
+/// that are left could never start.
 fn check_order(file: &LibraryFile, members: &[Member]) -> Result<()> {
     let mut waiting: Vec<&Member> = members.iter().collect();
     while let Some(free) =

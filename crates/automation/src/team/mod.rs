@@ -1,4 +1,4 @@
-//! Teams: workers that each run a script in a Kinglet of their own.
+//! Teams: groups of workers that each run a script in a separate Kinglet process.
 
 mod definition;
 mod running;

@@ -1,4 +1,4 @@
-//! Starts a team's workers as their turns come, and reports on them.
+//! Starts each of a team's workers once its dependencies have finished, and reports on their progress.
 //!
 //! Invariant: a worker that fails stops only those that depend on it.
 
@@ -48,7 +48,8 @@ fn read_script(env: &Env, team: &LibraryFile, member: &Member) -> Result<Script>
     Ok(Script::parse(&file, &file.trusted_text(env)?)?.afresh())
 }
 
-/// Makes a parameter of every value that `script` needs, since a worker has neither these variables nor anybody to ask.
+/// Adds every value that `script` needs to `parameters`. A worker is a separate process, so it can neither see this
+/// process's variables nor ask the user.
 fn add_needed_values(interpreter: &Interpreter, script: &Script, parameters: &mut Named) -> Result<()> {
     let values = interpreter.values();
     for (name, line) in script.needs() {
@@ -87,7 +88,7 @@ fn supervise(env: &Env, authority: Authority, workers: &mut [TeamWorker]) -> Res
                 let sender = sender.clone();
                 scope.spawn(move || {
                     let ending = shell.run(&line, NO_LIMITS, cancel).map(|outcome| outcome.ending);
-                    // Nobody listens any more after an interruption.
+                    // Sending fails only if the receiver is gone, and then the result is no longer needed.
                     let _ = sender.send((index, ending));
                 });
                 worker.state = WorkerState::Running { since: Instant::now() };

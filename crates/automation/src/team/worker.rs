@@ -55,7 +55,7 @@ impl TeamWorker {
     /// Makes the shell that runs the command line.
     pub fn shell(&self, env: &Env, authority: Authority) -> Result<Shell> {
         let mut variables: Vec<(&str, OsString)> = Vec::new();
-        // The key belongs to the host that Kinglet was started with.
+        // The API key is meant for the host that Kinglet was started with, so it must not be sent to another host.
         if !env.is_own_host(&self.member.host) {
             variables.push(("KINGLET_API_KEY", "".into()));
         }
