@@ -1,6 +1,6 @@
 //! Standard input when it is not a terminal. It is read on a thread, since Ctrl+C does not end a read.
 
-use kinglet_base::{Cancel, LARGEST_INPUT};
+use kinglet_base::{Cancel, MAX_INPUT_BYTES};
 use kinglet_protocol::{Event, Frontend, Progress};
 use std::io::{self, BufRead, IsTerminal, Read};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
@@ -12,7 +12,7 @@ const FIRST_BYTE_TIMEOUT: Duration = Duration::from_secs(1);
 /// If reading takes longer than this, the user is told what Kinglet is waiting for.
 const PROGRESS_DELAY: Duration = Duration::from_secs(1);
 /// This is one byte more than the backend takes, so that it can refuse an input that is too large.
-const MAX_READ_BYTES: u64 = LARGEST_INPUT as u64 + 1;
+const MAX_READ_BYTES: u64 = MAX_INPUT_BYTES as u64 + 1;
 
 /// Returns everything that is piped in.
 ///

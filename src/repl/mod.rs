@@ -5,7 +5,7 @@ mod line_editor;
 
 use anstyle::Style;
 use kinglet_app::{App, Opening};
-use kinglet_base::{Cancel, LARGEST_INPUT, Status};
+use kinglet_base::{Cancel, MAX_INPUT_BYTES, Status};
 use kinglet_protocol::{Backend, Event, Op};
 use kinglet_session::Setup;
 use rustyline::error::ReadlineError;
@@ -45,7 +45,7 @@ pub fn on_pipe(backend: &mut dyn Backend, cancel: &Cancel) -> Status {
 fn next_piped_input(lines: &mut impl Iterator<Item = Vec<u8>>) -> Option<Vec<u8>> {
     let mut bytes = lines.next()?;
     while str::from_utf8(&bytes).is_ok_and(is_continued)
-        && bytes.len() <= LARGEST_INPUT
+        && bytes.len() <= MAX_INPUT_BYTES
         && let Some(more) = lines.next()
     {
         bytes.extend(more);

@@ -17,7 +17,7 @@ pub const OWNER: i64 = 5_000_000_001;
 const LONGEST_MESSAGE: u64 = 4096;
 const LONGEST_BUTTON_DATA: usize = 64;
 const LONGEST_POLL_SECONDS: u64 = 50;
-const LARGEST_UPLOAD: usize = 50 << 20;
+const MAX_UPLOAD_BYTES: usize = 50 << 20;
 const LARGEST_DOWNLOAD: usize = 20 << 20;
 /// A message that follows another sooner than this is refused.
 const MESSAGE_INTERVAL: Duration = Duration::from_millis(20);
@@ -99,7 +99,7 @@ impl State {
     }
 
     fn send_document(&mut self, raw: &[u8]) -> MethodResult {
-        if raw.len() > LARGEST_UPLOAD {
+        if raw.len() > MAX_UPLOAD_BYTES {
             return Err((413, "Request Entity Too Large".into()));
         }
         self.uploads.push(String::from_utf8_lossy(raw).into_owned());

@@ -2,7 +2,7 @@
 
 use kinglet_base::wording::{excerpt, list};
 use kinglet_base::{Error, Result};
-use kinglet_knowledge::images::{LARGEST_IMAGE, prepared};
+use kinglet_knowledge::images::{MAX_IMAGE_BYTES, prepared};
 use kinglet_model::routing::Purpose;
 use kinglet_model::{Host, Image, Message, Role, estimate_request};
 use kinglet_protocol::{Answer, Event};
@@ -36,7 +36,7 @@ pub fn of_files(
     }
     let mut images = Vec::new();
     for name in names {
-        let bytes = read_bytes(env, authority, &locate(env, name), name, LARGEST_IMAGE, "scale it down")?;
+        let bytes = read_bytes(env, authority, &locate(env, name), name, MAX_IMAGE_BYTES, "scale it down")?;
         images.push(prepared(name, &bytes)?);
     }
     of_images(env, authority, models, knowledge, &list(names), images, question)

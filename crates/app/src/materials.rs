@@ -13,7 +13,7 @@ use kinglet_workspace::is_key_file;
 use std::path::Path;
 
 /// An attachment's label keeps at most this many bytes of its name.
-const MAX_LABEL_CHARACTERS: usize = 200;
+const MAX_LABEL_BYTES: usize = 200;
 /// A received file name is cut to this many bytes. Its end is kept, since that holds the extension.
 const MAX_FILE_NAME_BYTES: usize = 80;
 
@@ -42,7 +42,7 @@ fn entries_of(turn: &mut TurnContext, material: Material, message: &str) -> Resu
 }
 
 fn entry_of_text(turn: &mut TurnContext, name: &str, text: &str, message: &str) -> Entry {
-    let mut entry = attach::output(turn, &excerpt(name, MAX_LABEL_CHARACTERS), text, message);
+    let mut entry = attach::output(turn, &excerpt(name, MAX_LABEL_BYTES), text, message);
     if is_key_file(Path::new(name)) {
         entry.key_files.push(entry.label.clone());
     }

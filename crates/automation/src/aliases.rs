@@ -3,7 +3,7 @@
 //! Invariant: an alias is accepted only if it can be expanded, so a cycle is reported when it is defined, not when it
 //! is used.
 
-use kinglet_base::{LARGEST_INPUT, Result};
+use kinglet_base::{MAX_INPUT_BYTES, Result};
 use kinglet_session::Env;
 use kinglet_session::library::{self, LibraryFile};
 use kinglet_session::words::{first_word, is_command, is_name, unquoted};
@@ -107,7 +107,7 @@ impl Aliases {
                 return Err(format!("/{} is more than {DEEPEST_ALIAS} aliases deep; shorten the chain", chain[0]));
             }
             line = with_arguments(expansion, arguments);
-            if line.len() > LARGEST_INPUT {
+            if line.len() > MAX_INPUT_BYTES {
                 return Err(format!("/{} makes too long a line; use {ARGUMENTS} fewer times", chain[0]));
             }
         }

@@ -3,7 +3,7 @@
 
 use kinglet_agent::attach;
 use kinglet_base::wording::{count, size};
-use kinglet_base::{Error, LARGEST_INPUT, Result};
+use kinglet_base::{Error, MAX_INPUT_BYTES, Result};
 use kinglet_session::conversation::{Entry, EntryKind};
 use kinglet_session::library::AGENTS;
 use kinglet_session::words::{first_word, is_command, unquoted};
@@ -28,8 +28,8 @@ pub enum Voice {
 
 /// Runs text that a front end has sent. It may be blank, too long, or have a byte order mark and Windows line endings.
 pub fn input(interpreter: &mut Interpreter, text: &str, voice: Voice) -> Result<String> {
-    if text.len() > LARGEST_INPUT {
-        return Err(Error::bad_usage(format!("that is over {}; send a part of it", size(LARGEST_INPUT as u64))));
+    if text.len() > MAX_INPUT_BYTES {
+        return Err(Error::bad_usage(format!("that is over {}; send a part of it", size(MAX_INPUT_BYTES as u64))));
     }
     let text = text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n");
     match text.trim() {

@@ -22,6 +22,6 @@ pub use hashing::{fingerprint, random};
 pub use path::ProjectPath;
 pub use secret::Secret;
 pub use shell::{quote, shell_command};
-pub use text::{LARGEST_INPUT, NotText, Text, indentation};
+pub use text::{MAX_INPUT_BYTES, NotText, Text, indentation};
 pub use tokens::estimate_tokens;
 pub use usage::{Finish, Usage};

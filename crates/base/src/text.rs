@@ -9,7 +9,7 @@ use similar::DiffTag;
 use crate::differences::differences;
 
 /// The most bytes that one message, or piped input, may have.
-pub const LARGEST_INPUT: usize = 10_000_000;
+pub const MAX_INPUT_BYTES: usize = 10_000_000;
 
 const BOM: &[u8] = b"\xEF\xBB\xBF";
 

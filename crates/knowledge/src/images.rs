@@ -11,7 +11,7 @@ use std::path::Path;
 use crate::{KnowledgeError, KnowledgeResult};
 
 /// The size, in bytes, of the largest image file that callers should read.
-pub const LARGEST_IMAGE: u64 = 20_000_000;
+pub const MAX_IMAGE_BYTES: u64 = 20_000_000;
 /// Models scale down a picture with a longer side than this themselves, so more pixels would be wasted.
 const MAX_SIDE_PIXELS: u32 = 1568;
 /// A picture may take this much memory once it is decoded, which is 50 megapixels with transparency.

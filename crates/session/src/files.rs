@@ -3,7 +3,7 @@
 //! Invariant: only the user at the computer can have a file outside the project read.
 
 use kinglet_base::wording::size;
-use kinglet_base::{Error, LARGEST_INPUT, NotText, Result, Text};
+use kinglet_base::{Error, MAX_INPUT_BYTES, NotText, Result, Text};
 use kinglet_workspace::{Authority, WorkspaceError};
 use std::fs::File;
 use std::io::Read;
@@ -102,8 +102,8 @@ pub fn unreadable(name: &str, cause: NotText) -> Error {
 
 /// Decodes what was piped to Kinglet.
 pub fn piped_text(bytes: Vec<u8>) -> Result<String> {
-    if bytes.len() > LARGEST_INPUT {
-        let most = size(LARGEST_INPUT as u64);
+    if bytes.len() > MAX_INPUT_BYTES {
+        let most = size(MAX_INPUT_BYTES as u64);
         return Err(Error::bad_usage(format!("the piped input is over {most}; shorten it with `tail`")));
     }
     Ok(Text::exact(bytes).map_err(|cause| unreadable("the piped input", cause))?.view().to_owned())

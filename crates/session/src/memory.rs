@@ -11,7 +11,7 @@ use crate::env::Env;
 use crate::fitting::fitting_lines;
 
 /// A note has at most this many characters.
-pub const LONGEST_NOTE: usize = 500;
+pub const MAX_NOTE_LENGTH: usize = 500;
 
 const FORMAT_VERSION: u32 = 1;
 const MAX_CATEGORY_LEN: usize = 20;
@@ -36,9 +36,9 @@ impl Note {
     /// Makes a note that is dated now. It fails for a text that is empty or too long.
     pub fn new(text: &str, category: &str) -> Result<Self> {
         let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        if !(1..=LONGEST_NOTE).contains(&text.chars().count()) {
+        if !(1..=MAX_NOTE_LENGTH).contains(&text.chars().count()) {
             return Err(Error::bad_usage(format!(
-                "a note has 1 to {LONGEST_NOTE} characters; give one fact at a time"
+                "a note has 1 to {MAX_NOTE_LENGTH} characters; give one fact at a time"
             )));
         }
         let category: String =

@@ -11,7 +11,7 @@ use crate::library::{self, LibraryFile};
 pub const FILE: &str = "profiles.txt";
 
 /// A profile has at most this many workers.
-pub const MOST_WORKERS: usize = 32;
+pub const MAX_WORKERS: usize = 32;
 
 /// An error quotes this many bytes of a worker that cannot be read.
 const QUOTED_WORKER_BYTES: usize = 60;
@@ -102,8 +102,8 @@ pub fn workers(env: &Env, name: &str) -> Result<Vec<Worker>> {
     file.require_trust(env)?;
     let workers: Result<Vec<_>, _> = text.split_whitespace().map(Worker::parse).collect();
     let workers = workers.map_err(|fault| file.fault(line, fault))?;
-    if !(1..=MOST_WORKERS).contains(&workers.len()) {
-        return Err(file.fault(line, format!("a profile has 1 to {MOST_WORKERS} workers")));
+    if !(1..=MAX_WORKERS).contains(&workers.len()) {
+        return Err(file.fault(line, format!("a profile has 1 to {MAX_WORKERS} workers")));
     }
     Ok(workers)
 }

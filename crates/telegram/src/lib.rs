@@ -11,6 +11,6 @@ mod update;
 
 pub use bot::{Bot, Button};
 pub use error::BotError;
-pub use limits::LARGEST_UPLOAD;
+pub use limits::MAX_UPLOAD_BYTES;
 pub use pieces::{MessagePart, Post, posts};
 pub use update::{Attachment, Update, UpdateKind};

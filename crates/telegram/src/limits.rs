@@ -5,7 +5,7 @@ pub const MEGABYTE: u64 = 1_000_000;
 /// The size in bytes of the largest file that a bot may download.
 pub const LARGEST_DOWNLOAD: u64 = 20 * MEGABYTE;
 /// The size in bytes of the largest file that a bot may send.
-pub const LARGEST_UPLOAD: u64 = 50 * MEGABYTE;
+pub const MAX_UPLOAD_BYTES: u64 = 50 * MEGABYTE;
 /// The length of the longest message, in UTF-16 code units, which is how Telegram counts.
 pub const LONGEST_MESSAGE: usize = 4096;
 /// One message may have this many entities, which are its stretches of formatted text.

@@ -2,7 +2,7 @@
 
 use kinglet_base::wording::list;
 use kinglet_base::{Error, Result, Status};
-use kinglet_knowledge::documents::{Format, LARGEST_DOCUMENT};
+use kinglet_knowledge::documents::{Format, MAX_DOCUMENT_BYTES};
 use kinglet_knowledge::{KnowledgeBase, KnowledgeSource};
 use kinglet_session::Env;
 use kinglet_session::files::{read_bytes, require_may_access};
@@ -37,7 +37,7 @@ pub fn learn(env: &Env, authority: Authority, base: &KnowledgeBase, file: &Path)
         return Ok(known);
     }
 
-    let bytes = read_bytes(env, authority, file, &name, LARGEST_DOCUMENT, "split it")?;
+    let bytes = read_bytes(env, authority, file, &name, MAX_DOCUMENT_BYTES, "split it")?;
     env.user.waiting(format!("Reading {name}"));
     let document = reader(env, authority)?.document(&name, format, &bytes, &env.user.cancel)?;
     if !document.blank_pages.is_empty() {

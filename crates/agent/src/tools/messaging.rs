@@ -6,7 +6,7 @@ use kinglet_base::Error;
 use kinglet_base::wording::excerpt;
 use kinglet_session::files::read_bytes;
 use kinglet_session::{Env, secrets};
-use kinglet_telegram::LARGEST_UPLOAD;
+use kinglet_telegram::MAX_UPLOAD_BYTES;
 use kinglet_workspace::{Authority, is_key_file};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -58,7 +58,7 @@ fn send(context: &mut ToolContext, arguments: &Arguments) -> ToolOutput {
 fn send_file(env: &Env, authority: Authority, phone: &Phone, written: &str) -> Result<(), ToolError> {
     let path = existing(env, written)?;
     let file = path.under(env.workspace.root());
-    let bytes = read_bytes(env, authority, &file, path.as_str(), LARGEST_UPLOAD, "Telegram takes no more")?;
+    let bytes = read_bytes(env, authority, &file, path.as_str(), MAX_UPLOAD_BYTES, "Telegram takes no more")?;
     let text = String::from_utf8_lossy(&bytes);
     if is_key_file(path.as_path()) || secrets::are_in(&text) || phone.without_keys(&text) != text {
         return advice(format!("{path} may hold secrets, so it was not sent"));

@@ -189,7 +189,7 @@ fn import_notes(env: &Env, authority: Authority, file: &Path, report: &mut Impor
 /// Adds one of aicoder's notes to the project's memory, as several if it is too long for one.
 fn import_note(env: &Env, given: &Value) -> Result<()> {
     let characters: Vec<char> = string(&given["text"]).trim().chars().collect();
-    for part in characters.chunks(memory::LONGEST_NOTE) {
+    for part in characters.chunks(memory::MAX_NOTE_LENGTH) {
         let text: String = part.iter().collect();
         let mut note = Note::new(&text, string(&given["category"]))?;
         if let Some(created) = given["created_at"].as_str() {

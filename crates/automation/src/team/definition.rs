@@ -6,7 +6,7 @@ use kinglet_base::Result;
 use kinglet_base::wording::list;
 use kinglet_model::Host;
 use kinglet_session::library::{self, LibraryFile};
-use kinglet_session::profiles::MOST_WORKERS;
+use kinglet_session::profiles::MAX_WORKERS;
 use kinglet_session::words::{is_name, unquoted};
 
 /// These keys may stand before the first worker, and mean nothing to Kinglet.
@@ -85,8 +85,8 @@ fn key_and_value(entry: &str) -> (String, &str) {
 }
 
 fn check_members(file: &LibraryFile, members: &[Member]) -> Result<()> {
-    if !(1..=MOST_WORKERS).contains(&members.len()) {
-        return Err(file.fault(1, format!("a team has 1 to {MOST_WORKERS} workers")));
+    if !(1..=MAX_WORKERS).contains(&members.len()) {
+        return Err(file.fault(1, format!("a team has 1 to {MAX_WORKERS} workers")));
     }
     let is_member = |name: &str| members.iter().any(|member| member.name == name);
     for (index, member) in members.iter().enumerate() {

@@ -8,7 +8,7 @@ mod parse;
 mod pdf;
 mod reader;
 
-pub use reader::{ARGUMENT, LARGEST_DOCUMENT, Reader, serve};
+pub use reader::{ARGUMENT, MAX_DOCUMENT_BYTES, Reader, serve};
 
 use serde::{Deserialize, Serialize};
 use std::path::Path;

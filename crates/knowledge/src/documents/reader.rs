@@ -20,7 +20,7 @@ use crate::{KnowledgeError, KnowledgeResult};
 /// The first argument that makes the binary call [`serve`].
 pub const ARGUMENT: &str = "__read";
 /// The size, in bytes, of the largest file that callers should give to a [`Reader`].
-pub const LARGEST_DOCUMENT: u64 = 100_000_000;
+pub const MAX_DOCUMENT_BYTES: u64 = 100_000_000;
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 /// The child may use this much memory, or half of what is free if that is less.

@@ -12,7 +12,7 @@ const USUAL_TOTAL_WEIGHT: f32 = 10.0;
 /// How many other names or literals are tried in place of one.
 const MAX_ALTERNATIVES: usize = 16;
 /// The weight for one place is divided among its alternatives as if there were at least this many.
-const FEWEST_ALTERNATIVES: usize = 3;
+const MIN_ALTERNATIVES: usize = 3;
 /// How many of the variables that were assigned last are tried in place of a field.
 const MAX_RECENT_VARIABLES: usize = 2;
 /// A string of this many bytes or more is taken to be a message, and is not exchanged with other literals.
@@ -410,7 +410,7 @@ fn nearest_other_names<'s>(site: &'s Site, span: &Span, names: &[Span]) -> Vec<&
 
 /// Divides the weight for one place among its alternatives.
 fn share_of(total: f32, alternatives: usize) -> f32 {
-    total / alternatives.max(FEWEST_ALTERNATIVES) as f32
+    total / alternatives.max(MIN_ALTERNATIVES) as f32
 }
 
 fn is_short_literal(word: &Word) -> bool {

@@ -14,7 +14,7 @@ use kinglet_model::{Message, Role};
 use kinglet_protocol::Event;
 use kinglet_session::conversation::{self, Conversation, Entry, EntryKind};
 use kinglet_session::models::ParallelRequest;
-use kinglet_session::profiles::{self, MOST_WORKERS, Worker};
+use kinglet_session::profiles::{self, MAX_WORKERS, Worker};
 use kinglet_session::words::first_word;
 use kinglet_session::writing::{in_project, write_in_project, write_named};
 use kinglet_session::{Env, Thread};
@@ -64,7 +64,7 @@ fn ask_all(interpreter: &mut Interpreter, arguments: &ParallelArguments) -> Resu
     let conversation = &turn.thread.conversation;
     let context = context_entries(conversation.entries(), arguments.context, prompt.is_some());
     let entries = [context, prompt.as_slice()].concat();
-    if !(1..=MOST_WORKERS).contains(&workers.len()) || entries.is_empty() {
+    if !(1..=MAX_WORKERS).contains(&workers.len()) || entries.is_empty() {
         return Err(usage("parallel"));
     }
     let request = env.settings().request(to_messages(conversation, &entries, arguments.context));

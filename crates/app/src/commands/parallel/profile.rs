@@ -5,7 +5,7 @@ use std::iter;
 use kinglet_automation::variables;
 use kinglet_base::wording::count;
 use kinglet_base::{Error, Result};
-use kinglet_session::profiles::{self, MOST_WORKERS, Worker};
+use kinglet_session::profiles::{self, MAX_WORKERS, Worker};
 use kinglet_session::words::{first_word, is_name};
 use kinglet_session::{Env, Models, User, library};
 use kinglet_workspace::Authority;
@@ -52,7 +52,7 @@ fn with_model_in_use(env: &Env, models: &mut Models, name: &str, file: &str) -> 
 
 fn ask_for_workers(user: &User) -> Vec<String> {
     let question = "HOST|MODEL|FILE of a worker, or nothing to finish:";
-    iter::from_fn(|| variables::ask(user, question, || usage("parallel")).ok()).take(MOST_WORKERS).collect()
+    iter::from_fn(|| variables::ask(user, question, || usage("parallel")).ok()).take(MAX_WORKERS).collect()
 }
 
 fn save(env: &Env, authority: Authority, name: &str, workers: &[String]) -> Result<String> {

@@ -22,7 +22,7 @@ const CHARACTER_CLASS_FACTOR: f32 = 0.5;
 /// A table counts as sorted if it has more than this many rows for each that is out of order.
 const ROWS_PER_MISPLACED: usize = 10;
 /// A table with fewer rows than this is sorted only by chance.
-const FEWEST_SORTED_ROWS: usize = 3;
+const MIN_SORTED_ROWS: usize = 3;
 
 /// Lists what a table may lack: the short strings of the error and the test, and then the words of all of them.
 pub fn likely_keys(symptom: &Symptom) -> Vec<String> {
@@ -89,7 +89,7 @@ fn in_case_of(key: &str, rows: &[TableRow]) -> String {
 fn row_before(key: &str, rows: &[TableRow]) -> usize {
     let last = rows.len() - 1;
     let misplaced = rows.windows(2).filter(|pair| pair[0].key > pair[1].key).count();
-    let is_sorted = rows.len() >= FEWEST_SORTED_ROWS && misplaced * ROWS_PER_MISPLACED < rows.len();
+    let is_sorted = rows.len() >= MIN_SORTED_ROWS && misplaced * ROWS_PER_MISPLACED < rows.len();
     if is_sorted { rows.iter().rposition(|row| row.key < key).unwrap_or(last) } else { last }
 }
 
