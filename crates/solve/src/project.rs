@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 /// A file with more bytes than this is data, or is generated.
-pub const MAX_SOURCE_BYTES: u64 = 1 << 20;
+pub const MAX_SOURCE_FILE_BYTES: u64 = 1 << 20;
 /// A file with a longer line than this is minified or generated.
 const MAX_LINE_BYTES: usize = 5000;
 /// A repair reads at most this many bytes of code in all.
@@ -116,7 +116,7 @@ impl Project {
         let mut total_bytes = 0;
         for path in paths {
             let size = path.under(workspace.root()).metadata().map_or(u64::MAX, |file| file.len());
-            if size > MAX_SOURCE_BYTES {
+            if size > MAX_SOURCE_FILE_BYTES {
                 continue;
             }
             total_bytes += size;

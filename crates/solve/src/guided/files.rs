@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use super::{GuideResult, nothing_to_offer};
 use crate::edit::Patch;
-use crate::project::{MAX_SOURCE_BYTES, SourceFile};
+use crate::project::{MAX_SOURCE_FILE_BYTES, SourceFile};
 
 /// A file that exists, both as its bytes and as parsed text.
 struct CachedFile {
@@ -43,7 +43,7 @@ impl<'w> FileCache<'w> {
     /// Returns those of `paths` that are text, are not too large, and hold `needle`. They are not cached.
     pub fn containing(&self, paths: &[ProjectPath], needle: &str) -> Vec<ProjectPath> {
         let is_small = |path: &ProjectPath| {
-            path.under(self.workspace.root()).metadata().is_ok_and(|metadata| metadata.len() <= MAX_SOURCE_BYTES)
+            path.under(self.workspace.root()).metadata().is_ok_and(|metadata| metadata.len() <= MAX_SOURCE_FILE_BYTES)
         };
         let has_needle = |path: &ProjectPath| {
             let text = self.workspace.read(path).ok().flatten().and_then(Text::new);

@@ -6,7 +6,7 @@ use kinglet_runner::{TestId, Tester};
 use kinglet_workspace::{Workspace, WorkspaceError};
 use std::collections::BTreeSet;
 
-use crate::project::MAX_SOURCE_BYTES;
+use crate::project::MAX_SOURCE_FILE_BYTES;
 
 /// In a larger project, reading every file would take longer than it saves.
 const MAX_FILES: usize = 5000;
@@ -56,7 +56,7 @@ fn is_code(path: &ProjectPath) -> bool {
 
 /// Returns a file's text, which is empty if the file is too large or cannot be read.
 fn read_lossy(workspace: &Workspace, path: &ProjectPath) -> String {
-    let is_small = path.under(workspace.root()).metadata().is_ok_and(|file| file.len() <= MAX_SOURCE_BYTES);
+    let is_small = path.under(workspace.root()).metadata().is_ok_and(|file| file.len() <= MAX_SOURCE_FILE_BYTES);
     if !is_small {
         return String::new();
     }
