@@ -15,7 +15,8 @@ fn any_size_of_window_works() {
         terminal.resize(columns, rows).types("\t");
         std::thread::sleep(std::time::Duration::from_millis(100));
     }
-    terminal.resize(80, 24).types("n").sees("Ready").types("/version\r").sees("kinglet 0.");
+    // Crossterm holds back a key that arrives together with a resize, so the redraw must come first.
+    terminal.resize(80, 24).sees("PgUp/PgDn scroll").types("n").sees("Ready").types("/version\r").sees("kinglet 0.");
 }
 
 #[test]
