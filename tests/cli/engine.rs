@@ -151,12 +151,12 @@ fn samples_differ_end_with_their_definition_and_begin_with_the_likeliest() {
         time: None,
         banned: Vec::new(),
     };
-    let samples = model.scorer().unwrap().sample(&sampling, &Cancel::new()).unwrap();
+    let samples = model.sample(&sampling, &Cancel::new()).unwrap();
     assert!(likeliest.starts_with(&samples[0].text), "{likeliest:?} {samples:?}");
     // Samples that run far longer than the rest are dropped, so this needs many answers of one length.
     let prefill = "```python\ndef lucky_number():\n    return 4".to_owned();
     let request = ChatRequest { prefill, max_tokens: 80, temperature: 1.5, ..asking("Return any large number.") };
-    let open = model.scorer().unwrap().sample(&Sampling { request, ..sampling.clone() }, &Cancel::new()).unwrap();
+    let open = model.sample(&Sampling { request, ..sampling.clone() }, &Cancel::new()).unwrap();
     assert!(open.iter().any(|sample| sample.text != open[0].text), "{open:?}");
     assert!(
         samples
@@ -166,10 +166,10 @@ fn samples_differ_end_with_their_definition_and_begin_with_the_likeliest() {
     );
 
     let banned = Sampling { banned: vec![" return".to_owned(), "return".to_owned()], ..sampling.clone() };
-    let others = model.scorer().unwrap().sample(&banned, &Cancel::new()).unwrap();
+    let others = model.sample(&banned, &Cancel::new()).unwrap();
     assert!(samples[0].text.contains(" return ") && others.iter().all(|sample| !sample.text.contains(" return x")));
     let hurried = Sampling { time: Some(Duration::ZERO), ..sampling };
-    assert_eq!(model.scorer().unwrap().sample(&hurried, &Cancel::new()).unwrap(), []);
+    assert_eq!(model.sample(&hurried, &Cancel::new()).unwrap(), []);
 }
 
 #[test]

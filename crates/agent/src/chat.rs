@@ -241,7 +241,7 @@ fn prose_end(text: &str, shown: usize) -> usize {
 /// Adds a reply to the conversation, and tells the front end that it is complete.
 pub(crate) fn keep(turn: &mut TurnContext, pending: PendingReply) {
     let PendingReply { reply, thinking, model, .. } = pending;
-    let Reply { mut text, calls, signed, finish, usage } = reply;
+    let Reply { mut text, calls, signed, finish, usage, .. } = reply;
     if !turn.env.settings().think.exclude && !thinking.trim().is_empty() {
         text = format!("<think>{thinking}</think>\n\n{text}");
     }

@@ -4,6 +4,8 @@ use kinglet_base::{Finish, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::ScoredToken;
+
 /// The length that a reply may have unless the caller sets another.
 const DEFAULT_MAX_TOKENS: usize = 512;
 
@@ -109,6 +111,15 @@ pub enum Lane {
     Side,
 }
 
+/// The code on both sides of a gap, for a model that is trained to fill in the middle.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Infill {
+    /// The code before the gap. It has to say what is wanted, since the model sees nothing else.
+    pub prefix: String,
+    /// The code after the gap.
+    pub suffix: String,
+}
+
 /// A prompt, and the settings with which a model is to answer it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ChatRequest {
@@ -116,9 +127,9 @@ pub struct ChatRequest {
     pub messages: Vec<Message>,
     /// The start of the reply, which the model continues. It is not repeated in the result.
     pub prefill: String,
-    /// What follows the reply in its file. A model that can fill in the middle then gets this and the prefill, without
-    /// the messages.
-    pub suffix: Option<String>,
+    /// The same blank as a gap in a file. A model that can fill in the middle gets this in place of the messages and the
+    /// prefill.
+    pub infill: Option<Infill>,
     /// The number of tokens at which the reply is cut off.
     pub max_tokens: usize,
     /// How freely tokens are sampled. Zero always takes the likeliest token.
@@ -133,6 +144,8 @@ pub struct ChatRequest {
     pub tools: Vec<ToolDeclaration>,
     /// How much the model is to think before it answers.
     pub thinking: Thinking,
+    /// Whether [`Reply::tokens`] is to be filled, where the model's host can do that.
+    pub wants_logprobs: bool,
     /// Whether a service that can search the web may do so.
     pub is_grounded: bool,
     /// The user's own parameters, such as `top_p`, under the names that their server knows.
@@ -149,7 +162,7 @@ impl ChatRequest {
         Self {
             messages,
             prefill: String::new(),
-            suffix: None,
+            infill: None,
             max_tokens: DEFAULT_MAX_TOKENS,
             temperature: 0.0,
             seed: 0,
@@ -157,6 +170,7 @@ impl ChatRequest {
             schema: None,
             tools: Vec::new(),
             thinking: Thinking::Unspecified,
+            wants_logprobs: false,
             is_grounded: false,
             params: Map::new(),
             draft_from: None,
@@ -186,6 +200,8 @@ pub enum ChatEvent {
 pub struct Reply {
     /// What the model wrote, without the prefill.
     pub text: String,
+    /// The probabilities of the tokens of `text`, if they were asked for and the host gives them.
+    pub tokens: Vec<ScoredToken>,
     /// The calls that the server returned apart from the text.
     pub calls: Vec<ToolCall>,
     /// The reply as its server sent it, if the server wants it back in that form.

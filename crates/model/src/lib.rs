@@ -8,6 +8,7 @@ mod host;
 mod model;
 pub mod reading;
 pub mod routing;
+mod sampling;
 mod score;
 pub mod server;
 mod store;
@@ -15,12 +16,13 @@ mod thoughts;
 mod tokens;
 
 pub use chat::{
-    ChatEvent, ChatRequest, Image, Lane, Message, Reply, Role, SignedReply, Thinking, ToolCall, ToolDeclaration,
+    ChatEvent, ChatRequest, Image, Infill, Lane, Message, Reply, Role, SignedReply, Thinking, ToolCall, ToolDeclaration,
 };
 pub use error::{ModelError, RetryAfter, ServerError};
 pub use host::{Address, Api, Host, Locality};
 pub use model::{Embedder, Model, ModelInfo};
-pub use score::{Alternative, Branch, Fork, Sample, Sampling, ScoredToken, Scorer, ScoringInput, block_end};
+pub use sampling::{Sample, Sampling, block_end, sample_by_chat};
+pub use score::{Alternative, Branch, Fork, ScoredToken, Scorer, ScoringInput};
 pub use store::{Listing, LoadOptions, Loading, ModelStore, PullProgress, PullStage};
 pub use thoughts::ThoughtSplitter;
 pub use tokens::{IMAGE_TOKENS, estimate_prompt, estimate_request};

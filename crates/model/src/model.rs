@@ -3,7 +3,7 @@
 use kinglet_base::Cancel;
 use serde::{Deserialize, Serialize};
 
-use crate::{ChatEvent, ChatRequest, ModelError, Reply, Scorer};
+use crate::{ChatEvent, ChatRequest, ModelError, Reply, Sample, Sampling, Scorer, sample_by_chat};
 
 /// A model with fewer billions of parameters than this is small.
 const SMALL_MODEL_BILLIONS: f32 = 3.9;
@@ -24,6 +24,12 @@ pub trait Model {
         cancel: &Cancel,
         on_event: &mut dyn FnMut(ChatEvent),
     ) -> Result<Reply, ModelError>;
+
+    /// Writes as many of the replies that `sampling` asks for as the host can write at once, and returns those that end
+    /// in time. With a seed of 0, the first has the likeliest token at every step.
+    fn sample(&mut self, sampling: &Sampling, cancel: &Cancel) -> Result<Vec<Sample>, ModelError> {
+        sample_by_chat(self, sampling, cancel)
+    }
 
     /// Returns the model as a [`Scorer`], or `None` if it cannot give the probabilities of a text that it is shown.
     fn scorer(&mut self) -> Option<&mut dyn Scorer> {

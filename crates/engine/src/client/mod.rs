@@ -6,7 +6,7 @@ mod process;
 use kinglet_base::Cancel;
 use kinglet_model::{
     Branch, ChatEvent, ChatRequest, Embedder, Fork, Loading, Model, ModelError, ModelInfo, Reply, Sample, Sampling,
-    ScoredToken, Scorer, ScoringInput,
+    ScoredToken, Scorer, ScoringInput, sample_by_chat,
 };
 
 use crate::launcher::WorkerLauncher;
@@ -94,6 +94,16 @@ impl Model for EngineClient {
         }
     }
 
+    fn sample(&mut self, sampling: &Sampling, cancel: &Cancel) -> Result<Vec<Sample>, ModelError> {
+        if !self.info.can_branch {
+            return sample_by_chat(self, sampling, cancel);
+        }
+        match self.call(&WorkerRequest::Sample(sampling.clone()), cancel)? {
+            WorkerResponse::Sampled(samples) => Ok(samples),
+            _ => Err(unexpected_response()),
+        }
+    }
+
     fn scorer(&mut self) -> Option<&mut dyn Scorer> {
         Some(self)
     }
@@ -121,13 +131,6 @@ impl Embedder for EngineClient {
 }
 
 impl Scorer for EngineClient {
-    fn sample(&mut self, sampling: &Sampling, cancel: &Cancel) -> Result<Vec<Sample>, ModelError> {
-        match self.call(&WorkerRequest::Sample(sampling.clone()), cancel)? {
-            WorkerResponse::Sampled(samples) => Ok(samples),
-            _ => Err(unexpected_response()),
-        }
-    }
-
     fn score(&mut self, passage: &ScoringInput, cancel: &Cancel) -> Result<Vec<ScoredToken>, ModelError> {
         match self.call(&WorkerRequest::Score(passage.clone()), cancel)? {
             WorkerResponse::Scored(tokens) => Ok(tokens),

@@ -48,10 +48,10 @@ impl<'model> Prompter<'model> {
 
     /// Returns a request's prompt. It asks to fill in the middle if the request has a suffix and the model can do that.
     pub fn request_tokens(&self, request: &ChatRequest) -> Result<Vec<LlamaToken>, ModelError> {
-        if let Some(suffix) = &request.suffix
+        if let Some(infill) = &request.infill
             && self.can_fill_in_the_middle()
         {
-            return Ok(self.fill_in_the_middle_tokens(without_opening_fence(&request.prefill), suffix));
+            return Ok(self.fill_in_the_middle_tokens(&infill.prefix, &infill.suffix));
         }
         let enable_thinking = matches!(request.thinking, Thinking::Budget(_));
         self.chat_tokens(&request.messages, &request.prefill, enable_thinking)
@@ -171,12 +171,4 @@ impl<'model> Prompter<'model> {
 
 fn unescape(text: &str) -> String {
     text.replace(ESCAPE, "")
-}
-
-/// Drops a first line that opens a code fence, which a prefill has only for a model that answers in prose.
-fn without_opening_fence(prefill: &str) -> &str {
-    match prefill.split_once('\n') {
-        Some((first_line, code)) if first_line.starts_with("```") => code,
-        _ => prefill,
-    }
 }

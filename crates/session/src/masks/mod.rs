@@ -203,8 +203,9 @@ fn texts_of(request: &mut ChatRequest) -> Vec<(&mut String, MaskScope)> {
         texts.push((&mut message.content, least));
     }
     texts.push((&mut request.prefill, MaskScope::Anywhere));
-    if let Some(suffix) = &mut request.suffix {
-        texts.push((suffix, MaskScope::Anywhere));
+    if let Some(infill) = &mut request.infill {
+        texts.push((&mut infill.prefix, MaskScope::Anywhere));
+        texts.push((&mut infill.suffix, MaskScope::Anywhere));
     }
     texts
 }

@@ -2,7 +2,10 @@
 
 use kinglet_base::{Cancel, Error, Result, estimate_tokens};
 use kinglet_model::routing::{Purpose, Route};
-use kinglet_model::{ChatEvent, ChatRequest, Host, Model, ModelError, ModelInfo, Reply, Scorer, estimate_prompt};
+use kinglet_model::{
+    ChatEvent, ChatRequest, Host, Model, ModelError, ModelInfo, Reply, Sample, Sampling, Scorer, estimate_prompt,
+    sample_by_chat,
+};
 
 use super::Models;
 use super::send::{ModelCall, SendError};
@@ -81,6 +84,14 @@ impl Model for SideModel<'_, '_> {
             Err(SendError::Overflow { tokens, window }) => Err(ModelError::Overflow { tokens, window }),
             Err(other) => Err(ModelError::Unavailable(Error::from(other).message)),
         }
+    }
+
+    fn sample(&mut self, sampling: &Sampling, cancel: &Cancel) -> Result<Vec<Sample>, ModelError> {
+        self.finish_loading()?;
+        if !self.is_local() {
+            return sample_by_chat(self, sampling, cancel);
+        }
+        self.models.open(self.env, self.index, cancel)?.sample(sampling, cancel)
     }
 
     fn scorer(&mut self) -> Option<&mut dyn Scorer> {

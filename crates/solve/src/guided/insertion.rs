@@ -132,14 +132,14 @@ impl<'c> FunctionBody<'c> {
 impl Guide<'_, '_> {
     /// Has the model write statements at the end and at the start of the function in `place`.
     pub(super) fn draft_insertions(&mut self, place: &Place, seed: u32) -> GuideResult<Vec<CodeDraft>> {
-        let Some(body) = FunctionBody::of(place) else { return Ok(Vec::new()) };
+        let can_prefill = self.resources.model.info().can_prefill;
+        let Some(body) = FunctionBody::of(place).filter(|_| can_prefill) else { return Ok(Vec::new()) };
         let mut gaps = vec![body.last_gap(place.source.language.name == "rust"), 0];
         gaps.dedup();
         let mut drafts = Vec::new();
         for gap in gaps {
             let sampling = self.statement_sampling(place, &body, gap, seed);
-            let Some(scorer) = self.resources.model.scorer() else { break };
-            let samples = scorer.sample(&sampling, self.resources.cancel)?;
+            let samples = self.resources.model.sample(&sampling, self.resources.cancel)?;
             drafts.extend(samples.iter().filter_map(|sample| body.draft_with(sample, gap)));
         }
         Ok(drafts)

@@ -2,7 +2,7 @@
 
 use kinglet_base::{Finish, indentation};
 use kinglet_model::reading::document_in;
-use kinglet_model::{ChatRequest, Lane, Message, Reply, Role, Sample, Sampling, block_end};
+use kinglet_model::{ChatRequest, Infill, Lane, Message, Reply, Role, Sample, Sampling, block_end};
 
 use super::comments::without_comments;
 use super::{Guide, GuideResult};
@@ -74,7 +74,7 @@ impl Blank<'_> {
             ChatRequest {
                 prefill: begun,
                 stop: if self.is_prose { Vec::new() } else { vec![FENCE.to_owned()] },
-                suffix: self.below.map(str::to_owned),
+                infill: self.infill(),
                 ..side_request(vec![Message::new(Role::User, &self.task)], self.max_tokens)
             }
         } else {
@@ -85,11 +85,22 @@ impl Blank<'_> {
         ChatRequest { temperature: TEMPERATURE, seed, ..request }
     }
 
+    /// Presents the blank as a gap in its file, with the task as a comment above it.
+    fn infill(&self) -> Option<Infill> {
+        let suffix = self.below?.to_owned();
+        let start_of_comment = format!("{}{}", indentation(&self.opening), self.comment_marker());
+        let task: String = self.task.lines().map(|line| format!("{start_of_comment} {line}\n")).collect();
+        Some(Infill { prefix: format!("{}{task}{}", self.context, self.opening), suffix })
+    }
+
+    fn comment_marker(&self) -> &'static str {
+        if self.language == "python" { "#" } else { "//" }
+    }
+
     /// The comment markers to ban while sampling a definition, unless its opening or the task contains one. A small
     /// model can spend as long on comments as on the code.
     fn banned_tokens(&self) -> Vec<String> {
-        // `//` is also Python's division.
-        let marker = if self.language == "python" { "#" } else { "//" };
+        let marker = self.comment_marker();
         let allows_comments = !self.is_definition || self.opening.contains(marker) || self.task.contains(marker);
         if allows_comments { Vec::new() } else { vec![marker.to_owned(), format!(" {marker}")] }
     }
@@ -100,9 +111,9 @@ impl Blank<'_> {
         if self.is_prose { document_in(&format!("{FENCE}\n{text}")).to_owned() } else { text.trim_end().to_owned() }
     }
 
-    /// Returns the filled blank from a chat reply, or `None` if the reply lacks it or was cut off inside it.
-    fn read_reply(&self, reply: &Reply, was_prefilled: bool) -> Option<String> {
-        let written = if was_prefilled { self.completed_by(&reply.text) } else { self.find_in(&reply.text)? };
+    /// Returns the filled blank from a reply that was not prefilled, or `None` if the reply lacks it or was cut off inside it.
+    fn read_reply(&self, reply: &Reply) -> Option<String> {
+        let written = self.find_in(&reply.text)?;
         let start = if written.starts_with(self.opening.as_str()) { self.opening.len() } else { 0 };
         let body = format!("{}\n", &written[start..]);
         match self.depth().and_then(|depth| block_end(&body, depth)) {
@@ -144,14 +155,13 @@ impl Guide<'_, '_> {
     /// to `count`, and any other gives at most one.
     pub(super) fn fill_blank(&mut self, blank: &Blank, count: usize, round: u32) -> GuideResult<Vec<Sample>> {
         let can_prefill = self.resources.model.info().can_prefill;
-        let can_branch = self.resources.model.info().can_branch;
         let mut request = blank.chat_request(can_prefill, round);
         // The first round always runs to its end.
         let time = (round > 0).then(|| self.resources.time.saturating_sub(self.started.elapsed()));
 
-        if can_branch && let Some(scorer) = self.resources.model.scorer() {
+        if can_prefill {
             let sampling = Sampling { request, count, depth: blank.depth(), time, banned: blank.banned_tokens() };
-            let mut samples = scorer.sample(&sampling, self.resources.cancel)?;
+            let mut samples = self.resources.model.sample(&sampling, self.resources.cancel)?;
             for sample in &mut samples {
                 sample.text = blank.completed_by(&sample.text);
             }
@@ -162,7 +172,7 @@ impl Guide<'_, '_> {
             request.temperature = 0.0;
         }
         let reply = self.ask_model(&request)?;
-        Ok(match blank.read_reply(&reply, can_prefill) {
+        Ok(match blank.read_reply(&reply) {
             Some(text) => vec![Sample { text, logprob: 0.0 }],
             None => Vec::new(),
         })

@@ -6,7 +6,7 @@
 
 use kinglet_base::Finish;
 use kinglet_lang::{DefinitionKind, line_start};
-use kinglet_model::{ChatRequest, Fork, ScoredToken, ScoringInput};
+use kinglet_model::{ChatRequest, Fork, ModelInfo, ScoredToken, ScoringInput};
 use kinglet_workspace::elision;
 
 use super::draft::CodeDraft;
@@ -68,16 +68,16 @@ impl RewriteState {
 
 impl Guide<'_, '_> {
     /// Adds one round of drafts. The first round is quick, and enough for most changes. After it, a model that can
-    /// branch alternates between branches and new rewrites.
+    /// branch or continue a prefill alternates between those and new rewrites.
     pub(super) fn draft_more(&mut self, state: &mut RewriteState) -> GuideResult<()> {
         let mut round = state.rounds;
         state.rounds += 1;
         self.report_doing(format!("Rewriting {}", state.place.region));
-        let can_branch = self.resources.model.info().can_branch;
+        let ModelInfo { can_branch, can_prefill, .. } = *self.resources.model.info();
 
         // A new flag or route is usually one statement, so try insertions before the slower scoring and rewriting of
         // the whole function.
-        let inserts_first = can_branch
+        let inserts_first = can_prefill
             && state.place.region.kind == DefinitionKind::Function
             && self.request.new_flag_or_route().is_some();
         if inserts_first {
@@ -93,7 +93,7 @@ impl Guide<'_, '_> {
             if can_branch {
                 self.find_forks(state)?;
             }
-        } else if can_branch && round % 2 == 1 {
+        } else if (can_branch || can_prefill) && round % 2 == 1 {
             self.draft_branches(state)?;
             // This branch is first reached when `state.rounds` is 2, so subtracting 2 starts the seeds at 0.
             let seed = state.rounds - 2;

@@ -30,7 +30,7 @@ const SIDE_BYTES: usize = 900;
 pub struct Blanks {
     /// The start of each statement that has had its round.
     filled: Vec<usize>,
-    /// Whether there is no statement left, or no model that can sample.
+    /// Whether there is no statement left, or no model that can continue a prefill.
     is_exhausted: bool,
 }
 
@@ -56,12 +56,13 @@ impl Proposer for Blanks {
         let ProposerContext { evidence, cancel, .. } = *context;
         let mut statements = site.suspect_statements().into_iter().map(|(statement, _)| statement);
         let next = statements.find(|statement| !self.filled.contains(&statement.start));
-        let Some((statement, scorer)) = next.zip(context.scorer()) else {
+        let model = context.model.as_mut().filter(|model| model.info().can_prefill);
+        let Some((statement, model)) = next.zip(model) else {
             self.is_exhausted = true;
             return Ok(Vec::new());
         };
         self.filled.push(statement.start);
-        let samples = scorer.sample(&blank_at(site, statement.start, evidence.symptom()), cancel)?;
+        let samples = model.sample(&blank_at(site, statement.start, evidence.symptom()), cancel)?;
         let chance = SHARE / (self.filled.len() * SAMPLES) as f32;
         let edits = samples.iter().flat_map(|sample| edits_from(site, &statement, sample));
         Ok(edits.map(|edit| Candidate::guess(edit, chance)).collect())

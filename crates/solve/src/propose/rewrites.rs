@@ -6,7 +6,7 @@
 
 use kinglet_base::{Cancel, Finish, estimate_tokens, indentation};
 use kinglet_lang::{Syntax, line_start};
-use kinglet_model::{ChatEvent, ChatRequest, Lane, Model, ModelError, block_end};
+use kinglet_model::{ChatRequest, Lane, Model, ModelError, Sampling, sample_by_chat};
 
 use super::prompt::{EVIDENCE_BYTES, SECONDS_PER_BYTE_READ, SECONDS_PER_BYTE_WRITTEN, as_if_written, correction};
 use super::{Candidate, Estimate, Proposer, ProposerContext, ProposerError};
@@ -80,7 +80,7 @@ impl Proposer for Rewrites {
         let request = request_for(site, attempt);
         let rewriter = Rewriter { model, site, symptom: evidence.symptom(), cancel };
         let code = if continues {
-            Some(rewriter.continued(request, (attempt / PROMPTS) as usize)?)
+            rewriter.continued(request, (attempt / PROMPTS) as usize)?
         } else {
             rewriter.corrected(request)?
         };
@@ -129,37 +129,17 @@ impl Rewriter<'_> {
     }
 
     /// Returns the site as the model writes it from one of its statements on, without having seen the rest.
-    fn continued(self, mut request: ChatRequest, round: usize) -> Result<String, ModelError> {
+    fn continued(self, mut request: ChatRequest, round: usize) -> Result<Option<String>, ModelError> {
         let site = self.site;
         let kept = kept_code(site, round);
         let passage = as_if_written(site, &site.span, self.symptom);
         request.messages = passage.messages;
         request.prefill = format!("{}{kept}", passage.prefill);
         request.stop = vec![FENCE.to_owned()];
-        let rest = self.write_to_end_of_block(&request, indentation(site.own_code()).len())?;
-        Ok(format!("{kept}{rest}"))
-    }
-
-    /// Lets the model write until its code returns to an indentation of `depth`, and returns what came before that.
-    fn write_to_end_of_block(self, request: &ChatRequest, depth: usize) -> Result<String, ModelError> {
-        let enough = self.cancel.child_token();
-        let mut written = String::new();
-        let result = self.model.chat(request, &enough, &mut |event| {
-            if let ChatEvent::Text(more) = event {
-                written += &more;
-                if block_end(&written, depth).is_some() {
-                    enough.cancel();
-                }
-            }
-        });
-        match result {
-            Ok(reply) => written = reply.text,
-            Err(ModelError::Cancelled) if !self.cancel.is_cancelled() => {}
-            Err(error) => return Err(error),
-        }
-        written.push('\n');
-        let end = block_end(&written, depth).unwrap_or(written.len());
-        Ok(written[..end].trim_end().to_owned())
+        let depth = Some(indentation(site.own_code()).len());
+        let sampling = Sampling { request, count: 1, depth, time: None, banned: Vec::new() };
+        let rest = sample_by_chat(self.model, &sampling, self.cancel)?.pop();
+        Ok(rest.map(|rest| format!("{kept}{}", rest.text)))
     }
 }
 

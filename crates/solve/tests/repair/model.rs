@@ -32,16 +32,16 @@ impl Model for Scripted {
         Ok(Reply { text: text.to_owned(), ..Reply::default() })
     }
 
+    fn sample(&mut self, _: &Sampling, _: &Cancel) -> Result<Vec<Sample>, ModelError> {
+        Ok(self.sample.map(|text| Sample { text: text.to_owned(), logprob: -0.1 }).into_iter().collect())
+    }
+
     fn scorer(&mut self) -> Option<&mut dyn Scorer> {
         self.reply.is_none().then_some(self as &mut dyn Scorer)
     }
 }
 
 impl Scorer for Scripted {
-    fn sample(&mut self, _: &Sampling, _: &Cancel) -> Result<Vec<Sample>, ModelError> {
-        Ok(self.sample.map(|text| Sample { text: text.to_owned(), logprob: -0.1 }).into_iter().collect())
-    }
-
     /// Each word is a token.
     fn score(&mut self, passage: &ScoringInput, _: &Cancel) -> Result<Vec<ScoredToken>, ModelError> {
         let tokens = words(&passage.text).map(|word| match self.fork.filter(|[written, ..]| *written == word.text) {
@@ -77,7 +77,8 @@ fn a_surprising_word_is_swapped_or_its_line_is_written_anew() {
 #[test]
 fn a_sampled_guard_is_put_in_its_blank() {
     let code = "def f(name):\n    return name.title()\n";
-    let mut model = Scripted { sample: Some(" name.isupper():\n        return name"), ..Scripted::default() };
+    let info = ModelInfo { can_prefill: true, ..ModelInfo::default() };
+    let mut model = Scripted { info, sample: Some(" name.isupper():\n        return name"), ..Scripted::default() };
     let project = python(code, &["assert f('de la') == 'De La'", "assert f('UNO') == 'UNO' and f('a B') == 'A B'"]);
     let fixed = believed(search(&project, Some(&mut model), PATIENCE));
     assert_eq!(fixed, code.replace("    return", "    if name.isupper():\n        return name\n    return"));

@@ -1,0 +1,111 @@
+//! Several replies to one prompt, each a block of code.
+
+use kinglet_base::{Cancel, Finish};
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+use crate::{ChatEvent, ChatRequest, Model, ModelError};
+
+/// An order for many replies to one request, each a block of code.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Sampling {
+    /// The request that every reply answers.
+    pub request: ChatRequest,
+    /// How many replies to write.
+    pub count: usize,
+    /// If given, a reply ends with the definition whose heading is indented by this much.
+    pub depth: Option<usize>,
+    /// If given, replies that have not ended after writing for this long are dropped.
+    pub time: Option<Duration>,
+    /// The tokens that no reply may have.
+    pub banned: Vec<String>,
+}
+
+/// One of the replies that a [`Sampling`] asked for.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Sample {
+    /// What the model wrote.
+    pub text: String,
+    /// The mean log probability of the reply's tokens.
+    pub logprob: f32,
+}
+
+/// Writes one sample as a chat reply, which is cut short as soon as its block has ended.
+pub fn sample_by_chat(
+    model: &mut (impl Model + ?Sized),
+    sampling: &Sampling,
+    cancel: &Cancel,
+) -> Result<Vec<Sample>, ModelError> {
+    let temperature = if sampling.request.seed == 0 { 0.0 } else { sampling.request.temperature };
+    let request = ChatRequest { temperature, ..sampling.request.clone() };
+    let end_of = |written: &str| block_end(written, sampling.depth?);
+    let enough = cancel.child_token();
+    let mut written = String::new();
+    let result = model.chat(&request, &enough, &mut |event| {
+        if let ChatEvent::Text(more) = event {
+            written += &more;
+            if end_of(&written).is_some() {
+                enough.cancel();
+            }
+        }
+    });
+    let has_ended = match result {
+        Ok(reply) => {
+            written = reply.text;
+            reply.finish == Finish::Stop
+        }
+        Err(ModelError::Cancelled) if !cancel.is_cancelled() => false,
+        Err(error) => return Err(error),
+    };
+    written.push('\n');
+    let end = end_of(&written).or(has_ended.then_some(written.len()));
+    let sample = end.map(|end| Sample { text: written[..end].trim_end().to_owned(), logprob: 0.0 });
+    Ok(sample.into_iter().collect())
+}
+
+/// Returns the offset at which `written` leaves the definition that it begins in, or `None` if it has not yet done so.
+///
+/// `depth` is the indentation of that definition's heading.
+pub fn block_end(written: &str, depth: usize) -> Option<usize> {
+    for (line_break, _) in written.match_indices('\n') {
+        let line_start = line_break + 1;
+        let rest = &written[line_start..];
+        let line = rest.split('\n').next().unwrap_or(rest);
+        let code = line.trim_start();
+        let indentation = line.len() - code.len();
+        if code.is_empty() || indentation > depth || code.starts_with('{') {
+            continue;
+        }
+        if !may_close_block(code) {
+            return Some(line_break);
+        }
+        // A line such as `) {` closes only the parameters, and one that is still being written may become such a line.
+        let is_complete = line.len() < rest.len();
+        let opens_block = code.trim_end().ends_with([':', '{']);
+        if is_complete && !opens_block {
+            return Some(line_start + line.len());
+        }
+    }
+    None
+}
+
+/// Whether a line of code starts with a closing bracket, or is the keyword `end` or the beginning of it.
+fn may_close_block(code: &str) -> bool {
+    code.starts_with(['}', ')', ']']) || "end".starts_with(code.trim_end())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_ends_where_the_definition_does() {
+        for (written, depth, expected) in [
+            ("\n    return 1\n\ndef other():\n", 0, Some("\n    return 1\n")),
+            ("\n    return 1\n  }\n  next() {\n", 2, Some("\n    return 1\n  }")),
+            ("\n    return 1\n  ", 2, None),
+        ] {
+            assert_eq!(block_end(written, depth).map(|end| &written[..end]), expected);
+        }
+    }
+}
