@@ -13,6 +13,7 @@ mod context;
 mod conversations;
 mod editing;
 mod engine;
+mod families;
 mod faults;
 mod fix;
 mod gemini;

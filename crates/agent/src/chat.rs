@@ -159,8 +159,9 @@ fn send(turn: &mut TurnContext, options: &ReplyOptions, pending: &mut PendingRep
     let build = |fit: Fit| {
         thread.instructions.warn_if_cut(&env.user, fit.window);
         let (request, tokens) = builder.request(entries, fit);
-        let schema = if fit.takes_tools { None } else { options.schema.clone() };
-        (ChatRequest { schema, ..request }, tokens)
+        let must_call = fit.takes_tools && options.schema.is_some();
+        let schema = options.schema.clone().filter(|_| !fit.takes_tools);
+        (ChatRequest { schema, must_call, ..request }, tokens)
     };
     let from_key_files = entries.iter().filter(|entry| !entry.key_files.is_empty());
     let unmasked: String = from_key_files.map(|entry| entry.text.as_str()).collect();

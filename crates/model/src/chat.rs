@@ -142,6 +142,8 @@ pub struct ChatRequest {
     pub schema: Option<Value>,
     /// The tools on offer, which are only for a model whose [`crate::ModelInfo::calls_tools`] is set.
     pub tools: Vec<ToolDeclaration>,
+    /// Whether the reply has to be a call of one of `tools`, where the model's host can see to that.
+    pub must_call: bool,
     /// How much the model is to think before it answers.
     pub thinking: Thinking,
     /// Whether [`Reply::tokens`] is to be filled, where the model's host can do that.
@@ -169,6 +171,7 @@ impl ChatRequest {
             stop: Vec::new(),
             schema: None,
             tools: Vec::new(),
+            must_call: false,
             thinking: Thinking::Unspecified,
             wants_logprobs: false,
             is_grounded: false,

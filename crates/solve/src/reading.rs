@@ -2,6 +2,9 @@
 //!
 //! A fork is a position at which the model would have written a different token. A branch is the text that the model
 //! generates when it continues from that token.
+//!
+//! Vocabularies differ in where a line break goes: with the punctuation before it, with the indentation after it, or
+//! alone. So a token is always taken as the code before its line break, and whether it has one.
 
 use kinglet_base::{Cancel, indentation};
 use kinglet_lang::{Span, line_end, line_start};
@@ -53,6 +56,26 @@ pub struct RankedFork {
     pub share: f32,
 }
 
+/// The text of a token, taken apart at its line breaks.
+struct TokenText<'t> {
+    /// What comes before the first line break.
+    code: &'t str,
+    /// What comes after the last line break, if there is one.
+    next_line: Option<&'t str>,
+}
+
+impl<'t> TokenText<'t> {
+    fn of(token: &'t str) -> Self {
+        let code = token.split_once('\n').map_or(token, |(code, _)| code);
+        Self { code, next_line: token.rsplit_once('\n').map(|(_, next_line)| next_line) }
+    }
+
+    /// Returns how far a token of white space indents the line that it begins, if it begins one.
+    fn indentation(&self, opens_line: bool) -> Option<usize> {
+        self.next_line.or(opens_line.then_some(self.code)).map(str::len)
+    }
+}
+
 impl Reading {
     /// Prepares a reading that is not scored yet. The text of `passage` must be that of `span`.
     pub fn new(source: Rc<SourceFile>, span: Span, passage: ScoringInput) -> Self {
@@ -61,12 +84,48 @@ impl Reading {
 
     /// Has the model read the passage, and keeps its scores.
     pub fn score(&mut self, scorer: &mut dyn Scorer, cancel: &Cancel) -> Result<(), ModelError> {
-        self.scores = scorer.score(&self.passage, cancel)?;
-        self.scores.retain(|token| token.span.start <= token.span.end && token.span.end <= self.span.len());
+        self.scores = scorer.score(&self.whole_lines(), cancel)?;
+        self.scores.retain(|token| token.span.start <= token.span.end && token.span.start < self.span.len());
         for token in &mut self.scores {
-            token.span = self.span.start + token.span.start..self.span.start + token.span.end;
+            let end = (self.span.start + token.span.end).min(self.source.text.len());
+            token.span = self.span.start + token.span.start..end;
         }
         Ok(())
+    }
+
+    /// Has the model finish the line after each of `forks`, and returns the edits that use those lines, with weights.
+    pub fn branch(
+        &self,
+        scorer: &mut dyn Scorer,
+        forks: &[RankedFork],
+        cancel: &Cancel,
+    ) -> Result<Vec<(f32, Edit)>, ModelError> {
+        let places: Vec<_> = forks.iter().map(|ranked| ranked.fork).collect();
+        let branches = scorer.branch(&self.whole_lines(), &places, cancel)?;
+        let finished = forks.iter().zip(branches).filter_map(|(fork, branch)| Some((fork, branch?)));
+        Ok(finished.flat_map(|(fork, branch)| self.branch_edits(fork, &branch)).collect())
+    }
+
+    /// Returns the passage with its last line break, without which its last token might be only the start of one.
+    fn whole_lines(&self) -> ScoringInput {
+        ScoringInput { text: format!("{}\n", self.passage.text), ..self.passage.clone() }
+    }
+
+    /// Whether putting `other` in place of the token at `span` would change the code, and not only its layout.
+    pub fn changes_code(&self, span: &Span, other: &str) -> bool {
+        let text = &self.source.text;
+        let written = TokenText::of(&text[span.clone()]);
+        let other = TokenText::of(other);
+        if written.code.trim() != other.code.trim() {
+            return true;
+        }
+        if !written.code.trim().is_empty() {
+            // One of them may end the line where the other goes on.
+            return written.next_line.is_some() != other.next_line.is_some();
+        }
+        let opens_line = span.start == line_start(text, span.start);
+        let indentations = written.indentation(opens_line).zip(other.indentation(opens_line));
+        self.source.language.is_python() && indentations.is_some_and(|(old, new)| old != new && new > 0)
     }
 
     /// Returns the passage's text as it is after `edit` is made to the source.
@@ -79,11 +138,19 @@ impl Reading {
     /// Returns the weighted edits that use only the fork's token, and so need no further call to the model.
     pub fn swaps(&self, fork: &RankedFork) -> Vec<(f32, Edit)> {
         let text = &self.source.text;
-        let Span { start, end } = fork.span;
-        let ends_line_early = fork.text.starts_with('\n') && !text[start..].starts_with('\n');
-        if ends_line_early {
-            return vec![(fork.share, Edit::new(start..line_end(text, start), ""))];
+        let start = fork.span.start;
+        let written = TokenText::of(&text[fork.span.clone()]);
+        let other = TokenText::of(&fork.text);
+        if other.next_line.is_some() {
+            let only_indents = written.code.is_empty() && other.code.is_empty();
+            let edit = if only_indents {
+                Edit::new(fork.span.clone(), &fork.text)
+            } else {
+                Edit::new(start..line_end(text, start), other.code)
+            };
+            return vec![(fork.share, edit)];
         }
+        let end = start + written.code.len();
         let mut edits = vec![(fork.share, Edit::new(start..end, &fork.text))];
         let rest_of_word = text[end..].find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(0);
         if rest_of_word > 0 {
@@ -97,7 +164,7 @@ impl Reading {
 
     /// Returns the edits that use the line which the model wrote from a fork, each with its weight. The line goes
     /// either in place of the old one or before it.
-    pub fn branch_edits(&self, fork: &RankedFork, branch: &Branch) -> Vec<(f32, Edit)> {
+    fn branch_edits(&self, fork: &RankedFork, branch: &Branch) -> Vec<(f32, Edit)> {
         let fluency = (branch.logprob / FLUENCY_SCALE).exp();
         let placements = self.placements(fork, branch.text.trim_end());
         placements.into_iter().map(|(weight, edit)| (fork.share * weight * fluency, edit)).collect()
@@ -137,4 +204,40 @@ fn insert_above(text: &str, offset: usize, new: &str, opens_brace: bool) -> Edit
     let line = line_start(text, offset);
     let closing = if opens_brace { format!("\n{}}}", indentation(&text[line..])) } else { String::new() };
     Edit::insert(line, format!("{}{new}{closing}\n", &text[line..offset]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::site::Site;
+
+    /// Reads code in which `«` and `»` mark one token, and returns it with `other` swapped in, unless that is layout.
+    fn swapped(marked: &str, other: &str) -> Option<String> {
+        let text = format!("def f(x):\n    if x:\n        {}", marked.replace(['«', '»'], ""));
+        let offset = text.len() + "«»".len() - marked.len();
+        let span = offset + marked.find('«').unwrap()..offset + marked.find('»').unwrap() - '«'.len_utf8();
+        let passage = ScoringInput { messages: Vec::new(), prefill: String::new(), text: text.clone() };
+        let reading = Reading::new(Site::of_first_definition("a.py", &text).source, 0..text.len(), passage);
+        let fork = Fork { position: 1, token: 0, enter_block: false };
+        let (_, edit) = &reading.swaps(&RankedFork { fork, span: span.clone(), text: other.to_owned(), share: 1.0 })[0];
+        reading.changes_code(&span, other).then(|| edit.apply(&text).unwrap()[offset..].to_owned())
+    }
+
+    #[test]
+    fn a_fork_keeps_the_lines_apart_wherever_the_vocabulary_puts_their_breaks() {
+        for (marked, other, expected) in [
+            ("g(x«)\n»    y\n", ")\n\n", None),
+            ("g[x«)\n»    y\n", "]\n", Some("g[x]\n    y\n")),
+            ("g[x«)\n\n»    y\n", "]", Some("g[x]\n\n    y\n")),
+            ("g(x«)» + 1\n    y\n", ")\n", Some("g(x)\n    y\n")),
+            ("g(x«,» 1)\n    y\n", ")\n\n", Some("g(x)\n    y\n")),
+            ("g(x)« +» 1\n    y\n", "\n   ", Some("g(x)\n    y\n")),
+            ("x«\n   » y\n", ",", Some("x,\n    y\n")),
+            ("x«\n   » y\n", "\n       ", Some("x\n        y\n")),
+            ("x\n«   » y\n", "       ", Some("x\n        y\n")),
+            ("x«\n   » y\n", "\n\n   ", None),
+        ] {
+            assert_eq!(swapped(marked, other).as_deref(), expected, "{marked:?} with {other:?}");
+        }
+    }
 }

@@ -11,6 +11,7 @@ use super::distribution::Distribution;
 use super::errors::needs_another_model;
 use super::prompt::Prompter;
 use super::score::TokenisedPassage;
+use super::vocabulary::Vocabulary;
 
 /// A branch whose line has not ended after this many tokens is given up.
 const MAX_BRANCH_TOKENS: usize = 32;
@@ -29,7 +30,7 @@ pub fn branch(
 ) -> Result<Vec<Option<Branch>>, ModelError> {
     let tokenised = TokenisedPassage::new(prompter, passage)?;
     let is_valid =
-        |fork: &Fork| fork.position < tokenised.spans.len() && (0..prompter.model.n_vocab()).contains(&fork.token);
+        |fork: &Fork| fork.position < tokenised.spans.len() && prompter.vocabulary.has(LlamaToken(fork.token));
     if !cache.can_rewind || !forks.iter().all(is_valid) {
         return Err(needs_another_model("this model cannot branch at these places"));
     }
@@ -40,7 +41,7 @@ pub fn branch(
     cache.make_room(lane, batch_width * MAX_BRANCH_TOKENS)?;
 
     let batch = BranchBatch {
-        prompter,
+        vocabulary: &prompter.vocabulary,
         forks,
         passage_lane: lane,
         text_start: tokenised.text_start(),
@@ -56,7 +57,7 @@ pub fn branch(
 
 /// The branches of one request. A branch that ends gives its sequence to the next fork, which keeps the batch full.
 struct BranchBatch<'a> {
-    prompter: &'a Prompter<'a>,
+    vocabulary: &'a Vocabulary<'a>,
     forks: &'a [Fork],
     passage_lane: Sequence,
     /// The position of the first token of the passage's text, from which forks count theirs.
@@ -96,7 +97,7 @@ impl BranchBatch<'_> {
                 start,
                 length: 0,
                 last_token: token,
-                bytes: self.prompter.token_bytes(token),
+                bytes: self.vocabulary.bytes(token),
                 logprob: 0.0,
             });
             self.started_forks += 1;
@@ -112,7 +113,7 @@ impl BranchBatch<'_> {
     /// Adds a token to each branch from the batch just decoded, and retires those that have ended or are too long.
     fn extend_branches(&mut self, cache: &KvCache) {
         for (row, mut branch) in std::mem::take(&mut self.active).into_iter().enumerate() {
-            branch.push_likeliest(self.prompter, cache.logits(row));
+            branch.push_likeliest(self.vocabulary, cache.logits(row));
             let finished = branch.finished(self.forks[branch.fork_index].enter_block);
             if finished.is_some() || branch.length == MAX_BRANCH_TOKENS {
                 self.results[branch.fork_index] = finished;
@@ -150,12 +151,12 @@ impl PartialBranch {
     }
 
     /// Appends the likeliest token, or a line break if the model would end its reply here.
-    fn push_likeliest(&mut self, prompter: &Prompter, logits: &[f32]) {
+    fn push_likeliest(&mut self, vocabulary: &Vocabulary, logits: &[f32]) {
         let distribution = Distribution::new(logits);
         match distribution.likeliest(1).pop() {
-            Some(token) if !prompter.ends_reply(token) => {
+            Some(token) if !vocabulary.ends_reply(token) => {
                 self.logprob += distribution.logprob(token);
-                self.bytes.extend(prompter.token_bytes(token));
+                self.bytes.extend(vocabulary.bytes(token));
                 self.last_token = token;
             }
             _ => self.bytes.push(b'\n'),

@@ -5,6 +5,9 @@
 //!
 //! Invariant: a lane's `tokens` are exactly what llama.cpp holds for its sequence, also after a cancelled or failed
 //! request. Lanes share the cells of a common prefix.
+//!
+//! In a model with a sliding window, llama.cpp overwrites a cell that has left the window, although a lane may be rewound
+//! to it. It does not do so if a second sequence has the cell, so each lane has a *pin*, which holds the same cells.
 
 use kinglet_base::Cancel;
 use kinglet_model::{Lane, ModelError, ModelInfo};
@@ -20,8 +23,8 @@ pub const BATCH_TOKENS: usize = 64;
 pub const LANES: usize = 5;
 /// This many branches can be decoded side by side.
 pub const BRANCHES: usize = 16;
-/// The sequences are numbered in this order: the lanes, the branches, and one for padding.
-pub const SEQUENCES: usize = LANES + BRANCHES + 1;
+/// The sequences are numbered in this order: the lanes, the branches, the lanes' pins, and one for padding.
+pub const SEQUENCES: usize = LANES + BRANCHES + LANES + 1;
 /// On x86, ggml multiplies this many tokens at once, in less time than it takes for ten to fifteen.
 const TILE_TOKENS: usize = 16;
 /// A batch that lacks at most this many tokens of a whole tile is padded to one.
@@ -29,13 +32,13 @@ pub const MAX_PADDING: usize = if cfg!(target_arch = "x86_64") { 6 } else { 0 };
 /// Tells [`KvCache::read`] to keep the logits of no position.
 pub const NO_LOGITS: usize = usize::MAX;
 
-/// One of llama.cpp's sequences, which is a lane, a branch or the padding.
+/// One of llama.cpp's sequences, which is a lane, a branch, a pin or the padding.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Sequence(usize);
 
 impl Sequence {
     const CONVERSATION: Self = Self(0);
-    const PADDING: Self = Self(LANES + BRANCHES);
+    const PADDING: Self = Self(SEQUENCES - 1);
 
     fn lanes() -> impl Iterator<Item = Self> {
         (0..LANES).map(Self)
@@ -51,6 +54,10 @@ impl Sequence {
 
     pub fn is_branch(self) -> bool {
         (LANES..LANES + BRANCHES).contains(&self.0)
+    }
+
+    fn pin(self) -> Self {
+        Self(LANES + BRANCHES + self.0)
     }
 
     fn id(self) -> i32 {
@@ -111,9 +118,11 @@ impl<'model> KvCache<'model> {
         self.rewind(lane, 0);
         self.make_room(lane, tokens.len())?;
         let result = self.context.state_seq_load_file(file, lane.id(), tokens.len());
-        let is_loaded = result.is_ok_and(|(loaded, _)| loaded == tokens);
+        // Of a model with a sliding window, only the cells in that window are saved.
+        let is_whole = self.context.kv_cache_seq_pos_min(lane.id()) == 0;
+        let is_loaded = is_whole && result.is_ok_and(|(loaded, _)| loaded == tokens);
         if is_loaded {
-            self.lanes[lane.0].tokens = tokens.to_vec();
+            self.record(lane, 0, tokens);
         } else {
             self.clear(lane);
         }
@@ -148,7 +157,7 @@ impl<'model> KvCache<'model> {
         let donor_length = self.common_prefix_length(donor, tokens);
         if donor_length > own_length && self.can_rewind {
             self.share(donor, lane, donor_length);
-            self.lanes[lane.0].tokens = tokens[..donor_length].to_vec();
+            self.record(lane, 0, &tokens[..donor_length]);
         } else {
             self.rewind(lane, own_length);
         }
@@ -163,7 +172,18 @@ impl<'model> KvCache<'model> {
         if length < self.tokens(lane).len() {
             let length = if self.can_rewind { length } else { 0 };
             self.remove_cells_from(lane, length);
-            self.lanes[lane.0].tokens.truncate(length);
+            self.record(lane, length, &[]);
+        }
+    }
+
+    /// Notes that a lane now holds `tokens` from the position `start` on, and makes its pin hold the same.
+    fn record(&mut self, lane: Sequence, start: usize, tokens: &[LlamaToken]) {
+        let held = &mut self.lanes[lane.0].tokens;
+        held.truncate(start);
+        held.extend(tokens);
+        if self.can_rewind {
+            self.remove_cells_from(lane.pin(), start);
+            let _ = self.context.kv_cache_seq_cp(lane.id(), lane.pin().id(), Some(start as u32), None);
         }
     }
 
@@ -242,7 +262,7 @@ impl<'model> KvCache<'model> {
             keep_logits: position >= logits_from,
         });
         self.decode(batch)?;
-        self.lanes[lane.0].tokens.extend(tokens);
+        self.record(lane, start, tokens);
         Ok(())
     }
 

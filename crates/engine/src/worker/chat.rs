@@ -16,8 +16,9 @@ pub fn serve(weights: &Weights, settings: &WorkerSettings, requests: &RequestQue
     if weights.is_embedding_model() {
         return Err(wrong_model_kind(settings, "is an embedding model, which cannot chat"));
     }
-    let (context, info) = weights.chat_context(settings)?;
     let prompter = Prompter::new(&weights.model)?;
+    let (context, mut info) = weights.chat_context(settings)?;
+    info.calls_tools = prompter.format.calls.is_some();
     let mut cache = KvCache::new(context, &info);
     let disk_cache = DiskCache::new(settings, &info);
     respond(&WorkerResponse::Loaded(info));
@@ -31,7 +32,7 @@ pub fn serve(weights: &Weights, settings: &WorkerSettings, requests: &RequestQue
                 generate::reply(&mut cache, &prompter, &request, &cancel, on_event).map(WorkerResponse::Replied)
             }
             WorkerRequest::Count(request) => {
-                prompter.request_tokens(&request).map(|tokens| WorkerResponse::Counted(tokens.len()))
+                prompter.prompt(&request).map(|prompt| WorkerResponse::Counted(prompt.tokens.len()))
             }
             WorkerRequest::Sample(sampling) => {
                 sample::sample(&mut cache, &prompter, &sampling, &cancel).map(WorkerResponse::Sampled)

@@ -1,16 +1,25 @@
-//! Writes one reply to a chat request, and streams its text as it comes.
+//! Writes one reply to a chat request, and streams it as it comes.
+//!
+//! A reply has up to three parts, in this order: a thought, which has a budget; the answer; and a tool call, which is
+//! held to a grammar.
 
 use kinglet_base::{Cancel, Finish, Usage};
-use kinglet_model::{ChatEvent, ChatRequest, ModelError, Reply};
+use kinglet_model::{ChatEvent, ChatRequest, ModelError, Reply, ToolCall};
 use llama_cpp_2::token::LlamaToken;
-use std::collections::VecDeque;
+use serde_json::Value;
 use std::time::Instant;
 
-use super::cache::{KvCache, Sequence};
-use super::draft;
-use super::prompt::Prompter;
+use super::cache::KvCache;
+use super::decoder::Decoder;
+use super::distribution::Distribution;
+use super::families::CallSyntax;
+use super::grammar;
+use super::healing::Tail;
+use super::prompt::{OpenThought, Prompt, Prompter};
 use super::sampler::Sampler;
+use super::score::scored_token;
 use super::stream::TextStream;
+use super::vocabulary::Vocabulary;
 
 /// Reads the request's prompt and writes the reply, with events for the progress of both.
 pub fn reply(
@@ -20,184 +29,168 @@ pub fn reply(
     cancel: &Cancel,
     on_event: &mut dyn FnMut(ChatEvent),
 ) -> Result<Reply, ModelError> {
-    let mut sampler = Sampler::new(prompter, request)?;
-    let prompt = prompter.request_tokens(request)?;
-    let prompt_tokens = prompt.len();
+    let vocabulary = &prompter.vocabulary;
+    let sampler = Sampler::for_answer(vocabulary, request)?;
+    let Prompt { tokens, tail, thought } = prompter.prompt(request)?;
+    let prompt_tokens = tokens.len();
     if prompt_tokens >= cache.window {
         return Err(ModelError::Overflow { tokens: prompt_tokens + 1, window: cache.window });
     }
 
     let started = Instant::now();
-    let mut decoder = Decoder::open(cache, request, prompt);
+    let mut decoder = Decoder::open(cache, request.lane, tokens);
     let cached_tokens = decoder.cached_tokens();
     decoder.read_prompt(cancel, on_event)?;
     let reading_time = started.elapsed();
-
     if let Some(hint) = &request.draft_from {
-        decoder.enable_drafting(prompter, hint);
+        decoder.enable_drafting(vocabulary.text_tokens(hint));
     }
-    let mut output = ReplyText { stream: TextStream::new(&request.stop), text: String::new(), on_event };
-    let finish = write_reply(&mut decoder, &mut sampler, prompter, &mut output, cancel)?;
-    let text = output.finish();
+
+    let mut writer = ReplyWriter { decoder, vocabulary, request, cancel, on_event, reply: Reply::default() };
+    if let Some(thought) = thought {
+        writer.think(&thought)?;
+    }
+    let thinking_tokens = writer.decoder.length() - prompt_tokens;
+    writer.decoder.allow(request.max_tokens);
+    match prompter.format.calls.filter(|_| !request.tools.is_empty()) {
+        Some(syntax) if request.must_call && request.prefill.is_empty() => {
+            writer.decoder.extend(&vocabulary.markup_tokens(&syntax.opening));
+            writer.call(&syntax.opening, "")?;
+        }
+        calls => writer.answer(sampler, tail, calls)?,
+    }
 
     let usage = Usage {
         prompt_tokens,
         cached_tokens,
-        reply_tokens: decoder.tokens.len() - prompt_tokens,
-        thinking_tokens: 0,
-        drafted_tokens: decoder.drafted_tokens,
+        reply_tokens: writer.decoder.length() - prompt_tokens,
+        thinking_tokens,
+        drafted_tokens: writer.decoder.drafted_tokens,
         reading_seconds: reading_time.as_secs_f64(),
         writing_seconds: (started.elapsed() - reading_time).as_secs_f64(),
     };
-    Ok(Reply { text, finish, usage, ..Reply::default() })
+    Ok(Reply { usage, ..writer.reply })
 }
 
-/// Samples one token after another, and returns why the reply ended.
-fn write_reply(
-    decoder: &mut Decoder,
-    sampler: &mut Sampler,
-    prompter: &Prompter,
-    output: &mut ReplyText,
-    cancel: &Cancel,
-) -> Result<Finish, ModelError> {
-    loop {
-        ModelError::check(cancel)?;
-        if decoder.is_full() {
-            return Ok(Finish::Length);
-        }
-        let token = sampler.sample(decoder.logits())?;
-        if prompter.ends_reply(token) {
-            return Ok(Finish::Stop);
-        }
-        decoder.tokens.push(token);
-        output.push(&prompter.token_bytes(token));
-        if output.stream.is_stopped {
-            return Ok(Finish::Stop);
-        }
-        decoder.advance_past(token)?;
-    }
-}
-
-/// Feeds a prompt and its growing reply to the model, and gives the logits for each next token.
-struct Decoder<'a, 'model> {
-    cache: &'a mut KvCache<'model>,
-    lane: Sequence,
-    /// The prompt, and the reply so far.
-    tokens: Vec<LlamaToken>,
-    /// The reply ends when there are this many `tokens`.
-    max_length: usize,
-    /// The row of the last batch that has the logits for the next token.
-    logits_row: usize,
-    /// The text from which drafts are taken besides `tokens`. Without one, nothing is drafted.
-    draft_hint: Option<Vec<LlamaToken>>,
-    /// The guessed tokens that the last batch has decoded ahead, and that are still to be confirmed.
-    draft: VecDeque<LlamaToken>,
-    /// Counts the guessed tokens that have been confirmed.
-    drafted_tokens: usize,
-}
-
-impl<'a, 'model> Decoder<'a, 'model> {
-    /// Takes a lane that holds as much of `prompt` as is cached, except for the last token, whose logits are needed.
-    fn open(cache: &'a mut KvCache<'model>, request: &ChatRequest, prompt: Vec<LlamaToken>) -> Self {
-        let lane = cache.open(request.lane, &prompt, prompt.len() - 1);
-        let max_length = cache.window.min(prompt.len().saturating_add(request.max_tokens));
-        Self {
-            cache,
-            lane,
-            tokens: prompt,
-            max_length,
-            logits_row: 0,
-            draft_hint: None,
-            draft: VecDeque::new(),
-            drafted_tokens: 0,
-        }
-    }
-
-    fn cached_tokens(&self) -> usize {
-        self.cache.tokens(self.lane).len()
-    }
-
-    fn read_prompt(&mut self, cancel: &Cancel, on_event: &mut dyn FnMut(ChatEvent)) -> Result<(), ModelError> {
-        let total = self.tokens.len();
-        let mut last_row = 0;
-        self.cache.read(self.lane, &self.tokens, total - 1, cancel, |_, batch| {
-            last_row = batch.len() - 1;
-            on_event(ChatEvent::Reading { done: batch.end, total });
-        })?;
-        self.logits_row = last_row;
-        Ok(())
-    }
-
-    /// Turns drafting on, unless the model could not take a wrong guess back.
-    fn enable_drafting(&mut self, prompter: &Prompter, hint: &str) {
-        if self.cache.can_rewind {
-            self.draft_hint = Some(prompter.text_tokens(hint));
-        }
-    }
-
-    fn is_full(&self) -> bool {
-        self.tokens.len() >= self.max_length
-    }
-
-    fn logits(&self) -> &[f32] {
-        self.cache.logits(self.logits_row)
-    }
-
-    /// Moves on to the logits that follow `token`, which is the last of `tokens`. If it was guessed, the last batch
-    /// already has them.
-    fn advance_past(&mut self, token: LlamaToken) -> Result<(), ModelError> {
-        if self.draft.pop_front() == Some(token) {
-            self.drafted_tokens += 1;
-            self.logits_row += 1;
-        } else if !self.is_full() {
-            self.decode_with_new_draft(token)?;
-        }
-        Ok(())
-    }
-
-    /// Drops what is left of the old draft, and decodes `token` in one batch with a guess at what follows it.
-    fn decode_with_new_draft(&mut self, token: LlamaToken) -> Result<(), ModelError> {
-        self.cache.rewind(self.lane, self.tokens.len() - 1);
-        let guess: &[LlamaToken] = match &self.draft_hint {
-            Some(hint) => draft::guess(&self.tokens, hint),
-            None => &[],
-        };
-        let room = self.max_length - self.tokens.len();
-        self.draft = guess.iter().copied().take(room).collect();
-
-        let mut batch = vec![token];
-        batch.extend(&self.draft);
-        self.cache.make_room(self.lane, batch.len())?;
-        self.cache.append(self.lane, &batch, 0)?;
-        self.logits_row = 0;
-        Ok(())
-    }
-}
-
-/// Collects the text of a reply, and sends each part as an event once it is safe to show.
-struct ReplyText<'a> {
-    stream: TextStream<'a>,
-    text: String,
+/// Writes the parts of one reply after its prompt has been read.
+struct ReplyWriter<'a, 'model> {
+    decoder: Decoder<'a, 'model>,
+    vocabulary: &'a Vocabulary<'a>,
+    request: &'a ChatRequest,
+    cancel: &'a Cancel,
     on_event: &'a mut dyn FnMut(ChatEvent),
+    reply: Reply,
 }
 
-impl ReplyText<'_> {
-    fn push(&mut self, token_bytes: &[u8]) {
-        let ready = self.stream.push(token_bytes);
-        self.emit(ready);
+impl ReplyWriter<'_, '_> {
+    /// Lets the model think until it is done or the budget is spent. Half of the window's room is left for the answer.
+    fn think(&mut self, thought: &OpenThought) -> Result<(), ModelError> {
+        self.decoder.allow(thought.budget.min(self.decoder.room() / 2));
+        let mut sampler = Sampler::new(self.vocabulary, self.request);
+        let mut stream = TextStream::new(vec![thought.syntax.closing.clone()]);
+        while stream.stopped_at.is_none()
+            && let Some(token) = self.next_token(&mut sampler, &Tail::default())?
+        {
+            let text = stream.push(&self.vocabulary.markup(token));
+            (self.on_event)(ChatEvent::Thinking(text));
+        }
+        let ending = if stream.stopped_at.is_some() { thought.syntax.gap() } else { thought.syntax.ending() };
+        self.decoder.extend(&self.vocabulary.markup_tokens(&ending));
+        Ok(())
     }
 
-    /// Sends what the stream still holds back, and returns the whole text.
-    fn finish(mut self) -> String {
-        let rest = self.stream.flush();
-        self.emit(rest);
-        self.text
-    }
+    /// Writes the answer, and the call that ends it if `calls` gives the syntax of one.
+    fn answer(&mut self, mut sampler: Sampler, mut tail: Tail, calls: Option<&CallSyntax>) -> Result<(), ModelError> {
+        let call_opening = calls.map(|syntax| syntax.opening.clone());
+        let mut stream = TextStream::new(self.request.stop.iter().cloned().chain(call_opening.clone()).collect());
+        let mut length = 0;
+        while stream.stopped_at.is_none()
+            && let Some(token) = self.next_token(&mut sampler, &tail)?
+        {
+            let bytes = tail.advance(self.bytes_in_answer(token, call_opening.as_deref()));
+            if self.request.wants_logprobs && !bytes.is_empty() {
+                let distribution = Distribution::new(self.decoder.logits());
+                self.reply.tokens.push(scored_token(
+                    self.vocabulary,
+                    &distribution,
+                    token,
+                    length..length + bytes.len(),
+                ));
+            }
+            length += bytes.len();
+            self.show(stream.push(&bytes));
+        }
+        self.show(stream.flush());
+        self.reply.tokens.retain(|token| token.span.end <= self.reply.text.len());
 
-    fn emit(&mut self, part: String) {
-        if !part.is_empty() {
-            self.text.push_str(&part);
-            (self.on_event)(ChatEvent::Text(part));
+        let Some((stopped_at, opening)) = stream.stopped_at.zip(call_opening) else { return Ok(()) };
+        match stopped_at.strip_prefix(&opening) {
+            Some(begun) => self.call(&opening, begun),
+            None => Ok(()),
         }
     }
+
+    /// Returns a token's bytes. Of the control tokens, only one that opens a call has any.
+    fn bytes_in_answer(&self, token: LlamaToken, call_opening: Option<&str>) -> Vec<u8> {
+        let markup = self.vocabulary.markup(token);
+        if call_opening.is_some_and(|opening| opening.as_bytes() == markup) {
+            markup
+        } else {
+            self.vocabulary.bytes(token)
+        }
+    }
+
+    /// Writes a call, of which the token that ended its opening mark has `begun` a little. The reply ends as soon as
+    /// the call is whole.
+    fn call(&mut self, opening: &str, begun: &str) -> Result<(), ModelError> {
+        let grammar = grammar::for_call(self.vocabulary.model, &self.request.tools)?;
+        let mut sampler = Sampler::new(self.vocabulary, self.request).held_to(grammar);
+        let mut written = begun.as_bytes().to_vec();
+        if sampler.accept_text(self.vocabulary, begun).is_ok() {
+            while let Some(token) = self.next_token(&mut sampler, &Tail::default())? {
+                written.extend(self.vocabulary.bytes(token));
+                if let Some(call) = whole_call(&written) {
+                    // No other call in the conversation ends at this position.
+                    self.reply.calls.push(ToolCall { id: format!("c{:08}", self.decoder.length()), ..call });
+                    return Ok(());
+                }
+            }
+        }
+        // As text, the caller can see that a call was cut off.
+        self.show(format!("{opening}{}", String::from_utf8_lossy(&written)));
+        Ok(())
+    }
+
+    /// Chooses and appends the next token. Returns `None`, and notes why, if the model has ended or may write no more.
+    fn next_token(&mut self, sampler: &mut Sampler, tail: &Tail) -> Result<Option<LlamaToken>, ModelError> {
+        ModelError::check(self.cancel)?;
+        self.reply.finish = if self.decoder.is_full() { Finish::Length } else { Finish::Stop };
+        if self.reply.finish == Finish::Length {
+            return Ok(None);
+        }
+        self.decoder.catch_up()?;
+        let mut logits = self.decoder.logits().to_vec();
+        tail.restrict(self.vocabulary, &mut logits);
+        let token = sampler.sample(&logits)?;
+        if self.vocabulary.ends_reply(token) {
+            return Ok(None);
+        }
+        self.decoder.extend(&[token]);
+        Ok(Some(token))
+    }
+
+    fn show(&mut self, text: String) {
+        if !text.is_empty() {
+            self.reply.text.push_str(&text);
+            (self.on_event)(ChatEvent::Text(text));
+        }
+    }
+}
+
+/// Reads the call that `written` holds, once its JSON object has closed.
+fn whole_call(written: &[u8]) -> Option<ToolCall> {
+    let start = written.iter().position(|&byte| byte == b'{')?;
+    let object: Value = serde_json::Deserializer::from_slice(&written[start..]).into_iter().next()?.ok()?;
+    let name = object["name"].as_str()?.to_owned();
+    Some(ToolCall { id: String::new(), name, arguments: object["arguments"].to_string() })
 }

@@ -3,12 +3,17 @@
 mod branch;
 mod cache;
 mod chat;
+mod chat_format;
+mod decoder;
 mod disk_cache;
 mod distribution;
 mod draft;
 mod embed;
 mod errors;
+mod families;
 mod generate;
+mod grammar;
+mod healing;
 mod llama;
 mod parent;
 mod prompt;
@@ -17,6 +22,7 @@ mod sampler;
 mod score;
 mod stream;
 mod template;
+mod vocabulary;
 
 use kinglet_model::ModelError;
 use std::process::ExitCode;

@@ -1,71 +1,84 @@
-//! Turns messages into tokens with the model's own chat template.
+//! Turns a request into the tokens that the model reads.
 //!
-//! Invariant: only the template yields control tokens. The same characters in a message stay text, so a file cannot
-//! forge a turn.
+//! Invariant: only the chat template yields control tokens, so a file, a tool or a tool's result cannot forge a turn.
 
-use aho_corasick::{AhoCorasick, MatchKind};
-use kinglet_model::{ChatRequest, Message, ModelError, Thinking};
+use kinglet_model::{ChatRequest, Infill, Message, ModelError, Thinking, ToolCall, ToolDeclaration};
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::token::LlamaToken;
 
+use super::chat_format::ChatFormat;
 use super::errors::needs_another_model;
-use super::template;
+use super::families::{FAMILIES, ThoughtSyntax};
+use super::healing::{Tail, heal};
+use super::vocabulary::Vocabulary;
 
-/// This Unicode noncharacter is put inside a control token's text in a message, to carry it through the template as
-/// plain text.
-const ESCAPE: char = '\u{FDD0}';
 /// This Unicode noncharacter marks where the last message ends in what the template makes.
 const END_MARKER: char = '\u{FDD1}';
 /// The template for base models, which have none of their own.
 const PLAIN_TEMPLATE: &str =
-    "{% for message in messages %}{{ message.role }}: {{ message.content }}\n\n{% endfor %}assistant: ";
+    "{% for message in messages %}{{ message.role }}: {{ message.content }}\n\n{% endfor %}assistant:\n\n";
 
-/// Translates between text and one model's tokens.
+/// What the model reads for one request, and how its reply has to begin.
+pub struct Prompt {
+    pub tokens: Vec<LlamaToken>,
+    /// The end of the prefill, which is not in `tokens`.
+    pub tail: Tail,
+    /// The thought in which `tokens` end, if the model is to think.
+    pub thought: Option<OpenThought>,
+}
+
+/// A thought that a prompt has begun.
+pub struct OpenThought {
+    pub syntax: &'static ThoughtSyntax,
+    /// It is broken off after this many tokens.
+    pub budget: usize,
+}
+
+/// Builds the prompts for one model.
 pub struct Prompter<'model> {
-    pub model: &'model LlamaModel,
-    template: String,
-    control_tokens: Vec<LlamaToken>,
-    /// Finds the texts of the control tokens. A pattern's number is its token's index in `control_tokens`.
-    control_texts: AhoCorasick,
+    pub vocabulary: Vocabulary<'model>,
+    pub format: ChatFormat,
+    can_infill: bool,
 }
 
 impl<'model> Prompter<'model> {
     pub fn new(model: &'model LlamaModel) -> Result<Self, ModelError> {
+        let vocabulary = Vocabulary::new(model)?;
         let vocab = model.vocab();
-        let (control_tokens, texts): (Vec<_>, Vec<_>) = vocab
-            .tokens()
-            .filter(|&token| vocab.is_control(token))
-            .filter_map(|token| Some((token, vocab.text(token)?.to_str().ok()?.to_owned())))
-            // A single character has no inside in which to escape it.
-            .filter(|(_, text)| text.chars().count() > 1)
-            .unzip();
-        let control_texts =
-            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(texts).map_err(ModelError::crashed)?;
         let own_template = model.chat_template(None).ok().and_then(|template| template.to_string().ok());
-        let template = own_template.unwrap_or_else(|| PLAIN_TEMPLATE.to_owned());
-        Ok(Self { model, template, control_tokens, control_texts })
+        let name_of = |token| String::from_utf8_lossy(&vocabulary.markup(token)).into_owned();
+        let template = own_template.as_deref().unwrap_or(PLAIN_TEMPLATE);
+        let format =
+            ChatFormat::new(template, &name_of(vocab.bos()), &name_of(vocab.eos())).map_err(broken_template)?;
+
+        let model_name = model.meta_val_str("general.name").unwrap_or_default();
+        let is_trained = own_template.is_none() || FAMILIES.is_trained_to_infill(&model_name);
+        let has_tokens =
+            [vocab.fim_pre(), vocab.fim_suf(), vocab.fim_mid()].into_iter().all(|token| vocabulary.has(token));
+        Ok(Self { vocabulary, format, can_infill: is_trained && has_tokens })
     }
 
-    /// Returns a request's prompt. It asks to fill in the middle if the request has a suffix and the model can do that.
-    pub fn request_tokens(&self, request: &ChatRequest) -> Result<Vec<LlamaToken>, ModelError> {
-        if let Some(infill) = &request.infill
-            && self.can_fill_in_the_middle()
-        {
-            return Ok(self.fill_in_the_middle_tokens(&infill.prefix, &infill.suffix));
+    /// Returns a request's prompt. It asks to fill in the middle if the request has a gap and the model can do that.
+    pub fn prompt(&self, request: &ChatRequest) -> Result<Prompt, ModelError> {
+        if let Some(infill) = request.infill.as_ref().filter(|_| self.can_infill) {
+            return self.infill_prompt(infill);
         }
-        let enable_thinking = matches!(request.thinking, Thinking::Budget(_));
-        self.chat_tokens(&request.messages, &request.prefill, enable_thinking)
+        let thought = self.thought_for(request);
+        let markup = self.render(&request.messages, &request.tools, thought.is_some())?;
+        let (mut tokens, last_text) = self.vocabulary.split_markup(&markup);
+        // A schema's grammar has to follow the prefill from its first token to its last, so that one is not healed.
+        let (last_tokens, tail) = match request.schema {
+            Some(_) => (self.vocabulary.text_tokens(&(last_text + &request.prefill)), Tail::default()),
+            None => heal(&self.vocabulary, &last_text, &request.prefill),
+        };
+        tokens.extend(last_tokens);
+        Ok(Prompt { tokens: self.with_beginning(tokens)?, tail, thought })
     }
 
-    /// Returns the tokens of the conversation, the opening of the assistant's turn, and `prefill`.
-    pub fn chat_tokens(
-        &self,
-        messages: &[Message],
-        prefill: &str,
-        enable_thinking: bool,
-    ) -> Result<Vec<LlamaToken>, ModelError> {
-        let rendered = self.render(messages, enable_thinking)?;
-        self.tokenise_rendered(&rendered, prefill)
+    /// Returns the tokens of the conversation and of `reply`, as if the model had written that without thinking.
+    pub fn tokens_with_reply(&self, messages: &[Message], reply: &str) -> Result<Vec<LlamaToken>, ModelError> {
+        let markup = self.render(messages, &[], false)? + &self.vocabulary.escape(reply);
+        self.with_beginning(self.vocabulary.markup_tokens(&markup))
     }
 
     /// Returns the tokens of the conversation up to the last character of its last message.
@@ -74,69 +87,62 @@ impl<'model> Prompter<'model> {
         if let Some(last) = messages.last_mut() {
             last.content.push(END_MARKER);
         }
-        let rendered = self.render(&messages, false)?;
-        let end = rendered.rfind(END_MARKER).unwrap_or(rendered.len());
-        self.tokenise_rendered(&rendered[..end], "")
+        let markup = self.render(&messages, &[], false)?;
+        let end = markup.rfind(END_MARKER).unwrap_or(markup.len());
+        self.with_beginning(self.vocabulary.markup_tokens(&markup[..end]))
     }
 
-    /// Tokenises `text` as plain text, which never yields a control token.
-    pub fn text_tokens(&self, text: &str) -> Vec<LlamaToken> {
-        self.model.vocab().tokenize(text.as_bytes(), false, false)
+    /// A thought comes first in a reply, so one that is prefilled has none.
+    fn thought_for(&self, request: &ChatRequest) -> Option<OpenThought> {
+        let Thinking::Budget(budget) = request.thinking else { return None };
+        let syntax = self.format.thoughts.filter(|_| request.prefill.is_empty())?;
+        Some(OpenThought { syntax, budget: budget as usize })
     }
 
-    /// Returns the bytes that a token stands for. A control token has none.
-    pub fn token_bytes(&self, token: LlamaToken) -> Vec<u8> {
-        self.model.vocab().token_to_piece(token, false, None)
-    }
-
-    pub fn ends_reply(&self, token: LlamaToken) -> bool {
-        self.model.vocab().is_eog(token)
-    }
-
-    fn can_fill_in_the_middle(&self) -> bool {
-        let vocab = self.model.vocab();
-        // llama.cpp gives a negative id for a token that the model lacks.
-        [vocab.fim_pre(), vocab.fim_suf(), vocab.fim_mid()].iter().all(|token| token.0 >= 0)
-    }
-
-    fn fill_in_the_middle_tokens(&self, prefix: &str, suffix: &str) -> Vec<LlamaToken> {
-        let vocab = self.model.vocab();
-        let mut tokens = Vec::new();
-        if vocab.should_add_bos() {
-            tokens.push(vocab.bos());
-        }
-        tokens.push(vocab.fim_pre());
-        tokens.extend(self.text_tokens(prefix));
+    fn infill_prompt(&self, infill: &Infill) -> Result<Prompt, ModelError> {
+        let vocab = self.vocabulary.model.vocab();
+        let (prefix, tail) = heal(&self.vocabulary, "", &infill.prefix);
+        let mut tokens = vec![vocab.fim_pre()];
+        tokens.extend(prefix);
         tokens.push(vocab.fim_suf());
-        tokens.extend(self.text_tokens(suffix));
+        tokens.extend(self.vocabulary.text_tokens(&infill.suffix));
         tokens.push(vocab.fim_mid());
-        tokens
+        Ok(Prompt { tokens: self.with_beginning(tokens)?, tail, thought: None })
     }
 
-    /// Applies the chat template to `messages`, with the control tokens' texts in them escaped.
-    fn render(&self, messages: &[Message], enable_thinking: bool) -> Result<String, ModelError> {
-        let escaped: Vec<_> =
-            messages.iter().map(|message| Message::new(message.role, self.escape(&message.content))).collect();
-        let vocab = self.model.vocab();
-        let bos = self.token_name(vocab.bos());
-        let eos = self.token_name(vocab.eos());
-        template::render(&self.template, &escaped, &bos, &eos, enable_thinking)
-            .map_err(|error| needs_another_model(format!("the model's chat template failed ({error})")))
+    /// Applies the chat template, with the control tokens' texts in the messages and the tools escaped.
+    fn render(&self, messages: &[Message], tools: &[ToolDeclaration], is_thinking: bool) -> Result<String, ModelError> {
+        let messages: Vec<_> = messages.iter().map(|message| self.escape_message(message)).collect();
+        let tools: Vec<_> = tools.iter().map(|tool| self.escape_tool(tool)).collect();
+        self.format.render(&messages, &tools, is_thinking).map_err(broken_template)
     }
 
-    /// Tokenises what the template made, in which control tokens count as such, and then `prefill` as plain text.
-    fn tokenise_rendered(&self, rendered: &str, prefill: &str) -> Result<Vec<LlamaToken>, ModelError> {
-        let mut tokens = Vec::new();
-        let mut text_start = 0;
-        for control in self.control_texts.find_iter(rendered) {
-            tokens.extend(self.text_tokens(&unescape(&rendered[text_start..control.start()])));
-            tokens.push(self.control_tokens[control.pattern().as_usize()]);
-            text_start = control.end();
+    fn escape_message(&self, message: &Message) -> Message {
+        let escape_call = |call: &ToolCall| ToolCall {
+            id: call.id.clone(),
+            name: self.vocabulary.escape(&call.name),
+            arguments: self.escape_json(&serde_json::from_str(&call.arguments).unwrap_or_default()).to_string(),
+        };
+        let calls = message.calls.iter().map(escape_call).collect();
+        Message { calls, ..Message::new(message.role, self.vocabulary.escape(&message.content)) }
+    }
+
+    fn escape_tool(&self, tool: &ToolDeclaration) -> ToolDeclaration {
+        ToolDeclaration {
+            name: self.vocabulary.escape(&tool.name),
+            description: self.vocabulary.escape(&tool.description),
+            parameters: self.escape_json(&tool.parameters),
         }
-        let last_text = unescape(&rendered[text_start..]) + prefill;
-        tokens.extend(self.text_tokens(&last_text));
+    }
 
-        let vocab = self.model.vocab();
+    /// Escapes the keys and the strings, which are the only places in JSON that a control token's text can be in.
+    fn escape_json(&self, value: &serde_json::Value) -> serde_json::Value {
+        serde_json::from_str(&self.vocabulary.escape(&value.to_string())).unwrap_or_default()
+    }
+
+    /// Puts the token that begins a sequence first, if the model wants it and the template has not written it.
+    fn with_beginning(&self, mut tokens: Vec<LlamaToken>) -> Result<Vec<LlamaToken>, ModelError> {
+        let vocab = self.vocabulary.model.vocab();
         if vocab.should_add_bos() && tokens.first() != Some(&vocab.bos()) {
             tokens.insert(0, vocab.bos());
         }
@@ -145,30 +151,8 @@ impl<'model> Prompter<'model> {
         }
         Ok(tokens)
     }
-
-    /// Returns a token's text in the vocabulary, such as `<s>`, or an empty string if the model lacks the token.
-    fn token_name(&self, token: LlamaToken) -> String {
-        let vocab = self.model.vocab();
-        if !(0..vocab.n_tokens()).contains(&token.0) {
-            return String::new();
-        }
-        vocab.text(token).map(|text| text.to_string_lossy().into_owned()).unwrap_or_default()
-    }
-
-    /// Puts [`ESCAPE`] after the first character of each control token's text in `text`.
-    fn escape(&self, text: &str) -> String {
-        let mut escaped = String::new();
-        let mut rest = text;
-        while let Some(control) = self.control_texts.find(rest) {
-            let (before, after) = rest.split_at(rest.ceil_char_boundary(control.start() + 1));
-            escaped.push_str(before);
-            escaped.push(ESCAPE);
-            rest = after;
-        }
-        escaped + rest
-    }
 }
 
-fn unescape(text: &str) -> String {
-    text.replace(ESCAPE, "")
+fn broken_template(error: minijinja::Error) -> ModelError {
+    needs_another_model(format!("the model's chat template failed ({error})"))
 }

@@ -3,15 +3,17 @@
 //! Samples that have been the same so far share one row of the batch, and one sequence of the cache.
 
 use kinglet_base::Cancel;
-use kinglet_model::{ChatRequest, Lane, ModelError, Sample, Sampling, block_end};
+use kinglet_model::{ChatRequest, Lane, ModelError, Sample, Sampling, Thinking, block_end};
 use llama_cpp_2::token::LlamaToken;
 use std::time::Instant;
 
 use super::cache::{BRANCHES, BatchToken, KvCache, Sequence};
 use super::distribution::Distribution;
 use super::errors::needs_another_model;
-use super::prompt::Prompter;
+use super::healing::Tail;
+use super::prompt::{Prompt, Prompter};
 use super::sampler::Sampler;
+use super::vocabulary::Vocabulary;
 
 /// Cuts the last samples short, since the longest are seldom the best.
 struct StragglerLimit {
@@ -32,7 +34,9 @@ pub fn sample(
     cancel: &Cancel,
 ) -> Result<Vec<Sample>, ModelError> {
     let request = &sampling.request;
-    let prompt = prompter.request_tokens(request)?;
+    let vocabulary = &prompter.vocabulary;
+    let Prompt { tokens: prompt, tail, .. } =
+        prompter.prompt(&ChatRequest { thinking: Thinking::Off, ..request.clone() })?;
     if !cache.can_rewind {
         return Err(needs_another_model("this model cannot branch"));
     }
@@ -47,11 +51,19 @@ pub fn sample(
     let count = sampling.count.min(BRANCHES);
     let mut active = Vec::new();
     for index in 0..count {
-        let sampler = Sampler::new(prompter, &request_for_sample(request, index))?;
-        active.push(PartialSample { index, sequence: lane, sampler, logits_row, bytes: Vec::new(), logprob: 0.0 });
+        let sampler = Sampler::for_answer(vocabulary, &request_for_sample(request, index))?;
+        active.push(PartialSample {
+            index,
+            sequence: lane,
+            sampler,
+            tail: tail.clone(),
+            logits_row,
+            bytes: Vec::new(),
+            logprob: 0.0,
+        });
     }
     let batch = SampleBatch {
-        prompter,
+        vocabulary,
         sampling,
         prompt_tokens: prompt.len(),
         room,
@@ -83,6 +95,7 @@ struct PartialSample {
     index: usize,
     sequence: Sequence,
     sampler: Sampler,
+    tail: Tail,
     /// The row of the last batch that has the logits for this sample's next token.
     logits_row: usize,
     bytes: Vec<u8>,
@@ -95,19 +108,20 @@ impl PartialSample {
     fn push_next(
         &mut self,
         cache: &KvCache,
-        prompter: &Prompter,
+        vocabulary: &Vocabulary,
         banned: &[LlamaToken],
     ) -> Result<LlamaToken, ModelError> {
         let mut logits = cache.logits(self.logits_row).to_vec();
         for token in banned {
             logits[token.0 as usize] = f32::NEG_INFINITY;
         }
+        self.tail.restrict(vocabulary, &mut logits);
         let token = self.sampler.sample(&logits)?;
         self.logprob += Distribution::new(&logits).logprob(token);
-        if prompter.ends_reply(token) {
+        if vocabulary.ends_reply(token) {
             self.bytes.push(b'\n');
         } else {
-            self.bytes.extend(prompter.token_bytes(token));
+            self.bytes.extend(self.tail.advance(vocabulary.bytes(token)));
         }
         Ok(token)
     }
@@ -132,7 +146,7 @@ struct BatchRow {
 
 /// The samples of one request, which all grow by one token with each batch.
 struct SampleBatch<'a> {
-    prompter: &'a Prompter<'a>,
+    vocabulary: &'a Vocabulary<'a>,
     sampling: &'a Sampling,
     prompt_tokens: usize,
     /// The cache has this many cells for all the samples together.
@@ -167,7 +181,7 @@ impl SampleBatch<'_> {
 
     /// Returns the tokens of those banned texts that are a single token.
     fn banned_tokens(&self) -> Vec<LlamaToken> {
-        let tokenised = self.sampling.banned.iter().map(|text| self.prompter.text_tokens(text));
+        let tokenised = self.sampling.banned.iter().map(|text| self.vocabulary.text_tokens(text));
         tokenised.filter(|tokens| tokens.len() == 1).flatten().collect()
     }
 
@@ -176,8 +190,8 @@ impl SampleBatch<'_> {
     fn extend_samples(&mut self, cache: &KvCache, banned: &[LlamaToken]) -> Result<Vec<BatchRow>, ModelError> {
         let mut rows: Vec<BatchRow> = Vec::new();
         for mut sample in std::mem::take(&mut self.active) {
-            let token = sample.push_next(cache, self.prompter, banned)?;
-            if let Some(text) = sample.finished_text(self.sampling, self.prompter.ends_reply(token)) {
+            let token = sample.push_next(cache, self.vocabulary, banned)?;
+            if let Some(text) = sample.finished_text(self.sampling, self.vocabulary.ends_reply(token)) {
                 let logprob = sample.logprob / self.length as f32;
                 self.finished.push((sample.index, Sample { text, logprob }));
                 continue;

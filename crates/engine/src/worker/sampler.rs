@@ -1,4 +1,4 @@
-//! Chooses each token of a reply from the model's logits, by the request's sampling parameters and JSON schema.
+//! Chooses each token of a reply from the model's logits, by the request's sampling parameters and a grammar.
 
 use kinglet_model::{ChatRequest, ModelError};
 use llama_cpp_2::model::LlamaModel;
@@ -7,7 +7,8 @@ use llama_cpp_2::token::LlamaToken;
 use llama_cpp_2::token::data::LlamaTokenData;
 use llama_cpp_2::token::data_array::LlamaTokenDataArray;
 
-use super::prompt::Prompter;
+use super::grammar::{self, unusable_schema};
+use super::vocabulary::Vocabulary;
 
 /// The penalties for repetition look this many tokens back.
 const PENALTY_TOKENS: i32 = 64;
@@ -21,23 +22,33 @@ const MIN_CANDIDATES: usize = 1;
 /// Chooses the tokens of one reply, and remembers those chosen so far.
 pub struct Sampler {
     chain: LlamaSampler,
-    /// Rules out the tokens that would break the request's schema, if it has one.
+    /// Rules out the tokens that would break a schema, or a tool call.
     grammar: Option<LlamaSampler>,
 }
 
 impl Sampler {
-    /// Makes a sampler that goes on from the request's prefill.
-    pub fn new(prompter: &Prompter, request: &ChatRequest) -> Result<Self, ModelError> {
-        let chain = sampler_chain(prompter.model, request);
-        let grammar = match &request.schema {
-            Some(schema) => Some(schema_grammar(prompter.model, schema)?),
-            None => None,
-        };
-        let mut sampler = Self { chain, grammar };
-        for token in prompter.text_tokens(&request.prefill) {
-            sampler.accept(token)?;
+    /// Makes a sampler that is free to write anything.
+    pub fn new(vocabulary: &Vocabulary, request: &ChatRequest) -> Self {
+        Self { chain: sampler_chain(vocabulary.model, request), grammar: None }
+    }
+
+    /// Makes a sampler that goes on from the request's prefill, and follows its schema.
+    pub fn for_answer(vocabulary: &Vocabulary, request: &ChatRequest) -> Result<Self, ModelError> {
+        let mut sampler = Self::new(vocabulary, request);
+        if let Some(schema) = &request.schema {
+            sampler = sampler.held_to(grammar::for_schema(vocabulary.model, schema)?);
         }
+        sampler.accept_text(vocabulary, &request.prefill)?;
         Ok(sampler)
+    }
+
+    pub fn held_to(self, grammar: LlamaSampler) -> Self {
+        Self { grammar: Some(grammar), ..self }
+    }
+
+    /// Goes on as if the sampler had chosen `text` itself. It fails if the grammar forbids that.
+    pub fn accept_text(&mut self, vocabulary: &Vocabulary, text: &str) -> Result<(), ModelError> {
+        vocabulary.text_tokens(text).into_iter().try_for_each(|token| self.accept(token))
     }
 
     /// Chooses the next token.
@@ -88,11 +99,6 @@ fn sampler_chain(model: &LlamaModel, request: &ChatRequest) -> LlamaSampler {
     LlamaSampler::chain_simple(samplers)
 }
 
-fn schema_grammar(model: &LlamaModel, schema: &serde_json::Value) -> Result<LlamaSampler, ModelError> {
-    let rules = llama_cpp_2::json_schema_to_grammar(&schema.to_string()).map_err(unusable_schema)?;
-    LlamaSampler::grammar(model, &rules, "root").map_err(unusable_schema)
-}
-
 fn candidate(id: usize, logits: &[f32]) -> LlamaTokenData {
     LlamaTokenData::new(LlamaToken(id as i32), logits[id], 0.0)
 }
@@ -112,8 +118,4 @@ fn is_allowed(grammar: &mut LlamaSampler, token: LlamaToken, logits: &[f32]) -> 
     let alone = LlamaTokenDataArray::new(vec![candidate(token.0 as usize, logits)], false);
     let judged = alone.with_sampler(grammar);
     judged.data.iter().all(|data| data.logit().is_finite())
-}
-
-fn unusable_schema(cause: impl std::fmt::Display) -> ModelError {
-    ModelError::unsupported(format!("the JSON schema cannot be followed ({cause})"), "simplify it")
 }

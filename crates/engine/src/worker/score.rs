@@ -9,6 +9,7 @@ use super::cache::KvCache;
 use super::distribution::Distribution;
 use super::errors::needs_another_model;
 use super::prompt::Prompter;
+use super::vocabulary::Vocabulary;
 
 /// The alternatives to a token are taken from this many of the likeliest.
 const MAX_ALTERNATIVES: usize = 10;
@@ -26,8 +27,8 @@ impl TokenisedPassage {
     /// therefore begin in the prefill.
     pub fn new(prompter: &Prompter, passage: &ScoringInput) -> Result<Self, ModelError> {
         let reply = format!("{}{}", passage.prefill, passage.text);
-        let tokens = prompter.chat_tokens(&passage.messages, &reply, false)?;
-        let spans = text_spans(prompter, &tokens, &passage.text)
+        let tokens = prompter.tokens_with_reply(&passage.messages, &reply)?;
+        let spans = text_spans(&prompter.vocabulary, &tokens, &passage.text)
             .ok_or_else(|| needs_another_model("the model's tokens do not spell this text exactly"))?;
         Ok(Self { tokens, spans })
     }
@@ -39,13 +40,13 @@ impl TokenisedPassage {
 }
 
 /// Matches the last of `tokens` against `text`, from the end backwards. Returns `None` if they do not spell it.
-fn text_spans(prompter: &Prompter, tokens: &[LlamaToken], text: &str) -> Option<Vec<Range<usize>>> {
+fn text_spans(vocabulary: &Vocabulary, tokens: &[LlamaToken], text: &str) -> Option<Vec<Range<usize>>> {
     let mut spans = Vec::new();
     let mut unmatched = text.as_bytes();
     // The very first token cannot be scored, since nothing comes before it.
     let mut backwards = tokens.iter().skip(1).rev();
     while !unmatched.is_empty() {
-        let bytes = prompter.token_bytes(*backwards.next()?);
+        let bytes = vocabulary.bytes(*backwards.next()?);
         let start = if unmatched.ends_with(&bytes) {
             unmatched.len() - bytes.len()
         } else if bytes.ends_with(unmatched) {
@@ -78,23 +79,30 @@ pub fn score(
     cache.read(lane, tokens, first, cancel, |cache, batch| {
         for position in batch.start.max(first)..batch.end.min(end) {
             let distribution = Distribution::new(cache.logits(position - batch.start));
-            let written = tokens[position + 1];
-            scored.push(ScoredToken {
-                span: tokenised.spans[position - first].clone(),
-                logprob: distribution.logprob(written),
-                alternatives: alternatives(prompter, &distribution, written),
-            });
+            let span = tokenised.spans[position - first].clone();
+            scored.push(scored_token(&prompter.vocabulary, &distribution, tokens[position + 1], span));
         }
     })?;
     Ok(scored)
 }
 
+/// Describes the token that is `written` at `span`, where the model expected `distribution`.
+pub fn scored_token(
+    vocabulary: &Vocabulary,
+    distribution: &Distribution,
+    written: LlamaToken,
+    span: Range<usize>,
+) -> ScoredToken {
+    let alternatives = alternatives(vocabulary, distribution, written);
+    ScoredToken { span, logprob: distribution.logprob(written), alternatives }
+}
+
 /// Lists the likeliest tokens other than `written`, leaving out those that are not text by themselves.
-fn alternatives(prompter: &Prompter, distribution: &Distribution, written: LlamaToken) -> Vec<Alternative> {
+fn alternatives(vocabulary: &Vocabulary, distribution: &Distribution, written: LlamaToken) -> Vec<Alternative> {
     let mut alternatives = Vec::new();
     for token in distribution.likeliest(MAX_ALTERNATIVES) {
         if token != written
-            && let Ok(text) = String::from_utf8(prompter.token_bytes(token))
+            && let Ok(text) = String::from_utf8(vocabulary.bytes(token))
             && !text.is_empty()
         {
             alternatives.push(Alternative { token: token.0, text, logprob: distribution.logprob(token) });

@@ -4,24 +4,23 @@
 //! back.
 
 /// Buffers a reply's bytes until it is clear that they belong to its text.
-pub struct TextStream<'a> {
-    stop_sequences: &'a [String],
+pub struct TextStream {
+    stop_sequences: Vec<String>,
     pending: Vec<u8>,
-    /// Whether a stop sequence has come, which ends the reply.
-    pub is_stopped: bool,
+    /// The stop sequence that has come, with the rest of the token in which it ended.
+    pub stopped_at: Option<String>,
 }
 
-impl<'a> TextStream<'a> {
-    pub fn new(stop_sequences: &'a [String]) -> Self {
-        Self { stop_sequences, pending: Vec::new(), is_stopped: false }
+impl TextStream {
+    pub fn new(stop_sequences: Vec<String>) -> Self {
+        Self { stop_sequences, pending: Vec::new(), stopped_at: None }
     }
 
     /// Takes a token's bytes, and returns the text that has become safe to show.
     pub fn push(&mut self, bytes: &[u8]) -> String {
         self.pending.extend(bytes);
         if let Some(start) = self.find_stop_sequence() {
-            self.pending.truncate(start);
-            self.is_stopped = true;
+            self.stopped_at = Some(String::from_utf8_lossy(&self.pending.split_off(start)).into_owned());
             return self.flush();
         }
         let safe_length = self.safe_length();
@@ -63,17 +62,16 @@ mod tests {
 
     #[test]
     fn any_split_gives_the_same_text() {
-        let stop = ["\n```".to_owned()];
         let bytes = "привет\n`` 世界\n```rest".as_bytes();
         for size in 1..bytes.len() {
-            let mut stream = TextStream::new(&stop);
+            let mut stream = TextStream::new(vec!["\n```".to_owned()]);
             let mut text = String::new();
             for piece in bytes.chunks(size) {
-                if !stream.is_stopped {
+                if stream.stopped_at.is_none() {
                     text += &stream.push(piece);
                 }
             }
-            assert_eq!((text.as_str(), stream.is_stopped), ("привет\n`` 世界", true), "{size}");
+            assert_eq!((text.as_str(), stream.stopped_at.is_some()), ("привет\n`` 世界", true), "{size}");
         }
     }
 }

@@ -4,9 +4,9 @@
 use kinglet_base::ProjectPath;
 use kinglet_index::Region;
 use kinglet_lang::{DefinitionKind, Language};
-use kinglet_model::{Alternative, ScoringInput};
+use kinglet_model::{ChatRequest, Reply, ScoredToken};
 
-use super::prompting::few_shot_messages;
+use super::prompting::{few_shot_messages, side_request};
 use super::request::is_identifier;
 use super::{Guide, GuideResult};
 
@@ -158,16 +158,16 @@ impl Guide<'_, '_> {
     /// the token probabilities instead, with a bonus for `expected`. That needs a model that exposes its probabilities.
     fn ask_for_label(&mut self, text: &str, expected: &str) -> GuideResult<String> {
         let messages = few_shot_messages(include_str!("../../prompts/intent.txt"), text);
-        let reply = self.short_reply(messages.clone(), LABEL_TOKENS)?.replacen("method", "function", 1);
+        let request = ChatRequest { wants_logprobs: true, ..side_request(messages, LABEL_TOKENS) };
+        let Reply { text, tokens, .. } = self.ask_model(&request)?;
+        let reply = text.trim().lines().next().unwrap_or_default().replacen("method", "function", 1);
         let label = reply.split(' ').next().unwrap_or_default();
         let may_be_rename = label == "change" && expected == "rename";
         if LABELS.contains(&label) && !may_be_rename {
             return Ok(reply);
         }
-        let Some(scorer) = self.resources.model.scorer() else { return Ok(reply) };
-        let passage = ScoringInput { messages, prefill: String::new(), text: "?".to_owned() };
-        let first_token = scorer.score(&passage, self.resources.cancel)?.into_iter().next();
-        Ok(first_token.and_then(|token| likeliest_label(token.alternatives, expected)).unwrap_or(reply))
+        let likeliest = tokens.first().and_then(|first| likeliest_label(first, &text, expected));
+        Ok(likeliest.map_or(reply, str::to_owned))
     }
 
     /// Corrects the model's opinion by what the request names. The first rule that applies decides.
@@ -265,11 +265,21 @@ fn comes_with_parameters(brief: &str, name: &str) -> bool {
     brief.split(&format!("{name}(")).skip(1).any(|after_bracket| !after_bracket.starts_with(')'))
 }
 
-/// Picks the best of the real labels among the tokens with which the model might have begun its reply.
-fn likeliest_label(alternatives: Vec<Alternative>, expected: &str) -> Option<String> {
-    let score = |label: &Alternative| label.logprob + if label.text == expected { EXPECTED_LABEL_BONUS } else { 0.0 };
-    let labels = alternatives.into_iter().filter(|token| LABELS.contains(&token.text.as_str()));
-    labels.max_by(|a, b| score(a).total_cmp(&score(b))).map(|label| label.text)
+/// Picks the best of the real labels that the model began `reply` with, or might have.
+fn likeliest_label(first: &ScoredToken, reply: &str, expected: &str) -> Option<&'static str> {
+    let written = (reply.get(first.span.clone())?, first.logprob);
+    let alternatives = first.alternatives.iter().map(|other| (other.text.as_str(), other.logprob));
+    let scored = alternatives.chain([written]).filter_map(|(token, logprob)| {
+        let label = label_begun_by(token.trim())?;
+        Some((label, logprob + if label == expected { EXPECTED_LABEL_BONUS } else { 0.0 }))
+    });
+    scored.max_by(|(_, a), (_, b)| a.total_cmp(b)).map(|(label, _)| label)
+}
+
+/// In some vocabularies a label is several tokens, and then its first counts if it begins no other label.
+fn label_begun_by(token: &str) -> Option<&'static str> {
+    let mut labels = LABELS.into_iter().filter(|label| token.len() > 1 && label.starts_with(token));
+    labels.next().filter(|_| labels.next().is_none())
 }
 
 /// Reads the old name and the new one from the request's own names, or else from those that the model gave.

@@ -119,13 +119,8 @@ impl Guide<'_, '_> {
             return Ok(());
         }
         let Some(scorer) = self.resources.model.scorer() else { return Ok(()) };
-        let forks: Vec<_> = batch.iter().map(|ranked| ranked.fork).collect();
-        let branches = scorer.branch(&state.reading.passage, &forks, self.resources.cancel)?;
-        for (fork, branch) in batch.iter().zip(branches) {
-            let Some(branch) = branch else { continue };
-            for (chance, edit) in state.reading.branch_edits(fork, &branch) {
-                state.drafts.push(CodeDraft { code: state.reading.edited(&edit), prior: chance.ln() + BRANCH_PRIOR });
-            }
+        for (chance, edit) in state.reading.branch(scorer, &batch, self.resources.cancel)? {
+            state.drafts.push(CodeDraft { code: state.reading.edited(&edit), prior: chance.ln() + BRANCH_PRIOR });
         }
         Ok(())
     }
@@ -200,7 +195,7 @@ fn rank_forks(reading: &Reading, request: &Request) -> Vec<RankedFork> {
         let begins_line = text[line_start(text, word_start)..word_start].trim().is_empty();
         for alternative in &token.alternatives {
             let word = alternative.text.trim();
-            if word == written.trim() || word.contains('`') {
+            if !reading.changes_code(&token.span, &alternative.text) || word.contains('`') {
                 continue;
             }
             let boost = if is_requested(word) { REQUESTED_TOKEN_BOOST } else { 1.0 };

@@ -7,7 +7,7 @@
 
 use kinglet_base::Cancel;
 use kinglet_lang::{Span, WordKind, line_end, line_start, words};
-use kinglet_model::{Alternative, Fork, ModelError, Scorer, ScoringInput};
+use kinglet_model::{Fork, ModelError, Scorer, ScoringInput};
 
 use super::prompt::{SECONDS_PER_BYTE_READ, as_if_written};
 use super::{Candidate, Estimate, Proposer, ProposerContext, ProposerError};
@@ -127,10 +127,7 @@ impl Forks {
         let ReadWindow { reading, forks } = &mut self.read[window];
         let batch = forks.split_off(forks.len().saturating_sub(FORKS_AT_ONCE));
         let Some(scorer) = context.scorer() else { return Ok(Vec::new()) };
-        let places: Vec<_> = batch.iter().map(|ranked| ranked.fork).collect();
-        let branches = batch.iter().zip(scorer.branch(&reading.passage, &places, cancel)?);
-        let edits = branches.filter_map(|(fork, branch)| Some(reading.branch_edits(fork, &branch?)));
-        Ok(candidates(BRANCH_SHARE, edits.flatten()))
+        Ok(candidates(BRANCH_SHARE, reading.branch(scorer, &batch, cancel)?.into_iter()))
     }
 }
 
@@ -198,7 +195,8 @@ fn rank_forks(site: &Site, reading: &Reading, share: f32) -> Vec<RankedFork> {
         let Some(written) = site.text().get(token.span.clone()) else { continue };
         let offset = token.span.end - written.trim_start_matches(' ').len();
         let weight = significance(site, offset) * site.suspicion(&token.span);
-        let alternatives = token.alternatives.iter().filter(|other| weight > 0.0 && is_a_change(site, written, other));
+        let is_a_change = |other: &str| reading.changes_code(&token.span, other) && is_code(other);
+        let alternatives = token.alternatives.iter().filter(|other| weight > 0.0 && is_a_change(&other.text));
         forks.extend(alternatives.map(|other| RankedFork {
             fork: Fork { position, token: other.token, enter_block: site.opens_line(offset) },
             span: token.span.clone(),
@@ -243,12 +241,8 @@ fn introduces_a_name(site: &Site, offset: usize) -> bool {
     uses.next() == Some(span) && uses.next().is_some() && !site.text_after(span).starts_with(['(', '.', '['])
 }
 
-/// Whether another token would change the code, and not only its layout or its comments.
-fn is_a_change(site: &Site, written: &str, other: &Alternative) -> bool {
-    let depth = |token: &str| token.rsplit_once('\n').map(|(_, indent)| indent.len());
-    let changes_depth = depth(written).zip(depth(&other.text)).is_some_and(|(old, new)| old != new && new > 0);
-    let is_layout = other.text.trim() == written.trim() && !(changes_depth && site.source.language.is_python());
-    !is_layout && !NOT_CODE.iter().any(|prefix| other.text.trim().starts_with(prefix))
+fn is_code(token: &str) -> bool {
+    !NOT_CODE.iter().any(|prefix| token.trim().starts_with(prefix))
 }
 
 /// Returns how much likelier the model finds the site's code after `edit`, in nats, allowing for its length.
@@ -268,7 +262,7 @@ pub fn gain(
     let prefill = format!("{}{}", whole.prefill, &text[window.start..start]);
     let mut log_likelihood = |code: &str| -> Result<f32, ModelError> {
         let passage =
-            ScoringInput { messages: whole.messages.clone(), prefill: prefill.clone(), text: code.to_owned() };
+            ScoringInput { messages: whole.messages.clone(), prefill: prefill.clone(), text: format!("{code}\n") };
         Ok(scorer.score(&passage, cancel)?.iter().map(|token| token.logprob).sum())
     };
 
