@@ -36,7 +36,7 @@ pub(crate) enum Showing {
 pub(crate) struct ReplyOptions {
     pub purpose: Purpose,
     pub showing: Showing,
-    /// Constrains the reply of a model whose calls are text.
+    /// Demands a call. A model whose calls are text is held to this schema for it.
     pub schema: Option<Value>,
     pub may_be_empty: bool,
 }
