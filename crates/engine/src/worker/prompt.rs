@@ -9,7 +9,7 @@ use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::token::LlamaToken;
 
 use super::errors::needs_another_model;
-use super::template;
+use super::template::Template;
 
 /// This Unicode noncharacter is put inside a control token's text in a message, to carry it through the template as
 /// plain text.
@@ -120,7 +120,15 @@ impl<'model> Prompter<'model> {
         let vocab = self.model.vocab();
         let bos = self.token_name(vocab.bos());
         let eos = self.token_name(vocab.eos());
-        template::render(&self.template, &escaped, &bos, &eos, enable_thinking)
+        let variables = serde_json::json!({
+            "messages": escaped,
+            "add_generation_prompt": true,
+            "enable_thinking": enable_thinking,
+            "bos_token": bos,
+            "eos_token": eos,
+        });
+        Template::new(&self.template)
+            .and_then(|template| template.render(&variables))
             .map_err(|error| needs_another_model(format!("the model's chat template failed ({error})")))
     }
 
