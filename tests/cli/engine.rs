@@ -14,7 +14,7 @@ const CODE: &str = "def mean(values):\n    total = 0\n    for value in values:\n
     return total / len(values)\n";
 
 /// Makes these tests run one at a time, so that each can find its engine among this process's children.
-fn alone() -> MutexGuard<'static, ()> {
+pub fn alone() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -31,12 +31,13 @@ fn load() -> Box<dyn Model> {
     load_with(|| 4 << 30, PATIENCE).unwrap()
 }
 
-fn asking(text: &str) -> ChatRequest {
+/// Returns a request for a short reply to `text`.
+pub fn asking(text: &str) -> ChatRequest {
     ChatRequest { max_tokens: 24, ..ChatRequest::new(vec![Message::new(Role::User, text)]) }
 }
 
 /// Returns the model's reply, and asserts that the streamed text adds up to it.
-fn chat(model: &mut dyn Model, request: &ChatRequest) -> Reply {
+pub fn chat(model: &mut dyn Model, request: &ChatRequest) -> Reply {
     let mut streamed = String::new();
     let reply = model.chat(request, &Cancel::new(), &mut |event| {
         if let ChatEvent::Text(text) = event {
@@ -48,7 +49,8 @@ fn chat(model: &mut dyn Model, request: &ChatRequest) -> Reply {
     reply
 }
 
-fn passage(text: &str) -> ScoringInput {
+/// Returns `text` as the Python code that answers a request.
+pub fn passage(text: &str) -> ScoringInput {
     let messages = vec![Message::new(Role::User, "Write a function that averages a list.")];
     ScoringInput { messages, prefill: "```python\n".to_owned(), text: text.to_owned() }
 }

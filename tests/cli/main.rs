@@ -42,5 +42,6 @@ mod stress;
 mod support;
 mod telegram;
 mod terminal;
+mod tiny_models;
 mod untidy;
 mod verification;
