@@ -6,15 +6,8 @@ use kinglet_base::Cancel;
 use kinglet_model::*;
 use serde_json::{Value, json};
 
+use crate::engine::{alone, asking, chat};
 use crate::tiny_models::load_tiny;
-
-fn asking(text: &str) -> ChatRequest {
-    ChatRequest { max_tokens: 8, ..ChatRequest::new(vec![Message::new(Role::User, text)]) }
-}
-
-fn chat(model: &mut dyn Model, request: &ChatRequest) -> Reply {
-    model.chat(request, &Cancel::new(), &mut |_| {}).unwrap()
-}
 
 fn tool(name: &str, properties: Value) -> ToolDeclaration {
     let parameters = json!({"type": "object", "properties": properties, "required": ["colour"]});
@@ -23,6 +16,7 @@ fn tool(name: &str, properties: Value) -> ToolDeclaration {
 
 #[test]
 fn a_call_names_a_real_tool_and_follows_its_schema_and_can_be_answered() {
+    let _turn = alone();
     for family in ["qwen2", "qwen3", "smollm3", "granite"] {
         let mut model = load_tiny(family);
         assert!(model.info().calls_tools, "{family}");
@@ -42,14 +36,17 @@ fn a_call_names_a_real_tool_and_follows_its_schema_and_can_be_answered() {
 
 #[test]
 fn a_call_that_is_cut_off_comes_as_text() {
+    let _turn = alone();
     let tools = vec![tool("paint", json!({"colour": {"$ref": "#/nowhere"}}))];
-    let reply = chat(&mut *load_tiny("qwen2"), &ChatRequest { tools, must_call: true, ..asking("Paint it.") });
+    let reply =
+        chat(&mut *load_tiny("qwen2"), &ChatRequest { tools, must_call: true, max_tokens: 8, ..asking("Paint it.") });
     assert!(reply.calls.is_empty() && reply.text.starts_with("<tool_call>"), "{reply:?}");
     assert_eq!(reply.finish, kinglet_base::Finish::Length);
 }
 
 #[test]
 fn a_thought_is_kept_to_its_budget_and_leaves_the_answer_its_own() {
+    let _turn = alone();
     for family in ["qwen3", "smollm3"] {
         let mut model = load_tiny(family);
         let mut thought = String::new();
@@ -72,6 +69,7 @@ fn a_thought_is_kept_to_its_budget_and_leaves_the_answer_its_own() {
 
 #[test]
 fn only_a_model_that_is_trained_for_it_fills_in_the_middle() {
+    let _turn = alone();
     let infill = Some(Infill { prefix: "def f(x):".to_owned(), suffix: "\n\nprint(f(1))\n".to_owned() });
     let plain = ChatRequest { prefill: "```python\ndef f(x):".to_owned(), ..asking("Write a function.") };
     for (family, fills) in [("qwen2", true), ("qwen3", false), ("smollm3", false)] {
@@ -84,6 +82,7 @@ fn only_a_model_that_is_trained_for_it_fills_in_the_middle() {
 
 #[test]
 fn a_reply_can_come_with_the_probability_of_each_token() {
+    let _turn = alone();
     let reply = chat(&mut *load_tiny("qwen2"), &ChatRequest { wants_logprobs: true, ..asking("Hello") });
     let first = &reply.tokens[0];
     assert!(first.span.start == 0 && first.logprob < 0.0 && first.logprob >= first.alternatives[0].logprob);
