@@ -108,9 +108,10 @@ fn every_family_samples_and_begins_with_the_likeliest() {
     for name in FAMILIES {
         let mut model = load_tiny(name);
         let mut has_varied = false;
-        // A random model may be sure of an empty first line, so one question is not enough.
-        for question in ["Name a number.", "Write some code", "Why?"] {
-            let request = ChatRequest { stop: vec!["\n".to_owned()], max_tokens: 60, ..asking(question) };
+        // A random model may be sure that its line ends at once, so one beginning is not enough.
+        for prefill in ["", "It is seven", "Perhaps the", "Take a number"] {
+            let request = ChatRequest { prefill: prefill.to_owned(), ..asking("Name a number.") };
+            let request = ChatRequest { stop: vec!["\n".to_owned()], max_tokens: 60, ..request };
             let likeliest = chat(&mut *model, &request);
             let mut sample = |count, seed| {
                 let request = ChatRequest { temperature: 1.0, seed, ..request.clone() };
@@ -119,7 +120,7 @@ fn every_family_samples_and_begins_with_the_likeliest() {
             };
             let greedy = sample(1, 0).pop().map(|sample| sample.text.trim().to_owned());
             let expected = (likeliest.finish != Finish::Length).then_some(likeliest.text.trim());
-            assert_eq!(greedy.as_deref(), expected, "{name}: {question}");
+            assert_eq!(greedy.as_deref(), expected, "{name}: {prefill}");
             let samples = [sample(8, 1), sample(8, 2)].concat();
             assert!(samples.iter().all(|sample| !sample.text.contains('\n')), "{name}: {samples:?}");
             has_varied |= samples.iter().any(|sample| sample.text != samples[0].text);
