@@ -1,8 +1,8 @@
 //! `kinglet acp`, driven by the protocol's Python SDK, and by hand where that would not misbehave.
 
 use serde_json::{Value, json};
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Command, Stdio};
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use crate::mock::*;
 use crate::support::*;
@@ -46,6 +46,76 @@ impl Seen {
         let updates = self.0.iter().filter(|update| update["toolCallId"] == *call_id);
         updates.rev().find_map(|update| update["status"].as_str())
     }
+}
+
+/// An editor that sends its requests without waiting for earlier ones. Dropping it disconnects.
+struct HastyEditor {
+    agent: Child,
+    output: Lines<BufReader<ChildStdout>>,
+    session: Value,
+}
+
+impl HastyEditor {
+    /// Starts Kinglet, and a new session in `project`.
+    fn open(project: &Project) -> Self {
+        let mut command = project.command(&["--no-verify", "acp"]);
+        let mut agent = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let output = BufReader::new(agent.stdout.take().unwrap()).lines();
+        let mut editor = Self { agent, output, session: Value::Null };
+        editor.exchange("initialize", json!({"protocolVersion": 1}));
+        let mut opened = editor.exchange("session/new", json!({"cwd": project.root, "mcpServers": []}));
+        editor.session = opened["result"]["sessionId"].take();
+        editor
+    }
+
+    fn send(&mut self, mut message: Value) {
+        message["jsonrpc"] = "2.0".into();
+        writeln!(self.agent.stdin.as_mut().unwrap(), "{message}").unwrap();
+    }
+
+    /// Returns the next message that is not an update.
+    fn receive(&mut self) -> Value {
+        let mut messages = self.output.by_ref().map(|line| line.unwrap().parse::<Value>().unwrap());
+        messages.find(|message| message["method"] != "session/update").unwrap()
+    }
+
+    /// Sends a request whose id is its method, and returns the next message that is not an update.
+    fn exchange(&mut self, method: &str, mut params: Value) -> Value {
+        if !self.session.is_null() {
+            params["sessionId"] = self.session.clone();
+        }
+        self.send(json!({"id": method, "method": method, "params": params}));
+        self.receive()
+    }
+
+    fn say(&mut self, text: &str) -> Value {
+        self.exchange("session/prompt", json!({"prompt": [{"type": "text", "text": text}]}))
+    }
+}
+
+impl Drop for HastyEditor {
+    fn drop(&mut self) {
+        drop(self.agent.stdin.take());
+        let _ = self.agent.wait();
+    }
+}
+
+#[test]
+fn a_mode_is_accepted_during_a_turn_and_planning_stops_its_further_changes() {
+    let edit = |old, new| editing("calc.py", old, new);
+    let replies = [edit("a - b", "a + b"), edit("a + b", "a * b"), Response::saying("Planned."), edit("a + b", "b")];
+    let (mock, project) = Mock::agent(&[BUGGY], replies);
+    let mut editor = HastyEditor::open(&project);
+    let question = editor.say("mend it");
+    assert_eq!(question["method"], "session/request_permission");
+    assert!(editor.exchange("session/set_mode", json!({"modeId": "nonsense"}))["error"].is_object());
+    assert!(editor.exchange("session/set_mode", json!({"modeId": "plan"}))["result"].is_object());
+
+    let always = json!({"outcome": {"outcome": "selected", "optionId": "1"}});
+    editor.send(json!({"id": question["id"], "result": always}));
+    assert_eq!(editor.receive()["result"]["stopReason"], "end_turn");
+    assert_eq!(editor.say("go on")["result"]["stopReason"], "end_turn");
+    assert_eq!(project.read("calc.py"), MENDED, "{}", mock.told());
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! Invariant: the thread that reads the editor never waits for the backend. Each conversation has a thread of its own.
 
 mod editor;
+mod mode;
 mod prompt;
 mod server;
 mod session;

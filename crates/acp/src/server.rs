@@ -6,7 +6,7 @@ use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Agent, Client, on_receive_notification, on_receive_request};
 use std::sync::Arc;
 
-use crate::session::{OpenRequest, SessionJob, Sessions};
+use crate::session::{OpenRequest, Sessions};
 use crate::setup::ServerSetup;
 use crate::transport;
 
@@ -41,13 +41,13 @@ pub fn serve(setup: ServerSetup) -> Result<(), String> {
         )
         .on_receive_request(
             async |request: PromptRequest, responder, _| {
-                sessions.enqueue(&request.session_id, SessionJob::Prompt(request.prompt, responder))
+                sessions.enqueue(&request.session_id, request.prompt, responder)
             },
             on_receive_request!(),
         )
         .on_receive_request(
-            async |request: SetSessionModeRequest, responder, _| {
-                sessions.enqueue(&request.session_id, SessionJob::SetMode(request.mode_id, responder))
+            async |request: SetSessionModeRequest, responder: Responder<SetSessionModeResponse>, _| {
+                responder.respond_with_result(sessions.set_mode(&request.session_id, &request.mode_id))
             },
             on_receive_request!(),
         )

@@ -4,13 +4,14 @@ use agent_client_protocol::v1::schema::*;
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Client, Error};
 use kinglet_base::{Cancel, Status};
-use kinglet_protocol::{Backend, MODES, Op, PastMessage, Sender};
+use kinglet_protocol::{Backend, Op, PastMessage, Sender};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread::JoinHandle;
 
 use crate::editor::Editor;
+use crate::mode::{PendingMode, mode_state};
 use crate::prompt::UserPrompt;
 use crate::setup::{BackendCallback, OpenError, OpenedBackend, ServerSetup};
 
@@ -42,27 +43,17 @@ impl OpenRequest {
     }
 }
 
-/// A request that a session's thread carries out and answers.
-pub enum SessionJob {
-    /// The user has sent a message.
-    Prompt(Vec<ContentBlock>, Responder<PromptResponse>),
-    /// The user has picked one of the modes.
-    SetMode(SessionModeId, Responder<SetSessionModeResponse>),
-}
-
-impl SessionJob {
-    fn refuse(self, message: String) -> Result<(), Error> {
-        let error = invalid_params(message);
-        match self {
-            Self::Prompt(_, responder) => responder.respond_with_error(error),
-            Self::SetMode(_, responder) => responder.respond_with_error(error),
-        }
-    }
+/// A message of the user's, which a session's thread carries out and answers.
+struct PromptJob {
+    blocks: Vec<ContentBlock>,
+    responder: Responder<PromptResponse>,
+    cancel: Cancel,
 }
 
 /// A handle to a session's thread. Dropping it ends the thread once the queue is empty.
 struct SessionHandle {
-    jobs: mpsc::Sender<(SessionJob, Cancel)>,
+    jobs: mpsc::Sender<PromptJob>,
+    pending_mode: PendingMode,
     /// Cancels all the jobs that were queued since the last cancellation.
     cancel: Cancel,
 }
@@ -116,16 +107,27 @@ impl Sessions {
         self.table().threads.push(thread);
     }
 
-    /// Queues `job` for the session `id`, or refuses it if there is no such session.
-    pub fn enqueue(&self, id: &SessionId, job: SessionJob) -> Result<(), Error> {
-        let undelivered = match self.table().handles.get(id) {
-            Some(handle) => match handle.jobs.send((job, handle.cancel.child_token())) {
-                Ok(()) => return Ok(()),
-                Err(mpsc::SendError((job, _))) => job,
-            },
-            None => job,
-        };
-        undelivered.refuse(format!("there is no session {id}; start or load one"))
+    /// Queues a prompt for the session `id`, or refuses it if there is no such session.
+    pub fn enqueue(
+        &self,
+        id: &SessionId,
+        blocks: Vec<ContentBlock>,
+        responder: Responder<PromptResponse>,
+    ) -> Result<(), Error> {
+        let table = self.table();
+        let Some(handle) = table.handles.get(id) else { return responder.respond_with_error(no_session(id)) };
+        match handle.jobs.send(PromptJob { blocks, responder, cancel: handle.cancel.child_token() }) {
+            Ok(()) => Ok(()),
+            Err(mpsc::SendError(job)) => job.responder.respond_with_error(no_session(id)),
+        }
+    }
+
+    /// Accepts a mode for the session `id`, without waiting for a turn to end.
+    pub fn set_mode(&self, id: &SessionId, mode: &SessionModeId) -> Result<SetSessionModeResponse, Error> {
+        let table = self.table();
+        let handle = table.handles.get(id).ok_or_else(|| no_session(id))?;
+        handle.pending_mode.pick(&mode.0).map_err(invalid_params)?;
+        Ok(SetSessionModeResponse::new())
     }
 
     /// Cancels the running and queued jobs of the session `id`, but none that come later.
@@ -170,12 +172,13 @@ impl Sessions {
             Err(error) => return request.refuse(error.message),
         };
         let snapshot = backend.status();
-        let Some(queue) = self.register(id.clone()) else { return };
+        let Some(queue) = self.register(id.clone(), editor) else { return };
         editor.begin_session(id.clone(), project_root, &snapshot, history);
         request.accept(id, mode_state(snapshot.mode));
         editor.list_commands(self.setup.catalogue);
-        for (job, cancel) in queue {
-            let _ = run_job(backend, editor, job, directory, &cancel);
+        for PromptJob { blocks, responder, cancel } in queue {
+            let reason = run_prompt(backend, editor, blocks, directory, &cancel);
+            let _ = responder.respond_with_result(reason.map(PromptResponse::new).map_err(invalid_params));
         }
     }
 
@@ -202,14 +205,15 @@ impl Sessions {
     }
 
     /// Lists a session as open, and returns its queue of jobs. Returns `None` if the editor has gone meanwhile.
-    fn register(&self, id: SessionId) -> Option<mpsc::Receiver<(SessionJob, Cancel)>> {
+    fn register(&self, id: SessionId, editor: &Editor) -> Option<mpsc::Receiver<PromptJob>> {
         // The lock is taken before the check, so that `close` cannot miss the new handle.
         let mut table = self.table();
         if self.closing.is_cancelled() {
             return None;
         }
         let (jobs, queue) = mpsc::channel();
-        table.handles.insert(id, SessionHandle { jobs, cancel: self.closing.child_token() });
+        let pending_mode = editor.pending_mode.clone();
+        table.handles.insert(id, SessionHandle { jobs, pending_mode, cancel: self.closing.child_token() });
         Some(queue)
     }
 
@@ -220,26 +224,7 @@ impl Sessions {
     }
 }
 
-fn run_job(
-    backend: &mut dyn Backend,
-    editor: &Editor,
-    job: SessionJob,
-    directory: &Path,
-    cancel: &Cancel,
-) -> Result<(), Error> {
-    match job {
-        SessionJob::SetMode(mode, responder) => {
-            let result = backend.set_mode(&mode.0).map(|()| SetSessionModeResponse::new());
-            responder.respond_with_result(result.map_err(invalid_params))
-        }
-        SessionJob::Prompt(blocks, responder) => match run_prompt(backend, editor, blocks, directory, cancel) {
-            Ok(reason) => responder.respond(PromptResponse::new(reason)),
-            Err(message) => responder.respond_with_error(invalid_params(message)),
-        },
-    }
-}
-
-/// Runs one turn, and says why it stopped. An error says why the prompt cannot be read.
+/// Runs one turn, and says why it stopped. An error says why the turn cannot begin.
 fn run_prompt(
     backend: &mut dyn Backend,
     editor: &Editor,
@@ -251,16 +236,13 @@ fn run_prompt(
         return Ok(StopReason::Cancelled);
     }
     let UserPrompt { message, materials } = UserPrompt::parse(blocks, directory)?;
+    if let Some(mode) = editor.take_pending_mode() {
+        backend.set_mode(mode).map_err(|error| error.message)?;
+    }
     editor.send_paragraph(&editor.take_early_text());
     let status = backend.submit(Op::Input { sender: Sender::AtHand, text: message, materials }, cancel);
     let is_cancelled = status == Status::Interrupted || cancel.is_cancelled();
     Ok(if is_cancelled { StopReason::Cancelled } else { StopReason::EndTurn })
-}
-
-/// Lists the modes from which the user can pick, with `current` selected.
-fn mode_state(current: String) -> SessionModeState {
-    let modes = MODES.map(|(mode, meaning)| SessionMode::new(mode, mode).description(meaning));
-    SessionModeState::new(current, modes.into())
 }
 
 /// Converts the editor's description of an MCP server. Returns `None` if Kinglet does not support its transport.
@@ -277,6 +259,10 @@ fn convert_mcp_server(server: McpServer) -> Option<kinglet_protocol::McpServer> 
         }
         _ => None,
     }
+}
+
+fn no_session(id: &SessionId) -> Error {
+    invalid_params(format!("there is no session {id}; start or load one"))
 }
 
 fn invalid_params(message: impl ToString) -> Error {

@@ -16,6 +16,8 @@ use crate::transport::{self, Connection};
 
 /// Any tools that a server lists after this many are ignored.
 const MAX_TOOLS: usize = 500;
+/// A server gets this long to receive the cancellation of a request, and to act on it.
+const CANCELLATION_TIME: Duration = Duration::from_millis(500);
 
 /// A connection to one server. Dropping it stops the server, if that runs as a child process.
 pub struct Client {
@@ -67,7 +69,7 @@ impl Client {
 
     /// Asks the server which tools it offers.
     pub fn tools(&mut self, timeout: Duration, cancel: &Cancel) -> Result<Vec<ServerTool>, McpError> {
-        let result = wait(&self.runtime, timeout, cancel, self.connection.list_all_tools())?;
+        let result = self.request(timeout, cancel, self.connection.list_all_tools())?;
         let tools = result.map_err(|error| self.request_failed(error))?;
         Ok(tools.into_iter().take(MAX_TOOLS).map(ServerTool::from_protocol).collect())
     }
@@ -82,9 +84,15 @@ impl Client {
         cancel: &Cancel,
     ) -> Result<ServerReply, McpError> {
         let params = CallToolRequestParams::new(name.to_owned()).with_arguments(arguments);
-        let result = wait(&self.runtime, timeout, cancel, self.connection.call_tool(params))?;
+        let result = self.request(timeout, cancel, self.connection.call_tool(params))?;
         let output = result.map_err(|error| self.request_failed(error))?;
         Ok(ServerReply::from_json(&json!(output)))
+    }
+
+    /// Waits for the answer to a request, and tells the server if it is given up.
+    fn request<T>(&self, timeout: Duration, cancel: &Cancel, answer: impl Future<Output = T>) -> Result<T, McpError> {
+        // Dropping `answer` only queues `notifications/cancelled`, and the caller may drop the client next.
+        wait(&self.runtime, timeout, cancel, answer).inspect_err(|_| std::thread::sleep(CANCELLATION_TIME))
     }
 
     /// Translates the error of a request. Anything but a refusal means a lost connection, and stops the server.
@@ -112,4 +120,77 @@ fn wait<T>(
     let timed_work = async { tokio::time::timeout(timeout, work).await };
     let result = runtime.wait(cancel, timed_work).map_err(|_| McpError::Cancelled)?;
     result.map_err(|_| McpError::Silent(timeout.as_secs()))
+}
+
+#[cfg(unix)]
+#[cfg(test)]
+#[allow(clippy::disallowed_methods, reason = "a test stands in for the user")]
+mod tests {
+    use super::*;
+    use kinglet_workspace::{Authority, Gate, Places, Workspace};
+    use std::fs;
+
+    /// A server that logs all that it reads, and never answers the method that is its argument.
+    const SERVER: &str = r#"
+import json, sys
+for line in sys.stdin:
+    with open("log", "a") as log:
+        log.write(line)
+    message = json.loads(line)
+    if "id" not in message or message["method"] == sys.argv[1]:
+        continue
+    reply = {"error": {"code": -32601, "message": "Method not found"}}
+    if message["method"] == "initialize":
+        reply = {"result": {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {"name": "s", "version": "1"}}}
+    print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **reply}), flush=True)
+"#;
+    const BRIEF: Duration = Duration::from_millis(50);
+    const PATIENT: Duration = Duration::from_secs(60);
+
+    /// Sends `method` to a server that ignores it, and drops the client as soon as it has given up.
+    fn give_up(shell: &Shell, method: &str, timeout: Duration, cancel: &Cancel) -> Result<(), McpError> {
+        let args = ["-c", SERVER, method].map(str::to_owned).into();
+        let definition = ServerDefinition { command: "python3".to_owned(), args, ..Default::default() };
+        let mut client = Client::start(&definition, shell, PATIENT, cancel)?;
+        if method == "tools/list" {
+            return client.tools(timeout, cancel).map(drop);
+        }
+        let permit = Gate::default().act_outside(Authority::of_user(), false, || true).unwrap();
+        client.call(permit, "hang", Map::new(), timeout, cancel).map(drop)
+    }
+
+    #[test]
+    fn a_server_is_told_of_each_request_that_is_given_up_but_the_handshake() {
+        for (method, timeout, is_told) in [
+            ("tools/call", BRIEF, true),
+            ("tools/call", PATIENT, true),
+            ("tools/list", BRIEF, true),
+            ("initialize", PATIENT, false),
+        ] {
+            let folder = tempfile::tempdir().unwrap();
+            let workspace = Workspace::open(folder.path(), Places::inside(&folder.path().join("home"))).unwrap();
+            let shell = workspace.shell(folder.path(), Gate::default().run_service(Authority::of_user()).unwrap());
+            let log = || fs::read_to_string(folder.path().join("log")).unwrap_or_default();
+            let cancel = Cancel::new();
+            let error = std::thread::scope(|scope| {
+                scope.spawn(|| {
+                    while timeout == PATIENT && !cancel.is_cancelled() {
+                        std::thread::sleep(BRIEF);
+                        if log().contains(method) {
+                            cancel.cancel();
+                        }
+                    }
+                });
+                let result = give_up(&shell, method, timeout, &cancel);
+                cancel.cancel();
+                result.unwrap_err()
+            });
+            assert!(matches!(error, McpError::Silent(_) | McpError::Cancelled), "{method}: {error}");
+
+            let messages: Vec<Value> = log().lines().map(|line| line.parse().unwrap()).collect();
+            let find = |method: &str| messages.iter().find(|message| message["method"] == method);
+            let cancelled = find("notifications/cancelled").map(|notice| &notice["params"]["requestId"]);
+            assert_eq!(cancelled, is_told.then_some(&find(method).unwrap()["id"]), "{method}: {messages:?}");
+        }
+    }
 }

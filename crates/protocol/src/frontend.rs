@@ -36,6 +36,11 @@ pub trait Frontend {
         None
     }
 
+    /// Whether the user has turned planning on while a turn was running. That turn may then change nothing more.
+    fn wants_planning(&self) -> bool {
+        false
+    }
+
     /// Returns a file's text as the user's editor holds it, saved or not.
     fn buffer(&self, _file: &Path, _cancel: &Cancel) -> Option<String> {
         None

@@ -160,7 +160,7 @@ impl Env<'_> {
             edits: self.approves || self.settings.files.confirmation != Permission::Ask,
             network: self.settings.sandbox.network,
             unconfined: !self.settings.sandbox.enabled,
-            read_only: self.is_planning,
+            read_only: self.is_planning || self.user.wants_planning(),
         }
     }
 

@@ -264,6 +264,11 @@ impl User<'_> {
         self.frontend.typed()
     }
 
+    /// Whether the user has turned planning on meanwhile.
+    pub(crate) fn wants_planning(&self) -> bool {
+        self.frontend.wants_planning()
+    }
+
     /// Keeps a command for when the turn has ended.
     pub fn queue_command(&self, line: String) {
         self.queued.borrow_mut().push_back(line);

@@ -8,10 +8,13 @@ use agent_client_protocol::v1::schema::*;
 use agent_client_protocol::{Client, JsonRpcRequest};
 use kinglet_base::wording::{fenced, table_as_text};
 use kinglet_base::{Cancel, Status};
-use kinglet_protocol::{Answer, Ask, Catalogue, Event, Frontend, PastMessage, StatusSnapshot, Todo, TodoState};
+use kinglet_protocol::{
+    Answer, Ask, Catalogue, Event, Frontend, PLANNING, PastMessage, StatusSnapshot, Todo, TodoState,
+};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 
+use crate::mode::PendingMode;
 use permission::AnswerOption;
 use tool_calls::{OpenCall, ProgressCall};
 
@@ -26,6 +29,8 @@ pub struct Editor {
     connection: ConnectionTo<Client>,
     file_capabilities: FileSystemCapabilities,
     session: OnceCell<ActiveSession>,
+    /// The thread that reads the editor puts the user's pick here.
+    pub pending_mode: PendingMode,
     /// Text that the backend produced before the session began. It is held back, since updates need a session id.
     early_text: RefCell<String>,
     /// The status that was last sent to the editor, kept so that only changes are sent.
@@ -47,6 +52,7 @@ impl Editor {
             connection,
             file_capabilities,
             session: OnceCell::new(),
+            pending_mode: PendingMode::default(),
             early_text: RefCell::default(),
             snapshot: RefCell::default(),
             open_calls: RefCell::default(),
@@ -80,6 +86,13 @@ impl Editor {
     /// Returns what the backend has said before the session began, and forgets it.
     pub fn take_early_text(&self) -> String {
         self.early_text.take().trim().to_owned()
+    }
+
+    /// Returns the mode that the user has picked since the last prompt began, and records that the editor shows it.
+    pub fn take_pending_mode(&self) -> Option<&'static str> {
+        let mode = self.pending_mode.take()?;
+        mode.clone_into(&mut self.snapshot.borrow_mut().mode);
+        Some(mode)
     }
 
     /// Tells the editor which slash commands it can offer.
@@ -127,7 +140,8 @@ impl Editor {
     /// Tells the editor of whatever has changed in the mode, the use of the context window, and the plan.
     fn update_status(&self, new: StatusSnapshot) {
         let old = self.snapshot.replace(new.clone());
-        if new.mode != old.mode {
+        // A pending pick is newer than the backend's mode, and must stay on show.
+        if new.mode != old.mode && self.pending_mode.get().is_none() {
             self.send_update(SessionUpdate::CurrentModeUpdate(CurrentModeUpdate::new(new.mode)));
         }
         if new.fill != old.fill
@@ -214,6 +228,10 @@ impl Frontend for Editor {
 
     fn permit(&self, question: String, always: String, cancel: &Cancel) -> Answer {
         self.ask_permission(question, vec![AnswerOption::yes("Yes"), AnswerOption::always(always)], cancel)
+    }
+
+    fn wants_planning(&self) -> bool {
+        self.pending_mode.get() == Some(PLANNING)
     }
 
     fn buffer(&self, path: &Path, cancel: &Cancel) -> Option<String> {
