@@ -1,6 +1,7 @@
 //! The engine's speed in tokens a second: `make bench MODEL=NAME [OLLAMA=NAME]`.
 //!
 //! With a second name, that model on a local Ollama gets the same prompts, turn about. `PROGRAM` names another build to measure.
+#![allow(clippy::disallowed_methods, reason = "this measures the engine alone")]
 
 use kinglet_base::{Cancel, Usage};
 use kinglet_engine::{HubSettings, LocalStore, WorkerLauncher};

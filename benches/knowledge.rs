@@ -1,7 +1,7 @@
 //! How often the knowledge base finds the right passage in a real manual, and how quickly it searches 100,000.
 //!
 //! Takes a folder with `fhs.pdf` and `policy.pdf`, from Debian's package debian-policy, and an installed embedding model.
-#![allow(clippy::disallowed_methods, reason = "this code stands in for the user")]
+#![allow(clippy::disallowed_methods, reason = "this code stands in for the user, and measures the embedder alone")]
 
 use kinglet_base::Cancel;
 use kinglet_engine::{HubSettings, LocalStore, WorkerLauncher};

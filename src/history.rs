@@ -2,11 +2,9 @@
 //! in reading or writing its file are ignored.
 
 use kinglet_protocol::Backend;
-use kinglet_workspace::Places;
-use kinglet_workspace::platform::create_private_folder;
+use kinglet_workspace::{Places, StatePath};
 use rustyline::Config;
 use rustyline::history::{FileHistory, History as _};
-use std::path::PathBuf;
 
 /// Beyond this many entries, the oldest are forgotten.
 pub const MAX_ENTRIES: usize = 1000;
@@ -14,17 +12,17 @@ const MAX_ENTRY_BYTES: usize = 10_000;
 
 /// The user's earlier inputs, and the file in which they are kept.
 pub struct History {
-    file: PathBuf,
+    file: StatePath,
     entries: FileHistory,
 }
 
 impl History {
     /// Reads the history from the user's data folder, or starts an empty one.
     pub fn load(places: &Places) -> Self {
-        let file = places.data.join("history");
+        let file = places.data_path("history");
         let mut entries = FileHistory::with_config(&Config::default());
         entries.ignore_space(true);
-        let _ = create_private_folder(&places.data);
+        let _ = file.create_parent();
         let _ = entries.set_max_len(MAX_ENTRIES);
         let _ = entries.load(&file);
         Self { file, entries }

@@ -1,9 +1,9 @@
 //! Keeps the images that the user pastes as files in the cache, so that a message can mention them.
 
 use kinglet_base::fingerprint;
-use kinglet_workspace::Places;
+use kinglet_workspace::{Places, StatePath};
 use std::fs::DirEntry;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 /// The file of a pasted image is deleted at a later paste once it is this old.
@@ -21,10 +21,10 @@ pub fn store(image: &[u8]) -> Result<PathBuf, String> {
     Ok(file.to_path_buf())
 }
 
-fn remove_expired(folder: &Path) {
+fn remove_expired(folder: &StatePath) {
     let Ok(entries) = folder.read_dir() else { return };
     for file in entries.flatten().filter(is_expired) {
-        let _ = std::fs::remove_file(file.path());
+        let _ = folder.child(&file.file_name().to_string_lossy()).remove();
     }
 }
 

@@ -3,9 +3,8 @@
 use kinglet_agent::Phone;
 use kinglet_base::Cancel;
 use kinglet_telegram::MessagePart;
-use kinglet_workspace::platform::create_private_folder;
+use kinglet_workspace::StatePath;
 use std::fs::File;
-use std::path::Path;
 use std::sync::Arc;
 
 use super::inbox::Inbox;
@@ -22,7 +21,7 @@ pub struct PhoneConnection {
 
 impl PhoneConnection {
     /// Takes `lock_file` and starts the threads. The greeting names `project`. An error is a message for the user.
-    pub fn open(phone: &Phone, lock_file: &Path, project: &str, shared: &Arc<Shared>) -> Result<Self, String> {
+    pub fn open(phone: &Phone, lock_file: &StatePath, project: &str, shared: &Arc<Shared>) -> Result<Self, String> {
         let lock = acquire_lock(lock_file)?;
         let bot = Arc::new(phone.bot().map_err(|error| error.to_string())?);
         let closed = Cancel::new();
@@ -58,9 +57,9 @@ impl Drop for PhoneConnection {
     }
 }
 
-fn acquire_lock(path: &Path) -> Result<File, String> {
-    let file = create_private_folder(path.parent().unwrap_or(path))
-        .and_then(|()| File::create(path))
+fn acquire_lock(path: &StatePath) -> Result<File, String> {
+    let file = path
+        .open_for_appending()
         .map_err(|error| format!("Telegram is not in use, since {} cannot be written: {error}", path.display()))?;
     file.try_lock().map_err(|_| "another Kinglet on this machine is using Telegram, so this one does not")?;
     Ok(file)

@@ -6,10 +6,9 @@ use kinglet_base::wording::table_as_text;
 use kinglet_base::{Cancel, Status};
 use kinglet_protocol::{Answer, Ask, Backend, Event, Frontend, Op, Sender};
 use kinglet_telegram::{Button, MessagePart};
-use kinglet_workspace::Workspace;
+use kinglet_workspace::{StatePath, Workspace};
 use std::cell::{Cell, RefCell};
 use std::hash::{BuildHasher, RandomState};
-use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -34,7 +33,7 @@ struct PhoneQuestion<'q> {
 pub struct Relay<'a> {
     local: &'a dyn Frontend,
     shared: Arc<Shared>,
-    lock_file: PathBuf,
+    lock_file: StatePath,
     project: String,
     connection: RefCell<Option<PhoneConnection>>,
     /// Why connecting last failed, so that the same reason is shown only once.
@@ -51,7 +50,7 @@ impl<'a> Relay<'a> {
         Self {
             local,
             shared: Arc::new(Shared::new(handle)),
-            lock_file: workspace.places.data.join("telegram.lock"),
+            lock_file: workspace.places.data_path("telegram.lock"),
             project: workspace.root().display().to_string(),
             connection: RefCell::default(),
             last_connection_error: RefCell::default(),

@@ -14,11 +14,11 @@ pub const TOKEN: &str = "123456:AAH-secret_token";
 pub const OWNER: i64 = 5_000_000_001;
 
 /// The longest text of a message, in UTF-16 code units.
-const LONGEST_MESSAGE: u64 = 4096;
-const LONGEST_BUTTON_DATA: usize = 64;
-const LONGEST_POLL_SECONDS: u64 = 50;
+const MAX_MESSAGE_LENGTH: u64 = 4096;
+const MAX_BUTTON_DATA_BYTES: usize = 64;
+const MAX_POLL_SECONDS: u64 = 50;
 const MAX_UPLOAD_BYTES: usize = 50 << 20;
-const LARGEST_DOWNLOAD: usize = 20 << 20;
+const MAX_DOWNLOAD_BYTES: usize = 20 << 20;
 /// A message that follows another sooner than this is refused.
 const MESSAGE_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -65,10 +65,10 @@ fn message_fault(body: &Value) -> Option<&'static str> {
     let length = text.encode_utf16().count() as u64;
     let is_outside = |entity: &Value| entity["offset"].as_u64().unwrap() + entity["length"].as_u64().unwrap() > length;
     let has_bad_data =
-        |row: &Value| !(1..=LONGEST_BUTTON_DATA).contains(&row[0]["callback_data"].as_str().unwrap().len());
+        |row: &Value| !(1..=MAX_BUTTON_DATA_BYTES).contains(&row[0]["callback_data"].as_str().unwrap().len());
     let faults = [
         (text.trim().is_empty(), "message text is empty"),
-        (length > LONGEST_MESSAGE, "message is too long"),
+        (length > MAX_MESSAGE_LENGTH, "message is too long"),
         (items(&body["entities"]).iter().any(is_outside) || body.get("parse_mode").is_some(), "can't parse entities"),
         (items(&body["reply_markup"]["inline_keyboard"]).iter().any(has_bad_data), "BUTTON_DATA_INVALID"),
     ];
@@ -108,7 +108,7 @@ impl State {
 
     fn get_file(&self, id: &str) -> MethodResult {
         match self.files.get(id) {
-            Some(bytes) if bytes.len() <= LARGEST_DOWNLOAD => Ok(json!({"file_path": format!("documents/{id}")})),
+            Some(bytes) if bytes.len() <= MAX_DOWNLOAD_BYTES => Ok(json!({"file_path": format!("documents/{id}")})),
             _ => Err((400, "Bad Request: file is too big".into())),
         }
     }
@@ -117,7 +117,7 @@ impl State {
 /// Waits until there are updates, the poll times out, or a later poll begins.
 fn poll(shared: &Mutex<State>, body: &Value) -> MethodResult {
     let started = Instant::now();
-    let timeout_seconds = body["timeout"].as_u64().unwrap_or(0).min(LONGEST_POLL_SECONDS);
+    let timeout_seconds = body["timeout"].as_u64().unwrap_or(0).min(MAX_POLL_SECONDS);
     let this_poll = shared.lock().unwrap().begin_poll(body["offset"].as_i64().unwrap_or(0));
     loop {
         let state = shared.lock().unwrap();

@@ -1,6 +1,7 @@
 //! The real binary, with real inference by SmolLM2-135M. The first run downloads that model.
 #![cfg(all(unix, feature = "engine"))]
 #![allow(clippy::unwrap_used, reason = "a helper that cannot do its job should fail its test")]
+#![allow(clippy::disallowed_methods, reason = "some tests compare the engine with a server directly")]
 
 mod acp;
 mod agent;

@@ -72,7 +72,7 @@ fn entries_of_document(turn: &mut TurnContext, name: &str, bytes: &[u8], message
     let directory = std::mem::replace(&mut turn.env.directory, folder.to_path_buf());
     let entries = attach::named(turn, vec![(name.to_owned(), None)], message);
     turn.env.directory = directory;
-    let _ = std::fs::remove_dir_all(&folder);
+    let _ = folder.remove();
     entries
 }
 

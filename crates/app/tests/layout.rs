@@ -1,4 +1,5 @@
-//! Holds the code to the layout in `docs/architecture.md`: which crates may use which, and no circles inside one.
+//! Holds the code to the layout in `docs/architecture.md`: which crates may use which, no circles inside one, and
+//! who may write to the disk.
 #![allow(clippy::unwrap_used, reason = "a helper that cannot do its job should fail its test")]
 
 use lazy_regex::{regex, regex_replace_all};
@@ -10,6 +11,17 @@ use std::process::Command;
 
 /// What each crate or module uses directly.
 type Graph = BTreeMap<String, BTreeSet<String>>;
+
+/// The code that may write to the disk by itself, each with the reason.
+const DIRECT_WRITERS: [(&str, &str); 7] = [
+    ("crates/workspace/src", "it implements the permits and `StatePath`"),
+    ("crates/engine/src", "it keeps the model store, and may not import `workspace`"),
+    ("crates/tui/src/editor.rs", "it gives the user's editor a temporary file"),
+    ("crates/knowledge/src/documents/reader.rs", "it exchanges temporary files with a child"),
+    ("crates/runner/src/observe.rs", "it clears a trial's temporary files"),
+    ("crates/runner/src/runners/pytest.rs", "it clears a trial's temporary files"),
+    ("crates/lang/src/dialects/rust.rs", "it holds the text of a probe"),
+];
 
 fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
@@ -63,8 +75,20 @@ fn code_in(path: &Path) -> String {
         return String::new();
     }
     let text = fs::read_to_string(path).unwrap();
-    let before_tests = regex!(r"#\[cfg\(.*test.*\)\]\s*mod tests \{").split(&text).next().unwrap();
+    let before_tests = regex!(r"#\[cfg\(.*test.*\)\]\s*(#\[.*\]\s*)*mod tests \{").split(&text).next().unwrap();
     regex_replace_all!(r"(?m)^\s*//.*", before_tests, "").into_owned()
+}
+
+/// Lists the files at or under `path` whose code writes to the disk by itself.
+fn direct_writers(path: &Path) -> Vec<PathBuf> {
+    if path.is_dir() {
+        return fs::read_dir(path).unwrap().flat_map(|entry| direct_writers(&entry.unwrap().path())).collect();
+    }
+    let write = regex!(
+        r"(?x) \bfs::(write|copy|rename|remove_\w+|create_dir\w*|hard_link|set_permissions)\b
+        | \bFile::(create\w*|options)\b | \b(OpenOptions|DirBuilder|create_private_folder)\b"
+    );
+    if write.is_match(&code_in(path)) { vec![path.to_owned()] } else { Vec::new() }
 }
 
 /// Returns the names that `code` takes from the root of its crate: modules, and items that the root exports.
@@ -118,4 +142,18 @@ fn no_top_level_modules_import_each_other_in_a_circle() {
         let circle: Vec<_> = graph.keys().filter(|module| reachable(&graph, module).contains(*module)).collect();
         assert!(!graph.is_empty() && circle.is_empty(), "these modules of {name} form a circle: {circle:?}");
     }
+}
+
+#[test]
+fn only_the_workspace_writes_to_the_disk() {
+    let mut writers = direct_writers(&repository().join("src"));
+    for name in actual_imports().keys() {
+        writers.extend(direct_writers(&repository().join("crates").join(name).join("src")));
+    }
+    for (place, reason) in DIRECT_WRITERS {
+        let count = writers.len();
+        writers.retain(|file| !file.starts_with(repository().join(place)));
+        assert!(writers.len() < count, "{place} no longer writes, but is listed because {reason}");
+    }
+    assert!(writers.is_empty(), "these files must write through a `StatePath` or a permit: {writers:?}");
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use std::time::Duration;
 
 use crate::error::BotError;
-use crate::limits::LARGEST_DOWNLOAD;
+use crate::limits::MAX_DOWNLOAD_BYTES;
 use crate::pieces::Post;
 use crate::update::{Attachment, Update};
 
@@ -120,7 +120,7 @@ impl Bot {
 
     /// Fetches the contents of a file that was sent to the bot.
     pub fn download(&self, attachment: &Attachment, cancel: &Cancel) -> Result<Vec<u8>, BotError> {
-        if attachment.bytes > LARGEST_DOWNLOAD {
+        if attachment.bytes > MAX_DOWNLOAD_BYTES {
             return Err(BotError::TooLarge);
         }
         let file = self.call("getFile", json!({"file_id": attachment.id}), cancel)?;
@@ -182,7 +182,7 @@ impl Bot {
             let mut body: Vec<u8> = Vec::new();
             while let Some(chunk) = response.chunk().await.map_err(|error| self.network_error(error))? {
                 body.extend(chunk);
-                if body.len() as u64 > LARGEST_DOWNLOAD {
+                if body.len() as u64 > MAX_DOWNLOAD_BYTES {
                     return Err(BotError::TooLarge);
                 }
             }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::limits::{LARGEST_DOWNLOAD, MEGABYTE};
+use crate::limits::{MAX_DOWNLOAD_BYTES, MEGABYTE};
 
 /// A failed request to the Bot API. Its message is fit to show to the user, and never holds the token.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -25,7 +25,7 @@ pub enum BotError {
     /// A file or a response is larger than a bot may download.
     #[error(
         "that file is over {} MB, which is more than Telegram gives a bot; send a part of it",
-        LARGEST_DOWNLOAD / MEGABYTE
+        MAX_DOWNLOAD_BYTES / MEGABYTE
     )]
     TooLarge,
     /// The wait for Telegram was cancelled.

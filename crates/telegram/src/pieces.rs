@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::limits::{LONGEST_MESSAGE, MAX_ENTITIES};
+use crate::limits::{MAX_ENTITIES, MAX_MESSAGE_LENGTH};
 
 /// A stretch of text to send, of any length.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -24,7 +24,7 @@ pub struct Post {
 impl Post {
     /// Returns whether a line break and `text` still fit in the message.
     fn has_room_for(&self, text: &str) -> bool {
-        utf16_length(&self.text) + 1 + utf16_length(text) <= LONGEST_MESSAGE && self.entities.len() < MAX_ENTITIES
+        utf16_length(&self.text) + 1 + utf16_length(text) <= MAX_MESSAGE_LENGTH && self.entities.len() < MAX_ENTITIES
     }
 
     /// Adds `text` on a line of its own, and marks it as code if it has a language.
@@ -80,7 +80,7 @@ fn first_overflowing_byte(text: &str) -> Option<usize> {
     let mut length = 0;
     for (offset, character) in text.char_indices() {
         length += character.len_utf16();
-        if length > LONGEST_MESSAGE {
+        if length > MAX_MESSAGE_LENGTH {
             return Some(offset);
         }
     }
@@ -110,7 +110,7 @@ mod tests {
     fn a_long_piece_is_split_into_messages_that_fit() {
         let text = format!("{}\n{}", "a line\n".repeat(900), "😀".repeat(5000));
         let messages = posts(&[MessagePart::Code(text.clone(), String::new())]);
-        assert!(messages.iter().all(|post| utf16_length(&post.text) <= LONGEST_MESSAGE && post.entities.len() == 1));
+        assert!(messages.iter().all(|post| utf16_length(&post.text) <= MAX_MESSAGE_LENGTH && post.entities.len() == 1));
         assert!(messages[0].text.ends_with("a line"));
         let joined: String = messages.iter().map(|post| post.text.as_str()).collect();
         assert_eq!(joined.replace('\n', ""), text.replace('\n', ""));

@@ -99,6 +99,11 @@ impl OutsideFile {
     pub fn write(self, bytes: &[u8]) -> Result<(), WorkspaceError> {
         atomic::replace(&filesystem::follow_links(&self.0), bytes)
     }
+
+    /// Deletes the file. If it is a link, only the link is deleted.
+    pub fn remove(self) -> Result<(), WorkspaceError> {
+        std::fs::remove_file(&self.0).map_err(WorkspaceError::io(&self.0))
+    }
 }
 
 impl Gate {

@@ -1,6 +1,5 @@
 //! Commands for the documents and pages that Kinglet answers from.
 
-use std::fs;
 use std::path::Path;
 
 use kinglet_agent::knowledge::{self, Knowledge};
@@ -15,7 +14,7 @@ use kinglet_session::models::embedding_model;
 use kinglet_session::settings::SettingKey;
 use kinglet_session::words::{first_word, unquoted};
 use kinglet_session::{Env, Models};
-use kinglet_workspace::{Authority, Workspace, WorkspaceError};
+use kinglet_workspace::{Authority, Workspace};
 
 use super::row::{SlashCommand, Takes};
 use super::table::usage;
@@ -186,10 +185,7 @@ fn clear_all(env: &Env, authority: Authority) -> Result<String> {
     if env.user.confirm("Drop every project's documents, and all pages?", false) == Answer::No {
         return Err(Error::not_achieved("nothing was dropped"));
     }
-    let file = knowledge::file(env);
-    if file.exists() {
-        fs::remove_file(&file).map_err(WorkspaceError::io(&file))?;
-    }
+    knowledge::file(env).remove()?;
     Ok("The knowledge base is empty.".to_owned())
 }
 

@@ -1,7 +1,5 @@
 //! `/prompt`, for messages that are saved under a name.
 
-use std::fs;
-
 use kinglet_automation::expand::{Values, placeholders};
 use kinglet_automation::line::{self, Voice};
 use kinglet_automation::{Interpreter, Named, variables};
@@ -11,7 +9,7 @@ use kinglet_session::conversation::{Conversation, EntryKind};
 use kinglet_session::library::{self, LibraryFile, PROMPTS};
 use kinglet_session::words::{first_word, is_name};
 use kinglet_session::{Env, User};
-use kinglet_workspace::{Authority, WorkspaceError};
+use kinglet_workspace::Authority;
 
 use super::picking::Picker;
 use super::row::{Filling, SlashCommand, Takes};
@@ -103,7 +101,10 @@ fn delete(env: &Env, authority: Authority, prompt: &SavedPrompt) -> Result<Strin
         let others: String = old.split_inclusive('\n').filter(is_other).collect();
         file.write(env, authority, &others)?;
     } else if let LibraryFile::Own(path) = file {
-        fs::remove_file(path).map_err(WorkspaceError::io(path))?;
+        let permit = env.gate().write_outside(authority, path);
+        permit
+            .ok_or_else(|| Error::needed_approval(format!("only the user at the computer may delete {file}")))?
+            .remove()?;
     } else {
         return Err(Error::not_achieved(format!("{file} is a file of the project; delete it as you would any")));
     }

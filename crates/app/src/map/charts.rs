@@ -27,7 +27,7 @@ pub fn chart(env: &Env, has_variables: bool, is_wanted: impl Fn(&ProjectPath) ->
 
 /// Writes the chart of a folder, or of the whole project, to `map.txt`. Entries for files outside the folder are kept,
 /// and the old `map.txt` is saved as `map.prev.txt`.
-pub fn index(env: &Env, authority: Authority, words: &[&str]) -> Result<String> {
+pub fn index(env: &Env, words: &[&str]) -> Result<String> {
     let (folder, depth) = folder_and_depth(env, words)?;
     let is_inside = |path: &ProjectPath| path.within(&folder).is_some();
     let root = env.workspace.root().display().to_string();
@@ -37,15 +37,15 @@ pub fn index(env: &Env, authority: Authority, words: &[&str]) -> Result<String> 
 
     if !folder.as_str().is_empty() {
         let name = folder.as_str().replace(|character: char| !character.is_alphanumeric(), "_");
-        stored::write(env, authority, &format!("map_{name}.txt"), &fresh.text(&root, depth))?;
+        stored::write(env, &format!("map_{name}.txt"), &fresh.text(&root, depth))?;
     }
     let mut whole = Chart::read(previous.as_deref().unwrap_or_default());
     whole.0.retain(|path, _| ProjectPath::new(path).is_some_and(|path| !is_inside(&path)));
     whole.0.extend(fresh.0);
     if let Some(previous) = previous {
-        stored::write(env, authority, PREVIOUS_MAP, &previous)?;
+        stored::write(env, PREVIOUS_MAP, &previous)?;
     }
-    let path = stored::write(env, authority, MAP, &whole.text(&root, depth))?;
+    let path = stored::write(env, MAP, &whole.text(&root, depth))?;
 
     note_skipped_files(env, &folder)?;
     Ok(format!("Wrote {summary} to {path}."))
@@ -94,9 +94,9 @@ pub fn diff(env: &Env) -> Result<Shown> {
 }
 
 /// Writes the chart again, and compares it with the one that it replaces.
-pub fn index_and_diff(env: &Env, authority: Authority, words: &[&str]) -> Result<Shown> {
+pub fn index_and_diff(env: &Env, words: &[&str]) -> Result<Shown> {
     let is_first = stored::read(env, MAP)?.is_none();
-    let message = index(env, authority, words)?;
+    let message = index(env, words)?;
     if is_first {
         return Ok(Shown::saying(format!("{message} The next `map idiff` compares with it.")));
     }

@@ -12,13 +12,13 @@ use super::shown::Shown;
 use super::stored::{self, MAP};
 
 /// Writes `keyword.txt`.
-pub fn index(env: &Env, authority: Authority) -> Result<String> {
+pub fn index(env: &Env) -> Result<String> {
     // The line numbers in `keyword.txt` refer to `map.txt`, so that file has to exist first.
     if stored::read(env, MAP)?.is_none() {
-        env.user.note(charts::index(env, authority, &[])?);
+        env.user.note(charts::index(env, &[])?);
     }
     let keywords = Keywords::of(&stored::read(env, MAP)?.unwrap_or_default());
-    let path = stored::write(env, authority, "keyword.txt", &keywords.csv())?;
+    let path = stored::write(env, "keyword.txt", &keywords.csv())?;
     Ok(format!("Wrote {} to {path}.", count(keywords.count(), "keyword")))
 }
 

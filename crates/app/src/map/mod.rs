@@ -28,10 +28,10 @@ pub fn run(env: &Env, authority: Authority, words: &[&str]) -> Result<Shown> {
         ("overview", [] | [_]) => queries::overview(env, rest.first().copied()),
         ("find", _) => charts::find(env, authority, rest),
         ("trace", [_, ..]) => trace::run(env, rest),
-        ("index", [] | [_] | [_, _]) => charts::index(env, authority, rest).map(Shown::saying),
+        ("index", [] | [_] | [_, _]) => charts::index(env, rest).map(Shown::saying),
         ("diff", []) => charts::diff(env),
-        ("idiff", [] | [_] | [_, _]) => charts::index_and_diff(env, authority, rest),
-        ("keyword", ["index"]) => keywords::index(env, authority).map(Shown::saying),
+        ("idiff", [] | [_] | [_, _]) => charts::index_and_diff(env, rest),
+        ("keyword", ["index"]) => keywords::index(env).map(Shown::saying),
         ("keyword", ["extract", text @ ..]) if !text.is_empty() => keywords::extract(env, authority, text),
         _ => Err(forms::usage(&action)),
     }

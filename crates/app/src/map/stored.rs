@@ -4,7 +4,6 @@
 
 use kinglet_base::{Error, ProjectPath, Result, Text};
 use kinglet_session::Env;
-use kinglet_workspace::Authority;
 
 /// The chart that `map index` wrote last.
 pub const MAP: &str = "map.txt";
@@ -18,11 +17,10 @@ pub fn read(env: &Env, name: &str) -> Result<Option<String>> {
 }
 
 /// Replaces the file `name`, and returns where it is.
-pub fn write(env: &Env, authority: Authority, name: &str, text: &str) -> Result<ProjectPath> {
+pub fn write(env: &Env, name: &str, text: &str) -> Result<ProjectPath> {
     let path = path_of(env, name)?;
-    // Kinglet chose both the file's name and its text, so the write is allowed even if a model gave the command.
-    let file = env.gate().write_outside(authority.for_trusted_setup(), &path.under(env.workspace.root()));
-    let file = file.ok_or_else(|| Error::needed_approval(format!("only the user may write {path}")))?;
+    let is_linked = || Error::not_achieved(format!("{path} is behind a link; make it an ordinary file"));
+    let file = env.workspace.output_path(&path).ok_or_else(is_linked)?;
     file.write(text.as_bytes())?;
     Ok(path)
 }

@@ -83,7 +83,7 @@ fn supervise(env: &Env, authority: Authority, workers: &mut [TeamWorker]) -> Res
                 let worker = &mut workers[index];
                 let Member { name, model, .. } = &worker.member;
                 user.note(format!("{name} starts on {model}; its log is {}.", worker.log));
-                let shell = worker.shell(env, authority)?;
+                let shell = worker.prepare(env, authority)?;
                 let line = worker.command_line.clone();
                 let sender = sender.clone();
                 scope.spawn(move || {

@@ -1,13 +1,12 @@
 //! One worker of a running team: a `kinglet run` in a process of its own, whose output goes to a log in the project.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 use std::time::Instant;
 
 use kinglet_base::{Error, ProjectPath, Result, quote};
 use kinglet_session::Env;
 use kinglet_session::library::{self, LibraryFile};
-use kinglet_workspace::{Authority, Shell, WorkspaceError};
+use kinglet_workspace::{Authority, Shell, StatePath};
 
 use super::Member;
 use crate::expand::Named;
@@ -32,28 +31,24 @@ pub struct TeamWorker {
     pub command_line: String,
     pub log: ProjectPath,
     pub state: WorkerState,
-    full_log_path: PathBuf,
+    full_log_path: StatePath,
 }
 
 impl TeamWorker {
-    /// Prepares the command line of `member`, and the folder for its log.
+    /// Prepares the command line of `member`, and finds the place for its log.
     pub fn new(env: &Env, team: &str, member: Member, parameters: &Named) -> Result<Self> {
-        let workspace = env.workspace;
-        let log = match library::in_project(env, &format!("team-logs/{team}-{}.log", member.name))? {
-            LibraryFile::Project(path) if workspace.confine(path.as_str()).as_ref() == Some(&path) => path,
-            other => return Err(Error::bad_usage(format!("{other} is behind a link; remove the link"))),
-        };
-        let full_log_path = log.under(workspace.root());
-        if let Some(folder) = full_log_path.parent() {
-            std::fs::create_dir_all(folder).map_err(WorkspaceError::io(&full_log_path))?;
-        }
+        let file = library::in_project(env, &format!("team-logs/{team}-{}.log", member.name))?;
+        let is_linked = || Error::bad_usage(format!("{file} is behind a link; remove the link"));
+        let LibraryFile::Project(log) = file.clone() else { return Err(is_linked()) };
+        let full_log_path = env.workspace.output_path(&log).ok_or_else(is_linked)?;
         let command = run_command(env, &member, parameters)?;
         let command_line = format!("{command} > {} 2>&1", quote(&full_log_path.to_string_lossy()));
         Ok(Self { member, command_line, log, state: WorkerState::Waiting, full_log_path })
     }
 
-    /// Makes the shell that runs the command line.
-    pub fn shell(&self, env: &Env, authority: Authority) -> Result<Shell> {
+    /// Starts an empty log, and makes the shell that runs the command line.
+    pub fn prepare(&self, env: &Env, authority: Authority) -> Result<Shell> {
+        self.full_log_path.write(b"")?;
         let mut variables: Vec<(&str, OsString)> = Vec::new();
         // The API key is meant for the host that Kinglet was started with, so it must not be sent to another host.
         if !env.is_own_host(&self.member.host) {

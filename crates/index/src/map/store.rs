@@ -2,10 +2,9 @@
 
 use kinglet_base::ProjectPath;
 use kinglet_lang::{DefinitionKind, Import};
-use kinglet_workspace::Workspace;
+use kinglet_workspace::{StatePath, Workspace};
 use rusqlite::{Connection, OptionalExtension, Result, Row, Transaction, TransactionBehavior, params};
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use super::scan::{RegionRow, ScannedFile, SearchColumns, Skipped};
@@ -65,9 +64,8 @@ impl MapStore {
 
     /// Removes the database and SQLite's files beside it, as far as it can.
     pub fn delete(workspace: &Workspace) {
-        let Some(file) = database_file(workspace) else { return };
         for suffix in ["", "-wal", "-shm"] {
-            let _ = std::fs::remove_file(file.with_file_name(format!("{FILE_NAME}{suffix}")));
+            let _ = workspace.cache_path(&format!("{FILE_NAME}{suffix}")).and_then(|file| file.remove());
         }
     }
 
@@ -206,8 +204,8 @@ impl MapStore {
     }
 }
 
-fn database_file(workspace: &Workspace) -> Option<PathBuf> {
-    Some(workspace.cache_folder().ok()?.join(FILE_NAME))
+fn database_file(workspace: &Workspace) -> Option<StatePath> {
+    workspace.cache_path(FILE_NAME).ok()
 }
 
 /// Writes one line for each import, with tabs between its fields.

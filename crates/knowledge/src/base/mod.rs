@@ -21,7 +21,6 @@ pub use support::best_support;
 use jiff::Timestamp;
 use kinglet_workspace::StatePath;
 use kinglet_workspace::WorkspaceError;
-use kinglet_workspace::platform::create_private_folder;
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -56,8 +55,7 @@ impl KnowledgeBase {
     /// Opens or creates the base in `file`, for the project in the folder `project`. A file that is no database is set
     /// aside, and then its new name is returned too.
     pub fn open(file: &StatePath, project: &Path) -> KnowledgeResult<(Self, Option<PathBuf>)> {
-        let folder = file.parent().unwrap_or(file);
-        create_private_folder(folder).map_err(WorkspaceError::io(folder))?;
+        file.create_parent().map_err(WorkspaceError::io(file))?;
         match Self::connect(file, project) {
             Ok(base) => Ok((base, None)),
             Err(KnowledgeError::Base(error)) if is_corruption(&error) => {

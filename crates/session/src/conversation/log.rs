@@ -7,7 +7,6 @@ use jiff::{Timestamp, ZonedDateTime};
 use kinglet_base::wording::{count, excerpt};
 use kinglet_base::{ChangeSet, Error, Result, fingerprint, random};
 use kinglet_protocol::Todo;
-use kinglet_workspace::platform::create_private_folder;
 use kinglet_workspace::{StatePath, Workspace, WorkspaceError};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -172,10 +171,10 @@ pub fn adopt(workspace: &Workspace, user: &User, file: &Path, entries: Vec<Entry
     let changed = file.metadata().and_then(|file| file.modified()).map_err(WorkspaceError::io(file))?;
     let time = Timestamp::try_from(changed).unwrap_or_default().to_zoned_datetime(TimeZone::system());
     let path = file_of(workspace, &format!("{}{id_ending}", time.strftime(ID_TIME_FORMAT)));
-    create_private_folder(&folder(workspace)).map_err(WorkspaceError::io(&path))?;
+    path.create_parent().map_err(WorkspaceError::io(&path))?;
     path.write_private(&lines)?;
     // Conversations are listed by modification time, so the copy keeps the original's.
-    let _ = File::options().append(true).open(&path).and_then(|file| file.set_modified(changed));
+    let _ = path.open_for_appending().and_then(|file| file.set_modified(changed));
     Ok(true)
 }
 
@@ -240,7 +239,7 @@ impl ConversationLog {
             return Ok(log);
         }
         let copy = Self::new(workspace);
-        fs::copy(&log.path, &copy.path).map_err(WorkspaceError::io(&copy.path))?;
+        copy.path.write_private(&fs::read(&log.path).map_err(WorkspaceError::io(&log.path))?)?;
         user.note(format!("Another Kinglet has that conversation open, so this one goes on as {}.", copy.id));
         Ok(copy)
     }
@@ -252,7 +251,7 @@ impl ConversationLog {
     fn open(&mut self) -> io::Result<&mut File> {
         let file = match self.file.take() {
             Some(file) => file,
-            None => open_for_appending(&self.path)?,
+            None => open_and_lock(&self.path)?,
         };
         Ok(self.file.insert(file))
     }
@@ -276,9 +275,8 @@ impl ConversationLog {
     }
 }
 
-fn open_for_appending(path: &StatePath) -> io::Result<File> {
-    create_private_folder(path.parent().unwrap_or(path))?;
-    let mut file = File::options().create(true).append(true).open(path)?;
+fn open_and_lock(path: &StatePath) -> io::Result<File> {
+    let mut file = path.open_for_appending()?;
     file.try_lock()?;
     if file.metadata()?.len() == 0 {
         file.write_all(&LogRecord::Start { version: FORMAT_VERSION }.to_line())?;

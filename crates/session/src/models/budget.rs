@@ -4,7 +4,6 @@
 use jiff::Timestamp;
 use kinglet_base::wording::time;
 use kinglet_model::routing::{Ledger, Limit, Purpose, Route, Throttle};
-use kinglet_workspace::platform::create_private_folder;
 use kinglet_workspace::{Places, Store, StoreError};
 use std::fs::File;
 
@@ -76,8 +75,7 @@ impl Models {
 
 /// Waits for the ledger's lock, which is held until the file is dropped. If locking fails, the caller goes on unlocked.
 fn lock_ledger(places: &Places) -> Option<File> {
-    create_private_folder(&places.data).ok()?;
-    let file = File::create(places.data_path("budgets.lock")).ok()?;
+    let file = places.data_path("budgets.lock").open_for_appending().ok()?;
     file.lock().ok()?;
     Some(file)
 }

@@ -5,6 +5,7 @@
 //!
 //! Invariant: this is the only way to chat, score or embed. No open model and no server's client leaves this module,
 //! so every request is counted, kept within budgets and masked.
+#![allow(clippy::disallowed_methods, reason = "this is where models are opened")]
 
 mod budget;
 mod choose;
