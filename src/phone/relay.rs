@@ -17,8 +17,8 @@ use super::outbox::{Outbox, Outgoing};
 use super::shared::{LocalHandle, OpenQuestion, PhoneRequest, Shared};
 
 const CANCEL_POLL_INTERVAL: Duration = Duration::from_millis(200);
-/// A question gets at most this many buttons, besides "No".
-const MAX_BUTTONS: usize = 12;
+/// A question gets at most this many buttons, besides "No". Telegram refuses a keyboard that is much larger.
+const MAX_BUTTONS: usize = 50;
 
 /// A question as the phone shows it.
 struct PhoneQuestion<'q> {
@@ -27,6 +27,16 @@ struct PhoneQuestion<'q> {
     options: Vec<(String, Answer)>,
     /// Whether a typed message counts as an answer.
     takes_text: bool,
+}
+
+impl PhoneQuestion<'_> {
+    /// Returns the question, and says so if some options get no button.
+    fn full_text(&self) -> String {
+        match self.options.len() {
+            0..=MAX_BUTTONS => self.text.to_owned(),
+            count => format!("{}\n(Only {MAX_BUTTONS} of the {count} options fit here.)", self.text),
+        }
+    }
 }
 
 /// Wraps a local front end, and stays connected to the phone while Telegram is on.
@@ -187,7 +197,8 @@ impl<'a> Relay<'a> {
 
     /// Makes `question` the open one, and sends it with its buttons and "No".
     fn post_question(&self, question: PhoneQuestion, reply: Option<mpsc::Sender<Answer>>, outbox: &Outbox) {
-        let PhoneQuestion { text, mut options, takes_text } = question;
+        let text = question.full_text();
+        let PhoneQuestion { mut options, takes_text, .. } = question;
         options.truncate(MAX_BUTTONS);
         options.push(("No".to_owned(), Answer::No));
         let (labels, answers): (Vec<String>, Vec<Answer>) = options.into_iter().unzip();
@@ -199,7 +210,7 @@ impl<'a> Relay<'a> {
             .map(|(index, label)| Button { label, data: open.button_data(index) })
             .collect();
         self.shared.state().question = Some(open);
-        outbox.post(Outgoing::Question { text: text.to_owned(), nonce, buttons });
+        outbox.post(Outgoing::Question { text, nonce, buttons });
     }
 }
 
@@ -261,6 +272,21 @@ fn wait_for_answer(answers: &mpsc::Receiver<Answer>, cancel: &Cancel) -> Answer 
         }
         if let Ok(answer) = received {
             return answer;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_option_is_dropped_without_a_word() {
+        for (count, expected) in [(13, "Which?"), (50, "Which?"), (51, "Which?\n(Only 50 of the 51 options fit here.)")]
+        {
+            let question =
+                PhoneQuestion { text: "Which?", options: picks(&vec![String::new(); count]), takes_text: false };
+            assert_eq!(question.full_text(), expected);
         }
     }
 }

@@ -119,6 +119,22 @@ fn a_mode_is_accepted_during_a_turn_and_planning_stops_its_further_changes() {
 }
 
 #[test]
+fn a_session_that_is_loaded_during_its_turn_goes_on_in_the_same_log() {
+    let (_mock, project) = Mock::agent(&[BUGGY], [editing("calc.py", "a - b", "a * b")]);
+    let mut editor = HastyEditor::open(&project);
+    assert_eq!(editor.say("mend it")["method"], "session/request_permission");
+    let mut message = editor.exchange("session/load", json!({"cwd": project.root, "mcpServers": []}));
+    while message["id"] != "session/load" {
+        message = editor.receive();
+    }
+    assert_eq!(editor.say("and then")["result"]["stopReason"], "end_turn");
+    let id = editor.session.clone();
+    drop(editor);
+    let seen = Seen::by(&project, json!({"load": id, "steps": []}));
+    assert_eq!(seen.field("user_message_chunk", "/content/text"), ["mend it", "and then"]);
+}
+
+#[test]
 fn an_edit_is_refused_approved_and_undone_and_the_conversation_loads_again() {
     let edit = |new| editing("calc.py", "a - b", new);
     let todo = call("todo_update", json!({"action": "add", "text": "Mend it"}));

@@ -56,6 +56,15 @@ struct SessionHandle {
     pending_mode: PendingMode,
     /// Cancels all the jobs that were queued since the last cancellation.
     cancel: Cancel,
+    /// Fires once the thread has dropped its backend, and so has let go of the conversation's log.
+    ended: Cancel,
+}
+
+/// What belongs to one session's thread.
+struct SessionThread {
+    editor: Editor,
+    /// The token that becomes [`SessionHandle::ended`].
+    ended: Cancel,
 }
 
 #[derive(Default)]
@@ -78,11 +87,13 @@ pub struct Sessions {
     /// Fires when the editor has gone. Every other token is its descendant.
     closing: Cancel,
     table: Mutex<SessionTable>,
+    /// Is held from the end of a session until its successor is listed, so that two loads of it cannot overlap.
+    opening: Mutex<()>,
 }
 
 impl Sessions {
     pub fn new(setup: ServerSetup) -> Self {
-        Self { setup, closing: Cancel::new(), table: Mutex::default() }
+        Self { setup, closing: Cancel::new(), table: Mutex::default(), opening: Mutex::default() }
     }
 
     /// Records whether the editor can read and write its buffers for the sessions that start from now on.
@@ -101,8 +112,9 @@ impl Sessions {
         let sessions = self.clone();
         let thread = std::thread::spawn(move || {
             let file_capabilities = sessions.table().file_capabilities.clone();
-            let editor = Editor::new(connection, file_capabilities);
-            sessions.run_session(request, &folder, servers, &editor);
+            let thread = SessionThread { editor: Editor::new(connection, file_capabilities), ended: Cancel::new() };
+            let _fires_at_end = thread.ended.clone().drop_guard();
+            sessions.run_session(request, &folder, servers, &thread);
         });
         self.table().threads.push(thread);
     }
@@ -154,9 +166,10 @@ impl Sessions {
     }
 
     /// Opens a backend in `folder`, and runs the session on it until the session ends.
-    fn run_session(&self, request: OpenRequest, folder: &Path, servers: Vec<McpServer>, editor: &Editor) {
+    fn run_session(&self, request: OpenRequest, folder: &Path, servers: Vec<McpServer>, thread: &SessionThread) {
+        let editor = &thread.editor;
         let callback: BackendCallback = Box::new(|opened| match opened {
-            Ok(opened) => self.run_jobs(request, opened, servers, editor),
+            Ok(opened) => self.run_jobs(request, opened, servers, thread),
             Err(OpenError::BadFolder(message)) => request.refuse(message),
             // The backend showed its error before any session existed, so `editor` has buffered the text.
             Err(OpenError::Shown) => request.refuse(editor.take_early_text()),
@@ -165,14 +178,17 @@ impl Sessions {
     }
 
     /// Answers `request`, and then runs the session's jobs until it ends.
-    fn run_jobs(&self, request: OpenRequest, opened: OpenedBackend, servers: Vec<McpServer>, editor: &Editor) {
+    fn run_jobs(&self, request: OpenRequest, opened: OpenedBackend, servers: Vec<McpServer>, thread: &SessionThread) {
+        let editor = &thread.editor;
         let OpenedBackend { backend, project_root, directory } = opened;
+        let opening = self.opening.lock().unwrap_or_else(PoisonError::into_inner);
         let PreparedSession { id, history } = match self.prepare(&request, backend, servers) {
             Ok(prepared) => prepared,
             Err(error) => return request.refuse(error.message),
         };
         let snapshot = backend.status();
-        let Some(queue) = self.register(id.clone(), editor) else { return };
+        let Some(queue) = self.register(id.clone(), thread) else { return };
+        drop(opening);
         editor.begin_session(id.clone(), project_root, &snapshot, history);
         request.accept(id, mode_state(snapshot.mode));
         editor.list_commands(self.setup.catalogue);
@@ -205,22 +221,25 @@ impl Sessions {
     }
 
     /// Lists a session as open, and returns its queue of jobs. Returns `None` if the editor has gone meanwhile.
-    fn register(&self, id: SessionId, editor: &Editor) -> Option<mpsc::Receiver<PromptJob>> {
+    fn register(&self, id: SessionId, thread: &SessionThread) -> Option<mpsc::Receiver<PromptJob>> {
         // The lock is taken before the check, so that `close` cannot miss the new handle.
         let mut table = self.table();
         if self.closing.is_cancelled() {
             return None;
         }
         let (jobs, queue) = mpsc::channel();
-        let pending_mode = editor.pending_mode.clone();
-        table.handles.insert(id, SessionHandle { jobs, pending_mode, cancel: self.closing.child_token() });
+        let pending_mode = thread.editor.pending_mode.clone();
+        let ended = thread.ended.clone();
+        table.handles.insert(id, SessionHandle { jobs, pending_mode, cancel: self.closing.child_token(), ended });
         Some(queue)
     }
 
+    /// Cancels the work of the session `id`, if it is open, and waits until it has ended.
     fn end_session(&self, id: &SessionId) {
-        if let Some(handle) = self.table().handles.remove(id) {
-            handle.cancel.cancel();
-        }
+        let Some(SessionHandle { jobs, cancel, ended, .. }) = self.table().handles.remove(id) else { return };
+        cancel.cancel();
+        drop(jobs);
+        futures::executor::block_on(ended.cancelled());
     }
 }
 

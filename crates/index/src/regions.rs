@@ -13,6 +13,8 @@ use crate::formats::FileFormat;
 const MAX_UNSPLIT_LINES: usize = 80;
 /// The number of lines that a piece split off a long region may have.
 const PIECE_LINES: RangeInclusive<usize> = 20..=50;
+/// A line that begins with one of these words goes on with the statement above it.
+const CONTINUING_KEYWORDS: [&str; 7] = ["else", "elif", "elsif", "elseif", "except", "catch", "finally"];
 /// A comment, a decorator or an attribute begins with one of these.
 const PREAMBLE_PREFIXES: [&str; 6] = ["#", "//", "/*", "*", "@", "--"];
 /// Lines that begin with one of these look like a preamble, but do not belong to the definition below them.
@@ -187,8 +189,9 @@ impl<'a> RegionCutter<'a> {
     fn split_cost(&self, number: usize) -> (usize, bool) {
         let line = self.line(number);
         let code = line.trim_start();
-        // "el" stands for `else`, `elif` and `elsif`.
-        let continues_statement = code.starts_with(['}', ')', ']']) || code.starts_with("el");
+        let first_word = code.split(|character: char| !character.is_alphanumeric() && character != '_').next();
+        let continues_statement =
+            code.starts_with(['}', ')', ']']) || CONTINUING_KEYWORDS.contains(&first_word.unwrap_or_default());
         if code.is_empty() || continues_statement {
             return (usize::MAX, true);
         }
@@ -248,5 +251,15 @@ mod tests {
     fn a_long_function_is_cut_into_pieces() {
         let text = format!("def f():\n{}", "    g()\n".repeat(120));
         assert_eq!(cut("a.py", &text), "Function f 1..=50, Other f 51..=121");
+    }
+
+    #[test]
+    fn a_piece_begins_with_a_statement_and_not_with_its_branch() {
+        let body = "        g()\n";
+        for (line, start) in [("elapsed = 1", 31), ("else_value = 1", 31), ("else:", 51), ("elif b:", 51)] {
+            let text = format!("def f():\n    if a:\n{}    {line}\n{}", body.repeat(28), body.repeat(60));
+            let pieces = regions(&ProjectPath::new("a.py").unwrap(), &text);
+            assert_eq!(*pieces[1].lines.start(), start, "{line}");
+        }
     }
 }

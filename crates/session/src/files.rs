@@ -40,7 +40,7 @@ pub fn require_may_access(env: &Env, authority: Authority, path: &Path) -> Resul
     let Some(inside) = path.to_str().and_then(|path| env.workspace.confine(path)) else {
         return Err(outside_project(path));
     };
-    if env.workspace.is_private(&inside)? {
+    if env.workspace.is_private(&inside)? || env.workspace.is_private_as_written(path)? {
         return Err(Error::not_achieved(format!("{inside} is named in .kingletignore; name another file")));
     }
     Ok(())

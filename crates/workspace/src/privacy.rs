@@ -5,6 +5,7 @@
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use kinglet_base::{ProjectPath, Text};
 use std::fs;
+use std::path::Path;
 
 use crate::{Workspace, WorkspaceError, filesystem, walk};
 
@@ -68,6 +69,12 @@ impl Workspace {
             }
         }
         Ok(false)
+    }
+
+    /// Whether the path that a model wrote is private before its links are followed, though what it leads to may not be.
+    pub fn is_private_as_written(&self, written: &Path) -> Result<bool, WorkspaceError> {
+        let path = ProjectPath::new(written.strip_prefix(self.root()).unwrap_or(written));
+        path.map_or(Ok(false), |path| self.is_private(&path))
     }
 
     /// Lists all private files and folders, without the contents of those folders.

@@ -29,8 +29,8 @@ pub fn resolve(env: &Env, written: &str) -> Result<ProjectPath, ToolError> {
     {
         path = nearby;
     }
-    if workspace.is_private(&path)? {
-        return advice(format!("the user keeps {path} from you, in .kingletignore; go on without it"));
+    if workspace.is_private(&path)? || workspace.is_private_as_written(written.as_ref())? {
+        return advice(format!("the user keeps {written} from you, in .kingletignore; go on without it"));
     }
     Ok(path)
 }

@@ -182,8 +182,11 @@ fn clear_project(env: &Env, authority: Authority) -> Result<String> {
 
 fn clear_all(env: &Env, authority: Authority) -> Result<String> {
     authority.require_user("empty the knowledge base")?;
-    if env.user.confirm("Drop every project's documents, and all pages?", false) == Answer::No {
-        return Err(Error::not_achieved("nothing was dropped"));
+    match env.user.confirm("Drop every project's documents, and all pages?", false) {
+        Answer::Yes => {}
+        Answer::Nobody if env.approves => {}
+        Answer::Nobody => return Err(Error::needed_approval("nothing was dropped; add --yes")),
+        _ => return Err(Error::not_achieved("nothing was dropped")),
     }
     knowledge::file(env).remove()?;
     Ok("The knowledge base is empty.".to_owned())

@@ -20,23 +20,28 @@ pub const COMMANDS: &[SlashCommand] = &[SlashCommand {
         "Trust the project's settings, aliases, agents and the like as they are now, or stop trusting them",
     )],
     takes: Takes::Keyword(&["off"]),
-    run: |interpreter, arguments| following_hosts(interpreter, |interpreter| run(interpreter, arguments)),
+    run: |interpreter, arguments| {
+        following_hosts(interpreter, if arguments.is_empty() { start_trusting } else { stop_trusting })
+    },
     ..SlashCommand::DEFAULT
 }];
 
-fn run(interpreter: &mut Interpreter, arguments: &str) -> Result<String> {
+fn start_trusting(interpreter: &mut Interpreter) -> Result<String> {
     let env = &mut *interpreter.turn.env;
     let files = files_needing_trust(env)?;
     if files.is_empty() {
         return Ok(format!("This project has no {PROJECT_FILE} and no automation, so there is nothing to trust."));
     }
-    let subject = format!("{} {}", list(&files), if files.len() == 1 { "is" } else { "are" });
-    if arguments.is_empty() {
-        grant(env, &files)?;
-        let aliases = Aliases::read(env, interpreter.commands, |_| true);
-        interpreter.aliases_mut().0.extend(aliases.0);
-        return Ok(format!("{subject} trusted, until the next change."));
-    }
+    grant(env, &files)?;
+    let aliases = Aliases::read(env, interpreter.commands, |_| true);
+    interpreter.aliases_mut().0.extend(aliases.0);
+    Ok(format!("{} trusted, until the next change.", subject(&files)))
+}
+
+/// Withdraws all trust, whatever files there are now: one that is gone or unreadable may be in force, or come back.
+fn stop_trusting(interpreter: &mut Interpreter) -> Result<String> {
+    let env = &mut *interpreter.turn.env;
+    let files = files_needing_trust(env).unwrap_or_default();
     trust::withdraw(env.workspace)?;
     env.trusts = false;
     let settled = env.edit_layers(|layers| {
@@ -48,7 +53,15 @@ fn run(interpreter: &mut Interpreter, arguments: &str) -> Result<String> {
     let aliases = Aliases::read(env, interpreter.commands, |file| !matches!(file, LibraryFile::Project(_)));
     *interpreter.aliases_mut() = aliases;
     settled?;
-    Ok(format!("{subject} no longer trusted."))
+    if files.is_empty() {
+        return Ok("Nothing in this project is trusted now.".to_owned());
+    }
+    Ok(format!("{} no longer trusted.", subject(&files)))
+}
+
+/// Begins a sentence about `files`, up to its verb.
+fn subject(files: &[LibraryFile]) -> String {
+    format!("{} {}", list(files), if files.len() == 1 { "is" } else { "are" })
 }
 
 fn files_needing_trust(env: &Env) -> Result<Vec<LibraryFile>> {

@@ -191,3 +191,17 @@ fn an_existing_file_that_the_model_leaves_alone_is_not_built() {
     project.launch().yes().prompt("/dev build").ends(NotAchieved, "it changed nothing");
     project.converse("/dev status").ends(Done, "0 of 1 files");
 }
+
+#[test]
+fn a_new_file_is_written_as_any_change_is_with_backups_and_unsaved_text_kept() {
+    let plan_file = "docs/dev/build_plan.json";
+    let plan = |purpose: &str| json!({"files": [{"path": "tool.py", "purpose": purpose}]}).to_string();
+    let project = designing(|_| None);
+    write_design(&project, &[("03_requirements", "- It doubles a number.")]);
+    project.settings("files.backup = true");
+    project.write(plan_file, plan("Doubles."));
+    let launch = project.launch().yes().no_verify().with_unsaved(plan_file, &plan("Doubles, as I say."));
+    launch.prompt("/dev build").ends(Done, "Built 1 file");
+    assert!(project.read("tool.py").contains("def double") && project.read(plan_file).contains("as I say"));
+    assert!(project.has(&format!("{plan_file}.bak")));
+}

@@ -55,3 +55,12 @@ fn saving_and_backing_up_lose_nothing() {
     assert_eq!(["a.txt", "a.txt.bkup", "a.txt.bkup(1)"].map(|name| project.read(name)), ["x\n", "x\n", "first\n"]);
     project.prompt("/bkup restore b.txt").ends(NotAchieved, "there is no b.txt.bkup").changes_nothing();
 }
+
+#[test]
+fn a_key_file_is_not_given_to_a_model_to_rewrite() {
+    let project = replying("HOST=b", &[(".env", "HOST=a\n")]);
+    for command in ["/fix .env 1 use b", "/patch .env use b"] {
+        project.launch().yes().prompt(command).ends(NotAchieved, "may hold secrets").changes_nothing();
+    }
+    assert!(project.model.requests().is_empty());
+}

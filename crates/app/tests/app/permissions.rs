@@ -84,3 +84,23 @@ fn a_key_file_that_the_model_reads_is_marked_as_one() {
     project.prompt("go").ends(Done, "");
     assert!(project.stored().contains(r#""key_files":["The result of `read .env`"]"#));
 }
+
+#[test]
+fn the_knowledge_base_is_not_emptied_unasked() {
+    let base = "../data/kinglet/knowledge.sqlite";
+    let project = Project::counting(&[(base, "")]);
+    project.prompt("/knowledge clear all").ends(NeededApproval, "add --yes");
+    assert!(project.has(base));
+    project.launch().yes().prompt("/knowledge clear all").ends(Done, "is empty");
+    assert!(!project.has(base));
+}
+
+#[test]
+fn a_private_link_hides_what_it_leads_to() {
+    let replies = [call("read", serde_json::json!({"path": "diary"})), running("cat diary")];
+    let project = Project::agent(&[(".kingletignore", "diary\n"), ("notes/2026", "my own words")], replies);
+    std::os::unix::fs::symlink("notes/2026", project.root.join("diary")).unwrap();
+    project.prompt("go").says("the user keeps diary from you");
+    let seen = project.model.last_seen().concat();
+    assert!(!seen.contains("my own words"), "{seen}");
+}

@@ -51,3 +51,23 @@ fn a_projects_settings_count_only_while_they_are_as_the_user_trusted_them() {
     project.launch().fix().ends(NotAchieved, "is not trusted").changes_nothing();
     project.launch().trust().fix().ends(Done, "already pass (`exit 0`)").changes_nothing();
 }
+
+#[test]
+fn trust_is_withdrawn_from_a_file_that_is_away() {
+    let file = ".kinglet/config.toml";
+    let text = "[folders.'.']\ntest = 'true'\n";
+    let project = Project::counting(&[(file, text)]);
+    project.converse("/trust").ends(Done, "is trusted");
+    let outcome = project.converse(&format!("!rm {file}\n/trust off\n/config")).says("Nothing in this project");
+    assert!(!outcome.stdout.contains("folders"), "{}", outcome.stdout);
+    project.write(file, text);
+    project.launch().fix().ends(NotAchieved, "is not trusted");
+}
+
+#[test]
+fn all_settings_are_listed_with_or_without_global() {
+    let project = Project::counting(&[]);
+    for line in ["/config all", "/config all global"] {
+        project.converse(line).prints("mcp.seconds");
+    }
+}

@@ -1,10 +1,8 @@
 //! `/dev build`: builds the files of the file plan, one step for each file.
 
 use kinglet_base::wording::count;
-use kinglet_base::{ChangeSet, Error, ProjectPath, Result};
-use kinglet_protocol::Event;
+use kinglet_base::{ChangeSet, Error, FileChange, ProjectPath, Result};
 use kinglet_session::{editing, undo};
-use kinglet_workspace::WritePermit;
 
 use super::design::Design;
 use super::file_plan::{FilePlan, PLAN_FILE, PlannedFile};
@@ -48,10 +46,9 @@ fn read_plan(files: DesignFiles) -> Result<FilePlan> {
         .ok_or_else(|| Error::not_achieved(format!("{PLAN_FILE} is gone; `/dev build` makes another")))
 }
 
-/// Returns a permit for the writes that mark `path` as built. The plan is read again, since the user may have edited it
-/// meanwhile.
-fn permit_to_mark_built(files: DesignFiles, path: &ProjectPath) -> Result<WritePermit> {
-    files.permit(read_plan(files)?.mark_built(files, path)?)
+/// Returns the changes that mark `path` as built. The plan is read again, since the user may have edited it meanwhile.
+fn marking_built(files: DesignFiles, path: &ProjectPath) -> Result<Vec<FileChange>> {
+    read_plan(files)?.mark_built(files, path)
 }
 
 /// Builds `file` as one undo step. A file that already exists may hold the user's work, so it is edited instead of
@@ -71,7 +68,7 @@ fn edit_file(studio: &mut Studio, file: &PlannedFile, planned: &[PlannedFile]) -
     let message = do_task(studio.interpreter, &format!("In {}: {}", file.path, file.purpose), &background)?;
     let files = studio.files();
     require_changes(files.env)?;
-    files.env.workspace.apply(permit_to_mark_built(files, &file.path)?, "")?;
+    files.write(marking_built(files, &file.path)?, "")?;
     Ok(message)
 }
 
@@ -90,9 +87,8 @@ fn create_file(studio: &mut Studio, file: &PlannedFile, planned: &[PlannedFile])
             continue;
         }
         let files = studio.files();
-        let permit = approval?.and(permit_to_mark_built(files, &file.path)?);
-        files.env.workspace.apply(permit, "")?;
-        files.env.user.show(Event::Applied);
+        let permit = approval?.and(files.permit(marking_built(files, &file.path)?)?);
+        editing::write(files.env, permit, "")?;
         return Ok(format!("Wrote {}, {}.", file.path, count(text.lines().count(), "line")));
     }
 }

@@ -119,7 +119,7 @@ impl Design {
         self.state["updated_at"] = timestamp().into();
         self.state["version"] = FORMAT_VERSION.into();
         changes.push(files.json_change(STATE_FILE, &self.state)?);
-        Ok(files.env.workspace.apply(files.permit(changes)?, label)?)
+        files.write(changes, label)
     }
 
     /// The name of the file that holds the decision of `phase`.

@@ -1,8 +1,8 @@
 //! Reads the files of a design and of its build, and prepares changes to them.
 
 use kinglet_base::{ChangeSet, Error, FileChange, ProjectPath, Result, Text};
-use kinglet_session::Env;
 use kinglet_session::files::read_text_at;
+use kinglet_session::{Env, unsaved};
 use kinglet_workspace::{Authority, WritePermit};
 use serde_json::Value;
 
@@ -76,5 +76,13 @@ impl<'f, 'a> DesignFiles<'f, 'a> {
         changes.retain(|change| change.before != change.after);
         let authority = self.authority.for_trusted_setup();
         self.env.gate().write(authority, ChangeSet(changes), || false).ok_or_else(Error::interrupted)
+    }
+
+    /// Writes `changes` to the design's own files, as an undo step named `label`. The changes may rest on text that the
+    /// user's editor has not saved, so the editor saves that first.
+    pub fn write(self, changes: Vec<FileChange>, label: &str) -> Result<()> {
+        let permit = self.permit(changes)?;
+        unsaved::save_editor_buffers(self.env, permit.changes())?;
+        Ok(self.env.workspace.apply(permit, label)?)
     }
 }

@@ -26,7 +26,9 @@ pub fn unified_diff(text: &str) -> Option<Parsed<'_, Vec<TextEdit>>> {
         (is_created || old_name.starts_with(OLD_PREFIX)) && (is_deleted || new_name.starts_with(NEW_PREFIX));
 
     let names_differ = old_name.trim_start_matches(OLD_PREFIX) != new_name.trim_start_matches(NEW_PREFIX);
-    let is_renamed = has_git_prefixes && names_differ && !is_created && !is_deleted;
+    // `diff -u` is often given a copy such as `a.py.orig`, and the file.
+    let is_against_copy = !has_git_prefixes && old_name.starts_with(new_name);
+    let is_renamed = names_differ && !is_against_copy && !is_created && !is_deleted;
     if is_renamed {
         return Some(Err(Unreadable::Malformed));
     }
@@ -162,5 +164,25 @@ fn pop_line_break(edit: &mut TextEdit, sides: Sides) {
     }
     if sides != Sides::Old {
         edit.new.pop();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rename_is_refused_with_or_without_gits_prefixes() {
+        for (old, new, expected) in [
+            ("a/m.py", "b/m.py", Some("m.py")),
+            ("m.py", "m.py", Some("m.py")),
+            ("m.py.orig", "m.py", Some("m.py")),
+            ("a/m.py", "b/n.py", None),
+            ("m.py", "n.py", None),
+        ] {
+            let diff = format!("--- {old}\n+++ {new}\n@@ -1 +1 @@\n-x = 1\n+x = 2\n");
+            let edited = unified_diff(&diff).unwrap().ok().map(|(edits, _)| edits[0].path.clone());
+            assert_eq!(edited.as_deref(), expected, "{diff}");
+        }
     }
 }

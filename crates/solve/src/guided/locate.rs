@@ -12,7 +12,7 @@ use std::ops::RangeInclusive;
 use super::place::Place;
 use super::prompting::few_shot_messages;
 use super::terms::shared_terms;
-use super::{Guide, GuideResult, Intent};
+use super::{Guide, GuideResult, Intent, nothing_to_offer};
 
 /// A search returns at most this many places.
 const MAX_PLACES: usize = 8;
@@ -80,6 +80,9 @@ impl Guide<'_, '_> {
     /// Returns the places in a file that the user specified. If `lines` is given, they form the only place. Otherwise a
     /// short file is one place, and a longer one is searched for the regions that match the request.
     pub fn places_in(&mut self, path: &ProjectPath, lines: Option<RangeInclusive<usize>>) -> GuideResult<Vec<Place>> {
+        if is_key_file(path.as_path()) {
+            return nothing_to_offer(format!("{path} may hold secrets, so no model rewrites it; change it with /edit"));
+        }
         let source = self.files.source(path)?;
         let line_count = source.text.lines().count();
         let whole_short_file = (line_count <= SHORT_FILE_LINES).then_some(1..=line_count);

@@ -64,9 +64,12 @@ impl Shell {
         self
     }
 
-    /// Makes the sandbox, if there is one, keep programs from reading `paths`. Links among them are skipped.
+    /// Makes the sandbox, if there is one, keep programs from reading `paths`, or what links among them lead to.
     pub fn hiding(mut self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
-        self.policy.hidden.extend(paths.into_iter().filter(|path| !path.is_symlink()));
+        let real_paths = paths.into_iter().flat_map(dunce::canonicalize);
+        // No program could run without the devices, or without the folders that it starts in.
+        let can_be_hidden = |path: &PathBuf| (path.is_file() || path.is_dir()) && !self.directory.starts_with(path);
+        self.policy.hidden.extend(real_paths.filter(can_be_hidden));
         self
     }
 
@@ -98,7 +101,7 @@ impl Shell {
     ///
     /// The server is left running, which makes it the one process that may outlive Kinglet.
     pub fn launch(&self, line: &str, time: Duration, cancel: &Cancel) -> Result<(), WorkspaceError> {
-        let mut command = kinglet_base::shell_command(line);
+        let mut command = self.command(line).map_err(spawn_error(line))?;
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         platform::detach(&mut command);
         let mut child = command.spawn().map_err(spawn_error(line))?;

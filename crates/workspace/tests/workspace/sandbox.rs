@@ -170,3 +170,29 @@ fn a_command_in_the_project_cannot_write_to_its_git_folder() {
     }
     project.write(".git/HEAD", "still writable outside");
 }
+
+#[test]
+fn a_launched_program_is_confined_as_any_other() {
+    let project = Project::new(&[]);
+    let beside = project.outside.path().join("beside");
+    in_each_sandbox(&project, Gate::default(), |shell, sandbox| {
+        shell.launch(&format!("echo x > {}; echo x > ran", quoted(&beside)), ROOMY.time, &Cancel::new()).unwrap();
+        assert!(shell.directory.join("ran").exists() && !beside.exists(), "{sandbox:?}");
+    });
+}
+
+#[test]
+fn hiding_a_link_hides_what_it_leads_to() {
+    let project = Project::new(&[("notes/a", "private"), ("open", "public")]);
+    let links = [("file", "notes/a"), ("here", "."), ("broken", "absent"), ("null", "/dev/null")];
+    for (link, target) in links {
+        std::os::unix::fs::symlink(target, project.file(link)).unwrap();
+    }
+    for sandbox in Sandbox::available() {
+        let permit = Gate::default().run(Authority::of_user(), Some(sandbox), || false).unwrap();
+        let shell = project.workspace.shell(project.workspace.root(), permit.without_writing());
+        let shell = shell.hiding(links.map(|(link, _)| project.file(link)));
+        let output = run(&shell, "cat file notes/a open 2> /dev/null").output;
+        assert_eq!(output.trim(), "public", "{sandbox:?}");
+    }
+}

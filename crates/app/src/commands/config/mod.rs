@@ -51,8 +51,8 @@ fn run(env: &mut Env, authority: Authority, models: &mut Models, arguments: &str
     let mut words = words(arguments);
     let file = if take_flag(&mut words, "global") { SettingsFile::Own } else { SettingsFile::Project };
     match words[..] {
-        ["all"] if arguments == "all" => show_all_settings(env),
-        [] | ["all"] => Ok(listing::show_changed_settings(env)),
+        ["all"] => show_all_settings(env),
+        [] => Ok(listing::show_changed_settings(env)),
         ["get", name] => {
             let key = find_key(name)?;
             show_settings_under(env, &[&key.name()]);

@@ -28,18 +28,22 @@ pub struct ParallelArguments<'a> {
 impl<'a> ParallelArguments<'a> {
     /// Takes options off both ends of `text` until only the prompt is left.
     pub fn parse(mut text: &'a str) -> Self {
-        let mut workers = Vec::new();
-        let mut flags = Vec::new();
-        while let Some((option, rest)) = take_option(text, workers.is_empty()) {
-            if CONTEXT_FLAGS.contains(&option) {
-                flags.push(option);
+        let mut leading = Vec::new();
+        let mut trailing = Vec::new();
+        loop {
+            let has_workers = leading.iter().chain(&trailing).any(|option| !CONTEXT_FLAGS.contains(option));
+            if let Some((option, rest)) = take_first_option(text, !has_workers) {
+                leading.push(option);
+                text = rest;
+            } else if let Some((option, rest)) = take_last_option(text, !has_workers) {
+                trailing.push(option);
+                text = rest;
             } else {
-                workers.push(option);
+                break;
             }
-            text = rest;
         }
-        // Workers usually follow the prompt, where they are taken from the end. Reversing restores their order.
-        workers.reverse();
+        let options = leading.into_iter().chain(trailing.into_iter().rev());
+        let (flags, workers): (Vec<&str>, Vec<&str>) = options.partition(|option| CONTEXT_FLAGS.contains(option));
         let context = if flags.contains(&"--no-ctx") {
             SentContext::Nothing
         } else if flags.contains(&"--last") {
@@ -51,25 +55,32 @@ impl<'a> ParallelArguments<'a> {
     }
 }
 
-/// Takes one option off the start or the end of `text`, and returns it with the remaining text. For `profile NAME`, the
-/// returned option is the name.
-fn take_option(text: &str, allows_profile: bool) -> Option<(&str, &str)> {
-    let is_option = |word: &str| CONTEXT_FLAGS.contains(&word) || Worker::is_written(word);
-    let names_profile = |word: &str| allows_profile && matches!(word, "profile" | "profile:");
-
+/// Takes one option off the start of `text`, and returns it with the remaining text. For `profile NAME`, the returned
+/// option is the name.
+fn take_first_option(text: &str, allows_profile: bool) -> Option<(&str, &str)> {
     let (first, after) = first_word(text);
     if is_option(first) {
         return Some((first, after));
     }
-    if names_profile(first) && !after.is_empty() {
-        return Some(first_word(after));
-    }
+    (allows_profile && names_profile(first) && !after.is_empty()).then(|| first_word(after))
+}
+
+/// Does as [`take_first_option`] at the end of `text`.
+fn take_last_option(text: &str, allows_profile: bool) -> Option<(&str, &str)> {
     let (before, last) = last_word(text);
     if is_option(last) {
         return Some((last, before));
     }
     let (earlier, previous) = last_word(before);
-    (names_profile(previous) && is_name(last)).then_some((last, earlier))
+    (allows_profile && names_profile(previous) && is_name(last)).then_some((last, earlier))
+}
+
+fn is_option(word: &str) -> bool {
+    CONTEXT_FLAGS.contains(&word) || Worker::is_written(word)
+}
+
+fn names_profile(word: &str) -> bool {
+    matches!(word, "profile" | "profile:")
 }
 
 /// Returns what precedes the last word, and that word.
@@ -91,6 +102,8 @@ mod tests {
             ("\"why\" profile: review", "why", vec!["review"], Whole),
             ("profile small what matches cat|dog|bird", "what matches cat|dog|bird", vec!["small"], Whole),
             ("why h:1|m|ctx h:2|m|ctx", "why", vec!["h:1|m|ctx", "h:2|m|ctx"], Whole),
+            ("--last h:1|m|ctx h:2|m|ctx", "", vec!["h:1|m|ctx", "h:2|m|ctx"], LastMessage),
+            ("h:1|m|ctx why h:2|m|ctx h:3|m|ctx", "why", vec!["h:1|m|ctx", "h:2|m|ctx", "h:3|m|ctx"], Whole),
         ] {
             assert_eq!(ParallelArguments::parse(text), ParallelArguments { prompt, workers, context });
         }

@@ -4,7 +4,8 @@ use kinglet_base::wording::table_as_text;
 use kinglet_base::{Cancel, Status};
 use kinglet_protocol::{Answer, Ask, Event, Frontend, ToolKind};
 use std::cell::RefCell;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
+use std::path::{Path, PathBuf};
 
 /// This many of a program's last lines are shown after it has run.
 const LINES_OF_A_PROGRAM: usize = 4;
@@ -15,6 +16,8 @@ pub struct ScriptedFrontend {
     /// Each answer, after a part of the question that it is for.
     answers: RefCell<VecDeque<(&'static str, Answer)>>,
     events: RefCell<Vec<Event>>,
+    /// The text of each file that has unsaved changes in the user's editor.
+    pub unsaved: RefCell<BTreeMap<PathBuf, String>>,
 }
 
 impl ScriptedFrontend {
@@ -49,6 +52,15 @@ impl Frontend for ScriptedFrontend {
         assert!(prompt.contains(expected), "expected {expected:?}, was asked {prompt:?}\n{}", self.printed().stderr);
         self.show(Event::Note(prompt));
         answer
+    }
+
+    fn buffer(&self, file: &Path, _: &Cancel) -> Option<String> {
+        self.unsaved.borrow().get(file).cloned()
+    }
+
+    fn save_buffer(&self, file: &Path, text: String, _: &Cancel) -> bool {
+        self.unsaved.borrow_mut().remove(file);
+        std::fs::write(file, text).is_ok()
     }
 }
 

@@ -70,6 +70,12 @@ impl<'p> Launch<'p> {
         self
     }
 
+    /// Has the user's editor hold `text` for the file `name`, unsaved.
+    pub fn with_unsaved(self, name: &str, text: &str) -> Self {
+        self.frontend.unsaved.borrow_mut().insert(self.project.root.join(name), text.to_owned());
+        self
+    }
+
     /// Runs one prompt, as `-p` does.
     pub fn prompt(self, text: &str) -> Outcome {
         self.submit_once(Op::Prompt { text: text.to_owned(), piped: Vec::new() })
