@@ -6,10 +6,9 @@ use kinglet_base::wording::table_as_text;
 use kinglet_base::{Cancel, Status};
 use kinglet_protocol::{Answer, Ask, Backend, Event, Frontend, Op, Sender};
 use kinglet_telegram::{Button, MessagePart};
-use kinglet_workspace::Workspace;
+use kinglet_workspace::{StatePath, Workspace};
 use std::cell::{Cell, RefCell};
 use std::hash::{BuildHasher, RandomState};
-use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -18,8 +17,8 @@ use super::outbox::{Outbox, Outgoing};
 use super::shared::{LocalHandle, OpenQuestion, PhoneRequest, Shared};
 
 const CANCEL_POLL_INTERVAL: Duration = Duration::from_millis(200);
-/// A question gets at most this many buttons, besides "No".
-const MAX_BUTTONS: usize = 12;
+/// A question gets at most this many buttons, besides "No". Telegram refuses a keyboard that is much larger.
+const MAX_BUTTONS: usize = 50;
 
 /// A question as the phone shows it.
 struct PhoneQuestion<'q> {
@@ -30,11 +29,21 @@ struct PhoneQuestion<'q> {
     takes_text: bool,
 }
 
+impl PhoneQuestion<'_> {
+    /// Returns the question, and says so if some options get no button.
+    fn full_text(&self) -> String {
+        match self.options.len() {
+            0..=MAX_BUTTONS => self.text.to_owned(),
+            count => format!("{}\n(Only {MAX_BUTTONS} of the {count} options fit here.)", self.text),
+        }
+    }
+}
+
 /// Wraps a local front end, and stays connected to the phone while Telegram is on.
 pub struct Relay<'a> {
     local: &'a dyn Frontend,
     shared: Arc<Shared>,
-    lock_file: PathBuf,
+    lock_file: StatePath,
     project: String,
     connection: RefCell<Option<PhoneConnection>>,
     /// Why connecting last failed, so that the same reason is shown only once.
@@ -51,7 +60,7 @@ impl<'a> Relay<'a> {
         Self {
             local,
             shared: Arc::new(Shared::new(handle)),
-            lock_file: workspace.places.data.join("telegram.lock"),
+            lock_file: workspace.places.data_path("telegram.lock"),
             project: workspace.root().display().to_string(),
             connection: RefCell::default(),
             last_connection_error: RefCell::default(),
@@ -188,7 +197,8 @@ impl<'a> Relay<'a> {
 
     /// Makes `question` the open one, and sends it with its buttons and "No".
     fn post_question(&self, question: PhoneQuestion, reply: Option<mpsc::Sender<Answer>>, outbox: &Outbox) {
-        let PhoneQuestion { text, mut options, takes_text } = question;
+        let text = question.full_text();
+        let PhoneQuestion { mut options, takes_text, .. } = question;
         options.truncate(MAX_BUTTONS);
         options.push(("No".to_owned(), Answer::No));
         let (labels, answers): (Vec<String>, Vec<Answer>) = options.into_iter().unzip();
@@ -200,7 +210,7 @@ impl<'a> Relay<'a> {
             .map(|(index, label)| Button { label, data: open.button_data(index) })
             .collect();
         self.shared.state().question = Some(open);
-        outbox.post(Outgoing::Question { text: text.to_owned(), nonce, buttons });
+        outbox.post(Outgoing::Question { text, nonce, buttons });
     }
 }
 
@@ -262,6 +272,21 @@ fn wait_for_answer(answers: &mpsc::Receiver<Answer>, cancel: &Cancel) -> Answer 
         }
         if let Ok(answer) = received {
             return answer;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_option_is_dropped_without_a_word() {
+        for (count, expected) in [(13, "Which?"), (50, "Which?"), (51, "Which?\n(Only 50 of the 51 options fit here.)")]
+        {
+            let question =
+                PhoneQuestion { text: "Which?", options: picks(&vec![String::new(); count]), takes_text: false };
+            assert_eq!(question.full_text(), expected);
         }
     }
 }

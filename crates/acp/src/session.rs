@@ -4,13 +4,14 @@ use agent_client_protocol::v1::schema::*;
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Client, Error};
 use kinglet_base::{Cancel, Status};
-use kinglet_protocol::{Backend, MODES, Op, PastMessage, Sender};
+use kinglet_protocol::{Backend, Op, PastMessage, Sender};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread::JoinHandle;
 
 use crate::editor::Editor;
+use crate::mode::{PendingMode, mode_state};
 use crate::prompt::UserPrompt;
 use crate::setup::{BackendCallback, OpenError, OpenedBackend, ServerSetup};
 
@@ -42,29 +43,28 @@ impl OpenRequest {
     }
 }
 
-/// A request that a session's thread carries out and answers.
-pub enum SessionJob {
-    /// The user has sent a message.
-    Prompt(Vec<ContentBlock>, Responder<PromptResponse>),
-    /// The user has picked one of the modes.
-    SetMode(SessionModeId, Responder<SetSessionModeResponse>),
-}
-
-impl SessionJob {
-    fn refuse(self, message: String) -> Result<(), Error> {
-        let error = invalid_params(message);
-        match self {
-            Self::Prompt(_, responder) => responder.respond_with_error(error),
-            Self::SetMode(_, responder) => responder.respond_with_error(error),
-        }
-    }
+/// A message of the user's, which a session's thread carries out and answers.
+struct PromptJob {
+    blocks: Vec<ContentBlock>,
+    responder: Responder<PromptResponse>,
+    cancel: Cancel,
 }
 
 /// A handle to a session's thread. Dropping it ends the thread once the queue is empty.
 struct SessionHandle {
-    jobs: mpsc::Sender<(SessionJob, Cancel)>,
+    jobs: mpsc::Sender<PromptJob>,
+    pending_mode: PendingMode,
     /// Cancels all the jobs that were queued since the last cancellation.
     cancel: Cancel,
+    /// Fires once the thread has dropped its backend, and so has let go of the conversation's log.
+    ended: Cancel,
+}
+
+/// What belongs to one session's thread.
+struct SessionThread {
+    editor: Editor,
+    /// The token that becomes [`SessionHandle::ended`].
+    ended: Cancel,
 }
 
 #[derive(Default)]
@@ -87,11 +87,13 @@ pub struct Sessions {
     /// Fires when the editor has gone. Every other token is its descendant.
     closing: Cancel,
     table: Mutex<SessionTable>,
+    /// Is held from the end of a session until its successor is listed, so that two loads of it cannot overlap.
+    opening: Mutex<()>,
 }
 
 impl Sessions {
     pub fn new(setup: ServerSetup) -> Self {
-        Self { setup, closing: Cancel::new(), table: Mutex::default() }
+        Self { setup, closing: Cancel::new(), table: Mutex::default(), opening: Mutex::default() }
     }
 
     /// Records whether the editor can read and write its buffers for the sessions that start from now on.
@@ -110,22 +112,34 @@ impl Sessions {
         let sessions = self.clone();
         let thread = std::thread::spawn(move || {
             let file_capabilities = sessions.table().file_capabilities.clone();
-            let editor = Editor::new(connection, file_capabilities);
-            sessions.run_session(request, &folder, servers, &editor);
+            let thread = SessionThread { editor: Editor::new(connection, file_capabilities), ended: Cancel::new() };
+            let _fires_at_end = thread.ended.clone().drop_guard();
+            sessions.run_session(request, &folder, servers, &thread);
         });
         self.table().threads.push(thread);
     }
 
-    /// Queues `job` for the session `id`, or refuses it if there is no such session.
-    pub fn enqueue(&self, id: &SessionId, job: SessionJob) -> Result<(), Error> {
-        let undelivered = match self.table().handles.get(id) {
-            Some(handle) => match handle.jobs.send((job, handle.cancel.child_token())) {
-                Ok(()) => return Ok(()),
-                Err(mpsc::SendError((job, _))) => job,
-            },
-            None => job,
-        };
-        undelivered.refuse(format!("there is no session {id}; start or load one"))
+    /// Queues a prompt for the session `id`, or refuses it if there is no such session.
+    pub fn enqueue(
+        &self,
+        id: &SessionId,
+        blocks: Vec<ContentBlock>,
+        responder: Responder<PromptResponse>,
+    ) -> Result<(), Error> {
+        let table = self.table();
+        let Some(handle) = table.handles.get(id) else { return responder.respond_with_error(no_session(id)) };
+        match handle.jobs.send(PromptJob { blocks, responder, cancel: handle.cancel.child_token() }) {
+            Ok(()) => Ok(()),
+            Err(mpsc::SendError(job)) => job.responder.respond_with_error(no_session(id)),
+        }
+    }
+
+    /// Accepts a mode for the session `id`, without waiting for a turn to end.
+    pub fn set_mode(&self, id: &SessionId, mode: &SessionModeId) -> Result<SetSessionModeResponse, Error> {
+        let table = self.table();
+        let handle = table.handles.get(id).ok_or_else(|| no_session(id))?;
+        handle.pending_mode.pick(&mode.0).map_err(invalid_params)?;
+        Ok(SetSessionModeResponse::new())
     }
 
     /// Cancels the running and queued jobs of the session `id`, but none that come later.
@@ -152,9 +166,10 @@ impl Sessions {
     }
 
     /// Opens a backend in `folder`, and runs the session on it until the session ends.
-    fn run_session(&self, request: OpenRequest, folder: &Path, servers: Vec<McpServer>, editor: &Editor) {
+    fn run_session(&self, request: OpenRequest, folder: &Path, servers: Vec<McpServer>, thread: &SessionThread) {
+        let editor = &thread.editor;
         let callback: BackendCallback = Box::new(|opened| match opened {
-            Ok(opened) => self.run_jobs(request, opened, servers, editor),
+            Ok(opened) => self.run_jobs(request, opened, servers, thread),
             Err(OpenError::BadFolder(message)) => request.refuse(message),
             // The backend showed its error before any session existed, so `editor` has buffered the text.
             Err(OpenError::Shown) => request.refuse(editor.take_early_text()),
@@ -163,19 +178,23 @@ impl Sessions {
     }
 
     /// Answers `request`, and then runs the session's jobs until it ends.
-    fn run_jobs(&self, request: OpenRequest, opened: OpenedBackend, servers: Vec<McpServer>, editor: &Editor) {
+    fn run_jobs(&self, request: OpenRequest, opened: OpenedBackend, servers: Vec<McpServer>, thread: &SessionThread) {
+        let editor = &thread.editor;
         let OpenedBackend { backend, project_root, directory } = opened;
+        let opening = self.opening.lock().unwrap_or_else(PoisonError::into_inner);
         let PreparedSession { id, history } = match self.prepare(&request, backend, servers) {
             Ok(prepared) => prepared,
             Err(error) => return request.refuse(error.message),
         };
         let snapshot = backend.status();
-        let Some(queue) = self.register(id.clone()) else { return };
+        let Some(queue) = self.register(id.clone(), thread) else { return };
+        drop(opening);
         editor.begin_session(id.clone(), project_root, &snapshot, history);
         request.accept(id, mode_state(snapshot.mode));
         editor.list_commands(self.setup.catalogue);
-        for (job, cancel) in queue {
-            let _ = run_job(backend, editor, job, directory, &cancel);
+        for PromptJob { blocks, responder, cancel } in queue {
+            let reason = run_prompt(backend, editor, blocks, directory, &cancel);
+            let _ = responder.respond_with_result(reason.map(PromptResponse::new).map_err(invalid_params));
         }
     }
 
@@ -202,44 +221,29 @@ impl Sessions {
     }
 
     /// Lists a session as open, and returns its queue of jobs. Returns `None` if the editor has gone meanwhile.
-    fn register(&self, id: SessionId) -> Option<mpsc::Receiver<(SessionJob, Cancel)>> {
+    fn register(&self, id: SessionId, thread: &SessionThread) -> Option<mpsc::Receiver<PromptJob>> {
         // The lock is taken before the check, so that `close` cannot miss the new handle.
         let mut table = self.table();
         if self.closing.is_cancelled() {
             return None;
         }
         let (jobs, queue) = mpsc::channel();
-        table.handles.insert(id, SessionHandle { jobs, cancel: self.closing.child_token() });
+        let pending_mode = thread.editor.pending_mode.clone();
+        let ended = thread.ended.clone();
+        table.handles.insert(id, SessionHandle { jobs, pending_mode, cancel: self.closing.child_token(), ended });
         Some(queue)
     }
 
+    /// Cancels the work of the session `id`, if it is open, and waits until it has ended.
     fn end_session(&self, id: &SessionId) {
-        if let Some(handle) = self.table().handles.remove(id) {
-            handle.cancel.cancel();
-        }
+        let Some(SessionHandle { jobs, cancel, ended, .. }) = self.table().handles.remove(id) else { return };
+        cancel.cancel();
+        drop(jobs);
+        futures::executor::block_on(ended.cancelled());
     }
 }
 
-fn run_job(
-    backend: &mut dyn Backend,
-    editor: &Editor,
-    job: SessionJob,
-    directory: &Path,
-    cancel: &Cancel,
-) -> Result<(), Error> {
-    match job {
-        SessionJob::SetMode(mode, responder) => {
-            let result = backend.set_mode(&mode.0).map(|()| SetSessionModeResponse::new());
-            responder.respond_with_result(result.map_err(invalid_params))
-        }
-        SessionJob::Prompt(blocks, responder) => match run_prompt(backend, editor, blocks, directory, cancel) {
-            Ok(reason) => responder.respond(PromptResponse::new(reason)),
-            Err(message) => responder.respond_with_error(invalid_params(message)),
-        },
-    }
-}
-
-/// Runs one turn, and says why it stopped. An error says why the prompt cannot be read.
+/// Runs one turn, and says why it stopped. An error says why the turn cannot begin.
 fn run_prompt(
     backend: &mut dyn Backend,
     editor: &Editor,
@@ -251,16 +255,13 @@ fn run_prompt(
         return Ok(StopReason::Cancelled);
     }
     let UserPrompt { message, materials } = UserPrompt::parse(blocks, directory)?;
+    if let Some(mode) = editor.take_pending_mode() {
+        backend.set_mode(mode).map_err(|error| error.message)?;
+    }
     editor.send_paragraph(&editor.take_early_text());
     let status = backend.submit(Op::Input { sender: Sender::AtHand, text: message, materials }, cancel);
     let is_cancelled = status == Status::Interrupted || cancel.is_cancelled();
     Ok(if is_cancelled { StopReason::Cancelled } else { StopReason::EndTurn })
-}
-
-/// Lists the modes from which the user can pick, with `current` selected.
-fn mode_state(current: String) -> SessionModeState {
-    let modes = MODES.map(|(mode, meaning)| SessionMode::new(mode, mode).description(meaning));
-    SessionModeState::new(current, modes.into())
 }
 
 /// Converts the editor's description of an MCP server. Returns `None` if Kinglet does not support its transport.
@@ -277,6 +278,10 @@ fn convert_mcp_server(server: McpServer) -> Option<kinglet_protocol::McpServer> 
         }
         _ => None,
     }
+}
+
+fn no_session(id: &SessionId) -> Error {
+    invalid_params(format!("there is no session {id}; start or load one"))
 }
 
 fn invalid_params(message: impl ToString) -> Error {
