@@ -91,7 +91,7 @@ enum CliCommand {
         /// The command that runs the tests [default: from the nearest manifest]
         #[arg(long, value_name = "CMD")]
         test: Option<String>,
-        /// How long to search [default: 120]
+        /// How long to search [default: 120, or up to 480 with a slow model]
         #[arg(long, value_name = "N")]
         seconds: Option<NonZeroU32>,
         /// Try candidates in the project itself, under the journal, instead of in a copy
@@ -145,11 +145,11 @@ enum CliCommand {
 
 #[derive(Subcommand)]
 enum ModelsCommand {
-    /// Show the models, best first for the memory that is free
+    /// Show the models, with their expected speed on this machine
     List,
     /// Download a model, or resume its download
     Pull {
-        /// [default: the configured model, else the best that fits unless one is installed]
+        /// [default: the configured model, else the best for this machine unless one is installed]
         name: Option<String>,
     },
     /// Delete a model or its unfinished download
@@ -251,7 +251,8 @@ impl CliCommand {
     fn into_invocation(self, parameters: &[String]) -> Invocation {
         match self {
             Self::Fix { targets, test, seconds, in_place, no_model, profile } => {
-                let request = FixRequest { targets, test, seconds, in_place, no_model, profile };
+                let request =
+                    FixRequest { targets, test, seconds, in_place, no_model, profile, ..FixRequest::default() };
                 Invocation::Command(StandaloneCommand::Fix(request))
             }
             Self::Run { script, values, resume } => {

@@ -185,6 +185,7 @@ fn a_bad_key_a_blocked_prompt_and_an_empty_stream_are_told_apart() {
     project.run(&["-m", "gemini-3.8-flash", "-p", "hi"]).ends(1, "it stopped for SAFETY");
     assert_eq!(asked(&mock).len(), 2);
     project.run(&["doctor"]).ends(0, "").prints("native calls work").prints("sandbox").prints("vector instructions");
+    assert_eq!(asked(&mock).len(), 2 + 3, "a metered host gets few requests");
     project.environment.insert("GEMINI_API_KEY", "wrong".into());
     project.run(&["-p", "hi"]).ends(1, "refused the key (HTTP 400 API key not valid");
     project.environment.insert("GEMINI_API_KEY", "".into());

@@ -33,6 +33,11 @@ fn a_model_is_pulled_listed_and_removed() {
     project.run(PULL).ends(0, "owner/model is installed");
     assert!(is_installed(&project) && hub.state.lock().unwrap().downloads.len() == 1);
     let listing = project.run(&["models", "list"]).ends(0, "Kinglet uses owner/model").stdout;
+    let speed_of = |name: &str| {
+        let row = listing.lines().find(|line| line.starts_with(name)).unwrap();
+        row.split_whitespace().nth(5).and_then(|speed| speed.parse::<u32>().ok())
+    };
+    assert!(speed_of("qwen2.5-coder-7b") < speed_of("qwen2.5-coder-0.5b") || cfg!(target_os = "macos"), "{listing}");
     assert!(listing.lines().any(|line| line.starts_with("owner/model") && line.ends_with("installed")), "{listing}");
     project.run(&["models", "rm", "owner/model"]).ends(0, "Removed");
     project.run(&["models", "rm", "owner/model"]).ends(1, "is not installed");
@@ -89,7 +94,7 @@ fn a_refused_model_gives_way_to_the_next_but_a_named_one_only_if_the_user_agrees
     let refusal = "the hub refused qwen2.5-coder-1.5b (HTTP 403); the next best is qwen2.5-coder-0.5b";
     project.run(&["models", "pull", "qwen2.5-coder-1.5b"]).ends(3, refusal);
     assert!(hub.state.lock().unwrap().downloads.is_empty());
-    project.run(&["models", "pull"]).ends(0, refusal).ends(0, "qwen2.5-coder-0.5b is installed");
+    project.run(&["models", "pull"]).ends(0, "the hub refused").ends(0, "qwen2.5-coder-0.5b is installed");
 }
 
 #[test]

@@ -48,7 +48,12 @@ impl ModelStore for Scripted {
     }
 
     fn describe(&self, name: &str, _: &Cancel) -> Result<Listing, ModelError> {
-        Ok(Listing { name: name.to_owned(), ..self.list().remove(0) })
+        let file_bytes = if name == "large" { 4_700_000_000 } else { 1_000_000_000 };
+        Ok(Listing { name: name.to_owned(), file_bytes, ..self.list().remove(0) })
+    }
+
+    fn rated_throughput(&self, _: &LoadOptions) -> Option<kinglet_model::Throughput> {
+        Some(kinglet_model::Throughput { reading: 46e9, writing: 15e9 })
     }
 
     fn pull(&self, _: &str, _: &Cancel, _: &mut dyn FnMut(PullProgress)) -> Result<(), ModelError> {
@@ -132,7 +137,7 @@ impl Case {
         fs::create_dir_all(root).unwrap();
         fs::write(root.join("lib.py"), self.code).unwrap();
         fs::write(root.join("test_lib.py"), tests).unwrap();
-        let settings = format!("[folders.'.']\ntest = 'python3 -m unittest'\n{}", self.settings);
+        let settings = format!("{}\n[folders.'.']\ntest = 'python3 -m unittest'\n", self.settings);
         places.config_path("config.toml").write(settings.as_bytes()).unwrap();
     }
 }
@@ -216,4 +221,21 @@ fn code_that_the_tests_pass_without_is_mended_and_not_removed() {
     let code = "def f(a):\n    return a < 0 and a > 99\n";
     let case = Case { code, assertions: &["f(-1)", "not f(5)"], ..CASE };
     case.ends(Status::Done, "Fixed lib.py", Some(&code.replace("and", "or")));
+}
+
+#[test]
+fn a_slow_model_gets_more_time_unless_the_user_has_set_a_limit() {
+    let code = "def add(a, b):\n    return a - b\n";
+    Case { code, assertions: &["add(2, 3) == 5"], settings: "model = 'large'", ..CASE }.ends(
+        Status::Done,
+        "the search may take 480 s",
+        Some("def add(a, b):\n    return a + b\n"),
+    );
+    // The advice is to try three times the limit that applied.
+    let assertions = &["add(2, 3) == 5 and add(2, 3) == 6"];
+    Case { code, assertions, settings: "model = 'large'\nfix.seconds = 2", ..CASE }.ends(
+        Status::NotAchieved,
+        "--seconds 6)",
+        None,
+    );
 }

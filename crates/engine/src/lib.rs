@@ -9,6 +9,7 @@ mod instructions;
 mod launcher;
 mod sizing;
 mod store;
+mod throughput;
 mod wire;
 mod worker;
 

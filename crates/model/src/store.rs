@@ -6,7 +6,7 @@ use kinglet_base::Cancel;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::{Embedder, Model, ModelError};
+use crate::{Embedder, Model, ModelError, Throughput};
 
 /// The models on this machine and those that can be fetched.
 ///
@@ -31,6 +31,17 @@ pub trait ModelStore {
     fn embedder(&self, name: &str, _options: &LoadOptions) -> Result<Box<dyn Embedder>, ModelError> {
         Err(ModelError::NotInstalled { name: name.to_owned() })
     }
+
+    /// Returns at once the most that this machine's cores get through. It is `None` where a GPU does the work.
+    fn rated_throughput(&self, _options: &LoadOptions) -> Option<Throughput> {
+        None
+    }
+
+    /// Does as [`Self::rated_throughput`], but also times the memory. That takes a few tenths of a second, and gives
+    /// less on a busy machine.
+    fn measure_throughput(&self, _options: &LoadOptions) -> Option<Throughput> {
+        None
+    }
 }
 
 /// A function that waits for a model that is being loaded. Dropping it abandons the load.
@@ -45,6 +56,8 @@ pub struct Listing {
     pub licence: Option<String>,
     /// How much has to be downloaded to install the model.
     pub download_bytes: u64,
+    /// The size of the model's file once it is installed.
+    pub file_bytes: u64,
     /// About how much memory the model takes once it is loaded.
     pub memory_bytes: u64,
     /// Whether the model is on this machine and ready to load.

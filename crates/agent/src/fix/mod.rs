@@ -14,7 +14,7 @@ use kinglet_model::{Host, Model};
 use kinglet_protocol::{Event, Progress};
 use kinglet_runner::{Failure, Tester};
 use kinglet_session::git::Git;
-use kinglet_session::models::{SideModel, WorkerPool, require_known};
+use kinglet_session::models::{SideModel, TimedWork, WorkerPool, require_known};
 use kinglet_session::profiles::{self, Worker};
 use kinglet_session::{Env, Models};
 use kinglet_solve::{Clues, RecentChange, Repair, RepairOutcome, RepairProgress};
@@ -40,6 +40,8 @@ pub struct FixRequest {
     pub test: Option<String>,
     /// How long the search may take, in place of the setting.
     pub seconds: Option<NonZeroU32>,
+    /// The work that the search is part of, whose time limit applies unless `seconds` is given.
+    pub part_of: TimedWork,
     /// Whether candidates are tried in the user's own files, and not in a copy.
     pub in_place: bool,
     /// Whether the search does without a model.
@@ -59,9 +61,10 @@ pub fn run(env: &Env, authority: Authority, models: &mut Models, request: &FixRe
     }
     let workers = request.profile.as_ref().map(|name| profiles::workers(env, name)).transpose()?;
     let targets = Targets::resolve(env, &request.targets, request.test.as_deref())?;
-    let time = settings.search_time(request.seconds);
+    let given_time = request.seconds.map(|seconds| Duration::from_secs(seconds.get().into()));
+    let usual_time = given_time.unwrap_or(request.part_of.configured_time(settings));
     let open_tester = if request.in_place { testing::tester_in_place } else { testing::tester };
-    let mut tester = open_tester(env, authority, targets.suite.clone(), settings.test_limits(time))?;
+    let mut tester = open_tester(env, authority, targets.suite.clone(), settings.test_limits(usual_time))?;
     let failing = match first_run::start(env, &mut tester, &targets)? {
         StartingPoint::Green(message) => return Ok(message),
         StartingPoint::Failing(failing) => failing,
@@ -72,6 +75,13 @@ pub fn run(env: &Env, authority: Authority, models: &mut Models, request: &FixRe
     let command = tester.command();
     let mut repair = prepare(env, &mut tester, failing, targets.focus)?;
     choose_tests(env, &mut repair, targets.tests.is_empty(), &command)?;
+    let time = match &own_model {
+        Some(model) if given_time.is_none() => model.time_limit(request.part_of),
+        _ => usual_time,
+    };
+    if time > usual_time {
+        env.user.note(format!("The model is slow on this machine, so the search may take {} s.", time.as_secs()));
+    }
     let mut outcome = search(env, repair, own_model, workers, time)?;
     match outcome.proposal.take() {
         Some(proposal) => offer::offer(env, authority, tester, proposal, outcome.tried),
@@ -85,7 +95,7 @@ pub fn run(env: &Env, authority: Authority, models: &mut Models, request: &FixRe
 /// Runs the tests, and returns each suspect region with its chance of holding the fault. There are none if they pass.
 pub fn suspects(env: &Env, authority: Authority, request: &FixRequest) -> Result<Vec<(Region, f32)>> {
     let targets = Targets::resolve(env, &request.targets, request.test.as_deref())?;
-    let limits = env.settings().test_limits(env.settings().search_time(None));
+    let limits = env.settings().test_limits(request.part_of.configured_time(env.settings()));
     let mut tester = testing::tester(env, authority, targets.suite.clone(), limits)?;
     Ok(match first_run::start(env, &mut tester, &targets)? {
         StartingPoint::Green(_) => Vec::new(),

@@ -11,15 +11,13 @@ use kinglet_model::Model;
 use kinglet_model::routing::Purpose;
 use kinglet_protocol::Event;
 use kinglet_session::conversation::{Entry, EntryKind};
-use kinglet_session::models::SideModel;
+use kinglet_session::models::{SideModel, TimedWork};
 use kinglet_session::{Env, Handling, Models, editing, secrets};
 use kinglet_solve::guided::{
     CandidateTester, Guide, GuideError, GuideProgress, GuideResources, Intent, ProposedChange, Request,
 };
 use kinglet_workspace::Authority;
 use serde_json::json;
-use std::num::NonZeroU32;
-use std::time::Duration;
 
 use crate::chat::answer_plainly;
 use crate::context::TurnContext;
@@ -82,8 +80,8 @@ fn respond(turn: &mut TurnContext, purpose: Purpose, taken_as: fn(Intent) -> Int
             Ok(String::new())
         }
         Ok(Response::Repair) => {
-            let seconds = u32::try_from(turn.env.settings().guided.seconds).ok().and_then(NonZeroU32::new);
-            let result = fix::run(turn.env, turn.authority, turn.models, &FixRequest { seconds, ..Default::default() });
+            let request = FixRequest { part_of: TimedWork::Guided, ..FixRequest::default() };
+            let result = fix::run(turn.env, turn.authority, turn.models, &request);
             add_reply(turn, message_of(&result).to_owned());
             result
         }
@@ -131,6 +129,7 @@ pub fn with_guide<T>(
     work: impl FnOnce(&mut Guide) -> Result<T, GuideError>,
 ) -> Result<T> {
     let mut model = SideModel::open(env, models, purpose)?;
+    let time = model.time_limit(TimedWork::Guided);
     let map = map::open(env)?;
     let on_step = |step| match step {
         GuideProgress::Doing(what) => env.user.waiting(what),
@@ -142,7 +141,7 @@ pub fn with_guide<T>(
             model: &mut model as &mut dyn Model,
             trials: CandidateTester::new(env.workspace, suites),
             is_secret: secrets::are_in,
-            time: Duration::from_secs(env.settings().guided.seconds),
+            time,
             cancel: &env.user.cancel,
             on_step: &on_step,
         };

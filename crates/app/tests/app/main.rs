@@ -10,6 +10,7 @@ mod commands;
 mod context;
 mod conversations;
 mod developer_mode;
+mod doctor;
 mod editing;
 mod harness;
 mod hooks;

@@ -6,11 +6,11 @@ use kinglet_base::{ChangeSet, Error, Result, Status};
 use kinglet_lang::Language;
 use kinglet_runner::{Report, RunOptions, Suite};
 use kinglet_session::fitting::shortened;
+use kinglet_session::models::TimedWork;
 use kinglet_session::settings::Mode;
 use kinglet_session::{Env, Models};
 use kinglet_solve::placeholders;
 use kinglet_workspace::{Authority, Workspace};
-use std::num::NonZeroU32;
 use std::time::Duration;
 
 use super::designer::Designer;
@@ -93,8 +93,7 @@ fn tell_of_attempt(interpreter: &mut Interpreter, attempt: Result<String>) -> Re
 
 fn search_for_fix(env: &Env, authority: Authority, models: &mut Models, suite: &Suite) -> Result<String> {
     let targets = vec![suite.folder.under(env.workspace.root()).display().to_string()];
-    let seconds = u32::try_from(env.settings().guided.seconds).ok().and_then(NonZeroU32::new);
-    fix::run(env, authority, models, &FixRequest { targets, seconds, ..FixRequest::default() })
+    fix::run(env, authority, models, &FixRequest { targets, part_of: TimedWork::Guided, ..FixRequest::default() })
 }
 
 /// Shows the model the failures and has it rewrite the files most likely at fault, one at a time. Offers the first

@@ -37,3 +37,17 @@ pub fn entries() -> &'static [CatalogueEntry] {
 pub fn find(name: &str) -> Option<&'static CatalogueEntry> {
     entries().iter().find(|entry| entry.name.eq_ignore_ascii_case(name) || entry.repository.eq_ignore_ascii_case(name))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_name_and_repository_leads_to_its_own_entry() {
+        for entry in entries() {
+            assert_eq!(find(&entry.name.to_uppercase()).unwrap().repository, entry.repository);
+            assert_eq!(find(&entry.repository).unwrap().name, entry.name);
+            assert_ne!(entry.file.is_some(), entry.installed_bytes.is_some(), "{}", entry.name);
+        }
+    }
+}

@@ -11,13 +11,13 @@ mod source;
 pub use hub_settings::HubSettings;
 
 use kinglet_base::Cancel;
-use kinglet_model::{Embedder, Listing, LoadOptions, Loading, ModelError, ModelStore, PullProgress};
+use kinglet_model::{Embedder, Listing, LoadOptions, Loading, ModelError, ModelStore, PullProgress, Throughput};
 use std::path::PathBuf;
 
 use crate::client::EngineClient;
 use crate::launcher::WorkerLauncher;
-use crate::sizing;
 use crate::wire::WorkerSettings;
+use crate::{sizing, throughput};
 use download::DownloadPlan;
 use hub::Repository;
 use model_folder::ModelFolder;
@@ -115,6 +115,7 @@ impl LocalStore {
             name: source.name(),
             licence: entry.map(|entry| entry.licence.clone()),
             download_bytes,
+            file_bytes,
             memory_bytes,
             installed: self.installed_file(source).is_some(),
             fits: memory_bytes <= (self.launcher.free_memory)(),
@@ -124,19 +125,28 @@ impl LocalStore {
 
     /// Makes the settings that load the model `name` for chat.
     fn worker_settings(&self, name: &str, options: &LoadOptions) -> Result<WorkerSettings, ModelError> {
-        // Spinning threads that share a core slow each other, and only `num_cpus::get` knows of quotas.
-        let cores = num_cpus::get_physical().min(num_cpus::get());
         Ok(WorkerSettings {
             name: ModelSource::parse(name)?.name(),
             path: self.path(name)?,
             window: options.window,
-            threads: options.threads.unwrap_or(cores),
+            threads: threads(options),
             free_memory: (self.launcher.free_memory)(),
             unload_after: options.unload_after,
             prompt_cache: options.prompt_cache.clone(),
             embeds: false,
         })
     }
+}
+
+/// Returns the number of threads that the engine computes with.
+fn threads(options: &LoadOptions) -> usize {
+    options.threads.unwrap_or_else(cores)
+}
+
+/// Counts the cores that can each take a thread. Spinning threads that share a core slow each other, and only
+/// `num_cpus::get` knows of quotas.
+fn cores() -> usize {
+    num_cpus::get_physical().min(num_cpus::get())
 }
 
 impl ModelStore for LocalStore {
@@ -213,5 +223,13 @@ impl ModelStore for LocalStore {
     fn embedder(&self, name: &str, options: &LoadOptions) -> Result<Box<dyn Embedder>, ModelError> {
         let settings = WorkerSettings { embeds: true, ..self.worker_settings(name, options)? };
         Ok(Box::new(EngineClient::lazy(self.launcher.clone(), settings)))
+    }
+
+    fn rated_throughput(&self, options: &LoadOptions) -> Option<Throughput> {
+        throughput::rated(threads(options).min(cores()))
+    }
+
+    fn measure_throughput(&self, options: &LoadOptions) -> Option<Throughput> {
+        throughput::measured(threads(options).min(cores()))
     }
 }

@@ -17,8 +17,9 @@ const MEBIBYTE: usize = 1 << 20;
 const MAX_BUFFER_BYTES: usize = 16 * MEBIBYTE;
 /// The most of a server's own words that an error repeats.
 const MAX_EXCERPT_BYTES: usize = 300;
-/// A server gets one more timeout's worth of time to read each this many tokens of a prompt.
-const PROMPT_TOKENS_PER_TIMEOUT: f64 = 1000.0;
+/// A server gets one more timeout's worth of time to read each this many tokens of a prompt. A 7B model on two cores
+/// reads about 750 in the default timeout.
+const PROMPT_TOKENS_PER_TIMEOUT: f64 = 500.0;
 
 /// A client that exchanges JSON with one model server.
 pub struct Http {

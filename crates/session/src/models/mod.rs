@@ -17,6 +17,7 @@ mod send;
 mod servers;
 mod side;
 mod stream;
+mod time_limits;
 
 pub use budget::quota;
 pub use embedding::{embedding_model, open_embedder};
@@ -26,6 +27,7 @@ pub use parallel::{ParallelRequest, WorkerPool, with_worker};
 pub use send::{ModelCall, SendError, Sent};
 pub use servers::{discover, offers, seeing_models};
 pub use side::SideModel;
+pub use time_limits::TimedWork;
 
 use kinglet_base::{Cancel, Result, Usage};
 use kinglet_model::routing::{Ledger, Purpose, Route};
@@ -148,6 +150,7 @@ impl Models {
         if choice != self.chosen_by {
             self.routes.clear();
             self.last = None;
+            self.tokens_per_second = None;
         }
         self.chosen_by = choice;
         self.opened_with = options;

@@ -52,6 +52,12 @@ impl Models {
         Ok(())
     }
 
+    /// Returns the mode that `auto` stands for with the current model. This may connect to the model.
+    pub fn auto_mode(&mut self, env: &Env) -> Result<Mode> {
+        self.choose_mode(env, Handling::Task)?;
+        Ok(if self.needs_guiding { Mode::Guided } else { Mode::Agent })
+    }
+
     /// Records that the current model's tool calls cannot be parsed, so that `auto` uses guided mode for it from now
     /// on.
     pub fn mark_calls_unusable(&mut self) {

@@ -52,6 +52,11 @@ impl<'s, 'a> SideModel<'s, 'a> {
         self.models.is_local(self.index)
     }
 
+    /// Returns the time that `work` may take with this model, without waiting for it to load.
+    pub fn time_limit(&self, work: super::TimedWork) -> std::time::Duration {
+        self.models.time_limit(self.env, self.index, work)
+    }
+
     fn finish_loading(&mut self) -> Result<(), ModelError> {
         if self.models.loading.as_ref().is_some_and(|(index, _)| *index == self.index) {
             match self.models.open(self.env, self.index, &self.env.user.cancel) {

@@ -8,7 +8,6 @@ use kinglet_runner::{SuiteCommands, TestLimits};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
-use std::num::NonZeroU32;
 use std::time::Duration;
 
 use super::ENGINE_WINDOW;
@@ -61,9 +60,10 @@ pub struct Settings {
     /// What may leave this machine without a question.
     pub privacy: PrivacySettings,
     engine: EngineSettings,
-    fix: TimeLimit,
+    /// The time that repair may search for.
+    pub(crate) fix: TimeLimit,
     /// The time for sampling candidates in guided mode.
-    pub guided: TimeLimit,
+    pub(crate) guided: TimeLimit,
     /// The mode as it is set. [`crate::Models::mode`] gives the one that a message gets.
     pub mode: Mode,
     /// How shell commands are run.
@@ -173,11 +173,6 @@ impl Settings {
             unload_after: Duration::from_secs(self.engine.unload_seconds),
             prompt_cache: None,
         }
-    }
-
-    /// Returns the time that repair may search for. `flag` is the seconds given on the command line.
-    pub fn search_time(&self, flag: Option<NonZeroU32>) -> Duration {
-        Duration::from_secs(flag.map_or(self.fix.seconds, |seconds| seconds.get().into()))
     }
 
     /// Returns the limits of one run of the tests.
