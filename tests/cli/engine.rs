@@ -14,7 +14,7 @@ const CODE: &str = "def mean(values):\n    total = 0\n    for value in values:\n
     return total / len(values)\n";
 
 /// Makes these tests run one at a time, so that each can find its engine among this process's children.
-fn alone() -> MutexGuard<'static, ()> {
+pub fn alone() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,6 +5,7 @@
 mod acp;
 mod agent;
 mod agent_commands;
+mod architectures;
 mod automation;
 mod bad_input;
 mod bot_api;

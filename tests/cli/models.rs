@@ -108,7 +108,7 @@ fn what_cannot_be_kept_or_imported_is_refused_before_its_weights_are_fetched() {
     let config = br#"{"model_type": "gpt2"}"#.to_vec();
     let files = vec![("owner/other", "model.safetensors", weights()), ("owner/other", "config.json", config)];
     let (project, hub) = serving(State { files, ..State::default() });
-    project.run(&["models", "pull", "owner/other"]).ends(1, "not Llama");
+    project.run(&["models", "pull", "owner/other"]).ends(1, "not llama, smollm3, qwen2, qwen3 or bert");
     assert_eq!(hub.state.lock().unwrap().downloads, [("config.json".to_owned(), 0)]);
 }
 

@@ -8,6 +8,7 @@ mod import;
 mod instructions;
 mod launcher;
 mod sizing;
+mod split;
 mod store;
 mod wire;
 mod worker;

@@ -7,8 +7,14 @@ use super::gguf::Metadata;
 
 /// Translates one kind of model from the conventions of `transformers` to those of llama.cpp.
 pub trait Architecture {
-    /// Returns the model's hyperparameters and vocabulary as GGUF metadata.
-    fn metadata(&self, files: &ModelFiles) -> Result<Metadata, ModelError>;
+    /// Returns llama.cpp's name for the architecture.
+    fn name(&self) -> &'static str;
+
+    /// Returns the model's hyperparameters, under keys that still lack the architecture's name.
+    fn hyperparameters(&self) -> Metadata;
+
+    /// Returns the model's tokenizer as GGUF metadata.
+    fn vocabulary(&self, files: &ModelFiles) -> Result<Metadata, ModelError>;
 
     /// Returns whether llama.cpp has no use for the tensor of this name.
     fn is_unused(&self, original_name: &str) -> bool;
@@ -16,10 +22,25 @@ pub trait Architecture {
     /// Returns llama.cpp's name for a tensor, or `None` if the tensor is unknown.
     fn tensor_name(&self, original_name: &str) -> Option<String>;
 
-    /// Returns the number of heads of a tensor whose rows are rotated by position, and `None` for any other tensor.
-    fn rotary_heads(&self, _gguf_name: &str) -> Option<usize> {
+    /// Lists llama.cpp's names for the tensors without which the model is incomplete.
+    fn required_tensors(&self) -> Vec<String>;
+
+    /// Returns the number of heads of a tensor whose rows llama.cpp wants interleaved, and `None` for any other tensor.
+    fn heads_to_interleave(&self, _gguf_name: &str) -> Option<usize> {
         None
     }
+
+    /// Returns the tensors that llama.cpp needs and the safetensors do not hold.
+    fn computed_vectors(&self) -> Vec<ComputedVector> {
+        Vec::new()
+    }
+}
+
+/// A tensor whose values follow from the model's settings.
+pub struct ComputedVector {
+    /// The name by which llama.cpp knows the tensor.
+    pub name: &'static str,
+    pub values: Vec<f32>,
 }
 
 /// The names that one architecture's tensors have, without their closing `.weight` or `.bias`.
@@ -31,8 +52,13 @@ pub struct TensorNames {
 }
 
 impl TensorNames {
-    /// Translates a name such as `model.layers.3.mlp.up_proj` to one such as `blk.3.ffn_up`.
+    /// Translates a name such as `model.layers.3.mlp.up_proj.weight` to one such as `blk.3.ffn_up.weight`.
     pub fn translate(&self, original: &str) -> Option<String> {
+        let (stem, kind) = original.rsplit_once('.').filter(|(_, kind)| matches!(*kind, "weight" | "bias"))?;
+        Some(format!("{}.{kind}", self.translate_stem(stem)?))
+    }
+
+    fn translate_stem(&self, original: &str) -> Option<String> {
         let Some(rest) = original.strip_prefix(self.layer_prefix) else {
             return self.look_up(original).map(str::to_owned);
         };

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use super::architecture::{Architecture, TensorNames};
 use super::files::{ModelFiles, cannot_import, read_json};
-use super::gguf::{Metadata, QUANTISATION_VERSION, Value};
+use super::gguf::{Metadata, Value};
 use super::vocabulary::{self, Token, TokenType};
 
 /// llama.cpp's code for pooling by the mean.
@@ -57,40 +57,6 @@ impl BertConfig {
         read_json(files, "config.json")
     }
 
-    fn hyperparameters(&self) -> Metadata {
-        vec![
-            ("general.architecture", Value::String("bert".to_owned())),
-            ("general.quantization_version", Value::U32(QUANTISATION_VERSION)),
-            ("bert.context_length", Value::U32(self.max_position_embeddings)),
-            ("bert.embedding_length", Value::U32(self.hidden_size)),
-            ("bert.feed_forward_length", Value::U32(self.intermediate_size)),
-            ("bert.block_count", Value::U32(self.num_hidden_layers)),
-            ("bert.attention.head_count", Value::U32(self.num_attention_heads)),
-            ("bert.attention.layer_norm_epsilon", Value::F32(self.layer_norm_eps)),
-            ("bert.attention.causal", Value::Bool(false)),
-            ("bert.pooling_type", Value::U32(MEAN_POOLING)),
-        ]
-    }
-
-    fn vocabulary(&self, files: &ModelFiles) -> Result<Metadata, ModelError> {
-        let tokenizer: Json = read_json(files, "tokenizer.json")?;
-        let tokens = self.word_pieces(&tokenizer).ok_or_else(|| cannot_import("its tokenizer is not BERT's own"))?;
-        let mut metadata = Metadata::new();
-        for (key, text) in SPECIAL_TOKENS {
-            if let Some(id) = vocabulary::token_id(&tokens, text) {
-                metadata.push((key, Value::U32(id)));
-            }
-        }
-        let lowercases = tokenizer["normalizer"]["lowercase"] != false;
-        metadata.extend([
-            ("tokenizer.ggml.model", Value::String("bert".to_owned())),
-            ("tokenizer.ggml.normalizer.lowercase", Value::Bool(lowercases)),
-            ("tokenizer.ggml.token_type_count", Value::U32(self.type_vocab_size)),
-        ]);
-        metadata.extend(vocabulary::token_metadata(tokens));
-        Ok(metadata)
-    }
-
     /// Lists the tokens in the order of their ids. Returns `None` if the tokenizer is not BERT's, or not this model's.
     fn word_pieces(&self, tokenizer: &Json) -> Option<Vec<Token>> {
         let ids = tokenizer["model"]["vocab"].as_object()?;
@@ -115,9 +81,39 @@ fn respell(piece: &str) -> Token {
 }
 
 impl Architecture for BertConfig {
-    fn metadata(&self, files: &ModelFiles) -> Result<Metadata, ModelError> {
-        let mut metadata = self.hyperparameters();
-        metadata.extend(self.vocabulary(files)?);
+    fn name(&self) -> &'static str {
+        "bert"
+    }
+
+    fn hyperparameters(&self) -> Metadata {
+        vec![
+            ("context_length", Value::U32(self.max_position_embeddings)),
+            ("embedding_length", Value::U32(self.hidden_size)),
+            ("feed_forward_length", Value::U32(self.intermediate_size)),
+            ("block_count", Value::U32(self.num_hidden_layers)),
+            ("attention.head_count", Value::U32(self.num_attention_heads)),
+            ("attention.layer_norm_epsilon", Value::F32(self.layer_norm_eps)),
+            ("attention.causal", Value::Bool(false)),
+            ("pooling_type", Value::U32(MEAN_POOLING)),
+        ]
+    }
+
+    fn vocabulary(&self, files: &ModelFiles) -> Result<Metadata, ModelError> {
+        let tokenizer: Json = read_json(files, "tokenizer.json")?;
+        let tokens = self.word_pieces(&tokenizer).ok_or_else(|| cannot_import("its tokenizer is not BERT's own"))?;
+        let mut metadata = Metadata::new();
+        for (key, text) in SPECIAL_TOKENS {
+            if let Some(id) = vocabulary::token_id(&tokens, text) {
+                metadata.push((key, Value::U32(id)));
+            }
+        }
+        let lowercases = tokenizer["normalizer"]["lowercase"] != false;
+        metadata.extend([
+            ("tokenizer.ggml.model", Value::String("bert".to_owned())),
+            ("tokenizer.ggml.normalizer.lowercase", Value::Bool(lowercases)),
+            ("tokenizer.ggml.token_type_count", Value::U32(self.type_vocab_size)),
+        ]);
+        metadata.extend(vocabulary::token_metadata(tokens));
         Ok(metadata)
     }
 
@@ -128,10 +124,11 @@ impl Architecture for BertConfig {
     }
 
     fn tensor_name(&self, original_name: &str) -> Option<String> {
-        let (stem, kind) = original_name.trim_start_matches("bert.").rsplit_once('.')?;
-        if !matches!(kind, "weight" | "bias") {
-            return None;
-        }
-        Some(format!("{}.{kind}", TENSOR_NAMES.translate(stem)?))
+        TENSOR_NAMES.translate(original_name.trim_start_matches("bert."))
+    }
+
+    fn required_tensors(&self) -> Vec<String> {
+        let last_layer = self.num_hidden_layers.saturating_sub(1);
+        vec!["token_embd.weight".to_owned(), format!("blk.{last_layer}.layer_output_norm.weight")]
     }
 }

@@ -10,7 +10,8 @@ use std::path::PathBuf;
 pub type ModelFiles = BTreeMap<String, PathBuf>;
 
 /// These files describe a model, and hold none of its weights.
-const DESCRIPTION_FILES: [&str; 4] = ["config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"];
+const DESCRIPTION_FILES: [&str; 5] =
+    ["config.json", "generation_config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"];
 
 pub fn is_weights(name: &str) -> bool {
     name.starts_with("model") && name.ends_with(".safetensors")

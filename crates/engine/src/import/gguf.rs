@@ -25,21 +25,21 @@ pub enum Value {
     I32Array(Vec<i32>),
 }
 
-/// A file's keys and values, in the order in which they are written.
+/// Some of a file's keys and values, in the order in which they are written.
 pub type Metadata = Vec<(&'static str, Value)>;
 
 /// One row of the table of tensors.
 pub struct TensorEntry<'a> {
     pub name: &'a str,
     /// The lengths of the dimensions, with the outermost first, as safetensors has them.
-    pub shape: &'a [usize],
+    pub shape: Vec<usize>,
     pub ggml_type: u32,
     /// The size of the tensor's data, without padding.
     pub bytes: usize,
 }
 
 /// Encodes all that stands before the first tensor's data.
-pub fn header(metadata: &Metadata, tensors: &[TensorEntry]) -> Vec<u8> {
+pub fn header(metadata: &[(String, Value)], tensors: &[TensorEntry]) -> Vec<u8> {
     let mut writer = HeaderWriter { bytes: MAGIC.to_vec() };
     writer.write_u32(VERSION);
     writer.write_size(tensors.len());

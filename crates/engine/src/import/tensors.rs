@@ -26,7 +26,7 @@ pub struct Tensor<'a> {
     /// The position in `file` at which the values start.
     offset: u64,
     dtype: Dtype,
-    /// The number of rows in one attention head, if this is a matrix of queries or keys that is rotated by position.
+    /// The number of rows in one attention head, if this is a matrix of queries or keys whose rows are interleaved.
     rotary_head_rows: Option<usize>,
 }
 
@@ -41,7 +41,7 @@ pub fn list<'a>(file: &'a Path, architecture: &dyn Architecture) -> Result<Vec<T
         let Some(info) = header.info(&original_name) else { continue };
         let unknown_kind = || cannot_import(format!("its tensor {original_name} is of an unknown kind"));
         let name = architecture.tensor_name(&original_name).ok_or_else(unknown_kind)?;
-        let rotary_heads = architecture.rotary_heads(&name);
+        let rotary_heads = architecture.heads_to_interleave(&name);
         if !is_float_vector_or_matrix(info) || rotary_heads.is_some_and(|heads| !splits_into_half_heads(info, heads)) {
             return Err(unknown_kind());
         }

@@ -9,11 +9,12 @@ use super::hub::{RemoteFile, Repository};
 use super::model_folder::ModelFolder;
 use super::source::{ModelSource, choose_gguf};
 use crate::import::{self, ModelFiles};
+use crate::split;
 
 /// What to download for one model.
 pub enum DownloadPlan {
-    /// A file that is used as it is.
-    Gguf(RemoteFile),
+    /// A file that is used as it is, or all its parts in order.
+    Gguf(Vec<RemoteFile>),
     /// The files that an import reads, with the weights last.
     Safetensors(Vec<RemoteFile>),
 }
@@ -23,15 +24,14 @@ impl DownloadPlan {
     pub fn choose(repository: &Repository, source: &ModelSource) -> Result<Self, ModelError> {
         let variant = source.gguf_variant();
         let files = repository.files()?;
-        let gguf = choose_gguf(files.iter().map(|file| file.path.as_str()), variant);
-        if let Some(file) = files.iter().find(|file| Some(file.path.as_str()) == gguf) {
-            return Ok(Self::Gguf(file.clone()));
+        if let Some(gguf) = choose_gguf(files.iter().map(|file| file.path.as_str()), variant) {
+            return all_parts(gguf, &files, source).map(Self::Gguf);
         }
 
         let mut needed: Vec<_> = files.into_iter().filter(|file| import::is_needed(&file.path)).collect();
         let has_weights = needed.iter().any(|file| import::is_weights(&file.path));
         if variant.is_some() || !has_weights {
-            let what = format!("{} has no matching single-file GGUF, and no safetensors", source.name());
+            let what = format!("{} has no matching GGUF file, and no safetensors", source.name());
             return Err(ModelError::unsupported(what, "choose another from `kinglet models`"));
         }
         needed.sort_by_key(|file| import::is_weights(&file.path));
@@ -40,8 +40,7 @@ impl DownloadPlan {
 
     fn files(&self) -> &[RemoteFile] {
         match self {
-            Self::Gguf(file) => std::slice::from_ref(file),
-            Self::Safetensors(files) => files,
+            Self::Gguf(files) | Self::Safetensors(files) => files,
         }
     }
 
@@ -52,26 +51,26 @@ impl DownloadPlan {
     /// Returns the size of the GGUF file that will be installed, which for an import is an estimate.
     pub fn installed_bytes(&self) -> u64 {
         match self {
-            Self::Gguf(file) => file.size,
+            Self::Gguf(_) => self.download_bytes(),
             Self::Safetensors(_) => import::estimated_size(self.download_bytes()),
         }
     }
 
-    /// Downloads the files, converts them if need be, and returns the path of a GGUF file that is ready to install.
+    /// Downloads the files, converts them if need be, and returns the parts of a GGUF file that is ready to install.
     pub fn run(
         &self,
         repository: &Repository,
         folder: &ModelFolder,
         cancel: &Cancel,
         on_progress: &mut dyn FnMut(PullProgress),
-    ) -> Result<PathBuf, ModelError> {
+    ) -> Result<Vec<PathBuf>, ModelError> {
         let partial = folder.partial_folder();
         folder.require_space(self.space_needed(repository, &partial))?;
         match self {
-            Self::Gguf(file) => fetch(repository, file, &partial, on_progress),
+            Self::Gguf(parts) => parts.iter().map(|part| fetch(repository, part, &partial, on_progress)).collect(),
             Self::Safetensors(files) => {
                 let fetched = fetch_for_import(repository, files, &partial, on_progress)?;
-                convert::to_gguf(&fetched, folder, cancel, on_progress)
+                Ok(vec![convert::to_gguf(&fetched, folder, cancel, on_progress)?])
             }
         }
     }
@@ -88,6 +87,18 @@ impl DownloadPlan {
             .map(|file| file.size.saturating_sub(file.downloaded_bytes(partial)))
             .fold(converted_bytes, u64::saturating_add)
     }
+}
+
+/// Finds the file `gguf` among `files`, or if it is one part of several, all of them in order.
+fn all_parts(gguf: &str, files: &[RemoteFile], source: &ModelSource) -> Result<Vec<RemoteFile>, ModelError> {
+    let names = split::part_names(gguf).unwrap_or_else(|| vec![gguf.to_owned()]);
+    let find = |name: &String| {
+        files.iter().find(|file| file.path == *name).cloned().ok_or_else(|| {
+            let what = format!("{} is split into {} files, and {name} is missing", source.name(), names.len());
+            ModelError::unsupported(what, "choose another of its files with `owner/name:VARIANT`, or another model")
+        })
+    };
+    names.iter().map(find).collect()
 }
 
 fn fetch_for_import(

@@ -17,6 +17,7 @@ use std::path::PathBuf;
 use crate::client::EngineClient;
 use crate::launcher::WorkerLauncher;
 use crate::sizing;
+use crate::split;
 use crate::wire::WorkerSettings;
 use download::DownloadPlan;
 use hub::Repository;
@@ -88,7 +89,7 @@ impl LocalStore {
             ModelSource::File(path) => path.clone(),
             ModelSource::Folder(_) | ModelSource::Hub { .. } => self.folder(source).model_file(),
         };
-        let bytes = path.metadata().ok()?.len();
+        let bytes = split::total_bytes(&path).ok()?;
         Some(InstalledFile { path, bytes })
     }
 
@@ -197,7 +198,7 @@ impl ModelStore for LocalStore {
                 let _lock = folder.lock(name)?;
                 folder.require_space(needed_bytes)?;
                 let gguf = convert::to_gguf(&files, &folder, cancel, on_progress)?;
-                folder.install(&gguf, source.name(), 0)
+                folder.install(&[gguf], source.name(), 0)
             }
         }
     }

@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
 
 use super::catalogue::{self, CatalogueEntry};
+use crate::split;
 
 /// The store's folder for a local model is named by this many hexadecimal digits of its path's hash.
 const PATH_HASH_DIGITS: usize = 16;
@@ -16,7 +17,7 @@ const PREFERRED_QUANTISATIONS: [&str; 6] = ["q4_k_m", "q4_k", "q4_0", "q5_k", "q
 
 /// Where a model comes from.
 pub enum ModelSource {
-    /// The user's own GGUF file, which is used where it is.
+    /// The user's own GGUF file, or the first of its parts, which is used where it is.
     File(PathBuf),
     /// A folder of the user's own safetensors, which are imported into the store.
     Folder(PathBuf),
@@ -35,8 +36,8 @@ impl ModelSource {
         if let Some(entry) = catalogue::find(name) {
             return Ok(Self::from_catalogue(entry));
         }
-        if let Ok(path) = Path::new(name).canonicalize() {
-            return if path.is_dir() { Self::from_folder(path) } else { Ok(Self::File(path)) };
+        if let Some(path) = real_path(Path::new(name)) {
+            return if path.is_dir() { Self::from_folder(path) } else { Self::from_file(path) };
         }
         Self::from_hub_name(name).ok_or_else(|| ModelError::Unknown { name: name.to_owned() })
     }
@@ -45,10 +46,17 @@ impl ModelSource {
         Self::Hub { repository: entry.repository.clone(), variant: None, entry: Some(entry) }
     }
 
+    fn from_file(file: PathBuf) -> Result<Self, ModelError> {
+        let Some(mut parts) = split::part_paths(&file) else { return Ok(Self::File(file)) };
+        // This fails if a part is missing.
+        split::total_bytes(&file)?;
+        Ok(Self::File(parts.swap_remove(0)))
+    }
+
     fn from_folder(folder: PathBuf) -> Result<Self, ModelError> {
         let names = file_names(&folder)?;
         if let Some(gguf) = choose_gguf(names.iter().map(String::as_str), None) {
-            return Ok(Self::File(folder.join(gguf)));
+            return Self::from_file(folder.join(gguf));
         }
         if names.iter().any(|name| name.ends_with(".safetensors")) {
             return Ok(Self::Folder(folder));
@@ -115,6 +123,17 @@ impl ModelSource {
     }
 }
 
+/// Resolves a path that exists. A part of a split file keeps its own name even if it is a link, as it is in the Hugging
+/// Face cache, since the other parts are found by that name.
+fn real_path(path: &Path) -> Option<PathBuf> {
+    let resolved = path.canonicalize().ok()?;
+    if split::part_paths(path).is_none() {
+        return Some(resolved);
+    }
+    let folder = std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?;
+    Some(folder.join(path.file_name()?))
+}
+
 /// Returns whether `name` is safe both as a part of a URL and as a file's name.
 pub fn is_safe_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphanumeric())
@@ -125,9 +144,9 @@ fn is_gguf(name: &str) -> bool {
     name.to_lowercase().ends_with(".gguf")
 }
 
-/// Returns whether `name` is a GGUF file that is neither a vision projector nor one shard of several.
-fn is_whole_model(name: &str) -> bool {
-    is_gguf(name) && !name.contains("mmproj") && !name.contains("-of-")
+/// Returns whether `name` is a GGUF file, or a part of one, that is not a vision projector.
+fn is_model(name: &str) -> bool {
+    is_gguf(name) && !name.contains("mmproj")
 }
 
 /// Lists the names in `folder` in sorted order, without those that are not UTF-8.
@@ -138,9 +157,10 @@ pub fn file_names(folder: &Path) -> Result<Vec<String>, ModelError> {
     Ok(names)
 }
 
-/// Chooses the whole-model GGUF file that matches `variant`, or without a variant the one best suited to a CPU.
+/// Chooses the GGUF file that matches `variant`, or without a variant the one best suited to a CPU. It may be any part
+/// of a split file, but a whole file wins over its parts, whose names are longer.
 pub fn choose_gguf<'a>(names: impl Iterator<Item = &'a str>, variant: Option<&str>) -> Option<&'a str> {
-    let models: Vec<_> = names.filter(|name| is_whole_model(name)).collect();
+    let models: Vec<_> = names.filter(|name| is_model(name)).collect();
     let shortest_containing = |part: &str| {
         let part = part.to_lowercase();
         models.iter().copied().filter(|name| name.to_lowercase().contains(&part)).min_by_key(|name| name.len())
@@ -179,5 +199,6 @@ mod tests {
         assert_eq!(choose_gguf(names.into_iter(), None), Some("m-Q4_K_M.gguf"));
         assert_eq!(choose_gguf(names.into_iter(), Some("F16")), Some("m-f16.gguf"));
         assert_eq!(choose_gguf(names.into_iter(), Some("q8_0")), None);
+        assert_eq!(choose_gguf(names[..2].iter().copied(), None), Some("m-Q4_K_M-00001-of-00002.gguf"));
     }
 }

@@ -14,6 +14,7 @@ use std::num::NonZeroU32;
 
 use super::cache::{BATCH_TOKENS, LANES, MAX_PADDING, SEQUENCES};
 use crate::sizing::{self, CacheShape, CacheType, Q8_BLOCK_VALUES};
+use crate::split;
 use crate::wire::WorkerSettings;
 
 /// The value of `pooling_type` in a model that does not pool.
@@ -29,7 +30,7 @@ pub struct Weights {
 impl Weights {
     /// Reads the model's file, unless there is neither enough free memory nor a GPU.
     pub fn load(settings: &WorkerSettings) -> Result<Self, ModelError> {
-        let file_bytes = settings.path.metadata().map_err(ModelError::io(&settings.path))?.len();
+        let file_bytes = split::total_bytes(&settings.path)?;
         let needed = sizing::memory_need(file_bytes);
         // SAFETY: the hook is a plain function, and uses no data pointer.
         unsafe { sys::llama_log_set(Some(log_errors), std::ptr::null_mut()) };
