@@ -36,6 +36,7 @@ mod screen;
 mod screen_dialogs;
 mod screen_faults;
 mod secrets;
+mod servers;
 mod settings;
 mod stored;
 mod stress;

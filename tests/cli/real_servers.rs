@@ -1,9 +1,12 @@
 //! The same conversation on the embedded engine, on real Ollama and on real llama-server.
 
+use kinglet_base::Cancel;
+use kinglet_model::{ChatRequest, Infill, Message, Role, Sampling};
 use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 
 use crate::hub::dead_address;
+use crate::servers::{chat, open, prefilled};
 use crate::support::*;
 
 const MODELFILE: &str = r#"PARAMETER num_thread 1
@@ -50,7 +53,7 @@ pub fn ollama(project: &Project, address: &str, arguments: &[&str]) -> Command {
 /// Checks a conversation of two turns, an overflow and `doctor` on the project's model.
 /// Returns the tokens that the second turn read, and those of the first turn's prompt.
 fn converses(project: &Project, runner: &str) -> (u64, u64) {
-    let script = "/param repeat_penalty 1\n/param temperature 0\n/param max_tokens 40\nWhat is the capital of France?\nAnd of Italy?\n/status\n";
+    let script = "/param temperature 0\n/param max_tokens 40\nWhat is the capital of France?\nAnd of Italy?\n/status\n";
     let ran = project.piping(&["--json"], script).ends(0, "").prints(runner);
     let said: String = ran.events("text").iter().map(|event| event["text"].as_str().unwrap()).collect();
     assert!(said.contains("Paris") && said.contains("Rome"), "{said}");
@@ -62,6 +65,33 @@ fn converses(project: &Project, runner: &str) -> (u64, u64) {
     project.converse(&format!("/param max_tokens 5\n{long}\n")).ends(1, "taken out again");
     project.run(&["doctor"]).prints("reply     \"").prints("tools     native calls");
     (tokens(1, "input") - tokens(1, "cached"), tokens(0, "input"))
+}
+
+/// Checks a healed prefill, log-probabilities and samples on the model `name` at `host`.
+fn gives_all_that_it_can(host: &str, name: &str) {
+    let mut model = open(host, name);
+    let messages = vec![Message::new(Role::User, "Write a Python function that adds a and b.")];
+    let asking = |prefill: &str| ChatRequest { messages: messages.clone(), max_tokens: 30, ..prefilled(prefill) };
+
+    // SmolLM2 has one token for a line break and the indentation after it, and does not indent after a bare line break.
+    let request = ChatRequest { wants_logprobs: true, ..asking("```python\ndef add(a, b):\n") };
+    let reply = chat(&mut *model, &request);
+    assert!(reply.text.starts_with("    ") && reply.text.contains("a + b"), "{reply:?}");
+    let spelled: String = reply.tokens.iter().map(|token| &reply.text[token.span.clone()]).collect();
+    assert!(spelled.contains("a + b") && reply.text.starts_with(&spelled), "{reply:?}");
+    assert!(reply.tokens.iter().all(|token| token.logprob <= 0.0) && !reply.tokens[1].alternatives.is_empty());
+
+    let one_line = chat(&mut *model, &ChatRequest { stop: vec!["\n".to_owned()], ..request.clone() });
+    assert_eq!(Some(one_line.text.as_str()), reply.text.lines().next());
+    // SmolLM2 cannot fill in the middle, so it is given the prefill.
+    let infill = Some(Infill { prefix: "x = ".to_owned(), suffix: "\n".to_owned() });
+    assert!(chat(&mut *model, &ChatRequest { infill, ..request }).text.contains("a + b"));
+
+    let request = ChatRequest { temperature: 0.7, stop: vec!["```".to_owned()], ..asking("```python\ndef add(a, b):") };
+    let sampling = Sampling { request, count: 4, depth: Some(0), time: None, banned: vec![" #".to_owned()] };
+    let samples = model.sample(&sampling, &Cancel::new()).unwrap();
+    assert!(samples.len() > 1 && samples[0].text.starts_with("\n    "), "{samples:?}");
+    assert!(samples.iter().all(|sample| sample.logprob < 0.0 && !sample.text.contains("\nprint")), "{samples:?}");
 }
 
 /// Checks that `fix` repairs a slip, and can use the project's model for it.
@@ -91,6 +121,7 @@ fn ollama_is_discovered_and_used() {
     project.settings(&format!("servers.ollama = '{address}'\ncontext.window = 1024"));
 
     converses(&project, "small:latest [");
+    gives_all_that_it_can(&address, "small");
     let loaded = || String::from_utf8(ollama(&["ps"]).output().unwrap().stdout).unwrap();
     assert!(loaded().contains(" 1024 "), "{}", loaded());
     project.converse("/model unload").ends(0, "Unloaded");
@@ -105,7 +136,7 @@ fn llama_server_is_discovered_with_its_real_window() {
     let address = free_address();
     let mut command = Command::new(in_target("test-tools/llama/bin/llama-server"));
     command
-        .args(["-c", "1024", "-t", "1", "-np", "1", "--port", address.split_once(':').unwrap().1, "-m"])
+        .args(["-c", "1024", "-t", "1", "-np", "2", "-kvu", "--port", address.split_once(':').unwrap().1, "-m"])
         .arg(&*MODEL);
     let _server = Server::start(&mut command, &address);
     project.settings(&format!("servers.llama = 'openai://{address}'"));
@@ -113,5 +144,6 @@ fn llama_server_is_discovered_with_its_real_window() {
 
     let (read, first) = converses(&project, "(llama-server)");
     assert!(read < first, "{read} after {first}");
+    gives_all_that_it_can(&format!("http://{address}"), "any");
     repairs(&project);
 }

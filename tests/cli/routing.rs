@@ -71,6 +71,6 @@ fn each_server_gives_its_window_its_own_way_and_gets_only_its_own_extras() {
             .prints(shown)
             .prints(" 77 ");
         let chat = &mock.chats()[0];
-        assert_eq!((chat[penalty].as_f64(), chat["chat_template_kwargs"].is_object()), (Some(1.5), is_vllm), "{chat}");
+        assert_eq!((chat[penalty].as_f64(), chat["enable_thinking"].is_null()), (Some(1.5), is_vllm), "{chat}");
     }
 }

@@ -79,7 +79,10 @@ pub(crate) fn request_reply(turn: &mut TurnContext, options: &ReplyOptions) -> R
                 turn.thread.conversation.measure(estimate, reply.usage.prompt_tokens);
                 let may_be_empty = options.may_be_empty && fit == turn.models.known_fit(turn.env);
                 if has_content(&reply, options.showing) || (may_be_empty && reply.finish == Finish::Stop) {
-                    return Ok(PendingReply { reply, model: route.model, ..pending });
+                    // The start of what was streamed may have turned out to be a thought.
+                    let thought_bytes = pending.reply.text.len().saturating_sub(reply.text.len());
+                    let shown = pending.shown.saturating_sub(thought_bytes);
+                    return Ok(PendingReply { reply, shown, model: route.model, ..pending });
                 }
                 require_worth_retrying(&reply, was_empty)?;
                 was_empty = true;

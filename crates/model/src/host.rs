@@ -9,6 +9,11 @@ use std::str::FromStr;
 use url::Url;
 
 const OLLAMA_PORT: u16 = 11434;
+/// What follows the base of OpenAI's API in the URL that a chat is posted to.
+const OPENAI_ENDPOINT: &str = "/chat/completions";
+/// The endings of the full URLs that users copy from a server's documents, each with the API that it belongs to.
+const ENDPOINTS: [(&str, Api); 3] =
+    [(OPENAI_ENDPOINT, Api::OpenAi), ("/api/chat", Api::Ollama), ("/api/generate", Api::Ollama)];
 const GEMINI_URL: &str = "https://generativelanguage.googleapis.com";
 
 /// The place where a model runs. It is parsed from, and displayed as, the value of `--host`.
@@ -37,7 +42,7 @@ pub enum Api {
 pub struct Address {
     /// The protocol that the server speaks.
     pub api: Api,
-    /// The base of every request's URL. For OpenAI's API this includes `/v1`.
+    /// The base of every request's URL. For OpenAI's API this includes any `/v1`.
     url: Url,
 }
 
@@ -72,8 +77,13 @@ impl Host {
 }
 
 impl Address {
-    /// Adds `/v1` to a URL for OpenAI's API that names no version.
+    /// Takes the URL of an endpoint for what it is. Any other for OpenAI's API gets `/v1`, unless it names a version.
     fn new(api: Api, mut url: Url) -> Self {
+        let base_of = |(ending, api): (&str, Api)| Some((url.path().strip_suffix(ending)?.to_owned(), api));
+        if let Some((base, api)) = ENDPOINTS.into_iter().filter(|_| api != Api::Gemini).find_map(base_of) {
+            url.set_path(&base);
+            return Self { api, url };
+        }
         if api == Api::OpenAi && !url.path().split('/').any(is_version) {
             let path = format!("{}/v1", url.path().trim_end_matches('/'));
             url.set_path(&path);
@@ -96,6 +106,28 @@ impl Address {
     /// Returns the port that the server listens on, even if the URL leaves it to the scheme.
     pub fn port(&self) -> u16 {
         self.url.port_or_known_default().unwrap_or_default()
+    }
+
+    /// Returns what else the user may have meant by this address, likeliest first. All are on the same host and port.
+    pub(crate) fn other_readings(&self) -> Vec<Self> {
+        let at = |api, path: &str| {
+            let mut url = self.url.clone();
+            url.set_path(path);
+            Self { api, url }
+        };
+        let path = self.url.path().trim_end_matches('/');
+        let mut readings = Vec::new();
+        match self.api {
+            Api::Gemini => {}
+            Api::OpenAi => readings.extend(path.strip_suffix("/v1").map(|base| at(Api::OpenAi, base))),
+            Api::Ollama => {
+                readings.extend(path.strip_suffix("/api").map(|root| at(Api::Ollama, root)));
+                readings.extend([Self::new(Api::OpenAi, self.url.clone()), at(Api::OpenAi, path)]);
+                readings.extend(path.is_empty().then(|| at(Api::OpenAi, "/api")));
+            }
+        }
+        readings.dedup();
+        readings
     }
 
     /// Returns the URL without a trailing slash, ready for a path to be appended.
@@ -225,8 +257,12 @@ impl fmt::Display for Host {
             Api::Ollama => format!("ollama://{location}"),
             Api::OpenAi => format!("openai://{}", location.trim_end_matches("/v1")),
         };
-        let reads_back = short.parse::<Self>().is_ok_and(|host| host == *self);
-        formatter.write_str(if reads_back { short.as_str() } else { full })
+        let endpoint = if address.api == Api::OpenAi { OPENAI_ENDPOINT } else { "/api/chat" };
+        let reads_back = |spelling: &&str| spelling.parse::<Self>().is_ok_and(|host| host == *self);
+        match [short.as_str(), full].into_iter().find(reads_back) {
+            Some(spelling) => formatter.write_str(spelling),
+            None => write!(formatter, "{full}{endpoint}"),
+        }
     }
 }
 
@@ -251,6 +287,10 @@ mod tests {
             ("openai://100.100.1.1:1234", OpenAi, "http://100.100.1.1:1234/v1", PrivateNetwork),
             ("openai://example.com/api", OpenAi, "https://example.com/api/v1", Hosted),
             ("openai://example.com/v1beta/openai", OpenAi, "https://example.com/v1beta/openai", Hosted),
+            ("http://box:8000/v1/chat/completions", OpenAi, "http://box:8000/v1", PrivateNetwork),
+            ("https://example.com/api/chat/completions/", OpenAi, "https://example.com/api", Hosted),
+            ("openai://box:3000/chat/completions", OpenAi, "http://box:3000", PrivateNetwork),
+            ("http://box:11434/api/chat", Ollama, "http://box:11434", PrivateNetwork),
             ("openai://localhost.example.com", OpenAi, "https://localhost.example.com/v1", Hosted),
         ] {
             let host: Host = text.parse().unwrap();

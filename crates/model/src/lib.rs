@@ -24,5 +24,5 @@ pub use model::{Embedder, Model, ModelInfo};
 pub use sampling::{Sample, Sampling, block_end, sample_by_chat};
 pub use score::{Alternative, Branch, Fork, ScoredToken, Scorer, ScoringInput};
 pub use store::{Listing, LoadOptions, Loading, ModelStore, PullProgress, PullStage};
-pub use thoughts::ThoughtSplitter;
+pub use thoughts::{THINKING_ALLOWANCE, ThoughtSplitter, answer_after_unopened_thought};
 pub use tokens::{IMAGE_TOKENS, estimate_prompt, estimate_request};

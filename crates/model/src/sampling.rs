@@ -30,6 +30,15 @@ pub struct Sample {
     pub logprob: f32,
 }
 
+impl Sample {
+    /// Cuts what a model has `written` at the end of its block. Returns `None` if neither that nor the reply has ended.
+    pub(crate) fn of_block(written: &str, depth: Option<usize>, has_reply_ended: bool) -> Option<Self> {
+        let written = format!("{written}\n");
+        let end = depth.and_then(|depth| block_end(&written, depth)).or(has_reply_ended.then_some(written.len()))?;
+        Some(Self { text: written[..end].trim_end().to_owned(), logprob: 0.0 })
+    }
+}
+
 /// Writes one sample as a chat reply, which is cut short as soon as its block has ended.
 pub fn sample_by_chat(
     model: &mut (impl Model + ?Sized),
@@ -57,10 +66,7 @@ pub fn sample_by_chat(
         Err(ModelError::Cancelled) if !cancel.is_cancelled() => false,
         Err(error) => return Err(error),
     };
-    written.push('\n');
-    let end = end_of(&written).or(has_ended.then_some(written.len()));
-    let sample = end.map(|end| Sample { text: written[..end].trim_end().to_owned(), logprob: 0.0 });
-    Ok(sample.into_iter().collect())
+    Ok(Sample::of_block(&written, sampling.depth, has_ended).into_iter().collect())
 }
 
 /// Returns the offset at which `written` leaves the definition that it begins in, or `None` if it has not yet done so.

@@ -5,7 +5,7 @@ use kinglet_base::Cancel;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
-use crate::{Message, ModelError};
+use crate::{ChatRequest, Lane, Message, ModelError, Thinking};
 
 /// A model that gives access to the probabilities of its tokens.
 pub trait Scorer {
@@ -31,6 +31,19 @@ pub struct ScoringInput {
     /// The rest of the reply, whose tokens are scored. It should end with its line break, which many vocabularies join
     /// to the punctuation before it.
     pub text: String,
+}
+
+impl ScoringInput {
+    /// Returns the request whose prompt ends with the passage.
+    pub fn as_request(&self) -> ChatRequest {
+        ChatRequest {
+            prefill: format!("{}{}", self.prefill, self.text),
+            max_tokens: 1,
+            thinking: Thinking::Off,
+            lane: Lane::Side,
+            ..ChatRequest::new(self.messages.clone())
+        }
+    }
 }
 
 /// One token of a passage, with how likely the model found it.

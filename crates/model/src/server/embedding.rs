@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::http::Http;
 use super::json::LenientJson;
-use super::{ServerConfig, gemini};
+use super::{ServerConfig, gemini, locate};
 use crate::{Api, Embedder, ModelError, ServerError};
 
 /// Returns a client for the embedding model `name` on a server. Nothing is sent until it is first used.
@@ -38,8 +38,15 @@ impl ServerEmbedder {
 
 impl Embedder for ServerEmbedder {
     fn embed(&mut self, texts: &[String], cancel: &Cancel) -> Result<Vec<Vec<f32>>, ModelError> {
-        let response = self.request_vectors(texts, cancel)?;
-        read_vectors(&response, self.http.access.address.api)
+        let mut response = self.request_vectors(texts, cancel);
+        if response.as_ref().is_err_and(locate::is_wrong_place)
+            && let Ok(located) = locate::connect(&self.http.access, cancel)
+            && located.access.address != self.http.access.address
+        {
+            self.http = located;
+            response = self.request_vectors(texts, cancel);
+        }
+        read_vectors(&response?, self.http.access.address.api)
             .filter(|vectors| vectors.len() == texts.len() && vectors.iter().all(|vector| !vector.is_empty()))
             .ok_or_else(|| self.http.error(ServerError::Garbled("not one vector for each text".to_owned())))
     }

@@ -1,6 +1,6 @@
 //! Reads a server's error, in any of the shapes that they come in.
 
-use lazy_regex::regex;
+use lazy_regex::{Regex, regex};
 use serde_json::Value;
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use super::json::LenientJson;
 use crate::{ModelError, RetryAfter, ServerError};
 
 /// The phrases, in lower case, by which servers say that a prompt does not fit in the window.
-const OVERFLOW_PHRASES: [&str; 7] = [
+const OVERFLOW_PHRASES: [&str; 15] = [
     "exceeds the context length",
     "exceeds the available context size",
     "greater than the context length",
@@ -17,6 +17,14 @@ const OVERFLOW_PHRASES: [&str; 7] = [
     "contextwindowexceeded",
     "context_length_exceeded",
     "input token count",
+    "context length of only",
+    ">= n_ctx",
+    "context length exceeded",
+    "context size has been exceeded",
+    "context length is only",
+    "maximum model length",
+    "too long to fit into the model",
+    "max_tokens must be at least 1, got -",
 ];
 const TOO_MANY_REQUESTS: u16 = 429;
 const INTERNAL_SERVER_ERROR: u16 = 500;
@@ -33,10 +41,7 @@ pub fn classify(http: &Http, status: Option<u16>, retry_after: Option<Duration>,
 
     // A limit on tokens a minute can be worded like an overflow.
     if status != Some(TOO_MANY_REQUESTS) && OVERFLOW_PHRASES.iter().any(|phrase| searchable.contains(phrase)) {
-        return ModelError::Overflow {
-            tokens: error["n_prompt_tokens"].count().unwrap_or(0),
-            window: error["n_ctx"].count().unwrap_or(0),
-        };
+        return overflow(error, &searchable);
     }
 
     let message = match status {
@@ -53,6 +58,17 @@ pub fn classify(http: &Http, status: Option<u16>, retry_after: Option<Duration>,
         _ => ServerError::Rejected(message),
     };
     http.error(fault)
+}
+
+/// Reads an overflow's counts from llama-server's fields, or from LM Studio's `message` in lower case.
+fn overflow(error: &Value, message: &str) -> ModelError {
+    let number_after = |pattern: &Regex| pattern.captures(message)?[1].parse().ok();
+    let tokens = number_after(regex!(r"(?:keep the first |n_keep[ :(]+)([0-9]{1,8})\b"));
+    let window = number_after(regex!(r"(?:length of only |n_ctx[ :(]+)([0-9]{1,8})\b"));
+    ModelError::Overflow {
+        tokens: error["n_prompt_tokens"].count().or(tokens).unwrap_or(0),
+        window: error["n_ctx"].count().or(window).unwrap_or(0),
+    }
 }
 
 /// Unwraps an error from the array, and from the `error` field, that it may come in.
@@ -111,7 +127,34 @@ fn parse_duration(text: &str) -> Option<Duration> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Host;
+    use crate::server::ServerConfig;
     use serde_json::json;
+
+    #[test]
+    fn an_overflow_is_known_in_each_servers_words() {
+        let Ok(Host::Server(address)) = "127.0.0.1:1".parse() else { panic!("that is an address") };
+        let http = Http::new(&ServerConfig { address, key: None, silence: MINUTE }).unwrap();
+        for (message, tokens, window) in [
+            (
+                "Trying to keep the first 9000 tokens when context the overflows. However, the model is loaded with \
+                 context length of only 4096 tokens, which is not enough.",
+                9000,
+                4096,
+            ),
+            ("Cannot truncate prompt with n_keep (9000) >= n_ctx (4096)", 9000, 4096),
+            ("... is greater than the context length (n_keep: 9000>= n_ctx: 4096).", 9000, 4096),
+            ("Context size has been exceeded.", 0, 0),
+            ("The decoder prompt (length 9000) is longer than the maximum model length of 4096.", 0, 0),
+            ("You passed 9000 input tokens. However, the model's context length is only 4096 tokens", 0, 0),
+            ("The prompt (total length 9000) is too long to fit into the model (context length 4096).", 0, 0),
+            // Some versions of vLLM give a wrong window here.
+            ("This model's maximum context length is 3 tokens. However, your request has 8 input tokens.", 0, 0),
+        ] {
+            let error = classify(&http, Some(400), None, &json!({"error": message}));
+            assert_eq!(error, ModelError::Overflow { tokens, window }, "{message}");
+        }
+    }
 
     #[test]
     fn a_limit_is_read_in_the_order_that_its_parts_can_be_trusted() {

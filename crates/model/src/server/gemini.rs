@@ -6,12 +6,13 @@ use url::form_urlencoded::byte_serialize;
 
 use super::http::Http;
 use super::json::{LenientJson, decimal, parse_arguments};
-use super::stream::{ReplyBuilder, stream_reply};
+use super::order::Order;
+use super::stream::{ReplyBuilder, stream_replies};
 use super::{DEFAULT_WINDOW, ListedModel, smaller_window};
 use crate::routing::gemini_version;
 use crate::{
-    ChatEvent, ChatRequest, Message, Model, ModelError, ModelInfo, Reply, Role, ServerError, SignedReply, Thinking,
-    ToolCall, ToolDeclaration,
+    ChatEvent, ChatRequest, Message, Model, ModelError, ModelInfo, Reply, Role, ServerError, SignedReply,
+    THINKING_ALLOWANCE, Thinking, ToolCall, ToolDeclaration,
 };
 
 /// No more than this many pages of the list of models are fetched.
@@ -178,7 +179,12 @@ impl Gemini {
     fn generation_config(&self, request: &ChatRequest) -> Value {
         let thinking_budget = self.thinking_budget(request.thinking);
         // Thinking counts against the reply's length.
-        let length = request.max_tokens + thinking_budget.unwrap_or(0) as usize;
+        let mut thought_length = thinking_budget.unwrap_or(0) as usize;
+        // A level is no limit, and even the lowest thinks.
+        if self.can_think && self.is_recent() {
+            thought_length = thought_length.max(THINKING_ALLOWANCE);
+        }
+        let length = request.max_tokens + thought_length;
         let mut config = json!({"maxOutputTokens": length.min(self.max_output_tokens)});
         if let Some(budget) = thinking_budget {
             config["thinkingConfig"] = self.thinking_config(budget);
@@ -273,9 +279,11 @@ impl Model for Gemini {
         let path = format!("v1beta/models/{}:streamGenerateContent?alt=sse", url_encode(&self.info.name));
         let body = self.request_body(request);
         let mut parts = Vec::new();
-        let mut reply = stream_reply(&self.http, &path, &body, request, cancel, on_event, |event, builder| {
+        let order = Order::new(request);
+        let mut replies = stream_replies(&self.http, &path, &body, &order, cancel, on_event, |event, builder| {
             self.read_event(event, builder, &mut parts)
         })?;
+        let mut reply = replies.pop().unwrap_or_default();
         if parts.iter().any(has_signature) {
             reply.signed = Some(SignedReply { model: self.info.name.clone(), parts });
         }

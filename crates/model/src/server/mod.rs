@@ -1,16 +1,22 @@
 //! Clients for models that run behind an HTTP server.
 
+mod calls;
 mod embedding;
 mod failure;
 mod gemini;
 mod http;
 mod json;
+mod llama;
 mod lmstudio;
+mod locate;
+mod logprobs;
 mod messages;
 mod ollama;
 mod openai;
+mod order;
 mod quirks;
 mod stream;
+mod writer;
 
 pub use embedding::embedder;
 
@@ -22,6 +28,9 @@ use http::Http;
 
 /// The window of a model that Kinglet has loaded without being given one, or whose server does not say.
 pub const DEFAULT_WINDOW: usize = 8192;
+/// The parameter by which the user's own choice to have thinking on or off reaches an OpenAI-compatible server, even one
+/// that is not known to take it.
+pub const THINKING_SWITCH: &str = "enable_thinking";
 /// A model whose name contains one of these cannot chat.
 const NON_CHAT_NAME_PARTS: [&str; 5] = ["embed", "minilm", "bge-", "rerank", "whisper"];
 
@@ -60,19 +69,22 @@ impl ListedModel {
 
 /// Asks a server which chat models it has.
 pub fn list(access: &ServerConfig, cancel: &Cancel) -> Result<Vec<ListedModel>, ModelError> {
-    let http = Http::new(access)?;
-    match access.address.api {
-        Api::Ollama => ollama::list(&http, cancel),
-        Api::OpenAi => openai::list(&http, cancel),
-        Api::Gemini => gemini::list(&http, cancel),
+    list_on(&locate::connect(access, cancel)?, cancel)
+}
+
+fn list_on(http: &Http, cancel: &Cancel) -> Result<Vec<ListedModel>, ModelError> {
+    match http.access.address.api {
+        Api::Ollama => ollama::list(http, cancel),
+        Api::OpenAi => openai::list(http, cancel),
+        Api::Gemini => gemini::list(http, cancel),
     }
 }
 
 /// Returns the names of the models that take images, or of all if the server does not say. Nothing is loaded.
 pub fn list_vision_models(access: &ServerConfig, cancel: &Cancel) -> Result<Vec<String>, ModelError> {
-    let http = Http::new(access)?;
-    let offers = list(access, cancel)?;
-    let takes_images = |offer: &ListedModel| match access.address.api {
+    let http = locate::connect(access, cancel)?;
+    let offers = list_on(&http, cancel)?;
+    let takes_images = |offer: &ListedModel| match http.access.address.api {
         Api::Ollama => ollama::takes_images(&http, &offer.name, cancel),
         Api::OpenAi | Api::Gemini => offer.sees.unwrap_or(true),
     };
@@ -88,8 +100,8 @@ pub fn open(
     window: Option<usize>,
     cancel: &Cancel,
 ) -> Result<Box<dyn Model>, ModelError> {
-    let http = Http::new(access)?;
-    Ok(match access.address.api {
+    let http = locate::connect(access, cancel)?;
+    Ok(match http.access.address.api {
         Api::Ollama => Box::new(ollama::Ollama::open(http, name, window, cancel)?),
         Api::OpenAi => Box::new(openai::OpenAi::open(http, name, window, cancel)?),
         Api::Gemini => Box::new(gemini::Gemini::open(http, name, window, cancel)?),

@@ -6,10 +6,14 @@ use serde_json::{Map, Value, json};
 use super::http::Http;
 use super::json::{LenientJson, decimal, parse_arguments};
 use super::messages::{encode_message, encode_prefill, encode_tools};
-use super::stream::{ReplyBuilder, stream_reply};
-use super::{DEFAULT_WINDOW, ListedModel, is_for_chat};
+use super::order::Order;
+use super::stream::{ReplyBuilder, stream_replies};
+use super::writer::{self, Writer};
+use super::{DEFAULT_WINDOW, ListedModel, THINKING_SWITCH, is_for_chat};
+use crate::thoughts::close_open_thought;
 use crate::{
-    ChatEvent, ChatRequest, Message, Model, ModelError, ModelInfo, Reply, Role, ServerError, Thinking, ToolCall,
+    ChatEvent, ChatRequest, Infill, Message, Model, ModelError, ModelInfo, Reply, Role, Sample, Sampling, ServerError,
+    Thinking, ToolCall,
 };
 
 const CHAT_PATH: &str = "api/chat";
@@ -92,6 +96,9 @@ pub struct Ollama {
     http: Http,
     info: ModelInfo,
     can_think: bool,
+    /// Whether the template has a tag for thoughts, which it may open whatever it is told.
+    may_open_thought: bool,
+    can_infill: bool,
 }
 
 impl Ollama {
@@ -130,10 +137,15 @@ impl Ollama {
             quantisation: listed["details"]["quantization_level"].as_str().map(str::to_owned),
             trained_window,
         };
-        Ok(Self { http, info, can_think: capabilities.has_item("thinking") })
+        let can_think = capabilities.has_item("thinking");
+        let may_open_thought = !is_relayed && (can_think || details["template"].text().contains("<think>"));
+        Ok(Self { http, info, can_think, may_open_thought, can_infill: capabilities.has_item("insert") })
     }
 
-    fn request_body(&self, request: &ChatRequest) -> Value {
+    /// Returns the body of a chat request. Every request that loads the model is made from this, since one with another
+    /// `shift` or `num_ctx` would load it again.
+    fn request_body(&self, order: &Order) -> Value {
+        let request = &order.request;
         // Left to itself, Ollama silently drops the start of a prompt that is too long.
         let mut body = json!({"model": self.info.name, "stream": true, "truncate": false, "shift": false});
         let mut options = self.options(request);
@@ -152,6 +164,10 @@ impl Ollama {
         if !request.tools.is_empty() {
             body["tools"] = encode_tools(&request.tools);
         }
+        if let Some(alternatives) = order.alternatives.filter(|_| !self.info.is_relayed) {
+            body["logprobs"] = true.into();
+            body["top_logprobs"] = alternatives.into();
+        }
         body
     }
 
@@ -160,30 +176,50 @@ impl Ollama {
         let mut options = Map::new();
         options.insert("temperature".into(), decimal(request.temperature));
         options.insert("seed".into(), request.seed.into());
+        // Ollama's own default is 1.1, which punishes a model for copying code.
+        options.insert("repeat_penalty".into(), 1.0.into());
         if !request.stop.is_empty() {
             options.insert("stop".into(), json!(request.stop));
         }
         options.extend(request.params.clone());
+        options.remove(THINKING_SWITCH);
         options.insert("num_ctx".into(), self.info.window.into());
         options.insert("num_predict".into(), request.max_tokens.into());
         options
     }
 
-    /// Adds `prefill` to a request's body, and returns the path that the body must then be posted to.
+    /// Puts the prompt into a request's body in the form that it needs, and returns the path to post the body to.
     ///
-    /// Many templates close an assistant's message instead of continuing it. So the prompt is rendered without the
-    /// prefill, and sent raw with it. Only a server that cannot render gets the prefill as a message.
-    fn add_prefill(&self, body: &mut Value, prefill: &str, cancel: &Cancel) -> Result<&'static str, ModelError> {
-        if let Some(prompt) = self.render_prompt(body, cancel)? {
-            body["prompt"] = format!("{prompt}{prefill}").into();
+    /// Many templates close an assistant's message instead of continuing it, and some always open a thought. So the
+    /// prompt is rendered, mended and sent raw. Only a server that cannot render gets a prefill as a message.
+    fn add_prompt(&self, body: &mut Value, request: &ChatRequest, cancel: &Cancel) -> Result<&'static str, ModelError> {
+        if let Some(Infill { prefix, suffix }) = &request.infill {
+            body["prompt"] = prefix.as_str().into();
+            // Without a suffix, Ollama would take the prefix for a message.
+            body["suffix"] = if suffix.is_empty() { "\n" } else { suffix.as_str() }.into();
+            body["messages"] = Value::Null;
+            return Ok(GENERATE_PATH);
+        }
+        let has_prefill = !request.prefill.is_empty();
+        if (has_prefill || self.may_think_unasked(request))
+            && let Some(mut prompt) = self.render_prompt(body, cancel)?
+            && (close_open_thought(&mut prompt) || has_prefill)
+        {
+            body["prompt"] = (prompt + &request.prefill).into();
             body["raw"] = true.into();
             body["messages"] = Value::Null;
             return Ok(GENERATE_PATH);
         }
-        if let Some(messages) = body["messages"].as_array_mut() {
-            messages.push(encode_prefill(prefill));
+        if has_prefill && let Some(messages) = body["messages"].as_array_mut() {
+            messages.push(encode_prefill(&request.prefill));
         }
         Ok(CHAT_PATH)
+    }
+
+    /// Whether the template may open a thought that is not wanted, in a request that could be sent raw instead.
+    fn may_think_unasked(&self, request: &ChatRequest) -> bool {
+        let has_images = request.messages.iter().any(|message| !message.images.is_empty());
+        self.may_open_thought && request.thinking == Thinking::Off && request.tools.is_empty() && !has_images
     }
 
     /// Asks for the text that the chat template makes of a request. Returns `None` if the server does not give it.
@@ -194,6 +230,26 @@ impl Ollama {
         body["options"]["num_predict"] = 1.into();
         let response = self.http.post(CHAT_PATH, &body, cancel)?;
         Ok(response["_debug_info"]["rendered_template"].as_str().map(str::to_owned))
+    }
+}
+
+impl Writer for Ollama {
+    fn write(
+        &mut self,
+        order: &Order,
+        cancel: &Cancel,
+        on_event: &mut dyn FnMut(ChatEvent),
+    ) -> Result<Vec<Reply>, ModelError> {
+        let mut body = self.request_body(order);
+        let path = self.add_prompt(&mut body, &order.request, cancel)?;
+        stream_replies(&self.http, path, &body, order, cancel, on_event, |event, builder| {
+            read_event(event, builder);
+            Ok(())
+        })
+    }
+
+    fn can_infill(&self) -> bool {
+        self.can_infill
     }
 }
 
@@ -208,13 +264,11 @@ impl Model for Ollama {
         cancel: &Cancel,
         on_event: &mut dyn FnMut(ChatEvent),
     ) -> Result<Reply, ModelError> {
-        let mut body = self.request_body(request);
-        let path =
-            if request.prefill.is_empty() { CHAT_PATH } else { self.add_prefill(&mut body, &request.prefill, cancel)? };
-        stream_reply(&self.http, path, &body, request, cancel, on_event, |event, builder| {
-            read_event(event, builder);
-            Ok(())
-        })
+        writer::chat(self, request, cancel, on_event)
+    }
+
+    fn sample(&mut self, sampling: &Sampling, cancel: &Cancel) -> Result<Vec<Sample>, ModelError> {
+        writer::sample(self, sampling, cancel)
     }
 
     fn unload(&mut self, cancel: &Cancel) -> Result<(), ModelError> {
@@ -237,7 +291,8 @@ fn encode_ollama_message(message: &Message) -> Value {
 
 fn read_event(event: &Value, builder: &mut ReplyBuilder) {
     let message = &event["message"];
-    builder.add_thinking(message["thinking"].text());
+    builder.add_tokens(&event["logprobs"]);
+    builder.add_thinking(message["thinking"].as_str().unwrap_or(event["thinking"].text()));
     // The reply to a raw prompt comes as `response`, and not in a message.
     builder.add_text(message["content"].as_str().unwrap_or(event["response"].text()));
     for call in message["tool_calls"].items() {

@@ -6,13 +6,20 @@ use std::time::Duration;
 
 use super::http::Http;
 use super::json::{LenientJson, decimal};
+use super::llama::{self, Prompt};
 use super::lmstudio::{self, Instance};
 use super::messages::{encode_message, encode_prefill, encode_tools};
+use super::order::{ALTERNATIVES, Order};
 use super::quirks::{self, Quirks, SERVERS};
-use super::stream::{ReplyBuilder, stream_reply};
-use super::{DEFAULT_WINDOW, ListedModel, is_for_chat, smaller_window};
-use crate::{ChatEvent, ChatRequest, Message, Model, ModelError, ModelInfo, Reply, ServerError, Thinking, ToolCall};
+use super::stream::{ReplyBuilder, stream_replies};
+use super::writer::{self, Writer};
+use super::{DEFAULT_WINDOW, ListedModel, THINKING_SWITCH, is_for_chat, logprobs, smaller_window};
+use crate::{
+    Branch, ChatEvent, ChatRequest, Fork, Message, Model, ModelError, ModelInfo, Reply, Sample, Sampling, ScoredToken,
+    Scorer, ScoringInput, ServerError, Thinking,
+};
 
+const CHAT_PATH: &str = "chat/completions";
 /// The places, as JSON pointers, at which servers give the window of a model that they list.
 const WINDOW_FIELDS: [&str; 5] =
     ["/meta/n_ctx", "/max_model_len", "/top_provider/context_length", "/context_length", "/context_window"];
@@ -107,6 +114,10 @@ pub struct OpenAi {
     quirks: &'static Quirks,
     /// The loaded copy of the model, if the server is LM Studio.
     instance: Option<Instance>,
+    /// Whether the server may be able to fill in the middle with this model. It says so only when it is asked to.
+    can_infill: bool,
+    /// Whether the server may be able to score a prompt. It can have been started without that.
+    can_score: bool,
 }
 
 impl OpenAi {
@@ -137,11 +148,12 @@ impl OpenAi {
         let quirks = &SERVERS[&info.runner];
         info.window = smaller_window(server.window, wanted_window).or(quirks.window).unwrap_or(DEFAULT_WINDOW);
         info.can_prefill = quirks.prefill.is_some();
-        Ok(Self { http, info, quirks, instance })
+        Ok(Self { http, info, quirks, instance, can_infill: quirks.llama_endpoints, can_score: quirks.scores })
     }
 
     /// Later fields replace earlier ones, so the user's parameters override the settings but not the last four.
-    fn request_body(&self, request: &ChatRequest) -> Value {
+    fn request_body(&self, order: &Order) -> Value {
+        let request = &order.request;
         let mut body = self.quirks.always.clone();
         let mut messages: Vec<Value> = request.messages.iter().map(encode_openai_message).collect();
         if !request.prefill.is_empty()
@@ -150,12 +162,12 @@ impl OpenAi {
             messages.push(encode_prefill(&request.prefill));
             body.extend(prefill_fields.clone());
         }
-        for (name, value) in self.generation_settings(request) {
+        for (name, value) in self.generation_settings(order).into_iter().chain(self.thinking_settings(request)) {
             if !self.quirks.omits.iter().any(|omitted| omitted == name) {
                 body.insert(self.field_name(name), value);
             }
         }
-        for (name, value) in &request.params {
+        for (name, value) in request.params.iter().filter(|(name, _)| *name != THINKING_SWITCH) {
             body.insert(self.field_name(name), value.clone());
         }
         body.insert("model".to_owned(), json!(self.info.name));
@@ -166,7 +178,8 @@ impl OpenAi {
     }
 
     /// Returns the fields that say how the reply is to be written, under their usual names.
-    fn generation_settings(&self, request: &ChatRequest) -> Vec<(&'static str, Value)> {
+    fn generation_settings(&self, order: &Order) -> Vec<(&'static str, Value)> {
+        let request = &order.request;
         let mut fields = vec![("temperature", decimal(request.temperature)), ("max_tokens", json!(request.max_tokens))];
         if !request.stop.is_empty() {
             fields.push(("stop", json!(request.stop)));
@@ -178,21 +191,95 @@ impl OpenAi {
             let format = json!({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}});
             fields.push(("response_format", format));
         }
-        if self.quirks.thinking_switch && request.thinking != Thinking::Unspecified {
-            let is_enabled = request.thinking != Thinking::Off;
-            fields.push(("chat_template_kwargs", json!({"enable_thinking": is_enabled})));
+        // llama-server refuses to stream log-probabilities beside tools.
+        if let Some(alternatives) = order.alternatives.filter(|_| self.quirks.logprobs && request.tools.is_empty()) {
+            fields.extend([("logprobs", json!(true)), ("top_logprobs", json!(alternatives))]);
         }
-        if self.quirks.thinking_budget
-            && let Thinking::Budget(tokens) = request.thinking
-        {
-            fields.push(("reasoning", json!({"max_tokens": tokens})));
+        if order.count > 1 {
+            fields.push(("n", json!(order.count)));
         }
         fields
+    }
+
+    /// Returns the fields that turn thinking on or off. A server that is not known to have any gets the two usual ones,
+    /// but only if the user has chosen.
+    fn thinking_settings(&self, request: &ChatRequest) -> Vec<(&'static str, Value)> {
+        let is_chosen = request.params.contains_key(THINKING_SWITCH);
+        let is_enabled = request.thinking != Thinking::Off;
+        let for_template = ("chat_template_kwargs", json!({THINKING_SWITCH: is_enabled}));
+        match request.thinking {
+            Thinking::Unspecified => Vec::new(),
+            _ if self.quirks.thinking_switch => vec![for_template],
+            Thinking::Budget(tokens) if self.quirks.thinking_budget => {
+                vec![("reasoning", json!({"max_tokens": tokens}))]
+            }
+            _ if !is_chosen => Vec::new(),
+            _ if self.quirks.thinking_budget => vec![("reasoning", json!({"enabled": false}))],
+            _ => vec![for_template, (THINKING_SWITCH, json!(is_enabled))],
+        }
     }
 
     /// Returns the name that this server has for a field.
     fn field_name(&self, usual_name: &str) -> String {
         self.quirks.renames.get(usual_name).map_or(usual_name, String::as_str).to_owned()
+    }
+}
+
+impl Writer for OpenAi {
+    fn write(
+        &mut self,
+        order: &Order,
+        cancel: &Cancel,
+        on_event: &mut dyn FnMut(ChatEvent),
+    ) -> Result<Vec<Reply>, ModelError> {
+        let mut body = self.request_body(order);
+        if self.quirks.llama_endpoints {
+            llama::constrain(&self.http, &mut body, order, cancel);
+            if let Some(infill) = &order.request.infill {
+                let result = llama::complete(&self.http, body, Prompt::Infill(infill), order, cancel, on_event);
+                self.can_infill = !result.as_ref().is_err_and(llama::lacks_infill);
+                return result;
+            }
+            if let Some(prompt) = llama::raw_prompt(&self.http, &body, &order.request, cancel) {
+                return llama::complete(&self.http, body, Prompt::Raw(prompt), order, cancel, on_event);
+            }
+        }
+        stream_replies(&self.http, CHAT_PATH, &body, order, cancel, on_event, |event, builder| {
+            read_event(event, builder);
+            let has_failed = event["choices"][0]["finish_reason"] == "error";
+            if has_failed { Err(self.http.error(ServerError::CutOff)) } else { Ok(()) }
+        })
+    }
+
+    fn can_infill(&self) -> bool {
+        self.can_infill
+    }
+
+    fn batch_size(&mut self, cancel: &Cancel) -> usize {
+        let size = if self.quirks.llama_endpoints { llama::slots(&self.http, cancel) } else { self.quirks.batch_size };
+        size.unwrap_or(1)
+    }
+}
+
+impl Scorer for OpenAi {
+    fn score(&mut self, passage: &ScoringInput, cancel: &Cancel) -> Result<Vec<ScoredToken>, ModelError> {
+        let mut body = self.request_body(&Order::new(&passage.as_request()));
+        body["stream"] = false.into();
+        body["stream_options"] = Value::Null;
+        body["prompt_logprobs"] = ALTERNATIVES.into();
+        body["return_token_ids"] = true.into();
+        let response = match self.http.post(CHAT_PATH, &body, cancel) {
+            Err(ModelError::Server { fault: ServerError::Rejected(_), .. }) => Value::Null,
+            response => response?,
+        };
+        self.can_score = response["prompt_logprobs"].is_array();
+        logprobs::of_prompt(&response, &passage.prefill, &passage.text).ok_or_else(|| {
+            ModelError::unsupported(format!("{} did not score the text", self.info.runner), "use the embedded engine")
+        })
+    }
+
+    fn branch(&mut self, _: &ScoringInput, _: &[Fork], _: &Cancel) -> Result<Vec<Option<Branch>>, ModelError> {
+        Err(ModelError::unsupported(format!("{} cannot branch", self.info.runner), "use the embedded engine"))
     }
 }
 
@@ -207,23 +294,22 @@ impl Model for OpenAi {
         cancel: &Cancel,
         on_event: &mut dyn FnMut(ChatEvent),
     ) -> Result<Reply, ModelError> {
-        let body = self.request_body(request);
-        let mut call_indexes = Vec::new();
-        stream_reply(&self.http, "chat/completions", &body, request, cancel, on_event, |event, builder| {
-            read_event(event, builder, &mut call_indexes);
-            let has_failed = event["choices"][0]["finish_reason"] == "error";
-            if has_failed { Err(self.http.error(ServerError::CutOff)) } else { Ok(()) }
-        })
+        writer::chat(self, request, cancel, on_event)
+    }
+
+    fn sample(&mut self, sampling: &Sampling, cancel: &Cancel) -> Result<Vec<Sample>, ModelError> {
+        writer::sample(self, sampling, cancel)
+    }
+
+    fn scorer(&mut self) -> Option<&mut dyn Scorer> {
+        if self.can_score { Some(self) } else { None }
     }
 
     fn count(&mut self, request: &ChatRequest, cancel: &Cancel) -> Option<usize> {
-        if !self.quirks.counts_tokens {
+        if !self.quirks.llama_endpoints {
             return None;
         }
-        let rendered = self.http.post("/apply-template", &self.request_body(request), cancel).ok()?;
-        let prompt = rendered["prompt"].as_str()?;
-        let tokenized = self.http.post("/tokenize", &json!({"content": prompt, "add_special": true}), cancel).ok()?;
-        Some(tokenized["tokens"].as_array()?.len())
+        llama::count(&self.http, &self.request_body(&Order::new(request)), cancel)
     }
 
     fn unload(&mut self, cancel: &Cancel) -> Result<(), ModelError> {
@@ -261,20 +347,17 @@ fn encode_openai_message(message: &Message) -> Value {
     encoded
 }
 
-/// `call_indexes` holds the number that the server gave each call so far.
-fn read_event(event: &Value, builder: &mut ReplyBuilder, call_indexes: &mut Vec<Value>) {
-    let progress = &event["prompt_progress"];
-    if let Some(total) = progress["total"].count() {
-        builder.report_progress(progress["processed"].count().unwrap_or(0), total);
-    }
+fn read_event(event: &Value, builder: &mut ReplyBuilder) {
+    builder.report_progress(&event["prompt_progress"]);
     let choice = &event["choices"][0];
     // A server that does not stream sends one event, with a whole message.
     let delta = choice.get("delta").unwrap_or(&choice["message"]);
     let thought = THINKING_FIELDS.into_iter().map(|field| delta[field].text()).find(|text| !text.is_empty());
+    builder.add_tokens(&choice["logprobs"]["content"]);
     builder.add_thinking(thought.unwrap_or_default());
-    builder.add_text(delta["content"].text());
+    read_content(&delta["content"], builder);
     for fragment in delta["tool_calls"].items() {
-        add_call_fragment(fragment, &mut builder.reply.calls, call_indexes);
+        builder.calls.add(fragment);
     }
     match choice["finish_reason"].text() {
         "" | "error" => {}
@@ -286,66 +369,29 @@ fn read_event(event: &Value, builder: &mut ReplyBuilder, call_indexes: &mut Vec<
     }
 }
 
+/// Reads a message's content, which is a text or a list of parts, some of which may be thoughts.
+fn read_content(content: &Value, builder: &mut ReplyBuilder) {
+    let Value::Array(parts) = content else { return builder.add_text(&text_in(content)) };
+    for part in parts {
+        if matches!(part["type"].text(), "thinking" | "reasoning") {
+            builder.add_thinking(&text_in(part.get("thinking").unwrap_or(part)));
+        } else {
+            builder.add_text(&text_in(part));
+        }
+    }
+}
+
+/// Returns the text of a string, of a part, or of a list of those.
+fn text_in(value: &Value) -> String {
+    match value {
+        Value::Array(parts) => parts.iter().map(text_in).collect(),
+        _ => value.get("text").unwrap_or(value).text().to_owned(),
+    }
+}
+
 fn read_usage(reported: &Value, usage: &mut Usage) {
     usage.prompt_tokens = reported["prompt_tokens"].count().unwrap_or(0);
     usage.reply_tokens = reported["completion_tokens"].count().unwrap_or(0);
     usage.cached_tokens = reported["prompt_tokens_details"]["cached_tokens"].count().unwrap_or(0);
     usage.thinking_tokens = reported["completion_tokens_details"]["reasoning_tokens"].count().unwrap_or(0);
-}
-
-/// Adds a streamed fragment to the call that it continues, or starts a new call with it.
-///
-/// Neither the id nor the index is enough to tell which: servers leave out one or the other, or number every call 0.
-fn add_call_fragment(fragment: &Value, calls: &mut Vec<ToolCall>, call_indexes: &mut Vec<Value>) {
-    let id = fragment["id"].text();
-    let index = &fragment["index"];
-    let continued = if !id.is_empty() {
-        calls.iter().position(|call| call.id == id)
-    } else if !index.is_null() {
-        call_indexes.iter().rposition(|earlier| earlier == index)
-    } else {
-        calls.len().checked_sub(1)
-    };
-    let position = continued.unwrap_or(calls.len());
-    if continued.is_none() {
-        calls.push(ToolCall { id: id.to_owned(), ..ToolCall::default() });
-        call_indexes.push(index.clone());
-    }
-
-    let call = &mut calls[position];
-    let function = &fragment["function"];
-    if call.name.is_empty() {
-        call.name = function["name"].text().to_owned();
-    }
-    match &function["arguments"] {
-        whole @ Value::Object(_) => call.arguments = whole.to_string(),
-        part => call.arguments += part.text(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn part(index: Option<u32>, id: &str, name: &str, arguments: &str) -> Value {
-        json!({"index": index, "id": id, "function": {"name": name, "arguments": arguments}})
-    }
-
-    #[test]
-    fn calls_are_put_together_however_they_are_numbered() {
-        for (case, fragments) in [
-            ("interleaved", [part(Some(0), "", "f", "1"), part(Some(1), "", "g", "3"), part(Some(0), "", "", "2")]),
-            ("all zero", [part(Some(0), "a", "f", "1"), part(Some(0), "", "", "2"), part(Some(0), "b", "g", "3")]),
-            ("no index", [part(None, "a", "f", "1"), part(None, "", "", "2"), part(None, "b", "g", "3")]),
-            ("repeated id", [part(Some(0), "a", "f", "1"), part(Some(0), "a", "f", "2"), part(Some(1), "b", "g", "3")]),
-        ] {
-            let mut calls = Vec::new();
-            let mut call_indexes = Vec::new();
-            for fragment in &fragments {
-                add_call_fragment(fragment, &mut calls, &mut call_indexes);
-            }
-            let calls: Vec<_> = calls.iter().map(|call| format!("{}({})", call.name, call.arguments)).collect();
-            assert_eq!(calls, ["f(12)", "g(3)"], "{case}");
-        }
-    }
 }

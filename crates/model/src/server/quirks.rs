@@ -36,8 +36,14 @@ pub struct Quirks {
     pub thinking_switch: bool,
     /// Whether the server takes a number of tokens to think for.
     pub thinking_budget: bool,
-    /// Whether the server has `/apply-template` and `/tokenize`.
-    pub counts_tokens: bool,
+    /// Whether the server has llama-server's own endpoints, such as `/tokenize` and `/infill`, and takes its grammars.
+    pub llama_endpoints: bool,
+    /// Whether the server gives the log-probabilities of what it writes.
+    pub logprobs: bool,
+    /// Whether the server gives the log-probabilities of a prompt, as `prompt_logprobs`.
+    pub scores: bool,
+    /// How many replies to ask for at once, as `n`. llama-server is asked how many it can write.
+    pub batch_size: Option<usize>,
     /// The window to assume if the server does not tell.
     pub window: Option<usize>,
 }

@@ -159,7 +159,7 @@ impl Masks {
     }
 
     /// Returns `text` with the secrets that its masks stand for.
-    fn reveal(&mut self, text: &str) -> String {
+    pub fn reveal(&mut self, text: &str) -> String {
         self.revealed(text, str::to_owned)
     }
 

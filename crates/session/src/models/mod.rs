@@ -17,6 +17,7 @@ mod send;
 mod servers;
 mod side;
 mod stream;
+mod thinking;
 
 pub use budget::quota;
 pub use embedding::{embedding_model, open_embedder};
@@ -69,6 +70,7 @@ pub struct Models {
     real_windows: BTreeMap<usize, usize>,
     /// The routes whose native tool calls have failed, and which now use calls written as text.
     calls_as_text: BTreeSet<usize>,
+    habits: thinking::ThinkingHabits,
     /// The route whose window the last request overflowed.
     overflowed: Option<usize>,
     /// The routes whose window is too small for the current message, even after compaction.
@@ -144,6 +146,7 @@ impl Models {
             self.loading = None;
             self.real_windows.clear();
             self.calls_as_text.clear();
+            self.habits = Default::default();
         }
         if choice != self.chosen_by {
             self.routes.clear();

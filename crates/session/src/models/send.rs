@@ -1,17 +1,20 @@
 //! Sends one request: counts it, keeps it within budgets, and falls back or waits when a model fails.
 //!
-//! Invariant: once any of a reply has been shown, the request is not sent again.
+//! Invariant: once any of a reply has been shown, the request is not sent again. Side work, which the user does not see
+//! being written, is sent once more if thinking crowded out its answer.
 
 use jiff::Timestamp;
 use kinglet_base::{Cancel, Error};
 use kinglet_model::routing::{Attempts, NextAttempt, Purpose, Route};
+use kinglet_model::server::THINKING_SWITCH;
 use kinglet_model::{
-    Api, ChatEvent, ChatRequest, Lane, ModelError, Reply, RetryAfter, ServerError, Thinking, estimate_request,
+    Api, ChatEvent, ChatRequest, Lane, Model, ModelError, Reply, RetryAfter, ServerError, Thinking, estimate_request,
 };
 use std::time::Duration;
 use tracing::debug;
 
 use super::stream::{self, Streamed};
+use super::thinking::SideReply;
 use super::{Fit, Models, budget};
 use crate::env::Env;
 
@@ -42,6 +45,9 @@ pub struct ModelCall<'c> {
     /// Stops the request, and any wait for it.
     pub cancel: &'c Cancel,
 }
+
+/// Puts a request to the model of a route, once the request has been masked and allowed.
+pub(super) type Exchange<'e> = dyn FnMut(&mut dyn Model, &Route, &ChatRequest) -> Streamed + 'e;
 
 /// A request that has been answered.
 pub struct Sent {
@@ -114,8 +120,25 @@ impl Models {
         call: &ModelCall,
         on_event: &mut dyn FnMut(ChatEvent),
     ) -> Result<Sent, SendError> {
+        let masks = &env.user.masks;
+        self.send_by(env, call, None, &mut |model, _, request| {
+            stream::chat(model, request, masks, call.cancel, on_event)
+        })
+    }
+
+    /// Does as [`Self::send`], with any kind of `exchange`. If `only` is given, no other route is asked.
+    pub(super) fn send_by(
+        &mut self,
+        env: &Env,
+        call: &ModelCall,
+        only: Option<usize>,
+        exchange: &mut Exchange,
+    ) -> Result<Sent, SendError> {
         let routes = self.routes(env).map_err(stopped)?.to_vec();
         let mut attempts = self.plan_attempts(env, call.purpose);
+        for other in (0..routes.len()).filter(|&index| only.is_some_and(|only| only != index)) {
+            attempts.rule_out(other);
+        }
         let mut failed = None;
         loop {
             let next = self.with_ledger(env, |ledger, _| attempts.next(&routes, ledger, Timestamp::now()));
@@ -124,7 +147,7 @@ impl Models {
             };
             announce_attempt(env, &routes, index, time, failed.as_ref());
             wait_until(time, call.cancel).map_err(stopped)?;
-            match self.attempt(env, index, call, on_event) {
+            match self.attempt(env, index, call, exchange) {
                 Ok(sent) => return Ok(sent),
                 Err(AttemptError::Final(error)) => {
                     self.overflowed = matches!(error, SendError::Overflow { .. }).then_some(index);
@@ -172,7 +195,7 @@ impl Models {
         env: &Env,
         index: usize,
         call: &ModelCall,
-        on_event: &mut dyn FnMut(ChatEvent),
+        exchange: &mut Exchange,
     ) -> Result<Sent, AttemptError> {
         self.open(env, index, call.cancel).map_err(AttemptError::Retryable)?;
         if !self.may_stand_in(env, index, call.purpose) {
@@ -193,14 +216,18 @@ impl Models {
         }
         let model = self.open(env, index, call.cancel).map_err(AttemptError::Retryable)?;
         trace_request(&route, call.purpose, &prepared);
-        let Streamed { result, is_shown } =
-            stream::chat(model, &prepared.request, &env.user.masks, call.cancel, on_event);
+        let may_hide_thought = !model.info().can_prefill;
+        let Streamed { result, is_shown, has_thought } = exchange(model, &route, &prepared.request);
         trace_result(&route, &result);
 
         let has_tools = !prepared.request.tools.is_empty();
         match result {
             Ok(reply) => {
                 self.count(&route, &reply, prepared.tokens);
+                let side = SideReply { request: &prepared.request, reply: &reply, has_thought, may_hide_thought };
+                if prepared.is_side_work && self.habits.learn(index, &side) {
+                    return self.attempt(env, index, call, exchange);
+                }
                 if has_tools && !is_shown && has_lost_call(&reply) {
                     self.calls_as_text.insert(index);
                 }
@@ -209,13 +236,36 @@ impl Models {
             Err(error) if is_shown => Err(AttemptError::Final(stopped(error))),
             Err(error) if has_tools && blames_tools(&error) => {
                 self.calls_as_text.insert(index);
-                self.attempt(env, index, call, on_event)
+                self.attempt(env, index, call, exchange)
+            }
+            Err(ModelError::Server { fault: ServerError::Rejected(_), .. })
+                if prepared.request.params.contains_key(THINKING_SWITCH) && self.habits.refuse_switch.insert(index) =>
+            {
+                self.attempt_without_switch(env, index, call, exchange)
             }
             Err(ModelError::Overflow { tokens, window }) => {
                 Err(AttemptError::Final(self.learn_from_overflow(index, &prepared, tokens, window)))
             }
             Err(error) => Err(AttemptError::Retryable(error)),
         }
+    }
+
+    /// Finds out whether it was the switch for thinking that a server rejected, since few say so.
+    fn attempt_without_switch(
+        &mut self,
+        env: &Env,
+        index: usize,
+        call: &ModelCall,
+        exchange: &mut Exchange,
+    ) -> Result<Sent, AttemptError> {
+        let result = self.attempt(env, index, call, exchange);
+        if result.is_err() {
+            self.habits.refuse_switch.remove(&index);
+        } else if env.settings().think.enabled.is_some() {
+            let host = &self.routes[index].host;
+            env.user.warn(format!("{host} rejects {THINKING_SWITCH}, so it is left out; set thinking on the server"));
+        }
+        result
     }
 
     /// Builds and masks the request for one route, and makes sure that it leaves room for a reply.
@@ -225,20 +275,34 @@ impl Models {
         crate::redaction::learn_request(&request);
         self.mask(env, index, &mut request, call.unmasked);
         let is_side_work = call.purpose == Purpose::Side || request.lane == Lane::Side;
-        request.thinking = if is_side_work { Thinking::Off } else { self.thinking(env, index) };
+        let answer_tokens = request.max_tokens;
+        self.set_thinking(env, index, &mut request, is_side_work);
 
         let model = self.open(env, index, call.cancel).map_err(AttemptError::Retryable)?;
         if tokens > window / EXACT_COUNT_DIVISOR {
             tokens = model.count(&request, call.cancel).unwrap_or(tokens);
         }
         let reply_share = window / REPLY_DIVISOR;
-        if tokens + request.max_tokens.min(reply_share) > window {
+        if tokens + answer_tokens.min(reply_share) > window {
             return Err(AttemptError::Final(SendError::Overflow { tokens, window }));
         }
         // Some servers reject a request if the prompt plus `max_tokens` exceeds the window, so cap `max_tokens`.
         let room = model.info().window.saturating_sub(tokens + tokens / COUNT_MARGIN_DIVISOR);
         request.max_tokens = request.max_tokens.min(room.max(reply_share / 2));
         Ok(PreparedRequest { request, tokens, window, is_side_work })
+    }
+
+    /// Says in `request` how much to think, and makes room for a thought that cannot be prevented.
+    fn set_thinking(&self, env: &Env, index: usize, request: &mut ChatRequest, is_side_work: bool) {
+        request.thinking = if is_side_work { Thinking::Off } else { self.thinking(env, index) };
+        let allowance = if is_side_work { self.habits.allowance(index, request) } else { 0 };
+        request.max_tokens += allowance;
+
+        let wants_switch = env.settings().think.enabled.is_some() || allowance > 0;
+        let may_take_switch = matches!(self.routes[index].host.api(), Some(Api::OpenAi | Api::Ollama));
+        if wants_switch && may_take_switch && !self.habits.refuse_switch.contains(&index) {
+            request.params.insert(THINKING_SWITCH.to_owned(), (request.thinking != Thinking::Off).into());
+        }
     }
 
     fn thinking(&self, env: &Env, index: usize) -> Thinking {
