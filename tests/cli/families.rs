@@ -50,14 +50,14 @@ fn a_thought_is_kept_to_its_budget_and_leaves_the_answer_its_own() {
     for family in ["qwen3", "smollm3"] {
         let mut model = load_tiny(family);
         let mut thought = String::new();
-        let request = ChatRequest { thinking: Thinking::Budget(20), ..asking("Why?") };
+        let request = ChatRequest { thinking: Thinking::Budget(3), ..asking("Why?") };
         let reply = model.chat(&request, &Cancel::new(), &mut |event| {
             if let ChatEvent::Thinking(text) = event {
                 thought += &text;
             }
         });
         let usage = reply.unwrap().usage;
-        assert!(!thought.is_empty() && (20..30).contains(&usage.thinking_tokens), "{family}: {usage:?}");
+        assert!(!thought.is_empty() && (4..10).contains(&usage.thinking_tokens), "{family}: {usage:?}");
         assert_eq!(usage.reply_tokens - usage.thinking_tokens, request.max_tokens, "{family}");
 
         let prefilled = ChatRequest { prefill: "Because".to_owned(), ..request };

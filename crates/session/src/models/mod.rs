@@ -18,6 +18,7 @@ mod send;
 mod servers;
 mod side;
 mod stream;
+mod thinking;
 mod time_limits;
 
 pub use budget::quota;
@@ -72,6 +73,7 @@ pub struct Models {
     real_windows: BTreeMap<usize, usize>,
     /// The routes whose native tool calls have failed, and which now use calls written as text.
     calls_as_text: BTreeSet<usize>,
+    habits: thinking::ThinkingHabits,
     /// The route whose window the last request overflowed.
     overflowed: Option<usize>,
     /// The routes whose window is too small for the current message, even after compaction.
@@ -147,6 +149,7 @@ impl Models {
             self.loading = None;
             self.real_windows.clear();
             self.calls_as_text.clear();
+            self.habits = Default::default();
         }
         if choice != self.chosen_by {
             self.routes.clear();
