@@ -169,14 +169,16 @@ fn the_middle_is_filled_only_by_a_model_that_can() {
         let body = &sent_to(&mock, "/api/generate")[0];
         assert_eq!((body["prompt"].as_str(), body["suffix"].as_str()), (Some(prompt), suffix));
     }
-    for (can_infill, expected, tries) in [(true, "1", 2), (false, "2", 1)] {
+    for (name, can_infill, expected, tries) in
+        [("a-coder", true, "1", 2), ("a-coder", false, "2", 1), ("untrained", true, "2", 0)]
+    {
         let mock = owned_by("llamacpp", move |request| match request.path.as_str() {
             "/infill" if can_infill => Response::events([json!({"content": "(1", "stop": true})]),
             "/apply-template" => Response::new(200, json!({"prompt": "A:g"})),
             "/completion" => Response::events([json!({"content": "(2", "stop": true})]),
             _ => Response::new(501, json!({"error": {"message": "Infill is not supported by this model"}})),
         });
-        let mut model = open(&mock.host(), "one");
+        let mut model = open(&mock.host(), name);
         assert_eq!([(); 2].map(|()| chat(&mut *model, &request).text), [expected; 2]);
         assert_eq!(sent_to(&mock, "/infill").len(), tries);
     }

@@ -162,7 +162,7 @@ fn send(turn: &mut TurnContext, options: &ReplyOptions, pending: &mut PendingRep
     let build = |fit: Fit| {
         thread.instructions.warn_if_cut(&env.user, fit.window);
         let (request, tokens) = builder.request(entries, fit);
-        let must_call = fit.takes_tools && options.schema.is_some();
+        let must_call = !request.tools.is_empty() && options.schema.is_some();
         let schema = options.schema.clone().filter(|_| !fit.takes_tools);
         (ChatRequest { schema, must_call, ..request }, tokens)
     };

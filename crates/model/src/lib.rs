@@ -4,6 +4,7 @@
 
 mod chat;
 mod error;
+pub mod families;
 mod host;
 mod model;
 pub mod reading;

@@ -3,11 +3,11 @@
 //! Templates differ in what they accept, and drop in silence what they do not know. So each is first tried on a few
 //! small conversations, and what it would lose is then written into the messages' text.
 
+use kinglet_model::families::{CallSyntax, FAMILIES, ThoughtSyntax};
 use kinglet_model::{Message, Role, ToolCall, ToolDeclaration};
 use serde_json::{Map, Value, json};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::families::{CallSyntax, FAMILIES, ThoughtSyntax};
 use super::template::Template;
 
 /// A template supports something if this word, put there, comes out.

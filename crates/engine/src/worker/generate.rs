@@ -4,6 +4,7 @@
 //! held to a grammar.
 
 use kinglet_base::{Cancel, Finish, Usage};
+use kinglet_model::families::CallSyntax;
 use kinglet_model::{ChatEvent, ChatRequest, ModelError, Reply, ToolCall};
 use llama_cpp_2::token::LlamaToken;
 use serde_json::Value;
@@ -12,7 +13,6 @@ use std::time::Instant;
 use super::cache::KvCache;
 use super::decoder::Decoder;
 use super::distribution::Distribution;
-use super::families::CallSyntax;
 use super::grammar;
 use super::healing::Tail;
 use super::prompt::{OpenThought, Prompt, Prompter};

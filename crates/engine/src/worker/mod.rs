@@ -10,7 +10,6 @@ mod distribution;
 mod draft;
 mod embed;
 mod errors;
-mod families;
 mod generate;
 mod grammar;
 mod healing;

@@ -2,13 +2,13 @@
 //!
 //! Invariant: only the chat template yields control tokens, so a file, a tool or a tool's result cannot forge a turn.
 
+use kinglet_model::families::{FAMILIES, ThoughtSyntax};
 use kinglet_model::{ChatRequest, Infill, Message, ModelError, Thinking, ToolCall, ToolDeclaration};
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::token::LlamaToken;
 
 use super::chat_format::ChatFormat;
 use super::errors::needs_another_model;
-use super::families::{FAMILIES, ThoughtSyntax};
 use super::healing::{Tail, heal};
 use super::vocabulary::Vocabulary;
 

@@ -14,6 +14,7 @@ use super::quirks::{self, Quirks, SERVERS};
 use super::stream::{ReplyBuilder, stream_replies};
 use super::writer::{self, Writer};
 use super::{DEFAULT_WINDOW, ListedModel, THINKING_SWITCH, is_for_chat, logprobs, smaller_window};
+use crate::families::FAMILIES;
 use crate::{
     Branch, ChatEvent, ChatRequest, Fork, Message, Model, ModelError, ModelInfo, Reply, Sample, Sampling, ScoredToken,
     Scorer, ScoringInput, ServerError, Thinking,
@@ -148,7 +149,8 @@ impl OpenAi {
         let quirks = &SERVERS[&info.runner];
         info.window = smaller_window(server.window, wanted_window).or(quirks.window).unwrap_or(DEFAULT_WINDOW);
         info.can_prefill = quirks.prefill.is_some();
-        Ok(Self { http, info, quirks, instance, can_infill: quirks.llama_endpoints, can_score: quirks.scores })
+        let can_infill = quirks.llama_endpoints && FAMILIES.is_trained_to_infill(name);
+        Ok(Self { http, info, quirks, instance, can_infill, can_score: quirks.scores })
     }
 
     /// Later fields replace earlier ones, so the user's parameters override the settings but not the last four.
@@ -186,6 +188,9 @@ impl OpenAi {
         }
         if !request.tools.is_empty() {
             fields.push(("tools", encode_tools(&request.tools)));
+        }
+        if request.must_call && self.quirks.can_require_call {
+            fields.push(("tool_choice", json!("required")));
         }
         if let Some(schema) = &request.schema {
             let format = json!({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}});

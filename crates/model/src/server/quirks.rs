@@ -44,6 +44,8 @@ pub struct Quirks {
     pub scores: bool,
     /// How many replies to ask for at once, as `n`. llama-server is asked how many it can write.
     pub batch_size: Option<usize>,
+    /// Whether the server can hold a reply to being a tool call.
+    pub can_require_call: bool,
     /// The window to assume if the server does not tell.
     pub window: Option<usize>,
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 /// The contents of `data/families.toml`.
 pub static FAMILIES: LazyLock<Families> =
-    LazyLock::new(|| toml::from_str(include_str!("../../data/families.toml")).expect("the table of families is valid"));
+    LazyLock::new(|| toml::from_str(include_str!("../data/families.toml")).expect("the table of families is valid"));
 
 /// All that is known of the conventions which a chat template does not state by itself.
 #[derive(Deserialize)]
@@ -29,7 +29,9 @@ struct ThinkingSwitch {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ThoughtSyntax {
+    /// The text before the thought.
     pub opening: String,
+    /// The text after the thought.
     pub closing: String,
     /// The white space that stands once on each side of the thought, and twice before the answer.
     pub padding: String,
@@ -41,14 +43,16 @@ pub struct ThoughtSyntax {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CallSyntax {
+    /// The text before the call's JSON.
     pub opening: String,
+    /// The text after it, if there is any.
     pub closing: String,
     /// A template that has this text uses the same opening for another syntax.
     unless: Option<String>,
 }
 
 impl Families {
-    /// Returns whether the model that its file names so is trained to fill in the middle.
+    /// Returns whether the model with this name is trained to fill in the middle.
     pub fn is_trained_to_infill(&self, name: &str) -> bool {
         let name = name.to_lowercase();
         self.infill_names.iter().any(|part| name.contains(part))
