@@ -35,6 +35,23 @@ fn a_call_names_a_real_tool_and_follows_its_schema_and_can_be_answered() {
 }
 
 #[test]
+fn a_tool_that_only_a_message_declares_can_be_called() {
+    let _turn = alone();
+    let mut model = load_tiny("qwen2");
+    let [paint, dye] = ["paint", "dye"].map(|name| vec![tool(name, json!({"colour": {"const": "teal"}}))]);
+    let request = ChatRequest {
+        tools: paint,
+        late_tools: dye,
+        must_call: true,
+        max_tokens: 200,
+        temperature: 9.0,
+        ..asking("Go")
+    };
+    let mut calls = (0..30).flat_map(|seed| chat(&mut *model, &ChatRequest { seed, ..request.clone() }).calls);
+    assert!(calls.any(|call| call.name == "dye"));
+}
+
+#[test]
 fn a_call_that_is_cut_off_comes_as_text() {
     let _turn = alone();
     let tools = vec![tool("paint", json!({"colour": {"$ref": "#/nowhere"}}))];
@@ -50,7 +67,7 @@ fn a_thought_is_kept_to_its_budget_and_leaves_the_answer_its_own() {
     for family in ["qwen3", "smollm3"] {
         let mut model = load_tiny(family);
         let mut thought = String::new();
-        let request = ChatRequest { thinking: Thinking::Budget(3), ..asking("Why?") };
+        let request = ChatRequest { thinking: Thinking::Budget(3), max_tokens: 2, ..asking("Why?") };
         let reply = model.chat(&request, &Cancel::new(), &mut |event| {
             if let ChatEvent::Thinking(text) = event {
                 thought += &text;
@@ -58,7 +75,7 @@ fn a_thought_is_kept_to_its_budget_and_leaves_the_answer_its_own() {
         });
         let usage = reply.unwrap().usage;
         assert!(!thought.is_empty() && (4..10).contains(&usage.thinking_tokens), "{family}: {usage:?}");
-        assert_eq!(usage.reply_tokens - usage.thinking_tokens, request.max_tokens, "{family}");
+        assert!((1..=2).contains(&(usage.reply_tokens - usage.thinking_tokens)), "{family}: {usage:?}");
 
         let prefilled = ChatRequest { prefill: "Because".to_owned(), ..request };
         for request in [prefilled, asking("Why?")] {

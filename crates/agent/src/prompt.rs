@@ -1,6 +1,6 @@
 //! Builds the model request for the conversation in the current mode, and estimates its length.
 
-use kinglet_model::{ChatRequest, estimate_request};
+use kinglet_model::{ChatRequest, ToolDeclaration, estimate_request};
 use kinglet_session::conversation::{Entry, messages};
 use kinglet_session::models::Fit;
 use kinglet_session::settings::Mode;
@@ -36,12 +36,13 @@ impl PromptBuilder<'_, '_> {
                 message.images.clear();
             }
         }
+        // An edit repeats much of the code that was read, so speculative drafting from the prompt pays off.
+        request.draft_from = is_agent.then(String::new);
         if has_native_calls {
             request.tools = self.tools.built_in.advertised(fit).map(ToolSpec::declaration).collect();
             request.tools.extend(self.tools.mcp.declared(fit).iter().map(McpTool::declaration));
+            request.late_tools = self.late_tools(entries);
         } else if is_agent {
-            // An edit repeats much of the code that was read, so speculative drafting from the prompt pays off.
-            request.draft_from = Some(String::new());
             request.stop.push("\n<tool_response>".to_owned());
         }
         let tokens = self.thread.conversation.tokens(estimate_request(&request));
@@ -60,6 +61,14 @@ impl PromptBuilder<'_, '_> {
             opening += include_str!("../prompts/requests.txt").trim_end();
         }
         opening
+    }
+
+    /// Finds the tools that notes among `entries` have declared.
+    fn late_tools(&self, entries: &[Entry]) -> Vec<ToolDeclaration> {
+        let is_noted = |summary: String| entries.iter().any(|entry| entry.is_note() && entry.text.contains(&summary));
+        let built_in = self.tools.built_in.0.iter().filter(|tool| is_noted(tool.summary()));
+        let of_servers = self.tools.mcp.tools().iter().filter(|tool| is_noted(tool.summary()));
+        built_in.map(|tool| tool.declaration()).chain(of_servers.map(McpTool::declaration)).collect()
     }
 
     fn tools_as_text(&self, fit: Fit) -> String {

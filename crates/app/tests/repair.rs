@@ -137,7 +137,7 @@ impl Case {
         fs::create_dir_all(root).unwrap();
         fs::write(root.join("lib.py"), self.code).unwrap();
         fs::write(root.join("test_lib.py"), tests).unwrap();
-        let settings = format!("{}\n[folders.'.']\ntest = 'python3 -m unittest'\n", self.settings);
+        let settings = format!("folders.'.'.test = 'python3 -m unittest'\n{}", self.settings);
         places.config_path("config.toml").write(settings.as_bytes()).unwrap();
     }
 }
@@ -203,7 +203,7 @@ fn a_candidate_that_never_ends_does_not_end_the_search() {
 #[test]
 fn a_check_that_the_fix_breaks_is_reported() {
     let code = "def f(a, b):\n    return a - b\n";
-    let settings = "checks = ['false', 'grep -q -e - lib.py']";
+    let settings = "folders.'.'.checks = ['false', 'grep -q -e - lib.py']";
     let case = Case { code, assertions: &["f(2, 3) == 5"], settings, ..CASE };
     case.ends(Status::Done, "tried).\n`grep -q -e - lib.py` fails with this change", Some(&code.replace('-', "+")));
 }

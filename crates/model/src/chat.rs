@@ -142,6 +142,9 @@ pub struct ChatRequest {
     pub schema: Option<Value>,
     /// The tools on offer, which are only for a model whose [`crate::ModelInfo::calls_tools`] is set.
     pub tools: Vec<ToolDeclaration>,
+    /// The tools that a message has told the model of. A grammar must allow them too, or it would turn a call of one
+    /// into a call of another.
+    pub late_tools: Vec<ToolDeclaration>,
     /// Whether the reply has to be a call of one of `tools`, where the model's host can see to that.
     pub must_call: bool,
     /// How much the model is to think before it answers.
@@ -171,6 +174,7 @@ impl ChatRequest {
             stop: Vec::new(),
             schema: None,
             tools: Vec::new(),
+            late_tools: Vec::new(),
             must_call: false,
             thinking: Thinking::Unspecified,
             wants_logprobs: false,

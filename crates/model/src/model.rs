@@ -1,9 +1,9 @@
 //! The traits that the embedded engine and every server client implement, and the description of what a model can do.
 
-use kinglet_base::Cancel;
+use kinglet_base::{Cancel, Finish};
 use serde::{Deserialize, Serialize};
 
-use crate::{ChatEvent, ChatRequest, ModelError, Reply, Sample, Sampling, Scorer, sample_by_chat};
+use crate::{ChatEvent, ChatRequest, ModelError, Reply, Sample, Sampling, Scorer, block_end};
 
 /// A model with fewer billions of parameters than this is small.
 const SMALL_MODEL_BILLIONS: f32 = 3.9;
@@ -45,6 +45,36 @@ pub trait Model {
     fn unload(&mut self, _cancel: &Cancel) -> Result<(), ModelError> {
         Err(ModelError::unsupported("this server cannot be told to unload a model", "stop the server instead"))
     }
+}
+
+/// Writes one sample as a chat reply, which is cut short as soon as its block has ended.
+pub fn sample_by_chat(
+    model: &mut (impl Model + ?Sized),
+    sampling: &Sampling,
+    cancel: &Cancel,
+) -> Result<Vec<Sample>, ModelError> {
+    let temperature = if sampling.request.seed == 0 { 0.0 } else { sampling.request.temperature };
+    let request = ChatRequest { temperature, ..sampling.request.clone() };
+    let end_of = |written: &str| block_end(written, sampling.depth?);
+    let enough = cancel.child_token();
+    let mut written = String::new();
+    let result = model.chat(&request, &enough, &mut |event| {
+        if let ChatEvent::Text(more) = event {
+            written += &more;
+            if end_of(&written).is_some() {
+                enough.cancel();
+            }
+        }
+    });
+    let has_ended = match result {
+        Ok(reply) => {
+            written = reply.text;
+            reply.finish == Finish::Stop
+        }
+        Err(ModelError::Cancelled) if !cancel.is_cancelled() => false,
+        Err(error) => return Err(error),
+    };
+    Ok(Sample::of_block(&written, sampling.depth, has_ended).into_iter().collect())
 }
 
 /// A model that turns texts into vectors, for searching by meaning.

@@ -1,10 +1,9 @@
 //! Several replies to one prompt, each a block of code.
 
-use kinglet_base::{Cancel, Finish};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
-use crate::{ChatEvent, ChatRequest, Model, ModelError};
+use crate::ChatRequest;
 
 /// An order for many replies to one request, each a block of code.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -37,36 +36,6 @@ impl Sample {
         let end = depth.and_then(|depth| block_end(&written, depth)).or(has_reply_ended.then_some(written.len()))?;
         Some(Self { text: written[..end].trim_end().to_owned(), logprob: 0.0 })
     }
-}
-
-/// Writes one sample as a chat reply, which is cut short as soon as its block has ended.
-pub fn sample_by_chat(
-    model: &mut (impl Model + ?Sized),
-    sampling: &Sampling,
-    cancel: &Cancel,
-) -> Result<Vec<Sample>, ModelError> {
-    let temperature = if sampling.request.seed == 0 { 0.0 } else { sampling.request.temperature };
-    let request = ChatRequest { temperature, ..sampling.request.clone() };
-    let end_of = |written: &str| block_end(written, sampling.depth?);
-    let enough = cancel.child_token();
-    let mut written = String::new();
-    let result = model.chat(&request, &enough, &mut |event| {
-        if let ChatEvent::Text(more) = event {
-            written += &more;
-            if end_of(&written).is_some() {
-                enough.cancel();
-            }
-        }
-    });
-    let has_ended = match result {
-        Ok(reply) => {
-            written = reply.text;
-            reply.finish == Finish::Stop
-        }
-        Err(ModelError::Cancelled) if !cancel.is_cancelled() => false,
-        Err(error) => return Err(error),
-    };
-    Ok(Sample::of_block(&written, sampling.depth, has_ended).into_iter().collect())
 }
 
 /// Returns the offset at which `written` leaves the definition that it begins in, or `None` if it has not yet done so.

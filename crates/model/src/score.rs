@@ -3,9 +3,8 @@
 
 use kinglet_base::Cancel;
 use serde::{Deserialize, Serialize};
-use std::ops::Range;
 
-use crate::{ChatRequest, Lane, Message, ModelError, Thinking};
+use crate::{ChatRequest, Lane, Message, ModelError, ScoredToken, Thinking};
 
 /// A model that gives access to the probabilities of its tokens.
 pub trait Scorer {
@@ -44,28 +43,6 @@ impl ScoringInput {
             ..ChatRequest::new(self.messages.clone())
         }
     }
-}
-
-/// One token of a passage, with how likely the model found it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ScoredToken {
-    /// The bytes of the passage's text that the token covers, which may be only part of a character.
-    pub span: Range<usize>,
-    /// The logarithm of the probability that the model gave this token.
-    pub logprob: f32,
-    /// What else the model would have written here, likeliest first.
-    pub alternatives: Vec<Alternative>,
-}
-
-/// A token that the model might have written in place of the one in the passage.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Alternative {
-    /// The token's number in the model's vocabulary.
-    pub token: i32,
-    /// The text that the token stands for.
-    pub text: String,
-    /// The logarithm of the probability that the model gave this token.
-    pub logprob: f32,
 }
 
 /// A place in a scored passage, and another token to put there.

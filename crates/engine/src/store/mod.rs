@@ -157,12 +157,11 @@ impl ModelStore for LocalStore {
             .collect();
         listings.sort_by_key(|listing| (listing.embeds, !listing.fits));
         for (name, _) in self.installed_folders() {
-            if listings.iter().any(|listing| listing.name == name) {
-                continue;
-            }
             // A name that no longer parses is the path of an imported folder that has since gone.
             let source = ModelSource::parse(&name).unwrap_or_else(|_| ModelSource::Folder(name.into()));
-            if let Some(listing) = self.known_listing(&source) {
+            // A repository may have joined the catalogue, under a shorter name, since it was installed.
+            let is_listed = listings.iter().any(|listing| listing.name == source.name());
+            if !is_listed && let Some(listing) = self.known_listing(&source) {
                 listings.push(listing);
             }
         }

@@ -143,7 +143,8 @@ impl ReplyWriter<'_, '_> {
     /// Writes a call, of which the token that ended its opening mark has `begun` a little. The reply ends as soon as
     /// the call is whole.
     fn call(&mut self, opening: &str, begun: &str) -> Result<(), ModelError> {
-        let grammar = grammar::for_call(self.vocabulary.model, &self.request.tools)?;
+        let tools = self.request.tools.iter().chain(&self.request.late_tools);
+        let grammar = grammar::for_call(self.vocabulary.model, tools)?;
         let mut sampler = Sampler::new(self.vocabulary, self.request).held_to(grammar);
         let mut written = begun.as_bytes().to_vec();
         if sampler.accept_text(self.vocabulary, begun).is_ok() {

@@ -14,8 +14,11 @@ pub fn for_schema(model: &LlamaModel, schema: &Value) -> Result<LlamaSampler, Mo
 }
 
 /// Makes a grammar for one call of any of `tools`.
-pub fn for_call(model: &LlamaModel, tools: &[ToolDeclaration]) -> Result<LlamaSampler, ModelError> {
-    let schema = json!({"anyOf": tools.iter().map(call_schema).collect::<Value>()});
+pub fn for_call<'t>(
+    model: &LlamaModel,
+    tools: impl Iterator<Item = &'t ToolDeclaration>,
+) -> Result<LlamaSampler, ModelError> {
+    let schema = json!({"anyOf": tools.map(call_schema).collect::<Value>()});
     let rules = format!("{}\n{CALL_RULE}\n", rules_for(&schema)?);
     LlamaSampler::grammar(model, &rules, "tool-call").map_err(unusable_schema)
 }

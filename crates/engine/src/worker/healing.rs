@@ -104,7 +104,9 @@ mod tests {
         let whole = vocabulary.text_tokens(code);
         let is_in_word =
             |cut: usize| code[..cut].ends_with(char::is_alphanumeric) && code[cut..].starts_with(char::is_alphanumeric);
-        for (cut, next) in code.char_indices().filter(|&(cut, _)| cut > 0 && !is_in_word(cut)) {
+        // SentencePiece puts a space before the very first token, which is no part of the prefill.
+        let from_first_word = code.char_indices().skip_while(|(_, character)| !character.is_alphanumeric());
+        for (cut, next) in from_first_word.skip(1).filter(|&(cut, _)| !is_in_word(cut)) {
             let case = format!("{name}: {:?}", &code[code.floor_char_boundary(cut.saturating_sub(30))..cut]);
             let (tokens, mut tail) = heal(vocabulary, "", &code[..cut]);
             assert!(whole.starts_with(&tokens), "{case} ends inside a token");
