@@ -30,6 +30,10 @@ impl PromptBuilder<'_, '_> {
         let has_native_calls = is_agent && fit.takes_tools;
         let system = self.thread.instructions.after(&self.opening(fit), fit.window);
         let mut request = settings.request(messages(&system, entries, has_native_calls));
+        // An agent's instructions and tools take a CPU many seconds to read, and are the same for every first request.
+        if let [system, _request] = &mut request.messages[..] {
+            system.is_fixed = is_agent;
+        }
         request.is_grounded = settings.search.grounding;
         if !fit.sees {
             for message in &mut request.messages {

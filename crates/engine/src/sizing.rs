@@ -24,7 +24,7 @@ pub fn memory_need(file_bytes: u64) -> u64 {
 }
 
 /// The number format in which the cache stores keys and values.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum CacheType {
     F16,
     Q8,

@@ -1,9 +1,9 @@
 //! Answers the requests for a chat model, by handing each to the module for its kind.
 
-use kinglet_model::{Message, ModelError};
+use kinglet_model::{ChatRequest, ModelError, Sampling, Thinking};
 
 use super::cache::KvCache;
-use super::disk_cache::DiskCache;
+use super::disk_cache::{DiskCache, PromptParts};
 use super::errors::wrong_model_kind;
 use super::llama::Weights;
 use super::parent::{RequestQueue, respond};
@@ -17,18 +17,19 @@ pub fn serve(weights: &Weights, settings: &WorkerSettings, requests: &RequestQue
         return Err(wrong_model_kind(settings, "is an embedding model, which cannot chat"));
     }
     let prompter = Prompter::new(&weights.model)?;
-    let (context, mut info) = weights.chat_context(settings)?;
+    let plan = weights.plan_cache(settings);
+    let (context, mut info) = weights.chat_context(settings, &plan)?;
     info.calls_tools = prompter.format.calls.is_some();
     let mut cache = KvCache::new(context, &info);
-    let disk_cache = DiskCache::new(settings, &info);
+    let disk_cache = DiskCache::new(settings, &info, plan.cache_type);
     respond(&WorkerResponse::Loaded(info));
 
     while let Ok((request, cancel)) = requests.recv_timeout(settings.unload_after) {
+        let on_event = &mut |event| respond(&WorkerResponse::Event(event));
         // What goes wrong here goes wrong again in the request, which reports it.
-        let _ = disk_cache.prepare_fixed_prompt(&mut cache, &prompter, messages_to_read(&request), &cancel);
+        let _ = disk_cache.prepare_fixed_prompt(&mut cache, &prompter, prompt_parts(&request), &cancel, on_event);
         let result = match request {
             WorkerRequest::Chat(request) => {
-                let on_event = &mut |event| respond(&WorkerResponse::Event(event));
                 generate::reply(&mut cache, &prompter, &request, &cancel, on_event).map(WorkerResponse::Replied)
             }
             WorkerRequest::Count(request) => {
@@ -51,12 +52,17 @@ pub fn serve(weights: &Weights, settings: &WorkerSettings, requests: &RequestQue
     Ok(())
 }
 
-/// Returns the messages that the model has to read in order to answer `request`.
-fn messages_to_read(request: &WorkerRequest) -> &[Message] {
+/// Returns what the model has to read in order to answer `request`, if a saved cache could serve for that.
+fn prompt_parts(request: &WorkerRequest) -> PromptParts<'_> {
     match request {
-        WorkerRequest::Chat(chat) => &chat.messages,
-        WorkerRequest::Sample(sampling) => &sampling.request.messages,
-        WorkerRequest::Score(passage) | WorkerRequest::Branch(passage, _) => &passage.messages,
-        WorkerRequest::Count(_) | WorkerRequest::Embed(_) | WorkerRequest::Cancel => &[],
+        // Some templates say in their first lines whether the model is to think, and caches are saved for when it is not.
+        WorkerRequest::Chat(ChatRequest { thinking: Thinking::Budget(_), .. }) => PromptParts::default(),
+        WorkerRequest::Chat(request) | WorkerRequest::Sample(Sampling { request, .. }) => {
+            PromptParts { messages: &request.messages, tools: &request.tools }
+        }
+        WorkerRequest::Score(passage) | WorkerRequest::Branch(passage, _) => {
+            PromptParts { messages: &passage.messages, tools: &[] }
+        }
+        WorkerRequest::Count(_) | WorkerRequest::Embed(_) | WorkerRequest::Cancel => PromptParts::default(),
     }
 }

@@ -3,7 +3,7 @@
 //! Invariant: a file is loaded only if its name gives its length, because llama.cpp aborts on one that is cut short.
 
 use kinglet_base::Cancel;
-use kinglet_model::{Lane, Message, ModelError, ModelInfo, Role};
+use kinglet_model::{ChatEvent, Lane, Message, ModelError, ModelInfo, Role, ToolDeclaration};
 use llama_cpp_2::token::LlamaToken;
 use std::cmp::Reverse;
 use std::fs::{self, File};
@@ -14,10 +14,18 @@ use std::time::SystemTime;
 
 use super::cache::{KvCache, NO_LOGITS, Sequence};
 use super::prompt::Prompter;
+use crate::sizing::CacheType;
 use crate::wire::WorkerSettings;
 
 /// Once the files take more than this, the least recently used are deleted.
 const MAX_TOTAL_BYTES: u64 = 600_000_000;
+
+/// What a prompt is made from.
+#[derive(Default)]
+pub struct PromptParts<'a> {
+    pub messages: &'a [Message],
+    pub tools: &'a [ToolDeclaration],
+}
 
 /// A folder of saved KV caches, as one model uses it.
 pub struct DiskCache {
@@ -28,28 +36,29 @@ pub struct DiskCache {
 }
 
 impl DiskCache {
-    pub fn new(settings: &WorkerSettings, info: &ModelInfo) -> Self {
+    pub fn new(settings: &WorkerSettings, info: &ModelInfo, cache_type: CacheType) -> Self {
         let modified = settings.path.metadata().and_then(|metadata| metadata.modified()).ok();
         let mut model_hasher = DefaultHasher::new();
-        (env!("CARGO_PKG_VERSION"), &settings.path, modified, info.file_bytes).hash(&mut model_hasher);
+        (env!("CARGO_PKG_VERSION"), &settings.path, modified, info.file_bytes, cache_type).hash(&mut model_hasher);
         let folder = if info.can_branch { settings.prompt_cache.clone() } else { None };
         Self { folder, model_hasher }
     }
 
-    /// Makes a lane hold the fixed start of `messages`, if they have one. It is loaded from disk, or read and saved.
+    /// Makes a lane hold the fixed start of a prompt, if it has one. That is loaded from disk, or read and saved.
     pub fn prepare_fixed_prompt(
         &self,
         cache: &mut KvCache,
         prompter: &Prompter,
-        messages: &[Message],
+        PromptParts { messages, tools }: PromptParts,
         cancel: &Cancel,
+        on_event: &mut dyn FnMut(ChatEvent),
     ) -> Result<(), ModelError> {
         let Some(folder) = &self.folder else { return Ok(()) };
         let Some(last_fixed) = messages.iter().rposition(|message| message.is_fixed) else { return Ok(()) };
         // The opening of the user's next turn is fixed too.
         let mut fixed_messages = messages[..=last_fixed].to_vec();
         fixed_messages.push(Message::new(Role::User, ""));
-        let tokens = prompter.unfinished_tokens(&fixed_messages)?;
+        let tokens = prompter.unfinished_tokens(&fixed_messages, tools)?;
         if cache.holds(&tokens) {
             return Ok(());
         }
@@ -62,7 +71,10 @@ impl DiskCache {
             let _ = mark_as_used(&path);
             return Ok(());
         }
-        cache.read(lane, &tokens, NO_LOGITS, cancel, |_, _| {})?;
+        let total = tokens.len();
+        cache.read(lane, &tokens, NO_LOGITS, cancel, |_, batch| {
+            on_event(ChatEvent::Reading { done: batch.end, total })
+        })?;
         save(cache, lane, folder, key);
         evict_oldest(folder);
         Ok(())

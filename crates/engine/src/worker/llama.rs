@@ -13,7 +13,7 @@ use std::io::Write;
 use std::num::NonZeroU32;
 
 use super::cache::{BATCH_TOKENS, LANES, MAX_PADDING, SEQUENCES};
-use crate::sizing::{self, CacheShape, CacheType, Q8_BLOCK_VALUES};
+use crate::sizing::{self, CachePlan, CacheShape, CacheType, Q8_BLOCK_VALUES};
 use crate::split;
 use crate::wire::WorkerSettings;
 
@@ -50,10 +50,18 @@ impl Weights {
         self.hyperparameter("pooling_type").is_some_and(|pooling| pooling != NO_POOLING)
     }
 
-    /// Makes a context whose KV cache fits the free memory, and describes the model as it runs there.
-    pub fn chat_context(&self, settings: &WorkerSettings) -> Result<(LlamaContext<'_>, ModelInfo), ModelError> {
+    /// Chooses a KV cache that fits the free memory.
+    pub fn plan_cache(&self, settings: &WorkerSettings) -> CachePlan {
         let wanted_window = settings.window.min(self.model.n_ctx_train() as usize);
-        let plan = sizing::plan(settings.free_memory, self.file_bytes, &self.cache_shape(), wanted_window);
+        sizing::plan(settings.free_memory, self.file_bytes, &self.cache_shape(), wanted_window)
+    }
+
+    /// Makes a context with the planned cache, and describes the model as it runs there.
+    pub fn chat_context(
+        &self,
+        settings: &WorkerSettings,
+        plan: &CachePlan,
+    ) -> Result<(LlamaContext<'_>, ModelInfo), ModelError> {
         let cache_type = match plan.cache_type {
             CacheType::F16 => KvCacheType::F16,
             CacheType::Q8 => KvCacheType::Q8_0,

@@ -82,12 +82,16 @@ impl<'model> Prompter<'model> {
     }
 
     /// Returns the tokens of the conversation up to the last character of its last message.
-    pub fn unfinished_tokens(&self, messages: &[Message]) -> Result<Vec<LlamaToken>, ModelError> {
+    pub fn unfinished_tokens(
+        &self,
+        messages: &[Message],
+        tools: &[ToolDeclaration],
+    ) -> Result<Vec<LlamaToken>, ModelError> {
         let mut messages = messages.to_vec();
         if let Some(last) = messages.last_mut() {
             last.content.push(END_MARKER);
         }
-        let markup = self.render(&messages, &[], false)?;
+        let markup = self.render(&messages, tools, false)?;
         let end = markup.rfind(END_MARKER).unwrap_or(markup.len());
         self.with_beginning(self.vocabulary.markup_tokens(&markup[..end]))
     }
