@@ -26,6 +26,9 @@ pub enum Doubt {
     /// This many patches pass. The best one edits barely tested code, and is less likely than the others combined.
     #[error("the tests say little about this code: {0} different patches pass, and none is clearly the right one")]
     Ambiguous(usize),
+    /// A patch that deletes the edited statement passes too, and has nearly as much merit.
+    #[error("deleting this code passes too, and the tests cannot tell whether it should change or go")]
+    Deletable,
     /// A patch of about equal merit passes in another definition, which is given as `file:line name`.
     #[error("a change to {0} passes too, and the tests cannot tell which is right")]
     Rival(String),

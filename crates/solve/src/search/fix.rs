@@ -6,7 +6,7 @@
 //! which no test asked for a change.
 
 use kinglet_base::Cancel;
-use kinglet_lang::{DefinitionKind, line_start};
+use kinglet_lang::{DefinitionKind, Span, line_start};
 use kinglet_workspace::WorkspaceError;
 
 use super::doubt::Doubt;
@@ -62,6 +62,8 @@ pub struct Fix {
     /// The last of the patch's edits.
     pub edit: Edit,
     pub only_removes: bool,
+    /// Whether it takes out at least one whole statement, and puts nothing in.
+    pub deletes_a_statement: bool,
     pub adds_a_case: bool,
     removes_a_check: bool,
     /// The merit from [`prior_merit`], before the costs and the model's opinion are applied.
@@ -93,6 +95,7 @@ impl Fix {
             patch,
             edit: edit.clone(),
             only_removes: only_removes(&lead.site, edit),
+            deletes_a_statement: deletes_a_statement(&lead.site, edit),
             adds_a_case: adds_a_case(&lead.site, edit),
             removes_a_check: removes_a_check(&lead.site, edit),
             prior,
@@ -251,6 +254,11 @@ impl Fix {
             && self.edit.span.start <= other.edit.span.end
             && other.edit.span.start <= self.edit.span.end
     }
+}
+
+fn deletes_a_statement(site: &Site, edit: &Edit) -> bool {
+    let is_covered = |statement: &Span| edit.span.start <= statement.start && statement.end <= edit.span.end;
+    edit.text.trim().is_empty() && site.anatomy.statements.iter().any(is_covered)
 }
 
 fn removes_a_check(site: &Site, edit: &Edit) -> bool {

@@ -121,6 +121,9 @@ impl Shortlist {
         if let Some(rival) = others.iter().find(|other| is_rival(other, best, leads)) {
             return Some(Doubt::Rival(leads[rival.lead].site.name()));
         }
+        if others.iter().any(|other| deletes_instead(other, best, leads)) {
+            return Some(Doubt::Deletable);
+        }
         let odds_against: f32 = others.iter().map(|other| (other.merit - best.merit).exp()).sum();
         let is_ambiguous = best.needs_a_witness(lead) && odds_against > 1.0;
         is_ambiguous.then_some(Doubt::Ambiguous(self.fixes.len()))
@@ -145,6 +148,13 @@ fn is_tie(best: &Fix, others: &[Fix]) -> bool {
 fn is_rival(other: &Fix, best: &Fix, leads: &[Lead]) -> bool {
     let lead = &leads[other.lead];
     other.merit + CLEAR_MARGIN > best.merit && other.flaw(lead).is_none() && !best.edits(&lead.site, leads)
+}
+
+/// Whether `other` is a contender that deletes the code which `best` changes. `best` may then only switch that code off
+/// in a roundabout way, and leave a side effect behind.
+fn deletes_instead(other: &Fix, best: &Fix, leads: &[Lead]) -> bool {
+    let is_contender = other.merit + CONTENDER_MARGIN > best.merit && other.flaw(&leads[other.lead]).is_none();
+    is_contender && other.deletes_a_statement && !best.only_removes && other.overlaps(best)
 }
 
 /// Returns how much likelier the model finds the code with each of `fixes`, or `None` if it fails on any.

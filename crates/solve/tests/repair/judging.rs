@@ -78,3 +78,14 @@ fn a_check_is_never_removed_unasked() {
     let text = String::from_utf8(proposal.verified.changes.0[0].after.clone().unwrap()).unwrap();
     assert!(proposal.doubt.is_some() || text.contains("raise"), "{text}");
 }
+
+#[test]
+fn a_stray_write_is_not_sent_to_another_field_unasked() {
+    let code = "function f(order) {\n  if (order) order.count += 1;\n  return order.count * Math.sign(order.price);\n}\n\
+        module.exports = { f };\n";
+    let project =
+        node(code, &["assert.equal(f({ count: 3, price: 5 }), 3)", "assert.equal(f({ count: 1, price: 9 }), 1)"]);
+    let proposal = search(&project, None, Duration::from_secs(15)).proposal.unwrap();
+    let text = String::from_utf8(proposal.verified.changes.0[0].after.clone().unwrap()).unwrap();
+    assert!(proposal.doubt.is_some() || !text.contains("+= 1"), "{text}");
+}
