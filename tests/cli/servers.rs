@@ -153,7 +153,7 @@ fn ollama_gets_an_open_thought_closed_and_the_whole_prefill_if_the_model_strays(
     assert_eq!(chat(&mut *model, &prefilled("def f(x):")).text, ", y):");
     let raw = sent_to(&mock, "/api/generate");
     let begun = raw.iter().map(|body| body["prompt"].as_str().unwrap().strip_prefix("A:<think>\n\n</think>\n\n"));
-    assert_eq!(Vec::from_iter(begun), ["", "def f(x", "def f(x", "def f(x):"].map(Some));
+    assert_eq!(begun.collect::<Vec<_>>(), ["", "def f(x", "def f(x", "def f(x):"].map(Some));
     for body in [raw, sent_to(&mock, "/api/chat")].concat() {
         assert!(body["shift"] == false && body["options"]["repeat_penalty"] == 1.0, "{body}");
     }
@@ -211,7 +211,7 @@ fn vllm_scores_a_text_until_it_refuses_to() {
             return Response::new(400, json!({"error": "not with prefix caching"}));
         }
         let tokens = prefill.chars().map(|token| json!({"1": {"decoded_token": token, "logprob": -1}}));
-        Response::new(200, json!({"prompt_logprobs": Vec::from_iter(tokens)}))
+        Response::new(200, json!({"prompt_logprobs": tokens.collect::<Value>()}))
     });
     let mut model = open(&mock.host(), "one");
     let mut score = |text: &str| {

@@ -5,6 +5,7 @@
 
 use kinglet_base::{Cancel, Finish, Usage};
 use kinglet_model::families::CallSyntax;
+use kinglet_model::reading::loop_start;
 use kinglet_model::{ChatEvent, ChatRequest, ModelError, Reply, ToolCall};
 use llama_cpp_2::token::LlamaToken;
 use serde_json::Value;
@@ -154,6 +155,11 @@ impl ReplyWriter<'_, '_> {
                     // No other call in the conversation ends at this position.
                     self.reply.calls.push(ToolCall { id: format!("c{:08}", self.decoder.length()), ..call });
                     return Ok(());
+                }
+                // Nobody sees a call while it is written, so nobody else could stop one that goes round in circles.
+                if loop_start(&String::from_utf8_lossy(&written)).is_some() {
+                    self.reply.finish = Finish::Length;
+                    break;
                 }
             }
         }

@@ -87,12 +87,8 @@ impl Tail {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use llama_cpp_2::llama_backend::LlamaBackend;
-    use llama_cpp_2::model::LlamaModel;
-    use llama_cpp_2::model::params::LlamaModelParams;
+    use crate::worker::vocabulary::with_vocabulary;
 
-    /// `scripts/install-tools` makes these models, which have real vocabularies.
-    const MODELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/test-tools/tiny-models");
     const CODE: [&str; 3] = [
         include_str!("../../../../examples/lending/lending/loans.py"),
         include_str!("stream.rs"),
@@ -127,16 +123,12 @@ mod tests {
 
     #[test]
     fn no_prefill_ends_inside_a_token_of_a_real_vocabulary() {
-        let mut backend = LlamaBackend::init().unwrap();
-        backend.void_logs();
         for name in ["qwen2", "smollm3", "granite", "llama"] {
-            let only_vocabulary = LlamaModelParams::default().with_vocab_only(true);
-            let model =
-                LlamaModel::load_from_file(&backend, format!("{MODELS}/{name}.gguf"), &only_vocabulary).unwrap();
-            let vocabulary = Vocabulary::new(&model).unwrap();
-            for code in CODE {
-                check_every_cut(&vocabulary, code, name);
-            }
+            with_vocabulary(name, |vocabulary| {
+                for code in CODE {
+                    check_every_cut(vocabulary, code, name);
+                }
+            });
         }
     }
 

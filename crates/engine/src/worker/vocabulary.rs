@@ -103,3 +103,20 @@ impl<'model> Vocabulary<'model> {
 fn unescape(text: &str) -> String {
     text.replace(ESCAPE, "")
 }
+
+/// Calls `check` with the real vocabulary of one of the tiny models that `scripts/install-tools` makes.
+#[cfg(test)]
+pub fn with_vocabulary(name: &str, check: impl FnOnce(&Vocabulary)) {
+    use llama_cpp_2::llama_backend::LlamaBackend;
+    use llama_cpp_2::model::params::LlamaModelParams;
+    use std::sync::LazyLock;
+
+    static BACKEND: LazyLock<LlamaBackend> = LazyLock::new(|| {
+        let mut backend = LlamaBackend::init().unwrap();
+        backend.void_logs();
+        backend
+    });
+    let file = format!("{}/../../target/test-tools/tiny-models/{name}.gguf", env!("CARGO_MANIFEST_DIR"));
+    let model = LlamaModel::load_from_file(&BACKEND, file, &LlamaModelParams::default().with_vocab_only(true)).unwrap();
+    check(&Vocabulary::new(&model).unwrap());
+}
