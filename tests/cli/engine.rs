@@ -8,6 +8,7 @@ use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use crate::servers::chat;
 use crate::support::*;
 
 const CODE: &str = "def mean(values):\n    total = 0\n    for value in values:\n        total -= value\n    \
@@ -34,19 +35,6 @@ fn load() -> Box<dyn Model> {
 /// Returns a request for a short reply to `text`.
 pub fn asking(text: &str) -> ChatRequest {
     ChatRequest { max_tokens: 24, ..ChatRequest::new(vec![Message::new(Role::User, text)]) }
-}
-
-/// Returns the model's reply, and asserts that the streamed text adds up to it.
-pub fn chat(model: &mut dyn Model, request: &ChatRequest) -> Reply {
-    let mut streamed = String::new();
-    let reply = model.chat(request, &Cancel::new(), &mut |event| {
-        if let ChatEvent::Text(text) = event {
-            streamed += &text;
-        }
-    });
-    let reply = reply.unwrap();
-    assert_eq!(streamed, reply.text);
-    reply
 }
 
 /// Returns `text` as the Python code that answers a request.

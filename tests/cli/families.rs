@@ -6,7 +6,8 @@ use kinglet_base::Cancel;
 use kinglet_model::*;
 use serde_json::{Value, json};
 
-use crate::engine::{alone, asking, chat};
+use crate::engine::{alone, asking};
+use crate::servers::chat;
 use crate::tiny_models::load_tiny;
 
 fn tool(name: &str, properties: Value) -> ToolDeclaration {

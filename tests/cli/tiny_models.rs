@@ -7,7 +7,8 @@ use kinglet_base::{Cancel, Finish};
 use kinglet_engine::{HubSettings, LocalStore, WorkerLauncher};
 use kinglet_model::*;
 
-use crate::engine::{alone, asking, chat, passage};
+use crate::engine::{alone, asking, passage};
+use crate::servers::chat;
 use crate::support::*;
 
 const FAMILIES: [&str; 7] = ["qwen2", "qwen3", "smollm3", "granite", "llama", "sliding", "hybrid"];
