@@ -7,6 +7,7 @@ use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use kinglet_agent::FixRequest;
 use kinglet_app::StandaloneCommand;
 use kinglet_session::settings::Flags;
+use std::ffi::OsString;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
@@ -287,4 +288,21 @@ fn completion_script(shell: clap_complete::Shell) -> Vec<u8> {
 
 fn exit_with_conflict(message: &str) -> ! {
     CliArguments::command().error(ErrorKind::ArgumentConflict, message).exit()
+}
+
+/// Joins `-p` to a following sentence that begins with a hyphen, such as "--zip loses its zeros", which would otherwise
+/// be taken for a flag.
+pub fn with_prompts_kept_whole(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let mut kept: Vec<OsString> = Vec::new();
+    for argument in arguments {
+        let text = argument.to_string_lossy();
+        let is_sentence = text.starts_with('-') && text.split('=').next().is_some_and(|start| start.contains(' '));
+        match kept.last_mut() {
+            Some(flag) if is_sentence && (flag == "-p" || flag == "--prompt") => {
+                *flag = format!("--prompt={text}").into()
+            }
+            _ => kept.push(argument),
+        }
+    }
+    kept
 }

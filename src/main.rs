@@ -39,7 +39,7 @@ fn main() -> ExitCode {
         return exit_code;
     }
     log::start();
-    let arguments = CliArguments::parse();
+    let arguments = CliArguments::parse_from(arguments::with_prompts_kept_whole(std::env::args_os()));
     let frontend: Box<dyn Frontend> = if arguments.json { Box::new(JsonLines) } else { Box::new(Printer::default()) };
     let mut status = run(arguments, &*frontend).unwrap_or_else(|error| {
         frontend.show(Event::Done { status: Status::BadUsage, message: error.to_string() });

@@ -1,5 +1,7 @@
 //! Guided mode: what the program does with a scripted model's opinions and code.
 
+use serde_json::json;
+
 use crate::mock::*;
 use crate::support::*;
 use crate::terminal::Terminal;
@@ -31,30 +33,24 @@ impl ReplyQueue {
     }
 }
 
-/// Creates a project in guided mode. Its model gives `labels` in turn when asked what kind a request is, repeats what
-/// it is asked to translate, and otherwise gives `replies` in turn.
-fn scripted(files: &[(&str, &str)], labels: &[&str], replies: &[&str]) -> (Mock, Project) {
-    let mut labels = ReplyQueue::new(labels);
+/// Creates a project in guided mode. Its model gives `tests` in turn when it is asked for a test, takes a request in
+/// doubt for an edit, and otherwise gives `replies` in turn.
+fn scripted(files: &[(&str, &str)], tests: &[&str], replies: &[&str]) -> (Mock, Project) {
+    let mut tests = ReplyQueue::new(tests);
     let mut replies = ReplyQueue::new(replies);
-    let mock = Mock::openai(8192, move |_, chat| {
-        let messages = contents(chat);
-        let system = &messages[0];
-        if system.starts_with("Translate") {
-            Response::saying(messages.last().unwrap())
-        } else if system.starts_with("Say in one word") {
-            labels.respond()
-        } else {
-            replies.respond()
-        }
+    let mock = Mock::openai(8192, move |_, chat| match &contents(chat)[0] {
+        first if first.contains("Say in one word") => Response::saying("edit"),
+        first if first.contains("Write a short test") => tests.respond(),
+        _ => replies.respond(),
     });
     let project = mock.project(files);
     project.settings("mode = 'guided'");
     (mock, project)
 }
 
-/// Creates the lending library, with a model that takes every request for one of the kind `label`.
-fn library(label: &str, replies: &[&str]) -> Project {
-    scripted(&[LOANS, DESK, TESTS], &[label], replies).1
+/// Creates the lending library, with a model that writes no test.
+fn library(replies: &[&str]) -> Project {
+    scripted(&[LOANS, DESK, TESTS], &[""], replies).1
 }
 
 /// Returns a reply that holds `code` in a fenced block.
@@ -63,14 +59,68 @@ fn block(code: &str) -> String {
 }
 
 #[test]
-fn a_change_is_tested_gets_its_import_and_keeps_the_comment_that_the_model_dropped() {
-    let project = library("change", &[&block("def due_day(start):\n    return math.ceil(start) + LOAN_DAYS")]);
-    project.changes_nothing(&["-p", "due_day should round the start up with ceil"], 3, "").prints("+import math");
-    project.run(&["-y", "-p", "due_day should round the start up with ceil"]).ends(0, "(2 passed)");
+fn an_example_is_the_witness_of_a_change_which_gets_its_import_and_keeps_its_comment() {
+    let project = library(&[&block("def due_day(start):\n    return math.ceil(start) + LOAN_DAYS")]);
+    let request = "due_day(0.5) should be 22";
+    project.changes_nothing(&["-p", request], 3, "").prints("+import math");
+    project.run(&["-y", "-p", request]).ends(0, "`due_day(0.5)` gives 22 with this change");
     assert_eq!(
         project.read("loans.py"),
         format!("import math\n\n\n{}", LOANS.1.replace("n start +", "n math.ceil(start) +"))
     );
+    assert_eq!(project.read(TESTS.0), TESTS.1);
+}
+
+#[test]
+fn a_change_without_a_witness_is_a_guess_which_yes_does_not_apply() {
+    let project = library(&[&block("def late_fee(days):\n    return min(days * 25, 500)")]);
+    let request = ["-y", "-p", "cap late_fee"];
+    let ran = project.changes_nothing(&request, 1, "this is a guess");
+    assert!(ran.stdout.contains("+    return min(") && !ran.stderr.contains("Checked"), "{}", ran.stderr);
+    project.settings("mode = 'guided'\nguided.apply_guesses = true");
+    project.run(&request).ends(0, "Changed loans.py");
+}
+
+#[test]
+fn a_test_by_the_model_is_a_witness_only_if_it_fails_before_and_passes_after() {
+    let capped = block("def late_fee(days):\n    return min(days * 25, 500)");
+    for (check, status) in [("late_fee(99) == 500", 0), ("late_fee(1) == 25", 1), ("late_fee(99) == 400", 1)] {
+        let test = block(&format!("def test_late_fee_cap():\n    assert {check}"));
+        let (_, project) = scripted(&[LOANS, TESTS], &[&test], &[&capped]);
+        project.run(&["-y", "-p", "cap late_fee at five hundred"]).ends(status, "");
+        assert_eq!(project.read("loans.py") != LOANS.1, status == 0, "{check}");
+    }
+}
+
+#[test]
+fn a_rule_is_written_and_tried_at_its_edges_with_no_model() {
+    let (mock, project) = scripted(&[LOANS, TESTS], &[""], &[""]);
+    let request = "late_fee should raise ValueError with the message \"not late\" if days is zero or less";
+    project.run(&["-y", "-p", request]).ends(0, "`late_fee(-1)` raises ValueError");
+    let guard = "    if days <= 0:\n        raise ValueError(\"not late\")\n    return days";
+    assert_eq!((project.read("loans.py"), mock.chats().len()), (LOANS.1.replace("    return days", guard), 0));
+}
+
+#[test]
+fn the_witness_is_offered_as_a_test_in_the_style_of_its_file() {
+    let code = ("sum.js", "function sum(list) {\n  return list.length;\n}\n\nmodule.exports = { sum };\n");
+    let tests = "const test = require('node:test');\nconst assert = require('node:assert');\n\
+                 const { sum } = require('./sum');\n\ntest('counts', () => {\n  assert.equal(sum([1]), 1);\n});\n";
+    let (_, project) = scripted(&[code, ("sum.test.js", tests)], &[""], &[""]);
+    let mut terminal = Terminal::start(&project, &["-p", "sum should return 0 for null"]);
+    terminal.shows("Apply this").types("y\r").shows("Keep that call as a test").types("y\r");
+    assert_eq!(terminal.status(), 0);
+    let witness = "\ntest('sum works as requested', () => {\n  assert.deepStrictEqual(sum(null), 0);\n});\n";
+    assert_eq!(project.read("sum.test.js"), format!("{tests}{witness}"));
+}
+
+#[test]
+fn with_its_witness_a_request_is_a_repair() {
+    let code = ("calc.py", "def is_adult(age):\n    return age > 18\n");
+    let tests = "from calc import is_adult\n\n\ndef test_ages():\n    assert is_adult(19) and not is_adult(17)\n";
+    let (_, project) = scripted(&[code, ("test_calc.py", tests)], &[""], &[&block(code.1)]);
+    project.run(&["-y", "-p", "is_adult(18) should be True"]).ends(0, "Changed calc.py;");
+    assert_eq!(project.read(code.0), code.1.replace('>', ">="));
 }
 
 #[test]
@@ -81,15 +131,14 @@ fn nothing_is_offered_that_does_not_parse_resolve_or_pass() {
         ("return min(days, 1) * 25", "failed test_loans.py::test_fee"),
         ("return days * 25", "the model changed nothing"),
     ] {
-        let project = library("change", &[&block(&format!("def late_fee(days):\n    {body}"))]);
+        let project = library(&[&block(&format!("def late_fee(days):\n    {body}"))]);
         project.changes_nothing(&["-y", "-p", "cap late_fee"], 1, why);
     }
 }
 
 #[test]
 fn a_test_of_the_old_value_is_updated_and_a_follow_up_goes_to_the_same_place() {
-    let replies = [14, 30].map(|days| block(&format!("LOAN_DAYS = {days}  # three weeks")));
-    let project = library("change", &[&replies[0], &replies[1]]);
+    let project = library(&[""]);
     project.write("loans.py", format!("\u{feff}{}", LOANS.1.replace('\n', "\r\n")));
     let before = project.read("loans.py");
     project.run(&["-y", "-p", "LOAN_DAYS should be 14"]).ends(0, "Changed loans.py, test_loans.py");
@@ -100,114 +149,82 @@ fn a_test_of_the_old_value_is_updated_and_a_follow_up_goes_to_the_same_place() {
 }
 
 #[test]
+fn a_correction_builds_on_the_diff_that_was_not_applied() {
+    let (_, project) = scripted(&[LOANS], &[""], &[""]);
+    project.changes_nothing(&["-p", "rename late_fee to fine"], 3, "");
+    project.run(&["-y", "-c", "-p", "and set LOAN_DAYS to 14 too"]).ends(0, "");
+    assert_eq!(project.read("loans.py"), LOANS.1.replace("late_fee", "fine").replace("21", "14"));
+}
+
+#[test]
 fn a_new_value_that_breaks_a_test_in_any_other_way_is_not_applied() {
     for check in ["due_day(100) == 121", "list(range(due_day(0)))[20] and due_day(0) == 21"] {
-        let project = library("change", &[&block("LOAN_DAYS = 14  # three weeks")]);
+        let project = library(&[""]);
         project.write(TESTS.0, TESTS.1.replace("due_day(0) == 21", check));
         project.changes_nothing(&["-y", "-p", "LOAN_DAYS should be 14"], 1, "failed test_loans.py::test_due");
     }
 }
 
 #[test]
+fn every_step_of_a_request_is_done_or_none_is() {
+    let project = library(&["I cannot."]);
+    project.changes_nothing(&["-y", "-p", "rename late_fee to fine and make due_day skip Sundays"], 1, "could not");
+    project.run(&["-y", "-p", "rename late_fee to fine and set LOAN_DAYS to 14"]).ends(0, "");
+    assert_eq!(project.read("loans.py"), LOANS.1.replace("late_fee", "fine").replace("21", "14"));
+}
+
+#[test]
 fn a_new_readme_keeps_its_code_blocks() {
     let readme = "# Loans\n\nRun the tests:\n\n```\npytest\n```\n\nThat is all.";
-    let project = library("file", &[&block(readme)]);
+    let project = library(&[&block(readme)]);
     project.run(&["-y", "-p", "create README.md"]).ends(0, "");
     assert_eq!(project.read("README.md"), format!("{readme}\n"));
 }
 
 #[test]
-fn configuration_keeps_its_layout_and_stays_valid() {
-    let manifest = "{\n\t\"name\": \"shop\",\n\t\"scripts\": {\n\t\t\"start\": \"node .\"\n\t}\n}\n";
-    let reply = block("\t\"scripts\": {\n\t\t\"start\": \"node .\"\n\t\t\"tidy\": \"prettier .\",\n\t}");
-    let (_, project) = scripted(&[("package.json", manifest)], &["add"], &[&reply]);
-    project.run(&["-y", "-p", "add \"tidy\" to the scripts"]).ends(0, "Changed package.json");
-    assert_eq!(project.read("package.json"), manifest.replace("node .\"", "node .\",\n\t\t\"tidy\": \"prettier .\""));
+fn an_answer_has_only_the_names_numbers_and_lines_of_the_code() {
+    let project = library(&["It is 25 a day, see loans.py:999. It is capped by `MAX_FEE`."]);
+    let ran = project.changes_nothing(&["-y", "-p", "how high is the late fee?"], 0, "loans.py:9: def late_fee");
+    assert!(ran.stdout.contains("25 a day") && ran.stdout.contains("loans.py:10"), "{}", ran.stdout);
+    assert!(!ran.stdout.contains("999") && !ran.stdout.contains("MAX_FEE"), "{}", ran.stdout);
+    library(&["It is 40."]).changes_nothing(&["-p", "how high is the late fee?"], 1, "could not answer");
+    library(&["Made up."]).changes_nothing(&["-p", "where are zebras painted?"], 1, "nothing in the project");
 }
 
 #[test]
-fn a_word_that_the_model_supplies_does_not_lead_a_number_away_from_the_users_own() {
-    let manifest = "[project]\nversion = \"1.4\"\ndependencies = [\n    \"httpx>=0.2\",\n]\n";
-    let project_with = |reply: String| {
-        let mock = Mock::openai(8192, move |_, chat| match &contents(chat)[0] {
-            system if system.starts_with("Translate") => Response::saying("hold httpx at version 0.27"),
-            system if system.starts_with("Say in one word") => Response::saying("change"),
-            _ => Response::saying(&block(reply.trim_end())),
-        });
-        let project = mock.project(&[("pyproject.toml", manifest), ("about.py", "VERSION = \"1.4\"\n")]);
-        project.settings("mode = 'guided'");
-        (mock, project)
-    };
-    let request = ["-y", "-p", "hold httpx at 0.27"];
-    let (_mock, project) = project_with(manifest.replace("1.4", "0.27"));
-    project.changes_nothing(&request, 1, "did not bear on the request");
-
-    let pinned = manifest.replace(">=0.2", "==0.27");
-    let (_mock, project) = project_with(pinned.clone());
-    project.run(&request).ends(0, "Changed pyproject.toml");
-    assert_eq!(project.read("pyproject.toml"), pinned);
-}
-
-#[test]
-fn an_answer_cites_only_lines_that_exist_and_talk_touches_nothing() {
-    let ran = library("question", &["It is 25 a day, see loans.py:999."]).changes_nothing(
-        &["-p", "how high is the late fee?"],
-        0,
-        "",
-    );
-    assert!(!ran.stdout.contains("999") && ran.stdout.contains("loans.py:10"), "{}", ran.stdout);
-    library("question", &["Made up."]).changes_nothing(
-        &["-p", "where are zebras painted?"],
-        1,
-        "nothing in the project",
-    );
-    let ran = library("uses late_fee", &[""]).changes_nothing(&["-p", "¿quién llama a late_fee?"], 0, "");
+fn a_question_is_answered_by_the_map_or_by_running_the_code_where_that_can_be_done() {
+    let project = library(&["Hello!"]);
+    let ran = project.changes_nothing(&["-p", "¿quién llama a late_fee?"], 0, "");
     ran.prints("desk.py:5 receipt").prints("test_fee (a test)");
-    library("talk", &["Hello!"]).changes_nothing(&["-y", "-p", "hi there"], 0, "").prints("Hello!");
+    project
+        .changes_nothing(&["-y", "-p", "what does late_fee(-2) return?"], 0, "")
+        .prints("`late_fee(-2)` gives `-50`");
+    project.changes_nothing(&["-y", "-p", "what if I call due_day(None)?"], 0, "").prints("fails with `TypeError");
+    project.changes_nothing(&["-y", "-p", "hi there"], 0, "").prints("Hello!");
 }
 
 #[test]
 fn a_rename_is_exact_and_spares_namesakes() {
     let other = ("other.py", "def total(late_fee):\n    return late_fee + 1\n");
-    let (mock, project) = scripted(&[LOANS, DESK, TESTS, other], &["rename late_fee fine"], &[""]);
-    project.run(&["-y", "-p", "call late_fee fine instead"]).ends(0, "late_fee is still in other.py");
+    let (mock, project) = scripted(&[LOANS, DESK, TESTS, other], &[""], &[""]);
+    project.run(&["-y", "-p", "rename late_fee to fine"]).ends(0, "late_fee is still in other.py");
     for (name, text) in [LOANS, DESK, TESTS] {
         assert_eq!(project.read(name), text.replace("late_fee", "fine"));
     }
-    assert_eq!((project.read(other.0).as_str(), mock.chats().len()), (other.1, 1));
-    library("rename late_fee due_day", &[""]).changes_nothing(
-        &["-y", "-p", "rename late_fee to due_day"],
-        1,
-        "already uses",
-    );
-}
-
-#[test]
-fn a_definition_is_removed_only_if_nothing_uses_it() {
-    let project = library("delete late_fee", &[""]);
-    project.changes_nothing(&["-y", "-p", "remove late_fee"], 1, "still used in desk.py");
-    let (_, project) = scripted(&[LOANS], &["delete due_day"], &[""]);
-    project.run(&["-y", "-p", "remove due_day"]).ends(0, "");
-    assert_eq!(
-        project.read("loans.py"),
-        "LOAN_DAYS = 21  # three weeks\n\n\ndef late_fee(days):\n    return days * 25\n"
-    );
+    assert_eq!((project.read(other.0).as_str(), mock.chats().len()), (other.1, 0));
+    library(&[""]).changes_nothing(&["-y", "-p", "rename late_fee to due_day"], 1, "already uses");
+    library(&[""]).changes_nothing(&["-y", "-p", "remove late_fee"], 1, "still used at desk.py:5");
 }
 
 #[test]
 fn a_function_goes_beside_its_peer_and_a_file_where_it_is_named() {
     let function = "def late_fee_cap(days):\n    return min(late_fee(days), 500)";
-    let project = library("function", &[&block(&format!("{function}\n\nprint(late_fee_cap(3))"))]);
-    project.run(&["-y", "-p", "add late_fee_cap(days) to loans.py"]).ends(0, "");
+    let project = library(&[&block(&format!("{function}\n\nprint(late_fee_cap(3))"))]);
+    project.run(&["-y", "-p", "add late_fee_cap(days) next to late_fee. 99 -> 500"]).ends(0, "");
     assert_eq!(project.read("loans.py"), format!("{}\n\n{function}\n", LOANS.1));
 
-    let function = "def rename_loan(days):\n    return late_fee(days)";
-    let project = library("rename", &[&block(function)]);
-    project.run(&["-y", "-p", "add rename_loan(days), which charges late_fee"]).ends(0, "");
-    assert_eq!(project.read("loans.py"), format!("{}\n\n{function}\n", LOANS.1));
-
-    let project = library("file", &[&block("def is_open(day):\n    return day < 6\n\nprint(is_open(1))")]);
-    project.run(&["-y", "-p", "create hours/week.py with is_open(day)"]).ends(0, "");
+    let project = library(&[&block("def is_open(day):\n    return day < 6\n\nprint(is_open(1))")]);
+    project.run(&["-y", "-p", "create hours/week.py with is_open(day). is_open(6) should be False"]).ends(0, "");
     assert_eq!(project.read("hours/week.py"), "def is_open(day):\n    return day < 6\n");
     project.run(&["-y", "-p", "create ../outside.py with is_open(day)"]);
     assert!(!project.outside.path().join("outside.py").exists());
@@ -217,29 +234,37 @@ fn a_function_goes_beside_its_peer_and_a_file_where_it_is_named() {
 fn a_peer_that_holds_a_key_is_not_shown_to_the_model() {
     let loans = format!("{}\n\ndef late_fee_cap_report(days):\n    return \"export API_KEY=hunter2\"\n", LOANS.1);
     let (mock, project) =
-        scripted(&[("loans.py", &loans)], &["function"], &[&block("def late_fee_cap(days):\n    return min(days, 5)")]);
-    project.run(&["-y", "-p", "add late_fee_cap(days) to loans.py"]).ends(0, "");
+        scripted(&[("loans.py", &loans)], &[""], &[&block("def late_fee_cap(days):\n    return min(days, 5)")]);
+    project.run(&["-y", "-p", "add late_fee_cap(days) to loans.py. 9 -> 5"]).ends(0, "");
     assert!(mock.chats().iter().all(|chat| !chat.to_string().contains("hunter2")));
 }
 
 #[test]
-fn a_stub_and_a_new_test_are_offered_only_once_they_pass() {
-    let [wrong, right] = [BUGGY.1, MENDED].map(block);
+fn a_stub_is_filled_once_its_tests_pass_and_another_attempt_agrees() {
+    let bodies = ["a - b", "5", "a + b", "b + a"].map(|result| block(&format!("def add(a, b):\n    return {result}")));
     let stub = ("calc.py", "def add(a, b):\n    raise NotImplementedError\n");
     let test = ("test_calc.py", "from calc import add\n\n\ndef test_sum():\n    assert add(2, 3) == 5\n");
-    let (_, project) = scripted(&[stub, test], &["function"], &[&wrong, &right]);
+    let (_, project) = scripted(&[stub, test], &[""], &bodies.each_ref().map(String::as_str));
     project.run(&["-y", "-p", "implement add in calc.py"]).ends(0, "(1 passed)");
-    assert_eq!(project.read("calc.py"), MENDED);
+    assert_eq!(project.read("calc.py"), "def add(a, b):\n    return b + a\n");
+}
 
-    let [wrong, right] = [1, 0].map(|fee| format!("def test_late_fee_on_time():\n    assert late_fee(0) == {fee}"));
-    let project = library("test", &[&block(&wrong), &block(&right)]);
-    project.run(&["-y", "-p", "test late_fee"]).ends(0, "(3 passed)");
-    assert_eq!(project.read(TESTS.0), format!("{}\n\n{right}\n", TESTS.1));
+#[test]
+fn a_new_test_must_pass_and_notice_when_the_code_that_it_is_for_is_broken() {
+    let code = ("loans.py", "def late_fee(days):\n    if days > 30:\n        return 900\n    return days * 25\n");
+    let old_tests = "from loans import late_fee\n\n\ndef test_fee():\n    assert late_fee(2) == 50\n";
+    for (check, status) in [("late_fee(31) == 900", 0), ("late_fee(31) == 1", 1), ("late_fee(3) == 75", 1)] {
+        let test = format!("def test_late_fee_long():\n    assert {check}");
+        let (_, project) = scripted(&[code, (TESTS.0, old_tests)], &[&block(&test)], &[""]);
+        project.run(&["-y", "-p", "add a test for late_fee with many days"]).ends(status, "");
+        let expected = if status == 0 { format!("{old_tests}\n\n{test}\n") } else { old_tests.to_owned() };
+        assert_eq!(project.read(TESTS.0), expected);
+    }
 }
 
 #[test]
 fn failing_tests_go_to_repair() {
-    let (_, project) = scripted(&[BUGGY, TEST], &["repair"], &[""]);
+    let (_, project) = scripted(&[BUGGY, TEST], &[""], &[""]);
     project.run(&["-y", "-p", "les tests échouent"]).ends(0, "");
     assert_eq!(project.read("calc.py"), MENDED);
 }
@@ -247,7 +272,7 @@ fn failing_tests_go_to_repair() {
 #[test]
 fn places_that_are_alike_are_put_to_the_user() {
     let files = [("mail.py", "retry_limit = 3\n"), ("sms.py", "retry_limit = 3\n")];
-    let (_, project) = scripted(&files, &["change"], &[&block("retry_limit = 5")]);
+    let (_, project) = scripted(&files, &[""], &[&block("retry_limit = 5")]);
     let mut terminal = Terminal::start(&project, &["-p", "raise the retry limit to 5"]);
     terminal
         .shows("sms.py")
@@ -261,9 +286,23 @@ fn places_that_are_alike_are_put_to_the_user() {
 }
 
 #[test]
-fn auto_guides_a_small_model_which_really_makes_a_change() {
+fn a_prompt_may_begin_with_the_flag_that_it_is_about() {
+    library(&["Fine."]).changes_nothing(&["-p", "--late fee, what is it?"], 0, "").prints("Fine.");
+}
+
+#[test]
+fn auto_guides_a_small_model_which_really_answers() {
     let project = Project::new(&[LOANS]);
     project.settings("mode = 'auto'");
-    project.run(&["-y", "-p", "change LOAN_DAYS to 14"]).ends(0, "Looking at loans.py:1");
-    assert_eq!(project.read("loans.py"), LOANS.1.replace("21", "14"));
+    project.changes_nothing(&["-y", "-p", "what does due_day(1) return?"], 0, "").prints("gives `22`");
+}
+
+#[test]
+fn an_agent_has_the_exact_operations_and_experiments_as_tools() {
+    let steps =
+        [call("refactor", json!({"request": "rename late_fee to fine"})), call("try_call", json!({"call": "fine(4)"}))];
+    let (mock, project) = Mock::agent(&[LOANS, DESK, TESTS], steps);
+    project.run(&["-y", "-p", "rename late_fee to fine"]).ends(0, "");
+    assert_eq!(project.read(DESK.0), DESK.1.replace("late_fee", "fine"));
+    assert!(mock.told().contains("`fine(4)` gives `100`"), "{}", mock.told());
 }

@@ -172,8 +172,6 @@ pub(crate) enum Otherwise<'o> {
     Talk,
     /// This code would be explained.
     Explain(&'o str),
-    /// The question may be a polite order to change this code.
-    Change(&'o str),
 }
 
 /// Returns the notes and passages that answer `question`, if they are a better choice than `otherwise`.
@@ -185,13 +183,11 @@ pub(crate) fn for_question(
     otherwise: Otherwise,
 ) -> Vec<Passage> {
     let terms = search_terms(question);
-    // To beat code, a passage must share as many of the question's terms as the code does. To beat a possible request
-    // for a change, it must share over half as many again.
+    // To beat code, a passage must share as many of the question's terms as the code does.
     let (least_relevance, terms_needed) = match otherwise {
         Otherwise::Nothing => (0.0, 0),
         Otherwise::Talk => (MIN_RELEVANCE, 0),
         Otherwise::Explain(code) => (MIN_RELEVANCE, shared_terms(&terms, code)),
-        Otherwise::Change(code) => (MIN_RELEVANCE, shared_terms(&terms, code) * 3 / 2 + 1),
     };
     let mut passages = notes_about(env, &terms);
     match knowledge.search(env, authority, question, MAX_PASSAGES) {

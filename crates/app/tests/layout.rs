@@ -71,7 +71,8 @@ fn code_in(path: &Path) -> String {
     if path.is_dir() {
         return fs::read_dir(path).unwrap().map(|entry| code_in(&entry.unwrap().path())).collect();
     }
-    if path.extension().is_none_or(|extension| extension != "rs") || path.ends_with("tests.rs") {
+    let is_for_tests = path.ends_with("tests.rs") || path.ends_with("testing.rs");
+    if path.extension().is_none_or(|extension| extension != "rs") || is_for_tests {
         return String::new();
     }
     let text = fs::read_to_string(path).unwrap();

@@ -50,6 +50,16 @@ impl Suite {
         Some(Self::with_command(workspace, folder, test, checks))
     }
 
+    /// Makes the suite that would run a first test of the file at `path`, in a project that has none.
+    pub fn usual_for(path: &ProjectPath) -> Option<Self> {
+        let test = match path.extension().as_str() {
+            "py" => pytest::COMMAND,
+            "js" | "mjs" | "cjs" => "node --test",
+            _ => return None,
+        };
+        Some(Self { folder: ProjectPath::default(), test: test.to_owned(), script: None, checks: Vec::new() })
+    }
+
     /// Makes the suite that runs `test` in `folder`. If no `checks` are given, they are detected.
     pub fn with_command(workspace: &Workspace, folder: ProjectPath, test: String, checks: Option<Vec<String>>) -> Self {
         let folder = ProjectFolder::new(workspace, folder);

@@ -3,7 +3,7 @@
 use kinglet_base::wording::list;
 use kinglet_base::{ChangeSet, Error, FileChange, Result, Text};
 use kinglet_protocol::{Answer, Ask, Event};
-use kinglet_workspace::{Authority, WritePermit};
+use kinglet_workspace::{Authority, Gate, WritePermit};
 
 use crate::conversation::log::RecordedChange;
 use crate::env::Env;
@@ -11,9 +11,22 @@ use crate::settings::{Permission, SettingKey};
 use crate::user::User;
 use crate::{masks, unsaved};
 
+/// How far a change may be trusted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Confidence {
+    Usual,
+    Guess,
+}
+
 /// Gets a model's change approved and writes it. `label` names it for undo.
 pub fn offer(env: &mut Env, authority: Authority, changes: ChangeSet, label: &str) -> Result<()> {
     let permit = approve(env, authority, changes)?;
+    write(env, permit, label)
+}
+
+/// Does as [`offer`] for a change that may not be what was asked for, which no advance approval covers.
+pub fn offer_guess(env: &mut Env, authority: Authority, changes: ChangeSet, label: &str) -> Result<()> {
+    let permit = approve_as(env, authority, changes, Confidence::Guess)?;
     write(env, permit, label)
 }
 
@@ -21,13 +34,23 @@ pub fn offer(env: &mut Env, authority: Authority, changes: ChangeSet, label: &st
 ///
 /// If the user types an instruction instead of approving, the error carries that text as feedback for the model.
 pub fn approve(env: &mut Env, authority: Authority, changes: ChangeSet) -> Result<WritePermit> {
+    approve_as(env, authority, changes, Confidence::Usual)
+}
+
+fn approve_as(env: &mut Env, authority: Authority, changes: ChangeSet, confidence: Confidence) -> Result<WritePermit> {
     let changes = unsaved::merge_editor_buffers(env, changes)?;
     refuse_secret_placeholders(&changes)?;
-    let (permit, answer) = show_and_ask(env, authority, &changes);
+    let (permit, answer) = show_and_ask(env, authority, &changes, confidence);
     match &answer {
         Answer::Edit => {
             let changes = edited_by_user(&env.user, changes)?;
-            return approve(env, authority, changes);
+            return approve_as(env, authority, changes, confidence);
+        }
+        Answer::Nobody if confidence == Confidence::Guess => {
+            return Err(Error::not_achieved(
+                "not applied, since it is a guess; if it is right, give the diff to `git apply`, or ask again with an \
+                 example of a call and its result",
+            ));
         }
         Answer::Typed(feedback) if !feedback.trim().is_empty() => {
             let error = Error::not_achieved("not applied, since you asked for something else");
@@ -45,14 +68,22 @@ pub fn approve(env: &mut Env, authority: Authority, changes: ChangeSet) -> Resul
 }
 
 /// Returns the gate's permit and the user's answer, which is no if they were not asked.
-fn show_and_ask(env: &Env, authority: Authority, changes: &ChangeSet) -> (Option<WritePermit>, Answer) {
+fn show_and_ask(
+    env: &Env,
+    authority: Authority,
+    changes: &ChangeSet,
+    confidence: Confidence,
+) -> (Option<WritePermit>, Answer) {
     let user = &env.user;
     let is_always_shown = env.settings().files.confirmation != Permission::Allow;
     if is_always_shown {
         user.show(Event::Patch(changes.clone()));
     }
     let mut answer = Answer::No;
-    let permit = env.gate().write(authority.for_model(), changes.clone(), || {
+    let is_usual = confidence == Confidence::Usual;
+    let gate = Gate { edits: env.gate().edits && is_usual, ..env.gate() };
+    let authority = authority.for_model().with_edits_granted(authority.grants_edits() && is_usual);
+    let permit = gate.write(authority, changes.clone(), || {
         if !is_always_shown {
             user.show(Event::Patch(changes.clone()));
         }

@@ -107,7 +107,11 @@ impl<'s, 'a> Git<'s, 'a> {
     pub fn diff(&self, options: &[&str], paths: &[&str]) -> Result<String> {
         let private = self.env.workspace.private_paths()?;
         let excluded: Vec<_> = private.iter().map(|path| format!(":(exclude,literal){path}")).collect();
-        self.run_on(&[&["diff", "--no-ext-diff"], options, &["--"], paths].concat(), &excluded)
+        // The user's configuration may give the files' names other prefixes, or none.
+        self.run_on(
+            &[&["diff", "--no-ext-diff", "--src-prefix=a/", "--dst-prefix=b/"], options, &["--"], paths].concat(),
+            &excluded,
+        )
     }
 
     /// Returns the diff of what is staged under `paths`, or anywhere if there are none.

@@ -1,5 +1,7 @@
-//! The errors that end a repair.
+//! The errors that end a repair or a request.
 
+use kinglet_index::MapError;
+use kinglet_model::ModelError;
 use kinglet_runner::TestId;
 use kinglet_workspace::WorkspaceError;
 
@@ -43,4 +45,39 @@ impl From<RepairError> for kinglet_base::Error {
             _ => Self::not_achieved(error),
         }
     }
+}
+
+/// Why a request ended without an answer or an offer.
+#[derive(Debug, thiserror::Error)]
+pub enum RequestError {
+    /// A file could not be read, or a command could not be run.
+    #[error(transparent)]
+    Workspace(#[from] WorkspaceError),
+    /// The project map could not be searched.
+    #[error(transparent)]
+    Map(#[from] MapError),
+    /// A request to the model failed.
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    /// There is nothing to offer. The message tells the user why, and what they can do.
+    #[error("{0}")]
+    Declined(String),
+}
+
+impl From<RequestError> for kinglet_base::Error {
+    fn from(error: RequestError) -> Self {
+        match error {
+            RequestError::Workspace(error) => error.into(),
+            RequestError::Map(error) => error.into(),
+            RequestError::Model(error) => error.into(),
+            RequestError::Declined(why) => Self::not_achieved(why),
+        }
+    }
+}
+
+pub type RequestResult<T> = Result<T, RequestError>;
+
+/// Ends a request with nothing changed.
+pub fn decline<T>(why: impl Into<String>) -> RequestResult<T> {
+    Err(RequestError::Declined(why.into()))
 }

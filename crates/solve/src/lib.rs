@@ -7,20 +7,28 @@
 //! Nothing here prompts the user or changes their files. A search returns a proposed patch, or what it learned about
 //! the fault.
 
+mod draft;
 mod edit;
 mod error;
 mod evidence;
 pub mod guided;
 mod listing;
 mod locate;
+mod operation;
 mod placeholders;
 mod project;
+mod prompting;
 mod propose;
 mod reading;
 mod repair;
+mod request;
+pub mod review;
 mod search;
+mod signature;
 mod site;
+mod trials;
 pub mod verify;
+mod witness;
 
 pub use error::RepairError;
 pub use evidence::{Clues, RecentChange};

@@ -2,7 +2,7 @@
 
 use kinglet_base::{ProjectPath, Text};
 use kinglet_lang::{Definition, Language, Syntax};
-use kinglet_runner::Failure;
+use kinglet_runner::{Failure, Tester};
 use kinglet_workspace::{Workspace, WorkspaceError};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
@@ -105,14 +105,22 @@ struct ProjectFile {
 impl Project {
     /// Reads the files in known languages, and in any other language that the tests are written in.
     ///
-    /// Files in `folder` are read first, and it is an error if they exceed [`MAX_SOURCE_BYTES`]. The other files are
+    /// The files are as the tester's runs find them, with its base of changes. Those in its folder are read first, and it is an error if they exceed [`MAX_SOURCE_BYTES`]. The other files are
     /// read until that limit is reached.
-    pub fn read(workspace: &Workspace, folder: &ProjectPath, failures: &[Failure]) -> Result<Self, WorkspaceError> {
+    pub fn read(workspace: &Workspace, tester: &Tester, failures: &[Failure]) -> Result<Self, WorkspaceError> {
+        let folder = tester.folder();
+        let base = tester.base();
         let mut paths = code_files(workspace.files()?, failures);
+        paths.retain(|path| base.paths().all(|changed| changed != path));
         paths.sort_by_key(|path| path.within(folder).is_none());
 
         let failing_names = test_function_names(failures);
         let mut project = Self { files: BTreeMap::new(), mentions: HashMap::new(), failing_names };
+        for change in &base.0 {
+            if let Some(text) = change.after.clone().and_then(Text::new) {
+                project.add(change.path.clone(), text);
+            }
+        }
         let mut total_bytes = 0;
         for path in paths {
             let size = path.under(workspace.root()).metadata().map_or(u64::MAX, |file| file.len());

@@ -77,7 +77,7 @@ impl<'a, 'w> Repair<'a, 'w> {
         clues: Clues,
         cancel: &Cancel,
     ) -> Result<Self, RepairError> {
-        let project = Rc::new(Project::read(workspace, tester.folder(), &failures)?);
+        let project = Rc::new(Project::read(workspace, tester, &failures)?);
         let verifier = Verifier::new(Harness { tester, project }, failures, before, cancel)?;
         let mut repair = Self { verifier, clues };
         repair.measure_coverage(cancel)?;

@@ -32,6 +32,8 @@ pub struct TrialTree<'a> {
     cache: PathBuf,
     /// The open journal, if the tree is the project itself.
     journal: Option<Journal<'a>>,
+    /// The changes that the tree has whatever else is tried in it.
+    base: ChangeSet,
     applied: ChangeSet,
     /// False after a write has failed, when the tree may have only a part of `applied`.
     is_whole: bool,
@@ -48,7 +50,9 @@ impl<'a> TrialTree<'a> {
     /// Makes another copy, which must be dropped before this tree. Each spare needs a `number` of its own.
     pub fn spare(&self, number: usize, cancel: &Cancel) -> Result<Self, WorkspaceError> {
         let cache = self.cache.join(SPARES_FOLDER).join(number.to_string());
-        Self::new(self.workspace, cache, None)?.into_copy(cancel)
+        let mut spare = Self::new(self.workspace, cache, None)?.into_copy(cancel)?;
+        spare.set_base(self.base.clone());
+        Ok(spare)
     }
 
     /// Uses the project itself as the tree, and keeps its journal locked until the tree is dropped.
@@ -80,6 +84,7 @@ impl<'a> TrialTree<'a> {
             root,
             cache,
             journal: None,
+            base: ChangeSet::default(),
             applied: ChangeSet::default(),
             is_whole: true,
             _lock: cache_lock,
@@ -108,8 +113,29 @@ impl<'a> TrialTree<'a> {
         self.journal.is_none()
     }
 
-    /// Makes the tree the project with `changes` and no others.
+    /// Returns the changes that every trial builds on.
+    pub fn base(&self) -> &ChangeSet {
+        &self.base
+    }
+
+    /// Makes later trials build on `base`, as if the project had those changes already.
+    pub fn set_base(&mut self, base: ChangeSet) {
+        self.base = base;
+    }
+
+    /// Makes the tree the project with its base, `changes` and no others.
     pub fn set(&mut self, changes: &ChangeSet) -> Result<(), WorkspaceError> {
+        let mut all = self.base.clone();
+        for change in &changes.0 {
+            match all.0.iter_mut().find(|earlier| earlier.path == change.path) {
+                Some(earlier) => earlier.after.clone_from(&change.after),
+                None => all.0.push(change.clone()),
+            }
+        }
+        self.set_exactly(&all)
+    }
+
+    fn set_exactly(&mut self, changes: &ChangeSet) -> Result<(), WorkspaceError> {
         if *changes == self.applied && self.is_whole {
             return Ok(());
         }

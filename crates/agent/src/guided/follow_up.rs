@@ -1,55 +1,48 @@
-//! Lets a request such as "make it shorter" follow on from the last exchange.
-//!
-//! A reply lists the lines that it is about as `  path:line`. These references are part of the reply's text, so that
-//! they survive when the conversation is resumed.
+//! Stores what a reply was about, so that a request such as "make it shorter" can follow on from it.
 
 use kinglet_base::wording::excerpt;
 use kinglet_base::{ChangeSet, FileChange, ProjectPath, differences};
-use kinglet_session::conversation::{Entry, EntryKind};
-use kinglet_solve::guided::PreviousRequest;
+use kinglet_session::conversation::{Entry, EntryKind, Subject, UnappliedEdit};
+use kinglet_session::secrets;
+use kinglet_solve::guided::{Earlier, Hunk, ProposedChange};
 use similar::DiffTag;
 
-const MAX_REFERENCES: usize = 6;
-const MAX_EARLIER_REQUEST_BYTES: usize = 200;
+const MAX_LINES: usize = 12;
+const MAX_EARLIER_REQUEST_BYTES: usize = 500;
 
-/// Lists the first few lines that `changes` add or alter, as `  path:line` references.
-pub fn references(changes: &ChangeSet) -> String {
-    changes.0.iter().flat_map(references_in).take(MAX_REFERENCES).collect()
+/// Returns the subject of a reply that showed `offer`, as it is if the offer is not applied.
+pub fn subject_of(offer: &ProposedChange) -> Subject {
+    let hunks = Hunk::all_of(&offer.changes);
+    if hunks.iter().any(|hunk| secrets::are_in(&hunk.old) || secrets::are_in(&hunk.new)) {
+        return Subject::default();
+    }
+    let edits = hunks.into_iter().map(|Hunk { path, old, new }| UnappliedEdit { path, old, new });
+    Subject { lines: written_lines(&offer.changes), unapplied: edits.collect(), is_guess: offer.doubt.is_some() }
 }
 
-fn references_in(change: &FileChange) -> Vec<String> {
+/// Returns the first line of each of the first few runs that `changes` add or alter.
+fn written_lines(changes: &ChangeSet) -> Vec<(ProjectPath, usize)> {
+    changes.0.iter().flat_map(written_in).take(MAX_LINES).collect()
+}
+
+fn written_in(change: &FileChange) -> Vec<(ProjectPath, usize)> {
     let [before, after] = change.views();
     let before: Vec<_> = before.lines().collect();
     let after: Vec<_> = after.lines().collect();
     let changed = differences(&before, &after).into_iter().filter(|run| run.tag() != DiffTag::Equal);
-    let written = changed.flat_map(|run| run.new_range()).filter(|&line| !after[line].trim().is_empty());
-    written.map(|line| format!("\n  {}:{}", change.path, line + 1)).collect()
+    let written = changed.filter_map(|run| run.new_range().find(|&line| !after[line].trim().is_empty()));
+    written.map(|line| (change.path.clone(), line + 1)).collect()
 }
 
-/// The last request in `entries` that was answered, with the lines that its reply names.
-pub fn earlier(entries: &[Entry]) -> Option<PreviousRequest> {
-    let reply = entries.iter().rposition(|entry| entry.kind == EntryKind::Reply)?;
+/// Returns the last exchange in `entries` that was about some code.
+pub fn earlier(entries: &[Entry]) -> Option<Earlier> {
+    let reply = entries.iter().rposition(|entry| entry.subject.is_some())?;
     let prompt = entries[..reply].iter().rfind(|entry| entry.kind == EntryKind::Prompt)?;
-    let lines = entries[reply].text.lines().filter_map(|line| {
-        let (path, rest) = line.strip_prefix("  ")?.split_once(':')?;
-        Some((ProjectPath::new(path)?, rest.split(' ').next()?.parse().ok()?))
-    });
-    Some(PreviousRequest { text: excerpt(&prompt.text, MAX_EARLIER_REQUEST_BYTES), lines: lines.collect() })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_next_request_knows_the_lines_that_were_written() {
-        let path = ProjectPath::new("a.py").unwrap();
-        let change =
-            FileChange { path: path.clone(), before: Some(b"a\nb\n".to_vec()), after: Some(b"a\nc\n\n".to_vec()) };
-        let reply = format!("Changed a.py.{}", references(&ChangeSet(vec![change])));
-        let entries = [Entry::new(EntryKind::Prompt, "use c"), Entry::new(EntryKind::Reply, reply)];
-        let earlier = earlier(&entries).unwrap();
-        assert_eq!(earlier.text, "use c");
-        assert_eq!(earlier.lines, [(path, 2)]);
-    }
+    let Subject { lines, unapplied, is_guess } = entries[reply].subject.clone()?;
+    Some(Earlier {
+        request: excerpt(&prompt.text, MAX_EARLIER_REQUEST_BYTES),
+        lines,
+        unapplied: unapplied.into_iter().map(|UnappliedEdit { path, old, new }| Hunk { path, old, new }).collect(),
+        was_guess: is_guess,
+    })
 }

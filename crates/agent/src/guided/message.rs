@@ -3,7 +3,6 @@
 use kinglet_session::conversation::{Entry, EntryKind};
 use kinglet_solve::guided::Request;
 
-use super::follow_up::earlier;
 use crate::knowledge::Knowledge;
 
 const QUESTION_MARKS: [char; 2] = ['?', '？'];
@@ -34,18 +33,14 @@ impl GuidedMessage {
             has_document: !knowledge.shown.is_empty(),
             has_history: before.iter().any(|entry| entry.kind == EntryKind::Reply),
         };
-        let mut parts = vec![message.prompt.as_str()];
-        parts.extend(attached.iter().filter(|entry| is_harmless_output(entry)).map(|entry| entry.text.as_str()));
-        let request = Request::new(&parts.join("\n"), earlier(before));
+        let outputs: Vec<_> =
+            attached.iter().filter(|entry| is_harmless_output(entry)).map(|entry| entry.text.as_str()).collect();
+        let request = Request::new(&message.prompt).with_output(&outputs.join("\n"));
         (message, request)
     }
 
     pub fn asks_about_document(&self) -> bool {
         self.has_document && self.prompt.contains(QUESTION_MARKS) && self.prompt.contains('@')
-    }
-
-    pub fn ends_as_question(&self) -> bool {
-        self.prompt.ends_with(QUESTION_MARKS)
     }
 }
 

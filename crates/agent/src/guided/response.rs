@@ -1,11 +1,12 @@
-//! Decides what a message gets in guided mode: talk, an answer, a repair or a change.
+//! Decides what a message gets in guided mode: talk, an answer, a review, a repair or a change.
 
 use kinglet_index::search_terms;
 use kinglet_knowledge::Passage;
 use kinglet_model::reading::asks_for_change;
-use kinglet_protocol::Answer;
+use kinglet_protocol::{Answer, Event};
 use kinglet_session::Env;
-use kinglet_solve::guided::{Guide, GuideError, Intent, Place, ProposedChange};
+use kinglet_session::conversation::Subject;
+use kinglet_solve::guided::{AnswerPart, Guide, Place, ProposedChange, RequestError, RequestKind};
 use kinglet_workspace::Authority;
 
 use super::message::GuidedMessage;
@@ -20,9 +21,11 @@ pub enum Response {
     Talk,
     /// The model answers from these passages, since the answer is not in the code.
     FromPassages(Vec<Passage>),
+    Review,
     Repair,
-    Answer(String),
-    Offer(ProposedChange),
+    /// This answer has been shown.
+    Answered(String, Option<Subject>),
+    Offer(Box<ProposedChange>),
 }
 
 pub struct Responder<'r, 'a> {
@@ -33,63 +36,87 @@ pub struct Responder<'r, 'a> {
 }
 
 impl Responder<'_, '_> {
-    pub fn respond(&mut self, guide: &mut Guide, intent: Intent) -> Result<Response, GuideError> {
-        let message = self.message;
-        let places = match &intent {
-            Intent::Talk | Intent::Question if message.has_attachments => return Ok(Response::Talk),
-            Intent::Talk if search_terms(&message.prompt).len() < MIN_SEARCH_TERMS => return Ok(Response::Talk),
-            Intent::Repair => return Ok(Response::Repair),
-            Intent::Uses(name) => return guide.uses(name).map(Response::Answer),
-            Intent::Talk | Intent::NewFile(_) | Intent::Delete(_) => Vec::new(),
-            _ => guide.places(&intent)?,
-        };
-        let names_code = places.first().is_some_and(|best| best.is_named);
-        // The model also classifies unfamiliar instructions, such as "summarise this", as `Change`. With a document
-        // attached and no sign of an edit, treat the message as talk.
-        if message.has_document && intent == Intent::Change && !names_code && !asks_for_change(&message.prompt) {
-            return Ok(Response::Talk);
+    pub fn respond(&mut self, guide: &mut Guide, kind: RequestKind) -> Result<Response, RequestError> {
+        match kind {
+            RequestKind::Talk => Ok(self.talk()),
+            RequestKind::Review => Ok(Response::Review),
+            RequestKind::Repair => Ok(Response::Repair),
+            RequestKind::Question => self.answer(guide),
+            RequestKind::Edit => self.edit(guide),
         }
-        if !names_code && !message.has_document {
-            let passages = self.better_passages(&intent, &places);
-            if !passages.is_empty() {
-                return Ok(Response::FromPassages(passages));
+    }
+
+    fn talk(&mut self) -> Response {
+        let is_worth_a_search =
+            search_terms(&self.message.prompt).len() >= MIN_SEARCH_TERMS && !self.message.has_attachments;
+        is_worth_a_search.then(|| self.passages(Otherwise::Talk)).flatten().unwrap_or(Response::Talk)
+    }
+
+    fn answer(&mut self, guide: &mut Guide) -> Result<Response, RequestError> {
+        if let Some(uses) = guide.uses()? {
+            self.env.user.show(Event::Text(uses.clone()));
+            return Ok(Response::Answered(uses, None));
+        }
+        let places = guide.places()?;
+        let best = places.first();
+        let names_code = best.is_some_and(|best| best.is_named && self.message.prompt.contains(&best.region.name));
+        if !names_code {
+            let code = best.map_or(String::new(), |best| format!("{} {}", best.region, best.code()));
+            let is_lost = places.is_empty() && !self.message.has_history;
+            if self.message.has_attachments {
+                return Ok(Response::Talk);
+            }
+            if let Some(response) = self.passages(if is_lost { Otherwise::Nothing } else { Otherwise::Explain(&code) })
+            {
+                return Ok(response);
+            }
+            if (places.is_empty() && self.message.has_history) || guide.is_general(&places)? {
+                return Ok(Response::Talk);
             }
         }
-        match intent {
-            Intent::Talk => Ok(Response::Talk),
-            Intent::Question if places.is_empty() && message.has_history => Ok(Response::Talk),
-            Intent::Question => guide.answer(&places).map(Response::Answer),
-            _ => self.change(guide, &intent, places).map(Response::Offer),
-        }
+        self.answer_from(guide, &places)
     }
 
-    /// The passages that answer the message better than the code at `places` would.
-    fn better_passages(&mut self, intent: &Intent, places: &[Place]) -> Vec<Passage> {
-        let code = places.first().map_or(String::new(), |best| format!("{} {}", best.region, best.code()));
-        let otherwise = match intent {
-            Intent::Talk => Otherwise::Talk,
-            Intent::Question if places.is_empty() && !self.message.has_history => Otherwise::Nothing,
-            Intent::Question => Otherwise::Explain(&code),
-            _ if self.message.ends_as_question() => Otherwise::Change(&code),
-            _ => return Vec::new(),
-        };
-        grounding::for_question(self.env, self.authority, self.knowledge, &self.message.prompt, otherwise)
+    fn answer_from(&self, guide: &mut Guide, places: &[Place]) -> Result<Response, RequestError> {
+        let mut text = String::new();
+        guide.answer(places, &mut |part| match part {
+            AnswerPart::Lines(lines) => self.env.user.note(lines),
+            AnswerPart::Words(words) => {
+                text += &words;
+                self.env.user.show(Event::Text(words));
+            }
+        })?;
+        let lines = places.iter().take(1).map(|best| (best.region.path.clone(), best.region.heading)).collect();
+        Ok(Response::Answered(text, Some(Subject { lines, ..Subject::default() })))
     }
 
-    fn change(&self, guide: &mut Guide, intent: &Intent, places: Vec<Place>) -> Result<ProposedChange, GuideError> {
-        let places = if intent.needs_one_place() { pick_place(self.env, places)? } else { places };
+    fn edit(&self, guide: &mut Guide) -> Result<Response, RequestError> {
         if self.message.has_document {
+            // An instruction such as "summarise this" is about the document.
+            if !asks_for_change(&self.message.prompt) && !guide.places()?.first().is_some_and(|best| best.is_named) {
+                return Ok(Response::Talk);
+            }
             self.env
                 .user
                 .warn("a guided change goes by your words, not by the document; give the values, or use /plan");
         }
-        guide.work(intent, &places)
+        Ok(Response::Offer(Box::new(guide.edit(&|places| pick_place(self.env, places))?)))
+    }
+
+    /// Returns the passages of the knowledge base that serve the message better than `otherwise` would, if any do.
+    fn passages(&mut self, otherwise: Otherwise) -> Option<Response> {
+        if self.message.has_document {
+            return None;
+        }
+        let passages =
+            grounding::for_question(self.env, self.authority, self.knowledge, &self.message.prompt, otherwise);
+        (!passages.is_empty()).then_some(Response::FromPassages(passages))
     }
 }
 
-/// Asks which of several likely places is meant. If the user is absent or unsure, all are kept, and trying candidate
-/// changes decides between them.
-fn pick_place(env: &Env, mut places: Vec<Place>) -> Result<Vec<Place>, GuideError> {
+/// Asks which of several likely places is meant. If the user is absent or unsure, all are kept, and the witnesses decide
+/// between them.
+fn pick_place(env: &Env, mut places: Vec<Place>) -> Result<Vec<Place>, RequestError> {
     let mut options: Vec<_> = Place::rivals(&places).iter().map(|place| place.region.to_string()).collect();
     let rivals = options.len();
     if rivals == 0 {
@@ -98,7 +125,7 @@ fn pick_place(env: &Env, mut places: Vec<Place>) -> Result<Vec<Place>, GuideErro
     options.push("Not sure; try them".to_owned());
     match env.user.choose("Which place do you mean?", options) {
         Ok(index) if index < rivals => Ok(vec![places.swap_remove(index).chosen()]),
-        Err(Answer::No) => Err(GuideError::Nothing("no place was picked, so nothing was changed".to_owned())),
+        Err(Answer::No) => Err(RequestError::Declined("no place was picked, so nothing was changed".to_owned())),
         _ => Ok(places),
     }
 }

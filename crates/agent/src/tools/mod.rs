@@ -9,6 +9,7 @@ mod changing;
 mod context;
 mod draft;
 mod error;
+mod exact;
 mod git;
 mod knowing;
 mod looking;
@@ -44,6 +45,7 @@ use arguments::folded;
 const TABLES: &[&[BuiltInTool]] = &[
     looking::TOOLS,
     changing::TOOLS,
+    exact::TOOLS,
     patch::TOOLS,
     shell::TOOLS,
     running::TOOLS,
@@ -145,6 +147,8 @@ mod tests {
             "find_symbol(name)",
             "edit(path, old_text, new_text)",
             "write(path, content)",
+            "refactor(request)",
+            "try_call(call)",
             "bash(command)",
             "run_tests()",
             "run_checks()",

@@ -14,7 +14,7 @@ use kinglet_session::files::{Lines, line_range, read_text};
 use kinglet_session::words::{first_word, split_path};
 use kinglet_session::writing::{in_project, write_all};
 use kinglet_session::{Env, Models, Thread, User, editing};
-use kinglet_solve::guided::{Extent, GuideError, Request};
+use kinglet_solve::guided::{Extent, Request};
 use kinglet_solve::verify::syntax_error;
 use kinglet_workspace::edit::{self, Replacement};
 use kinglet_workspace::{Authority, elision};
@@ -106,13 +106,9 @@ fn rewrite(
         file.require_lines(lines)?;
     }
     let hint = if lines.is_some() { after_first } else { rest.trim() }.trim_matches('"');
-    let request = Request::new(if hint.is_empty() { "correct the mistake" } else { hint }, None);
+    let request = Request::new(if hint.is_empty() { "correct the mistake" } else { hint });
     let offer = guided::with_guide(env, authority, models, Purpose::Fast, request, Testing::Off, |guide| {
-        let places = guide.places_in(&file.path, lines)?;
-        if places.is_empty() {
-            return Err(GuideError::Nothing(format!("give the lines of {name}, or words that are in them")));
-        }
-        guide.change(&places, extent)
+        guide.rewrite(&file.path, lines, extent)
     })?;
     guided::apply(env, authority, offer, if extent == Extent::OneLine { "/fix" } else { "/patch" })
 }

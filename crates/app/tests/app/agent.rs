@@ -7,7 +7,7 @@ use crate::harness::*;
 
 #[test]
 fn the_critic_earns_one_fix() {
-    let finding = || saying(r#"{"findings": [{"file": "a.txt", "problem": "It should be 3."}]}"#);
+    let finding = || saying(r#"{"findings": [{"file": "a.txt", "line": "2", "problem": "It should be 3."}]}"#);
     let replies = [
         editing("a.txt", "1", "2"),
         saying("Ready."),

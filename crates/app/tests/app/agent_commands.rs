@@ -19,12 +19,16 @@ fn repository(replies: impl IntoIterator<Item = Reply>) -> Project {
 
 #[test]
 fn a_review_sees_new_files_or_only_what_is_staged_and_fails_on_findings() {
-    let replies =
-        [r#"{"findings": [{"file": "b", "problem": "Off by one."}]}"#, "```json\n{\"findings\": []}\n```", "Hmm."];
+    let replies = [
+        r#"{"findings": [{"file": "b", "line": "new", "problem": "Off by one."}]}"#,
+        "```json\n{\"findings\": []}\n```",
+        "Hmm.",
+    ];
     let project = repository(replies.map(saying));
     project.prompt("/review").ends(Done, "nothing to review");
     shell(&project, "echo 2 > a; git add a; echo new > b");
-    assert_eq!(project.prompt("/review").ends(NotAchieved, "1 finding").stdout, "b: Off by one.\n");
+    let outcome = project.prompt("/review").ends(NotAchieved, "1 finding");
+    assert_eq!(outcome.stdout, "In the model's opinion:\nb:1: Off by one.\n    + new\n");
     project.prompt("/review --staged").ends(Done, "nothing wrong");
     let requests = project.model.requests();
     assert!(requests[0].contents()[0].contains("+new"));
@@ -33,9 +37,35 @@ fn a_review_sees_new_files_or_only_what_is_staged_and_fails_on_findings() {
 }
 
 #[test]
+fn a_review_reports_callers_left_behind_and_drops_what_the_model_cannot_point_to() {
+    let project = repository([saying(r#"{"findings": [{"file": "...", "line": "...", "problem": "..."}]}"#)]);
+    project.write("fees.py", "def fee(days):\n    return days\n\ndef due():\n    return 1\n");
+    project.write("desk.py", "from fees import due, fee\n\ndef close():\n    return fee(due())\n");
+    shell(&project, "git add . && git commit -qm fees");
+    project.write("fees.py", "def fee(days, rate):\n    return days * rate\n");
+    let outcome = project.launch().no_verify().prompt("/review").ends(NotAchieved, "2 findings");
+    let outcome = outcome.prints("due is gone from fees.py").prints("still called the old way at desk.py:4");
+    assert!(!outcome.says("Not verified").stdout.contains("opinion"));
+}
+
+#[test]
+fn a_commit_message_says_only_what_the_diff_does() {
+    let project = repository([saying(r#"{"message": "Add a cache for loans"}"#)]);
+    project.write("loans.py", "LOAN_DAYS = 21\n");
+    shell(&project, "git add . && git commit -qm loans");
+    project.write("loans.py", "LOAN_DAYS = 14\n");
+    project.launch().yes().prompt("/commit").ends(Done, "Change LOAN_DAYS from 21 to 14 in loans.py");
+    project.write("loans.py", "LOAN_DAYS = 14\n\ndef due(day):\n    return day\n");
+    shell(&project, "git add loans.py");
+    project.write("loans.py", "LOAN_DAYS = 7\n");
+    project.launch().yes().prompt("/commit").ends(Done, "Add due to loans.py");
+    assert_eq!(project.model.requests().len(), 1);
+}
+
+#[test]
 fn a_commit_takes_changed_files_and_kinglets_new_ones_and_nothing_private() {
     let message = || saying(r#"{"message": "Add $(touch x) [b]"}"#);
-    let write = call("write", json!({"path": "[b]", "content": "new"}));
+    let write = call("write", json!({"path": "[b]", "content": "$(touch x)"}));
     let project = repository([write, saying("Done."), message(), message()]);
     project.launch().yes().prompt("go").ends(Done, "");
     shell(&project, "echo 2 > a; echo A=2 > .env; touch b a.bak");

@@ -128,6 +128,17 @@ impl<'a> Tester<'a> {
         self.main.launcher.shell.permit = permit;
     }
 
+    /// The changes that every run builds on.
+    pub fn base(&self) -> &ChangeSet {
+        self.main.tree.base()
+    }
+
+    /// Makes later runs build on `base`, as if the project had those changes already.
+    pub fn set_base(&mut self, base: ChangeSet) {
+        self.stop_spares_and_warm_pytest();
+        self.main.tree.set_base(base);
+    }
+
     /// Disables the next shortcut: first the shared pytest session, then the other speed-ups, and finally test
     /// selection. Returns false if all are already disabled.
     pub fn drop_a_shortcut(&mut self) -> bool {

@@ -1,5 +1,6 @@
 //! One item of a conversation: a prompt, a reply, an attachment or a tool's result.
 
+use kinglet_base::ProjectPath;
 use kinglet_model::{Image, SignedReply, ToolCall};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -51,6 +52,32 @@ pub struct Entry {
     /// An attachment's images. A model without vision gets only the text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
+    /// The code that a reply in guided mode was about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<Subject>,
+}
+
+/// The code that a reply was about, from which the next request may follow on.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Subject {
+    /// Each line as a file and a number from 1, counted with the edits that were not applied.
+    pub lines: Vec<(ProjectPath, usize)>,
+    /// The edits that were shown and not applied.
+    pub unapplied: Vec<UnappliedEdit>,
+    /// Whether those edits were only a guess.
+    pub is_guess: bool,
+}
+
+/// The replacement of some lines of a file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct UnappliedEdit {
+    /// The file that it would change.
+    pub path: ProjectPath,
+    /// The lines that the file has.
+    pub old: String,
+    /// The lines that it would get.
+    pub new: String,
 }
 
 impl Entry {
@@ -84,7 +111,9 @@ pub fn without_keys(user: &User, entry: Entry) -> Entry {
     // If anything was redacted, the signed form would still hold the API key.
     let signed = entry.signed.filter(|_| text == entry.text && calls == entry.calls);
     let key_files = entry.key_files.iter().map(|name| user.hide_keys(name)).collect();
-    Entry { text, label: user.hide_keys(entry.label), key_files, signed, calls, ..entry }
+    let has_key = |edit: &UnappliedEdit| [&edit.old, &edit.new].into_iter().any(|code| user.hide_keys(code) != *code);
+    let subject = entry.subject.filter(|subject| !subject.unapplied.iter().any(has_key));
+    Entry { text, label: user.hide_keys(entry.label), key_files, signed, calls, subject, ..entry }
 }
 
 /// Returns the ids of `entries`, in their order.

@@ -8,7 +8,7 @@ pub mod log;
 mod messages;
 pub mod transcript;
 
-pub use entry::{Entry, EntryKind, ids, key_files, without_keys};
+pub use entry::{Entry, EntryKind, Subject, UnappliedEdit, ids, key_files, without_keys};
 pub use messages::{as_text, messages};
 
 use kinglet_base::Result;

@@ -226,6 +226,15 @@ pub struct TimeLimit {
     pub seconds: u64,
 }
 
+/// How guided mode works.
+#[derive(Debug, Deserialize)]
+pub struct GuidedSettings {
+    /// The time that the model has for one step of a request.
+    pub seconds: u64,
+    /// Whether an advance approval also covers a change that is only a guess.
+    pub apply_guesses: bool,
+}
+
 /// How shell commands are run.
 #[derive(Debug, Deserialize)]
 pub struct ShellSettings {

@@ -15,8 +15,8 @@ mod table;
 
 pub use flags::Flags;
 pub use groups::{
-    AgentSettings, ContextSettings, DevmodeProfile, DevmodeSettings, FileSettings, MapSettings, McpSettings,
-    MemorySettings, Mode, Permission, PrivacySettings, RoutingSettings, SamplingSettings, SandboxSettings,
+    AgentSettings, ContextSettings, DevmodeProfile, DevmodeSettings, FileSettings, GuidedSettings, MapSettings,
+    McpSettings, MemorySettings, Mode, Permission, PrivacySettings, RoutingSettings, SamplingSettings, SandboxSettings,
     SearchSettings, SecondModel, ServerSettings, ShellSettings, TelegramSettings, ThinkSettings, TimeLimit,
     WebSettings,
 };

@@ -12,10 +12,10 @@ use std::time::Duration;
 
 use super::ENGINE_WINDOW;
 use super::groups::{
-    AgentSettings, ContextSettings, DevmodeSettings, EngineSettings, FileSettings, MapSettings, McpSettings,
-    MemorySettings, Mode, PrivacySettings, RoutingSettings, SamplingSettings, SandboxSettings, SearchSettings,
-    SecondModel, ServerSettings, ShellSettings, TelegramSettings, TestSettings, ThinkSettings, TimeLimit, WebSettings,
-    unless_blank,
+    AgentSettings, ContextSettings, DevmodeSettings, EngineSettings, FileSettings, GuidedSettings, MapSettings,
+    McpSettings, MemorySettings, Mode, PrivacySettings, RoutingSettings, SamplingSettings, SandboxSettings,
+    SearchSettings, SecondModel, ServerSettings, ShellSettings, TelegramSettings, TestSettings, ThinkSettings,
+    TimeLimit, WebSettings, unless_blank,
 };
 use super::hooks::Hooks;
 use super::keys::Keys;
@@ -62,8 +62,8 @@ pub struct Settings {
     engine: EngineSettings,
     /// The time that repair may search for.
     pub(crate) fix: TimeLimit,
-    /// The time for sampling candidates in guided mode.
-    pub(crate) guided: TimeLimit,
+    /// How guided mode works.
+    pub guided: GuidedSettings,
     /// The mode as it is set. [`crate::Models::mode`] gives the one that a message gets.
     pub mode: Mode,
     /// How shell commands are run.

@@ -4,206 +4,185 @@
 //! the model.
 
 use kinglet_base::ProjectPath;
-use kinglet_index::{Hit, LocateQuery, Region, search_terms};
-use kinglet_lang::{DefinitionKind, line_span};
+use kinglet_index::{Hit, LocateQuery, Region, nicknames, search_terms};
+use kinglet_lang::DefinitionKind;
 use kinglet_workspace::is_key_file;
 use std::ops::RangeInclusive;
 
 use super::place::Place;
-use super::prompting::few_shot_messages;
-use super::terms::shared_terms;
-use super::{Guide, GuideResult, Intent, nothing_to_offer};
+use super::tools::Tools;
+use super::wanted::new_flag_or_route;
+use crate::draft::Draft;
+use crate::edit::names::contains_word;
+use crate::error::{RequestResult, decline};
+use crate::prompting::{few_shot_messages, side_request};
+use crate::request::{Cue, Request, shared_terms};
 
 /// A search returns at most this many places.
 const MAX_PLACES: usize = 8;
 /// The map is asked for more hits than are needed, since they are weighed again and some are left out.
-const MAX_HITS: usize = MAX_PLACES * 3;
+const MAX_HITS: usize = MAX_PLACES * 4;
 /// A place that holds fewer of the request's terms than this may match by chance.
 const CONVINCING_TERMS: usize = 2;
 /// A search is convincing only if one of this many best places is.
 const CONVINCING_RANKS: usize = 3;
-
 /// Multiplies the score of a place that already holds others of the kind being added.
 const PEER_BOOST: f32 = 4.0;
-/// Multiplies the score of a place that has the setting to which the request gives a new number.
-const SETTING_BOOST: f32 = 2.0;
-/// Multiplies the score of an error type. A request that names one usually wants it raised elsewhere, not changed.
-const RAISED_ERROR_DAMPING: f32 = 0.25;
-/// Within one file, a term in a region's name counts this many times as much as one in its code.
-const NAME_TERM_WEIGHT: f32 = 2.0;
-
+/// Multiplies the score of a function whose name is a word of the request, or of code that has a name or a text which
+/// the request spells out.
+const NAMED_BOOST: f32 = 2.0;
+/// A shorter text is in many places by chance.
+const MIN_QUOTED_BYTES: usize = 5;
+/// Multiplies the score of a place that shares words with the request, but is seldom what it means.
+const UNLIKELY_DAMPING: f32 = 0.25;
 /// A file of at most this many lines is one place as a whole, when the user names it.
 const SHORT_FILE_LINES: usize = 60;
-/// A translation gets this many tokens, and one more for every two bytes of the request.
-const MIN_TRANSLATION_TOKENS: usize = 16;
-/// No more than this many bytes of a request count towards the tokens for its translation.
-const MAX_TRANSLATED_BYTES: usize = 300;
+/// A translation gets this many tokens.
+const TRANSLATION_TOKENS: usize = 60;
 
-/// The verbs with which a request may open.
-const ORDER_VERBS: [&str; 11] =
-    ["add", "change", "create", "delete", "fix", "let", "remove", "set", "update", "use", "write"];
+/// Shows that a request may be about configuration or prose.
+static NOT_CODE: Cue = Cue::new(
+    "config*, setting*, dependenc*, version*, script*, readme, docs, document*, changelog, licen*, ci, workflow*, \
+     docker*, lint*, install*, package*, require*",
+);
 
-/// How to recognise the code that defines existing flags, routes or environment variables, when a request adds another.
-struct PeerHint<'r> {
-    /// The prefix of the string literals that name the existing ones, such as `--`.
-    prefix: &'r str,
+/// Finds the places that `request` is likeliest to be about, best first.
+///
+/// If it is in another language and matches nothing well, its terms gain those of the model's translation.
+pub fn places(request: &mut Request, draft: &Draft, tools: &mut Tools) -> RequestResult<Vec<Place>> {
+    let places = search(request, "", draft, tools)?;
+    if is_convincing(request, &places) || request.is_english() {
+        return Ok(places);
+    }
+    tools.doing("Looking for the words that the code would use");
+    let messages = few_shot_messages(include_str!("../../prompts/english.txt"), &request.brief);
+    let reply = tools.ask(&side_request(messages, TRANSLATION_TOKENS))?;
+    let english = reply.text.trim().lines().next().unwrap_or_default();
+    request.terms = search_terms(&format!("{} {english}", request.brief));
+    search(request, english, draft, tools)
+}
+
+/// Returns the place in a file that the user specified: `lines`, or all of a short file, or else the region that
+/// matches the request best.
+pub fn place_in(
+    request: &Request,
+    path: &ProjectPath,
+    lines: Option<RangeInclusive<usize>>,
+    draft: &Draft,
+) -> RequestResult<Place> {
+    if is_key_file(path.as_path()) {
+        return decline(format!("{path} may hold secrets, so no model rewrites it; change it with /edit"));
+    }
+    let source = draft.source(path)?;
+    let line_count = source.text.lines().count();
+    let whole_short_file = (line_count <= SHORT_FILE_LINES).then_some(1..=line_count);
+    if let Some(lines) = lines.or(whole_short_file) {
+        return Place::at(unnamed_region(path, lines), draft);
+    }
+    let regions = kinglet_index::regions(path, &source.text).into_iter().rev();
+    let places = regions.map(|region| Place::at(region, draft)).collect::<RequestResult<Vec<_>>>()?;
+    let matches = |place: &Place| {
+        shared_terms(&request.terms, place.code()).len() + shared_terms(&request.terms, &place.region.name).len()
+    };
+    match places.into_iter().max_by_key(matches) {
+        Some(place) if matches(&place) > 0 => Ok(place),
+        _ => decline(format!("give the lines of {path}, or words that are in them")),
+    }
+}
+
+/// Searches the map for the request and its `english` translation, which may be empty.
+fn search(request: &Request, english: &str, draft: &Draft, tools: &Tools) -> RequestResult<Vec<Place>> {
+    let text = format!("{}\n{}", request.without_verb(), Request::new(english).without_verb());
+    let peers = Peers::of(request);
+    let suggestions = peers.as_ref().map_or("", |peers| peers.suggestions);
+    let hits = draft.map.locate(LocateQuery { text: &text, suggestions }, MAX_HITS)?;
+
+    let mut spelled_out = [request.names(), request.quoted()].concat();
+    spelled_out
+        .retain(|text| text.len() >= MIN_QUOTED_BYTES && draft.symbols(text).is_ok_and(|symbols| symbols.is_empty()));
+    let is_quoted_from =
+        |place: &Place| !place.region.is_test && spelled_out.iter().any(|text| contains_word(place.code(), text));
+    let mut places = Vec::new();
+    for Hit { region, score, is_named } in hits.into_iter().filter(|hit| !is_key_file(hit.region.path.as_path())) {
+        let Some(region) = in_draft(region, draft)? else { continue };
+        let place = Place::at(region, draft)?;
+        if tools.is_secret(place.code()) {
+            continue;
+        }
+        let is_unlikely = is_raised_error(&place, &text) || is_unmeant_file(&place, request, draft);
+        let factor = if peers.as_ref().is_some_and(|peers| peers.are_in(&place)) {
+            PEER_BOOST
+        } else if is_unlikely {
+            UNLIKELY_DAMPING
+        } else if (place.is_function() && contains_word(&text, &place.region.name)) || is_quoted_from(&place) {
+            NAMED_BOOST
+        } else {
+            1.0
+        };
+        places.push(Place { weight: score * factor, is_named: is_named && !is_unlikely, ..place });
+    }
+    places.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    let best_weight = places.first().map_or(1.0, |best| best.weight);
+    Ok(places.into_iter().take(MAX_PLACES).map(|place| Place { weight: place.weight / best_weight, ..place }).collect())
+}
+
+/// Finds a region of the map again, in a file that an earlier step may have edited.
+pub fn in_draft(region: Region, draft: &Draft) -> RequestResult<Option<Region>> {
+    let regions = draft.regions_in(&region.path)?.into_iter();
+    let namesakes = regions.filter(|other| other.name == region.name && other.owner == region.owner);
+    Ok(namesakes.min_by_key(|other| other.heading.abs_diff(region.heading)))
+}
+
+/// How to recognise the code that defines the existing flags or routes, when a request adds another. The new one
+/// belongs beside them, even if the request shares no words with that code.
+struct Peers {
+    /// The prefix of the string literals that name the existing ones.
+    prefix: &'static str,
     /// Words that such code tends to have, for the map to search by.
     suggestions: &'static str,
 }
 
-impl PeerHint<'_> {
-    fn matches(&self, place: &Place) -> bool {
+impl Peers {
+    fn of(request: &Request) -> Option<Self> {
+        Some(if new_flag_or_route(request)?.starts_with('-') {
+            Self { prefix: "--", suggestions: "argument option flag parser" }
+        } else {
+            Self { prefix: "/", suggestions: "route router path method" }
+        })
+    }
+
+    fn are_in(&self, place: &Place) -> bool {
         let has_peer = ['"', '\''].iter().any(|quote| place.code().contains(&format!("{quote}{}", self.prefix)));
         has_peer && place.is_code() && !place.region.is_test
     }
 }
 
-impl Guide<'_, '_> {
-    /// Finds the places that the request is likeliest to be about, best first.
-    ///
-    /// If nothing matches well, the request is treated as a follow-up, and the places of the previous change are
-    /// returned. If there are none, the model translates the request into English and the search is repeated.
-    pub fn places(&mut self, intent: &Intent) -> GuideResult<Vec<Place>> {
-        self.request.is_addition = matches!(intent, Intent::Addition | Intent::Definition(None));
-        let mut places = self.search_map("")?;
-        if !self.is_convincing(&places) {
-            let earlier_places = self.earlier_places()?;
-            if !earlier_places.is_empty() {
-                return Ok(earlier_places);
-            }
-            places = self.search_in_english(places.into_iter().next())?;
-        }
-        self.request.earlier = None;
-        Ok(places)
-    }
-
-    /// Returns the places in a file that the user specified. If `lines` is given, they form the only place. Otherwise a
-    /// short file is one place, and a longer one is searched for the regions that match the request.
-    pub fn places_in(&mut self, path: &ProjectPath, lines: Option<RangeInclusive<usize>>) -> GuideResult<Vec<Place>> {
-        if is_key_file(path.as_path()) {
-            return nothing_to_offer(format!("{path} may hold secrets, so no model rewrites it; change it with /edit"));
-        }
-        let source = self.files.source(path)?;
-        let line_count = source.text.lines().count();
-        let whole_short_file = (line_count <= SHORT_FILE_LINES).then_some(1..=line_count);
-        if let Some(lines) = lines.or(whole_short_file) {
-            return Ok(vec![self.place_at(unnamed_region(path, lines))?]);
-        }
-        let count_terms = |text: &str| shared_terms(&self.request.terms, text).len() as f32;
-        let mut places = Vec::new();
-        for region in kinglet_index::regions(path, &source.text) {
-            let place = self.place_at(region)?;
-            let weight = count_terms(place.code()) + NAME_TERM_WEIGHT * count_terms(&place.region.name);
-            if weight > 0.0 {
-                places.push(Place { weight, ..place });
-            }
-        }
-        Ok(best_first(places))
-    }
-
-    /// Reads the code of `region`, and returns it as a named place with full weight.
-    pub(super) fn place_at(&self, region: Region) -> GuideResult<Place> {
-        let source = self.files.source(&region.path)?;
-        Ok(Place { span: line_span(&source.text, &region.lines), region, source, weight: 1.0, is_named: true })
-    }
-
-    /// Searches again with the model's translation of the request. `own_best` is the best place by the user's own
-    /// words, which stays first if those words describe a number in it.
-    fn search_in_english(&mut self, own_best: Option<Place>) -> GuideResult<Vec<Place>> {
-        self.request.subject = own_best.as_ref().map_or(Vec::new(), |best| self.request.subject_in(best.code()));
-        self.report_doing("Looking for the words that the code would use");
-        let brief = self.request.brief.clone();
-        let messages = few_shot_messages(include_str!("../../prompts/english.txt"), &brief);
-        let max_tokens = MIN_TRANSLATION_TOKENS + brief.len().min(MAX_TRANSLATED_BYTES) / 2;
-        let english = self.short_reply(messages, max_tokens)?;
-        self.request.terms = search_terms(&format!("{brief} {english}"));
-
-        let mut places = self.search_map(&english)?;
-        if let Some(own_best) = own_best
-            && !self.request.subject.is_empty()
-        {
-            places.retain(|place| place.region != own_best.region);
-            places.insert(0, own_best);
-        }
-        Ok(places)
-    }
-
-    /// Searches the map for the request and its `english` translation, which may be empty.
-    fn search_map(&self, english: &str) -> GuideResult<Vec<Place>> {
-        let text = format!("{}\n{}", without_opening_verb(&self.request.text), without_opening_verb(english));
-        let peer_hint = self.peer_hint()?;
-        let suggestions = peer_hint.as_ref().map_or("", |hint| hint.suggestions);
-        let hits = self.resources.map.locate(LocateQuery { text: &text, suggestions }, MAX_HITS)?;
-
-        let mut places = Vec::new();
-        for Hit { region, score, is_named } in hits.into_iter().filter(|hit| !is_key_file(hit.region.path.as_path())) {
-            let place = self.place_at(region)?;
-            if self.is_secret(place.code()) {
-                continue;
-            }
-            let is_raised_error = is_raised_error(&place, &text);
-            let weight = if peer_hint.as_ref().is_some_and(|hint| hint.matches(&place)) {
-                score * PEER_BOOST
-            } else if is_raised_error {
-                score * RAISED_ERROR_DAMPING
-            } else if self.request.resets_a_number_in(place.code()) {
-                score * SETTING_BOOST
-            } else {
-                score
-            };
-            places.push(Place { weight, is_named: is_named && !is_raised_error, ..place });
-        }
-        Ok(best_first(places))
-    }
-
-    /// Returns a hint for finding the existing flags, routes or environment variables, if the request adds one. The new
-    /// one belongs beside them, even if the request shares no words with that code.
-    fn peer_hint(&self) -> GuideResult<Option<PeerHint<'_>>> {
-        let variable = self.request.names().into_iter().find(|name| *name == name.to_uppercase());
-        Ok(match (self.request.new_flag_or_route(), variable) {
-            (Some(flag), _) if flag.starts_with('-') => {
-                Some(PeerHint { prefix: "--", suggestions: "argument option flag parser" })
-            }
-            (Some(_), _) => Some(PeerHint { prefix: "/", suggestions: "route router path method" }),
-            (None, Some(variable)) if self.exact_symbols(variable)?.is_empty() => {
-                let prefix = variable.split_inclusive('_').next().unwrap_or(variable);
-                Some(PeerHint { prefix, suggestions: "env" })
-            }
-            _ => None,
-        })
-    }
-
-    /// Whether the request names a file, or one of the best places matches it by more than chance.
-    fn is_convincing(&self, places: &[Place]) -> bool {
-        let terms = self.request.terms_without_numbers();
-        let matches_well = |place: &Place| place.is_named || place.count_terms(&terms) >= CONVINCING_TERMS;
-        let names_file = !self.resources.map.files_in_text(&self.request.text).is_empty();
-        names_file || places.iter().take(CONVINCING_RANKS).any(matches_well)
-    }
-
-    /// Returns the places in which the last change was made, those with a name first.
-    fn earlier_places(&self) -> GuideResult<Vec<Place>> {
-        let Some(earlier) = &self.request.earlier else { return Ok(Vec::new()) };
-        let mut places: Vec<Place> = Vec::new();
-        for (path, line) in &earlier.lines {
-            let region = self.resources.map.regions_in(path)?.into_iter().find(|region| region.lines.contains(line));
-            if let Some(region) = region
-                && places.iter().all(|known| known.region != region)
-            {
-                places.push(self.place_at(region)?);
-            }
-        }
-        places.retain(|place| !self.is_secret(place.code()));
-        places.sort_by_key(|place| place.region.name.is_empty());
-        Ok(places)
-    }
+/// Whether one of the best places matches the request by more than chance.
+pub fn is_convincing(request: &Request, places: &[Place]) -> bool {
+    let terms: Vec<_> = request.terms.iter().filter(|term| !term.starts_with(char::is_numeric)).cloned().collect();
+    places
+        .iter()
+        .take(CONVINCING_RANKS)
+        .any(|place| place.is_named || place.count_terms(&terms) >= CONVINCING_TERMS.min(terms.len()))
 }
 
-/// Keeps the best few of `places`, in order, and scales their weights so that the best has 1.
-fn best_first(mut places: Vec<Place>) -> Vec<Place> {
-    places.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-    let best_weight = places.first().map_or(1.0, |best| best.weight);
-    places.into_iter().take(MAX_PLACES).map(|place| Place { weight: place.weight / best_weight, ..place }).collect()
+/// Whether `place` is in configuration, prose or an example, of which the request does not speak.
+fn is_unmeant_file(place: &Place, request: &Request, draft: &Draft) -> bool {
+    let path = &place.region.path;
+    let is_side_code =
+        ["docs/", "doc/", "example", "bench", "fuzz/"].iter().any(|start| path.as_str().starts_with(start));
+    let is_meant = draft.map.files_in_text(&request.brief).contains(&path)
+        || !shared_terms(&request.terms, &format!("{} {}", nicknames(path), path.folder())).is_empty()
+        || (request.says(&NOT_CODE) && !is_side_code);
+    (is_side_code || !place.is_code()) && !is_meant
+}
+
+/// Whether `place` defines an error that the request would name in order to have it raised, not changed.
+fn is_raised_error(place: &Place, request: &str) -> bool {
+    let name = &place.region.name;
+    let is_error =
+        place.region.kind == DefinitionKind::Type && (name.ends_with("Error") || name.ends_with("Exception"));
+    is_error && (place.code().contains("class ") || request.contains(&format!("{name}::")))
 }
 
 fn unnamed_region(path: &ProjectPath, lines: RangeInclusive<usize>) -> Region {
@@ -216,20 +195,4 @@ fn unnamed_region(path: &ProjectPath, lines: RangeInclusive<usize>) -> Region {
         lines,
         is_test: false,
     }
-}
-
-/// Drops a request's opening verb, so that a word such as "add" does not match a function of that name.
-fn without_opening_verb(text: &str) -> &str {
-    match text.split_once(' ') {
-        Some((first, rest)) if ORDER_VERBS.contains(&first.to_lowercase().as_str()) => rest,
-        _ => text,
-    }
-}
-
-/// Whether `place` defines an error that the request would name in order to have it raised, not changed.
-fn is_raised_error(place: &Place, request: &str) -> bool {
-    let name = &place.region.name;
-    let is_error =
-        place.region.kind == DefinitionKind::Type && (name.ends_with("Error") || name.ends_with("Exception"));
-    is_error && (place.code().contains("class ") || request.contains(&format!("{name}::")))
 }

@@ -2,11 +2,14 @@
 
 use kinglet_base::ProjectPath;
 use kinglet_index::Region;
-use kinglet_lang::{Language, Span};
+use kinglet_lang::{DefinitionKind, Language, Span, line_offset, line_span};
 use std::rc::Rc;
 
-use super::terms::shared_terms;
+use crate::draft::Draft;
+use crate::error::RequestResult;
 use crate::project::SourceFile;
+use crate::request::shared_terms;
+use crate::signature::Signature;
 
 /// A place with this share of the best place's score is about as likely, so the user may be asked to pick one.
 const RIVAL_WEIGHT: f32 = 0.9;
@@ -27,6 +30,12 @@ pub struct Place {
 }
 
 impl Place {
+    /// Reads the code of `region`, and returns it as a named place with full weight.
+    pub(super) fn at(region: Region, draft: &Draft) -> RequestResult<Self> {
+        let source = draft.source(&region.path)?;
+        Ok(Self { span: line_span(&source.text, &region.lines), region, source, weight: 1.0, is_named: true })
+    }
+
     /// Returns the text of the place's lines, as they were when the file was first read.
     pub fn code(&self) -> &str {
         &self.source.text[self.span.clone()]
@@ -42,6 +51,27 @@ impl Place {
     pub fn rivals(places: &[Self]) -> &[Self] {
         let count = places.iter().take_while(|place| place.weight >= RIVAL_WEIGHT && !place.is_named).count();
         if count > 1 { &places[..count] } else { &[] }
+    }
+
+    /// Returns the offset of the line that names it.
+    pub(super) fn heading(&self) -> usize {
+        line_offset(&self.source.text, self.region.heading)
+    }
+
+    /// Returns the whole of the definition, of which the place may be only one piece.
+    pub(super) fn whole_definition(&self) -> Span {
+        let definition = self.source.definitions.iter().rfind(|definition| definition.span.contains(&self.heading()));
+        definition
+            .map_or(self.span.clone(), |whole| whole.span.start.min(self.span.start)..whole.span.end.max(self.span.end))
+    }
+
+    /// Whether it is a function outside the tests.
+    pub(super) fn is_function(&self) -> bool {
+        self.region.kind == DefinitionKind::Function && !self.region.is_test
+    }
+
+    pub(super) fn signature(&self) -> Option<Signature> {
+        Signature::at(&self.source, self.heading()).filter(|_| self.is_function())
     }
 
     /// Whether its file is in a programming language, rather than being data or prose.
@@ -65,9 +95,9 @@ impl Place {
         shared_terms(terms, &format!("{} {}", self.region, self.code())).len()
     }
 
-    /// Returns the blank lines that its language puts between definitions at the top of a file.
-    pub(super) fn top_level_gap(&self) -> &'static str {
-        if self.source.language.is_python() { "\n\n\n" } else { "\n\n" }
+    /// Returns the blank lines that go between it and the next definition.
+    pub(super) fn gap(&self) -> &'static str {
+        if self.source.language.is_python() && self.region.owner.is_empty() { "\n\n\n" } else { "\n\n" }
     }
 }
 

@@ -44,7 +44,7 @@ impl<'s, 'w> Suites<'s, 'w> {
     /// Returns the tester for the suite nearest to `path`, with the timeout for one run.
     pub(crate) fn nearest(&mut self, path: &ProjectPath) -> Option<(&mut Tester<'w>, Duration)> {
         let setup = self.setup.ok()?;
-        let suite = Suite::find(self.workspace, path, setup.folders)?;
+        let suite = Suite::find(self.workspace, path, setup.folders).or_else(|| Suite::usual_for(path))?;
         Some((open(&mut self.current, &setup, &suite).ok()?, setup.time))
     }
 

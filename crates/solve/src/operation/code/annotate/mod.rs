@@ -1,0 +1,213 @@
+//! Gives a Python function type hints, from the values that it meets as the tests run.
+
+mod dictation;
+mod exits;
+mod samples;
+mod style;
+#[cfg(test)]
+mod tests;
+
+pub use style::Style;
+
+use kinglet_lang::{Family, Probe, Span};
+use kinglet_runner::Observation;
+use lazy_regex::regex_is_match;
+
+use super::parameter::function::{Callable, Parameter};
+use crate::draft::Draft;
+use crate::edit::{Edit, Patch};
+use crate::error::{RequestResult, decline};
+use crate::operation::{Done, Sandbox, Step};
+use crate::request::Cue;
+use dictation::{dictated, dictated_result};
+use samples::{Hints, Sample};
+
+static HINTS: Cue = Cue::new(
+    "type hint*, type-hint*, typehint*, type annotation*, type-annotate, annotate, annotations, add types, add typing, \
+     return type, return annotation, anotaciones de tipo*, anotações de tipo*, annotations de type*, \
+     typannotation*, typ-annotation*, аннотаци*, 类型注解, 类型提示, 类型标注, 型ヒント, 型アノテーション",
+);
+static OTHER_WORK: Cue = Cue::new(
+    "remove, drop, delete, strip, fix, change, correct, wrong, replace, update, don't add, do not add, without, write, \
+     create, implement, new, helper, comment*, docstring*, decorator, test, tests, quit*, elimin*, supprim*, entfern*, \
+     удал*, убер*, 删除, 削除",
+);
+static RESULT_ONLY: Cue = Cue::new("return type, return annotation");
+static PARAMETERS: Cue = Cue::new("param*, arg*, hints, annotations, including");
+/// These come right before the function that is meant.
+static LEAD_IN: Cue = Cue::new("to, for, on, of, in, annotate, give, hint, and, function, method, a, à, zu, к, для");
+/// These words are taken for English, even where the project has a function of that name.
+const PLAIN_WORDS: [&str; 9] = ["add", "type", "annotate", "it", "a", "the", "return", "this", "that"];
+
+/// Adds the hints that the functions in the step lack.
+pub fn type_hints(step: &Step, draft: &mut Draft, sandbox: &mut dyn Sandbox) -> RequestResult<Option<Done>> {
+    if !step.order.says(&HINTS) || step.order.says(&OTHER_WORK) || step.order.prose.contains('@') {
+        return Ok(None);
+    }
+    let functions = functions_meant(step, draft)?;
+    if functions.is_empty() || functions.iter().any(|function| function.family() != Family::Python) {
+        return Ok(None);
+    }
+    let mut done = Done::default();
+    let mut planned = Vec::new();
+    for function in &functions {
+        planned.push(hint_edits(step, function, draft, sandbox, &mut done.caveats)?);
+    }
+    let mut patch = Patch::new();
+    for Callable { source, .. } in &functions {
+        let in_file = functions.iter().zip(&planned).filter(|(function, _)| function.source.path == source.path);
+        let edit = Edit::joined(&source.text, in_file.flat_map(|(_, edits)| edits));
+        let Some(text) = edit.and_then(|edit| edit.apply(&source.text)) else { return Ok(None) };
+        let Some(text) = draft.with_imports(&source.path, text)? else {
+            return decline(format!("one of the types is not known in {}; import it there first", source.path));
+        };
+        patch.insert(source.path.clone(), text);
+    }
+    for (path, text) in patch {
+        draft.write(path, text);
+    }
+    let names: Vec<_> = functions.iter().map(|function| function.region.full_name()).collect();
+    done.summary = format!("Added type hints to {}", names.join(", "));
+    Ok(Some(done))
+}
+
+/// Finds the functions that the step names, or else the conversation's subject if it says "it".
+fn functions_meant(step: &Step, draft: &Draft) -> RequestResult<Vec<Callable>> {
+    let order = step.order;
+    let mut functions: Vec<Callable> = Vec::new();
+    for token in order.tokens() {
+        let before = order.brief[..token.span.start].trim_end_matches(['`', ' ']).trim_end_matches(" the");
+        let is_led_in = LEAD_IN.find_all(before).any(|cue| cue.end == before.len());
+        let is_listed = before.is_empty() || before.ends_with(|last: char| last == ',' || !last.is_ascii());
+        let is_plain = PLAIN_WORDS.contains(&token.text) && !(token.text == "add" && is_led_in);
+        if !is_plain
+            && (is_led_in || is_listed)
+            && let Some(function) = Callable::named(draft, token.text, step.whole)?
+        {
+            let is_owner = |other: &Callable| other.region.owner == token.text;
+            // A class's name asks for more than its constructor.
+            let is_class = function.region.owner == token.text && !order.has_word("constructor");
+            if !is_class && !functions.iter().any(|other| other.id() == function.id() || is_owner(other)) {
+                functions.push(function);
+            }
+        } else if !functions.is_empty() && !["and", "the"].contains(&token.text) {
+            break;
+        }
+    }
+    if functions.is_empty()
+        && regex_is_match!(
+            r"(?i)\b(?:it|(?:this|that) (?:function|method|one))\b|^(?:\w+ )?add type \w+(?: too)?\W*$",
+            &order.prose
+        )
+    {
+        functions.extend(Callable::of_subject(draft, step.subject)?);
+    }
+    Ok(functions)
+}
+
+/// Returns the edits to the signature of `function`, and adds a caveat for each hint that cannot be told.
+fn hint_edits(
+    step: &Step,
+    function: &Callable,
+    draft: &Draft,
+    sandbox: &mut dyn Sandbox,
+    caveats: &mut Vec<String>,
+) -> RequestResult<Vec<Edit>> {
+    let name = function.region.full_name();
+    let explicit = function.explicit_parameters();
+    let items = &function.list.items[function.parameters.len() - explicit.len()..];
+    let is_result_only = step.order.says(&RESULT_ONLY) && !step.order.says(&PARAMETERS);
+    let lacks_hint =
+        |parameter: &Parameter| parameter.annotation.is_none() && !parameter.name.is_empty() && !is_result_only;
+    let bare: Vec<_> = explicit.iter().zip(items).filter(|(parameter, _)| lacks_hint(parameter)).collect();
+    let lacks_result = !function.text(&(function.list.span.end..function.function.body.start)).contains("->");
+    if bare.is_empty() && !lacks_result {
+        return decline(format!("{name} has its type hints already; say which one should change, and to what"));
+    }
+
+    let given_result = dictated_result(step.whole, function);
+    let needs_tests = bare.iter().any(|(parameter, _)| dictated(step.whole, parameter, function).is_none())
+        || lacks_result && given_result.is_none() && result_hint(function, &[]).is_none();
+    let observations =
+        if needs_tests { sandbox.observe(draft, &function.source, &probes(function, &bare))? } else { Vec::new() };
+    if needs_tests && observations.is_empty() {
+        return decline(format!(
+            "no test calls {name}, so its types cannot be seen; add a test, or give the types, as in \"x: int, returns str\""
+        ));
+    }
+
+    let mut edits = Vec::new();
+    for (index, (parameter, span)) in bare.iter().enumerate() {
+        let hint = dictated(step.whole, parameter, function)
+            .or_else(|| parameter_hint(function, parameter, index, &observations));
+        match hint {
+            Some(hint) => edits.push(annotated(function, parameter, span, &hint)),
+            None => {
+                caveats.push(format!("{} in {name} has no hint, since the tests do not show its type", parameter.name))
+            }
+        }
+    }
+    match given_result.or_else(|| result_hint(function, &observations)) {
+        _ if !lacks_result => {}
+        Some(hint) => edits.push(Edit::insert(function.list.span.end, format!(" -> {hint}"))),
+        None => caveats.push(format!("The result of {name} has no hint, since the tests do not show its type")),
+    }
+    if edits.is_empty() {
+        return decline(format!("the tests do not show the types in {name}; give them, as in \"x: int, returns str\""));
+    }
+    Ok(edits)
+}
+
+/// Returns a probe for the parameters, and then one for each `return`.
+fn probes(function: &Callable, bare: &[(&Parameter, &Span)]) -> Vec<Probe> {
+    let value_of = |parameter: &Parameter| match parameter.marker.as_str() {
+        "*" => format!("{}[0]", parameter.name),
+        "**" => format!("[*{}.values()][0]", parameter.name),
+        _ => parameter.name.clone(),
+    };
+    let record = |statement, values| Probe::Record { statement, values, predicates: Vec::new() };
+    let values = bare.iter().map(|(parameter, _)| Sample::recorder(&value_of(parameter))).collect();
+    let first = function.statements().first().cloned().unwrap_or(function.function.body.clone());
+    let exits = exits::returns(function).into_iter().map(|(span, value)| record(span, vec![Sample::recorder(value)]));
+    [record(first, values)].into_iter().chain(exits).collect()
+}
+
+fn recorded(observations: &[Observation], probe: usize, index: usize) -> Vec<Sample> {
+    let reports = observations.iter().filter(|observation| observation.probe == probe);
+    reports.filter_map(|report| Sample::read(report.values.get(index)?.as_deref()?)).collect()
+}
+
+fn parameter_hint(function: &Callable, parameter: &Parameter, index: usize, seen: &[Observation]) -> Option<String> {
+    let mut samples = recorded(seen, 0, index);
+    samples.extend(parameter.default.as_deref().and_then(Sample::of_literal));
+    Hints { function, style: Style::of(&function.source) }.covering(&samples).filter(|hint| hint != "None")
+}
+
+/// Returns `None` unless the type of every way out of the function is known.
+fn result_hint(function: &Callable, seen: &[Observation]) -> Option<String> {
+    let mut samples = Vec::new();
+    for (index, (_, value)) in exits::returns(function).into_iter().enumerate() {
+        let found = Sample::of_literal(value).map_or_else(|| recorded(seen, index + 1, 0), |sample| vec![sample]);
+        if found.is_empty() {
+            return None;
+        }
+        samples.extend(found);
+    }
+    if samples.is_empty() && !function.text(&function.function.body).contains("NotImplemented")
+        || exits::falls_through(function)?
+    {
+        samples.extend(Sample::of_literal("None"));
+    }
+    Hints { function, style: Style::of(&function.source) }.covering(&samples).filter(|_| !exits::is_generator(function))
+}
+
+fn annotated(function: &Callable, parameter: &Parameter, span: &Span, hint: &str) -> Edit {
+    let end_of_name = span.start + parameter.marker.len() + parameter.name.len();
+    match parameter.default.as_deref() {
+        Some(default) => {
+            let hint = if default == "None" { Style::of(&function.source).optional(hint) } else { hint.to_owned() };
+            Edit::new(end_of_name..span.end - default.len(), format!(": {hint} = "))
+        }
+        None => Edit::insert(end_of_name, format!(": {hint}")),
+    }
+}

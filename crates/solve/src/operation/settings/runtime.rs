@@ -1,0 +1,180 @@
+//! Changes which versions of Python, Node, Rust or Go the project requires, supports, and is built with.
+
+use kinglet_base::ProjectPath;
+use lazy_regex::{regex_captures, regex_is_match};
+
+use super::document::{Change, Document};
+use super::entries::Format;
+use super::runtime_edits::{Action, Order, RUNTIMES, Runtime};
+use super::wording::{ADD, REMOVE, SET, Wording};
+use crate::draft::Draft;
+use crate::edit::names::contains_word;
+use crate::operation::Step;
+use crate::request::{Cue, Request};
+
+/// Somewhere that a project gives versions of its runtime.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    Requirement,
+    Classifiers,
+    Tox,
+    Ci,
+    Docker,
+}
+
+static PLACES: [(Place, Cue); 5] = [
+    (
+        Place::Requirement,
+        Cue::new(
+            "requir*, requires-python, python_requires, minimum, min, at least, or newer, or later, or higher, \
+             or above, and up, and above, msrv, rust-version, engines, >=, requier*, requer*, exig*, mindestens, \
+             треб*, 要求, 以上",
+        ),
+    ),
+    (Place::Classifiers, Cue::new("classifier*, trove")),
+    (Place::Tox, Cue::new("tox, tox.ini, envlist")),
+    (Place::Ci, Cue::new("ci, workflow*, github, actions, pipeline, matrix, travis")),
+    (Place::Docker, Cue::new("docker*, image, container")),
+];
+static AT_LEAST: Cue = Cue::new("at least, or newer, or later, or higher, or above, we need");
+static INCIDENTAL: Cue = Cue::new(
+    "version, versions, support, supported, env, envs, environments, list, test, base, field, both, everywhere, \
+     needs, only, say",
+);
+
+pub fn change_runtime(step: &Step, draft: &Draft) -> Option<Change> {
+    let mut wording = Wording::new(step.order);
+    let runtime = runtime_of(step, draft)?;
+    let mut places = places_in(&mut wording);
+    let is_named = wording.take(&runtime.cue) || step.order.says(&runtime.cue);
+    if regex_is_match!(r"[0-9]\+", &step.order.prose) && !places.contains(&Place::Requirement) {
+        places.push(Place::Requirement);
+    }
+    let mut versions = wording.take_versions();
+    let files = wording.take_files(draft);
+    let [mut removes, adds, sets] = [&REMOVE, &ADD, &SET].map(|verb| wording.take(verb));
+    wording.take(&INCIDENTAL);
+    let dropped = dropped_version(step.whole);
+    if versions.is_empty() && !places.is_empty() {
+        // In "We are dropping 3.8. Update tox", another sentence has the version.
+        let is_wanted = adds || (places == [Place::Requirement] && step.whole.says(&AT_LEAST));
+        match dropped {
+            Some(version) if !adds => (versions, removes) = (vec![version], true),
+            None if is_wanted => versions = Wording::new(step.whole).take_versions(),
+            _ => return None,
+        }
+    }
+    let (old, version) = match versions[..] {
+        [version] => (None, version),
+        [old, version] if sets && !removes && step.order.has_word("from") && step.order.has_word("to") => {
+            (Some(old), version)
+        }
+        _ => return None,
+    };
+    // "Set the minimum to 3.5" is too often about something else.
+    let is_implied =
+        step.order.prose.contains('+') || dropped.is_some() || places.iter().any(|place| *place != Place::Requirement);
+    let is_named = is_named || step.whole.says(&runtime.cue) || (version.contains('.') && is_implied);
+    let is_clear = is_named && runtime.prefixes.iter().any(|prefix| version.starts_with(prefix));
+    if !wording.rest().is_empty() || !is_clear || (removes && adds) || !(removes || adds || sets || !places.is_empty())
+    {
+        return None;
+    }
+    let action = match (removes, adds && !places.contains(&Place::Requirement)) {
+        (true, _) => Action::Drop,
+        (_, true) => Action::Add,
+        _ => Action::Set,
+    };
+    if places.is_empty() && files.is_empty() && step.whole.brief != step.order.brief {
+        places = places_in(&mut Wording::new(step.whole));
+    }
+    let is_explicit = !places.is_empty();
+    if !is_explicit {
+        places = match action {
+            Action::Set if files.is_empty() => return None,
+            Action::Set => vec![Place::Requirement, Place::Ci, Place::Docker],
+            Action::Add => vec![Place::Classifiers, Place::Tox, Place::Ci],
+            Action::Drop => vec![Place::Requirement, Place::Classifiers, Place::Tox, Place::Ci],
+        };
+    }
+    let order = Order { runtime, action, old, version };
+    let mut change = carry_out(&order, draft, places, &files, is_explicit)?;
+    if action == Action::Drop && !is_explicit {
+        let remains = change.documents.iter().filter(|document| contains_word(document.text(), version));
+        change.done.caveats = remains.map(|document| format!("{} still mentions {version}", document.path())).collect();
+    }
+    Some(change)
+}
+
+/// Finds the version that a request says is no longer supported.
+fn dropped_version(request: &Request) -> Option<&str> {
+    let (_, after_verb, before_verb) = regex_captures!(
+        r"(?i)(?:\bdrop\w*|(?:n't|not|no longer) support|stop supporting) (?:support for )?(?:python ?)?(3\.[0-9]+)|\b(3\.[0-9]+) (?:is|went|has reached) (?:now )?(?:eol|end.of.life|dead)",
+        &request.brief
+    )?;
+    Some(if after_verb.is_empty() { before_verb } else { after_verb })
+}
+
+/// Edits each place. If the step named the places, it returns `None` unless all of them could be edited.
+fn carry_out(
+    order: &Order,
+    draft: &Draft,
+    places: Vec<Place>,
+    files: &[ProjectPath],
+    is_explicit: bool,
+) -> Option<Change> {
+    let mut documents = Document::all(draft, |path| places.iter().any(|place| place.may_be_in(path)));
+    let mut changed = Vec::new();
+    for place in places {
+        let is_narrowed = (!is_explicit && !files.is_empty()) || files.iter().any(|file| place.may_be_in(file));
+        let is_meant = |path: &ProjectPath| place.may_be_in(path) && (!is_narrowed || files.contains(path));
+        let changes_before = changed.len();
+        let is_declared = documents.iter().any(|document| order.declaration(document).is_some());
+        for document in documents.iter_mut().filter(|document| is_meant(document.path())) {
+            if let Some(edited) = order.apply(document, place, is_declared) {
+                changed.push(edited.path().clone());
+                *document = edited;
+            }
+        }
+        // An earlier step of the same request may have done it already.
+        let earlier: Vec<_> = draft.patch().into_keys().filter(is_meant).collect();
+        if is_explicit && changed.len() == changes_before {
+            changed.push(earlier.into_iter().next().filter(|_| order.action == Action::Drop)?);
+        }
+    }
+    documents.retain(|document| changed.contains(document.path()));
+    Change::new(documents, order.summary())
+}
+
+fn places_in(wording: &mut Wording) -> Vec<Place> {
+    PLACES.iter().filter(|(_, cue)| wording.take(cue)).map(|(place, _)| *place).collect()
+}
+
+/// Returns the runtime that the step names, or the request, or else the only one that the project has a manifest for.
+fn runtime_of(step: &Step, draft: &Draft) -> Option<&'static Runtime> {
+    let has_manifest = |runtime: &Runtime| {
+        draft.map.files().iter().any(|path| runtime.requirements.iter().any(|(file, _)| *file == path.as_str()))
+    };
+    let mut present = RUNTIMES.iter().filter(|runtime| has_manifest(runtime));
+    let named = RUNTIMES.iter().find(|runtime| step.order.says(&runtime.cue));
+    let named =
+        named.or_else(|| RUNTIMES.iter().find(|runtime| step.whole.says(&runtime.cue) && has_manifest(runtime)));
+    named.or_else(|| present.next().filter(|_| present.next().is_none()))
+}
+
+impl Place {
+    fn may_be_in(self, path: &ProjectPath) -> bool {
+        let is_python_manifest = matches!(path.as_str(), "pyproject.toml" | "setup.cfg" | "setup.py");
+        match self {
+            Self::Requirement => {
+                is_python_manifest || matches!(path.as_str(), "package.json" | "Cargo.toml" | "go.mod")
+            }
+            Self::Classifiers => is_python_manifest,
+            Self::Tox => matches!(path.as_str(), "tox.ini" | "tox.toml" | "setup.cfg" | "pyproject.toml"),
+            Self::Ci => {
+                regex_is_match!(r"^\.(?:github/workflows/|gitlab-ci|travis|circleci/).*\.?ya?ml$", path.as_str())
+            }
+            Self::Docker => Format::of(path) == Format::Docker || regex_is_match!(r"compose\.ya?ml$", path.as_str()),
+        }
+    }
+}

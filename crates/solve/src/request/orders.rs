@@ -1,0 +1,172 @@
+//! Finds the orders in a request: the clauses that tell Kinglet to do something.
+
+use kinglet_lang::Span;
+use lazy_regex::regex;
+
+use super::{Cue, Request};
+
+/// The verbs with which an order opens.
+static ORDER_VERB: Cue = Cue::new(
+    "add, allow, annotate, append, bump, cap, change, clean, convert, correct, create, declare, default, delete, \
+     deprecate, derive, disable, document, downgrade, drop, enable, ensure, export, expose, extract, factor, fix, \
+     get rid of, give it, handle, have it, have the, hoist, ignore, implement, increase, inline, insert, introduce, let it, lift, limit, \
+     lower, make, mark, mention, move, pin, pull, put, raise, reduce, refactor, reject, remove, rename, replace, \
+     require, rewrite, set, simplify, sort, split, stop, strip, support, swap, switch, take, treat, turn, update, \
+     upgrade, use, wrap, write, \
+     añade, agrega, cambia, crea, elimina, borra, renombra, haz, corrige, arregla*, escribe, mueve, \
+     adicione, adiciona, altere, crie, remova, renomeie, faz, faça, corrija, troque, muda, \
+     ajoute, ajoutez, crée, supprime, renomme, remplace, déplace, modifie, écris, \
+     füge, ändere, erstelle, lösche, entferne, benenne, ersetze, mach, setze, schreib, schreibe, verschiebe, \
+     aggiungi, rimuovi, rinomina, dodaj, usuń, zmień, napraw, popraw, \
+     добавь*, измени, поменяй*, удали, убери*, переименуй*, замени, сделай*, исправь*, создай*, напиши, вынеси, \
+     додай, зміни, видали, зроби, виправ",
+);
+/// The orders of languages that put their verbs last, or that write no spaces.
+static LATE_ORDER: Cue = Cue::new(
+    "改成, 改为, 加上, 添加, 删除, 删掉, 重命名, 修复, 修改, 创建, 追加して, 変更して, 削除して, 修正して, 直して, にして, \
+     作って, ekle, ekler misin, yap, sil, değiştir, kaldır, düzelt",
+);
+/// What may come before the verb of an order.
+pub(super) static POLITE_OPENING: Cue = Cue::new(
+    "can you, could you, would you, will you, can we, could we, can u, would you mind, any chance you could, please, \
+     pls, let's, i want you to, i'd like you to, puedes, podrías, pode, poderia, peux-tu, pourrais-tu, kannst du, \
+     könntest du, bitte, puoi, можешь, можеш, пожалуйста, czy możesz, możesz, 能把, 请, 帮我",
+);
+/// Words that join a clause to what came before, and add nothing to it.
+static FILLER: Cue = Cue::new(
+    "ok, okay, hm, hmm, hey, hi, no, now, also, and, then, so, just, actually, maybe, if not, if so, oh, btw, anyway",
+);
+/// Opens a phrase that limits the order after it.
+static QUALIFIER: Cue = Cue::new("in, inside, within, under, on, for, if, when, whenever, unless, only");
+/// An order that only finishes the one before it.
+static FOLLOW_THROUGH: Cue = Cue::new(
+    "use it, use that, use them, make sure, default, update the callers, update its callers, update all, update the \
+     references, update the imports, update the call*, update every*, update the uses, fix the callers, fix the imports, \
+     fix up, replace the, replace both, replace all",
+);
+/// Says how something ought to be.
+pub(crate) static WISH: Cue = Cue::new(
+    "should, shouldn't, must, mustn't, ought to, supposed to, needs to, need to, has to, i want, i'd like, i need, \
+     we need, we want, it'd be nice, it would be nice, you forgot, you missed, debería*, debe, deve, deveria, devrait, \
+     doit, soll*, muss, должн*, должен, надо, нужно, має, powin*, 应该, べき",
+);
+/// Says that something is to remain as it is.
+static UNCHANGED: Cue = Cue::new("still, stay*, keep*, remain*, the same, unchanged, as is, alone");
+
+impl Request {
+    /// Returns the steps of the request: each order, and each wish that names something of its own. A request with no
+    /// order is one step.
+    pub(crate) fn steps(&self) -> Vec<Self> {
+        let clauses = self.clauses();
+        let orders: Vec<_> = clauses.iter().filter(|clause| clause.is_order()).collect();
+        if orders.is_empty() {
+            return vec![self.clone()];
+        }
+        let is_ordered = |part: &str| orders.iter().any(|order| order.has_word(part));
+        let is_further_wish = |clause: &Self| {
+            let parts = [clause.names(), clause.numbers(), clause.quoted()].concat();
+            clause.says(&WISH) && !clause.says(&UNCHANGED) && !parts.into_iter().all(is_ordered)
+        };
+        clauses.iter().filter(|clause| clause.is_order() || is_further_wish(clause)).cloned().collect()
+    }
+
+    /// Cuts the request into sentences, and a sentence again wherever a further order begins in it.
+    pub(super) fn clauses(&self) -> Vec<Self> {
+        let mut clauses = Vec::new();
+        for sentence in self.sentences() {
+            let mut start = sentence.start;
+            for joint in regex!(r",? (?:and|then|but) |, ").find_iter(&self.prose[sentence.clone()]) {
+                let rest = without_opening(&self.prose[sentence.start + joint.end()..sentence.end]);
+                let is_qualified = is_qualifier(&self.prose[start..sentence.start + joint.start()]);
+                if opens_order(rest) && !FOLLOW_THROUGH.opens(rest) && !is_qualified {
+                    clauses.push(Self::new(&self.brief[start..sentence.start + joint.start()]));
+                    start = sentence.start + joint.end();
+                }
+            }
+            clauses.push(Self::new(&self.brief[start..sentence.end]));
+        }
+        clauses
+    }
+
+    /// Returns the span of each sentence in the brief, with its closing mark.
+    pub(crate) fn sentences(&self) -> Vec<Span> {
+        let ends = regex!(r"[.?!;](?:\s+|$)|[。？！]|\n").find_iter(&self.prose).map(|end| end.end());
+        let mut sentences = Vec::new();
+        let mut start = 0;
+        for end in ends.chain([self.prose.len()]) {
+            let sentence = self.prose[start..end].trim_end();
+            if !sentence.is_empty() {
+                sentences.push(start..start + sentence.len());
+            }
+            start = end;
+        }
+        sentences
+    }
+
+    /// Whether this clause tells Kinglet to change something.
+    pub(super) fn is_order(&self) -> bool {
+        let qualified = self.prose.split_once(", ").filter(|(phrase, _)| is_qualifier(phrase));
+        let order = qualified.map_or(self.prose.as_str(), |(_, order)| order);
+        opens_order(without_opening(order)) || self.says(&LATE_ORDER)
+    }
+
+    /// Returns the text without the verb that it opens with, so that "add" does not find a function of that name.
+    pub(crate) fn without_verb(&self) -> &str {
+        let order = without_opening(&self.text);
+        match ORDER_VERB.find(order) {
+            Some(verb) if opens_order(order) => &order[verb.end..],
+            _ => &self.text,
+        }
+    }
+}
+
+/// Whether `text` opens with a verb of order, which is not the name in a call or the subject of a question.
+fn opens_order(text: &str) -> bool {
+    let Some(verb) = ORDER_VERB.find(text).filter(|verb| verb.start == 0) else { return false };
+    let is_subject = regex!(r"^(?:[(.]\S|\s*[-–:] | (?:is|does|returns|raises|throws|takes|gives|crashes)\b)");
+    !is_subject.is_match(&text[verb.end..])
+}
+
+/// Whether `phrase` only says where or when something is to be done.
+fn is_qualifier(phrase: &str) -> bool {
+    QUALIFIER.opens(without_fillers(phrase)) && !phrase.contains(',')
+}
+
+/// Drops the fillers and polite words that `text` opens with.
+pub(super) fn without_opening(text: &str) -> &str {
+    let text = without_fillers(text);
+    match POLITE_OPENING.find(text) {
+        Some(polite) if polite.start == 0 => without_opening(&text[polite.end..]),
+        _ => text,
+    }
+}
+
+pub(super) fn without_fillers(text: &str) -> &str {
+    let text = text.trim_start_matches([' ', ',', '¿', '¡']);
+    match FILLER.find(text) {
+        Some(filler) if filler.start == 0 => without_fillers(&text[filler.end..]),
+        _ => text,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_order_is_a_step_and_nothing_else_is() {
+        for (text, expected) in [
+            ("rename a to b and delete c", &["rename a to b", "delete c"][..]),
+            ("It is slow. Please set LIMIT to 5, then pin lxml", &["Please set LIMIT to 5", "pin lxml"]),
+            ("if it is 0, raise KeyError and delete g", &["if it is 0, raise KeyError", "delete g"]),
+            ("add a size parameter to f and pass it on", &["add a size parameter to f and pass it on"]),
+            ("pull it into g(x) and use it twice", &["pull it into g(x) and use it twice"]),
+            ("say \"stop and add more\" there", &["say \"stop and add more\" there"]),
+            ("drop old_f. MAX_N should be 3. g() should stay", &["drop old_f.", "MAX_N should be 3."]),
+            ("loans should last 28 days. Members complain", &["loans should last 28 days. Members complain"]),
+        ] {
+            let steps: Vec<_> = Request::new(text).steps().into_iter().map(|step| step.brief).collect();
+            assert_eq!(steps, expected, "{text}");
+        }
+    }
+}
