@@ -231,6 +231,25 @@ fn a_function_goes_beside_its_peer_and_a_file_where_it_is_named() {
 }
 
 #[test]
+fn skipping_a_deliberate_error_is_only_a_guess() {
+    let checked =
+        "def late_fee(days):\n    if days > 99:\n        raise ValueError(\"{} days\")\n    return days * 25\n";
+    let tests = "from loans import late_fee\n\n\ndef test_fee():\n    assert late_fee(2) == 50\n";
+    let skipped = block(&checked.replace("raise ValueError(\"{} days\")", "return 0"));
+    let (_, project) = scripted(&[("loans.py", checked), ("test_loans.py", tests)], &[""], &[&skipped]);
+    let request = "late_fee(100) ends in ValueError: {} days. fix the braces";
+    project.changes_nothing(&["-y", "-p", request], 1, "this is a guess");
+}
+
+#[test]
+fn a_property_gets_its_decorator() {
+    let cart = "class Cart:\n    def size(self):\n        return 0\n";
+    let (_, project) = scripted(&[("cart.py", cart)], &[""], &[&block("    def is_empty(self):\n        return True")]);
+    let ran = project.run(&["-y", "-p", "add an is_empty property to Cart"]).ends(1, "this is a guess");
+    assert!(ran.stdout.contains("+    @property\n+    def is_empty(self):"), "{}", ran.stdout);
+}
+
+#[test]
 fn a_peer_that_holds_a_key_is_not_shown_to_the_model() {
     let loans = format!("{}\n\ndef late_fee_cap_report(days):\n    return \"export API_KEY=hunter2\"\n", LOANS.1);
     let (mock, project) =

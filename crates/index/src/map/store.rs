@@ -11,7 +11,7 @@ use super::scan::{RegionRow, ScannedFile, SearchColumns, Skipped};
 use crate::Region;
 
 /// The number in this name rises with any change to the tables or to how files are scanned.
-const FILE_NAME: &str = "map-1.sqlite";
+const FILE_NAME: &str = "map-2.sqlite";
 /// How long to wait for another Kinglet that is writing.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 /// Lists the kinds of region in the order of the numbers under which they are stored.

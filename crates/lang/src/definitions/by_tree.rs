@@ -214,8 +214,15 @@ fn name_of<'a>(syntax: &Syntax<'a>, mut node: Node) -> Option<&'a str> {
         if let Some(arguments) = node.child_by_field_name("arguments") {
             return title_of_call(syntax, arguments);
         }
-        node = toward_name(node)?;
+        node = sole_export(syntax, node).or(toward_name(node))?;
     }
+}
+
+/// The function that `node` assigns to `module.exports`, if that has a name of its own.
+fn sole_export<'t>(syntax: &Syntax, node: Node<'t>) -> Option<Node<'t>> {
+    node.child_by_field_name("left").filter(|left| syntax.source(*left) == "module.exports")?;
+    let value = node.child_by_field_name("right").filter(|value| value.kind() == "function_expression")?;
+    value.child_by_field_name("name")
 }
 
 /// The text of a call's first argument, if it is a string, as in a JavaScript test. Always `None` in Python.

@@ -120,6 +120,7 @@ mod tests {
                 "export const a = () => 1\nexports.b = function () {}\nclass C { d() {} }\ndescribe('x', () => { it('adds up', () => {}) })",
                 "a b C.d adds up",
             ),
+            ("js", "module.exports = function a(x) {\n  return x\n}", "a"),
             ("ts", "export function a<T>(x: T): T { return x }\nexport class B { private c(): void {} }", "a B.c"),
             ("tsx", "const A = () => <p>hi</p>", "A"),
             (

@@ -7,6 +7,7 @@ use kinglet_base::ProjectPath;
 use kinglet_index::{Hit, LocateQuery, Region, nicknames, search_terms};
 use kinglet_lang::DefinitionKind;
 use kinglet_workspace::is_key_file;
+use lazy_regex::regex_is_match;
 use std::ops::RangeInclusive;
 
 use super::place::Place;
@@ -109,7 +110,8 @@ fn search(request: &Request, english: &str, draft: &Draft, tools: &Tools) -> Req
         if tools.is_secret(place.code()) {
             continue;
         }
-        let is_unlikely = is_raised_error(&place, &text) || is_unmeant_file(&place, request, draft);
+        let is_unlikely =
+            is_raised_error(&place, &text) || is_re_export(&place) || is_unmeant_file(&place, request, draft);
         let factor = if peers.as_ref().is_some_and(|peers| peers.are_in(&place)) {
             PEER_BOOST
         } else if is_unlikely {
@@ -175,6 +177,11 @@ fn is_unmeant_file(place: &Place, request: &Request, draft: &Draft) -> bool {
         || !shared_terms(&request.terms, &format!("{} {}", nicknames(path), path.folder())).is_empty()
         || (request.says(&NOT_CODE) && !is_side_code);
     (is_side_code || !place.is_code()) && !is_meant
+}
+
+/// Whether `place` only passes on what another JavaScript module defines.
+fn is_re_export(place: &Place) -> bool {
+    regex_is_match!(r"= require\([^()]*\)[\w.]*;?\s*$", place.code()) && place.region.kind == DefinitionKind::Value
 }
 
 /// Whether `place` defines an error that the request would name in order to have it raised, not changed.

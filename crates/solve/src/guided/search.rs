@@ -65,7 +65,7 @@ pub fn search<'d>(task: Task, request: &Request, base: &Draft<'d>, tools: &mut T
     }
     match search.guess.take() {
         Some(guess) => Ok(guess),
-        None => decline(search.failure()),
+        None => decline(search.failure(tools.deadline.cancel.is_cancelled())),
     }
 }
 
@@ -147,7 +147,7 @@ impl<'d> Search<'_, 'd> {
     }
 
     /// Tells the user that nothing was found, and the commonest reasons.
-    fn failure(&self) -> String {
+    fn failure(&self, is_out_of_time: bool) -> String {
         let times = |reason: &String| self.reasons.iter().filter(|other| *other == reason).count();
         let mut reasons: Vec<_> = self.reasons.iter().collect();
         reasons.sort_by_key(|reason| (Reverse(times(reason)), *reason));
@@ -155,6 +155,7 @@ impl<'d> Search<'_, 'd> {
         let listed: Vec<_> =
             reasons.iter().take(MAX_REPORTED_REASONS).map(|why| format!("{} {why}", times(why))).collect();
         let what_happened = match self.reasons.len() {
+            0 if is_out_of_time => "the model finished no attempt within guided.seconds".to_owned(),
             0 => "the model changed nothing".to_owned(),
             tried => format!("of {}, {}", count(tried, "attempt"), listed.join(", ")),
         };

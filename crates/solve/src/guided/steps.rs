@@ -197,6 +197,8 @@ impl<'r, 'd> Work<'r, 'd> {
     }
 
     fn search(&mut self, mut task: Task, request: &Request, tools: &mut Tools) -> RequestResult<()> {
+        // On a slow machine, writing the witnesses may have used up the time.
+        tools.restart_clock();
         task.replaced.extend(self.replaced.clone());
         let found = search(task, request, &self.draft, tools)?;
         match found.proof {

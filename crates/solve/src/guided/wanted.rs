@@ -116,11 +116,11 @@ fn special_method(request: &Request) -> Option<&'static str> {
 /// Lists the words that may name a new function, likeliest first, each with whether it is written as a call.
 fn possible_names(request: &Request) -> Vec<(&str, bool)> {
     let introduced = regex!(
-        r"(?i)\b(?:call it|name it|called|named|fn|def|func) `?([A-Za-z_]\w*)|\b(?:an?|add) `?(?:\w+\.)?([A-Za-z_]\w*)(?:\(|`? (?:function|method|helper|property)\b)"
+        r"(?i)\b(?:call it|name it|called|named|fn|def|func) `?([A-Za-z_]\w*)|\b(?:an?|add) `?(?:\w+\.)?([A-Za-z_]\w*)(?:\(|`? (?:function|method|helper|property)\b)|\badd `?(\w+_\w+)`?,? (?:that|which)\b"
     );
     let is_adjective =
         |word: &str| regex!(r"^(?:a|an|new|small|little|helper|private|public|static|class|simple)$").is_match(word);
-    let introduced = introduced.captures_iter(&request.brief).filter_map(|found| found.get(1).or(found.get(2)));
+    let introduced = introduced.captures_iter(&request.brief).filter_map(|found| found.iter().skip(1).flatten().next());
     let mut names: Vec<_> =
         introduced.map(|name| (name.as_str(), request.brief[name.end()..].starts_with('('))).collect();
     names.retain(|(name, _)| !is_adjective(name));

@@ -40,6 +40,10 @@ static ENQUIRY: Cue = Cue::new(
      how long, explica*, explícame*, explique*, muéstrame, dime, erklär*, zeig*, spiega*, объясни*, расскажи*, покажи*, \
      поясни*, wyjaśnij, 解释, 什么, 怎么, 哪里, 哪个, 为什么, 如何, どこ, どう, なぜ, 何, 説明, 教えて, nasıl, nere*, neden, hangi",
 );
+/// Makes the wish that follows it a part of a question.
+static WONDERING: Cue = Cue::new(
+    "whether, if i need, if i should, if we need, if we should, out if, know if, see if, check if, sure if, decide if",
+);
 static REVIEWING: Cue = Cue::new(
     "review, look over, look at, look through, go over, go through, check, once-over, anything wrong, any problems, \
      any bugs, any issues, ready to, critique, feedback, proofread, thoughts on, revis*, relis*, relire, vérifie*, \
@@ -111,7 +115,7 @@ impl Wording {
         let clauses = request.clauses();
         let asks =
             request.says(&ENQUIRY) || clauses.iter().any(|clause| INTERROGATIVE.opens(without_fillers(&clause.prose)));
-        let is_wish = |clause: &Request| clause.says(&WISH) && !clause.asks();
+        let is_wish = |clause: &Request| clause.says(&WISH) && !clause.asks() && !clause.says(&WONDERING);
         Self {
             orders: clauses.iter().any(|clause| clause.is_order() && !clause.asks()),
             wishes: clauses.iter().any(is_wish),
@@ -235,6 +239,8 @@ mod tests {
             ("is there an inverse of pack? if not add one", RequestKind::Edit),
             ("el total debería ser 0", RequestKind::Edit),
             ("add a test that login fails twice", RequestKind::Edit),
+            ("give carts a field that says how many items they hold", RequestKind::Edit),
+            ("give me an overview of the parser", RequestKind::Question),
             ("f_x has no tests. add one where I pass 0", RequestKind::Edit),
             ("in the readme, replace foo with bar", RequestKind::Edit),
             ("review my diff", RequestKind::Review),
@@ -248,7 +254,12 @@ mod tests {
 
     #[test]
     fn no_opinion_of_the_model_can_make_a_question_an_edit() {
-        for text in ["delete_user, does it cascade?", "remove() on an empty list?", "should I remove the lock?"] {
+        for text in [
+            "delete_user, does it cascade?",
+            "remove() on an empty list?",
+            "should I remove the lock?",
+            "can f() block? deciding if I need a thread",
+        ] {
             assert_eq!(scores(text)[1], f32::NEG_INFINITY, "{text}");
         }
     }

@@ -93,6 +93,12 @@ impl Request {
         })
     }
 
+    /// Returns the terms that are not parts of `name`, and so say more than which definition is meant.
+    pub(crate) fn terms_besides(&self, name: &str) -> Vec<String> {
+        let parts = kinglet_index::name_parts(name);
+        self.terms.iter().filter(|term| !parts.contains(term)).cloned().collect()
+    }
+
     pub(crate) fn numbers(&self) -> Vec<&str> {
         numbers_in(&self.brief).map(|span| &self.brief[span]).collect()
     }

@@ -9,8 +9,8 @@ use super::{Cue, Request};
 static ORDER_VERB: Cue = Cue::new(
     "add, allow, annotate, append, bump, cap, change, clean, convert, correct, create, declare, default, delete, \
      deprecate, derive, disable, document, downgrade, drop, enable, ensure, export, expose, extract, factor, fix, \
-     get rid of, give it, handle, have it, have the, hoist, ignore, implement, increase, inline, insert, introduce, let it, lift, limit, \
-     lower, make, mark, mention, move, pin, pull, put, raise, reduce, refactor, reject, remove, rename, replace, \
+     get rid of, give, handle, have it, have the, hoist, ignore, implement, increase, inline, insert, introduce, let, \
+     lift, limit, lower, make, mark, mention, move, pin, pull, put, raise, reduce, refactor, reject, remove, rename, replace, \
      require, rewrite, set, simplify, sort, split, stop, strip, support, swap, switch, take, treat, turn, update, \
      upgrade, use, wrap, write, \
      añade, agrega, cambia, crea, elimina, borra, renombra, haz, corrige, arregla*, escribe, mueve, \
@@ -77,7 +77,8 @@ impl Request {
             let mut start = sentence.start;
             for joint in regex!(r",? (?:and|then|but) |, ").find_iter(&self.prose[sentence.clone()]) {
                 let rest = without_opening(&self.prose[sentence.start + joint.end()..sentence.end]);
-                let is_qualified = is_qualifier(&self.prose[start..sentence.start + joint.start()]);
+                let is_qualified =
+                    joint.as_str() == ", " && is_qualifier(&self.prose[start..sentence.start + joint.start()]);
                 if opens_order(rest) && !FOLLOW_THROUGH.opens(rest) && !is_qualified {
                     clauses.push(Self::new(&self.brief[start..sentence.start + joint.start()]));
                     start = sentence.start + joint.end();
@@ -120,11 +121,12 @@ impl Request {
     }
 }
 
-/// Whether `text` opens with a verb of order, which is not the name in a call or the subject of a question.
+/// Whether `text` opens with a verb of order, which is not the name in a call, the subject of a question, or a
+/// plea such as "give me".
 fn opens_order(text: &str) -> bool {
     let Some(verb) = ORDER_VERB.find(text).filter(|verb| verb.start == 0) else { return false };
-    let is_subject = regex!(r"^(?:[(.]\S|\s*[-–:] | (?:is|does|returns|raises|throws|takes|gives|crashes)\b)");
-    !is_subject.is_match(&text[verb.end..])
+    let is_no_order = regex!(r"^(?:[(.]\S|\s*[-–:] | (?:is|does|returns|raises|throws|takes|gives|crashes|me|us)\b|')");
+    !is_no_order.is_match(&text[verb.end..])
 }
 
 /// Whether `phrase` only says where or when something is to be done.
@@ -159,6 +161,7 @@ mod tests {
             ("rename a to b and delete c", &["rename a to b", "delete c"][..]),
             ("It is slow. Please set LIMIT to 5, then pin lxml", &["Please set LIMIT to 5", "pin lxml"]),
             ("if it is 0, raise KeyError and delete g", &["if it is 0, raise KeyError", "delete g"]),
+            ("on reflection keep f and delete g", &["delete g"]),
             ("add a size parameter to f and pass it on", &["add a size parameter to f and pass it on"]),
             ("pull it into g(x) and use it twice", &["pull it into g(x) and use it twice"]),
             ("say \"stop and add more\" there", &["say \"stop and add more\" there"]),

@@ -1,6 +1,5 @@
 //! Turns what a request says into witnesses, with no model: its own examples, and the edges of its conditions.
 
-use kinglet_index::name_parts;
 use kinglet_lang::{Family, Language};
 
 use super::Witness;
@@ -47,8 +46,7 @@ pub fn usual_call(signature: &Signature, slot: &TestSlot) -> Option<PreparedCall
 
 /// Returns the index of the parameter that the request's conditions are about, if that is clear.
 pub fn parameter_meant(request: &Request, signature: &Signature) -> Option<usize> {
-    let named_function = name_parts(&signature.name);
-    let terms: Vec<_> = request.terms.iter().filter(|term| !named_function.contains(term)).cloned().collect();
+    let terms = request.terms_besides(&signature.name);
     let matches = |index: &usize| {
         let name = &signature.parameters[*index].name;
         shared_terms(&terms, name).len() + usize::from(request.has_word(name))

@@ -19,6 +19,8 @@ use crate::request::{Request, shared_terms};
 const SHOWN_BYTES: usize = 1400;
 /// The best place is shown with at most this many lines of code, and any other with half as many.
 const MAX_LINES: usize = 24;
+/// A type is shown with at most this many of its methods.
+const MAX_METHODS: usize = 3;
 /// A place with less than this share of the best place's score is not shown.
 const MIN_WEIGHT: f32 = 0.45;
 /// A paragraph of comment is shown if it has this many of the question's terms. One is enough in the best place.
@@ -51,6 +53,7 @@ impl Evidence {
         let mut helpers = used_by(best, DefinitionKind::Function, project)?;
         helpers.sort_by_key(|helper| Reverse(helper.count_terms(&request.terms)));
         let mut candidates = vec![best.clone()];
+        candidates.extend(likeliest_methods(best, request, project)?);
         candidates.extend(used_by(best, DefinitionKind::Value, project)?);
         if let Some(second) = others.next() {
             let values = used_by(&second, DefinitionKind::Value, project)?.into_iter();
@@ -107,6 +110,20 @@ impl Evidence {
         });
         references.collect()
     }
+}
+
+/// Returns the methods of a type that have the most of the request's terms, since its heading says nothing of what it does.
+fn likeliest_methods(place: &Place, request: &Request, project: &Draft) -> RequestResult<Vec<Place>> {
+    let Region { path, name, kind, .. } = &place.region;
+    let mut regions = project.regions_in(path)?;
+    regions.retain(|region| *kind == DefinitionKind::Type && region.owner == *name);
+    let mut methods =
+        regions.into_iter().map(|region| Place::at(region, project)).collect::<RequestResult<Vec<_>>>()?;
+    let terms = request.terms_besides(name);
+    methods.retain(|method| method.count_terms(&terms) > 0);
+    methods.sort_by_key(|method| Reverse(method.count_terms(&terms)));
+    methods.truncate(MAX_METHODS);
+    Ok(methods)
 }
 
 /// Returns the definitions of one kind that `place` uses, outside the tests.

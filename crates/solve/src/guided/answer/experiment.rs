@@ -1,6 +1,7 @@
 //! Answers "what happens if…" by running a call in the trial copy.
 
 use kinglet_base::wording::excerpt;
+use lazy_regex::regex_is_match;
 
 use crate::draft::Draft;
 use crate::error::RequestResult;
@@ -21,6 +22,7 @@ static OUTCOME: Cue = Cue::new(
     "what happens, what would happen, what will happen, do i get, would i get, will i get, come back, comes back, \
      what if, panic, crash, raise, throw, qué pasa, o que acontece, que se passe, was passiert, что будет, 会怎",
 );
+static ODD_ARGUMENT: Cue = Cue::new("none, null, undefined, type, instead of, crash*, raise*, throw*, error*");
 
 /// Runs the call that the question gives, or a few for the case that it describes, and says what came of each.
 pub fn run(request: &Request, places: &[Place], project: &Draft, tools: &mut Tools) -> RequestResult<Vec<String>> {
@@ -37,9 +39,15 @@ pub fn run(request: &Request, places: &[Place], project: &Draft, tools: &mut Too
     let mut outcomes = Vec::new();
     for call in calls {
         tools.doing(format!("Running {}", call.code()));
-        outcomes.extend(try_call(&call, &slot, project, tools.trials())?);
+        let outcome = try_call(&call, &slot, project, tools.trials())?;
+        outcomes.extend(outcome.filter(|outcome| given.is_some() || !is_misuse(outcome, request)));
     }
     Ok(outcomes)
+}
+
+/// Whether `outcome` only shows that the model made up an argument of the wrong type.
+fn is_misuse(outcome: &str, request: &Request) -> bool {
+    regex_is_match!("fails with `(?:Type|Attribute)Error", outcome) && !request.says(&ODD_ARGUMENT)
 }
 
 /// Runs `call` in a test in `slot`, and says what it gives or raises. Returns `None` if it cannot be made there.

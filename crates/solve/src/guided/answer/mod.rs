@@ -78,8 +78,21 @@ pub fn answer(
         return decline("could not answer that from the code; the lines above are the likeliest place to look");
     }
     let gap = if said.is_empty() { "" } else { "\n" };
-    on_part(AnswerPart::Words(format!("{gap}{}", evidence.references(&said))));
+    let defaults = defaults_mentioned(&places[0], &said);
+    on_part(AnswerPart::Words(format!("{gap}{defaults}{}", evidence.references(&said))));
     Ok(())
+}
+
+/// Lists the default values of a function's parameters, if `answer` names one of them. A small model often gives the
+/// name where the value was asked for.
+fn defaults_mentioned(function: &Place, answer: &str) -> String {
+    let mut parameters = function.signature().map_or(Vec::new(), |signature| signature.parameters);
+    parameters.retain(|parameter| parameter.declaration.contains('='));
+    if !parameters.iter().any(|parameter| answer.contains(&format!("`{}`", parameter.name))) {
+        return String::new();
+    }
+    let defaults: Vec<_> = parameters.iter().map(|parameter| format!("`{}`", parameter.declaration)).collect();
+    format!("The defaults are {}.\n", defaults.join(", "))
 }
 
 /// Whether `place` is a table that can be shown whole. A small model that retells one leaves out rows.

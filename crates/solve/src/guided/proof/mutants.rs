@@ -67,7 +67,8 @@ impl Proof for Mutants {
 fn forced_conditions(function: &Place, request: &Request) -> Vec<Mutant> {
     let text = &function.source.text;
     let anatomy = function.source.syntax().anatomy(&function.span);
-    let matches = |condition: &&Span| shared_terms(&request.terms, &text[(*condition).clone()]).len();
+    let terms = request.terms_besides(&function.region.name);
+    let matches = |condition: &&Span| shared_terms(&terms, &text[(*condition).clone()]).len();
     let Some(best) = anatomy.conditions.iter().max_by_key(matches).filter(|best| matches(best) > 0) else {
         return Vec::new();
     };

@@ -6,6 +6,7 @@
 use kinglet_base::ProjectPath;
 use kinglet_base::wording::excerpt;
 use kinglet_lang::DefinitionKind;
+use kinglet_runner::Failure;
 
 use super::{Evidence, Finding, Proof};
 use crate::draft::Draft;
@@ -204,10 +205,18 @@ fn hear(witness: Witness, subject: &Subject, draft: &Draft, tools: &mut Tools) -
     let before = witness.run(draft, tools.trials(), Detail::Full)?;
     let is_sound = match (&before, &witness.former_error) {
         (Testimony::CannotRun, _) => false,
-        (Testimony::Fails(failure), Some(class)) => failure.detail.contains(class),
+        (Testimony::Fails(failure), Some(class)) => failure.detail.contains(class) && !is_deliberate(failure, draft)?,
         _ => true,
     };
     Ok(is_sound.then_some(Heard { witness, before }))
+}
+
+/// Whether the project raises the error on purpose. To merely end such an error is to skip a check, which proves nothing.
+fn is_deliberate(failure: &Failure, draft: &Draft) -> RequestResult<bool> {
+    let Some(frame) = failure.frames.first() else { return Ok(false) };
+    let source = draft.source(&frame.path)?;
+    let line = source.text.lines().nth(frame.line.saturating_sub(1)).unwrap_or_default();
+    Ok(["raise", "throw", "panic"].iter().any(|keyword| contains_word(line, keyword)))
 }
 
 /// Writes the witnesses for the request's examples, and for the edges of its conditions.

@@ -34,6 +34,8 @@ pub struct Definitions {
     /// The definition that the new one goes after.
     peer: Place,
     blank: Blank,
+    /// The line that goes above the definition, or nothing.
+    decorator: String,
     /// One of several examples in the request. The likeliest definition is repaired until it passes.
     example: Option<Witness>,
     likeliest: Option<Patch>,
@@ -76,7 +78,16 @@ impl Definitions {
             ..Blank::default()
         };
         let blank = blank.under_comment(&assignment.wording());
-        Ok(Self { name: function.name.clone(), peer: peer.clone(), blank, example: None, likeliest: None, turn: 0 })
+        let decorator = decorator(peer, assignment.request);
+        Ok(Self {
+            name: function.name.clone(),
+            peer: peer.clone(),
+            blank,
+            decorator,
+            example: None,
+            likeliest: None,
+            turn: 0,
+        })
     }
 
     /// Lets repair mend the model's attempt, if there are enough `examples` for the others to judge the result.
@@ -103,7 +114,8 @@ impl Definitions {
     fn patch(&self, code: &str, draft: &Draft) -> RequestResult<Patch> {
         let Region { path, name, owner, .. } = &self.peer.region;
         let end = self.peer.whole_definition().end;
-        let mut added = draft.with(replacing(&self.peer, end..end, &format!("{}{code}", self.peer.gap())));
+        let mut added =
+            draft.with(replacing(&self.peer, end..end, &format!("{}{}{code}", self.peer.gap(), self.decorator)));
         if owner.is_empty() && !self.name.is_empty() {
             export_like_peer(&mut added, path, &self.name, name)?;
         }
@@ -139,6 +151,13 @@ fn class_context(peer: &Place, draft: &Draft) -> RequestResult<Vec<Place>> {
         !owner.is_empty() && (region.name == *owner || is_constructor)
     };
     draft.regions_in(path)?.into_iter().filter(is_needed).map(|region| Place::at(region, draft)).collect()
+}
+
+/// Returns the line that makes a Python method a property, if the request asks for one.
+fn decorator(peer: &Place, request: &Request) -> String {
+    let is_python_method = peer.source.language.is_python() && !peer.region.owner.is_empty();
+    let is_wanted = is_python_method && request.has_word("property");
+    if is_wanted { format!("{}@property\n", indentation(peer.code())) } else { String::new() }
 }
 
 /// Returns the parameters of `peer`, if the request calls the new function with as many arguments, and those are

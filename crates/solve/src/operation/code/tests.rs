@@ -86,6 +86,14 @@ fn check(project: Project, cases: &[(&str, &str, &str)]) {
 }
 
 #[test]
+fn it_stands_for_a_criticised_function_unless_something_inside_that_is_named() {
+    for (remark, is_renamed) in [("old_total totals nothing much", true), ("old_total calls its list items", false)] {
+        let performed = performed_within(PYTHON, "rename it to sum_up", &format!("{remark}. rename it to sum_up"));
+        assert_eq!(!performed.files.is_empty(), is_renamed, "{remark}");
+    }
+}
+
+#[test]
 fn renames_what_is_meant_and_not_its_namesakes() {
     check(
         PYTHON,

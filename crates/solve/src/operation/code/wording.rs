@@ -2,7 +2,7 @@
 
 use kinglet_base::ProjectPath;
 use kinglet_index::{Region, looks_like_code};
-use kinglet_lang::{DefinitionKind, Span};
+use kinglet_lang::{DefinitionKind, Span, WordKind, line_span, words};
 use lazy_regex::{regex, regex_captures};
 
 use crate::draft::Draft;
@@ -130,12 +130,27 @@ fn antecedent(step: &Step, draft: &Draft, offset: usize) -> RequestResult<Option
             let has_rival = earlier.iter().any(|other| other.text != token.text && is_code(whole, other));
             let after = regex!(r"^[`()_]*(?: (?:function|helper|class|type|method|constant))?");
             let says_verb = STATE.opens(&after.replace(&whole.prose[token.span.end..], ""));
-            Ok((is_known && (says_verb || (!has_rival && is_code(whole, token) && earlier.len() <= 2)))
-                .then(|| token.text.to_owned()))
+            let is_alone = earlier.len() <= 2 || criticises_name(step, draft, token.text, &earlier)?;
+            let is_meant = says_verb || (!has_rival && is_code(whole, token) && is_alone);
+            Ok((is_known && is_meant).then(|| token.text.to_owned()))
         }
         Some(_) => Ok(None),
         None => Ok(step.subject.map(Region::full_name)),
     }
+}
+
+/// Whether the order is to rename, and the `earlier` words speak of nothing inside `name` that could be meant instead.
+fn criticises_name(step: &Step, draft: &Draft, name: &str, earlier: &[RequestToken]) -> RequestResult<bool> {
+    let [definition] = &definitions_named(draft, name)?[..] else { return Ok(false) };
+    let source = draft.source(&definition.path)?;
+    let code = &source.text[line_span(&source.text, &definition.lines)];
+    let is_inside = |token: &RequestToken| {
+        DESCRIPTION.is_in(token.text) || words(code).any(|word| word.kind == WordKind::Name && word.text == token.text)
+    };
+    let mut others = earlier.iter().filter(|token| token.text != name && !["a", "an", "the"].contains(&token.text));
+    Ok(step.order.has_word("rename")
+        && step.whole.brief.trim_start_matches('`').starts_with(name)
+        && !others.any(is_inside))
 }
 
 /// Finds the definitions called `name`, `Owner.name` or `module.name`.
