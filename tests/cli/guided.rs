@@ -236,7 +236,8 @@ fn skipping_a_deliberate_error_is_only_a_guess() {
         "def late_fee(days):\n    if days > 99:\n        raise ValueError(\"{} days\")\n    return days * 25\n";
     let tests = "from loans import late_fee\n\n\ndef test_fee():\n    assert late_fee(2) == 50\n";
     let skipped = block(&checked.replace("raise ValueError(\"{} days\")", "return 0"));
-    let (_, project) = scripted(&[("loans.py", checked), ("test_loans.py", tests)], &[""], &[&skipped]);
+    let suggested = block("def test_late_fee_long():\n    assert late_fee(100) == 0");
+    let (_, project) = scripted(&[("loans.py", checked), ("test_loans.py", tests)], &[&suggested], &[&skipped]);
     let request = "late_fee(100) ends in ValueError: {} days. fix the braces";
     project.changes_nothing(&["-y", "-p", request], 1, "this is a guess");
 }

@@ -132,7 +132,11 @@ impl Witnesses {
         }
         let mut suggested = Vec::new();
         for witness in suggested_for(assignment, subject, draft, tools)? {
-            suggested.extend(hear(witness, subject, draft, tools)?.filter(Heard::is_failing));
+            let Some(heard) = hear(witness, subject, draft, tools)?.filter(Heard::is_failing) else { continue };
+            // The model makes up inputs that the project rightly refuses.
+            if !matches!(&heard.before, Testimony::Fails(failure) if is_deliberate(failure, draft)?) {
+                suggested.push(heard);
+            }
         }
         Ok(Self { suggested, ..Self::default() })
     }
@@ -213,7 +217,7 @@ fn hear(witness: Witness, subject: &Subject, draft: &Draft, tools: &mut Tools) -
 
 /// Whether the project raises the error on purpose. To merely end such an error is to skip a check, which proves nothing.
 fn is_deliberate(failure: &Failure, draft: &Draft) -> RequestResult<bool> {
-    let Some(frame) = failure.frames.first() else { return Ok(false) };
+    let Some(frame) = failure.frames.first().filter(|frame| !frame.path.is_test()) else { return Ok(false) };
     let source = draft.source(&frame.path)?;
     let line = source.text.lines().nth(frame.line.saturating_sub(1)).unwrap_or_default();
     Ok(["raise", "throw", "panic"].iter().any(|keyword| contains_word(line, keyword)))
