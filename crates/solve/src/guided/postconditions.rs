@@ -58,7 +58,8 @@ impl Postcondition {
                 (definitions(difference.old) == definitions(difference.new), "added or renamed a definition".to_owned())
             }
             Self::ChangesCode => {
-                let (old, new) = (code_of(difference.old), code_of(difference.new));
+                let old = code_of(difference.old);
+                let new = code_of(difference.new);
                 let is_sound =
                     old.split_whitespace().ne(new.split_whitespace()) && unreachable(&new) <= unreachable(&old);
                 (is_sound, "changed nothing that runs".to_owned())

@@ -11,10 +11,8 @@ pub use experiment::try_call;
 pub use uses::uses;
 
 use kinglet_base::Finish;
-use kinglet_lang::DefinitionKind;
 use kinglet_model::{ChatEvent, ChatRequest, ModelError};
 use lazy_regex::regex;
-use std::ops::RangeInclusive;
 
 use super::locate::is_convincing;
 use super::place::Place;
@@ -29,8 +27,6 @@ use evidence::Evidence;
 const ANSWER_TOKENS: usize = 90;
 /// An answer has at most this many sentences. A small model's later ones drift away from the code.
 const MAX_SENTENCES: usize = 2;
-/// A value that takes this many lines is a small table.
-const TABLE_LINES: RangeInclusive<usize> = 3..=14;
 
 static WHICH_PLACE: Cue = Cue::new("where, which function, which method, which file, which class, which module");
 
@@ -66,10 +62,7 @@ pub fn answer(
     let is_explainable =
         if seen.is_empty() { is_convincing(request, places) } else { request.has_word(&places[0].region.name) };
     let mut said = String::new();
-    if is_explainable && is_small_table(&places[0]) {
-        said = format!("The code says:\n{}", places[0].code().trim_end());
-        on_part(AnswerPart::Words(said.clone()));
-    } else if is_explainable {
+    if is_explainable {
         tools.doing("Answering");
         let opening = opening(request, &places[0], !seen.is_empty());
         said = explain(request, &(evidence.listings() + &seen), opening, tools, on_part)?;
@@ -93,12 +86,6 @@ fn defaults_mentioned(function: &Place, answer: &str) -> String {
     }
     let defaults: Vec<_> = parameters.iter().map(|parameter| format!("`{}`", parameter.declaration)).collect();
     format!("The defaults are {}.\n", defaults.join(", "))
-}
-
-/// Whether `place` is a table that can be shown whole. A small model that retells one leaves out rows.
-fn is_small_table(place: &Place) -> bool {
-    let rows = place.code().lines().count();
-    place.is_code() && place.region.kind == DefinitionKind::Value && TABLE_LINES.contains(&rows)
 }
 
 /// Returns the first words of the answer. Left to itself, a small model opens with a yes or a no that it has not thought

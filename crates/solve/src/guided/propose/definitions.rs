@@ -67,12 +67,11 @@ impl Definitions {
         }
         // A small model pays most attention to the end of its prompt, so the best peer goes last.
         shown.sort_by_key(|place| (place.region == peer.region, place.span.start));
-        let signature = function.signature.clone().or_else(|| parameters_like(peer, function, assignment.request));
         let blank = Blank {
             task: "Add the function that the comment describes.".to_owned(),
             language: peer.language_name(),
             context: shown.iter().map(|place| without_prose(&place.source, &place.span) + "\n\n").collect(),
-            opening: opening_like(peer, &NewFunction { signature, ..function.clone() }),
+            opening: opening_like(peer, function),
             is_definition: true,
             max_tokens: DEFINITION_TOKENS,
             ..Blank::default()
@@ -158,18 +157,6 @@ fn decorator(peer: &Place, request: &Request) -> String {
     let is_python_method = peer.source.language.is_python() && !peer.region.owner.is_empty();
     let is_wanted = is_python_method && request.has_word("property");
     if is_wanted { format!("{}@property\n", indentation(peer.code())) } else { String::new() }
-}
-
-/// Returns the parameters of `peer`, if the request calls the new function with as many arguments, and those are
-/// several. Left to itself, a small model often declares only the first.
-fn parameters_like(peer: &Place, function: &NewFunction, request: &Request) -> Option<String> {
-    let start = word_starts(&request.brief, &function.name).next()?;
-    let (call, _) = Request::new(&request.brief[start..]).calls().into_iter().next()?;
-    let parameters = peer.signature()?.parameters;
-    let is_untyped = matches!(peer.source.language.family(), Family::Python | Family::JavaScript);
-    let is_alike = call.name() == function.name && call.arguments.len() == parameters.len() && parameters.len() > 1;
-    let names: Vec<_> = parameters.into_iter().map(|parameter| parameter.name).collect();
-    (is_untyped && is_alike).then(|| format!("({})", names.join(", ")))
 }
 
 /// Returns the start of the new definition, for the model to continue: the keywords of `peer`, and then as much of the
