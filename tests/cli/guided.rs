@@ -283,6 +283,58 @@ fn a_new_test_must_pass_and_notice_when_the_code_that_it_is_for_is_broken() {
 }
 
 #[test]
+fn a_new_test_loses_made_up_fixtures_and_is_judged_beside_a_module_that_skips_itself() {
+    let code =
+        ("loans.py", "def late_fee(days):\n    if days < 0:\n        raise ValueError(days)\n    return days * 25\n");
+    let old_tests = "import pytest\nfrom loans import late_fee\n\n\ndef test_fee():\n    assert late_fee(2) == 50\n";
+    let skipped = ("test_plots.py", "import pytest\nimport loans\n\npytest.importorskip('no_such_library')\n");
+    let test = "def test_late_fee_early(calendar):\n    with pytest.raises(ValueError):\n        late_fee(-1)";
+    let (_, project) = scripted(&[code, (TESTS.0, old_tests), skipped], &[&block(test)], &[""]);
+    let request = "add a test that late_fee raises when a book comes back early";
+    project.run(&["-y", "-p", request]).ends(0, "fail if `days < 0` in line 2 is always False");
+    assert_eq!(project.read(TESTS.0), format!("{old_tests}\n\n{}\n", test.replace("calendar", "")));
+}
+
+#[test]
+fn a_test_of_a_described_case_is_a_guess_unless_something_shows_that_it_is_about_that_case() {
+    let test = block("def test_late_fee_week():\n    assert late_fee(7) == 175");
+    for (case, status) in [("when a book is a week late", 1), ("with 7 days", 0), ("with 8 days", 1)] {
+        let (_, project) = scripted(&[LOANS, TESTS], &[&test], &[""]);
+        project.run(&["-y", "-p", &format!("add a test for late_fee {case}")]).ends(status, "");
+    }
+}
+
+#[test]
+fn a_test_of_a_new_function_proves_nothing_if_an_empty_function_passes_it_or_it_only_copies_another() {
+    let function = block("def waived_fee(days):\n    return late_fee(days) or None");
+    for (check, status) in [("waived_fee(3) == 75", 0), ("waived_fee(0) is None", 1), ("waived_fee(2) == 50", 1)] {
+        let test = block(&format!("def test_waived_fee_it():\n    assert {check}"));
+        let (_, project) = scripted(&[LOANS, TESTS], &[&test], &[&function]);
+        project.run(&["-y", "-p", "add waived_fee(days) next to late_fee"]).ends(status, "");
+    }
+}
+
+#[test]
+fn a_request_about_something_that_the_project_lacks_is_declined_with_no_model() {
+    let (mock, project) = scripted(&[LOANS, TESTS], &[""], &[""]);
+    project.changes_nothing(&["-y", "-p", "make the kafka client retry the late ones"], 1, "the word \"kafka\"");
+    assert_eq!(mock.chats().len(), 0);
+}
+
+#[test]
+fn the_program_says_which_function_does_something_and_how_one_can_fail() {
+    let checks = ("checks.py", "def check_days(days):\n    if days < 0:\n        raise ValueError('early')\n");
+    let fees = (
+        "fees.py",
+        "from checks import check_days\n\n\ndef fee(days):\n    check_days(days)\n    return round(days)\n",
+    );
+    let (_, project) = scripted(&[checks, fees], &[""], &["Made up."]);
+    let ran = project.changes_nothing(&["-p", "what exceptions can fee() raise?"], 0, "");
+    ran.prints("`raise ValueError('early')`, if `days < 0` (checks.py:3)");
+    project.changes_nothing(&["-p", "which function does the rounding?"], 0, "").prints("`fee`, at fees.py:6");
+}
+
+#[test]
 fn failing_tests_go_to_repair() {
     let (_, project) = scripted(&[BUGGY, TEST], &[""], &[""]);
     project.run(&["-y", "-p", "les tests échouent"]).ends(0, "");

@@ -45,6 +45,7 @@ MOST_HELD = 3
 ROOT = os.getcwd() + os.sep
 IS_FRESH = "--fresh" in sys.argv
 LIBRARIES = Path(os.environ["TMPDIR"], f"libraries-{os.getpid()}")
+PYTEST_EXPLANATION = nodes.Node._repr_failure_py
 hot_swap = ModuleType("kinglet_hot_swap")
 exec(sys.argv[1], vars(hot_swap))
 
@@ -82,9 +83,12 @@ def explain_comparison(*_: object, op: str, left: object, right: object, **__: o
     return [f"left {op} right", f"left: {brief(left)}", f"right: {brief(right)}"]
 
 
-def explain_failure(_node: object, caught: Any, *_: object, **__: object) -> str:
+def explain_failure(node: nodes.Node, caught: Any, *arguments: Any, **options: Any) -> object:
     """Stands in for pytest's own traceback, which parses each file that it passes through."""
     error = caught.value
+    # pytest reads the reason for a skip from its own kind of traceback.
+    if isinstance(error, pytest.skip.Exception):
+        return PYTEST_EXPLANATION(node, caught, *arguments, **options)
     frames = list(traceback.walk_tb(error.__traceback__))
     places = [(frame.f_code.co_filename, line) for frame, line in frames]
     lines = [f"{file}:{line}: in" for file, line in places if not is_installed(file)][-DEEPEST_TRACEBACK:]

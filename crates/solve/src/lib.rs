@@ -19,6 +19,7 @@ mod placeholders;
 mod project;
 mod prompting;
 mod propose;
+mod raises;
 mod reading;
 mod repair;
 mod request;

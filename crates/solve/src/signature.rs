@@ -5,6 +5,7 @@ use kinglet_lang::{Span, line_end, line_start};
 use crate::project::SourceFile;
 
 /// What is needed to call a function, and to put a statement at its start.
+#[derive(Clone)]
 pub struct Signature {
     pub name: String,
     /// The function up to the end of its parameters, on one line.
@@ -16,6 +17,7 @@ pub struct Signature {
     pub first_statement: Option<Span>,
 }
 
+#[derive(Clone)]
 pub struct Parameter {
     pub name: String,
     /// The parameter with its type, as it is declared.

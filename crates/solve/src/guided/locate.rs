@@ -7,7 +7,7 @@ use kinglet_base::ProjectPath;
 use kinglet_index::{Hit, LocateQuery, Region, nicknames, search_terms};
 use kinglet_lang::DefinitionKind;
 use kinglet_workspace::is_key_file;
-use lazy_regex::regex_is_match;
+use lazy_regex::{regex, regex_is_match};
 use std::ops::RangeInclusive;
 
 use super::place::Place;
@@ -116,7 +116,7 @@ fn search(request: &Request, english: &str, draft: &Draft, tools: &Tools) -> Req
             PEER_BOOST
         } else if is_unlikely {
             UNLIKELY_DAMPING
-        } else if (place.is_function() && contains_word(&text, &place.region.name)) || is_quoted_from(&place) {
+        } else if is_mentioned(&place, &text) || is_quoted_from(&place) {
             NAMED_BOOST
         } else {
             1.0
@@ -126,6 +126,25 @@ fn search(request: &Request, english: &str, draft: &Draft, tools: &Tools) -> Req
     places.sort_by(|a, b| b.weight.total_cmp(&a.weight));
     let best_weight = places.first().map_or(1.0, |best| best.weight);
     Ok(places.into_iter().take(MAX_PLACES).map(|place| Place { weight: place.weight / best_weight, ..place }).collect())
+}
+
+/// Whether `text` has the name of the function at `place`, which is more than a word such as "to".
+fn is_mentioned(place: &Place, text: &str) -> bool {
+    let name = &place.region.name;
+    place.is_function() && contains_word(text, name) && !search_terms(name).is_empty()
+}
+
+/// Returns a word that the request uses for the thing to change, if the project has that word nowhere.
+pub fn unknown_subject<'r>(request: &'r Request, places: &[Place], draft: &Draft) -> Option<&'r str> {
+    if places.iter().any(|place| place.is_named) || !request.calls().is_empty() {
+        return None;
+    }
+    let subjects = regex!(
+        r"(?i)\b(?:the|our) ([a-z]{4,})(?: [a-z]+)? (?:function|method|class|module|file|store|backend|client|handler|parser|adapter|driver|plugin|[a-z]+er)\b"
+    );
+    let mut words = subjects.captures_iter(&request.prose).filter_map(|found| Some(found.get(1)?.as_str()));
+    words
+        .find(|word| draft.map.locate(LocateQuery { text: word, suggestions: "" }, 1).is_ok_and(|hits| hits.is_empty()))
 }
 
 /// Finds a region of the map again, in a file that an earlier step may have edited.

@@ -65,6 +65,13 @@ impl Place {
             .map_or(self.span.clone(), |whole| whole.span.start.min(self.span.start)..whole.span.end.max(self.span.end))
     }
 
+    /// Returns the definitions outside the tests that it refers to.
+    pub(super) fn used(&self, project: &Draft) -> RequestResult<Vec<Self>> {
+        let mut regions: Vec<_> = project.map.links_from(&self.region)?.into_iter().map(|link| link.to).collect();
+        regions.dedup();
+        regions.into_iter().filter(|region| !region.is_test).map(|region| Self::at(region, project)).collect()
+    }
+
     /// Whether it is a function outside the tests.
     pub(super) fn is_function(&self) -> bool {
         self.region.kind == DefinitionKind::Function && !self.region.is_test

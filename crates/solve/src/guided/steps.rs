@@ -153,8 +153,13 @@ impl<'r, 'd> Work<'r, 'd> {
         // A test or a type may have the request's words, but what the code does is decided elsewhere.
         let is_passive = |place: &Place| place.region.is_test || place.region.kind == DefinitionKind::Type;
         places.sort_by_key(|place| is_passive(place) && !place.is_named);
-        let places = if task::is_addition(&request, &places, &self.draft)? { places } else { pick(places)? };
-        self.change_at(&request, &places, tools)
+        if task::is_addition(&request, &places, &self.draft)? {
+            return self.change_at(&request, &places, tools);
+        }
+        if let Some(word) = locate::unknown_subject(&request, &places, &self.draft) {
+            return decline(format!("the project does not have the word \"{word}\"; name the file or the function"));
+        }
+        self.change_at(&request, &pick(places)?, tools)
     }
 
     fn change_at(&mut self, request: &Request, places: &[Place], tools: &mut Tools) -> RequestResult<()> {

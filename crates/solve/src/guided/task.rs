@@ -5,7 +5,7 @@ use kinglet_lang::Language;
 
 use super::place::Place;
 use super::postconditions::{Postcondition, dictated};
-use super::proof::{ByStructure, Jury, Mutants, Proof, Subject, Unprovable, Witnesses};
+use super::proof::{ByStructure, Jury, Mutants, Proof, Subject, Unprovable, Witnesses, values_to_test};
 use super::propose::{
     Bodies, Definitions, Extent, Files, Guards, Insertions, Proposer, Repairs, Rewrites, Swaps, Tests, find_peers,
 };
@@ -108,7 +108,8 @@ pub fn tests(assignment: &Assignment, draft: &Draft, tools: &mut Tools) -> Reque
     let request = assignment.request;
     let mention = |place: &Place| request.terms.iter().position(|term| is_named_by(place, term));
     let candidates = assignment.places.iter().take(MAX_TESTED_RANK);
-    let Some(function) = candidates.min_by_key(|place| (!place.is_named, mention(place).unwrap_or(usize::MAX))) else {
+    let is_named = |place: &Place| place.is_named || request.has_word(&place.region.owner);
+    let Some(function) = candidates.min_by_key(|place| (!is_named(place), mention(place).unwrap_or(usize::MAX))) else {
         return decline("no function in the project matches those words; name the one to test");
     };
     let named_file = draft.map.files_in_text(&request.brief).into_iter().find(|file| file.is_test()).cloned();
@@ -122,13 +123,14 @@ pub fn tests(assignment: &Assignment, draft: &Draft, tools: &mut Tools) -> Reque
     tools.decided(format!("Writing tests for {} in {}", function.region, slot.path));
     let proposers: Vec<Box<dyn Proposer>> =
         vec![Box::new(Tests::new(function, &subject.names(), slot.clone(), assignment))];
-    let task = if function.is_named || mention(function).is_some() {
+    let task = if is_named(function) || mention(function).is_some() {
         Task::new(&slot.path, proposers, Mutants::of(function, request, draft, tools)?)
     } else {
         Task::new(&slot.path, proposers, Unprovable("the request does not name the function to test"))
     };
     let errors = dictated(request, draft)?.into_iter().filter(|condition| matches!(condition, Postcondition::Has(_)));
-    Ok(task.requiring(errors))
+    let values = values_to_test(request).into_iter().map(|value| Postcondition::Has(value.to_owned()));
+    Ok(task.requiring(errors).requiring(values))
 }
 
 /// Whether `term` is some form of the one word that `function` is called, as "flushing" is of `flush`.

@@ -2,18 +2,13 @@
 
 use lazy_regex::{regex, regex_is_match};
 
-use crate::request::{Cue, Request};
+use crate::request::{Cue, FINITE_VERB, Request};
 
 static BECAUSE: Cue = Cue::new("because, since, now that, as it's, porque, parce que, weil, потому что, 因为");
 /// A clause that opens with one of these is a statement, or asks that something be left alone.
 static SUBJECT: Cue = Cue::new(
     "it, it's, its too, we, we're, we've, i, i'm, i'll, they, they're, that's, this is, there's, people, users, nobody, \
      nothing, no one, no need, thanks, thx, leave, keep, don't touch, don't change, do not touch, do not change",
-);
-/// A clause that has one of these is a statement.
-static FINITE_VERB: Cue = Cue::new(
-    "is, isn't, are, aren't, was, wasn't, were, has, hasn't, have, had, get, gets, got, keeps, can't, doesn't, won't, \
-     breaks, broke, fails, crashes, times out, complain, complains, stay, stays, looks, seems, takes, uses",
 );
 /// A clause that opens with one of these narrows the order.
 static NARROWING: Cue = Cue::new(

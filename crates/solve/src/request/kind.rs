@@ -35,7 +35,7 @@ static INTERROGATIVE: Cue = Cue::new(
 /// Asks for an explanation, wherever it stands.
 static ENQUIRY: Cue = Cue::new(
     "i'd like to know, i would like to know, i want to know, i need to know, clarify, not sure, ne olur, ne yapar, \
-     explain, tell me, show me, walk me through, remind me, point me, summarize, summarise, describe, an overview, \
+     explain, tell me, show me, give me a tour, walk me through, remind me, point me, summarize, summarise, describe, an overview, \
      i wonder, wondering, curious, understand, don't get, what does, what happens, how does, how do, how many, \
      how long, explica*, explícame*, explique*, muéstrame, dime, erklär*, zeig*, spiega*, объясни*, расскажи*, покажи*, \
      поясни*, wyjaśnij, 解释, 什么, 怎么, 哪里, 哪个, 为什么, 如何, どこ, どう, なぜ, 何, 説明, 教えて, nasıl, nere*, neden, hangi",
@@ -45,7 +45,7 @@ static WONDERING: Cue = Cue::new(
     "whether, if i need, if i should, if we need, if we should, out if, know if, see if, check if, sure if, decide if",
 );
 static REVIEWING: Cue = Cue::new(
-    "review, look over, look at, look through, go over, go through, check, once-over, anything wrong, any problems, \
+    "review*, read through, look over, look at, look through, go over, go through, check, once-over, anything wrong, any problems, \
      any bugs, any issues, ready to, critique, feedback, proofread, thoughts on, revis*, relis*, relire, vérifie*, \
      schau*, prüf*, überprüf*, проверь*, посмотри*, ревью, перевір*, przejrzyj, sprawdź, incele*, 审查, 检查, 看看, レビュー",
 );
@@ -55,10 +55,10 @@ static OWN_CHANGES: Cue = Cue::new(
      changements, änderungen, modifiche, изменения, правки, дифф, зміни, zmiany, değişiklik*, 改动, 修改, 変更, 差分",
 );
 static TESTS: Cue = Cue::new(
-    "test, tests, suite, specs, pytest, jest, vitest, mocha, ci, pruebas, testes, тест*, testy, testler*, 测试, テスト",
+    "test, tests, suite, specs, pytest, jest, vitest, mocha, ci, the build, pruebas, testes, тест*, testy, testler*, 测试, テスト",
 );
 static FAILING: Cue = Cue::new(
-    "fail*, red, green, broken, broke, pass, passing, fallan, falla*, pasan, falha*, passa*, échou*, passent, schlagen, \
+    "fail*, red, green, broken, broke, pass, passes, passing, fallan, falla*, pasan, falha*, passa*, échou*, passent, schlagen, \
      fehl*, rot, grün, fallisc*, пада*, упал*, красн*, почини*, проход*, przechodz*, geçmiyor, 失败, 通过, 挂了, 落ち, 失敗",
 );
 /// Names a test that is yet to be written, which has nothing to do with failing ones.
@@ -134,10 +134,15 @@ impl Wording {
     fn score(&self, kind: RequestKind) -> f32 {
         let wants_change = self.orders || self.wishes;
         let is_open_question = self.has_question_mark && !self.is_polite;
+        let is_statement = !self.asks && !self.has_question_mark;
         let evidence: &[(bool, f32)] = match kind {
-            RequestKind::Question => {
-                &[(self.asks, STRONG), (is_open_question, WEAK), (self.orders, -2.0 * STRONG), (self.wishes, -STRONG)]
-            }
+            RequestKind::Question => &[
+                (self.asks, STRONG),
+                (is_open_question, WEAK),
+                (is_statement, -WEAK),
+                (self.orders, -2.0 * STRONG),
+                (self.wishes, -STRONG),
+            ],
             RequestKind::Edit if (self.asks || is_open_question) && !wants_change && !self.reports_error => {
                 return f32::NEG_INFINITY;
             }
@@ -151,7 +156,12 @@ impl Wording {
                 (self.names_code, -2.0 * STRONG),
                 (self.asks, -2.0 * STRONG),
             ],
-            RequestKind::Talk => &[(true, -WEAK), (self.is_small_talk, STRONG + WEAK), (self.names_code, -STRONG)],
+            RequestKind::Talk => &[
+                (true, -WEAK),
+                (self.is_small_talk, STRONG + WEAK),
+                (self.names_code, -STRONG),
+                (self.orders, -STRONG),
+            ],
         };
         evidence.iter().filter(|(is_seen, _)| *is_seen).map(|(_, score)| score).sum()
     }

@@ -17,6 +17,7 @@ pub(crate) use examples::NO_ARGUMENTS;
 pub use examples::{Call, Example};
 pub use expectation::{Expectation, is_literal};
 pub use kind::RequestKind;
+pub(crate) use orders::FINITE_VERB;
 pub use terms::shared_terms;
 
 use kinglet_index::{looks_like_code, search_terms};

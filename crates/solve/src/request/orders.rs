@@ -8,10 +8,10 @@ use super::{Cue, Request};
 /// The verbs with which an order opens.
 static ORDER_VERB: Cue = Cue::new(
     "add, allow, annotate, append, bump, cap, change, clean, convert, correct, create, declare, default, delete, \
-     deprecate, derive, disable, document, downgrade, drop, enable, ensure, export, expose, extract, factor, fix, \
-     get rid of, give, handle, have it, have the, hoist, ignore, implement, increase, inline, insert, introduce, let, \
+     deprecate, derive, disable, do the same, document, downgrade, drop, enable, ensure, exclude, export, expose, extract, factor, fix, \
+     get rid of, give, handle, have it, have the, hoist, ignore, implement, include, increase, inline, insert, introduce, let, \
      lift, limit, lower, make, mark, mention, move, pin, pull, put, raise, reduce, refactor, reject, remove, rename, replace, \
-     require, rewrite, set, simplify, sort, split, stop, strip, support, swap, switch, take, treat, turn, update, \
+     require, reword, rewrite, set, simplify, sort, split, stop, strip, support, swap, switch, take, treat, turn, update, \
      upgrade, use, wrap, write, \
      añade, agrega, cambia, crea, elimina, borra, renombra, haz, corrige, arregla*, escribe, mueve, \
      adicione, adiciona, altere, crie, remova, renomeie, faz, faça, corrija, troque, muda, \
@@ -29,7 +29,7 @@ static LATE_ORDER: Cue = Cue::new(
 /// What may come before the verb of an order.
 pub(super) static POLITE_OPENING: Cue = Cue::new(
     "can you, could you, would you, will you, can we, could we, can u, would you mind, any chance you could, please, \
-     pls, let's, i want you to, i'd like you to, puedes, podrías, pode, poderia, peux-tu, pourrais-tu, kannst du, \
+     pls, let's, why don't you, is it possible for you to, i want you to, i'd like you to, puedes, podrías, pode, poderia, peux-tu, pourrais-tu, kannst du, \
      könntest du, bitte, puoi, можешь, можеш, пожалуйста, czy możesz, możesz, 能把, 请, 帮我",
 );
 /// Words that join a clause to what came before, and add nothing to it.
@@ -47,8 +47,15 @@ static FOLLOW_THROUGH: Cue = Cue::new(
 /// Says how something ought to be.
 pub(crate) static WISH: Cue = Cue::new(
     "should, shouldn't, must, mustn't, ought to, supposed to, needs to, need to, has to, i want, i'd like, i need, \
-     we need, we want, it'd be nice, it would be nice, you forgot, you missed, debería*, debe, deve, deveria, devrait, \
+     we need, we want, it'd be nice, it would be nice, you forgot, you missed, il faut, tem que, debería*, debe, deve, deveria, devrait, \
      doit, soll*, muss, должн*, должен, надо, нужно, має, powin*, 应该, べき",
+);
+/// Gives a reason for an order, although it has the words of a wish.
+static NEEDLESS: Cue = Cue::new("don't need to, doesn't need to, no need to, doesn't have to, don't have to");
+/// A clause that has one of these is a statement.
+pub(crate) static FINITE_VERB: Cue = Cue::new(
+    "is, isn't, are, aren't, was, wasn't, were, has, hasn't, have, had, get, gets, got, keeps, can't, doesn't, won't, \
+     breaks, broke, fails, crashes, times out, complain, complains, stay, stays, looks, seems, takes, uses",
 );
 /// Says that something is to remain as it is.
 static UNCHANGED: Cue = Cue::new("still, stay*, keep*, remain*, the same, unchanged, as is, alone");
@@ -65,9 +72,29 @@ impl Request {
         let is_ordered = |part: &str| orders.iter().any(|order| order.has_word(part));
         let is_further_wish = |clause: &Self| {
             let parts = [clause.names(), clause.numbers(), clause.quoted()].concat();
-            clause.says(&WISH) && !clause.says(&UNCHANGED) && !parts.into_iter().all(is_ordered)
+            let is_wish = (clause.says(&WISH) && !clause.says(&NEEDLESS)) || self.is_terse_order(clause);
+            is_wish && !clause.says(&UNCHANGED) && !parts.into_iter().all(is_ordered)
         };
         clauses.iter().filter(|clause| clause.is_order() || is_further_wish(clause)).cloned().collect()
+    }
+
+    /// Whether `clause` is a few words with no verb that "and" joins to an order, as in "pytest 8 and drop tox".
+    fn is_terse_order(&self, clause: &Self) -> bool {
+        let rest = self.brief.split_once(&clause.brief).map_or("", |(_, rest)| rest);
+        regex!(r"^,? and ").is_match(rest) && !clause.says(&FINITE_VERB) && clause.calls().is_empty()
+    }
+
+    /// Cuts the brief wherever a further question begins in it.
+    pub(crate) fn questions(&self) -> Vec<&str> {
+        let joints = regex!(r"(?i)(?:\?(?: and)?|,? and) (how|what|which|why|is there|can i)\b");
+        let mut questions = Vec::new();
+        let mut start = 0;
+        for joint in joints.captures_iter(&self.prose) {
+            questions.push(&self.brief[start..joint.get_match().start()]);
+            start = joint.get(1).map_or(start, |word| word.start());
+        }
+        questions.push(&self.brief[start..]);
+        questions
     }
 
     /// Cuts the request into sentences, and a sentence again wherever a further order begins in it.
@@ -75,7 +102,7 @@ impl Request {
         let mut clauses = Vec::new();
         for sentence in self.sentences() {
             let mut start = sentence.start;
-            for joint in regex!(r",? (?:and|then|but) |, ").find_iter(&self.prose[sentence.clone()]) {
+            for joint in regex!(r",? (?:and|then|but) |, | - ").find_iter(&self.prose[sentence.clone()]) {
                 let rest = without_opening(&self.prose[sentence.start + joint.end()..sentence.end]);
                 let is_qualified =
                     joint.as_str() == ", " && is_qualifier(&self.prose[start..sentence.start + joint.start()]);
@@ -106,9 +133,10 @@ impl Request {
 
     /// Whether this clause tells Kinglet to change something.
     pub(super) fn is_order(&self) -> bool {
-        let qualified = self.prose.split_once(", ").filter(|(phrase, _)| is_qualifier(phrase));
-        let order = qualified.map_or(self.prose.as_str(), |(_, order)| order);
-        opens_order(without_opening(order)) || self.says(&LATE_ORDER)
+        let labelled = self.prose.split_once(": ").filter(|(label, _)| !label.contains(' '));
+        let qualified = self.prose.split_once(", ").filter(|(phrase, _)| is_qualifier(phrase)).or(labelled);
+        let mut orders = qualified.map(|(_, order)| order).into_iter().chain([self.prose.as_str()]);
+        orders.any(|order| opens_order(without_opening(order))) || self.says(&LATE_ORDER)
     }
 
     /// Returns the text without the verb that it opens with, so that "add" does not find a function of that name.
@@ -156,11 +184,25 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_message_may_ask_several_things() {
+        for (text, expected) in [
+            ("how big is it, and what is it for?", &["how big is it", "what is it for?"][..]),
+            ("It hangs. Is it locked? how do I tell", &["It hangs. Is it locked", "how do I tell"]),
+            ("what do load and save do?", &["what do load and save do?"]),
+        ] {
+            assert_eq!(Request::new(text).questions(), expected);
+        }
+    }
+
+    #[test]
     fn every_order_is_a_step_and_nothing_else_is() {
         for (text, expected) in [
             ("rename a to b and delete c", &["rename a to b", "delete c"][..]),
             ("It is slow. Please set LIMIT to 5, then pin lxml", &["Please set LIMIT to 5", "pin lxml"]),
             ("if it is 0, raise KeyError and delete g", &["if it is 0, raise KeyError", "delete g"]),
+            ("pytest 8 and drop tox", &["pytest 8", "drop tox"]),
+            ("setup.py: require lxml, and bump it", &["setup.py: require lxml", "bump it"]),
+            ("g_x doesn't need to be there - delete it", &["delete it"]),
             ("on reflection keep f and delete g", &["delete g"]),
             ("add a size parameter to f and pass it on", &["add a size parameter to f and pass it on"]),
             ("pull it into g(x) and use it twice", &["pull it into g(x) and use it twice"]),

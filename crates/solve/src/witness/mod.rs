@@ -10,7 +10,7 @@ mod slot;
 
 pub use calls::PreparedCall;
 pub use framework::{SAW, has_assertion, test_body, test_name};
-pub use slot::TestSlot;
+pub use slot::{Neighbour, TestSlot};
 
 use kinglet_base::ProjectPath;
 use kinglet_lang::{Family, Language, line_number};

@@ -12,13 +12,15 @@ use crate::edit::names::contains_word;
 use crate::error::RequestResult;
 use crate::listing::indented;
 use crate::project::SourceFile;
-use crate::request::{Request, shared_terms};
+use crate::request::{Cue, Request, shared_terms};
 
 const DEFAULT_STEP: &str = "    ";
 /// A neighbour is looked for in at most this many files.
 const MAX_TEST_FILES: usize = 300;
-/// A longer test makes a poor example.
-const LONG_TEST_BYTES: usize = 450;
+/// Tests whose lengths differ by less than this are equally good examples.
+const LENGTH_STEP_BYTES: usize = 150;
+
+static ERRORS: Cue = Cue::new("raise*, throw*, panic*, error*, exception*, reject*, fail*");
 
 /// An existing test.
 #[derive(Clone)]
@@ -115,6 +117,24 @@ impl TestSlot {
         indented(&lines.join("\n").replace('\t', self.step()), self.indent())
     }
 
+    /// Gives a Python `test` the fixtures of the neighbour that it uses, and no others. A model makes fixtures up.
+    pub fn with_known_fixtures(&self, test: &str) -> String {
+        let parameters = regex!(r"^\s*def test\w*\((.*)\)");
+        let own = parameters.captures(test).and_then(|heading| heading.get(1));
+        let plain = self.beside().filter(|near| !near.is_decorated);
+        let known = plain.and_then(|near| parameters.captures(&near.code)?.get(1));
+        let Some((own, known)) = own.zip(known) else { return test.to_owned() };
+        let body = &test[own.end()..];
+        let is_used = |parameter: &&str| {
+            let name = parameter.split(':').next().unwrap_or_default();
+            name == "self" || contains_word(body, name)
+        };
+        let is_built_in = |parameter: &&str| ["tmp_path", "monkeypatch", "capsys", "caplog"].contains(parameter);
+        let mut kept: Vec<_> = known.as_str().split(", ").filter(is_used).collect();
+        kept.extend(own.as_str().split(", ").filter(|name| is_built_in(name) && !contains_word(known.as_str(), name)));
+        format!("{}{}{body}", &test[..own.start()], kept.join(", "))
+    }
+
     /// Returns the text of the slot's file in `draft`, with `tests` in it.
     pub fn file_with(&self, draft: &Draft, tests: &[&str]) -> RequestResult<String> {
         let source = draft.source(&self.path)?;
@@ -153,9 +173,16 @@ fn test_of_any(
     request: &Request,
     draft: &Draft,
 ) -> RequestResult<Option<Neighbour>> {
+    // Several types may have a method of one name.
+    let types: Vec<_> = names.iter().filter(|name| name.starts_with(char::is_uppercase)).collect();
+    let has_type = |test: &Neighbour| types.iter().any(|name| contains_word(&test.code, name));
     for name in names {
-        let tests = tests_with_any(&[name], home, draft)?.into_iter();
-        let (calling, mentioning): (Vec<_>, Vec<_>) = tests.partition(|test| test.code.contains(&format!("{name}(")));
+        let mut tests = tests_with_any(&[name], home, draft)?;
+        if tests.iter().any(has_type) {
+            tests.retain(has_type);
+        }
+        let is_calling = |test: &Neighbour| test.code.contains(&format!("{name}("));
+        let (calling, mentioning): (Vec<_>, Vec<_>) = tests.into_iter().partition(is_calling);
         if let Some(test) = likest(calling, request).or_else(|| likest(mentioning, request)) {
             return Ok(Some(test));
         }
@@ -176,13 +203,19 @@ fn tests_with_any(words: &[impl AsRef<str>], home: &ProjectPath, draft: &Draft) 
     Ok(tests)
 }
 
-/// Picks the test that makes the best example: a plain and short one, with the words of the request.
+/// Picks the test that makes the best example: a plain and short one, with the words of the request. A small model
+/// copies whatever its example does, such as expecting an error.
 fn likest(tests: Vec<Neighbour>, request: &Request) -> Option<Neighbour> {
+    let is_about_errors = request.says(&ERRORS);
     tests.into_iter().min_by_key(|test| {
         let code = test.without_prose();
+        let expects_error = regex!(r"(?i)raises|throw|should_panic").is_match(&code);
+        let shown_bytes =
+            regex!(r"assert|expect\(|\bt\.\w*[eE]qual").find(&code).map_or(code.len(), |first| first.end());
         (
             test.is_decorated,
-            code.len() > LONG_TEST_BYTES,
+            expects_error != is_about_errors,
+            shown_bytes / LENGTH_STEP_BYTES,
             Reverse(shared_terms(&request.terms, &code).len()),
             code.len(),
         )

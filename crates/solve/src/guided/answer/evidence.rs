@@ -1,24 +1,27 @@
 //! Chooses the lines that a question is answered from: the best places, and the values and helpers that they use.
 
 use kinglet_base::wording;
-use kinglet_index::{Region, name_parts, search_terms};
+use kinglet_index::{Region, search_terms};
 use kinglet_lang::{DefinitionKind, line_end};
+use lazy_regex::regex;
 use std::cmp::Reverse;
 use std::iter::once;
 
 use crate::draft::Draft;
 use crate::edit::names::contains_word;
 use crate::error::RequestResult;
-use crate::guided::excerpt::{Excerpt, paragraphs};
+use crate::guided::excerpt::{Excerpt, paragraphs, without_prose};
 use crate::guided::place::Place;
 use crate::guided::tools::Tools;
 use crate::listing::FENCE;
 use crate::request::{Request, shared_terms};
 
 /// The model is shown this much code, which a CPU reads in some seconds. The best place is shown whatever its size.
-const SHOWN_BYTES: usize = 1400;
+const SHOWN_BYTES: usize = 1200;
 /// The best place is shown with at most this many lines of code, and any other with half as many.
 const MAX_LINES: usize = 24;
+/// A function with at most this many lines of code may be a mere wrapper.
+const MAX_WRAPPER_LINES: usize = 4;
 /// A type is shown with at most this many of its methods.
 const MAX_METHODS: usize = 3;
 /// A place with less than this share of the best place's score is not shown.
@@ -48,27 +51,30 @@ impl Evidence {
     /// Gathers the evidence for `request` from `places`, of which there is at least one.
     pub fn gather(request: &Request, places: &[Place], project: &Draft, tools: &Tools) -> RequestResult<Self> {
         let best = &places[0];
-        let mut others =
-            places[1..].iter().filter(|place| place.weight >= MIN_WEIGHT && !place.region.is_test).cloned();
-        let mut helpers = used_by(best, DefinitionKind::Function, project)?;
-        helpers.sort_by_key(|helper| Reverse(helper.count_terms(&request.terms)));
         let mut candidates = vec![best.clone()];
+        candidates.extend(delegate_of(best, project)?);
+        let leading = candidates.len();
         candidates.extend(likeliest_methods(best, request, project)?);
-        candidates.extend(used_by(best, DefinitionKind::Value, project)?);
-        if let Some(second) = others.next() {
-            let values = used_by(&second, DefinitionKind::Value, project)?.into_iter();
-            candidates.push(second);
-            candidates.extend(values.filter(|value| !shared_terms(&request.terms, &value.region.name).is_empty()));
-        }
-        candidates.extend(helpers.into_iter().take(1).chain(others));
+        let used: Vec<_> = candidates.iter().map(|place| place.used(project)).collect::<RequestResult<_>>()?;
+        let (mut helpers, values): (Vec<_>, Vec<_>) = used.concat().into_iter().partition(Place::is_function);
+        candidates.extend(values.into_iter().filter(|value| is_telling_value(value, request)));
+
+        let terms = request.terms_besides(&best.region.name);
+        let is_close = |place: &Place| place.region.path == best.region.path && place.count_terms(&terms) > 0;
+        let bears_on_it = |place: &Place| !best.is_named || place.is_named || is_close(place);
+        let mut others = places[1..].to_vec();
+        others.retain(|place| place.weight >= MIN_WEIGHT && !place.region.is_test && bears_on_it(place));
+        helpers.sort_by_key(|helper| Reverse(helper.count_terms(&terms)));
+        let mut others = others.into_iter();
+        candidates.extend(others.next().into_iter().chain(helpers.into_iter().take(1)).chain(others));
 
         let mut shown: Vec<Passage> = Vec::new();
         let mut bytes = 0;
-        for place in candidates.into_iter().filter(|place| !tools.is_secret(place.code())) {
+        for (rank, place) in candidates.into_iter().filter(|place| !tools.is_secret(place.code())).enumerate() {
             let is_new = shown.iter().all(|known| known.place.region != place.region);
-            let passage = Passage::of(place, &request.terms, shown.is_empty());
+            let passage = Passage::of(place, request, rank < leading);
             let size = passage.listing().len();
-            if shown.is_empty() || (is_new && bytes + size <= SHOWN_BYTES) {
+            if rank < leading || (is_new && bytes + size <= SHOWN_BYTES) {
                 bytes += size;
                 shown.push(passage);
             }
@@ -79,6 +85,21 @@ impl Evidence {
     /// Lists the passages for the model. It pays most attention to the end of its prompt, so the best goes last.
     pub fn listings(&self) -> String {
         self.0.iter().rev().map(Passage::listing).collect()
+    }
+
+    /// Iterates over the lines of code that the model is shown.
+    pub fn lines(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().flat_map(|passage| passage.excerpt.numbered().map(|(_, line)| line.trim()))
+    }
+
+    /// Iterates over the comments that the model is shown.
+    pub fn notes(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().flat_map(|passage| &passage.notes).map(String::as_str)
+    }
+
+    /// Returns the name of the best place.
+    pub fn subject(&self) -> &str {
+        self.0.first().map_or("", |best| &best.place.region.name)
     }
 
     /// Lists the few lines of the best passages that have the most of `terms`, for the user.
@@ -126,40 +147,61 @@ fn likeliest_methods(place: &Place, request: &Request, project: &Draft) -> Reque
     Ok(methods)
 }
 
-/// Returns the definitions of one kind that `place` uses, outside the tests.
-fn used_by(place: &Place, kind: DefinitionKind, project: &Draft) -> RequestResult<Vec<Place>> {
-    let used = project.map.links_from(&place.region)?.into_iter().map(|link| link.to);
-    used.filter(|region| region.kind == kind && !region.is_test).map(|region| Place::at(region, project)).collect()
+/// Returns the function to which `function` hands all of its work, if it is a mere wrapper.
+fn delegate_of(function: &Place, project: &Draft) -> RequestResult<Option<Place>> {
+    let is_short = without_prose(&function.source, &function.span).lines().count() <= MAX_WRAPPER_LINES;
+    let mut helpers = function.used(project)?;
+    helpers.retain(Place::is_function);
+    Ok(helpers.pop().filter(|_| function.is_function() && is_short && helpers.is_empty()))
+}
+
+/// Whether `place` is a constant, or a value of which the request speaks. Loggers and the like say nothing.
+fn is_telling_value(place: &Place, request: &Request) -> bool {
+    let name = &place.region.name;
+    let is_constant = !name.contains(char::is_lowercase);
+    place.region.kind == DefinitionKind::Value && (is_constant || !shared_terms(&request.terms, name).is_empty())
+}
+
+/// Returns `paragraph` from its sentence with the most of `terms`, since a list of parameters is one long paragraph.
+fn from_best_sentence<'p>(paragraph: &'p str, terms: &[String]) -> &'p str {
+    let sentences = paragraph.split_inclusive(". ");
+    let best = sentences.min_by_key(|sentence| Reverse(shared_terms(terms, sentence).len())).unwrap_or_default();
+    &paragraph[paragraph.find(best).unwrap_or(0)..]
+}
+
+/// Drops the marks of reStructuredText and Markdown, which cost the model time and the reader patience.
+fn without_markup(comment: &str) -> String {
+    regex!(r":?\b\w+:`|[`*]").replace_all(comment, "").into_owned()
 }
 
 impl Passage {
     /// Takes the heading of `place`, the code that has the most of `terms`, and the comments that speak of them.
-    fn of(place: Place, terms: &[String], is_best: bool) -> Self {
+    fn of(place: Place, request: &Request, is_best: bool) -> Self {
+        let terms = &request.terms;
         let mut excerpt = Excerpt::of_code(&place, terms, if is_best { MAX_LINES } else { MAX_LINES / 2 });
         excerpt.include(once(place.heading()..line_end(&place.source.text, place.heading())));
-        let own_words = name_parts(&place.region.name);
-        let other_terms: Vec<_> = terms.iter().filter(|term| !own_words.contains(term)).cloned().collect();
+        let other_terms = request.terms_besides(&place.region.name);
         let matches = |paragraph: &String| shared_terms(&other_terms, paragraph).len();
         let mut notes = paragraphs(&place.source, &place.span);
+        let summary = notes.first().cloned().filter(|_| is_best);
         notes.retain(|note| !note.contains(">>>") && matches(note) >= if is_best { 1 } else { MIN_TERMS_IN_NOTE });
+        if notes.is_empty() {
+            notes.extend(summary);
+        }
         notes.sort_by_key(|note| Reverse(matches(note)));
         let notes = notes
             .iter()
             .take(if is_best { MAX_NOTES } else { 1 })
-            .map(|note| wording::excerpt(note, MAX_NOTE_BYTES))
+            .map(|note| wording::excerpt(&without_markup(from_best_sentence(note, &other_terms)), MAX_NOTE_BYTES))
             .collect();
         Self { place, excerpt, notes }
     }
 
     fn listing(&self) -> String {
         let Self { place, excerpt, notes } = self;
-        let title = format!("{}, {}", place.region.path, place.region.full_name());
+        let is_known_by_name = place.is_code() && !place.region.name.is_empty();
+        let title = if is_known_by_name { place.region.full_name() } else { place.region.path.to_string() };
         let notes: String = notes.iter().map(|note| format!("{note}\n")).collect();
-        format!(
-            "{}:\n{FENCE}{}\n{}\n{FENCE}\n{notes}\n",
-            title.trim_end_matches([',', ' ']),
-            place.language_name(),
-            excerpt.text()
-        )
+        format!("{title}:\n{FENCE}{}\n{}\n{FENCE}\n{notes}\n", place.language_name(), excerpt.text())
     }
 }

@@ -19,7 +19,7 @@ const MAX_VALUE_BYTES: usize = 160;
 
 /// Asks about the outcome of a call.
 static OUTCOME: Cue = Cue::new(
-    "what happens, what would happen, what will happen, do i get, would i get, will i get, come back, comes back, \
+    "what happens, what would happen, what will happen, what do i get, what would i get, what will i get, do i get back, come back, comes back, \
      what if, panic, crash, raise, throw, qué pasa, o que acontece, que se passe, was passiert, что будет, 会怎",
 );
 static ODD_ARGUMENT: Cue = Cue::new("none, null, undefined, type, instead of, crash*, raise*, throw*, error*");
@@ -40,14 +40,25 @@ pub fn run(request: &Request, places: &[Place], project: &Draft, tools: &mut Too
     for call in calls {
         tools.doing(format!("Running {}", call.code()));
         let outcome = try_call(&call, &slot, project, tools.trials())?;
-        outcomes.extend(outcome.filter(|outcome| given.is_some() || !is_misuse(outcome, request)));
+        outcomes.extend(outcome.filter(|outcome| given.is_some() || shows_case(&call, outcome, request)));
     }
     Ok(outcomes)
 }
 
-/// Whether `outcome` only shows that the model made up an argument of the wrong type.
-fn is_misuse(outcome: &str, request: &Request) -> bool {
-    regex_is_match!("fails with `(?:Type|Attribute)Error", outcome) && !request.says(&ODD_ARGUMENT)
+/// Whether a call that the model made up is likely to be the case that `request` describes. It is if it has the
+/// question's values, or if something unusual comes of it, other than a complaint about the type of an argument.
+fn shows_case(call: &Call, outcome: &str, request: &Request) -> bool {
+    if regex_is_match!("fails with `(?:Type|Attribute)Error", outcome) {
+        return request.says(&ODD_ARGUMENT);
+    }
+    let flags = request.tokens().map(|token| token.text).filter(|token| token.starts_with('-'));
+    let values: Vec<_> = flags.chain(request.numbers()).chain(request.quoted()).collect();
+    if values.is_empty() {
+        let is_unusual =
+            regex_is_match!(r#"fails with|gives `(?:None|null|undefined|Err|''|""|\[\]|\{\}|0`)"#, outcome);
+        return is_unusual || regex_is_match!(r#"''|""|\[\]|\{\}|None|null|\b0\b|\(-\d"#, &call.code());
+    }
+    values.iter().all(|value| call.code().contains(value))
 }
 
 /// Runs `call` in a test in `slot`, and says what it gives or raises. Returns `None` if it cannot be made there.

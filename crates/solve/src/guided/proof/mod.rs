@@ -2,11 +2,14 @@
 
 mod jury;
 mod mutants;
+mod subject;
+mod suggestions;
 mod witnesses;
 
 pub use jury::Jury;
-pub use mutants::Mutants;
-pub use witnesses::{Subject, Witnesses};
+pub use mutants::{Mutants, values_to_test};
+pub use subject::Subject;
+pub use witnesses::Witnesses;
 
 use super::tools::Tools;
 use crate::draft::Draft;

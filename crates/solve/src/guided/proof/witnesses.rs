@@ -3,80 +3,27 @@
 //! A witness that the request dictates must pass. Without one, the model writes tests from the request alone, having
 //! seen no candidate. A small model gets most of them wrong, so a candidate has to pass only one that failed before.
 
-use kinglet_base::ProjectPath;
 use kinglet_base::wording::excerpt;
-use kinglet_lang::DefinitionKind;
 use kinglet_runner::Failure;
 
-use super::{Evidence, Finding, Proof};
+use super::suggestions::suggest;
+use super::{Evidence, Finding, Proof, Subject};
 use crate::draft::Draft;
 use crate::edit::names::contains_word;
 use crate::error::RequestResult;
-use crate::guided::arguments::{CallBlank, write_calls};
 use crate::guided::place::Place;
-use crate::guided::propose::{test_blank, up_to_first_assertion};
 use crate::guided::task::Assignment;
 use crate::guided::tools::Tools;
-use crate::guided::wanted::{self, NewFunction};
 use crate::listing::indented;
-use crate::request::{Cue, Example, Request};
-use crate::signature::Signature;
-use crate::trials::Detail;
-use crate::witness::{TestSlot, Testimony, Witness, cases, has_assertion, test_body};
+use crate::request::{Cue, Request};
+use crate::trials::{Detail, Trials};
+use crate::witness::{TestSlot, Testimony, Witness, cases};
 
-/// The model writes this many tests.
-const SAMPLES: usize = 4;
 /// At most this many witnesses are taken from the request.
 const MAX_DICTATED: usize = 6;
-/// The tests of at most this many of a function's callers are looked at, if it has none of its own.
-const MAX_CALLERS: usize = 4;
 const MAX_SUMMARY_BYTES: usize = 160;
 
 static EVERYTHING: Cue = Cue::new("anything, everything, any other, all other, whatever");
-
-/// The function that a request is about, which may not exist yet.
-pub struct Subject {
-    pub home: ProjectPath,
-    name: String,
-    signature: Option<Signature>,
-    is_new: bool,
-    /// Other names whose tests show how to reach it.
-    related: Vec<String>,
-}
-
-impl Subject {
-    pub fn existing(place: &Place, draft: &Draft) -> RequestResult<Self> {
-        let callers = draft.map.links_to(&place.region)?.into_iter().map(|link| link.from);
-        let callers = callers.filter(|caller| caller.kind == DefinitionKind::Function && !caller.is_test);
-        let mut related = vec![place.region.owner.clone()];
-        related.extend(callers.take(MAX_CALLERS).map(|caller| caller.name));
-        Ok(Self {
-            home: place.region.path.clone(),
-            name: place.region.name.clone(),
-            signature: place.signature(),
-            is_new: false,
-            related,
-        })
-    }
-
-    /// Describes a function that is to be added after `peer`.
-    pub fn beside(peer: &Place, function: &NewFunction, draft: &Draft) -> RequestResult<Self> {
-        let peer = Self::existing(peer, draft)?;
-        let related = [vec![peer.name], peer.related].concat();
-        Ok(Self { related, ..Self::in_new_file(&peer.home, function) })
-    }
-
-    pub fn in_new_file(path: &ProjectPath, function: &NewFunction) -> Self {
-        let name = function.name.clone();
-        Self { home: path.clone(), name, signature: None, is_new: true, related: Vec::new() }
-    }
-
-    /// Returns its own name, and then those whose tests show how to reach it.
-    pub fn names(&self) -> Vec<&str> {
-        let own = (!self.is_new).then_some(&self.name);
-        own.into_iter().chain(&self.related).map(String::as_str).filter(|name| !name.is_empty()).collect()
-    }
-}
 
 /// A witness, and how it went before the change.
 struct Heard {
@@ -87,6 +34,10 @@ struct Heard {
 impl Heard {
     fn is_failing(&self) -> bool {
         self.before != Testimony::Passes
+    }
+
+    fn passes_on(&self, draft: &Draft, trials: &mut Trials) -> RequestResult<bool> {
+        Ok(self.witness.run(draft, trials, Detail::Brief)? == Testimony::Passes)
     }
 
     fn evidence(&self) -> String {
@@ -112,6 +63,8 @@ pub struct Witnesses {
     suggested: Vec<Heard>,
     /// Whether the request speaks of a whole class of inputs, and the witnesses show only that one no longer crashes.
     is_too_narrow: bool,
+    /// The subject, if it is a new function.
+    addition: Option<Subject>,
 }
 
 impl Witnesses {
@@ -131,14 +84,15 @@ impl Witnesses {
             });
         }
         let mut suggested = Vec::new();
-        for witness in suggested_for(assignment, subject, draft, tools)? {
+        for witness in suggest(assignment, subject, draft, tools)? {
             let Some(heard) = hear(witness, subject, draft, tools)?.filter(Heard::is_failing) else { continue };
             // The model makes up inputs that the project rightly refuses.
             if !matches!(&heard.before, Testimony::Fails(failure) if is_deliberate(failure, draft)?) {
                 suggested.push(heard);
             }
         }
-        Ok(Self { suggested, ..Self::default() })
+        let addition = subject.is_new.then(|| subject.clone());
+        Ok(Self { suggested, addition, ..Self::default() })
     }
 
     /// Returns the witnesses that the request dictates, and that fail before the change.
@@ -162,6 +116,36 @@ impl Witnesses {
         }
         Ok(None)
     }
+
+    /// Looks for one of the model's tests that `candidate` passes. Every test of a new function fails before it exists,
+    /// so one that an empty function passes too does not count.
+    fn examine_by_suggestions(&self, candidate: &Draft, trials: &mut Trials) -> RequestResult<Finding> {
+        let emptied = self.addition.as_ref().map(|addition| addition.emptied_in(candidate)).transpose()?.flatten();
+        for test in &self.suggested {
+            if !test.passes_on(candidate, trials)? {
+                continue;
+            }
+            match &emptied {
+                Some(emptied) if test.passes_on(emptied, trials)? => {}
+                _ => return Ok(proven_by([test])),
+            }
+        }
+        Ok(Finding::Unproven("no call was found that fails without it and works with it".to_owned()))
+    }
+
+    /// Holds `candidate` to the request's own examples.
+    fn examine_by_examples(&self, candidate: &Draft, trials: &mut Trials) -> RequestResult<Finding> {
+        for heard in &self.dictated {
+            if !heard.passes_on(candidate, trials)? {
+                let claim = heard.witness.claim.as_deref().unwrap_or_default();
+                return Ok(Finding::Refuted(format!("did not bring about that {claim}")));
+            }
+        }
+        if self.is_too_narrow {
+            return Ok(Finding::Unproven("it ends the error for one input, and you asked about more".to_owned()));
+        }
+        Ok(proven_by(self.dictated.iter().filter(|heard| heard.is_failing())))
+    }
 }
 
 impl Proof for Witnesses {
@@ -170,35 +154,18 @@ impl Proof for Witnesses {
     }
 
     fn examine(&mut self, candidate: &Draft, tools: &mut Tools) -> RequestResult<Finding> {
-        let mut passes = |heard: &Heard| -> RequestResult<bool> {
-            Ok(heard.witness.run(candidate, tools.trials(), Detail::Brief)? == Testimony::Passes)
-        };
-        let mut turned = Vec::new();
-        for heard in &self.dictated {
-            if !passes(heard)? {
-                return Ok(Finding::Refuted(format!(
-                    "did not bring about that {}",
-                    heard.witness.claim.clone().unwrap_or_default()
-                )));
-            }
-            turned.extend(Some(heard).filter(|heard| heard.is_failing()));
+        if self.dictated.is_empty() {
+            self.examine_by_suggestions(candidate, tools.trials())
+        } else {
+            self.examine_by_examples(candidate, tools.trials())
         }
-        for heard in &self.suggested {
-            if passes(heard)? {
-                turned.push(heard);
-            }
-        }
-        tracing::debug!(turned = turned.len(), suggested = self.suggested.len(), "examined a candidate");
-        let Some(first) = turned.first() else {
-            return Ok(Finding::Unproven("no call was found that fails without it and works with it".to_owned()));
-        };
-        if self.is_too_narrow {
-            return Ok(Finding::Unproven("it ends the error for one input, and you asked about more".to_owned()));
-        }
-        let shown = if self.dictated.is_empty() { &turned[..1] } else { &turned[..] };
-        let lines = shown.iter().map(|heard| heard.evidence()).collect();
-        Ok(Finding::Proven(Evidence { lines, witness: Some(Box::new(first.witness.clone())) }))
     }
+}
+
+fn proven_by<'h>(turned: impl IntoIterator<Item = &'h Heard>) -> Finding {
+    let turned: Vec<_> = turned.into_iter().collect();
+    let witness = turned.first().map(|first| Box::new(first.witness.clone()));
+    Finding::Proven(Evidence { lines: turned.iter().map(|heard| heard.evidence()).collect(), witness })
 }
 
 /// Runs `witness` before the change. Returns `None` if it cannot run, or fails for a reason of its own.
@@ -241,60 +208,5 @@ fn dictated_by(request: &Request, subject: &Subject, draft: &Draft) -> RequestRe
         witnesses.extend(cases::of_rule(&rule, signature, parameter, &slot));
     }
     witnesses.dedup_by(|a, b| a.code == b.code);
-    Ok(witnesses)
-}
-
-/// Has the model suggest witnesses. It writes only their arguments if the request says what should come of them.
-fn suggested_for(
-    assignment: &Assignment,
-    subject: &Subject,
-    draft: &Draft,
-    tools: &mut Tools,
-) -> RequestResult<Vec<Witness>> {
-    let slot = TestSlot::find(draft, &subject.home, &subject.names(), assignment.request, None)?;
-    let Some(slot) = slot.filter(|slot| tools.trials().tester(&slot.path).is_some()) else { return Ok(Vec::new()) };
-    tools.doing("Writing a test of the request");
-    let witnesses = suggested_calls(assignment.request, subject, &slot, tools)?;
-    if witnesses.is_empty() { suggested_tests(assignment, subject, &slot, tools) } else { Ok(witnesses) }
-}
-
-fn suggested_calls(
-    request: &Request,
-    subject: &Subject,
-    slot: &TestSlot,
-    tools: &mut Tools,
-) -> RequestResult<Vec<Witness>> {
-    let Some(((expectation, _), signature)) =
-        request.expectation_in(0..request.brief.len(), false).zip(subject.signature.as_ref())
-    else {
-        return Ok(Vec::new());
-    };
-    let Some(usual) = cases::usual_call(signature, slot) else { return Ok(Vec::new()) };
-    let blank = CallBlank { example: &usual.call, heading: &signature.heading, case: &request.brief, slot };
-    let examples = write_calls(&blank, SAMPLES, tools)?.into_iter();
-    let examples = examples.map(|call| Example { call, expectation: expectation.clone(), present: None });
-    Ok(examples.filter_map(|example| cases::of_example(&example, None, slot)).collect())
-}
-
-fn suggested_tests(
-    assignment: &Assignment,
-    subject: &Subject,
-    slot: &TestSlot,
-    tools: &mut Tools,
-) -> RequestResult<Vec<Witness>> {
-    let heading = subject.signature.as_ref().map_or("", |signature| &signature.heading);
-    let task = format!(include_str!("../../../prompts/witness.txt"), heading = heading);
-    let blank = test_blank(task.trim(), &subject.name, slot, tools).under_comment(&assignment.wording());
-    let is_called_by_name = subject.is_new && !subject.name.starts_with("__");
-    let added =
-        wanted::new_flag_or_route(assignment.request).unwrap_or(if is_called_by_name { &subject.name } else { "" });
-    let mut witnesses: Vec<Witness> = Vec::new();
-    for sample in tools.fill(&blank, SAMPLES, 0)? {
-        let code = up_to_first_assertion(&sample, slot).unwrap_or(sample);
-        let is_new = witnesses.iter().all(|known| test_body(&known.code) != test_body(&code));
-        if is_new && has_assertion(&code) && test_body(&code).contains(added) {
-            witnesses.push(Witness::new(slot, code, None));
-        }
-    }
     Ok(witnesses)
 }

@@ -9,6 +9,7 @@
 use kinglet_base::indentation;
 use kinglet_lang::{Span, Syntax, WordKind, line_end, line_start, words};
 use kinglet_model::{ChatRequest, Message, Role, Sampling};
+use lazy_regex::regex;
 
 use super::guards::{Shape, with_body};
 use super::{Proposer, replacing};
@@ -143,7 +144,7 @@ impl Insertions {
         // A guard whose condition is given is about a parameter, and so comes first.
         gaps.truncate(if shape.opening.contains(' ') { 1 } else { 2 });
         gaps.dedup();
-        Self { place: place.clone(), request: request.brief.replace('\n', " "), shape, gaps }
+        Self { place: place.clone(), request: without_complaints(request), shape, gaps }
     }
 
     /// Whether the request gives a part of the statement.
@@ -196,6 +197,12 @@ impl Proposer for Insertions {
         let functions = samples.iter().filter_map(|sample| self.function_with(&sample.text, &body, gap));
         Ok(Some(functions.map(|code| replacing(&self.place, self.place.span.clone(), &code)).collect()))
     }
+}
+
+/// Returns the request on one line, without the errors that it reports. A small model would raise them.
+fn without_complaints(request: &Request) -> String {
+    let complaints = regex!(r"(?m)^[\w.]*(?:Error|Exception): .*| (?:instead of|rather than) (?:\w+ ){0,2}\w+Error\b");
+    complaints.replace_all(&request.brief, "").trim().replace('\n', " ")
 }
 
 /// Returns the white space before `offset` on its line, or `None` if there is code before it.

@@ -18,7 +18,7 @@ use crate::trials::Detail;
 use crate::witness::{TestSlot, Testimony, Witness, has_assertion, test_body, test_name};
 
 /// The model writes this many tests in each turn.
-const SAMPLES: usize = 8;
+const SAMPLES: usize = 6;
 const TEST_TOKENS: usize = 110;
 const MAX_TURNS: u32 = 2;
 /// One request adds at most this many tests.
@@ -26,7 +26,7 @@ const MAX_TESTS: usize = 3;
 /// The model is shown at most this many lines of the function.
 const MAX_FUNCTION_LINES: usize = 24;
 /// A longer test is not shown to the model as an example.
-const MAX_EXAMPLE_BYTES: usize = 700;
+const MAX_EXAMPLE_BYTES: usize = 450;
 
 pub struct Tests {
     /// The names by which a test can reach the function, its own first.
@@ -81,6 +81,7 @@ impl Proposer for Tests {
         let blank = test_blank(&self.task, self.names.first().map_or("", String::as_str), &self.slot, tools)
             .under_comment(&self.request);
         for sample in tools.fill(&blank, SAMPLES, self.turn)? {
+            let sample = self.slot.with_known_fixtures(&sample);
             // A small model seldom gets all of its assertions right.
             for test in [Some(sample.clone()), up_to_first_assertion(&sample, &self.slot)].into_iter().flatten() {
                 let witness = Witness::new(&self.slot, self.with_own_name(&test, draft)?, None);

@@ -19,7 +19,7 @@ const MAX_VARYING_LITERALS: usize = 2;
 pub struct Copies {
     pub fragments: Vec<Fragment>,
     pub parameters: Vec<Parameter>,
-    /// The statement above which the function goes, if it is nested in order to see some variables.
+    /// The statement above which the function goes, if it is a method or is nested to see some variables.
     pub nested_at: Option<usize>,
 }
 
@@ -105,6 +105,24 @@ impl Copies {
         });
         self.nested_at = Some(statement.start);
         self.fragments.iter().all(|fragment| encloses(&host.body, &fragment.span)).then_some(self)
+    }
+
+    /// Drops the parameters that a method reaches through `self`. Returns `None` unless all of the copies are in methods
+    /// of one Python class.
+    pub fn within_class(mut self, file: &Scopes) -> Option<Self> {
+        let class_of = |fragment: &Fragment| {
+            let method = file.functions_around(&fragment.span).last()?;
+            let has_self = method.parameter_names.first().is_some_and(|name| file.text(name) == "self");
+            file.type_at(fragment.span.start).filter(|_| has_self && file.source.language.is_python())
+        };
+        let first = self.fragments.first()?;
+        let class = class_of(first)?;
+        let method = file.functions_around(&first.span).last()?;
+        self.nested_at = Some(file.source.syntax().with_decorators(&method.span).start);
+        self.parameters.retain(|Parameter { arguments, .. }| {
+            arguments[0].split('.').next() != Some("self") || arguments.iter().any(|other| *other != arguments[0])
+        });
+        self.fragments.iter().all(|fragment| class_of(fragment) == Some(class)).then_some(self)
     }
 
     /// Whether each of these copies lies inside one of `other`.

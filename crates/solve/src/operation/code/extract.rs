@@ -21,11 +21,13 @@ static EXTRACT: Cue = Cue::new(
     "extract, pull, factor, refactor, move, put, split, break, lift, hoist, dedupe, deduplicate, de-duplicate, consolidate, \
      turn, make, replace, extra*, factoris*, вынес*, 提取, 抽出",
 );
-static FUNCTION: Cue = Cue::new("function, helper, func, función, função, fonction, funktion, функци*, 函数, 関数");
-static METHOD: Cue = Cue::new("method, property, staticmethod, decorator, class");
+static FUNCTION: Cue =
+    Cue::new("method, function, helper, func, función, função, fonction, funktion, функци*, 函数, 関数");
+static METHOD: Cue = Cue::new("method");
+static ANOTHER_KIND: Cue = Cue::new("property, static, staticmethod, classmethod, decorator, class");
 
 pub fn extract(step: &Step, draft: &mut Draft, _: &mut dyn Sandbox) -> RequestResult<Option<Done>> {
-    if order_verb(step.order, &EXTRACT).is_none() || step.order.says(&METHOD) {
+    if order_verb(step.order, &EXTRACT).is_none() || step.order.says(&ANOTHER_KIND) {
         return Ok(None);
     }
     let Some(signature) = signature(step.order, draft)? else { return Ok(None) };
@@ -77,8 +79,10 @@ fn signature(order: &Request, draft: &Draft) -> RequestResult<Option<Signature>>
         let list =
             closing_bracket(&order.brief, token.span.end).map(|closing| &order.brief[token.span.end + 1..closing]);
         let list = list.filter(|list| token.is_called && !list.trim().is_empty());
-        let parameters = list.map(|list| list.split(',').map(|parameter| parameter.trim().to_owned()).collect());
-        return Ok(Some(Signature { name: token.text.to_owned(), parameters }));
+        let own = list.map(|list| list.split(',').map(str::trim).filter(|parameter| *parameter != "self"));
+        let parameters = own.map(|own| own.map(str::to_owned).collect());
+        let is_method = order.says(&METHOD) || list.is_some_and(|list| list.starts_with("self"));
+        return Ok(Some(Signature { name: token.text.to_owned(), parameters, is_method }));
     }
     Ok(None)
 }

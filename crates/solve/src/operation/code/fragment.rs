@@ -128,8 +128,16 @@ fn is_overwritten(file: &Scopes, span: &Span, mentions: &[&Mention]) -> bool {
     let is_unconditional = super::layout::indent_at(text, statement.start)
         == super::layout::indent_at(text, span.start)
         && !file.text(statement).starts_with("for ");
+    let is_unconditional = is_unconditional || is_set_by_both_branches(file, span, mentions);
     let reads_itself = mentions.get(1).is_some_and(|second| statement.contains(&second.span.start));
     is_unconditional && !reads_itself && mentions[0].role == MentionRole::Binding
+}
+
+/// Whether `span` is a Python `if` with an `else` and nothing more, each of which only assigns the variable.
+fn is_set_by_both_branches(file: &Scopes, span: &Span, mentions: &[&Mention]) -> bool {
+    let branches = regex!(r"^if .*\n\s+\w+ = .*\n\s+else:\n\s+\w+ = .*$");
+    let are_bindings = mentions.iter().all(|mention| file.is_assignment(mention));
+    branches.is_match(file.text(span)) && mentions.len() == 2 && are_bindings
 }
 
 fn shape_of(

@@ -16,6 +16,7 @@ pub struct Signature {
     pub name: String,
     /// The parameters as they are written, if the step gives them.
     pub parameters: Option<Vec<String>>,
+    pub is_method: bool,
 }
 
 impl Signature {
@@ -54,7 +55,8 @@ pub fn with_function(file: &Scopes, copies: &Copies, signature: &Signature) -> O
     for (index, fragment) in copies.fragments.iter().enumerate() {
         let arguments: Vec<_> =
             named.iter().map(|(parameter, _)| copies.parameters[*parameter].arguments[index].as_str()).collect();
-        let call = format!("{}({})", signature.name, arguments.join(", "));
+        let receiver = if signature.is_method { "self." } else { "" };
+        let call = format!("{receiver}{}({})", signature.name, arguments.join(", "));
         let replacement = match fragment.ending {
             Ending::Expression => call,
             Ending::Return => format!("return {call}{end}"),
@@ -151,7 +153,8 @@ fn definition(
         _ if results.is_empty() => code,
         _ => format!("{code}\n{unit}return {}{end}", results.join(", ")),
     };
-    let parameters: Vec<_> = named.iter().map(|(_, written)| written.as_str()).collect();
+    let receiver = signature.is_method.then_some("self");
+    let parameters: Vec<_> = receiver.into_iter().chain(named.iter().map(|(_, written)| written.as_str())).collect();
     let heading = format!("{}({})", signature.name, parameters.join(", "));
     Some(if source.language.is_python() {
         format!("def {heading}:\n{unit}{body}")

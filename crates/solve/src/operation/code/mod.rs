@@ -7,6 +7,7 @@ mod delete;
 mod derive;
 mod destination;
 mod duplicates;
+mod errors;
 mod exceptions;
 mod exports;
 mod extract;
@@ -37,6 +38,7 @@ use super::Operation;
 pub const OPERATIONS: &[Operation] = &[
     annotate::type_hints,
     derive::derive,
+    errors::improve_error,
     rename::rename,
     alias::alias,
     parameter::add,

@@ -59,8 +59,11 @@ pub fn copies_meant(request: &Request, file: &Scopes, functions: &[Region], sign
             && (!request.says(&LOOP) || regex_is_match!(r"(?m)^\s*(?:for|while)\b", code))
             && copies.fragments.len() >= count
     });
+    if signature.is_method {
+        found = found.into_iter().filter_map(|copies| copies.within_class(file)).collect();
+    }
     let fits = |copies: &Copies| signature.parameters.is_none() || names.len() == copies.parameters.len();
-    if !found.iter().any(fits) {
+    if !found.iter().any(fits) && !signature.is_method {
         found = found.into_iter().filter_map(|copies| copies.nested(file, &names)).collect();
     }
     found.retain(fits);

@@ -341,6 +341,27 @@ fn moves_and_exports_definitions() {
 }
 
 #[test]
+fn code_that_methods_repeat_becomes_a_method() {
+    const BADGE: Project = &[(
+        "badge.py",
+        "class Badge:\n    def short(self):\n        if self.nick:\n            who = self.nick.title()\n        else:\n            who = self.name\n        return who[:3]\n\n    \
+         def long(self):\n        if self.nick:\n            who = self.nick.title()\n        else:\n            who = self.name\n        return who * 2\n",
+    )];
+    let request = "move the if/else that Badge.short and Badge.long both have into a _who() method";
+    check(
+        BADGE,
+        &[
+            (request, "badge.py", "class Badge:\n    def _who(self):\n        if self.nick:\n"),
+            (
+                request,
+                "badge.py",
+                "        return who\n\n    def short(self):\n        who = self._who()\n        return who[:3]",
+            ),
+        ],
+    );
+}
+
+#[test]
 fn declines_what_would_break_the_project() {
     for (request, reason) in [
         ("rename slug to tag", "already uses the name tag"),

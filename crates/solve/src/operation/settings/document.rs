@@ -64,7 +64,8 @@ impl Document {
 
     /// Reads an entry's value as a list or a map, if it is one.
     pub fn list(&self, entry: &Entry) -> Option<List<'_>> {
-        let literal = self.literal(entry);
+        // setuptools leaves a space after the equals sign of a list.
+        let literal = self.literal(entry).trim_start_matches([' ', '\t']);
         let span = entry.value.clone();
         match (opening_bracket(self.text(), &span), self.format) {
             (_, Format::Ini) if literal.starts_with('\n') && !literal.contains(",\n") => {

@@ -44,11 +44,12 @@ pub fn add_key(step: &Step, draft: &Draft) -> Option<Change> {
     let rest = wording.rest();
     let (document, mut keys) = section(draft, &files, &rest).filter(|_| is_order)?;
     // With "set", a key that is missing is more often a loose description than a new key.
-    let is_new = step.order.says(&ADD) || !rest.is_empty() || keys == ["compilerOptions"];
+    let is_new = step.order.says(&ADD) || !rest.is_empty() || keys == ["compilerOptions"] || brief.contains(['=', ':']);
     keys.push(key.to_owned());
     let keys: Vec<_> = keys.iter().map(String::as_str).collect();
     let literal = match document.format {
         Format::Ini | Format::Yaml => value.to_owned(),
+        _ if key == "edition" => double_quoted(unquoted(value)),
         _ if is_boolean(value) => value.to_lowercase(),
         _ if is_number(value) || value.starts_with('[') => value.to_owned(),
         _ => double_quoted(unquoted(value)),
@@ -69,6 +70,7 @@ fn section(draft: &Draft, files: &[ProjectPath], words: &[Token]) -> Option<(Doc
     let documents = Document::all(draft, is_searched);
     let name = match (words, &documents[..]) {
         ([], [only]) if only.path().file_name().starts_with("tsconfig") => "compilerOptions",
+        ([], [only]) if only.path().file_name() == "Cargo.toml" => "package",
         ([], [only]) if !files.is_empty() && only.format != Format::Toml => return Some((only.clone(), Vec::new())),
         ([word], _) => word.text,
         _ => return None,

@@ -38,7 +38,7 @@ pub const OPERATIONS: &[Operation] = &[change_settings];
 type Planner = fn(&Step, &Draft) -> Option<Change>;
 
 /// Those for well-known keys come before those that search for a setting by its words.
-const PLANNERS: [Planner; 13] = [
+const PLANNERS: [Planner; 14] = [
     changelog::add_changelog_entry,
     ignored::change_ignored,
     scripts::change_script,
@@ -50,6 +50,7 @@ const PLANNERS: [Planner; 13] = [
     tools::add_line_length,
     text::replace_text,
     rows::change_rows,
+    rows::add_exclusion,
     keys::add_key,
     keys::remove_key,
 ];

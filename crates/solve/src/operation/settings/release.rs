@@ -30,7 +30,12 @@ static PARTS: [Cue; 3] = [Cue::new("major"), Cue::new("minor"), Cue::new("patch"
 pub fn set_version(step: &Step, draft: &Draft) -> Option<Change> {
     let mut wording = Wording::new(step.order);
     let is_about_version = wording.take(&VERSION);
-    let versions = wording.take_versions();
+    let mut versions = wording.take_versions();
+    if versions.is_empty() && is_about_version {
+        // In "Release 1.2.0. Bump the version", another sentence has it.
+        versions = Wording::new(step.whole).take_versions();
+        versions.retain(|version| version.split('.').count() == 3);
+    }
     let is_bare_bump =
         step.order.says(&BUMP) && step.subject.is_none() && versions.iter().all(|new| new.split('.').count() == 3);
     let part = PARTS.iter().position(|part| wording.take(part));

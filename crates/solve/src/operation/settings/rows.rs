@@ -1,7 +1,7 @@
 //! Adds rows to a list, a set, a tuple or a map that a step names or describes, or removes them.
 
 use kinglet_lang::Family;
-use lazy_regex::{regex, regex_is_match};
+use lazy_regex::{regex, regex_captures, regex_is_match};
 
 use super::document::{Change, Document};
 use super::entries::{Entry, Format};
@@ -11,7 +11,7 @@ use super::wording::{ADD, REMOVE, Token, Wording};
 use crate::draft::Draft;
 use crate::edit::Edit;
 use crate::operation::Step;
-use crate::request::Cue;
+use crate::request::{Cue, Request};
 
 static MAP: Cue = Cue::new("map, maps, mapping, mapped, ->, =>, →");
 static BEFORE_VALUE: Cue = Cue::new("to, as, ->, =>, →, :, =, value");
@@ -67,6 +67,23 @@ pub fn change_rows(step: &Step, draft: &Draft) -> Option<Change> {
             if removes { format!("Removed {keys} from {name}") } else { format!("Added {keys} to {name}") },
         )
     })
+}
+
+/// Adds to the list that the verb of a step stands for, as in "have flake8 skip dist".
+pub fn add_exclusion(step: &Step, draft: &Draft) -> Option<Change> {
+    let (_, items) = regex_captures!(
+        r"(?i)\b(?:skip|exclude|ignore) (?:the )?([\w./*-]+(?:(?:, | and )[\w./*-]+)*?)(?: (?:folder|directory|dir|rule|warning)s?)?(?: (?:too|as well|(?:in|from|for) (?:the )?\w+(?: too)?))?\.?$",
+        &step.order.brief
+    )?;
+    let is_rule = regex_is_match!(r"^[A-Z]+\d+", items);
+    let key = if is_rule { "ignore" } else { "exclude" };
+    let tools = Document::all(draft, |path| {
+        !path.as_str().contains('/') && matches!(Format::of(path), Format::Ini | Format::Toml)
+    });
+    let mut owners = tools.iter().flat_map(|document| &document.entries).filter(|entry| entry.name() == key);
+    let tool = owners.find_map(|entry| entry.parent().iter().find(|tool| step.whole.has_word(tool)))?;
+    let order = Request::new(&format!("add {items} to the {tool} {key} list"));
+    change_rows(&Step { order: &order, ..*step }, draft)
 }
 
 /// Makes one token of each tuple of literals, such as `('a', 1)`.

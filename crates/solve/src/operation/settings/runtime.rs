@@ -1,11 +1,12 @@
 //! Changes which versions of Python, Node, Rust or Go the project requires, supports, and is built with.
 
 use kinglet_base::ProjectPath;
-use lazy_regex::{regex_captures, regex_is_match};
+use lazy_regex::{regex, regex_captures, regex_is_match};
 
 use super::document::{Change, Document};
 use super::entries::Format;
 use super::runtime_edits::{Action, Order, RUNTIMES, Runtime};
+use super::supported::numbers;
 use super::wording::{ADD, REMOVE, SET, Wording};
 use crate::draft::Draft;
 use crate::edit::names::contains_word;
@@ -36,6 +37,7 @@ static PLACES: [(Place, Cue); 5] = [
     (Place::Ci, Cue::new("ci, workflow*, github, actions, pipeline, matrix, travis")),
     (Place::Docker, Cue::new("docker*, image, container")),
 ];
+static OUTDATED: Cue = Cue::new("old, older, outdated, stale, obsolete, unsupported");
 static AT_LEAST: Cue = Cue::new("at least, or newer, or later, or higher, or above, we need");
 static INCIDENTAL: Cue = Cue::new(
     "version, versions, support, supported, env, envs, environments, list, test, base, field, both, everywhere, \
@@ -55,7 +57,10 @@ pub fn change_runtime(step: &Step, draft: &Draft) -> Option<Change> {
     let [mut removes, adds, sets] = [&REMOVE, &ADD, &SET].map(|verb| wording.take(verb));
     wording.take(&INCIDENTAL);
     let dropped = dropped_version(step.whole);
-    if versions.is_empty() && !places.is_empty() {
+    let outdated = outdated_versions(step.whole, draft);
+    if versions.is_empty() && removes && wording.take(&OUTDATED) {
+        versions = outdated.iter().map(String::as_str).collect();
+    } else if versions.is_empty() && !places.is_empty() {
         // In "We are dropping 3.8. Update tox", another sentence has the version.
         let is_wanted = adds || (places == [Place::Requirement] && step.whole.says(&AT_LEAST));
         match dropped {
@@ -64,13 +69,9 @@ pub fn change_runtime(step: &Step, draft: &Draft) -> Option<Change> {
             _ => return None,
         }
     }
-    let (old, version) = match versions[..] {
-        [version] => (None, version),
-        [old, version] if sets && !removes && step.order.has_word("from") && step.order.has_word("to") => {
-            (Some(old), version)
-        }
-        _ => return None,
-    };
+    let is_replacement = sets && !removes && step.order.has_word("from") && step.order.has_word("to");
+    let old = (is_replacement && versions.len() == 2).then(|| versions.remove(0));
+    let version = *versions.first().filter(|_| versions.len() == 1 || removes || adds)?;
     // "Set the minimum to 3.5" is too often about something else.
     let is_implied =
         step.order.prose.contains('+') || dropped.is_some() || places.iter().any(|place| *place != Place::Requirement);
@@ -97,8 +98,9 @@ pub fn change_runtime(step: &Step, draft: &Draft) -> Option<Change> {
             Action::Drop => vec![Place::Requirement, Place::Classifiers, Place::Tox, Place::Ci],
         };
     }
-    let order = Order { runtime, action, old, version };
-    let mut change = carry_out(&order, draft, places, &files, is_explicit)?;
+    versions.sort_by_key(|version| numbers(version));
+    let orders: Vec<_> = versions.iter().map(|version| Order { runtime, action, old, version }).collect();
+    let mut change = carry_out_all(&orders, draft, &places, &files, is_explicit)?;
     if action == Action::Drop && !is_explicit {
         let remains = change.documents.iter().filter(|document| contains_word(document.text(), version));
         change.done.caveats = remains.map(|document| format!("{} still mentions {version}", document.path())).collect();
@@ -115,17 +117,54 @@ fn dropped_version(request: &Request) -> Option<&str> {
     Some(if after_verb.is_empty() { before_verb } else { after_verb })
 }
 
+/// Lists the versions in the classifiers that are older than the oldest which `request` wants supported.
+fn outdated_versions(request: &Request, draft: &Draft) -> Vec<String> {
+    let wanted = regex_captures!(
+        r"(3\.[0-9]+)(?:\+| (?:and|or) (?:up|newer|later|above))|(?:>=|require \w+) ?(3\.[0-9]+)",
+        &request.brief
+    );
+    let Some((_, before, after)) = wanted else { return Vec::new() };
+    let floor = numbers(&[before, after].concat());
+    let mut versions = Vec::new();
+    for document in Document::all(draft, |path| Place::Classifiers.may_be_in(path)) {
+        let listed = regex!(r"Python :: ([0-9]+\.[0-9]+)").captures_iter(document.text());
+        versions.extend(listed.map(|found| found[1].to_owned()).filter(|version| numbers(version) < floor));
+    }
+    versions
+}
+
+/// Carries out each of `orders` in turn. Returns `None` unless all can be.
+fn carry_out_all(
+    orders: &[Order],
+    draft: &Draft,
+    places: &[Place],
+    files: &[ProjectPath],
+    is_explicit: bool,
+) -> Option<Change> {
+    let mut draft = draft.clone();
+    let mut documents: Vec<Document> = Vec::new();
+    for order in orders {
+        for document in carry_out(order, &draft, places, files, is_explicit)? {
+            draft.write(document.path().clone(), document.text().to_owned());
+            documents.retain(|earlier| earlier.path() != document.path());
+            documents.push(document);
+        }
+    }
+    let versions: Vec<_> = orders.iter().map(|order| order.version).collect();
+    Change::new(documents, Order { version: &versions.join(", "), ..*orders.first()? }.summary())
+}
+
 /// Edits each place. If the step named the places, it returns `None` unless all of them could be edited.
 fn carry_out(
     order: &Order,
     draft: &Draft,
-    places: Vec<Place>,
+    places: &[Place],
     files: &[ProjectPath],
     is_explicit: bool,
-) -> Option<Change> {
+) -> Option<Vec<Document>> {
     let mut documents = Document::all(draft, |path| places.iter().any(|place| place.may_be_in(path)));
     let mut changed = Vec::new();
-    for place in places {
+    for &place in places {
         let is_narrowed = (!is_explicit && !files.is_empty()) || files.iter().any(|file| place.may_be_in(file));
         let is_meant = |path: &ProjectPath| place.may_be_in(path) && (!is_narrowed || files.contains(path));
         let changes_before = changed.len();
@@ -138,12 +177,18 @@ fn carry_out(
         }
         // An earlier step of the same request may have done it already.
         let earlier: Vec<_> = draft.patch().into_keys().filter(is_meant).collect();
+        let classifier = format!("Python :: {}", order.version);
+        let is_still_listed =
+            |document: &Document| is_meant(document.path()) && contains_word(document.text(), &classifier);
+        if order.action == Action::Drop && place == Place::Classifiers && documents.iter().any(is_still_listed) {
+            return None;
+        }
         if is_explicit && changed.len() == changes_before {
             changed.push(earlier.into_iter().next().filter(|_| order.action == Action::Drop)?);
         }
     }
     documents.retain(|document| changed.contains(document.path()));
-    Change::new(documents, order.summary())
+    Some(documents)
 }
 
 fn places_in(wording: &mut Wording) -> Vec<Place> {

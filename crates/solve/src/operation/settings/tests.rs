@@ -107,6 +107,27 @@ fn check(files: Files, cases: &[(&str, &str)]) {
 }
 
 #[test]
+fn configuration_as_setuptools_writes_it_is_changed_in_full_or_not_at_all() {
+    const FILES: Files = &[(
+        "setup.cfg",
+        "[metadata]\nurl = http://example.org/a\nclassifiers = \n\tProgramming Language :: Python :: 3.7\n\t\
+         Programming Language :: Python :: 3.8\n\tProgramming Language :: Python :: 3.9\n\n[flake8]\nexclude = .git, build\nignore = E1, E2\n",
+    )];
+    let both = "gone: Programming Language :: Python :: 3.7|gone: Programming Language :: Python :: 3.8";
+    check(
+        FILES,
+        &[
+            ("drop the 3.7 and 3.8 classifiers", both),
+            ("We are on 3.9+. Remove the old classifiers", both),
+            ("have flake8 skip the dist folder", "exclude = .git, build, dist"),
+            ("make flake8 ignore W503", "ignore = E1, E2, W503"),
+            ("have pytest skip the dist folder", ""),
+            ("switch the url to https", ""),
+        ],
+    );
+}
+
+#[test]
 fn a_described_setting_gets_its_value() {
     check(
         PYTHON,

@@ -13,6 +13,7 @@ use crate::edit::Edit;
 use crate::edit::names::word_starts;
 use crate::operation::code::Exceptions;
 use crate::operation::{Step, ValueChange};
+use crate::raises::raises_in;
 use crate::request::Cue;
 
 /// A shorter "typo" than this, such as "form" for "from", may be right in its other places.
@@ -148,19 +149,12 @@ fn occurrences(step: &Step, draft: &Draft, old: &str, scope: &Scope) -> Option<V
 fn only_error_message(draft: &Draft, function: &Region) -> Option<Occurrence> {
     let document = Document::open(draft, &function.path)?;
     let text = document.text();
-    let body = line_span(text, &function.lines);
-    let anatomy = document.source.syntax().anatomy(&(0..text.len()));
-    let failures = regex!(r"\b(?:raise \w|throw |Err\(|panic!?\(|bail!\(|errors\.New\(|Errorf\()");
-    let mut starts = failures.find_iter(&text[body.clone()]).map(|failure| body.start + failure.start());
-    let start = starts.find(|start| !anatomy.is_prose(*start))?;
-    let literal = anatomy.strings.iter().find(|string| string.start > start && body.contains(&string.start))?.clone();
-    let is_first_argument = regex_is_match!(r"^[\w .:!(]+\(\s*$", &text[start..literal.start]);
+    let [raise] = &raises_in(&document.source, &line_span(text, &function.lines))[..] else { return None };
+    let literal = raise.message.clone()?;
     let is_alone = regex_is_match!(r"^\s*(?:[,)]|% |\.)", &text[literal.end..]);
-    let is_only = starts.all(|other| anatomy.is_prose(other));
     let opening = regex!(r#"^\w?["'`][^"']"#).find(&text[literal.clone()])?.as_str().find(['"', '\'', '`'])?;
     let span = literal.start + opening + 1..literal.end - 1;
-    let found = Occurrence { document, span, literal: Some(literal), is_code: false };
-    (is_first_argument && is_alone && is_only).then_some(found)
+    is_alone.then_some(Occurrence { document, span, literal: Some(literal), is_code: false })
 }
 
 fn replaced(found: &[Occurrence], new: &str) -> Option<Change> {

@@ -167,6 +167,10 @@ impl<'r> Wish<'r> {
         if self.old.is_some_and(|old| !old.eq_ignore_ascii_case(value) && !is_same_number(old)) {
             return None;
         }
+        // In "switch the URL to https", the word is only a part of the new value.
+        if !self.new.is_quoted && regex_is_match!(r"^[a-zA-Z]+$", new) && value.contains(['/', ' ']) {
+            return None;
+        }
         let is_untyped = matches!(document.format, Format::Ini | Format::Yaml | Format::Docker);
         if is_boolean(value) && is_boolean(new) {
             let is_capital = value.starts_with(char::is_uppercase);
