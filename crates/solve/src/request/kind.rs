@@ -26,7 +26,8 @@ const LABEL_TOKENS: usize = 3;
 static INTERROGATIVE: Cue = Cue::new(
     "what, what's, whats, wat, where, where's, which, who, why, how, when does, when is, when would, when will, \
      when do, does, doesn't, do we, do i, do you, did, is, isn't, are, was, would it, will it, can i, can it, should i, \
-     any idea, difference between, qué, cómo, dónde, cuál*, cuándo, cuánt*, quién, por qué, para qué, o que, onde, \
+     any idea, difference between, find, list, locate, look for, search for, count, compare, trace, outline, \
+     qué, cómo, dónde, cuál*, cuándo, cuánt*, quién, por qué, para qué, o que, onde, \
      qual, quais, quem, como, quanto*, por que, pourquoi, comment est*, comment fonctionne*, où, quel*, à quoi, \
      que fait, que se, qu'est*, est-ce, combien, wo, wie, warum, wieso, welche*, wer, wann, wofür, wird, gibt es, cosa, \
      dove, perché, что, где, как, почему, зачем, како*, какая, какие, кто, чем, сколько, когда, що, де, чому, як, хто, \
@@ -38,7 +39,7 @@ static ENQUIRY: Cue = Cue::new(
      explain, tell me, show me, give me a tour, walk me through, remind me, point me, summarize, summarise, describe, an overview, \
      i wonder, wondering, curious, understand, don't get, what does, what happens, how does, how do, how many, \
      how long, explica*, explícame*, explique*, muéstrame, dime, erklär*, zeig*, spiega*, объясни*, расскажи*, покажи*, \
-     поясни*, wyjaśnij, 解释, 什么, 怎么, 哪里, 哪个, 为什么, 如何, どこ, どう, なぜ, 何, 説明, 教えて, nasıl, nere*, neden, hangi",
+     поясни*, wyjaśnij, 解释, 什么, 怎么, 哪, 多少, 是不是, 是否, 为什么, 如何, どこ, どう, なぜ, 何, 説明, 教えて, nasıl, nere*, neden, hangi",
 );
 /// Makes the wish that follows it a part of a question.
 static WONDERING: Cue = Cue::new(
@@ -243,6 +244,7 @@ mod tests {
         for (text, kind) in [
             ("what does set_key do?", RequestKind::Question),
             ("I need to know if the cache expires", RequestKind::Question),
+            ("find where the session is closed", RequestKind::Question),
             ("how would I add a flag", RequestKind::Question),
             ("can you explain why add() should fail?", RequestKind::Question),
             ("could you rename a to b?", RequestKind::Edit),
