@@ -174,6 +174,13 @@ fn every_step_of_a_request_is_done_or_none_is() {
 }
 
 #[test]
+fn a_request_that_is_too_long_to_read_gives_only_a_guess() {
+    let request =
+        format!("Rename late_fee to fine. {}Also set LOAN_DAYS to 14.", "Members like that name. ".repeat(60));
+    library(&[""]).changes_nothing(&["-y", "-p", &request], 1, "too long to be read");
+}
+
+#[test]
 fn a_new_readme_keeps_its_code_blocks() {
     let readme = "# Loans\n\nRun the tests:\n\n```\npytest\n```\n\nThat is all.";
     let project = library(&[&block(readme)]);

@@ -75,6 +75,9 @@ pub fn carry_out(
     pick: PickPlace,
 ) -> RequestResult<ProposedChange> {
     let mut work = Work::new(request, earlier, project)?;
+    if request.is_cut() {
+        work.doubt = Some("the request is too long to be read to its end".to_owned());
+    }
     let start = work.draft.patch();
     let (test_steps, code_steps): (Vec<_>, Vec<_>) =
         request.steps().into_iter().partition(|step| wanted::tests(step, request));

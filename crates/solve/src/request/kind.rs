@@ -26,8 +26,7 @@ const LABEL_TOKENS: usize = 3;
 static INTERROGATIVE: Cue = Cue::new(
     "what, what's, whats, wat, where, where's, which, who, why, how, when does, when is, when would, when will, \
      when do, does, doesn't, do we, do i, do you, did, is, isn't, are, was, would it, will it, can i, can it, should i, \
-     any idea, difference between, find, list, locate, look for, search for, count, compare, trace, outline, \
-     qué, cómo, dónde, cuál*, cuándo, cuánt*, quién, por qué, para qué, o que, onde, \
+     any idea, difference between, qué, cómo, dónde, cuál*, cuándo, cuánt*, quién, por qué, para qué, o que, onde, \
      qual, quais, quem, como, quanto*, por que, pourquoi, comment est*, comment fonctionne*, où, quel*, à quoi, \
      que fait, que se, qu'est*, est-ce, combien, wo, wie, warum, wieso, welche*, wer, wann, wofür, wird, gibt es, cosa, \
      dove, perché, что, где, как, почему, зачем, како*, какая, какие, кто, чем, сколько, когда, що, де, чому, як, хто, \
@@ -36,30 +35,44 @@ static INTERROGATIVE: Cue = Cue::new(
 /// Asks for an explanation, wherever it stands.
 static ENQUIRY: Cue = Cue::new(
     "i'd like to know, i would like to know, i want to know, i need to know, clarify, not sure, ne olur, ne yapar, \
-     explain, tell me, show me, give me a tour, walk me through, remind me, point me, summarize, summarise, describe, an overview, \
+     explain, tell me, show me, a tour, overview, figure out, walk me through, remind me, point me, summarize, summarise, describe, \
      i wonder, wondering, curious, understand, don't get, what does, what happens, how does, how do, how many, \
      how long, explica*, explícame*, explique*, muéstrame, dime, erklär*, zeig*, spiega*, объясни*, расскажи*, покажи*, \
      поясни*, wyjaśnij, 解释, 什么, 怎么, 哪, 多少, 是不是, 是否, 为什么, 如何, どこ, どう, なぜ, 何, 説明, 教えて, nasıl, nere*, neden, hangi",
+);
+/// Opens an order to look something up, unless it is the name of a function.
+static LOOKING_UP: Cue = Cue::new("find, list, locate, look for, search for, count, compare, trace, outline");
+/// Opens a question that has a yes or a no for its answer, unless it is a polite order.
+static AUXILIARY: Cue = Cue::new("can, could, would, will, has, do");
+/// Shows that a message without a question mark may be a question all the same.
+static QUESTION_WORD: Cue = Cue::new(
+    "where, which, what, why, who, how, whether, is that, is it, is this, does it, does that, figure out, name the",
 );
 /// Makes the wish that follows it a part of a question.
 static WONDERING: Cue = Cue::new(
     "whether, if i need, if i should, if we need, if we should, out if, know if, see if, check if, sure if, decide if",
 );
+static KNOWING: Cue = Cue::new("to know, to understand, to find out, to figure out, to see how, to see where");
 static REVIEWING: Cue = Cue::new(
-    "review*, read through, look over, look at, look through, go over, go through, check, once-over, anything wrong, any problems, \
+    "review*, read,  look over, look at, look through, go over, go through, check, once-over, anything wrong, any problems, \
      any bugs, any issues, ready to, critique, feedback, proofread, thoughts on, revis*, relis*, relire, vérifie*, \
      schau*, prüf*, überprüf*, проверь*, посмотри*, ревью, перевір*, przejrzyj, sprawdź, incele*, 审查, 检查, 看看, レビュー",
 );
 static OWN_CHANGES: Cue = Cue::new(
     "diff, my changes, these changes, the changes, my change, my edits, the edits, my patch, my work, uncommitted, \
-     staged, working tree, what i changed, what i've changed, i commit, cambios, alterações, mudanças, modifications, \
+     staged, working tree, what i changed, i've changed, i commit, cambios, alterações, mudanças, modifications, \
      changements, änderungen, modifiche, изменения, правки, дифф, зміни, zmiany, değişiklik*, 改动, 修改, 変更, 差分",
 );
+/// Is said only of changes that are waiting for a review.
+static BEFORE_COMMIT: Cue = Cue::new(
+    "uncommitted changes, pending changes, before i commit, before i merge, before i push, to commit?, quick review, \
+     review the work, review my",
+);
 static TESTS: Cue = Cue::new(
-    "test, tests, suite, specs, pytest, jest, vitest, mocha, ci, the build, pruebas, testes, тест*, testy, testler*, 测试, テスト",
+    "test, tests, suite, specs, pytest, jest, vitest, mocha, ci, the build, compile, compiling, 编译, pruebas, testes, тест*, testy, testler*, 测试, テスト",
 );
 static FAILING: Cue = Cue::new(
-    "fail*, red, green, broken, broke, pass, passes, passing, fallan, falla*, pasan, falha*, passa*, échou*, passent, schlagen, \
+    "fail*, errors, 报错, red, green, broken, broke, pass, passes, passing, fallan, falla*, pasan, falha*, passa*, échou*, passent, schlagen, \
      fehl*, rot, grün, fallisc*, пада*, упал*, красн*, почини*, проход*, przechodz*, geçmiyor, 失败, 通过, 挂了, 落ち, 失敗",
 );
 /// Names a test that is yet to be written, which has nothing to do with failing ones.
@@ -103,6 +116,7 @@ struct Wording {
     wishes: bool,
     asks: bool,
     has_question_mark: bool,
+    has_question_word: bool,
     is_polite: bool,
     reports_error: bool,
     names_code: bool,
@@ -114,19 +128,20 @@ struct Wording {
 impl Wording {
     fn of(request: &Request) -> Self {
         let clauses = request.clauses();
-        let asks =
-            request.says(&ENQUIRY) || clauses.iter().any(|clause| INTERROGATIVE.opens(without_fillers(&clause.prose)));
-        let is_wish = |clause: &Request| clause.says(&WISH) && !clause.asks() && !clause.says(&WONDERING);
+        let asks = request.says(&ENQUIRY) || clauses.iter().any(opens_question);
+        let wonders = |clause: &Request| clause.asks() || clause.says(&WONDERING) || clause.says(&KNOWING);
+        let is_wish = |clause: &Request| clause.says(&WISH) && !wonders(clause);
         Self {
             orders: clauses.iter().any(|clause| clause.is_order() && !clause.asks()),
             wishes: clauses.iter().any(is_wish),
             asks,
             has_question_mark: request.prose.contains(['?', '？']),
+            has_question_word: request.says(&QUESTION_WORD),
             is_polite: request.says(&POLITE_OPENING),
             reports_error: regex!(r"(?m)^\s*(?:Traceback|panic:|thread '|[\w.]*(?:Error|Exception):)")
                 .is_match(&request.text),
             names_code: !request.names().is_empty(),
-            asks_for_review: request.says(&REVIEWING) && request.says(&OWN_CHANGES),
+            asks_for_review: (request.says(&REVIEWING) && request.says(&OWN_CHANGES)) || request.says(&BEFORE_COMMIT),
             says_tests_fail: request.says(&TESTS) && request.says(&FAILING) && !request.says(&NEW_TEST),
             is_small_talk: request.says(&SMALL_TALK),
         }
@@ -135,7 +150,7 @@ impl Wording {
     fn score(&self, kind: RequestKind) -> f32 {
         let wants_change = self.orders || self.wishes;
         let is_open_question = self.has_question_mark && !self.is_polite;
-        let is_statement = !self.asks && !self.has_question_mark;
+        let is_statement = !self.asks && !self.has_question_mark && !self.has_question_word;
         let evidence: &[(bool, f32)] = match kind {
             RequestKind::Question => &[
                 (self.asks, STRONG),
@@ -166,6 +181,13 @@ impl Wording {
         };
         evidence.iter().filter(|(is_seen, _)| *is_seen).map(|(_, score)| score).sum()
     }
+}
+
+fn opens_question(clause: &Request) -> bool {
+    let words = without_fillers(&clause.prose);
+    let is_inverted = AUXILIARY.opens(words) && !POLITE_OPENING.opens(words) && !clause.is_order();
+    let looks_up = LOOKING_UP.opens(words) && !regex!(r"^\w+[(.]").is_match(words) && !clause.says(&WISH);
+    is_inverted || looks_up || clause.is_question() || INTERROGATIVE.opens(words)
 }
 
 impl Request {
@@ -204,7 +226,14 @@ impl Request {
     /// Whether this clause is a question, or asks for an explanation.
     pub(crate) fn asks(&self) -> bool {
         let clause = without_opening(&self.prose);
-        INTERROGATIVE.opens(clause) || ENQUIRY.opens(clause)
+        INTERROGATIVE.opens(clause) || ENQUIRY.opens(clause) || self.is_question()
+    }
+
+    /// Whether this sentence is a question from its first word to its last, so that no part of it is an order.
+    pub(super) fn is_question(&self) -> bool {
+        let words = without_opening(&self.prose);
+        let is_tentative = regex!(r"(?i)^(?:should|shall|must|would it|could it)\b").is_match(words);
+        self.prose.ends_with(['?', '？']) && (is_tentative || INTERROGATIVE.opens(words))
     }
 }
 
@@ -247,6 +276,7 @@ mod tests {
             ("find where the session is closed", RequestKind::Question),
             ("how would I add a flag", RequestKind::Question),
             ("can you explain why add() should fail?", RequestKind::Question),
+            ("compare() should return 0 for equal versions", RequestKind::Edit),
             ("could you rename a to b?", RequestKind::Edit),
             ("is there an inverse of pack? if not add one", RequestKind::Edit),
             ("el total debería ser 0", RequestKind::Edit),
@@ -270,6 +300,10 @@ mod tests {
             "delete_user, does it cascade?",
             "remove() on an empty list?",
             "should I remove the lock?",
+            "Should MAX_N be 14?",
+            "Is it safe to go ahead and delete old_f?",
+            "would drop_all work on a locked table",
+            "before we start, I'd like to know which jobs retry",
             "can f() block? deciding if I need a thread",
         ] {
             assert_eq!(scores(text)[1], f32::NEG_INFINITY, "{text}");

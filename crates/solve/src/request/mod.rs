@@ -17,7 +17,7 @@ pub(crate) use examples::NO_ARGUMENTS;
 pub use examples::{Call, Example};
 pub use expectation::{Expectation, is_literal};
 pub use kind::RequestKind;
-pub(crate) use orders::FINITE_VERB;
+pub(crate) use orders::{BEHAVIOUR, FINITE_VERB};
 pub use terms::shared_terms;
 
 use kinglet_index::{looks_like_code, search_terms};
@@ -75,6 +75,11 @@ impl Request {
         let errors = lazy_regex::regex!(r"(?m)^[\w.]*(?:Error|Exception): .*").find_iter(output);
         let last_error = errors.last().map_or("", |error| error.as_str());
         Self { text: format!("{}\n{output}", self.text), ..Self::new(&format!("{}\n{last_error}", self.text)) }
+    }
+
+    /// Whether the brief lacks the end of the request, so that an order there would be missed.
+    pub(crate) fn is_cut(&self) -> bool {
+        self.brief.len() + char::MAX.len_utf8() > MAX_BRIEF_BYTES
     }
 
     /// Whether the request has `cue` outside its quotations and calls.

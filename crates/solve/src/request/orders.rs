@@ -24,12 +24,12 @@ static ORDER_VERB: Cue = Cue::new(
 /// The orders of languages that put their verbs last, or that write no spaces.
 static LATE_ORDER: Cue = Cue::new(
     "改成, 改为, 加上, 添加, 删除, 删掉, 重命名, 修复, 修改, 创建, 追加して, 変更して, 削除して, 修正して, 直して, にして, \
-     作って, ekle, ekler misin, yap, sil, değiştir, kaldır, düzelt",
+     作って, つけて, ekle, ekler misin, yap, sil, değiştir, kaldır, düzelt",
 );
 /// What may come before the verb of an order.
 pub(super) static POLITE_OPENING: Cue = Cue::new(
     "can you, could you, would you, will you, can we, could we, can u, would you mind, any chance you could, please, \
-     pls, let's, why don't you, is it possible for you to, i want you to, i'd like you to, puedes, podrías, pode, poderia, peux-tu, pourrais-tu, kannst du, \
+     pls, let's, why don't you, how about you, would it be too much trouble to, is it possible for you to, i want you to, i'd like you to, puedes, podrías, pode, poderia, peux-tu, pourrais-tu, kannst du, \
      könntest du, bitte, puoi, можешь, можеш, пожалуйста, czy możesz, możesz, 能把, 请, 帮我",
 );
 /// Words that join a clause to what came before, and add nothing to it.
@@ -47,9 +47,12 @@ static FOLLOW_THROUGH: Cue = Cue::new(
 /// Says how something ought to be.
 pub(crate) static WISH: Cue = Cue::new(
     "should, shouldn't, must, mustn't, ought to, supposed to, needs to, need to, has to, i want, i'd like, i need, \
-     we need, we want, it'd be nice, it would be nice, you forgot, you missed, il faut, tem que, debería*, debe, deve, deveria, devrait, \
+     we need, we want, it'd be nice, it would be nice, you forgot, you missed, il faut, tem que, necesito que, debería*, debe, deve, deveria, devrait, \
      doit, soll*, muss, должн*, должен, надо, нужно, має, powin*, 应该, べき",
 );
+/// The verbs for what code does. They are as often nouns, so they do not show that a message is an order.
+pub(crate) static BEHAVIOUR: Cue =
+    Cue::new("return, accept, log, print, warn, skip, check, validate, throw, catch, cache, retry");
 /// Gives a reason for an order, although it has the words of a wish.
 static NEEDLESS: Cue = Cue::new("don't need to, doesn't need to, no need to, doesn't have to, don't have to");
 /// A clause that has one of these is a statement.
@@ -61,7 +64,7 @@ pub(crate) static FINITE_VERB: Cue = Cue::new(
 static UNCHANGED: Cue = Cue::new("still, stay*, keep*, remain*, the same, unchanged, as is, alone");
 
 impl Request {
-    /// Returns the steps of the request: each order, and each wish that names something of its own. A request with no
+    /// Returns the steps of the request: each order, and each wish that adds to them. A request with no
     /// order is one step.
     pub(crate) fn steps(&self) -> Vec<Self> {
         let clauses = self.clauses();
@@ -70,12 +73,25 @@ impl Request {
             return vec![self.clone()];
         }
         let is_ordered = |part: &str| orders.iter().any(|order| order.has_word(part));
-        let is_further_wish = |clause: &Self| {
+        let first_order = clauses.iter().position(Self::is_order).unwrap_or(0);
+        let is_step = |(index, clause): &(usize, &Self)| {
             let parts = [clause.names(), clause.numbers(), clause.quoted()].concat();
-            let is_wish = (clause.says(&WISH) && !clause.says(&NEEDLESS)) || self.is_terse_order(clause);
-            is_wish && !clause.says(&UNCHANGED) && !parts.into_iter().all(is_ordered)
+            // A wish that names nothing is the reason for the order after it, and adds to the one before it.
+            let adds_more = !parts.iter().copied().all(is_ordered) || (parts.is_empty() && *index > first_order);
+            let is_wish = clause.is_wish() || self.is_terse_order(clause);
+            clause.is_order() || clause.describes_behaviour() || (is_wish && adds_more)
         };
-        clauses.iter().filter(|clause| clause.is_order() || is_further_wish(clause)).cloned().collect()
+        clauses.iter().enumerate().filter(is_step).map(|(_, clause)| clause.clone()).collect()
+    }
+
+    /// Whether this clause says how something ought to be, and that is not how it is already.
+    fn is_wish(&self) -> bool {
+        self.says(&WISH) && !self.says(&NEEDLESS) && !self.says(&UNCHANGED) && !self.asks()
+    }
+
+    /// Whether this clause tells the code what to do, as in "also return 0 for None".
+    fn describes_behaviour(&self) -> bool {
+        BEHAVIOUR.opens(without_opening(&self.prose)) && !self.says(&UNCHANGED) && !self.prose.ends_with('?')
     }
 
     /// Whether `clause` is a few words with no verb that "and" joins to an order, as in "pytest 8 and drop tox".
@@ -102,7 +118,9 @@ impl Request {
         let mut clauses = Vec::new();
         for sentence in self.sentences() {
             let mut start = sentence.start;
-            for joint in regex!(r",? (?:and|then|but) |, | - ").find_iter(&self.prose[sentence.clone()]) {
+            let is_question = Self::new(&self.brief[sentence.clone()]).is_question();
+            let joints = regex!(r",? (?:and|then|but) |, | - ").find_iter(&self.prose[sentence.clone()]);
+            for joint in joints.filter(|_| !is_question) {
                 let rest = without_opening(&self.prose[sentence.start + joint.end()..sentence.end]);
                 let is_qualified =
                     joint.as_str() == ", " && is_qualifier(&self.prose[start..sentence.start + joint.start()]);
@@ -203,6 +221,9 @@ mod tests {
             ("pytest 8 and drop tox", &["pytest 8", "drop tox"]),
             ("setup.py: require lxml, and bump it", &["setup.py: require lxml", "bump it"]),
             ("g_x doesn't need to be there - delete it", &["delete it"]),
+            ("rename f to g. It should also reject minus", &["rename f to g.", "It should also reject minus"]),
+            ("rename f to g. Also return 0 at night", &["rename f to g.", "Also return 0 at night"]),
+            ("This should be tidier. Delete f", &["Delete f"]),
             ("on reflection keep f and delete g", &["delete g"]),
             ("add a size parameter to f and pass it on", &["add a size parameter to f and pass it on"]),
             ("pull it into g(x) and use it twice", &["pull it into g(x) and use it twice"]),

@@ -16,6 +16,7 @@ use super::wording::{PLACE, definitions_named, is_code, named_files, names_withi
 use crate::draft::Draft;
 use crate::edit::names::contains_word;
 use crate::error::{RequestResult, decline};
+use crate::operation::reason::reason_start;
 use crate::operation::{Done, Sandbox, Step};
 use crate::project::SourceFile;
 use crate::request::Cue;
@@ -33,6 +34,7 @@ static END_OF_OBJECT: Cue = Cue::new(
      together with, with its, including, plus, since, because, as, but, it's, it is, they're, nobody, nothing, no one, \
      we, which, that's, (, ;, —, - ",
 );
+static FURTHER_OBJECT: Cue = Cue::new("along with, together with, plus");
 static WITH_TESTS: Cue = Cue::new("test, tests, prueba*, teste*, тест*, 测试, テスト");
 static NOT_A_DEFINITION: Cue = Cue::new("parameter*, param, argument*, arg, kwarg");
 static FILE: Cue = Cue::new("the, module, file, class, package, project, codebase, repo, library, code, api, public");
@@ -71,7 +73,11 @@ fn doomed_definitions(step: &Step, draft: &Draft, exceptions: &Exceptions) -> Re
     ends.extend(excepting_clauses(order).iter().map(|clause| clause.start).chain([verb.start]));
     let end = ends.into_iter().filter(|&end| end > start).min().unwrap_or(order.brief.len());
     let place = PLACE.find(&order.prose[start..end]).map_or(end..end, |place| start + place.start..start + place.end);
-    let names = objects(step, draft, &(start..place.start))?;
+    let mut names = objects(step, draft, &(start..place.start))?;
+    if let Some(further) = FURTHER_OBJECT.find(&order.prose).filter(|further| further.start == end) {
+        let tokens = names_within(order, &(further.end..reason_start(order)));
+        names.extend(tokens.iter().filter(|token| is_code(order, token)).map(|token| token.text.to_owned()));
+    }
     if names.is_empty() || NOT_A_DEFINITION.is_in(&order.prose[start..end]) {
         return Ok(None);
     }

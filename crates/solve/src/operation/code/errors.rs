@@ -4,6 +4,7 @@ use kinglet_index::{name_parts, search_terms};
 use kinglet_lang::{DefinitionKind, Family, Span, line_number, line_span};
 use lazy_regex::{regex, regex_captures, regex_is_match};
 
+use super::exceptions::Exceptions;
 use super::scopes::Scopes;
 use super::wording::named_functions;
 use crate::draft::Draft;
@@ -17,6 +18,8 @@ use crate::request::{Cue, Request, shared_terms};
 const MIN_MESSAGE_BYTES: usize = 8;
 
 static ERROR: Cue = Cue::new("message, error, exception");
+static NEGATION: Cue = Cue::new("should not, shouldn't, must not, don't, do not, never, no longer, stop, without");
+static CONDITION: Cue = Cue::new("if, when, whenever, unless, in case");
 /// Words of "the offending key" or "the actual size" that do not tell one variable from another.
 static INCIDENTAL: Cue = Cue::new(
     "bad, offending, invalid, wrong, unknown, missing, actual, given, requested, current, exact, both, name of, value of",
@@ -33,10 +36,14 @@ struct Meant {
 pub fn improve_error(step: &Step, draft: &mut Draft, _: &mut dyn Sandbox) -> RequestResult<Option<Done>> {
     let phrases = wanted_phrases(step.order);
     let class = wanted_class(step.order);
-    if phrases.is_empty() && class.is_none() {
+    if (phrases.is_empty() && class.is_none()) || step.order.says(&NEGATION) {
         return Ok(None);
     }
     let Some(meant) = meant_raise(step.whole, draft)? else { return Ok(None) };
+    let exceptions = Exceptions::of(step.whole, draft);
+    if exceptions.reason_to_spare(&meant.scopes.source).is_some() || meant.is_spared_by(&exceptions, class.is_some()) {
+        return Ok(None);
+    }
     let Some(values) = phrases.iter().map(|phrase| meant.value_for(phrase)).collect::<Option<Vec<_>>>() else {
         return Ok(None);
     };
@@ -44,7 +51,7 @@ pub fn improve_error(step: &Step, draft: &mut Draft, _: &mut dyn Sandbox) -> Req
     let class = class.filter(|class| *class != old_class);
     // Otherwise the class is wanted for some new case, and the old error is to stay.
     let replaces_class = meant.is_quoted || step.whole.has_word(old_class);
-    if class.is_some() && !(replaces_class && step.order.bounds().is_empty()) {
+    if class.is_some() && !(replaces_class && !step.order.says(&CONDITION)) {
         return Ok(None);
     }
     let Some(text) = meant.edited(class, &values) else { return Ok(None) };
@@ -119,6 +126,12 @@ fn fixed_start(literal: &str) -> &str {
 impl Meant {
     fn class(&self) -> &str {
         self.raise.class.as_ref().map_or("", |class| self.scopes.text(class))
+    }
+
+    /// Whether the request excepts its message, or its class if that is what would change.
+    fn is_spared_by(&self, exceptions: &Exceptions, changes_class: bool) -> bool {
+        let message = self.raise.message.as_ref().map_or("", |message| fixed_start(self.scopes.text(message)));
+        exceptions.has_name(message) || (changes_class && exceptions.has_name(self.class()))
     }
 
     /// Returns the variable that `phrase` stands for, if there is no doubt about that.
@@ -255,6 +268,8 @@ mod tests {
             "the error of take() should include the spare seats",
             "the error of take() should include the count and the time of day",
             "take() should show the count",
+            "the error of take() should not include the count",
+            "take() should raise TypeError for None, and keep the \"Too many seats\" error",
         ] {
             assert!(performed(FILES, request).files.is_empty(), "{request}");
         }

@@ -2,7 +2,7 @@
 
 use kinglet_base::ProjectPath;
 use kinglet_lang::Span;
-use lazy_regex::{Lazy, Regex, lazy_regex};
+use lazy_regex::{Lazy, Regex, lazy_regex, regex_is_match};
 
 use crate::draft::Draft;
 use crate::edit::names::contains_word;
@@ -134,7 +134,7 @@ pub fn is_generated(source: &SourceFile) -> bool {
     let is_copied = source.path.folder().as_str().split('/').any(|folder| COPIED_FOLDERS.contains(&folder));
     let has_long_line = source.text.lines().any(|line| line.len() > MAX_HANDWRITTEN_LINE_BYTES);
     let is_minified = source.path.file_name().contains(".min.") || (source.language.has_grammar() && has_long_line);
-    let is_metadata = source.path.file_name() == "PKG-INFO";
+    let is_metadata = regex_is_match!(r"^PKG-INFO$|[.-]lock(?:\.\w+)?$|^go\.sum$", source.path.file_name());
     is_copied
         || is_minified
         || is_metadata

@@ -29,7 +29,7 @@ mod selection;
 mod target;
 mod wording;
 
-pub use exceptions::{Exceptions, is_generated};
+pub use exceptions::{Exceptions, is_document, is_generated};
 pub use exports::export_like_peer;
 
 use super::Operation;

@@ -47,7 +47,7 @@ pub fn relocate(step: &Step, draft: &mut Draft, _: &mut dyn Sandbox) -> RequestR
             .flat_map(|list| &list.imports)
             .any(|import| leads_to(&source.path, &import.module, path))
     };
-    let names = Vec::from_iter(relocation.names).join(", ");
+    let names = kinglet_base::wording::list(&relocation.names);
     if imports_from(&old, &new.path) && imports_from(&new, &old.path) {
         return decline(format!(
             "{} and {} would import each other; move what {names} needs along with it",
@@ -219,7 +219,7 @@ impl Relocation {
         let closing =
             ["\nmodule.exports", "\nif __name__"].iter().find_map(|line| text.find(line)).unwrap_or(text.len());
         let mut parts = vec![text[..closing].trim(), &code, text[closing..].trim()];
-        let names = Vec::from_iter(self.names.iter().cloned());
+        let names: Vec<_> = self.names.iter().cloned().collect();
         let end = terminator(home);
         let is_old_style = !home.language.is_python() && declaration_keyword(&home.text) == "var";
         let entries = names.iter().map(|name| if is_old_style { format!("{name}: {name}") } else { name.clone() });

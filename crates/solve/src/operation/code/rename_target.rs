@@ -65,8 +65,8 @@ pub fn rename_targets(step: &Step, draft: &Draft, old: &str, files: &[Scopes]) -
     if let [first, second, ..] = &candidates[..]
         && !is_listed
     {
-        let (first, second) = (first.place(), second.place());
-        return decline(format!("both {first} and {second} have something called {name}; say which one you mean"));
+        let places = format!("{} and {}", first.place(), second.place());
+        return decline(format!("both {places} have something called {name}; say which one you mean"));
     }
     Ok(candidates.into_iter().map(|candidate| candidate.target).collect())
 }

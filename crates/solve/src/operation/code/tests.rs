@@ -368,6 +368,7 @@ fn declines_what_would_break_the_project() {
         ("rename text to words", "say which one"),
         ("delete slug", "still used at shop/cart.py:9"),
         ("delete old_total", "still used at tests/test_util.py:5"),
+        ("delete grade along with slug()", "still used at shop/cart.py:9"),
         ("hoist seen out of grade", "changes seen"),
     ] {
         let result = performed(PYTHON, request).result;
@@ -381,6 +382,8 @@ fn passes_on_steps_of_other_kinds() {
         "",
         "add a rename method to Cart",
         "rename slug to something clearer",
+        "rename slug to slugify and print a warning for an empty title",
+        "add a bounds check in src/option.rs",
         "rename util.py to helpers.py",
         "rename old_total to total in the docs",
         "rename slug to slugify, and it should drop accents",

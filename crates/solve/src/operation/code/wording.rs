@@ -8,7 +8,7 @@ use lazy_regex::{regex, regex_captures};
 use crate::draft::Draft;
 use crate::error::RequestResult;
 use crate::operation::Step;
-use crate::request::{Cue, Request, RequestToken, is_identifier};
+use crate::request::{BEHAVIOUR, Cue, Request, RequestToken, is_identifier};
 
 /// What may come before the verb of an order.
 static LEAD_IN: Cue = Cue::new(
@@ -32,15 +32,15 @@ static PRONOUN: Cue = Cue::new("it, this, that, them");
 static STATE: Cue = Cue::new("is, isn't, was, has been, seems, looks, sounds, belongs, doesn't belong, should live");
 /// What adds a wish for other behaviour to an order that only rearranges code.
 static FURTHER_WISH: Cue = Cue::new(
-    "and it should, and should, but it should, and it must, and it needs to, and return, and accept, and log, and skip, \
-     and check, and validate, and throw, and catch, and cache, that also, which also, it should also, so it also",
+    "and it should, and should, but it should, and it must, and it needs to, that also, which also, it should also, so it also",
 );
 static UNCHANGED: Cue = Cue::new("still, stay, keep, remain, behave, work");
 
 /// Finds `verb` where it gives an order. That is not so in "add a way to delete" or "don't delete", and an order that
 /// goes on to ask for other behaviour is more than the verb says.
 pub fn order_verb(order: &Request, verb: &Cue) -> Option<Span> {
-    if FURTHER_WISH.find_all(&order.prose).any(|wish| !UNCHANGED.opens(&order.prose[wish.end..])) {
+    let behaviours = BEHAVIOUR.find_all(&order.prose).filter(|verb| order.prose[..verb.start].ends_with(" and "));
+    if FURTHER_WISH.find_all(&order.prose).chain(behaviours).any(|wish| !UNCHANGED.opens(&order.prose[wish.end..])) {
         return None;
     }
     verb.find_all(&order.prose).find(|found| {

@@ -202,7 +202,7 @@ impl Reader<'_> {
     fn read_definition(&mut self, definition: &Definition) {
         let code = &self.scanner.text[definition.span.clone()];
         let base = definition.span.start;
-        let mut keys = Vec::from_iter(definition.owner.clone());
+        let mut keys: Vec<_> = definition.owner.iter().cloned().collect();
         if definition.kind == DefinitionKind::Function {
             keys.push(definition.name.clone());
             self.read_function(&keys, definition);

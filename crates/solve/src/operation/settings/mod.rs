@@ -22,7 +22,7 @@ mod tools;
 mod value;
 mod wording;
 
-use super::code::Exceptions;
+use super::code::{Exceptions, is_generated};
 use super::reason::reason_start;
 use super::{Done, Operation, Sandbox, Step};
 use crate::draft::Draft;
@@ -60,7 +60,11 @@ fn change_settings(step: &Step, draft: &mut Draft, _: &mut dyn Sandbox) -> Reque
     // The words of the order itself are accounted for, even if one is "ignore" or "keep".
     let others = step.whole.brief.replacen(&step.order.brief[..reason_start(step.order)], "", 1);
     let exceptions = Exceptions::of(&Request::new(&others), draft);
-    let is_allowed = |change: &Change| !change.documents.iter().any(|edited| touches(edited, &exceptions, draft));
+    let named = draft.map.files_in_text(&step.order.brief);
+    let is_foreign = |edited: &Document| is_generated(&edited.source) && !named.contains(&edited.path());
+    let is_allowed = |change: &Change| {
+        !change.documents.iter().any(|edited| is_foreign(edited) || touches(edited, &exceptions, draft))
+    };
     Ok(change.filter(is_allowed).map(|change| change.write(draft)))
 }
 

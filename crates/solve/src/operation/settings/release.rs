@@ -1,7 +1,7 @@
 //! Sets the project's own version, in its manifest and wherever that is mirrored.
 
 use kinglet_base::ProjectPath;
-use lazy_regex::regex_is_match;
+use lazy_regex::{regex_captures, regex_is_match};
 
 use super::document::{Change, Document};
 use super::entries::{Entry, Format};
@@ -9,7 +9,7 @@ use super::lookup::is_own;
 use super::wording::{SET, Wording};
 use crate::draft::Draft;
 use crate::operation::{Step, ValueChange};
-use crate::request::Cue;
+use crate::request::{Cue, Request};
 
 /// Each manifest, with the keys under which it may give the project's version.
 const VERSION_KEYS: [(&str, &str); 7] = [
@@ -32,9 +32,7 @@ pub fn set_version(step: &Step, draft: &Draft) -> Option<Change> {
     let is_about_version = wording.take(&VERSION);
     let mut versions = wording.take_versions();
     if versions.is_empty() && is_about_version {
-        // In "Release 1.2.0. Bump the version", another sentence has it.
-        versions = Wording::new(step.whole).take_versions();
-        versions.retain(|version| version.split('.').count() == 3);
+        versions.extend(released_version(step.whole));
     }
     let is_bare_bump =
         step.order.says(&BUMP) && step.subject.is_none() && versions.iter().all(|new| new.split('.').count() == 3);
@@ -76,6 +74,12 @@ pub fn set_version(step: &Step, draft: &Draft) -> Option<Change> {
     change.done.caveats = caveats;
     change.done.replaced = Some(ValueChange { old: old.to_owned(), new });
     Some(change)
+}
+
+/// Finds the version in "Release 1.2.0. Bump the version", which the order itself lacks.
+fn released_version(request: &Request) -> Option<&str> {
+    let (_, version) = regex_captures!(r"(?i)\b(?:releas\w*|cut\w*|ship\w*|tag\w*) v?(\d+\.\d+\.\d+)", &request.brief)?;
+    Some(version)
 }
 
 /// Returns the version that the manifest gives, or else the one in `__version__`, unless there are several.

@@ -72,7 +72,7 @@ pub fn change_rows(step: &Step, draft: &Draft) -> Option<Change> {
 /// Adds to the list that the verb of a step stands for, as in "have flake8 skip dist".
 pub fn add_exclusion(step: &Step, draft: &Draft) -> Option<Change> {
     let (_, items) = regex_captures!(
-        r"(?i)\b(?:skip|exclude|ignore) (?:the )?([\w./*-]+(?:(?:, | and )[\w./*-]+)*?)(?: (?:folder|directory|dir|rule|warning)s?)?(?: (?:too|as well|(?:in|from|for) (?:the )?\w+(?: too)?))?\.?$",
+        r"(?i)^(?:(?:also|please) )?(?:(?:have|make|let) \S+ |\S+ should )?(?:also )?(?:skip|exclude|ignore) (?:the )?([\w./*-]+(?:(?:, | and )[\w./*-]+)*?)(?: (?:folder|directory|dir|rule|warning)s?)?(?: (?:too|as well|(?:in|from|for) (?:the )?\w+(?: too)?))?\.?$",
         &step.order.brief
     )?;
     let is_rule = regex_is_match!(r"^[A-Z]+\d+", items);

@@ -44,48 +44,21 @@ static INCIDENTAL: Cue = Cue::new(
      needs, only, say",
 );
 
+/// What a step says about the versions of a runtime.
+struct Wish {
+    action: Action,
+    /// The versions that it is about, oldest first. There is at least one.
+    versions: Vec<String>,
+    /// The version that is to be replaced, if it says so.
+    old: Option<String>,
+    places: Vec<Place>,
+    files: Vec<ProjectPath>,
+}
+
 pub fn change_runtime(step: &Step, draft: &Draft) -> Option<Change> {
-    let mut wording = Wording::new(step.order);
     let runtime = runtime_of(step, draft)?;
-    let mut places = places_in(&mut wording);
-    let is_named = wording.take(&runtime.cue) || step.order.says(&runtime.cue);
-    if regex_is_match!(r"[0-9]\+", &step.order.prose) && !places.contains(&Place::Requirement) {
-        places.push(Place::Requirement);
-    }
-    let mut versions = wording.take_versions();
-    let files = wording.take_files(draft);
-    let [mut removes, adds, sets] = [&REMOVE, &ADD, &SET].map(|verb| wording.take(verb));
-    wording.take(&INCIDENTAL);
-    let dropped = dropped_version(step.whole);
-    let outdated = outdated_versions(step.whole, draft);
-    if versions.is_empty() && removes && wording.take(&OUTDATED) {
-        versions = outdated.iter().map(String::as_str).collect();
-    } else if versions.is_empty() && !places.is_empty() {
-        // In "We are dropping 3.8. Update tox", another sentence has the version.
-        let is_wanted = adds || (places == [Place::Requirement] && step.whole.says(&AT_LEAST));
-        match dropped {
-            Some(version) if !adds => (versions, removes) = (vec![version], true),
-            None if is_wanted => versions = Wording::new(step.whole).take_versions(),
-            _ => return None,
-        }
-    }
-    let is_replacement = sets && !removes && step.order.has_word("from") && step.order.has_word("to");
-    let old = (is_replacement && versions.len() == 2).then(|| versions.remove(0));
-    let version = *versions.first().filter(|_| versions.len() == 1 || removes || adds)?;
-    // "Set the minimum to 3.5" is too often about something else.
-    let is_implied =
-        step.order.prose.contains('+') || dropped.is_some() || places.iter().any(|place| *place != Place::Requirement);
-    let is_named = is_named || step.whole.says(&runtime.cue) || (version.contains('.') && is_implied);
-    let is_clear = is_named && runtime.prefixes.iter().any(|prefix| version.starts_with(prefix));
-    if !wording.rest().is_empty() || !is_clear || (removes && adds) || !(removes || adds || sets || !places.is_empty())
-    {
-        return None;
-    }
-    let action = match (removes, adds && !places.contains(&Place::Requirement)) {
-        (true, _) => Action::Drop,
-        (_, true) => Action::Add,
-        _ => Action::Set,
-    };
+    let wish = Wish::read(step, runtime, draft).filter(|wish| wish.is_about(runtime, step))?;
+    let Wish { action, versions, old, mut places, files } = wish;
     if places.is_empty() && files.is_empty() && step.whole.brief != step.order.brief {
         places = places_in(&mut Wording::new(step.whole));
     }
@@ -98,23 +71,80 @@ pub fn change_runtime(step: &Step, draft: &Draft) -> Option<Change> {
             Action::Drop => vec![Place::Requirement, Place::Classifiers, Place::Tox, Place::Ci],
         };
     }
-    versions.sort_by_key(|version| numbers(version));
-    let orders: Vec<_> = versions.iter().map(|version| Order { runtime, action, old, version }).collect();
+    let orders: Vec<_> =
+        versions.iter().map(|version| Order { runtime, action, old: old.as_deref(), version }).collect();
     let mut change = carry_out_all(&orders, draft, &places, &files, is_explicit)?;
-    if action == Action::Drop && !is_explicit {
+    for version in versions.iter().filter(|_| action == Action::Drop && !is_explicit) {
         let remains = change.documents.iter().filter(|document| contains_word(document.text(), version));
-        change.done.caveats = remains.map(|document| format!("{} still mentions {version}", document.path())).collect();
+        change.done.caveats.extend(remains.map(|document| format!("{} still mentions {version}", document.path())));
     }
     Some(change)
 }
 
-/// Finds the version that a request says is no longer supported.
-fn dropped_version(request: &Request) -> Option<&str> {
-    let (_, after_verb, before_verb) = regex_captures!(
-        r"(?i)(?:\bdrop\w*|(?:n't|not|no longer) support|stop supporting) (?:support for )?(?:python ?)?(3\.[0-9]+)|\b(3\.[0-9]+) (?:is|went|has reached) (?:now )?(?:eol|end.of.life|dead)",
-        &request.brief
-    )?;
-    Some(if after_verb.is_empty() { before_verb } else { after_verb })
+impl Wish {
+    /// Returns `None` unless it can account for every word of the order.
+    fn read(step: &Step, runtime: &Runtime, draft: &Draft) -> Option<Self> {
+        let mut wording = Wording::new(step.order);
+        let mut places = places_in(&mut wording);
+        wording.take(&runtime.cue);
+        if regex_is_match!(r"[0-9]\+", &step.order.prose) && !places.contains(&Place::Requirement) {
+            places.push(Place::Requirement);
+        }
+        let mut versions = owned(wording.take_versions());
+        let files = wording.take_files(draft);
+        let [mut removes, adds, sets] = [&REMOVE, &ADD, &SET].map(|verb| wording.take(verb));
+        wording.take(&INCIDENTAL);
+        if versions.is_empty() && removes && wording.take(&OUTDATED) {
+            versions = outdated_versions(step.whole, draft);
+        } else if versions.is_empty() && !places.is_empty() {
+            // In "We are dropping 3.8. Update tox", another sentence has the version.
+            versions = dropped_versions(step.whole);
+            removes |= !versions.is_empty();
+            if versions.is_empty() && (adds || (places == [Place::Requirement] && step.whole.says(&AT_LEAST))) {
+                versions = owned(Wording::new(step.whole).take_versions());
+            }
+        }
+        let is_replacement = sets && !removes && step.order.has_word("from") && step.order.has_word("to");
+        let old = (is_replacement && versions.len() == 2).then(|| versions.remove(0));
+        versions.sort_by_key(|version| numbers(version));
+        let action = match (removes, adds) {
+            (true, true) => return None,
+            (true, false) => Action::Drop,
+            (false, true) if !places.contains(&Place::Requirement) => Action::Add,
+            (false, false) if !sets && places.is_empty() => return None,
+            _ => Action::Set,
+        };
+        let has_versions = versions.len() == 1 || (versions.len() > 1 && action != Action::Set);
+        (has_versions && wording.rest().is_empty()).then_some(Self { action, versions, old, places, files })
+    }
+
+    /// Whether its versions are clearly those of `runtime`. "Set the minimum to 3.5" is too often about something else.
+    fn is_about(&self, runtime: &Runtime, step: &Step) -> bool {
+        let is_implied = step.order.prose.contains('+')
+            || !dropped_versions(step.whole).is_empty()
+            || self.places.iter().any(|place| *place != Place::Requirement);
+        let is_named = step.order.says(&runtime.cue) || step.whole.says(&runtime.cue);
+        self.versions.iter().all(|version| {
+            let fits = runtime.prefixes.iter().any(|prefix| version.starts_with(prefix));
+            fits && (is_named || (version.contains('.') && is_implied))
+        })
+    }
+}
+
+fn owned(versions: Vec<&str>) -> Vec<String> {
+    versions.into_iter().map(str::to_owned).collect()
+}
+
+/// Finds the versions that a request says are no longer supported.
+fn dropped_versions(request: &Request) -> Vec<String> {
+    let statements = regex!(
+        r"(?ix)
+        (?: \bdrop\w* | (?:n't|not|no\ longer)\ support | stop\ supporting ) \ (?:support\ for\ )? (?:python\ ?)?
+          3\.[0-9]+ (?: (?:,|,?\ and|\ or)\ 3\.[0-9]+ )*
+        | (?: 3\.[0-9]+ (?:,|,?\ and)\  )* \b3\.[0-9]+ \ (?:is|are|went|has\ reached) \ (?:now\ )? (?:eol|end.of.life|dead)"
+    );
+    let statement = statements.find(&request.brief).map_or("", |statement| statement.as_str());
+    owned(regex!(r"3\.[0-9]+").find_iter(statement).map(|version| version.as_str()).collect())
 }
 
 /// Lists the versions in the classifiers that are older than the oldest which `request` wants supported.

@@ -121,8 +121,31 @@ fn configuration_as_setuptools_writes_it_is_changed_in_full_or_not_at_all() {
             ("We are on 3.9+. Remove the old classifiers", both),
             ("have flake8 skip the dist folder", "exclude = .git, build, dist"),
             ("make flake8 ignore W503", "ignore = E1, E2, W503"),
+            ("fix the flake8 warnings but skip the dist folder", ""),
+            ("We are dropping 3.7 and 3.8. Update the classifiers", both),
             ("have pytest skip the dist folder", ""),
             ("switch the url to https", ""),
+        ],
+    );
+}
+
+#[test]
+fn nothing_changes_in_a_file_that_is_generated_or_of_another_kind() {
+    const FILES: Files = &[
+        ("README.md", "Runs on localhost.\n"),
+        ("site.toml", "host = \"localhost\"\n"),
+        ("third_party/limits.py", "MAX_SIZE = 5\n"),
+        ("pyproject.toml", "[project]\nversion = \"1.2.0\"\n"),
+    ];
+    check(
+        FILES,
+        &[
+            ("replace 'localhost' with 'home' in the docs", "Runs on home."),
+            ("replace 'localhost' with 'home' in the comments", "Runs on home."),
+            ("set MAX_SIZE to 10", ""),
+            ("set MAX_SIZE to 10 in third_party/limits.py", "MAX_SIZE = 10"),
+            ("Bump the minor version. Pin lxml to 6.0.2", "version = \"1.3.0\""),
+            ("We release 2.0.0 today. Bump the version", "version = \"2.0.0\""),
         ],
     );
 }

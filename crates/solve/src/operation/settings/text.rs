@@ -11,7 +11,7 @@ use super::wording::{SET, Token, Wording};
 use crate::draft::Draft;
 use crate::edit::Edit;
 use crate::edit::names::word_starts;
-use crate::operation::code::Exceptions;
+use crate::operation::code::{Exceptions, is_document};
 use crate::operation::{Step, ValueChange};
 use crate::raises::raises_in;
 use crate::request::Cue;
@@ -26,6 +26,7 @@ static MESSAGE: Cue = Cue::new(
 );
 static ERROR: Cue = Cue::new("error, exception, raises, raised, throws, thrown");
 static PROSE: Cue = Cue::new("comment, comments, docstring, docstrings, docs, documentation");
+static DOCUMENTS: Cue = Cue::new("docs, documentation");
 static INCIDENTAL: Cue = Cue::new(
     "replace, fix, correct, say, says, read, reads, there's, instead, instead of, rather than, not, everywhere, by, \
      function, method, -, >, →",
@@ -118,7 +119,9 @@ fn function_named(draft: &Draft, wording: &Wording, name: &Token) -> Option<Regi
 fn occurrences(step: &Step, draft: &Draft, old: &str, scope: &Scope) -> Option<Vec<Occurrence>> {
     let exceptions = Exceptions::of(step.whole, draft);
     let is_in_scope = |path: &ProjectPath| {
-        let is_in_files = if scope.files.is_empty() { !path.is_test() } else { scope.files.contains(path) };
+        let is_of_kind = is_document(path) || !step.order.says(&DOCUMENTS);
+        let is_in_files =
+            if scope.files.is_empty() { !path.is_test() && is_of_kind } else { scope.files.contains(path) };
         is_in_files && scope.function.as_ref().is_none_or(|function| function.path == *path)
     };
     let mut found = Vec::new();
@@ -131,7 +134,9 @@ fn occurrences(step: &Step, draft: &Draft, old: &str, scope: &Scope) -> Option<V
         let region = scope.function.as_ref().map_or(0..text.len(), |function| line_span(text, &function.lines));
         let anatomy = document.source.syntax().anatomy(&(0..text.len()));
         for start in word_starts(text, old).filter(|start| region.contains(start)) {
-            let is_prose = document.format != Format::Code || anatomy.is_prose(start);
+            // Where comments are meant, the values in a file of configuration are not.
+            let is_value = document.format != Format::Plain && scope.is_prose && scope.files.is_empty();
+            let is_prose = (document.format != Format::Code && !is_value) || anatomy.is_prose(start);
             let span = start..start + old.len();
             let is_around = |string: &&Span| !is_prose && string.start < span.start && span.end < string.end;
             let literal = anatomy.strings.iter().find(is_around).cloned();

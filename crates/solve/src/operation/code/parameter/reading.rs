@@ -124,7 +124,9 @@ impl<'r> Reader<'r> {
 
     /// Finds the name beside the word "parameter".
     fn name_by_noun(&self) -> Option<usize> {
-        let noun = NOUN.find(&self.request.prose)?;
+        let is_inside_word =
+            |noun: &Span| self.words.iter().any(|word| word.start < noun.start && noun.start < word.end);
+        let noun = NOUN.find_all(&self.request.prose).find(|noun| !is_inside_word(noun))?;
         let spelled = (0..self.index_at(noun.start)).find(|&index| self.is_spelled_out(index));
         let gap = |span: Span| self.request.brief.get(span).is_some_and(|gap| regex_is_match!(r#"^[- '":]*$"#, gap));
         let before = (0..self.index_at(noun.start)).rfind(|&index| !is_adjective(self.word(index)));
