@@ -181,6 +181,30 @@ fn a_request_that_is_too_long_to_read_gives_only_a_guess() {
 }
 
 #[test]
+fn a_range_is_guarded_at_both_ends_and_a_called_class_in_its_constructor() {
+    let code = ("shelf.py", "class Shelf:\n    def __init__(self, rows):\n        self.rows = rows\n");
+    let tests = ("test_shelf.py", "from shelf import Shelf\n\n\ndef test_rows():\n    assert Shelf(2).rows == 2\n");
+    let (_, project) = scripted(&[code, tests], &[""], &[""]);
+    project.run(&["-y", "-p", "Shelf(0) should raise ValueError, like all rows outside 1-9"]).ends(0, "");
+    assert!(project.read(code.0).contains("if rows < 1 or rows > 9:"), "{}", project.read(code.0));
+}
+
+#[test]
+fn a_rewrite_loses_the_constants_that_nobody_asked_for() {
+    let code = ("kinds.py", "class Kind:\n    BOOK = 1\n");
+    let (_, project) = scripted(&[code], &[""], &[&block("class Kind:\n    BOOK = 1\n    FILM = 2\n    GAME = 3")]);
+    let ran = project.run(&["-y", "-p", "Kind needs to have films too"]);
+    assert!(ran.stdout.contains("+    FILM = 2") && !ran.stdout.contains("GAME"), "{}{}", ran.stdout, ran.stderr);
+}
+
+#[test]
+fn witnesses_run_in_a_project_that_has_a_plugin_and_makes_warnings_errors() {
+    let settings = ("pytest.ini", "[pytest]\nfilterwarnings = error\naddopts = -p colorsys\n");
+    let (_, project) = scripted(&[LOANS, TESTS, settings], &[""], &[""]);
+    project.run(&["-y", "-p", "late_fee should return 0 if days is negative"]).ends(0, "`late_fee(-2)` gives 0");
+}
+
+#[test]
 fn a_new_readme_keeps_its_code_blocks() {
     let readme = "# Loans\n\nRun the tests:\n\n```\npytest\n```\n\nThat is all.";
     let project = library(&[&block(readme)]);

@@ -35,6 +35,8 @@ from _pytest.config import default_plugins
 MARKER = "kinglet-run-ended"
 TRACE = "--kinglet-trace="
 OPTIONS = ["-q", "--show-capture=no", "--disable-warnings", "--junitxml="]
+# Plugins are imported ahead of pytest, which warns of that. Many projects make every warning an error.
+OPTIONS += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]
 LONGEST_VALUE = 4000
 DEEPEST_TRACEBACK = 30
 # Plugins that would cost more than the tests.

@@ -72,6 +72,10 @@ impl<'t, 'w> Trials<'t, 'w> {
         if !after.finished() {
             return Ok(Some("made the tests hang".to_owned()));
         }
+        // A runner that ends without a word has failed by itself, so the project's own command has to decide.
+        if after.outcome.output.trim().is_empty() {
+            return Ok(None);
+        }
         Ok(after.new_failures(&before).first().map(|failure| match &failure.id {
             test if test.is_whole_command() => "did not build".to_owned(),
             test => format!("failed {test}"),

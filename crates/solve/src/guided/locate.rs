@@ -134,6 +134,19 @@ fn is_mentioned(place: &Place, text: &str) -> bool {
     place.is_function() && contains_word(text, name) && !search_terms(name).is_empty()
 }
 
+/// Returns the constructor of the best place, if that is a class which the request calls.
+pub fn constructor_called(request: &Request, places: &[Place], draft: &Draft) -> RequestResult<Option<Place>> {
+    let is_called = |class: &&Region| request.calls().iter().any(|(call, _)| call.name() == class.name);
+    let Some(class) = places.first().map(|best| &best.region).filter(is_called) else { return Ok(None) };
+    let mut regions = draft.regions_in(&class.path)?.into_iter();
+    let constructor = regions.find(|region| region.owner == class.name && is_constructor(region));
+    constructor.map(|region| Place::at(region, draft)).transpose()
+}
+
+pub fn is_constructor(region: &Region) -> bool {
+    matches!(region.name.as_str(), "__init__" | "constructor")
+}
+
 /// Returns a word that the request uses for the thing to change, if the project has that word nowhere.
 pub fn unknown_subject<'r>(request: &'r Request, places: &[Place], draft: &Draft) -> Option<&'r str> {
     if places.iter().any(|place| place.is_named) || !request.calls().is_empty() {
@@ -142,9 +155,10 @@ pub fn unknown_subject<'r>(request: &'r Request, places: &[Place], draft: &Draft
     let subjects = regex!(
         r"(?i)\b(?:the|our) ([a-z]{4,})(?: [a-z]+)? (?:function|method|class|module|file|store|backend|client|handler|parser|adapter|driver|plugin|[a-z]+er)\b"
     );
+    let is_unknown =
+        |text: &&str| draft.map.locate(LocateQuery { text, suggestions: "" }, 1).is_ok_and(|hits| hits.is_empty());
     let mut words = subjects.captures_iter(&request.prose).filter_map(|found| Some(found.get(1)?.as_str()));
-    words
-        .find(|word| draft.map.locate(LocateQuery { text: word, suggestions: "" }, 1).is_ok_and(|hits| hits.is_empty()))
+    words.find(is_unknown)
 }
 
 /// Finds a region of the map again, in a file that an earlier step may have edited.

@@ -153,6 +153,9 @@ impl<'r, 'd> Work<'r, 'd> {
             return Ok(());
         }
         let mut places = self.places(&mut request, tools)?;
+        if let Some(constructor) = locate::constructor_called(&request, &places, &self.draft)? {
+            places.insert(0, constructor);
+        }
         // A test or a type may have the request's words, but what the code does is decided elsewhere.
         let is_passive = |place: &Place| place.region.is_test || place.region.kind == DefinitionKind::Type;
         places.sort_by_key(|place| is_passive(place) && !place.is_named);

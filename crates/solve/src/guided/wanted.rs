@@ -18,7 +18,7 @@ const DATA_EXTENSIONS: [&str; 16] = [
 const MIN_DOTFILE_BYTES: usize = 5;
 
 static ADDING: Cue = Cue::new(
-    "add, create, write, implement, introduce, new, need, want, i'd like, give me, can we have, can i have, make a, \
+    "add, create, write, implement, introduce, new, need, want, i'd like, give me, can we have, can we get, can i have, can i get, make a, \
      añad*, agreg*, crea*, crie, adicion*, ajout*, crée*, füge, erstell*, aggiungi, dodaj, добав*, созда*, напиши, \
      添加, 加, 创建, 追加, 作って",
 );
@@ -124,7 +124,8 @@ fn possible_names(request: &Request) -> Vec<(&str, bool)> {
     let mut names: Vec<_> =
         introduced.map(|name| (name.as_str(), request.brief[name.end()..].starts_with('('))).collect();
     names.retain(|(name, _)| !is_adjective(name));
-    let called = request.tokens().filter(|token| token.is_called);
+    // A call that is given as a keyword's value makes an argument, of a type that exists.
+    let called = request.tokens().filter(|token| token.is_called && !request.brief[..token.span.start].ends_with('='));
     names.extend(called.filter_map(|token| Some((token.text.rsplit(['.', '/', '-']).next()?, true))));
     if request.says(&FUNCTION) {
         names.extend(request.names().into_iter().map(|name| (name, false)));

@@ -107,6 +107,17 @@ fn conditions_in(prose: &str) -> Vec<Condition> {
     conditions
 }
 
+/// Reads both sides of "not between 1 and 9".
+fn bounds_of_range(prose: &str) -> Vec<Condition> {
+    let range = regex!(
+        r"(?i)(?:(?:not|n't) (?:in|within|between)|outside(?: of)?|out of)(?: the)?(?: range)? (\d+)(?:-|\.\.| to | and )(\d+)(?:[^.\d]|\.\D|\.?$)"
+    );
+    let Some((_, limits)) = range.captures(prose).map(|found| found.extract::<2>()) else { return Vec::new() };
+    let sides = ["<", ">"].into_iter().zip(limits);
+    let bound = |(operator, limit): (_, &str)| Some(Bound { operator, limit: limit.parse::<i32>().ok()?.into() });
+    sides.filter_map(bound).map(Condition::Number).collect()
+}
+
 fn bounds_in(prose: &str) -> Vec<Condition> {
     let number: fn(Bound) -> Condition = Condition::Number;
     let length: fn(Bound) -> Condition = Condition::Length;
@@ -123,7 +134,7 @@ fn bounds_in(prose: &str) -> Vec<Condition> {
         (regex!(r"(?i)longer than (\d+)"), length, ">"),
         (regex!(r"(?i)shorter than (\d+)"), length, "<"),
     ];
-    let mut bounds = Vec::new();
+    let mut bounds = bounds_of_range(prose);
     for (wording, measure, operator) in wordings {
         for found in wording.captures_iter(prose) {
             let is_fraction = regex!(r"^\.\d").is_match(&prose[found.get_match().end()..]);

@@ -28,12 +28,16 @@ pub struct Example {
 impl Call {
     /// Returns the name of the function, without its receiver.
     pub fn name(&self) -> &str {
-        self.callee.rsplit(['.', ':']).next().unwrap_or_default()
+        self.callee.rsplit(['.', ':', ' ']).next().unwrap_or_default()
     }
 
-    /// Whether it has arguments, and all of them are written out in full.
+    /// Whether it has arguments, or is a method of a string, and all of them are written out in full.
     pub fn has_literal_arguments(&self) -> bool {
-        !self.arguments.is_empty() && self.arguments.iter().all(|argument| is_literal(argument))
+        self.has_input() && self.arguments.iter().all(|argument| is_literal(argument))
+    }
+
+    fn has_input(&self) -> bool {
+        !self.arguments.is_empty() || self.callee.starts_with('"')
     }
 
     pub fn code(&self) -> String {
@@ -44,13 +48,15 @@ impl Call {
 impl Request {
     /// Returns the outermost calls in the brief, each with its span.
     pub(crate) fn calls(&self) -> Vec<(Call, Span)> {
-        let openings = regex!(r"[A-Za-z_]\w*(?:(?:\.|::)[A-Za-z_]\w*)*\(").find_iter(&self.brief);
+        let openings = regex!(r#"(?:"[^"\n]*"\.)?[A-Za-z_]\w*(?:(?:\.|::)[A-Za-z_]\w*)*\("#).find_iter(&self.brief);
         let mut calls: Vec<(Call, Span)> = Vec::new();
         for opening in openings {
             let is_nested = calls.last().is_some_and(|(_, outer)| outer.contains(&opening.start()));
             if let Some((arguments, end)) = arguments_at(&self.brief, opening.end() - 1).filter(|_| !is_nested) {
-                // A method that is called on the result of the last call takes that call for its receiver.
-                let receiver = calls.pop_if(|(_, last)| self.brief.get(last.end..opening.start()) == Some("."));
+                // A call that is chained to the last one, or added to it, makes one expression with it.
+                let is_joint = |between: &str| matches!(between, "." | " + " | " - " | " * ");
+                let receiver =
+                    calls.pop_if(|(_, last)| self.brief.get(last.end..opening.start()).is_some_and(is_joint));
                 let start = receiver.map_or(opening.start(), |(_, span)| span.start);
                 calls.push((Call { callee: self.brief[start..opening.end() - 1].to_owned(), arguments }, start..end));
             }
@@ -68,7 +74,7 @@ impl Request {
     pub(crate) fn examples(&self, subject: &str, is_description: bool) -> Vec<Example> {
         let mut calls = self.calls();
         // Empty brackets usually just show that a name is a function's.
-        calls.retain(|(call, _)| !call.arguments.is_empty() || self.says(&NO_ARGUMENTS));
+        calls.retain(|(call, _)| call.has_input() || self.says(&NO_ARGUMENTS));
         calls.retain(|(call, _)| !call.name().ends_with("Error"));
         calls.extend(self.bare_inputs(subject, &calls));
         calls.sort_by_key(|(_, span)| span.start);
@@ -166,6 +172,8 @@ mod tests {
             ("plural('ox') returns 'oxes', make it oxen", "plural('ox') Value(\"\\\"oxen\\\"\")"),
             (traceback, "load('', [1, 2]) StopsRaising(\"KeyError\")"),
             ("total() should be 0 for a new cart", ""),
+            ("\"a b\".slug() should be 'a-b'", "\"a b\".slug() Value(\"'a-b'\")"),
+            ("day(1) + span('1w') should be 8", "day(1) + span('1w') Value(\"8\")"),
             ("I like parse(1)", ""),
         ] {
             let examples = Request::new(text).examples("f", false).into_iter();

@@ -20,7 +20,7 @@ pub struct PreparedCall {
 impl PreparedCall {
     /// Prepares `call`, all of whose arguments are literals, to run in `slot`.
     pub fn new(call: &Call, slot: &TestSlot) -> Self {
-        let Some(borrowed) = Self::in_neighbour(call.name(), slot).filter(|_| !call.callee.contains('(')) else {
+        let Some(borrowed) = Self::in_neighbour(call.name(), slot).filter(|_| !call.callee.contains(['(', '"'])) else {
             return Self { setup: Vec::new(), call: call.clone(), has_fixtures: false };
         };
         borrowed.with_arguments(call.arguments.clone(), slot)

@@ -51,6 +51,16 @@ pub struct TestSlot {
     pub neighbour: Option<Neighbour>,
     /// What the file needs before its first test, if it has none yet.
     header: String,
+    rust_module: RustModule,
+}
+
+/// Whether tests with no neighbour go into a `mod tests` at the end of a Rust file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum RustModule {
+    None,
+    New,
+    /// The file has one, whose tests a macro may write.
+    Existing,
 }
 
 impl TestSlot {
@@ -83,7 +93,12 @@ impl TestSlot {
         let is_in_class = neighbour.as_ref().is_some_and(|near| near.class.is_some() && near.source.path == path);
         let style = neighbour.as_ref().map_or(header.as_str(), |near| &near.source.text);
         let framework = Framework::of(language, style, is_in_class);
-        Ok(framework.map(|framework| Self { path, framework, neighbour, header }))
+        let rust_module = match draft.source(&path)?.text.contains("mod tests {") {
+            _ if language.family() != Family::Rust || path != *home => RustModule::None,
+            true => RustModule::Existing,
+            false => RustModule::New,
+        };
+        Ok(framework.map(|framework| Self { path, framework, neighbour, header, rust_module }))
     }
 
     /// Returns the neighbour, if new tests go right after it.
@@ -95,7 +110,7 @@ impl TestSlot {
     pub fn indent(&self) -> &str {
         match self.beside() {
             Some(near) => indentation(&near.code),
-            None if self.opens_rust_module() => DEFAULT_STEP,
+            None if self.rust_module != RustModule::None => DEFAULT_STEP,
             None => "",
         }
     }
@@ -145,13 +160,12 @@ impl TestSlot {
         if let Some(end) = end_of_neighbour {
             return Ok([&text[..end], &tests, &text[end..]].concat());
         }
-        let footer = if self.opens_rust_module() { "}\n" } else { "" };
-        let above = format!("{text}{}", self.header);
+        let (above, footer) = match self.rust_module {
+            RustModule::None => (format!("{text}{}", self.header), ""),
+            RustModule::New => (format!("{text}{}", self.header), "}\n"),
+            RustModule::Existing => (text.trim_end().strip_suffix('}').unwrap_or(text).to_owned(), "}\n"),
+        };
         Ok(format!("{}{tests}\n{footer}", above.trim_end()).trim_start_matches('\n').to_owned())
-    }
-
-    fn opens_rust_module(&self) -> bool {
-        self.header.contains("mod tests {")
     }
 
     fn sibling_heading(&self) -> &str {
@@ -263,7 +277,7 @@ fn header_for(draft: &Draft, home: &ProjectPath, path: &ProjectPath) -> RequestR
     let file = draft.source(path)?;
     let home = draft.source(home)?;
     let header = match home.language.family() {
-        Family::Rust if *path == home.path && tests_in(file.clone()).is_empty() => {
+        Family::Rust if *path == home.path && !file.text.contains("mod tests {") => {
             "\n#[cfg(test)]\nmod tests {\n    use super::*;".to_owned()
         }
         _ if !file.text.is_empty() => String::new(),

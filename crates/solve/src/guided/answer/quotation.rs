@@ -28,11 +28,13 @@ impl<'e> Quotation<'e> {
         exact.or(numbered).map(Self::Code).or_else(|| comments.iter().copied().find(has_all).map(Self::Comment))
     }
 
-    /// Whether it has a value, or one of the question's `terms`. Any other line is quoted for want of a better one.
+    /// Whether it has a value, or one of the question's `terms`. Anything else is quoted for want of better, and so is
+    /// the mere opening of a statement.
     pub fn bears_on(&self, terms: &[String]) -> bool {
         match self {
+            Self::Code(line) if line.ends_with(['(', '[']) => false,
             Self::Code(line) => regex_is_match!(r#"\b\d|["']"#, line) || !shared_terms(terms, line).is_empty(),
-            Self::Comment(_) => true,
+            Self::Comment(comment) => !shared_terms(terms, comment).is_empty(),
         }
     }
 

@@ -12,6 +12,7 @@ use crate::edit::Patch;
 use crate::edit::names::word_starts;
 use crate::error::RequestResult;
 use crate::guided::excerpt::without_prose;
+use crate::guided::locate::is_constructor;
 use crate::guided::place::Place;
 use crate::guided::task::Assignment;
 use crate::guided::tools::Tools;
@@ -146,8 +147,7 @@ impl Proposer for Definitions {
 fn class_context(peer: &Place, draft: &Draft) -> RequestResult<Vec<Place>> {
     let Region { path, owner, .. } = &peer.region;
     let is_needed = |region: &Region| {
-        let is_constructor = region.owner == *owner && matches!(region.name.as_str(), "__init__" | "constructor");
-        !owner.is_empty() && (region.name == *owner || is_constructor)
+        !owner.is_empty() && (region.name == *owner || (region.owner == *owner && is_constructor(region)))
     };
     draft.regions_in(path)?.into_iter().filter(is_needed).map(|region| Place::at(region, draft)).collect()
 }

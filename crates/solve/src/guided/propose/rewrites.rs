@@ -7,11 +7,12 @@ use kinglet_base::{Finish, indentation};
 use kinglet_lang::line_start;
 use kinglet_model::{ChatRequest, Fork, ScoredToken, ScoringInput};
 use kinglet_workspace::elision;
-use lazy_regex::regex_find;
+use lazy_regex::{regex_captures, regex_find};
 use std::rc::Rc;
 
 use super::Proposer;
 use crate::draft::Draft;
+use crate::edit::names::word_starts;
 use crate::edit::{Patch, changed_words};
 use crate::error::RequestResult;
 use crate::guided::excerpt::{Excerpt, LineChange};
@@ -153,6 +154,7 @@ impl Rewrites {
     /// for, and with only those that bear on the request.
     fn patches(&self, code: &str) -> Vec<Patch> {
         let mut changes = self.excerpt.changes_to(code);
+        changes.iter_mut().for_each(|change| self.drop_unasked_constants(change));
         if self.extent == Extent::OneLine {
             changes = changes.into_iter().filter_map(|change| self.as_one_line(change)).take(1).collect();
         }
@@ -168,6 +170,16 @@ impl Rewrites {
         subsets.dedup();
         let texts = subsets.iter().filter(|subset| !subset.is_empty()).map(|subset| self.excerpt.file_with(subset));
         texts.map(|text| Patch::from([(self.place.region.path.clone(), text)])).collect()
+    }
+
+    /// Drops the constants that `change` adds, and that neither the request nor its other lines mention. Asked for one
+    /// more, a model goes on to add all that it can think of.
+    fn drop_unasked_constants(&self, change: &mut LineChange) {
+        let code = format!("{}\n{}", self.place.source.text, change.new.join("\n"));
+        change.new.retain(|line| {
+            let name = regex_captures!(r"^\s*([A-Z][A-Z0-9_]+) *= .*[^,(\[{\\]$", line).map(|(_, name)| name);
+            name.is_none_or(|name| word_starts(&code, name).count() > 1 || !shared_terms(&self.terms, name).is_empty())
+        });
     }
 
     /// Returns `change` if it replaces just one line, and gives that line its old indentation.
