@@ -346,6 +346,16 @@ fn a_test_of_a_new_function_proves_nothing_if_an_empty_function_passes_it_or_it_
 }
 
 #[test]
+fn a_test_of_a_new_function_must_notice_where_it_draws_a_line() {
+    let function = block("def is_late(days):\n    return days > 21");
+    for (check, status) in [("is_late(22) and is_late(21) is False", 0), ("is_late(30)", 1)] {
+        let test = block(&format!("def test_is_late_it():\n    assert {check}"));
+        let (_, project) = scripted(&[LOANS, TESTS], &[&test], &[&function]);
+        project.run(&["-y", "-p", "add is_late(days) next to late_fee"]).ends(status, "");
+    }
+}
+
+#[test]
 fn a_request_about_something_that_the_project_lacks_is_declined_with_no_model() {
     let (mock, project) = scripted(&[LOANS, TESTS], &[""], &[""]);
     project.changes_nothing(&["-y", "-p", "make the kafka client retry the late ones"], 1, "the word \"kafka\"");

@@ -11,7 +11,12 @@ use crate::edit::hunks;
 use crate::edit::names::{contains_word, word_starts};
 use crate::error::RequestResult;
 use crate::project::SourceFile;
-use crate::request::{Bound, Expectation, Request, quotations_in};
+use crate::request::{Bound, Cue, Expectation, Request, quotations_in};
+
+/// Says what a parameter is like, and is not its name.
+static KIND_OF_PARAMETER: Cue = Cue::new(
+    "new, optional, keyword, second, third, extra, single, string, boolean, bool, int, integer, list, empty, negative, missing",
+);
 
 /// Something that a candidate must do.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -72,7 +77,7 @@ impl Postcondition {
     }
 }
 
-/// Lists what the request dictates: the names that it introduces, its messages, its errors and its bounds.
+/// Lists what the request dictates: the names and parameters that it introduces, its messages, its errors and its bounds.
 pub fn dictated(request: &Request, draft: &Draft) -> RequestResult<Vec<Postcondition>> {
     let mut texts = messages(request);
     if let Some((Expectation::Raises { class, message }, _)) = request.wanted_error(0..request.brief.len()) {
@@ -80,6 +85,10 @@ pub fn dictated(request: &Request, draft: &Draft) -> RequestResult<Vec<Postcondi
         texts.extend(message);
     }
     texts.extend(new_flag_or_route(request).map(|added| added.trim_start_matches('-').to_owned()));
+    let parameters =
+        regex!(r"\b(?:give it|add|with|take|takes) an? `?([a-z_]\w*)`? (?:arg|argument|param|parameter|kwarg)\b");
+    let names = parameters.captures_iter(&request.brief).map(|found| found[1].to_owned());
+    texts.extend(names.filter(|name| !KIND_OF_PARAMETER.is_in(name)));
     for name in Request::new(&request.prose).names() {
         let is_new =
             name.contains(char::is_alphabetic) && draft.symbols(name)?.is_empty() && draft.containing(name).is_empty();
@@ -148,6 +157,15 @@ fn unreachable(code: &str) -> usize {
 mod tests {
     use super::*;
     use crate::operation::testing::with_draft;
+
+    #[test]
+    fn a_parameter_that_is_named_in_plain_words_is_dictated() {
+        with_draft(&[("a.py", "")], |draft| {
+            let dictated = |text: &str| dictated(&Request::new(text), draft).unwrap();
+            assert_eq!(dictated("give it a width argument"), [Postcondition::Has("width".to_owned())]);
+            assert_eq!(dictated("add an optional argument"), []);
+        });
+    }
 
     #[test]
     fn a_candidate_must_do_all_that_is_dictated() {

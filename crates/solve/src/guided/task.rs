@@ -72,14 +72,14 @@ pub fn change(assignment: &Assignment, draft: &Draft, tools: &mut Tools) -> Requ
         return file(assignment, path, draft, tools);
     }
     let place = assignment.best_place()?;
-    if let Some(bodies) = Bodies::of(place, request) {
-        tools.decided(format!("Writing the body of {}", place.region));
-        return stub(assignment, bodies, draft, tools);
-    }
     if let Some(function) = new_function(request, assignment.places, draft)?
         && let Some(task) = definition(assignment, &function, draft, tools)?
     {
         return Ok(task);
+    }
+    if let Some(bodies) = Bodies::of(place, request) {
+        tools.decided(format!("Writing the body of {}", place.region));
+        return stub(assignment, bodies, draft, tools);
     }
     tools.decided(format!("Looking at {}", place.region));
     let rewrites = || -> Vec<Box<dyn Proposer>> { vec![Box::new(Rewrites::of_whole(place, assignment, Extent::Any))] };

@@ -35,7 +35,7 @@ static INTERROGATIVE: Cue = Cue::new(
 /// Asks for an explanation, wherever it stands.
 static ENQUIRY: Cue = Cue::new(
     "i'd like to know, i would like to know, i want to know, i need to know, clarify, not sure, ne olur, ne yapar, \
-     explain, tell me, show me, a tour, overview, figure out, walk me through, remind me, point me, summarize, summarise, describe, \
+     explain*, tell me, telling me, show me, showing me, a tour, overview, figure out, walk me through, remind me, point me, summarize, summarise, describ*, \
      i wonder, wondering, curious, understand, don't get, what does, what happens, how does, how do, how many, \
      how long, explica*, explícame*, explique*, muéstrame, dime, erklär*, zeig*, spiega*, объясни*, расскажи*, покажи*, \
      поясни*, wyjaśnij, 解释, 什么, 怎么, 哪, 多少, 是不是, 是否, 为什么, 如何, どこ, どう, なぜ, 何, 説明, 教えて, nasıl, nere*, neden, hangi",
@@ -300,6 +300,7 @@ mod tests {
             "delete_user, does it cascade?",
             "remove() on an empty list?",
             "should I remove the lock?",
+            "would you mind describing the queue?",
             "Should MAX_N be 14?",
             "Is it safe to go ahead and delete old_f?",
             "would drop_all work on a locked table",

@@ -1,13 +1,15 @@
 //! The function that a request is about, as far as a test needs to know it.
 
 use kinglet_base::ProjectPath;
-use kinglet_lang::{DefinitionKind, Family, line_start};
+use kinglet_lang::{Definition, DefinitionKind, Family, line_start};
+use lazy_regex::regex;
 
 use crate::draft::Draft;
 use crate::edit::{Edit, Patch};
 use crate::error::RequestResult;
 use crate::guided::place::Place;
 use crate::guided::wanted::NewFunction;
+use crate::project::SourceFile;
 use crate::signature::Signature;
 
 /// The tests of at most this many of a function's callers are looked at, if it has none of its own.
@@ -57,16 +59,29 @@ impl Subject {
         own.into_iter().chain(&self.related).map(String::as_str).filter(|name| !name.is_empty()).collect()
     }
 
-    /// Returns `candidate` with the function made to return at once, in a language that allows that.
-    pub fn emptied_in<'d>(&self, candidate: &Draft<'d>) -> RequestResult<Option<Draft<'d>>> {
+    /// Returns versions of `candidate` in which the function is wrong: one in which it returns at once, if the language
+    /// allows that, and one for each of its comparisons, with the bound on the other side.
+    pub fn mutants_of<'d>(&self, candidate: &Draft<'d>) -> RequestResult<Vec<Draft<'d>>> {
         let source = candidate.source(&self.home)?;
-        let is_dynamic = matches!(source.language.family(), Family::Python | Family::JavaScript);
-        let function = source.definitions.iter().find(|definition| definition.name == self.name && is_dynamic);
-        let first = function.and_then(|function| Signature::at(&source, function.span.start)?.first_statement);
-        let text = first.and_then(|first| {
-            let indent = &source.text[line_start(&source.text, first.start)..first.start];
-            Edit::insert(first.start, format!("return;\n{indent}")).apply(&source.text)
-        });
-        Ok(text.map(|text| candidate.with(Patch::from([(self.home.clone(), text)]))))
+        let Some(function) = source.definitions.iter().find(|definition| definition.name == self.name) else {
+            return Ok(Vec::new());
+        };
+        let edits = early_return(&source, function).into_iter().chain(moved_bounds(&source, function));
+        let texts = edits.filter_map(|edit| edit.apply(&source.text));
+        Ok(texts.map(|text| candidate.with(Patch::from([(self.home.clone(), text)]))).collect())
     }
+}
+
+fn early_return(source: &SourceFile, function: &Definition) -> Option<Edit> {
+    let is_dynamic = matches!(source.language.family(), Family::Python | Family::JavaScript);
+    let first = Signature::at(source, function.span.start)?.first_statement.filter(|_| is_dynamic)?;
+    let indent = &source.text[line_start(&source.text, first.start)..first.start];
+    Some(Edit::insert(first.start, format!("return;\n{indent}")))
+}
+
+/// Returns an edit for each comparison in `function` that turns `<` into `<=`, or the reverse.
+fn moved_bounds(source: &SourceFile, function: &Definition) -> Vec<Edit> {
+    let comparisons = regex!(r" [<>]=? ").find_iter(&source.text[function.span.clone()]);
+    let moved = |old: &str| if old.contains('=') { old.replace('=', "") } else { format!("{}= ", old.trim_end()) };
+    comparisons.map(|found| Edit::new(found.range(), moved(found.as_str())).shifted(function.span.start)).collect()
 }

@@ -117,20 +117,20 @@ impl Witnesses {
         Ok(None)
     }
 
-    /// Looks for one of the model's tests that `candidate` passes. Every test of a new function fails before it exists,
-    /// so one that an empty function passes too does not count.
+    /// Looks for the model's tests that `candidate` passes. Every test of a new function fails before it exists, so
+    /// they must also fail if that function is spoiled.
     fn examine_by_suggestions(&self, candidate: &Draft, trials: &mut Trials) -> RequestResult<Finding> {
-        let emptied = self.addition.as_ref().map(|addition| addition.emptied_in(candidate)).transpose()?.flatten();
-        for test in &self.suggested {
-            if !test.passes_on(candidate, trials)? {
-                continue;
-            }
-            match &emptied {
-                Some(emptied) if test.passes_on(emptied, trials)? => {}
-                _ => return Ok(proven_by([test])),
+        let passed = passing(&self.suggested, candidate, trials)?;
+        if passed.is_empty() {
+            return Ok(Finding::Unproven("no call was found that fails without it and works with it".to_owned()));
+        }
+        let mutants = self.addition.as_ref().map(|addition| addition.mutants_of(candidate)).transpose()?;
+        for mutant in mutants.unwrap_or_default() {
+            if passing(passed.iter().copied(), &mutant, trials)?.len() == passed.len() {
+                return Ok(Finding::Unproven("the model's tests also pass if the new function is spoiled".to_owned()));
             }
         }
-        Ok(Finding::Unproven("no call was found that fails without it and works with it".to_owned()))
+        Ok(proven_by(passed.into_iter().take(1)))
     }
 
     /// Holds `candidate` to the request's own examples.
@@ -160,6 +160,21 @@ impl Proof for Witnesses {
             self.examine_by_examples(candidate, tools.trials())
         }
     }
+}
+
+/// Returns those of `tests` that pass on `draft`.
+fn passing<'h>(
+    tests: impl IntoIterator<Item = &'h Heard>,
+    draft: &Draft,
+    trials: &mut Trials,
+) -> RequestResult<Vec<&'h Heard>> {
+    let mut passed = Vec::new();
+    for test in tests {
+        if test.passes_on(draft, trials)? {
+            passed.push(test);
+        }
+    }
+    Ok(passed)
 }
 
 fn proven_by<'h>(turned: impl IntoIterator<Item = &'h Heard>) -> Finding {

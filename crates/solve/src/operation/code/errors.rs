@@ -51,7 +51,7 @@ pub fn improve_error(step: &Step, draft: &mut Draft, _: &mut dyn Sandbox) -> Req
     let class = class.filter(|class| *class != old_class);
     // Otherwise the class is wanted for some new case, and the old error is to stay.
     let replaces_class = meant.is_quoted || step.whole.has_word(old_class);
-    if class.is_some() && !(replaces_class && !step.order.says(&CONDITION)) {
+    if class.is_some() && (!replaces_class || step.order.says(&CONDITION)) {
         return Ok(None);
     }
     let Some(text) = meant.edited(class, &values) else { return Ok(None) };
