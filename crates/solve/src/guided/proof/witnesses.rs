@@ -5,6 +5,7 @@
 
 use kinglet_base::wording::excerpt;
 use kinglet_runner::Failure;
+use lazy_regex::regex;
 
 use super::suggestions::suggest;
 use super::{Evidence, Finding, Proof, Subject};
@@ -15,9 +16,9 @@ use crate::guided::place::Place;
 use crate::guided::task::Assignment;
 use crate::guided::tools::Tools;
 use crate::listing::indented;
-use crate::request::{Cue, Request};
+use crate::request::{Cue, Request, is_literal};
 use crate::trials::{Detail, Trials};
-use crate::witness::{TestSlot, Testimony, Witness, cases};
+use crate::witness::{TestSlot, Testimony, Witness, cases, has_assertion};
 
 /// At most this many witnesses are taken from the request.
 const MAX_DICTATED: usize = 6;
@@ -124,6 +125,11 @@ impl Witnesses {
         if passed.is_empty() {
             return Ok(Finding::Unproven("no call was found that fails without it and works with it".to_owned()));
         }
+        let is_passed = |test: &&Heard| passed.iter().any(|other| other.witness.code == test.witness.code);
+        let mut failed = self.suggested.iter().filter(|test| !is_passed(test));
+        if failed.any(|test| passed.iter().any(|other| check_same_call(&test.witness.code, &other.witness.code))) {
+            return Ok(Finding::Unproven("the model's tests disagree about what it should do".to_owned()));
+        }
         let mutants = self.addition.as_ref().map(|addition| addition.mutants_of(candidate)).transpose()?;
         for mutant in mutants.unwrap_or_default() {
             if passing(passed.iter().copied(), &mutant, trials)?.len() == passed.len() {
@@ -160,6 +166,17 @@ impl Proof for Witnesses {
             self.examine_by_examples(candidate, tools.trials())
         }
     }
+}
+
+/// Whether two tests assert something of one call with literal arguments. If only one passes, they contradict each other.
+fn check_same_call(one: &str, other: &str) -> bool {
+    let checked_calls = |test: &str| -> Vec<String> {
+        let assertions = test.lines().filter(|line| has_assertion(line));
+        let calls = assertions.flat_map(|line| regex!(r"\w+\(([^()]+)\)").captures_iter(line));
+        calls.filter(|call| is_literal(&call[1]) && !has_assertion(&call[0])).map(|call| call[0].to_owned()).collect()
+    };
+    let others = checked_calls(other);
+    checked_calls(one).iter().any(|call| others.contains(call))
 }
 
 /// Returns those of `tests` that pass on `draft`.
@@ -224,4 +241,17 @@ fn dictated_by(request: &Request, subject: &Subject, draft: &Draft) -> RequestRe
     }
     witnesses.dedup_by(|a, b| a.code == b.code);
     Ok(witnesses)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tests_can_contradict_each_other_only_about_one_call() {
+        let test = "assert_eq!(is_open(6), true);";
+        assert!(check_same_call(test, "assert!(!is_open(6));"));
+        assert!(!check_same_call(test, "assert_eq!(is_open(5), false);"));
+        assert!(!check_same_call(test, "let open = is_open(6);\nassert!(count(open) == 1);"));
+    }
 }
