@@ -72,6 +72,13 @@ impl Place {
         regions.into_iter().filter(|region| !region.is_test).map(|region| Self::at(region, project)).collect()
     }
 
+    /// Returns the functions outside the tests that it refers to, other than those that are `known`.
+    pub(super) fn helpers_besides(&self, known: &[Self], project: &Draft) -> RequestResult<Vec<Self>> {
+        let mut helpers = self.used(project)?;
+        helpers.retain(|helper| helper.is_function() && known.iter().all(|other| other.region != helper.region));
+        Ok(helpers)
+    }
+
     /// Whether it is a function outside the tests.
     pub(super) fn is_function(&self) -> bool {
         self.region.kind == DefinitionKind::Function && !self.region.is_test

@@ -150,8 +150,7 @@ fn likeliest_methods(place: &Place, request: &Request, project: &Draft) -> Reque
 /// Returns the function to which `function` hands all of its work, if it is a mere wrapper.
 fn delegate_of(function: &Place, project: &Draft) -> RequestResult<Option<Place>> {
     let is_short = without_prose(&function.source, &function.span).lines().count() <= MAX_WRAPPER_LINES;
-    let mut helpers = function.used(project)?;
-    helpers.retain(Place::is_function);
+    let mut helpers = function.helpers_besides(&[], project)?;
     Ok(helpers.pop().filter(|_| function.is_function() && is_short && helpers.is_empty()))
 }
 

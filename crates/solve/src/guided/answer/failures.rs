@@ -43,8 +43,7 @@ fn reached_from(function: &Place, project: &Draft) -> RequestResult<Vec<Place>> 
     let mut reached = vec![function.clone()];
     let mut next = 0;
     while let Some(caller) = reached.get(next).filter(|_| reached.len() < MAX_FUNCTIONS) {
-        let mut helpers = caller.used(project)?;
-        helpers.retain(|helper| helper.is_function() && reached.iter().all(|known| known.region != helper.region));
+        let helpers = caller.helpers_besides(&reached, project)?;
         reached.extend(helpers);
         next += 1;
     }

@@ -1,7 +1,7 @@
 //! Answers questions from evidence: the map, what came of running the code, or a few of its lines.
 //!
-//! Invariant: every name, number and quotation of code in an answer occurs in the evidence or in the question. A
-//! sentence that has any other is not shown.
+//! Invariant: every name and number in an answer occurs in the evidence or in the question. A sentence that has any
+//! other is not shown.
 
 mod evidence;
 mod experiment;

@@ -1,6 +1,5 @@
 //! Answers "which function does this?" by pointing at one. The model at most chooses among their names.
 
-use kinglet_index::Region;
 use std::cmp::Reverse;
 
 use crate::draft::Draft;
@@ -46,8 +45,7 @@ pub fn point(request: &Request, places: &[Place], project: &Draft, tools: &mut T
 fn with_helpers(functions: &[Place], project: &Draft) -> RequestResult<Vec<Place>> {
     let mut all = functions.to_vec();
     for function in functions {
-        let mut helpers = function.used(project)?;
-        helpers.retain(|helper| helper.is_function() && all.iter().all(|known| known.region != helper.region));
+        let helpers = function.helpers_besides(&all, project)?;
         all.extend(helpers);
     }
     all.truncate(MAX_CHOICES);
@@ -69,6 +67,6 @@ fn cited(function: &Place, request: &Request) -> String {
     let telling =
         code.numbered().max_by_key(|(number, line)| (shared_terms(&request.terms, line).len(), Reverse(*number)));
     let (heading, line) = telling.unwrap_or((function.region.heading, ""));
-    let Region { path, .. } = &function.region;
+    let path = &function.region.path;
     format!("The likeliest is `{}`, at {path}:{heading}: `{}`", function.region.full_name(), line.trim())
 }
