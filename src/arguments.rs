@@ -2,9 +2,11 @@
 //!
 //! The doc comments in the types that derive from clap are the text of `--help` and of the man page.
 
+use clap::builder::NonEmptyStringValueParser;
 use clap::error::ErrorKind;
-use clap::{ArgAction, CommandFactory, Parser, Subcommand};
+use clap::{ArgAction, Args, CommandFactory, Parser, Subcommand};
 use kinglet_agent::FixRequest;
+use kinglet_agent::fix::{Checks, ReportFormat};
 use kinglet_app::StandaloneCommand;
 use kinglet_session::settings::Flags;
 use std::ffi::OsString;
@@ -84,27 +86,8 @@ pub struct CliArguments {
 
 #[derive(Subcommand)]
 enum CliCommand {
-    /// Make failing tests pass
-    Fix {
-        /// Tests to fix, and source files or folders to look in [default: all]
-        #[arg(value_name = "PATH|TEST")]
-        targets: Vec<String>,
-        /// The command that runs the tests [default: from the nearest manifest]
-        #[arg(long, value_name = "CMD")]
-        test: Option<String>,
-        /// How long to search [default: 120, or up to 480 with a slow model]
-        #[arg(long, value_name = "N")]
-        seconds: Option<NonZeroU32>,
-        /// Try candidates in the project itself, under the journal, instead of in a copy
-        #[arg(long)]
-        in_place: bool,
-        /// Try only the edits that need no model
-        #[arg(long)]
-        no_model: bool,
-        /// Have this profile's models write samples, all at once
-        #[arg(long, value_name = "NAME", conflicts_with = "no_model")]
-        profile: Option<String>,
-    },
+    /// Make failing tests pass, or mend what compilers, type checkers and linters report
+    Fix(FixArguments),
     /// Run a script of commands and messages
     Run {
         /// A file, or a name from `/script list`
@@ -144,6 +127,74 @@ enum CliCommand {
     Telegram,
 }
 
+#[derive(Args)]
+struct FixArguments {
+    /// Tests to fix, and source files or folders to look in; `-` reads a checker's output [default: all]
+    #[arg(value_name = "PATH|TEST")]
+    targets: Vec<String>,
+    /// Mend the findings of the project's linters and type checkers
+    #[arg(long)]
+    checks: bool,
+    /// Mend the findings of this command, which prints FILE:LINE: MESSAGE
+    #[arg(long = "check", value_name = "CMD", value_parser = NonEmptyStringValueParser::new())]
+    check_commands: Vec<String>,
+    /// The command that runs the tests [default: from the nearest manifest]
+    #[arg(long, value_name = "CMD")]
+    test: Option<String>,
+    /// Look for a fix after each save, and ask before writing it
+    #[arg(long)]
+    watch: bool,
+    /// Print a report for CI instead of the patch
+    #[arg(long, value_parser = ["github", "sarif"], conflicts_with_all = ["watch", "json"])]
+    format: Option<String>,
+    /// How long to search [default: 120, or up to 480 with a slow model]
+    #[arg(long, value_name = "N")]
+    seconds: Option<NonZeroU32>,
+    /// Try candidates in the project itself, under the journal, instead of in a copy
+    #[arg(long, conflicts_with_all = ["checks", "check_commands", "watch"])]
+    in_place: bool,
+    /// Try only the edits that need no model
+    #[arg(long)]
+    no_model: bool,
+    /// Have this profile's models write samples, all at once
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["no_model", "checks", "check_commands"])]
+    profile: Option<String>,
+}
+
+impl FixArguments {
+    fn into_invocation(self) -> Invocation {
+        let Self { mut targets, checks, check_commands, test, watch, format, seconds, in_place, no_model, profile } =
+            self;
+        let waits_for_input = targets.extract_if(.., |target| target == "-").count() > 0;
+        if waits_for_input && (watch || in_place || !check_commands.is_empty()) {
+            exit_with_conflict("`-` cannot be used with --watch, --in-place or --check");
+        }
+        let may_read_input = checks && check_commands.is_empty() && !watch;
+        let checks = match check_commands.is_empty() {
+            true => checks.then_some(Checks::Configured),
+            false => Some(Checks::Commands(check_commands)),
+        };
+        let format = format.map(|name| if name == "sarif" { ReportFormat::Sarif } else { ReportFormat::Github });
+        let request = FixRequest {
+            targets,
+            test,
+            seconds,
+            in_place,
+            no_model,
+            profile,
+            checks,
+            format,
+            watch,
+            ..FixRequest::default()
+        };
+        if waits_for_input || may_read_input {
+            Invocation::FixPiped { request, waits_for_input }
+        } else {
+            Invocation::Command(StandaloneCommand::Fix(request))
+        }
+    }
+}
+
 #[derive(Subcommand)]
 enum ModelsCommand {
     /// Show the models, with their expected speed on this machine
@@ -179,6 +230,8 @@ fn map_word(word: &str) -> Result<String, &'static str> {
 pub enum Invocation {
     /// Run a command that needs no conversation.
     Command(StandaloneCommand),
+    /// Mend the findings that are piped in, or else do as `request` says. `waits_for_input` is set by a `-`.
+    FixPiped { request: FixRequest, waits_for_input: bool },
     /// Answer one prompt. `waits_for_input` is set by a last `-`.
     Turn { prompt: String, waits_for_input: bool },
     /// Run a script, with `KEY=VALUE` parameters. If it `resumes`, it starts at the step at which it stopped.
@@ -251,11 +304,7 @@ impl CliCommand {
     /// `parameters` are the values of `--param`, which go before a script's own.
     fn into_invocation(self, parameters: &[String]) -> Invocation {
         match self {
-            Self::Fix { targets, test, seconds, in_place, no_model, profile } => {
-                let request =
-                    FixRequest { targets, test, seconds, in_place, no_model, profile, ..FixRequest::default() };
-                Invocation::Command(StandaloneCommand::Fix(request))
-            }
+            Self::Fix(arguments) => arguments.into_invocation(),
             Self::Run { script, values, resume } => {
                 Invocation::Script { name: script, parameters: [parameters, &values[..]].concat(), resumes: resume }
             }

@@ -32,7 +32,7 @@ pub fn read_piped(is_expected: bool, frontend: &dyn Frontend, cancel: &Cancel) -
         let _ = contents_sender.send(bytes);
     });
     if !is_expected && receive(&start, FIRST_BYTE_TIMEOUT, cancel).is_none() {
-        let note = "Nothing came on standard input. To wait for it, put `-` after the prompt.";
+        let note = "Nothing came on standard input. To wait for it, put `-` last.";
         frontend.show(Event::Note(note.to_owned()));
         return Vec::new();
     }

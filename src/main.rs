@@ -19,6 +19,7 @@ mod store;
 mod watchdog;
 
 use clap::Parser;
+use kinglet_agent::fix::Checks;
 use kinglet_app::{App, Opening, StandaloneCommand};
 use kinglet_base::{Cancel, Status};
 use kinglet_knowledge::documents;
@@ -117,6 +118,13 @@ fn dispatch(
     let many_turns = Opening { continues, is_one_turn: false };
     let status = match invocation {
         Invocation::Command(command) => run_command(command, &setup, &cancel)?,
+        Invocation::FixPiped { mut request, waits_for_input } => {
+            let piped = input::read_piped(waits_for_input, setup.frontend, &cancel);
+            if waits_for_input || !piped.is_empty() {
+                request.checks = Some(Checks::Piped(String::from_utf8_lossy(&piped).into_owned()));
+            }
+            run_command(StandaloneCommand::Fix(request), &setup, &cancel)?
+        }
         Invocation::Turn { prompt, waits_for_input } => with_app(&setup, one_turn, &cancel, |mut app| {
             let is_input_expected = waits_for_input || prompt.trim().is_empty();
             let piped = input::read_piped(is_input_expected, setup.frontend, &cancel);

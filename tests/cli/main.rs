@@ -10,6 +10,7 @@ mod architectures;
 mod automation;
 mod bad_input;
 mod bot_api;
+mod checks;
 mod commands;
 mod context;
 mod conversations;

@@ -14,7 +14,7 @@ const INTERRUPTED: &str = "Interrupted. Your files are as they were.";
 /// A command that runs once and needs no conversation.
 #[derive(Debug)]
 pub enum StandaloneCommand {
-    /// Searches for a change that makes failing tests pass.
+    /// Searches for a change that makes failing tests pass, or clears what checkers report.
     Fix(FixRequest),
     /// Asks the project map a question, given as the words that `/map` takes.
     Map(Vec<String>),
@@ -59,6 +59,7 @@ impl StandaloneCommand {
 
     fn run(self, env: &mut Env, authority: Authority, setup: &Setup) -> Result<String> {
         match self {
+            Self::Fix(request) if request.watch => fix::watch(env, authority, &mut Models::default(), &request),
             Self::Fix(request) => fix::run(env, authority, &mut Models::default(), &request),
             Self::Map(words) => {
                 let words: Vec<&str> = words.iter().map(String::as_str).collect();

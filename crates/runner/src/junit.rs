@@ -1,4 +1,4 @@
-//! Reads JUnit XML, which pytest, Maven and Gradle write. The XML names every test, whereas their console output names
+//! Reads JUnit XML, which pytest, Maven, Gradle, CTest and nextest write. The XML names every test, whereas their console output names
 //! only some.
 
 use roxmltree::{Document, Node};
@@ -35,15 +35,22 @@ fn cases(xml: &str) -> Vec<TestCase> {
     document.descendants().filter(|node| node.has_tag_name("testcase")).filter_map(case).collect()
 }
 
-fn case(node: Node) -> Option<TestCase> {
+fn case<'a>(node: Node<'a, 'a>) -> Option<TestCase> {
     let name = node.attribute("name")?;
     let id = match node.attribute("classname").unwrap_or_default() {
-        "" => name.to_owned(),
+        class if class.is_empty() || class == name => name.to_owned(),
         class => format!("{class}::{name}"),
     };
-    let failures = node.children().filter(|child| child.has_tag_name("failure") || child.has_tag_name("error"));
+    // CTest lists a test whose program was not built as skipped, and has a failure's text in the test's output.
+    let is_unbuilt = |child: &Node| child.attribute("message") == Some("Unable to find executable");
+    let printed = node.children().find(|child| child.has_tag_name("system-out")).and_then(|output| output.text());
+    let failures = node
+        .children()
+        .filter(|child| child.has_tag_name("failure") || child.has_tag_name("error") || is_unbuilt(child));
+    let message_of =
+        |failure: Node<'a, 'a>| failure.attribute("message").filter(|message| !["", "Failed"].contains(message));
     let details: Vec<_> =
-        failures.map(|failure| failure.text().or(failure.attribute("message")).unwrap_or_default()).collect();
+        failures.map(|failure| failure.text().or(message_of(failure)).or(printed).unwrap_or_default()).collect();
     let status = if !details.is_empty() {
         TestStatus::Failed(details.len())
     } else if node.children().any(|child| child.has_tag_name("skipped")) {
@@ -62,12 +69,14 @@ mod tests {
     fn each_case_has_its_class_and_the_number_of_its_failures() {
         let xml = r#"<testsuite><testcase classname="shop.CartTest" name="adds"/>
             <testcase classname="shop.CartTest" name="later"><skipped/></testcase>
-            <testcase name="rounds"><failure message="1 &lt; 2"/><error>at Cart.java:7</error></testcase></testsuite>"#;
+            <testcase name="rounds"><failure message="1 &lt; 2"/><error>at Cart.java:7</error></testcase>
+            <testcase classname="ships" name="ships"><failure message=""/><system-out>a.c:3: no</system-out></testcase></testsuite>"#;
         let found: Vec<_> = cases(xml).into_iter().map(|case| (case.id.0, case.status, case.detail)).collect();
         let expected = [
             ("shop.CartTest::adds", TestStatus::Passed, ""),
             ("shop.CartTest::later", TestStatus::Skipped, ""),
             ("rounds", TestStatus::Failed(2), "1 < 2\nat Cart.java:7"),
+            ("ships", TestStatus::Failed(1), "a.c:3: no"),
         ];
         assert_eq!(found, expected.map(|(id, status, detail)| (id.to_owned(), status, detail.to_owned())));
         assert_eq!(cases("<testsuite><testcase"), []);

@@ -3,6 +3,7 @@
 use kinglet_base::{Cancel, ProjectPath, quote};
 use kinglet_workspace::platform::{self};
 use kinglet_workspace::{Limits, RunPermit, TrialTree, Workspace, WorkspaceError};
+use lazy_regex::regex_captures;
 use serde::Deserialize;
 use std::path::PathBuf;
 
@@ -82,6 +83,9 @@ fn launcher(workspace: &Workspace, folder: &ProjectPath) -> String {
     }
     let folder = ProjectFolder::new(workspace, folder.clone());
     let uses = |tool: &str| folder.inherits(&format!("{tool}.lock")) && which::which(tool).is_ok();
+    if let Some(python) = tox_python(&folder, None).filter(|_| !uses("poetry") && !uses("uv")) {
+        return quote(&python.to_string_lossy());
+    }
     let command = if uses("poetry") {
         "poetry run python"
     } else if uses("uv") {
@@ -102,4 +106,23 @@ fn virtual_environment_python(workspace: &Workspace, folder: &ProjectPath) -> Op
         ["VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
     let mut pythons = in_project.chain(activated).map(|environment| environment.join(platform::VENV_PYTHON));
     pythons.find(|python| python.exists())
+}
+
+/// The command that runs pytest as `test` would, if that starts tox.
+///
+/// Tox itself would install the project from the network, and then test what it had installed and not the copy.
+pub fn without_tox(test: &str, folder: &ProjectFolder) -> Option<String> {
+    let (_, name) = regex_captures!(r"^(?:\S*/)?tox(?: -q| run| r)*(?: -e ?([-\w.]+))?(?: -q)?$", test)?;
+    let python = tox_python(folder, Some(name).filter(|name| !name.is_empty()))?;
+    Some(format!("{} -m pytest -q", quote(&python.to_string_lossy())))
+}
+
+/// The Python of the environment that tox has made under `name`, or else of its last one, if that has pytest.
+fn tox_python(folder: &ProjectFolder, name: Option<&str>) -> Option<PathBuf> {
+    let environments = std::fs::read_dir(folder.path.under(folder.workspace.root()).join(".tox")).ok()?.flatten();
+    let named = environments.filter(|environment| name.is_none_or(|name| environment.file_name() == name));
+    let pythons = named.map(|environment| environment.path().join(platform::VENV_PYTHON));
+    pythons
+        .filter(|python| python.with_file_name("pytest").with_extension(std::env::consts::EXE_EXTENSION).exists())
+        .max()
 }

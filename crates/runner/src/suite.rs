@@ -1,13 +1,13 @@
 //! Chooses test and check commands from the manifest nearest a file.
 
 use kinglet_base::ProjectPath;
-use kinglet_workspace::{PYTHON_MANIFESTS, Workspace};
+use kinglet_workspace::{PYTHON_MANIFESTS, Workspace, has_manifest};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
 use crate::folder::ProjectFolder;
 use crate::runners::{self, make, pytest, python_project};
-use crate::{checkers, python, scripts};
+use crate::{Checker, checkers, python, scripts};
 
 /// A folder's commands, as settings give them.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
@@ -60,13 +60,36 @@ impl Suite {
         Some(Self { folder: ProjectPath::default(), test: test.to_owned(), script: None, checks: Vec::new() })
     }
 
+    /// Finds the suite whose checks cover `start`. In a package without tests, its test command is empty.
+    pub fn for_checks(
+        workspace: &Workspace,
+        start: &ProjectPath,
+        settings: &BTreeMap<ProjectPath, SuiteCommands>,
+    ) -> Self {
+        Self::find(workspace, start, settings).unwrap_or_else(|| {
+            let is_package = |folder: &ProjectPath| has_manifest(&folder.under(workspace.root()));
+            let folder = start.ancestors().find(is_package).unwrap_or_default();
+            let checks = start.ancestors().find_map(|path| settings.get(&path)?.checks.clone());
+            Self::with_command(workspace, folder, String::new(), checks)
+        })
+    }
+
     /// Makes the suite that runs `test` in `folder`. If no `checks` are given, they are detected.
     pub fn with_command(workspace: &Workspace, folder: ProjectPath, test: String, checks: Option<Vec<String>>) -> Self {
         let folder = ProjectFolder::new(workspace, folder);
+        let test = python::without_tox(&test, &folder).unwrap_or(test);
         let runs_script = test == runners::package_script::command(&folder);
         let script = if runs_script { scripts::test_step(&folder.scripts()) } else { None };
         let checks = checks.unwrap_or_else(|| checkers::detect(&folder));
         Self { folder: folder.path, test, script, checks }
+    }
+
+    /// Adds `commands` to the checks. Each takes the place of one that starts the same checker.
+    pub fn add_checks(&mut self, commands: &[String]) {
+        let name = |check: &String| Checker::started_by(check).map(|checker| checker.name);
+        self.checks
+            .retain(|check| name(check).is_none() || commands.iter().all(|command| name(command) != name(check)));
+        self.checks.extend_from_slice(commands);
     }
 
     /// The test command and then the checks, as a person would type them.

@@ -2,11 +2,13 @@
 //!
 //! A repair gathers `evidence` about the failing tests, ranks the suspect definitions in `locate`, and runs one
 //! `search`, in which the modules of `propose` offer candidate edits and `verify` tests them. The failing tests that a
-//! repair sets out to fix are called the chosen tests. Guided mode, in `guided`, starts from a user's request.
+//! repair sets out to fix are called the chosen tests. Guided mode, in `guided`, starts from a user's request, and
+//! `clear` from what a checker reports.
 //!
 //! Nothing here prompts the user or changes their files. A search returns a proposed patch, or what it learned about
 //! the fault.
 
+pub mod clear;
 mod draft;
 mod edit;
 mod error;

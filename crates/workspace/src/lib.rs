@@ -35,7 +35,7 @@ pub use authority::Authority;
 pub use error::WorkspaceError;
 pub use gate::{Gate, InPlacePermit, OutsideFile, OutsidePermit, RunPermit, WritePermit};
 pub use journal::{Direction, Recovery, Reversal};
-pub use manifests::{PYTHON_MANIFESTS, is_manifest};
+pub use manifests::{PYTHON_MANIFESTS, has_manifest, is_manifest};
 pub use places::Places;
 pub use secrets::{is_key_file, secret_variables};
 pub use services::configured_service;

@@ -3,7 +3,7 @@
 use kinglet_base::wording::{list, tail};
 use kinglet_base::{ChangeSet, Error, Result};
 use kinglet_protocol::Event;
-use kinglet_runner::{Failure, Obstacle, Report, RunOptions, Tester};
+use kinglet_runner::{Diagnostic, Failure, Obstacle, Report, RunOptions, Tester};
 use kinglet_session::Env;
 use kinglet_workspace::ExitReason;
 
@@ -14,6 +14,8 @@ use crate::testing::allow_service;
 pub enum StartingPoint {
     /// The tests pass. The string is the message for the user.
     Green(String),
+    /// The compiler rejects the code, so no test can run.
+    Unbuilt,
     Failing(FailingTests),
 }
 
@@ -37,8 +39,25 @@ pub fn start(env: &Env, tester: &mut Tester, targets: &Targets) -> Result<Starti
         let passed = report.passed.map_or(String::new(), |passed| format!(", {passed} passed"));
         return Ok(StartingPoint::Green(format!("{which} already pass (`{}`{passed}).", tester.command())));
     }
+    let is_compiler_error = |failure: &Failure| {
+        failure.id.name().is_none() && tester.diagnostics_in(&failure.detail).iter().any(keeps_tests_from_running)
+    };
+    if failures.iter().any(is_compiler_error) || go_build_failed(&report) {
+        return Ok(StartingPoint::Unbuilt);
+    }
     let chosen = without_blocked(env, failures, &tester.command())?;
     Ok(StartingPoint::Failing(FailingTests { chosen, whole_suite: (!report.narrowed).then_some(report) }))
+}
+
+/// Whether a test command gives up on `finding`. TypeScript's compiler reports all of its errors at once, but a script
+/// that starts with it goes no further.
+pub fn keeps_tests_from_running(finding: &Diagnostic) -> bool {
+    finding.stops_build || finding.code.starts_with("TS")
+}
+
+/// Go's compiler errors look like what a failing test prints, so only the summary tells.
+fn go_build_failed(report: &Report) -> bool {
+    report.outcome.output.lines().any(|line| line.starts_with("FAIL") && line.ends_with("[build failed]"))
 }
 
 /// Runs the tests a second time if some wanted the network and the user allows it.

@@ -1,10 +1,18 @@
-//! `kinglet fix`: runs the tests, searches for a change that makes the failing ones pass, and offers it.
+//! `kinglet fix`: searches for a change that makes failing tests pass, or that clears what checkers report, and offers it.
 
 mod causes;
-mod findings;
+mod clearing;
+mod delivery;
 mod first_run;
+mod formats;
 mod offer;
+mod suspects;
 mod targets;
+mod watch;
+
+pub use clearing::Checks;
+pub use formats::ReportFormat;
+pub use watch::watch;
 
 use kinglet_base::wording::{count, list, tail};
 use kinglet_base::{Error, ProjectPath, Result};
@@ -12,7 +20,7 @@ use kinglet_index::{LocateQuery, Region};
 use kinglet_model::routing::Purpose;
 use kinglet_model::{Host, Model};
 use kinglet_protocol::{Event, Progress};
-use kinglet_runner::{Failure, Tester};
+use kinglet_runner::{Checker, Failure, Tester};
 use kinglet_session::git::Git;
 use kinglet_session::models::{SideModel, TimedWork, WorkerPool, require_known};
 use kinglet_session::profiles::{self, Worker};
@@ -23,6 +31,7 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use crate::{map, testing};
+use delivery::Delivery;
 use first_run::{FailingTests, StartingPoint};
 use targets::Targets;
 
@@ -48,10 +57,50 @@ pub struct FixRequest {
     pub no_model: bool,
     /// The profile whose models write the candidate fixes.
     pub profile: Option<String>,
+    /// The checkers whose findings are to be cleared, in place of making tests pass.
+    pub checks: Option<Checks>,
+    /// The report that goes to standard output, in place of the patch.
+    pub format: Option<ReportFormat>,
+    /// Whether this is one of the runs of [`watch`].
+    pub watch: bool,
 }
 
-/// Repairs the failing tests, and returns a sentence that says what was done.
+impl FixRequest {
+    fn given_time(&self) -> Option<Duration> {
+        self.seconds.map(|seconds| Duration::from_secs(seconds.get().into()))
+    }
+}
+
+/// Carries out `request`, and returns a sentence that says what was done.
 pub fn run(env: &Env, authority: Authority, models: &mut Models, request: &FixRequest) -> Result<String> {
+    let mut delivery = Delivery { env, authority, request, report: Default::default() };
+    let test = request.test.as_deref();
+    let result = match (&request.checks, test) {
+        (Some(checks), _) => clear_findings(&mut delivery, models, checks, test),
+        (None, Some(check)) if Checker::started_by(check).is_some() => {
+            clear_findings(&mut delivery, models, &Checks::Commands(vec![check.to_owned()]), None)
+        }
+        (None, _) => repair_tests(&mut delivery, models),
+    };
+    if let Some(format) = request.format {
+        env.user.output(delivery.report.render(format));
+    }
+    result
+}
+
+fn clear_findings(delivery: &mut Delivery, models: &mut Models, checks: &Checks, test: Option<&str>) -> Result<String> {
+    let Delivery { env, authority, request, .. } = *delivery;
+    let (mut suite, paths) = targets::for_checks(env, &request.targets, test)?;
+    if let Checks::Commands(commands) = checks {
+        suite.add_checks(commands);
+    }
+    let limits = env.settings().test_limits(request.part_of.configured_time(env.settings()));
+    let tester = testing::tester(env, authority, suite, limits)?;
+    clearing::run(delivery, models, tester, checks, &paths)
+}
+
+fn repair_tests(delivery: &mut Delivery, models: &mut Models) -> Result<String> {
+    let Delivery { env, authority, request, .. } = *delivery;
     let settings = env.settings();
     // Report a mistyped model name now, rather than after a test run that may take ten minutes.
     if let (Some(Host::Local), Some(name)) = (&settings.host, &settings.model)
@@ -61,12 +110,17 @@ pub fn run(env: &Env, authority: Authority, models: &mut Models, request: &FixRe
     }
     let workers = request.profile.as_ref().map(|name| profiles::workers(env, name)).transpose()?;
     let targets = Targets::resolve(env, &request.targets, request.test.as_deref())?;
-    let given_time = request.seconds.map(|seconds| Duration::from_secs(seconds.get().into()));
+    let given_time = request.given_time();
     let usual_time = given_time.unwrap_or(request.part_of.configured_time(settings));
     let open_tester = if request.in_place { testing::tester_in_place } else { testing::tester };
     let mut tester = open_tester(env, authority, targets.suite.clone(), settings.test_limits(usual_time))?;
     let failing = match first_run::start(env, &mut tester, &targets)? {
-        StartingPoint::Green(message) => return Ok(message),
+        StartingPoint::Green(message) if request.watch || request.in_place => return Ok(message),
+        StartingPoint::Green(message) => return Ok(message + &clearing::count_findings(env, &mut tester)?),
+        StartingPoint::Unbuilt => {
+            env.user.note("The code does not build.");
+            return clearing::run(delivery, models, tester, &Checks::Build, &targets.focus);
+        }
         StartingPoint::Failing(failing) => failing,
     };
 
@@ -74,7 +128,7 @@ pub fn run(env: &Env, authority: Authority, models: &mut Models, request: &FixRe
     let own_model = if needs_own_model { Some(SideModel::open_soon(env, models, Purpose::Side)?) } else { None };
     let command = tester.command();
     let mut repair = prepare(env, &mut tester, failing, targets.focus)?;
-    choose_tests(env, &mut repair, targets.tests.is_empty(), &command)?;
+    choose_tests(env, &mut repair, targets.tests.is_empty() && !request.watch, &command)?;
     let time = match &own_model {
         Some(model) if given_time.is_none() => model.time_limit(request.part_of),
         _ => usual_time,
@@ -84,9 +138,9 @@ pub fn run(env: &Env, authority: Authority, models: &mut Models, request: &FixRe
     }
     let mut outcome = search(env, repair, own_model, workers, time)?;
     match outcome.proposal.take() {
-        Some(proposal) => offer::offer(env, authority, tester, proposal, outcome.tried),
+        Some(proposal) => offer::offer(delivery, tester, proposal, outcome.tried),
         None => {
-            env.user.note(findings::describe(&outcome.places));
+            env.user.note(suspects::describe(&outcome.places));
             Err(nothing_found(&outcome, time, request))
         }
     }
@@ -99,6 +153,7 @@ pub fn suspects(env: &Env, authority: Authority, request: &FixRequest) -> Result
     let mut tester = testing::tester(env, authority, targets.suite.clone(), limits)?;
     Ok(match first_run::start(env, &mut tester, &targets)? {
         StartingPoint::Green(_) => Vec::new(),
+        StartingPoint::Unbuilt => return Err(Error::not_achieved("the code does not build; try `kinglet fix`")),
         StartingPoint::Failing(failing) => prepare(env, &mut tester, failing, targets.focus)?.suspects(),
     })
 }

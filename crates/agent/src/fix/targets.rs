@@ -104,6 +104,27 @@ impl Targets {
     }
 }
 
+/// Resolves `words` as the files and folders whose findings are meant, and finds the suite that checks them.
+pub fn for_checks(env: &Env, words: &[String], test: Option<&str>) -> Result<(Suite, Vec<ProjectPath>)> {
+    let path_of = |word: &String| {
+        parse(env, word)?
+            .path
+            .ok_or_else(|| Error::bad_usage(format!("there is no file or folder {word}; check the path")))
+    };
+    let paths: Vec<_> = words.iter().map(path_of).collect::<Result<_>>()?;
+    let here = env.workspace.relative(&env.directory).unwrap_or_default();
+    let suite = match test {
+        Some(_) => choose_suite(env, &[], test)?,
+        None => Suite::for_checks(env.workspace, paths.first().unwrap_or(&here), &env.settings().folders),
+    };
+    match paths.iter().find(|path| path.within(&suite.folder).is_none()) {
+        Some(other) => {
+            Err(Error::bad_usage(format!("{other} is not in the package {}; name one package at a time", suite.folder)))
+        }
+        None => Ok((suite, paths)),
+    }
+}
+
 fn parse<'w>(env: &Env, word: &'w str) -> Result<TargetWord<'w>> {
     let (file, name) = word.split_once("::").map_or((word, None), |(file, name)| (file, Some(name)));
     let full = env.directory.join(file);

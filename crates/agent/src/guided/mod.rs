@@ -59,6 +59,12 @@ fn respond(
     if message.asks_about_document() || message.holds_keys || turn.env.workspace.files().is_err() {
         return answer_plainly(turn, purpose);
     }
+    if message.checks.is_some() && !turn.is_read_only() {
+        let targets = message.paths(&turn.env.directory);
+        let request = FixRequest { targets, checks: message.checks, ..FixRequest::default() };
+        let result = fix::run(turn.env, turn.authority, turn.models, &request);
+        return conclude(turn, result, None);
+    }
     let earlier = follow_up::earlier(turn.entries());
     let mut responder =
         Responder { env: turn.env, authority: turn.authority, knowledge: &mut turn.tools.knowledge, message: &message };

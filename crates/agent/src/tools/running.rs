@@ -110,14 +110,19 @@ fn run_checks(context: &mut ToolContext, arguments: &Arguments) -> ToolOutput {
     let env = &*context.turn.env;
     let mut tester = open_tester(env, context.turn.authority, path.as_deref())?;
     env.user.waiting("Running the project's checks");
-    let failing = tester.failing_checks(&ChangeSet::default(), &ChangeSet::default(), &env.user.cancel)?;
     if tester.checks().is_empty() {
         return Ok("This project has no linter.".to_owned());
     }
-    if failing.is_empty() {
-        return Ok(format!("Passed: {}.", list(tester.checks())));
+    let mut said = String::new();
+    for check in tester.suite().checks.clone() {
+        let run = tester.check(&check, &ChangeSet::default(), None, &env.user.cancel)?;
+        if !run.passes() {
+            let findings: String = run.diagnostics.iter().map(|finding| format!("{finding}\n")).collect();
+            let detail = if findings.is_empty() { &run.outcome.output } else { &findings };
+            said += &format!("`{}` fails:\n{}\n", run.command, detail.trim_end());
+        }
     }
-    Ok(failing.iter().map(|(check, outcome, _)| format!("`{check}` fails:\n{}\n", outcome.output.trim_end())).collect())
+    Ok(if said.is_empty() { format!("Passed: {}.", list(tester.checks())) } else { said })
 }
 
 fn repair(context: &mut ToolContext, arguments: &Arguments) -> ToolOutput {

@@ -12,7 +12,10 @@ use super::row::{SlashCommand, Takes};
 pub const COMMANDS: &[SlashCommand] = &[
     SlashCommand {
         name: "repair",
-        forms: &[("[PATH|TEST...]", "Make failing tests pass, as `kinglet fix` does")],
+        forms: &[
+            ("[PATH|TEST...]", "Make failing tests pass, as `kinglet fix` does"),
+            ("--checks [PATH...]", "Mend what the linters and type checkers report"),
+        ],
         takes: Takes::Paths,
         works_from_phone: true,
         run: |interpreter, arguments| {
@@ -46,8 +49,10 @@ pub const COMMANDS: &[SlashCommand] = &[
 
 /// Tries to make the failing tests pass. `arguments` may name paths or tests to limit the repair to.
 pub fn repair(env: &Env, authority: Authority, models: &mut Models, arguments: &str) -> Result<String> {
-    let targets = words(arguments).into_iter().map(str::to_owned).collect();
-    fix::run(env, authority, models, &FixRequest { targets, ..FixRequest::default() })
+    let (flags, targets): (Vec<_>, _) =
+        words(arguments).into_iter().map(str::to_owned).partition(|word| word == "--checks");
+    let checks = (!flags.is_empty()).then_some(fix::Checks::Configured);
+    fix::run(env, authority, models, &FixRequest { targets, checks, ..FixRequest::default() })
 }
 
 fn reverse(env: &Env, authority: Authority, thread: &mut Thread, direction: Direction) -> Result<String> {

@@ -54,7 +54,7 @@ impl FrameLocator {
 
     /// Resolves a `printed` path to a project file. Go and Java print bare file names, and some tools print paths
     /// relative to another folder, so without an exact match the longest path that matches by suffix is chosen.
-    fn file(&self, printed: &str) -> Option<ProjectPath> {
+    pub(crate) fn file(&self, printed: &str) -> Option<ProjectPath> {
         let is_library = regex!(r"site-packages/|node_modules/|/rustc/|/\.cargo/|/lib/python\d").is_match(printed);
         if is_library {
             return None;

@@ -11,7 +11,8 @@ pub struct GoTest;
 
 impl Runner for GoTest {
     fn detect(&self, folder: &ProjectFolder) -> Option<TestCommand> {
-        folder.has("go.mod").then(|| TestCommand::new("go test ./...", &["go"]))
+        let is_go = folder.has_any(&["go.mod", "go.work"]);
+        is_go.then(|| TestCommand::new(format!("go test {}", packages(folder)), &["go"]))
     }
 
     fn recognises(&self, command: &CommandLine) -> bool {
@@ -36,4 +37,12 @@ impl Runner for GoTest {
         // Only `go test -v` names the tests that pass.
         Some(ParsedOutput { passed: None, failures })
     }
+}
+
+/// The patterns for all packages in `folder`. In a workspace, `./...` matches none of those in its modules.
+pub fn packages(folder: &ProjectFolder) -> String {
+    let workspace = folder.text("go.work");
+    let modules = regex!(r"(?m)^\s*(?:use\s+)?(\.(?:/[-\w./]+)?)\s*(?://.*)?$").captures_iter(&workspace);
+    let patterns: Vec<_> = modules.map(|module| format!("{}/...", module[1].trim_end_matches('/'))).collect();
+    if patterns.is_empty() { "./...".to_owned() } else { patterns.join(" ") }
 }

@@ -107,8 +107,8 @@ impl<'a> CommandLine<'a> {
 
 /// What is needed to find the reports of a run that has just ended.
 pub struct FinishedRun<'a> {
-    /// The suite's test command.
-    pub command: &'a str,
+    /// What the command printed.
+    pub output: &'a str,
     /// The folder of the trial tree in which the command ran.
     pub directory: &'a Path,
     /// The trial tree's temporary folder, which the command knew as `$TMPDIR`.

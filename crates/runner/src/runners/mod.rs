@@ -3,10 +3,12 @@
 //! To add a runner, implement [`Runner`] in a new file and name it in `RUNNERS`.
 
 mod cargo;
-mod go;
+mod cmake;
+pub mod go;
 mod interface;
 mod java;
 mod jest;
+mod junit_reports;
 pub mod make;
 mod mocha;
 pub mod node;
@@ -38,9 +40,10 @@ const RUNNERS: &[&dyn Runner] = &[
     &go::GoTest,
     &python_project::PythonProject,
     &make::Make,
+    &cmake::CMake,
     &java::Maven,
     &java::Gradle,
-    &java::JavaReports,
+    &junit_reports::JunitReports,
 ];
 
 /// The test command of each runner that `folder` is set up for.

@@ -3,21 +3,23 @@
 //! A quick run may take shortcuts that the user's own command does not, such as reusing a running ("warm") pytest. If a
 //! suite behaves differently under them, [`Tester::drop_a_shortcut`] disables them one at a time.
 
+mod checking;
 mod limits;
 mod observing;
 mod parallel;
 mod planning;
 
 use kinglet_base::{Cancel, ChangeSet, ProjectPath};
-use kinglet_workspace::{CommandOutput, ExitReason, Limits, RunPermit, TrialTree, WorkspaceError};
+use kinglet_workspace::{CommandOutput, Limits, RunPermit, TrialTree, WorkspaceError};
 use std::time::{Duration, SystemTime};
 
-use crate::python::{self, PYTHON, PythonInterpreter};
+use crate::python::{self, PythonInterpreter};
 use crate::runners::{self, FinishedRun, pytest, unittest};
 use crate::targets::TestTargets;
 use crate::warm::Reuse;
 use crate::worker::TestWorker;
 use crate::{Report, Suite, TestId, parse};
+pub use checking::CheckRun;
 pub use limits::TestLimits;
 
 /// Which tests to run, and how. The default is the whole suite, as the user would run it.
@@ -197,34 +199,6 @@ impl<'a> Tester<'a> {
         Ok(CommandOutput { output: self.main.locator.relative_paths(&outcome.output), ..outcome })
     }
 
-    /// Runs the checks with `changes`. For each that fails, returns its command, its outcome with `changes`, and
-    /// its outcome with `baseline`.
-    pub fn failing_checks(
-        &mut self,
-        changes: &ChangeSet,
-        baseline: &ChangeSet,
-        cancel: &Cancel,
-    ) -> Result<Vec<(String, CommandOutput, CommandOutput)>, WorkspaceError> {
-        let mut failing = Vec::new();
-        for check in &self.suite.checks {
-            let line = check.replace(PYTHON, &self.python);
-            let limits = self.limits.for_run(None);
-            self.main.tree.set(changes)?;
-            let after = self.main.launcher.shell.run(&line, limits, cancel)?;
-            if after.ending == ExitReason::Exited(0) {
-                continue;
-            }
-            let before = if changes == baseline {
-                after.clone()
-            } else {
-                self.main.tree.set(baseline)?;
-                self.main.launcher.shell.run(&line, limits, cancel)?
-            };
-            failing.push((python::as_typed(check), after, before));
-        }
-        Ok(failing)
-    }
-
     /// Runs the tests in the main worker, and reads both their output and their structured reports.
     fn run_once(&mut self, changes: &ChangeSet, run: RunOptions, cancel: &Cancel) -> Result<Report, WorkspaceError> {
         self.main.tree.set(changes)?;
@@ -235,7 +209,7 @@ impl<'a> Tester<'a> {
         let started = SystemTime::now();
         let outcome = self.main.launcher.run(&plan.invocation, self.limits.for_run(run.time), cancel)?;
         let cases = runners::reported_cases(&FinishedRun {
-            command: &self.suite.test,
+            output: &outcome.output,
             directory: &self.main.launcher.shell.directory,
             temporary: &temporary,
             started,

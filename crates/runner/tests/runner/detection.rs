@@ -34,12 +34,46 @@ fn the_nearest_manifest_chooses_the_command() {
         (&[("Makefile", "all:\r\ntest: all\r\n")], "", Some(("", "make test"))),
         (&[("pom.xml", "")], "", Some(("", "mvn -q test"))),
         (&[("build.gradle.kts", ""), ("gradlew", "")], "", Some(("", "./gradlew test"))),
+        (
+            &[("go.work", "go 1.19\r\nuse (\r\n\t./a\r\n\t./b/ // old\r\n)\r\n")],
+            "",
+            Some(("", "go test ./a/... ./b/...")),
+        ),
+        (&[("pnpm-workspace.yaml", "")], "", Some(("", "pnpm -r --no-bail --workspace-concurrency=1 test"))),
         (&[("notes.txt", "")], "", None),
     ];
     for &(files, start, expected) in cases {
         let suite = Suite::find(&Project::new(files).workspace, &path(start), &BTreeMap::new());
         assert_eq!(suite.as_ref().map(|suite| (suite.folder.as_str(), suite.test.as_str())), expected, "{files:?}");
     }
+}
+
+#[test]
+fn a_checker_is_found_wherever_it_is_set_up() {
+    let hook = "repos:\n- repo: x\n  hooks:\n  - id: ruff-check\n    args: [--fix, --select, 'E;F']\n";
+    for (file, expected) in [
+        (("setup.cfg", "\u{FEFF}[flake8]\r\nmax-line-length = 99\r\n"), "{python} -m flake8"),
+        (("tox.ini", "[tox]\n\n[flake8]\n"), "{python} -m flake8"),
+        (("setup.cfg", "[mypy]\nstrict = True\n"), "{python} -m mypy ."),
+        (("pyproject.toml", "[tool.mypy]\n\nfiles = ['src']\n"), "{python} -m mypy"),
+        (("pyrightconfig.json", "{}"), "{python} -m pyright"),
+        ((".pre-commit-config.yaml", hook), "{python} -m ruff check --select 'E;F' ."),
+        (("eslint.config.js", ""), "npx --no-install eslint ."),
+    ] {
+        let suite = Suite::for_checks(&Project::new(&[file]).workspace, &path(""), &BTreeMap::new());
+        assert_eq!(suite.checks, [expected], "{file:?}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn tox_stands_for_pytest_in_the_environment_that_it_has_made() {
+    let project =
+        Project::new(&[(".tox/py311/bin/pytest", ""), (".tox/py312/bin/pytest", ""), (".tox/zip/bin/python", "")]);
+    let test = |command: &str| Suite::with_command(&project.workspace, path(""), command.to_owned(), None).test;
+    assert!(test("tox").contains(".tox/py312/bin/python"));
+    assert!(test("tox -e py311").contains(".tox/py311/bin/python"));
+    assert_eq!(test("tox -e zip"), "tox -e zip");
 }
 
 #[test]

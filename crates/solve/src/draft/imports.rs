@@ -48,6 +48,13 @@ impl Draft<'_> {
         Ok(Some(text))
     }
 
+    /// Returns the statement with which `importer` gets `name` from the project, or else from the standard library.
+    pub fn import_for(&self, name: &str, importer: &SourceFile) -> RequestResult<Option<String>> {
+        Ok(self
+            .project_import(name, &importer.path)?
+            .or_else(|| standard_import(importer.language, &importer.text, name)))
+    }
+
     /// Returns the statement that imports `name` into the file at `importer`, if just one other file defines it.
     fn project_import(&self, name: &str, importer: &ProjectPath) -> RequestResult<Option<String>> {
         let mut symbols = self.symbols(name)?;

@@ -4,7 +4,7 @@ use kinglet_base::ProjectPath;
 use kinglet_lang::{Family, Language, Span, Syntax, line_end, line_start};
 use std::rc::Rc;
 
-use super::names::{contains_word, standard_module, word_starts};
+use super::names::{contains_word, is_standard_module, standard_module, word_starts};
 use crate::project::SourceFile;
 
 /// A shebang, a package clause or the like is looked for in this many lines at the top of a file.
@@ -151,8 +151,9 @@ pub fn with_import(language: Language, text: &str, line: &str) -> String {
         return merged;
     }
     if language.family() != Family::Go {
-        // Imports of libraries go above those of the project's own modules.
-        let may_precede = |existing: &&Span| is_local_import(line) || !is_local_import(&text[(*existing).clone()]);
+        // Imports of the standard library come first, then those of other libraries, and then the project's own.
+        let rank = |import: &str| (!is_standard_python_import(import), is_local_import(import));
+        let may_precede = |existing: &&Span| rank(&text[(*existing).clone()]) <= rank(line);
         if let Some(last) = imports.iter().rfind(may_precede) {
             return inserted(text, last.end, &format!("\n{line}"));
         }
@@ -189,6 +190,11 @@ fn merge_import(text: &str, existing: &Span, line: &str) -> Option<String> {
     let old_names = old.strip_suffix(module)?.strip_suffix(" } ")?;
     let name = names.rsplit(' ').next().unwrap_or_default();
     Some(inserted(text, existing.start + old_names.len(), &format!(", {name}")))
+}
+
+fn is_standard_python_import(line: &str) -> bool {
+    let module = lazy_regex::regex_captures!(r"^(?:from|import) (\w+)[\w.]*(?: import | as |$)", line);
+    module.is_some_and(|(_, module)| is_standard_module(Family::Python, module))
 }
 
 fn is_local_import(line: &str) -> bool {

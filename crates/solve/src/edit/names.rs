@@ -25,6 +25,12 @@ pub fn standard_module(family: Family, name: &str) -> Option<&'static str> {
     Some(module.as_str())
 }
 
+/// Whether `module` is one of the standard modules that Kinglet knows.
+pub fn is_standard_module(family: Family, module: &str) -> bool {
+    let modules = NAMES["standard"].get(format!("{family:?}").to_lowercase());
+    standard_module(family, module) == Some("") || modules.is_some_and(|modules| modules.get(module).is_some())
+}
+
 /// Whether `name` is a keyword of some language, or needs no import in this one.
 pub fn is_built_in(language: Language, name: &str) -> bool {
     KEYWORDS.contains(name)

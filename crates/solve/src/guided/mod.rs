@@ -26,7 +26,7 @@ mod wanted;
 
 pub use crate::error::RequestError;
 pub use crate::prompting::few_shot_messages;
-pub use crate::request::{Request, RequestKind};
+pub use crate::request::{FindingsMeant, Request, RequestKind};
 pub use crate::trials::Trials;
 pub use answer::AnswerPart;
 pub use conversation::{Earlier, Hunk};

@@ -9,7 +9,7 @@ mod settings;
 #[cfg(test)]
 pub mod testing;
 
-pub use code::export_like_peer;
+pub use code::{Callable, List, MissingHints, Parameter, RESULT, Style, export_like_peer, is_constant, is_generated};
 
 use kinglet_index::Region;
 use kinglet_lang::Probe;

@@ -6,48 +6,26 @@ use kinglet_workspace::WorkspaceError;
 
 use super::{Change, Regression, Verdict};
 
-/// How many lines of a check's output a regression quotes.
-const MAX_NEW_LINES: usize = 12;
-
-/// Runs the project's checks, and adds each one to `verdict` as passed, regressed, or failing already.
-pub fn judge(
+/// Runs the project's checks, and adds each one to `verdict` as passed, regressed, or unable to judge.
+pub fn judge_checks(
     tester: &mut Tester,
     change: &Change,
     verdict: &mut Verdict,
     cancel: &Cancel,
 ) -> Result<(), WorkspaceError> {
-    let failing = tester.failing_checks(&change.after(), &change.before(), cancel)?;
-    let passing = tester.checks().into_iter().filter(|check| failing.iter().all(|(failed, ..)| failed != check));
-    verdict.passed.extend(passing.map(|check| format!("`{check}`")));
-    for (check, after, before) in failing {
-        let says_more = after.output.lines().count() > before.output.lines().count();
-        if before.ending != after.ending || says_more {
-            verdict.regressions.push(Regression::new(format!("`{check}`"), &new_lines(&before.output, &after.output)));
-        } else {
-            verdict.unverified.push(format!("`{check}`, which fails without the change too"));
+    for check in tester.suite().checks.clone() {
+        let after = tester.check(&check, &change.after(), None, cancel)?;
+        let command = format!("`{}`", after.command);
+        if after.passes() {
+            verdict.passed.push(command);
+            continue;
+        }
+        let before = tester.check(&check, &change.before(), None, cancel)?;
+        match after.worse_than(&before) {
+            Some(detail) => verdict.regressions.push(Regression::new(command, &detail)),
+            None if after.is_conclusive() => verdict.passed.push(format!("{command} (no new finding)")),
+            None => verdict.unverified.push(format!("{command}, which fails without the change too")),
         }
     }
     Ok(())
-}
-
-/// Returns the first lines of `after` that `before` lacks. Digits are ignored, since an edit shifts line numbers.
-fn new_lines(before: &str, after: &str) -> String {
-    let mut known: Vec<_> = before.lines().map(without_numbers).collect();
-    let mut new = Vec::new();
-    for line in after.lines() {
-        let stripped = without_numbers(line);
-        if let Some(index) = known.iter().position(|old| *old == stripped) {
-            known.swap_remove(index);
-            continue;
-        }
-        new.push(line);
-        if new.len() == MAX_NEW_LINES {
-            break;
-        }
-    }
-    new.join("\n")
-}
-
-fn without_numbers(line: &str) -> String {
-    line.replace(|character: char| character.is_ascii_digit(), "").trim().to_owned()
 }

@@ -66,7 +66,7 @@ impl<'h, 's, 'w> Comparison<'h, 's, 'w> {
         baselines: &mut Baselines,
     ) -> Result<(), WorkspaceError> {
         (self.setup.on_step)("Running the project's checks".to_owned());
-        checks::judge(tester, self.change, &mut self.verdict, self.cancel)?;
+        checks::judge_checks(tester, self.change, &mut self.verdict, self.cancel)?;
 
         let command = describe_command(tester);
         (self.setup.on_step)(format!("Running {command}"));

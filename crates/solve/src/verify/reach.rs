@@ -1,7 +1,7 @@
 //! Whether passing tests run the lines that a change touches. If they do not, their passing says nothing about it.
 
 use kinglet_base::{Cancel, FileChange, ProjectPath, differences, indentation};
-use kinglet_lang::{Anatomy, Probe, Span, line_end};
+use kinglet_lang::{Anatomy, Probe, Span, line_end, line_offset};
 use kinglet_runner::{Observation, TestId, Tester};
 use kinglet_workspace::WorkspaceError;
 use lazy_regex::regex;
@@ -57,15 +57,36 @@ impl ChangeCoverage {
             if file.after.is_some() && !file.path.is_test() && !is_prose(&file.path) {
                 let [before, after] = file.views();
                 let source = SourceFile::new(file.path.clone(), after);
-                reach.watch_changed_lines(&before, &source);
+                reach.watch_lines(&source, changed_lines(&before, &source.text));
                 reach.sources.push(source);
             }
         }
         reach
     }
 
-    /// Watches the lines in which `source` differs from `before`. The caller must push `source` onto `sources` next.
-    fn watch_changed_lines(&mut self, before: &str, source: &SourceFile) {
+    /// Finds the blocks of the given `lines`, which are numbered as they are after the change.
+    pub fn of_lines(change: &Change, lines: &[(&ProjectPath, usize)]) -> Self {
+        let mut reach = Self::default();
+        for file in &change.files.0 {
+            let [_, after] = file.views();
+            let source = SourceFile::new(file.path.clone(), after);
+            let numbers = lines.iter().filter(|(path, _)| **path == file.path).map(|&(_, number)| number);
+            reach.watch_lines(&source, numbers.map(|number| (number, code_of_line(&source.text, number))).collect());
+            reach.sources.push(source);
+        }
+        reach
+    }
+
+    /// Whether a passing test was seen to run a line. A line of a Rust test, which takes no probe, counts as run.
+    pub fn has_run(&self, path: &ProjectPath, line: usize) -> bool {
+        let Some(index) = self.sources.iter().position(|source| source.path == *path) else { return false };
+        let source = &self.sources[index];
+        let is_run = |block: &WatchedBlock| block.source == index && block.has_run && block.lines.contains(&line);
+        source.is_in_test(code_of_line(&source.text, line).start) || self.blocks.iter().any(is_run)
+    }
+
+    /// Watches `lines`, each a number with the span of its code. The caller must push `source` onto `sources` next.
+    fn watch_lines(&mut self, source: &SourceFile, lines: Vec<(usize, Span)>) {
         let syntax = source.syntax();
         if !syntax.takes_probes() {
             self.has_blind_spots = true;
@@ -74,7 +95,7 @@ impl ChangeCoverage {
         let anatomy = syntax.anatomy(&(0..source.text.len()));
         let blocks = syntax.basic_blocks();
         let known_blocks = self.blocks.len();
-        for (number, line) in changed_lines(before, &source.text) {
+        for (number, line) in lines {
             if line.is_empty() || anatomy.is_prose(line.start) || source.is_in_test(line.start) {
                 continue;
             }
@@ -184,18 +205,14 @@ fn count_hits(observations: &[Observation]) -> BTreeMap<usize, u32> {
 fn changed_lines(before: &str, after: &str) -> Vec<(usize, Span)> {
     let old: Vec<_> = before.split_inclusive('\n').collect();
     let new: Vec<_> = after.split_inclusive('\n').collect();
-    let mut starts = vec![0];
-    starts.extend(after.match_indices('\n').map(|(offset, _)| offset + 1));
+    let touched = differences(&old, &new).into_iter().flat_map(|op| touched_lines(&op, &old));
+    touched.map(|index| (index + 1, code_of_line(after, index + 1))).collect()
+}
 
-    let mut lines = Vec::new();
-    for op in differences(&old, &new) {
-        for index in touched_lines(&op, &old) {
-            let end = line_end(after, starts[index]);
-            let code_start = (starts[index] + indentation(new[index]).len()).min(end);
-            lines.push((index + 1, code_start..end));
-        }
-    }
-    lines
+/// Returns the span of a line without its indentation.
+fn code_of_line(text: &str, number: usize) -> Span {
+    let start = line_offset(text, number);
+    start + indentation(&text[start..]).len()..line_end(text, start)
 }
 
 /// Returns the indexes of the new lines that one diff operation touches. A deletion touches the line above it, unless

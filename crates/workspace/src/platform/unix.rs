@@ -1,5 +1,5 @@
 //! Processes, terminals and file modes on Unix. `windows.rs` has the counterparts.
-#![allow(unsafe_code, reason = "the standard library has no killpg, getrlimit or poll")]
+#![allow(unsafe_code, reason = "the standard library has no killpg, getrlimit, nice or poll")]
 
 use kinglet_base::shell_command;
 use std::fs::{DirBuilder, File, Metadata};
@@ -17,6 +17,7 @@ const MAX_TYPED_BYTES: usize = 4096;
 const SIGNAL_STATUS_BASE: i32 = 128;
 /// The bits of a file's mode that hold its permissions rather than its type.
 const PERMISSION_BITS: u32 = 0o7777;
+const BACKGROUND_NICENESS: i32 = 10;
 const PRIVATE_FOLDER_MODE: u32 = 0o700;
 const PRIVATE_FILE_MODE: u32 = 0o600;
 /// The script of a group's guard, which ignores signals, waits for its input to close, and then kills the group.
@@ -27,6 +28,12 @@ const MAX_OOM_SCORE_ADJUSTMENT: &str = "1000";
 /// Keeps the terminal's Ctrl+C, and a signal to Kinglet's group, from reaching the child.
 pub fn detach(command: &mut Command) {
     command.process_group(0);
+}
+
+/// Lets other programs go first, before this thread and the programs that it starts.
+pub fn lower_priority() {
+    // SAFETY: the call takes no pointer. If it fails, the priority stays as it is.
+    unsafe { libc::nice(BACKGROUND_NICENESS) };
 }
 
 /// Reads a whole line that is waiting at the terminal, without blocking. Anything less is left for the next prompt.

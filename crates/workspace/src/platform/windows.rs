@@ -25,6 +25,9 @@ pub fn detach(command: &mut Command) {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP);
 }
 
+/// Does nothing, since Windows already favours the window that the user works in.
+pub fn lower_priority() {}
+
 /// Returns the process's exit code, or 1 if it has none.
 pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or(1)

@@ -29,8 +29,12 @@ mod selection;
 mod target;
 mod wording;
 
+pub use annotate::{MissingHints, RESULT, Style};
 pub use exceptions::{Exceptions, is_document, is_generated};
 pub use exports::export_like_peer;
+pub use parameter::function::{Callable, Parameter};
+pub use parameter::list::List;
+pub use parameter::value::is_constant;
 
 use super::Operation;
 

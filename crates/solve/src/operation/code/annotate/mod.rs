@@ -2,25 +2,25 @@
 
 mod dictation;
 mod exits;
+mod missing;
 mod samples;
 mod style;
 #[cfg(test)]
 mod tests;
 
+pub use missing::{MissingHints, RESULT};
 pub use style::Style;
 
-use kinglet_lang::{Family, Probe, Span};
-use kinglet_runner::Observation;
+use kinglet_lang::Family;
 use lazy_regex::regex_is_match;
 
-use super::parameter::function::{Callable, Parameter};
+use super::parameter::function::Callable;
 use crate::draft::Draft;
 use crate::edit::{Edit, Patch};
 use crate::error::{RequestResult, decline};
 use crate::operation::{Done, Sandbox, Step};
 use crate::request::Cue;
 use dictation::{dictated, dictated_result};
-use samples::{Hints, Sample};
 
 static HINTS: Cue = Cue::new(
     "type hint*, type-hint*, typehint*, type annotation*, type-annotate, annotate, annotations, add types, add typing, \
@@ -114,100 +114,29 @@ fn hint_edits(
     caveats: &mut Vec<String>,
 ) -> RequestResult<Vec<Edit>> {
     let name = function.region.full_name();
-    let explicit = function.explicit_parameters();
-    let items = &function.list.items[function.parameters.len() - explicit.len()..];
-    let is_result_only = step.order.says(&RESULT_ONLY) && !step.order.says(&PARAMETERS);
-    let lacks_hint =
-        |parameter: &Parameter| parameter.annotation.is_none() && !parameter.name.is_empty() && !is_result_only;
-    let bare: Vec<_> = explicit.iter().zip(items).filter(|(parameter, _)| lacks_hint(parameter)).collect();
-    let lacks_result = !function.text(&(function.list.span.end..function.function.body.start)).contains("->");
-    if bare.is_empty() && !lacks_result {
+    let mut hints = MissingHints::of(function);
+    if step.order.says(&RESULT_ONLY) && !step.order.says(&PARAMETERS) {
+        hints.keep_only_result();
+    }
+    if hints.unknown().is_empty() {
         return decline(format!("{name} has its type hints already; say which one should change, and to what"));
     }
-
-    let given_result = dictated_result(step.whole, function);
-    let needs_tests = bare.iter().any(|(parameter, _)| dictated(step.whole, parameter, function).is_none())
-        || lacks_result && given_result.is_none() && result_hint(function, &[]).is_none();
-    let observations =
-        if needs_tests { sandbox.observe(draft, &function.source, &probes(function, &bare))? } else { Vec::new() };
-    if needs_tests && observations.is_empty() {
+    let mut hints = hints.completed(|name| match function.parameters.iter().find(|parameter| parameter.name == name) {
+        Some(parameter) => dictated(step.whole, parameter, function),
+        None => dictated_result(step.whole, function),
+    });
+    if !hints.record(function, |probes| sandbox.observe(draft, &function.source, probes))? {
         return decline(format!(
             "no test calls {name}, so its types cannot be seen; add a test, or give the types, as in \"x: int, returns str\""
         ));
     }
-
-    let mut edits = Vec::new();
-    for (index, (parameter, span)) in bare.iter().enumerate() {
-        let hint = dictated(step.whole, parameter, function)
-            .or_else(|| parameter_hint(function, parameter, index, &observations));
-        match hint {
-            Some(hint) => edits.push(annotated(function, parameter, span, &hint)),
-            None => {
-                caveats.push(format!("{} in {name} has no hint, since the tests do not show its type", parameter.name))
-            }
-        }
-    }
-    match given_result.or_else(|| result_hint(function, &observations)) {
-        _ if !lacks_result => {}
-        Some(hint) => edits.push(Edit::insert(function.list.span.end, format!(" -> {hint}"))),
-        None => caveats.push(format!("The result of {name} has no hint, since the tests do not show its type")),
-    }
+    caveats.extend(hints.unknown().into_iter().map(|unknown| match unknown {
+        RESULT => format!("The result of {name} has no hint, since the tests do not show its type"),
+        _ => format!("{unknown} in {name} has no hint, since the tests do not show its type"),
+    }));
+    let edits = hints.edits(function);
     if edits.is_empty() {
         return decline(format!("the tests do not show the types in {name}; give them, as in \"x: int, returns str\""));
     }
     Ok(edits)
-}
-
-/// Returns a probe for the parameters, and then one for each `return`.
-fn probes(function: &Callable, bare: &[(&Parameter, &Span)]) -> Vec<Probe> {
-    let value_of = |parameter: &Parameter| match parameter.marker.as_str() {
-        "*" => format!("{}[0]", parameter.name),
-        "**" => format!("[*{}.values()][0]", parameter.name),
-        _ => parameter.name.clone(),
-    };
-    let record = |statement, values| Probe::Record { statement, values, predicates: Vec::new() };
-    let values = bare.iter().map(|(parameter, _)| Sample::recorder(&value_of(parameter))).collect();
-    let first = function.statements().first().cloned().unwrap_or(function.function.body.clone());
-    let exits = exits::returns(function).into_iter().map(|(span, value)| record(span, vec![Sample::recorder(value)]));
-    [record(first, values)].into_iter().chain(exits).collect()
-}
-
-fn recorded(observations: &[Observation], probe: usize, index: usize) -> Vec<Sample> {
-    let reports = observations.iter().filter(|observation| observation.probe == probe);
-    reports.filter_map(|report| Sample::read(report.values.get(index)?.as_deref()?)).collect()
-}
-
-fn parameter_hint(function: &Callable, parameter: &Parameter, index: usize, seen: &[Observation]) -> Option<String> {
-    let mut samples = recorded(seen, 0, index);
-    samples.extend(parameter.default.as_deref().and_then(Sample::of_literal));
-    Hints { function, style: Style::of(&function.source) }.covering(&samples).filter(|hint| hint != "None")
-}
-
-/// Returns `None` unless the type of every way out of the function is known.
-fn result_hint(function: &Callable, seen: &[Observation]) -> Option<String> {
-    let mut samples = Vec::new();
-    for (index, (_, value)) in exits::returns(function).into_iter().enumerate() {
-        let found = Sample::of_literal(value).map_or_else(|| recorded(seen, index + 1, 0), |sample| vec![sample]);
-        if found.is_empty() {
-            return None;
-        }
-        samples.extend(found);
-    }
-    if samples.is_empty() && !function.text(&function.function.body).contains("NotImplemented")
-        || exits::falls_through(function)?
-    {
-        samples.extend(Sample::of_literal("None"));
-    }
-    Hints { function, style: Style::of(&function.source) }.covering(&samples).filter(|_| !exits::is_generator(function))
-}
-
-fn annotated(function: &Callable, parameter: &Parameter, span: &Span, hint: &str) -> Edit {
-    let end_of_name = span.start + parameter.marker.len() + parameter.name.len();
-    match parameter.default.as_deref() {
-        Some(default) => {
-            let hint = if default == "None" { Style::of(&function.source).optional(hint) } else { hint.to_owned() };
-            Edit::new(end_of_name..span.end - default.len(), format!(": {hint} = "))
-        }
-        None => Edit::insert(end_of_name, format!(": {hint}")),
-    }
 }

@@ -2,7 +2,8 @@
 
 use kinglet_index::Region;
 use kinglet_lang::{
-    Anatomy, CallExpression, DefinitionKind, Family, Function, Mention, MentionRole, Span, line_offset, line_span,
+    Anatomy, CallExpression, DefinitionKind, Family, Function, Mention, MentionRole, Span, line_number, line_offset,
+    line_span,
 };
 use lazy_regex::{regex_captures, regex_find};
 use std::rc::Rc;
@@ -66,12 +67,28 @@ impl Callable {
         let heading = line_offset(&source.text, region.heading);
         let definition = source.definitions.iter().find(|found| found.name == region.name && found.span.end > heading);
         let Some(definition) = definition else { return Ok(None) };
-        let syntax = source.syntax();
-        let Some(function) = syntax.anatomy(&definition.span).functions.into_iter().next() else { return Ok(None) };
-        let Some(list) = List::of_parameters(&syntax, function.parameters.start) else { return Ok(None) };
+        let function = source.syntax().anatomy(&definition.span).functions.into_iter().next();
+        Ok(function.and_then(|function| Self::new(region, source, function)))
+    }
+
+    /// Reads the function whose signature `line` is a part of. A nested one has the region of the function around it.
+    pub fn opening_on(source: &Rc<SourceFile>, line: &Span) -> Option<Self> {
+        let functions = source.syntax().anatomy(&(0..source.text.len())).functions;
+        let function = functions
+            .into_iter()
+            .find(|function| function.span.start <= line.end && line.start < function.body.start)?;
+        let number = line_number(&source.text, function.span.start);
+        let region = kinglet_index::regions(&source.path, &source.text)
+            .into_iter()
+            .rfind(|region| region.lines.contains(&number))?;
+        Self::new(region, source.clone(), function)
+    }
+
+    fn new(region: Region, source: Rc<SourceFile>, function: Function) -> Option<Self> {
+        let list = List::of_parameters(&source.syntax(), function.parameters.start)?;
         let read = |item: &Span| Parameter::read(&source.text[item.clone()], source.language.family());
         let parameters = list.items.iter().map(read).collect();
-        Ok(Some(Self { region, source, function, list, parameters }))
+        Some(Self { region, source, function, list, parameters })
     }
 
     /// Finds the functions outside the tests that are called `name`, with their stubs. A class stands for its

@@ -31,7 +31,7 @@ impl List {
 
     fn read(syntax: &Syntax, opening: usize, has_generics: bool) -> Option<Self> {
         let text = syntax.text;
-        if !text.get(opening..)?.starts_with(['(', '{']) {
+        if !text.get(opening..)?.starts_with(['(', '{', '[']) {
             return None;
         }
         let anatomy = syntax.anatomy(&(opening..text.len()));
@@ -53,7 +53,7 @@ impl List {
             };
             end += token.len().max(1);
             match token {
-                ")" | "}" if depth == 0 => {
+                ")" | "}" | "]" if depth == 0 => {
                     items.extend(item);
                     return Some(Self { span: opening..end, items });
                 }

@@ -6,7 +6,7 @@ mod cues;
 mod defaults;
 mod documentation;
 pub mod function;
-mod list;
+pub mod list;
 mod plan;
 mod reading;
 mod route;

@@ -1,0 +1,51 @@
+//! Templates for Python that need to know the statements around a finding.
+
+use lazy_regex::{regex, regex_captures};
+
+use crate::clear::candidate::{Basis, Candidate, Spot};
+use crate::edit::Edit;
+use crate::edit::names::contains_word;
+
+/// Makes a `raise` in a handler name the exception that it replaces.
+pub fn chain_exception(spot: &Spot) -> Vec<Candidate> {
+    if spot.has_code(&["B904"]) { Vec::from_iter(chained(spot)) } else { Vec::new() }
+}
+
+fn chained(spot: &Spot) -> Option<Candidate> {
+    let raise = spot.statement()?;
+    let depth = spot.indentation_at(raise.start).len();
+    let handlers = regex!(r"(?ms)^( *)except\b([^:]*?)(?: as (\w+))? *:").captures_iter(&spot.text()[..raise.start]);
+    let encloses = |handler: &regex::Captures| {
+        let mut below = spot.text()[handler.get_match().end()..raise.start].lines().skip(1);
+        let is_inside = |line: &str| line.trim().is_empty() || kinglet_base::indentation(line).len() > handler[1].len();
+        handler[1].len() < depth && below.all(is_inside)
+    };
+    let handler = handlers.filter(encloses).last()?;
+    if let Some(name) = handler.get(3) {
+        return Some(Candidate::exact(Edit::insert(raise.end, format!(" from {}", name.as_str()))));
+    }
+    let caught = handler.get(2).filter(|caught| !caught.is_empty())?;
+    let name = unused_name(spot, &["err", "error", "exc"])?;
+    let edits = [Edit::insert(caught.end(), format!(" as {name}")), Edit::insert(raise.end, format!(" from {name}"))];
+    Some(Candidate::new(Basis::Exact, edits))
+}
+
+/// Converts a returned value of unknown type to the plain type that the function declares. For other types that would
+/// take a cast, or an annotation that is one in effect.
+pub fn convert_result(spot: &Spot) -> Vec<Candidate> {
+    let declared = regex_captures!(
+        r#"^Returning Any from function declared to return "(bool|int|float|str)"$"#,
+        &spot.finding.message
+    );
+    let statement = spot.statement().filter(|statement| spot.code(statement).starts_with("return "));
+    let converted = declared.zip(statement).map(|((_, class), statement)| {
+        let value = statement.start + "return ".len()..statement.end;
+        Edit::new(value.clone(), format!("{class}({})", spot.code(&value)))
+    });
+    Vec::from_iter(converted.map(Candidate::tested))
+}
+
+/// The first of `names` that the definition around the finding does not have.
+fn unused_name<'n>(spot: &Spot, names: &[&'n str]) -> Option<&'n str> {
+    names.iter().copied().find(|name| !contains_word(spot.code(&spot.definition()), name))
+}
