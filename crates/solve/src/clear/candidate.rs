@@ -159,6 +159,11 @@ impl<'s, 'd> Spot<'s, 'd> {
         lines.collect::<Vec<_>>().join("\n")
     }
 
+    /// What ends a statement of JavaScript in this file.
+    pub fn terminator(&self) -> &'static str {
+        if self.family() == Family::JavaScript && self.text().contains(";\n") { ";" } else { "" }
+    }
+
     pub fn is_in_string(&self) -> bool {
         self.anatomy.strings.iter().any(|string| string.start < self.offset && self.offset < string.end)
     }

@@ -109,6 +109,12 @@ fn pythons_lint_is_mended_by_pattern() {
             ["UP031", "", "x = ‸'%s {%d}%%' % (a, b)\n", "x = f'{a} {{{int(b)}}}%'\n"],
             ["UP031", "", "x = ‸'%(a)s' % b\n", ""],
             ["E741", "", "def f(a):\n    return [l.x for ‸l in a]\n", "def f(a):\n    return [item.x for item in a]\n"],
+            [
+                "SIM102",
+                "",
+                "‸if a or b:\n    # Why.\n    if c:\n        f()\n",
+                "if (a or b) and c:\n    # Why.\n    f()\n",
+            ],
             ["E741", "", "def f(‸l):\n    return l\n", ""],
         ],
     );
@@ -160,6 +166,13 @@ fn javascript_keeps_its_meaning() {
         &[
             ["eqeqeq", "", "if (a ‸== null) f()\n", "if ((a === null || a === undefined)) f()\n"],
             ["eqeqeq", "", "if (a ‸== 0) f()\n", ""],
+            ["TS6133", "", "f((‸a: number, b) => b)\n", "f((_a: number, b) => b)\n"],
+            [
+                "TS7030",
+                "Not all code paths return",
+                "function ‸f(a) {\n  if (a) return 1\n}\n",
+                "function f(a) {\n  if (a) return 1\n  return undefined\n}\n",
+            ],
             ["TS6133", "", "import { a } from 'a'\nfunction f() {\n  const [‸b, c] = a()\n}\n", ""],
             ["TS6133", "", "const ‸a = await b\n", ""],
             [

@@ -9,7 +9,9 @@ mod settings;
 #[cfg(test)]
 pub mod testing;
 
-pub use code::{Callable, List, MissingHints, Parameter, RESULT, Style, export_like_peer, is_constant, is_generated};
+pub use code::{
+    Callable, List, MissingHints, Parameter, RESULT, Style, export_like_peer, is_constant, is_generated, outermost,
+};
 
 use kinglet_index::Region;
 use kinglet_lang::Probe;

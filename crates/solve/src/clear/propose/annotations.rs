@@ -146,14 +146,12 @@ pub fn widen(spot: &Spot) -> Vec<Candidate> {
         };
         annotating(spot, vec![Edit::new(span, new)])
     };
-    let mut candidates = Vec::from_iter(declare_as_optional(spot));
     let explanation = spot.explanation().to_lowercase();
     let is_expected_type = |span: &Span| {
         let written = regex!(r"\w+\.|[\x22']").replace_all(spot.code(span), "").to_lowercase();
         explanation.contains(&written) || spot.has_code(&["TS2564"])
     };
-    candidates.extend(annotations_in_play(spot).into_iter().filter(is_expected_type).take(MAX_TRIED).map(widened));
-    candidates
+    annotations_in_play(spot).into_iter().filter(is_expected_type).take(MAX_TRIED).map(widened).collect()
 }
 
 /// The word for the missing value that the finding says a type does not allow.
@@ -180,20 +178,36 @@ fn annotations_in_play(spot: &Spot) -> Vec<Span> {
     let named = declarations.filter(|found| contains_word(line, &found[1])).map(|found| found.get_match().end());
     let mut spans: Vec<_> = named.filter(|&start| !spot.anatomy.is_prose(start)).map(span_after).collect();
     spans.sort_by_key(|span| span.start.abs_diff(spot.offset).min(span.end.abs_diff(spot.offset)));
-    let result = spot.function().filter(|_| line.trim_start().starts_with("return")).and_then(|function| {
-        let arrow = regex_find!(r"^\s*(?:->|:) *", &spot.text()[function.parameters.end..])?;
-        Some(span_after(function.parameters.end + arrow.len()))
-    });
+    let result = annotation_of_result(spot).filter(|_| line.trim_start().starts_with("return"));
     result.into_iter().chain(spans).filter(|span| !span.is_empty()).collect()
 }
 
-/// Annotates a variable that starts as `None`, or later becomes that, with both of the types that mypy has found.
-fn declare_as_optional(spot: &Spot) -> Option<Candidate> {
-    let types = regex_captures!(r#"expression has type "([^"]+)", variable has type "([^"]+)""#, &spot.finding.message);
-    let (_, assigned, declared) = types?;
+/// Declares the types that mypy has found a variable or a result really to have.
+pub fn declare_what_is_there(spot: &Spot) -> Vec<Candidate> {
+    declare_variable(spot).into_iter().chain(declare_result(spot)).collect()
+}
+
+/// Annotates a variable that is given values of two types, where it is first assigned.
+fn declare_variable(spot: &Spot) -> Option<Candidate> {
+    let (_, assigned, declared) =
+        regex_captures!(r#"expression has type "([^"]+)", variable has type "([^"]+)""#, &spot.finding.message)?;
     let (_, target) = regex_captures!(r"^\s*([\w.]+) = ", spot.code(&spot.line()))?;
-    let start = if target.contains('.') { 0 } else { spot.definition().start };
+    let start = if target.contains('.') || spot.function().is_none() { 0 } else { spot.definition().start };
     let first = Regex::new(&format!(r"(?m)^ *({}) = ", regex::escape(target))).ok()?.captures_at(spot.text(), start)?;
-    let hint = Style::of(&spot.source).optional(if declared == "None" { assigned } else { declared });
+    let mut types: Vec<_> = declared.split(" | ").chain(assigned.split(" | ")).map(str::to_owned).collect();
+    types.dedup();
+    let hint = Style::of(&spot.source).union(&types);
     Some(annotating(spot, vec![Edit::insert(first.get(1)?.end(), format!(": {hint}"))]))
+}
+
+/// Only passing tests can show that the value is right and the annotation wrong, rather than the other way round.
+fn declare_result(spot: &Spot) -> Option<Candidate> {
+    let (_, returned) = regex_captures!(r#"^Incompatible return value type \(got "([^"]+)""#, &spot.finding.message)?;
+    Some(Candidate::tested(Edit::new(annotation_of_result(spot)?, returned)))
+}
+
+fn annotation_of_result(spot: &Spot) -> Option<Span> {
+    let end_of_parameters = spot.function()?.parameters.end;
+    let start = end_of_parameters + regex_find!(r"^\s*(?:->|:) *", &spot.text()[end_of_parameters..])?.len();
+    Some(start..start + type_at_start(&spot.text()[start..]).len())
 }

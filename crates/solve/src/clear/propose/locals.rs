@@ -130,7 +130,7 @@ fn copied(spot: &Spot, name: &str) -> Option<Candidate> {
         return None;
     }
     let keyword = if regex_is_match!(r"\b(?:let|const) ", spot.text()) { "let" } else { "var" };
-    let end = if spot.text().contains(";\n") { ";" } else { "" };
+    let end = spot.terminator();
     let copy = format!("{}{keyword} {name} = {given}{end}\n", spot.indentation_at(first.start));
     Some(Candidate::new(Basis::Exact, [Edit::new(parameter, given), Edit::insert(line, copy)]))
 }

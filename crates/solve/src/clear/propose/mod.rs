@@ -5,6 +5,7 @@
 
 mod annotations;
 mod arms;
+mod endings;
 mod formatting;
 mod locals;
 mod methods;
@@ -43,6 +44,8 @@ const TEMPLATES: &[Template] = &[
     arms::by_analogy,
     python::chain_exception,
     python::convert_result,
+    python::merge_ifs,
+    endings::final_return,
     formatting::f_string,
     locals::rename,
     locals::copy_parameter,
@@ -53,6 +56,7 @@ const TEMPLATES: &[Template] = &[
     suggestions::unsure,
     names::respell,
     values::convert,
+    annotations::declare_what_is_there,
 ];
 
 pub fn by_template(spot: &Spot) -> Vec<Candidate> {

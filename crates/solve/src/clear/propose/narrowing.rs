@@ -71,7 +71,7 @@ fn guard_element(spot: &Spot, value: &Span) -> Option<Candidate> {
     let indent = spot.indentation_at(line);
     let keyword = if spot.family() == Family::Python { "" } else { "const " };
     let naming =
-        format!("{indent}{keyword}{name} = {}{}\n{indent}{}\n", spot.code(value), terminator(spot), check(spot, name));
+        format!("{indent}{keyword}{name} = {}{}\n{indent}{}\n", spot.code(value), spot.terminator(), check(spot, name));
     // What the statement calls before it gets to the value would now be called after that.
     let basis = if spot.text()[line..value.start].contains(')') { Basis::Tested } else { Basis::Exact };
     Some(Candidate::new(basis, [Edit::insert(line, naming), Edit::new(value.clone(), *name)]))
@@ -91,9 +91,5 @@ fn check(spot: &Spot, value: &str) -> String {
         ["null", "undefined"].into_iter().filter(|nothing| spot.finding.message.contains(&format!("'{nothing}'")));
     let tests: Vec<_> = named.map(|nothing| format!("{value} === {nothing}")).collect();
     let quote = if spot.text().matches('"').count() > spot.text().matches('\'').count() { '"' } else { '\'' };
-    format!("if ({}) throw new TypeError({quote}{value} is missing{quote}){}", tests.join(" || "), terminator(spot))
-}
-
-fn terminator(spot: &Spot) -> &'static str {
-    if spot.family() == Family::JavaScript && spot.text().contains(";\n") { ";" } else { "" }
+    format!("if ({}) throw new TypeError({quote}{value} is missing{quote}){}", tests.join(" || "), spot.terminator())
 }

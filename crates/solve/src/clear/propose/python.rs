@@ -1,6 +1,7 @@
 //! Templates for Python that need to know the statements around a finding.
 
-use lazy_regex::{regex, regex_captures};
+use kinglet_lang::Span;
+use lazy_regex::{regex, regex_captures, regex_is_match};
 
 use crate::clear::candidate::{Basis, Candidate, Spot};
 use crate::edit::Edit;
@@ -43,6 +44,28 @@ pub fn convert_result(spot: &Spot) -> Vec<Candidate> {
         Edit::new(value.clone(), format!("{class}({})", spot.code(&value)))
     });
     Vec::from_iter(converted.map(Candidate::tested))
+}
+
+/// Joins an `if` with the one that is all of its body. Ruff does not, if the line gets too long or has a comment below.
+pub fn merge_ifs(spot: &Spot) -> Vec<Candidate> {
+    let statement = spot.statement().filter(|_| spot.has_code(&["SIM102"]));
+    Vec::from_iter(statement.and_then(|statement| merged(spot, &statement)).map(Candidate::exact))
+}
+
+fn merged(spot: &Spot, statement: &Span) -> Option<Edit> {
+    let code = spot.text().get(spot.offset..statement.end).filter(|code| !regex_is_match!(r#""""|'''|\\\n"#, code))?;
+    let (_, keyword, outer, comments, inner_indent, inner, body) =
+        regex_captures!(r"^((?:el)?if) ([^#\n]+):\n((?: *#.*\n)*)( +)if ([^#\n]+):\n((?s).+)$", code)?;
+    let step = inner_indent.strip_prefix(spot.indentation_at(spot.offset))?;
+    let is_all_inside =
+        body.lines().all(|line| line.trim().is_empty() || line.starts_with(&format!("{inner_indent} ")));
+    let operand = |condition: &str| match regex_is_match!(r"\b(?:or|if|lambda)\b|:=", condition) {
+        true => format!("({condition})"),
+        false => condition.to_owned(),
+    };
+    let body: String = body.split_inclusive('\n').map(|line| line.strip_prefix(step).unwrap_or(line)).collect();
+    let text = format!("{keyword} {} and {}:\n{comments}{body}", operand(outer), operand(inner));
+    is_all_inside.then(|| Edit::new(spot.offset..statement.end, text))
 }
 
 /// The first of `names` that the definition around the finding does not have.

@@ -44,6 +44,9 @@ impl RecordedHints {
             self.0.insert(key.clone(), hints);
         }
         let hints = self.0[&key].completed(|name| types_of_namesakes(spot, name).first().map(|&hint| hint.to_owned()));
+        // What is only collected and passed on may be anything.
+        let collects = |name: &str| function.parameters.iter().any(|own| own.name == name && !own.marker.is_empty());
+        let hints = hints.completed(|name| collects(name).then(|| "object".to_owned()));
         Ok(Some(UntypedFunction { function, hints }))
     }
 

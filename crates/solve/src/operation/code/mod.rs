@@ -32,7 +32,7 @@ mod wording;
 pub use annotate::{MissingHints, RESULT, Style};
 pub use exceptions::{Exceptions, is_document, is_generated};
 pub use exports::export_like_peer;
-pub use parameter::function::{Callable, Parameter};
+pub use parameter::function::{Callable, Parameter, outermost};
 pub use parameter::list::List;
 pub use parameter::value::is_constant;
 
