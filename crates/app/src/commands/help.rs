@@ -28,7 +28,7 @@ macro_rules! pages {
 }
 
 pages! {
-    "install" "moving" "limits" "terminal" "chat" "fix" "guided" "agent" "plans" "map" "knowledge" "automation"
+    "install" "moving" "limits" "terminal" "chat" "fix" "checks" "guided" "agent" "plans" "map" "knowledge" "automation"
     "editors" "telegram" "commands" "hosts" "models" "settings" "safety" "stored-files" "benchmarks" "architecture"
 }
 

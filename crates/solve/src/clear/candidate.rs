@@ -151,6 +151,13 @@ impl<'s, 'd> Spot<'s, 'd> {
         definition.map_or(self.line(), |definition| definition.span.clone())
     }
 
+    /// The name of the innermost definition around the finding, or else that of its file.
+    pub fn definition_name(&self) -> String {
+        let named =
+            self.source.definitions.iter().rfind(|found| found.span.contains(&self.offset) && !found.name.is_empty());
+        named.map_or(self.source.path.file_name(), |definition| &definition.name).to_owned()
+    }
+
     /// The lines of `span` for the model to read, of which the finding's own is at most the last.
     pub fn lines_of(&self, span: &Span) -> String {
         let start = line_start(self.text(), span.start);

@@ -3,14 +3,16 @@
 //! Invariant: the findings are those that the checkers reported for exactly this draft.
 
 use kinglet_base::ProjectPath;
-use kinglet_lang::{line_number, line_start};
+use kinglet_lang::line_start;
 use kinglet_runner::Diagnostic;
 use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
 
 use super::candidate::{Assumption, Basis, Candidate, Origin};
 use super::lines::LineMoves;
 use crate::draft::Draft;
 use crate::edit::Edit;
+use crate::edit::names::contains_word;
 use crate::error::RequestResult;
 
 /// Tells one edit for one finding from all others, whatever else has been edited.
@@ -33,11 +35,23 @@ pub struct Finding {
     pub is_wanted: bool,
     /// The edits that have been rejected.
     pub rejected: HashSet<EditKey>,
+    /// Those of them that brought up other findings, which they may not do once more has been edited.
+    pub premature: Vec<Premature>,
     /// Why the first of them was, or why none can be made.
     pub obstacle: Option<String>,
     /// The edits that have brought it up, the first of which was for a finding of the user's. They cannot stay unless it
     /// is cleared too.
     pub caused_by: Vec<EditKey>,
+}
+
+/// An edit that was rejected for a finding that it brought up.
+#[derive(Clone)]
+pub struct Premature {
+    pub key: EditKey,
+    /// The message of that finding.
+    pub message: String,
+    /// How many edits had been accepted by then.
+    pub steps: usize,
 }
 
 /// An accepted edit.
@@ -48,17 +62,26 @@ pub struct Step<'d> {
     pub assumptions: Vec<Assumption>,
     /// The finding that it cleared, with the line that this has in the ledger's draft.
     pub finding: Diagnostic,
-    /// The project with this edit and all before it.
-    pub draft: Draft<'d>,
+    /// The name of the definition that it is in.
+    pub definition: String,
+    /// The draft that its batch was made on, and that batch up to this edit.
+    made_on: Draft<'d>,
+    batch: Rc<[Attempt]>,
+    count: usize,
 }
 
 /// A candidate that has passed the screen.
+#[derive(Clone)]
 pub struct Attempt {
     /// The index of its finding in the ledger.
     pub finding: usize,
     pub key: EditKey,
     pub candidate: Candidate,
     pub path: ProjectPath,
+    /// The line of its finding.
+    pub line: usize,
+    /// The name of the definition that it is in, or else of its file.
+    pub definition: String,
     /// The whole lines that it replaces, with its imports.
     pub hunks: Vec<Edit>,
 }
@@ -82,6 +105,7 @@ impl Finding {
             current,
             is_wanted,
             rejected: HashSet::new(),
+            premature: Vec::new(),
             obstacle: None,
             caused_by: Vec::new(),
         }
@@ -118,6 +142,24 @@ impl Attempt {
     }
 }
 
+impl<'d> Step<'d> {
+    /// The project with this edit and all before it.
+    pub fn draft(&self) -> RequestResult<Draft<'d>> {
+        with_batch(&self.made_on, &self.batch[..self.count])
+    }
+}
+
+/// Returns `draft` with the edits of `batch`.
+pub fn with_batch<'d>(draft: &Draft<'d>, batch: &[Attempt]) -> RequestResult<Draft<'d>> {
+    let mut edited = draft.clone();
+    for (path, hunks) in hunks_by_file(batch) {
+        let source = draft.source(&path)?;
+        let text = Edit::joined(&source.text, &hunks).and_then(|edit| edit.apply(&source.text));
+        edited.write(path, text.unwrap_or_else(|| source.text.clone()));
+    }
+    Ok(edited)
+}
+
 impl<'d> Ledger<'d> {
     pub fn new(
         draft: Draft<'d>,
@@ -137,19 +179,21 @@ impl<'d> Ledger<'d> {
         self.findings.iter().filter(|finding| !finding.caused_by.is_empty())
     }
 
-    pub fn builds(&self) -> bool {
-        !self.findings.iter().any(|finding| finding.current.stops_build)
+    /// Lets edits be tried again whose new findings were about something that has been edited since.
+    pub fn readmit_premature(&mut self) {
+        for finding in &mut self.findings {
+            let is_overtaken = |premature: &mut Premature| {
+                self.steps[premature.steps..].iter().any(|step| contains_word(&premature.message, &step.definition))
+            };
+            for premature in finding.premature.extract_if(.., is_overtaken) {
+                finding.rejected.remove(&premature.key);
+                finding.obstacle = None;
+            }
+        }
     }
 
-    /// The draft with the edits of `batch`.
-    pub fn draft_with(&self, batch: &[Attempt]) -> RequestResult<Draft<'d>> {
-        let mut draft = self.draft.clone();
-        for (path, hunks) in hunks_by_file(batch) {
-            let source = self.draft.source(&path)?;
-            let edited = Edit::joined(&source.text, &hunks).and_then(|edit| edit.apply(&source.text));
-            draft.write(path, edited.unwrap_or_else(|| source.text.clone()));
-        }
-        Ok(draft)
+    pub fn builds(&self) -> bool {
+        !self.findings.iter().any(|finding| finding.current.stops_build)
     }
 
     /// Pairs each finding with one of `diagnostics`, which the checkers report for the `draft` with `batch`.
@@ -171,7 +215,7 @@ impl<'d> Ledger<'d> {
         for needs_same_line in [true, false] {
             for &index in &order {
                 let old = &self.findings[index].current;
-                let line = trial.line_of(old);
+                let line = trial.line_after(&old.path, old.start.line);
                 let is_same = |new: &Diagnostic| new.says_same_as(old) && (!needs_same_line || new.start.line == line);
                 if trial.successors[index].is_none() {
                     trial.successors[index] = diagnostics.iter().position(is_same).map(|at| diagnostics.remove(at));
@@ -182,12 +226,8 @@ impl<'d> Ledger<'d> {
     }
 
     /// Makes the edits of `batch` the ledger's own, and takes up the findings that they have uncovered.
-    pub fn accept(
-        &mut self,
-        batch: &[Attempt],
-        trial: Trial<'d>,
-        is_wanted: &dyn Fn(&Diagnostic) -> bool,
-    ) -> RequestResult<()> {
+    pub fn accept(&mut self, batch: &[Attempt], trial: Trial<'d>, is_wanted: &dyn Fn(&Diagnostic) -> bool) {
+        let shared: Rc<[Attempt]> = batch.into();
         for (count, attempt) in (1..).zip(batch) {
             tracing::debug!(finding = attempt.key.0, edit = attempt.key.1, basis = ?attempt.candidate.basis, "accepted");
             self.steps.push(Step {
@@ -195,11 +235,14 @@ impl<'d> Ledger<'d> {
                 basis: attempt.candidate.basis,
                 assumptions: attempt.candidate.assumptions.clone(),
                 finding: self.findings[attempt.finding].current.clone(),
-                draft: self.draft_with(&batch[..count])?,
+                definition: attempt.definition.clone(),
+                made_on: self.draft.clone(),
+                batch: shared.clone(),
+                count,
             });
         }
         for step in &mut self.steps {
-            step.finding.start.line = trial.line_of(&step.finding);
+            step.finding.start.line = trial.line_after(&step.finding.path, step.finding.start.line);
         }
         let old_findings = std::mem::take(&mut self.findings);
         for (index, (finding, successor)) in old_findings.into_iter().zip(trial.successors).enumerate() {
@@ -217,7 +260,6 @@ impl<'d> Ledger<'d> {
         self.findings
             .extend(trial.owed.into_iter().map(|(new, caused_by)| Finding { caused_by, ..Finding::new(new, true) }));
         self.draft = trial.draft;
-        Ok(())
     }
 }
 
@@ -232,22 +274,9 @@ impl Trial<'_> {
         moves.is_some_and(|moves| moves.is_written_by(diagnostic.start.line, &attempt.hunks))
     }
 
-    /// Whether `diagnostic` is in a definition of which `attempt` has written a line.
-    pub fn is_near(&self, diagnostic: &Diagnostic, attempt: &Attempt) -> bool {
-        let (Some(moves), true) = (self.moves.get(&attempt.path), diagnostic.path == attempt.path) else {
-            return false;
-        };
-        let Ok(source) = self.draft.source(&attempt.path) else { return false };
-        let lines =
-            |span: &kinglet_lang::Span| line_number(&source.text, span.start)..=line_number(&source.text, span.end);
-        let mut definitions = source.definitions.iter().map(|definition| lines(&definition.span));
-        let around = definitions.find(|lines| lines.contains(&diagnostic.start.line));
-        around.is_some_and(|mut lines| lines.any(|line| moves.is_written_by(line, &attempt.hunks)))
-    }
-
-    /// The line that the line of `old` has become.
-    fn line_of(&self, old: &Diagnostic) -> usize {
-        self.moves.get(&old.path).map_or(old.start.line, |moves| moves.follow(old.start.line))
+    /// The line that `line` of the file at `path` has become.
+    pub fn line_after(&self, path: &ProjectPath, line: usize) -> usize {
+        self.moves.get(path).map_or(line, |moves| moves.follow(line))
     }
 }
 

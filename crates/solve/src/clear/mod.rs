@@ -7,6 +7,7 @@
 //! Invariant: no edit silences a finding, brings up a new one or makes a test fail. An edit that may change what the
 //! code does is a guess, unless passing tests run it.
 
+mod blame;
 mod candidate;
 mod ledger;
 mod lines;
@@ -113,7 +114,14 @@ pub fn clear(
     let start = Ledger::new(project, reported, goal.is_wanted);
     let mut judge = Judge::new(tester, goal.checks, cancel, on_step)?;
     let proposers = Proposers::new(model, is_secret, Deadline::new(cancel, time));
-    let mut rounds = Rounds { start, proposers, unfinished, is_wanted: goal.is_wanted, restrictions: <_>::default() };
+    let mut rounds = Rounds {
+        start,
+        checkpoint: None,
+        proposers,
+        unfinished,
+        is_wanted: goal.is_wanted,
+        restrictions: <_>::default(),
+    };
 
     let played = proof::play_until_proven(&mut rounds, &mut judge)?;
     let with_guesses = played.before_guesses.as_ref().map(|_| summary(&played.end, &played.end, &judge)).transpose()?;

@@ -4,18 +4,21 @@
 //! that stands by itself.
 
 use kinglet_base::ProjectPath;
+use kinglet_base::wording::count;
 use kinglet_lang::Anatomy;
 use kinglet_runner::Diagnostic;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::blame;
 use super::candidate::{Assumption, Basis, Candidate, Origin, Spot};
-use super::ledger::{Attempt, EditKey, Finding, Ledger, Trial};
+use super::ledger::{Attempt, EditKey, Finding, Ledger, Premature, Step, Trial, with_batch};
 use super::proof::Judge;
 use super::propose::Proposers;
 use super::screen;
 use super::unfinished::UnfinishedChange;
 use crate::error::RequestResult;
 use crate::operation::is_generated;
+use crate::project::SourceFile;
 
 /// An edit may uncover an error whose edit uncovers another, so something has to end that.
 const MAX_ROUNDS: usize = 200;
@@ -41,6 +44,8 @@ pub struct Restrictions {
 /// The kinds of candidate, in the order in which they get their turn.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Tier {
+    /// A finding's best candidate, if that is exact.
+    Exact,
     Program,
     Model,
     Guess,
@@ -48,6 +53,8 @@ enum Tier {
 
 pub struct Rounds<'r, 'd> {
     pub start: Ledger<'d>,
+    /// The ledger with only the first exact edits. The tests seldom object to those, so a replay can start here.
+    pub checkpoint: Option<Ledger<'d>>,
     pub proposers: Proposers<'r>,
     pub unfinished: UnfinishedChange,
     pub is_wanted: &'r dyn Fn(&Diagnostic) -> bool,
@@ -70,48 +77,71 @@ impl<'d> Played<'d> {
 impl<'d> Rounds<'_, 'd> {
     /// Plays the rounds from the unchanged project. What the model and the checkers have said before is not asked again.
     pub fn play(&mut self, judge: &mut Judge) -> RequestResult<Played<'d>> {
-        loop {
-            let played = self.play_once(judge)?;
-            let owed = played.sure().owed().chain(played.end.owed());
-            let bans: Vec<_> =
-                owed.map(|finding| (finding.caused_by[0].clone(), brings_up(&finding.reported))).collect();
-            if bans.is_empty() {
-                return Ok(played);
-            }
-            self.restrictions.banned.extend(bans);
-        }
-    }
-
-    fn play_once(&mut self, judge: &mut Judge) -> RequestResult<Played<'d>> {
-        let mut ledger = self.start.clone();
+        let is_restricted = |step: &Step| self.restrictions.touches(step);
+        self.checkpoint.take_if(|checkpoint| checkpoint.steps.iter().any(is_restricted));
+        let mut ledger = self.checkpoint.as_ref().unwrap_or(&self.start).clone();
         let mut before_guesses = None;
         for _ in 0..MAX_ROUNDS {
             let Some((tier, batch)) = self.next_batch(&mut ledger, judge)? else { break };
-            let before = (tier == Tier::Guess && before_guesses.is_none()).then(|| ledger.clone());
-            judge.report_progress(&ledger, format!("checking {}", kinglet_base::wording::count(batch.len(), "edit")));
-            if self.try_batch(&mut ledger, batch, judge)? {
-                before_guesses = before_guesses.or(before);
+            if tier != Tier::Exact && self.checkpoint.is_none() {
+                self.checkpoint = Some(ledger.clone());
+            }
+            judge.report_progress(&ledger, format!("checking {}", count(batch.len(), "edit")));
+            let Some(before) = self.try_batch(&mut ledger, batch, judge)? else { continue };
+            if !self.pay_debts(&mut ledger, judge)? {
+                ledger = before;
+            } else if tier == Tier::Guess {
+                before_guesses.get_or_insert(before);
             }
         }
         Ok(Played { end: ledger, before_guesses })
     }
 
-    fn next_batch(&mut self, ledger: &mut Ledger, judge: &mut Judge) -> RequestResult<Option<(Tier, Vec<Attempt>)>> {
-        let mut anatomies = BTreeMap::new();
-        for tier in [Tier::Program, Tier::Model, Tier::Guess] {
-            let mut batch: Vec<Attempt> = Vec::new();
-            for index in 0..ledger.findings.len() {
-                if let Some(attempt) = self.next_attempt(ledger, index, tier, &mut anatomies, judge)?
-                    && !batch.iter().any(|other| other.conflicts_with(&attempt))
-                {
-                    batch.push(attempt);
-                }
+    /// Clears the findings that the last batch has brought up. If some stay, it bans their causes and returns false.
+    fn pay_debts(&mut self, ledger: &mut Ledger<'d>, judge: &mut Judge) -> RequestResult<bool> {
+        loop {
+            let batch = self.batch_of(ledger, Tier::Program, |finding| !finding.caused_by.is_empty(), judge)?;
+            if batch.is_empty() {
+                break;
             }
+            self.try_batch(ledger, batch, judge)?;
+        }
+        let bans: Vec<_> = ledger.owed().map(|owed| (owed.caused_by[0].clone(), brings_up(&owed.reported))).collect();
+        let is_paid = bans.is_empty();
+        self.restrictions.banned.extend(bans);
+        Ok(is_paid)
+    }
+
+    fn next_batch(&mut self, ledger: &mut Ledger, judge: &mut Judge) -> RequestResult<Option<(Tier, Vec<Attempt>)>> {
+        ledger.readmit_premature();
+        for tier in [Tier::Exact, Tier::Program, Tier::Model, Tier::Guess] {
+            let batch = self.batch_of(ledger, tier, |finding| finding.is_wanted, judge)?;
             if !batch.is_empty() {
                 return Ok(Some((tier, batch)));
             }
         }
         Ok(None)
+    }
+
+    /// Gathers the next attempt of `tier` for each finding that `is_due`, as far as they can be made together.
+    fn batch_of(
+        &mut self,
+        ledger: &mut Ledger,
+        tier: Tier,
+        is_due: fn(&Finding) -> bool,
+        judge: &mut Judge,
+    ) -> RequestResult<Vec<Attempt>> {
+        let mut anatomies = BTreeMap::new();
+        let mut batch: Vec<Attempt> = Vec::new();
+        for index in 0..ledger.findings.len() {
+            if is_due(&ledger.findings[index])
+                && let Some(attempt) = self.next_attempt(ledger, index, tier, &mut anatomies, judge)?
+                && !batch.iter().any(|other| other.conflicts_with(&attempt))
+            {
+                batch.push(attempt);
+            }
+        }
+        Ok(batch)
     }
 
     /// Finds the first candidate of `tier` for the finding at `index` that has not been rejected, and passes the screen.
@@ -131,15 +161,14 @@ impl<'d> Rounds<'_, 'd> {
             self.proposers.progress = judge.progress(ledger);
         }
         let source = ledger.draft.source(&current.path)?;
-        let anatomy =
-            anatomies.entry(current.path.clone()).or_insert_with(|| source.syntax().anatomy(&(0..source.text.len())));
+        let anatomy = anatomy_of(anatomies, &source);
         let spot = Spot::new(&current, source, anatomy, &ledger.draft, &self.unfinished);
         let finding = &mut ledger.findings[index];
         let mut candidates = self.proposers.by_program(&spot, judge)?;
         // A guess by the program is seldom improved on by the model, which would take far longer.
         let has_guess =
             candidates.iter().any(|candidate| !finding.rejected.contains(&finding.key_of(candidate, spot.text())));
-        if tier != Tier::Program && !has_guess && finding.caused_by.is_empty() {
+        if matches!(tier, Tier::Model | Tier::Guess) && !has_guess {
             candidates.extend(self.proposers.by_model(&spot, judge, &mut finding.obstacle)?);
         }
         for candidate in candidates {
@@ -147,23 +176,34 @@ impl<'d> Rounds<'_, 'd> {
             let Some(candidate) = self.restrictions.apply(finding, &key, candidate, judge.has_tests()) else {
                 continue;
             };
+            if tier == Tier::Exact && candidate.basis != Basis::Exact {
+                break;
+            }
             if (candidate.basis == Basis::Guess) != (tier == Tier::Guess) {
                 continue;
             }
             match screen::hunks_of(&spot, &candidate)? {
-                Ok(hunks) => return Ok(Some(Attempt { finding: index, key, candidate, path: current.path, hunks })),
+                Ok(hunks) => {
+                    let (path, line) = (current.path.clone(), current.start.line);
+                    return Ok(Some(Attempt {
+                        finding: index,
+                        key,
+                        candidate,
+                        path,
+                        line,
+                        definition: spot.definition_name(),
+                        hunks,
+                    }));
+                }
                 Err(reason) => finding.reject(key, reason.to_owned()),
             }
         }
         Ok(None)
     }
 
-    /// Whether the finding at `index` is wanted and may be edited. If it may not, it is given the reason.
+    /// Whether the finding at `index` may be edited. If it may not, it is given the reason.
     fn may_edit(&self, ledger: &mut Ledger, index: usize) -> bool {
         let finding = &mut ledger.findings[index];
-        if !finding.is_wanted {
-            return false;
-        }
         let obstacle = match ledger.draft.original(&finding.current.path) {
             Ok(source) if is_generated(&source) => "its file is generated, or a copy of other people's code".to_owned(),
             Ok(_) if let Some(reason) = self.restrictions.banned_codes.get(&finding.current.code) => reason.clone(),
@@ -174,65 +214,87 @@ impl<'d> Rounds<'_, 'd> {
         false
     }
 
-    /// Narrows `batch` until the checkers accept it, and returns whether any of it is left. An attempt that is dropped
-    /// without being rejected comes up again in the next round.
-    fn try_batch(&self, ledger: &mut Ledger<'d>, mut batch: Vec<Attempt>, judge: &mut Judge) -> RequestResult<bool> {
+    /// Narrows `batch` until the checkers accept it, and returns the ledger as it was before that. An attempt that is
+    /// dropped without being rejected comes up again in the next round.
+    fn try_batch(
+        &self,
+        ledger: &mut Ledger<'d>,
+        mut batch: Vec<Attempt>,
+        judge: &mut Judge,
+    ) -> RequestResult<Option<Ledger<'d>>> {
         while !batch.is_empty() {
-            let draft = ledger.draft_with(&batch)?;
-            let mut faults = vec![None; batch.len()];
-            let mut unexplained = Some("with the edit, the checker does not run".to_owned());
-            if let Some(diagnostics) = judge.diagnostics(&draft)? {
-                let mut trial = ledger.compare(&batch, draft, diagnostics)?;
-                self.take_on_debts(ledger, &batch, &mut trial);
-                // Errors that stop a build hide others, so what appears elsewhere may have been there all along.
-                let may_uncover = !ledger.builds();
-                faults = faults_in(&batch, &trial, may_uncover);
-                unexplained = trial.new.first().filter(|_| !may_uncover).map(brings_up);
-                if unexplained.is_none() && faults.iter().all(Option::is_none) {
-                    ledger.accept(&batch, trial, self.is_wanted)?;
-                    return Ok(true);
-                }
+            let draft = with_batch(&ledger.draft, &batch)?;
+            let Some(diagnostics) = judge.diagnostics(&draft)? else {
+                batch = halved(ledger, batch);
+                continue;
+            };
+            let mut trial = ledger.compare(&batch, draft, diagnostics)?;
+            // Those that do not even clear their finding go first, since they may be what has brought up others.
+            let (clearing, useless): (Vec<_>, Vec<_>) = batch.into_iter().partition(|attempt| trial.clears(attempt));
+            batch = clearing;
+            for attempt in &useless {
+                ledger.findings[attempt.finding]
+                    .reject(attempt.key.clone(), "the edits that were tried do not clear it".to_owned());
             }
-            if faults.iter().all(Option::is_none) {
-                if batch.len() > 1 {
-                    batch.truncate(batch.len() / 2);
-                    continue;
-                }
-                faults = vec![unexplained];
+            if !useless.is_empty() {
+                continue;
             }
-            batch = without_faulty(ledger, batch, faults);
+            let causes = self.take_on_debts(ledger, &batch, &mut trial);
+            if causes.iter().any(Option::is_some) {
+                batch = without_causes(ledger, batch, &trial.new, &causes);
+            } else if trial.new.is_empty() || !ledger.builds() {
+                let before = ledger.clone();
+                ledger.accept(&batch, trial, self.is_wanted);
+                return Ok(Some(before));
+            } else {
+                batch = halved(ledger, batch);
+            }
         }
-        Ok(false)
+        Ok(None)
     }
 
     /// Lets an attempt bring up a few findings, if there is a template for each, as for a line that has become too long.
-    fn take_on_debts(&self, ledger: &Ledger, batch: &[Attempt], trial: &mut Trial) {
-        for attempt in batch {
-            let is_caused = |new: &Diagnostic| {
-                batch.len() == 1 && ledger.builds() || is_caused_by(new, attempt, batch, trial, !ledger.builds())
-            };
-            let (caused, others): (Vec<_>, Vec<_>) = trial.new.iter().cloned().partition(is_caused);
+    /// Returns the cause of each new finding that is left.
+    fn take_on_debts(&self, ledger: &Ledger, batch: &[Attempt], trial: &mut Trial) -> Vec<Option<usize>> {
+        let causes = blame::causes(batch, trial, !ledger.builds());
+        let mut new: Vec<_> = std::mem::take(&mut trial.new).into_iter().zip(causes).collect();
+        let mut anatomies = BTreeMap::new();
+        for (index, attempt) in batch.iter().enumerate() {
+            let caused: Vec<_> = new.iter().filter(|(_, cause)| *cause == Some(index)).map(|(new, _)| new).collect();
             let chain = [&ledger.findings[attempt.finding].caused_by[..], std::slice::from_ref(&attempt.key)].concat();
-            let mut is_payable = trial.clears(attempt) && chain.len() < MAX_CHAIN && caused.len() <= MAX_OWED;
             // A new finding in what the model wrote shows a slip, which further edits would only cover up.
-            is_payable &= attempt.candidate.origin != Origin::Model;
-            for new in &caused {
+            let may_owe =
+                attempt.candidate.origin != Origin::Model && chain.len() < MAX_CHAIN && caused.len() <= MAX_OWED;
+            let is_payable = |new: &Diagnostic| {
+                let Ok(source) = trial.draft.source(&new.path) else { return false };
+                let anatomy = anatomy_of(&mut anatomies, &source);
                 // An error that stops the build hides the other findings, which would then seem to be cleared.
-                is_payable &= !(new.stops_build && ledger.builds());
-                let Ok(source) = trial.draft.source(&new.path) else { return };
-                let anatomy = source.syntax().anatomy(&(0..source.text.len()));
-                is_payable &=
-                    Proposers::has_template(&Spot::new(new, source, &anatomy, &trial.draft, &self.unfinished));
-            }
-            if is_payable {
-                trial.new = others;
-                trial.owed.extend(caused.into_iter().map(|new| (new, chain.clone())));
+                !(new.stops_build && ledger.builds())
+                    && Proposers::has_template(&Spot::new(new, source, anatomy, &trial.draft, &self.unfinished))
+            };
+            if may_owe && caused.into_iter().all(is_payable) {
+                trial.owed.extend(
+                    new.extract_if(.., |(_, cause)| *cause == Some(index)).map(|(new, _)| (new, chain.clone())),
+                );
             }
         }
+        let causes;
+        (trial.new, causes) = new.into_iter().unzip();
+        causes
     }
 }
 
+fn anatomy_of<'a>(known: &'a mut BTreeMap<ProjectPath, Anatomy>, source: &SourceFile) -> &'a Anatomy {
+    known.entry(source.path.clone()).or_insert_with(|| source.syntax().anatomy(&(0..source.text.len())))
+}
+
 impl Restrictions {
+    fn touches(&self, step: &Step) -> bool {
+        self.banned.contains_key(&step.key)
+            || self.unproven.contains(&step.key)
+            || self.banned_codes.contains_key(&step.finding.code)
+    }
+
     /// Returns `candidate` with the basis that it has now, unless it has been ruled out.
     fn apply(
         &self,
@@ -257,39 +319,36 @@ impl Restrictions {
     }
 }
 
-/// Says what is wrong with each attempt that `trial` shows to be at fault.
-///
-/// Those that do not even clear their finding go first, since they may be what has brought up findings elsewhere.
-fn faults_in(batch: &[Attempt], trial: &Trial, may_uncover: bool) -> Vec<Option<String>> {
-    let all_clear = batch.iter().all(|attempt| trial.clears(attempt));
-    let fault = |attempt: &Attempt| match trial.clears(attempt) {
-        false => Some("the edits that were tried do not clear it".to_owned()),
-        true if all_clear => {
-            trial.new.iter().find(|new| is_caused_by(new, attempt, batch, trial, may_uncover)).map(brings_up)
-        }
-        true => None,
-    };
-    batch.iter().map(fault).collect()
-}
-
-/// Whether the finding `new` is on the lines of `attempt`, or in a definition that no other of `batch` has edited.
-fn is_caused_by(new: &Diagnostic, attempt: &Attempt, batch: &[Attempt], trial: &Trial, may_uncover: bool) -> bool {
-    let near = batch.iter().filter(|other| trial.is_near(new, other)).map(|other| other.finding);
-    trial.is_on_lines_of(new, attempt) || (!may_uncover && near.eq([attempt.finding]))
-}
-
 fn brings_up(new: &Diagnostic) -> String {
     format!("the edit would bring up another finding: {}", new.message)
 }
 
-/// Rejects the attempts that have a fault, and returns the others.
-fn without_faulty(ledger: &mut Ledger, batch: Vec<Attempt>, faults: Vec<Option<String>>) -> Vec<Attempt> {
+/// Keeps the first half of a batch in which no attempt stands out as the one at fault, or rejects a single one.
+fn halved(ledger: &mut Ledger, mut batch: Vec<Attempt>) -> Vec<Attempt> {
+    if let [only] = &batch[..] {
+        ledger.findings[only.finding].reject(only.key.clone(), "with the edit, the checker does not run".to_owned());
+    }
+    batch.truncate(batch.len() / 2);
+    batch
+}
+
+/// Rejects the attempts that are among the `causes` of the findings `new`, and returns the others.
+fn without_causes(
+    ledger: &mut Ledger,
+    batch: Vec<Attempt>,
+    new: &[Diagnostic],
+    causes: &[Option<usize>],
+) -> Vec<Attempt> {
     let mut sound = Vec::new();
-    for (attempt, fault) in batch.into_iter().zip(faults) {
-        match fault {
-            Some(reason) => ledger.findings[attempt.finding].reject(attempt.key, reason),
-            None => sound.push(attempt),
-        }
+    for (index, attempt) in batch.into_iter().enumerate() {
+        let Some(position) = causes.iter().position(|&cause| cause == Some(index)) else {
+            sound.push(attempt);
+            continue;
+        };
+        let finding = &mut ledger.findings[attempt.finding];
+        let message = new[position].message.clone();
+        finding.premature.push(Premature { key: attempt.key.clone(), message, steps: ledger.steps.len() });
+        finding.reject(attempt.key, brings_up(&new[position]));
     }
     sound
 }

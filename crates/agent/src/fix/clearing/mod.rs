@@ -23,6 +23,9 @@ use crate::map;
 /// Unless the user gives a time, the model has at least this long for each finding.
 const TIME_PER_FINDING: Duration = Duration::from_secs(10);
 
+/// More findings than this get no more time.
+const MAX_TIMED_FINDINGS: usize = 60;
+
 /// Opens the model when it is first asked for.
 struct LazyModel<'s, 'a> {
     env: &'s Env<'a>,
@@ -32,6 +35,10 @@ struct LazyModel<'s, 'a> {
 }
 
 impl ModelSource for LazyModel<'_, '_> {
+    fn has_model(&self) -> bool {
+        self.models.is_some() || self.opened.is_some()
+    }
+
     fn model(&mut self) -> Option<&mut dyn Model> {
         match self.models.take().map(|models| SideModel::open(self.env, models, Purpose::Side)) {
             Some(Ok(model)) => self.opened = Some(model),
@@ -76,7 +83,7 @@ pub fn run(
         tester: &mut tester,
         model: &mut LazyModel { env, models: (!request.no_model).then_some(models), opened: None },
         is_secret: secrets::are_in,
-        time: request.given_time().unwrap_or(usual_time.max(TIME_PER_FINDING * wanted.try_into().unwrap_or(1))),
+        time: request.given_time().unwrap_or(usual_time.max(TIME_PER_FINDING * wanted.min(MAX_TIMED_FINDINGS) as u32)),
         cancel: &env.user.cancel,
         on_step: &|step| env.user.waiting(step),
     };

@@ -46,7 +46,7 @@ fn first_breakage<'p, 'd>(played: &'p Played<'d>, judge: &mut Judge) -> RequestR
         let mut sound = 0;
         while sound < broken {
             let middle = sound.midpoint(broken);
-            match judge.regression(&ledger.steps[middle].draft)? {
+            match judge.regression(&ledger.steps[middle].draft()?)? {
                 Some(earlier) => (broken, reason) = (middle, earlier),
                 None => sound = middle + 1,
             }

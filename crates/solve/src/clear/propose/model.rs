@@ -25,6 +25,9 @@ const BANNED_TOKENS: [&str; 4] = ["Any", " Any", " any", " cast"];
 
 /// Gives the model when it is first needed, so that none is fetched or loaded for findings that the program clears.
 pub trait ModelSource {
+    /// Whether there may be a model, as far as can be told without opening it.
+    fn has_model(&self) -> bool;
+
     /// Returns the model, or `None` if there is none to ask.
     fn model(&mut self) -> Option<&mut dyn Model>;
 
@@ -103,7 +106,7 @@ impl Asking<'_, '_> {
         if let Some(known) = self.writer.answers.get(&key) {
             return known.clone();
         }
-        if self.writer.has_failed || (self.writer.is_secret)(&prompt) {
+        if self.writer.has_failed || !self.writer.source.has_model() || (self.writer.is_secret)(&prompt) {
             return Vec::new();
         }
         if !self.writer.deadline.cancel.is_cancelled() {

@@ -1,7 +1,10 @@
 //! Annotates a Python function: from the values that it meets as the tests run, and otherwise by the model.
 
+use kinglet_base::ProjectPath;
+use kinglet_runner::Observation;
 use regex::Regex;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use super::annotations::{annotating, type_at_start, types_of_namesakes};
 use super::model::{Asking, Question};
@@ -12,9 +15,14 @@ use crate::operation::{Callable, MissingHints, Parameter, RESULT};
 
 const TOKENS_PER_HINT: usize = 14;
 
-/// What the tests have shown of each function, so that they run once for it.
+/// What the tests have shown of the functions in each file, so that they run once for it.
 #[derive(Default)]
-pub struct RecordedHints(HashMap<String, MissingHints>);
+pub struct RecordedHints {
+    by_signature: HashMap<String, MissingHints>,
+    watched: HashSet<ProjectPath>,
+    /// The functions of the file that was last asked about.
+    functions: Vec<Callable>,
+}
 
 pub struct UntypedFunction {
     function: Callable,
@@ -31,23 +39,41 @@ pub fn is_missing(spot: &Spot) -> bool {
 impl RecordedHints {
     /// The function whose annotations the finding misses, with those that are known without the model.
     pub fn of_function(&mut self, spot: &Spot, judge: &mut Judge) -> RequestResult<Option<UntypedFunction>> {
-        let function = is_missing(spot).then(|| Callable::opening_on(&spot.source, &spot.line())).flatten();
-        let Some(function) = function else { return Ok(None) };
-        let key = format!(
-            "{} {}",
-            function.id(),
-            function.text(&(function.function.span.start..function.function.body.start))
-        );
-        if !self.0.contains_key(&key) {
-            let mut hints = MissingHints::of(&function);
-            hints.record(&function, |probes| judge.observe(spot.draft, &spot.source, probes))?;
-            self.0.insert(key.clone(), hints);
+        if !is_missing(spot) {
+            return Ok(None);
         }
-        let hints = self.0[&key].completed(|name| types_of_namesakes(spot, name).first().map(|&hint| hint.to_owned()));
-        // What is only collected and passed on may be anything.
-        let collects = |name: &str| function.parameters.iter().any(|own| own.name == name && !own.marker.is_empty());
-        let hints = hints.completed(|name| collects(name).then(|| "object".to_owned()));
+        if !self.functions.first().is_some_and(|function| Rc::ptr_eq(&function.source, &spot.source)) {
+            self.functions = Callable::all_in(&spot.source);
+        }
+        if self.watched.insert(spot.source.path.clone()) {
+            self.watch(spot, judge)?;
+        }
+        let line = spot.line();
+        let opens_here = |own: &&Callable| own.function.span.start <= line.end && line.start < own.function.body.start;
+        let Some(function) = self.functions.iter().find(opens_here).cloned() else { return Ok(None) };
+        let recorded = self.by_signature.get(&signature_of(&function)).cloned();
+        let hints = recorded.unwrap_or_else(|| without_tests(&function));
+        let hints = hints.completed(|name| types_of_namesakes(spot, name).first().map(|&hint| hint.to_owned()));
         Ok(Some(UntypedFunction { function, hints }))
+    }
+
+    /// Runs the tests with probes in every function of the file that lacks a hint.
+    fn watch(&mut self, spot: &Spot, judge: &mut Judge) -> RequestResult<()> {
+        let mut probes = Vec::new();
+        let mut watched = Vec::new();
+        for function in self.functions.iter().filter(|function| !MissingHints::of(function).unknown().is_empty()) {
+            let first = probes.len();
+            probes.extend(MissingHints::probes(function));
+            watched.push((function, first..probes.len()));
+        }
+        let seen = judge.observe(spot.draft, &spot.source, &probes)?;
+        for (function, numbers) in watched {
+            let own = seen.iter().filter(|observation| numbers.contains(&observation.probe));
+            let own: Vec<_> =
+                own.map(|seen| Observation { probe: seen.probe - numbers.start, ..seen.clone() }).collect();
+            self.by_signature.insert(signature_of(function), without_tests(function).observed(function, &own));
+        }
+        Ok(())
     }
 
     /// Writes all of the function's missing annotations, if they are known without the model.
@@ -55,6 +81,16 @@ impl RecordedHints {
         let untyped = self.of_function(spot, judge)?;
         Ok(untyped.and_then(|untyped| if_complete(spot, &untyped.hints, &untyped.function)))
     }
+}
+
+/// The hints that need no run. What a function only collects and passes on may be anything, whatever the tests give it.
+fn without_tests(function: &Callable) -> MissingHints {
+    let collects = |name: &str| function.parameters.iter().any(|own| own.name == name && !own.marker.is_empty());
+    MissingHints::of(function).completed(|name| collects(name).then(|| "object".to_owned())).observed(function, &[])
+}
+
+fn signature_of(function: &Callable) -> String {
+    format!("{} {}", function.id(), function.text(&(function.function.span.start..function.function.body.start)))
 }
 
 /// Has the model write the signature. Its hints are first tried only for what the tests do not show, and then for all.

@@ -156,9 +156,14 @@ pub fn convert(spot: &Spot) -> Vec<Candidate> {
         let start = spot.offset + start;
         return vec![Candidate::tested(Edit::new(start..start + value.len(), converted))];
     }
-    let wanted = regex_captures!(r#"(?:expected|variable has type) "(str|list|tuple|set)["\[]"#, message);
-    let value = spot.extent().filter(|_| !regex_is_match!(r"None|Optional|bytes", message));
-    let converted =
-        wanted.zip(value).map(|((_, class), span)| Edit::new(span.clone(), format!("{class}({})", spot.code(&span))));
-    Vec::from_iter(converted.map(Candidate::tested))
+    let types = regex_captures!(r#"(?:incompatible type|got) "(\w+)[^"|]*"[;,] expected "(\w+)[^"|]*""#, message);
+    let keeps_value = |(_, given, wanted): &(&str, &str, &str)| match *wanted {
+        "str" => ["int", "float", "Path"].contains(given),
+        "list" => ["tuple", "dict_keys", "dict_values", "dict_items", "map", "filter", "Iterator", "Generator"]
+            .contains(given),
+        _ => false,
+    };
+    let converted = types.filter(keeps_value).zip(spot.extent());
+    let edit = converted.map(|((.., class), span)| Edit::new(span.clone(), format!("{class}({})", spot.code(&span))));
+    Vec::from_iter(edit.map(Candidate::tested))
 }

@@ -6,7 +6,6 @@ use kinglet_runner::Observation;
 use super::samples::{Hints, Sample};
 use super::{Style, exits};
 use crate::edit::Edit;
-use crate::error::RequestResult;
 use crate::operation::code::parameter::function::{Callable, Parameter};
 
 /// Stands for the function's result among the names of its parameters, none of which can be called so.
@@ -38,24 +37,31 @@ impl MissingHints {
         Self(self.0.iter().map(|(name, hint)| (name.clone(), hint.clone().or_else(|| hint_of(name)))).collect())
     }
 
-    /// Fills in what the code shows, and then what `observe` sees as it runs the tests with some probes. Returns false
-    /// if that was needed and no test calls the function.
-    pub fn record(
-        &mut self,
-        function: &Callable,
-        observe: impl FnOnce(&[Probe]) -> RequestResult<Vec<Observation>>,
-    ) -> RequestResult<bool> {
-        *self = self.completed(|name| result_hint(function, &[]).filter(|_| name == RESULT));
-        if self.unknown().is_empty() {
-            return Ok(true);
-        }
+    /// Returns these hints together with those that the code shows, or the values `seen` by the [`Self::probes`].
+    pub fn observed(&self, function: &Callable, seen: &[Observation]) -> Self {
         let parameters = function.explicit_parameters();
-        let seen = observe(&probes(function))?;
-        *self = self.completed(|name| match parameters.iter().position(|parameter| parameter.name == name) {
-            Some(index) => parameter_hint(function, &parameters[index], index, &seen),
-            None => result_hint(function, &seen),
-        });
-        Ok(!seen.is_empty())
+        self.completed(|name| match parameters.iter().position(|parameter| parameter.name == name) {
+            Some(_) if seen.is_empty() => None,
+            Some(index) => parameter_hint(function, &parameters[index], index, seen),
+            None => result_hint(function, seen),
+        })
+    }
+
+    /// Returns a probe for the parameters, and then one for each `return`.
+    pub fn probes(function: &Callable) -> Vec<Probe> {
+        let value_of = |parameter: &Parameter| match parameter.marker.as_str() {
+            _ if parameter.name.is_empty() => "None".to_owned(),
+            "*" => format!("{}[0]", parameter.name),
+            "**" => format!("[*{}.values()][0]", parameter.name),
+            _ => parameter.name.clone(),
+        };
+        let record = |statement, values| Probe::Record { statement, values, predicates: Vec::new() };
+        let values =
+            function.explicit_parameters().iter().map(|parameter| Sample::recorder(&value_of(parameter))).collect();
+        let first = function.statements().first().cloned().unwrap_or(function.function.body.clone());
+        let exits =
+            exits::returns(function).into_iter().map(|(span, value)| record(span, vec![Sample::recorder(value)]));
+        [record(first, values)].into_iter().chain(exits).collect()
     }
 
     /// The edits that write the known hints into the signature.
@@ -69,22 +75,6 @@ impl MissingHints {
         };
         self.0.iter().filter_map(edit).collect()
     }
-}
-
-/// Returns a probe for the parameters, and then one for each `return`.
-fn probes(function: &Callable) -> Vec<Probe> {
-    let value_of = |parameter: &Parameter| match parameter.marker.as_str() {
-        _ if parameter.name.is_empty() => "None".to_owned(),
-        "*" => format!("{}[0]", parameter.name),
-        "**" => format!("[*{}.values()][0]", parameter.name),
-        _ => parameter.name.clone(),
-    };
-    let record = |statement, values| Probe::Record { statement, values, predicates: Vec::new() };
-    let values =
-        function.explicit_parameters().iter().map(|parameter| Sample::recorder(&value_of(parameter))).collect();
-    let first = function.statements().first().cloned().unwrap_or(function.function.body.clone());
-    let exits = exits::returns(function).into_iter().map(|(span, value)| record(span, vec![Sample::recorder(value)]));
-    [record(first, values)].into_iter().chain(exits).collect()
 }
 
 fn recorded(observations: &[Observation], probe: usize, index: usize) -> Vec<Sample> {

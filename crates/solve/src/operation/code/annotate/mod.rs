@@ -121,11 +121,18 @@ fn hint_edits(
     if hints.unknown().is_empty() {
         return decline(format!("{name} has its type hints already; say which one should change, and to what"));
     }
-    let mut hints = hints.completed(|name| match function.parameters.iter().find(|parameter| parameter.name == name) {
+    let hints = hints.completed(|name| match function.parameters.iter().find(|parameter| parameter.name == name) {
         Some(parameter) => dictated(step.whole, parameter, function),
         None => dictated_result(step.whole, function),
     });
-    if !hints.record(function, |probes| sandbox.observe(draft, &function.source, probes))? {
+    let needs_tests = !hints.observed(function, &[]).unknown().is_empty();
+    let seen = if needs_tests {
+        sandbox.observe(draft, &function.source, &MissingHints::probes(function))?
+    } else {
+        Vec::new()
+    };
+    let hints = hints.observed(function, &seen);
+    if needs_tests && seen.is_empty() {
         return decline(format!(
             "no test calls {name}, so its types cannot be seen; add a test, or give the types, as in \"x: int, returns str\""
         ));

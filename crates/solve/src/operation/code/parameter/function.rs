@@ -2,8 +2,8 @@
 
 use kinglet_index::Region;
 use kinglet_lang::{
-    Anatomy, CallExpression, DefinitionKind, Family, Function, Mention, MentionRole, Span, line_number, line_offset,
-    line_span,
+    Anatomy, CallExpression, DefinitionKind, Family, Function, Mention, MentionRole, Span, Syntax, line_number,
+    line_offset, line_span,
 };
 use lazy_regex::{regex_captures, regex_find};
 use std::rc::Rc;
@@ -67,25 +67,26 @@ impl Callable {
         let heading = line_offset(&source.text, region.heading);
         let definition = source.definitions.iter().find(|found| found.name == region.name && found.span.end > heading);
         let Some(definition) = definition else { return Ok(None) };
-        let function = source.syntax().anatomy(&definition.span).functions.into_iter().next();
-        Ok(function.and_then(|function| Self::new(region, source, function)))
+        let syntax = source.syntax();
+        let function = syntax.anatomy(&definition.span).functions.into_iter().next();
+        Ok(function.and_then(|function| Self::new(region, source.clone(), &syntax, function)))
     }
 
-    /// Reads the function whose signature `line` is a part of. A nested one has the region of the function around it.
-    pub fn opening_on(source: &Rc<SourceFile>, line: &Span) -> Option<Self> {
-        let functions = source.syntax().anatomy(&(0..source.text.len())).functions;
-        let function = functions
-            .into_iter()
-            .find(|function| function.span.start <= line.end && line.start < function.body.start)?;
-        let number = line_number(&source.text, function.span.start);
-        let region = kinglet_index::regions(&source.path, &source.text)
-            .into_iter()
-            .rfind(|region| region.lines.contains(&number))?;
-        Self::new(region, source.clone(), function)
+    /// Reads every function of `source` that has brackets around its parameters. A nested one has the region of the
+    /// function around it.
+    pub fn all_in(source: &Rc<SourceFile>) -> Vec<Self> {
+        let regions = kinglet_index::regions(&source.path, &source.text);
+        let syntax = source.syntax();
+        let read = |function: Function| {
+            let line = line_number(&source.text, function.span.start);
+            let region = regions.iter().rfind(|region| region.lines.contains(&line))?;
+            Self::new(region.clone(), source.clone(), &syntax, function)
+        };
+        syntax.anatomy(&(0..source.text.len())).functions.into_iter().filter_map(read).collect()
     }
 
-    fn new(region: Region, source: Rc<SourceFile>, function: Function) -> Option<Self> {
-        let list = List::of_parameters(&source.syntax(), function.parameters.start)?;
+    fn new(region: Region, source: Rc<SourceFile>, syntax: &Syntax, function: Function) -> Option<Self> {
+        let list = List::of_parameters(syntax, function.parameters.start)?;
         let read = |item: &Span| Parameter::read(&source.text[item.clone()], source.language.family());
         let parameters = list.items.iter().map(read).collect();
         Some(Self { region, source, function, list, parameters })
