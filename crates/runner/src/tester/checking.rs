@@ -60,11 +60,18 @@ impl Tester<'_> {
         // Most checkers print nothing until they are done.
         let limits = self.limits.for_run(timeout);
         let limits = Limits { silence: limits.time, ..limits };
-        let shell = &self.main.launcher.shell;
-        let mut outcome = shell.run(&line.replace(PYTHON, self.python_or_default()), limits, cancel)?;
-        if let Some(own_program) = as_own_program(&line, &outcome) {
-            outcome = shell.run(own_program, limits, cancel)?;
+        let usual_count = self.main.launcher.shell.environment.len();
+        if Checker::started_by(check).is_some() {
+            // The tests' search path would make the checker import the project in place of its own libraries.
+            self.main
+                .launcher
+                .shell
+                .environment
+                .push(("PYTHONPATH", std::env::var_os("PYTHONPATH").unwrap_or_default()));
         }
+        let outcome = self.run_checker(&line, limits, cancel);
+        self.main.launcher.shell.environment.truncate(usual_count);
+        let outcome = outcome?;
         let mut diagnostics = self.diagnostics_in(&outcome.output);
         // Only the command tells the errors of Go's compiler from the findings of `go vet`.
         if CommandLine::new(check).is_some_and(|command| command.has("go") && !command.has("vet")) {
@@ -98,12 +105,18 @@ impl Tester<'_> {
         checkers::build_check(&self.suite.test)
     }
 
-    fn project_folder(&self) -> ProjectFolder<'_> {
-        ProjectFolder::new(self.main.tree.workspace, self.suite.folder.clone())
+    fn run_checker(&self, line: &str, limits: Limits, cancel: &Cancel) -> Result<CommandOutput, WorkspaceError> {
+        let shell = &self.main.launcher.shell;
+        let python = if self.python.is_empty() { "python3" } else { &self.python };
+        let outcome = shell.run(&line.replace(PYTHON, python), limits, cancel)?;
+        match as_own_program(line, &outcome) {
+            Some(own_program) => shell.run(own_program, limits, cancel),
+            None => Ok(outcome),
+        }
     }
 
-    fn python_or_default(&self) -> &str {
-        if self.python.is_empty() { "python3" } else { &self.python }
+    fn project_folder(&self) -> ProjectFolder<'_> {
+        ProjectFolder::new(self.main.tree.workspace, self.suite.folder.clone())
     }
 }
 

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use super::unfinished::UnfinishedChange;
 use crate::draft::Draft;
 use crate::edit::Edit;
+use crate::edit::names::contains_word;
 use crate::project::SourceFile;
 
 /// The model is shown at most this many lines, since reading is most of its time.
@@ -164,6 +165,11 @@ impl<'s, 'd> Spot<'s, 'd> {
         let own_line = self.text().get(start..self.offset).map_or(0, |above| above.matches('\n').count());
         let lines = self.text()[start..span.end].lines().skip(own_line.saturating_sub(MAX_SHOWN_LINES - 1));
         lines.collect::<Vec<_>>().join("\n")
+    }
+
+    /// The first of `names` that the definition around the finding does not have.
+    pub fn unused_name<'n>(&self, names: &[&'n str]) -> Option<&'n str> {
+        names.iter().copied().find(|name| !contains_word(self.code(&self.definition()), name))
     }
 
     /// What ends a statement of JavaScript in this file.

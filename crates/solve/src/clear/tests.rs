@@ -112,9 +112,12 @@ fn pythons_lint_is_mended_by_pattern() {
             [
                 "SIM102",
                 "",
-                "‸if a or b:\n    # Why.\n    if c:\n        f()\n",
-                "if (a or b) and c:\n    # Why.\n    f()\n",
+                "def g():\n  ‸if a or b:\n    # Why.\n    if c:\n      f()\n",
+                "def g():\n  if (a or b) and c:\n    # Why.\n    f()\n",
             ],
+            ["C413", "", "x = ‸list(sorted(f(a), key=b))\n", "x = sorted(f(a), key=b)\n"],
+            ["C401", "", "x = ‸set(a[0] for a in b)\n", "x = {a[0] for a in b}\n"],
+            ["C420", "", "x = ‸{a: [] for a in b}\n", ""],
             ["E741", "", "def f(‸l):\n    return l\n", ""],
         ],
     );
@@ -166,6 +169,12 @@ fn javascript_keeps_its_meaning() {
         &[
             ["eqeqeq", "", "if (a ‸== null) f()\n", "if ((a === null || a === undefined)) f()\n"],
             ["eqeqeq", "", "if (a ‸== 0) f()\n", ""],
+            [
+                "TS2532",
+                "Object is possibly 'undefined'.",
+                "function f() {\n  return ‸a[i] << 8\n}\n",
+                "function f() {\n  return (a[i] ?? 0) << 8\n}\n",
+            ],
             ["TS6133", "", "f((‸a: number, b) => b)\n", "f((_a: number, b) => b)\n"],
             [
                 "TS7030",
@@ -225,6 +234,12 @@ fn a_new_error_result_is_passed_on_and_never_dropped() {
     let passing = format!("{callee}func f() (string, error) {{\n\t‸n := load()\n\treturn g(n)\n}}\n");
     let checked = passing.replace("‸n := load()", "n, err := load()\n\tif err != nil {\n\t\treturn \"\", err\n\t}");
     let unable = format!("{callee}func f() int {{\n\t‸n := load()\n\treturn n\n}}\n");
+    let nested = passing.replace("‸n := load()\n\treturn g(n)", "return g(‸load())");
+    let hoisted = checked.replace("n, err :=", "result, err :=").replace("g(n)", "g(result)");
+    check(
+        "a.go",
+        &[["", "multiple-value load() (value of type (int, error)) in single-value context", &nested, &hoisted]],
+    );
     check("a.go", &[["", message, &passing, &checked], ["", message, &unable, ""]]);
 }
 

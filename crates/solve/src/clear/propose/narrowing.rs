@@ -1,17 +1,21 @@
 //! Makes code that would fail on a missing value check for that first, so that the type checker knows it is there.
 //!
-//! Invariant: wherever the old code did not fail, the new code does the same.
+//! Invariant: wherever the old code did not fail, an exact edit does the same as it did.
 
 use kinglet_lang::{Family, Span, line_start};
 use lazy_regex::{regex_captures, regex_find, regex_is_match};
 
 use crate::clear::candidate::{Basis, Candidate, Spot};
 use crate::edit::Edit;
-use crate::edit::names::contains_word;
 
 pub fn narrow(spot: &Spot) -> Vec<Candidate> {
     let Some(value) = missing_value(spot) else { return Vec::new() };
-    [guard(spot, &value), guard_element(spot, &value), optional_chain(spot, &value)].into_iter().flatten().collect()
+    let mut checks = Vec::from_iter([guard(spot, &value), guard_element(spot, &value)].into_iter().flatten());
+    // JavaScript fails on a member of a missing value, but computes with the value itself.
+    if spot.family() == Family::JavaScript && !spot.text()[value.end..].starts_with(['.', '[', '(']) {
+        checks.iter_mut().for_each(|check| check.basis = Basis::Tested);
+    }
+    zero_for_bits(spot, &value).into_iter().chain(checks).chain(optional_chain(spot, &value)).collect()
 }
 
 /// The value that the finding says may be missing, where the code would fail on that.
@@ -67,20 +71,32 @@ fn guard_element(spot: &Spot, value: &Span) -> Option<Candidate> {
     let line = line_for_check(spot).filter(|_| spot.code(value).contains(['(', '[']))?;
     let names: &[&str] =
         if spot.code(value).ends_with(']') { &["item", "element", "entry"] } else { &["found", "result"] };
-    let name = names.iter().find(|name| !contains_word(spot.code(&spot.definition()), name))?;
+    let name = spot.unused_name(names)?;
     let indent = spot.indentation_at(line);
     let keyword = if spot.family() == Family::Python { "" } else { "const " };
     let naming =
         format!("{indent}{keyword}{name} = {}{}\n{indent}{}\n", spot.code(value), spot.terminator(), check(spot, name));
     // What the statement calls before it gets to the value would now be called after that.
     let basis = if spot.text()[line..value.start].contains(')') { Basis::Tested } else { Basis::Exact };
-    Some(Candidate::new(basis, [Edit::insert(line, naming), Edit::new(value.clone(), *name)]))
+    Some(Candidate::new(basis, [Edit::insert(line, naming), Edit::new(value.clone(), name)]))
 }
 
 /// Where a check above the statement would come too early, `?.` reads a member only of what is there.
 fn optional_chain(spot: &Spot, value: &Span) -> Option<Candidate> {
     let is_member_read = spot.family() == Family::JavaScript && spot.text()[value.end..].starts_with('.');
     is_member_read.then(|| Candidate::tested(Edit::insert(value.end, "?")))
+}
+
+/// JavaScript's bitwise operators already take a missing value for zero.
+fn zero_for_bits(spot: &Spot, value: &Span) -> Option<Candidate> {
+    let is_it =
+        |side: &Span| side.contains(&value.start) && spot.code(side).trim_matches(['(', ')']) == spot.code(value);
+    let (left, right) = spot.anatomy.operands.iter().rfind(|(left, right)| is_it(left) || is_it(right))?;
+    let is_bitwise = ["<<", ">>", ">>>", "&", "|", "^"].contains(&spot.code(&(left.end..right.start)).trim());
+    let is_in_brackets = spot.text()[..value.start].ends_with('(') && spot.text()[value.end..].starts_with(')');
+    let code = spot.code(value);
+    let text = if is_in_brackets { format!("{code} ?? 0") } else { format!("({code} ?? 0)") };
+    (is_bitwise && spot.family() == Family::JavaScript).then(|| Candidate::exact(Edit::new(value.clone(), text)))
 }
 
 fn check(spot: &Spot, value: &str) -> String {

@@ -5,7 +5,6 @@ use lazy_regex::{regex, regex_captures, regex_is_match};
 
 use crate::clear::candidate::{Basis, Candidate, Spot};
 use crate::edit::Edit;
-use crate::edit::names::contains_word;
 
 /// Makes a `raise` in a handler name the exception that it replaces.
 pub fn chain_exception(spot: &Spot) -> Vec<Candidate> {
@@ -26,7 +25,7 @@ fn chained(spot: &Spot) -> Option<Candidate> {
         return Some(Candidate::exact(Edit::insert(raise.end, format!(" from {}", name.as_str()))));
     }
     let caught = handler.get(2).filter(|caught| !caught.is_empty())?;
-    let name = unused_name(spot, &["err", "error", "exc"])?;
+    let name = spot.unused_name(&["err", "error", "exc"])?;
     let edits = [Edit::insert(caught.end(), format!(" as {name}")), Edit::insert(raise.end, format!(" from {name}"))];
     Some(Candidate::new(Basis::Exact, edits))
 }
@@ -66,9 +65,4 @@ fn merged(spot: &Spot, statement: &Span) -> Option<Edit> {
     let body: String = body.split_inclusive('\n').map(|line| line.strip_prefix(step).unwrap_or(line)).collect();
     let text = format!("{keyword} {} and {}:\n{comments}{body}", operand(outer), operand(inner));
     is_all_inside.then(|| Edit::new(spot.offset..statement.end, text))
-}
-
-/// The first of `names` that the definition around the finding does not have.
-fn unused_name<'n>(spot: &Spot, names: &[&'n str]) -> Option<&'n str> {
-    names.iter().copied().find(|name| !contains_word(spot.code(&spot.definition()), name))
 }

@@ -44,8 +44,32 @@ fn result_types(results: &str, syntax: &Syntax) -> Vec<String> {
     list.items.iter().map(|item| results[item.clone()].rsplit(' ').next().unwrap_or_default().to_owned()).collect()
 }
 
-/// The statement that hands `err` to the caller, if the function around the finding can do that.
+/// Takes a call that has gained an error out of the expression that it is in, so that the error can be passed on.
+pub fn hoist_call(spot: &Spot) -> Vec<Candidate> {
+    let has_error = regex_is_match!(r"^(?:multiple-value|2-valued) .*, error\)\)", &spot.finding.message);
+    Vec::from_iter(has_error.then(|| hoisted(spot)).flatten())
+}
+
+fn hoisted(spot: &Spot) -> Option<Candidate> {
+    let call = spot.anatomy.calls.iter().find(|call| call.span.start == spot.offset)?;
+    let statement = spot.statement()?;
+    // Whatever the statement evaluates before the call would now come after it, or decides whether it runs at all.
+    let before = spot.code(&(statement.start..call.span.start));
+    if regex_is_match!(r"\)|&&|\|\||\belse\b|^(?:for|case|switch|defer|go)\b|;", before) {
+        return None;
+    }
+    let name = spot.unused_name(&["result", "value", "outcome"])?;
+    let indent = spot.indentation_at(statement.start);
+    let hoisted = format!("{name}, err := {}{}\n{indent}", spot.code(&call.span), passing_on(spot)?);
+    Some(Candidate::new(Basis::Exact, [Edit::insert(statement.start, hoisted), Edit::new(call.span.clone(), name)]))
+}
+
 fn error_check(spot: &Spot) -> Option<Edit> {
+    Some(Edit::insert(line_end(spot.text(), spot.statement()?.end - 1), passing_on(spot)?))
+}
+
+/// The lines that hand `err` to the caller, each after a line break, if the function around the finding can do that.
+fn passing_on(spot: &Spot) -> Option<String> {
     let function = spot.function()?;
     let results = result_types(spot.code(&(function.parameters.end..function.body.start)), &spot.source.syntax());
     let exit = match results.split_last()? {
@@ -58,8 +82,7 @@ fn error_check(spot: &Spot) -> Option<Edit> {
     };
     let statement = spot.statement()?;
     let indent = spot.indentation_at(statement.start);
-    let end = line_end(spot.text(), statement.end - 1);
-    Some(Edit::insert(end, format!("\n{indent}if err != nil {{\n{indent}\t{exit}\n{indent}}}")))
+    Some(format!("\n{indent}if err != nil {{\n{indent}\t{exit}\n{indent}}}"))
 }
 
 fn zero_value(result: &str) -> String {

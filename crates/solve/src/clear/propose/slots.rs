@@ -1,5 +1,6 @@
 //! Gives a call the arguments that it lacks, and a struct or an object its missing fields.
 
+use kinglet_index::search_terms;
 use kinglet_lang::{Family, Span, line_offset, line_start};
 use lazy_regex::{regex, regex_captures, regex_is_match};
 
@@ -12,6 +13,8 @@ use crate::operation::{Callable, List};
 /// Go reports a call at its closing bracket, so its start is looked for this many lines above.
 const LONGEST_CALL: usize = 15;
 
+/// The words in this many lines above a call say what it is about.
+const NEARBY_LINES: usize = 2;
 /// The model may write this many tokens of a value.
 const MAX_VALUE_TOKENS: usize = 12;
 
@@ -27,7 +30,7 @@ struct Gap {
 pub fn fill(spot: &Spot) -> Vec<Candidate> {
     let with_values =
         |gap: &Gap| gap.filled(spot, &Vec::from_iter(gap.slots.iter().map(|slot| values::for_slot(spot, slot))));
-    gaps(spot).iter().flat_map(with_values).collect()
+    gaps(spot).iter().flat_map(|gap| [with_values(gap), gap.with_likeliest_member(spot)].concat()).collect()
 }
 
 /// Has the model write the value of a single slot, from the user's changes that name it. Returns `None` if the finding
@@ -136,6 +139,22 @@ impl Gap {
             }
         }
         choices.iter().map(|choice| self.with_values(spot, choice)).collect()
+    }
+
+    /// Gives a slot of an enumerated type the member whose name has most in common with the code around it. Tests seldom
+    /// tell such members apart, so that is a guess.
+    fn with_likeliest_member(&self, spot: &Spot) -> Vec<Candidate> {
+        let [slot] = &self.slots[..] else { return Vec::new() };
+        let near = line_offset(spot.text(), spot.finding.start.line.saturating_sub(NEARBY_LINES))..self.list.span.end;
+        let nearby = search_terms(spot.code(&near));
+        let shared = |member: &String| search_terms(member).iter().filter(|term| nearby.contains(term)).count();
+        let likeliest = values::members(spot, slot).into_iter().rev().max_by_key(shared);
+        let candidate = likeliest.map(|member| self.with_values(spot, &[&Value::made_up(&member)]));
+        Vec::from_iter(candidate.map(|candidate| Candidate {
+            basis: Basis::Guess,
+            assumptions: Vec::new(),
+            ..candidate
+        }))
     }
 
     fn with_values(&self, spot: &Spot, values: &[&Value]) -> Candidate {

@@ -1,6 +1,7 @@
 //! The edits that the checker itself proposes.
 
 use kinglet_runner::{Applicability, Suggestion};
+use lazy_regex::regex_is_match;
 
 use super::rules;
 use crate::clear::candidate::{Basis, Candidate, Origin, Spot, offset_of};
@@ -12,6 +13,13 @@ pub fn safe(spot: &Spot) -> Vec<Candidate> {
 
 pub fn unsure(spot: &Spot) -> Vec<Candidate> {
     candidates(spot, Applicability::Unsure, rules::basis_of_suggestion(spot), Origin::Suggestion)
+}
+
+/// Clippy marks some whole suggestions as incomplete. One that really has a blank does not pass the screen, or compile.
+pub fn incomplete(spot: &Spot) -> Vec<Candidate> {
+    let mut candidates = candidates(spot, Applicability::Incomplete, Basis::Tested, Origin::Suggestion);
+    candidates.retain(|candidate| !candidate.edits.iter().any(|edit| regex_is_match!(r"/\*|\.\.|todo!", &edit.text)));
+    candidates
 }
 
 fn candidates(spot: &Spot, applicability: Applicability, basis: Basis, origin: Origin) -> Vec<Candidate> {

@@ -1,7 +1,7 @@
 //! Finds values for a parameter or a field, and converts a value to the type that is wanted.
 
 use kinglet_lang::{Family, MentionRole};
-use lazy_regex::{regex_captures, regex_is_match};
+use lazy_regex::{regex_captures, regex_find, regex_is_match};
 use regex::Regex;
 
 use super::annotations::type_at_start;
@@ -104,6 +104,28 @@ pub fn for_slot(spot: &Spot, slot: &Slot) -> Vec<Value> {
         }
     }
     values
+}
+
+/// The members of the slot's type, if the user's change declares that as a union of strings or as an enum.
+pub fn members(spot: &Spot, slot: &Slot) -> Vec<String> {
+    let added = spot
+        .unfinished
+        .added_lines()
+        .filter(|line| !line.trim_start().starts_with(['/', '#', '*']))
+        .collect::<Vec<_>>()
+        .join("\n");
+    let class = regex::escape(&slot.annotation);
+    let declaration =
+        Regex::new(&format!(r#"\btype {class} =((?:[\s|]*["'][^"'\n]*["'])+)|\benum {class} \{{([^}}]*)"#)).ok();
+    let Some(found) = declaration.and_then(|declaration| declaration.captures(&added)) else { return Vec::new() };
+    let separator = if spot.family() == Family::Rust { "::" } else { "." };
+    let variant = |item: &str| Some(format!("{}{separator}{}", slot.annotation, regex_find!(r"\w+", item)?));
+    match (found.get(1), found.get(2)) {
+        (Some(union), _) => {
+            union.as_str().split('|').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
+        }
+        (None, variants) => variants.map_or("", |variants| variants.as_str()).split(',').filter_map(variant).collect(),
+    }
 }
 
 fn is_fixed_value(code: &str) -> bool {
