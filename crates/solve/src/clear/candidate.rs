@@ -1,8 +1,9 @@
 //! A finding in its file, and an edit that is meant to clear it.
 
-use kinglet_base::indentation;
+use kinglet_base::{ProjectPath, indentation};
 use kinglet_lang::{Anatomy, Family, Function, Span, line_end, line_offset, line_start};
 use kinglet_runner::{Diagnostic, Position};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::unfinished::UnfinishedChange;
@@ -75,6 +76,16 @@ impl Candidate {
 
     pub fn by(self, origin: Origin) -> Self {
         Self { origin, ..self }
+    }
+}
+
+/// The parts of the files of one draft, each read once.
+#[derive(Default)]
+pub struct Anatomies(BTreeMap<ProjectPath, Anatomy>);
+
+impl Anatomies {
+    pub fn of(&mut self, source: &SourceFile) -> &Anatomy {
+        self.0.entry(source.path.clone()).or_insert_with(|| source.syntax().anatomy(&(0..source.text.len())))
     }
 }
 

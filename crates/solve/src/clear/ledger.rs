@@ -8,7 +8,7 @@ use kinglet_runner::Diagnostic;
 use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
-use super::candidate::{Assumption, Basis, Candidate, Origin};
+use super::candidate::{Assumption, Basis, Candidate, Origin, Spot};
 use super::lines::LineMoves;
 use crate::draft::Draft;
 use crate::edit::Edit;
@@ -133,6 +133,11 @@ impl Finding {
 }
 
 impl Attempt {
+    pub fn new(spot: &Spot, finding: usize, key: EditKey, candidate: Candidate, hunks: Vec<Edit>) -> Self {
+        let path = spot.source.path.clone();
+        Self { finding, key, candidate, path, line: spot.finding.start.line, definition: spot.definition_name(), hunks }
+    }
+
     /// Whether the two cannot be made together. An edit that both have, such as an import, is made once.
     pub fn conflicts_with(&self, other: &Self) -> bool {
         let clash = |a: &Edit, b: &Edit| {

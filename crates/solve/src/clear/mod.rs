@@ -7,12 +7,14 @@
 //! Invariant: no edit silences a finding, brings up a new one or makes a test fail. An edit that may change what the
 //! code does is a guess, unless passing tests run it.
 
+mod batch;
 mod blame;
 mod candidate;
 mod ledger;
 mod lines;
 mod proof;
 mod propose;
+mod restrictions;
 mod rounds;
 mod screen;
 #[cfg(test)]
@@ -33,9 +35,11 @@ use crate::draft::Draft;
 use crate::error::RequestResult;
 use crate::search::Deadline;
 use crate::trials::changes_of;
+use batch::BatchRules;
 use ledger::Ledger;
 use proof::Judge;
 use propose::Proposers;
+use restrictions::Restrictions;
 use rounds::Rounds;
 use unfinished::UnfinishedChange;
 
@@ -114,14 +118,8 @@ pub fn clear(
     let start = Ledger::new(project, reported, goal.is_wanted);
     let mut judge = Judge::new(tester, goal.checks, cancel, on_step)?;
     let proposers = Proposers::new(model, is_secret, Deadline::new(cancel, time));
-    let mut rounds = Rounds {
-        start,
-        checkpoint: None,
-        proposers,
-        unfinished,
-        is_wanted: goal.is_wanted,
-        restrictions: <_>::default(),
-    };
+    let rules = BatchRules { unfinished: &unfinished, is_wanted: goal.is_wanted };
+    let mut rounds = Rounds { start, checkpoint: None, proposers, rules, restrictions: Restrictions::default() };
 
     let played = proof::play_until_proven(&mut rounds, &mut judge)?;
     let with_guesses = played.before_guesses.as_ref().map(|_| summary(&played.end, &played.end, &judge)).transpose()?;

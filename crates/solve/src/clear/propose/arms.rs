@@ -10,13 +10,14 @@ use super::model::{Asking, Question};
 use super::suggestions::edits_of;
 use crate::clear::candidate::{Basis, Candidate, Spot};
 use crate::edit::Edit;
+use crate::listing::last_lines;
 use crate::operation::List;
 
 /// Stands for the body in a [`MissingArm`], as it does in rustc's suggestion.
 const BLANK: &str = "todo!()";
 const MAX_BODY_TOKENS: usize = 32;
-/// The model sees this many lines of the arms that are there.
-const SHOWN_ARM_LINES: usize = 6;
+/// The model sees this much of the arms that are there.
+const SHOWN_ARM_BYTES: usize = 400;
 
 /// The ways in which an arm may spell the name of its variant.
 const SPELLINGS: [fn(&str) -> String; 6] = [
@@ -121,28 +122,18 @@ pub fn by_analogy(spot: &Spot) -> Vec<Candidate> {
 /// What a new variant should do is the user's to say, so the model's body is a guess even if tests run the other arms.
 pub fn by_model(spot: &Spot, asking: &mut Asking) -> Option<Vec<Candidate>> {
     let arm = MissingArm::at(spot)?;
-    // The model writes the rest of the pattern too, since it may want to bind the variant's fields.
-    let (before, _) = arm.edit.text.split_once(BLANK)?;
-    let known = if spot.family() == Family::Rust {
-        before.find(&arm.variant)? + arm.variant.len()
-    } else {
-        before.trim_end().len()
-    };
-    let above = spot.text().get(arm.start..arm.edit.span.start)?;
-    let last_arms: Vec<_> = above.lines().rev().take(SHOWN_ARM_LINES).collect();
-    let opening = last_arms.into_iter().rev().collect::<Vec<_>>().join("\n")
-        + if above.ends_with('\n') { "\n" } else { "" }
-        + &before[..known];
+    let (pattern, after) = arm.edit.text.split_once(BLANK)?;
+    // In Rust the model writes the rest of the pattern too, since it may want to bind the variant's fields.
+    let is_rust = spot.family() == Family::Rust;
+    let given = if is_rust { &pattern[..pattern.find(&arm.variant)? + arm.variant.len()] } else { pattern };
+    let above = last_lines(spot.text().get(arm.start..arm.edit.span.start)?, SHOWN_ARM_BYTES);
+    let opening = format!("{above}{given}").trim_end().to_owned();
     let question =
         Question { code: spot.unfinished.lines_with(&arm.variant), opening, stop: "\n\n", max_tokens: MAX_BODY_TOKENS };
     let candidate = |rest: &String| {
-        let line = rest
-            .trim_start_matches(|next| next == '\n' || (next == ' ' && spot.family() != Family::Rust))
-            .lines()
-            .next()?;
-        let old = if spot.family() == Family::Rust { &arm.edit.text[known..before.len() + BLANK.len()] } else { BLANK };
-        let text = arm.edit.text.replacen(old, line.trim_end().trim_end_matches(','), 1);
-        Some(Candidate::new(Basis::Guess, [Edit::new(arm.edit.span.clone(), text)]))
+        let rest = if is_rust { rest.as_str() } else { rest.trim_start() };
+        let line = rest.lines().next()?.trim_end().trim_end_matches(',');
+        Some(Candidate::new(Basis::Guess, [Edit::new(arm.edit.span.clone(), format!("{given}{line}{after}"))]))
     };
     Some(asking.complete(&question).iter().filter_map(candidate).collect())
 }

@@ -25,19 +25,8 @@ pub fn wrap_line(spot: &Spot) -> Vec<Candidate> {
     };
     let line = LongLine { spot, span: spot.line(), indent: spot.indentation_at(spot.offset), limit };
     let mut layouts = Vec::from_iter(line.as_prose());
-    let mut texts = spot.anatomy.strings.iter().chain(&spot.anatomy.prose);
-    if !texts.any(|text| text.start < line.span.start && line.span.start < text.end)
-        && !spot.anatomy.is_prose(line.start())
-    {
-        layouts.extend(line.with_comment_above());
-        let is_continued =
-            spot.statement().map_or(!line.indent.is_empty(), |statement| statement.start < line.span.start);
-        let broken = [line.broken_at_brackets(), line.in_brackets()].concat();
-        layouts.extend(broken.clone());
-        let in_brackets = is_continued.then(|| line.code().to_owned()).into_iter().chain(broken);
-        layouts.extend(
-            in_brackets.map(|layout| Vec::from_iter(layout.lines().map(|row| split_string(row, limit))).join("\n")),
-        );
+    if !line.starts_in_text() {
+        layouts.extend(line.as_code());
     }
     layouts.retain(|layout| layout.lines().all(|line| line.chars().count() <= limit));
     layouts.into_iter().map(|layout| Candidate::exact(Edit::new(line.span.clone(), layout))).collect()
@@ -52,18 +41,38 @@ impl LongLine<'_> {
         self.span.start + self.indent.len()
     }
 
+    /// Whether the line begins in a string, a docstring or a comment.
+    fn starts_in_text(&self) -> bool {
+        let anatomy = self.spot.anatomy;
+        anatomy.is_prose(self.start())
+            || anatomy.strings.iter().any(|string| string.start < self.span.start && self.span.start < string.end)
+    }
+
+    /// The ways to lay the line out as code. Those that split a string come last.
+    fn as_code(&self) -> Vec<String> {
+        let broken = [self.broken_at_brackets(), self.in_brackets()].concat();
+        let is_in_brackets =
+            self.spot.statement().map_or(!self.indent.is_empty(), |statement| statement.start < self.span.start);
+        let splittable = is_in_brackets.then_some(self.code()).into_iter().chain(broken.iter().map(String::as_str));
+        let split =
+            splittable.map(|layout| Vec::from_iter(layout.lines().map(|row| split_string(row, self.limit))).join("\n"));
+        self.with_comment_above().into_iter().chain(broken.clone()).chain(split).collect()
+    }
+
+    /// Whether the line is in a paragraph of a docstring that has an example to run.
+    fn is_in_doctest(&self) -> bool {
+        let Some(prose) = self.spot.anatomy.prose.iter().find(|prose| prose.contains(&self.start())) else {
+            return false;
+        };
+        let above = &self.spot.text()[prose.start..self.start()];
+        above.rsplit("\n\n").next().is_some_and(|paragraph| paragraph.contains(">>>"))
+    }
+
     /// Refills a comment or a line of a docstring. Examples, tables and directives are left alone.
     fn as_prose(&self) -> Option<String> {
         let text = self.code().trim_start();
-        let is_sentence = !regex_is_match!(r"^(?:>>>|\.\.|[|+])|\S {3}|\b(?:noqa|type|pragma|pylint):?", text);
-        let is_doctest = |prose: &Span| {
-            prose.contains(&self.start())
-                && self.spot.text()[prose.start..self.start()]
-                    .rsplit("\n\n")
-                    .next()
-                    .is_some_and(|paragraph| paragraph.contains(">>>"))
-        };
-        if !self.spot.anatomy.is_prose(self.start()) || !is_sentence || self.spot.anatomy.prose.iter().any(is_doctest) {
+        let is_sentence = !regex_is_match!(r"^(?:#!|>>>|\.\.|[|+])|\S {3}|\b(?:noqa|type|pragma|pylint):?", text);
+        if !self.spot.anatomy.is_prose(self.start()) || !is_sentence || self.is_in_doctest() {
             return None;
         }
         let marker = regex!(r"^(?:#:? *)?").find(text)?.as_str();
@@ -71,10 +80,8 @@ impl LongLine<'_> {
         let first = format!("{}{marker}", self.indent);
         let later = format!("{first}{hanging}");
         let options = textwrap::Options::new(self.limit).initial_indent(&first).subsequent_indent(&later);
-        Some(textwrap::fill(
-            &text[marker.len()..],
-            options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation),
-        ))
+        let options = options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
+        Some(textwrap::fill(&text[marker.len()..], options))
     }
 
     fn with_comment_above(&self) -> Option<String> {
