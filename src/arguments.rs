@@ -290,7 +290,7 @@ impl CliArguments {
             invocations.push(command.into_invocation(&self.parameters));
         }
         if let Some(name) = self.scriptapply {
-            invocations.push(Invocation::Script { name, parameters: self.parameters, resumes: false });
+            invocations.push(Invocation::Script { name, parameters: self.parameters, resumes: true });
         }
         if let Some(mut words) = self.prompt {
             let waits_for_input = words.pop_if(|last| last == "-").is_some();

@@ -159,10 +159,16 @@ impl<'i, 'a> Interpreter<'i, 'a> {
         nested
     }
 
-    /// Returns a child interpreter that has a named agent's tools and aliases.
-    pub(crate) fn for_agent<'n>(&'n mut self, tools: &'n [String], aliases: &'n mut Aliases) -> Interpreter<'n, 'a> {
+    /// Returns a child interpreter in which a model may use the commands that `tools` name.
+    pub(crate) fn with_agent_tools<'n>(&'n mut self, tools: &'n [String]) -> Interpreter<'n, 'a> {
         let mut nested = self.reborrow();
         nested.scope.agent_tools = tools;
+        nested
+    }
+
+    /// Returns a child interpreter that has a named agent's tools and aliases.
+    pub(crate) fn for_agent<'n>(&'n mut self, tools: &'n [String], aliases: &'n mut Aliases) -> Interpreter<'n, 'a> {
+        let mut nested = self.with_agent_tools(tools);
         nested.scope.agent_aliases = Some(aliases);
         nested
     }

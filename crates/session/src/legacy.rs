@@ -1,4 +1,4 @@
-//! Reads settings from the `config.yml` of 1bcoder, a tool that Kinglet replaces.
+//! Reads and edits the settings in the `config.yml` of 1bcoder, a tool that Kinglet replaces.
 //!
 //! The format looks like YAML, but a value is the raw rest of its line.
 
@@ -8,7 +8,7 @@ use toml::{Table, Value};
 use crate::env::Env;
 use crate::library::{self, LibraryFile};
 use crate::settings::{Layers, SettingKey, SettingSource};
-use crate::words::is_name;
+use crate::words::{first_word, is_name};
 
 /// The name of 1bcoder's settings file.
 pub const FILE: &str = "config.yml";
@@ -45,6 +45,24 @@ pub fn parse(file: &LibraryFile, text: &str) -> Result<Table> {
     Ok(table)
 }
 
+/// Returns `text` without the lines that set `path`, or anything under it. With `item`, only that processor goes.
+pub fn without(text: &str, path: &[String], item: Option<&str>) -> String {
+    let mut parser = LegacyParser::default();
+    let is_unwanted = |line: &str, set: Vec<String>| {
+        let called = line.trim().strip_prefix("- ").map(|call| first_word(call).0);
+        set.starts_with(path) && (item.is_none() || called == item)
+    };
+    let mut kept = String::new();
+    for line in text.split_inclusive('\n') {
+        let is_setting = library::lines(line).next().is_some();
+        let set = if is_setting { parser.read_line(line).ok().flatten() } else { None };
+        if !set.is_some_and(|set| is_unwanted(line, set)) {
+            kept += line;
+        }
+    }
+    kept
+}
+
 #[derive(Default)]
 struct LegacyParser {
     layers: Layers,
@@ -54,12 +72,13 @@ struct LegacyParser {
 }
 
 impl LegacyParser {
-    fn read_line(&mut self, line: &str) -> Result<(), String> {
+    /// Returns the path of the setting that `line` gives a value to. A group's heading gives none.
+    fn read_line(&mut self, line: &str) -> Result<Option<Vec<String>>, String> {
         if self.group == Some("procs")
             && let Some(call) = line.trim().strip_prefix("- ")
         {
             self.processors.push(call.trim().into());
-            return Ok(());
+            return Ok(Some(vec!["procs".to_owned()]));
         }
         let (name, text) = line.split_once(':').ok_or("write `name: value`")?;
         let name = name.trim();
@@ -68,11 +87,12 @@ impl LegacyParser {
         } else {
             self.group = GROUPS.into_iter().find(|group| group.eq_ignore_ascii_case(name));
             if self.group.is_some() {
-                return Ok(());
+                return Ok(None);
             }
             single_key(name)?
         };
-        self.layers.set(SettingSource::Legacy, &key, value_of(&key, text.trim()))
+        self.layers.set(SettingSource::Legacy, &key, value_of(&key, text.trim()))?;
+        Ok(Some(key.path))
     }
 
     fn entry_key(&self, name: &str) -> Result<SettingKey, &'static str> {

@@ -107,7 +107,11 @@ fn save(env: &Env, authority: Authority, thread: &Thread, arguments: &str) -> Re
         write(env, authority, &name, &format!("{}\n", text.trim_end()), mode)?;
         saved.push(name);
     }
-    Ok(format!("Saved {}.", list(saved)))
+    if only_code {
+        Ok(format!("Saved the last reply's code as {}.", list(saved)))
+    } else {
+        Ok(format!("Saved the last reply as {}; `/export FILE` saves the whole conversation.", list(saved)))
+    }
 }
 
 fn write(env: &Env, authority: Authority, name: &str, text: &str, mode: SaveMode) -> Result<()> {

@@ -3,9 +3,9 @@
 use kinglet_base::wording::{excerpt, list, nearest};
 use kinglet_base::{Error, Result};
 use kinglet_index::chart::{Chart, TraceEndpoint};
-use kinglet_protocol::Answer;
+use kinglet_protocol::{Answer, Ask};
 use kinglet_session::Env;
-use kinglet_session::words::take_flag;
+use kinglet_session::words::{first_word, take_flag};
 
 use super::charts;
 use super::forms::{take_depth, usage};
@@ -14,17 +14,18 @@ use super::shown::Shown;
 const DEFAULT_DEPTH: usize = 8;
 /// At most this many definitions of one name are traced. Any others are only listed.
 const MAX_TRACED_STARTS: usize = 5;
-/// How many paths are kept without asking, after "Keep it and the next ten" or when there is nobody to ask.
+/// How many paths are kept without asking, after a bare `l` or when there is nobody to ask.
 const PATHS_AT_ONCE: usize = 10;
 /// An error message quotes at most this many bytes of an unknown name.
 const MAX_QUOTED_NAME: usize = 80;
 
 /// What becomes of a path that has just been shown.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum PathChoice {
     Keep,
     Skip,
-    KeepWithNextTen,
+    /// It is kept, and so are this many more.
+    KeepWithNext(usize),
     KeepAndStop,
     /// There is nobody to ask, so the first few are kept.
     Unanswered,
@@ -32,20 +33,30 @@ enum PathChoice {
     Dismissed,
 }
 
-const PATH_OPTIONS: [(&str, PathChoice); 4] = [
-    ("Keep it, and find another", PathChoice::Keep),
-    ("Skip it, and find another", PathChoice::Skip),
-    ("Keep it and the next ten", PathChoice::KeepWithNextTen),
-    ("Keep it, and stop", PathChoice::KeepAndStop),
-];
+const QUESTION: &str = "There are more. Keep this path? [Y]es, [s]kip it, [l N] also the next N, [n] and stop:";
 
 impl PathChoice {
     fn ask(env: &Env) -> Self {
-        let options = PATH_OPTIONS.iter().map(|&(text, _)| text.to_owned()).collect();
-        match env.user.choose("There are more paths.", options) {
-            Ok(index) => PATH_OPTIONS[index].1,
-            Err(Answer::Nobody) => Self::Unanswered,
-            Err(_) => Self::Dismissed,
+        loop {
+            match env.user.ask(Ask::Line { question: QUESTION.to_owned(), initial: String::new() }) {
+                Answer::Typed(line) => match Self::parse(&line) {
+                    Some(choice) => return choice,
+                    None => continue,
+                },
+                Answer::Nobody => return Self::Unanswered,
+                _ => return Self::Dismissed,
+            }
+        }
+    }
+
+    fn parse(line: &str) -> Option<Self> {
+        match first_word(line.to_lowercase().trim()) {
+            ("" | "y" | "yes", "") => Some(Self::Keep),
+            ("s" | "skip", "") => Some(Self::Skip),
+            ("n" | "no", "") => Some(Self::KeepAndStop),
+            ("l", "") => Some(Self::KeepWithNext(PATHS_AT_ONCE)),
+            ("l", count) => count.parse().ok().map(Self::KeepWithNext),
+            _ => None,
         }
     }
 
@@ -60,7 +71,7 @@ impl PathChoice {
     /// Whether the search ends with the path that has this `number`, counted from 1.
     fn stops_at(self, number: usize) -> bool {
         match self {
-            Self::Keep | Self::Skip | Self::KeepWithNextTen => false,
+            Self::Keep | Self::Skip | Self::KeepWithNext(_) => false,
             Self::KeepAndStop | Self::Dismissed => true,
             Self::Unanswered => number == PATHS_AT_ONCE,
         }
@@ -124,7 +135,7 @@ fn show_paths(env: &Env, chart: &Chart, from: &str, to: &str, depth: usize) -> R
         let choice = if asks { PathChoice::ask(env) } else { PathChoice::Keep };
         shown.is_wanted |= asks && choice.is_from_user();
         left_to_keep_unasked = match choice {
-            PathChoice::KeepWithNextTen => PATHS_AT_ONCE,
+            PathChoice::KeepWithNext(count) => count,
             _ => left_to_keep_unasked.saturating_sub(1),
         };
         if choice.keeps_path() {
@@ -140,4 +151,22 @@ fn show_paths(env: &Env, chart: &Chart, from: &str, to: &str, depth: usize) -> R
 fn why_no_path(starts: &[TraceEndpoint], ends: &[TraceEndpoint], depth: usize) -> String {
     let is_one_file = starts.iter().any(|start| ends.iter().any(|end| end.path == start.path));
     if is_one_file { "both are in one file".to_owned() } else { format!("no chain of up to {depth} links joins them") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_kept_or_skipped_by_a_letter() {
+        for (line, expected) in [
+            ("", Some(PathChoice::Keep)),
+            (" S ", Some(PathChoice::Skip)),
+            ("l 3", Some(PathChoice::KeepWithNext(3))),
+            ("n", Some(PathChoice::KeepAndStop)),
+            ("l many", None),
+        ] {
+            assert_eq!(PathChoice::parse(line), expected, "{line}");
+        }
+    }
 }

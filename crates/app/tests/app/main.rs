@@ -16,6 +16,7 @@ mod harness;
 mod hooks;
 mod loops;
 mod memory;
+mod moving;
 mod named_agents;
 mod permissions;
 mod plans;

@@ -9,7 +9,7 @@ const READER_FILE: &str = ".1bcoder/agents/reader.txt";
 const READER: &str = "description = Reads\nauto_exec = true\non_done = /save notes.txt -w\n\n\
     system =\n    Be brief {{ok}}.\n    # dropped\n\n    {tool_list}\n\n\
     tools =\n    read\n    map find\n\n\
-    aliases =\n    /look = /read {{args}}\n    /sh = /run {{args}}\n\
+    aliases =\n    /look = /read {{args}}\n    /grep = /find {{args}} -c\n    /sh = /config {{args}}\n\
     params =\n    top_k = 3\n";
 
 fn top_k(request: &Request) -> Option<u64> {
@@ -19,7 +19,7 @@ fn top_k(request: &Request) -> Option<u64> {
 #[test]
 fn an_agent_has_only_its_tools_and_only_the_project() {
     let tries = "ACTION: /look calc.py\nACTION: /sh touch a\nACTION: /save calc.py\nACTION: /map index\n\
-        ACTION: /read ../secret\nACTION: /trust";
+        ACTION: /read ../secret\nACTION: /trust\nACTION: /grep return\nACTION: /find return";
     let project = Project::saying(&[BUGGY, ("../secret", "hunter2")], &[tries, "All read."]);
     project.write(READER_FILE, from_windows(READER));
     project.prompt("/reader go").ends(NeededApproval, "reader.txt is not trusted").changes_nothing();
@@ -32,7 +32,8 @@ fn an_agent_has_only_its_tools_and_only_the_project() {
     let results = &requests[1].contents()[3];
     assert!(results.contains("a - b"), "{results}");
     assert!(results.contains("outside the project") && !results.contains("hunter2"), "{results}");
-    assert_eq!(results.matches("not one of your tools").count(), 4);
+    assert!(results.contains("[tool result: /grep return]\n") && !results.contains("/grep return]\nError"), "{results}");
+    assert_eq!(results.matches("not one of your tools").count(), 5);
     assert_eq!(top_k(&requests[0]), Some(3));
     assert_eq!(top_k(&requests[2]), None);
     assert_eq!(project.read("notes.txt"), "All read.\n");

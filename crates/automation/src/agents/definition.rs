@@ -43,6 +43,8 @@ pub struct AgentDefinition {
     pub advanced_tools: Option<Vec<String>>,
     /// The aliases while the agent runs, which are the user's and its own.
     pub aliases: Aliases,
+    /// The names of its own aliases. The model may use these although their commands are not among its tools.
+    pub own_aliases: Vec<String>,
     /// The variables that are bound while the agent runs.
     pub variables: Named,
     /// The model's parameters, such as the temperature, that are set while the agent runs.
@@ -133,9 +135,7 @@ impl AgentDefinition {
             _ if line.is_empty() => {}
             "tools" => self.tools.push(parse_tool(commands, line)?),
             "advanced_tools" => self.advanced_tools.get_or_insert_default().push(parse_tool(commands, line)?),
-            "aliases" => {
-                self.aliases.define(commands, line)?;
-            }
+            "aliases" => self.own_aliases.push(self.aliases.define(commands, line)?),
             "vars" => assign(&mut self.variables, line)?,
             "params" => assign(&mut self.parameters, line)?,
             "before" => self.before.push(line.to_owned()),

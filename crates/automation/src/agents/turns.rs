@@ -144,7 +144,12 @@ impl AgentTurns<'_> {
         // changes that text.
         let is_approved = approval == Approval::Given && interpreter.values().fill(&line) == action;
         let commands = interpreter.commands;
-        let mut as_model = interpreter.with_authority(self.action_authority.with_step_approved(is_approved));
+        let mut tools = self.agent.tools.clone();
+        if self.agent.own_aliases.contains(&first_word(action).0.trim_start_matches('/').to_lowercase()) {
+            tools.extend(commands.name_in(&line).map(str::to_owned));
+        }
+        let mut equipped = interpreter.with_agent_tools(&tools);
+        let mut as_model = equipped.with_authority(self.action_authority.with_step_approved(is_approved));
         commands.run(&mut as_model.with_handling(self.action_handling), &line)
     }
 

@@ -68,7 +68,7 @@ impl Steps for UndecidedPhases {
         let files = DesignFiles::of(interpreter);
         let design = Design::open(files)?;
         while let Some(phase) = phases::all().get(self.index) {
-            if design.decided(files, phase)?.is_none() {
+            if !design.state_of(files, phase)?.is_settled() {
                 let text = format!("{} ({})", phase.title, phase.role);
                 let label = self.pace.label(self.index, phases::all().len());
                 return Ok(Some(NextStep { text, label, needs_approval: false }));

@@ -30,6 +30,11 @@ pub enum PhaseState {
 }
 
 impl PhaseState {
+    /// Whether the phase is opened again only if the user asks for it by name.
+    pub fn is_settled(self) -> bool {
+        matches!(self, Self::Done | Self::Skipped)
+    }
+
     /// The words for it in `/dev status`.
     pub fn shown(self) -> &'static str {
         match self {

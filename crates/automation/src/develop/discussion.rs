@@ -28,11 +28,11 @@ pub fn close(interpreter: &mut Interpreter) {
     set(interpreter, None);
 }
 
-/// Opens the first phase from `index` on that is not decided. The review is done without the user.
+/// Opens the first phase from `index` on that is neither decided nor skipped. The review is done without the user.
 pub fn open_next(studio: &mut Studio, index: usize) -> Result<String> {
     close(studio.interpreter);
     for phase in &phases::all()[index..] {
-        if studio.design.decided(studio.files(), phase)?.is_some() {
+        if studio.design.state_of(studio.files(), phase)?.is_settled() {
             continue;
         }
         if !phase.is_review() {
@@ -53,7 +53,7 @@ fn closing_message(studio: &Studio) -> String {
     let is_undecided =
         |phase: &&Phase| studio.design.state_of(studio.files(), phase).is_ok_and(|state| state != PhaseState::Done);
     let skipped = list(phases::all().iter().filter(is_undecided).map(|phase| &phase.id));
-    let without = if skipped.is_empty() { skipped } else { format!(", without {skipped}, which /dev offers again") };
+    let without = if skipped.is_empty() { skipped } else { format!(", without {skipped}; `/dev revisit PHASE` opens one") };
     format!("The design is in docs/dev{without}. Edit it as you like; `/dev build` turns it into code.")
 }
 

@@ -6,7 +6,7 @@ use kinglet_agent::{TurnContext, map, prompt};
 use kinglet_base::wording::list;
 use kinglet_base::{Error, Result};
 use kinglet_index::looks_like_code;
-use kinglet_lang::{WordKind, words};
+use kinglet_lang::{Language, WordKind, words};
 use kinglet_session::{Env, secrets};
 use lazy_regex::regex;
 
@@ -70,14 +70,23 @@ fn check_grounding(env: &Env, text: &str) -> Result<ProcessorOutput> {
     Ok(output)
 }
 
-/// Finds the words of `text` that look like code or follow a backtick.
+/// Finds the paths in `text`, and its other words that look like code or follow a backtick.
 fn identifiers(text: &str) -> BTreeSet<&str> {
-    words(text)
-        .filter(|word| word.kind == WordKind::Name)
+    let with_extension = regex!(r"(?:[\w.-]+/)*[\w-]+(?:\.[\w-]+)*\.(\w+)").captures_iter(text);
+    let paths: Vec<_> = with_extension
+        .filter(|found| found[0].contains('/') || is_file_extension(&found[1]))
+        .filter_map(|found| found.get(0))
+        .collect();
+    let names = words(text)
+        .filter(|word| word.kind == WordKind::Name && !paths.iter().any(|path| path.range().contains(&word.span.start)))
         .filter(|word| looks_like_code(word.text) || text[..word.span.start].ends_with('`'))
-        .map(|word| word.text)
-        .take(MAX_IDENTIFIERS)
-        .collect()
+        .map(|word| word.text);
+    paths.iter().map(|path| path.as_str()).chain(names).take(MAX_IDENTIFIERS).collect()
+}
+
+/// Tells the end of a file's name from an attribute, such as that in `cart.total`.
+fn is_file_extension(ending: &str) -> bool {
+    Language::of(ending).is_some() || regex!("^(?:md|txt|rst|toml|ya?ml|json|ini|cfg|lock)$").is_match(ending)
 }
 
 fn cut_if_full(turn: &mut TurnContext, input: &ProcessorInput) -> Result<ProcessorOutput> {

@@ -131,10 +131,13 @@ impl ScriptSteps<'_> {
     /// Tells whether the script continues after `error`. A hook always does. Any other script does only if a failed
     /// `/run` is followed by a message, which probably asks the model about that failure.
     fn tolerates(&self, commands: &dyn CommandLookup, error: &Error) -> bool {
-        let line = &self.script.lines[self.index].text;
-        let runs_program = line.starts_with('/') && commands.name_in(line) == Some("run");
         let message_follows = self.script.lines.get(self.index + 1).is_some_and(|next| !is_command(&next.text));
-        self.mode == ScriptMode::AsHook || (error.status == Status::NotAchieved && runs_program && message_follows)
+        self.mode == ScriptMode::AsHook || (self.is_failed_program(commands, error) && message_follows)
+    }
+
+    fn is_failed_program(&self, commands: &dyn CommandLookup, error: &Error) -> bool {
+        let line = &self.script.lines[self.index].text;
+        error.status == Status::NotAchieved && line.starts_with('/') && commands.name_in(line) == Some("run")
     }
 }
 
@@ -173,7 +176,10 @@ impl Steps for ScriptSteps<'_> {
                 self.taken += 1;
             }
             StepEnd::Failed(error) => {
-                let remedy = "`/script apply`, or `kinglet run --resume`, goes on from there";
+                let mut remedy = "`/script apply`, or `kinglet run --resume`, goes on from there".to_owned();
+                if self.is_failed_program(interpreter.commands, &error) {
+                    remedy += ". If the program may fail, end its line with `|| true`";
+                }
                 let message = file.fault(number, format!("{}. {remedy}", error.message)).message;
                 return Err(Error { message, ..error });
             }

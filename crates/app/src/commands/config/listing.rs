@@ -7,7 +7,7 @@ use kinglet_session::config::SettingsFile;
 use kinglet_session::settings::file::syntax;
 use kinglet_session::settings::{SETTINGS, SettingSource, leaves, lookup};
 
-use super::is_mcp_secret;
+use super::{is_mcp_secret, legacy_beside};
 
 /// The table shows at most this many bytes of a value.
 const MAX_VALUE_BYTES: usize = 70;
@@ -48,6 +48,10 @@ pub fn show_file(env: &Env, file: SettingsFile) -> Result<String> {
         for key in leaves(Vec::new(), keys).into_iter().filter_map(|(_, key)| Secret::new(key.as_str()?)) {
             shown = key.hide_in(shown);
         }
+    }
+    if let Some(legacy_file) = legacy_beside(env, file) {
+        env.user.output(format!("{shown}# {legacy_file}\n{}", legacy_file.text(env)?));
+        return Ok(String::new());
     }
     env.user.output(shown);
     Ok(if text.view().is_empty() { format!("{name} is empty or absent.") } else { String::new() })

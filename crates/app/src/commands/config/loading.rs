@@ -10,12 +10,13 @@ use kinglet_session::settings::{SettingSource, leaves};
 use kinglet_session::{Env, legacy};
 use kinglet_workspace::Authority;
 
+use super::legacy_beside;
+
 /// Applies the user's or the project's settings file. If the project's file is missing or empty, falls back on the
 /// project's settings for 1bcoder, a tool that Kinglet replaces.
 pub fn load(env: &mut Env, file: SettingsFile) -> Result<String> {
-    if file == SettingsFile::Project
+    if let Some(legacy_file) = legacy_beside(env, file)
         && file.text(env)?.view().is_empty()
-        && let Some(legacy_file) = legacy::of_project(env)
     {
         let table = legacy::parse(&legacy_file, &legacy_file.trusted_text(env)?)?;
         return apply(env, &legacy_file.to_string(), table);

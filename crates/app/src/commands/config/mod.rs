@@ -9,9 +9,10 @@ pub use listing::{show_all_settings, show_settings_under};
 use kinglet_base::wording::excerpt;
 use kinglet_base::{Error, Result};
 use kinglet_session::config::SettingsFile;
+use kinglet_session::library::LibraryFile;
 use kinglet_session::settings::{SettingKey, file, path_of};
 use kinglet_session::words::{first_word, take_flag, words};
-use kinglet_session::{Env, Models};
+use kinglet_session::{Env, Models, legacy};
 use kinglet_workspace::Authority;
 
 use super::row::{SlashCommand, Takes};
@@ -81,6 +82,11 @@ fn run(env: &mut Env, authority: Authority, models: &mut Models, arguments: &str
         }
         _ => Err(usage("config")),
     }
+}
+
+/// Returns the project's `config.yml`, if `file` is the project's. Its settings count as a part of that file's.
+fn legacy_beside(env: &Env, file: SettingsFile) -> Option<LibraryFile> {
+    legacy::of_project(env).filter(|_| file == SettingsFile::Project)
 }
 
 fn find_key(name: &str) -> Result<SettingKey> {

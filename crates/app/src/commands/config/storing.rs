@@ -1,18 +1,18 @@
 //! Writes settings to their files, and removes them.
 
-use kinglet_base::wording::count;
+use kinglet_base::wording::{count, list};
 use kinglet_base::{Error, Result};
-use kinglet_session::config::{SettingsFile, edit};
+use kinglet_session::config::{SettingsFile, edit, read_legacy_settings};
 use kinglet_session::files::{locate, read_exact};
 use kinglet_session::settings::file::{edited, syntax};
 use kinglet_session::settings::{SETTINGS, STATE, SettingKey, SettingSource, leaves, lookup, path_of};
 use kinglet_session::words::first_word;
 use kinglet_session::writing::write_named;
-use kinglet_session::{Env, Models};
+use kinglet_session::{Env, Models, legacy};
 use kinglet_workspace::Authority;
 use toml::{Table, Value};
 
-use super::{find_key, is_mcp_secret};
+use super::{find_key, is_mcp_secret, legacy_beside};
 use crate::commands::table::usage;
 
 /// The path of a setting, and its new value. Without a value, the setting is removed.
@@ -32,8 +32,20 @@ pub fn set(env: &mut Env, authority: Authority, key: &SettingKey, text: &str) ->
 
 /// Sets whether a file's host, model and parameters apply at the start. `state` is `on` or `off`.
 pub fn set_auto(env: &mut Env, authority: Authority, file: SettingsFile, state: &str) -> Result<String> {
-    edit(env, authority, file, &[(path_of("auto"), Some(Value::Boolean(state == "on")))])?;
-    Ok(format!("auto is {state} in {}.", file.name(env)))
+    let is_on = state == "on";
+    let mut changed_files = Vec::new();
+    if let Some(legacy_file) = legacy_beside(env, file) {
+        legacy_file.require_trust(env)?;
+        let is_auto = |line: &str| line.to_lowercase().starts_with("auto:");
+        legacy_file.put_line(env, authority, &format!("auto: {is_on}"), is_auto)?;
+        read_legacy_settings(env)?;
+        changed_files.push(legacy_file.to_string());
+    }
+    if changed_files.is_empty() || !file.text(env)?.view().is_empty() {
+        edit(env, authority, file, &[(path_of("auto"), Some(Value::Boolean(is_on)))])?;
+        changed_files.push(file.name(env));
+    }
+    Ok(format!("auto is {state} in {}.", list(changed_files)))
 }
 
 /// Saves the current values of the settings that `words` name. They go to `file`, unless one of the words is the path
@@ -127,13 +139,37 @@ pub fn delete(
     let name = file.name(env);
     let dotted = path.join(".");
     let table = syntax(&name, file.text(env)?.view())?;
-    let Some(value) = lookup(&table, &path) else {
+    let mut changed_files = Vec::new();
+    changed_files.extend(delete_from_legacy(env, authority, file, &path, item)?);
+    if let Some(value) = lookup(&table, &path) {
+        edit(env, authority, file, &[(path.clone(), item.map(|item| without_item(value, item)))])?;
+        changed_files.push(name.clone());
+    }
+    if changed_files.is_empty() {
         let remedy = if file == SettingsFile::Own { "" } else { "; add `global` for your own file" };
         return Err(Error::not_achieved(format!("{name} does not set {dotted}{remedy}")));
-    };
-    edit(env, authority, file, &[(path.clone(), item.map(|item| without_item(value, item)))])?;
+    }
     env.edit_layers(|layers| layers.unset(SettingSource::Typed, &path))?;
-    Ok(format!("Removed {} from {name}.", item.unwrap_or(&dotted)))
+    Ok(format!("Removed {} from {}.", item.unwrap_or(&dotted), list(changed_files)))
+}
+
+/// Removes a setting from the `config.yml` beside `file`, and returns that file's name if it had the setting.
+fn delete_from_legacy(
+    env: &mut Env,
+    authority: Authority,
+    file: SettingsFile,
+    path: &[String],
+    item: Option<&str>,
+) -> Result<Option<String>> {
+    let Some(legacy_file) = legacy_beside(env, file) else { return Ok(None) };
+    let text = legacy_file.text(env)?;
+    let kept = legacy::without(&text, path, item);
+    if kept == text {
+        return Ok(None);
+    }
+    legacy_file.write(env, authority, &kept)?;
+    read_legacy_settings(env)?;
+    Ok(Some(legacy_file.to_string()))
 }
 
 /// Returns a list without the items whose first word is `name`.

@@ -157,6 +157,9 @@ fn switch(turn: &mut TurnContext, host: &str, model: &str, carries: bool) -> Res
     } else {
         carrying::follow(turn.env, turn.models, turn.thread, &hosts_before);
     }
+    if !turn.entries().is_empty() {
+        turn.env.user.note("The conversation goes on; /new starts another.");
+    }
     connected
 }
 
@@ -170,7 +173,11 @@ fn is_relayed(models: &Models) -> bool {
 }
 
 /// Saves the host and the model in the user's own settings file. If the model runs on a hosted service, asks first.
+/// A script's choice holds only until Kinglet ends.
 fn make_default(env: &mut Env, authority: Authority, models: &Models, host: Option<String>, model: Option<String>) {
+    if authority.is_scripted() {
+        return;
+    }
     let reach = host.as_ref().and_then(|host| host.parse::<Host>().ok()).map(|host| host.reach());
     let is_hosted = is_relayed(models) || reach == Some(Locality::Hosted);
     if is_hosted && !env.user.agrees_in_person("It is hosted. Make it your default all the same?") {

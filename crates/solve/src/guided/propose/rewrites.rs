@@ -5,7 +5,9 @@
 
 use kinglet_base::{Finish, indentation};
 use kinglet_lang::line_start;
+use kinglet_model::reading::{EditKind, text_edits};
 use kinglet_model::{ChatRequest, Fork, ScoredToken, ScoringInput};
+use kinglet_workspace::edit::{self, Replacement};
 use kinglet_workspace::elision;
 use lazy_regex::{regex_captures, regex_find};
 use std::rc::Rc;
@@ -106,11 +108,32 @@ impl Rewrites {
             request.stop = vec![format!("\n{FENCE}")];
         }
         let reply = tools.ask(&request)?;
+        if let Some(edited) = self.edited_as_told(&reply.text) {
+            return Ok(Some(edited));
+        }
         let code =
             if can_prefill { format!("{}{}", &old[..copied], reply.text) } else { code_in(&reply.text).to_owned() };
         tracing::debug!(old, code, "rewrote");
         let is_whole = reply.finish != Finish::Length && elision::placeholder(old, &code).is_none();
         Ok(is_whole.then(|| indented(&without_new_imports(old, &code), indentation(old))))
+    }
+
+    /// Returns the excerpt with the edit that `reply` spells out, as `LINE N: code` or in SEARCH/REPLACE blocks. Some
+    /// models are tuned to answer so, whatever they are asked for.
+    fn edited_as_told(&self, reply: &str) -> Option<String> {
+        let old = &self.reading.passage.text;
+        if let Some((_, number, code)) = regex_captures!(r"^\W*LINE (\d+): ?(.*)", reply) {
+            let index = self.excerpt.numbered().position(|(line, _)| number.parse() == Ok(line))?;
+            let mut lines: Vec<_> = old.lines().collect();
+            let corrected = format!("{}{}", indentation(lines.get(index)?), code.trim());
+            lines[index] = &corrected;
+            return Some(lines.join("\n"));
+        }
+        let blocks = text_edits(reply).ok()?.into_iter().filter(|block| block.kind == EditKind::Replace);
+        let replacements: Vec<_> =
+            blocks.map(|block| Replacement { old: block.old, new: block.new, line: None, everywhere: false }).collect();
+        let edited = edit::apply(&format!("{old}\n"), &replacements).ok().filter(|_| !replacements.is_empty())?;
+        Some(edited.trim_end().to_owned())
     }
 
     /// Returns the length of the keyword that opens a definition. Prefilling it keeps the model from writing a preamble.
