@@ -1,7 +1,7 @@
 //! Wires the front end for editors to an [`App`] for each of its sessions.
 
 use kinglet_acp::{BackendCallback, BackendOpener, OpenError, OpenedBackend, ServerSetup};
-use kinglet_app::{App, Commands, Opening};
+use kinglet_app::{App, Commands, Opening, Start};
 use kinglet_base::{Cancel, Status};
 use kinglet_protocol::Frontend;
 use kinglet_session::Setup;
@@ -44,7 +44,7 @@ fn lend_app(
     let project_root = workspace.root();
     let directory = workspace.relative(folder).unwrap_or_default().under(project_root);
     let setup = Setup { workspace: &workspace, directory, store: store.as_deref(), frontend, flags };
-    let Ok(mut app) = App::open(&setup, Opening { continues: false, is_one_turn: false }, cancel) else {
+    let Ok(mut app) = App::open(&setup, Opening { start: Start::New, is_one_turn: false }, cancel) else {
         return callback(Err(OpenError::Shown));
     };
     callback(Ok(OpenedBackend { backend: &mut app, project_root, directory: &setup.directory }));

@@ -7,7 +7,7 @@ use clap::error::ErrorKind;
 use clap::{ArgAction, Args, CommandFactory, Parser, Subcommand};
 use kinglet_agent::FixRequest;
 use kinglet_agent::fix::{Checks, ReportFormat};
-use kinglet_app::StandaloneCommand;
+use kinglet_app::{StandaloneCommand, Start};
 use kinglet_session::settings::Flags;
 use std::ffi::OsString;
 use std::num::NonZeroU32;
@@ -29,7 +29,10 @@ pub struct CliArguments {
     prompt: Option<Vec<String>>,
     /// Go on with this project's latest conversation
     #[arg(short, long = "continue", display_order = 1)]
-    pub continues: bool,
+    continues: bool,
+    /// Pick one of this project's conversations to go on with
+    #[arg(short, long, conflicts_with_all = ["continues", "prompt", "json"], display_order = 1)]
+    resume: bool,
     /// Who steers: you, Kinglet, or the model with tools
     #[arg(long, value_parser = ["auto", "chat", "guided", "agent"], ignore_case = true, display_order = 1)]
     mode: Option<String>,
@@ -259,6 +262,18 @@ impl CliArguments {
             trust: self.trust,
             allow_network: self.allow_network,
             no_sandbox: self.no_sandbox,
+        }
+    }
+
+    /// Returns the conversation to start with.
+    pub fn start(&self) -> Start {
+        if self.resume && !crate::print::is_interactive() {
+            exit_with_conflict("--resume needs a terminal; use --continue, or the line `/resume ID`");
+        }
+        match (self.resume, self.continues) {
+            (true, _) => Start::Picked,
+            (false, true) => Start::Latest,
+            (false, false) => Start::New,
         }
     }
 

@@ -7,6 +7,7 @@ use kinglet_session::Setup;
 use kinglet_tui::{FileLister, FullScreen, NextInput, ScreenHandle, ScreenSetup};
 use kinglet_workspace::Workspace;
 use std::io::{self, IsTerminal};
+use std::iter;
 use std::sync::Arc;
 
 use crate::history::History;
@@ -76,7 +77,9 @@ fn run_inputs(app: &mut App, screen: &FullScreen, relay: &Relay, history: &mut H
         match typed {
             Some(text) => {
                 relay.submit(app, Op::Line(text.clone()), &cancel);
-                history.remember(&text, app);
+                for input in iter::once(text).chain(relay.take_typed_mid_turn()) {
+                    history.remember(&input, app);
+                }
             }
             None => relay.run_next_request(app, &cancel),
         }

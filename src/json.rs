@@ -24,6 +24,9 @@ impl Frontend for JsonLines {
             Event::Status(_) | Event::Applied | Event::Cleared => return,
             Event::Output(text) | Event::Document(text) | Event::Copy(text) => ("output", json!({"text": text})),
             Event::Note(text) | Event::Excerpt(text) => ("note", json!({"text": text})),
+            Event::Transcript(messages) => {
+                return messages.iter().for_each(|message| self.show(Event::Note(message.to_string())));
+            }
             Event::Warning(text) => ("warning", json!({"text": text})),
             Event::Diff(text) => ("diff", json!({"text": text})),
             Event::Patch(changes) => ("diff", json!({"text": String::from_utf8_lossy(&changes.patch())})),
@@ -40,7 +43,7 @@ impl Frontend for JsonLines {
             Ask::Confirm { question, .. }
             | Ask::Line { question, .. }
             | Ask::Edit { question, .. }
-            | Ask::Approve { question } => (question, Vec::new()),
+            | Ask::Approve { question, .. } => (question, Vec::new()),
             Ask::Choose { question, options } | Ask::Pick { question, options } => (question, options),
         };
         print_object("unanswered", json!({"question": question, "options": options}));

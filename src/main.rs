@@ -20,7 +20,7 @@ mod watchdog;
 
 use clap::Parser;
 use kinglet_agent::fix::Checks;
-use kinglet_app::{App, Opening, StandaloneCommand};
+use kinglet_app::{App, Opening, StandaloneCommand, Start};
 use kinglet_base::{Cancel, Status};
 use kinglet_knowledge::documents;
 use kinglet_protocol::{Backend, Event, Frontend, Op};
@@ -98,24 +98,24 @@ fn run(arguments: CliArguments, frontend: &dyn Frontend) -> Result<Status, Works
     };
     let directory = workspace.relative(Path::new(".")).unwrap_or_default().under(workspace.root());
     let interface = Interface::choose(&arguments);
-    let continues = arguments.continues;
+    let start = arguments.start();
     let flags = arguments.flags();
     let setup = Setup { workspace: &workspace, directory, store: store.as_deref(), frontend, flags };
-    dispatch(arguments.into_invocation(), setup, interface, continues)
+    dispatch(arguments.into_invocation(), setup, interface, start)
 }
 
-/// Carries `invocation` out. If it needs a conversation, `continues` says whether that is the project's latest.
+/// Carries `invocation` out. If it needs a conversation, `start` says which.
 fn dispatch(
     invocation: Invocation,
     setup: Setup,
     interface: Interface,
-    continues: bool,
+    start: Start,
 ) -> Result<Status, WorkspaceError> {
     // An editor cancels work through the protocol, so no Ctrl+C handler is installed and SIGINT ends the process.
     let interrupt = if let Invocation::Acp = invocation { Interrupt::default() } else { Interrupt::install() };
     let cancel = interrupt.new_token();
-    let one_turn = Opening { continues, is_one_turn: true };
-    let many_turns = Opening { continues, is_one_turn: false };
+    let one_turn = Opening { start, is_one_turn: true };
+    let many_turns = Opening { start, is_one_turn: false };
     let status = match invocation {
         Invocation::Command(command) => run_command(command, &setup, &cancel)?,
         Invocation::FixPiped { mut request, waits_for_input } => {

@@ -30,3 +30,51 @@ fn render_options(subcommand: &Command) -> io::Result<String> {
     }
     Ok(String::from_utf8_lossy(&options).replace(".SH OPTIONS\n", ""))
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::{Arg, CommandFactory};
+
+    use super::*;
+    use crate::arguments::CliArguments;
+
+    fn row(argument: &Arg) -> String {
+        let short = argument.get_short().map(|letter| format!("-{letter}, ")).unwrap_or_default();
+        let values = argument.get_possible_values();
+        let values: Vec<_> = values.iter().map(|value| format!(" `{}`", value.get_name())).collect();
+        let choices = if values.is_empty() { String::new() } else { format!(". One of{}", values.join(",")) };
+        let help = argument.get_help().map(ToString::to_string).unwrap_or_default();
+        let usage = format!("{short}{argument}").replace('|', "\\|");
+        format!("| `{usage}` | {} |\n", format!("{help}{choices}").trim_start_matches(". "))
+    }
+
+    fn sections(name: &str, command: &Command) -> String {
+        let about = command.get_about().map(ToString::to_string).unwrap_or_default();
+        let is_own = |argument: &&Arg| name == "kinglet" || !argument.is_global_set();
+        let shown = command.get_arguments().filter(|argument| !argument.is_hide_set() && argument.get_id() != "help");
+        let rows: String = shown.filter(is_own).map(row).collect();
+        let mut text = format!("\n## {name}\n\n{about}.\n");
+        if !rows.is_empty() {
+            text += &format!("\n| Argument | Meaning |\n|---|---|\n{rows}");
+        }
+        for subcommand in command.get_subcommands().filter(|subcommand| subcommand.get_name() != "help") {
+            text += &sections(&format!("{name} {}", subcommand.get_name()), subcommand);
+        }
+        text
+    }
+
+    #[test]
+    fn the_manual_lists_every_flag() {
+        const MARKER: &str = "make test`. -->\n";
+        let mut command = CliArguments::command();
+        command.build();
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/flags.md");
+        let page = std::fs::read_to_string(path).unwrap().replace("\r\n", "\n");
+        let wanted = format!("{}{MARKER}{}", page.split_once(MARKER).unwrap().0, sections("kinglet", &command));
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            std::fs::write(path, wanted).unwrap();
+        } else {
+            assert!(page == wanted, "docs/flags.md is out of date; run `UPDATE_DOCS=1 make test`");
+        }
+    }
+}

@@ -4,7 +4,7 @@ use kinglet_agent::Phone;
 use kinglet_app::App;
 use kinglet_base::wording::table_as_text;
 use kinglet_base::{Cancel, Status};
-use kinglet_protocol::{Answer, Ask, Backend, Event, Frontend, Op, Sender};
+use kinglet_protocol::{Answer, Ask, Backend, Event, Extra, Frontend, Op, Sender};
 use kinglet_telegram::{Button, MessagePart};
 use kinglet_workspace::{StatePath, Workspace};
 use std::cell::{Cell, RefCell};
@@ -50,6 +50,8 @@ pub struct Relay<'a> {
     last_connection_error: RefCell<Option<String>>,
     /// The model's reply so far. It is buffered until it is complete, rather than streamed to the phone.
     pending_reply: RefCell<String>,
+    /// What the backend has taken of the user's typing in the middle of a turn.
+    typed_mid_turn: RefCell<Vec<String>>,
     /// Who has asked for the work in progress.
     requester: Cell<Sender>,
 }
@@ -65,8 +67,14 @@ impl<'a> Relay<'a> {
             connection: RefCell::default(),
             last_connection_error: RefCell::default(),
             pending_reply: RefCell::default(),
+            typed_mid_turn: RefCell::default(),
             requester: Cell::new(Sender::AtHand),
         }
+    }
+
+    /// Returns the inputs that turns have taken since the last call, for the history.
+    pub fn take_typed_mid_turn(&self) -> Vec<String> {
+        self.typed_mid_turn.take()
     }
 
     pub fn is_connected(&self) -> bool {
@@ -230,12 +238,13 @@ impl Frontend for Relay<'_> {
     fn ask(&self, ask: Ask, cancel: &Cancel) -> Answer {
         let yes = |label: &str| vec![(label.to_owned(), Answer::Yes)];
         let (text, options) = match &ask {
-            Ask::Confirm { question, .. } | Ask::Approve { question } => (question.as_str(), yes("Yes")),
+            Ask::Confirm { question, .. } | Ask::Approve { question, .. } => (question.as_str(), yes("Yes")),
             Ask::Choose { question, options } => (question.as_str(), picks(options)),
             Ask::Pick { question, options } => (question.as_str(), [yes("All"), picks(options)].concat()),
             Ask::Line { .. } | Ask::Edit { .. } => return self.ask_in_person(ask, cancel),
         };
-        let question = PhoneQuestion { text, options, takes_text: matches!(ask, Ask::Approve { .. }) };
+        let takes_text = matches!(&ask, Ask::Approve { extras, .. } if extras.contains(&Extra::Feedback));
+        let question = PhoneQuestion { text, options, takes_text };
         self.route_question(question, cancel, || self.local.ask(ask.clone(), cancel))
     }
 
@@ -254,7 +263,9 @@ impl Frontend for Relay<'_> {
     fn typed(&self) -> Option<String> {
         // Input typed at the computer is held back during a request from the phone, or it would run as part of that
         // request.
-        if self.is_serving_phone() { None } else { self.local.typed() }
+        let typed = if self.is_serving_phone() { None } else { self.local.typed() };
+        self.typed_mid_turn.borrow_mut().extend(typed.clone());
+        typed
     }
 }
 

@@ -18,6 +18,7 @@ use std::io::{self, IsTerminal, Write};
 use std::time::Instant;
 
 use progress::ProgressLine;
+use streams::say;
 use styled::StyledReply;
 
 const PLAIN: Style = Style::new();
@@ -88,7 +89,8 @@ impl Printer {
                 self.end_line();
             }
             Event::Progress(progress) => self.progress.borrow_mut().update(progress),
-            Event::Note(text) => to_stderr(PLAIN, &text),
+            Event::Note(text) => say(&text),
+            Event::Transcript(messages) => messages.iter().for_each(|message| to_stderr(DIM, &message.to_string())),
             Event::Warning(text) => warning(&text),
             Event::Excerpt(text) => print_excerpt(&text),
             Event::Diff(diff) => styled::print_diff(&diff),
@@ -101,7 +103,7 @@ impl Printer {
             Event::ToolResult { kind, is_error, text, .. } => self.print_tool_result(kind, is_error, &text),
             Event::Replied { .. } | Event::Status(_) | Event::Applied | Event::Cleared => {}
             Event::Done { message, .. } if message.is_empty() => {}
-            Event::Done { status: Status::Done | Status::Interrupted, message } => to_stderr(PLAIN, &message),
+            Event::Done { status: Status::Done | Status::Interrupted, message } => say(&message),
             Event::Done { message, .. } => error(&message),
         }
     }

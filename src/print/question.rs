@@ -1,7 +1,7 @@
 //! Questions, answered with a line typed at the terminal.
 
 use kinglet_base::Cancel;
-use kinglet_protocol::{Answer, Ask};
+use kinglet_protocol::{Answer, Ask, Extra};
 use kinglet_tui::editor;
 use kinglet_tui::render::printable;
 use rustyline::error::ReadlineError;
@@ -19,7 +19,11 @@ pub fn ask_at_terminal(ask: &Ask, cancel: &Cancel) -> Answer {
         Ask::Edit { question: file_name, text } => return ask_in_editor(file_name, text),
         Ask::Confirm { question, default: true } => format!("{question} [Y/n] "),
         Ask::Confirm { question, default: false } => format!("{question} [y/N] "),
-        Ask::Approve { question } => format!("{question} [y/N, (a)lways, (e)dit, (f)eedback, (q)uit] "),
+        Ask::Approve { question, extras } => {
+            let names = extras.iter().map(|extra| extra.name()).chain(["quit"]);
+            let offered: Vec<_> = names.map(|name| format!("({}){}", &name[..1], &name[1..])).collect();
+            format!("{question} [y/N, {}] ", offered.join(", "))
+        }
         Ask::Choose { question, options } => {
             list_options(options);
             format!("{question} [a number, or Enter for none] ")
@@ -75,13 +79,18 @@ fn read_line(prompt: &str, initial: &str, cancel: &Cancel) -> Option<String> {
 
 /// Works out the answer from `line`, which may take a second question. Returns `None` if `line` is not understood.
 fn act_on_line(ask: &Ask, line: &str, cancel: &Cancel) -> Option<Answer> {
-    match (ask, line) {
-        (Ask::Approve { .. }, "f" | "feedback") => Some(ask_for_text("What do you want instead?", "", cancel)),
-        (Ask::Approve { .. }, "q" | "quit") => {
-            cancel.cancel();
-            Some(Answer::No)
-        }
-        _ => parse_answer(ask, line),
+    let Ask::Approve { extras, .. } = ask else { return parse_answer(ask, line) };
+    let is_meant = |name: &str| line == name || line == &name[..1] || (line == "all" && name == "always");
+    if is_meant("quit") {
+        cancel.cancel();
+        return Some(Answer::No);
+    }
+    match extras.iter().find(|extra| is_meant(extra.name())) {
+        Some(Extra::Always) => Some(Answer::All),
+        Some(Extra::Edit) => Some(Answer::Edit),
+        Some(Extra::Hunks) => Some(Answer::Hunks),
+        Some(Extra::Feedback) => Some(ask_for_text("What do you want instead?", "", cancel)),
+        None => parse_answer(ask, line),
     }
 }
 
@@ -92,8 +101,6 @@ fn parse_answer(ask: &Ask, line: &str) -> Option<Answer> {
         (Ask::Confirm { default: false, .. } | Ask::Approve { .. } | Ask::Choose { .. }, "") => Some(Answer::No),
         (Ask::Choose { options, .. }, _) => parse_choice(line, options).map(|index| Answer::Picked(vec![index])),
         (_, "" | "y" | "yes") | (Ask::Pick { .. }, "a" | "all") => Some(Answer::Yes),
-        (Ask::Approve { .. }, "a" | "all" | "always") => Some(Answer::All),
-        (Ask::Approve { .. }, "e" | "edit") => Some(Answer::Edit),
         (Ask::Pick { options, .. }, _) => parse_ranges(line, options.len()).map(Answer::Picked),
         (Ask::Confirm { .. } | Ask::Approve { .. } | Ask::Line { .. } | Ask::Edit { .. }, _) => None,
     }

@@ -37,6 +37,16 @@ pub fn to_stderr(style: Style, text: &str) {
     let _ = writeln!(anstream::stderr(), "{style}{}{style:#}", printable(text));
 }
 
+/// Writes a message to standard error.
+pub fn say(text: &str) {
+    to_stderr(Style::new(), &fitted(text));
+}
+
+/// On a terminal, breaks a message between words. Anywhere else it keeps its lines, for `grep`.
+fn fitted(text: &str) -> String {
+    if io::stderr().is_terminal() { super::styled::wrapped(text) } else { printable(text).to_string() }
+}
+
 /// Writes `text` to standard error after a yellow "warning:".
 pub fn warning(text: &str) {
     labelled(AnsiColor::Yellow, "warning", text);
@@ -49,5 +59,7 @@ pub fn error(text: &str) {
 
 fn labelled(colour: AnsiColor, label: &str, text: &str) {
     let style = colour.on_default().bold();
-    let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", printable(text));
+    let label = format!("{label}:");
+    let message = fitted(&format!("{label} {text}"));
+    let _ = writeln!(anstream::stderr(), "{}", message.replacen(&label, &format!("{style}{label}{style:#}"), 1));
 }

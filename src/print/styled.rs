@@ -38,6 +38,14 @@ fn ansi_rows(elements: &[Element]) -> Vec<String> {
     elements.iter().flat_map(|element| element.rows(width)).map(|row| render::to_ansi(&row.line.spans)).collect()
 }
 
+/// Breaks `text` between words to fit the terminal.
+pub fn wrapped(text: &str) -> String {
+    let (columns, _) = terminal_size();
+    let rows =
+        render::lines_with_gutter("", text, render::PLAIN).into_iter().flat_map(|line| line.rows(columns.into()));
+    rows.map(|row| row.line.to_string().trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+}
+
 /// Returns the terminal's columns, of which there is at least one, and its rows.
 fn terminal_size() -> (u16, u16) {
     terminal::size().ok().filter(|(columns, _)| *columns > 0).unwrap_or(DEFAULT_TERMINAL_SIZE)

@@ -100,9 +100,8 @@ impl TerminalRepl<'_, '_> {
                 Ok(text) => {
                     let cancel = self.interrupt.new_token();
                     self.relay.submit(app, Op::Line(join_lines(&text)), &cancel);
-                    if self.history.remember(&text, app) {
-                        new_history.push(text);
-                    }
+                    let inputs = std::iter::once(text).chain(self.relay.take_typed_mid_turn());
+                    new_history.extend(inputs.filter(|input| self.history.remember(input, app)));
                     was_interrupted = false;
                 }
                 Err(ReadlineError::Interrupted) if !was_interrupted => {

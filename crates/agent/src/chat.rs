@@ -67,6 +67,8 @@ pub(crate) fn request_reply(turn: &mut TurnContext, options: &ReplyOptions) -> R
     let mut compactions = 0;
     let mut was_empty = false;
     turn.models.forget_overflows();
+    let window = turn.models.known_fit(turn.env).window;
+    turn.thread.add_folder_instructions(turn.env, window);
     loop {
         let mut pending = PendingReply::default();
         let fit = turn.models.known_fit(turn.env);

@@ -64,6 +64,9 @@ impl PromptBuilder<'_, '_> {
         if is_agent && fit.window >= ROOMY_WINDOW {
             opening += include_str!("../prompts/requests.txt").trim_end();
         }
+        if is_agent {
+            opening += &self.thread.instructions.skills_for_prompt(fit.window);
+        }
         opening
     }
 

@@ -29,7 +29,7 @@ pub fn snapshot(
             let (_, tokens) = builder.request(thread.conversation.entries(), models.known_fit(env));
             (describe_model(info), Some((tokens, info.window)))
         }
-        Some((route, None)) => (format!("{} (not connected)", route.model), None),
+        Some((route, None)) => (route.model.clone(), None),
         None => ("no model yet; /model or /host chooses one".to_owned(), None),
     };
     StatusSnapshot {
@@ -72,10 +72,9 @@ fn badges(env: &Env, authority: Authority, mode: Mode, is_connected: bool) -> Ve
     badges.into_iter().filter_map(|(holds, badge)| holds.then_some(badge)).collect()
 }
 
-/// Names a model with its size, quantisation and window, as in `qwen [1.1G Q4_K_M 32K]`.
+/// Names a model with its size, quantisation and the window in use, as in `qwen [1.1G Q4_K_M 32K]`.
 pub fn describe_model(info: &ModelInfo) -> String {
-    let window = info.trained_window.unwrap_or(info.window);
-    let facts = [info.file_bytes.map(short_size), info.quantisation.clone(), Some(short_window(window))];
+    let facts = [info.file_bytes.map(short_size), info.quantisation.clone(), Some(short_window(info.window))];
     let known: Vec<_> = facts.into_iter().flatten().collect();
     format!("{} [{}]", info.name, known.join(" "))
 }

@@ -27,7 +27,7 @@ pub(crate) fn tester_in_place<'a>(
 ) -> Result<Tester<'a>> {
     let permit = permit(env, authority, &suite)?;
     let question = "Try candidates in your own files? Each is journalled and taken back.";
-    let Some(in_place) = env.gate().try_in_place(authority, || env.user.agrees(question, true)) else {
+    let Some(in_place) = env.gate().try_in_place(authority, || env.user.agrees(question, false)) else {
         return Err(Error::needed_approval("--in-place edits your files as it searches; add --yes to allow that"));
     };
     let tree = TrialTree::in_place(env.workspace, in_place)?;

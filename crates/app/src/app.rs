@@ -31,11 +31,22 @@ const PIPED_LABEL: &str = "Input";
 /// An error message quotes at most this many bytes of a conversation's id.
 const MAX_QUOTED_ID: usize = 40;
 
+/// Says which conversation a run starts with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    /// It starts a new one.
+    New,
+    /// It goes on with the project's latest.
+    Latest,
+    /// The user picks one of the project's.
+    Picked,
+}
+
 /// Says how a conversation starts.
 #[derive(Debug, Clone, Copy)]
 pub struct Opening {
-    /// Whether to go on with the project's latest conversation.
-    pub continues: bool,
+    /// Which conversation it is.
+    pub start: Start,
     /// Whether there will be only one input. Damaged settings are then an error instead of a warning, since the user
     /// has no chance to repair them during the run.
     pub is_one_turn: bool,
@@ -48,6 +59,7 @@ pub struct App<'a> {
     thread: Thread,
     tools: Toolbox,
     state: InterpreterState,
+    start: Start,
 }
 
 impl<'a> App<'a> {
@@ -56,11 +68,12 @@ impl<'a> App<'a> {
     pub fn open(setup: &Setup<'a>, opening: Opening, cancel: &Cancel) -> Result<Self, Status> {
         let strictness = if opening.is_one_turn { Strictness::Stops } else { Strictness::Warns };
         let env = startup::start(setup, Authority::of_user(), strictness, SettingsToRead::OwnAndProject, cancel)?;
-        let resumed = if opening.continues { resume_latest(&env) } else { None };
+        let resumed = if opening.start == Start::Latest { resume_latest(&env) } else { None };
         let conversation = resumed.unwrap_or_else(|| Conversation::new(env.workspace));
         let thread = Thread::new(conversation, Instructions::read(&env));
         let state = InterpreterState::new(Aliases::read(&env, &Commands, |_| true));
-        Ok(Self { env, models: Models::default(), thread, tools: tools::toolbox(commands::help_on), state })
+        let tools = tools::toolbox(commands::help_on);
+        Ok(Self { env, models: Models::default(), thread, tools, state, start: opening.start })
     }
 
     /// Returns the paired phone if Telegram is on. Any input can turn Telegram on or off, so ask again after each one.
@@ -97,6 +110,11 @@ impl<'a> App<'a> {
         let version = env!("CARGO_PKG_VERSION");
         self.env.user.note(format!("Kinglet {version}. /help lists commands; Ctrl+D leaves."));
         commands::recap(&self.env.user, &self.thread.conversation);
+        if self.start == Start::Picked
+            && let Err(error) = commands::resume(&self.env, &mut self.thread.conversation, "")
+        {
+            self.env.user.warn(error.message);
+        }
         commands::connect(&self.env, &mut self.models, Handling::Usual)
     }
 
@@ -250,11 +268,8 @@ fn resume_latest(env: &Env) -> Option<Conversation> {
 fn past_messages(saved: &SavedConversation) -> Result<Vec<PastMessage>> {
     let mut messages = Vec::new();
     saved.replay(|record| {
-        let LogRecord::Add(entry) = record else { return };
-        match entry.kind {
-            EntryKind::Prompt => messages.push(PastMessage::ByUser(entry.text)),
-            EntryKind::Reply => messages.push(PastMessage::ByModel(entry.spoken().to_owned())),
-            _ => {}
+        if let LogRecord::Add(entry) = record {
+            messages.extend(entry.as_past_message());
         }
     })?;
     Ok(messages)

@@ -15,7 +15,7 @@ mod parsers;
 mod standalone;
 mod startup;
 
-pub use app::{App, Opening};
+pub use app::{App, Opening, Start};
 pub use commands::Commands;
 pub use map::FORMS as MAP_FORMS;
 pub use parsers::parse_every_way;

@@ -3,11 +3,13 @@
 
 use kinglet_agent::status;
 use kinglet_base::{Error, Result};
-use kinglet_protocol::{Answer, Ask};
+use kinglet_protocol::{Answer, Ask, Extra};
 use kinglet_session::User;
 
 use crate::interpreter::Interpreter;
 use crate::line::{self, Voice};
+
+const STEP_ANSWERS: [Extra; 3] = [Extra::Always, Extra::Edit, Extra::Feedback];
 
 /// The next step that a [`Steps`] source wants to run.
 pub struct NextStep {
@@ -59,14 +61,14 @@ pub fn run(interpreter: &mut Interpreter, steps: &mut dyn Steps) -> Result<()> {
         let user = interpreter.user();
         user.note(format!("{} {}", step.label, step.text));
         let asks = step.needs_approval && !approves_all;
-        let answer = if asks { user.ask(Ask::Approve { question: "Do this step?".to_owned() }) } else { Answer::Yes };
+        let answer = if asks { user.approve("Do this step?", &STEP_ANSWERS) } else { Answer::Yes };
         approves_all |= answer == Answer::All;
         require_not_cancelled(user)?;
 
         let approval = if asks { Approval::Given } else { Approval::NotAsked };
         let end = match answer {
             Answer::Nobody => return Err(Error::needed_approval("nobody is there to approve each step; add -y")),
-            Answer::No | Answer::Picked(_) => StepEnd::Skipped(None),
+            Answer::No | Answer::Hunks | Answer::Picked(_) => StepEnd::Skipped(None),
             Answer::Typed(feedback) => StepEnd::Skipped(Some(feedback)),
             Answer::Yes | Answer::All => take(interpreter, steps, &step.text, approval)?,
             Answer::Edit => match edited(user, step.text) {

@@ -2,7 +2,7 @@
 //!
 //! Keeping the old bytes lets a write notice that a file has changed in the meantime, and lets a change be reversed.
 
-use similar::TextDiff;
+use similar::{DiffOp, TextDiff};
 use std::time::Duration;
 
 use crate::{ProjectPath, Text};
@@ -14,6 +14,9 @@ pub const PROTECTED_FOLDERS: [&str; 3] = [".git", ".kinglet", ".1bcoder"];
 
 /// How long the diff of one file may search for the smallest difference.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// A hunk has this many unchanged lines on each side, as in a patch.
+const CONTEXT_LINES: usize = 3;
 
 /// The creation, edit or removal of one file.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -36,8 +39,52 @@ impl FileChange {
         [text_view(self.before.as_deref()), text_view(self.after.as_deref())]
     }
 
+    /// Counts the parts that can be applied separately. A creation or a removal is one.
+    pub fn hunk_count(&self) -> usize {
+        self.hunks().len().max(1)
+    }
+
+    /// Returns the change with only the hunks at `indices`, of which there must be some.
+    pub fn with_hunks(&self, indices: &[usize]) -> Self {
+        let hunks = self.hunks();
+        if hunks.len() <= 1 {
+            return self.clone();
+        }
+        let after = git_lines(self.after.as_deref());
+        let mut lines = git_lines(self.before.as_deref());
+        // Going backwards leaves the numbers of the earlier lines as they are.
+        for (_, hunk) in hunks.iter().enumerate().rev().filter(|(index, _)| indices.contains(index)) {
+            for run in hunk.iter().rev() {
+                lines.splice(run.old_range(), after[run.new_range()].iter().copied());
+            }
+        }
+        Self { after: Some(lines.concat()), ..self.clone() }
+    }
+
+    fn hunks(&self) -> Vec<Vec<DiffOp>> {
+        let before = git_lines(self.before.as_deref());
+        let after = git_lines(self.after.as_deref());
+        TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&before, &after).grouped_ops(CONTEXT_LINES)
+    }
+
     fn reversed(&self) -> Self {
         Self { path: self.path.clone(), before: self.after.clone(), after: self.before.clone() }
+    }
+
+    /// Whether it creates or removes an empty file. That has no hunk, so only git's own header can express it.
+    fn is_of_empty_file(&self) -> bool {
+        self.before != self.after && [&self.before, &self.after].into_iter().flatten().all(Vec::is_empty)
+    }
+
+    /// Returns the lines with which git opens a file's part of a patch.
+    fn git_header(&self) -> String {
+        let path = &self.path;
+        let fate = match (&self.before, &self.after) {
+            (None, _) => "new file mode 100644\n",
+            (_, None) => "deleted file mode 100644\n",
+            _ => "",
+        };
+        format!("diff --git a/{path} b/{path}\n{fate}")
     }
 
     /// Returns the `---` and `+++` lines that open this file's part of a patch.
@@ -89,9 +136,16 @@ impl ChangeSet {
     /// Returns a unified diff of the exact bytes, which `git apply` accepts.
     pub fn patch(&self) -> Vec<u8> {
         let mut patch = Vec::new();
+        // After one such header, git would take the next file's plain one for a part of it.
+        let needs_git_headers = self.0.iter().any(FileChange::is_of_empty_file);
         for change in &self.0 {
-            patch.extend(change.patch_header().bytes());
-            change.append_hunks(&mut patch);
+            if needs_git_headers {
+                patch.extend(change.git_header().bytes());
+            }
+            if !change.is_of_empty_file() {
+                patch.extend(change.patch_header().bytes());
+                change.append_hunks(&mut patch);
+            }
         }
         patch
     }

@@ -10,7 +10,7 @@ pub fn require() -> Result<(), ModelError> {
     }
     Err(ModelError::unsupported(
         format!("this processor lacks instructions that this build's engine needs ({names})"),
-        "build Kinglet on this machine with `make install`, or use a server with --host",
+        "build it for this machine with `RUSTFLAGS=-Ctarget-cpu=native make install`, or use a server with --host",
     ))
 }
 

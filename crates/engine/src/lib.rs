@@ -6,6 +6,7 @@
 mod client;
 mod import;
 mod instructions;
+mod kernels;
 mod launcher;
 mod sizing;
 mod split;

@@ -8,6 +8,8 @@ use std::hint::black_box;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use crate::kernels;
+
 /// Whether llama.cpp is built for a GPU, of which the processor says nothing. On Apple silicon it always has Metal.
 const HAS_GPU: bool = cfg!(any(
     feature = "metal",
@@ -53,15 +55,12 @@ fn limited_by(rated: Throughput, bandwidth: f64) -> Throughput {
     Throughput { writing: rated.writing.min(bandwidth * BANDWIDTH_SHARE), ..rated }
 }
 
-/// Compares one core with one that has AVX2. ggml is compiled for the same instructions as this crate, except that on
-/// x86-64 it has at least AVX2.
+/// Compares one core with one that has AVX2.
 fn vector_factor() -> f64 {
-    if cfg!(target_feature = "avx512vnni") {
-        VNNI_FACTOR
-    } else if cfg!(any(target_arch = "x86_64", target_feature = "i8mm")) {
-        1.0
-    } else {
-        NARROW_FACTOR
+    match (cfg!(target_arch = "x86_64"), kernels::can_use_newer()) {
+        (true, true) => VNNI_FACTOR,
+        (true, false) => 1.0,
+        (false, _) => NARROW_FACTOR,
     }
 }
 

@@ -45,6 +45,21 @@ pub enum WorkerRequest {
     Cancel,
 }
 
+impl WorkerRequest {
+    /// Names the kind of request, for a trace.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Chat(_) => "chat",
+            Self::Count(_) => "count",
+            Self::Sample(_) => "sample",
+            Self::Score(_) => "score",
+            Self::Branch(..) => "branch",
+            Self::Embed(_) => "embed",
+            Self::Cancel => "cancel",
+        }
+    }
+}
+
 /// A message from the worker. Every kind but `Event` closes a request.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum WorkerResponse {

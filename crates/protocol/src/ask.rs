@@ -10,10 +10,12 @@ pub enum Ask {
         /// Whether Enter alone means yes.
         default: bool,
     },
-    /// Asks for yes, no, [`Answer::All`], [`Answer::Edit`], or what the user wants instead as [`Answer::Typed`].
+    /// Asks for yes, no, or one of some further answers. Enter alone means no.
     Approve {
         /// The question, about the change or step that has just been shown.
         question: String,
+        /// The further answers.
+        extras: Vec<Extra>,
     },
     /// Asks for a line of text.
     Line {
@@ -45,6 +47,31 @@ pub enum Ask {
     },
 }
 
+/// An answer to [`Ask::Approve`] other than yes and no.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Extra {
+    /// The user may answer [`Answer::All`].
+    Always,
+    /// The user may answer [`Answer::Edit`].
+    Edit,
+    /// The user may answer [`Answer::Hunks`].
+    Hunks,
+    /// The user may say what they want instead, as [`Answer::Typed`].
+    Feedback,
+}
+
+impl Extra {
+    /// Returns the word that gives this answer. Its first letter does too.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Always => "always",
+            Self::Edit => "edit",
+            Self::Hunks => "hunks",
+            Self::Feedback => "feedback",
+        }
+    }
+}
+
 /// What the user says to an [`Ask`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Answer {
@@ -54,6 +81,8 @@ pub enum Answer {
     All,
     /// The user wants to change the proposal first.
     Edit,
+    /// The user wants to be asked about each hunk of the change.
+    Hunks,
     /// The user refuses, or has dismissed the question.
     No,
     /// The user has chosen the options at these indices.

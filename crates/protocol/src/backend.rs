@@ -2,6 +2,7 @@
 
 use kinglet_base::{Cancel, Result, Status};
 use std::collections::BTreeMap;
+use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
@@ -113,6 +114,15 @@ pub enum PastMessage {
     ByUser(String),
     /// The model replied with this.
     ByModel(String),
+}
+
+impl fmt::Display for PastMessage {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::ByUser(text) => write!(formatter, "> {text}"),
+            Self::ByModel(text) => formatter.write_str(text),
+        }
+    }
 }
 
 /// An MCP server that an editor offers. It has either a command or a URL.

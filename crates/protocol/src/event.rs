@@ -3,7 +3,7 @@
 use kinglet_base::{ChangeSet, Finish, Status, Usage};
 use std::time::Duration;
 
-use crate::StatusSnapshot;
+use crate::{PastMessage, StatusSnapshot};
 
 /// Something for the front end to show.
 #[derive(Debug, Clone, PartialEq)]
@@ -61,6 +61,8 @@ pub enum Event {
     Applied,
     /// The user has cleared the conversation, so a full-screen front end should clear its display.
     Cleared,
+    /// What was said in a conversation that has just been resumed.
+    Transcript(Vec<PastMessage>),
     /// A unified diff to read.
     Diff(String),
     /// Rows of cells, of which the first is the heading.

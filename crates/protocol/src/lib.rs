@@ -9,7 +9,7 @@ mod event;
 mod frontend;
 mod status;
 
-pub use ask::{Answer, Ask};
+pub use ask::{Answer, Ask, Extra};
 pub use backend::{Backend, Catalogue, CommandSummary, Material, McpServer, Op, PastMessage, Sender};
 pub use event::{Event, Progress, ToolKind};
 pub use frontend::Frontend;

@@ -2,14 +2,14 @@
 
 use kinglet_base::wording::list;
 use kinglet_base::{ChangeSet, Error, FileChange, Result, Text};
-use kinglet_protocol::{Answer, Ask, Event};
+use kinglet_protocol::{Answer, Ask, Event, Extra};
 use kinglet_workspace::{Authority, Gate, WritePermit};
 
 use crate::conversation::log::RecordedChange;
 use crate::env::Env;
 use crate::settings::{Permission, SettingKey};
 use crate::user::User;
-use crate::{masks, unsaved};
+use crate::{hunks, masks, unsaved};
 
 /// How far a change may be trusted.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,6 +44,10 @@ fn approve_as(env: &mut Env, authority: Authority, changes: ChangeSet, confidenc
     match &answer {
         Answer::Edit => {
             let changes = edited_by_user(&env.user, changes)?;
+            return approve_as(env, authority, changes, confidence);
+        }
+        Answer::Hunks => {
+            let changes = hunks::chosen_by_user(&env.user, changes)?;
             return approve_as(env, authority, changes, confidence);
         }
         Answer::Nobody if confidence == Confidence::Guess => {
@@ -87,7 +91,9 @@ fn show_and_ask(
         if !is_always_shown {
             user.show(Event::Patch(changes.clone()));
         }
-        let ask = Ask::Approve { question: format!("Apply this to {}?", list(changes.paths())) };
+        let mut extras = vec![Extra::Always, Extra::Edit, Extra::Hunks, Extra::Feedback];
+        extras.retain(|extra| *extra != Extra::Hunks || hunks::are_several(changes));
+        let ask = Ask::Approve { question: format!("Apply this to {}?", list(changes.paths())), extras };
         answer = if changes.is_protected() { user.ask_in_person(ask) } else { user.ask(ask) };
         matches!(answer, Answer::Yes | Answer::All)
     });

@@ -12,7 +12,7 @@ use crate::env::Env;
 const MAX_NEW_FILE_BYTES: u64 = 1 << 20;
 
 /// These options stop the user's configuration from changing git's output, and stop git from taking locks to read.
-const PLAIN_OUTPUT: [&str; 8] = [
+const PLAIN_OUTPUT: [&str; 10] = [
     "--no-pager",
     "--no-optional-locks",
     "-c",
@@ -21,6 +21,8 @@ const PLAIN_OUTPUT: [&str; 8] = [
     "core.quotepath=off",
     "-c",
     "core.safecrlf=false",
+    "-c",
+    "log.showSignature=false",
 ];
 
 /// Runs git in the project's root, with the rights of one permit.
@@ -34,8 +36,8 @@ pub struct Git<'s, 'a> {
 pub struct CommitSelection {
     /// The files to commit.
     pub taken: Vec<String>,
-    /// The files left out: changed files that are private (see [`is_private`]), and new ones that Kinglet did not
-    /// create.
+    /// The files with changes that are left out: all that are not staged if any are, and otherwise those that are
+    /// private (see [`is_private`]), or new and not Kinglet's.
     pub left: Vec<String>,
     /// Whether the user has staged `taken` themselves.
     pub is_staged: bool,
@@ -151,7 +153,8 @@ impl<'s, 'a> Git<'s, 'a> {
     pub fn selection(&self) -> Result<CommitSelection> {
         let staged = self.names(&["diff", "--name-only", "--cached"])?;
         if !staged.is_empty() {
-            return Ok(CommitSelection { taken: staged, left: Vec::new(), is_staged: true });
+            let left = [self.names(&["diff", "--name-only", "--relative"])?, self.untracked(&[])?].concat();
+            return Ok(CommitSelection { taken: staged, left, is_staged: true });
         }
         let created = self.env.workspace.created()?;
         let (own_new, others_new): (Vec<_>, Vec<_>) =
@@ -159,6 +162,15 @@ impl<'s, 'a> Git<'s, 'a> {
         let changed = self.names(&["diff", "--name-only", "--relative"])?.into_iter().chain(own_new);
         let (private, taken): (Vec<_>, Vec<_>) = changed.partition(|name| is_private(name));
         Ok(CommitSelection { taken, left: [private, others_new].concat(), is_staged: false })
+    }
+
+    /// Returns the diff of a selection, less the files in `.kingletignore`.
+    pub fn diff_of(&self, selection: &CommitSelection) -> Result<String> {
+        if selection.is_staged {
+            return self.staged_diff(&[]);
+        }
+        let pathspecs = selection.pathspecs();
+        self.working_diff(&pathspecs.iter().map(String::as_str).collect::<Vec<_>>())
     }
 
     /// Commits a selection, and returns a message for the user. On failure, the files that this staged are unstaged.

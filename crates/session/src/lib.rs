@@ -13,6 +13,7 @@ mod env;
 pub mod files;
 pub mod fitting;
 pub mod git;
+mod hunks;
 mod instructions;
 pub mod legacy;
 pub mod library;

@@ -32,12 +32,26 @@ impl Thread {
     }
 
     /// Logs any pending file changes, then appends `entry`. A reply also becomes the last output, which `$` refers to.
-    pub fn add(&mut self, env: &Env, entry: Entry) {
+    pub fn add(&mut self, env: &Env, mut entry: Entry) {
+        if entry.kind == EntryKind::Prompt {
+            entry.journal_step = Some(env.workspace.latest_step());
+        }
         if entry.kind == EntryKind::Reply {
             env.user.set_last_output(env.user.hide_keys(entry.spoken().trim()));
         }
         self.note_changes(env);
         self.conversation.add(&env.user, entry);
+    }
+
+    /// Adds the instructions of the folders in which the model has seen a file, unless the conversation has them.
+    pub fn add_folder_instructions(&mut self, env: &Env, window: usize) {
+        for file in self.seen.keys() {
+            for note in self.instructions.notes_for(env, file, window) {
+                if !note.is_empty() && self.conversation.entries().iter().all(|entry| entry.text != note) {
+                    self.conversation.add(&env.user, Entry::note(note));
+                }
+            }
+        }
     }
 
     /// Takes entries out of later requests.

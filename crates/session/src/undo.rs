@@ -1,8 +1,8 @@
 //! Undo and redo, with the questions that keep them from losing the user's own edits.
 
 use kinglet_base::wording::list;
-use kinglet_base::{Error, Result, random};
-use kinglet_protocol::Event;
+use kinglet_base::{Error, ProjectPath, Result, random};
+use kinglet_protocol::{Answer, Event};
 use kinglet_workspace::{Authority, Direction, Reversal};
 
 use crate::env::Env;
@@ -11,7 +11,7 @@ use crate::unsaved;
 /// Turn ids are stored as JSON, so they are kept small enough for readers that parse numbers as 64-bit floats.
 const TURN_BITS: u32 = 52;
 
-/// The forms of "undo" or of "redo" that messages need.
+/// The forms of a verb such as "undo" that messages need.
 struct VerbForms {
     infinitive: &'static str,
     imperative: &'static str,
@@ -20,6 +20,8 @@ struct VerbForms {
 }
 
 impl VerbForms {
+    const REWIND: Self = Self { infinitive: "rewind", imperative: "Rewind", past: "Rewound", participle: "rewound" };
+
     fn of(direction: Direction) -> Self {
         match direction {
             Direction::Undo => Self { infinitive: "undo", imperative: "Undo", past: "Undid", participle: "undone" },
@@ -47,6 +49,31 @@ pub fn run(env: &Env, authority: Authority, direction: Direction) -> Result<Stri
     } else {
         format!("{} `{}` in {}.", verb.past, reversal.label, list(reversal.changes.paths()))
     })
+}
+
+/// Takes back all that Kinglet has written after the journal's `step`, and returns the files that this changes. It
+/// asks first, since other conversations may have written some of it.
+pub fn back_to(env: &Env, authority: Authority, step: u64) -> Result<Vec<ProjectPath>> {
+    let Env { workspace, user, .. } = env;
+    let Some(reversal) = workspace.reversal_since(step, "/rewind")? else {
+        return Err(Error::not_achieved("the journal no longer reaches back so far; pick a later message"));
+    };
+    let paths: Vec<_> = reversal.changes.paths().cloned().collect();
+    if paths.is_empty() {
+        return Ok(paths);
+    }
+    unsaved::require_none(env, &reversal.changes)?;
+    user.show(Event::Patch(reversal.changes.clone()));
+    let question = format!("Put {} back like this?", list(&paths));
+    match if env.approves { Answer::Yes } else { user.confirm(question, false) } {
+        Answer::Yes => {}
+        Answer::Nobody => return Err(Error::needed_approval("nothing was rewound; read the diff, and add --yes")),
+        _ => return Err(Error::not_achieved("nothing was rewound")),
+    }
+    confirm_loss_of_later_edits(env, &reversal, &VerbForms::REWIND)?;
+    workspace.reverse(&reversal, env.gate().take_back(authority, &reversal))?;
+    user.show(Event::Applied);
+    Ok(paths)
 }
 
 /// Asks before discarding edits that the user made after the step. `--yes` does not skip this question, since those

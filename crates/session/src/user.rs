@@ -4,7 +4,7 @@
 //! module so that no code can bypass the redaction.
 
 use kinglet_base::{Cancel, Result, Status};
-use kinglet_protocol::{Answer, Ask, Event, Frontend, Progress};
+use kinglet_protocol::{Answer, Ask, Event, Extra, Frontend, PastMessage, Progress};
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::path::Path;
@@ -97,6 +97,13 @@ impl User<'_> {
             Event::Table(rows) => {
                 Event::Table(rows.into_iter().map(|row| row.into_iter().map(hide).collect()).collect())
             }
+            Event::Transcript(messages) => {
+                let hide_in = |message| match message {
+                    PastMessage::ByUser(text) => PastMessage::ByUser(hide(text)),
+                    PastMessage::ByModel(text) => PastMessage::ByModel(hide(text)),
+                };
+                Event::Transcript(messages.into_iter().map(hide_in).collect())
+            }
             Event::Done { status, message } => Event::Done { status, message: hide(message) },
             Event::Patch(_)
             | Event::Applied
@@ -142,7 +149,9 @@ impl User<'_> {
 
     /// Says what Kinglet is waiting for, until the next event.
     pub fn waiting(&self, label: impl ToString) {
-        self.show(Event::Progress(Progress::Waiting(label.to_string())));
+        let label = label.to_string();
+        tracing::debug!(label, "waiting");
+        self.show(Event::Progress(Progress::Waiting(label)));
     }
 }
 
@@ -164,7 +173,14 @@ impl User<'_> {
         self.unless_interrupted(|| self.frontend.permit(self.keys.hide(question), always, &self.cancel))
     }
 
+    /// Asks for a yes, a no or one of `extras`.
+    pub fn approve(&self, question: impl ToString, extras: &[Extra]) -> Answer {
+        self.ask(Ask::Approve { question: question.to_string(), extras: extras.to_vec() })
+    }
+
     /// Asks for a yes or a no. `default` is what Enter alone means.
+    ///
+    /// It may be yes only if nothing is written, run or fetched as a result.
     pub fn confirm(&self, question: impl ToString, default: bool) -> Answer {
         self.ask(Ask::Confirm { question: question.to_string(), default })
     }
@@ -198,7 +214,7 @@ impl User<'_> {
     fn hide_keys_in_question(&self, mut ask: Ask) -> Ask {
         let (Ask::Confirm { question, .. }
         | Ask::Line { question, .. }
-        | Ask::Approve { question }
+        | Ask::Approve { question, .. }
         | Ask::Edit { question, .. }
         | Ask::Choose { question, .. }
         | Ask::Pick { question, .. }) = &mut ask;

@@ -1,7 +1,7 @@
 //! The backend's questions. A dialog stands below the transcript, so that what it asks about stays in view.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use kinglet_protocol::{Answer, Ask};
+use kinglet_protocol::{Answer, Ask, Extra};
 use ratatui::text::{Line, Span};
 use std::sync::mpsc::SyncSender;
 use std::time::Instant;
@@ -10,14 +10,15 @@ use crate::input::InputField;
 use crate::menu::{Menu, MenuItem};
 use crate::render::{ACCENT, BOLD, PLAIN, Paragraph, Spans, one_line};
 
-const CONFIRM_BUTTONS: &[&str] = &["yes", "no"];
-const APPROVE_BUTTONS: &[&str] = &["yes", "no", "always", "edit", "feedback", "quit"];
-/// The position of "yes" in both rows of buttons.
+const CONFIRM_BUTTONS: [&str; 2] = ["yes", "no"];
+/// The position of "yes" in a row of buttons.
 const YES_BUTTON: usize = 0;
-/// The position of "no" in both rows of buttons.
+/// The position of "no" in a row of buttons.
 const NO_BUTTON: usize = 1;
 /// A long question is cut so as to leave this many rows for the control.
 const MIN_CONTROL_HEIGHT: usize = 2;
+/// Of a longer question, a dialog shows only this much of the end. The whole must go in the transcript.
+const MAX_QUESTION_BYTES: usize = 200;
 
 /// How a key has ended a dialog.
 pub enum DialogOutcome {
@@ -58,16 +59,24 @@ impl Dialog {
         let (question, control) = match ask {
             Ask::Confirm { question, default } => {
                 let cursor = if default { YES_BUTTON } else { NO_BUTTON };
-                (question, Control::Buttons(ButtonRow { names: CONFIRM_BUTTONS, cursor }))
+                (question, Control::Buttons(ButtonRow { names: CONFIRM_BUTTONS.to_vec(), cursor }))
             }
-            Ask::Approve { question } => {
-                (question, Control::Buttons(ButtonRow { names: APPROVE_BUTTONS, cursor: NO_BUTTON }))
+            Ask::Approve { question, extras } => {
+                let names = CONFIRM_BUTTONS.into_iter().chain(extras.into_iter().map(Extra::name)).chain(["quit"]);
+                (question, Control::Buttons(ButtonRow { names: names.collect(), cursor: NO_BUTTON }))
             }
             Ask::Line { question, initial: text } | Ask::Edit { question, text } => (question, Control::text(&text)),
             Ask::Choose { question, options } => (question, Control::SingleChoice(menu_of(options, None))),
             Ask::Pick { question, options } => (question, Control::MultipleChoice(menu_of(options, Some(true)))),
         };
         Self { question: one_line(&question), control, reply, opened_at: Instant::now() }
+    }
+
+    /// Cuts a long question down to its end, and returns the whole for the transcript, where it can be scrolled.
+    pub fn take_long_question(&mut self) -> Option<String> {
+        let excess = self.question.len().checked_sub(MAX_QUESTION_BYTES)?;
+        let end = format!("…{}", &self.question[self.question.ceil_char_boundary(excess)..]);
+        Some(std::mem::replace(&mut self.question, end))
     }
 
     /// Returns the field in which the answer is typed, if the question wants text.
@@ -109,6 +118,7 @@ impl Dialog {
             "yes" => Some(DialogOutcome::Answer(Answer::Yes)),
             "always" => Some(DialogOutcome::Answer(Answer::All)),
             "edit" => Some(DialogOutcome::Answer(Answer::Edit)),
+            "hunks" => Some(DialogOutcome::Answer(Answer::Hunks)),
             "quit" => Some(DialogOutcome::Interrupt),
             "feedback" => {
                 self.question = "What do you want instead?".to_owned();
@@ -125,6 +135,7 @@ impl Dialog {
             (Answer::Yes, _) => "yes".to_owned(),
             (Answer::All, _) => "always".to_owned(),
             (Answer::Edit, _) => "edit".to_owned(),
+            (Answer::Hunks, _) => "hunks".to_owned(),
             // The label is looked up from the answer, since a choice made in Telegram does not move the menu's cursor.
             (Answer::Picked(picked), Control::SingleChoice(menu)) => {
                 picked.iter().filter_map(|&index| menu.items.get(index)).map(|item| item.label.as_str()).collect()
@@ -170,7 +181,7 @@ impl Dialog {
 
 /// A row of buttons. Each is pressed by its first letter, or by Enter when the cursor is on it.
 struct ButtonRow {
-    names: &'static [&'static str],
+    names: Vec<&'static str>,
     cursor: usize,
 }
 
@@ -261,6 +272,15 @@ mod tests {
     fn the_summary_names_what_was_picked_elsewhere() {
         let dialog = dialog(Ask::Choose { question: "Which?".into(), options: vec!["one".into(), "two".into()] });
         assert_eq!(dialog.summary(&Answer::Picked(vec![1])), "Which? two");
+    }
+
+    #[test]
+    fn a_long_question_keeps_its_end_in_view() {
+        let question = format!("Apply this to {}last.py?", "é.py, ".repeat(200));
+        let mut dialog = dialog(Ask::Approve { question: question.clone(), extras: vec![Extra::Hunks] });
+        assert_eq!(dialog.take_long_question(), Some(question));
+        let shown: String = dialog.lines(80, 12).iter().map(ToString::to_string).collect();
+        assert!(shown.trim_end().ends_with("last.py?[y]es  [n]o  [h]unks  [q]uit"), "{shown}");
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! What has been said, as items that are laid out only when they come into view.
 
 use kinglet_base::Status;
-use kinglet_protocol::{Event, ToolKind};
+use kinglet_protocol::{Event, PastMessage, ToolKind};
 use ratatui::style::{Color, Style};
 use ratatui::text::Span;
 use std::rc::Rc;
@@ -177,8 +177,16 @@ impl Transcript {
                 self.add(lines_with_gutter("", &message, PLAIN))
             }
             Event::Done { message, .. } => self.add(labelled(Span::styled("✗ ", BOLD.fg(Color::Red)), &message, PLAIN)),
+            Event::Transcript(messages) => messages.into_iter().for_each(|message| self.add_past(message)),
             Event::Cleared => self.clear(),
             Event::Progress(_) | Event::Status(_) | Event::Applied | Event::Replied { .. } | Event::Copy(_) => {}
+        }
+    }
+
+    fn add_past(&mut self, message: PastMessage) {
+        match message {
+            PastMessage::ByUser(text) => self.add_input(&text),
+            PastMessage::ByModel(text) => self.add(Markdown::whole(&text)),
         }
     }
 

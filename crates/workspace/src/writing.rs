@@ -55,12 +55,23 @@ impl Workspace {
         Journal::open(self)?.next_reversal(direction)
     }
 
+    /// Returns the number of the journal's latest step, which [`Self::reversal_since`] can go back to.
+    pub fn latest_step(&self) -> u64 {
+        Journal::latest_step(self)
+    }
+
+    /// Works out how to take back all that Kinglet has written after `step`, or returns `None` if the journal no longer
+    /// reaches so far. `label` names that change for undo.
+    pub fn reversal_since(&self, step: u64, label: &str) -> Result<Option<Reversal>, WorkspaceError> {
+        Journal::open(self)?.reversal_since(step, label)
+    }
+
     /// Carries out an undo or a redo, given a permit for the reversal's changes.
     pub fn reverse(&self, reversal: &Reversal, permit: WritePermit) -> Result<(), WorkspaceError> {
         let step = PlannedStep {
             changes: &permit.changes,
             label: &reversal.label,
-            reverses: Some(reversal.reverses),
+            reverses: reversal.reverses,
             modes: reversal.modes.clone(),
         };
         Journal::open(self)?.record(&step)

@@ -9,7 +9,7 @@ use agent_client_protocol::{Client, JsonRpcRequest};
 use kinglet_base::wording::{fenced, table_as_text};
 use kinglet_base::{Cancel, Status};
 use kinglet_protocol::{
-    Answer, Ask, Catalogue, Event, Frontend, PLANNING, PastMessage, StatusSnapshot, Todo, TodoState,
+    Answer, Ask, Catalogue, Event, Extra, Frontend, PLANNING, PastMessage, StatusSnapshot, Todo, TodoState,
 };
 use std::cell::{Cell, OnceCell, RefCell};
 use std::path::{Path, PathBuf};
@@ -208,14 +208,19 @@ impl Frontend for Editor {
             Event::Progress(progress) => self.show_progress(progress),
             Event::Status(snapshot) => self.update_status(snapshot),
             Event::Done { status, message } => self.end_turn(status, &message),
+            Event::Transcript(messages) => messages.iter().for_each(|said| self.send_paragraph(&said.to_string())),
             Event::Cleared => {}
         }
     }
 
     fn ask(&self, ask: Ask, cancel: &Cancel) -> Answer {
         match ask {
-            Ask::Confirm { question, .. } => self.ask_permission(question, vec![AnswerOption::yes("Yes")], cancel),
-            Ask::Approve { question } => self.permit(question, "Always".to_owned(), cancel),
+            Ask::Approve { question, extras } if extras.contains(&Extra::Always) => {
+                self.permit(question, "Always".to_owned(), cancel)
+            }
+            Ask::Confirm { question, .. } | Ask::Approve { question, .. } => {
+                self.ask_permission(question, vec![AnswerOption::yes("Yes")], cancel)
+            }
             Ask::Choose { question, options } => self.ask_permission(question, AnswerOption::picks(options), cancel),
             Ask::Pick { question, options } => {
                 let mut offered = vec![AnswerOption::yes("All")];

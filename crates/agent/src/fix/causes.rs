@@ -15,7 +15,7 @@ pub fn pick(env: &Env, causes: Vec<Vec<TestId>>) -> Result<Vec<TestId>> {
     let picked = match env.user.ask(Ask::Pick { question, options }) {
         Answer::Yes | Answer::All | Answer::Nobody => causes.concat(),
         Answer::Picked(picked) => picked.iter().filter_map(|&index| causes.get(index)).flatten().cloned().collect(),
-        Answer::Typed(_) | Answer::No | Answer::Edit => Vec::new(),
+        Answer::Typed(_) | Answer::No | Answer::Edit | Answer::Hunks => Vec::new(),
     };
     if picked.is_empty() { Err(Error::not_achieved("no test was picked, so nothing was changed")) } else { Ok(picked) }
 }

@@ -80,7 +80,7 @@ impl Delivery<'_, '_> {
         let authority = self.authority.for_model().with_edits_granted(self.authority.grants_edits() && may_be_unasked);
         let mut answer = Answer::Yes;
         let permit = gate.write(authority, changes, || {
-            answer = env.user.confirm(approval.question, may_be_unasked);
+            answer = env.user.confirm(approval.question, false);
             answer == Answer::Yes
         });
         match permit {

@@ -22,10 +22,8 @@ const MAX_LISTED: usize = 30;
 const MIN_ID_PREFIX_BYTES: usize = 8;
 /// A message quotes at most this many bytes of an unknown name.
 const MAX_QUOTED_BYTES: usize = 40;
-/// A recap quotes this many of the last messages.
-const RECAP_MESSAGES: usize = 2;
-/// A recap quotes at most this many bytes of each message.
-const RECAP_BYTES: usize = 200;
+/// A resumed conversation is shown with at most this many of its last messages.
+const RECAP_MESSAGES: usize = 100;
 
 pub const COMMANDS: &[SlashCommand] = &[
     SlashCommand {
@@ -60,6 +58,12 @@ pub const COMMANDS: &[SlashCommand] = &[
             }
             resume(interpreter.turn.env, &mut interpreter.turn.thread.conversation, name)
         },
+        ..SlashCommand::DEFAULT
+    },
+    SlashCommand {
+        name: "fork",
+        forms: &[("", "Go on in a copy of this conversation, and keep this one as it is")],
+        run: |interpreter, _| fork(interpreter.turn.env, &mut interpreter.turn.thread.conversation),
         ..SlashCommand::DEFAULT
     },
     SlashCommand {
@@ -111,6 +115,7 @@ fn retry(interpreter: &mut Interpreter) -> Result<String> {
 /// Starts another conversation with the same role, and returns the message that says so.
 pub fn start_anew(env: &Env, thread: &mut Thread) -> String {
     let old = mem::replace(&mut thread.conversation, Conversation::new(env.workspace));
+    thread.seen.clear();
     thread.instructions = Instructions::read(env);
     if old.role().is_some() {
         thread.conversation.set_role(&env.user, old.role());
@@ -120,6 +125,12 @@ pub fn start_anew(env: &Env, thread: &mut Thread) -> String {
     } else {
         format!("Started a new conversation; `/resume {}` returns to the last.", old.id())
     }
+}
+
+fn fork(env: &Env, conversation: &mut Conversation) -> Result<String> {
+    let original = conversation.id().to_owned();
+    conversation.fork(env.workspace)?;
+    Ok(format!("This is now a copy; `/resume {original}` returns to the original. Both have the same files."))
 }
 
 fn all_saved(env: &Env) -> Result<Vec<SavedConversation>> {
@@ -164,7 +175,8 @@ fn history(env: &Env, current_id: &str, name: &str) -> Result<String> {
     Ok(String::new())
 }
 
-fn resume(env: &Env, conversation: &mut Conversation, name: &str) -> Result<String> {
+/// Goes on with the conversation called `name`, or with one that the user picks if that is empty.
+pub fn resume(env: &Env, conversation: &mut Conversation, name: &str) -> Result<String> {
     let saved = all_saved(env)?;
     let chosen = if name.is_empty() {
         let others: Vec<_> = saved.iter().filter(|other| other.id != conversation.id()).take(MAX_LISTED).collect();
@@ -190,16 +202,17 @@ fn resume(env: &Env, conversation: &mut Conversation, name: &str) -> Result<Stri
     Ok(String::new())
 }
 
-/// Reminds the user where a resumed conversation stands.
+/// Shows what was said in a resumed conversation.
 pub fn recap(user: &User, conversation: &Conversation) {
-    let entries = conversation.entries();
+    let entries = in_full(conversation);
     if entries.is_empty() {
         return;
     }
-    user.note(format!("Resumed {}, with {}:", conversation.id(), count(entries.len(), "message")));
-    let last = &entries[entries.len().saturating_sub(RECAP_MESSAGES)..];
-    let openings: Vec<_> = last.iter().map(|entry| excerpt(&entry.text, RECAP_BYTES)).collect();
-    user.show(Event::Excerpt(openings.join("\n")));
+    let mut messages: Vec<_> = entries.iter().filter_map(Entry::as_past_message).collect();
+    let left_out = messages.drain(..messages.len().saturating_sub(RECAP_MESSAGES)).count();
+    let hint = if left_out > 0 { format!(" /export has the {left_out} before these.") } else { String::new() };
+    user.note(format!("Resumed {}, with {}.{hint}", conversation.id(), count(entries.len(), "message")));
+    user.show(Event::Transcript(messages));
 }
 
 /// Returns the conversation's entries, with summaries replaced by the original messages from the log. Messages that the

@@ -118,7 +118,7 @@ fn show_status(turn: &mut TurnContext) {
 fn model_and_host(env: &Env, models: &Models) -> (String, String) {
     match models.current() {
         Some((route, Some(info))) => (status::describe_model(info), format!("{} ({})", route.host, info.runner)),
-        Some((route, None)) => (route.model.clone(), format!("{} (not connected)", route.host)),
+        Some((route, None)) => (route.model.clone(), route.host.to_string()),
         None => {
             let host = env.settings().host.as_ref().map_or("none yet".to_owned(), ToString::to_string);
             ("none yet".to_owned(), host)

@@ -3,9 +3,9 @@
 use kinglet_agent::review::{self, Scope};
 use kinglet_base::wording::list;
 use kinglet_base::{Error, Result};
-use kinglet_protocol::Answer;
+use kinglet_protocol::{Answer, Ask, Event, Extra};
 use kinglet_session::conversation::{Entry, EntryKind};
-use kinglet_session::git::Git;
+use kinglet_session::git::{CommitSelection, Git};
 use kinglet_session::words::{take_flag, words};
 use kinglet_session::{Env, Models, Thread};
 use kinglet_workspace::Authority;
@@ -74,23 +74,41 @@ fn review_changes(
 fn commit(env: &Env, authority: Authority, models: &mut Models, given: &str) -> Result<String> {
     let git = Git::for_user(env, authority)?;
     let selection = git.selection()?;
-    if !selection.left.is_empty() {
-        env.user.note(format!("Leaving out {}; `!git add FILE` stages one.", list(&selection.left)));
+    let has_changes = !selection.taken.is_empty();
+    if has_changes {
+        env.user.show(Event::Diff(git.diff_of(&selection)?));
     }
-    if selection.taken.is_empty() {
+    if !selection.left.is_empty() {
+        let what = if selection.is_staged { "what is not staged of " } else { "" };
+        env.user.note(format!("Leaving out {what}{}; `!git add FILE` stages one.", list(&selection.left)));
+    }
+    if !has_changes {
         return Err(Error::not_achieved("there is nothing to commit"));
     }
     if !given.is_empty() {
         return git.commit(&selection, given);
     }
-    let message = review::commit_message(env, &git, models, &selection)?;
-    let question = format!("Commit {} as \"{message}\"?", list(&selection.taken));
-    let answer = if env.approves { Answer::Yes } else { env.user.confirm(question, true) };
-    match answer {
-        Answer::Yes => git.commit(&selection, &message),
-        Answer::Nobody => {
-            Err(Error::needed_approval(format!("not committed; add --yes, or give the message: /commit {message}")))
+    let draft = review::commit_message(env, &git, models, &selection)?;
+    let message = if env.approves { draft } else { approved_message(env, &selection, draft)? };
+    git.commit(&selection, &message)
+}
+
+/// Has the user approve `message`, which they may edit first.
+fn approved_message(env: &Env, selection: &CommitSelection, mut message: String) -> Result<String> {
+    loop {
+        match env.user.approve(format!("Commit {} as \"{message}\"?", list(&selection.taken)), &[Extra::Edit]) {
+            Answer::Yes => return Ok(message),
+            Answer::Edit => {
+                let ask = Ask::Edit { question: "COMMIT_EDITMSG".to_owned(), text: format!("{message}\n") };
+                if let Answer::Typed(edited) = env.user.ask(ask) {
+                    message = edited.trim().to_owned();
+                }
+            }
+            Answer::Nobody => {
+                let remedy = format!("add --yes, or give the message: /commit {message}");
+                return Err(Error::needed_approval(format!("not committed; {remedy}")));
+            }
+            _ => return Err(Error::not_achieved("not committed; /commit MESSAGE takes your own words")),
         }
-        _ => Err(Error::not_achieved("not committed; /commit MESSAGE takes your own words")),
     }
 }

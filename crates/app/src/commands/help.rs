@@ -14,8 +14,10 @@ use super::row::{SlashCommand, Takes};
 use super::table::{self, TOPICS, usage};
 
 const FOR_NEWCOMERS: [&str; 12] =
-    ["fix", "undo", "diff", "read", "run", "model", "mode", "new", "resume", "copy", "doc", "exit"];
+    ["repair", "undo", "diff", "read", "run", "model", "mode", "new", "resume", "copy", "doc", "exit"];
 const HOW_TO_TYPE: &str = "Anything else is a message. @FILE attaches a file, and !COMMAND runs one.";
+const WHICH_FIX: &str =
+    "/repair mends failing tests, as `kinglet fix` does. /fix FILE changes one line, and runs no tests.";
 /// [`help_on`] ignores shorter words, which would match too many commands and settings.
 const MIN_SEARCH_WORD_BYTES: usize = 3;
 
@@ -28,8 +30,9 @@ macro_rules! pages {
 }
 
 pages! {
-    "install" "moving" "limits" "terminal" "chat" "fix" "checks" "guided" "agent" "plans" "map" "knowledge" "automation"
-    "editors" "telegram" "commands" "hosts" "models" "settings" "safety" "stored-files" "benchmarks" "architecture"
+    "start" "install" "moving" "troubleshooting" "terminal" "chat" "fix" "checks" "guided" "agent" "plans" "map"
+    "knowledge" "automation" "editors" "telegram" "hosts" "models" "safety" "flags" "commands" "settings" "limits"
+    "stored-files" "benchmarks" "architecture"
 }
 
 pub const COMMANDS: &[SlashCommand] = &[
@@ -104,7 +107,7 @@ fn introduction() -> String {
         topics += &format!("  {:20}{}\n", topic.title, names.join(" "));
     }
     format!(
-        "To begin with\n{first}\nTopics\n{topics}\n{HOW_TO_TYPE}\n\
+        "To begin with\n{first}\nTopics\n{topics}\n{HOW_TO_TYPE}\n{WHICH_FIX}\n\
          /help COMMAND explains one, /help all lists them all, and /help keys the keys."
     )
 }

@@ -72,7 +72,8 @@ fn draft_instructions(env: &Env) -> Result<String> {
 /// Returns what the project's authors say that it is, in a manifest or else in the README.
 fn description(env: &Env) -> Option<String> {
     let read = |name: &str| {
-        let path = ProjectPath::new(name).filter(|path| env.workspace.is_private(path).is_ok_and(|is_private| !is_private))?;
+        let path =
+            ProjectPath::new(name).filter(|path| env.workspace.is_private(path).is_ok_and(|is_private| !is_private))?;
         Some(Text::new(env.workspace.read(&path).ok()??)?.view().to_owned())
     };
     let in_toml = |name: &str, table: &str| {
@@ -80,7 +81,8 @@ fn description(env: &Env) -> Option<String> {
     };
     let in_json = || Some(read("package.json")?.parse::<serde_json::Value>().ok()?["description"].as_str()?.to_owned());
     let in_readme = || first_paragraph(&["README.md", "README.rst", "README"].into_iter().find_map(read)?);
-    let in_manifest = in_toml("pyproject.toml", "project").or_else(|| in_toml("Cargo.toml", "package")).or_else(in_json);
+    let in_manifest =
+        in_toml("pyproject.toml", "project").or_else(|| in_toml("Cargo.toml", "package")).or_else(in_json);
     let description = in_manifest.filter(|description| !description.is_empty()).or_else(in_readme)?;
     Some(excerpt(&description, MAX_DESCRIPTION_BYTES))
 }

@@ -80,7 +80,7 @@ fn list_instructions(user: &User, instructions: &Instructions) {
     if instructions.files.is_empty() {
         user.note("There are no instruction files. AGENTS.md, in the project or beside your settings, would be one.");
     } else {
-        let rows = instructions.files.iter().map(|(name, text)| [name.clone(), estimate_tokens(text).to_string()]);
+        let rows = instructions.files.iter().map(|file| [file.name.clone(), estimate_tokens(&file.text).to_string()]);
         user.table(["INSTRUCTIONS", "TOKENS"], rows);
     }
 }

@@ -8,8 +8,8 @@ use kinglet_session::words::first_word;
 use super::row::SlashCommand;
 use super::{
     agent, aliases, backups, changes, config, context, conversations, diff, editing, general, git, help, hooks, init,
-    instructions, knowledge, mcp, memory, navigation, parallel, processors, prompts, reading, requests, saving,
-    scripts, shell, switching, teams, telegram, trust, variables, vision,
+    instructions, knowledge, mcp, memory, navigation, parallel, processors, prompts, reading, requests, rewind, saving,
+    scripts, shell, skills, switching, teams, telegram, trust, variables, vision,
 };
 
 /// Spellings shorter than this are never suggested.
@@ -41,8 +41,8 @@ pub const TOPICS: &[Topic] = &[
     Topic { title: "Knowledge", modules: &[knowledge::COMMANDS, memory::COMMANDS, vision::COMMANDS] },
     Topic { title: "MCP servers", modules: &[mcp::COMMANDS] },
     Topic { title: "Git", modules: &[git::COMMANDS] },
-    Topic { title: "Context", modules: &[context::COMMANDS, instructions::COMMANDS] },
-    Topic { title: "Conversations", modules: &[conversations::COMMANDS] },
+    Topic { title: "Context", modules: &[context::COMMANDS, instructions::COMMANDS, skills::COMMANDS] },
+    Topic { title: "Conversations", modules: &[conversations::COMMANDS, rewind::COMMANDS] },
     Topic { title: "Models", modules: &[switching::COMMANDS, requests::COMMANDS] },
     Topic { title: "Scripts and agents", modules: &[scripts::COMMANDS] },
     Topic { title: "Variables", modules: &[variables::COMMANDS, aliases::COMMANDS, prompts::COMMANDS] },

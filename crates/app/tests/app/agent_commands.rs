@@ -1,6 +1,8 @@
 //! `/review`, `/commit` and `/todo`.
 
+use kinglet_base::{ChangeSet, FileChange, ProjectPath};
 use kinglet_model::Reply;
+use kinglet_protocol::Answer;
 use serde_json::json;
 
 use crate::harness::*;
@@ -85,4 +87,39 @@ fn the_task_list_is_kept_with_its_conversation() {
     project.prompt("go").ends(Done, "");
     assert_eq!(project.launch().continuing().prompt("/todo").stdout, "1. [x] one\n2. [ ] two\n");
     project.converse("/tools").prints("git_pull(remote?)");
+}
+
+#[test]
+fn a_commit_shows_what_it_takes_and_leaves_and_its_message_can_be_edited() {
+    let project = repository([]);
+    shell(&project, "git config log.showSignature true; echo 2 > a; git add a; echo 3 > a; echo new > b");
+    let outcome = project
+        .launch()
+        .answering("Commit a as", Answer::Edit)
+        .answering("COMMIT_EDITMSG", Answer::Typed("Count to two\n\nOne was too few.\n".to_owned()))
+        .answering("Count to two", Answer::Yes)
+        .prompt("/commit");
+    outcome.ends(Done, "Leaving out what is not staged of a, b").prints("-1\n+2\n");
+    assert_eq!(shell(&project, "git log -1 --format=%B").trim(), "Count to two\n\nOne was too few.");
+}
+
+#[test]
+fn git_applies_a_patch_that_creates_or_removes_an_empty_file() {
+    let project = repository([]);
+    project.write("gone", "");
+    let change = |name: &str, before: Option<&str>, after: Option<&str>| FileChange {
+        path: ProjectPath::new(name).unwrap(),
+        before: before.map(Into::into),
+        after: after.map(Into::into),
+    };
+    let changes = ChangeSet(vec![
+        change("my pkg/__init__.py", None, Some("")),
+        change("a", Some("1\n"), Some("2\n")),
+        change("gone", Some(""), None),
+        change("b", None, Some("new\n")),
+    ]);
+    project.write("../change.patch", changes.patch());
+    shell(&project, "git apply ../change.patch");
+    assert_eq!(["my pkg/__init__.py", "a", "b"].map(|name| project.read(name)), ["", "2\n", "new\n"]);
+    assert!(!project.has("gone"));
 }

@@ -1,5 +1,6 @@
 //! Conversations on disk.
 
+use kinglet_protocol::Answer;
 use std::fs;
 
 use crate::harness::*;
@@ -60,4 +61,52 @@ fn a_conversation_that_cannot_be_saved_goes_on() {
     let project = Project::counting(&[("../data", "a file where the folder belongs")]);
     let outcome = project.converse("a\nb\n").ends(Done, "is not being saved").prints("Reply 2.");
     assert_eq!(outcome.stderr.matches("not being saved").count(), 1);
+}
+
+#[test]
+fn a_resumed_conversation_is_shown_and_a_fork_leaves_it_alone() {
+    let project = Project::counting(&[]);
+    project.converse("/fork").ends(NotAchieved, "no saved conversation");
+    project.converse("apples\n/fork\npears").ends(Done, "returns to the original");
+    assert_eq!(project.model.last_seen(), ["apples", "Reply 1.", "pears"]);
+    let outcome = project.converse("/resume 2\nplums").says("> apples\nReply 1.\n");
+    assert!(!outcome.stderr.contains("pears"), "{}", outcome.stderr);
+    assert_eq!(project.model.last_seen(), ["apples", "Reply 1.", "plums"]);
+}
+
+/// Makes a project in which three messages have changed `a - b` to `a + b`, `a * b` and `a / b`.
+fn edited_three_times() -> Project {
+    let edits = [("-", "+"), ("+", "*"), ("*", "/")].into_iter();
+    let replies = edits
+        .flat_map(|(old, new)| [editing("calc.py", &format!("a {old} b"), &format!("a {new} b")), saying("Done.")]);
+    let project = Project::agent(&[BUGGY], replies);
+    project.launch().yes().no_verify().converse("plus\ntimes\nover").ends(Done, "");
+    project
+}
+
+#[test]
+fn rewinding_takes_back_messages_and_files_and_can_be_undone() {
+    let project = edited_three_times();
+    project.launch().continuing().prompt("/rewind 2").ends(NeededApproval, "add --yes").changes_nothing();
+    project.launch().continuing().prompt("/rewind 4").ends(BadUsage, "from 1, for your last message, to 3");
+    project
+        .launch()
+        .continuing()
+        .answering("which message", Answer::Picked(vec![1]))
+        .answering("Put calc.py back like this? [y/N]", Answer::Yes)
+        .converse("/rewind\nwhat now?")
+        .ends(Done, "before \"times\". Put back calc.py");
+    assert_eq!(project.read("calc.py"), MENDED);
+    let seen = project.model.last_seen().concat();
+    assert!(seen.contains("plus") && !seen.contains("times") && !seen.contains("a / b"), "{seen}");
+    project.launch().undo().ends(Done, "Undid `/rewind`");
+    assert!(project.read("calc.py").contains("a / b"));
+}
+
+#[test]
+fn rewinding_does_not_lose_the_users_own_edits() {
+    let project = edited_three_times();
+    project.write("calc.py", "mine\n");
+    project.launch().yes().continuing().prompt("/rewind 3").ends(NeededApproval, "your later edits").changes_nothing();
+    project.launch().continuing().prompt("/rewind 9").ends(BadUsage, "to 3");
 }

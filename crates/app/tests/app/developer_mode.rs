@@ -117,9 +117,10 @@ fn a_discussion_takes_changes_and_its_four_words_and_survives_a_pause() {
     assert_eq!(requests_for(&project, "Essence").len(), 2);
     assert_eq!(requests_for(&project, "Features").len(), 4);
     assert_eq!(state(&project)["phases"]["competitors"]["status"], "skipped");
+    project.converse("/dev").ends(Done, "[3/14]");
 
     project.write("docs/dev/01_product.md", file.replace("some essence", "By hand"));
-    project.converse("/dev").ends(Done, "[2/14]");
+    project.converse("/dev revisit competitors").ends(Done, "[2/14]");
     assert!(project.model.last_seen()[0].contains("By hand"));
 }
 

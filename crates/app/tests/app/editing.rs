@@ -1,5 +1,7 @@
 //! The commands for editing by hand.
 
+use kinglet_protocol::Answer;
+
 use crate::harness::*;
 
 const LIST: (&str, &str) = ("list.txt", "one\r\ntwo\r\nthree\r\n");
@@ -63,4 +65,21 @@ fn a_key_file_is_not_given_to_a_model_to_rewrite() {
         project.launch().yes().prompt(command).ends(NotAchieved, "may hold secrets").changes_nothing();
     }
     assert!(project.model.requests().is_empty());
+}
+
+#[test]
+fn single_hunks_of_a_change_can_be_kept() {
+    let old = "a\n1\n2\n3\n4\n5\n6\n7\nb\n1\n2\n3\n4\n5\n6\n7\nc\n";
+    let project =
+        replying("```\nA\nA\n1\n2\n3\n4\n5\n6\n7\nB\n1\n2\n3\n4\n5\n6\n7\n```", &[("n.txt", &from_windows(old))]);
+    project
+        .launch()
+        .answering("Hunks", Answer::Hunks)
+        .answering("Keep hunk 1 of 3? [y/N]", Answer::Yes)
+        .answering("Keep hunk 2 of 3?", Answer::No)
+        .answering("Keep hunk 3 of 3?", Answer::Yes)
+        .answering("Apply this", Answer::Yes)
+        .converse("ask\n/edit n.txt code")
+        .ends(Done, "not been tested without the others");
+    assert_eq!(project.read("n.txt"), from_windows(&old.replace("a\n", "A\nA\n").replace("c\n", "")));
 }

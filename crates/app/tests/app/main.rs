@@ -14,6 +14,7 @@ mod doctor;
 mod editing;
 mod harness;
 mod hooks;
+mod instructions;
 mod loops;
 mod memory;
 mod moving;

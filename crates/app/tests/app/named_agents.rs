@@ -32,7 +32,10 @@ fn an_agent_has_only_its_tools_and_only_the_project() {
     let results = &requests[1].contents()[3];
     assert!(results.contains("a - b"), "{results}");
     assert!(results.contains("outside the project") && !results.contains("hunter2"), "{results}");
-    assert!(results.contains("[tool result: /grep return]\n") && !results.contains("/grep return]\nError"), "{results}");
+    assert!(
+        results.contains("[tool result: /grep return]\n") && !results.contains("/grep return]\nError"),
+        "{results}"
+    );
     assert_eq!(results.matches("not one of your tools").count(), 5);
     assert_eq!(top_k(&requests[0]), Some(3));
     assert_eq!(top_k(&requests[2]), None);
@@ -97,7 +100,7 @@ fn approving_all_steps_does_not_approve_unseen_commands() {
     let project = Project::saying(&[BUGGY], &["ACTION: /run touch seen", "ACTION: /run touch unseen"]);
     project
         .launch()
-        .answering("(a)lways", Answer::All)
+        .answering("Always", Answer::All)
         .answering("Run this?", Answer::No)
         .answering("What of the", Answer::No)
         .converse("/advance go");

@@ -21,7 +21,7 @@ pub fn build(studio: &mut Studio) -> Result<String> {
     if FilePlan::read(studio.files())?.is_none() {
         plan_files(studio)?;
         let env = &*studio.interpreter.turn.env;
-        if !env.approves && !env.user.agrees(format!("You can edit {PLAN_FILE} first. Build?"), true) {
+        if !env.approves && !env.user.agrees(format!("You can edit {PLAN_FILE} first. Build?"), false) {
             return Ok(format!("Saved {PLAN_FILE}; edit it as you like, and `/dev build` follows it."));
         }
     }

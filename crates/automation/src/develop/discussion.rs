@@ -53,7 +53,8 @@ fn closing_message(studio: &Studio) -> String {
     let is_undecided =
         |phase: &&Phase| studio.design.state_of(studio.files(), phase).is_ok_and(|state| state != PhaseState::Done);
     let skipped = list(phases::all().iter().filter(is_undecided).map(|phase| &phase.id));
-    let without = if skipped.is_empty() { skipped } else { format!(", without {skipped}; `/dev revisit PHASE` opens one") };
+    let without =
+        if skipped.is_empty() { skipped } else { format!(", without {skipped}; `/dev revisit PHASE` opens one") };
     format!("The design is in docs/dev{without}. Edit it as you like; `/dev build` turns it into code.")
 }
 

@@ -42,7 +42,7 @@ pub fn make(interpreter: &mut Interpreter, goal: &str) -> Result<String> {
 
     let saved = format!("Saved {} as {FILE}", count(tasks.len(), "task"));
     let starts_now = require_writing(env, authority).is_ok()
-        && (env.approves || env.user.agrees(format!("{saved}, which you can edit first. Start?"), true));
+        && (env.approves || env.user.agrees(format!("{saved}, which you can edit first. Start?"), false));
     if !starts_now {
         return Ok(format!("{saved}; edit it as you like, and /resume does them."));
     }
@@ -58,7 +58,7 @@ pub fn offer(interpreter: &mut Interpreter) -> Option<Result<String>> {
         return None;
     }
     let question = "That looks like several changes, and guided mode makes one at a time. Make a plan?";
-    if !interpreter.user().agrees(question, true) {
+    if !interpreter.user().agrees(question, false) {
         return None;
     }
     interpreter.turn.remove(vec![prompt.id]);

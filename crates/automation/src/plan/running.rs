@@ -66,7 +66,7 @@ fn take_back_attempt(env: &Env, authority: Authority, plan: &TaskList) -> Result
         env.workspace.turn_changes()?
     };
     let question = format!("The last attempt left changes in {}. Take them back first?", list(changes.paths()));
-    if !changes.0.is_empty() && (env.approves || env.user.confirm(question, true) != Answer::No) {
+    if !changes.0.is_empty() && (env.approves || env.user.confirm(question, false) != Answer::No) {
         env.user.note(undo::run(env, authority, Direction::Undo)?);
     }
     Ok(())

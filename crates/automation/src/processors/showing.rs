@@ -50,7 +50,7 @@ fn write_page(turn: &mut TurnContext, input: &ProcessorInput) -> Result<Processo
         write_named(env, turn.authority, name, &page, "mdx")?;
         (*name).to_owned()
     } else {
-        if !turn.authority.is_unattended() && env.user.agrees("Open it in your browser?", true) {
+        if !turn.authority.is_unattended() && env.user.agrees("Open it in your browser?", false) {
             open_in_browser(env, turn.authority, &cached)?;
         }
         cached.display().to_string()

@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::instructions;
 use crate::launcher::WorkerLauncher;
@@ -74,8 +74,11 @@ impl WorkerProcess {
         cancel: &Cancel,
         on_event: &mut dyn FnMut(ChatEvent),
     ) -> Option<Result<WorkerResponse, ModelError>> {
+        let started = Instant::now();
         wire::send(&mut self.stdin, request).ok()?;
-        self.wait_for_response(cancel, on_event)
+        let response = self.wait_for_response(cancel, on_event);
+        tracing::debug!(job = request.name(), time = ?started.elapsed(), "the engine has answered");
+        response
     }
 
     /// Waits for the worker to exit, and returns whether it reported success.

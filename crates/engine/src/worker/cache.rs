@@ -18,7 +18,7 @@ use std::ops::Range;
 use std::path::Path;
 
 /// The most tokens in one batch. A batch cannot be interrupted, so this bounds the work that a cancellation wastes.
-pub const BATCH_TOKENS: usize = 64;
+pub const BATCH_TOKENS: usize = 128;
 /// There is one lane for the conversation, and there are four for side work.
 pub const LANES: usize = 5;
 /// This many branches can be decoded side by side.

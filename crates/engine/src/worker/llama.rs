@@ -14,8 +14,8 @@ use std::num::NonZeroU32;
 
 use super::cache::{BATCH_TOKENS, LANES, MAX_PADDING, SEQUENCES};
 use crate::sizing::{self, CachePlan, CacheShape, CacheType, Q8_BLOCK_VALUES};
-use crate::split;
 use crate::wire::WorkerSettings;
+use crate::{kernels, split};
 
 /// The value of `pooling_type` in a model that does not pool.
 const NO_POOLING: &str = "0";
@@ -34,6 +34,7 @@ impl Weights {
         let needed = sizing::memory_need(file_bytes);
         // SAFETY: the hook is a plain function, and uses no data pointer.
         unsafe { sys::llama_log_set(Some(log_errors), std::ptr::null_mut()) };
+        kernels::choose();
         let backend = LlamaBackend::init().map_err(ModelError::crashed)?;
         if needed > settings.free_memory && !backend.supports_gpu_offload() {
             return Err(ModelError::TooLarge { name: settings.name.clone(), needed, free: settings.free_memory });

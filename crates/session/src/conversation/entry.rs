@@ -2,6 +2,7 @@
 
 use kinglet_base::ProjectPath;
 use kinglet_model::{Image, SignedReply, ToolCall};
+use kinglet_protocol::PastMessage;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
@@ -55,6 +56,9 @@ pub struct Entry {
     /// The code that a reply in guided mode was about.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subject: Option<Subject>,
+    /// For a prompt, the number of the journal's latest step when it was sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub journal_step: Option<u64>,
 }
 
 /// The code that a reply was about, from which the next request may follow on.
@@ -94,6 +98,15 @@ impl Entry {
     /// Whether [`Self::note`] made it.
     pub fn is_note(&self) -> bool {
         self.label == NOTE_LABEL
+    }
+
+    /// Returns it as a front end shows it later, if it is something that the user or the model said.
+    pub fn as_past_message(&self) -> Option<PastMessage> {
+        match self.kind {
+            EntryKind::Prompt => Some(PastMessage::ByUser(self.text.clone())),
+            EntryKind::Reply if !self.spoken().is_empty() => Some(PastMessage::ByModel(self.spoken().to_owned())),
+            _ => None,
+        }
     }
 
     /// Returns a reply's text, without its thinking.

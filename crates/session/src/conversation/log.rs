@@ -238,9 +238,15 @@ impl ConversationLog {
         if !is_open_elsewhere {
             return Ok(log);
         }
-        let copy = Self::new(workspace);
-        copy.path.write_private(&fs::read(&log.path).map_err(WorkspaceError::io(&log.path))?)?;
+        let copy = log.copy(workspace)?;
         user.note(format!("Another Kinglet has that conversation open, so this one goes on as {}.", copy.id));
+        Ok(copy)
+    }
+
+    /// Makes a log with a new id, and the same records.
+    pub(super) fn copy(&self, workspace: &Workspace) -> Result<Self> {
+        let copy = Self { unwritten: self.unwritten.clone(), ..Self::new(workspace) };
+        copy.path.write_private(&fs::read(&self.path).map_err(WorkspaceError::io(&self.path))?)?;
         Ok(copy)
     }
 

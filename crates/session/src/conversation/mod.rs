@@ -11,7 +11,7 @@ pub mod transcript;
 pub use entry::{Entry, EntryKind, Subject, UnappliedEdit, ids, key_files, without_keys};
 pub use messages::{as_text, messages};
 
-use kinglet_base::Result;
+use kinglet_base::{Error, Result};
 use kinglet_protocol::Todo;
 use kinglet_workspace::Workspace;
 
@@ -68,6 +68,15 @@ impl Conversation {
         let mut conversation = Self::ephemeral();
         let log = ConversationLog::resume(workspace, id, user, |record| conversation.apply(record))?;
         Ok(Self { log: Some(log), ..conversation })
+    }
+
+    /// Goes on under a new id, and leaves the saved conversation as it is now.
+    pub fn fork(&mut self, workspace: &Workspace) -> Result<()> {
+        let Some(log) = self.log.as_ref().filter(|_| self.next_id > 0) else {
+            return Err(Error::not_achieved("there is no saved conversation to fork; send a message first"));
+        };
+        self.log = Some(log.copy(workspace)?);
+        Ok(())
     }
 
     /// Returns the id that the conversation is saved under, or an empty string if it is ephemeral.

@@ -184,7 +184,7 @@ fn approve_download(
         let seconds = throughput.speed_of(listing.file_bytes).edit_seconds();
         user.warn(format!("a small edit will take it about {seconds:.0} s here; `kinglet models` shows quicker ones"));
     }
-    if consent == DownloadConsent::Given || user.agrees("Download it?", listing.fits) { Ok(()) } else { Err(refused) }
+    if consent == DownloadConsent::Given || user.agrees("Download it?", false) { Ok(()) } else { Err(refused) }
 }
 
 fn download(store: &dyn ModelStore, user: &User, name: &str) -> Result<(), ModelError> {

@@ -31,6 +31,7 @@ impl ScreenState {
             KeyCode::Char('c') if has_control => self.back_out(was_warned),
             KeyCode::Char('z') if has_control => terminal::suspend(),
             KeyCode::Char('o') if has_control => self.transcript.toggle_folds(),
+            KeyCode::Char('v') if has_control => self.paste_from_clipboard(),
             KeyCode::PageUp => self.scroll(-page_rows),
             KeyCode::PageDown => self.scroll(page_rows),
             KeyCode::Up if !key.modifiers.is_empty() => self.scroll(-1),
@@ -170,7 +171,6 @@ impl ScreenState {
             KeyCode::Char('p') if has_control => self.popup = Some(Popup::palette(self.catalogue)),
             KeyCode::Char('r') if has_control => self.popup = Some(Popup::history(self.input.history())),
             KeyCode::Char('t') if has_control => self.toggle_tasks(),
-            KeyCode::Char('v') if has_control => self.paste_from_clipboard(),
             KeyCode::Char('g') if has_control => self.edit_input_externally(),
             KeyCode::Tab => self.complete_word(key),
             KeyCode::Enter if key.modifiers.is_empty() => self.submit_input(),
@@ -193,7 +193,7 @@ impl ScreenState {
 
     fn paste_from_clipboard(&mut self) {
         match clipboard::paste(self.store_image) {
-            Ok(text) => self.input.paste(&text),
+            Ok(text) => self.paste(&text),
             Err(message) => self.notice = Some(message),
         }
     }

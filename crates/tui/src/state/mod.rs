@@ -163,7 +163,11 @@ impl ScreenState {
             // The user cancelled the turn just as the question was sent. Dropping `reply` answers it with no.
             _ if self.backend.is_cancelled() => {}
             ask => {
-                self.dialog = Some(Dialog::new(ask, reply));
+                let mut dialog = Dialog::new(ask, reply);
+                if let Some(question) = dialog.take_long_question() {
+                    self.transcript.show(Event::Output(question));
+                }
+                self.dialog = Some(dialog);
                 self.popup = None;
                 self.viewport.follow();
             }

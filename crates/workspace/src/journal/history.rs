@@ -12,7 +12,8 @@ use crate::WorkspaceError;
 
 /// An undo or a redo that has been worked out but not yet carried out.
 pub struct Reversal {
-    pub(crate) reverses: ReversedStep,
+    /// This is `None` when going back over any number of steps, which is recorded as an ordinary change.
+    pub(crate) reverses: Option<ReversedStep>,
     /// Describes, for the user, the change that would be undone or redone.
     pub label: String,
     /// What would be written, starting from the files as they are now.
@@ -87,8 +88,21 @@ impl Journal<'_> {
     /// Works out the next undo or redo against the files as they are now.
     pub fn next_reversal(&self, direction: Direction) -> Result<Option<Reversal>, WorkspaceError> {
         let Some(group) = self.stacks()?.pop(direction) else { return Ok(None) };
-        let notes = self.merge_notes(&group.steps)?;
-        let merged = self.merge_changes(&group.steps)?;
+        let reverses = Some(ReversedStep { direction, number: group.steps.last().copied().unwrap_or(0) });
+        Ok(Some(Reversal { reverses, ..self.reversal_of(&group.steps, group.label)? }))
+    }
+
+    /// Works out how to take back all the steps after `step`. Returns `None` if some are no longer kept.
+    pub fn reversal_since(&self, step: u64, label: &str) -> Result<Option<Reversal>, WorkspaceError> {
+        let later: Vec<u64> = self.steps_latest_first().into_iter().rev().filter(|&number| number > step).collect();
+        let is_whole = later.first().is_none_or(|first| first - 1 == step);
+        is_whole.then(|| self.reversal_of(&later, label.to_owned())).transpose()
+    }
+
+    /// Works out how to take back `steps`, which are given oldest first.
+    fn reversal_of(&self, steps: &[u64], label: String) -> Result<Reversal, WorkspaceError> {
+        let notes = self.merge_notes(steps)?;
+        let merged = self.merge_changes(steps)?;
 
         let mut changes = ChangeSet::default();
         let mut edited_since = Vec::new();
@@ -105,8 +119,7 @@ impl Journal<'_> {
         }
 
         let uncertain = changes.paths().filter(|&path| notes.uncertain.contains(path)).cloned().collect();
-        let reverses = ReversedStep { direction, number: group.steps.last().copied().unwrap_or(0) };
-        Ok(Some(Reversal { reverses, label: group.label, changes, edited_since, uncertain, modes: notes.old_modes }))
+        Ok(Reversal { reverses: None, label, changes, edited_since, uncertain, modes: notes.old_modes })
     }
 
     /// Returns the net changes of the latest steps, as far back as they all belong to `turn`.

@@ -53,7 +53,21 @@ fn journal_folder(workspace: &Workspace) -> PathBuf {
     workspace.places.project_data(workspace.root()).join("journal")
 }
 
+/// Lists the numbers of the committed steps in the journal at `folder`.
+fn steps_latest_first(folder: &Path) -> Vec<u64> {
+    let entries = filesystem::readable_entries(folder);
+    let mut steps: Vec<u64> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    steps.sort();
+    steps.reverse();
+    steps
+}
+
 impl<'a> Journal<'a> {
+    /// Returns the number of the latest step, or 0 if there is none. It neither creates nor locks the journal.
+    pub fn latest_step(workspace: &Workspace) -> u64 {
+        steps_latest_first(&journal_folder(workspace)).first().copied().unwrap_or(0)
+    }
+
     /// Whether the project has a journal yet. Opening one would create it.
     pub fn exists(workspace: &Workspace) -> bool {
         journal_folder(workspace).exists()
@@ -207,13 +221,8 @@ impl<'a> Journal<'a> {
         stored::read_changes(&self.step_folder(number))
     }
 
-    /// Lists the numbers of the committed steps.
     fn steps_latest_first(&self) -> Vec<u64> {
-        let entries = filesystem::readable_entries(&self.folder);
-        let mut steps: Vec<u64> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
-        steps.sort();
-        steps.reverse();
-        steps
+        steps_latest_first(&self.folder)
     }
 
     fn pending_folder(&self) -> PathBuf {

@@ -157,7 +157,7 @@ fn switch(turn: &mut TurnContext, host: &str, model: &str, carries: bool) -> Res
     } else {
         carrying::follow(turn.env, turn.models, turn.thread, &hosts_before);
     }
-    if !turn.entries().is_empty() {
+    if !turn.thread.conversation.entries().is_empty() {
         turn.env.user.note("The conversation goes on; /new starts another.");
     }
     connected

@@ -68,7 +68,7 @@ fn prompt(ask: Ask) -> String {
     match ask {
         Ask::Confirm { question, default: true } => format!("{question} [Y/n]"),
         Ask::Confirm { question, default: false } => format!("{question} [y/N]"),
-        Ask::Approve { question } => format!("{question} [y/N, (a)lways, (e)dit, (f)eedback, (q)uit]"),
+        Ask::Approve { question, extras } => format!("{question} {extras:?}"),
         Ask::Line { question, .. }
         | Ask::Edit { question, .. }
         | Ask::Choose { question, .. }
@@ -98,6 +98,7 @@ impl Printed {
             Event::Patch(changes) => self.stdout += &String::from_utf8_lossy(&changes.patch()),
             Event::Table(rows) => self.stdout += &table_as_text(rows),
             Event::Note(text) => self.say("", text),
+            Event::Transcript(messages) => messages.iter().for_each(|message| self.say("", &message.to_string())),
             Event::Warning(text) => self.say("warning: ", text),
             Event::Excerpt(text) => text.lines().for_each(|line| self.say("  | ", line)),
             Event::Tool { name, subject, .. } => self.say("→ ", format!("{name} {subject}").trim_end()),

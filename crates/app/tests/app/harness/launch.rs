@@ -3,7 +3,7 @@
 //! Each run starts afresh, as a process would, so only what is on disk and the model's script carry over.
 
 use kinglet_agent::FixRequest;
-use kinglet_app::{App, Opening, StandaloneCommand, run_standalone};
+use kinglet_app::{App, Opening, StandaloneCommand, Start, run_standalone};
 use kinglet_base::{Cancel, Status};
 use kinglet_protocol::{Answer, Backend, Op};
 use kinglet_session::Setup;
@@ -22,7 +22,7 @@ const FILE_CLOCK_TICK: Duration = Duration::from_millis(10);
 pub struct Launch<'p> {
     project: &'p Project,
     flags: Flags,
-    continues: bool,
+    start: Start,
     frontend: ScriptedFrontend,
 }
 
@@ -30,7 +30,7 @@ impl<'p> Launch<'p> {
     pub(super) fn new(project: &'p Project) -> Self {
         // Flags outrank KINGLET_HOST and KINGLET_MODEL, which whoever runs the tests may have set.
         let flags = Flags { host: Some("local".to_owned()), model: Some(MODEL_NAME.to_owned()), ..Flags::default() };
-        Self { project, flags, continues: false, frontend: ScriptedFrontend::default() }
+        Self { project, flags, start: Start::New, frontend: ScriptedFrontend::default() }
     }
 
     pub fn yes(mut self) -> Self {
@@ -60,7 +60,7 @@ impl<'p> Launch<'p> {
 
     /// Goes on with the latest conversation.
     pub fn continuing(mut self) -> Self {
-        self.continues = true;
+        self.start = Start::Latest;
         self
     }
 
@@ -83,7 +83,7 @@ impl<'p> Launch<'p> {
 
     /// Runs each line in one conversation, and ends with the status of the last, as a pipe does.
     pub fn converse(self, lines: &str) -> Outcome {
-        let opening = Opening { continues: self.continues, is_one_turn: false };
+        let opening = Opening { start: self.start, is_one_turn: false };
         self.with_app(opening, |app, cancel| {
             let mut status = Status::Done;
             for line in lines.lines().filter(|line| !line.trim().is_empty()) {
@@ -116,7 +116,7 @@ impl<'p> Launch<'p> {
     }
 
     fn submit_once(self, op: Op) -> Outcome {
-        let opening = Opening { continues: self.continues, is_one_turn: true };
+        let opening = Opening { start: self.start, is_one_turn: true };
         self.with_app(opening, |app, cancel| app.submit(op, cancel))
     }
 

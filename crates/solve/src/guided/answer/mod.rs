@@ -9,6 +9,7 @@ mod failures;
 mod pointer;
 mod quotation;
 mod sentences;
+mod speech;
 mod uses;
 
 pub use experiment::try_call;
@@ -22,6 +23,7 @@ use crate::error::{RequestResult, decline};
 use crate::request::{Cue, Request};
 use evidence::Evidence;
 use sentences::Interview;
+use speech::Speech;
 
 /// Asks for an account of some code, rather than for one fact about it.
 static DESCRIPTION: Cue = Cue::new(
@@ -60,28 +62,23 @@ pub fn answer(
         on_part(AnswerPart::Words(exact));
         return Ok(());
     }
-    let mut said = String::new();
-    let mut say = |sentence: &str| {
-        let words = if said.is_empty() { sentence.to_owned() } else { format!(" {sentence}") };
-        said += &words;
-        on_part(AnswerPart::Words(words));
-    };
+    let mut speech = Speech::new(on_part);
     let outcomes = experiment::run(request, places, project, tools)?;
     if !outcomes.is_empty() {
-        say(&outcomes.join("\n"));
+        speech.say(&outcomes.join("\n"));
     } else if is_convincing(request, places) && !pointer::is_wanted(request) {
         tools.doing("Answering");
-        let interview = Interview::new(request, &evidence, &mut say);
+        let interview = Interview::new(request, &evidence, &mut speech);
         if wants_account_of(request, best) {
             interview.describe(&best.region.name, tools)?;
         } else {
             interview.find_facts(tools)?;
         }
     }
-    if said.is_empty() {
+    if speech.said().is_empty() {
         return decline("could not answer that from the code; the lines above are the likeliest place to look");
     }
-    on_part(AnswerPart::Words(format!("\n{}", evidence.references(&said))));
+    speech.show(format!("\n{}", evidence.references(speech.said())));
     Ok(())
 }
 

@@ -10,6 +10,7 @@ use lazy_regex::regex;
 
 use super::evidence::Evidence;
 use super::quotation::Quotation;
+use super::speech::Speech;
 use crate::edit::names::contains_word;
 use crate::error::RequestResult;
 use crate::guided::tools::Tools;
@@ -26,29 +27,29 @@ const MAX_QUESTIONS: usize = 2;
 const OPENING: &str = "The code has `";
 
 /// A conversation with the model about the evidence for one request.
-pub struct Interview<'i> {
+pub struct Interview<'i, 's> {
     request: &'i Request,
     evidence: &'i Evidence,
     messages: Vec<Message>,
-    on_sentence: &'i mut dyn FnMut(&str),
+    speech: &'i mut Speech<'s>,
 }
 
-impl<'i> Interview<'i> {
-    pub fn new(request: &'i Request, evidence: &'i Evidence, on_sentence: &'i mut dyn FnMut(&str)) -> Self {
-        Self { request, evidence, messages: Vec::new(), on_sentence }
+impl<'i, 's> Interview<'i, 's> {
+    pub fn new(request: &'i Request, evidence: &'i Evidence, speech: &'i mut Speech<'s>) -> Self {
+        Self { request, evidence, messages: Vec::new(), speech }
     }
 
     /// Has the model give an account of the definition `name`.
     pub fn describe(mut self, name: &str, tools: &mut Tools) -> RequestResult<()> {
         self.put(&self.request.brief);
-        self.listen(&format!("`{name}`"), MAX_SENTENCES, tools).map(drop)
+        self.listen(&format!("`{name}`"), MAX_SENTENCES, tools)
     }
 
     /// Has the model answer each of the request's questions in turn, since of several it would answer only one.
     pub fn find_facts(mut self, tools: &mut Tools) -> RequestResult<()> {
         if !tools.resources.model.info().can_prefill {
             self.put(&self.request.brief);
-            return self.listen("", MAX_SENTENCES, tools).map(drop);
+            return self.listen("", MAX_SENTENCES, tools);
         }
         let mut quotations = Vec::new();
         for question in self.request.questions().into_iter().take(MAX_QUESTIONS) {
@@ -58,10 +59,11 @@ impl<'i> Interview<'i> {
                 continue;
             };
             let opening = if self.request.is_english() { format!("{quotation}, so") } else { format!("{quotation}:") };
-            let is_concluded = self.listen(&opening, 1, tools)?;
-            if !is_concluded && !quotations.contains(&quotation) {
-                (self.on_sentence)(&format!("{quotation}."));
+            if !quotations.contains(&quotation) {
+                self.speech.begin(&quotation);
             }
+            self.listen(&opening, 1, tools)?;
+            self.speech.break_off();
             quotations.push(quotation);
         }
         Ok(())
@@ -93,8 +95,8 @@ impl<'i> Interview<'i> {
         Ok(real.map(|real| real.opening(self.request.is_english())))
     }
 
-    /// Has the model go on from `opening` for at most `most` sentences, and returns whether any was passed on.
-    fn listen(&mut self, opening: &str, most: usize, tools: &mut Tools) -> RequestResult<bool> {
+    /// Has the model go on from `opening` for at most `most` sentences.
+    fn listen(&mut self, opening: &str, most: usize, tools: &mut Tools) -> RequestResult<()> {
         let known = self.evidence.listings() + &self.request.text;
         let prefill = if tools.resources.model.info().can_prefill { opening.to_owned() } else { String::new() };
         let prompt = ChatRequest { prefill, ..side_request(self.messages.clone(), ANSWER_TOKENS) };
@@ -104,13 +106,13 @@ impl<'i> Interview<'i> {
             let sentence = regex!(r"(\w\.[a-z]{1,4}):\d+(?:[-:]\d+)?").replace_all(sentence, "$1");
             let is_repeated = self.messages.iter().any(|earlier| earlier.content == sentence);
             if is_grounded(&sentence, &known) && !is_repeated {
-                (self.on_sentence)(&sentence);
+                self.speech.say(&sentence);
                 said.push(sentence.into_owned());
             }
         })?;
         let reply = if said.is_empty() { opening.to_owned() } else { said.join(" ") };
         self.messages.push(Message::new(Role::Assistant, reply));
-        Ok(!said.is_empty())
+        Ok(())
     }
 }
 
