@@ -1,10 +1,10 @@
 TOOLS := $(CURDIR)/target/test-tools
 KINGLET := $(CURDIR)/target/release/kinglet
 DEMO := $(CURDIR)/target/demo
-PYTHON_SOURCES := crates/app/data/automation/processor.py crates/lang/src/dialects/probes.py crates/runner/src/hot_swap.py crates/runner/src/interpreter.py crates/runner/src/warm_pytest.py tests/peers tests/tiny_models examples/lending
+PYTHON_SOURCES := crates/app/data/automation/processor.py crates/lang/src/dialects/probes.py crates/runner/src/hot_swap.py crates/runner/src/interpreter.py crates/runner/src/warm_pytest.py tests/peers tests/tiny_models benches/packages examples/lending
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
-.PHONY: build install demo test check lint fuzz bench
+.PHONY: build install demo test check lint fuzz bench bench-packages
 .NOTPARALLEL:
 
 # `env` looks a command up in the PATH set above, which older versions of make do not.
@@ -47,7 +47,8 @@ SECONDS ?= 600
 fuzz:
 	env cargo fuzz run --sanitizer none parsers -- -dict=fuzz/tokens.dict -max_len=1000 -len_control=0 -timeout=5 -max_total_time=$(SECONDS)
 
-# MODEL is any name that --model takes. OLLAMA names the same model on a local Ollama, to compare.
+# MODEL is any name that --model takes. OLLAMA names the same model on a local Ollama, and BASELINE
+# another build of Kinglet, to compare.
 MODEL ?= smollm2-1.7b
 bench: build
 	"$(KINGLET)" models pull "$(MODEL)"
@@ -57,3 +58,10 @@ bench: build
 	env cargo bench --locked --bench team $(if $(FEATURES),--features $(FEATURES))
 	env cargo bench --locked --bench map $(if $(FEATURES),--features $(FEATURES))
 	env cargo bench --locked --bench engine $(if $(FEATURES),--features $(FEATURES)) -- "$(MODEL)" $(OLLAMA)
+	env cargo bench --locked --bench waits $(if $(FEATURES),--features $(FEATURES)) -- "$(MODEL)"
+
+bench-packages: build
+	"$(KINGLET)" models pull "$(MODEL)"
+	for suite in requests repairs findings; do \
+		KINGLET_HOST=local KINGLET_MODEL="$(MODEL)" python3 benches/packages/run.py $$suite --program "$(KINGLET)" || exit; \
+	done

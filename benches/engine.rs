@@ -4,7 +4,7 @@
 #![allow(clippy::disallowed_methods, reason = "this measures the engine alone")]
 
 use kinglet_base::{Cancel, Usage};
-use kinglet_engine::{HubSettings, LocalStore, WorkerLauncher};
+use kinglet_engine::{HubSettings, LocalStore, WorkerLauncher, memory_bandwidth};
 use kinglet_model::{ChatRequest, Fork, LoadOptions, Message, Model, ModelStore, Role, ScoringInput};
 use kinglet_workspace::platform::{detach, free_memory};
 use serde_json::{Value, json};
@@ -49,6 +49,10 @@ fn main() -> Result<()> {
         speeds.sort_by(f64::total_cmp);
         println!("{what:32} {:6.1} a second ({:.1} to {:.1})", speeds[ROUNDS / 2], speeds[0], speeds[ROUNDS - 1]);
     }
+    // Each token that is written alone fetches every weight.
+    let bandwidth = memory_bandwidth(std::thread::available_parallelism()?.get()).ok_or("no memory to measure")?;
+    let limit = bandwidth / model.info().file_bytes.unwrap_or(1) as f64;
+    println!("{:32} {limit:6.1} a second, at {:.0} GB/s", "the memory's limit on writing", bandwidth / 1e9);
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! Renders the man page: one page, with a section for each subcommand.
 
-use clap::Command;
+use clap::{Arg, Command};
 use clap_mangen::Man;
 use std::io::{self, Write};
 
@@ -12,7 +12,10 @@ pub fn render(kinglet: &Command, exit_statuses: &str) -> io::Result<Vec<u8>> {
     man.render_name_section(&mut page)?;
     man.render_synopsis_section(&mut page)?;
     man.render_options_section(&mut page)?;
-    for subcommand in kinglet.get_subcommands() {
+    // A subcommand may refer to global options, which it gets only when the whole is built.
+    let mut built = kinglet.clone().disable_help_subcommand(true);
+    built.build();
+    for subcommand in built.get_subcommands() {
         let about = subcommand.get_about().map(ToString::to_string).unwrap_or_default();
         let options = render_options(subcommand)?;
         write!(page, ".SH \"kinglet {}\"\n{about}.\n{options}", subcommand.get_name())?;
@@ -25,15 +28,18 @@ pub fn render(kinglet: &Command, exit_statuses: &str) -> io::Result<Vec<u8>> {
 /// Renders the options of `subcommand`, without a heading of their own.
 fn render_options(subcommand: &Command) -> io::Result<String> {
     let mut options = Vec::new();
-    if subcommand.get_arguments().next().is_some() {
-        Man::new(subcommand.clone().disable_help_flag(true)).render_options_section(&mut options)?;
+    let is_own = |argument: &Arg| !argument.is_global_set() && argument.get_id() != "help";
+    if subcommand.get_arguments().any(is_own) {
+        let own =
+            subcommand.clone().mut_args(|argument| if is_own(&argument) { argument } else { argument.hide(true) });
+        Man::new(own).render_options_section(&mut options)?;
     }
     Ok(String::from_utf8_lossy(&options).replace(".SH OPTIONS\n", ""))
 }
 
 #[cfg(test)]
 mod tests {
-    use clap::{Arg, CommandFactory};
+    use clap::CommandFactory;
 
     use super::*;
     use crate::arguments::CliArguments;

@@ -70,6 +70,9 @@ def attempt(task: Task, program: str | None, cache: str) -> Row:
     with tempfile.TemporaryDirectory() as scratch:
         project = task.lay_out(Path(scratch, "work", task.package))
         homes = {"XDG_CONFIG_HOME": f"{scratch}/config", "XDG_DATA_HOME": f"{scratch}/data", "XDG_CACHE_HOME": cache}
+        # The models are under the user's own cache unless HF_HOME says otherwise.
+        own_cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+        homes["HF_HOME"] = os.environ.get("HF_HOME") or f"{own_cache}/huggingface"
         if program:
             outcome = project.run(program, *task.arguments(), limit=TIME_LIMIT, **homes)
         else:

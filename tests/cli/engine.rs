@@ -135,6 +135,7 @@ fn samples_differ_end_with_their_definition_and_begin_with_the_likeliest() {
     let request = ChatRequest { prefill, max_tokens: 80, ..asking("Write a function that doubles a number.") };
     let likeliest = chat(&mut *model, &request).text;
     let sampling = Sampling {
+        last_words: Vec::new(),
         request: ChatRequest { temperature: 1.0, ..request },
         count: 8,
         depth: Some(0),

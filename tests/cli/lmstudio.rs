@@ -88,7 +88,7 @@ fn a_loaded_model_is_used_as_it_is_and_only_kinglets_own_are_unloaded() {
     let project = Project::new(&[]).using("", "");
     project.settings(&format!("servers.lmstudio = '{}'", mock.host()));
     let ran = project.converse("/status\n/model\n/model small\n/think off\na\n/ctx 2048\nb").ends(0, "");
-    let ran = ran.prints("large [815M 32K]").prints("(LM Studio)").prints("/ 3000 tokens");
+    let ran = ran.prints("large [815M 3K]").prints("(LM Studio)").prints("/ 3000 tokens");
     let ran = ran
         .prints(r#"[(("large"), (3000)), (("small"), (8192))]"#)
         .prints(r#"[(("large"), (3000)), (("small"), (2048))]"#);

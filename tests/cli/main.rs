@@ -27,6 +27,7 @@ mod interruption;
 mod jobs;
 mod knowledge;
 mod lmstudio;
+mod manual;
 mod map;
 mod mock;
 mod models;

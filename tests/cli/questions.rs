@@ -8,11 +8,11 @@ use crate::terminal::Terminal;
 #[test]
 fn the_user_picks_a_test_sees_progress_and_approves_the_diff() {
     let project = Project::new(&[BUGGY, TEST, ("test_old.py", "def test_old():\n    assert False\n")]);
-    for (answer, status, code) in [("n\n", 1, BUGGY.1), ("\x03", 130, BUGGY.1), ("\n", 0, MENDED)] {
+    for (answer, status, code) in [("\n", 1, BUGGY.1), ("\x03", 130, BUGGY.1), ("y\n", 0, MENDED)] {
         let mut terminal = Terminal::start(&project, &["fix", "--seconds", "300"]);
         terminal.shows("2  test_old.py::test_old").shows("Which failing tests").types("1\n");
         terminal.shows("s left").shows("suspect calc.py:1 add").sees("+    return a + b");
-        assert_eq!(terminal.shows("Apply this change? [Y/n]").types(answer).status(), status);
+        assert_eq!(terminal.shows("Apply this change? [y/N]").types(answer).status(), status);
         assert_eq!(project.read(BUGGY.0), code);
     }
 

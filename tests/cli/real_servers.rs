@@ -88,7 +88,7 @@ fn gives_all_that_it_can(host: &str, name: &str) {
     assert!(chat(&mut *model, &ChatRequest { infill, ..request }).text.contains("a + b"));
 
     let request = ChatRequest { temperature: 0.7, stop: vec!["```".to_owned()], ..asking("```python\ndef add(a, b):") };
-    let sampling = Sampling { request, count: 4, depth: Some(0), time: None, banned: vec![" #".to_owned()] };
+    let sampling = Sampling { depth: Some(0), banned: vec![" #".to_owned()], ..Sampling::new(request, 4) };
     let samples = model.sample(&sampling, &Cancel::new()).unwrap();
     assert!(samples.len() > 1 && samples[0].text.starts_with("\n    "), "{samples:?}");
     assert!(samples.iter().all(|sample| sample.logprob < 0.0 && !sample.text.contains("\nprint")), "{samples:?}");

@@ -19,7 +19,7 @@ fn editing_completion_correction_history_and_the_status_line() {
     assert_eq!(terminal.shows("> ").types("\x04").status(), 0);
 
     let mut terminal = Terminal::start(&project, &["-c"]);
-    terminal.shows("| Reply 1.").enters("\x1b[A").shows("Reply 2.");
+    terminal.shows("Reply 1.").enters("\x1b[A").shows("Reply 2.");
     assert_eq!(mock.last_seen()[2], "hello world\nsecond\nthird");
 }
 

@@ -80,7 +80,7 @@ fn models_conversations_and_tests_are_picked() {
     let mut terminal = open(&project, &[]);
     terminal.types("/model\r").matches("picker").types(&format!("{DOWN}\r")).sees("two [8K]");
     terminal.types("/resume\r").sees("Which conversation?").types("zzz").sees("nothing matches");
-    terminal.types("\x15earl\r").sees("│ Reply 1.");
+    terminal.types("\x15earl\r").sees("> an earlier talk");
     terminal.types("/fix\r").sees("[x] test_old.py").types(&format!("{DOWN} ")).sees("[ ] test_old.py").types("\r");
     terminal.sees("Apply this change?").types(ESC).sees("your files are as they were");
 }

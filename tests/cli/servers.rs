@@ -196,7 +196,7 @@ fn vllm_writes_the_likeliest_sample_and_then_the_rest_at_once() {
         Response { stalls: true, ..Response::events(choices) }
     });
     let request = ChatRequest { temperature: 0.5, ..prefilled("if x:") };
-    let sampling = Sampling { request, count: 4, depth: Some(0), time: None, banned: Vec::new() };
+    let sampling = Sampling { depth: Some(0), ..Sampling::new(request, 4) };
     let samples = open(&mock.host(), "one").sample(&sampling, &Cancel::new()).unwrap();
     let found: Vec<_> = samples.into_iter().map(|sample| (sample.text, sample.logprob)).collect();
     assert_eq!(found, [0, 0, 1, 2].map(|number| (format!("\n    return {number}"), -0.5)));

@@ -116,7 +116,7 @@ fn every_family_samples_and_begins_with_the_likeliest() {
             let likeliest = chat(&mut *model, &request);
             let mut sample = |count, seed| {
                 let request = ChatRequest { temperature: 1.0, seed, ..request.clone() };
-                let sampling = Sampling { request, count, depth: None, time: None, banned: Vec::new() };
+                let sampling = Sampling::new(request, count);
                 model.sample(&sampling, &Cancel::new()).unwrap()
             };
             let greedy = sample(1, 0).pop().map(|sample| sample.text.trim().to_owned());

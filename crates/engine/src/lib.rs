@@ -17,4 +17,5 @@ mod worker;
 
 pub use launcher::{WORKER_ARGUMENT, WorkerLauncher};
 pub use store::{HubSettings, LocalStore};
+pub use throughput::memory_bandwidth;
 pub use worker::serve;

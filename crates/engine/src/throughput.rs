@@ -65,7 +65,7 @@ fn vector_factor() -> f64 {
 }
 
 /// Measures the bytes a second that `threads` read together. Returns `None` if memory or threads cannot be had.
-fn memory_bandwidth(threads: usize) -> Option<f64> {
+pub fn memory_bandwidth(threads: usize) -> Option<f64> {
     let length = BUFFER_BYTES / size_of::<u64>();
     let mut buffer = Vec::new();
     buffer.try_reserve_exact(length).ok()?;

@@ -25,7 +25,7 @@ pub use error::{ModelError, RetryAfter, ServerError};
 pub use host::{Address, Api, Host, Locality};
 pub use model::{Embedder, Model, ModelInfo, sample_by_chat};
 pub use probability::{Alternative, ScoredToken};
-pub use sampling::{Sample, Sampling, block_end};
+pub use sampling::{Sample, Sampling, block_end, statement_end};
 pub use score::{Branch, Fork, Scorer, ScoringInput};
 pub use speed::{Speed, Throughput};
 pub use store::{Listing, LoadOptions, Loading, ModelStore, PullProgress, PullStage};

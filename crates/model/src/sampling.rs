@@ -18,6 +18,15 @@ pub struct Sampling {
     pub time: Option<Duration>,
     /// The tokens that no reply may have.
     pub banned: Vec<String>,
+    /// A reply may end early, with the first statement that has one of these.
+    pub last_words: Vec<String>,
+}
+
+impl Sampling {
+    /// Orders `count` replies that end only as `request` says.
+    pub fn new(request: ChatRequest, count: usize) -> Self {
+        Self { request, count, depth: None, time: None, banned: Vec::new(), last_words: Vec::new() }
+    }
 }
 
 /// One of the replies that a [`Sampling`] asked for.
@@ -64,6 +73,18 @@ pub fn block_end(written: &str, depth: usize) -> Option<usize> {
     None
 }
 
+/// Returns the offset at which the first statement with one of `words` ends, or `None` if it has not yet done so.
+pub fn statement_end(written: &str, words: &[String]) -> Option<usize> {
+    let found = words.iter().filter_map(|word| written.find(word)).min()?;
+    let start = written[..found].rfind('\n').map_or(0, |line_break| line_break + 1);
+    let mut ends = written[start..].match_indices('\n').map(|(offset, _)| start + offset);
+    ends.find(|&end| {
+        let statement = written[start..end].trim_end();
+        let is_balanced = statement.matches(['(', '[', '{']).count() == statement.matches([')', ']', '}']).count();
+        is_balanced && !statement.ends_with([':', '\\'])
+    })
+}
+
 /// Whether a line of code starts with a closing bracket, or is the keyword `end` or the beginning of it.
 fn may_close_block(code: &str) -> bool {
     code.starts_with(['}', ')', ']']) || "end".starts_with(code.trim_end())
@@ -72,6 +93,19 @@ fn may_close_block(code: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_statement_ends_with_its_brackets_and_its_block() {
+        for (written, expected) in [
+            ("a():\n  x = 1\n  assert x\n  as", Some("a():\n  x = 1\n  assert x")),
+            ("  assert f(\n    1,\n  )\n", Some("  assert f(\n    1,\n  )")),
+            ("  with assertRaises(E):\n    f()\n", Some("  with assertRaises(E):\n    f()")),
+            ("  assert x == 1", None),
+            ("  x = 1\n", None),
+        ] {
+            assert_eq!(statement_end(written, &["assert".to_owned()]).map(|end| &written[..end]), expected);
+        }
+    }
 
     #[test]
     fn a_block_ends_where_the_definition_does() {

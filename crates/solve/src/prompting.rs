@@ -54,6 +54,8 @@ pub struct Blank {
     pub is_definition: bool,
     /// Whether it may have code fences of its own, so that the first one does not end it.
     pub is_prose: bool,
+    /// The model need write no more after a statement that has one of these.
+    pub last_words: Vec<String>,
     /// How many tokens the model may write into it.
     pub max_tokens: usize,
 }
@@ -160,7 +162,12 @@ pub fn fill_blank(
     let can_prefill = model.info().can_prefill;
     let mut request = blank.chat_request(can_prefill, round);
     if can_prefill {
-        let sampling = Sampling { request, count, depth: blank.depth(), time: None, banned: blank.banned_tokens() };
+        let sampling = Sampling {
+            depth: blank.depth(),
+            banned: blank.banned_tokens(),
+            last_words: blank.last_words.clone(),
+            ..Sampling::new(request, count)
+        };
         let mut samples = model.sample(&sampling, cancel)?;
         samples.sort_by(|a, b| b.logprob.total_cmp(&a.logprob));
         return Ok(samples.iter().map(|sample| blank.completed_by(&sample.text)).collect());

@@ -131,7 +131,7 @@ pub fn with_guide<T>(
     testing: Testing,
     work: impl FnOnce(&mut Guide) -> Result<T, RequestError>,
 ) -> Result<T> {
-    let mut model = SideModel::open(env, models, purpose)?;
+    let mut model = SideModel::open_soon(env, models, purpose)?;
     let time = model.time_limit(TimedWork::Guided);
     let map = map::open(env)?;
     let on_step = |step| match step {

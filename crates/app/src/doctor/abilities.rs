@@ -87,7 +87,7 @@ type Attempt = fn(&mut dyn Model, &ChatRequest, &Cancel) -> Result<&'static str,
 
 fn try_sampling(model: &mut dyn Model, request: &ChatRequest, cancel: &Cancel) -> Result<&'static str, ModelError> {
     let request = ChatRequest { temperature: SAMPLING_TEMPERATURE, ..request.clone() };
-    let sampling = Sampling { request, count: SAMPLES, depth: None, time: None, banned: Vec::new() };
+    let sampling = Sampling::new(request, SAMPLES);
     Ok(match model.sample(&sampling, cancel)?.len() {
         0 => "unknown, since none came to an end",
         1 => "one for each request",

@@ -9,7 +9,7 @@ const READER_FILE: &str = ".1bcoder/agents/reader.txt";
 const READER: &str = "description = Reads\nauto_exec = true\non_done = /save notes.txt -w\n\n\
     system =\n    Be brief {{ok}}.\n    # dropped\n\n    {tool_list}\n\n\
     tools =\n    read\n    map find\n\n\
-    aliases =\n    /look = /read {{args}}\n    /grep = /find {{args}} -c\n    /sh = /config {{args}}\n\
+    aliases =\n    /look = /read {{args}}\n    /grep = /find {{args}} -c\n    /sh = /commit {{args}}\n\
     params =\n    top_k = 3\n";
 
 fn top_k(request: &Request) -> Option<u64> {

@@ -3,7 +3,7 @@
 //! Samples that have been the same so far share one row of the batch, and one sequence of the cache.
 
 use kinglet_base::Cancel;
-use kinglet_model::{ChatRequest, Lane, ModelError, Sample, Sampling, Thinking, block_end};
+use kinglet_model::{ChatRequest, Lane, ModelError, Sample, Sampling, Thinking, block_end, statement_end};
 use llama_cpp_2::token::LlamaToken;
 use std::time::Instant;
 
@@ -126,13 +126,14 @@ impl PartialSample {
         Ok(token)
     }
 
-    /// Returns the text before the first stop sequence, end of the block or end of the reply, once one has come.
+    /// Returns the sample's text once it has come to any of the ends that `sampling` gives, or the reply has ended.
     fn finished_text(&self, sampling: &Sampling, has_reply_ended: bool) -> Option<String> {
         let text = String::from_utf8_lossy(&self.bytes);
         let at_stop = sampling.request.stop.iter().filter_map(|stop| text.find(stop)).min();
         let at_block_end = sampling.depth.and_then(|depth| block_end(&text, depth));
+        let at_last_words = statement_end(&text, &sampling.last_words);
         let at_reply_end = has_reply_ended.then_some(text.len());
-        let end = [at_stop, at_block_end, at_reply_end].into_iter().flatten().min()?;
+        let end = [at_stop, at_block_end, at_last_words, at_reply_end].into_iter().flatten().min()?;
         Some(text[..end].trim_end().to_owned())
     }
 }

@@ -273,6 +273,15 @@ impl Models {
         self.open.get(&index).map(|model| model.info())
     }
 
+    /// Returns what the store can tell of the model, if there is just one, and it is local and not yet loaded.
+    fn info_before_loading(&self, env: &Env) -> Option<ModelInfo> {
+        let [Route { host: Host::Local, model, .. }] = &self.routes[..] else { return None };
+        let store = env.store.filter(|_| self.open.is_empty())?;
+        let listing = store.describe(model, &env.user.cancel).ok()?;
+        let file_bytes = Some(listing.file_bytes);
+        Some(ModelInfo { name: listing.name, file_bytes, can_prefill: true, ..ModelInfo::default() })
+    }
+
     fn is_local(&self, index: usize) -> bool {
         self.routes[index].host == Host::Local
     }

@@ -44,6 +44,11 @@ impl Models {
             return Ok(());
         }
         self.routes(env)?;
+        // A small model is not waited for. Guided mode has other work to do while it loads, and may not need it at all.
+        if self.info_before_loading(env).is_some_and(|info| info.is_small()) {
+            self.needs_guiding = true;
+            return Ok(());
+        }
         self.fit(env);
         self.needs_guiding = self.current().is_some_and(|(route, info)| {
             let lacks_tools = |info: &ModelInfo| !info.calls_tools && route.host != Host::Local;

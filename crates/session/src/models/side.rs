@@ -1,10 +1,10 @@
 //! Presents the routes as a single [`Model`], for the small requests of repair and guided mode.
 
 use kinglet_base::{Cancel, Error, Result, Usage, estimate_tokens};
-use kinglet_model::routing::{Purpose, Route};
+use kinglet_model::routing::Purpose;
 use kinglet_model::{
-    Branch, ChatEvent, ChatRequest, Fork, Host, Model, ModelError, ModelInfo, Reply, Sample, Sampling, ScoredToken,
-    Scorer, ScoringInput, estimate_request, sample_by_chat,
+    Branch, ChatEvent, ChatRequest, Fork, Model, ModelError, ModelInfo, Reply, Sample, Sampling, ScoredToken, Scorer,
+    ScoringInput, estimate_request, sample_by_chat,
 };
 
 use super::Models;
@@ -19,7 +19,7 @@ pub struct SideModel<'s, 'a> {
     purpose: Purpose,
     /// The route that is used for scoring, and that `info` describes.
     index: usize,
-    /// Holds default values until the model has loaded.
+    /// Until the model has loaded, this has only what its store can tell.
     info: ModelInfo,
     load_failure: Option<ModelError>,
 }
@@ -39,13 +39,11 @@ impl<'s, 'a> SideModel<'s, 'a> {
 
     /// Does as [`Self::open`], but a local model loads in the background until it is first used.
     pub fn open_soon(env: &'s Env<'a>, models: &'s mut Models, purpose: Purpose) -> Result<Self> {
-        let has_one_local_route = matches!(models.routes(env)?, [Route { host: Host::Local, .. }]);
-        if !has_one_local_route || !models.open.is_empty() {
-            return Self::open(env, models, purpose);
-        }
+        models.routes(env)?;
+        let Some(info) = models.info_before_loading(env) else { return Self::open(env, models, purpose) };
         let index = 0;
         models.loading = Some((index, models.start_loading(env, index)?));
-        Ok(Self { env, models, purpose, index, info: ModelInfo::default(), load_failure: None })
+        Ok(Self { env, models, purpose, index, info, load_failure: None })
     }
 
     /// Whether it runs in the embedded engine.

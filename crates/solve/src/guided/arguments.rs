@@ -42,7 +42,7 @@ pub fn write_calls(blank: &CallBlank, count: usize, tools: &mut Tools) -> Reques
         temperature: TEMPERATURE,
         ..side_request(vec![Message::new(Role::User, task.trim())], ARGUMENT_TOKENS)
     };
-    let sampling = Sampling { request, count, depth: None, time: None, banned: Vec::new() };
+    let sampling = Sampling::new(request, count);
     let mut calls = Vec::new();
     for sample in tools.resources.model.sample(&sampling, &tools.deadline.cancel)? {
         tracing::debug!(sample.text, "described a call");

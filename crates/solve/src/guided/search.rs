@@ -2,7 +2,7 @@
 //!
 //! The proposers take turns. Each candidate is screened, held to the postconditions, put to the proof, and only then
 //! given the project's whole suite. The first to be proven ends the search, and the first that merely breaks nothing
-//! is kept as a guess.
+//! is kept as a guess. Later turns seldom do better than the first, so there are none if nothing could be proven.
 
 use kinglet_base::wording::count;
 use kinglet_base::{FileChange, ProjectPath};
@@ -82,7 +82,9 @@ impl<'d> Search<'_, 'd> {
                     return Ok(None);
                 }
             }
-            proposers.push_back(proposer);
+            if self.task.proof.is_possible() {
+                proposers.push_back(proposer);
+            }
         }
         Ok(None)
     }
@@ -103,6 +105,12 @@ impl<'d> Search<'_, 'd> {
             Finding::Unproven(doubt) => Err(doubt),
             Finding::Proven(evidence) => Ok(evidence),
         };
+        // Most candidates break a test, which the affected tests alone show sooner.
+        if self.task.replaced.is_empty()
+            && let Some(breakage) = tools.trials().breakage(&draft)?
+        {
+            return self.reject(patch, breakage);
+        }
         let verified = match verify(draft, &self.task.replaced, self.request, tools)? {
             Ok(verified) => verified,
             Err(reason) => return self.reject(patch, reason),

@@ -229,7 +229,11 @@ impl<'r, 'd> Work<'r, 'd> {
             Some(verified) => verified,
             None => match verify(self.draft.clone(), &self.replaced, self.request, tools)? {
                 Ok(verified) => verified,
-                Err(reason) => return decline(format!("that change {reason}, so nothing was changed")),
+                Err(reason) => {
+                    return decline(format!(
+                        "that change {reason}, so nothing was changed; if that is to be expected, pass --no-verify"
+                    ));
+                }
             },
         };
         let test = self.witness.map(|witness| as_test(&witness, &verified)).transpose()?.flatten();

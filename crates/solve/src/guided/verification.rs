@@ -40,11 +40,6 @@ pub fn verify<'d>(
     request: &Request,
     tools: &mut Tools,
 ) -> RequestResult<Result<Verified<'d>, String>> {
-    if replaced.is_empty()
-        && let Some(breakage) = tools.trials().breakage(&draft)?
-    {
-        return Ok(Err(breakage));
-    }
     let (changes, verdict) = tools.trials().judge(&draft, &request.brief)?;
     let Some(regression) = verdict.regressions.first() else { return Ok(Ok(Verified { draft, changes, verdict })) };
 

@@ -81,7 +81,7 @@ fn blank_at(site: &Site, offset: usize, symptom: &Symptom) -> Sampling {
         lane: Lane::Side,
         ..ChatRequest::new(correction(site, &format!("{before}{after}"), symptom))
     };
-    Sampling { request, count: SAMPLES, depth: Some(site.indent_at(offset).len()), time: None, banned: Vec::new() }
+    Sampling { depth: Some(site.indent_at(offset).len()), ..Sampling::new(request, SAMPLES) }
 }
 
 /// Returns the site's signature and the code that leads up to `offset`, without a docstring or what is far away.

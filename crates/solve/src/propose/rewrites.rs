@@ -137,7 +137,7 @@ impl Rewriter<'_> {
         request.prefill = format!("{}{kept}", passage.prefill);
         request.stop = vec![FENCE.to_owned()];
         let depth = Some(indentation(site.own_code()).len());
-        let sampling = Sampling { request, count: 1, depth, time: None, banned: Vec::new() };
+        let sampling = Sampling { depth, ..Sampling::new(request, 1) };
         let rest = sample_by_chat(self.model, &sampling, self.cancel)?.pop();
         Ok(rest.map(|rest| format!("{kept}{}", rest.text)))
     }

@@ -93,7 +93,7 @@ fn samples_and_scores_are_masked_counted_and_kept_within_the_budget() {
     let messages = vec![Message::new(Role::User, &line)];
     let passage = |text: &str| ScoringInput { messages: messages.clone(), prefill: String::new(), text: text.into() };
     let request = passage(&line).as_request();
-    let sampling = Sampling { request, count: 4, depth: None, time: None, banned: Vec::new() };
+    let sampling = Sampling::new(request, 4);
     let cancel = Cancel::new();
 
     with_route(Echo { info, prompts: prompts.clone() }, 2, |model| {

@@ -91,7 +91,7 @@ impl<'w> Writer<'w> {
         };
         let banned =
             BANNED_TOKENS.iter().filter(|token| !prompt.contains(&format!("{token}("))).map(|&token| token.to_owned());
-        let sampling = Sampling { request, count: SAMPLES, depth: None, time: None, banned: banned.collect() };
+        let sampling = Sampling { banned: banned.collect(), ..Sampling::new(request, SAMPLES) };
         let mut samples = model.sample(&sampling, &self.deadline.cancel)?;
         samples.sort_by(|a, b| b.logprob.total_cmp(&a.logprob));
         Ok(samples.into_iter().map(|sample| sample.text).collect())

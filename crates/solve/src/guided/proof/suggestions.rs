@@ -15,6 +15,8 @@ use crate::witness::{Neighbour, TestSlot, Witness, cases, has_assertion, test_bo
 
 /// The model writes this many tests.
 const SAMPLES: usize = 4;
+/// Only a test's first assertion is kept, so the model stops at one. Go's are inside an `if`, which must be finished.
+const ASSERTIONS: [&str; 6] = ["  assert", "\tassert", "self.assert", " expect(", "raises(", "t.deepEqual("];
 
 /// Has the model write tests of `subject` from the request alone. It writes only their arguments if the request says
 /// what should come of them.
@@ -50,7 +52,8 @@ fn tests(
 ) -> RequestResult<Vec<Witness>> {
     let heading = subject.signature.as_ref().map_or("", |signature| &signature.heading);
     let task = format!(include_str!("../../../prompts/witness.txt"), heading = heading);
-    let blank = test_blank(task.trim(), &subject.name, slot, tools).under_comment(&assignment.wording());
+    let mut blank = test_blank(task.trim(), &subject.name, slot, tools).under_comment(&assignment.wording());
+    blank.last_words = ASSERTIONS.map(str::to_owned).to_vec();
     let is_called_by_name = subject.is_new && !subject.name.starts_with("__");
     let added =
         wanted::new_flag_or_route(assignment.request).unwrap_or(if is_called_by_name { &subject.name } else { "" });

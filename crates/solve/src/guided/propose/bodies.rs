@@ -46,6 +46,7 @@ impl Bodies {
             below: Some(text[body.end..context_end].to_owned()),
             is_prose: false,
             is_definition: true,
+            last_words: Vec::new(),
             max_tokens: BODY_TOKENS,
         };
         Some(Self { stub: place.clone(), function: heading..body.end, blank, turn: 0 })

@@ -183,7 +183,7 @@ impl Insertions {
             temperature: TEMPERATURE,
             ..side_request(vec![Message::new(Role::User, &self.request)], STATEMENT_TOKENS)
         };
-        Sampling { request, count: SAMPLES, depth: Some(indent.len()), time: None, banned: Vec::new() }
+        Sampling { depth: Some(indent.len()), ..Sampling::new(request, SAMPLES) }
     }
 }
 

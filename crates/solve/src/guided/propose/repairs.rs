@@ -15,8 +15,9 @@ use crate::search::Doubt;
 use crate::trials::{Detail, changes_of};
 use crate::witness::{Testimony, Witness};
 
-/// Repair gets at most this long, which is enough for the edits that need no model.
-const MAX_TIME: Duration = Duration::from_secs(25);
+/// Repair gets at most this long. It tries the likeliest edits first, and a later one that passes a single example
+/// often does so by chance.
+const MAX_TIME: Duration = Duration::from_secs(10);
 
 pub struct Repairs(Option<Witness>);
 

@@ -216,18 +216,19 @@ impl Rewrites {
 
 impl Proposer for Rewrites {
     fn propose(&mut self, _: &Draft, tools: &mut Tools) -> RequestResult<Option<Vec<Patch>>> {
-        let info = tools.resources.model.info().clone();
-        if self.turn == if info.is_small() { SMALL_MODEL_TURNS } else { LARGE_MODEL_TURNS } {
+        if self.turn == if tools.resources.model.info().is_small() { SMALL_MODEL_TURNS } else { LARGE_MODEL_TURNS } {
             return Ok(None);
         }
         tools.doing(format!("Rewriting {}", self.place.region));
+        // Asking for the scorer waits until the model has loaded, and only then is it known whether it can branch.
+        let can_branch = tools.resources.model.scorer().is_some() && tools.resources.model.info().can_branch;
         if self.turn == 0
-            && info.can_branch
+            && can_branch
             && let Some(scorer) = tools.resources.model.scorer()
         {
             self.reading.score(scorer, &tools.deadline.cancel)?;
         }
-        let versions = if self.turn == 1 && info.can_branch {
+        let versions = if self.turn == 1 && can_branch {
             self.branches(tools)?
         } else {
             self.rewrite(tools)?.into_iter().collect()
