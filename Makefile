@@ -1,7 +1,7 @@
 TOOLS := $(CURDIR)/target/test-tools
 KINGLET := $(CURDIR)/target/release/kinglet
 DEMO := $(CURDIR)/target/demo
-PYTHON_SOURCES := crates/app/data/automation/processor.py crates/lang/src/dialects/probes.py crates/runner/src/hot_swap.py crates/runner/src/interpreter.py crates/runner/src/warm_pytest.py tests/peers tests/tiny_models benches/packages examples/lending
+PYTHON_SOURCES := crates/automation/data/acceptance.py crates/app/data/automation/processor.py crates/lang/src/dialects/probes.py crates/runner/src/hot_swap.py crates/runner/src/interpreter.py crates/runner/src/warm_pytest.py tests/peers tests/tiny_models benches/packages examples/lending
 export PATH := $(PATH):$(HOME)/.cargo/bin
 
 .PHONY: build install demo test check lint fuzz bench bench-packages

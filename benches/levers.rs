@@ -1,4 +1,5 @@
 //! What Developer Mode's levers are worth, through the real binary and the model in `KINGLET_HOST` and `KINGLET_MODEL`.
+//! With the argument `programs`, how many of its builds work.
 #![allow(clippy::disallowed_methods, reason = "this code stands in for the user")]
 
 use kinglet_base::{Cancel, quote};
@@ -128,8 +129,30 @@ fn placeholders(cases: &[Value]) -> BenchResult {
     Ok(())
 }
 
+/// Builds each program from its idea, and then runs it on examples that Kinglet has not seen.
+fn programs(cases: &[Value]) -> BenchResult {
+    for case in cases {
+        let name = text(&case["name"]);
+        let project = Project::new(text(&case["idea"]), "")?;
+        project.write("docs/dev/04_architecture.md", "- A command-line program in Python.")?;
+        let started = Instant::now();
+        let is_accepted = project.run(&["--yes"], "/dev build")? == Some(0);
+        let time = started.elapsed();
+        let mut is_right = true;
+        for check in items(&case["checks"]) {
+            is_right &= project
+                .passes(&format!("from test_{name} import run\nassert run({}) == {}", check["run"], check["prints"]))?;
+        }
+        println!("{name:12} passes its own tests: {is_accepted:5}  the hidden ones: {is_right:5}  {time:.0?}");
+    }
+    Ok(())
+}
+
 fn main() -> BenchResult {
     let cases: Value = include_str!("levers.json").parse()?;
+    if std::env::args().any(|argument| argument == "programs") {
+        return programs(items(&cases["programs"]));
+    }
     consistency(items(&cases["consistency"]))?;
     placeholders(items(&cases["placeholders"]))?;
     coverage(items(&cases["coverage"]), false)?;

@@ -12,7 +12,7 @@ fn the_user_picks_a_test_sees_progress_and_approves_the_diff() {
         let mut terminal = Terminal::start(&project, &["fix", "--seconds", "300"]);
         terminal.shows("2  test_old.py::test_old").shows("Which failing tests").types("1\n");
         terminal.shows("s left").shows("suspect calc.py:1 add").sees("+    return a + b");
-        assert_eq!(terminal.shows("Apply this change? [y/N]").types(answer).status(), status);
+        assert_eq!(terminal.shows("Apply this change?").types(answer).status(), status);
         assert_eq!(project.read(BUGGY.0), code);
     }
 
@@ -20,6 +20,22 @@ fn the_user_picks_a_test_sees_progress_and_approves_the_diff() {
     project.changes_nothing(&["undo", "--yes"], 3, "would also lose your later edits to calc.py");
     assert_eq!(Terminal::start(&project, &["undo"]).shows("lose those edits? [y/N]").types("y\n").status(), 0);
     assert_eq!(project.read(BUGGY.0), BUGGY.1);
+}
+
+#[test]
+fn a_fix_that_the_user_has_edited_is_not_called_tested() {
+    let mut project = Project::new(&[BUGGY, TEST]);
+    let mine = "def add(a, b):\n    return b + a\n";
+    project.environment.insert("EDITOR", format!("printf '{mine}' >").into());
+    let mut terminal = Terminal::start(&project, &["fix", "--seconds", "300"]);
+    terminal
+        .shows("Apply this change?")
+        .types("e\n")
+        .shows("+    return b + a")
+        .shows("Apply this change?")
+        .types("y\n");
+    assert_eq!(terminal.shows("Applied your version, which has not been tested").status(), 0);
+    assert_eq!(project.read(BUGGY.0), mine);
 }
 
 #[cfg(target_os = "linux")]

@@ -42,12 +42,8 @@ fn approve_as(env: &mut Env, authority: Authority, changes: ChangeSet, confidenc
     refuse_secret_placeholders(&changes)?;
     let (permit, answer) = show_and_ask(env, authority, &changes, confidence);
     match &answer {
-        Answer::Edit => {
-            let changes = edited_by_user(&env.user, changes)?;
-            return approve_as(env, authority, changes, confidence);
-        }
-        Answer::Hunks => {
-            let changes = hunks::chosen_by_user(&env.user, changes)?;
+        Answer::Edit | Answer::Hunks => {
+            let changes = revised_by_user(&env.user, changes, &answer)?;
             return approve_as(env, authority, changes, confidence);
         }
         Answer::Nobody if confidence == Confidence::Guess => {
@@ -91,8 +87,7 @@ fn show_and_ask(
         if !is_always_shown {
             user.show(Event::Patch(changes.clone()));
         }
-        let mut extras = vec![Extra::Always, Extra::Edit, Extra::Hunks, Extra::Feedback];
-        extras.retain(|extra| *extra != Extra::Hunks || hunks::are_several(changes));
+        let extras = [&[Extra::Always], ways_to_revise(changes), &[Extra::Feedback]].concat();
         let ask = Ask::Approve { question: format!("Apply this to {}?", list(changes.paths())), extras };
         answer = if changes.is_protected() { user.ask_in_person(ask) } else { user.ask(ask) };
         matches!(answer, Answer::Yes | Answer::All)
@@ -130,6 +125,16 @@ pub fn refuse_secret_placeholders(changes: &ChangeSet) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The answers with which the user can alter `changes` before approving them.
+pub fn ways_to_revise(changes: &ChangeSet) -> &'static [Extra] {
+    if hunks::are_several(changes) { &[Extra::Edit, Extra::Hunks] } else { &[Extra::Edit] }
+}
+
+/// Lets the user alter `changes` in the way that their `answer` asks for.
+pub fn revised_by_user(user: &User, changes: ChangeSet, answer: &Answer) -> Result<ChangeSet> {
+    if *answer == Answer::Hunks { hunks::chosen_by_user(user, changes) } else { edited_by_user(user, changes) }
 }
 
 /// Lets the user edit the new text of each file, and returns the edited changes.

@@ -146,3 +146,21 @@ fn a_new_version_of_a_file_never_loses_its_key() {
     project.write("docs/dev/03_requirements.md", "By hand.");
     project.changes_nothing(&["-y", "-p", "/dev build"], 1, "tool.py holds a key");
 }
+
+#[test]
+fn a_command_line_program_is_the_first_draft_that_gets_the_users_examples_right() {
+    let right = "import sys\n\nprint(int(sys.argv[1] if sys.argv[1:] else input()) * 2)\n";
+    let mut drafts = ["print(4)\n", "while True:\n    input()\n", right].into_iter();
+    let (_mock, project) = building(move |chat| is_writing(chat, "two-x.py").then(|| code(drafts.next().unwrap())));
+    let idea = r#"A doubler. `python two-x.py 2` prints `4`, and `echo "5" | two-x && two-x 0` prints `10\n0`."#;
+    project.write("docs/dev/state.json", json!({"idea": idea}).to_string());
+    project.settings("devmode.build_review = false");
+    project.run(&["-p", "/dev build"]).ends(0, "$ two-x 2\n4\n");
+
+    let plan = project.read(PLAN);
+    project.write(PLAN, plan.replace("\"prints\"", "\"says\""));
+    project.changes_nothing(&["-y", "-p", "/dev build"], 2, "each has the texts");
+    project.write(PLAN, json!({"files": [plan.parse::<Value>().unwrap()["files"][1]]}).to_string());
+    project.run(&["-y", "-p", "/dev build"]).ends(0, "Draft 1 of 12 passes 1 of 2 tests").ends(0, "(2 passed)");
+    assert_eq!(project.read("two-x.py"), right);
+}

@@ -3,7 +3,7 @@
 //! Invariant: no advance approval covers a patch that is in doubt, not even `--yes`.
 
 use kinglet_base::{ChangeSet, Error, Result};
-use kinglet_protocol::{Answer, Event};
+use kinglet_protocol::{Answer, Ask, Event};
 use kinglet_runner::Suite;
 use kinglet_session::{Env, editing};
 use kinglet_solve::verify::Change;
@@ -27,6 +27,16 @@ pub struct Approval {
     pub is_sound: bool,
     /// What is said if there is nobody to ask.
     pub unanswered: Error,
+}
+
+/// What is said in place of the checks' results, which do not hold for a patch that the user has altered.
+pub const APPLIED_REVISED: &str = "Applied your version, which has not been tested. `kinglet undo` takes it back.";
+
+/// Which version of a patch was written.
+#[derive(PartialEq, Eq)]
+pub enum Applied {
+    AsShown,
+    Revised,
 }
 
 impl Approval {
@@ -73,19 +83,27 @@ impl Delivery<'_, '_> {
     }
 
     /// Writes `changes` if they are approved. While watching, only an answer can do that, since the user is editing too.
-    pub fn apply(&self, changes: ChangeSet, approval: Approval) -> Result<()> {
+    pub fn apply(&self, changes: ChangeSet, approval: Approval) -> Result<Applied> {
         let env = self.env;
         let may_be_unasked = approval.is_sound && !self.request.watch;
         let gate = Gate { edits: env.gate().edits && may_be_unasked, ..env.gate() };
         let authority = self.authority.for_model().with_edits_granted(self.authority.grants_edits() && may_be_unasked);
         let mut answer = Answer::Yes;
-        let permit = gate.write(authority, changes, || {
-            answer = env.user.confirm(approval.question, false);
+        let permit = gate.write(authority, changes.clone(), || {
+            let extras = editing::ways_to_revise(&changes).to_vec();
+            answer = env.user.ask(Ask::Approve { question: approval.question.to_owned(), extras });
             answer == Answer::Yes
         });
         match permit {
             _ if env.user.cancel.is_cancelled() => Err(WorkspaceError::Cancelled.into()),
-            Some(permit) => editing::write(env, permit, "fix"),
+            Some(permit) => editing::write(env, permit, "fix").map(|()| Applied::AsShown),
+            None if matches!(answer, Answer::Edit | Answer::Hunks) => {
+                let revised = editing::revised_by_user(&env.user, changes.clone(), &answer)?;
+                let is_revised = revised != changes;
+                self.show_aside(&revised);
+                let applied = self.apply(revised, approval)?;
+                Ok(if is_revised { Applied::Revised } else { applied })
+            }
             None if answer != Answer::Nobody => Err(Error::not_achieved("not applied; your files are as they were")),
             None if self.request.watch => Err(Error::not_achieved("not applied; give the diff to `git apply`")),
             None => Err(approval.unanswered),

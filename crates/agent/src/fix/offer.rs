@@ -8,7 +8,7 @@ use kinglet_session::{Env, unsaved};
 use kinglet_solve::Proposal;
 use kinglet_solve::verify::{Change, Verdict, Verified, judge_checks};
 
-use super::delivery::{Approval, Delivery};
+use super::delivery::{APPLIED_REVISED, Applied, Approval, Delivery};
 
 /// The command suggested for accepting a partial fix names at most this many tests.
 const MAX_TESTS_NAMED: usize = 3;
@@ -32,8 +32,9 @@ pub fn offer(delivery: &mut Delivery, mut tester: Tester, proposal: Proposal, tr
     delivery.refuse_if_others_break(&suite, &verified.changes)?;
 
     let files = list(changes.paths());
-    delivery.apply(changes, approval(&proposal))?;
-    if verified.unfixed.is_empty() {
+    if delivery.apply(changes, approval(&proposal))? == Applied::Revised {
+        Ok(APPLIED_REVISED.to_owned())
+    } else if verified.unfixed.is_empty() {
         Ok(format!("Fixed {files}. `kinglet undo` takes it back."))
     } else {
         Err(Error::not_achieved(format!("applied a partial fix to {files}; `kinglet undo` takes it back")))

@@ -2,13 +2,14 @@
 
 use kinglet_base::wording::count;
 use kinglet_base::{ChangeSet, Error, FileChange, ProjectPath, Result};
+use kinglet_protocol::Event;
 use kinglet_session::{editing, undo};
 
 use super::design::Design;
 use super::file_plan::{FilePlan, PLAN_FILE, PlannedFile};
 use super::files::DesignFiles;
 use super::studio::Studio;
-use super::{following, proposing, proving, writing};
+use super::{acceptance, examples, following, proposing, proving, writing};
 use crate::interpreter::Interpreter;
 use crate::jobs::{Pace, do_task, require_changes};
 use crate::steps::{self, Approval, NextStep, StepEnd, Steps};
@@ -36,8 +37,12 @@ pub fn build(studio: &mut Studio) -> Result<String> {
 fn plan_files(studio: &mut Studio) -> Result<()> {
     let change = proposing::propose_files(&mut studio.designer())?;
     studio.save_design(vec![change], "file plan")?;
-    let rows = read_plan(studio.files())?.files.into_iter().map(|file| [file.path.to_string(), file.purpose]);
-    studio.user().table(["FILE", "PURPOSE"], rows);
+    let files = read_plan(studio.files())?.files;
+    studio.user().table(["FILE", "PURPOSE"], files.iter().map(|file| [file.path.to_string(), file.purpose.clone()]));
+    for program in files.iter().filter(|file| !file.examples.is_empty()) {
+        studio.user().note(format!("{} will be tested on these examples:", program.path));
+        studio.user().show(Event::Excerpt(examples::transcript(&program.examples)));
+    }
     Ok(())
 }
 
@@ -74,9 +79,16 @@ fn edit_file(studio: &mut Studio, file: &PlannedFile, planned: &[PlannedFile]) -
 
 /// Has the model write `file`. Each time the user answers the approval question with feedback, the model tries again.
 fn create_file(studio: &mut Studio, file: &PlannedFile, planned: &[PlannedFile]) -> Result<String> {
+    if !file.examples.is_empty() {
+        acceptance::write_tests(studio, file)?;
+    }
     let mut wishes = String::new();
     loop {
-        let text = writing::write_file(&mut studio.designer(), file, planned, &wishes)?;
+        let text = if file.examples.is_empty() {
+            writing::write_file(&mut studio.designer(), file, planned, &wishes, 0)?
+        } else {
+            acceptance::best_draft(studio, file, planned, &wishes)?
+        };
         let change = studio.files().change(file.path.as_str(), &text)?;
         let turn = &mut studio.interpreter.turn;
         let approval = editing::approve(turn.env, turn.authority, ChangeSet(vec![change]));

@@ -16,7 +16,7 @@ use crate::jobs::SideQuestion;
 pub const TRIES: u32 = 4;
 /// What opens and closes a block of code in Markdown.
 pub const FENCE: &str = "```";
-const RETRY_TEMPERATURE: f32 = 0.5;
+const RETRY_TEMPERATURE: f32 = 0.7;
 
 /// Asks for the text of the file at `path`, and returns `None` if the reply was cut off. If the model supports prefill
 /// (continuing a reply that was started for it), its code is made to start with `beginning`.

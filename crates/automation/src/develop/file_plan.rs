@@ -6,6 +6,7 @@ use kinglet_base::{Error, FileChange, ProjectPath, Result};
 use kinglet_workspace::{Workspace, is_key_file};
 use serde_json::{Value, json};
 
+use super::examples::{self, Example};
 use super::files::DesignFiles;
 use crate::jobs::schema::{line_of, lines_of};
 
@@ -30,6 +31,8 @@ pub struct PlannedFile {
     pub purpose: String,
     /// The ids of the phases whose decisions it follows.
     pub implements: Vec<String>,
+    /// The runs that it must get right, if it is a command-line program.
+    pub examples: Vec<Example>,
     /// Whether it has been built, and still exists.
     pub is_done: bool,
 }
@@ -71,8 +74,30 @@ impl PlannedFile {
         if implements.is_empty() {
             implements = USUAL_PHASES.map(str::to_owned).into();
         }
-        Ok(Self { path, purpose: line_of(&entry["purpose"]).unwrap_or_default(), implements, is_done })
+        let examples: Option<Vec<Example>> = serde_json::from_value(entry["examples"].clone())
+            .map_err(|_| "its \"examples\" need to be a list, in which each has the texts \"run\" and \"prints\"")?;
+        if examples.is_some() && command_of(&path).is_none() {
+            return Err("only a Python file with a name of one word can have \"examples\"".to_owned());
+        }
+        let purpose = line_of(&entry["purpose"]).unwrap_or_default();
+        Ok(Self { path, purpose, implements, examples: examples.unwrap_or_default(), is_done })
     }
+}
+
+/// Returns the name by which examples call the program at `path`, if it can be run in that way.
+pub fn command_of(path: &ProjectPath) -> Option<&str> {
+    path.file_name().strip_suffix(".py").filter(|stem| examples::is_command(stem) && !path.is_test())
+}
+
+/// Returns the usual place for the tests of `source`, which is beside it.
+pub fn test_path(source: &ProjectPath) -> Option<ProjectPath> {
+    let name = match source.file_name().rsplit_once('.')? {
+        (stem, "py") => format!("test_{}.py", stem.replace('-', "_")),
+        (stem, "go") => format!("{stem}_test.go"),
+        (stem, extension @ ("js" | "ts")) => format!("{stem}.test.{extension}"),
+        _ => return None,
+    };
+    source.ancestors().nth(1)?.join(&name)
 }
 
 impl FilePlan {
@@ -131,4 +156,23 @@ pub fn files_following(design_files: DesignFiles, phase: &str) -> Result<Vec<Pro
         }
     }
     Ok(paths)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_goes_beside_its_source_under_the_usual_name() {
+        for (source, expected) in [
+            ("notes.py", Some("test_notes.py")),
+            ("word-count.py", Some("test_word_count.py")),
+            ("cmd/main.go", Some("cmd/main_test.go")),
+            ("src/app.ts", Some("src/app.test.ts")),
+            ("README.md", None),
+        ] {
+            let test = test_path(&ProjectPath::new(source).unwrap());
+            assert_eq!(test.as_ref().map(ProjectPath::as_str), expected, "{source}");
+        }
+    }
 }

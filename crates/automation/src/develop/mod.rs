@@ -6,6 +6,7 @@
 //! Each command opens a `Studio`. Code that only queries the model is given a `Designer` instead, and code that only
 //! reads or changes files is given `DesignFiles`.
 
+mod acceptance;
 mod amending;
 mod building;
 mod code;
@@ -16,6 +17,7 @@ mod design;
 mod designer;
 mod discussion;
 mod drafting;
+mod examples;
 mod file_plan;
 mod files;
 mod filling;

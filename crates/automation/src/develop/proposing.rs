@@ -6,7 +6,8 @@ use kinglet_workspace::Workspace;
 use serde_json::{Value, json};
 
 use super::designer::Designer;
-use super::file_plan::{MAX_FILES, PLAN_FILE, checked_path};
+use super::examples::{self, Example};
+use super::file_plan::{MAX_FILES, PLAN_FILE, checked_path, command_of, test_path};
 use super::files::FORMAT_VERSION;
 use super::{grounds, phases};
 use crate::jobs::SideQuestion;
@@ -28,26 +29,68 @@ struct ProposedFile {
     path: ProjectPath,
     purpose: Option<String>,
     implements: Vec<String>,
+    examples: Vec<Example>,
 }
 
 /// Asks which files are needed to implement the design, and returns the change that saves them as the plan.
 pub fn propose_files(designer: &mut Designer) -> Result<FileChange> {
-    let question = question_for(designer)?;
+    let stated = stated_examples(designer)?;
+    let command = stated.first().and_then(Example::command);
+    let question = question_for(designer, command.as_deref())?;
     let workspace = designer.files.env.workspace;
     let is_small = designer.tuning.is_small;
     let mut files = designer.parsed(&question, |reply| read_files(workspace, reply, is_small))?;
-    // A build without tests cannot be verified, so add a test file if the model proposed none.
-    if !files.iter().any(|file| file.path.is_test())
-        && let Some(test) = files.iter().find_map(ProposedFile::test)
-    {
-        files.push(test);
+    if let Some(program) = program_with_examples(designer, &files, stated)? {
+        files = arranged_around(program, files, is_small);
+    } else if !files.iter().any(|file| file.path.is_test()) {
+        // A build without tests cannot be verified.
+        files.extend(files.iter().find_map(ProposedFile::test));
     }
     let entries: Vec<Value> = files.iter().map(ProposedFile::entry).collect();
     let plan = json!({"idea": designer.design.idea, "files": entries, "version": FORMAT_VERSION});
     designer.files.json_change(PLAN_FILE, &plan)
 }
 
-fn question_for(designer: &Designer) -> Result<SideQuestion> {
+/// Returns the examples in the idea, or else those in the decisions, which the model may have written.
+fn stated_examples(designer: &Designer) -> Result<Vec<Example>> {
+    let mut stated = examples::stated_in(&designer.design.idea);
+    if stated.is_empty() {
+        let decisions = designer.design.decisions(designer.files)?;
+        stated.extend(decisions.iter().flat_map(|(_, text)| examples::stated_in(text)).filter(Example::is_plain));
+    }
+    let command = stated.first().and_then(Example::command);
+    stated.retain(|example| example.command() == command);
+    Ok(stated)
+}
+
+/// Returns the main file of a command-line program in Python, with the `stated` examples or else the model's.
+fn program_with_examples(
+    designer: &mut Designer,
+    files: &[ProposedFile],
+    stated: Vec<Example>,
+) -> Result<Option<ProposedFile>> {
+    let Some((last, command)) = files.iter().rev().find_map(|file| Some((file, command_of(&file.path)?))) else {
+        return Ok(None);
+    };
+    let examples = if stated.is_empty() { examples::suggested(designer, command)? } else { stated };
+    let Some(command) = examples.first().and_then(Example::command) else { return Ok(None) };
+    let named = files.iter().find(|file| command_of(&file.path) == Some(&command));
+    let path = named.map(|file| file.path.clone()).or_else(|| ProjectPath::new(&format!("{command}.py")));
+    let purpose = Some(format!("The command `{command}`."));
+    Ok(path.map(|path| ProposedFile { path, purpose, implements: named.unwrap_or(last).implements.clone(), examples }))
+}
+
+/// Puts `program` after the files that it may import, and before the tests. A small model writes it as one file, which
+/// can be tried as a whole.
+fn arranged_around(program: ProposedFile, mut files: Vec<ProposedFile>, is_small: bool) -> Vec<ProposedFile> {
+    let own_tests = test_path(&program.path);
+    files.retain(|file| !is_small && file.path != program.path && Some(&file.path) != own_tests.as_ref());
+    files.push(program);
+    files.sort_by_key(|file| file.path.is_test());
+    files
+}
+
+fn question_for(designer: &Designer, command: Option<&str>) -> Result<SideQuestion> {
     let window = designer.tuning.window;
     let most = designer.tuning.sized(MAX_SMALL_PROPOSED, MAX_PROPOSED);
     let decisions = designer.design.decisions(designer.files)?;
@@ -64,7 +107,9 @@ fn question_for(designer: &Designer) -> Result<SideQuestion> {
     let background = designer.background_without(None)?;
     let code = grounds::existing_code(designer.files.env, window, false);
     let request = format!(include_str!("../../prompts/develop/files.txt"), most = most);
-    let text = format!("{background}{code}\n{request}\"implements\" takes these words: {}.", ids.join(", "));
+    let main_file =
+        command.map_or(String::new(), |command| format!("Name the main file after the command `{command}`.\n"));
+    let text = format!("{background}{code}\n{request}{main_file}\"implements\" takes these words: {}.", ids.join(", "));
     let mut question = designer.question("Planning the files", &text).shaped(schema);
     question.request.max_tokens = window / 4;
     Ok(question)
@@ -90,7 +135,7 @@ impl ProposedFile {
             return None;
         }
         let implements = if is_small { assumed_phases(&path) } else { named_phases(entry) };
-        Some(Self { path, purpose: line_of(&entry["purpose"]), implements })
+        Some(Self { path, purpose: line_of(&entry["purpose"]), implements, examples: Vec::new() })
     }
 
     /// A file of tests beside this one, if its language has a usual name for that.
@@ -99,11 +144,17 @@ impl ProposedFile {
             path: test_path(&self.path)?,
             purpose: Some(format!("Tests of {}.", self.path)),
             implements: self.implements.clone(),
+            examples: Vec::new(),
         })
     }
 
     fn entry(&self) -> Value {
-        json!({"path": self.path, "purpose": self.purpose, "implements": self.implements, "status": "pending"})
+        let mut entry =
+            json!({"path": self.path, "purpose": self.purpose, "implements": self.implements, "status": "pending"});
+        if !self.examples.is_empty() {
+            entry["examples"] = json!(self.examples);
+        }
+        entry
     }
 }
 
@@ -124,32 +175,4 @@ fn assumed_phases(path: &ProjectPath) -> Vec<String> {
 /// Whether `name` looks like a file name. Models also list folders and plain words.
 fn is_file_name(name: &str) -> bool {
     name.contains('.') || name.ends_with("file") || name == "LICENSE"
-}
-
-fn test_path(source: &ProjectPath) -> Option<ProjectPath> {
-    let name = match source.file_name().rsplit_once('.')? {
-        (stem, "py") => format!("test_{stem}.py"),
-        (stem, "go") => format!("{stem}_test.go"),
-        (stem, extension @ ("js" | "ts")) => format!("{stem}.test.{extension}"),
-        _ => return None,
-    };
-    source.ancestors().nth(1)?.join(&name)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_test_goes_beside_its_source_under_the_usual_name() {
-        for (source, expected) in [
-            ("notes.py", Some("test_notes.py")),
-            ("cmd/main.go", Some("cmd/main_test.go")),
-            ("src/app.ts", Some("src/app.test.ts")),
-            ("README.md", None),
-        ] {
-            let test = test_path(&ProjectPath::new(source).unwrap());
-            assert_eq!(test.as_ref().map(ProjectPath::as_str), expected, "{source}");
-        }
-    }
 }

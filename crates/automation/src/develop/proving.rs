@@ -43,7 +43,7 @@ pub fn prove(studio: &mut Studio, built: &[PlannedFile]) -> Result<String> {
         Err(Error::not_achieved(format!("built {files}, but {faults}. `/dev build` tries to mend that again")))
     } else if verifies {
         let passed = results.passed.join("; ");
-        Ok(format!("Built {files}. Passed: syntax; {passed}. The model wrote those tests too, so try it yourself."))
+        Ok(format!("Built {files}. Passed: syntax; {passed}. A few tests show little, so try it yourself."))
     } else {
         Ok(format!("Built {files}. Not tested, since verification is off."))
     }

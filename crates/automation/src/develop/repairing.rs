@@ -71,7 +71,7 @@ pub fn repair(studio: &mut Studio, suite: &Suite, built: &[PlannedFile]) -> Resu
 }
 
 /// Runs `suite` on the project as `changes` would leave it.
-fn run_tests(env: &Env, authority: Authority, suite: &Suite, changes: &ChangeSet) -> Result<Report> {
+pub fn run_tests(env: &Env, authority: Authority, suite: &Suite, changes: &ChangeSet) -> Result<Report> {
     let time = Duration::from_secs(env.settings().agent.verify_seconds);
     let mut tester = testing::tester(env, authority, suite.clone(), env.settings().test_limits(time))?;
     env.user.waiting(format!("Running `{}`", tester.command()));
@@ -152,7 +152,7 @@ fn corrected(
     question.request.temperature = REWRITE_TEMPERATURE;
     question.request.seed = round;
 
-    let imports = writing::test_imports(designer, path, built);
-    let new = code::ask(designer.files.env, designer.models, &question, path, &imports)?;
+    let beginning = writing::beginning_of(designer, file, built);
+    let new = code::ask(designer.files.env, designer.models, &question, path, &beginning)?;
     Ok(new.filter(|new| code::fault(path, new).is_none() && placeholders(path, new).is_empty()))
 }

@@ -11,7 +11,7 @@ use super::code::{self, FENCE, TRIES};
 use super::designer::{BYTES_A_TOKEN, Designer};
 use super::file_plan::PlannedFile;
 use super::files::DesignFiles;
-use super::filling;
+use super::{examples, filling};
 use crate::jobs::SideQuestion;
 
 const REVIEW_PROMPT: &str = include_str!("../../prompts/develop/review.txt");
@@ -21,23 +21,25 @@ const HOW_TO_WRITE_CODE: &str = "Short, complete and working, with no placeholde
     functions that take and return values, apart from input and output. Prefer the standard library";
 
 /// Returns the model's text for `file`, which is one of `planned`. `wishes` is what the user said about earlier tries.
+/// Each `round` gives another text.
 pub fn write_file(
     designer: &mut Designer,
     file: &PlannedFile,
     planned: &[PlannedFile],
     wishes: &str,
+    round: u32,
 ) -> Result<String> {
     let path = &file.path;
     let brief = brief(designer, file, planned)?;
-    let how = if path.is_test() { HOW_TO_WRITE_TESTS } else { HOW_TO_WRITE_CODE };
-    let text = format!("{brief}\nWrite {path}: {} {wishes}\n{how}. It is for: {}", file.purpose, designer.design.idea);
+    let text =
+        format!("{brief}\nWrite {path}: {} {wishes}\n{}", file.purpose, how_to_write(file, &designer.design.idea));
     let mut question = designer.code_request(format!("Writing {path}"), text);
-    let imports = test_imports(designer, path, planned);
+    let beginning = beginning_of(designer, file, planned);
 
     let mut last_fault = String::new();
     for attempt in 0..TRIES {
-        code::vary(&mut question, attempt);
-        let Some(mut draft) = code::ask(designer.files.env, designer.models, &question, path, &imports)? else {
+        code::vary(&mut question, round * TRIES + attempt);
+        let Some(mut draft) = code::ask(designer.files.env, designer.models, &question, path, &beginning)? else {
             last_fault = "it was too long".to_owned();
             continue;
         };
@@ -51,6 +53,26 @@ pub fn write_file(
         return filling::fill_placeholders(designer, path, draft);
     }
     Err(Error::not_achieved(format!("none of {TRIES} drafts of {path} could be used ({last_fault})")))
+}
+
+fn how_to_write(file: &PlannedFile, idea: &str) -> String {
+    if !file.examples.is_empty() {
+        let transcript = examples::transcript(&file.examples);
+        return format!("A short Python program for: {idea}\nIt prints exactly as in these examples:\n{transcript}");
+    }
+    let how = if file.path.is_test() { HOW_TO_WRITE_TESTS } else { HOW_TO_WRITE_CODE };
+    format!("{how}. It is for: {idea}")
+}
+
+/// Returns the lines that a small model's text for `file` is made to start with.
+pub fn beginning_of(designer: &Designer, file: &PlannedFile, planned: &[PlannedFile]) -> String {
+    if !designer.tuning.is_small {
+        String::new()
+    } else if file.examples.is_empty() {
+        test_imports(designer.files, &file.path, planned)
+    } else {
+        examples::opening_lines(&file.examples)
+    }
 }
 
 /// Returns the context for a prompt about `file`: the decisions that it implements, the list of planned files, and the
@@ -95,17 +117,17 @@ fn signatures(path: &ProjectPath, text: &str) -> String {
 }
 
 /// Returns the import lines to prefill a Python test with, since a small model would guess the names to import. Returns
-/// an empty string for any other model or kind of file.
-pub fn test_imports(designer: &Designer, test: &ProjectPath, planned: &[PlannedFile]) -> String {
+/// an empty string for any other kind of file.
+fn test_imports(files: DesignFiles, test: &ProjectPath, planned: &[PlannedFile]) -> String {
     let is_python = |path: &ProjectPath| path.extension() == "py";
-    if !(designer.tuning.is_small && is_python(test) && test.file_name().starts_with("test")) {
+    if !(is_python(test) && test.file_name().starts_with("test")) {
         return String::new();
     }
     planned
         .iter()
         .filter(|file| file.is_done && is_python(&file.path) && !file.path.is_test())
         .filter_map(|file| {
-            let text = designer.files.read(file.path.as_str()).ok()??;
+            let text = files.read(file.path.as_str()).ok()??;
             python_import(test, &file.path, text.view())
         })
         .collect()

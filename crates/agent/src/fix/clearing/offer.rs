@@ -6,7 +6,7 @@ use kinglet_runner::Tester;
 use kinglet_session::{Env, unsaved};
 use kinglet_solve::clear::{ClearOutcome, ClearedFindings, Origin};
 
-use crate::fix::delivery::{Approval, Delivery};
+use crate::fix::delivery::{APPLIED_REVISED, Applied, Approval, Delivery};
 
 /// This many of the findings that are left are listed.
 const MAX_LISTED: usize = 20;
@@ -27,11 +27,18 @@ pub fn offer(delivery: &mut Delivery, tester: Tester, outcome: ClearOutcome) -> 
             env.user.warn(format!("not verified: {}", unverified.join("; ")));
         }
         delivery.refuse_if_others_break(&suite, &sure.changes)?;
-        delivery.apply(changes, Approval::of_sound_patch()).inspect_err(|_| list_left(env, &sure, false))?;
+        let applied = delivery.apply(changes, Approval::of_sound_patch());
+        if applied.inspect_err(|_| list_left(env, &sure, false))? == Applied::Revised {
+            return Ok(APPLIED_REVISED.to_owned());
+        }
     }
     let applied = match with_guesses {
-        Some(all) if offer_guesses(delivery, &sure, &all, &suite)? => all,
-        _ => sure,
+        Some(all) => match offer_guesses(delivery, &sure, &all, &suite)? {
+            Some(Applied::AsShown) => all,
+            Some(Applied::Revised) => return Ok(APPLIED_REVISED.to_owned()),
+            None => sure,
+        },
+        None => sure,
     };
     list_left(env, &applied, true);
     conclude(&applied)
@@ -44,13 +51,13 @@ fn add_to_report(delivery: &mut Delivery, sure: &ClearedFindings) {
     delivery.report.changes = sure.changes.clone();
 }
 
-/// Offers what `all` has beyond `sure`, which has been applied, and returns whether the user takes it.
+/// Offers what `all` has beyond `sure`, which has been applied, and returns `None` unless the user takes it.
 fn offer_guesses(
     delivery: &mut Delivery,
     sure: &ClearedFindings,
     all: &ClearedFindings,
     suite: &kinglet_runner::Suite,
-) -> Result<bool> {
+) -> Result<Option<Applied>> {
     let env = delivery.env;
     let guesses = on_top_of(&sure.changes, &all.changes);
     let changes = unsaved::merge_editor_buffers(env, guesses.clone())?;
@@ -71,9 +78,9 @@ fn offer_guesses(
         Err(error) if !error.message.is_empty() => {
             env.user
                 .note(format!("The guess was {}.", error.message.trim_end_matches("; your files are as they were")));
-            Ok(false)
+            Ok(None)
         }
-        result => Ok(result.is_ok()),
+        result => Ok(result.ok()),
     }
 }
 
