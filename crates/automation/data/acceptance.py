@@ -1,4 +1,4 @@
-"""Runs the program as a user would. Each example starts in an empty folder."""
+"""Runs the examples of build_plan.json, each in an empty folder. Change them there."""
 
 import shlex
 import subprocess

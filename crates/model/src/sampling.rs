@@ -77,11 +77,16 @@ pub fn block_end(written: &str, depth: usize) -> Option<usize> {
 pub fn statement_end(written: &str, words: &[String]) -> Option<usize> {
     let found = words.iter().filter_map(|word| written.find(word)).min()?;
     let start = written[..found].rfind('\n').map_or(0, |line_break| line_break + 1);
+    let indentation = |line: &str| line.len() - line.trim_start().len();
+    let depth = indentation(&written[start..]);
     let mut ends = written[start..].match_indices('\n').map(|(offset, _)| start + offset);
     ends.find(|&end| {
         let statement = written[start..end].trim_end();
         let is_balanced = statement.matches(['(', '[', '{']).count() == statement.matches([')', ']', '}']).count();
-        is_balanced && !statement.ends_with([':', '\\'])
+        // Only the next line shows whether a block or a chain of calls goes on.
+        let Some(next) = written[end..].lines().find(|line| !line.trim().is_empty()) else { return false };
+        let goes_on = indentation(next) > depth || next.trim_start().starts_with('.') || statement.ends_with('\\');
+        is_balanced && !goes_on
     })
 }
 
@@ -98,9 +103,10 @@ mod tests {
     fn a_statement_ends_with_its_brackets_and_its_block() {
         for (written, expected) in [
             ("a():\n  x = 1\n  assert x\n  as", Some("a():\n  x = 1\n  assert x")),
-            ("  assert f(\n    1,\n  )\n", Some("  assert f(\n    1,\n  )")),
-            ("  with assertRaises(E):\n    f()\n", Some("  with assertRaises(E):\n    f()")),
-            ("  assert x == 1", None),
+            ("  assert f(\n    1,\n  )\n  a", Some("  assert f(\n    1,\n  )")),
+            ("  with assertRaises(E):\n    f()\n    g()\n\n  a", Some("  with assertRaises(E):\n    f()\n    g()")),
+            ("  assertThat(x)\n  .isNull()\n}", Some("  assertThat(x)\n  .isNull()")),
+            ("  assert x == 1\n  ", None),
             ("  x = 1\n", None),
         ] {
             assert_eq!(statement_end(written, &["assert".to_owned()]).map(|end| &written[..end]), expected);

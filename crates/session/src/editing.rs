@@ -18,16 +18,19 @@ enum Confidence {
     Guess,
 }
 
-/// Gets a model's change approved and writes it. `label` names it for undo.
-pub fn offer(env: &mut Env, authority: Authority, changes: ChangeSet, label: &str) -> Result<()> {
+/// Gets a model's change approved, writes it, and returns it as written, since the user may revise it. `label` names it
+/// for undo.
+pub fn offer(env: &mut Env, authority: Authority, changes: ChangeSet, label: &str) -> Result<ChangeSet> {
     let permit = approve(env, authority, changes)?;
-    write(env, permit, label)
+    let written = permit.changes().clone();
+    write(env, permit, label).map(|()| written)
 }
 
 /// Does as [`offer`] for a change that may not be what was asked for, which no advance approval covers.
-pub fn offer_guess(env: &mut Env, authority: Authority, changes: ChangeSet, label: &str) -> Result<()> {
+pub fn offer_guess(env: &mut Env, authority: Authority, changes: ChangeSet, label: &str) -> Result<ChangeSet> {
     let permit = approve_as(env, authority, changes, Confidence::Guess)?;
-    write(env, permit, label)
+    let written = permit.changes().clone();
+    write(env, permit, label).map(|()| written)
 }
 
 /// Gets a permit for a model's change, which the user may edit first.

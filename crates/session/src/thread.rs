@@ -32,9 +32,11 @@ impl Thread {
     }
 
     /// Logs any pending file changes, then appends `entry`. A reply also becomes the last output, which `$` refers to.
+    ///
+    /// A prompt that is added after the work that it asked for must bring the journal's step from before that work.
     pub fn add(&mut self, env: &Env, mut entry: Entry) {
         if entry.kind == EntryKind::Prompt {
-            entry.journal_step = Some(env.workspace.latest_step());
+            entry.journal_step.get_or_insert_with(|| env.workspace.latest_step());
         }
         if entry.kind == EntryKind::Reply {
             env.user.set_last_output(env.user.hide_keys(entry.spoken().trim()));
@@ -46,9 +48,10 @@ impl Thread {
     /// Adds the instructions of the folders in which the model has seen a file, unless the conversation has them.
     pub fn add_folder_instructions(&mut self, env: &Env, window: usize) {
         for file in self.seen.keys() {
-            for note in self.instructions.notes_for(env, file, window) {
-                if !note.is_empty() && self.conversation.entries().iter().all(|entry| entry.text != note) {
-                    self.conversation.add(&env.user, Entry::note(note));
+            for note in self.instructions.notes_for(env, file) {
+                let part = self.instructions.part_to_add(&env.user, &note, self.conversation.entries(), window);
+                if !part.is_empty() {
+                    self.conversation.add(&env.user, Entry::note(part));
                 }
             }
         }

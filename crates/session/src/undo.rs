@@ -71,6 +71,7 @@ pub fn back_to(env: &Env, authority: Authority, step: u64) -> Result<Vec<Project
         _ => return Err(Error::not_achieved("nothing was rewound")),
     }
     confirm_loss_of_later_edits(env, &reversal, &VerbForms::REWIND)?;
+    confirm_uncertain_files(env, &reversal, &VerbForms::REWIND)?;
     workspace.reverse(&reversal, env.gate().take_back(authority, &reversal))?;
     user.show(Event::Applied);
     Ok(paths)

@@ -163,4 +163,12 @@ fn a_command_line_program_is_the_first_draft_that_gets_the_users_examples_right(
     project.write(PLAN, json!({"files": [plan.parse::<Value>().unwrap()["files"][1]]}).to_string());
     project.run(&["-y", "-p", "/dev build"]).ends(0, "Draft 1 of 12 passes 1 of 2 tests").ends(0, "(2 passed)");
     assert_eq!(project.read("two-x.py"), right);
+
+    // A corrected example reaches the tests, but not at the cost of the user's own.
+    project.write(PLAN, project.read(PLAN).replace("two-x 2", "two-x 02"));
+    project.run(&["-y", "-p", "/dev build"]).ends(0, "(2 passed)");
+    assert!(project.read("test_two_x.py").contains("two-x 02"));
+    project.write("test_two_x.py", "mine = 1\n");
+    project.run(&["-y", "-p", "/dev build"]).ends(0, "(2 passed)");
+    assert_eq!(project.read("test_two_x.py"), "mine = 1\n");
 }

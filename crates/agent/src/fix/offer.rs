@@ -32,13 +32,14 @@ pub fn offer(delivery: &mut Delivery, mut tester: Tester, proposal: Proposal, tr
     delivery.refuse_if_others_break(&suite, &verified.changes)?;
 
     let files = list(changes.paths());
-    if delivery.apply(changes, approval(&proposal))? == Applied::Revised {
-        Ok(APPLIED_REVISED.to_owned())
-    } else if verified.unfixed.is_empty() {
-        Ok(format!("Fixed {files}. `kinglet undo` takes it back."))
-    } else {
-        Err(Error::not_achieved(format!("applied a partial fix to {files}; `kinglet undo` takes it back")))
+    let applied = delivery.apply(changes, approval(&proposal))?;
+    if !verified.unfixed.is_empty() {
+        return Err(Error::not_achieved(format!("applied a partial fix to {files}; `kinglet undo` takes it back")));
     }
+    Ok(match applied {
+        Applied::AsShown => format!("Fixed {files}. `kinglet undo` takes it back."),
+        Applied::Revised => APPLIED_REVISED.to_owned(),
+    })
 }
 
 fn warn_about_checks(env: &Env, tester: &mut Tester, changes: &ChangeSet) -> Result<()> {

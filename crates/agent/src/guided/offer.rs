@@ -15,7 +15,6 @@ use crate::verify;
 /// Says what was checked about `offer`, and applies it if the user agrees. Hooks see it as a use of the edit tool.
 pub fn apply(env: &mut Env, authority: Authority, offer: ProposedChange, label: &str) -> Result<String> {
     let ProposedChange { changes, mut verdict, evidence, doubt, caveats, test } = offer;
-    let files = list(changes.paths());
     for caveat in caveats {
         env.user.warn(caveat);
     }
@@ -31,25 +30,25 @@ pub fn apply(env: &mut Env, authority: Authority, offer: ProposedChange, label: 
 
     let as_edit =
         |path: &ProjectPath| ToolUse { names: vec!["edit_file", "edit"], arguments: json!({"path": path.as_str()}) };
-    let edits: Vec<_> = changes.paths().map(as_edit).collect();
-    for edit in &edits {
+    for edit in changes.paths().map(as_edit) {
         edit.before(env, authority)?;
     }
-    if doubt.is_some() && !env.settings().guided.apply_guesses {
-        editing::offer_guess(env, authority, changes, label)?;
+    let written = if doubt.is_some() && !env.settings().guided.apply_guesses {
+        editing::offer_guess(env, authority, changes.clone(), label)?
     } else {
-        editing::offer(env, authority, changes, label)?;
-    }
-    for edit in &edits {
+        editing::offer(env, authority, changes.clone(), label)?
+    };
+    for edit in written.paths().map(as_edit) {
         let said = edit.after(env, authority, "");
         if !said.is_empty() {
             env.user.note(said.trim());
         }
     }
-    if let Some(test) = test {
+    // The witness has not been run on a change that the user has revised.
+    if let Some(test) = test.filter(|_| written == changes) {
         offer_test(env, authority, test, label)?;
     }
-    Ok(format!("Changed {files}; /undo takes that back."))
+    Ok(format!("Changed {}; /undo takes that back.", list(written.paths())))
 }
 
 /// Offers to keep the witness as a test. Someone who approves in advance gets only what they asked for.

@@ -135,11 +135,15 @@ pub fn apply(turn: &mut TurnContext, drafts: Vec<FileDraft>) -> ToolOutput {
     if changes.0.is_empty() {
         return advice("that changes nothing, since the new text is the same as the old");
     }
-    editing::offer(turn.env, turn.authority, changes.clone(), "edit").map_err(ToolError::EndsTurn)?;
+    let written = editing::offer(turn.env, turn.authority, changes.clone(), "edit").map_err(ToolError::EndsTurn)?;
     for change in &changes.0 {
         turn.thread.seen.insert(change.path.clone(), fingerprint(change.after.as_deref().unwrap_or_default()));
     }
-    Ok(report(turn.env, &changes))
+    let mut report = report(turn.env, &written);
+    if written != changes {
+        report += "\nThe user altered your change before it was written, so read the files again.";
+    }
+    Ok(report)
 }
 
 fn report(env: &Env, changes: &ChangeSet) -> String {

@@ -105,6 +105,7 @@ fn forget(env: &Env, thread: &mut Thread, ids: Vec<u32>) -> String {
 
 fn forget_all(env: &Env, thread: &mut Thread) -> String {
     let all = ids(thread.conversation.entries());
+    thread.seen.clear();
     forget(env, thread, all)
 }
 

@@ -8,7 +8,9 @@ use kinglet_session::conversation::{Entry, EntryKind};
 use kinglet_session::git::{CommitSelection, Git};
 use kinglet_session::words::{take_flag, words};
 use kinglet_session::{Env, Models, Thread};
+use kinglet_solve::review::Diff;
 use kinglet_workspace::Authority;
+use std::path::Path;
 
 use super::row::{SlashCommand, Takes};
 
@@ -76,7 +78,7 @@ fn commit(env: &Env, authority: Authority, models: &mut Models, given: &str) -> 
     let selection = git.selection()?;
     let has_changes = !selection.taken.is_empty();
     if has_changes {
-        env.user.show(Event::Diff(git.diff_of(&selection)?));
+        show_taken(env, &git, &selection)?;
     }
     if !selection.left.is_empty() {
         let what = if selection.is_staged { "what is not staged of " } else { "" };
@@ -91,6 +93,20 @@ fn commit(env: &Env, authority: Authority, models: &mut Models, given: &str) -> 
     let draft = review::commit_message(env, &git, models, &selection)?;
     let message = if env.approves { draft } else { approved_message(env, &selection, draft)? };
     git.commit(&selection, &message)
+}
+
+/// Shows the diff of a selection, and names the files that it lacks, such as private and large ones.
+fn show_taken(env: &Env, git: &Git, selection: &CommitSelection) -> Result<()> {
+    let text = git.diff_of(selection)?;
+    let diff = Diff::parse(&text);
+    env.user.show(Event::Diff(text));
+    // A staged file is named from the repository's root, which may be above the project's.
+    let is_shown = |name: &str| diff.paths().any(|path| Path::new(name).ends_with(path.as_str()));
+    let unshown: Vec<_> = selection.taken.iter().filter(|name| !is_shown(name)).collect();
+    if !unshown.is_empty() {
+        env.user.note(format!("The commit also takes {}, which the diff does not show.", list(unshown)));
+    }
+    Ok(())
 }
 
 /// Has the user approve `message`, which they may edit first.

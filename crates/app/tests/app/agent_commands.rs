@@ -104,6 +104,13 @@ fn a_commit_shows_what_it_takes_and_leaves_and_its_message_can_be_edited() {
 }
 
 #[test]
+fn a_commit_names_the_files_that_its_diff_does_not_show() {
+    let project = repository([]);
+    shell(&project, "echo 2 > a; echo 1 > b; echo b > .kingletignore; git add a b");
+    project.prompt("/commit Count").ends(Done, "also takes b, which");
+}
+
+#[test]
 fn git_applies_a_patch_that_creates_or_removes_an_empty_file() {
     let project = repository([]);
     project.write("gone", "");

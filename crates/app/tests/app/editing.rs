@@ -68,6 +68,20 @@ fn a_key_file_is_not_given_to_a_model_to_rewrite() {
 }
 
 #[test]
+fn the_agent_is_told_when_the_user_alters_its_change() {
+    let project = Project::agent(&[BUGGY], [editing("calc.py", "a - b", "a * b")]);
+    project
+        .launch()
+        .no_verify()
+        .answering("Apply this", Answer::Edit)
+        .answering("calc.py", Answer::Typed(MENDED.to_owned()))
+        .answering("Apply this", Answer::Yes)
+        .prompt("mend add");
+    assert_eq!(project.read("calc.py"), MENDED);
+    assert!(project.model.last_seen().concat().contains("The user altered your change"));
+}
+
+#[test]
 fn single_hunks_of_a_change_can_be_kept() {
     let old = "a\n1\n2\n3\n4\n5\n6\n7\nb\n1\n2\n3\n4\n5\n6\n7\nc\n";
     let project =

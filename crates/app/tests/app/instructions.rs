@@ -40,6 +40,17 @@ fn a_folders_instructions_come_once_when_work_goes_there() {
 }
 
 #[test]
+fn folders_share_the_room_for_their_instructions() {
+    let long = "Keep each line short.\n".repeat(WINDOW);
+    let files = [("a/AGENTS.md", long.as_str()), ("a/b/AGENTS.md", &long), ("a/b/c.js", "one\n")];
+    let project = Project::agent(&files, [call("read", json!({"path": "a/b/c.js"})), saying("Seen."), saying("Hi.")]);
+    project.converse("look\n/clear\nhello").ends(Done, "tokens of the subfolders' instructions are sent");
+    let told = project.model.requests()[1].contents().concat();
+    assert_eq!(told.matches("For the files in").count(), 1);
+    assert!(!project.model.last_seen().concat().contains("For the files in"));
+}
+
+#[test]
 fn a_skill_is_described_to_the_agent_and_loaded_only_when_asked_for() {
     let skill = "---\nname: release\ndescription: >\n  Cut a release:\n  tag and publish.\n---\nBump VERSION first.\n";
     let project = Project::agent(&[(".agents/skills/release/SKILL.md", &from_windows(skill))], []);

@@ -28,6 +28,13 @@ fn add_to_the_log(word: &str) -> Reply {
 }
 
 #[test]
+fn rewinding_a_plan_takes_back_all_of_its_tasks() {
+    let project = planning(add_to_the_log);
+    project.launch().yes().converse("/plan go\n/rewind 1").ends(Done, "Put back log.txt");
+    assert_eq!(project.read("log.txt"), "end");
+}
+
+#[test]
 fn several_undone_tasks_are_done_again_in_order() {
     let project = planning(|word| call("write", json!({"path": format!("{word}.txt"), "content": "made\n"})));
     project.launch().yes().prompt("/plan go").ends(Done, "The plan is done");

@@ -202,7 +202,8 @@ fn keep(turn: &mut TurnContext, task: &str, entries: &[Entry]) -> String {
     };
     let kept = match choice {
         Ok(SUMMARY) | Err(Answer::Nobody) => {
-            turn.add(Entry::new(EntryKind::Prompt, task));
+            let journal_step = entries.iter().find_map(|entry| entry.journal_step);
+            turn.add(Entry { journal_step, ..Entry::new(EntryKind::Prompt, task) });
             turn.add(Entry { key_files: key_files(entries), ..answer.clone() });
             "its last reply"
         }

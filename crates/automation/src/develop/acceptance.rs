@@ -3,6 +3,8 @@
 
 use kinglet_base::{ChangeSet, Error, Result, Status};
 use kinglet_runner::Suite;
+use kinglet_session::undo;
+use lazy_regex::regex;
 use serde_json::json;
 
 use super::examples::Example;
@@ -15,14 +17,34 @@ const TEMPLATE: &str = include_str!("../../data/acceptance.py");
 /// The most drafts of a program that are tried.
 const DRAFTS: u32 = 12;
 
-/// Offers the tests of the examples of `program`. A file that exists is kept, since the user may have edited it.
+/// Offers the tests of the examples of `program`, unless they are up to date. The user's own tests are not replaced.
 pub fn write_tests(studio: &mut Studio, program: &PlannedFile) -> Result<()> {
-    let Some(path) = test_path(&program.path) else { return Ok(()) };
-    if studio.files().read(path.as_str())?.is_some() {
-        return Ok(());
+    let Some(usual) = test_path(&program.path) else { return Ok(()) };
+    let spare = usual.as_str().trim_end_matches(".py").to_owned() + "_examples.py";
+    let text = tests_of(program.path.file_name(), &program.examples);
+    for path in [usual.as_str(), &spare] {
+        match studio.files().read(path)? {
+            Some(old) if old.view() == text => return Ok(()),
+            Some(old) if !has_only_examples(program.path.file_name(), old.view()) => {}
+            _ => return offer_tests(studio, path, &text),
+        }
     }
-    let change = studio.files().change(path.as_str(), &tests_of(program.path.file_name(), &program.examples))?;
+    Err(Error::not_achieved(format!(
+        "{usual} and {spare} have tests of your own; rename one to make room for the examples"
+    )))
+}
+
+fn offer_tests(studio: &mut Studio, path: &str, text: &str) -> Result<()> {
+    let change = studio.files().change(path, text)?;
+    let path = change.path.clone();
+    let _undo_step = studio.interpreter.turn.env.workspace.begin_turn(undo::new_turn(), path.as_str());
     studio.offer(ChangeSet(vec![change]), &path)
+}
+
+/// Whether `text` has the form that [`tests_of`] gives, whatever the examples were.
+fn has_only_examples(file_name: &str, text: &str) -> bool {
+    let tests = regex!(r#"^(\n    def test_\d+\(self\) -> None:\n        self\.assertEqual\(run\(".*"\), ".*"\)\n)*$"#);
+    text.strip_prefix(&tests_of(file_name, &[])).is_some_and(|rest| tests.is_match(rest))
 }
 
 fn tests_of(file_name: &str, examples: &[Example]) -> String {

@@ -27,6 +27,9 @@ pub fn build(studio: &mut Studio) -> Result<String> {
         }
     }
     following::follow_decisions(studio)?;
+    for program in read_plan(studio.files())?.files.iter().filter(|file| !file.examples.is_empty()) {
+        acceptance::write_tests(studio, program)?;
+    }
     steps::run(studio.interpreter, &mut UnbuiltFiles { pace: Pace::start(), index: 0 })?;
     studio.design = Design::open(studio.files())?;
     let plan = read_plan(studio.files())?;
@@ -79,9 +82,6 @@ fn edit_file(studio: &mut Studio, file: &PlannedFile, planned: &[PlannedFile]) -
 
 /// Has the model write `file`. Each time the user answers the approval question with feedback, the model tries again.
 fn create_file(studio: &mut Studio, file: &PlannedFile, planned: &[PlannedFile]) -> Result<String> {
-    if !file.examples.is_empty() {
-        acceptance::write_tests(studio, file)?;
-    }
     let mut wishes = String::new();
     loop {
         let text = if file.examples.is_empty() {

@@ -26,7 +26,7 @@ pub struct Example {
 impl Example {
     /// Returns the name by which the line calls the program.
     pub fn command(&self) -> Option<String> {
-        self.first_call()?.into_iter().next().filter(|word| is_command(word))
+        self.first_call()?.into_iter().next().filter(|word| is_command(word) && !word.starts_with("python"))
     }
 
     /// Returns the words of the line's first call of the program.
@@ -47,11 +47,17 @@ pub fn is_command(name: &str) -> bool {
     regex_is_match!(r"^[A-Za-z][A-Za-z0-9_-]*$", name)
 }
 
+/// Whether the examples that go with `idea` may be shell lines. "`GET /health` gives `ok`" only looks like one.
+pub fn may_be_shell_lines(idea: &str) -> bool {
+    regex_is_match!(r"(?i)\b(command.line|cli|terminal|prints?)\b|`(\$|echo|python3?) |`\./", idea)
+}
+
 /// Finds the examples in `text`, such as "`double 2` prints `4`".
 pub fn stated_in(text: &str) -> Vec<Example> {
     let stated = regex!(r"(?i)`([^`\n]+)` *(?:should |must )?(?:print|give|output|show|→|->|=>)s?:? *`([^`]*)`");
     let read = |(_, [run, prints]): (&str, [&str; 2])| Example {
-        run: regex_replace_all!(r"(?:\bpython3? +|\./)([\w-]+)\.py\b", run.trim_start_matches("$ "), "$1").into_owned(),
+        run: regex_replace_all!(r"(?:\bpython3? +|\./)(?:[\w.-]+/)*([\w-]+)\.py\b", run.trim_start_matches("$ "), "$1")
+            .into_owned(),
         prints: prints.replace("\\n", "\n"),
     };
     let examples = stated.captures_iter(text).map(|found| read(found.extract()));
@@ -103,11 +109,19 @@ mod tests {
             ("so `twice 2` prints `4`.", "$ twice 2\n4\n"),
             ("`$ python3 twice.py 2` -> `4`, `./twice.py 0` Should Give `0`", "$ twice 2\n4\n$ twice 0\n0\n"),
             (r"`echo 'a | b' | twice` outputs: `a\nb`", "$ echo 'a | b' | twice\na\nb\n"),
+            ("`python src/twice.py 2` prints `4`", "$ twice 2\n4\n"),
+            ("`python -m twice 2` prints `4`", ""),
             ("`twice(2)` gives `4`", ""),
             ("`twice` or `thrice`", ""),
         ] {
             assert_eq!(transcript(&stated_in(text)), expected, "{text}");
         }
+    }
+
+    #[test]
+    fn a_request_to_a_server_is_not_a_shell_line() {
+        assert!(!may_be_shell_lines("A web API. `GET /health` gives `ok`."));
+        assert!(may_be_shell_lines("A doubler. `twice 2` prints `4`."));
     }
 
     #[test]

@@ -53,6 +53,9 @@ pub fn propose_files(designer: &mut Designer) -> Result<FileChange> {
 
 /// Returns the examples in the idea, or else those in the decisions, which the model may have written.
 fn stated_examples(designer: &Designer) -> Result<Vec<Example>> {
+    if !examples::may_be_shell_lines(&designer.design.idea) {
+        return Ok(Vec::new());
+    }
     let mut stated = examples::stated_in(&designer.design.idea);
     if stated.is_empty() {
         let decisions = designer.design.decisions(designer.files)?;

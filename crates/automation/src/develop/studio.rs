@@ -73,6 +73,6 @@ impl<'s, 'i, 'a> Studio<'s, 'i, 'a> {
     /// they are not.
     pub fn offer(&mut self, changes: ChangeSet, path: &ProjectPath) -> Result<()> {
         let turn = &mut self.interpreter.turn;
-        editing::offer(turn.env, turn.authority, changes, path.as_str())
+        editing::offer(turn.env, turn.authority, changes, path.as_str()).map(drop)
     }
 }

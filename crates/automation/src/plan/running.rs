@@ -36,11 +36,12 @@ pub fn run(interpreter: &mut Interpreter) -> Result<String> {
     require_writing(env, authority)?;
     let mut run = PlanRun { pace: Pace::start(), plan: read_plan(env, authority)?, done: Vec::new() };
     take_back_attempt(env, authority, &run.plan)?;
+    let journal_step = Some(env.workspace.latest_step());
 
     let ended = steps::run(interpreter, &mut run);
     set_todos(interpreter, run.plan.tasks.clone());
     if !run.done.is_empty() {
-        interpreter.turn.add(Entry::new(EntryKind::Prompt, &run.plan.record.goal));
+        interpreter.turn.add(Entry { journal_step, ..Entry::new(EntryKind::Prompt, &run.plan.record.goal) });
         interpreter.turn.add(Entry::new(EntryKind::Reply, format!("Done:\n- {}", run.done.join("\n- "))));
     }
     ended?;

@@ -11,6 +11,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use crate::conversation::Entry;
 use crate::env::Env;
 use crate::fitting::fitting_lines;
 use crate::memory::{self, Note};
@@ -18,6 +19,8 @@ use crate::user::User;
 
 /// The instruction files may take up to `window / WINDOW_DIVISOR` tokens of the context window.
 const WINDOW_DIVISOR: usize = 4;
+/// The words with which a folder's note begins, and by which it is known in a conversation.
+const NOTE_OPENING: &str = "For the files in ";
 
 /// What the user and the project have to say to every model.
 #[derive(Clone, Default)]
@@ -29,8 +32,9 @@ pub struct Instructions {
     /// The files of each other folder that work has gone to.
     of_folders: BTreeMap<ProjectPath, Vec<InstructionFile>>,
     notes: Vec<Note>,
-    /// Copies share this, so that nested work does not warn again.
+    /// Copies share these, so that nested work does not warn again.
     has_warned: Rc<Cell<bool>>,
+    has_warned_of_folders: Rc<Cell<bool>>,
 }
 
 impl Instructions {
@@ -47,7 +51,7 @@ impl Instructions {
 
     /// Returns what the folders above `file` have to say besides, each as a note for the conversation. The system
     /// prompt cannot take them, since changing it would throw a model's cache away.
-    pub fn notes_for(&mut self, env: &Env, file: &ProjectPath, window: usize) -> Vec<String> {
+    pub fn notes_for(&mut self, env: &Env, file: &ProjectPath) -> Vec<String> {
         let mut notes = Vec::new();
         for folder in outermost_first(file).into_iter().filter(|folder| folder != file) {
             let found = self.of_folders.entry(folder.clone()).or_insert_with(|| {
@@ -56,11 +60,27 @@ impl Instructions {
                 all.split_off(self.files.len())
             });
             for InstructionFile { name, text } in found {
-                let note = format!("For the files in {folder}/, follow these instructions, from {name}:\n{text}");
-                notes.push(fitting_part(&note, window));
+                notes.push(format!("{NOTE_OPENING}{folder}/, follow these instructions, from {name}:\n{text}"));
             }
         }
         notes
+    }
+
+    /// Returns as much of `note` as fits beside the folders' notes in `entries`, or nothing if it is one of them.
+    pub fn part_to_add(&self, user: &User, note: &str, entries: &[Entry], window: usize) -> String {
+        let given = entries.iter().map(|entry| entry.text.as_str()).filter(|text| text.starts_with(NOTE_OPENING));
+        if given.clone().any(|text| text.lines().next() == note.lines().next()) {
+            return String::new();
+        }
+        let share = window / WINDOW_DIVISOR;
+        let part = first_lines(note, share.saturating_sub(given.map(estimate_tokens).sum()));
+        if part.len() < note.len() && !self.has_warned_of_folders.replace(true) {
+            user.warn(format!(
+                "only the first {share} tokens of the subfolders' instructions are sent; \
+                 shorten them, or widen the window with /ctx N"
+            ));
+        }
+        part
     }
 
     /// Lists the skills for a model that can read files, as far as they fit.
@@ -106,8 +126,12 @@ impl Instructions {
 }
 
 fn fitting_part(text: &str, window: usize) -> String {
+    first_lines(text, window / WINDOW_DIVISOR)
+}
+
+fn first_lines(text: &str, tokens: usize) -> String {
     let lines = text.split_inclusive('\n');
-    lines.clone().take(fitting_lines(lines, window / WINDOW_DIVISOR)).collect()
+    lines.clone().take(fitting_lines(lines, tokens)).collect()
 }
 
 fn outermost_first(path: &ProjectPath) -> Vec<ProjectPath> {
