@@ -155,7 +155,7 @@ fn a_command_line_program_is_the_first_draft_that_gets_the_users_examples_right(
     let idea = r#"A doubler. `python two-x.py 2` prints `4`, and `echo "5" | two-x && two-x 0` prints `10\n0`."#;
     project.write("docs/dev/state.json", json!({"idea": idea}).to_string());
     project.settings("devmode.build_review = false");
-    project.run(&["-p", "/dev build"]).ends(0, "$ two-x 2\n4\n");
+    project.run(&["-p", "/dev build"]).ends(0, "| $ two-x 2\n  | 4\n");
 
     let plan = project.read(PLAN);
     project.write(PLAN, plan.replace("\"prints\"", "\"says\""));

@@ -78,7 +78,7 @@ fn program_with_examples(
     let examples = if stated.is_empty() { examples::suggested(designer, command)? } else { stated };
     let Some(command) = examples.first().and_then(Example::command) else { return Ok(None) };
     let named = files.iter().find(|file| command_of(&file.path) == Some(&command));
-    let path = named.map(|file| file.path.clone()).or_else(|| ProjectPath::new(&format!("{command}.py")));
+    let path = named.map(|file| file.path.clone()).or_else(|| ProjectPath::new(format!("{command}.py")));
     let purpose = Some(format!("The command `{command}`."));
     Ok(path.map(|path| ProposedFile { path, purpose, implements: named.unwrap_or(last).implements.clone(), examples }))
 }
