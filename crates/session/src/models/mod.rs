@@ -304,7 +304,7 @@ impl Models {
         let Host::Server(address) = host else {
             env.user.waiting(format!("Loading {name}"));
             let finish_loading = self.start_loading(env, index)?;
-            return finish_loading(cancel);
+            return finish_loading(cancel).inspect(|_| env.user.waiting("Waiting for the model"));
         };
         let settings = env.settings();
         servers::starting_lm_studio(env, address, || {

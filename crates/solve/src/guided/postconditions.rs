@@ -1,7 +1,7 @@
 //! Postconditions: the parts of a request that can be checked in a candidate's text, before anything is run.
 
 use kinglet_base::indentation;
-use kinglet_lang::DefinitionKind;
+use kinglet_lang::{Definition, DefinitionKind};
 use lazy_regex::regex;
 
 use super::excerpt::{is_comment, without_prose};
@@ -12,6 +12,7 @@ use crate::edit::names::{contains_word, word_starts};
 use crate::error::RequestResult;
 use crate::project::SourceFile;
 use crate::request::{Bound, Cue, Expectation, Request, quotations_in};
+use crate::signature::Signature;
 
 /// Says what a parameter is like, and is not its name.
 static KIND_OF_PARAMETER: Cue = Cue::new(
@@ -31,6 +32,8 @@ pub enum Postcondition {
     Defines(String),
     /// It adds, removes and renames no definition.
     KeepsDefinitions,
+    /// It reads each parameter that it adds to a function.
+    UsesNewParameters,
     /// It changes code, and adds none that could never run.
     ChangesCode,
     /// It changes only comments and docstrings.
@@ -62,6 +65,7 @@ impl Postcondition {
             Self::KeepsDefinitions => {
                 (definitions(difference.old) == definitions(difference.new), "added or renamed a definition".to_owned())
             }
+            Self::UsesNewParameters => (!difference.adds_ignored_parameter(), "ignored a new parameter".to_owned()),
             Self::ChangesCode => {
                 let old = code_of(difference.old);
                 let new = code_of(difference.new);
@@ -118,6 +122,18 @@ impl Difference<'_> {
         added.split_inclusive('\n').filter(|line| !(is_code && is_comment(line))).collect()
     }
 
+    fn adds_ignored_parameter(&self) -> bool {
+        let functions = self.new.definitions.iter().filter(|definition| definition.kind == DefinitionKind::Function);
+        let mut changed = functions.filter(|function| !self.old.text.contains(&self.new.text[function.span.clone()]));
+        changed.any(|function| {
+            let namesakes = self.old.definitions.iter().filter(|old| old.name == function.name);
+            let known: Vec<_> = namesakes.flat_map(|old| parameters(self.old, old)).collect();
+            let code = without_prose(self.new, &function.span);
+            let is_ignored = |name: &String| !known.contains(name) && word_starts(&code, name).count() == 1;
+            parameters(self.new, function).iter().any(is_ignored)
+        })
+    }
+
     fn new_definitions(&self) -> Vec<String> {
         let old = definitions(self.old);
         definitions(self.new).into_iter().filter(|definition| !old.contains(definition)).map(|(_, name)| name).collect()
@@ -144,6 +160,12 @@ fn ignores_a_parameter(code: &str) -> bool {
         .any(|name| !["self", "cls", "mut"].contains(&name) && word_starts(code, name).count() == 1)
 }
 
+/// Returns the names of the parameters of `function`.
+fn parameters(source: &SourceFile, function: &Definition) -> Vec<String> {
+    let parameters = Signature::at(source, function.span.start).into_iter().flat_map(|found| found.parameters);
+    parameters.map(|parameter| parameter.name).collect()
+}
+
 /// Counts the statements that follow one which leaves the function, in the same block.
 fn unreachable(code: &str) -> usize {
     let follows_exit = |pair: &&[&str]| {
@@ -165,6 +187,21 @@ mod tests {
             assert_eq!(dictated("give it a width argument"), [Postcondition::Has("width".to_owned())]);
             assert_eq!(dictated("add an optional argument"), []);
         });
+    }
+
+    #[test]
+    fn a_new_parameter_must_be_read() {
+        let source = |text: &str| SourceFile::new(kinglet_base::ProjectPath::new("a.py").unwrap(), text.to_owned());
+        let old = source("class A:\n    def f(self, spare):\n        return 1\n");
+        for (function, holds) in [
+            ("f(self, spare, step=1):\n        return step", true),
+            ("f(self, spare):\n        return 2", true),
+            ("f(self, spare, step=1):\n        # Uses step.\n        return 1", false),
+        ] {
+            let new = source(&format!("class A:\n    def {function}\n"));
+            let failure = Postcondition::UsesNewParameters.failure(&Difference { old: &old, new: &new });
+            assert_eq!(failure.is_none(), holds, "{function}");
+        }
     }
 
     #[test]

@@ -181,7 +181,7 @@ fn behaviour(assignment: &Assignment, draft: &Draft, tools: &mut Tools) -> Reque
 
     let task = Task { replaced, ..Task::new(&places[0].region, proposers, witnesses) };
     Ok(task
-        .requiring([Postcondition::ChangesCode, Postcondition::KeepsDefinitions])
+        .requiring([Postcondition::ChangesCode, Postcondition::KeepsDefinitions, Postcondition::UsesNewParameters])
         .requiring(dictated(request, draft)?))
 }
 

@@ -81,7 +81,8 @@ impl Request {
         prose.replace_range(span.clone(), &" ".repeat(span.len()));
         // The sentence of the expectation has its conditions, unless an earlier one reports the fault.
         let sentences = self.sentences().into_iter().rev().skip_while(|sentence| sentence.start > span.start);
-        let conditions = sentences.map(|sentence| conditions_in(&prose[sentence])).find(|found| !found.is_empty())?;
+        let mut conditions = sentences.map(|sentence| conditions_in(&without_results(&prose[sentence])));
+        let conditions = conditions.find(|found| !found.is_empty())?;
         Some(Rule { conditions, expectation })
     }
 
@@ -93,6 +94,16 @@ impl Request {
         });
         bounds.collect()
     }
+}
+
+/// Drops what the code is said to give, as in "it returns an empty list", which would otherwise be read as an input.
+fn without_results(prose: &str) -> String {
+    let result = regex!(
+        r"(?ix) (?: \b(?:return(?:s|ed|ing) | yields | produces | prints | results\ in | (?:gives?|gets?|comes?)\ back)
+                  | (?:\) | \b(?:it|just|only|now|currently|silently))\ gives )
+          (?:\ (?:me|as|with|just|an?|the))* \ \w+"
+    );
+    result.replace_all(prose, "").into_owned()
 }
 
 fn conditions_in(prose: &str) -> Vec<Condition> {
@@ -157,6 +168,9 @@ mod tests {
             ("negative prices should raise ValueError. an empty name is fine", vec![number("<", 0)]),
             ("return None for a blank name", vec![Condition::Blank]),
             ("it crashes on None. it should return 0", vec![Condition::Missing]),
+            ("it returns an empty list, but should raise ValueError for a negative n", vec![number("<", 0)]),
+            ("it gives None for a blank name, where it should raise ValueError", vec![Condition::Blank]),
+            ("raise ValueError if the caller gives an empty name", vec![Condition::Empty]),
             ("throw RangeError if longer than 8", vec![Condition::Length(Bound { operator: ">", limit: 8 })]),
         ] {
             assert_eq!(Request::new(text).rule().map(|rule| rule.conditions), Some(expected), "{text}");

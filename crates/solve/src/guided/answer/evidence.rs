@@ -116,11 +116,16 @@ impl Evidence {
         listed.join("\n")
     }
 
-    /// Lists `file:line` references for `answer`: the best place, and any other whose name the answer has.
+    /// Lists `file:line` references for `answer`: the place that it quotes, or else the best, and any other whose name
+    /// it has.
     pub fn references(&self, answer: &str) -> String {
         let terms = search_terms(answer);
-        let is_cited = |passage: &&Passage| contains_word(answer, &passage.place.region.name);
-        let cited = self.0.iter().take(1).chain(self.0.iter().skip(1).filter(is_cited));
+        let quoted = answer.split('`').nth(1).filter(|quoted| !quoted.is_empty());
+        let has_quoted = |passage: &Passage| quoted.is_some_and(|quoted| passage.excerpt.text().contains(quoted));
+        let first = self.0.iter().position(has_quoted).unwrap_or(0);
+        let is_named = |passage: &Passage| contains_word(answer, &passage.place.region.name);
+        let others = self.0.iter().enumerate().filter(|(index, passage)| *index != first && is_named(passage));
+        let cited = self.0.get(first).into_iter().chain(others.map(|(_, passage)| passage));
         let references = cited.take(MAX_REFERENCES).map(|Passage { place, excerpt, .. }| {
             let best =
                 excerpt.numbered().max_by_key(|(number, line)| (shared_terms(&terms, line).len(), Reverse(*number)));
