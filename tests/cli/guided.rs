@@ -223,6 +223,13 @@ fn an_answer_has_only_the_names_numbers_and_lines_of_the_code() {
 }
 
 #[test]
+fn an_answer_cites_the_place_that_it_quotes() {
+    let fees = "def rate():\n    return 35\n\n\ndef late_fee(days):\n    return days * rate()\n";
+    let (_mock, project) = scripted(&[("fees.py", fees)], &[""], &["It has `return 35`."]);
+    project.changes_nothing(&["-y", "-p", "how high is the late fee?"], 0, "").prints("\n  fees.py:2 rate");
+}
+
+#[test]
 fn a_question_is_answered_by_the_map_or_by_running_the_code_where_that_can_be_done() {
     let project = library(&["Hello!"]);
     let ran = project.changes_nothing(&["-p", "¿quién llama a late_fee?"], 0, "");

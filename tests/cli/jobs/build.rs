@@ -161,7 +161,7 @@ fn a_command_line_program_is_the_first_draft_that_gets_the_users_examples_right(
     project.write(PLAN, plan.replace("\"prints\"", "\"says\""));
     project.changes_nothing(&["-y", "-p", "/dev build"], 2, "each has the texts");
     project.write(PLAN, json!({"files": [plan.parse::<Value>().unwrap()["files"][1]]}).to_string());
-    project.run(&["-y", "-p", "/dev build"]).ends(0, "Draft 1 of 12 passes 1 of 2 tests").ends(0, "(2 passed)");
+    project.run(&["-y", "-p", "/dev build"]).ends(0, "Draft 1 passes 1 of 2 tests").ends(0, "(2 passed)");
     assert_eq!(project.read("two-x.py"), right);
 
     // A corrected example reaches the tests, but not at the cost of the user's own.

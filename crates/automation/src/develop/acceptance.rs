@@ -6,6 +6,7 @@ use kinglet_runner::Suite;
 use kinglet_session::undo;
 use lazy_regex::regex;
 use serde_json::json;
+use std::time::{Duration, Instant};
 
 use super::examples::Example;
 use super::file_plan::{PlannedFile, test_path};
@@ -16,6 +17,8 @@ use super::{repairing, writing};
 const TEMPLATE: &str = include_str!("../../data/acceptance.py");
 /// The most drafts of a program that are tried.
 const DRAFTS: u32 = 12;
+/// No further draft is begun after this long. On a CPU, twelve long drafts would take a quarter of an hour.
+const DRAFTING_TIME: Duration = Duration::from_secs(120);
 
 /// Offers the tests of the examples of `program`, unless they are up to date. The user's own tests are not replaced.
 pub fn write_tests(studio: &mut Studio, program: &PlannedFile) -> Result<()> {
@@ -66,7 +69,8 @@ pub fn best_draft(studio: &mut Studio, program: &PlannedFile, planned: &[Planned
     };
 
     let mut tried: Vec<(String, usize)> = Vec::new();
-    for round in 0..DRAFTS {
+    let started = Instant::now();
+    for round in (0..DRAFTS).take_while(|_| started.elapsed() < DRAFTING_TIME) {
         let draft = match writing::write_file(&mut studio.designer(), program, planned, wishes, round) {
             Err(error) if error.status == Status::NotAchieved && !tried.is_empty() => break,
             draft => draft?,
@@ -79,7 +83,7 @@ pub fn best_draft(studio: &mut Studio, program: &PlannedFile, planned: &[Planned
         }
         let passed = report.passed.unwrap_or(0);
         let total = passed + report.failures.len();
-        studio.user().note(format!("Draft {} of {DRAFTS} passes {passed} of {total} tests.", round + 1));
+        studio.user().note(format!("Draft {} passes {passed} of {total} tests.", round + 1));
         tried.push((draft, passed));
     }
     let best = tried.into_iter().rev().max_by_key(|(_, passed)| *passed);

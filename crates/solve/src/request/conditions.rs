@@ -101,7 +101,7 @@ fn without_results(prose: &str) -> String {
     let result = regex!(
         r"(?ix) (?: \b(?:return(?:s|ed|ing) | yields | produces | prints | results\ in | (?:gives?|gets?|comes?)\ back)
                   | (?:\) | \b(?:it|just|only|now|currently|silently))\ gives )
-          (?:\ (?:me|as|with|just|an?|the))* \ \w+"
+          (?:\ (?:back|me|as|with|just|an?|the))* \ \w+"
     );
     result.replace_all(prose, "").into_owned()
 }
@@ -170,6 +170,7 @@ mod tests {
             ("it crashes on None. it should return 0", vec![Condition::Missing]),
             ("it returns an empty list, but should raise ValueError for a negative n", vec![number("<", 0)]),
             ("it gives None for a blank name, where it should raise ValueError", vec![Condition::Blank]),
+            ("it only gives me back None, and should raise ValueError if negative", vec![number("<", 0)]),
             ("raise ValueError if the caller gives an empty name", vec![Condition::Empty]),
             ("throw RangeError if longer than 8", vec![Condition::Length(Bound { operator: ">", limit: 8 })]),
         ] {
