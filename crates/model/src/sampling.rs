@@ -1,5 +1,6 @@
 //! Several replies to one prompt, each a block of code.
 
+use kinglet_base::indentation;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -77,15 +78,15 @@ pub fn block_end(written: &str, depth: usize) -> Option<usize> {
 pub fn statement_end(written: &str, words: &[String]) -> Option<usize> {
     let found = words.iter().filter_map(|word| written.find(word)).min()?;
     let start = written[..found].rfind('\n').map_or(0, |line_break| line_break + 1);
-    let indentation = |line: &str| line.len() - line.trim_start().len();
-    let depth = indentation(&written[start..]);
+    let depth = indentation(&written[start..]).len();
     let mut ends = written[start..].match_indices('\n').map(|(offset, _)| start + offset);
     ends.find(|&end| {
         let statement = written[start..end].trim_end();
         let is_balanced = statement.matches(['(', '[', '{']).count() == statement.matches([')', ']', '}']).count();
         // Only the next line shows whether a block or a chain of calls goes on.
         let Some(next) = written[end..].lines().find(|line| !line.trim().is_empty()) else { return false };
-        let goes_on = indentation(next) > depth || next.trim_start().starts_with('.') || statement.ends_with('\\');
+        let goes_on =
+            indentation(next).len() > depth || next.trim_start().starts_with('.') || statement.ends_with('\\');
         is_balanced && !goes_on
     })
 }
@@ -106,6 +107,7 @@ mod tests {
             ("  assert f(\n    1,\n  )\n  a", Some("  assert f(\n    1,\n  )")),
             ("  with assertRaises(E):\n    f()\n    g()\n\n  a", Some("  with assertRaises(E):\n    f()\n    g()")),
             ("  assertThat(x)\n  .isNull()\n}", Some("  assertThat(x)\n  .isNull()")),
+            ("  assert x == 1", None),
             ("  assert x == 1\n  ", None),
             ("  x = 1\n", None),
         ] {

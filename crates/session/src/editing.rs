@@ -21,14 +21,22 @@ enum Confidence {
 /// Gets a model's change approved, writes it, and returns it as written, since the user may revise it. `label` names it
 /// for undo.
 pub fn offer(env: &mut Env, authority: Authority, changes: ChangeSet, label: &str) -> Result<ChangeSet> {
-    let permit = approve(env, authority, changes)?;
-    let written = permit.changes().clone();
-    write(env, permit, label).map(|()| written)
+    offer_as(env, authority, changes, label, Confidence::Usual)
 }
 
 /// Does as [`offer`] for a change that may not be what was asked for, which no advance approval covers.
 pub fn offer_guess(env: &mut Env, authority: Authority, changes: ChangeSet, label: &str) -> Result<ChangeSet> {
-    let permit = approve_as(env, authority, changes, Confidence::Guess)?;
+    offer_as(env, authority, changes, label, Confidence::Guess)
+}
+
+fn offer_as(
+    env: &mut Env,
+    authority: Authority,
+    changes: ChangeSet,
+    label: &str,
+    confidence: Confidence,
+) -> Result<ChangeSet> {
+    let permit = approve_as(env, authority, changes, confidence)?;
     let written = permit.changes().clone();
     write(env, permit, label).map(|()| written)
 }

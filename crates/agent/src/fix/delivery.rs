@@ -3,7 +3,7 @@
 //! Invariant: no advance approval covers a patch that is in doubt, not even `--yes`.
 
 use kinglet_base::{ChangeSet, Error, Result};
-use kinglet_protocol::{Answer, Ask, Event};
+use kinglet_protocol::{Answer, Event};
 use kinglet_runner::Suite;
 use kinglet_session::{Env, editing};
 use kinglet_solve::verify::Change;
@@ -90,8 +90,7 @@ impl Delivery<'_, '_> {
         let authority = self.authority.for_model().with_edits_granted(self.authority.grants_edits() && may_be_unasked);
         let mut answer = Answer::Yes;
         let permit = gate.write(authority, changes.clone(), || {
-            let extras = editing::ways_to_revise(&changes).to_vec();
-            answer = env.user.ask(Ask::Approve { question: approval.question.to_owned(), extras });
+            answer = env.user.approve(approval.question, editing::ways_to_revise(&changes));
             answer == Answer::Yes
         });
         match permit {

@@ -17,7 +17,7 @@ use super::{repairing, writing};
 const TEMPLATE: &str = include_str!("../../data/acceptance.py");
 /// The most drafts of a program that are tried.
 const DRAFTS: u32 = 12;
-/// No further draft is begun after this long. On a CPU, twelve long drafts would take a quarter of an hour.
+/// No further draft is begun after this long. On a CPU, a few long drafts take many minutes.
 const DRAFTING_TIME: Duration = Duration::from_secs(120);
 
 /// Offers the tests of the examples of `program`, unless they are up to date. The user's own tests are not replaced.
