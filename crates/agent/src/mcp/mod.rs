@@ -57,7 +57,7 @@ impl McpServers {
             let server = unchanged.unwrap_or_else(|| {
                 let mut server = McpConnection::new(env, definition);
                 if is_malformed {
-                    env.user.warn(format!("ignoring mcp.servers.{name}; `/doc knowledge` shows its form"));
+                    env.user.warn(format!("ignoring mcp.servers.{name}; `/doc mcp` shows its form"));
                     server.tools = Some(Vec::new());
                 }
                 server

@@ -30,9 +30,8 @@ macro_rules! pages {
 }
 
 pages! {
-    "start" "install" "moving" "troubleshooting" "terminal" "chat" "fix" "checks" "guided" "agent" "plans" "map"
-    "knowledge" "automation" "editors" "telegram" "hosts" "models" "safety" "flags" "commands" "settings" "limits"
-    "stored-files" "benchmarks" "architecture"
+    "install" "start" "moving" "fix" "chat" "guided" "agent" "plans" "map" "knowledge" "troubleshooting" "models"
+    "safety" "integrations" "automation" "flags" "commands" "settings" "stored-files" "benchmarks" "architecture"
 }
 
 pub const COMMANDS: &[SlashCommand] = &[
@@ -64,7 +63,7 @@ fn help(turn: &mut TurnContext, arguments: &str) -> Result<String> {
     let words = words(arguments);
     let text = match words[..] {
         [] => introduction(),
-        ["keys"] => return doc(user, turn.authority, "terminal"),
+        ["keys"] => return doc(user, turn.authority, "chat"),
         [all] if all.eq_ignore_ascii_case("all") => overview(),
         [name] | [name, "ctx"] => {
             details(correction::command(user, turn.authority, name.trim_start_matches('/'))?.command)
@@ -146,7 +145,7 @@ fn doc(user: &User, authority: Authority, arguments: &str) -> Result<String> {
     let (typed, option) = first_word(arguments);
     let name = match typed.to_lowercase().as_str() {
         "" => return Ok(list_pages(user)),
-        "mcp" => "knowledge",
+        "mcp" => "integrations",
         "proc" => "automation",
         _ => correction::keyword(user, authority, "/doc ", typed, PAGE_NAMES)?,
     };

@@ -19,7 +19,7 @@ fn a_slip_is_never_run_or_sent_unasked() {
     project
         .converse("/doc MCP\n/doc PROC raw\n/help keys")
         .ends(Done, "")
-        .prints("# Documents")
+        .prints("# Integrations")
         .prints("# Automation")
         .prints("Ctrl+R");
     assert!(project.model.requests().is_empty());
