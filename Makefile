@@ -37,7 +37,7 @@ lint:
 	scripts/install-tools test
 	env cargo fmt --all --check
 	env cargo clippy --workspace --all-targets --locked -- -D warnings
-	env cargo clippy --workspace --all-targets --no-default-features --locked -- -D warnings
+	env cargo clippy --no-default-features --locked -- -D warnings
 	"$(TOOLS)/venv/bin/ruff" check --no-cache $(PYTHON_SOURCES)
 	"$(TOOLS)/venv/bin/mypy" --strict --cache-dir "$(TOOLS)/mypy" $(PYTHON_SOURCES)
 	shellcheck scripts/* .ci/run

@@ -35,6 +35,10 @@ const DEFINITIONS: [&str; 7] = [
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     let library = Path::new(&env::var("OUT_DIR")?).join("kernels.so");
+    if cfg!(clippy) {
+        // Clippy runs this script again, but only needs the file to exist.
+        return Ok(fs::write(library, [])?);
+    }
     match (env::var("CARGO_CFG_TARGET_OS")?.as_str(), env::var("CARGO_CFG_TARGET_ARCH")?.as_str()) {
         ("linux", "x86_64") => build(&AVX_512, &library),
         ("linux", "aarch64") => build(&ARM_DOT_PRODUCT, &library),

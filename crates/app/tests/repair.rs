@@ -14,6 +14,9 @@ use std::cell::RefCell;
 use std::fs;
 use std::path::Path;
 
+/// The `python3` on the path may be a version manager's script, which takes ten times as long to start.
+const PYTHON: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/test-tools/venv/bin/python");
+
 /// A model that cannot score, and always says the same. It is its own store.
 #[derive(Clone)]
 struct Scripted {
@@ -137,7 +140,7 @@ impl Case {
         fs::create_dir_all(root).unwrap();
         fs::write(root.join("lib.py"), self.code).unwrap();
         fs::write(root.join("test_lib.py"), tests).unwrap();
-        let settings = format!("folders.'.'.test = 'python3 -m unittest'\n{}", self.settings);
+        let settings = format!("folders.'.'.test = \"'{PYTHON}' -m unittest\"\n{}", self.settings);
         places.config_path("config.toml").write(settings.as_bytes()).unwrap();
     }
 }

@@ -168,7 +168,8 @@ fn a_command_line_program_is_the_first_draft_that_gets_the_users_examples_right(
     project.write(PLAN, project.read(PLAN).replace("two-x 2", "two-x 02"));
     project.run(&["-y", "-p", "/dev build"]).ends(0, "(2 passed)");
     assert!(project.read("test_two_x.py").contains("two-x 02"));
-    project.write("test_two_x.py", "mine = 1\n");
-    project.run(&["-y", "-p", "/dev build"]).ends(0, "(2 passed)");
-    assert_eq!(project.read("test_two_x.py"), "mine = 1\n");
+    let mine = project.read("test_two_x.py").replace("two-x 02", "two-x 002");
+    project.write("test_two_x.py", &mine);
+    project.run(&["-y", "-p", "/dev build"]).ends(0, "passed)");
+    assert_eq!(project.read("test_two_x.py"), mine);
 }

@@ -197,7 +197,7 @@ fn search<'s, 'a>(
     time: Duration,
 ) -> Result<RepairOutcome> {
     if own_model.as_ref().is_some_and(|model| !model.is_local()) {
-        env.user.note("A server cannot show where its model is surprised; with --host local, repair finds more.");
+        env.user.note("Most servers cannot score code, so repair usually finds more with --host local.");
     }
     let mut model = match workers {
         Some(workers) => Some(Box::new(WorkerPool::new(env, workers, own_model)) as Box<dyn Model>),

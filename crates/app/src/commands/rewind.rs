@@ -38,7 +38,8 @@ fn rewind(env: &Env, authority: Authority, thread: &mut Thread, number: &str) ->
     // What was attached to the message goes with it.
     let earlier = &entries[..entries.partition_point(|entry| entry.id < prompt.id)];
     let kept = earlier.iter().rposition(|entry| entry.kind != EntryKind::Attachment).map_or(0, |last| last + 1);
-    let forgotten = ids(&entries[kept..]);
+    let summaries = thread.conversation.summaries_reaching_past(prompt.id);
+    let forgotten = ids(summaries.chain(&entries[kept..]));
     thread.remove(env, forgotten);
     thread.seen.clear();
     Ok(message)

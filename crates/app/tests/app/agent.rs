@@ -82,6 +82,22 @@ fn a_long_turn_is_compacted_and_keeps_its_request() {
 }
 
 #[test]
+fn rewinding_a_compacted_turn_forgets_the_summary_of_its_steps() {
+    let mut step = 0;
+    let model = ScriptedModel::new(2048, move |request| {
+        let has_tools = !request.chat.tools.is_empty();
+        step += usize::from(has_tools);
+        let is_reading = has_tools && (2..9).contains(&step);
+        if is_reading { call("read", json!({"path": "ledger", "offset": step})) } else { saying("Fine.") }
+    });
+    let project = Project::new(&[("ledger", &"a line\n".repeat(900))], model);
+    project.launch().mode("agent").converse("hello\nread it all").ends(Done, "Compacted");
+    project.launch().mode("agent").continuing().converse("/rewind 1\nwhat now?").ends(Done, "Went back");
+    let seen = project.model.last_seen().concat();
+    assert!(seen.contains("what now?") && !seen.contains("Summary of"), "{seen}");
+}
+
+#[test]
 fn a_helper_has_its_own_context_cannot_write_and_has_no_helpers() {
     let task = || call("task", json!({"prompt": "count the files"}));
     let project = Project::agent(&[("a", "1\n")], [task(), editing("a", "1", "2"), task(), saying("One file.")]);

@@ -1,10 +1,9 @@
 //! Builds a command-line program against its examples. Kinglet turns them into tests, and then runs those on one draft
 //! after another, so the model never judges its own work.
 
-use kinglet_base::{ChangeSet, Error, Result, Status};
+use kinglet_base::{ChangeSet, Error, Result, Status, fingerprint};
 use kinglet_runner::Suite;
 use kinglet_session::undo;
-use lazy_regex::regex;
 use serde_json::json;
 use std::time::{Duration, Instant};
 
@@ -15,6 +14,8 @@ use super::{repairing, writing};
 
 /// A file of tests that lacks only the tests.
 const TEMPLATE: &str = include_str!("../../data/acceptance.py");
+/// This begins the last line of a file of tests. A fingerprint of the rest follows it.
+const SEAL: &str = "\n\n# Kinglet rewrites this file only while it is unchanged: ";
 /// The most drafts of a program that are tried.
 const DRAFTS: u32 = 12;
 /// No further draft is begun after this long. On a CPU, a few long drafts take many minutes.
@@ -28,7 +29,7 @@ pub fn write_tests(studio: &mut Studio, program: &PlannedFile) -> Result<()> {
     for path in [usual.as_str(), &spare] {
         match studio.files().read(path)? {
             Some(old) if old.view() == text => return Ok(()),
-            Some(old) if !has_only_examples(program.path.file_name(), old.view()) => {}
+            Some(old) if !is_as_written(old.view()) => {}
             _ => return offer_tests(studio, path, &text),
         }
     }
@@ -44,10 +45,13 @@ fn offer_tests(studio: &mut Studio, path: &str, text: &str) -> Result<()> {
     studio.offer(ChangeSet(vec![change]), &path)
 }
 
-/// Whether `text` has the form that [`tests_of`] gives, whatever the examples were.
-fn has_only_examples(file_name: &str, text: &str) -> bool {
-    let tests = regex!(r#"^(\n    def test_\d+\(self\) -> None:\n        self\.assertEqual\(run\(".*"\), ".*"\)\n)*$"#);
-    text.strip_prefix(&tests_of(file_name, &[])).is_some_and(|rest| tests.is_match(rest))
+/// Whether nobody has changed `text` since [`tests_of`] gave it, whatever the examples were.
+fn is_as_written(text: &str) -> bool {
+    text.rsplit_once(SEAL).is_some_and(|(tests, _)| sealed(tests) == text)
+}
+
+fn sealed(tests: &str) -> String {
+    format!("{tests}{SEAL}{:.12}\n", fingerprint(tests.as_bytes()))
 }
 
 fn tests_of(file_name: &str, examples: &[Example]) -> String {
@@ -57,7 +61,7 @@ fn tests_of(file_name: &str, examples: &[Example]) -> String {
         let assertion = format!("self.assertEqual(run({}), {})", json!(run), json!(prints.trim_end()));
         text += &format!("\n    def test_{number}(self) -> None:\n        {assertion}\n");
     }
-    text
+    sealed(&text)
 }
 
 /// Returns the first draft of `program` that passes the tests, or else the one that passes the most.

@@ -40,6 +40,8 @@ pub struct Conversation {
     /// Entries from this id on came after the savepoint.
     savepoint: Option<u32>,
     next_id: u32,
+    /// The id of the latest entry that has gone into a summary.
+    last_summarised: Option<u32>,
     last_request: Option<Measurement>,
     log: Option<ConversationLog>,
 }
@@ -58,6 +60,7 @@ impl Conversation {
             todos: Vec::new(),
             savepoint: None,
             next_id: 0,
+            last_summarised: None,
             last_request: None,
             log: None,
         }
@@ -117,6 +120,12 @@ impl Conversation {
     /// Returns the entries that came after the savepoint, if there is one.
     pub fn since_savepoint(&self) -> Option<&[Entry]> {
         Some(&self.entries[self.position_of(self.savepoint?)..])
+    }
+
+    /// Returns the summaries that may tell of what came after the entry with this id. In a long turn, the prompt stays
+    /// while the steps after it are summarised together with earlier turns.
+    pub fn summaries_reaching_past(&self, id: u32) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(move |entry| entry.kind == EntryKind::Summary && self.last_summarised > Some(id))
     }
 
     /// Appends an entry, giving it the next id and redacting any API keys in it.
@@ -181,6 +190,7 @@ impl Conversation {
             }
             LogRecord::Remove { ids } => self.entries.retain(|entry| !ids.contains(&entry.id)),
             LogRecord::Summarise { ids, summary } => {
+                self.last_summarised = self.last_summarised.max(ids.iter().copied().max());
                 self.entries.retain(|entry| !ids.contains(&entry.id));
                 self.entries.insert(self.position_of(summary.id), summary);
             }

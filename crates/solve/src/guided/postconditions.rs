@@ -58,7 +58,7 @@ impl Postcondition {
             Self::Uses(name) => (contains_word(&added, name), format!("did not use `{name}`")),
             Self::Defines(name) => match &difference.new_definitions()[..] {
                 [only] if name.is_empty() || only == name => {
-                    (!ignores_a_parameter(&added), "ignored a parameter".to_owned())
+                    (!difference.adds_ignored_parameter(), "ignored a parameter".to_owned())
                 }
                 _ => (false, "did not define just what was asked for".to_owned()),
             },
@@ -122,6 +122,7 @@ impl Difference<'_> {
         added.split_inclusive('\n').filter(|line| !(is_code && is_comment(line))).collect()
     }
 
+    /// Whether a function never reads a parameter that is new, and so ignores a part of the request.
     fn adds_ignored_parameter(&self) -> bool {
         let functions = self.new.definitions.iter().filter(|definition| definition.kind == DefinitionKind::Function);
         let mut changed = functions.filter(|function| !self.old.text.contains(&self.new.text[function.span.clone()]));
@@ -149,15 +150,6 @@ fn definitions(source: &SourceFile) -> Vec<(Option<String>, String)> {
 
 fn code_of(source: &SourceFile) -> String {
     without_prose(source, &(0..source.text.len()))
-}
-
-/// Whether the function in `code` never reads one of its parameters, and so ignores a part of the request.
-fn ignores_a_parameter(code: &str) -> bool {
-    let Some((_, parameters)) = lazy_regex::regex_captures!(r"\(([^)]*)\)", code) else { return false };
-    let names = regex!(r"(?:^|,) *\**([a-z]\w*)").captures_iter(parameters).filter_map(|found| found.get(1));
-    names
-        .map(|name| name.as_str())
-        .any(|name| !["self", "cls", "mut"].contains(&name) && word_starts(code, name).count() == 1)
 }
 
 /// Returns the names of the parameters of `function`.

@@ -33,7 +33,20 @@ impl Project {
         for (name, text) in files {
             project.write(name, text);
         }
+        #[cfg(unix)]
+        if project.file("go.mod").exists() {
+            project.share_go_cache();
+        }
         project
+    }
+
+    /// Links the user's cache into this project's home folder, so that Go compiles its standard library only once.
+    #[cfg(unix)]
+    fn share_go_cache(&self) {
+        let caches = self.outside.path().join("home/.cache");
+        let shared = std::env::home_dir().unwrap().join(".cache/go-build");
+        fs::create_dir_all(&caches).unwrap();
+        std::os::unix::fs::symlink(shared, caches.join("go-build")).unwrap();
     }
 
     /// Returns the full path of one of the project's files.
