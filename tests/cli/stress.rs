@@ -86,7 +86,10 @@ fn killed_while_editing_and_saving_every_file_is_whole_and_the_conversation_resu
 #[test]
 fn killed_while_repairing_in_place_the_file_is_as_it_was_or_mended() {
     let project = Project::new(&[BUGGY, TEST]);
-    let fix = ["fix", "--yes", "--no-model", "--in-place"];
+    // With so quick a test, more of the kills come while a file is being written.
+    let python = in_target("test-tools/venv/bin/python");
+    let test = format!("'{}' -B -c 'import test_calc; test_calc.test_add()'", python.display());
+    let fix = ["fix", "--yes", "--no-model", "--in-place", "--test", &test];
     let started = Instant::now();
     project.run(&fix).ends(0, "Fixed");
     for moment in moments(started.elapsed(), 20) {

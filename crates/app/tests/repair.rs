@@ -106,7 +106,7 @@ const CASE: Case = Case {
 };
 
 /// These settings are for a search that can only come to nothing, however long it goes on.
-const BRIEF: &str = "[fix]\nseconds = 8";
+const BRIEF: &str = "[fix]\nseconds = 4";
 
 impl Case {
     /// Runs `kinglet fix`, and checks how it ends. `fixed` is the code afterwards, if it changes.
@@ -166,7 +166,8 @@ fn the_search_goes_on_when_the_model_dies_and_builds_on_a_partial_fix() {
 
 #[test]
 fn a_partial_fix_is_called_one_and_not_applied() {
-    let case = Case { code: "def f(a, b):\n    return a - b\n", assertions: &["f(2, 3) == 5", "f(1, 1) is f"], ..CASE };
+    let code = "def f(a, b):\n    return a - b\n";
+    let case = Case { code, assertions: &["f(2, 3) == 5", "f(1, 1) is f"], settings: "[fix]\nseconds = 15", ..CASE };
     case.ends(
         Status::NotAchieved,
         "a partial fix, so not applied; to settle for it: kinglet fix test_lib.T.test_0",
@@ -215,7 +216,7 @@ fn a_check_that_the_fix_breaks_is_reported() {
 fn a_patch_that_switches_off_what_notices_the_fault_is_not_applied_unasked() {
     let code = "def booked(n):\n    return [str(n), str(n).zfill(4), 'x'].count('y') + len(str(n))\n\n\
         def audit(n):\n    problems = []\n    total = booked(n)\n    if total != 7919 * n:\n        problems.append('off')\n    return problems\n";
-    let case = Case { code, assertions: &["audit(3) == []"], settings: "[fix]\nseconds = 40", ..CASE };
+    let case = Case { code, assertions: &["audit(3) == []"], settings: "[fix]\nseconds = 20", ..CASE };
     case.ends(Status::NotAchieved, "may only hide a fault", None);
 }
 

@@ -185,8 +185,11 @@ impl Mutator<'_> {
     /// Replaces a word with each that it is confused with.
     fn replace_confused_word(&mut self, word: &Word) {
         let factor = if word.text == "=" { weight::ASSIGNMENT_FACTOR } else { 1.0 };
+        let is_python = self.site.source.language.is_python();
         for (group_weight, groups) in CONFUSIONS {
-            for other in groups.iter().filter(|group| group.contains(&word.text)).flat_map(|group| group.iter()) {
+            let others = groups.iter().filter(|group| group.contains(&word.text)).flat_map(|group| group.iter());
+            // In most other languages, Python's floor division would make a comment of the rest of the line.
+            for other in others.filter(|&&other| is_python || other != "//") {
                 self.candidates.add(group_weight * factor, word.span.clone(), *other);
             }
         }
@@ -460,6 +463,13 @@ mod tests {
         ] {
             assert!(results_of(mutations, file, broken, "").contains(&broken.replace(from, to)), "{file}: {from}");
         }
+    }
+
+    #[test]
+    fn an_operator_never_becomes_a_comment() {
+        let divides = |file, code| results_of(mutations, file, code, "").iter().any(|result| result.contains("//"));
+        assert!(divides("a.py", "def f(a, b):\n    return a / b\n"));
+        assert!(!divides("a.js", "function f(a, b) {\n  return a / b\n}\n"));
     }
 
     #[test]
