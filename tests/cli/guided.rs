@@ -205,6 +205,32 @@ fn witnesses_run_in_a_project_that_has_a_plugin_and_makes_warnings_errors() {
 }
 
 #[test]
+fn the_class_of_an_error_names_no_parameter() {
+    let code = ("store.py", "def put(key, value):\n    return {key: value}\n");
+    let tests = ("test_store.py", "from store import put\n\n\ndef test_put():\n    assert put('a', 'b')\n");
+    let (_, project) = scripted(&[code, tests], &[""], &[""]);
+    project.run(&["-y", "-p", "put should raise ValueError if key is empty"]).ends(0, "`put(\"\", 'b')` raises");
+}
+
+#[test]
+fn everyday_phrases_need_no_model_and_change_nothing_unasked() {
+    let (mock, project) = scripted(&[LOANS, TESTS, ("README.md", "It lends out books.\n")], &[""], &[""]);
+    project.changes_nothing(&["-p", "what does this project do?"], 0, "").prints("lends out books").prints("pytest");
+    project.changes_nothing(&["-y", "-p", "run the tests"], 0, "passes (2 tests)");
+    project.write(LOANS.0, LOANS.1.replace("25", "26"));
+    project.changes_nothing(&["-y", "-p", "do the tests pass?"], 1, "fails: test_loans.py::test_fee");
+    project.run(&["-y", "-p", "rename due_day to last_day"]).ends(0, "Changed");
+    project.changes_nothing(&["-y", "-p", "undo that"], 3, "the command for that is /undo");
+    assert!(mock.chats().is_empty());
+}
+
+#[test]
+fn a_question_of_where_is_never_left_to_small_talk() {
+    let ran = library(&["Made up."]).converse("thanks\nwhere is the zebra painted?");
+    assert!(ran.stderr.contains("nothing in the project matches"), "{ran:?}");
+}
+
+#[test]
 fn a_new_readme_keeps_its_code_blocks() {
     let readme = "# Loans\n\nRun the tests:\n\n```\npytest\n```\n\nThat is all.";
     let project = library(&[&block(readme)]);

@@ -1,14 +1,43 @@
-//! Sets up where and how the project's tests run.
+//! Sets up where and how the project's tests run, and runs them for the user.
 //!
 //! Invariant: model-written code needs the user's consent to run outside a sandbox, to run in the user's own files, or
 //! to reach a service such as a database.
 
-use kinglet_base::{Error, Result};
-use kinglet_runner::{Suite, TestLimits, Tester};
+use kinglet_base::wording::{count, list, tail};
+use kinglet_base::{ChangeSet, Error, Result};
+use kinglet_protocol::Event;
+use kinglet_runner::{RunOptions, Suite, TestLimits, Tester};
 use kinglet_session::Env;
 use kinglet_workspace::{Authority, RunPermit, TrialTree, configured_service};
+use std::time::Duration;
 
 const SERVICE_RISK: &str = "Candidates are unvetted code, and may change or delete its data.";
+
+/// Runs the tests of the current folder's package in a copy of the project, and says how they went.
+pub fn report(env: &Env, authority: Authority) -> Result<String> {
+    let start = env.workspace.relative(&env.directory).unwrap_or_default();
+    let Some(suite) = Suite::find(env.workspace, &start, &env.settings().folders) else {
+        return Err(Error::not_achieved("no tests were found; /run COMMAND runs any command"));
+    };
+    let silence = Duration::from_secs(env.settings().agent.verify_seconds);
+    let mut tester = tester(env, authority, suite, env.settings().test_limits(silence))?;
+    let command = tester.command();
+    env.user.waiting(format!("Running `{command}`"));
+    let report = tester.run(&ChangeSet::default(), RunOptions::default(), &env.user.cancel)?;
+    if report.found_no_tests() {
+        return Err(Error::not_achieved(format!("`{command}` found no tests")));
+    }
+    if report.finished() && report.failures.is_empty() {
+        let passed = report.passed.map_or(String::new(), |passed| format!(" ({})", count(passed, "test")));
+        return Ok(format!("`{command}` passes{passed}."));
+    }
+    env.user.show(Event::Excerpt(tail(&report.outcome.output).to_string()));
+    Err(Error::not_achieved(if report.finished() {
+        format!("`{command}` fails: {}; /repair looks for a fix", list(report.failing()))
+    } else {
+        format!("`{command}` did not end")
+    }))
+}
 
 /// Prepares to run `suite` in a copy of the project.
 pub fn tester<'a>(env: &Env<'a>, authority: Authority, suite: Suite, limits: TestLimits) -> Result<Tester<'a>> {

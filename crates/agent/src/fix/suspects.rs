@@ -5,6 +5,8 @@ use kinglet_solve::SuspectPlace;
 
 const MAX_VALUES: usize = 5;
 const MAX_VALUE_BYTES: usize = 60;
+/// A test that any error satisfies passes in many ways, and a list of them all tells nothing.
+const MAX_FINDINGS: usize = 3;
 
 /// Names the likeliest place with its values, the experiments that made the test pass, and the other places.
 pub fn describe(places: &[SuspectPlace]) -> String {
@@ -15,9 +17,9 @@ pub fn describe(places: &[SuspectPlace]) -> String {
         let shown = values.iter().take(MAX_VALUES);
         lines.extend(shown.map(|(name, value)| format!("  {name} = {}", excerpt(value, MAX_VALUE_BYTES))));
     }
-    for place in places {
-        let findings = place.findings.iter();
-        lines.extend(findings.map(|finding| format!("In {}, a failing test passes if {finding}.", place.name)));
+    let findings = places.iter().flat_map(|place| place.findings.iter().map(|finding| (&place.name, finding)));
+    for (place, finding) in findings.take(MAX_FINDINGS) {
+        lines.push(format!("In {place}, a failing test passes if {finding}."));
     }
     if places.iter().any(|place| !place.findings.is_empty()) {
         lines.push("That is no fix: it breaks other tests, or switches code off.".to_owned());

@@ -70,7 +70,7 @@ impl Responder<'_, '_> {
             {
                 return Ok(response);
             }
-            if (places.is_empty() && self.message.has_history) || guide.is_general(&places)? {
+            if guide.is_general(&places, self.message.has_history)? {
                 return Ok(Response::Talk);
             }
         }

@@ -25,7 +25,9 @@ mod knowledge;
 mod mcp;
 mod memory;
 mod navigation;
+mod overview;
 mod parallel;
+mod phrases;
 mod picking;
 mod processors;
 mod prompts;
@@ -88,6 +90,10 @@ impl CommandLookup for Commands {
 impl Dispatch for Commands {
     fn run(&self, interpreter: &mut Interpreter, line: &str) -> Result<String> {
         dispatch::run(interpreter, line)
+    }
+
+    fn act_on_phrase(&self, interpreter: &mut Interpreter, message: &str) -> Result<Option<String>> {
+        phrases::act_on(interpreter, message)
     }
 
     fn offer_plan(&self, interpreter: &mut Interpreter) -> Option<Result<String>> {

@@ -81,11 +81,14 @@ impl<'g, 'w> Guide<'g, 'w> {
         if subject.is_empty() { locate::places(&mut self.request, &self.project, &mut self.tools) } else { Ok(subject) }
     }
 
-    /// Whether the question is a general one: `places` match it only by chance, and the model thinks so too.
-    pub fn is_general(&mut self, places: &[Place]) -> RequestResult<bool> {
+    /// Whether the question is for the model alone. Either nothing matches it and the conversation `has_history` that
+    /// it may be about, or `places` match it only by chance and the model takes it for a general one.
+    pub fn is_general(&mut self, places: &[Place], has_history: bool) -> RequestResult<bool> {
+        if self.request.is_about_project() || locate::is_convincing(&self.request, places) {
+            return Ok(false);
+        }
         let resources = &mut self.tools.resources;
-        Ok(!locate::is_convincing(&self.request, places)
-            && self.request.is_general(resources.model, resources.cancel)?)
+        Ok((places.is_empty() && has_history) || self.request.is_general(resources.model, resources.cancel)?)
     }
 
     /// Lists the users of a name from the map, if that is all that the request asks.

@@ -79,6 +79,9 @@ static FAILING: Cue = Cue::new(
 static NEW_TEST: Cue = Cue::new(
     "a test, a failing test, tests for, test for, tests that, test that, test showing, no test*, add one, write one",
 );
+static THE_PROJECT: Cue = Cue::new(
+    "where is, where are, where's, where do we, where does, which file, this project, this repo*, this codebase, our",
+);
 static SMALL_TALK: Cue = Cue::new(
     "thanks, thank you, thx, cheers, hello, hi, hey, good morning, good evening, good night, bye, goodbye, \
      how's it going, how are you, nice work, great job, hola, gracias, buenos días, obrigad*, olá, merci, bonjour, \
@@ -204,18 +207,17 @@ impl Request {
         Ok(LABELS[index_of_best(&scores)].0)
     }
 
-    /// Whether the request quotes no code, and the model takes it for one that is not about the project.
+    /// Whether the model takes the request for one that is not about the project.
     pub(crate) fn is_general(&self, model: &mut dyn Model, cancel: &Cancel) -> Result<bool, ModelError> {
-        if self.quotes_code() {
-            return Ok(false);
-        }
         let reply = self.ask_for_label(model, cancel)?;
         let log_probabilities = LABELS.map(|(_, label)| log_probability(label, &reply));
         Ok(LABELS[index_of_best(&log_probabilities)].0 == RequestKind::Talk)
     }
 
-    fn quotes_code(&self) -> bool {
-        !self.calls().is_empty() || self.tokens().any(|token| token.text.starts_with("--"))
+    /// Whether the request quotes code, or otherwise shows that only the project can answer it.
+    pub(crate) fn is_about_project(&self) -> bool {
+        let has_flag = self.tokens().any(|token| token.text.starts_with("--"));
+        !self.calls().is_empty() || has_flag || self.says(&THE_PROJECT)
     }
 
     fn ask_for_label(&self, model: &mut dyn Model, cancel: &Cancel) -> Result<Reply, ModelError> {

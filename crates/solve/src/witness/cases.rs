@@ -46,7 +46,9 @@ pub fn usual_call(signature: &Signature, slot: &TestSlot) -> Option<PreparedCall
 
 /// Returns the index of the parameter that the request's conditions are about, if that is clear.
 pub fn parameter_meant(request: &Request, signature: &Signature) -> Option<usize> {
-    let terms = request.terms_besides(&signature.name);
+    // "ValueError" says nothing of a parameter that is called `value`.
+    let class = lazy_regex::regex_find!(r"\w+(?:Error|Exception)\b", &request.brief).unwrap_or_default();
+    let terms = request.terms_besides(&format!("{} {class}", signature.name));
     let matches = |index: &usize| {
         let name = &signature.parameters[*index].name;
         shared_terms(&terms, name).len() + usize::from(request.has_word(name))

@@ -14,7 +14,7 @@ use crate::guided::excerpt::{Excerpt, paragraphs, without_prose};
 use crate::guided::place::Place;
 use crate::guided::tools::Tools;
 use crate::listing::FENCE;
-use crate::request::{Request, shared_terms};
+use crate::request::{Cue, Request, shared_terms};
 
 /// The model is shown this much code, which a CPU reads in some seconds. The best place is shown whatever its size.
 const SHOWN_BYTES: usize = 1200;
@@ -35,6 +35,8 @@ const MAX_NOTE_BYTES: usize = 260;
 const LINES_FOR_USER: usize = 2;
 /// An answer ends with at most this many `file:line` references.
 const MAX_REFERENCES: usize = 3;
+
+static DEFAULT: Cue = Cue::new("default*");
 
 /// What the model is shown of one place.
 struct Passage {
@@ -100,6 +102,22 @@ impl Evidence {
     /// Returns the name of the best place.
     pub fn subject(&self) -> &str {
         self.0.first().map_or("", |best| &best.place.region.name)
+    }
+
+    /// Returns the declaration of the best place's parameter, if `question` asks for its default and that is a literal.
+    pub fn default_asked_for(&self, question: &str) -> Option<String> {
+        let question = Request::new(question);
+        let signature = self.0.first()?.place.signature().filter(|_| question.says(&DEFAULT))?;
+        let terms = question.terms_besides(&signature.name);
+        let is_named = |name: &str| {
+            let own_terms = search_terms(name);
+            question.has_word(name) || (!own_terms.is_empty() && own_terms.iter().all(|term| terms.contains(term)))
+        };
+        let mut named = signature.parameters.into_iter().filter(|parameter| is_named(&parameter.name));
+        let parameter = named.next().filter(|_| named.next().is_none())?;
+        // `None` and its like usually stand for a default that the body works out.
+        let has_literal = regex!(r#"^[^\n#]*= *(?:-?[\d._]+|[Tt]rue|[Ff]alse|"[^"]*"|'[^']*')$"#);
+        has_literal.is_match(&parameter.declaration).then_some(parameter.declaration)
     }
 
     /// Lists the few lines of the best passages that have the most of `terms`, for the user.
@@ -207,5 +225,29 @@ impl Passage {
         let title = if is_known_by_name { place.region.full_name() } else { place.region.path.to_string() };
         let notes: String = notes.iter().map(|note| format!("{note}\n")).collect();
         format!("{title}:\n{FENCE}{}\n{}\n{FENCE}\n{notes}\n", place.language_name(), excerpt.text())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::operation::testing::with_draft;
+
+    #[test]
+    fn a_default_is_quoted_only_if_it_is_a_literal_and_the_only_one_asked_for() {
+        let code = "def pack(items, strict: bool = False, max_size=512, codec=None):\n    return items\n";
+        with_draft(&[("a.py", code)], |draft| {
+            let place = Place::at(draft.symbols("pack").unwrap().remove(0), draft).unwrap();
+            let evidence = Evidence(vec![Passage::of(place, &Request::new("pack"), true)]);
+            for (question, expected) in [
+                ("is pack strict by default?", Some("strict: bool = False")),
+                ("what's the default max size?", Some("max_size=512")),
+                ("what is the default codec?", None),
+                ("what are the defaults of strict and max_size?", None),
+                ("what does strict do?", None),
+            ] {
+                assert_eq!(evidence.default_asked_for(question).as_deref(), expected, "{question}");
+            }
+        });
     }
 }

@@ -14,8 +14,8 @@ pub enum Quotation<'e> {
 }
 
 impl<'e> Quotation<'e> {
-    /// Returns the line that has what the model `quoted`, or else one that has its number, or else the comment that has
-    /// all of its words. If there is none, the model has made its evidence up.
+    /// Returns the line that has what the model `quoted`, or else one that has its number, or else the sentence of a
+    /// comment that has all of its words. If there is none, the model has made its evidence up.
     pub fn nearest(quoted: &str, lines: &[&'e str], comments: &[&'e str]) -> Option<Self> {
         let words: Vec<_> = regex!(r"\d+(?:\.\d+)?|\w+").find_iter(quoted).map(|word| word.as_str()).collect();
         let likeness = |text: &str| words.iter().filter(|word| contains_word(text, word)).count();
@@ -25,7 +25,8 @@ impl<'e> Quotation<'e> {
         let has_number =
             |line: &&str| words.iter().any(|word| word.starts_with(char::is_numeric) && contains_word(line, word));
         let numbered = lines.iter().copied().filter(has_number).min_by_key(|line| Reverse(likeness(line)));
-        exact.or(numbered).map(Self::Code).or_else(|| comments.iter().copied().find(has_all).map(Self::Comment))
+        let mut sentences = comments.iter().flat_map(|comment| comment.split(". "));
+        exact.or(numbered).map(Self::Code).or_else(|| sentences.find(has_all).map(Self::Comment))
     }
 
     /// Whether it has a value, or one of the question's `terms`. Anything else is quoted for want of better, and so is
@@ -55,13 +56,14 @@ mod tests {
     #[test]
     fn a_misquotation_is_put_right_only_by_its_number_or_by_a_comment() {
         let lines = ["def pack(items, level=6):", "if size > 512:", "self.done = True"];
-        let comments = ["strict is True by default."];
+        let comments = ["strict is True by default.", "Whether to force it. It returns False if it fails."];
         for (quoted, expected) in [
             ("level = 6", Some(Quotation::Code(lines[0]))),
             ("MAX_SIZE = 512", Some(Quotation::Code(lines[1]))),
             ("strict=True", Some(Quotation::Comment(comments[0]))),
             ("True = self.done", None),
             ("level=9", None),
+            ("force=False", None),
             ("", None),
         ] {
             assert_eq!(Quotation::nearest(quoted, &lines, &comments), expected, "{quoted}");

@@ -54,7 +54,7 @@ impl<'i, 's> Interview<'i, 's> {
         let mut quotations = Vec::new();
         for question in self.request.questions().into_iter().take(MAX_QUESTIONS) {
             self.put(question);
-            let Some(quotation) = self.quotation(tools)? else {
+            let Some(quotation) = self.quotation(question, tools)? else {
                 self.messages.push(Message::new(Role::Assistant, "The code does not say."));
                 continue;
             };
@@ -79,8 +79,11 @@ impl<'i, 's> Interview<'i, 's> {
         }
     }
 
-    /// Has the model quote the code, and returns the opening of an answer with the real words.
-    fn quotation(&self, tools: &mut Tools) -> RequestResult<Option<String>> {
+    /// Has the model quote the code, unless the question settles the line, and returns the opening of an answer with the real words.
+    fn quotation(&self, question: &str, tools: &mut Tools) -> RequestResult<Option<String>> {
+        if let Some(declaration) = self.evidence.default_asked_for(question) {
+            return Ok(Some(Quotation::Code(&declaration).opening(self.request.is_english())));
+        }
         let prompt = ChatRequest {
             prefill: OPENING.to_owned(),
             stop: vec!["`".to_owned()],
