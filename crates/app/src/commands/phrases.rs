@@ -98,7 +98,8 @@ fn meaning_of(message: &str) -> Option<Meaning> {
 fn plainly(message: &str) -> String {
     let message = message.to_lowercase();
     let message = regex_replace_all!(r"[,.!?]|\b(?:please|ok|okay|now|me|all)\b|^(?:can|could) you\b", &message, " ");
-    let message = regex_replace_all!(r"\b(?:repo|repository|codebase|package|library)\b", &message, "project");
+    let message =
+        regex_replace_all!(r"\b(?:repo|repository|codebase|package|library|crate|app)\b", &message, "project");
     let message = regex_replace_all!(r"\b(?:this|that|these|my|your|our) +(\w)", &message, "the $1");
     let message = regex_replace_all!(r"\b(?:this|that)\b", &message, "it");
     message.split_whitespace().collect::<Vec<_>>().join(" ").replace("test suite", "tests")

@@ -6,6 +6,9 @@ use std::cmp::Reverse;
 use crate::edit::names::contains_word;
 use crate::request::shared_terms;
 
+/// A comment with fewer of the question's terms may have them by chance.
+const MIN_ECHOED_TERMS: usize = 3;
+
 /// Words of the project that an answer can rest on.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Quotation<'e> {
@@ -25,8 +28,14 @@ impl<'e> Quotation<'e> {
         let has_number =
             |line: &&str| words.iter().any(|word| word.starts_with(char::is_numeric) && contains_word(line, word));
         let numbered = lines.iter().copied().filter(has_number).min_by_key(|line| Reverse(likeness(line)));
-        let mut sentences = comments.iter().flat_map(|comment| comment.split(". "));
-        exact.or(numbered).map(Self::Code).or_else(|| sentences.find(has_all).map(Self::Comment))
+        exact.or(numbered).map(Self::Code).or_else(|| sentences(comments).find(has_all).map(Self::Comment))
+    }
+
+    /// Returns the sentence of a comment that has so many of the question's `terms` that it speaks of the same thing.
+    pub fn echoing(terms: &[String], comments: &[&'e str]) -> Option<Self> {
+        let shared = |sentence: &&str| shared_terms(terms, sentence).len();
+        let best = sentences(comments).min_by_key(|sentence| Reverse(shared(sentence)))?;
+        (shared(&best) >= MIN_ECHOED_TERMS).then_some(Self::Comment(best))
     }
 
     /// Whether it has a value, or one of the question's `terms`. Anything else is quoted for want of better, and so is
@@ -49,9 +58,22 @@ impl<'e> Quotation<'e> {
     }
 }
 
+fn sentences<'e>(comments: &[&'e str]) -> impl Iterator<Item = &'e str> {
+    comments.iter().flat_map(|comment| comment.split(". "))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_comment_stands_in_for_a_quotation_only_if_it_has_several_of_the_questions_terms() {
+        let comments = ["Packs the items. An empty folder gives an empty archive."];
+        let echoing = |question| Quotation::echoing(&kinglet_index::search_terms(question), &comments);
+        let expected = Quotation::Comment("An empty folder gives an empty archive.");
+        assert_eq!(echoing("is there an archive for an empty folder?"), Some(expected));
+        assert_eq!(echoing("how large may an archive be?"), None);
+    }
 
     #[test]
     fn a_misquotation_is_put_right_only_by_its_number_or_by_a_comment() {

@@ -95,6 +95,7 @@ impl<'i, 's> Interview<'i, 's> {
         let comments: Vec<_> = self.evidence.notes().collect();
         let terms = self.request.terms_besides(self.evidence.subject());
         let real = Quotation::nearest(&quoted, &lines, &comments).filter(|real| real.bears_on(&terms));
+        let real = real.or_else(|| Quotation::echoing(&terms, &comments));
         Ok(real.map(|real| real.opening(self.request.is_english())))
     }
 
