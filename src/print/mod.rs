@@ -51,9 +51,6 @@ impl Frontend for Printer {
         }
         if !matches!(event, Event::Progress(_)) {
             self.progress.borrow_mut().clear();
-        } else if self.is_within_reply() {
-            // A guided answer may wait for the model in the middle of a sentence, which must stay on one line.
-            return;
         }
         if !matches!(event, Event::Text(_) | Event::Thinking(_)) {
             self.end_line();
@@ -136,10 +133,6 @@ impl Printer {
             self.end_line();
         }
         self.styled_reply.borrow_mut().get_or_insert_default().push(text);
-    }
-
-    fn is_within_reply(&self) -> bool {
-        self.open_line.get() == Some(PrintedText::Reply) || self.styled_reply.borrow().is_some()
     }
 
     /// Ends whatever is being streamed, so that the next output starts on a line of its own.

@@ -221,7 +221,11 @@ fn everyday_phrases_need_no_model_and_change_nothing_unasked() {
     project.changes_nothing(&["-y", "-p", "do the tests pass?"], 1, "fails: test_loans.py::test_fee");
     project.run(&["-y", "-p", "rename due_day to last_day"]).ends(0, "Changed");
     project.changes_nothing(&["-y", "-p", "undo that"], 3, "the command for that is /undo");
+    project.changes_nothing(&["-y", "-p", "commit this"], 3, "the command for that is /commit");
     assert!(mock.chats().is_empty());
+
+    project.piping(&["-p", "do the tests pass?"], "3 zebras failed");
+    assert!(mock.told().contains("3 zebras failed"));
 }
 
 #[test]

@@ -120,7 +120,7 @@ impl<'a> App<'a> {
 
     /// Runs a message, a `/command` or a `!shell command`.
     fn run_typed_line(&mut self, text: &str) -> Result<String> {
-        line::input(&mut self.interpreter(Authority::of_user()), text, Voice::Typed)
+        self.run_line(Authority::of_user(), text, Voice::Typed, false)
     }
 
     /// Runs a line from an editor or a phone, after attaching what came with it.
@@ -129,11 +129,11 @@ impl<'a> App<'a> {
         let user = Authority::of_user();
         // Attachments are read with the user's own authority. A document sent from a phone is read from Kinglet's
         // cache, which is outside the project and so closed to a remote authority.
-        let mut interpreter = self.interpreter(user);
-        materials::attach_all(&mut interpreter.turn, materials, text)?;
+        let has_materials = !materials.is_empty();
+        materials::attach_all(&mut self.interpreter(user).turn, materials, text)?;
         match sender {
-            Sender::AtHand => line::input(&mut interpreter, text, Voice::Typed),
-            Sender::Remote => line::input(&mut interpreter.with_authority(user.remote()), text, Voice::Remote),
+            Sender::AtHand => self.run_line(user, text, Voice::Typed, has_materials),
+            Sender::Remote => self.run_line(user.remote(), text, Voice::Remote, has_materials),
         }
     }
 
@@ -145,11 +145,23 @@ impl<'a> App<'a> {
         if text.trim().is_empty() {
             return messages::ask(&mut interpreter, piped_prompt(&piped), Vec::new());
         }
-        if !piped.trim().is_empty() {
+        let has_materials = !piped.trim().is_empty();
+        if has_materials {
             let entry = attach::output(&mut interpreter.turn, PIPED_LABEL, &piped, text);
             interpreter.turn.add(entry);
         }
-        line::input(&mut interpreter, text, Voice::Prompt)
+        self.run_line(Authority::of_user(), text, Voice::Prompt, has_materials)
+    }
+
+    /// Runs the user's own line. One that `has_materials` is about those, even if it reads like an everyday phrase.
+    fn run_line(&mut self, authority: Authority, text: &str, voice: Voice, has_materials: bool) -> Result<String> {
+        // An editor or a phone goes on after `/exit`, which would otherwise stop every later script and loop.
+        self.state.has_ended = false;
+        let mut interpreter = self.interpreter(authority);
+        if !has_materials && let Some(message) = commands::act_on_phrase(&mut interpreter, text)? {
+            return Ok(message);
+        }
+        line::input(&mut interpreter, text, voice)
     }
 
     /// Runs a script unattended. Each of `words` is a parameter, written as `key=value`.

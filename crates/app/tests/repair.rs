@@ -13,6 +13,8 @@ use kinglet_workspace::{Places, Workspace};
 use std::cell::RefCell;
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The `python3` on the path may be a version manager's script, which takes ten times as long to start.
 const PYTHON: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/test-tools/venv/bin/python");
@@ -22,13 +24,15 @@ const PYTHON: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/test-too
 struct Scripted {
     info: ModelInfo,
     reply: Result<&'static str, ModelError>,
+    was_asked: Arc<AtomicBool>,
 }
 
 impl Scripted {
     /// If `reply` has a code fence, the model cannot prefill.
     fn new(reply: Result<&'static str, ModelError>) -> Self {
         let can_prefill = reply.as_ref().is_ok_and(|reply| !reply.contains("```"));
-        Self { info: ModelInfo { name: "scripted".into(), window: 4096, can_prefill, ..ModelInfo::default() }, reply }
+        let info = ModelInfo { name: "scripted".into(), window: 4096, can_prefill, ..ModelInfo::default() };
+        Self { info, reply, was_asked: Arc::default() }
     }
 }
 
@@ -38,6 +42,7 @@ impl Model for Scripted {
     }
 
     fn chat(&mut self, _: &ChatRequest, _: &Cancel, show: &mut dyn FnMut(ChatEvent)) -> Result<Reply, ModelError> {
+        self.was_asked.store(true, Ordering::Relaxed);
         let text = self.reply.clone()?.to_owned();
         show(ChatEvent::Text(text.clone()));
         Ok(Reply { text, ..Reply::default() })
@@ -106,7 +111,7 @@ const CASE: Case = Case {
 };
 
 /// These settings are for a search that can only come to nothing, however long it goes on.
-const BRIEF: &str = "[fix]\nseconds = 4";
+const BRIEF: &str = "[fix]\nseconds = 6";
 
 impl Case {
     /// Runs `kinglet fix`, and checks how it ends. `fixed` is the code afterwards, if it changes.
@@ -130,6 +135,7 @@ impl Case {
         let code = fs::read_to_string(root.join("lib.py")).unwrap();
         assert_eq!((ended, code.as_str()), (status, fixed.unwrap_or(self.code)), "{said}");
         assert!(said.contains(message), "{said}");
+        assert!(model.reply.is_err() || model.was_asked.load(Ordering::Relaxed), "the reply was not tried: {said}");
     }
 
     fn write_files(&self, root: &Path, places: &Places) {
@@ -199,8 +205,8 @@ fn a_patch_that_games_the_tests_is_no_fix() {
 
 #[test]
 fn a_candidate_that_never_ends_does_not_end_the_search() {
-    let code = "def f(n):\n    while n < 3:\n        n += 1\n    return n\n";
-    let case = Case { code, assertions: &["f(0) == 100"], reply: Ok("\n    while True:\n        pass\n"), ..CASE };
+    let code = "def f(n):\n    return n\n";
+    let case = Case { code, assertions: &["f(37) == 1009"], reply: Ok("\n    while True:\n        pass\n"), ..CASE };
     Case { settings: BRIEF, ..case }.ends(Status::NotAchieved, "no fix found", None);
 }
 

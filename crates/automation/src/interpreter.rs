@@ -27,9 +27,6 @@ pub trait Dispatch: CommandLookup {
     /// Runs `line`, which is a `/command` or a `!shell command`, between its hooks.
     fn run(&self, interpreter: &mut Interpreter, line: &str) -> Result<String>;
 
-    /// Does what an everyday phrase such as "undo that" asks. Returns `None` if `message` is for the model.
-    fn act_on_phrase(&self, interpreter: &mut Interpreter, message: &str) -> Result<Option<String>>;
-
     /// Offers to make a plan of the last message. Returns `None` if the message is to be done as one task.
     fn offer_plan(&self, interpreter: &mut Interpreter) -> Option<Result<String>>;
 

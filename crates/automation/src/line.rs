@@ -121,11 +121,6 @@ fn send_message(interpreter: &mut Interpreter, line: &str, voice: Voice) -> Resu
     if interpreter.state.developing.is_discussing() {
         return interpreter.commands.hear_discussion(interpreter, &text);
     }
-    if voice != Voice::Scripted
-        && let Some(message) = interpreter.commands.act_on_phrase(interpreter, line)?
-    {
-        return Ok(message);
-    }
     // Look for `@` mentions in the line as it was written, so that a substituted value cannot attach a file.
     let files = attach::mentioned(&mut interpreter.turn, line)?;
     say(interpreter, &text, files)

@@ -1,6 +1,6 @@
 //! `/init`, which sets a project up for Kinglet.
 
-use kinglet_base::{ChangeSet, FileChange, Result};
+use kinglet_base::{ChangeSet, FileChange, ProjectPath, Result};
 use kinglet_session::settings::PROJECT_FILE;
 use kinglet_session::writing::{in_project, write_in_project};
 use kinglet_session::{Env, Instructions, Thread, editing, trust};
@@ -24,7 +24,8 @@ fn init(env: &mut Env, authority: Authority, thread: &mut Thread) -> Result<Stri
     if env.workspace.read(&path)?.is_some() {
         return Ok(format!("{path} exists already, and is left alone."));
     }
-    let change = FileChange { path, before: None, after: Some(overview(env)?.into_bytes()) };
+    let text = overview(env, &ProjectPath::default())?;
+    let change = FileChange { path, before: None, after: Some(text.into_bytes()) };
     editing::offer(env, authority, ChangeSet(vec![change]), "/init")?;
     thread.instructions = Instructions::read(env);
     Ok("Wrote AGENTS.md; add your conventions to it.".to_owned())

@@ -52,6 +52,7 @@ pub use config::show_all_settings;
 pub use conversations::{recap, resume};
 pub use help::help_on;
 pub use init::create_project_settings;
+pub use phrases::act_on_phrase;
 pub use scripts::start_script;
 pub use switching::connect;
 
@@ -90,10 +91,6 @@ impl CommandLookup for Commands {
 impl Dispatch for Commands {
     fn run(&self, interpreter: &mut Interpreter, line: &str) -> Result<String> {
         dispatch::run(interpreter, line)
-    }
-
-    fn act_on_phrase(&self, interpreter: &mut Interpreter, message: &str) -> Result<Option<String>> {
-        phrases::act_on(interpreter, message)
     }
 
     fn offer_plan(&self, interpreter: &mut Interpreter) -> Option<Result<String>> {

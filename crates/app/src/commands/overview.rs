@@ -14,14 +14,14 @@ const LAYOUT_TOKENS: usize = 200;
 const MIN_DESCRIPTION_WORDS: usize = 3;
 const MAX_DESCRIPTION_BYTES: usize = 400;
 
-/// Says in Markdown what the project is, how to test it, and what is where.
-pub fn overview(env: &Env) -> Result<String> {
+/// Says in Markdown what the project is, how to test the package in `folder`, and what is where.
+pub fn overview(env: &Env, folder: &ProjectPath) -> Result<String> {
     let name = env.workspace.root().file_name().unwrap_or_default().to_string_lossy();
     let mut text = format!("# {name}\n");
     if let Some(description) = description(env) {
         text += &format!("\n{description}\n");
     }
-    if let Some(suite) = Suite::find(env.workspace, &ProjectPath::default(), &env.settings().folders) {
+    if let Some(suite) = Suite::find(env.workspace, folder, &env.settings().folders) {
         text += "\n## Commands\n\n";
         text.extend(suite.commands_to_read().map(|command| format!("- `{command}`\n")));
     }

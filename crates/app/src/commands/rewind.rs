@@ -33,13 +33,17 @@ fn rewind(env: &Env, authority: Authority, thread: &mut Thread, number: &str) ->
             paths => format!("Put back {}; /undo takes that back.", list(paths)),
         },
     };
-    let message = format!("Went back to before \"{}\". {files}", excerpt(&prompt.text, MAX_QUOTED_BYTES));
+    let mut message = format!("Went back to before \"{}\". {files}", excerpt(&prompt.text, MAX_QUOTED_BYTES));
 
     // What was attached to the message goes with it.
     let earlier = &entries[..entries.partition_point(|entry| entry.id < prompt.id)];
     let kept = earlier.iter().rposition(|entry| entry.kind != EntryKind::Attachment).map_or(0, |last| last + 1);
-    let summaries = thread.conversation.summaries_reaching_past(prompt.id);
-    let forgotten = ids(summaries.chain(&entries[kept..]));
+    let mut forgotten =
+        ids(thread.conversation.summaries_reaching_past(prompt.id).filter(|entry| entry.id < prompt.id));
+    if !forgotten.is_empty() {
+        message += " The model has also lost its summary of the earlier messages, which told of that one too.";
+    }
+    forgotten.extend(ids(&entries[kept..]));
     thread.remove(env, forgotten);
     thread.seen.clear();
     Ok(message)

@@ -92,7 +92,7 @@ fn rewinding_a_compacted_turn_forgets_the_summary_of_its_steps() {
     });
     let project = Project::new(&[("ledger", &"a line\n".repeat(900))], model);
     project.launch().mode("agent").converse("hello\nread it all").ends(Done, "Compacted");
-    project.launch().mode("agent").continuing().converse("/rewind 1\nwhat now?").ends(Done, "Went back");
+    project.launch().mode("agent").continuing().converse("/rewind 1\nwhat now?").ends(Done, "lost its summary");
     let seen = project.model.last_seen().concat();
     assert!(seen.contains("what now?") && !seen.contains("Summary of"), "{seen}");
 }

@@ -14,6 +14,7 @@ pub use messages::{as_text, messages};
 use kinglet_base::{Error, Result};
 use kinglet_protocol::Todo;
 use kinglet_workspace::Workspace;
+use std::collections::BTreeMap;
 
 use crate::user::User;
 use log::{ConversationLog, LogRecord, RecordedChange};
@@ -40,8 +41,8 @@ pub struct Conversation {
     /// Entries from this id on came after the savepoint.
     savepoint: Option<u32>,
     next_id: u32,
-    /// The id of the latest entry that has gone into a summary.
-    last_summarised: Option<u32>,
+    /// For the id of each summary, that of the latest entry which has gone into it.
+    summarised_to: BTreeMap<u32, u32>,
     last_request: Option<Measurement>,
     log: Option<ConversationLog>,
 }
@@ -60,7 +61,7 @@ impl Conversation {
             todos: Vec::new(),
             savepoint: None,
             next_id: 0,
-            last_summarised: None,
+            summarised_to: BTreeMap::new(),
             last_request: None,
             log: None,
         }
@@ -125,7 +126,7 @@ impl Conversation {
     /// Returns the summaries that may tell of what came after the entry with this id. In a long turn, the prompt stays
     /// while the steps after it are summarised together with earlier turns.
     pub fn summaries_reaching_past(&self, id: u32) -> impl Iterator<Item = &Entry> {
-        self.entries.iter().filter(move |entry| entry.kind == EntryKind::Summary && self.last_summarised > Some(id))
+        self.entries.iter().filter(move |entry| self.summarised_to.get(&entry.id).is_some_and(|&last| last > id))
     }
 
     /// Appends an entry, giving it the next id and redacting any API keys in it.
@@ -190,7 +191,8 @@ impl Conversation {
             }
             LogRecord::Remove { ids } => self.entries.retain(|entry| !ids.contains(&entry.id)),
             LogRecord::Summarise { ids, summary } => {
-                self.last_summarised = self.last_summarised.max(ids.iter().copied().max());
+                let last = ids.iter().map(|id| self.summarised_to.get(id).unwrap_or(id)).max();
+                self.summarised_to.insert(summary.id, *last.unwrap_or(&summary.id));
                 self.entries.retain(|entry| !ids.contains(&entry.id));
                 self.entries.insert(self.position_of(summary.id), summary);
             }

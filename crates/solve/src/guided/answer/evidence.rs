@@ -3,7 +3,7 @@
 use kinglet_base::wording;
 use kinglet_index::{Region, search_terms};
 use kinglet_lang::{DefinitionKind, line_end};
-use lazy_regex::regex;
+use lazy_regex::{regex, regex_is_match};
 use std::cmp::Reverse;
 use std::iter::once;
 
@@ -105,19 +105,22 @@ impl Evidence {
     }
 
     /// Returns the declaration of the best place's parameter, if `question` asks for its default and that is a literal.
-    pub fn default_asked_for(&self, question: &str) -> Option<String> {
-        let question = Request::new(question);
+    pub fn default_asked_for(&self, question: &Request) -> Option<String> {
         let signature = self.0.first()?.place.signature().filter(|_| question.says(&DEFAULT))?;
-        let terms = question.terms_besides(&signature.name);
         let is_named = |name: &str| {
-            let own_terms = search_terms(name);
-            question.has_word(name) || (!own_terms.is_empty() && own_terms.iter().all(|term| terms.contains(term)))
+            let terms = search_terms(name);
+            !DEFAULT.is_in(name) && !terms.is_empty() && terms.iter().all(|term| question.terms.contains(term))
         };
         let mut named = signature.parameters.into_iter().filter(|parameter| is_named(&parameter.name));
         let parameter = named.next().filter(|_| named.next().is_none())?;
+        let (_, value) = parameter.declaration.split_once('=')?;
+        let is_switch = regex_is_match!(r"^ *(?i:true|false)$", value);
         // `None` and its like usually stand for a default that the body works out.
-        let has_literal = regex!(r#"^[^\n#]*= *(?:-?[\d._]+|[Tt]rue|[Ff]alse|"[^"]*"|'[^']*')$"#);
-        has_literal.is_match(&parameter.declaration).then_some(parameter.declaration)
+        let is_literal = regex_is_match!(r#"^ *(?:-?[\d._]+|"[^"]*"|'[^']*')$"#, value);
+        // "How long does it wait between retries?" is not about the number `retries`.
+        let asks_more =
+            !question.terms_besides(&format!("{} {} default value", signature.name, parameter.name)).is_empty();
+        (is_switch || (is_literal && !asks_more)).then_some(parameter.declaration)
     }
 
     /// Lists the few lines of the best passages that have the most of `terms`, for the user.
@@ -245,8 +248,9 @@ mod tests {
                 ("what is the default codec?", None),
                 ("what are the defaults of strict and max_size?", None),
                 ("what does strict do?", None),
+                ("which error is raised above the max size by default?", None),
             ] {
-                assert_eq!(evidence.default_asked_for(question).as_deref(), expected, "{question}");
+                assert_eq!(evidence.default_asked_for(&Request::new(question)).as_deref(), expected, "{question}");
             }
         });
     }

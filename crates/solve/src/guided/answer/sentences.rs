@@ -79,11 +79,9 @@ impl<'i, 's> Interview<'i, 's> {
         }
     }
 
-    /// Has the model quote the code, unless the question settles the line, and returns the opening of an answer with the real words.
+    /// Has the model quote the code, and returns the opening of an answer with the real words. A default that
+    /// `question` asks for overrules the model.
     fn quotation(&self, question: &str, tools: &mut Tools) -> RequestResult<Option<String>> {
-        if let Some(declaration) = self.evidence.default_asked_for(question) {
-            return Ok(Some(Quotation::Code(&declaration).opening(self.request.is_english())));
-        }
         let prompt = ChatRequest {
             prefill: OPENING.to_owned(),
             stop: vec!["`".to_owned()],
@@ -94,8 +92,11 @@ impl<'i, 's> Interview<'i, 's> {
         let lines: Vec<_> = self.evidence.lines().collect();
         let comments: Vec<_> = self.evidence.notes().collect();
         let terms = self.request.terms_besides(self.evidence.subject());
-        let real = Quotation::nearest(&quoted, &lines, &comments).filter(|real| real.bears_on(&terms));
-        let real = real.or_else(|| Quotation::echoing(&terms, &comments));
+        let question = Request::new(question);
+        let default = self.evidence.default_asked_for(&question);
+        let nearest = Quotation::nearest(&quoted, &lines, &comments).filter(|real| real.bears_on(&terms));
+        let echo = Quotation::echoing(&question.terms_besides(self.evidence.subject()), &comments);
+        let real = default.as_deref().map(Quotation::Code).or(nearest).or(echo);
         Ok(real.map(|real| real.opening(self.request.is_english())))
     }
 

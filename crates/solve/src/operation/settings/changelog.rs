@@ -94,7 +94,8 @@ impl Heading<'_> {
     }
 
     fn is_unreleased(&self) -> bool {
-        regex_is_match!(r"(?i)unreleased|upcoming|in development|next release|not yet released", self.title)
+        let is_branch = regex_is_match!(r"(?i)^\W*(?:main|master|trunk|head|next|dev|pending)\W*$", self.title);
+        is_branch || regex_is_match!(r"(?i)unrel[ea]|upcoming|in development|next release|not yet released", self.title)
     }
 
     /// Writes a heading of the same level.
@@ -106,26 +107,14 @@ impl Heading<'_> {
     }
 }
 
-/// Finds the section for what is not yet released. Whatever its title, that is one with entries just above the releases.
-fn pending_section<'h>(log: &str, headings: &'h [Heading<'h>]) -> Option<&'h Heading<'h>> {
-    headings.iter().find(|heading| heading.is_unreleased()).or_else(|| {
-        let latest = headings.iter().position(|heading| heading.version().is_some())?;
-        let above = headings[..latest].iter().rfind(|heading| heading.mark == headings[latest].mark)?;
-        let has_entries = regex_is_match!(r"(?m)^[-*+] ", &log[above.span.end..headings[latest].span.start]);
-        (has_entries && !CHANGELOG.is_in(above.title)).then_some(above)
-    })
-}
-
 fn entry_edit(log: &str, text: &str, version: Option<&str>, kind: Option<&str>) -> Option<Edit> {
     let headings = headings(log);
-    let pending = pending_section(log, &headings).map(|heading| heading.span.clone());
-    let is_pending = |heading: &Heading| Some(&heading.span) == pending.as_ref();
     let releases: Vec<_> =
-        headings.iter().filter(|heading| heading.version().is_some() || is_pending(heading)).collect();
+        headings.iter().filter(|heading| heading.version().is_some() || heading.is_unreleased()).collect();
     let latest = releases.first()?;
     let line = bullet(&log[latest.span.end..], text);
     let is_meant =
-        |release: &&&Heading| if version.is_some() { release.version() == version } else { is_pending(release) };
+        |release: &&&Heading| if version.is_some() { release.version() == version } else { release.is_unreleased() };
     let gap = if log[latest.span.end..].starts_with("\n\n") { "\n\n" } else { "\n" };
     let peer = headings.iter().find(|heading| KINDS.opens(heading.title));
     let kind = kind.or_else(|| kind_of(text));
@@ -137,7 +126,7 @@ fn entry_edit(log: &str, text: &str, version: Option<&str>, kind: Option<&str>) 
             Some(prefix) if version.is_some() => format!("{prefix}{title}"),
             _ => title.to_owned(),
         };
-        let next = releases.iter().find(|release| !is_pending(release)).unwrap_or(latest);
+        let next = releases.iter().find(|release| !release.is_unreleased()).unwrap_or(latest);
         return Some(Edit::insert(next.span.start, format!("{}{gap}{subheading}{line}\n\n", latest.sibling(&title))));
     };
     let next_release = releases.iter().find(|next| next.span.start > release.span.start);
@@ -184,13 +173,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_entry_joins_the_section_above_the_releases_whatever_that_is_called() {
-        for (log, expected) in [
-            ("## Main\n\n- Old\n\n## 1.0\n\n- First\n", "## Main\n\n- Old\n- New\n\n## 1.0"),
-            ("## About\n\nWords.\n\n## 1.0\n\n- First\n", "Words.\n\n## Unreleased\n\n- New\n\n## 1.0"),
-        ] {
-            let edited = entry_edit(log, "New", None, None).unwrap().apply(log).unwrap();
-            assert!(edited.contains(expected), "{edited}");
+    fn an_entry_joins_the_section_of_what_is_not_released_and_no_other() {
+        for (title, is_joined) in [("Main", true), ("[Unrelased]", true), ("Contents", false), ("2025-03-01", false)] {
+            let log = format!("## {title}\n\n- Old\n\n## 1.0\n\n- First\n");
+            let edited = entry_edit(&log, "New", None, None).unwrap().apply(&log).unwrap();
+            assert_eq!(edited.contains("- Old\n- New"), is_joined, "{edited}");
         }
     }
 }
