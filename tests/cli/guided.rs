@@ -205,6 +205,15 @@ fn witnesses_run_in_a_project_that_has_a_plugin_and_makes_warnings_errors() {
 }
 
 #[test]
+fn the_end_of_a_crash_proves_nothing_if_the_request_describes_a_result() {
+    let project = library(&[&block("def late_fee(days):\n    return int(days or 0) * 25")]);
+    let report = ">>> late_fee(None)\nTypeError: unsupported operand type(s) for *: 'NoneType' and 'int'\n";
+    project.changes_nothing(&["-p", &format!("this crashes:\n{report}")], 3, "`late_fee(None)` returns");
+    let wish = format!("this crashes:\n{report}\nI'd expect the fee for a whole year");
+    project.changes_nothing(&["-y", "-p", &wish], 1, "you asked for more than that");
+}
+
+#[test]
 fn the_class_of_an_error_names_no_parameter() {
     let code = ("store.py", "def put(key, value):\n    return {key: value}\n");
     let tests = ("test_store.py", "from store import put\n\n\ndef test_put():\n    assert put('a', 'b')\n");

@@ -93,7 +93,9 @@ pub fn dictated(request: &Request, draft: &Draft) -> RequestResult<Vec<Postcondi
         regex!(r"\b(?:give it|add|with|take|takes) an? `?([a-z_]\w*)`? (?:arg|argument|param|parameter|kwarg)\b");
     let names = parameters.captures_iter(&request.brief).map(|found| found[1].to_owned());
     texts.extend(names.filter(|name| !KIND_OF_PARAMETER.is_in(name)));
-    for name in Request::new(&request.prose).names() {
+    // The names in an error that is pasted, such as "operand type(s)", are not the user's.
+    let own_words = regex!(r"(?:Error|Exception): [^.\n]*").replace_all(&request.prose, "Error");
+    for name in Request::new(&own_words).names() {
         let is_new =
             name.contains(char::is_alphabetic) && draft.symbols(name)?.is_empty() && draft.containing(name).is_empty();
         if is_new && !regex!(r"Error$|Exception$|^NoneType$").is_match(name) {
@@ -178,6 +180,16 @@ mod tests {
             let dictated = |text: &str| dictated(&Request::new(text), draft).unwrap();
             assert_eq!(dictated("give it a width argument"), [Postcondition::Has("width".to_owned())]);
             assert_eq!(dictated("add an optional argument"), []);
+        });
+    }
+
+    #[test]
+    fn a_route_is_dictated_but_an_example_that_looks_like_one_is_not() {
+        with_draft(&[("a.py", "def join(path):\n    return path\n")], |draft| {
+            let dictated = |text: &str| dictated(&Request::new(text), draft).unwrap();
+            assert!(dictated("add a `/health` route").contains(&Postcondition::Has("/health".to_owned())));
+            assert_eq!(dictated("add support for join('/tmp')"), []);
+            assert_eq!(dictated("add <b>bold</b> to the output"), []);
         });
     }
 

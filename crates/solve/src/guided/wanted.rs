@@ -57,8 +57,13 @@ pub fn documentation(request: &Request) -> bool {
 
 /// Returns the flag or the route that the request asks to add.
 pub fn new_flag_or_route(request: &Request) -> Option<&str> {
+    let calls = request.calls();
+    // An example's argument or a closing tag may look like a route.
+    let is_data = |start: usize| {
+        calls.iter().any(|(_, span)| span.contains(&start)) || request.brief[..start].ends_with(['<', '{'])
+    };
     let is_flag_or_route = |token: &&str| (token.starts_with("--") || token.starts_with('/')) && !token.contains('.');
-    let mut tokens = request.tokens().map(|token| token.text);
+    let mut tokens = request.tokens().filter(|token| !is_data(token.span.start)).map(|token| token.text);
     tokens
         .find(is_flag_or_route)
         .filter(|_| request.says(&ADDING) && request.expectation_in(0..request.brief.len(), false).is_none())

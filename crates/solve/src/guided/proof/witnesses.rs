@@ -24,7 +24,12 @@ use crate::witness::{TestSlot, Testimony, Witness, cases, has_assertion};
 const MAX_DICTATED: usize = 6;
 const MAX_SUMMARY_BYTES: usize = 160;
 
-static EVERYTHING: Cue = Cue::new("anything, everything, any other, all other, whatever");
+/// Asks for more than the end of one crash: a whole class of inputs, or a certain result.
+static MORE_THAN_NO_CRASH: Cue = Cue::new(
+    "anything, everything, any other, all other, whatever, i expect*, i'd expect, would expect, was expecting, \
+     expected:, expected output, expected result, should give, should return, should produce, should output, \
+     should print, should be, should come out, should get, i want, i'd like",
+);
 
 /// A witness, and how it went before the change.
 struct Heard {
@@ -62,7 +67,7 @@ pub struct Witnesses {
     dictated: Vec<Heard>,
     /// The model's, all of which fail before the change.
     suggested: Vec<Heard>,
-    /// Whether the request speaks of a whole class of inputs, and the witnesses show only that one no longer crashes.
+    /// Whether the witnesses show only that a call no longer crashes, and the request asks for more.
     is_too_narrow: bool,
     /// The subject, if it is a new function.
     addition: Option<Subject>,
@@ -79,7 +84,7 @@ impl Witnesses {
         if dictated.iter().any(Heard::is_failing) {
             let only_crashes = dictated.iter().all(|heard| heard.witness.former_error.is_some());
             return Ok(Self {
-                is_too_narrow: only_crashes && assignment.request.says(&EVERYTHING),
+                is_too_narrow: only_crashes && assignment.request.says(&MORE_THAN_NO_CRASH),
                 dictated,
                 ..Self::default()
             });
@@ -148,7 +153,9 @@ impl Witnesses {
             }
         }
         if self.is_too_narrow {
-            return Ok(Finding::Unproven("it ends the error for one input, and you asked about more".to_owned()));
+            return Ok(Finding::Unproven(
+                "it ends the error for one input, and you asked for more than that".to_owned(),
+            ));
         }
         Ok(proven_by(self.dictated.iter().filter(|heard| heard.is_failing())))
     }
