@@ -23,8 +23,13 @@ demo: build
 	cp -R examples/lending "$(DEMO)"
 	"$(KINGLET)" fix --host local --yes --workspace "$(DEMO)"
 
-test: lint
-	env cargo test --workspace --locked
+# The tests often wait, so the lints run beside them, in the time that is left over.
+test:
+	scripts/install-tools test
+	env cargo test --workspace --locked --no-run
+	nice -n 19 $(MAKE) lint & linting=$$!; \
+	env cargo test --workspace --locked; tested=$$?; \
+	wait $$linting && exit $$tested
 
 # Leaves out the binary and the engine, so it builds no C++, and the tests that need other languages' tools.
 QUICK := --workspace --exclude kinglet --exclude kinglet-engine --locked
@@ -35,12 +40,12 @@ check:
 
 lint:
 	scripts/install-tools test
-	env cargo fmt --all --check
-	env cargo clippy --workspace --all-targets --locked -- -D warnings
-	env cargo clippy --no-default-features --locked -- -D warnings
 	"$(TOOLS)/venv/bin/ruff" check --no-cache $(PYTHON_SOURCES)
 	"$(TOOLS)/venv/bin/mypy" --strict --cache-dir "$(TOOLS)/mypy" $(PYTHON_SOURCES)
 	shellcheck scripts/* .ci/run
+	env cargo fmt --all --check
+	env cargo clippy --workspace --all-targets --locked -- -D warnings
+	env cargo clippy --workspace --all-targets --no-default-features --locked -- -D warnings
 
 # Needs cargo-fuzz. The parsers are safe Rust, so there is no sanitizer.
 SECONDS ?= 600
