@@ -93,6 +93,16 @@ fn a_test_by_the_model_is_a_witness_only_if_it_fails_before_and_passes_after() {
 }
 
 #[test]
+fn a_test_by_the_model_must_fail_with_the_error_that_is_reported() {
+    let guarded = block("def late_fee(days):\n    return (days or 0) * 25");
+    let test = block("def test_late_fee_of_nothing():\n    assert late_fee(None) == 0");
+    for (class, status) in [("TypeError", 0), ("OverflowError", 1)] {
+        let (_, project) = scripted(&[LOANS, TESTS], &[&test], &[&guarded]);
+        project.run(&["-y", "-p", &format!("fix the {class} in late_fee")]).ends(status, "");
+    }
+}
+
+#[test]
 fn a_rule_is_written_and_tried_at_its_edges_with_no_model() {
     let (mock, project) = scripted(&[LOANS, TESTS], &[""], &[""]);
     let request = "late_fee should raise ValueError with the message \"not late\" if days is zero or less";

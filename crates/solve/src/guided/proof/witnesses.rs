@@ -92,8 +92,7 @@ impl Witnesses {
         let mut suggested = Vec::new();
         for witness in suggest(assignment, subject, draft, tools)? {
             let Some(heard) = hear(witness, subject, draft, tools)?.filter(Heard::is_failing) else { continue };
-            // The model makes up inputs that the project rightly refuses.
-            if !matches!(&heard.before, Testimony::Fails(failure) if is_deliberate(failure, draft)?) {
+            if shows_the_fault(&heard.before, assignment.request, draft)? {
                 suggested.push(heard);
             }
         }
@@ -219,6 +218,14 @@ fn hear(witness: Witness, subject: &Subject, draft: &Draft, tools: &mut Tools) -
         _ => true,
     };
     Ok(is_sound.then_some(Heard { witness, before }))
+}
+
+/// Whether a test of the model's fails for the reason that `request` gives. The model makes up inputs that the project
+/// rightly refuses, or that crash it in another way than the one reported.
+fn shows_the_fault(before: &Testimony, request: &Request, draft: &Draft) -> RequestResult<bool> {
+    let Testimony::Fails(failure) = before else { return Ok(true) };
+    let is_as_reported = request.reported_error().is_none_or(|class| failure.detail.contains(class));
+    Ok(is_as_reported && !is_deliberate(failure, draft)?)
 }
 
 /// Whether the project raises the error on purpose. To merely end such an error is to skip a check, which proves nothing.
