@@ -94,6 +94,8 @@ const CONFUSIONS: [(f32, &[&[&str]]); 3] = [
 ];
 /// Operators whose two sides cannot be exchanged without a change of meaning.
 const ORDERED_OPERATORS: [&str; 10] = ["-", "/", "//", "%", "**", "+", "in", "??", "||", "or"];
+/// Operators that test their left side. Their right side alone would switch the test off, or on for good.
+const TESTING_OPERATORS: [&str; 5] = ["in", "not in", "is", "is not", "instanceof"];
 
 /// The weight of each kind of mutation, by how often the slip that it undoes is made.
 mod weight {
@@ -286,7 +288,9 @@ impl Mutator<'_> {
             let operator = site.code(&(left.end..right.start)).trim();
             if !operator.contains(['=', '<', '>']) {
                 self.candidates.add(weight::DROPPED_RIGHT_OPERAND, left.end..right.end, "");
-                self.candidates.add(weight::DROPPED_LEFT_OPERAND, left.start..right.start, "");
+                if !TESTING_OPERATORS.contains(&operator) {
+                    self.candidates.add(weight::DROPPED_LEFT_OPERAND, left.start..right.start, "");
+                }
             }
             if ORDERED_OPERATORS.contains(&operator) {
                 self.swap(weight::SWAPPED_OPERANDS, left, right);
@@ -463,6 +467,12 @@ mod tests {
         ] {
             assert!(results_of(mutations, file, broken, "").contains(&broken.replace(from, to)), "{file}: {from}");
         }
+    }
+
+    #[test]
+    fn a_test_of_membership_keeps_what_it_tests() {
+        let results = results_of(mutations, "a.py", "def f(a):\n    return a in KNOWN\n", "");
+        assert!(!results.is_empty() && !results.iter().any(|result| result.contains("return KNOWN\n")));
     }
 
     #[test]
