@@ -19,18 +19,12 @@ const NAME_TOKENS: usize = 16;
 
 static WHICH_FUNCTION: Cue = Cue::new(
     "which function, what function, which method, what method, which of the, which of these, function name, \
-     where in the code, which file, which module, which class",
-);
-static WHERE: Cue = Cue::new("where, where's");
-/// Shows that "where" asks for a place in the code, rather than for one where the code puts something.
-static CODE_AT_WORK: Cue = Cue::new(
-    "the code, logic, handl*, implement*, decid*, check*, validat*, pars*, comput*, calculat*, happen*, defined",
+     where's the code, where is the code, where in the code, which file, which module, which class",
 );
 
 /// Whether `request` asks only for a place in the code.
 pub fn is_wanted(request: &Request) -> bool {
-    let asks_where = WHERE.opens(&request.prose) && request.says(&CODE_AT_WORK);
-    (request.says(&WHICH_FUNCTION) || asks_where) && request.questions().len() == 1
+    request.says(&WHICH_FUNCTION) && request.questions().len() == 1
 }
 
 /// Names the function that `request` asks for, with its most telling line. Returns `None` if the request asks for
@@ -75,16 +69,4 @@ fn cited(function: &Place, request: &Request) -> String {
     let (heading, line) = telling.unwrap_or((function.region.heading, ""));
     let path = &function.region.path;
     format!("The likeliest is `{}`, at {path}:{heading}: `{}`", function.region.full_name(), line.trim())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn where_asks_for_a_function_only_if_it_is_about_code_at_work() {
-        assert!(is_wanted(&Request::new("where's the logic for retries?")));
-        assert!(is_wanted(&Request::new("where are dates parsed?")));
-        assert!(!is_wanted(&Request::new("where is the cache stored?")));
-    }
 }
