@@ -170,6 +170,6 @@ fn a_command_line_program_is_the_first_draft_that_gets_the_users_examples_right(
     assert!(project.read("test_two_x.py").contains("two-x 02"));
     let mine = project.read("test_two_x.py").replace("two-x 02", "two-x 002");
     project.write("test_two_x.py", &mine);
-    project.run(&["-y", "-p", "/dev build"]).ends(0, "passed)");
+    project.run(&["-y", "-p", "/dev build"]).ends(0, "(4 passed)");
     assert_eq!(project.read("test_two_x.py"), mine);
 }

@@ -9,6 +9,7 @@ use kinglet_base::{Error, Result};
 use kinglet_protocol::Answer;
 use kinglet_session::conversation::{Entry, EntryKind};
 use kinglet_session::settings::Mode;
+use kinglet_session::words::is_command;
 use lazy_regex::{Lazy, Regex, lazy_regex, regex, regex_replace_all};
 
 use super::dispatch;
@@ -111,7 +112,7 @@ fn run_tests(turn: &mut TurnContext, message: &str) -> Result<String> {
 }
 
 fn meaning_of(message: &str) -> Option<Meaning> {
-    let message = (message.len() <= MAX_PHRASE_BYTES).then(|| plainly(message))?;
+    let message = (message.len() <= MAX_PHRASE_BYTES && !is_command(message.trim())).then(|| plainly(message))?;
     PHRASES.iter().find(|(pattern, _)| pattern.is_match(&message)).map(|(_, meaning)| *meaning)
 }
 
@@ -147,6 +148,7 @@ mod tests {
             ("run the tests and fix them", None),
             ("what does this do?", None),
             ("explain the App", None),
+            ("!diff", None),
             ("what is this.repository for?", None),
         ] {
             assert_eq!(meaning_of(message), meaning, "{message}");
