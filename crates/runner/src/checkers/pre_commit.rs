@@ -16,6 +16,13 @@ pub fn has_hook(folder: &ProjectFolder, tool: &str) -> bool {
     hook(folder, tool).is_some()
 }
 
+/// Whether the hook for `tool` is given no files, so that its options or the tool's settings say what to check.
+pub fn names_own_targets(folder: &ProjectFolder, tool: &str) -> bool {
+    // A hook with an entry may name its targets there, and Kinglet does not run that.
+    hook(folder, tool)
+        .is_some_and(|hook| hook["pass_filenames"].as_bool() == Some(false) && hook["entry"].is_badvalue())
+}
+
 /// The options of the hook for `tool`, quoted for the shell, each with a space before it. Those that make it change
 /// files are left out.
 pub fn options(folder: &ProjectFolder, tool: &str) -> String {

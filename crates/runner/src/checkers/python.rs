@@ -95,10 +95,10 @@ fn options(folder: &ProjectFolder, tool: &str, codes: &[&str]) -> String {
     pre_commit::options(folder, tool) + &selection
 }
 
-/// Whether mypy's settings say what to check, which a path on its command line would override.
+/// Whether mypy's settings or its hook say what to check. Another path would override that, or name a module twice.
 fn names_mypy_targets(folder: &ProjectFolder) -> bool {
     let names_targets = |text: &str| {
         regex_is_match!(r"(?m)^\[(?:tool\.)?mypy\].*\n(?:(?:[^\[\n].*)?\n)*(?:files|packages|modules) *=", text)
     };
-    MYPY_SETTINGS.iter().any(|file| names_targets(&folder.text(file)))
+    MYPY_SETTINGS.iter().any(|file| names_targets(&folder.text(file))) || pre_commit::names_own_targets(folder, "mypy")
 }

@@ -51,6 +51,7 @@ fn the_nearest_manifest_chooses_the_command() {
 #[test]
 fn a_checker_is_found_wherever_it_is_set_up() {
     let hook = "repos:\n- repo: x\n  hooks:\n  - id: ruff-check\n    args: [--fix, --select, 'E;F']\n";
+    let with_target = "repos:\n- repo: x\n  hooks:\n  - id: mypy\n    args: [src]\n    pass_filenames: false\n";
     for (file, expected) in [
         (("setup.cfg", "\u{FEFF}[flake8]\r\nmax-line-length = 99\r\n"), "{python} -m flake8"),
         (("tox.ini", "[tox]\n\n[flake8]\n"), "{python} -m flake8"),
@@ -58,6 +59,7 @@ fn a_checker_is_found_wherever_it_is_set_up() {
         (("pyproject.toml", "[tool.mypy]\n\nfiles = ['src']\n"), "{python} -m mypy"),
         (("pyrightconfig.json", "{}"), "{python} -m pyright"),
         ((".pre-commit-config.yaml", hook), "{python} -m ruff check --select 'E;F' ."),
+        ((".pre-commit-config.yaml", with_target), "{python} -m mypy src"),
         (("eslint.config.js", ""), "npx --no-install eslint ."),
     ] {
         let suite = Suite::for_checks(&Project::new(&[file]).workspace, &path(""), &BTreeMap::new());

@@ -91,7 +91,7 @@ impl<'h, 's, 'w> Comparison<'h, 's, 'w> {
         } else if self.has_passes
             && let Some(lines) = self.reach.missed()
         {
-            self.verdict.unverified.push(format!("{lines}, which no passing test was seen to run"));
+            self.verdict.unverified.push(format!("{lines}, which no passing test in the project was seen to run"));
         }
         self.verdict.is_checked = self.has_passes && self.reach.is_whole();
         self.verdict
