@@ -147,6 +147,13 @@ fn nothing_is_offered_that_does_not_parse_resolve_or_pass() {
 }
 
 #[test]
+fn only_a_request_without_an_example_is_asked_for_one() {
+    let project = library(&[&block("def late_fee(days):\n    return (days * 25")]);
+    project.changes_nothing(&["-y", "-p", "cap late_fee"], 1, "give an example");
+    project.changes_nothing(&["-y", "-p", "late_fee('ten') should be 250"], 1, "say how the code should do it");
+}
+
+#[test]
 fn a_test_of_the_old_value_is_updated_and_a_follow_up_goes_to_the_same_place() {
     let project = library(&[""]);
     project.write("loans.py", format!("\u{feff}{}", LOANS.1.replace('\n', "\r\n")));

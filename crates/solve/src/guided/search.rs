@@ -167,9 +167,13 @@ impl<'d> Search<'_, 'd> {
             0 => "the model changed nothing".to_owned(),
             tried => format!("of {}, {}", count(tried, "attempt"), listed.join(", ")),
         };
+        let remedy = if self.task.proof.has_examples() {
+            "say how the code should do it"
+        } else {
+            "name the function and give an example of a call with its result"
+        };
         format!(
-            "could not do that in {} ({what_happened}), so nothing was changed; name the function and give an example \
-             of a call with its result, or use a larger model",
+            "could not do that in {} ({what_happened}), so nothing was changed; {remedy}, or use a larger model",
             self.task.place
         )
     }

@@ -63,6 +63,10 @@ impl Juror {
 }
 
 impl Proof for Jury {
+    fn has_examples(&self) -> bool {
+        true
+    }
+
     fn examine(&mut self, candidate: &Draft, tools: &mut Tools) -> RequestResult<Finding> {
         let tests = &self.failing_tests;
         let report = tools.trials().run(candidate, &self.stub.region.path, |_| tests.clone(), Detail::Brief)?;

@@ -23,6 +23,11 @@ pub trait Proof {
         true
     }
 
+    /// Whether the user's own examples or tests decide, so that it would not help to ask for an example.
+    fn has_examples(&self) -> bool {
+        false
+    }
+
     fn examine(&mut self, candidate: &Draft, tools: &mut Tools) -> RequestResult<Finding>;
 }
 

@@ -165,6 +165,10 @@ impl Proof for Witnesses {
         !self.is_too_narrow && (!self.dictated.is_empty() || !self.suggested.is_empty())
     }
 
+    fn has_examples(&self) -> bool {
+        !self.dictated.is_empty()
+    }
+
     fn examine(&mut self, candidate: &Draft, tools: &mut Tools) -> RequestResult<Finding> {
         if self.dictated.is_empty() {
             self.examine_by_suggestions(candidate, tools.trials())
