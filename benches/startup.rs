@@ -1,4 +1,5 @@
 //! Time and memory from the start of `kinglet -p` to its first chat request, which a server on loopback receives.
+//! The project is empty, since `map.rs` measures the time that files add.
 
 use serde_json::json;
 use std::error::Error;
@@ -13,12 +14,14 @@ const ROUNDS: usize = 41;
 fn main() -> BenchResult {
     let server = Server::http("127.0.0.1:0")?;
     let home = tempfile::tempdir()?;
+    let project = tempfile::tempdir()?;
     let mut times = Vec::new();
     let mut peak_kb = 0_u64;
     for _ in 0..ROUNDS {
         let mut command = Command::new(env!("CARGO_BIN_EXE_kinglet"));
         command.args(["--host", &format!("openai://{}", server.server_addr()), "--model", "m", "-p", "Hello"]);
-        command.envs(["XDG_CONFIG_HOME", "XDG_DATA_HOME"].map(|name| (name, home.path())));
+        command.envs(["XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"].map(|name| (name, home.path())));
+        command.current_dir(project.path());
         let started = Instant::now();
         let mut kinglet = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn()?;
         let chat = wait_for_chat(&server)?;
