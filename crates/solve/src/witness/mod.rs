@@ -45,7 +45,7 @@ pub enum Testimony {
 
 impl Witness {
     pub fn new(slot: &TestSlot, code: String, claim: Option<String>) -> Self {
-        Self { slot: slot.clone(), code: slot.typed_like_neighbour(code), claim, former_error: None }
+        Self { slot: slot.clone(), code, claim, former_error: None }
     }
 
     /// Returns `draft` with the test and its imports, or `None` if the test uses a name that does not exist.

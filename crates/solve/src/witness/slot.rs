@@ -150,14 +150,6 @@ impl TestSlot {
         format!("{}{}{body}", &test[..own.start()], kept.join(", "))
     }
 
-    /// Gives a Python `test` a return type if the neighbour has one, since a strict type checker would demand it.
-    pub fn typed_like_neighbour(&self, test: String) -> String {
-        if !self.sibling_heading().contains("-> None") {
-            return test;
-        }
-        regex!(r"^(\s*def test\w*\(.*\)):").replace(&test, "$1 -> None:").into_owned()
-    }
-
     /// Returns the text of the slot's file in `draft`, with `tests` in it.
     pub fn file_with(&self, draft: &Draft, tests: &[&str]) -> RequestResult<String> {
         let source = draft.source(&self.path)?;
@@ -317,28 +309,4 @@ fn package_imports(language: Language, text: &str) -> String {
         }
     }
     lines
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::operation::testing::with_draft;
-    use crate::witness::Witness;
-
-    #[test]
-    fn a_new_test_has_a_return_type_if_its_neighbour_has() {
-        for (neighbour, written, expected) in [
-            ("def test_one() -> None:", "def test_two():", "def test_two() -> None:"),
-            ("def test_one() -> None:", "def test_two() -> None:", "def test_two() -> None:"),
-            ("def test_one():", "def test_two():", "def test_two():"),
-        ] {
-            let tests = format!("{neighbour}\n    assert total([1]) == 1\n");
-            with_draft(&[("a.py", "def total(cart):\n    return sum(cart)\n"), ("test_a.py", &tests)], |draft| {
-                let home = ProjectPath::new("a.py").unwrap();
-                let slot = TestSlot::find(draft, &home, &["total"], &Request::new("test total"), None).unwrap();
-                let witness = Witness::new(&slot.unwrap(), format!("{written}\n    assert total([]) == 0"), None);
-                assert_eq!(witness.code.lines().next(), Some(expected));
-            });
-        }
-    }
 }
