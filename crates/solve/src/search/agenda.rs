@@ -93,7 +93,7 @@ impl Agenda {
 fn steps_at(index: usize, lead: &Lead) -> Vec<(SearchStep, Estimate)> {
     let mut steps = Vec::new();
     if let Some(trial) = lead.waiting.peek() {
-        let estimate = Estimate { chance: trial.candidate.chance, model_seconds: 0.0, runs: 1.0 };
+        let estimate = Estimate { chance: trial.chance, model_seconds: 0.0, runs: 1.0 };
         steps.push((SearchStep::Try { lead: index }, estimate));
     }
     for (number, proposer) in lead.proposers.iter().enumerate() {

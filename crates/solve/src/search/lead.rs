@@ -130,15 +130,24 @@ impl Lead {
 /// A candidate that waits its turn. Trials are ordered by their chances.
 pub struct Trial {
     pub candidate: Candidate,
+    /// The chance that this run of the candidate passes. It is less than the candidate's own after a timeout.
+    pub chance: f32,
     /// The name of its proposer.
     pub origin: &'static str,
     /// Multiplies the timeout of its runs.
     pub timeout_factor: u32,
 }
 
+impl Trial {
+    /// Returns the first run of a candidate, with the usual timeout.
+    pub fn new(candidate: Candidate, origin: &'static str) -> Self {
+        Self { chance: candidate.chance, candidate, origin, timeout_factor: 1 }
+    }
+}
+
 impl Ord for Trial {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.candidate.chance.total_cmp(&other.candidate.chance)
+        self.chance.total_cmp(&other.chance)
     }
 }
 

@@ -84,7 +84,7 @@ impl Leads {
             let suspect = Suspect { source: source.clone(), definition: Definition::of_lines(lines), chance: 1.0 };
             let mut lead = Lead::new(Site::new(&suspect, &source.syntax()), stage.clone(), evidence.clone());
             let candidate = Candidate { edit, chance: HINT_CHANCE, purpose: EditPurpose::Guess };
-            lead.waiting.push(Trial { candidate, origin: "hints", timeout_factor: HINT_TIMEOUT_FACTOR });
+            lead.waiting.push(Trial { timeout_factor: HINT_TIMEOUT_FACTOR, ..Trial::new(candidate, "hints") });
             self.all.push(lead);
         }
     }

@@ -76,7 +76,7 @@ impl RepairSearch<'_, '_, '_> {
         if estimate.needs_model() && !candidates.is_empty() {
             self.agenda.model_took(started.elapsed(), estimate);
         }
-        waiting.extend(candidates.into_iter().map(|candidate| Trial { candidate, origin, timeout_factor: 1 }));
+        waiting.extend(candidates.into_iter().map(|candidate| Trial::new(candidate, origin)));
         Ok(())
     }
 }

@@ -12,7 +12,7 @@ use crate::edit::Patch;
 use crate::propose::{Candidate, EditPurpose};
 use crate::verify::{Attempt, Judgement, RunMode, discards_work};
 
-/// Multiplies the chance of a candidate that timed out, which is queued once more. Most such candidates loop forever,
+/// Multiplies the chance of a trial that timed out, which is queued once more. Most such candidates loop forever,
 /// but a test may also take longer to pass than to fail.
 const RETRY_CHANCE_FACTOR: f32 = 1.0 / 300.0;
 /// Multiplies the timeout of that second try.
@@ -133,19 +133,18 @@ impl RepairSearch<'_, '_, '_> {
     }
 }
 
-/// Gives a trial that timed out more time, and a place far back in the queue.
-fn retry(mut trial: Trial) -> Trial {
-    trial.candidate.chance *= RETRY_CHANCE_FACTOR;
-    trial.timeout_factor = RETRY_TIMEOUT_FACTOR;
-    trial
+/// Gives a trial that timed out more time, and a place far back in the queue. The candidate keeps its own chance: if it
+/// passes then it did not loop, and the timeout is nothing against it.
+fn retry(trial: Trial) -> Trial {
+    Trial { chance: trial.chance * RETRY_CHANCE_FACTOR, timeout_factor: RETRY_TIMEOUT_FACTOR, ..trial }
 }
 
 fn log_trial(lead: &Lead, trial: &Trial, is_experiment: bool, judgement: &Judgement) {
-    let Candidate { edit, chance, .. } = &trial.candidate;
+    let edit = &trial.candidate.edit;
     debug!(
         origin = trial.origin,
         site = lead.site.name(),
-        chance = chance * lead.chance,
+        chance = trial.chance * lead.chance,
         is_experiment,
         old = lead.site.code(&edit.span),
         new = edit.text,

@@ -89,3 +89,12 @@ fn a_stray_write_is_not_sent_to_another_field_unasked() {
     let text = String::from_utf8(proposal.verified.changes.0[0].after.clone().unwrap()).unwrap();
     assert!(proposal.doubt.is_some() || !text.contains("+= 1"), "{text}");
 }
+
+#[test]
+fn a_patch_is_no_less_likely_for_having_needed_a_second_run() {
+    let code = "def f(a, b):\n    return a - b\n";
+    // Only a patch that passes gets as far as the slow part, so its first run is cut off.
+    let slow_to_pass = "assert f(2, 3) == 5\n    import time\n    end = time.process_time() + 0.6\n    \
+        while time.process_time() < end: pass";
+    assert_eq!(mended(&python(code, &[slow_to_pass])), code.replace('-', "+"));
+}
