@@ -58,8 +58,7 @@ impl Tester<'_> {
         self.main.tree.set(changes)?;
         let line = checkers::structured(check, &self.project_folder());
         // Most checkers print nothing until they are done.
-        let limits = self.limits.for_run(timeout);
-        let limits = Limits { silence: limits.time, ..limits };
+        let limits = Limits { silence: Duration::MAX, ..self.limits.for_run(timeout) };
         let usual_count = self.main.launcher.shell.environment.len();
         if Checker::started_by(check).is_some() {
             // The tests' search path would make the checker import the project in place of its own libraries.

@@ -27,7 +27,7 @@ pub use memory::free_memory;
 pub use os::{ProcessGroup, VENV_PYTHON, copy_owner, exit_code, link, make_private};
 pub use os::{create_private_folder, detach, lower_priority, typed_line};
 pub(crate) use os::{has_hard_links, mode, set_mode};
-pub(crate) use processes::{kill_descendants, tree_memory};
+pub(crate) use processes::{TreeUsage, kill_descendants, tree_usage};
 pub use processor::processor;
 
 use std::path::PathBuf;

@@ -1,11 +1,26 @@
 //! A process and its descendants, whatever groups they have moved to.
 
-use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System};
+use std::time::Duration;
+use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 
-/// Returns the bytes of resident memory that the process `root` and its descendants use together.
-pub fn tree_memory(root: u32) -> u64 {
+/// What a process and its living descendants use together.
+pub struct TreeUsage {
+    pub resident_bytes: u64,
+    pub processor_time: Duration,
+    /// Whether any of their threads is running, or waits only for a processor or the disk.
+    pub has_work: bool,
+}
+
+/// Measures the process `root` and its descendants.
+pub fn tree_usage(root: u32) -> TreeUsage {
     let system = list_processes();
-    process_tree(&system, root).iter().map(|process| process.memory()).sum()
+    let tree = process_tree(&system, root);
+    TreeUsage {
+        resident_bytes: tree.iter().map(|process| process.memory()).sum(),
+        processor_time: Duration::from_millis(tree.iter().map(|process| process.accumulated_cpu_time()).sum()),
+        has_work: tree.iter().any(|process| has_work(process))
+            || list_threads(&tree).processes().values().any(has_work),
+    }
 }
 
 /// Kills the descendants of the process `root`, but not that process itself.
@@ -18,9 +33,24 @@ pub fn kill_descendants(root: u32) {
 
 fn list_processes() -> System {
     let mut system = System::new();
-    let details = ProcessRefreshKind::nothing().with_memory().without_tasks();
+    let details = ProcessRefreshKind::nothing().with_memory().with_cpu().without_tasks();
     system.refresh_processes_specifics(ProcessesToUpdate::All, false, details);
     system
+}
+
+/// Lists the threads of `processes`, on systems that tell them apart. Listing the whole machine's would be slow.
+fn list_threads(processes: &[&Process]) -> System {
+    let mut system = System::new();
+    let details = ProcessRefreshKind::nothing().with_tasks();
+    let owners: Vec<_> = processes.iter().map(|process| process.pid()).collect();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&owners), false, details);
+    let threads: Vec<_> = system.processes().values().filter_map(Process::tasks).flatten().copied().collect();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&threads), false, details.without_tasks());
+    system
+}
+
+fn has_work(thread: &Process) -> bool {
+    matches!(thread.status(), ProcessStatus::Run | ProcessStatus::UninterruptibleDiskSleep)
 }
 
 /// Lists the process `root` and then its descendants, breadth first.

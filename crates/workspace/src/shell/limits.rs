@@ -2,17 +2,21 @@
 
 use std::time::{Duration, Instant};
 
-use crate::platform;
+use crate::platform::{self, TreeUsage};
 
 /// How much any command may print.
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
-/// How often memory is measured, which takes a look at every process on the machine.
-const MEMORY_POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// How often a command's usage is measured, which takes a look at every process on the machine.
+const USAGE_POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// The most time that a command is given back for being held up. There must be a bound, because a loop that starts
+/// short-lived programs also seems to have work and to get none done.
+const MAX_HELD_UP: Duration = Duration::from_secs(5);
 
 /// How much time and memory a command may take before it is stopped.
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
-    /// How long the command may run in all.
+    /// How long the command may run in all. Up to a few seconds for which a busy machine holds it up do not count, so
+    /// that even a tight limit tells a command that never ends from one that had to wait its turn.
     pub time: Duration,
     /// How long the command may go without printing anything.
     pub silence: Duration,
@@ -41,13 +45,25 @@ pub(super) struct LimitMonitor {
     process_id: u32,
     started: Instant,
     last_output: Instant,
-    last_memory_check: Instant,
+    last_measured: Instant,
+    /// The processor time of the command's processes when they were last measured.
+    processor_time: Duration,
+    /// For how long the command has had work to do, and has not been running.
+    held_up: Duration,
 }
 
 impl LimitMonitor {
     pub fn start(limits: Limits, process_id: u32) -> Self {
         let now = Instant::now();
-        Self { limits, process_id, started: now, last_output: now, last_memory_check: now }
+        Self {
+            limits,
+            process_id,
+            started: now,
+            last_output: now,
+            last_measured: now,
+            processor_time: Duration::ZERO,
+            held_up: Duration::ZERO,
+        }
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -61,21 +77,35 @@ impl LimitMonitor {
 
     /// Returns the ending for the first limit that is broken, given how much the command has printed.
     pub fn broken_limit(&mut self, output_bytes: u64) -> Option<ExitReason> {
-        if self.elapsed() > self.limits.time {
-            return Some(ExitReason::TimedOut);
+        let is_due = self.last_measured.elapsed() > USAGE_POLL_INTERVAL || self.is_out_of_time();
+        if is_due {
+            let usage = platform::tree_usage(self.process_id);
+            if usage.resident_bytes > self.limits.memory_bytes {
+                return Some(ExitReason::OutOfMemory);
+            }
+            self.note_usage(&usage);
+            if self.is_out_of_time() {
+                return Some(ExitReason::TimedOut);
+            }
         }
         if self.last_output.elapsed() > self.limits.silence {
             return Some(ExitReason::Silent);
         }
-        if output_bytes > MAX_OUTPUT_BYTES {
-            return Some(ExitReason::TooMuchOutput);
+        (output_bytes > MAX_OUTPUT_BYTES).then_some(ExitReason::TooMuchOutput)
+    }
+
+    fn is_out_of_time(&self) -> bool {
+        self.elapsed().saturating_sub(self.held_up.min(MAX_HELD_UP)) > self.limits.time
+    }
+
+    /// Works out for how much of the time since the last measurement the command was held up.
+    fn note_usage(&mut self, usage: &TreeUsage) {
+        // A server has worked before this run began, so its total may be far more than fits between two measurements.
+        let worked = usage.processor_time.saturating_sub(self.processor_time).min(USAGE_POLL_INTERVAL);
+        if usage.has_work {
+            self.held_up += self.last_measured.elapsed().saturating_sub(worked);
         }
-        if self.last_memory_check.elapsed() > MEMORY_POLL_INTERVAL {
-            if platform::tree_memory(self.process_id) > self.limits.memory_bytes {
-                return Some(ExitReason::OutOfMemory);
-            }
-            self.last_memory_check = Instant::now();
-        }
-        None
+        self.processor_time = usage.processor_time;
+        self.last_measured = Instant::now();
     }
 }

@@ -19,12 +19,39 @@ fn each_limit_ends_a_run_by_its_own_name() {
         ("exit 7", ROOMY, ExitReason::Exited(7)),
         ("cat", ROOMY, ExitReason::Exited(0)),
         ("while :; do echo; sleep 0.05; done", Limits { time: BRIEF, ..ROOMY }, ExitReason::TimedOut),
+        ("while :; do :; done", Limits { time: BRIEF, ..ROOMY }, ExitReason::TimedOut),
+        ("while :; do /bin/sh -c :; done", Limits { time: BRIEF, ..ROOMY }, ExitReason::TimedOut),
         ("sleep 100", Limits { silence: BRIEF, ..ROOMY }, ExitReason::Silent),
         (memory_hog, Limits { memory_bytes: 100 << 20, ..ROOMY }, ExitReason::OutOfMemory),
         ("yes", ROOMY, ExitReason::TooMuchOutput),
     ] {
         assert_eq!(shell.run(line, limits, &Cancel::new()).unwrap().ending, ending, "{line}");
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn time_spent_waiting_for_a_processor_does_not_count_against_the_limit() {
+    let project = Project::new(&[]);
+    let tree = project.copy();
+    let shell = tree.shell(&path(""), permit());
+    let _rivals: Vec<_> = (0..5).map(|_| shell.start(&busy_for(100.0), std::process::Stdio::null()).unwrap()).collect();
+    let limits = Limits { time: Duration::from_secs(1), ..ROOMY };
+    let outcome = shell.run(&busy_for(0.25), limits, &Cancel::new()).unwrap();
+    assert_eq!(outcome.ending, ExitReason::Exited(0), "{outcome:?}");
+}
+
+/// Returns a command that works for `seconds` on the first processor. It does so in a thread, as many test runners do.
+#[cfg(target_os = "linux")]
+fn busy_for(seconds: f32) -> String {
+    let script = format!(
+        "import os, threading, time
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+def work():
+    while time.thread_time() < {seconds}: pass
+threading.Thread(target=work).start()"
+    );
+    format!("python3 -c {}", quote(&script))
 }
 
 #[test]
