@@ -134,7 +134,7 @@ impl RepairSearch<'_, '_, '_> {
 }
 
 /// Gives a trial that timed out more time, and a place far back in the queue. The candidate keeps its own chance: if it
-/// passes then it did not loop, and the timeout is nothing against it.
+/// passes then it did not loop, and the timeout does not count against it.
 fn retry(trial: Trial) -> Trial {
     Trial { chance: trial.chance * RETRY_CHANCE_FACTOR, timeout_factor: RETRY_TIMEOUT_FACTOR, ..trial }
 }

@@ -4,10 +4,12 @@ use std::time::Duration;
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 
 /// What a process and its living descendants use together.
+#[derive(Default)]
 pub struct TreeUsage {
     pub resident_bytes: u64,
     pub processor_time: Duration,
-    /// Whether any of their threads is running, or waits only for a processor or the disk.
+    /// Whether any of their threads is running, or waits only for a processor or the disk. It is known only on Linux,
+    /// and false elsewhere: on macOS and Windows, a sleeping process is listed as running.
     pub has_work: bool,
 }
 
@@ -18,8 +20,7 @@ pub fn tree_usage(root: u32) -> TreeUsage {
     TreeUsage {
         resident_bytes: tree.iter().map(|process| process.memory()).sum(),
         processor_time: Duration::from_millis(tree.iter().map(|process| process.accumulated_cpu_time()).sum()),
-        has_work: tree.iter().any(|process| has_work(process))
-            || list_threads(&tree).processes().values().any(has_work),
+        has_work: cfg!(target_os = "linux") && list_threads(&tree).processes().values().any(has_work),
     }
 }
 
@@ -38,7 +39,7 @@ fn list_processes() -> System {
     system
 }
 
-/// Lists the threads of `processes`, on systems that tell them apart. Listing the whole machine's would be slow.
+/// Lists `processes` and their threads. Listing the whole machine's would be slow.
 fn list_threads(processes: &[&Process]) -> System {
     let mut system = System::new();
     let details = ProcessRefreshKind::nothing().with_tasks();

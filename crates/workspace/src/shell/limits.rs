@@ -15,8 +15,8 @@ const MAX_HELD_UP: Duration = Duration::from_secs(5);
 /// How much time and memory a command may take before it is stopped.
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
-    /// How long the command may run in all. Up to a few seconds for which a busy machine holds it up do not count, so
-    /// that even a tight limit tells a command that never ends from one that had to wait its turn.
+    /// How long the command may run in all. On Linux, up to a few seconds for which a busy machine holds it up do not
+    /// count, so that even a tight limit tells a command that never ends from one that had to wait its turn.
     pub time: Duration,
     /// How long the command may go without printing anything.
     pub silence: Duration,
@@ -46,8 +46,7 @@ pub(super) struct LimitMonitor {
     started: Instant,
     last_output: Instant,
     last_measured: Instant,
-    /// The processor time of the command's processes when they were last measured.
-    processor_time: Duration,
+    last_usage: TreeUsage,
     /// For how long the command has had work to do, and has not been running.
     held_up: Duration,
 }
@@ -61,7 +60,7 @@ impl LimitMonitor {
             started: now,
             last_output: now,
             last_measured: now,
-            processor_time: Duration::ZERO,
+            last_usage: TreeUsage::default(),
             held_up: Duration::ZERO,
         }
     }
@@ -77,13 +76,13 @@ impl LimitMonitor {
 
     /// Returns the ending for the first limit that is broken, given how much the command has printed.
     pub fn broken_limit(&mut self, output_bytes: u64) -> Option<ExitReason> {
-        let is_due = self.last_measured.elapsed() > USAGE_POLL_INTERVAL || self.is_out_of_time();
-        if is_due {
+        let should_measure = self.last_measured.elapsed() > USAGE_POLL_INTERVAL || self.is_out_of_time();
+        if should_measure {
             let usage = platform::tree_usage(self.process_id);
             if usage.resident_bytes > self.limits.memory_bytes {
                 return Some(ExitReason::OutOfMemory);
             }
-            self.note_usage(&usage);
+            self.note_usage(usage);
             if self.is_out_of_time() {
                 return Some(ExitReason::TimedOut);
             }
@@ -99,13 +98,14 @@ impl LimitMonitor {
     }
 
     /// Works out for how much of the time since the last measurement the command was held up.
-    fn note_usage(&mut self, usage: &TreeUsage) {
+    fn note_usage(&mut self, usage: TreeUsage) {
         // A server has worked before this run began, so its total may be far more than fits between two measurements.
-        let worked = usage.processor_time.saturating_sub(self.processor_time).min(USAGE_POLL_INTERVAL);
-        if usage.has_work {
+        let worked = usage.processor_time.saturating_sub(self.last_usage.processor_time).min(USAGE_POLL_INTERVAL);
+        // A command that has only just finished has no work left, but may have been held up until then.
+        if self.last_usage.has_work || usage.has_work {
             self.held_up += self.last_measured.elapsed().saturating_sub(worked);
         }
-        self.processor_time = usage.processor_time;
+        self.last_usage = usage;
         self.last_measured = Instant::now();
     }
 }

@@ -36,8 +36,8 @@ fn time_spent_waiting_for_a_processor_does_not_count_against_the_limit() {
     let tree = project.copy();
     let shell = tree.shell(&path(""), permit());
     let _rivals: Vec<_> = (0..5).map(|_| shell.start(&busy_for(100.0), std::process::Stdio::null()).unwrap()).collect();
-    let limits = Limits { time: Duration::from_secs(1), ..ROOMY };
-    let outcome = shell.run(&busy_for(0.25), limits, &Cancel::new()).unwrap();
+    let limits = Limits { time: Duration::from_millis(600), ..ROOMY };
+    let outcome = shell.run(&busy_for(0.12), limits, &Cancel::new()).unwrap();
     assert_eq!(outcome.ending, ExitReason::Exited(0), "{outcome:?}");
 }
 
