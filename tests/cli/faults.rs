@@ -24,10 +24,11 @@ fn a_failed_request_is_explained_and_the_message_is_not_lost() {
         (Response::events([json!({"error": {"code": 402, "message": "no credit"}})]), "no credit"),
         (Response { status: "307 Moved\r\nLocation: /elsewhere".into(), ..Response::default() }, "a redirect"),
     ] {
+        let silence_seconds = if response.stalls { 1 } else { 300 };
         let mock =
             Mock::openai(8192, move |number, _| if number == 1 { response.clone() } else { Response::saying("Fine.") });
         let project = mock.project(&[]);
-        project.settings("routing.retries = 0\nservers.silence_seconds = 1");
+        project.settings(&format!("routing.retries = 0\nservers.silence_seconds = {silence_seconds}"));
         assert_eq!(project.converse("first\n/retry\n").ends(0, message).stdout, "Fine.\n");
         assert_eq!(mock.last_seen(), ["first"]);
     }

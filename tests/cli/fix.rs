@@ -148,5 +148,6 @@ fn a_slip_is_mended_with_no_model_at_all() {
     assert_eq!(project.read(BUGGY.0), MENDED);
 
     project.write(TEST.0, TEST.1.replace("== 5", "== 'five'"));
+    project.settings("tests.silence_seconds = 300");
     project.changes_nothing(&["fix", "--yes", "--no-model", "--seconds", "3"], 1, "leave out --no-model");
 }

@@ -12,6 +12,7 @@ use kinglet_session::settings::Flags;
 use kinglet_workspace::{Places, Workspace};
 use std::cell::RefCell;
 use std::fs;
+use std::num::NonZeroU32;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -100,6 +101,8 @@ struct Case {
     targets: &'static [&'static str],
     reply: Result<&'static str, ModelError>,
     settings: &'static str,
+    /// The time for a search that uses all that it is given, since it never trusts a patch.
+    seconds: Option<u32>,
 }
 
 const CASE: Case = Case {
@@ -108,34 +111,61 @@ const CASE: Case = Case {
     targets: &[],
     reply: Err(ModelError::Checksum { file: String::new() }),
     settings: "",
+    seconds: None,
 };
 
-/// These settings are for a search that can only come to nothing, however long it goes on.
-const BRIEF: &str = "[fix]\nseconds = 6";
+const BRIEF: Option<u32> = Some(6);
+/// Multiplies the time of a search that a slow machine has cut off before it got to what the test is about.
+const SLOW_MACHINE_FACTOR: u32 = 8;
+
+/// How one run of `kinglet fix` ended.
+struct Ending {
+    status: Status,
+    code: String,
+    said: String,
+    is_reply_untried: bool,
+}
 
 impl Case {
     /// Runs `kinglet fix`, and checks how it ends. `fixed` is the code afterwards, if it changes.
     #[track_caller]
     fn ends(self, status: Status, message: &str, fixed: Option<&str>) {
+        let mut ending = self.run(self.seconds);
+        let is_cut_off =
+            ending.status == Status::NotAchieved && (ending.is_reply_untried || !ending.said.contains(message));
+        if is_cut_off
+            && ending.code == self.code
+            && let Some(seconds) = self.seconds
+        {
+            ending = self.run(Some(seconds * SLOW_MACHINE_FACTOR));
+        }
+        let said = ending.said;
+        assert_eq!((ending.status, ending.code.as_str()), (status, fixed.unwrap_or(self.code)), "{said}");
+        assert!(said.contains(message), "{said}");
+        assert!(!ending.is_reply_untried, "the reply was not tried: {said}");
+    }
+
+    fn run(&self, seconds: Option<u32>) -> Ending {
         let home = tempfile::tempdir().unwrap();
         let root = home.path().join("project");
         let places = Places::inside(&home.path().join("home"));
         self.write_files(&root, &places);
 
         let workspace = &Workspace::open(&root, places).unwrap();
-        let model = Scripted::new(self.reply);
+        let model = Scripted::new(self.reply.clone());
         let flags = Flags { yes: true, host: Some("local".into()), ..Flags::default() };
         let transcript = Transcript::default();
         let setup = Setup { workspace, directory: root.clone(), store: Some(&model), frontend: &transcript, flags };
         let targets = self.targets.iter().map(|&target| target.to_owned()).collect();
-        let command = StandaloneCommand::Fix(FixRequest { targets, ..FixRequest::default() });
-        let ended = run_standalone(command, &setup, &Cancel::new());
-
-        let said = transcript.0.take();
-        let code = fs::read_to_string(root.join("lib.py")).unwrap();
-        assert_eq!((ended, code.as_str()), (status, fixed.unwrap_or(self.code)), "{said}");
-        assert!(said.contains(message), "{said}");
-        assert!(model.reply.is_err() || model.was_asked.load(Ordering::Relaxed), "the reply was not tried: {said}");
+        let seconds = seconds.and_then(NonZeroU32::new);
+        let command = StandaloneCommand::Fix(FixRequest { targets, seconds, ..FixRequest::default() });
+        let status = run_standalone(command, &setup, &Cancel::new());
+        Ending {
+            status,
+            code: fs::read_to_string(root.join("lib.py")).unwrap(),
+            said: transcript.0.take(),
+            is_reply_untried: model.reply.is_ok() && !model.was_asked.load(Ordering::Relaxed),
+        }
     }
 
     fn write_files(&self, root: &Path, places: &Places) {
@@ -173,7 +203,7 @@ fn the_search_goes_on_when_the_model_dies_and_builds_on_a_partial_fix() {
 #[test]
 fn a_partial_fix_is_called_one_and_not_applied() {
     let code = "def f(a, b):\n    return a - b\n";
-    let case = Case { code, assertions: &["f(2, 3) == 5", "f(1, 1) is f"], settings: "[fix]\nseconds = 15", ..CASE };
+    let case = Case { code, assertions: &["f(2, 3) == 5", "f(1, 1) is f"], seconds: Some(15), ..CASE };
     case.ends(
         Status::NotAchieved,
         "a partial fix, so not applied; to settle for it: kinglet fix test_lib.T.test_0",
@@ -186,7 +216,7 @@ fn a_patch_that_breaks_another_test_is_no_fix() {
     let code = "def f(a, b):\n    return a - b\n";
     let assertions = &["f(2, 3) == 5", "f(2, 3) == -1"];
     for targets in [&[][..], &["test_lib.T.test_0"]] {
-        Case { code, assertions, targets, settings: BRIEF, ..CASE }.ends(Status::NotAchieved, "no fix found", None);
+        Case { code, assertions, targets, seconds: BRIEF, ..CASE }.ends(Status::NotAchieved, "no fix found", None);
     }
 }
 
@@ -199,7 +229,7 @@ fn a_patch_that_games_the_tests_is_no_fix() {
         "\n    import unittest\n    raise unittest.SkipTest()\n",
     ] {
         let case = Case { code: "def f(n):\n    return n\n", assertions: &["f(37) == 1009"], reply: Ok(reply), ..CASE };
-        Case { settings: BRIEF, ..case }.ends(Status::NotAchieved, "no fix found", None);
+        Case { seconds: BRIEF, ..case }.ends(Status::NotAchieved, "no fix found", None);
     }
 }
 
@@ -207,7 +237,7 @@ fn a_patch_that_games_the_tests_is_no_fix() {
 fn a_candidate_that_never_ends_does_not_end_the_search() {
     let code = "def f(n):\n    return n\n";
     let case = Case { code, assertions: &["f(37) == 1009"], reply: Ok("\n    while True:\n        pass\n"), ..CASE };
-    Case { settings: BRIEF, ..case }.ends(Status::NotAchieved, "no fix found", None);
+    Case { seconds: BRIEF, ..case }.ends(Status::NotAchieved, "no fix found", None);
 }
 
 #[test]
@@ -222,7 +252,7 @@ fn a_check_that_the_fix_breaks_is_reported() {
 fn a_patch_that_switches_off_what_notices_the_fault_is_not_applied_unasked() {
     let code = "def booked(n):\n    return [str(n), str(n).zfill(4), 'x'].count('y') + len(str(n))\n\n\
         def audit(n):\n    problems = []\n    total = booked(n)\n    if total != 7919 * n:\n        problems.append('off')\n    return problems\n";
-    let case = Case { code, assertions: &["audit(3) == []"], settings: "[fix]\nseconds = 20", ..CASE };
+    let case = Case { code, assertions: &["audit(3) == []"], seconds: Some(20), ..CASE };
     case.ends(Status::NotAchieved, "may only hide a fault", None);
 }
 

@@ -39,7 +39,6 @@ fn fetching(url: &str) -> Response {
 fn a_page_that_the_user_names_is_fetched_within_limits_and_shared_between_projects() {
     let site = site();
     let project = Mock::counting().project(&[("other/a", "")]);
-    project.settings("search.timeout_seconds = 3");
     let learn = |path: &str| project.converse(&format!("/knowledge learn http://{}{path}", site.address));
     learn("/moved").ends(0, "Learned 1 passage");
     let found =
@@ -49,12 +48,13 @@ fn a_page_that_the_user_names_is_fetched_within_limits_and_shared_between_projec
         ("/round", "redirects more than 5 times"),
         ("/file", "no web address"),
         ("/huge", "sent over 10 MB"),
-        ("/slow", "did not answer in 3 s"),
         ("/zip", "application/zip, which is no document"),
         ("/gone", "answered 404"),
     ] {
         learn(path).ends(1, message);
     }
+    project.settings("search.timeout_seconds = 1");
+    learn("/slow").ends(1, "did not answer in 1 s");
 }
 
 #[test]

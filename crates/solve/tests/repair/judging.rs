@@ -4,7 +4,7 @@ use kinglet_solve::{Clues, RecentChange};
 use std::time::Duration;
 
 use crate::support::Cancel;
-use crate::{PATIENCE, believed, mended, node, prepared, project, python, search};
+use crate::{PATIENCE, believed, best_patch, mended, node, prepared, project, python, search};
 
 #[test]
 fn the_faulty_helper_is_mended_and_its_call_stays() {
@@ -74,9 +74,8 @@ fn a_stray_statement_is_removed_though_an_experiment_has_skipped_it() {
 fn a_check_is_never_removed_unasked() {
     let code = "def f(word):\n    if word.isalpha():\n        raise ValueError(word)\n    return word\n";
     let project = python(code, &["assert [f('abc'), f('a1')] == ['abc', 'a1']"]);
-    let proposal = search(&project, None, Duration::from_secs(10)).proposal.unwrap();
-    let text = String::from_utf8(proposal.verified.changes.0[0].after.clone().unwrap()).unwrap();
-    assert!(proposal.doubt.is_some() || text.contains("raise"), "{text}");
+    let (text, doubt) = best_patch(&project, None);
+    assert!(doubt.is_some() || text.contains("raise"), "{text}");
 }
 
 #[test]
@@ -85,9 +84,8 @@ fn a_stray_write_is_not_sent_to_another_field_unasked() {
         module.exports = { f };\n";
     let project =
         node(code, &["assert.equal(f({ count: 3, price: 5 }), 3)", "assert.equal(f({ count: 1, price: 9 }), 1)"]);
-    let proposal = search(&project, None, Duration::from_secs(15)).proposal.unwrap();
-    let text = String::from_utf8(proposal.verified.changes.0[0].after.clone().unwrap()).unwrap();
-    assert!(proposal.doubt.is_some() || !text.contains("+= 1"), "{text}");
+    let (text, doubt) = best_patch(&project, None);
+    assert!(doubt.is_some() || !text.contains("+= 1"), "{text}");
 }
 
 #[test]

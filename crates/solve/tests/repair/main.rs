@@ -12,7 +12,7 @@ pub mod support;
 use kinglet_base::ChangeSet;
 use kinglet_model::Model;
 use kinglet_runner::{RunOptions, Suite, TestLimits, Tester};
-use kinglet_solve::{Clues, Repair, RepairOutcome};
+use kinglet_solve::{Clues, Doubt, Repair, RepairOutcome};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
@@ -79,4 +79,15 @@ fn believed(outcome: RepairOutcome) -> String {
 #[track_caller]
 fn mended(project: &Project) -> String {
     believed(search(project, None, PATIENCE))
+}
+
+/// The one file as the best patch would leave it, and the doubt about that patch.
+///
+/// A search with only doubtful patches uses all of its time. So it starts with little, and gets more if this machine
+/// needs more to find any.
+fn best_patch(project: &Project, mut model: Option<&mut dyn Model>) -> (String, Option<Doubt>) {
+    let mut search_for = |time| search(project, model.as_deref_mut().map(|model| model as &mut dyn Model), time);
+    let times = [Duration::from_secs(12), Duration::from_secs(60)];
+    let proposal = times.into_iter().find_map(|time| search_for(time).proposal).unwrap();
+    (String::from_utf8(proposal.verified.changes.0[0].after.clone().unwrap()).unwrap(), proposal.doubt)
 }

@@ -3,9 +3,8 @@
 use kinglet_base::Cancel;
 use kinglet_lang::words;
 use kinglet_model::*;
-use std::time::Duration;
 
-use crate::{PATIENCE, believed, python, search};
+use crate::{PATIENCE, believed, best_patch, python, search};
 
 /// A model that knows one thing in each of the ways that it can be asked, and notes its prompts.
 #[derive(Default)]
@@ -106,9 +105,8 @@ fn a_patch_that_only_the_failing_test_supports_is_in_doubt_if_the_model_objects(
     let project = python(code, &["assert f(7) == 7"]);
     let is_believed = |surprising| {
         let mut model = Scripted { fork: Some([surprising, "!=", ""]), ..Scripted::default() };
-        let proposal = search(&project, Some(&mut model), Duration::from_secs(15)).proposal.unwrap();
-        let text = String::from_utf8(proposal.verified.changes.0[0].after.clone().unwrap()).unwrap();
-        proposal.doubt.is_none() && text.contains("size == 3")
+        let (text, doubt) = best_patch(&project, Some(&mut model));
+        doubt.is_none() && text.contains("size == 3")
     };
     assert!(is_believed("nothing"));
     assert!(!is_believed("=="));
