@@ -19,6 +19,14 @@ fn a_failed_step_stops_the_run_which_goes_on_from_there() {
 }
 
 #[test]
+fn a_script_whose_every_step_is_marked_as_done_is_not_run_again() {
+    let project = Project::saying(&[("s.txt", "[v] /run echo one >> log\n[v] /run echo two >> log\n")], &[]);
+    project.launch().resume_script("s.txt", &[]).ends(Done, "is marked as done").changes_nothing();
+    project.launch().script("s.txt", &[]).ends(Done, "in 2 steps");
+    assert_eq!(project.read("log"), "one\ntwo\n");
+}
+
+#[test]
 fn a_program_may_fail_if_the_next_line_asks_about_it() {
     let project = Project::saying(&[("s.txt", "/run {{run}}\nwhy?\n")], &[]);
     project.launch().script("s.txt", &["run=ls absent; touch a"]).ends(Done, "line 1: exit status 2").changes_nothing();

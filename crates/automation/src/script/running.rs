@@ -35,6 +35,10 @@ pub fn run(
 ) -> Result<String> {
     script.check(interpreter)?;
     let is_resumed = resume_or_restart(interpreter, &mut script, &mut parameters)?;
+    if is_resumed && script.lines.iter().all(|line| line.is_done) {
+        let remedy = "`/script reapply`, or `kinglet run` without --resume, starts afresh";
+        return Ok(format!("Every step of {} is marked as done, so none was taken; {remedy}.", script.file));
+    }
     ask_for_missing(interpreter, &script, &mut parameters)?;
     let taken = take_steps(interpreter, &script, parameters, mode)?;
     if mode == ScriptMode::AsHook {
@@ -54,8 +58,8 @@ fn resume_or_restart(interpreter: &mut Interpreter, script: &mut Script, paramet
     let earlier = progress::load(interpreter.turn.env, script);
     let is_same_work =
         parameters.iter().all(|(name, value)| earlier.parameters.get(name).is_none_or(|old| old == value));
-    let is_partly_done = script.lines.iter().any(|line| line.is_done) && script.lines.iter().any(|line| !line.is_done);
-    if !is_same_work || !is_partly_done {
+    let is_begun = script.lines.iter().any(|line| line.is_done);
+    if !is_same_work || !is_begun {
         script.unmark();
         return Ok(false);
     }
