@@ -88,7 +88,7 @@ pub fn read_legacy_settings(env: &mut Env) -> Result<()> {
         Ok(table) => table,
         Err(error) if env.strictness == Strictness::Stops && error.status == Status::BadUsage => return Err(error),
         Err(error) => {
-            env.user.warn(format!("ignoring {}", error.message));
+            env.user.warn(format!("ignoring settings: {}", error.message));
             Table::new()
         }
     };

@@ -158,8 +158,8 @@ fn cannot_judge(report: &Report, tester: &Tester) -> Option<Error> {
 fn cannot_start(obstacle: &Obstacle, command: &str) -> Error {
     Error::not_achieved(match obstacle {
         Obstacle::Setup(line) => format!(
-            "the tests cannot start ({line}). That is a setup error, so nothing was searched; \
-             get `{command}` to run, or give another command with --test"
+            "the tests cannot start ({line}), so nothing was searched; \
+             mend that so that `{command}` runs, or give another command with --test"
         ),
         Obstacle::Network(line) => format!("the tests cannot reach a service ({line}); start it and try again"),
     })

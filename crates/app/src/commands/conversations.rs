@@ -183,7 +183,9 @@ pub fn resume(env: &Env, conversation: &mut Conversation, name: &str) -> Result<
         if others.is_empty() {
             return Err(Error::not_achieved("this project has no other conversation"));
         }
-        let options = others.iter().map(|other| format!("{}  {}", time(other.changed), other.title())).collect();
+        // Only its id tells a fork from its original.
+        let row = |other: &SavedConversation| format!("{}  {}  ({})", time(other.changed), other.title(), other.id);
+        let options = others.iter().copied().map(row).collect();
         match env.user.choose("Which conversation?", options) {
             Ok(index) => others[index],
             Err(Answer::Nobody) => {

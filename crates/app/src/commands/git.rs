@@ -112,7 +112,12 @@ fn show_taken(env: &Env, git: &Git, selection: &CommitSelection) -> Result<()> {
 /// Has the user approve `message`, which they may edit first.
 fn approved_message(env: &Env, selection: &CommitSelection, mut message: String) -> Result<String> {
     loop {
-        match env.user.approve(format!("Commit {} as \"{message}\"?", list(&selection.taken)), &[Extra::Edit]) {
+        // A question is one line, so a message with a body is shown above it.
+        let subject = message.lines().next().unwrap_or_default();
+        if subject != message {
+            env.user.show(Event::Output(message.clone()));
+        }
+        match env.user.approve(format!("Commit {} as \"{subject}\"?", list(&selection.taken)), &[Extra::Edit]) {
             Answer::Yes => return Ok(message),
             Answer::Edit => {
                 let ask = Ask::Edit { question: "COMMIT_EDITMSG".to_owned(), text: format!("{message}\n") };

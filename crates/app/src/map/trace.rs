@@ -33,7 +33,7 @@ enum PathChoice {
     Dismissed,
 }
 
-const QUESTION: &str = "There are more. Keep this path? [Y]es, [s]kip it, [l N] also the next N, [n] and stop:";
+const QUESTION: &str = "There are more. Keep this path? [Y]es, [s]kip it, [l N] and the next N, [n] and no more:";
 
 impl PathChoice {
     fn ask(env: &Env) -> Self {

@@ -99,7 +99,7 @@ fn a_commit_shows_what_it_takes_and_leaves_and_its_message_can_be_edited() {
         .answering("COMMIT_EDITMSG", Answer::Typed("Count to two\n\nOne was too few.\n".to_owned()))
         .answering("Count to two", Answer::Yes)
         .prompt("/commit");
-    outcome.ends(Done, "Leaving out what is not staged of a, b").prints("-1\n+2\n");
+    outcome.ends(Done, "Leaving out what is not staged of a, b").prints("-1\n+2\n").prints("two\n\nOne was too few.");
     assert_eq!(shell(&project, "git log -1 --format=%B").trim(), "Count to two\n\nOne was too few.");
 }
 
