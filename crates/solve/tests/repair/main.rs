@@ -65,12 +65,18 @@ fn search(project: &Project, model: Option<&mut dyn Model>, time: Duration) -> R
     prepared(project, Clues::default(), |repair| repair.search(model, time, &Cancel::new(), &mut |_| {}).unwrap())
 }
 
+/// The new text of the one file that `changes` edit.
+#[track_caller]
+fn only_file(changes: &ChangeSet) -> String {
+    let [change] = &changes.0[..] else { panic!("not one file: {changes:?}") };
+    String::from_utf8(change.after.clone().unwrap()).unwrap()
+}
+
 /// The one file as it would be after a whole fix that is not in doubt.
 #[track_caller]
 fn believed(outcome: RepairOutcome) -> String {
     let Some(proposal) = outcome.proposal else { panic!("no fix: {:?}", outcome.places) };
-    let [change] = &proposal.verified.changes.0[..] else { panic!("not one file: {proposal:?}") };
-    let text = String::from_utf8(change.after.clone().unwrap()).unwrap();
+    let text = only_file(&proposal.verified.changes);
     assert_eq!((&proposal.doubt, proposal.verified.unfixed.len()), (&None, 0), "{text}");
     text
 }
@@ -89,5 +95,5 @@ fn best_patch(project: &Project, mut model: Option<&mut dyn Model>) -> (String, 
     let mut search_for = |time| search(project, model.as_deref_mut().map(|model| model as &mut dyn Model), time);
     let times = [Duration::from_secs(12), Duration::from_secs(60)];
     let proposal = times.into_iter().find_map(|time| search_for(time).proposal).unwrap();
-    (String::from_utf8(proposal.verified.changes.0[0].after.clone().unwrap()).unwrap(), proposal.doubt)
+    (only_file(&proposal.verified.changes), proposal.doubt)
 }
